@@ -1,0 +1,1 @@
+"""Reading labelled and unlabelled data, splitting it, and writing predictions."""

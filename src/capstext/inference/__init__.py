@@ -1,0 +1,1 @@
+"""Prediction and evaluation, without torch."""

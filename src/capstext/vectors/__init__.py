@@ -1,0 +1,1 @@
+"""Pretrained tables of word or piece vectors."""
