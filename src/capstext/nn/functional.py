@@ -1,0 +1,50 @@
+"""The capsule non-linearity and the margin loss."""
+
+import torch
+from torch import Tensor
+
+from capstext.errors import CapstextError
+
+# Under the root, it keeps the gradient of a length finite at zero.
+SQUASH_EPSILON = 1e-12
+
+
+def squash(s: Tensor, dim: int = -1) -> Tensor:
+    """Keep each vector's direction along `dim` and map its length n to n² / (1 + n²)."""
+    # In half precision the epsilon would round to zero and the squares could overflow.
+    wide = s.to(torch.promote_types(s.dtype, torch.float32))
+    squared = (wide * wide).sum(dim, keepdim=True)
+    squashed = wide * (torch.sqrt(squared + SQUASH_EPSILON) / (1 + squared))
+    return squashed.to(s.dtype) if s.is_floating_point() else squashed
+
+
+def margin_loss(
+    lengths: Tensor,
+    target: Tensor,
+    *,
+    upper: float = 0.9,
+    lower: float = 0.1,
+    absent_weight: float = 0.5,
+) -> Tensor:
+    """The margin loss of Sabour et al. (2017), summed over classes and averaged over the batch.
+
+    lengths: [batch, J], the lengths of the class capsules.
+    target: [batch] class indices, or [batch, J] with 1 for each class that is present.
+    """
+    if lengths.dim() != 2:
+        raise CapstextError(
+            f"lengths must be [batch, classes], not {list(lengths.shape)}. "
+            "For class capsules v, pass v.norm(dim=-1)."
+        )
+    if target.shape == lengths.shape:
+        present = target.to(lengths.dtype)
+    elif target.shape == lengths.shape[:1] and not target.is_floating_point():
+        present = torch.zeros_like(lengths).scatter(1, target.long()[:, None], 1.0)
+    else:
+        raise CapstextError(
+            f"target must hold {lengths.shape[0]} integer class indices or have the shape "
+            f"{list(lengths.shape)}, not {target.dtype} of shape {list(target.shape)}."
+        )
+    too_short = torch.relu(upper - lengths).square()
+    too_long = torch.relu(lengths - lower).square()
+    return (present * too_short + absent_weight * (1 - present) * too_long).sum(-1).mean()

@@ -1,0 +1,123 @@
+"""Dynamic routing: check the arguments, apply the mask, and call a kernel."""
+
+import torch
+from torch import Tensor
+
+from capstext.errors import CapstextError
+from capstext.nn.functional import squash
+from capstext.nn.kernels import plain
+
+
+def dynamic_routing(
+    u: Tensor,
+    weight: Tensor,
+    iterations: int = 3,
+    mask: Tensor | None = None,
+    activation: Tensor | None = None,
+    bias: Tensor | None = None,
+    backend: str = "auto",
+) -> Tensor:
+    """Route I input capsules of K dimensions to J output capsules of D, giving v [batch, J, D].
+
+    Each iteration computes s_j = bias_j + sum_i c_ij a_i W_ij u_i and v_j = squash(s_j), then adds
+    (W_ij u_i) · v_j to logits that start at zero; c is their softmax over the outputs j.
+
+    u: [batch, I, K], or [batch, positions, I, K] to share the matrices over positions.
+    weight: [I, J, K, D].
+    mask: true for inputs to keep; u's shape without K, or [batch, positions].
+    activation: u's shape without K.
+    bias: [J, D].
+    backend: "auto", "torch", "numba" (CPU) or "triton" (CUDA).
+    """
+    return squash(routed_totals(u, weight, iterations, mask, activation, bias, backend))
+
+
+def routed_totals(
+    u: Tensor,
+    weight: Tensor,
+    iterations: int = 3,
+    mask: Tensor | None = None,
+    activation: Tensor | None = None,
+    bias: Tensor | None = None,
+    backend: str = "auto",
+) -> Tensor:
+    """As `dynamic_routing`, but gives s [batch, J, D], the capsules before the last squash."""
+    _check_arguments(u, weight, iterations, mask, activation, bias)
+    u, activation = _masked_with_positions(u, mask, activation)
+    return plain.route(u, weight, activation, bias, iterations)[0]
+
+
+def totals_and_couplings(
+    u: Tensor,
+    weight: Tensor,
+    iterations: int = 3,
+    mask: Tensor | None = None,
+    activation: Tensor | None = None,
+    bias: Tensor | None = None,
+) -> tuple[Tensor, Tensor]:
+    """The totals and the last couplings: u's shape with J for K, zero for masked inputs.
+
+    This runs in plain PyTorch, since the fused kernels are fast by never storing couplings.
+    """
+    _check_arguments(u, weight, iterations, mask, activation, bias)
+    inputs, activation = _masked_with_positions(u, mask, activation)
+    totals, couplings = plain.route(inputs, weight, activation, bias, iterations)
+    couplings = couplings.reshape(*u.shape[:-1], weight.shape[1])
+    return totals, couplings if mask is None else _zero_masked(couplings, mask)
+
+
+def _masked_with_positions(
+    u: Tensor, mask: Tensor | None, activation: Tensor | None
+) -> tuple[Tensor, Tensor | None]:
+    """The kernels' form: a position axis always, and zeros, which cast no vote, where masked."""
+    if mask is not None:
+        u = _zero_masked(u, mask)
+        activation = None if activation is None else _zero_masked(activation, mask)
+    if u.dim() == 3:
+        return u[:, None], None if activation is None else activation[:, None]
+    return u, activation
+
+
+def _zero_masked(values: Tensor, mask: Tensor) -> Tensor:
+    # Multiplying by the mask would let NaN and infinity through.
+    keep = mask.bool().reshape(*mask.shape, *[1] * (values.dim() - mask.dim()))
+    return torch.where(keep, values, 0)
+
+
+def _check_arguments(
+    u: Tensor,
+    weight: Tensor,
+    iterations: int,
+    mask: Tensor | None,
+    activation: Tensor | None,
+    bias: Tensor | None,
+) -> None:
+    if not isinstance(iterations, int) or iterations < 1:
+        raise CapstextError(f"iterations must be a whole number, 1 or more, not {iterations!r}.")
+    if u.dim() not in (3, 4):
+        raise CapstextError(
+            f"u must be [batch, I, K] or [batch, positions, I, K], not {list(u.shape)}."
+        )
+    if weight.dim() != 4 or (weight.shape[0], weight.shape[2]) != u.shape[-2:]:
+        raise CapstextError(
+            f"weight must be [{u.shape[-2]}, J, {u.shape[-1]}, D] to match u {list(u.shape)}, "
+            f"not {list(weight.shape)}."
+        )
+    if weight.shape[1] == 0:
+        raise CapstextError("weight must have at least one output capsule.")
+    _check_shape("mask", mask, u.shape[:-1], u.shape[:2])
+    _check_shape("activation", activation, u.shape[:-1])
+    _check_shape("bias", bias, weight.shape[1::2])
+    for name, tensor in (("u", u), ("weight", weight)):
+        if not tensor.is_floating_point():
+            raise CapstextError(f"{name} must hold floating-point numbers, not {tensor.dtype}.")
+    if any(
+        other is not None and other.device != u.device for other in (weight, mask, activation, bias)
+    ):
+        raise CapstextError(f"weight, mask, activation and bias must be on u's device, {u.device}.")
+
+
+def _check_shape(name: str, tensor: Tensor | None, *allowed: torch.Size) -> None:
+    if tensor is not None and not any(tensor.shape == shape for shape in allowed):
+        shapes = " or ".join(dict.fromkeys(str(list(shape)) for shape in allowed))
+        raise CapstextError(f"{name} must have the shape {shapes}, not {list(tensor.shape)}.")
