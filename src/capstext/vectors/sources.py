@@ -1,0 +1,32 @@
+"""Open whatever `--vectors` names."""
+
+from collections.abc import Set
+from pathlib import Path
+
+from capstext.errors import CapstextError
+from capstext.vectors.files import read_vector_file
+from capstext.vectors.hub import HUB_PREFIX, read_hub_table
+from capstext.vectors.selection import WordSelection
+from capstext.vectors.spacy_folder import read_spacy_folder
+from capstext.vectors.table import PieceTable, WordTable
+
+
+def read_vectors(source: str, *, wanted: Set[str], extra: int) -> WordTable | PieceTable:
+    """Read a vector file, a spaCy pipeline's folder or `hf:OWNER/NAME[@REVISION]`.
+
+    Of a source of whole words, this keeps those that are in `wanted` as written or
+    lower-cased, and the `extra` most frequent others. A piece table is kept whole.
+    """
+    if source.startswith(HUB_PREFIX):
+        return read_hub_table(source)
+    path = Path(source).expanduser()
+    selection = WordSelection(wanted, extra)
+    try:
+        read = read_spacy_folder if path.is_dir() else read_vector_file
+        read(path, selection)
+    except OSError as error:
+        raise CapstextError(
+            f"Cannot read {error.filename or path}: {error.strerror or error}. --vectors takes a "
+            "vector file, a spaCy pipeline's folder, hf:OWNER/NAME for a Hub model, or none."
+        ) from error
+    return selection.to_table(path)
