@@ -120,6 +120,7 @@ def zipped(content):
         (b"0 3\n", "no usable vector"),
         (TEXT.decode().encode("utf-16"), "Save it as UTF-8"),
         (b"\xba\x16\x4f\x2f\x0c\0\0\0", r"fastText \.bin model\. Use the \.vec"),
+        (GLOVE.replace(b"\n", b"\r"), "lone CR"),
         (pickle.dumps(ROWS), "pickle.*save_word2vec_format"),
         (b"\x93NUMPY\x01\x00", "NumPy array"),
         (zipped(TEXT), "zip archive"),

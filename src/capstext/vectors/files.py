@@ -37,6 +37,7 @@ _OTHER_FORMATS = {
         "a tar, bzip2 or xz archive. Unpack it and use the vector file or spaCy folder inside."
     ),
     rb"\xff\xfe|\xfe\xff": "UTF-16 text. Save it as UTF-8.",
+    rb"[^\r\n]*\d ?\r[^\r\n]": "text whose lines end in a lone CR. Save it with LF line endings.",
     rb"version https://git-lfs": "a Git LFS pointer. Run `git lfs pull` to fetch the real file.",
 }
 
