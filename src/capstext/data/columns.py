@@ -1,0 +1,247 @@
+"""Choosing the task, and which columns hold the text, the label, the words and the tags."""
+
+import logging
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import fmean
+from typing import Literal
+
+from capstext.data import header
+from capstext.data.corpus import ReadOptions
+from capstext.data.header import is_number, name_key, name_words, word_count
+from capstext.data.table import Cells, Table, cell_list, cell_text, is_blank
+from capstext.data.textfile import Request
+from capstext.errors import CapstextError
+
+logger = logging.getLogger(__name__)
+
+SENTENCE_NAMES = frozenset({"sentence", "sent", "sentenceid", "sentid", "sid", "satz", "utterance"})
+
+
+@dataclass(frozen=True)
+class Choice:
+    # What a row holds: a text to classify, a sentence to tag, or one word of a sentence.
+    row: Literal["text", "sentence", "word"]
+    texts: list[int]
+    label: int | None  # Or the tag. None when predicting.
+    sentence_id: int | None = None
+
+    def layout(self, table: Table) -> ReadOptions:
+        texts = tuple(map(table.reference, self.texts))
+        label = None if self.label is None else table.reference(self.label)
+        if self.row == "text":
+            return ReadOptions(task="classify", text_columns=texts, label_column=label)
+        return ReadOptions(task="tag", text_columns=texts, tag_column=label)
+
+
+class Column:
+    """What a column's name and sampled cells say about it."""
+
+    def __init__(self, index: int, name: str, rows: list[Cells]) -> None:
+        self.index, self.key = index, name_key(name)
+        self.cells = [cell_text(cells[index]) for cells in rows]
+        self.values = values = [text for text in self.cells if text]
+        self.distinct = len(set(values))
+        self.words = fmean(map(word_count, values)) if values else 0.0
+        self.numeric = all(map(is_number, values))
+        self.repeats = self.distinct * 2 <= len(values)
+        self.lists = bool(values) and all(
+            cell_list(cells[index]) is not None for cells in rows[:20] if cell_text(cells[index])
+        )
+        self.name_words = set(name_words(name))
+        self.is_id = bool(self.name_words & header.ID_NAMES) and self.words < 3
+
+    def named(self, names: frozenset[str]) -> bool:
+        return bool(self.name_words & names) and not self.is_id
+
+
+def choose_columns(table: Table, sample: list[Cells], request: Request) -> Choice:
+    if table.fixed:
+        if request.task == "tag" and not request.predicting:
+            raise CapstextError(
+                f"{table.name} has one label per text, not a tag per word. "
+                "A tagger needs CoNLL-U, a word per row, or lists of tokens and tags."
+            )
+        label = None if request.predicting else table.columns.index("label")
+        row: Literal["text", "sentence"] = "sentence" if request.task == "tag" else "text"
+        return Choice(row, [table.columns.index("text")], label)
+    choice = _Chooser(table, sample, request).choose()
+    kinds = ("text", "labels") if choice.row == "text" else ("words", "tags")
+    parts = [f"{kinds[0]} from column {' + '.join(map(table.reference, choice.texts))}"]
+    if choice.label is not None:
+        parts.append(f"{kinds[1]} from column {table.reference(choice.label)}")
+    logger.info("%s: %s.", table.name, ", ".join(parts))
+    return choice
+
+
+class _Chooser:
+    def __init__(self, table: Table, sample: list[Cells], request: Request) -> None:
+        self.table, self.request = table, request
+        rows = [cells for cells in sample if not is_blank(cells)]
+        self.columns = [Column(index, name, rows) for index, name in enumerate(table.columns)]
+        blanks = [is_blank(cells) for cells in sample]
+        runs = sum(before and not blank for before, blank in pairwise([True, *blanks]))
+        self.has_breaks = 1 < runs < 0.8 * len(rows)
+        options = request.options
+        self.texts = [self._require(name, "--text-column") for name in options.text_columns]
+        asked = options.tag_column or options.label_column
+        flag = "--tag-column" if options.tag_column else "--label-column"
+        # A file to predict need not have its labels.
+        self.label = self._find(asked) if asked else None
+        if asked and not request.predicting:
+            self.label = self._require(asked, flag)
+
+    def choose(self) -> Choice:
+        task = self.request.task
+        if task != "classify":
+            tokens = self.texts or self._token_lists()
+            lists = [c for c in self._free(*tokens) if c.lists]
+            if tokens and tokens[0].lists and (task or lists or (self.label and self.label.lists)):
+                return self._choice("sentence", tokens[:1], lists, header.TAG_NAMES)
+            if choice := self._word_rows():
+                return choice
+        texts = self.texts or self._text_columns()
+        if task == "tag":
+            return self._choice("sentence", texts, self._free(*texts), header.TAG_NAMES)
+        return self._choice("text", texts, self._free(*texts), header.LABEL_NAMES)
+
+    def _token_lists(self) -> list[Column]:
+        lists = [c for c in self._free() if c.lists and not c.named(header.TAG_NAMES)]
+        named = [c for c in lists if c.named(header.WORD_NAMES | header.TEXT_NAMES)]
+        return ([c for c in self._hinted_texts() if c.lists] or named or lists)[:1]
+
+    def _word_rows(self) -> Choice | None:
+        filled = [c for c in self._free() if c.values and not c.lists]
+        named = [c for c in filled if c.named(header.WORD_NAMES) and not c.numeric]
+        sentence = self._sentence_id([c for c in filled if c not in named + self.texts])
+        others = [c for c in filled if c is not sentence]
+        unnamed = [c for c in others if not c.numeric and not c.is_id]
+        word = next(iter(self.texts or named or unnamed), None)
+        if word is None or word.words >= 1.5:
+            return None
+        others = [c for c in others if c is not word and not c.is_id]
+        if not named and not self.texts and any(c.words >= 2 for c in others):
+            return None
+        tags = [c for c in others if c.named(header.TAG_NAMES)]
+        if not (sentence or self.has_breaks):
+            # Without sentence boundaries, these may as well be one-word texts to classify.
+            headless = not any(self.table.columns)
+            if self.request.predicting and not (named or (headless and others)):
+                return None
+            if not self.request.task and not (named and any(c.key != "label" for c in tags)):
+                return None
+        elif not self.request.task and word.named(header.TEXT_NAMES) and not (sentence or tags):
+            return None
+        upos = [c for c in tags if c.key == "upos"]
+        tag = self.label or self._hinted(self.request.hints.tag_column, word)
+        tag = tag or next(reversed(upos or tags or others), None)
+        if tag is None and not self.request.predicting:
+            raise self._error("found no column of tags", "--tag-column")
+        return Choice(
+            "word", [word.index], tag.index if tag else None, sentence.index if sentence else None
+        )
+
+    def _sentence_id(self, columns: list[Column]) -> Column | None:
+        """A column whose value stays the same, or is empty, through each sentence."""
+        for column in columns:
+            named = column.name_words & SENTENCE_NAMES or column.key in SENTENCE_NAMES
+            runs = sum(a != b for a, b in pairwise(["", *column.values]))
+            grouped = runs == column.distinct and runs * 1.5 <= len(column.cells)
+            first = column.index == 0 and len(self.columns) > 2 and not self.has_breaks
+            if named and (grouped or column.numeric or column.is_id):
+                return column
+            if grouped and (column.is_id or (first and column.numeric)):
+                return column
+        return None
+
+    def _text_columns(self) -> list[Column]:
+        if hinted := self._hinted_texts():
+            return hinted
+        free = self._free()
+        named = [c for c in free if c.named(header.TEXT_NAMES) and not c.named(header.LABEL_NAMES)]
+        named = [c for c in named if c.key == "text"] or named
+        if len(named) == 1 and (named[0].words >= 2 or all(c.words < 3 for c in free)):
+            return named
+        filled = [c for c in free if c.values and not c.named(header.LABEL_NAMES)]
+        wordy = [c for c in filled if not c.numeric and not c.is_id]
+        prose = [c for c in wordy if c.words >= 2]
+        longest = max((c.words for c in wordy), default=0)
+        most = max((c.distinct for c in wordy), default=0)
+        for candidates in (
+            [c for c in named if c in prose],
+            prose,
+            # Labels, names and dates may have several words, but they are short or they repeat.
+            [c for c in prose if c.words >= 4 or c.words * 2 > longest],
+            [c for c in prose or wordy if c.distinct == most or not c.repeats],
+            free,
+        ):
+            if len(candidates) == 1:
+                return candidates
+        raise self._error("cannot tell which column holds the text", "--text-column")
+
+    def _choice(
+        self,
+        row: Literal["text", "sentence"],
+        texts: list[Column],
+        free: list[Column],
+        names: frozenset[str],
+    ) -> Choice:
+        indices = [c.index for c in texts]
+        if self.request.predicting:
+            return Choice(row, indices, None)
+        hints = self.request.hints
+        if label := self.label or self._hinted(hints.label_column or hints.tag_column, *texts):
+            return Choice(row, indices, label.index)
+        named = [c for c in free if c.named(names) and "predicted" not in c.name_words]
+        filled = [c for c in free if c.values and not c.is_id]
+        for candidates in (
+            [c for c in named if c.key in ("label", "labels")],
+            named,
+            [c for c in named if c.distinct > 1],
+            *([] if named else [filled, [c for c in filled if c.distinct > 1 and c.repeats]]),
+            [c for c in named or filled if 1 < c.distinct < len(c.values)],
+        ):
+            if len(candidates) == 1:
+                return Choice(row, indices, candidates[0].index)
+        kind = "label" if row == "text" else "tag"
+        cause = "cannot tell which column holds" if filled else "found no column for"
+        raise self._error(f"{cause} the {kind}s", f"--{kind}-column")
+
+    def _free(self, *taken: Column) -> list[Column]:
+        return [c for c in self.columns if c not in taken and c is not self.label]
+
+    def _hinted_texts(self) -> list[Column]:
+        found = [self._hinted(name) for name in self.request.hints.text_columns]
+        columns = [c for c in found if c]
+        # A column number holds only if this file has its text in the same place.
+        longest = max(c.words for c in self.columns)
+        return [c for c in columns if c.key or len(columns) > 1 or c.words == longest]
+
+    def _hinted(self, name: str | None, *taken: Column) -> Column | None:
+        column = self._find(name) if name else None
+        if column is None or column in taken or column is self.label:
+            return None
+        return column if column.key in ("", name_key(name or "")) else None
+
+    def _find(self, name: str) -> Column | None:
+        if name in self.table.columns:
+            return self.columns[self.table.columns.index(name)]
+        by_name = (c for c in self.columns if c.key and c.key == name_key(name))
+        by_number = (c for c in self.columns if str(c.index + 1) == name.strip())
+        return next(by_name, None) or next(by_number, None)
+
+    def _require(self, name: str, flag: str) -> Column:
+        if column := self._find(name):
+            return column
+        raise self._error(f"there is no column {name!r}", flag)
+
+    def _error(self, cause: str, flag: str) -> CapstextError:
+        listed = ", ".join(
+            f"{c.index + 1} {name!r}" if name else f"{c.index + 1} (such as {c.values[0][:30]!r})"
+            for c, name in zip(self.columns, self.table.columns, strict=True)
+            if name or c.values
+        )
+        return CapstextError(
+            f"{self.table.name}: {cause}. The columns are: {listed}. "
+            f"Choose by name or number with {flag}."
+        )

@@ -1,0 +1,119 @@
+"""Splitting lines into cells: CSV with any common separator, and TSV."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
+
+from capstext.data.header import TITLE_ROWS, count_known_names
+from capstext.data.table import Cells, Row, is_blank
+from capstext.errors import CapstextError
+from capstext.text.limits import MAX_TEXT_BYTES
+
+INSIDE_QUOTES = re.compile(r'(?:[^"]|"")*+')
+QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+MAX_QUOTED_LINES = 1000
+
+
+class Dialect(NamedTuple):
+    """How well a separator fits the first lines of a file."""
+
+    separator: str
+    names: int  # The most known column names in one of the top rows.
+    share: float  # Of rows that have the usual number of cells, if that is more than one.
+    rows: list[Cells]
+
+
+def best_dialect(head: list[str], asked: Collection[str], usual: str) -> Dialect:
+    def rank(dialect: Dialect) -> tuple[bool, bool, float, bool, bool]:
+        separator, names, share, _ = dialect
+        # Prose puts a space after its commas, and holds no tabs.
+        spaced = sum(line.count(separator + " ") for line in head)
+        tight = spaced * 2 < sum(line.count(separator) for line in head)
+        return names > 1, names > 0, round(share, 1), tight, separator in (usual, "\t")
+
+    dialects = [_try(head, separator, asked) for separator in dict.fromkeys(usual + "\t,;|")]
+    return max(dialects, key=rank)
+
+
+def _try(head: list[str], separator: str, asked: Collection[str]) -> Dialect:
+    rows: list[Cells] = []
+    try:
+        for _, cells in split_rows(head, separator, ""):
+            if not is_blank(cells):
+                rows.append(cells)
+    except CapstextError:
+        pass  # The sample may end inside quotes. A real fault comes up again in the reading.
+    widths = [len(cells) for cells in rows]
+    share = max((widths.count(w) / len(widths) for w in set(widths) if w > 1), default=0)
+    top = [count_known_names(cells, asked) for cells in rows[:TITLE_ROWS] if len(cells) > 1]
+    names = max(top, default=0)
+    return Dialect(separator, names if names > 1 or share > 0.5 else 0, share, rows)
+
+
+def split_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
+    return _tab_rows(lines) if separator == "\t" else _csv_rows(lines, separator, name)
+
+
+def _csv_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_TEXT_BYTES))
+    record: list[str] = []
+
+    def feed() -> Iterator[str]:
+        for line in lines:
+            record.append(line + "\n")
+            yield record[-1]
+
+    number = 1
+    try:
+        for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True):
+            if len(record) > 1 or (cells and cells[-1].endswith("\n")):
+                # Loose quoting is harmless within a line, but across lines it swallows rows.
+                list(csv.reader(record, delimiter=separator, skipinitialspace=True, strict=True))
+            yield number, cells if cells != [""] else ()
+            number += len(record)
+            record.clear()
+    except csv.Error:
+        raise CapstextError(
+            f"{name}, line {number}: a double quote opens a cell and is not closed. "
+            'Close it, and write a quote inside the cell as "".'
+        ) from None
+
+
+def _tab_rows(lines: Iterable[str]) -> Iterator[Row]:
+    """Some programs quote TSV cells and others do not, so only well-formed quoting counts."""
+    source = iter(lines)
+    ahead: deque[str] = deque()
+    number = width = 0
+    while (line := ahead.popleft() if ahead else next(source, None)) is not None:
+        number += 1
+        start, cells = number, line.split("\t")
+        if '"' in line:
+            while count := _continuation(cells[-1], ahead, source):
+                line = "\n".join([line, *(ahead.popleft() for _ in range(count))])
+                number, cells = number + count, line.split("\t")
+            if len(cells) > width > 1:
+                joined = re.findall(rf"(?:^|\t)({QUOTED.pattern}(?=\t|\Z)|[^\t]*)", line)
+                cells = joined if len(joined) == width else cells
+            cells = [c[1:-1].replace('""', '"') if QUOTED.fullmatch(c) else c for c in cells]
+        if width < 2:
+            width = len(cells)
+        yield start, cells if line else ()
+
+
+def _continuation(cell: str, ahead: deque[str], source: Iterator[str]) -> int:
+    """How many more lines a quoted cell takes, or 0 if its quote is only a character."""
+    if len(cell) < 2 or cell[0] != '"' or not INSIDE_QUOTES.fullmatch(cell, 1):
+        return 0
+    for count in range(MAX_QUOTED_LINES):
+        if count == len(ahead):
+            if (line := next(source, None)) is None:
+                break
+            ahead.append(line)
+        part, tab, _ = ahead[count].partition("\t")
+        if QUOTED.fullmatch('"' + part):
+            return count + 1
+        if tab or not INSIDE_QUOTES.fullmatch(part):
+            break
+    return 0

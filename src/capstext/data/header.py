@@ -1,0 +1,131 @@
+"""Column names that people use, and finding the header in a grid of cells."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from statistics import mean
+
+from capstext.data.table import Cells, Row, Table, cell_text, is_blank, peek
+from capstext.errors import CapstextError
+
+
+def _names(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+TEXT_NAMES = _names(
+    "text texts sentence sentences review reviews message body content comment comments tweet "
+    "utterance question query document description phrase headline feedback input sms "
+    "texte texto testo tekst satz frase"
+)
+LABEL_NAMES = _names(
+    "label labels class category categories intent sentiment target topic polarity emotion tag "
+    "tags y kategorie klasse catégorie categoría categoria classe clase etiqueta étiquette"
+)
+WORD_NAMES = _names("word words token tokens form wort mot palabra")
+TAG_NAMES = _names("tag tags pos upos xpos ner bio iob entity chunk label labels")
+ID_NAMES = _names("id idx index no nr num number unnamed count length date")
+KNOWN_NAMES = TEXT_NAMES | LABEL_NAMES | WORD_NAMES | TAG_NAMES | {"id"}
+TITLE_ROWS = 12
+
+
+def name_words(name: str) -> list[str]:
+    """The words of a header, so that `Review Text`, `review_text` and `reviewText` are alike."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def name_key(name: str) -> str:
+    return "".join(name_words(name)) or name.strip()
+
+
+def is_number(text: str) -> bool:
+    return re.fullmatch(r"[-+]?\d+([.,]\d+)?", text) is not None
+
+
+def word_count(text: str) -> float:
+    """About how many words a text has, also in scripts that use no spaces."""
+    text = text[:200]
+    return max(len(text.split()), len(re.findall("[\u0e00-\u0eff\u3040-\u9fff]", text)) / 2.5)
+
+
+def count_known_names(cells: Cells, asked: Collection[str]) -> int:
+    """How many cells are usual column names, or ones that the user `asked` for."""
+    keys = KNOWN_NAMES | {name_key(name) for name in asked if not name.isdecimal()}
+    return sum(len(text) < 80 and name_key(text) in keys for text in map(cell_text, cells))
+
+
+def table_from_grid(name: str, rows: Iterable[Row], asked: Collection[str], unit: str) -> Table:
+    """A table from rows that may start with a title and a header."""
+    head, rows = peek(rows)
+    filled = [(n, [cell_text(cell) for cell in cells]) for n, cells in head if not is_blank(cells)]
+    position = _find_header([cells for _, cells in filled], asked)
+    if position is None:
+        widths = [len(cells) for _, cells in filled] or [1]
+        start, columns = 0, [""] * max(sorted(set(widths), reverse=True), key=widths.count)
+    else:
+        start, columns = filled[position]
+    table = Table(name=name, columns=columns, rows=(), unit=unit, from_grid=True)
+    table.rows = _fit(table, (row for row in rows if row[0] > start))
+    return table
+
+
+def _fit(table: Table, rows: Iterable[Row]) -> Iterator[Row]:
+    width = len(table.columns)
+    for number, cells in rows:
+        if cells and len(cells) != width:
+            if not is_blank(cells[width:]):
+                raise CapstextError(
+                    f"{table.where(number)}: {len(cells)} cells, but the table has {width} "
+                    "columns. Put double quotes around a text that holds the separator."
+                )
+            cells = [*cells[:width], *[""] * (width - len(cells))]
+        # Files that were joined repeat their header.
+        if width == 1 or cells != table.columns or not any(cells):
+            yield number, cells
+
+
+def _find_header(rows: list[list[str]], asked: Collection[str]) -> int | None:
+    sizes = [sum(map(bool, cells)) for cells in rows]
+    usual = max(set(sizes), key=sizes.count, default=0)
+    for position, cells in enumerate(rows[:TITLE_ROWS]):
+        known = count_known_names(cells, asked)
+        under_title = all(size < sizes[position] for size in sizes[:position])
+        if known and sizes[position] >= usual - 1 and (known > 1 or sizes[position] >= usual):
+            below = rows[position + 1 :]
+            if known > 1 or (under_title and not _recurs(cells, below)):
+                return position
+    for position, cells in enumerate(rows[:TITLE_ROWS]):
+        if sizes[position] >= max(2, usual - 1):
+            return position if _differs_from_data(cells, rows[position + 1 :]) else None
+    if rows and usual == 1 and word_count(first := max(rows[0])) <= 3:
+        # One column: only a name such as `review_text` is surely not the first text.
+        words = name_words(first)
+        named = "text" in words or (" " not in first and TEXT_NAMES.intersection(words))
+        return 0 if named and first[-1].isalnum() and len(words) == 2 else None
+    return None
+
+
+def _recurs(cells: list[str], below: list[list[str]]) -> bool:
+    """Whether the row holds a value of its column, as data does and a header does not."""
+    return any(
+        mine and mine.casefold() == theirs.casefold()
+        for row in below
+        if row != cells
+        for mine, theirs in zip(cells, row, strict=False)
+    )
+
+
+def _differs_from_data(cells: list[str], below: list[list[str]]) -> bool:
+    if _recurs(cells, below) or any(is_number(cell) for cell in cells):
+        return False
+    prose = categories = False
+    for column, cell in enumerate(cells):
+        values = [row[column] for row in below if len(row) > column and row[column]]
+        if cell and values:
+            if all(map(is_number, values)):
+                return True
+            words = mean(map(word_count, values))
+            prose |= word_count(cell) * 2 <= words
+            prose |= words >= 2 and bool(TEXT_NAMES.intersection(name_words(cell)[-1:]))
+            categories |= len(set(values)) * 2 <= len(values)
+    short = all(word_count(cell) <= 3 for cell in cells)
+    return prose and (short or (categories and all(word_count(cell) <= 6 for cell in cells)))

@@ -1,0 +1,45 @@
+"""Taking texts, tokens and sentences out of a table's rows, once its columns are chosen."""
+
+from collections.abc import Iterator
+
+from capstext.data.columns import Choice
+from capstext.data.table import Cells, Table, cell_list, cell_text, is_blank
+from capstext.text.limits import MAX_TEXT_BYTES, check_size
+
+
+def row_text(table: Table, choice: Choice, number: int, cells: Cells) -> str:
+    if len(choice.texts) == 1:
+        text = cell_text(cells[choice.texts[0]])
+    else:
+        text = "\n".join(filter(None, (cell_text(cells[column]) for column in choice.texts)))
+    if len(text) * 4 > MAX_TEXT_BYTES:  # Spares short texts the cost of naming their place.
+        check_size(text, table.where(number))
+    return text
+
+
+def listed_tokens(choice: Choice, cells: Cells) -> list[str] | None:
+    """The row's tokens, if it has them as a list."""
+    tokens = cell_list(cells[choice.texts[0]])
+    return None if tokens is None else ["" if token is None else str(token) for token in tokens]
+
+
+def word_sentences(table: Table, choice: Choice) -> Iterator[list[Cells]]:
+    """Rows of one word each, grouped by their sentence id, or else by blank rows."""
+    sentence: list[Cells] = []
+    current = ""
+    for number, cells in table.rows:
+        blank = is_blank(cells)
+        word = "" if blank else row_text(table, choice, number, cells)
+        if choice.sentence_id is None:
+            ends = blank or word == "-DOCSTART-"
+        else:
+            # Some files give the id on a sentence's first word only.
+            identifier = (not blank and cell_text(cells[choice.sentence_id])) or current
+            ends, current = identifier != current, identifier
+        if ends and sentence:
+            yield sentence
+            sentence = []
+        if not blank and word != "-DOCSTART-":
+            sentence.append(cells)
+    if sentence:
+        yield sentence

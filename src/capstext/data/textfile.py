@@ -1,0 +1,214 @@
+"""Telling which format a text file is in, from its name and first lines."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from capstext.config import Task
+from capstext.data.conllu import Treebank, looks_like_conllu, read_sentences
+from capstext.data.corpus import ReadOptions
+from capstext.data.delimited import QUOTED, Dialect, best_dialect, split_rows
+from capstext.data.header import TEXT_NAMES, count_known_names, table_from_grid, word_count
+from capstext.data.structured import is_json, read_json
+from capstext.data.table import Cells, Row, Table, peek
+from capstext.errors import CapstextError
+
+FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)")
+# What starts no ordinary sentence line after line: 0, -1, POS, DESC:manner, card_lost.
+CODE = re.compile(r"[-+]?\d+(\.\d+)?|[A-Z][A-Z\d-]+|[\w-]+[:_][\w:-]+")
+TAG = re.compile(r"[A-Z][A-Z\d$]*([-_+:.]\S+)?|[^\w\s]+|_")
+COLUMN_SUFFIXES = (".conll", ".bio", ".iob", ".iob2")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """Everything that is known about a file before it is opened."""
+
+    options: ReadOptions
+    hints: ReadOptions
+    predicting: bool = False
+    pretokenized: bool = False
+    known_labels: frozenset[str] = frozenset()  # The model's, case-folded.
+
+    @property
+    def task(self) -> Task | None:
+        return self.hints.task or self.options.task or ("tag" if self.options.tag_column else None)
+
+    @property
+    def column_names(self) -> list[str]:
+        return [
+            name
+            for source in (self.options, self.hints)
+            for name in (*source.text_columns, source.label_column, source.tag_column)
+            if name
+        ]
+
+    def are_labels(self, values: list[str], pattern: re.Pattern[str]) -> bool:
+        """Whether most values are the model's labels or, with none known, look like labels."""
+        if self.known_labels:
+            folded = [value.strip().casefold() for value in values]
+            hits = sum(not self.known_labels.isdisjoint((v, v.split(":")[0])) for v in folded)
+        else:
+            hits = sum(bool(pattern.fullmatch(value.strip())) for value in values)
+        return hits > 0.7 * len(values)
+
+
+def read_text(lines: Iterable[str], name: str, suffix: str, request: Request) -> Table | Treebank:
+    head, lines = peek(lines)
+    filled = [line.strip() for line in head if line.strip()]
+    asked = request.column_names
+    if suffix == ".conllu" or looks_like_conllu(head):
+        return Treebank(name, read_sentences(lines, name))
+    if suffix in (".json", ".jsonl", ".ndjson") or _looks_like_json(filled):
+        return read_json(lines, name)
+    if head and (declared := re.fullmatch(r'"?sep=([^"])"?[,;\t ]*', head[0], re.IGNORECASE)):
+        rows = split_rows(chain([""], islice(lines, 1, None)), declared[1], name)
+        return table_from_grid(name, rows, asked, "line")
+
+    is_table = suffix in (".csv", ".tsv", ".tab")
+    dialect = best_dialect(head, asked, "," if suffix == ".csv" else "\t")
+    marked = sum(bool(FASTTEXT_LABEL.search(line)) for line in filled)
+    if marked and not dialect.names and (marked * 2 > len(filled) or not is_table):
+        if not is_table or dialect.share < 0.9:
+            return _labelled_lines(name, map(_split_fasttext, lines))
+    if not is_table and (separator := _word_separator(head, suffix, request)) != "":
+        return table_from_grid(name, _word_rows(lines, separator), asked, "line")
+    one_column = bool(filled) and filled[0].strip('"').casefold() in TEXT_NAMES.union(
+        column.casefold() for column in asked if not column.isdecimal()
+    )
+    if is_table and not dialect.names and (one_column or not _has_columns(dialect, request)):
+        if dialect.share > 0.5 and not one_column and not request.predicting:
+            return table_from_grid(name, split_rows(lines, dialect.separator, name), asked, "line")
+        if one_column or not _starts_with_labels(filled, request):
+            return table_from_grid(name, _single_cells(lines, name), asked, "line")
+    if not dialect.names and not _is_tabbed(dialect) and _starts_with_labels(filled, request):
+        if not is_table or dialect.share < 0.9:
+            return _labelled_lines(name, ([*line.split(None, 1), "", ""][:2] for line in lines))
+    if (is_table and dialect.names) or _has_columns(dialect, request):
+        return table_from_grid(name, split_rows(lines, dialect.separator, name), asked, "line")
+    if filled and not request.predicting:
+        raise CapstextError(
+            f"{name}, line {[line.strip() for line in head].index(filled[0]) + 1}: found no label. "
+            "Start each line with __label__NAME, or use a table with text and label columns. "
+            "If each line's first word is its label, pass --label-column 1."
+        )
+    return Table(name=name, columns=["text"], rows=enumerate(zip(lines), 1), fixed=True)
+
+
+def _looks_like_json(filled: list[str]) -> bool:
+    start = "".join(line[:40] for line in filled[:3])
+    if re.match(r'\[\s*\{\s*"', start):
+        return True
+    return bool(re.match(r'\{\s*"', start)) and (filled[0] == "{" or is_json(filled[0]))
+
+
+def _labelled_lines(name: str, rows: Iterable[Cells]) -> Table:
+    return Table(name=name, columns=["label", "text"], rows=enumerate(rows, 1), fixed=True)
+
+
+def _split_fasttext(line: str) -> Cells:
+    labels = list(dict.fromkeys(FASTTEXT_LABEL.findall(line)))
+    return labels if len(labels) > 1 else "".join(labels), FASTTEXT_LABEL.sub("", line).strip()
+
+
+def _single_cells(lines: Iterable[str], name: str) -> Iterator[Row]:
+    """A table of one column, in which a typed comma is part of the text."""
+    head, lines = peek(lines)
+    if any(line.startswith('"') and not QUOTED.match(line) for line in head):
+        return split_rows(lines, "\x1f", name)  # Cells span lines; the separator never occurs.
+    return ((n, ["\t".join(cells)]) for n, cells in split_rows(lines, "\t", name))
+
+
+def _is_tabbed(dialect: Dialect) -> bool:
+    return dialect.separator == "\t" and dialect.share > 0.5
+
+
+def _has_columns(dialect: Dialect, request: Request) -> bool:
+    """Whether the separator divides cells, and is not the punctuation of plain sentences."""
+    if _is_tabbed(dialect) or (dialect.names > 1 and dialect.share > 0.5):
+        return True
+    if dialect.share < 0.8:
+        return False
+    asked = request.options
+    if not request.predicting or asked.text_columns or asked.label_column:
+        return True
+    rows = [cells for cells in dialect.rows if len(cells) > 1]
+    if dialect.names and len(rows) > 1 and all(word_count(cell) <= 2 for cell in rows[0]):
+        return count_known_names(rows[0], request.column_names) > 0
+    edges = [[cells[edge] for cells in rows] for edge in (0, -1)]
+    return len(rows) > 1 and any(
+        request.are_labels(values, CODE) or all(map(str.isdecimal, values)) or not any(values)
+        for values in edges
+    )
+
+
+def _starts_with_labels(filled: list[str], request: Request) -> bool:
+    """Whether the lines are `LABEL text`."""
+    firsts = [line.split(None, 1)[0] for line in filled]
+    if request.task == "tag" or sum(len(line.split(None, 1)) > 1 for line in filled) * 2 <= len(
+        filled
+    ):
+        return False
+    codes = sum(bool(CODE.fullmatch(first)) for first in firsts) > 0.9 * len(firsts)
+    few = len(set(firsts)) * 2 <= len(firsts)
+    if request.options.label_column in ("1", "label"):
+        return not any(re.search("[,;|]", first) for first in firsts)
+    if request.known_labels:
+        # One line that starts with "1" or "positive" is more likely a sentence.
+        return request.are_labels(firsts, CODE) and len(firsts) >= (2 if codes else 4)
+    if request.predicting:
+        return codes and (few or all(":" in first for first in firsts))
+    # A file that goes with a trained model is known to hold labels somewhere.
+    return codes or (few and request.hints.task is not None and all(map(str.isalpha, firsts)))
+
+
+def _word_separator(head: list[str], suffix: str, request: Request) -> str | None:
+    """What divides the columns of a file with a word per line: a tab, or None for any spaces.
+
+    Other files give an empty string.
+    """
+    if request.task == "classify" or (request.pretokenized and suffix not in COLUMN_SUFFIXES):
+        return ""
+    tabbed = sum("\t" in line.strip() for line in head) * 2 > sum(bool(s.strip()) for s in head)
+    separator = "\t" if tabbed else None
+    grid = [cells for _, cells in _word_rows(head, separator)]
+    rows = [cells for cells in grid if cells]
+    widths = [len(cells) for cells in rows]
+    width = max(set(widths), key=widths.count, default=0)
+    if suffix in COLUMN_SUFFIXES and rows:
+        return separator
+    if len(rows) < 2 or widths.count(width) < 0.8 * len(rows):
+        return ""
+    breaks = sum(bool(a and not b) for a, b in zip(grid, grid[1:-1], strict=False))
+    in_sentences = 0 < breaks < 0.7 * len(rows)
+    if sum(word_count(cells[0]) < 2 for cells in rows) < 0.9 * len(rows):
+        return ""
+    if width == 1:
+        bare = not any(re.search(r"\w[,;|]\w", cells[0]) for cells in rows[:5])
+        return separator if request.predicting and in_sentences and bare else ""
+    full = [cells for cells in rows if len(cells) == width]
+    if tabbed:
+        words = all(sum(word_count(c[i]) < 2 for c in full) > 0.9 * len(full) for i in range(width))
+        return separator if words and in_sentences else ""
+    tagged = any(request.are_labels([c[i] for c in full], TAG) for i in range(1, width))
+    # Short sentences that end in " ." have no tags in them.
+    tagged &= any(cells[-1][0].isalnum() for cells in full) or width > 3
+    if request.predicting:
+        return separator if tagged and any(c[-1] not in ".!?" for c in full) else ""
+    coded = all(CODE.fullmatch(cells[0]) for cells in rows) or "," in "".join(rows[0][:-1])[1:]
+    fits = request.task == "tag" or ((in_sentences or tagged) and not coded)
+    return separator if fits else ""
+
+
+def _word_rows(lines: Iterable[str], separator: str | None) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
+        # `#` and `#tag` are words; a comment has a space after the sign, and more than a tag.
+        if re.match(r"# [^\t]*$" if separator else r"# (\S+ =|newdoc|newpar)", line):
+            continue
+        if not line.strip() or line.startswith("-DOCSTART-"):
+            yield number, ()
+        elif separator:
+            yield number, line.rstrip().split(separator)
+        else:
+            yield number, re.split(r"[ \t]+", line.strip(" \t"))

@@ -1,0 +1,126 @@
+"""Splitting raw text into sentences and words for the tagger, much as treebanks do.
+
+Tokens keep their original characters. `known` holds a model's lower-cased training words, and
+decides the cases in which treebanks differ: apostrophes, hyphens and abbreviations.
+"""
+
+import unicodedata
+from collections.abc import Container, Iterator
+
+import regex
+
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+LETTER = rf"[[\p{{L}}\p{{N}}_]--[{UNSPACED}]]"
+LETTERS = rf"{LETTER}[{LETTER}\p{{M}}\u200c\u200d\xad]*+"
+# Every repeat is bounded or never given back, so the time is linear in the text's length.
+TOKEN = regex.compile(
+    rf"""
+    (?:https?://|www\.)(?:[.,;:!?)\]'"]{{0,3}}[^\s<>.,;:!?)\]'"”’»。，、])++
+    | [\w.+-]{{1,64}}+@[\w-]{{1,63}}+(?:\.[\w-]{{1,63}}+)++
+    | [@\#]{LETTERS}
+    | (?:\p{{L}}\.){{2,8}}(?!{LETTER})
+    | (?P<word>{LETTERS}(?:(?:[-‐‑'’&·]|(?<=\d)[.,:/](?=\d)){LETTERS})*+)
+    | [\p{{Katakana}}ー][\p{{Katakana}}ー\p{{M}}]*+
+    | [เ-ไເ-ໄ]?[\p{{Thai}}\p{{Lao}}][\p{{M}}ะาำະາຳ]*+
+    | [:;]-?[()DP](?!\w) | \.{{2,}}+ | [!?]++ | -{{2,}}+
+    | \p{{RI}}{{2}}
+    | \S(?:[\p{{M}}\p{{Emoji_Modifier}}\U000e0020-\U000e007f]|\u200d\p{{So}}?)*+
+    """,
+    regex.VERBOSE | regex.VERSION1,
+)
+UNSPACED_START = regex.compile(f"[{UNSPACED}]")
+SENTENCE_END = regex.compile(
+    r"""[.!?…؟]++["'”’»)\]]*+(?P<space>\s*+)|[。！？।॥]++[”’」』）]*+|\n"""
+)
+LAST_WORD = regex.compile(r"[\w.]*$", regex.REVERSE)
+ABBREVIATIONS = frozenset(
+    {"mr.", "mrs.", "ms.", "dr.", "prof.", "st.", "jr.", "sr.", "sra.", "vs.", "etc.", "inc."}
+)
+ENGLISH_CLITICS = ("n't", "'s", "'re", "'ve", "'ll", "'d", "'m")
+APOSTROPHES = "'’"
+LONGEST_WORD = 40
+LONGEST_UNSPACED_WORD = 8
+
+
+def split_sentences(text: str, known: Container[str] = ()) -> list[str]:
+    """The sentences of a text. A line break always ends one."""
+    sentences, start = [], 0
+    for end in SENTENCE_END.finditer(text):
+        space = end["space"]
+        if space is not None and "\n" not in space:
+            if not space or text[end.end() : end.end() + 1].islower():
+                continue
+            before = text[max(start, end.start() - LONGEST_WORD) : end.start()]
+            word = match[0] if (match := LAST_WORD.search(before)) else ""
+            if end[0].rstrip() == "." and _is_abbreviation(word + ".", known):
+                continue
+        sentences.append(text[start : end.end()].strip())
+        start = end.end()
+    return [sentence for sentence in (*sentences, text[start:].strip()) if sentence]
+
+
+def split_tokens(sentence: str, known: Container[str] = ()) -> list[str]:
+    """The words and punctuation of a sentence: every character but white space, in order."""
+    tokens: list[str] = []
+    for chunk in sentence.split():
+        if (chunk.isascii() and chunk.isalnum()) or _is_known(chunk, known):
+            tokens.append(chunk)
+        else:
+            tokens += _join_known(list(_pieces(chunk, known)), known)
+    return tokens
+
+
+def _pieces(chunk: str, known: Container[str]) -> Iterator[str]:
+    for match in TOKEN.finditer(chunk):
+        if match["word"] and len(match[0]) <= LONGEST_WORD and not _is_known(match[0], known):
+            yield from _split_word(match[0], known)
+        else:
+            yield match[0]
+
+
+def _split_word(word: str, known: Container[str]) -> list[str]:
+    """Cut off a clitic, as in `does|n't`, `l'|eau` and `h-|uile`."""
+    if word.isalnum():
+        return [word]
+    cuts = [i for i, character in enumerate(word) if character in APOSTROPHES]
+    for cut in cuts:
+        if cut > 1 and _key(word[cut - 1 :]) == "n't" and (not known or "n't" in known):
+            return [word[: cut - 1], word[cut - 1 :]]
+        if _is_known(word[cut:], known) or (not known and _key(word[cut:]) in ENGLISH_CLITICS):
+            return [word[:cut], word[cut:]]
+    for cut in [*cuts, word.find("-")]:
+        if cut > 0 and _is_known(word[: cut + 1], known):
+            return [word[: cut + 1], *_split_word(word[cut + 1 :], known)]
+    return [word]
+
+
+def _join_known(pieces: list[str], known: Container[str]) -> Iterator[str]:
+    """Join adjacent pieces that make a known word: `a'`, `Dr.`, or several Han characters."""
+    start = 0
+    while start < len(pieces):
+        reach = LONGEST_UNSPACED_WORD if known and UNSPACED_START.match(pieces[start]) else 3
+        for end in range(min(start + reach, len(pieces)), start, -1):
+            word = "".join(pieces[start:end])
+            if end == start + 1 or _is_known(word, known) or _is_abbreviation(word, ()):
+                break
+        yield word
+        start = end
+
+
+def _is_abbreviation(word: str, known: Container[str]) -> bool:
+    if not word.endswith(".") or not word[0].isalpha():
+        return False
+    initial = len(word) == 2 and word.isupper() and word != "I."
+    dotted = len(word) > 3 and set(word[1::2]) == {"."} and word[::2].isalpha()
+    return initial or dotted or word.lower() in ABBREVIATIONS or _is_known(word, known)
+
+
+def _is_known(word: str, known: Container[str]) -> bool:
+    if not known or len(word) > LONGEST_WORD:
+        return False
+    key = _key(word)
+    return key in known or ("'" in key and key.replace("'", "’") in known)
+
+
+def _key(word: str) -> str:
+    return unicodedata.normalize("NFC", word).lower().replace("’", "'")
