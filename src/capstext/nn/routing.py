@@ -5,7 +5,8 @@ from torch import Tensor
 
 from capstext.errors import CapstextError
 from capstext.nn.functional import squash
-from capstext.nn.kernels import plain
+from capstext.nn.kernels import backends, plain
+from capstext.nn.kernels.operands import Operands
 
 
 def dynamic_routing(
@@ -43,8 +44,7 @@ def routed_totals(
 ) -> Tensor:
     """As `dynamic_routing`, but gives s [batch, J, D], the capsules before the last squash."""
     _check_arguments(u, weight, iterations, mask, activation, bias)
-    u, activation = _masked_with_positions(u, mask, activation)
-    return plain.route(u, weight, activation, bias, iterations)[0]
+    return backends.route(_operands(u, weight, mask, activation, bias), iterations, backend)
 
 
 def totals_and_couplings(
@@ -60,28 +60,31 @@ def totals_and_couplings(
     This runs in plain PyTorch, since the fused kernels are fast by never storing couplings.
     """
     _check_arguments(u, weight, iterations, mask, activation, bias)
-    inputs, activation = _masked_with_positions(u, mask, activation)
-    totals, couplings = plain.route(inputs, weight, activation, bias, iterations)
-    couplings = couplings.reshape(*u.shape[:-1], weight.shape[1])
-    return totals, couplings if mask is None else _zero_masked(couplings, mask)
+    operands = _operands(u, weight, mask, activation, bias)
+    totals, couplings = plain.route(operands, iterations)
+    if operands.keep is not None:
+        couplings = couplings * operands.keep[..., None]
+    return totals, couplings if u.dim() == 4 else couplings[:, 0]
 
 
-def _masked_with_positions(
-    u: Tensor, mask: Tensor | None, activation: Tensor | None
-) -> tuple[Tensor, Tensor | None]:
-    """The kernels' form: a position axis always, and zeros, which cast no vote, where masked."""
-    if mask is not None:
-        u = _zero_masked(u, mask)
-        activation = None if activation is None else _zero_masked(activation, mask)
+def _operands(
+    u: Tensor, weight: Tensor, mask: Tensor | None, activation: Tensor | None, bias: Tensor | None
+) -> Operands:
+    """The kernels' form: a position axis always, a full mask, and one floating-point type."""
+    dtype = torch.promote_types(u.dtype, weight.dtype)
     if u.dim() == 3:
-        return u[:, None], None if activation is None else activation[:, None]
-    return u, activation
-
-
-def _zero_masked(values: Tensor, mask: Tensor) -> Tensor:
-    # Multiplying by the mask would let NaN and infinity through.
-    keep = mask.bool().reshape(*mask.shape, *[1] * (values.dim() - mask.dim()))
-    return torch.where(keep, values, 0)
+        u = u[:, None]
+        mask = None if mask is None else mask[:, None]
+        activation = None if activation is None else activation[:, None]
+    elif mask is not None and mask.dim() == 2:
+        mask = mask[..., None].expand(u.shape[:-1])
+    return Operands(
+        u.to(dtype),
+        weight.to(dtype),
+        None if activation is None else activation.to(dtype),
+        None if mask is None else mask.bool(),
+        None if bias is None else bias.to(dtype),
+    )
 
 
 def _check_arguments(

@@ -1,6 +1,4 @@
-"""Implementations of dynamic routing, one per backend.
+"""Implementations of dynamic routing: `plain` PyTorch, and fused kernels for `cpu` and `gpu`.
 
-Each takes u [batch, positions, I, K], weight [I, J, K, D], activation [batch, positions, I] or
-None, bias [J, D] or None and the number of iterations, and gives the class capsules before the
-last squash, [batch, J, D]. Per-pair routing is the case of one position.
+Each takes `Operands` and gives the class capsules before the last squash, [batch, J, D].
 """

@@ -8,13 +8,17 @@ import torch
 from torch import Tensor
 
 from capstext.nn.functional import squash
+from capstext.nn.kernels.operands import Operands
 
 
-def route(
-    u: Tensor, weight: Tensor, activation: Tensor | None, bias: Tensor | None, iterations: int
-) -> tuple[Tensor, Tensor]:
+def route(operands: Operands, iterations: int) -> tuple[Tensor, Tensor]:
     """The totals [batch, J, D] and the couplings [batch, positions, I, J] that produced them."""
+    u, weight, activation, keep, bias = operands
     outputs = weight.shape[1]
+    if keep is not None:
+        # Zeros cast no vote. Multiplying by the mask would let NaN and infinity through.
+        u = torch.where(keep.bool()[..., None], u, 0)
+        activation = None if activation is None else torch.where(keep.bool(), activation, 0)
     active = u if activation is None else u * activation[..., None]
     # Logits start at zero, so the first couplings are uniform.
     couplings = u.new_full((), 1 / outputs).expand(*u.shape[:3], outputs)

@@ -1,0 +1,78 @@
+"""Choose the routing kernel for a call, and run it."""
+
+import importlib.util
+from collections import Counter
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from capstext.errors import CapstextError
+from capstext.nn.kernels import fused, plain
+from capstext.nn.kernels.cpu import launch as cpu_kernel
+from capstext.nn.kernels.operands import Operands
+
+BACKENDS = ("auto", "torch", "numba", "triton")
+
+# How often each backend has run, so that tests can tell which one did.
+kernel_runs: Counter[str] = Counter()
+
+
+def route(operands: Operands, iterations: int, backend: str) -> Tensor:
+    """The totals [batch, J, D]."""
+    if backend not in BACKENDS:
+        raise CapstextError(f"backend must be one of {', '.join(BACKENDS)}, not {backend!r}.")
+    if _is_traced(operands):
+        if backend not in ("auto", "torch"):
+            raise CapstextError(
+                f"The {backend} backend cannot be compiled, exported or transformed by "
+                'torch.func. Use backend="auto".'
+            )
+        return plain.route(operands, iterations)[0]
+    if backend == "auto":
+        backend = "numba" if _numba_is_faster(operands, iterations) else "torch"
+    kernel = None if backend == "torch" else _fused_kernel(backend, operands.u)
+    if kernel is None or operands.u.numel() == 0 or operands.weight.numel() == 0:
+        kernel_runs["torch"] += 1
+        return plain.route(operands, iterations)[0]
+    kernel_runs[backend] += 1
+    return fused.route(kernel, operands, iterations).to(operands.u.dtype)
+
+
+def _is_traced(operands: Operands) -> bool:
+    """Whether PyTorch has to see each operation, where a fused kernel would read raw memory."""
+    if torch.compiler.is_compiling() or torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
+        return True
+    return torch._C._are_functorch_transforms_active() or any(
+        type(tensor) not in (Tensor, torch.nn.Parameter)
+        or forward_ad.unpack_dual(tensor).tangent is not None
+        for tensor in operands
+        if tensor is not None
+    )
+
+
+def _numba_is_faster(operands: Operands, iterations: int) -> bool:
+    u = operands.u
+    return u.device.type == "cpu" and u.dtype != torch.float64
+
+
+def _fused_kernel(backend: str, u: Tensor) -> fused.Kernel:
+    if u.dtype == torch.float64:
+        raise CapstextError(
+            f'The {backend} backend computes in float32. For float64, use backend="auto".'
+        )
+    if backend == "numba":
+        if u.device.type != "cpu":
+            raise CapstextError(
+                f'The numba backend needs tensors on the CPU, not {u.device}. Use backend="auto".'
+            )
+        return cpu_kernel
+    if importlib.util.find_spec("triton") is None:
+        raise CapstextError('The triton backend needs Triton. Install it, or use backend="auto".')
+    from capstext.nn.kernels.gpu import launch as gpu_kernel
+
+    if not gpu_kernel.runs_on(u.device):
+        raise CapstextError(
+            f'The triton backend needs tensors on a CUDA device, not {u.device}. Use backend="auto".'
+        )
+    return gpu_kernel

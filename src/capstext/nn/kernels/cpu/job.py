@@ -1,0 +1,114 @@
+"""The record that tells one thread what to route, and the layout of its scratch memory.
+
+Addresses and steps count floats, not bytes. A tile of shape [n] holds n vectors of LANES rows.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+LANES = 16 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 8
+FLOAT_BYTES = 4
+
+
+class Sizes(NamedTuple):
+    positions: int  # P
+    inputs: int  # I
+    outputs: int  # J
+    input_size: int  # K
+    output_size: int  # D
+    iterations: int
+
+
+class Share(NamedTuple):
+    """What differs between the threads of one call."""
+
+    first_row: int
+    end_row: int
+    weight_gradient: int  # [ceil(D / LANES), I, J, K, LANES]: here the lanes run along D
+    bias_gradient: int  # a tile [J, D]
+
+
+class Tensors(NamedTuple):
+    """The addresses of contiguous tensors; zero for those that a call does without."""
+
+    u: int  # [batch, P, I, K]
+    weight: int  # [I, J, K, D]
+    activation: int  # [batch, P, I]
+    keep: int  # [batch, P, I]
+    bias: int  # [J, D]
+    history: int  # tiles [iterations, 2, J, D]: the totals, and the sum of earlier outputs
+    totals: int = 0  # [batch, J, D]
+    totals_gradient: int = 0
+    u_gradient: int = 0
+    activation_gradient: int = 0
+
+
+class Scratch(NamedTuple):
+    """A thread's tiles; `d_` marks a gradient."""
+
+    staged: int  # [P, I, K], in the order of the caller's rows
+    scales: int  # [P, I], the activations
+    kept: int  # [P, I]
+    capsules: int  # [I, P, K], zero where masked
+    active: int  # [I, P, K], capsules times activations
+    queries: int  # [J, K], W_ij^T times the sum of earlier outputs
+    couplings: int  # [P, J]
+    pooled: int  # [J, K], the coupled inputs
+    d_capsules: int
+    d_active: int
+    d_pooled: int
+    d_logits: int
+    d_totals: int  # [J, D]
+    d_earlier: int  # [J, D]
+    d_totals_by_row: int  # [LANES, J, D] floats
+    earlier_by_row: int
+
+
+# `claims` is the counter from which threads take jobs; only the first job's is used.
+JOB = np.dtype(
+    [
+        (name, np.int64)
+        for name in (
+            *("claims", "job_count", "capsule_step"),
+            *Sizes._fields,
+            *Tensors._fields,
+            *Share._fields,
+            *Scratch._fields,
+        )
+    ]
+)
+
+
+def capsule_step(sizes: Sizes) -> int:
+    """Floats between capsules of a tile: an odd count of vectors, to spread over cache sets."""
+    return (sizes.input_size | 1) * LANES
+
+
+def scratch_floats(sizes: Sizes) -> Scratch:
+    """The length of each scratch tile."""
+    per_input = sizes.positions * sizes.inputs * LANES
+    capsules = sizes.positions * sizes.inputs * capsule_step(sizes)
+    per_output = sizes.outputs * capsule_step(sizes)
+    couplings = sizes.positions * sizes.outputs * LANES
+    totals = sizes.outputs * sizes.output_size * LANES
+    return Scratch(
+        staged=capsules,
+        scales=per_input,
+        kept=per_input,
+        capsules=capsules,
+        active=capsules,
+        queries=per_output,
+        couplings=couplings,
+        pooled=per_output,
+        d_capsules=capsules,
+        d_active=capsules,
+        d_pooled=per_output,
+        d_logits=couplings,
+        d_totals=totals,
+        d_earlier=totals,
+        # Whole vectors are read along D, so the last one may reach past the end.
+        d_totals_by_row=totals + LANES,
+        earlier_by_row=totals + LANES,
+    )

@@ -1,0 +1,152 @@
+"""Small matrix products and transposes over tiles, blocked to stay in registers.
+
+An operand is a tuple of its address and the step along each of its axes.
+"""
+
+import contextlib
+import functools
+import itertools
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from capstext.nn.kernels.cpu.job import LANES
+from capstext.nn.kernels.cpu.lanes import (
+    FUSE,
+    INDEX,
+    VECTOR,
+    emit_load,
+    emit_shuffle,
+    emit_spread,
+    emit_store,
+    operation,
+    pointer_to,
+)
+
+_TRIPLE = types.UniTuple(types.int64, 3)
+_QUADRUPLE = types.UniTuple(types.int64, 4)
+# Sums and operands must fit the register file: 32 vectors with AVX-512, otherwise 16.
+_BLOCK_COLUMNS = 4 if LANES == 16 else 2
+
+
+def _out_of_line(emit):
+    """Emit the code once, as a function of its own, however many places use it."""
+
+    @functools.wraps(emit)
+    def call(builder, *values):
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        function = cgutils.get_or_insert_function(builder.module, kind, f"capstext_{emit.__name__}")
+        if function.is_declaration:
+            function.linkage = "linkonce_odr"
+            for attribute in ("noinline", "nounwind", "optsize"):
+                function.attributes.add(attribute)
+            body = ir.IRBuilder(function.append_basic_block())
+            emit(body, *function.args)
+            body.ret_void()
+        builder.call(function, values)
+
+    return call
+
+
+@operation(types.void(_TRIPLE, _TRIPLE, _TRIPLE, _TRIPLE, types.boolean))
+@_out_of_line
+def multiply(builder, out, left, right, sizes, add):
+    """out[m, n] = sum_k left[m, k] right[k, n], lane by lane, for sizes (M, N, K).
+
+    With `add`, the sum is added to what `out` holds.
+    """
+    one_column = builder.icmp_signed("==", builder.extract_value(sizes, 1), INDEX(1))
+    with builder.if_else(one_column) as (narrow, wide):
+        with narrow:
+            _emit_product(builder, out, left, right, sizes, add, block=(8, 1))
+        with wide:
+            _emit_product(builder, out, left, right, sizes, add, block=(4, _BLOCK_COLUMNS))
+
+
+@operation(types.void(_TRIPLE, _QUADRUPLE, _TRIPLE, _TRIPLE, types.boolean))
+@_out_of_line
+def apply_matrices(builder, out, matrices, right, sizes, add):
+    """out[m, n] = sum_k matrices[m, k, n] right[k, n], where `matrices` holds plain floats."""
+    _emit_product(builder, out, matrices, right, sizes, add, block=(8, 1))
+
+
+@operation(types.void(types.int64, types.int64, types.int64, types.int64))
+@_out_of_line
+def transpose_square(builder, target, target_step, source, source_step):
+    """Transpose LANES × LANES floats; the steps lead from one vector to the next."""
+    source, target = pointer_to(builder, source), pointer_to(builder, target)
+    vectors = [
+        emit_load(builder, _advance(builder, source, INDEX(n), source_step)) for n in range(LANES)
+    ]
+    half = LANES // 2
+    interleaved = [lane + side for lane in range(LANES) for side in (0, LANES)]
+    for _ in range(LANES.bit_length() - 1):
+        vectors = [
+            emit_shuffle(builder, first, second, order)
+            for first, second in zip(vectors[:half], vectors[half:], strict=True)
+            for order in (interleaved[:LANES], interleaved[LANES:])
+        ]
+    for n, vector in enumerate(vectors):
+        emit_store(builder, _advance(builder, target, INDEX(n), target_step), vector)
+
+
+def _emit_product(builder, out, left, right, sizes, add, block):
+    out, left, right = (_Operand(builder, operand) for operand in (out, left, right))
+    rows, columns, depth = cgutils.unpack_tuple(builder, sizes)
+    cells = list(itertools.product(range(block[0]), range(block[1])))
+    sums = {cell: cgutils.alloca_once(builder, VECTOR) for cell in cells}
+    with _blocks(builder, rows, block[0]) as m, _blocks(builder, columns, block[1]) as n:
+        for total in sums.values():
+            builder.store(VECTOR(None), total)
+        with cgutils.for_range(builder, depth) as loop:
+            k = loop.index
+            rights = [emit_load(builder, right.at(k, column)) for column in n]
+            for row in range(block[0]):
+                if len(left.steps) == 3:
+                    factor = emit_spread(builder, builder.load(left.at(m[row], k, n[0])))
+                else:
+                    factor = emit_load(builder, left.at(m[row], k))
+                for column, vector in enumerate(rights):
+                    _accumulate(
+                        builder, sums[row, column], builder.fmul(factor, vector, flags=FUSE)
+                    )
+        targets = {(row, column): out.at(m[row], n[column]) for row, column in cells}
+        with builder.if_then(add):
+            for cell in cells:
+                _accumulate(builder, sums[cell], emit_load(builder, targets[cell]))
+        for cell in cells:
+            emit_store(builder, targets[cell], builder.load(sums[cell]))
+
+
+@contextlib.contextmanager
+def _blocks(builder, count, size):
+    """Loop over blocks of indices. The last block repeats the last index to fill itself.
+
+    A repeated cell is computed and stored twice with the same value, so edges need no code.
+    """
+    last = builder.sub(count, INDEX(1))
+    with cgutils.for_range_slice(builder, INDEX(0), count, INDEX(size)) as (start, _):
+        later = [builder.add(start, INDEX(offset)) for offset in range(1, size)]
+        yield [start, *(builder.select(builder.icmp_signed("<", i, last), i, last) for i in later)]
+
+
+class _Operand:
+    def __init__(self, builder, operand):
+        self.builder = builder
+        address, *self.steps = cgutils.unpack_tuple(builder, operand)
+        self.start = pointer_to(builder, address)
+
+    def at(self, *indices):
+        pointer = self.start
+        for index, step in zip(indices, self.steps, strict=True):
+            pointer = _advance(self.builder, pointer, index, step)
+        return pointer
+
+
+def _advance(builder, pointer, count, step):
+    return builder.gep(pointer, [builder.mul(count, step)])
+
+
+def _accumulate(builder, slot, vector):
+    builder.store(builder.fadd(builder.load(slot), vector, flags=FUSE), slot)
