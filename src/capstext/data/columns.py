@@ -31,6 +31,8 @@ class Choice:
         label = None if self.label is None else table.reference(self.label)
         if self.row == "text":
             return ReadOptions(task="classify", text_columns=texts, label_column=label)
+        if self.row == "word" and label == str(len(table.columns)):
+            label = None  # The default, the last column, has another number in a wider file.
         return ReadOptions(task="tag", text_columns=texts, tag_column=label)
 
 

@@ -66,12 +66,16 @@ def read_sentences(lines: Iterable[str], name: str) -> Iterator[Sentence]:
         yield sentence
 
 
+def model_column(hints: ReadOptions) -> int:
+    """The column that a model's tags belong in. Other formats' names and numbers mean UPOS."""
+    hinted = (hints.tag_column or "").casefold()
+    return COLUMNS.index(hinted) if hinted in COLUMNS[FORM + 1 :] else UPOS
+
+
 def tag_column(name: str, options: ReadOptions, hints: ReadOptions) -> int:
     asked = options.tag_column or options.label_column
     if asked is None:
-        # A column number from another format means nothing here.
-        hinted = (hints.tag_column or "").casefold()
-        return COLUMNS.index(hinted) if hinted in COLUMNS[FORM + 1 :] else UPOS
+        return model_column(hints)
     for column, column_name in enumerate(COLUMNS):
         if asked.strip().casefold() in (column_name, str(column + 1)):
             return column

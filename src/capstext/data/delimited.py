@@ -22,16 +22,13 @@ class Dialect(NamedTuple):
     separator: str
     names: int  # The most known column names in one of the top rows.
     share: float  # Of rows that have the usual number of cells, if that is more than one.
+    tight: bool  # Most lines have it with no space after, as prose would not.
     rows: list[Cells]
 
 
 def best_dialect(head: list[str], asked: Collection[str], usual: str) -> Dialect:
-    def rank(dialect: Dialect) -> tuple[bool, bool, float, bool, bool]:
-        separator, names, share, _ = dialect
-        # Prose puts a space after its commas, and holds no tabs.
-        spaced = sum(line.count(separator + " ") for line in head)
-        tight = spaced * 2 < sum(line.count(separator) for line in head)
-        return names > 1, names > 0, round(share, 1), tight, separator in (usual, "\t")
+    def rank(d: Dialect) -> tuple[bool, bool, float, bool, bool]:
+        return d.names > 1, d.names > 0, round(d.share, 1), d.tight, d.separator in (usual, "\t")
 
     dialects = [_try(head, separator, asked) for separator in dict.fromkeys(usual + "\t,;|")]
     return max(dialects, key=rank)
@@ -49,7 +46,10 @@ def _try(head: list[str], separator: str, asked: Collection[str]) -> Dialect:
     share = max((widths.count(w) / len(widths) for w in set(widths) if w > 1), default=0)
     top = [count_known_names(cells, asked) for cells in rows[:TITLE_ROWS] if len(cells) > 1]
     names = max(top, default=0)
-    return Dialect(separator, names if names > 1 or share > 0.5 else 0, share, rows)
+    tight = sum(line.count(separator) > line.count(separator + " ") for line in head) * 2 > len(
+        rows
+    )
+    return Dialect(separator, names if names > 1 or share > 0.5 else 0, share, tight, rows)
 
 
 def split_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:

@@ -34,6 +34,8 @@ class Inputs:
 
     records: Iterable[Record]
     columns: list[str]
+    path: Path | None = None
+    untyped: bool = False  # Delimited text, in which numbers too are strings.
     row_per_word: bool = False
     is_conllu: bool = False
     conllu_column: int = conllu.UPOS
@@ -72,15 +74,16 @@ def open_inputs(
         pretokenized=pretokenized,
         known_labels=frozenset(str(label).casefold() for label in known_labels),
     )
+    path = None if str(source) == "-" else Path(source)
     with ExitStack() as files:
-        data = open_source(None if str(source) == "-" else Path(source), request, files)
+        data = open_source(path, request, files)
         if isinstance(data, conllu.Treebank):
             inputs = _from_treebank(data, request)
         else:
             inputs = _from_table(data, request, known_words)
-            # The options describe this table; only the model says which CoNLL-U column it fills.
-            inputs.conllu_column = _model_column(request.hints)
-        inputs.files = files.pop_all()
+            inputs.untyped = data.from_grid and data.unit == "line"
+            inputs.conllu_column = conllu.model_column(request.hints)
+        inputs.path, inputs.files = path, files.pop_all()
     return inputs
 
 
@@ -101,13 +104,8 @@ def inputs_from_text(
     )
     table = Table(name="--text", columns=["text"], rows=[(1, [text])], fixed=True)
     inputs = _from_table(table, request, known_words)
-    inputs.conllu_column = _model_column(request.hints)
+    inputs.conllu_column = conllu.model_column(request.hints)
     return inputs
-
-
-def _model_column(hints: ReadOptions) -> int:
-    column = conllu.tag_column("", ReadOptions(), hints)
-    return conllu.UPOS if column == conllu.HEAD else column
 
 
 def _from_treebank(treebank: conllu.Treebank, request: Request) -> Inputs:

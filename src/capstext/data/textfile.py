@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 from capstext.config import Task
 from capstext.data.conllu import Treebank, looks_like_conllu, read_sentences
 from capstext.data.corpus import ReadOptions
 from capstext.data.delimited import QUOTED, Dialect, best_dialect, split_rows
-from capstext.data.header import TEXT_NAMES, count_known_names, table_from_grid, word_count
+from capstext.data.header import count_known_names, table_from_grid, word_count
 from capstext.data.structured import is_json, read_json
 from capstext.data.table import Cells, Row, Table, peek
 from capstext.errors import CapstextError
@@ -68,25 +68,18 @@ def read_text(lines: Iterable[str], name: str, suffix: str, request: Request) ->
 
     is_table = suffix in (".csv", ".tsv", ".tab")
     dialect = best_dialect(head, asked, "," if suffix == ".csv" else "\t")
+    surely_columns = dialect.names > 0 or (is_table and dialect.share >= 0.9)
     marked = sum(bool(FASTTEXT_LABEL.search(line)) for line in filled)
-    if marked and not dialect.names and (marked * 2 > len(filled) or not is_table):
-        if not is_table or dialect.share < 0.9:
-            return _labelled_lines(name, map(_split_fasttext, lines))
+    if marked > (len(filled) / 2 if is_table else 0) and not surely_columns:
+        return _labelled_lines(name, map(_split_fasttext, lines))
     if not is_table and (separator := _word_separator(head, suffix, request)) != "":
         return table_from_grid(name, _word_rows(lines, separator), asked, "line")
-    one_column = bool(filled) and filled[0].strip('"').casefold() in TEXT_NAMES.union(
-        column.casefold() for column in asked if not column.isdecimal()
-    )
-    if is_table and not dialect.names and (one_column or not _has_columns(dialect, request)):
-        if dialect.share > 0.5 and not one_column and not request.predicting:
-            return table_from_grid(name, split_rows(lines, dialect.separator, name), asked, "line")
-        if one_column or not _starts_with_labels(filled, request):
-            return table_from_grid(name, _single_cells(lines, name), asked, "line")
-    if not dialect.names and not _is_tabbed(dialect) and _starts_with_labels(filled, request):
-        if not is_table or dialect.share < 0.9:
-            return _labelled_lines(name, ([*line.split(None, 1), "", ""][:2] for line in lines))
-    if (is_table and dialect.names) or _has_columns(dialect, request):
+    if not surely_columns and not _is_tabbed(dialect) and _starts_with_labels(filled, request):
+        return _labelled_lines(name, ([*line.split(None, 1), "", ""][:2] for line in lines))
+    if _has_columns(dialect, is_table, request):
         return table_from_grid(name, split_rows(lines, dialect.separator, name), asked, "line")
+    if is_table:
+        return table_from_grid(name, _single_cells(lines, name), asked, "line")
     if filled and not request.predicting:
         raise CapstextError(
             f"{name}, line {[line.strip() for line in head].index(filled[0]) + 1}: found no label. "
@@ -124,22 +117,34 @@ def _is_tabbed(dialect: Dialect) -> bool:
     return dialect.separator == "\t" and dialect.share > 0.5
 
 
-def _has_columns(dialect: Dialect, request: Request) -> bool:
+def _has_columns(dialect: Dialect, is_table: bool, request: Request) -> bool:
     """Whether the separator divides cells, and is not the punctuation of plain sentences."""
-    if _is_tabbed(dialect) or (dialect.names > 1 and dialect.share > 0.5):
+    if (is_table and dialect.names) or (dialect.names > 1 and dialect.share > 0.5):
+        return True
+    if dialect.share <= 0.5:
+        return False
+    top = dialect.rows[0]
+    if len(top) == 1 and count_known_names(top, request.column_names):
+        return False  # The header of a single column.
+    if _is_tabbed(dialect) or (is_table and not request.predicting):
         return True
     if dialect.share < 0.8:
         return False
-    asked = request.options
-    if not request.predicting or asked.text_columns or asked.label_column:
+    if not request.predicting or request.options.text_columns or request.options.label_column:
         return True
     rows = [cells for cells in dialect.rows if len(cells) > 1]
-    if dialect.names and len(rows) > 1 and all(word_count(cell) <= 2 for cell in rows[0]):
-        return count_known_names(rows[0], request.column_names) > 0
+    if (dialect.names or is_table) and len(rows) > 1 and all(word_count(c) <= 2 for c in top):
+        return dialect.tight
+    if is_table and dialect.tight and dialect.share == 1:
+        return True
     edges = [[cells[edge] for cells in rows] for edge in (0, -1)]
-    return len(rows) > 1 and any(
-        request.are_labels(values, CODE) or all(map(str.isdecimal, values)) or not any(values)
-        for values in edges
+    return (
+        len(rows) > 1
+        and dialect.tight
+        and any(
+            request.are_labels(values, CODE) or all(map(str.isdecimal, values)) or not any(values)
+            for values in edges
+        )
     )
 
 
@@ -180,7 +185,7 @@ def _word_separator(head: list[str], suffix: str, request: Request) -> str | Non
         return separator
     if len(rows) < 2 or widths.count(width) < 0.8 * len(rows):
         return ""
-    breaks = sum(bool(a and not b) for a, b in zip(grid, grid[1:-1], strict=False))
+    breaks = sum(bool(a and not b) for a, b in pairwise(grid[:-1]))
     in_sentences = 0 < breaks < 0.7 * len(rows)
     if sum(word_count(cells[0]) < 2 for cells in rows) < 0.9 * len(rows):
         return ""

@@ -1,0 +1,191 @@
+"""Writing predictions in the chosen format, to standard output or safely to a file."""
+
+import json
+import os
+import re
+import shutil
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+from capstext.config import Task
+from capstext.data import conllu
+from capstext.data.inputs import Inputs, Record
+from capstext.data.spreadsheet import Grid, Prediction, csv_text, excel_sheet
+from capstext.errors import CapstextError
+from capstext.text.printable import printable
+
+Format = Literal["table", "jsonl", "csv", "conllu"]
+Chunk = list[tuple[Record, Prediction]]
+
+SUFFIX_FORMATS: dict[str, Format] = {
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".xlsx": "csv",
+    ".jsonl": "jsonl",
+    ".conllu": "conllu",
+}
+UNWRITABLE_SUFFIXES = (".xls", ".xlsm", ".ods", ".parquet")
+# JSON allows these raw, but terminals obey some and many line readers split at others.
+RISKY_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
+TABLE_TEXT_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class Writer:
+    _write_chunk: Callable[[Chunk], object]
+
+    def write(self, records: Sequence[Record], predictions: Sequence[Prediction]) -> None:
+        self._write_chunk(list(zip(records, predictions, strict=True)))
+
+
+@contextmanager
+def open_writer(
+    inputs: Inputs, *, task: Task, format: Format | None, out: Path | None
+) -> Iterator[Writer]:
+    """A writer for the predictions on `inputs`. `out` changes only if the block succeeds."""
+    suffix = out.suffix.lower() if out else ""
+    format = _choose_format(inputs, task, format, out)
+    with ExitStack() as stack:
+        file = stack.enter_context(_replacing(out, inputs.path)) if out else None
+
+        def emit(text: str) -> None:
+            _emit(text, file, for_people=format == "table")
+
+        if format != "csv":
+            render = _renderer(format, task, inputs)
+            yield Writer(lambda chunk: emit(render(chunk)))
+            return
+        grid = Grid(inputs, task)
+        if file and suffix == ".xlsx":
+            append = stack.enter_context(excel_sheet(file, str(out)))
+            yield Writer(lambda chunk: append(grid.rows(chunk, numbers=inputs.untyped)))
+            append(grid.rows([]))  # The header, if no chunk came.
+        else:
+            separator = "\t" if suffix == ".tsv" else ","
+            yield Writer(lambda chunk: emit(csv_text(grid.rows(chunk), separator)))
+            emit(csv_text(grid.rows([]), separator))
+
+
+def _choose_format(inputs: Inputs, task: Task, asked: Format | None, out: Path | None) -> Format:
+    suffix = out.suffix.lower() if out else ""
+    if suffix in UNWRITABLE_SUFFIXES or (suffix == ".xlsx" and asked not in (None, "csv")):
+        raise CapstextError(
+            f"Cannot write {asked or 'predictions'} to {out}. "
+            f"End the name in one of {', '.join(SUFFIX_FORMATS)}, and leave out --format."
+        )
+    chosen = asked or SUFFIX_FORMATS.get(suffix)
+    if chosen == "conllu" and task != "tag":
+        raise CapstextError("CoNLL-U holds word tags, but this is a classifier. Use csv or jsonl.")
+    if chosen:
+        return chosen
+    if out is None and sys.stdout.isatty():
+        return "table"
+    return "conllu" if inputs.is_conllu else "jsonl"
+
+
+@contextmanager
+def _replacing(out: Path, source: Path | None) -> Iterator[BinaryIO]:
+    try:
+        if out.exists() and not out.is_file():
+            # A pipe or a device cannot be replaced. For a folder, opening reports the mistake.
+            with out.open("wb") as file:
+                yield file
+            return
+        if source and out.exists() and out.samefile(source):
+            raise CapstextError(f"{out} is the input file. Give --out another name.")
+        target = out.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f".{target.name[:50]}.{os.getpid()}.partial")
+        try:
+            with partial.open("wb") as file:
+                if target.exists():
+                    shutil.copymode(target, partial)
+                yield file
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise CapstextError(
+            f"Cannot write {out}: {error.strerror or error}. "
+            "Check the path, its permissions and the free space."
+        ) from None
+
+
+def _emit(text: str, file: BinaryIO | None, *, for_people: bool) -> None:
+    # Data is UTF-8 whatever the locale; only a table follows the terminal's encoding.
+    encoding = sys.stdout.encoding if for_people and file is None else None
+    file = file or sys.stdout.buffer
+    file.write(text.encode(encoding or "utf-8", "backslashreplace"))
+    file.flush()
+
+
+def _renderer(format: Format, task: Task, inputs: Inputs) -> Callable[[Chunk], str]:
+    if format == "jsonl":
+        return _json_lines
+    if format == "conllu":
+        return _ConlluText(inputs.conllu_column)
+    return _tag_table if task == "tag" else _LabelTable()
+
+
+def _json_lines(chunk: Chunk) -> str:
+    encode = json.JSONEncoder(ensure_ascii=False).encode
+    text = "".join([encode(prediction) + "\n" for _, prediction in chunk])
+    return RISKY_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+@dataclass
+class _ConlluText:
+    column: int
+    count: int = 0
+
+    def __call__(self, chunk: Chunk) -> str:
+        blocks = []
+        for record, prediction in chunk:
+            if record.tokens:  # The format has no way to write an empty sentence.
+                self.count += 1
+                sentence = record.sentence or conllu.new_sentence(
+                    self.count, record.tokens, record.text
+                )
+                blocks.append(sentence.render(self.column, prediction["tags"]))
+        return "".join(blocks)
+
+
+@dataclass
+class _LabelTable:
+    width: int = 0
+
+    def __call__(self, chunk: Chunk) -> str:
+        labels = ["-" if p["label"] is None else printable(str(p["label"])) for _, p in chunk]
+        lines = []
+        if not self.width:
+            self.width = max(map(len, ["label", *labels]))
+            lines.append(f"{'label':<{self.width}}  confidence  text\n")
+        self.width = max([self.width, *map(len, labels)])
+        for label, (record, prediction) in zip(labels, chunk, strict=True):
+            text = printable(record.text[:TABLE_TEXT_LENGTH])
+            cut = "..." if len(record.text) > TABLE_TEXT_LENGTH else ""
+            lines.append(f"{label:<{self.width}}  {prediction['confidence']:10.3f}  {text}{cut}\n")
+            for other in prediction.get("top", ()):
+                if other["label"] != prediction["label"]:
+                    name = printable(str(other["label"]))
+                    lines.append(f"{'  ' + name:<{self.width + 2}}{other['confidence']:10.3f}\n")
+        return "".join(lines)
+
+
+def _tag_table(chunk: Chunk) -> str:
+    lines = []
+    for _, prediction in chunk:
+        tokens = [printable(token) for token in prediction["tokens"]]
+        tags = [printable(str(tag)) for tag in prediction["tags"]]
+        token_width = min(30, max(map(len, tokens), default=0))
+        tag_width = max(map(len, tags), default=0)
+        for token, tag, confidence in zip(tokens, tags, prediction["confidences"], strict=True):
+            lines.append(f"{token:<{token_width}}  {tag:<{tag_width}}  {confidence:.3f}\n")
+        lines.append("\n")
+    return "".join(lines)

@@ -1,0 +1,140 @@
+"""The input's columns beside the prediction, as CSV or Excel in which no cell is a formula."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import date, datetime
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO
+
+from capstext.config import Task
+from capstext.data.inputs import Inputs, Record
+from capstext.data.table import Cells
+from capstext.errors import CapstextError
+
+Prediction = Mapping[str, Any]
+
+FORMULA = re.compile(r"[\t\r]|\s*[-+=@]")
+SIGNED_NUMBER = re.compile(r"[-+]([0-9]+([.,][0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
+# Numbers that Excel shows as they were written, unlike 007, 1.50 or a 16-digit id.
+EXACT_NUMBER = re.compile(r"(?=.{1,15}\Z)(0|-?[1-9][0-9]*|-?(0|[1-9][0-9]*)\.[0-9]*[1-9])")
+EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CELL_LENGTH = 1_048_576, 16_384, 32_767
+
+
+class Grid:
+    """Turns chunks of predictions into rows, of which the very first is the header."""
+
+    def __init__(self, inputs: Inputs, task: Task) -> None:
+        self.inputs, self.task = inputs, task
+        self.started = False
+        self.sentences = 0
+
+    def rows(
+        self, chunk: list[tuple[Record, Prediction]], *, numbers: bool = False
+    ) -> Iterator[Cells]:
+        """With `numbers`, the input's cells that spell a number become one."""
+        if not self.started:
+            self.started = True
+            yield self._header(len(chunk[0][1].get("top", ())) if chunk else 0)
+        for record, prediction in chunk:
+            for cells, added in zip(record.rows, self._added(prediction), strict=True):
+                yield [*(map(_as_number, cells) if numbers else cells), *added]
+
+    def _header(self, top: int) -> list[str]:
+        if self.task == "classify":
+            added = ["predicted_label", "confidence"]
+            for rank in range(1, top + 1):
+                added += [f"label_{rank}", f"confidence_{rank}"]
+        elif self.inputs.row_per_word:
+            added = ["sentence_number", "predicted_tag", "confidence"]
+        else:
+            added = ["predicted_tokens", "predicted_tags", "confidences"]
+        names = self.inputs.columns
+        if not any(names):
+            names = [f"column_{number}" for number in range(1, len(names) + 1)]
+        taken = {name.casefold() for name in names}
+        while taken.intersection(added):
+            added = [f"new_{name}" for name in added]
+        return [*names, *added]
+
+    def _added(self, prediction: Prediction) -> list[Cells]:
+        if self.task == "classify":
+            guesses = [prediction, *prediction.get("top", ())]
+            return [[cell for g in guesses for cell in (g["label"], round(g["confidence"], 6))]]
+        confidences = [round(confidence, 6) for confidence in prediction["confidences"]]
+        if not self.inputs.row_per_word:
+            lists = prediction["tokens"], prediction["tags"], confidences
+            return [[" ".join(map(str, items)) for items in lists]]
+        self.sentences += 1
+        return [
+            (self.sentences, tag, confidence)
+            for tag, confidence in zip(prediction["tags"], confidences, strict=True)
+        ]
+
+
+def _as_number(cell: str) -> str | float:
+    return float(cell) if EXACT_NUMBER.fullmatch(cell) else cell
+
+
+def _as_text(cell: Any) -> str:
+    if isinstance(cell, list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    return "" if cell is None else str(cell)
+
+
+def csv_text(rows: Iterable[Cells], separator: str) -> str:
+    def inert(cell: Any) -> str:
+        text = cell if type(cell) is str else _as_text(cell)
+        return "'" + text if FORMULA.match(text) and not SIGNED_NUMBER.fullmatch(text) else text
+
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, delimiter=separator)
+    writer.writerows(map(inert, cells) for cells in rows)
+    return buffer.getvalue()
+
+
+@contextmanager
+def excel_sheet(file: BinaryIO, name: str) -> Iterator[Callable[[Iterable[Cells]], None]]:
+    """A function that appends rows to a workbook, which is kept on disk as it grows."""
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import XlsxFileError
+
+    def too_big(what: str) -> CapstextError:
+        return CapstextError(f"{name}: {what}. Write to a .csv or .jsonl file instead.")
+
+    def write_cell(column: int, cell: Any) -> None:
+        if isinstance(cell, int | float) and abs(cell) < 1e15:
+            sheet.write(row, column, cell)
+        elif isinstance(cell, date) and cell.year >= 1900:
+            sheet.write_datetime(row, column, cell, moment if isinstance(cell, datetime) else day)
+        elif len(text := _as_text(cell)) > EXCEL_CELL_LENGTH:
+            raise too_big(f"row {row + 1} is over Excel's {EXCEL_CELL_LENGTH:,} characters a cell")
+        elif text.startswith("<r>") and text.endswith("</r>"):
+            # XlsxWriter would copy such a string into the file as its own markup.
+            sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+        elif text:
+            sheet.write_string(row, column, text.encode(errors="backslashreplace").decode())
+
+    def append(rows: Iterable[Cells]) -> None:
+        nonlocal row
+        for cells in rows:
+            if row == EXCEL_ROWS or len(cells) > EXCEL_COLUMNS:
+                raise too_big(f"Excel holds {EXCEL_ROWS:,} rows of {EXCEL_COLUMNS:,} cells at most")
+            for column, cell in enumerate(cells):
+                write_cell(column, cell)
+            row += 1
+
+    with TemporaryDirectory() as scratch:
+        settings = {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True}
+        try:
+            with Workbook(file, settings) as book:
+                sheet, row = book.add_worksheet("predictions"), 0
+                sheet.freeze_panes(1, 0)
+                day = book.add_format({"num_format": "yyyy-mm-dd"})
+                moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+                yield append
+        except XlsxFileError as error:
+            raise too_big(f"cannot finish the workbook ({error})") from None
