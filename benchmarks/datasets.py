@@ -1,0 +1,118 @@
+"""The public data sets, parsed here so that no system is scored through its own reader."""
+
+import argparse
+import csv
+import os
+from collections import Counter
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Texts and labels, or token lists and tag lists."""
+
+    inputs: list[Any]
+    labels: list[Any]
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def take(self, rows: Sequence[int]) -> "Examples":
+        return Examples([self.inputs[row] for row in rows], [self.labels[row] for row in rows])
+
+    def in_folds(self, folds: Container[int]) -> "Examples":
+        """Within each class, in file order, example k is in fold k mod 10."""
+        seen: Counter[str] = Counter()
+        rows = []
+        for row, label in enumerate(self.labels):
+            if seen[label] % FOLDS in folds:
+                rows.append(row)
+            seen[label] += 1
+        return self.take(rows)
+
+    def accuracy(self, predicted: Sequence[Any]) -> float:
+        """The share of texts, or of tokens, that got the right label."""
+        pairs = list(zip(self.labels, predicted, strict=True))
+        if isinstance(self.labels[0], list):
+            pairs = [pair for tags, guesses in pairs for pair in zip(tags, guesses, strict=True)]
+        return sum(bool(label == guess) for label, guess in pairs) / len(pairs)
+
+
+@dataclass(frozen=True)
+class DataSet:
+    task: str
+    target: float | None  # the test accuracy that capstext aims for, in percent
+    train: str
+    dev: str | None = None
+    test: str | None = None  # without one, fold 0 is the test set
+    encoding: str = "utf-8"
+
+    def split(self, data: Path, split: str) -> tuple[Examples, Examples]:
+        """The examples to train on and those to score. For "dev", neither holds test data."""
+        train = self.read(data / self.train)
+        if scored := self.test if split == "test" else self.dev:
+            return train, self.read(data / scored)
+        fold = 1 if split == "dev" and self.test is None else 0
+        return train.in_folds(range(fold + 1, FOLDS)), train.in_folds({fold})
+
+    def read(self, path: Path) -> Examples:
+        if path.suffix in (".csv", ".tsv"):
+            with path.open(encoding=self.encoding, newline="") as file:
+                dialect = "excel" if path.suffix == ".csv" else "excel-tab"
+                rows = list(csv.DictReader(file, dialect=dialect))
+            return Examples([row["text"] for row in rows], [row["category"] for row in rows])
+        # Not splitlines(), which also breaks at characters that occur inside sentences.
+        text = path.read_text(encoding=self.encoding).strip("\n")
+        if self.task == "tag":
+            blocks = [[row.split(" ") for row in block.split("\n")] for block in text.split("\n\n")]
+            return Examples(
+                [[fields[0] for fields in block] for block in blocks],
+                [[fields[-1] for fields in block] for block in blocks],
+            )
+        lines = [line.partition(" ") for line in text.split("\n")]
+        coarse_labels = [label.partition(":")[0] for label, _, _ in lines]
+        return Examples([sentence.strip() for _, _, sentence in lines], coarse_labels)
+
+
+def _treebank(language: str, percent: int, target: float) -> DataSet:
+    files = (f"{language}/{name}.txt" for name in (f"train_{percent}", "dev", "test"))
+    return DataSet("tag", target, *files)
+
+
+SETS = {
+    "mr": DataSet("classify", 80.0, "mr/rt-polarity.all", encoding="cp1252"),
+    "trec": DataSet("classify", 92.0, "trec/TREC.train", test="trec/TREC.test", encoding="cp1252"),
+    "sst2": DataSet(
+        "classify", 84.5, "sst2/stsa.binary.train", "sst2/stsa.binary.dev", "sst2/stsa.binary.test"
+    ),
+    "subj": DataSet("classify", 93.5, "subj/subj.all", encoding="cp1252"),
+    "mpqa": DataSet("classify", 89.0, "mpqa/mpqa.all", encoding="cp1252"),
+    "banking77": DataSet("classify", None, "banking77/train.csv", test="banking77/test.csv"),
+    "sib200-zh": DataSet(
+        "classify", None, "sib200-zh/train.tsv", "sib200-zh/dev.tsv", "sib200-zh/test.tsv"
+    ),
+    "gd-1": _treebank("gd", 1, 36.0),
+    "gd-10": _treebank("gd", 10, 74.0),
+    "gd-100": _treebank("gd", 100, 92.2),
+    "es-1": _treebank("es", 1, 91.0),
+    "es-10": _treebank("es", 10, 96.3),
+}
+
+
+def add_data_option(parser: argparse.ArgumentParser) -> None:
+    def folder(name: str) -> Path:
+        if not Path(name).is_dir():
+            raise argparse.ArgumentTypeError(f"{name} is not a folder; name the data sets' folder")
+        return Path(name)
+
+    parser.add_argument(
+        "--data",
+        type=folder,
+        default=os.environ.get("CAPSTEXT_DATA", "../shared/data"),
+        help="the folder of public data sets (default: $CAPSTEXT_DATA, else ../shared/data)",
+    )
