@@ -22,7 +22,7 @@ def read_lines(
     decoder = _decoder(encoding) if encoding else None
     count, unfinished, at_end = 0, "", False
     while not at_end:
-        block = stream.read(BLOCK_BYTES) + stream.readline(16 * BLOCK_BYTES)
+        block = stream.read1(BLOCK_BYTES) + stream.readline(16 * BLOCK_BYTES)
         at_end = not block
         # ASCII says nothing about the encoding, so the question waits for the first other byte.
         if decoder is None and not block.isascii():

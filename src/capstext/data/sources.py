@@ -4,7 +4,7 @@ import io
 import sys
 from contextlib import ExitStack
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 from capstext.data.conllu import Treebank
 from capstext.data.decoding import read_lines
@@ -24,10 +24,12 @@ def open_source(path: Path | None, request: Request, files: ExitStack) -> Table 
         raise CapstextError(
             f"The model's task is {request.hints.task}, not {options.task}. Leave out --task."
         )
+    stream: Any
     if path is None:
         name, suffix = "standard input", ""
-        stream = io.BufferedReader(cast(io.RawIOBase, sys.stdin.buffer))
-        files.callback(stream.detach)
+        stream = sys.stdin.buffer
+        if not isinstance(stream, io.BufferedReader):  # A stand-in, which cannot peek.
+            stream = io.BufferedReader(io.BytesIO(stream.read()))
     else:
         name, suffix = str(path), path.suffix.lower()
         try:

@@ -102,6 +102,8 @@ def excel_sheet(file: BinaryIO, name: str) -> Iterator[Callable[[Iterable[Cells]
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import XlsxFileError
 
+    row = 0
+
     def too_big(what: str) -> CapstextError:
         return CapstextError(f"{name}: {what}. Write to a .csv or .jsonl file instead.")
 
@@ -131,7 +133,7 @@ def excel_sheet(file: BinaryIO, name: str) -> Iterator[Callable[[Iterable[Cells]
         settings = {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True}
         try:
             with Workbook(file, settings) as book:
-                sheet, row = book.add_worksheet("predictions"), 0
+                sheet = book.add_worksheet("predictions")
                 sheet.freeze_panes(1, 0)
                 day = book.add_format({"num_format": "yyyy-mm-dd"})
                 moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
