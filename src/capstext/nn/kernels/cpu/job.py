@@ -10,6 +10,7 @@ import torch
 
 LANES = 16 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 8
 FLOAT_BYTES = 4
+INPUT_BLOCK = 4
 
 
 class Sizes(NamedTuple):
@@ -53,17 +54,21 @@ class Scratch(NamedTuple):
     kept: int  # [P, I]
     capsules: int  # [I, P, K], zero where masked
     active: int  # [I, P, K], capsules times activations
-    queries: int  # [J, K], W_ij^T times the sum of earlier outputs
     couplings: int  # [P, J]
-    pooled: int  # [J, K], the coupled inputs
+    d_scales: int
     d_capsules: int
     d_active: int
-    d_pooled: int
     d_logits: int
-    d_totals: int  # [J, D]
-    d_earlier: int  # [J, D]
-    d_totals_by_row: int  # [LANES, J, D] floats
-    earlier_by_row: int
+    d_earlier: int  # [J, D], for the sum of earlier outputs
+    d_totals: int  # [iterations, 2, J, D]: beside each, `per_pair` copies that sum
+    by_row: int  # [2, LANES, J, D] floats
+    # For shared matrices:
+    queries: int  # [J, K], W_ij^T times the sum of earlier outputs
+    pooled: int  # [J, K], the coupled inputs
+    d_pooled: int
+    # For per-pair matrices:
+    votes: int  # [INPUT_BLOCK, J, D]
+    factors: int  # [I, iterations, 2, J]: how much of each `d_totals` is in the votes' gradient
 
 
 # `claims` is the counter from which threads take jobs; only the first job's is used.
@@ -99,16 +104,18 @@ def scratch_floats(sizes: Sizes) -> Scratch:
         kept=per_input,
         capsules=capsules,
         active=capsules,
-        queries=per_output,
         couplings=couplings,
-        pooled=per_output,
+        d_scales=per_input,
         d_capsules=capsules,
         d_active=capsules,
-        d_pooled=per_output,
         d_logits=couplings,
-        d_totals=totals,
         d_earlier=totals,
+        d_totals=sizes.iterations * 2 * totals,
         # Whole vectors are read along D, so the last one may reach past the end.
-        d_totals_by_row=totals + LANES,
-        earlier_by_row=totals + LANES,
+        by_row=2 * totals + LANES,
+        queries=per_output,
+        pooled=per_output,
+        d_pooled=per_output,
+        votes=INPUT_BLOCK * totals,
+        factors=sizes.inputs * sizes.iterations * 2 * sizes.outputs * LANES,
     )

@@ -55,7 +55,7 @@ def backward(
 
 
 def _run(u: Tensor, sizes: Sizes, tensors: Tensors, shares: list[Share]) -> None:
-    from capstext.nn.kernels.cpu.worker import worker  # importing Numba is slow
+    from capstext.nn.kernels.cpu.worker import compiled_worker  # importing Numba is slow
 
     *offsets, floats = itertools.accumulate(scratch_floats(sizes), initial=0)
     scratch = u.new_empty(len(shares) * floats)
@@ -68,6 +68,7 @@ def _run(u: Tensor, sizes: Sizes, tensors: Tensors, shares: list[Share]) -> None
         ],
         dtype=JOB,
     )
+    worker = compiled_worker(sizes.positions == 1)
     run_on_threads(worker.ctypes, jobs.ctypes.data, len(shares))
 
 

@@ -63,7 +63,7 @@ def add_squashed(job, out, earlier, totals):
 
 
 @compiled
-def squash_backward(job, totals):
+def squash_backward(job, d_totals, totals):
     """Set `d_totals` from `d_earlier`, which is the gradient of squash(totals)."""
     keep_small()
     width = job.output_size * LANES
@@ -78,4 +78,4 @@ def squash_backward(job, totals):
         scale = length * shrink
         radial = along * shrink * (spread(1) / length - spread(2) * scale)
         for n in range(start, start + width, LANES):
-            store(job.d_totals + n, scale * load(job.d_earlier + n) + radial * load(totals + n))
+            store(d_totals + n, scale * load(job.d_earlier + n) + radial * load(totals + n))

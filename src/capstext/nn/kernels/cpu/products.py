@@ -24,10 +24,12 @@ from capstext.nn.kernels.cpu.lanes import (
     pointer_to,
 )
 
+_PAIR = types.UniTuple(types.int64, 2)
 _TRIPLE = types.UniTuple(types.int64, 3)
 _QUADRUPLE = types.UniTuple(types.int64, 4)
 # Sums and operands must fit the register file: 32 vectors with AVX-512, otherwise 16.
-_BLOCK_COLUMNS = 4 if LANES == 16 else 2
+_WIDE = (4, 4 if LANES == 16 else 2)
+_TALL = (8, 1)
 
 
 def _out_of_line(emit):
@@ -49,26 +51,30 @@ def _out_of_line(emit):
     return call
 
 
-@operation(types.void(_TRIPLE, _TRIPLE, _TRIPLE, _TRIPLE, types.boolean))
+@operation(types.void(_PAIR, _TRIPLE, _TRIPLE, _TRIPLE, types.boolean))
 @_out_of_line
 def multiply(builder, out, left, right, sizes, add):
     """out[m, n] = sum_k left[m, k] right[k, n], lane by lane, for sizes (M, N, K).
 
-    With `add`, the sum is added to what `out` holds.
+    With `add`, the sum is added to what `out` holds. Its m axis has no gaps, and so no step.
     """
-    one_column = builder.icmp_signed("==", builder.extract_value(sizes, 1), INDEX(1))
-    with builder.if_else(one_column) as (narrow, wide):
-        with narrow:
-            _emit_product(builder, out, left, right, sizes, add, block=(8, 1))
-        with wide:
-            _emit_product(builder, out, left, right, sizes, add, block=(4, _BLOCK_COLUMNS))
+    _emit_product(builder, out, left, right, sizes, add, _WIDE)
 
 
-@operation(types.void(_TRIPLE, _QUADRUPLE, _TRIPLE, _TRIPLE, types.boolean))
+@operation(types.void(_PAIR, _QUADRUPLE, _TRIPLE, _TRIPLE, types.boolean))
 @_out_of_line
 def apply_matrices(builder, out, matrices, right, sizes, add):
     """out[m, n] = sum_k matrices[m, k, n] right[k, n], where `matrices` holds plain floats."""
-    _emit_product(builder, out, matrices, right, sizes, add, block=(8, 1))
+    rows, row_step = builder.extract_value(sizes, 0), builder.extract_value(matrices, 1)
+    whole = builder.icmp_signed("==", builder.and_(rows, INDEX(_TALL[0] - 1)), INDEX(0))
+    # With whole blocks and a constant step, a block's addresses need one register in place of 8.
+    for usual_step in (1, 8, 16):
+        usual = builder.icmp_signed("==", row_step, INDEX(usual_step))
+        with builder.if_then(builder.and_(whole, usual)):
+            fixed = builder.insert_value(matrices, INDEX(usual_step), 1)
+            _emit_product(builder, out, fixed, right, sizes, add, _TALL, whole_rows=True)
+            builder.ret_void()
+    _emit_product(builder, out, matrices, right, sizes, add, _TALL)
 
 
 @operation(types.void(types.int64, types.int64, types.int64, types.int64))
@@ -91,12 +97,20 @@ def transpose_square(builder, target, target_step, source, source_step):
         emit_store(builder, _advance(builder, target, INDEX(n), target_step), vector)
 
 
-def _emit_product(builder, out, left, right, sizes, add, block):
+def _emit_product(builder, out, left, right, sizes, add, block, whole_rows=False):
     out, left, right = (_Operand(builder, operand) for operand in (out, left, right))
     rows, columns, depth = cgutils.unpack_tuple(builder, sizes)
     cells = list(itertools.product(range(block[0]), range(block[1])))
     sums = {cell: cgutils.alloca_once(builder, VECTOR) for cell in cells}
-    with _blocks(builder, rows, block[0]) as m, _blocks(builder, columns, block[1]) as n:
+    out.steps.insert(0, INDEX(LANES))
+    with contextlib.ExitStack() as loops:
+        # Rows go inside to read memory in order, unless their addresses are costly to work out.
+        if whole_rows:
+            n = loops.enter_context(_blocks(builder, columns, block[1]))
+            m = loops.enter_context(_blocks(builder, rows, block[0], whole=True))
+        else:
+            m = loops.enter_context(_blocks(builder, rows, block[0]))
+            n = loops.enter_context(_blocks(builder, columns, block[1]))
         for total in sums.values():
             builder.store(VECTOR(None), total)
         with cgutils.for_range(builder, depth) as loop:
@@ -120,7 +134,7 @@ def _emit_product(builder, out, left, right, sizes, add, block):
 
 
 @contextlib.contextmanager
-def _blocks(builder, count, size):
+def _blocks(builder, count, size, whole=False):
     """Loop over blocks of indices. The last block repeats the last index to fill itself.
 
     A repeated cell is computed and stored twice with the same value, so edges need no code.
@@ -128,7 +142,9 @@ def _blocks(builder, count, size):
     last = builder.sub(count, INDEX(1))
     with cgutils.for_range_slice(builder, INDEX(0), count, INDEX(size)) as (start, _):
         later = [builder.add(start, INDEX(offset)) for offset in range(1, size)]
-        yield [start, *(builder.select(builder.icmp_signed("<", i, last), i, last) for i in later)]
+        if not whole:
+            later = [builder.select(builder.icmp_signed("<", i, last), i, last) for i in later]
+        yield [start, *later]
 
 
 class _Operand:

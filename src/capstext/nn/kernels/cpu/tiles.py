@@ -1,5 +1,7 @@
 """Move rows between the caller's tensors and a thread's tiles."""
 
+import numpy as np
+
 from capstext.nn.kernels.cpu.job import LANES
 from capstext.nn.kernels.cpu.lanes import (
     clear,
@@ -13,6 +15,9 @@ from capstext.nn.kernels.cpu.lanes import (
     zero_unless,
 )
 from capstext.nn.kernels.cpu.products import transpose_square
+
+# Numba would compile `transpose` again for each place where a plain integer constant is passed.
+VECTOR_STEP = np.int64(LANES)
 
 
 @compiled
@@ -38,13 +43,13 @@ def read_rows(job, row, tile, tensor, width):
     rows = min(LANES, job.end_row - row)
     if rows < LANES:
         clear(tile, width * LANES)
-    transpose(tile, LANES, tensor + row * width, width, rows, width)
+    transpose(tile, VECTOR_STEP, tensor + row * width, width, rows, width)
 
 
 @compiled
 def write_rows(job, row, tile, tensor, width):
     keep_small()
-    transpose(tensor + row * width, width, tile, LANES, width, min(LANES, job.end_row - row))
+    transpose(tensor + row * width, width, tile, VECTOR_STEP, width, min(LANES, job.end_row - row))
 
 
 @compiled
@@ -78,7 +83,7 @@ def write_input_gradients(job, row):
     for n in range(count):
         position, i = divmod(n, job.inputs)
         scale = load(job.scales + n * LANES)
-        d_scale = spread(0)
+        d_scale = load(job.d_scales + n * LANES)
         source = (i * job.positions + position) * job.capsule_step
         target = job.staged + n * job.input_size * LANES
         for k in range(0, job.input_size * LANES, LANES):

@@ -1,0 +1,126 @@
+"""Forward and backward over one tile of rows, with one matrix for each pair of capsules.
+
+With nothing to pool, votes are cheaper than the form in `shared`: one product with the matrices
+serves both the agreement and the sum. Only one input's votes exist at a time, and their gradient
+is gathered over all iterations before it meets the matrices.
+"""
+
+from capstext.nn.kernels.cpu.job import INPUT_BLOCK, LANES
+from capstext.nn.kernels.cpu.lanes import compiled, keep_small, load, spread, store
+from capstext.nn.kernels.cpu.nonlinear import softmax
+from capstext.nn.kernels.cpu.products import apply_matrices, multiply
+from capstext.nn.kernels.cpu.steps import (
+    add_weight_gradient,
+    begin_iteration,
+    begin_iteration_backward,
+)
+from capstext.nn.kernels.cpu.tiles import VECTOR_STEP, transpose
+
+
+@compiled
+def cast_votes(job, i):
+    keep_small()
+    J, K, D = job.outputs, job.input_size, job.output_size
+    weight = (job.weight + i * J * K * D, 1, D, K * D)
+    capsule = (job.capsules + i * job.capsule_step, LANES, 0)
+    apply_matrices((job.votes, D * LANES), weight, capsule, (D, J, K), False)
+
+
+@compiled
+def agree(job, out, vectors):
+    """out[j] = votes[j] · vectors[j]."""
+    keep_small()
+    votes, width = job.votes, job.output_size * LANES
+    for j in range(job.outputs):
+        total = spread(0)
+        for n in range(j * width, (j + 1) * width, LANES):
+            total += load(votes + n) * load(vectors + n)
+        store(out + j * LANES, total)
+
+
+@compiled
+def add_votes(job, out, shares, scale):
+    """out[j] += scale × shares[j] × votes[j]."""
+    keep_small()
+    votes, width = job.votes, job.output_size * LANES
+    for j in range(job.outputs):
+        share = scale * load(shares + j * LANES)
+        for n in range(j * width, (j + 1) * width, LANES):
+            store(out + n, load(out + n) + share * load(votes + n))
+
+
+@compiled
+def forward(job, row):
+    """Give the address of the last totals."""
+    keep_small()
+    J, K, D = job.outputs, job.input_size, job.output_size
+    totals = 0
+    for iteration in range(job.iterations):
+        totals, earlier = begin_iteration(job, row, iteration)
+        for i in range(job.inputs):
+            if iteration:
+                cast_votes(job, i)
+                agree(job, job.couplings, earlier)
+                softmax(job)
+                add_votes(job, totals, job.couplings, load(job.scales + i * LANES))
+            else:
+                # Uniform couplings can scale the capsule, in place of all its votes.
+                for k in range(0, K * LANES, LANES):
+                    store(
+                        job.pooled + k, spread(1 / J) * load(job.active + i * job.capsule_step + k)
+                    )
+                weight = (job.weight + i * J * K * D, 1, D, K * D)
+                apply_matrices((totals, D * LANES), weight, (job.pooled, LANES, 0), (D, J, K), True)
+    return totals
+
+
+@compiled
+def backward(job, row):
+    keep_small()
+    J, K, D = job.outputs, job.input_size, job.output_size
+    tile, column, terms = J * D * LANES, J * LANES, 2 * job.iterations
+    for iteration in range(job.iterations - 1, -1, -1):
+        d_totals, earlier = begin_iteration_backward(job, row, iteration)
+        for n in range(0, tile, LANES):
+            store(d_totals - tile + n, load(earlier + n))
+        for i in range(job.inputs):
+            scale = load(job.scales + i * LANES)
+            of_earlier = job.factors + (i * terms + 2 * iteration) * column
+            if iteration == 0 and not job.activation:
+                for j in range(0, column, LANES):
+                    store(of_earlier + column + j, spread(1 / J) * scale)
+                continue
+            cast_votes(job, i)
+            agree(job, job.couplings, earlier)
+            agree(job, job.d_logits, d_totals)
+            softmax(job)
+            mean = spread(0)
+            for j in range(0, column, LANES):
+                mean += load(job.couplings + j) * load(job.d_logits + j)
+            store(job.d_scales + i * LANES, load(job.d_scales + i * LANES) + mean)
+            for j in range(0, column, LANES):
+                share = scale * load(job.couplings + j)
+                store(of_earlier + j, share * (load(job.d_logits + j) - mean))
+                store(of_earlier + column + j, share)
+            add_votes(job, job.d_earlier, of_earlier, spread(1))
+
+    for first in range(0, job.inputs, INPUT_BLOCK):
+        count = min(INPUT_BLOCK, job.inputs - first)
+        # The votes' gradient. The first iteration has no earlier outputs, so term 0 is left out.
+        for j in range(J):
+            vectors = (job.d_totals + tile + j * D * LANES, LANES, tile)
+            factors = (
+                job.factors + (first * terms + 1) * column + j * LANES,
+                column,
+                terms * column,
+            )
+            multiply(
+                (job.votes + j * D * LANES, tile), vectors, factors, (D, count, terms - 1), False
+            )
+        for i in range(first, first + count):
+            start, d_votes = i * job.capsule_step, job.votes + (i - first) * tile
+            weight = (job.weight + i * J * K * D, D, 1, K * D)
+            out = (job.d_capsules + start, 0)
+            apply_matrices(out, weight, (d_votes, LANES, D * LANES), (K, J, D), True)
+            transpose(job.by_row, J * D, d_votes, VECTOR_STEP, J * D, VECTOR_STEP)
+            add_weight_gradient(job, i, job.capsules + start, 0, job.by_row)
