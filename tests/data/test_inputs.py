@@ -29,6 +29,7 @@ PLAIN = [
     ["good food here", "bad service though", "we left early"],
     ["I liked it", "I hated it", "I slept", "I left"],
     ['"An open quote', "[note] {x}", "a\x85b\u2028c"],
+    ["use the __label__x prefix", "It costs 1,000"],
     ["2 days late", "3 items missing", "10 out of 10"],
     [],
 ]
@@ -58,6 +59,13 @@ FILES = {
 def test_labels_are_left_out_and_blank_texts_keep_their_place(make, name):
     texts = read(make(name, FILES[name]), labels=["good", "bad", 0, 1])
     assert texts == ["so, so good", "", "not for me"]
+
+
+def test_an_option_makes_the_first_line_a_header(make):
+    options = ReadOptions(text_columns=("Note",))
+    path = make("a.txt", "note\nso, so good\n")
+    inputs = open_inputs(path, task="classify", options=options, hints=None, pretokenized=False)
+    assert [record.text for record in inputs] == ["so, so good"]
 
 
 def test_standard_input_is_read_as_it_comes(monkeypatch):

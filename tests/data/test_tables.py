@@ -66,6 +66,8 @@ SAME_AS_CLEAN = {
     "lines.txt": "\n".join(map(json.dumps, RECORDS)),
     "array.json": json.dumps(RECORDS),
     "wrapped.json": json.dumps({"data": RECORDS}, indent=2),
+    "columns.json": pd.DataFrame(RECORDS).to_json(),
+    "key-case.jsonl": "\n".join(map(json.dumps, RECORDS)).replace("text", "Text", 1),
     "fasttext.txt": "".join(f"__label__{label} {text}\n" for text, label in ROWS),
 }
 
@@ -98,6 +100,8 @@ def test_folder_per_label(make, tmp_path):
     make("good/1.txt", "café", "cp1252")
     make("good/.DS_Store", b"\0\0\1")
     assert pairs(tmp_path) == [("two\nlines", "bad"), ("café", "good")]
+    with pytest.raises(CapstextError, match="subfolders are not labels"):
+        read_corpus(tmp_path / "bad")
 
 
 def test_the_choice_and_the_encoding_are_announced(make, caplog):

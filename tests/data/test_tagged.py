@@ -34,6 +34,8 @@ FILES = {
     "headless-ids.csv": with_ids(1, 1, 1, 2, 2, 2),
     "sparse-ids.csv": "Sentence #,Word,Tag\n"
     + with_ids("Sentence: 1", "", "", "Sentence: 2", "", ""),
+    "numbered.txt": '1 # SYM\n2 #tag X\n3 _ x\n\n1 " PUNCT\n2 Go _\n3 NA X',
+    "aligned.tsv": 'sentence\ttags\n# #tag _\tSYM X x\n" Go NA\tPUNCT _ X\n',
     "lists.jsonl": "\n".join(map(json.dumps, RECORDS)),
     "lists.csv": pd.DataFrame(RECORDS).to_csv(),
     "lists.parquet": pd.DataFrame(RECORDS).to_parquet(),
@@ -69,9 +71,14 @@ def test_another_column_can_be_the_tag(make):
     assert read_corpus(path, hints=narrow.layout).tags[0] == ["O", "O"]
 
 
-def test_one_word_texts_are_classified(make):
-    path = make("a.csv", "word,label\ncat,animal\noak,plant\ndog,animal\n")
-    assert read_corpus(path).texts == ["cat", "oak", "dog"]
+@pytest.mark.parametrize("start", ["word,label\ncat,a\noak,b\n", "text,label\ncat,a\noak,b\n\n"])
+def test_one_word_texts_are_classified(make, start):
+    assert read_corpus(make("a.csv", start + "dog,a\n")).texts == ["cat", "oak", "dog"]
+
+
+def test_a_first_word_that_could_name_a_column_is_a_word(make):
+    path = make("a.txt", "word NOUN\ncounts VERB\n\nthe DET\nend X\n")
+    assert read_corpus(path).sentences[0] == ["word", "counts"]
 
 
 @pytest.mark.parametrize(

@@ -56,6 +56,12 @@ class Column:
     def named(self, names: frozenset[str]) -> bool:
         return bool(self.name_words & names) and not self.is_id
 
+    def is_aligned_with(self, text: "Column") -> bool:
+        """Whether the cells are tags divided by spaces, one for each word of the text."""
+        pairs = zip(self.cells, text.cells, strict=True)
+        plausible = self.words >= 2 and not self.lists and self.named(header.TAG_NAMES)
+        return plausible and all(len(a.split()) == len(b.split()) for a, b in pairs if a)
+
 
 def choose_columns(table: Table, sample: list[Cells], request: Request) -> Choice:
     if table.fixed:
@@ -103,8 +109,9 @@ class _Chooser:
             if choice := self._word_rows():
                 return choice
         texts = self.texts or self._text_columns()
-        if task == "tag":
-            return self._choice("sentence", texts, self._free(*texts), header.TAG_NAMES)
+        aligned = [c for c in self.columns if c not in texts and c.is_aligned_with(texts[0])]
+        if task == "tag" or (task is None and aligned):
+            return self._choice("sentence", texts, aligned or self._free(*texts), header.TAG_NAMES)
         return self._choice("text", texts, self._free(*texts), header.LABEL_NAMES)
 
     def _token_lists(self) -> list[Column]:
@@ -118,21 +125,25 @@ class _Chooser:
         sentence = self._sentence_id([c for c in filled if c not in named + self.texts])
         others = [c for c in filled if c is not sentence]
         unnamed = [c for c in others if not c.numeric and not c.is_id]
-        word = next(iter(self.texts or named or unnamed), None)
+        unnamed = [c for c in unnamed if not c.named(header.LABEL_NAMES | header.TAG_NAMES)]
+        hinted = [self._hinted(name) for name in self.request.hints.text_columns]
+        hinted_words = [c for c in named + unnamed if c in hinted]
+        word = next(iter(self.texts or hinted_words or named or unnamed), None)
         if word is None or word.words >= 1.5:
             return None
         others = [c for c in others if c is not word and not c.is_id]
         if not named and not self.texts and any(c.words >= 2 for c in others):
             return None
         tags = [c for c in others if c.named(header.TAG_NAMES)]
+        tagged = any(c.key != "label" for c in tags)
         if not (sentence or self.has_breaks):
             # Without sentence boundaries, these may as well be one-word texts to classify.
             headless = not any(self.table.columns)
             if self.request.predicting and not (named or (headless and others)):
                 return None
-            if not self.request.task and not (named and any(c.key != "label" for c in tags)):
+            if not self.request.task and not (named and tagged):
                 return None
-        elif not self.request.task and word.named(header.TEXT_NAMES) and not (sentence or tags):
+        elif not self.request.task and word.named(header.TEXT_NAMES) and not (sentence or tagged):
             return None
         upos = [c for c in tags if c.key == "upos"]
         tag = self.label or self._hinted(self.request.hints.tag_column, word)
@@ -199,9 +210,10 @@ class _Chooser:
         for candidates in (
             [c for c in named if c.key in ("label", "labels")],
             named,
-            [c for c in named if c.distinct > 1],
+            [c for c in named if c.distinct > 1 and c.key.endswith(tuple(names))],
             *([] if named else [filled, [c for c in filled if c.distinct > 1 and c.repeats]]),
             [c for c in named or filled if 1 < c.distinct < len(c.values)],
+            [] if named else [c for c in filled if not c.named(header.TEXT_NAMES)],
         ):
             if len(candidates) == 1:
                 return Choice(row, indices, candidates[0].index)

@@ -50,14 +50,21 @@ def word_count(text: str) -> float:
 def count_known_names(cells: Cells, asked: Collection[str]) -> int:
     """How many cells are usual column names, or ones that the user `asked` for."""
     keys = KNOWN_NAMES | {name_key(name) for name in asked if not name.isdecimal()}
-    return sum(len(text) < 80 and name_key(text) in keys for text in map(cell_text, cells))
+    return len(keys.intersection(name_key(text[:80]) for text in map(cell_text, cells)))
 
 
-def table_from_grid(name: str, rows: Iterable[Row], asked: Collection[str], unit: str) -> Table:
-    """A table from rows that may start with a title and a header."""
+def table_from_grid(
+    name: str, rows: Iterable[Row], asked: Collection[str], unit: str = "line", words: bool = False
+) -> Table:
+    """A table from rows that may start with a title and a header.
+
+    In a column file of `words`, a column name is also an ordinary word, so a header takes two.
+    """
     head, rows = peek(rows)
     filled = [(n, [cell_text(cell) for cell in cells]) for n, cells in head if not is_blank(cells)]
     position = _find_header([cells for _, cells in filled], asked)
+    if words and position is not None and count_known_names(filled[position][1], asked) < 2:
+        position = None
     if position is None:
         widths = [len(cells) for _, cells in filled] or [1]
         start, columns = 0, [""] * max(sorted(set(widths), reverse=True), key=widths.count)
@@ -91,7 +98,8 @@ def _find_header(rows: list[list[str]], asked: Collection[str]) -> int | None:
         under_title = all(size < sizes[position] for size in sizes[:position])
         if known and sizes[position] >= usual - 1 and (known > 1 or sizes[position] >= usual):
             below = rows[position + 1 :]
-            if known > 1 or (under_title and not _recurs(cells, below)):
+            only_names = known > 1 and known == sizes[position]
+            if only_names or ((known > 1 or under_title) and not _recurs(cells, below)):
                 return position
     for position, cells in enumerate(rows[:TITLE_ROWS]):
         if sizes[position] >= max(2, usual - 1):

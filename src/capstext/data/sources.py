@@ -34,7 +34,7 @@ def open_source(path: Path | None, request: Request, files: ExitStack) -> Table 
         name, suffix = str(path), path.suffix.lower()
         try:
             if path.is_dir():
-                next(path.iterdir(), None)  # Walking a folder hides a lack of permission.
+                _check_label_folders(path, request)
                 return read_folder(path, options.encoding)
             stream = files.enter_context(path.open("rb"))
         except OSError as error:
@@ -52,3 +52,12 @@ def open_source(path: Path | None, request: Request, files: ExitStack) -> Table 
     # A JSON array is often one long line of many texts.
     lines = read_lines(stream, name, options.encoding, long_lines=suffix == ".json")
     return read_text(lines, name, suffix, request)
+
+
+def _check_label_folders(folder: Path, request: Request) -> None:
+    names = {path.name for path in folder.iterdir() if path.is_dir() and path.name[0] != "."}
+    if not request.predicting and (not names or {"train", "test"} <= names):
+        raise CapstextError(
+            f"{folder} is a folder, but its subfolders are not labels. "
+            "Name a file or folder inside it, or put each label's texts in a subfolder."
+        )

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from capstext.data.decoding import read_lines
-from capstext.data.header import TITLE_ROWS, count_known_names, table_from_grid
+from capstext.data.header import TITLE_ROWS, WORD_NAMES, count_known_names, table_from_grid
 from capstext.data.table import SAMPLE_SIZE, Row, Table, peek, plain
 from capstext.errors import CapstextError
 
@@ -27,12 +27,23 @@ def read_json(lines: Iterable[str], name: str) -> Table:
         )
         return table_from_records(name, records, "line")
     document = _parse("\n".join(lines), name, 1) if filled else []
-    if isinstance(document, dict):
-        lists = [v for v in document.values() if v and isinstance(v, list)]
-        nested = [items for items in lists if isinstance(items[0], dict)]
-        document = nested[0] if len(nested) == 1 and "text" not in document else [document]
-    items = document if isinstance(document, list) else [document]
-    return table_from_records(name, enumerate(items, 1), "record")
+    return table_from_records(name, enumerate(_records(document), 1), "record")
+
+
+def _records(document: Any) -> list[Any]:
+    """The records of a list, a wrapped list, a dict of columns, or a single record."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    values = list(document.values())
+    nested = [v for v in values if v and isinstance(v, list) and isinstance(v[0], dict)]
+    if len(nested) == 1 and "text" not in document:
+        return nested[0]
+    if values and all(isinstance(v, dict) for v in values):  # As pandas saves a frame.
+        return [{key: column.get(row) for key, column in document.items()} for row in values[0]]
+    parallel = all(isinstance(v, list) and len(v) == len(values[0]) for v in values)
+    if values and parallel and WORD_NAMES.isdisjoint(document):
+        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+    return [document]
 
 
 def is_json(text: str) -> bool:
@@ -62,9 +73,17 @@ def table_from_records(name: str, records: Iterable[tuple[int, Any]], unit: str)
             return {str(key).strip(): cell for key, cell in record.items()}
         return {"text": record}
 
+    def cells(record: dict[str, Any]) -> list[Any]:
+        folded = {key.casefold(): cell for key, cell in record.items()}
+        return [plain(record.get(key, folded.get(key.casefold()))) for key in columns]
+
     head, objects = peek((number, fields(record)) for number, record in records)
-    columns = list(dict.fromkeys(key for _, record in head for key in record))
-    rows = ((number, [plain(record.get(key)) for key in columns]) for number, record in objects)
+    spellings: dict[str, str] = {}
+    for _, record in head:
+        for key in record:
+            spellings.setdefault(key.casefold(), key)
+    columns = list(spellings.values()) or ["text"]
+    rows = ((number, cells(record)) for number, record in objects)
     return Table(name=name, columns=columns, rows=rows, unit=unit)
 
 

@@ -1,5 +1,6 @@
 """Telling which format a text file is in, from its name and first lines."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,10 +15,13 @@ from capstext.data.structured import is_json, read_json
 from capstext.data.table import Cells, Row, Table, peek
 from capstext.errors import CapstextError
 
+logger = logging.getLogger(__name__)
+
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)")
 # What starts no ordinary sentence line after line: 0, -1, POS, DESC:manner, card_lost.
 CODE = re.compile(r"[-+]?\d+(\.\d+)?|[A-Z][A-Z\d-]+|[\w-]+[:_][\w:-]+")
 TAG = re.compile(r"[A-Z][A-Z\d$]*([-_+:.]\S+)?|[^\w\s]+|_")
+NOT_ONE_WORD = re.compile(r"\w[,;|，、]\w|\w[.!?。！？]$")
 COLUMN_SUFFIXES = (".conll", ".bio", ".iob", ".iob2")
 
 
@@ -64,22 +68,25 @@ def read_text(lines: Iterable[str], name: str, suffix: str, request: Request) ->
         return read_json(lines, name)
     if head and (declared := re.fullmatch(r'"?sep=([^"])"?[,;\t ]*', head[0], re.IGNORECASE)):
         rows = split_rows(chain([""], islice(lines, 1, None)), declared[1], name)
-        return table_from_grid(name, rows, asked, "line")
+        return table_from_grid(name, rows, asked)
 
-    is_table = suffix in (".csv", ".tsv", ".tab")
+    # With no file name to go by, only an option tells a one-column table from plain lines.
+    names = {column.casefold() for column in request.options.text_columns}
+    is_table = suffix in (".csv", ".tsv", ".tab") or any(s.casefold() in names for s in filled[:1])
     dialect = best_dialect(head, asked, "," if suffix == ".csv" else "\t")
     surely_columns = dialect.names > 0 or (is_table and dialect.share >= 0.9)
-    marked = sum(bool(FASTTEXT_LABEL.search(line)) for line in filled)
+    marked = sum(bool(re.search(r"^__label__|\s__label__\S+$", line)) for line in filled)
     if marked > (len(filled) / 2 if is_table else 0) and not surely_columns:
         return _labelled_lines(name, map(_split_fasttext, lines))
     if not is_table and (separator := _word_separator(head, suffix, request)) != "":
-        return table_from_grid(name, _word_rows(lines, separator), asked, "line")
+        return table_from_grid(name, _word_rows(lines, separator), asked, words=True)
     if not surely_columns and not _is_tabbed(dialect) and _starts_with_labels(filled, request):
+        logger.info("%s: each line's first word is its label.", name)
         return _labelled_lines(name, ([*line.split(None, 1), "", ""][:2] for line in lines))
     if _has_columns(dialect, is_table, request):
-        return table_from_grid(name, split_rows(lines, dialect.separator, name), asked, "line")
+        return table_from_grid(name, split_rows(lines, dialect.separator, name), asked)
     if is_table:
-        return table_from_grid(name, _single_cells(lines, name), asked, "line")
+        return table_from_grid(name, _single_cells(lines, name), asked)
     if filled and not request.predicting:
         raise CapstextError(
             f"{name}, line {[line.strip() for line in head].index(filled[0]) + 1}: found no label. "
@@ -128,23 +135,20 @@ def _has_columns(dialect: Dialect, is_table: bool, request: Request) -> bool:
         return False  # The header of a single column.
     if _is_tabbed(dialect) or (is_table and not request.predicting):
         return True
-    if dialect.share < 0.8:
+    if dialect.share < 0.8 and not is_table:
         return False
     if not request.predicting or request.options.text_columns or request.options.label_column:
         return True
     rows = [cells for cells in dialect.rows if len(cells) > 1]
-    if (dialect.names or is_table) and len(rows) > 1 and all(word_count(c) <= 2 for c in top):
-        return dialect.tight
-    if is_table and dialect.tight and dialect.share == 1:
+    if len(rows) < 2 or not (dialect.tight or is_table):
+        return False
+    headed = (dialect.names or is_table) and all(word_count(cell) <= 2 for cell in rows[0])
+    if dialect.tight and (headed or (is_table and dialect.share == 1)):
         return True
     edges = [[cells[edge] for cells in rows] for edge in (0, -1)]
-    return (
-        len(rows) > 1
-        and dialect.tight
-        and any(
-            request.are_labels(values, CODE) or all(map(str.isdecimal, values)) or not any(values)
-            for values in edges
-        )
+    return any(
+        request.are_labels(values, CODE) or all(map(str.isdecimal, values)) or not any(values)
+        for values in edges
     )
 
 
@@ -190,7 +194,7 @@ def _word_separator(head: list[str], suffix: str, request: Request) -> str | Non
     if sum(word_count(cells[0]) < 2 for cells in rows) < 0.9 * len(rows):
         return ""
     if width == 1:
-        bare = not any(re.search(r"\w[,;|]\w", cells[0]) for cells in rows[:5])
+        bare = sum(bool(NOT_ONE_WORD.search(cells[0])) for cells in rows) < 0.3 * len(rows)
         return separator if request.predicting and in_sentences and bare else ""
     full = [cells for cells in rows if len(cells) == width]
     if tabbed:
@@ -201,6 +205,8 @@ def _word_separator(head: list[str], suffix: str, request: Request) -> str | Non
     tagged &= any(cells[-1][0].isalnum() for cells in full) or width > 3
     if request.predicting:
         return separator if tagged and any(c[-1] not in ".!?" for c in full) else ""
+    if in_sentences and [cells[0] for cells in rows[:2]] == ["1", "2"]:
+        return separator  # The words are numbered.
     coded = all(CODE.fullmatch(cells[0]) for cells in rows) or "," in "".join(rows[0][:-1])[1:]
     fits = request.task == "tag" or ((in_sentences or tagged) and not coded)
     return separator if fits else ""

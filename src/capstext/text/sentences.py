@@ -123,4 +123,4 @@ def _is_known(word: str, known: Container[str]) -> bool:
 
 
 def _key(word: str) -> str:
-    return unicodedata.normalize("NFC", word).lower().replace("’", "'")
+    return unicodedata.normalize("NFC", word).lower().replace("’", "'").replace("‘", "'")
