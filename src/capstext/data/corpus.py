@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast, get_args
 
 from capstext.config import Task
+from capstext.errors import CapstextError
 
 # Files give text labels. Python lists and data frames keep their integers and booleans.
 Label = str | int
@@ -20,6 +21,29 @@ class ReadOptions:
     tag_column: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+
+
+def read_options(
+    task: str | None,
+    text_column: str | int | Iterable[str | int] | None,
+    label_column: str | int | None,
+    tag_column: str | int | None,
+    sheet: str | int | None,
+    encoding: str | None,
+) -> ReadOptions:
+    """The options as a user passes them, in Python or as flags."""
+    if task not in (None, *get_args(Task)):
+        raise CapstextError(f"The task must be classify or tag, not {task!r}.")
+    one_or_more = [text_column] if isinstance(text_column, str | int) else text_column or ()
+    label, tag, sheet = (None if n is None else str(n) for n in (label_column, tag_column, sheet))
+    return ReadOptions(
+        task=cast(Task | None, task),
+        text_columns=tuple(map(str, one_or_more)),
+        label_column=label,
+        tag_column=tag,
+        sheet=sheet,
+        encoding=encoding,
+    )
 
 
 @dataclass(frozen=True)
@@ -60,3 +84,14 @@ class TaggedCorpus:
 
 
 Corpus = TextCorpus | TaggedCorpus
+
+
+def inputs_of(corpus: Corpus) -> list[str] | list[list[str]]:
+    return corpus.texts if isinstance(corpus, TextCorpus) else corpus.sentences
+
+
+def labels_of(corpus: Corpus) -> list[Label | None]:
+    """A label per text, or a tag per word with the sentences laid end to end."""
+    if isinstance(corpus, TextCorpus):
+        return list(corpus.labels)
+    return [tag for tags in corpus.tags for tag in tags]

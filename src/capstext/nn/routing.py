@@ -44,7 +44,8 @@ def routed_totals(
 ) -> Tensor:
     """As `dynamic_routing`, but gives s [batch, J, D], the capsules before the last squash."""
     _check_arguments(u, weight, iterations, mask, activation, bias)
-    return backends.route(_operands(u, weight, mask, activation, bias), iterations, backend)
+    operands = _operands(u, weight, mask, activation, bias)
+    return backends.route(operands, iterations, backend).to(operands.u.dtype)
 
 
 def totals_and_couplings(

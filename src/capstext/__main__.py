@@ -1,0 +1,3 @@
+from capstext.cli.app import main
+
+main()

@@ -1,0 +1,89 @@
+"""`capstext.train` and `capstext.load`."""
+
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from capstext.config import Config, Task
+from capstext.data.corpus import TaggedCorpus, read_options
+from capstext.errors import CapstextError
+from capstext.inference.model import Model
+from capstext.storage.folder import check_target, read_model
+
+PathLike = str | os.PathLike[str]
+
+
+def train(
+    data: Any,
+    labels: Any = None,
+    *,
+    out: PathLike | None = None,
+    dev: Any = None,
+    folds: int | None = None,
+    preset: str | None = None,
+    arch: str | None = None,
+    vectors: PathLike | None = None,
+    seed: int | None = None,
+    device: str = "cpu",
+    config: PathLike | None = None,
+    set: Mapping[str, Any] | None = None,
+    task: Task | None = None,
+    text_column: str | Sequence[str] | None = None,
+    label_column: str | None = None,
+    tag_column: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Model:
+    """Train a classifier or a tagger. The keywords are the options of `capstext train`.
+
+    `data` is a path or a data frame, or with `labels` a list of texts or of token lists. `dev` is
+    a path, a data frame or an (inputs, labels) pair. `set` overrides the TOML file `config`, and
+    `preset`, `arch`, `vectors` and `seed` override both.
+    """
+    from capstext.data.labelled import read_corpus
+
+    if dev is not None and folds is not None:
+        raise CapstextError("--dev and --folds are two ways to score a model. Choose one.")
+    if out is not None:
+        check_target(Path(out).expanduser())
+    source = os.fspath(vectors) if isinstance(vectors, os.PathLike) else vectors
+    named = {"preset": preset, "arch": arch, "vectors": source, "seed": seed}
+    settings = _read_settings(config) | dict(set or {})
+    settings |= {name: value for name, value in named.items() if value is not None}
+
+    options = read_options(task, text_column, label_column, tag_column, sheet, encoding)
+    corpus = read_corpus(data, labels, options=options)
+    checked = Config.create("tag" if isinstance(corpus, TaggedCorpus) else "classify", settings)
+    if dev is not None:
+        pair = dev if isinstance(dev, tuple | list) and len(dev) == 2 else (dev, None)
+        dev = read_corpus(*pair, options=options, hints=corpus.layout)
+
+    # Importing torch takes seconds, so the user's mistakes are reported before it.
+    from capstext.training.devices import find_device
+    from capstext.training.workflow import train_bundle
+
+    model = Model(train_bundle(corpus, checked, dev=dev, folds=folds, device=find_device(device)))
+    if out is not None:
+        model.save(out)
+    return model
+
+
+def load(folder: PathLike, *, threads: int = 1) -> Model:
+    """Open a saved model. `threads` is how many each call to it may use."""
+    if not isinstance(threads, int) or threads < 1:
+        raise CapstextError(f"threads must be 1 or more, not {threads!r}.")
+    return Model(read_model(Path(folder).expanduser()), threads)
+
+
+def _read_settings(path: PathLike | None) -> dict[str, Any]:
+    if path is None:
+        return {}
+    try:
+        return tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise CapstextError(
+            f"Cannot read the settings in {path}: {error}. It must be a UTF-8 TOML file with "
+            "lines such as `epochs = 10`."
+        ) from error

@@ -1,0 +1,32 @@
+"""`capstext demo`: both tasks on the bundled samples, with no download."""
+
+from importlib.resources import as_file, files
+
+import capstext
+from capstext.cli.console import say
+
+_MESSAGES = [
+    "I was charged twice for my subscription this month",
+    "The parcel still hasn't arrived and tracking shows nothing",
+    "I forgot my password and can't log in",
+    "Thank you, your team was wonderful",
+]
+_SENTENCES = ["The old farmer quickly opened a wooden gate .", "She will meet Daniel in Lisbon ."]
+
+
+def run_demo() -> None:
+    say("The samples are small, model-written and model-labelled. They only show how things work.")
+    with as_file(files("capstext") / "samples" / "messages.csv") as path:
+        classifier = capstext.train(path, vectors="none")
+    print("\nClassifier")
+    for text, shares in zip(_MESSAGES, classifier.predict_proba(_MESSAGES), strict=True):
+        print(f"  {classifier.labels[shares.argmax()]:<10}{shares.max():5.0%}  {text}")
+    print(flush=True)
+
+    with as_file(files("capstext") / "samples" / "sentences.conll") as path:
+        tagger = capstext.train(path)
+    print("\nTagger")
+    sentences = [sentence.split() for sentence in _SENTENCES]
+    for words, tags in zip(sentences, tagger.predict(sentences), strict=True):
+        print("  " + " ".join(f"{word}/{tag}" for word, tag in zip(words, tags, strict=True)))
+    print("\nNow try your own data:\n  capstext train YOUR_FILE.csv --out my-model")

@@ -1,0 +1,83 @@
+"""Scores as text for people to read."""
+
+from statistics import fmean
+
+from rich.cells import cell_len
+
+from capstext.metrics import Evaluation
+from capstext.storage.bundle import Validation
+from capstext.text.printable import printable
+
+_MOST_MATRIX_LABELS = 20
+_LISTED_CONFUSIONS = 20
+
+
+def validation_text(validation: Validation, unit: str) -> str:
+    rows = _headline(validation)
+    if validation.interval:
+        low, high = validation.interval
+        rows[0] = ["Accuracy, mean of folds", f"{fmean(validation.fold_accuracies):.1%}"]
+        rows.insert(1, ["95% interval", f"{low:.1%} to {high:.1%}"])
+    return f"Scores on {validation.count:,} {unit} ({validation.method})\n{_table(rows)}"
+
+
+def evaluation_text(result: Evaluation, unit: str) -> str:
+    per_label = [
+        [str(label), f"{s.precision:.1%}", f"{s.recall:.1%}", f"{s.f1:.1%}", f"{s.count:,}"]
+        for label, s in result.per_label.items()
+    ]
+    unseen = f", {result.unseen_count:,} of them unseen" if result.unseen_count else ""
+    sections = (
+        f"Scores on {result.count:,} {unit}{unseen}\n{_table(_headline(result))}",
+        _table([["Label", "Precision", "Recall", "F1", "Count"], *per_label]),
+        _confusion(result),
+    )
+    return "\n\n".join(sections)
+
+
+def _headline(result: Evaluation | Validation) -> list[list[str]]:
+    rows = [["Accuracy", f"{result.accuracy:.1%}"]]
+    if result.unseen_accuracy is not None:
+        rows.append(["Accuracy on unseen words", f"{result.unseen_accuracy:.1%}"])
+    return [
+        *rows,
+        ["Macro F1", f"{result.macro_f1:.1%}"],
+        ["Calibration error", f"{result.calibration_error:.3f}"],
+        ["Majority baseline", f"{result.majority_baseline:.1%}"],
+    ]
+
+
+def _confusion(result: Evaluation) -> str:
+    matrix = result.confusion
+    if len(matrix) <= _MOST_MATRIX_LABELS:
+        names = [str(label) for label in matrix]
+        heads = names
+        if sum(map(len, names)) > 80:  # number the columns, so that a row fits on a line
+            heads = [str(number) for number in range(1, len(names) + 1)]
+            names = [f"{head} {name}" for head, name in zip(heads, names, strict=True)]
+        rows = [
+            [name, *map(str, row.values())]
+            for name, row in zip(names, matrix.values(), strict=True)
+        ]
+        return "Confusion matrix (rows: true, columns: predicted)\n" + _table([["", *heads], *rows])
+    errors = [
+        (count, f"{true} -> {guess}")
+        for true, row in matrix.items()
+        for guess, count in row.items()
+        if count and guess != true
+    ]
+    rows = [[pair, str(count)] for count, pair in sorted(errors, reverse=True)[:_LISTED_CONFUSIONS]]
+    return "Commonest confusions (true -> predicted; --json has the whole matrix)\n" + _table(rows)
+
+
+def _table(rows: list[list[str]]) -> str:
+    """The first column is aligned left, and the others right."""
+    rows = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for first, *others in rows:
+        right = (
+            " " * (w - cell_len(cell)) + cell for cell, w in zip(others, widths[1:], strict=True)
+        )
+        lines.append("  ".join(["", first + " " * (widths[0] - cell_len(first)), *right]))
+    return "\n".join(lines)

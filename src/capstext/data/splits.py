@@ -1,0 +1,68 @@
+"""Hold-out sets and folds that keep label shares, and keep copies of a text on one side."""
+
+import hashlib
+import random
+from collections import defaultdict
+
+import numpy as np
+from numpy.typing import NDArray
+
+from capstext.data.corpus import Corpus, Label, TextCorpus
+from capstext.errors import CapstextError
+from capstext.text.words import normalise
+
+Split = tuple[list[int], list[int]]  # the rows to train on, and the rows to score
+
+
+def text_hashes(corpus: Corpus) -> NDArray[np.uint64]:
+    """One number per example, equal for texts that differ only in case or spacing."""
+    texts = corpus.texts if isinstance(corpus, TextCorpus) else map(" ".join, corpus.sentences)
+    plain = (" ".join(normalise(text).lower().split()).encode() for text in texts)
+    digests = b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in plain)
+    return np.frombuffer(digests, "<u8")
+
+
+def hold_out(corpus: Corpus, share: float, seed: int) -> Split:
+    """Set aside about `share` of the examples, but never the last text of a class."""
+    held: list[int] = []
+    owed = 0.0
+    for groups in _groups_by_class(corpus, seed):
+        owed += share * sum(map(len, groups))
+        for group in groups[1:]:
+            if owed >= len(group) / 2:
+                held += group
+                owed -= len(group)
+        owed = min(owed, 1)  # one class does not pay for the rare ones before it
+    return _around(held, len(corpus))
+
+
+def make_folds(corpus: Corpus, count: int, seed: int) -> list[Split]:
+    """`count` splits, in which each example is scored exactly once."""
+    groups = [group for groups in _groups_by_class(corpus, seed) for group in groups]
+    if not 2 <= count <= len(groups):
+        raise CapstextError(
+            f"--folds must be between 2 and the number of distinct examples, {len(groups)}, "
+            f"not {count}."
+        )
+    return [
+        _around([row for group in groups[fold::count] for row in group], len(corpus))
+        for fold in range(count)
+    ]
+
+
+def _groups_by_class(corpus: Corpus, seed: int) -> list[list[list[int]]]:
+    """For each class, in random order, its groups of rows that hold the same text."""
+    copies: dict[int, list[int]] = defaultdict(list)
+    for row, key in enumerate(text_hashes(corpus).tolist()):
+        copies[key].append(row)
+    # Sorting first makes the split independent of the order of the rows.
+    groups = [copies[key] for key in sorted(copies)]
+    random.Random(seed).shuffle(groups)
+    classes: dict[Label | None, list[list[int]]] = defaultdict(list)
+    for group in groups:
+        classes[corpus.labels[group[0]] if isinstance(corpus, TextCorpus) else None].append(group)
+    return list(classes.values())
+
+
+def _around(held: list[int], total: int) -> Split:
+    return sorted(set(range(total)).difference(held)), sorted(held)

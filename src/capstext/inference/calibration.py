@@ -1,0 +1,21 @@
+"""From scores to probabilities."""
+
+import numpy as np
+
+from capstext.inference.scorer import Scores
+from capstext.storage.bundle import Manifest
+from capstext.text.bags import Floats
+
+
+def probabilities(scores: Scores, manifest: Manifest) -> Floats:
+    """[rows, labels]. An empty text gets the labels' frequencies."""
+    calibration = manifest.calibration
+    logits = calibration.network * scores.network
+    if scores.ngrams is not None:
+        logits += calibration.ngrams * scores.ngrams
+    logits -= logits.max(1, keepdims=True)
+    shares: Floats = np.exp(logits, out=logits)
+    shares /= shares.sum(1, keepdims=True)
+    if manifest.task == "classify" and not scores.sizes.all():
+        shares[scores.sizes == 0] = np.array(manifest.label_counts) / sum(manifest.label_counts)
+    return shares

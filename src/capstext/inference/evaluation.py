@@ -1,0 +1,92 @@
+"""Score a model on labelled data."""
+
+import logging
+from collections import Counter
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from capstext import metrics
+from capstext.data.corpus import Corpus, Label, TaggedCorpus, inputs_of, labels_of
+from capstext.data.splits import text_hashes
+from capstext.inference.calibration import probabilities
+from capstext.inference.scorer import Scorer, Scores
+from capstext.storage.bundle import Manifest
+from capstext.text.printable import some_of
+from capstext.text.words import clip, normalise
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """A model's uncalibrated scores beside the truth: a row per text, or per word."""
+
+    scores: Scores
+    truth: list[Label | None]
+    unseen: NDArray[np.bool_] | None  # for a tagger, the words that it was not trained on
+
+    @classmethod
+    def of(cls, corpus: Corpus, scorer: Scorer, known_words: Container[str]) -> Self:
+        unseen = None
+        if isinstance(corpus, TaggedCorpus):
+            words = (clip(normalise(word)).lower() for s in corpus.sentences for word in s)
+            unseen = np.array([word not in known_words for word in words])
+        return cls(Scores.join(scorer.score(inputs_of(corpus))), labels_of(corpus), unseen)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        unseen = [part.unseen for part in parts if part.unseen is not None]
+        return cls(
+            Scores.join(part.scores for part in parts),
+            [label for part in parts for label in part.truth],
+            np.concatenate(unseen) if unseen else None,
+        )
+
+
+def evaluate(scored: Scored, manifest: Manifest) -> metrics.Evaluation:
+    labelled = np.array([label is not None for label in scored.truth])
+    shares = probabilities(scored.scores, manifest)[labelled]
+    return metrics.score(
+        [label for label in scored.truth if label is not None],
+        [manifest.labels[best] for best in shares.argmax(1).tolist()],
+        shares.max(1),
+        majority=manifest.labels[int(np.argmax(manifest.label_counts))],
+        unseen=None if scored.unseen is None else scored.unseen[labelled],
+    )
+
+
+def with_model_labels(corpus: Corpus, labels: Sequence[Label]) -> Corpus:
+    """Spell labels as the model does: a file's `1` may be its integer, `Spam` its `spam`."""
+    tagged = isinstance(corpus, TaggedCorpus)
+
+    def key(label: Label) -> str:
+        return normalise(str(label)) if tagged else normalise(str(label)).casefold()
+
+    known = {key(label): label for label in labels}
+    counts = Counter(label for label in labels_of(corpus) if label is not None)
+    if unknown := [label for label in counts if key(label) not in known]:
+        logger.warning(
+            "%d %s have a label that the training data lacks (%s); they count as errors.",
+            sum(counts[label] for label in unknown),
+            "words" if tagged else "rows",
+            some_of(unknown),
+        )
+    spelling = {label: known.get(key(label), label) for label in counts}
+    if isinstance(corpus, TaggedCorpus):
+        tags = [[None if tag is None else spelling[tag] for tag in row] for row in corpus.tags]
+        return replace(corpus, tags=tags)
+    return replace(corpus, labels=[spelling[label] for label in corpus.labels])
+
+
+def warn_of_overlap(corpus: Corpus, training_hashes: NDArray[np.uint64], role: str) -> None:
+    if count := int(np.isin(text_hashes(corpus), training_hashes).sum()):
+        logger.warning(
+            "%d of the %d %s texts are also in the training data, so the scores may be too high.",
+            count,
+            len(corpus),
+            role,
+        )

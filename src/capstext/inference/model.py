@@ -1,0 +1,122 @@
+"""The trained model that every interface wraps."""
+
+import os
+from collections.abc import Container, Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from capstext.config import Task
+from capstext.data.corpus import Label, read_options
+from capstext.inference.calibration import probabilities
+from capstext.inference.inputs import checked_sentences, checked_texts
+from capstext.inference.recall import known_words, reading_hints
+from capstext.inference.scorer import Scorer
+from capstext.storage.bundle import Bundle
+from capstext.storage.folder import write_model
+from capstext.text.bags import Floats
+
+if TYPE_CHECKING:
+    from capstext.metrics import Evaluation
+
+
+class Model:
+    """A classifier or tagger, from `capstext.train` or `capstext.load`.
+
+    A classifier takes a list of texts. A tagger takes a list of token lists, or of raw sentences.
+    Results do not depend on what else is in the list, and threads may share a model.
+    """
+
+    def __init__(self, bundle: Bundle, threads: int = 1) -> None:
+        self._bundle = bundle
+        self._manifest = bundle.manifest
+        self._threads = threads
+        self._scorer = Scorer(bundle, threads)
+        self._labels = np.array(self._manifest.labels, object)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model, (self._bundle, self._threads)
+
+    def __repr__(self) -> str:
+        kind = "tagger" if self.task == "tag" else "classifier"
+        return f"<capstext {self._manifest.config.arch} {kind} with {len(self._labels)} labels>"
+
+    @property
+    def task(self) -> Task:
+        return self._manifest.task
+
+    @property
+    def labels(self) -> list[Label]:
+        """The labels or tags, in the order of the columns of `predict_proba`."""
+        return list(self._manifest.labels)
+
+    def predict(self, texts: Iterable[Any]) -> list[Any]:
+        """A label per text, or a list of tags per sentence."""
+        results: list[Any] = []
+        for shares, sizes in self._predict_blocks(texts):
+            labels = self._labels[shares.argmax(1)].tolist()
+            results += _per_sentence(labels, sizes) if self.task == "tag" else labels
+        return results
+
+    def predict_proba(self, texts: Iterable[Any]) -> Any:
+        """An array [texts, labels], or a list of arrays [words, tags]."""
+        parts = list(self._predict_blocks(texts))
+        if self.task == "tag":
+            return [rows for shares, sizes in parts for rows in _per_sentence(shares, sizes)]
+        nothing = np.empty((0, len(self._labels)), np.float32)
+        return np.concatenate([nothing, *(shares for shares, _ in parts)])
+
+    def evaluate(
+        self,
+        data: Any,
+        labels: Any = None,
+        *,
+        task: Task | None = None,
+        text_column: str | Sequence[str] | None = None,
+        label_column: str | None = None,
+        tag_column: str | None = None,
+        sheet: str | None = None,
+        encoding: str | None = None,
+    ) -> "Evaluation":
+        """Score labelled data, given in any form that `capstext.train` takes."""
+        from capstext.data.labelled import read_corpus
+        from capstext.inference.evaluation import (
+            Scored,
+            evaluate,
+            warn_of_overlap,
+            with_model_labels,
+        )
+
+        options = read_options(task, text_column, label_column, tag_column, sheet, encoding)
+        corpus = read_corpus(data, labels, options=options, hints=reading_hints(self._manifest))
+        corpus = with_model_labels(corpus, self._manifest.labels)
+        warn_of_overlap(corpus, self._bundle.arrays["text_hashes"], "evaluation")
+        return evaluate(Scored.of(corpus, self._scorer, self._known_words), self._manifest)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the model to a folder that is new, empty, or holds an older model."""
+        write_model(self._bundle, Path(folder).expanduser())
+
+    @cached_property
+    def _known_words(self) -> Container[str]:
+        return known_words(self._bundle)
+
+    def _predict_blocks(self, inputs: Iterable[Any]) -> Iterator[tuple[Floats, list[int]]]:
+        tagging = self.task == "tag"
+        checked = checked_sentences(inputs, self._split) if tagging else checked_texts(inputs)
+        for scores in self._scorer.score(checked):
+            yield probabilities(scores, self._manifest), scores.sizes.tolist()
+
+    def _split(self, sentence: str) -> list[str]:
+        from capstext.text.sentences import split_tokens
+
+        return split_tokens(sentence, self._known_words)
+
+
+def _per_sentence(rows: Any, sizes: list[int]) -> Iterator[Any]:
+    start = 0
+    for size in sizes:
+        yield rows[start : start + size]
+        start += size

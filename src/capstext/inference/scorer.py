@@ -1,0 +1,138 @@
+"""From inputs to uncalibrated scores, through ONNX Runtime."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnxruntime
+
+from capstext.inference.inputs import blocks, sentence_length
+from capstext.inference.votes import NgramVotes
+from capstext.inference.word_cache import Tables, WordCache
+from capstext.storage.bundle import Bundle
+from capstext.text.bags import Bags, Floats, Integers, spans
+from capstext.text.features import FeatureIndex, character_ngrams, spelling
+from capstext.text.featuriser import Featuriser
+from capstext.text.pretrained import PieceLookup, Pretrained, WordLookup
+from capstext.text.windows import Windows, cut_windows, padded
+
+# Small enough for a batch's activations to stay in the processor's cache.
+_BATCH_WORDS = 768
+
+
+class Scores(NamedTuple):
+    """A row per text, or for a tagger per word. An empty text's row is zero."""
+
+    network: Floats  # [rows, labels]
+    ngrams: Floats | None  # [rows, labels]
+    sizes: Integers  # [inputs], in words
+
+    @classmethod
+    def join(cls, parts: Iterable["Scores"]) -> "Scores":
+        network, ngrams, sizes = zip(*parts, strict=True)
+        votes = None if ngrams[0] is None else np.concatenate(ngrams)
+        return cls(np.concatenate(network), votes, np.concatenate(sizes))
+
+
+class Scorer:
+    """Runs a model's graphs. It is safe to share between threads."""
+
+    def __init__(self, bundle: Bundle, threads: int) -> None:
+        self.featuriser = _featuriser(bundle)
+        self._word_session = _session(bundle.word_graph, threads)
+        self._session = _session(bundle.graph, threads)
+        self.label_count: int = self._session.get_outputs()[0].shape[-1]
+        # A tagger's windows overlap by as far as its convolutions can see.
+        self._context = max(sum(bundle.manifest.config.dilations), 32)
+        if self.featuriser.spellings:
+            self._spelling_table = bundle.arrays["embedder.spelling_table"].astype(np.float32)
+        ngrams = self.featuriser.ngrams
+        self._votes = NgramVotes.from_arrays(ngrams, bundle.arrays) if ngrams else None
+        self._cache = WordCache(self.featuriser.words_of, self._describe)
+
+    def score(self, inputs: Iterable[Any]) -> Iterator[Scores]:
+        """Score texts, or a tagger's token lists, a block at a time."""
+        if self.featuriser.task == "tag":
+            return map(self._score_block, blocks(inputs, sentence_length))
+        return (self._score_block(map(str.split, texts)) for texts in blocks(inputs, len))
+
+    def _score_block(self, inputs: Iterable[Sequence[str]]) -> Scores:
+        numbered, tables = self._cache.look_up(inputs)
+        if self.featuriser.task == "tag":
+            return Scores(self._score_words(numbered, tables), None, numbered.sizes)
+        windows = cut_windows(numbered)
+        network = np.empty((len(windows.sizes), self.label_count), np.float32)
+        for batch, scores in self._run(numbered, windows.starts, windows.sizes, tables):
+            network[batch] = scores
+        votes = None
+        if self._votes:
+            texts = Bags(numbered.ids, windows.sizes, windows.starts)
+            votes = self._votes.scores(texts, tables) if len(texts) else network
+            votes = _mean_per_text(votes, windows, numbered.sizes)
+        return Scores(_mean_per_text(network, windows, numbered.sizes), votes, numbered.sizes)
+
+    def _score_words(self, sentences: Bags, tables: Tables) -> Floats:
+        owners, starts, sizes = cut_windows(sentences)
+        before = np.minimum(starts - sentences.starts[owners], self._context)
+        after = np.minimum(
+            (sentences.starts + sentences.sizes)[owners] - starts - sizes, self._context
+        )
+        result = np.empty((len(sentences.ids), self.label_count), np.float32)
+        for batch, scores in self._run(sentences, starts - before, before + sizes + after, tables):
+            firsts = np.arange(0, len(scores), len(scores) // len(batch)) + before[batch]
+            result[spans(starts[batch], sizes[batch])] = scores[spans(firsts, sizes[batch])]
+        return result
+
+    def _run(
+        self, inputs: Bags, starts: Integers, sizes: Integers, tables: Tables
+    ) -> Iterator[tuple[Integers, Floats]]:
+        """Run windows in batches of similar length. Yields which windows, and their scores."""
+        order = (-sizes).argsort()
+        first = 0
+        while first < len(order):
+            batch = order[first : first + max(1, _BATCH_WORDS // int(sizes[order[first]]))]
+            first += len(batch)
+            rows = padded(inputs.ids, starts[batch], sizes[batch])
+            yield batch, self._session.run(None, {"table": tables["network"], "rows": rows})[0]
+
+    def _describe(self, words: Sequence[str]) -> Tables:
+        featuriser, inputs = self.featuriser, {}
+        if featuriser.pretrained:
+            inputs["pretrained"] = featuriser.pretrained.vectors(words)
+        if featuriser.spellings:
+            inputs["spelling"] = featuriser.spellings.bags(words).sum(self._spelling_table)
+        tables = {"network": self._word_session.run(None, inputs)[0]}
+        return tables | self._votes.describe(words) if self._votes else tables
+
+
+def _mean_per_text(scores: Floats, windows: Windows, text_sizes: Integers) -> Floats:
+    if len(scores) == len(text_sizes) and text_sizes.all():
+        return scores
+    means = np.zeros((len(text_sizes), scores.shape[1]))
+    np.add.at(means, windows.owners, scores * (windows.sizes / text_sizes[windows.owners])[:, None])
+    return means.astype(np.float32)
+
+
+def _featuriser(bundle: Bundle) -> Featuriser:
+    names, arrays = bundle.vocabulary, bundle.arrays
+    pretrained = None
+    if "pretrained.table" in arrays:
+        lookup = (
+            WordLookup(names["pretrained"])
+            if bundle.tokenizer_json is None
+            else PieceLookup(bundle.tokenizer_json, arrays["pretrained.piece_rows"])
+        )
+        pretrained = Pretrained(lookup, arrays["pretrained.table"])
+    return Featuriser(
+        bundle.manifest.task,
+        pretrained,
+        FeatureIndex(spelling, names["spellings"]) if "spellings" in names else None,
+        FeatureIndex(character_ngrams, names["ngrams"]) if "ngrams" in names else None,
+    )
+
+
+def _session(graph: bytes, threads: int) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.enable_mem_pattern = False  # it would keep a plan for every batch shape
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

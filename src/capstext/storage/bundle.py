@@ -1,0 +1,77 @@
+"""Everything that a model consists of, as plain data."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from capstext.config import Config, Task
+
+FORMAT_VERSION = 1
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Calibration(_Record):
+    """Probabilities are the softmax of the two kinds of score, added with these weights."""
+
+    network: float = 1.0
+    ngrams: float = 1.0
+
+
+class Columns(_Record):
+    """The training file's columns, which are preferred when another file is read."""
+
+    text_columns: tuple[str, ...] = ()
+    label_column: str | None = None
+    tag_column: str | None = None
+
+
+class Epoch(_Record):
+    loss: float
+    dev_accuracy: float | None = None
+
+
+class Validation(_Record):
+    """How the design scored on examples that it was not trained on."""
+
+    method: str  # in words, such as "5-fold cross-validation"
+    count: int
+    accuracy: float
+    macro_f1: float
+    calibration_error: float
+    majority_baseline: float
+    unseen_accuracy: float | None = None
+    fold_accuracies: tuple[float, ...] = ()
+    interval: tuple[float, float] | None = None  # 95%, around the folds' mean
+    refitted: bool = False  # whether the saved weights then learned from those examples too
+
+
+class Manifest(_Record):
+    task: Task
+    config: Config
+    labels: tuple[bool | int | str, ...]
+    label_counts: tuple[int, ...]
+    columns: Columns = Columns()
+    calibration: Calibration = Calibration()
+    history: tuple[Epoch, ...] = ()
+    validation: Validation | None = None
+
+    @model_validator(mode="after")
+    def _check_labels(self) -> Self:
+        if len(self.labels) != len(self.label_counts):
+            raise ValueError("there must be one count per label")
+        return self
+
+
+@dataclass(frozen=True)
+class Bundle:
+    manifest: Manifest
+    arrays: dict[str, NDArray[Any]]  # weights, tables and hashes
+    vocabulary: dict[str, list[str]]  # the names of each table's rows
+    word_graph: bytes = field(repr=False)  # ONNX: what depends on a word alone
+    graph: bytes = field(repr=False)  # ONNX: from those word rows to scores
+    tokenizer_json: str | None = field(default=None, repr=False)

@@ -1,0 +1,45 @@
+"""The model card that is saved with a model."""
+
+from capstext.storage.bundle import Manifest
+from capstext.text.printable import printable
+
+_LISTED_LABELS = 200
+
+
+def model_card(manifest: Manifest) -> str:
+    config, validation = manifest.config, manifest.validation
+    kind, unit = ("word tagger", "words") if manifest.task == "tag" else ("classifier", "texts")
+    scores = "It was not scored: no data was held out."
+    if validation:
+        scores = (
+            f"Accuracy {validation.accuracy:.1%} and macro F1 {validation.macro_f1:.1%} on "
+            f"{validation.count:,} {unit} ({validation.method}). Always giving the commonest "
+            f"label scores {validation.majority_baseline:.1%}."
+        )
+    counts = sorted(
+        zip(manifest.label_counts, map(str, manifest.labels), strict=True), reverse=True
+    )
+    # Indented code blocks keep the user's labels and file names from being read as markup.
+    labels = "\n".join(
+        f"    {count:>9,}  {printable(label)}" for count, label in counts[:_LISTED_LABELS]
+    )
+    return f"""# A capstext {kind}
+
+A `{config.arch}` network of the `{config.preset}` preset, with {len(counts):,} labels, \
+trained on {sum(manifest.label_counts):,} {unit}. {scores}
+
+Run `capstext predict FOLDER --text "..."`, or `capstext.load("FOLDER")` in Python.
+
+## Labels
+
+{labels}
+
+## Pretrained vectors
+
+    {printable(config.vectors or "none")}
+
+## Before you share it
+
+`vocabulary.json` lists words of the training data. The weights hold which words stood side by
+side, and a hash of each training text. Pretrained vectors stay under their own licence.
+"""

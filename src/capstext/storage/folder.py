@@ -1,0 +1,129 @@
+"""Write a model to a folder, and read it back."""
+
+import json
+import os
+import zlib
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+
+from capstext.errors import CapstextError
+from capstext.storage.bundle import FORMAT_VERSION, Bundle, Manifest
+from capstext.storage.card import model_card
+from capstext.storage.swap import replace_folder
+
+_MANIFEST, _CARD = "model.json", "README.md"
+_WEIGHTS, _VOCABULARY, _TOKENIZER = "weights.safetensors", "vocabulary.json", "tokenizer.json"
+_WORD_GRAPH, _GRAPH = "words.onnx", "graph.onnx"
+_OWN_FILES = {_MANIFEST, _CARD, _WEIGHTS, _VOCABULARY, _TOKENIZER, _WORD_GRAPH, _GRAPH}
+_FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+def check_target(folder: Path) -> None:
+    """Refuse a place where saving would fail, or would destroy anything but an older model."""
+    try:
+        target = folder.resolve()
+        if target.exists():
+            _check_replaceable(target, folder)
+        parent = next(path for path in target.parents if path.exists())
+    except OSError as error:
+        raise _unwritable(folder, error.strerror) from error
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise _unwritable(folder, f"{parent} is not a folder that you can write to")
+
+
+def _check_replaceable(target: Path, shown: Path) -> None:
+    if not target.is_dir():
+        raise _unwritable(shown, "it is a file, and a model is a folder")
+    if target == Path.cwd() or target.is_mount():
+        raise _unwritable(shown, "the current folder or a mount point cannot be replaced")
+    entries = {path.name: path for path in target.iterdir()}
+    others = set(entries) - _FILE_BROWSER_LITTER
+    if _read_header(target) is not None:
+        others = {name for name in others if name not in _OWN_FILES or entries[name].is_dir()}
+    if others:
+        raise _unwritable(shown, f"it holds {min(others)!r}, which is not part of a capstext model")
+
+
+def _unwritable(folder: Path, cause: str | None) -> CapstextError:
+    return CapstextError(
+        f"Cannot save the model to {folder}: {cause}. Nothing was changed. Choose another folder."
+    )
+
+
+def write_model(bundle: Bundle, folder: Path) -> None:
+    check_target(folder)
+    files = {
+        _WEIGHTS: safetensors.numpy.save(bundle.arrays),
+        _VOCABULARY: json.dumps(bundle.vocabulary, separators=(",", ":")).encode(),
+        _WORD_GRAPH: bundle.word_graph,
+        _GRAPH: bundle.graph,
+    }
+    if bundle.tokenizer_json is not None:
+        files[_TOKENIZER] = bundle.tokenizer_json.encode()
+    header = {
+        "format": "capstext",
+        "format_version": FORMAT_VERSION,
+        **bundle.manifest.model_dump(),
+        "crc32": {name: zlib.crc32(content) for name, content in files.items()},
+    }
+    files[_CARD] = model_card(bundle.manifest).encode()
+    files[_MANIFEST] = json.dumps(header, indent=1).encode()
+    try:
+        replace_folder(folder.resolve(), files)
+    except OSError as error:
+        raise _unwritable(folder, error.strerror) from error
+
+
+def read_model(folder: Path) -> Bundle:
+    header = _read_header(folder)
+    if header is None:
+        raise CapstextError(
+            f"{folder} is not a capstext model: {folder / _MANIFEST} is missing or damaged. "
+            "Name the folder that `train --out` wrote."
+        )
+    try:
+        if header["format_version"] > FORMAT_VERSION:
+            raise CapstextError(
+                f"{folder} has model format {header['format_version']}, and this capstext reads "
+                f"up to {FORMAT_VERSION}. Upgrade capstext to load this newer model."
+            )
+        checksums = dict(header["crc32"])
+        files = {
+            name: _read_checked(folder, name, checksums[name])
+            for name in _OWN_FILES & set(checksums)
+        }
+        manifest = Manifest.model_validate(header)
+        return Bundle(
+            manifest,
+            arrays=safetensors.numpy.load(files[_WEIGHTS]),
+            vocabulary=json.loads(files[_VOCABULARY]),
+            word_graph=files[_WORD_GRAPH],
+            graph=files[_GRAPH],
+            tokenizer_json=files[_TOKENIZER].decode() if _TOKENIZER in files else None,
+        )
+    except (KeyError, TypeError, ValueError) as error:
+        raise _damaged(folder, f"{_MANIFEST} has a missing or wrong entry") from error
+
+
+def _read_header(folder: Path) -> dict[str, Any] | None:
+    try:
+        header = json.loads((folder / _MANIFEST).read_bytes())
+    except (OSError, ValueError):
+        return None
+    return header if isinstance(header, dict) and header.get("format") == "capstext" else None
+
+
+def _read_checked(folder: Path, name: str, checksum: int) -> bytes:
+    try:
+        content = (folder / name).read_bytes()
+    except OSError as error:
+        raise _damaged(folder, f"{name} cannot be read ({error.strerror})") from error
+    if zlib.crc32(content) != checksum:
+        raise _damaged(folder, f"{name} is truncated or was changed")
+    return content
+
+
+def _damaged(folder: Path, cause: str) -> CapstextError:
+    return CapstextError(f"The model in {folder} is damaged: {cause}. Copy or train it again.")

@@ -1,0 +1,53 @@
+"""Replace a folder so that a crash at any moment leaves the old or the new one whole."""
+
+import ctypes
+import os
+import shutil
+import sys
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+
+_CURRENT_FOLDER, _EXCHANGE = -100, 2  # AT_FDCWD; RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
+
+
+def replace_folder(target: Path, files: Mapping[str, bytes]) -> None:
+    """Write the files into a folder beside `target`, and then put that folder in its place."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    staging = target.with_name(f".{target.name[:100]}.{uuid.uuid4().hex[:8]}.partial")
+    staging.mkdir()
+    try:
+        for name, content in files.items():
+            with (staging / name).open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+        if not target.exists():
+            staging.rename(target)
+            return
+        shutil.copymode(target, staging)
+        if not _exchange(staging, target):
+            _exchange_in_steps(staging, target)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swap two folders in one step, if the system and the file system can."""
+    if sys.platform == "win32":
+        return False
+    library = ctypes.CDLL(None)
+    swap = getattr(library, "renameat2", None) or getattr(library, "renameatx_np", None)
+    arguments = _CURRENT_FOLDER, bytes(first), _CURRENT_FOLDER, bytes(second), _EXCHANGE
+    return swap is not None and swap(*arguments) == 0
+
+
+def _exchange_in_steps(staging: Path, target: Path) -> None:
+    """A kill between the first two renames leaves the old folder under a `.previous` name."""
+    previous = target.rename(staging.with_suffix(".previous"))
+    try:
+        staging.rename(target)
+    except BaseException:
+        previous.rename(target)
+        raise
+    previous.rename(staging)

@@ -1,0 +1,119 @@
+"""Features read from a word's own characters, which need no pretrained vectors.
+
+Saved models list features by name, so the names made here are part of the model format.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache
+from itertools import chain, repeat
+from operator import itemgetter
+from typing import Self
+
+import numpy as np
+
+from capstext.text.bags import Bags, Integers
+
+Extractor = Callable[[str], Sequence[str]]
+
+# No ordinary word holds these, so they can mark its ends and the kind of a feature.
+_START, _END = "\x02", "\x03"
+_TEXT_START = 2**31 - 1
+
+
+def spelling(word: str) -> Sequence[str]:
+    """The lower-cased form, then its shape, length, prefixes and suffixes."""
+    marked = _START + word.lower() + _END
+    return marked, *_outline(word), *_affixes(len(marked))(marked)
+
+
+def character_ngrams(word: str) -> Sequence[str]:
+    """The form, then its 3- and 4-grams; outside ASCII, where a letter says more, 1 to 4."""
+    marked = _START + word + _END
+    if len(word) == 1:
+        return (marked,) if word.isascii() else (marked, word)
+    ngrams: Sequence[str] = _ngrams(len(marked), 3 if word.isascii() else 1)(marked)
+    return ngrams
+
+
+@cache
+def _affixes(length: int) -> "itemgetter[tuple[slice, ...]]":
+    letters = max(length - 2, 1)
+    prefixes = [slice(size + 1) for size in range(1, min(letters, 4) + 1)]
+    suffixes = [slice(-size - 1, None) for size in range(1, min(letters, 5) + 1)]
+    return itemgetter(*prefixes, *suffixes)
+
+
+@cache
+def _ngrams(length: int, shortest: int) -> "itemgetter[tuple[slice, ...]]":
+    inner = [
+        slice(start, start + size)
+        for size in range(shortest, min(length, 5))
+        for start in (range(1, length - 1) if size == 1 else range(length - size + 1))
+    ]
+    return itemgetter(slice(None), *inner)
+
+
+class _CharacterKinds(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        if character.isalpha():
+            kind = "X" if character.isupper() else "x"
+        else:
+            kind = "d" if character.isdigit() else character
+        return self.setdefault(code, kind)
+
+
+_KINDS = _CharacterKinds()
+
+
+def _outline(word: str) -> tuple[str, str, str]:
+    return _outline_of_kinds(word.translate(_KINDS))
+
+
+@lru_cache(4096)
+def _outline_of_kinds(kinds: str) -> tuple[str, str, str]:
+    shape = "".join(
+        kind for kind, before in zip(kinds, " " + kinds, strict=False) if kind != before
+    )
+    first = kinds[:1] if kinds[:1] in "Xxd" else "."
+    return f"\x04{shape}", f"\x05{first}", f"\x06{min(len(kinds), 10)}"
+
+
+class FeatureIndex:
+    """Numbers the features of one extractor, from 1."""
+
+    def __init__(self, extract: Extractor, names: list[str]) -> None:
+        self.names = names
+        self._extract = extract
+        self._ids = dict(zip(names, range(1, len(names) + 1), strict=True))
+
+    @classmethod
+    def fit(cls, extract: Extractor, words: Iterable[tuple[str, int]], limit: int) -> Self:
+        """Index the `limit` commonest features of words that come with their counts."""
+        counts: Counter[str] = Counter()
+        for word, count in words:
+            for feature in extract(word):
+                counts[feature] += count
+        return cls(extract, [name for name, _ in counts.most_common(limit)])
+
+    @property
+    def rows(self) -> int:
+        return len(self.names) + 1
+
+    def bags(self, words: Sequence[str]) -> Bags:
+        """Each word's features; the first is its form."""
+        features = list(map(self._extract, words))
+        ids = map(self._ids.get, chain.from_iterable(features), repeat(0))
+        return Bags.of(np.fromiter(ids, np.int32), np.fromiter(map(len, features), np.intp))
+
+
+def pair_keys(forms: Integers, text_starts: Integers) -> Integers:
+    """One number for each word and the word before it, or 0 if either is unknown.
+
+    forms: [words], the feature ids of the words' forms, with texts laid end to end.
+    """
+    before = np.empty(len(forms), np.int64)
+    before[1:] = forms[:-1]
+    before[text_starts] = _TEXT_START
+    return (before << 32 | forms) * (before * forms > 0)

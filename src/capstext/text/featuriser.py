@@ -1,0 +1,75 @@
+"""The one path from a user's input to words, shared by training and prediction."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from capstext.config import Task
+from capstext.text.bags import Bags
+from capstext.text.features import FeatureIndex
+from capstext.text.pretrained import PieceLookup, Pretrained
+from capstext.text.words import characters, clip, is_unspaced, normalise, split_chunk
+
+# Ordinary chunks repeat and are worth remembering. A sentence of Chinese is neither.
+_LONGEST_REMEMBERED_CHUNK = 48
+_PADDING = ""
+
+
+@dataclass(frozen=True)
+class Featuriser:
+    """A model's word inputs. A part that the model does not use is None."""
+
+    task: Task
+    pretrained: Pretrained | None = None
+    spellings: FeatureIndex | None = None  # rows of the learned embedding
+    ngrams: FeatureIndex | None = None  # rows of the n-gram votes
+
+    def words_of(self, chunk: str) -> list[str]:
+        """The words of a tagger's token, or of what stands between spaces in a text."""
+        if self.task == "tag":
+            return [clip(normalise(chunk)) or " "]
+        words = split_chunk(chunk)
+        if not chunk.isascii():
+            words = [part for word in words for part in self._cut_if_unspaced(word)]
+        return list(map(clip, words))
+
+    def _cut_if_unspaced(self, word: str) -> list[str]:
+        if not is_unspaced(word):
+            return [word]
+        if self.pretrained and isinstance(self.pretrained.lookup, PieceLookup):
+            return self.pretrained.lookup.cut(word)
+        return characters(word)
+
+
+class WordNumbers(dict[str, bytes]):
+    """Gives each distinct word a number, from 1, splitting each distinct chunk only once.
+
+    As a dictionary, it maps a chunk to its words' numbers, packed as int32. Joining those bytes
+    turns a text into numbers with no Python code run per word.
+    """
+
+    def __init__(self, words_of: Callable[[str], list[str]]) -> None:
+        self.words = [_PADDING]
+        self._words_of = words_of
+        self._packed: dict[str, bytes] = {}
+
+    def __missing__(self, chunk: str) -> bytes:
+        packed = b"".join(map(self._pack, self._words_of(chunk)))
+        if len(chunk) <= _LONGEST_REMEMBERED_CHUNK:
+            self[chunk] = packed
+        return packed
+
+    def _pack(self, word: str) -> bytes:
+        packed = self._packed.get(word)
+        if packed is None:
+            packed = self._packed[word] = len(self.words).to_bytes(4, "little")
+            self.words.append(word)
+        return packed
+
+    def number(self, inputs: Iterable[Sequence[str]]) -> Bags:
+        """One bag of word numbers per input, each input being a list of chunks."""
+        find, join = self.__getitem__, b"".join
+        packed = [join(map(find, chunks)) for chunks in inputs]
+        sizes = np.fromiter(map(len, packed), np.intp, len(packed)) // 4
+        return Bags.of(np.frombuffer(join(packed), "<i4"), sizes)

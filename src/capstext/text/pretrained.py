@@ -1,0 +1,73 @@
+"""From words to rows of a frozen, pretrained table."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from capstext.text.bags import Bags, Floats, Integers
+
+# The table is stored as int8, with this many steps to a dimension's standard deviation.
+STEPS_PER_DEVIATION = 24
+
+
+class WordLookup:
+    """A row per word: as written, or else in any other case."""
+
+    def __init__(self, words: list[str]) -> None:
+        self.words = words
+        numbered = list(enumerate(words, 1))
+        self._rows = {word.lower(): row for row, word in reversed(numbered)}
+        self._rows.update((word, row) for row, word in numbered)
+
+    def bags(self, words: Sequence[str]) -> Bags:
+        find = self._rows.get
+        rows = np.array([find(word) or find(word.lower(), 0) for word in words], np.int32)
+        return Bags.of(rows, np.ones(len(words), np.intp))
+
+
+class PieceLookup:
+    """A row for each of a word's pieces."""
+
+    def __init__(self, tokenizer_json: str, rows: Integers | None = None) -> None:
+        """`rows` [pieces] gives each piece's row, or 0; by default, its id plus one."""
+        from tokenizers import Tokenizer
+
+        self.tokenizer_json = tokenizer_json
+        self.tokenizer = Tokenizer.from_str(tokenizer_json)
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+        self.rows = np.arange(1, self.tokenizer.get_vocab_size() + 1) if rows is None else rows
+
+    def bags(self, words: Sequence[str]) -> Bags:
+        # The space gets byte-level tokenisers to use the pieces that start a word.
+        spaced = [" " + word for word in words]
+        pieces = self.tokenizer.encode(spaced, is_pretokenized=True, add_special_tokens=False)
+        ids = self.rows[pieces.ids]
+        sizes = np.bincount(np.array(pieces.word_ids, np.intp), minlength=len(words))
+        if not sizes.all():  # the tokeniser drops some characters altogether
+            ids = np.insert(ids, sizes.cumsum()[sizes == 0], 0)
+            sizes = np.maximum(sizes, 1)
+        return Bags.of(ids, sizes)
+
+    def cut(self, run: str) -> list[str]:
+        """Cut text written without spaces where its pieces begin."""
+        offsets = self.tokenizer.encode(run, add_special_tokens=False).offsets
+        cuts = sorted({0, len(run), *(start for start, _ in offsets)})
+        return [run[start:end] for start, end in pairwise(cuts)]
+
+
+class Pretrained:
+    """A lookup with its table, [rows, dimensions], whose row 0 is zero."""
+
+    def __init__(self, lookup: WordLookup | PieceLookup, table: NDArray[np.int8]) -> None:
+        self.lookup = lookup
+        self.table = table
+
+    def vectors(self, words: Sequence[str]) -> Floats:
+        """[words, dimensions], of about unit size per dimension however many pieces a word has."""
+        bags = self.lookup.bags(words)
+        vectors = bags.sum(self.table)
+        vectors /= STEPS_PER_DEVIATION * np.sqrt(bags.sizes, dtype=np.float32)[:, None]
+        return vectors

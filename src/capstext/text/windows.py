@@ -1,0 +1,34 @@
+"""Long inputs go through the network in windows, so that its memory use has a bound."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from capstext.text.bags import Bags, Integers, spans
+
+WINDOW_WORDS = 2048
+
+
+class Windows(NamedTuple):
+    owners: Integers  # [windows], the input that each was cut from
+    starts: Integers  # [windows], positions in the inputs' words laid end to end
+    sizes: Integers  # [windows]
+
+
+def cut_windows(inputs: Bags) -> Windows:
+    """Cut each input into windows of near-equal size. An empty input gives none."""
+    if inputs.sizes.max(initial=0) <= WINDOW_WORDS:
+        (owners,) = inputs.sizes.nonzero()
+        return Windows(owners, inputs.starts[owners], inputs.sizes[owners])
+    counts = -(-inputs.sizes // WINDOW_WORDS)
+    owners = np.repeat(np.arange(len(inputs)), counts)
+    ranks = spans(np.zeros_like(counts), counts)
+    begins, ends = ((ranks + step) * inputs.sizes[owners] // counts[owners] for step in (0, 1))
+    return Windows(owners, inputs.starts[owners] + begins, ends - begins)
+
+
+def padded(values: Integers, starts: Integers, sizes: Integers, fill: int = 0) -> Integers:
+    """Runs of `values` as the rows of a [runs, longest] matrix."""
+    positions = np.arange(sizes.max())
+    taken = values.take(starts[:, None] + positions, mode="clip")
+    return np.where(positions < sizes[:, None], taken, fill)

@@ -1,0 +1,50 @@
+"""How the classifier cuts a text into words, and the one spelling that features are read from."""
+
+import unicodedata
+
+import regex
+
+# Features read this many characters of a word; a longer one keeps its two ends.
+LONGEST_WORD = 40
+
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+_SPACED = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--{_UNSPACED}]"
+_WORD = regex.compile(
+    rf"n't(?!{_SPACED})|'(?:s|re|ve|ll|d|m)(?!{_SPACED})|(?:(?!n't\b){_SPACED})++"
+    rf"|{_UNSPACED}[{_UNSPACED}\p{{M}}]*+|\X",
+    regex.VERSION1,
+)
+_STARTS_UNSPACED = regex.compile(_UNSPACED)
+_CHARACTER = regex.compile(r"\X")
+_SURROGATE = regex.compile(r"\p{Surrogate}")
+_PLAIN_SIGNS = str.maketrans("’‘ʼ“”", "'''\"\"", "\u00ad\u200b\u200e\u200f\ufeff")
+
+
+def normalise(word: str) -> str:
+    """Composed accents, straight quotes, and no invisible characters. Case is kept."""
+    if word.isascii():
+        return word
+    return unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", word).translate(_PLAIN_SIGNS))
+
+
+def clip(word: str) -> str:
+    half = LONGEST_WORD // 2
+    return word if len(word) <= LONGEST_WORD else word[:half] + word[-half:]
+
+
+def split_chunk(chunk: str) -> list[str]:
+    """The lower-cased words of text without spaces; a run of an unspaced script stays whole."""
+    chunk = normalise(chunk).lower()
+    if len(chunk) == 1 or (chunk.isascii() and chunk.isalnum()):
+        return [chunk]
+    return _WORD.findall(chunk)
+
+
+def is_unspaced(word: str) -> bool:
+    """Whether the word is in a script, such as Chinese or Thai, that is written without spaces."""
+    return not word.isascii() and _STARTS_UNSPACED.match(word) is not None
+
+
+def characters(run: str) -> list[str]:
+    """Characters as a reader sees them, each with its marks."""
+    return _CHARACTER.findall(run)

@@ -1,0 +1,46 @@
+"""Choose the weights that turn scores into honest probabilities."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from capstext.inference.scorer import Scores
+from capstext.storage.bundle import Calibration
+from capstext.text.bags import Integers
+
+# How far, in natural logarithms, weights are expected to stray from the usual ones. This keeps a
+# few dev examples, which may all be right, from making the model certain of everything.
+_PRIOR_DEVIATION = 0.5
+_MOST_SCORES = 2_000_000
+
+
+def usual_calibration(labels: int, has_votes: bool) -> Calibration:
+    """What dev data tends to choose; used as it is when there is none."""
+    return (
+        Calibration(network=0.6, ngrams=0.6 + 0.5 * float(np.log(labels)))
+        if has_votes
+        else Calibration()
+    )
+
+
+def fit_calibration(scores: Scores, targets: Integers) -> Calibration:
+    """The most probable weights, given held-out scores. Rows with a negative target are skipped."""
+    labels = scores.network.shape[1]
+    (rows,) = (targets >= 0).nonzero()
+    rows = rows[:: 1 + len(rows) * labels // _MOST_SCORES]
+    parts = [scores.network] if scores.ngrams is None else [scores.network, scores.ngrams]
+    stacked = np.stack([part[rows] for part in parts], -1).astype(float)  # [rows, labels, parts]
+    chosen = np.arange(len(rows)), targets[rows]
+    usual = usual_calibration(labels, len(parts) == 2).model_dump()
+    prior = np.log(list(usual.values())[: len(parts)])
+
+    def cost(log_weights: NDArray[Any]) -> float:
+        surprise = -log_softmax(stacked @ np.exp(log_weights), 1)[chosen].sum()
+        doubt = np.square((log_weights - prior) / _PRIOR_DEVIATION).sum() / 2
+        return float(surprise + doubt) / max(len(rows), 1)
+
+    weights = np.exp(minimize(cost, prior, bounds=[(-8, 4)] * len(parts)).x)
+    return Calibration(**dict(zip(usual, weights.tolist(), strict=False)))

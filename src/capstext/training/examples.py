@@ -1,0 +1,119 @@
+"""A corpus as arrays, with each distinct word's features computed once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from capstext.data.corpus import Corpus, Label, TaggedCorpus, labels_of
+from capstext.nn.embedders import WordInputs
+from capstext.text.bags import Bags, Integers, spans
+from capstext.text.featuriser import Featuriser, WordNumbers
+from capstext.text.windows import cut_windows, padded
+
+IGNORED = -100  # the target of a word without a tag, or of a label that the model lacks
+
+# A batch is cut short at this many positions, so one long text cannot inflate the others.
+_BATCH_POSITIONS = 8192
+# Unseen words are rare words' kin, so a feature seen n times is kept with chance 0.85 n / (n + 1).
+_KEPT_SHARE = 0.85
+
+
+def targets_of(given: Sequence[Label | None], labels: Sequence[Label]) -> Integers:
+    numbers: dict[Label | None, int] = {label: number for number, label in enumerate(labels)}
+    return np.array([numbers.get(label, IGNORED) for label in given], np.int64)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Texts or sentences, the long ones cut into windows."""
+
+    words: list[str]  # distinct; the first stands for padding
+    windows: Bags  # of positions in `words`
+    targets: Integers  # [windows], or for a tagger [words in all windows]
+    tagged: bool
+
+    @classmethod
+    def of(cls, corpus: Corpus, featuriser: Featuriser, labels: Sequence[Label]) -> "Examples":
+        numbers = WordNumbers(featuriser.words_of)
+        tagged = isinstance(corpus, TaggedCorpus)
+        inputs = numbers.number(
+            corpus.sentences if isinstance(corpus, TaggedCorpus) else map(str.split, corpus.texts)
+        )
+        owners, starts, sizes = cut_windows(inputs)
+        targets = targets_of(labels_of(corpus), labels)
+        windows = Bags(inputs.ids, sizes, starts)
+        return cls(
+            ["a", *numbers.words[1:]], windows, targets if tagged else targets[owners], tagged
+        )
+
+    def word_counts(self) -> Integers:
+        return np.bincount(self.windows.ids, minlength=len(self.words))
+
+
+class Batches:
+    """Cuts examples into batches of similar length, as tensors on a device."""
+
+    def __init__(self, examples: Examples, featuriser: Featuriser, device: torch.device) -> None:
+        self.examples = examples
+        self._device = device
+        self._pretrained = self._spellings = None
+        if featuriser.pretrained:
+            vectors = featuriser.pretrained.vectors(examples.words)
+            vectors[0] = 0
+            self._pretrained = torch.from_numpy(vectors).to(device)
+        if featuriser.spellings:
+            self._spellings = spellings = featuriser.spellings.bags(examples.words)
+            seen = np.bincount(spellings.ids, examples.word_counts()[spellings.owners()])
+            self._keep_chance = _KEPT_SHARE * seen / (seen + 1)
+
+    def plan(self, size: int, random: np.random.Generator | None = None) -> list[Integers]:
+        """The windows of each batch; with `random`, differently mixed and ordered on each call."""
+        lengths = self.examples.windows.sizes
+        keys = lengths.astype(float)
+        if random:
+            keys = keys * random.uniform(0.85, 1.15, len(keys)) + random.uniform(0, 2, len(keys))
+        order, batches, first = keys.argsort(kind="stable"), [], 0
+        while first < len(order):
+            fitting = _BATCH_POSITIONS // lengths[order[first : first + size]].max()
+            batches.append(order[first : first + min(size, fitting)])
+            first += len(batches[-1])
+        return [batches[n] for n in random.permutation(len(batches))] if random else batches
+
+    def tensors(
+        self,
+        plan: list[Integers],
+        random: np.random.Generator | None = None,
+        word_dropout: float = 0.0,
+    ) -> Iterator[tuple[WordInputs, torch.Tensor]]:
+        """Inputs and targets. With `random`, whole words and single features are dropped."""
+        examples, windows = self.examples, self.examples.windows
+        for batch in plan:
+            starts, sizes = windows.starts[batch], windows.sizes[batch]
+            rows = padded(windows.ids, starts, sizes)  # [batch, positions]
+            mask = self._tensor(rows > 0)
+            if random and word_dropout:
+                rows *= random.random(rows.shape) >= word_dropout
+            pretrained = None
+            if self._pretrained is not None:
+                pretrained = torch.nn.functional.embedding(self._tensor(rows), self._pretrained)
+            targets = examples.targets[spans(starts, sizes) if examples.tagged else batch]
+            inputs = WordInputs(mask, pretrained, *self._spelling_inputs(rows.ravel(), random))
+            yield inputs, self._tensor(targets)
+
+    def _spelling_inputs(
+        self, rows: Integers, random: np.random.Generator | None
+    ) -> tuple[torch.Tensor | None, torch.Tensor | None]:
+        if self._spellings is None:
+            return None, None
+        bags = self._spellings.take(rows)
+        owners = bags.owners()
+        kept = (bags.ids > 0) & (rows[owners] > 0)
+        if random:
+            kept &= random.random(len(kept)) < self._keep_chance[bags.ids]
+        starts = owners[kept].searchsorted(np.arange(len(rows)))
+        return self._tensor(bags.ids[kept].astype(np.int64)), self._tensor(starts)
+
+    def _tensor(self, array: np.ndarray) -> torch.Tensor:
+        return torch.from_numpy(array).to(self._device)

@@ -1,0 +1,1 @@
+"""A trained network as ONNX graphs, written for speed in ONNX Runtime."""

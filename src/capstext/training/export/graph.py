@@ -1,0 +1,87 @@
+"""A small builder, so that graphs read like array code.
+
+The graphs are written out rather than traced: that takes milliseconds, and lets them use layouts
+that suit ONNX Runtime. Tests hold each one to its torch module.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+
+_OPSET, _IR_VERSION = 18, 9
+
+Shape = list[int | str]
+
+
+@dataclass(frozen=True)
+class Value:
+    graph: "Graph"
+    name: str
+
+    def op(self, kind: str, *others: Any, **attributes: Any) -> "Value":
+        return self.graph.op(kind, self, *others, **attributes)
+
+    def __add__(self, other: Any) -> "Value":
+        return self.op("Add", other)
+
+    def __sub__(self, other: Any) -> "Value":
+        return self.op("Sub", other)
+
+    def __mul__(self, other: Any) -> "Value":
+        return self.op("Mul", other)
+
+    def __truediv__(self, other: Any) -> "Value":
+        return self.op("Div", other)
+
+    def __matmul__(self, other: Any) -> "Value":
+        return self.op("MatMul", other)
+
+    def reshape(self, *shape: int) -> "Value":
+        """A 0 keeps that axis's size."""
+        return self.op("Reshape", list(shape))
+
+    def transpose(self, *order: int) -> "Value":
+        return self.op("Transpose", perm=order)
+
+    def sum(self, axis: int, *, keep: bool = True) -> "Value":
+        return self.op("ReduceSum", [axis], keepdims=int(keep))
+
+
+class Graph:
+    def __init__(self) -> None:
+        self._nodes: list[NodeProto] = []
+        self._inputs: list[ValueInfoProto] = []
+        self._constants: list[TensorProto] = []
+
+    def input(self, name: str, shape: Shape, kind: int = TensorProto.FLOAT) -> Value:
+        self._inputs.append(helper.make_tensor_value_info(name, kind, shape))
+        return Value(self, name)
+
+    def op(self, kind: str, *inputs: Any, **attributes: Any) -> Value:
+        """Add a node. Inputs that are not values become constants; None skips an optional one."""
+        names = ["" if item is None else self._value(item).name for item in inputs]
+        output = f"{kind}_{len(self._nodes)}"
+        self._nodes.append(helper.make_node(kind, names, [output], **attributes))
+        return Value(self, output)
+
+    def finish(self, result: Value, name: str, shape: Shape) -> bytes:
+        self._nodes.append(helper.make_node("Identity", [result.name], [name]))
+        output = helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+        graph = helper.make_graph(self._nodes, name, self._inputs, [output], self._constants)
+        opsets = [helper.make_opsetid("", _OPSET)]
+        model = helper.make_model(
+            graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="capstext"
+        )
+        return bytes(model.SerializeToString())
+
+    def _value(self, item: Any) -> Value:
+        if isinstance(item, Value):
+            return item
+        array = item.detach().numpy() if isinstance(item, torch.Tensor) else np.asarray(item)
+        array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
+        name = f"constant_{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(array, name))
+        return Value(self, name)

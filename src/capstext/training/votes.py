@@ -1,0 +1,80 @@
+"""Fit the n-gram votes: a linear SVM on TF-IDF features."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.svm import LinearSVC
+
+from capstext.text.bags import Bags, Floats
+from capstext.text.features import FeatureIndex, pair_keys
+from capstext.training.examples import Examples
+
+# A text has several times more character n-grams than words, so words and pairs weigh more.
+_WORD_WEIGHT = 2.0
+_COST = 1.0
+_MOST_FEATURES, _MOST_WEIGHTS = 150_000, 2_200_000
+
+
+def feature_limit(labels: int) -> int:
+    """How many n-grams, and how many pairs, are kept; this bounds the saved size."""
+    return min(_MOST_FEATURES, _MOST_WEIGHTS // (labels + 1))
+
+
+def fit_votes(examples: Examples, ngrams: FeatureIndex, labels: int) -> dict[str, NDArray[Any]]:
+    """The arrays of `NgramVotes`."""
+    texts, features = examples.windows, ngrams.bags(examples.words)
+    forms = features.ids[features.starts]
+    ngram_counts = _counts(texts, len(examples.words)) @ _counts(features, ngrams.rows)
+    pairs, pair_counts = _count_pairs(texts, pair_keys(forms[texts.ids], texts.starts), labels)
+
+    counts = sparse.hstack([ngram_counts, pair_counts], format="csr")  # [texts, features]
+    texts_with = np.bincount(counts.indices, minlength=counts.shape[1])
+    weights = np.log((1 + len(texts)) / (1 + texts_with)) + 1
+    weights[np.unique(forms)] *= _WORD_WEIGHT
+    weights[ngrams.rows :] *= _WORD_WEIGHT
+    weights[[0, ngrams.rows]] = 0  # unknown n-grams and pairs
+    norms = np.sqrt(np.maximum(counts @ weights**2, 1e-6))
+    counts.data = counts.data * weights[counts.indices] / np.repeat(norms, np.diff(counts.indptr))
+
+    coefficients, bias = _fit_svm(counts, examples.targets, labels)
+    table = np.column_stack([coefficients.T * weights[:, None], weights**2]).astype(
+        np.float16, order="C"
+    )
+    return {
+        "votes.ngram_table": table[: ngrams.rows],
+        "votes.pairs": pairs,
+        "votes.pair_table": table[ngrams.rows :],
+        "votes.bias": bias,
+    }
+
+
+def _counts(bags: Bags, columns: int) -> Any:
+    ones = np.ones(len(bags.ids), np.float32)
+    where = bags.owners().astype(np.int32), bags.ids.astype(np.int32)
+    return sparse.csr_array((ones, where), shape=(len(bags), columns))
+
+
+def _count_pairs(texts: Bags, keys: NDArray[Any], labels: int) -> tuple[NDArray[Any], Any]:
+    """The sorted keys of the commonest pairs, from 0 for all others, and each text's counts."""
+    distinct, seen = np.unique(keys, return_counts=True)
+    kept = np.union1d(distinct[(-seen).argsort(kind="stable")[: feature_limit(labels)]], [0])
+    rows = np.where(np.isin(keys, kept), kept.searchsorted(keys), 0)
+    return kept, _counts(Bags(rows, texts.sizes, texts.starts), len(kept))
+
+
+def _fit_svm(features: Any, targets: NDArray[Any], labels: int) -> tuple[Floats, Floats]:
+    """Coefficients [labels, features] and bias [labels]. A fold may lack some labels."""
+    coefficients = np.zeros((labels, features.shape[1]), np.float32)
+    bias = np.full(labels, -1, np.float32)
+    present = np.unique(targets)
+    if len(present) > 1:
+        with warnings.catch_warnings(action="ignore"):  # a loose fit is as accurate, and intended
+            svm = LinearSVC(C=_COST, dual=True, tol=0.05, max_iter=50, random_state=0)
+            svm.fit(features, targets)
+        signs = np.array([-1, 1] if len(present) == 2 else [1])  # two classes share one row
+        coefficients[present] = signs[:, None] * svm.coef_
+        bias[present] = signs * svm.intercept_
+    return coefficients, bias

@@ -1,0 +1,107 @@
+"""Choose the pretrained table for a corpus, and cut it down to what the model will carry."""
+
+import logging
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from capstext.errors import CapstextError
+from capstext.text.bags import Floats
+from capstext.text.pretrained import STEPS_PER_DEVIATION, PieceLookup, Pretrained, WordLookup
+from capstext.text.words import clip, is_unspaced
+from capstext.vectors.sources import read_vectors
+from capstext.vectors.table import PieceTable, WordTable
+
+logger = logging.getLogger(__name__)
+
+ENGLISH = "hf:sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "hf:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+# The share of letters that stand in words the English table holds whole. English text has 0.7
+# or more, even in tweets; other languages have 0.45 or less.
+_LEAST_ENGLISH_SHARE = 0.55
+_MOST_PIECES_KEPT_WHOLE = 40_000
+
+
+def load_pretrained(source: str | None, words: Counter[str], extra: int) -> tuple[Pretrained, str]:
+    """The table for these training words, and the name that the model records for it."""
+    wanted = {form for word in words for form in (word, word.lower())}
+    table = read_vectors(source or ENGLISH, wanted=wanted, extra=extra)
+    if source is None and isinstance(table, PieceTable):
+        share = _whole_word_share(PieceLookup(table.tokenizer_json), words)
+        if share < _LEAST_ENGLISH_SHARE:
+            logger.info(
+                "The English table knows only %.0f%% of this text as whole words, so a "
+                "multilingual one is used. --vectors %s would keep the English one.",
+                100 * share,
+                ENGLISH,
+            )
+            table = read_vectors(MULTILINGUAL, wanted=wanted, extra=extra)
+    pretrained = (
+        _from_words(table, words) if isinstance(table, WordTable) else _from_pieces(table, words)
+    )
+    return pretrained, table.source
+
+
+def _whole_word_share(lookup: PieceLookup, words: Counter[str]) -> float:
+    spelled = [(word, count) for word, count in words.most_common(50_000) if word.isalpha()]
+    if not spelled:
+        return 1.0
+    sizes = lookup.bags([clip(word) for word, _ in spelled]).sizes
+    # A letter of Chinese or Thai stands for about as much as three of English.
+    letters = np.array([len(w) * count * (3 if is_unspaced(w) else 1) for w, count in spelled])
+    whole = (sizes == 1) & np.array([word.isascii() for word, _ in spelled])
+    return float(letters[whole].sum() / letters.sum())
+
+
+def _from_words(table: WordTable, words: Counter[str]) -> Pretrained:
+    lookup = WordLookup(table.words)
+    found = lookup.bags(list(words)).ids > 0
+    if not found.any():
+        raise CapstextError(
+            f"{table.source} has a vector for none of the training words. Check that it is for "
+            "this language, or pass --vectors none."
+        )
+    coverage = np.array(list(words.values()))[found].sum() / words.total()
+    logger.log(
+        logging.INFO if coverage >= 0.5 else logging.WARNING,
+        "Vectors: %s, coverage %.1f%% of the training words (%.1f%% of distinct ones); %s kept.",
+        table.source,
+        100 * coverage,
+        100 * found.mean(),
+        f"{len(table.words):,}",
+    )
+    return Pretrained(lookup, _quantised(table.vectors))
+
+
+def _from_pieces(table: PieceTable, words: Counter[str]) -> Pretrained:
+    """A large table keeps only the pieces written in the training text's scripts."""
+    lookup, vectors = PieceLookup(table.tokenizer_json), table.vectors
+    kept = np.ones(len(vectors), bool)
+    if len(vectors) > _MOST_PIECES_KEPT_WHOLE:
+        scripts = _scripts(set("".join(words)))
+        pieces = lookup.tokenizer.decode_batch([[piece] for piece in range(len(vectors))])
+        foreign = {c for c in set("".join(pieces)) if not _scripts(c) <= scripts}
+        kept = np.array([foreign.isdisjoint(piece) for piece in pieces])
+        vectors = vectors[kept]
+    lookup.rows = (kept.cumsum() * kept).astype(np.int32)
+    logger.info("Vectors: %s, %s pieces.", table.source, f"{len(vectors):,}")
+    return Pretrained(lookup, _quantised(vectors))
+
+
+def _scripts(characters: Iterable[str]) -> set[str]:
+    # A letter's Unicode name starts with its script: LATIN, CYRILLIC, CJK and so on.
+    return {unicodedata.name(c, "").partition(" ")[0] for c in characters if c.isalpha()}
+
+
+def _quantised(vectors: Floats) -> NDArray[np.int8]:
+    """Standardise each dimension in place, round, and put a zero row first."""
+    vectors -= vectors.mean(0)
+    deviations = np.sqrt(np.einsum("rd,rd->d", vectors, vectors) / len(vectors))
+    vectors *= STEPS_PER_DEVIATION / np.maximum(deviations, 1e-12)
+    table = np.zeros((len(vectors) + 1, vectors.shape[1]), np.int8)
+    table[1:] = vectors.round(out=vectors).clip(-127, 127, out=vectors)
+    return table
