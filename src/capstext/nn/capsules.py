@@ -59,7 +59,7 @@ class PrimaryCapsules(nn.Module):
             )
         else:
             channels = convolution(features.transpose(1, 2)).transpose(1, 2)
-        return squash(channels.unflatten(2, (self.capsules, self.dimensions)))
+        return squash(torch.unflatten(channels, 2, (self.capsules, self.dimensions)))
 
 
 class ClassCapsules(nn.Module):

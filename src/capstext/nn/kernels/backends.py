@@ -10,6 +10,7 @@ from torch.autograd import forward_ad
 from capstext.errors import CapstextError
 from capstext.nn.kernels import fused, plain
 from capstext.nn.kernels.cpu import launch as cpu_kernel
+from capstext.nn.kernels.cpu.job import LANES
 from capstext.nn.kernels.operands import Operands
 
 BACKENDS = ("auto", "torch", "numba", "triton")
@@ -30,13 +31,13 @@ def route(operands: Operands, iterations: int, backend: str) -> Tensor:
             )
         return plain.route(operands, iterations)[0]
     if backend == "auto":
-        backend = "numba" if _numba_is_faster(operands, iterations) else "torch"
+        backend = "numba" if _numba_is_faster(operands.u) else "torch"
     kernel = None if backend == "torch" else _fused_kernel(backend, operands.u)
     if kernel is None or operands.u.numel() == 0 or operands.weight.numel() == 0:
         kernel_runs["torch"] += 1
         return plain.route(operands, iterations)[0]
     kernel_runs[backend] += 1
-    return fused.route(kernel, operands, iterations).to(operands.u.dtype)
+    return fused.route(kernel, operands, iterations)
 
 
 def _is_traced(operands: Operands) -> bool:
@@ -45,15 +46,17 @@ def _is_traced(operands: Operands) -> bool:
         return True
     return torch._C._are_functorch_transforms_active() or any(
         type(tensor) not in (Tensor, torch.nn.Parameter)
-        or forward_ad.unpack_dual(tensor).tangent is not None
+        or forward_ad.unpack_dual(tensor).tangent is not None  # type: ignore[no-untyped-call]
         for tensor in operands
         if tensor is not None
     )
 
 
-def _numba_is_faster(operands: Operands, iterations: int) -> bool:
-    u = operands.u
-    return u.device.type == "cpu" and u.dtype != torch.float64
+def _numba_is_faster(u: Tensor) -> bool:
+    batch, positions = u.shape[:2]
+    # Rows fill the vector lanes, so a few long ones leave most of each vector idle.
+    few_long_rows = batch < LANES // 2 and positions >= 32 * batch
+    return u.device.type == "cpu" and u.dtype != torch.float64 and not few_long_rows
 
 
 def _fused_kernel(backend: str, u: Tensor) -> fused.Kernel:
@@ -73,6 +76,6 @@ def _fused_kernel(backend: str, u: Tensor) -> fused.Kernel:
 
     if not gpu_kernel.runs_on(u.device):
         raise CapstextError(
-            f'The triton backend needs tensors on a CUDA device, not {u.device}. Use backend="auto".'
+            f'The triton backend needs CUDA tensors, not {u.device}. Use backend="auto".'
         )
     return gpu_kernel

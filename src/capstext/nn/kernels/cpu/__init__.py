@@ -1,8 +1,8 @@
 """Fused routing on the CPU, compiled by Numba.
 
 The kernel works on tiles of rows, one row in each lane of a vector register, so that every
-shape vectorises equally well. It follows the vote-free form of `kernels.plain`, and the backward
-pass recomputes couplings in place of storing them.
+shape vectorises equally well. The algorithms are in `shared` and `per_pair`; their backward
+passes recompute couplings in place of storing them.
 
 `launch`, `job` and `threads` are ordinary Python; only the other modules import Numba.
 """

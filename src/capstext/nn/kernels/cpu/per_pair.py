@@ -29,11 +29,12 @@ def cast_votes(job, i):
 @compiled
 def agree(job, out, vectors):
     """out[j] = votes[j] · vectors[j]."""
-    keep_small()
+    D = job.output_size
     votes, width = job.votes, job.output_size * LANES
     for j in range(job.outputs):
         total = spread(0)
-        for n in range(j * width, (j + 1) * width, LANES):
+        for d in range(D):
+            n = j * width + d * LANES
             total += load(votes + n) * load(vectors + n)
         store(out + j * LANES, total)
 
@@ -41,11 +42,12 @@ def agree(job, out, vectors):
 @compiled
 def add_votes(job, out, shares, scale):
     """out[j] += scale × shares[j] × votes[j]."""
-    keep_small()
+    D = job.output_size
     votes, width = job.votes, job.output_size * LANES
     for j in range(job.outputs):
         share = scale * load(shares + j * LANES)
-        for n in range(j * width, (j + 1) * width, LANES):
+        for d in range(D):
+            n = j * width + d * LANES
             store(out + n, load(out + n) + share * load(votes + n))
 
 

@@ -1,11 +1,14 @@
 """Run the Triton programs for each iteration, with the small steps between them in PyTorch."""
 
+import contextlib
 import math
+from collections.abc import Iterator
 
 import torch
 import triton
 from torch import Tensor
 
+from capstext.errors import CapstextError
 from capstext.nn.functional import squash
 from capstext.nn.kernels.gpu import programs
 from capstext.nn.kernels.operands import Gradients, Operands
@@ -23,7 +26,7 @@ def forward(operands: Operands, iterations: int) -> tuple[Tensor, Tensor]:
     """The totals [batch, J, D], and those of the iterations before the last."""
     call = _Call(operands)
     history = operands.u.new_empty(iterations - 1, *call.output_shape)
-    with torch.cuda.device_of(operands.u):
+    with _launching(operands.u):
         earlier = operands.u.new_zeros(call.output_shape)
         totals = call.totals(earlier, first=True)
         for iteration in range(iterations - 1):
@@ -41,7 +44,7 @@ def backward(
     d_activation, means = u.new_zeros(u.shape[:-1]), u.new_empty(u.shape[:-1])
     d_totals, d_earlier = totals_gradient, torch.zeros_like(totals_gradient)
     d_bias = d_totals.sum(0)
-    with torch.cuda.device_of(u):
+    with _launching(u):
         for iteration in reversed(range(iterations)):
             earlier = squash(history[:iteration]).sum(0)
             normalisers = call.normalisers(earlier, first=iteration == 0)
@@ -69,6 +72,18 @@ def block_sizes(positions: int, input_size: int, output_size: int) -> dict[str, 
     )
     rows = min(64, max(_SMALLEST_PRODUCT, _BLOCK_FLOATS // max(at_once * k, d)))
     return {"ROWS": rows, "POSITIONS": at_once, "K": k, "D": d}
+
+
+@contextlib.contextmanager
+def _launching(u: Tensor) -> Iterator[None]:
+    try:
+        with torch.cuda.device_of(u):  # type: ignore[no-untyped-call]
+            yield
+    except triton.OutOfResources as error:
+        raise CapstextError(
+            "A K × D matrix of this size does not fit the GPU's shared memory, as the triton "
+            'backend needs. Use backend="auto".'
+        ) from error
 
 
 class _Call:

@@ -76,7 +76,7 @@ def add_input_gradients(
 ):  # fmt: skip
     """Add to `d_u` and `d_activation`, on the grid of `find_normalisers`.
 
-    It also fills `means` with sum_j c_ij (vote_ij · d_totals_j), which the softmax's gradient needs.
+    It also fills `means` with sum_j c_ij (vote_ij · d_totals_j), for the softmax's gradient.
     """
     rows, i = indices(tl.program_id(0), ROWS), tl.program_id(1)
     ks, ds = tl.arange(0, K), tl.arange(0, D)
