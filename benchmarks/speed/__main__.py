@@ -1,0 +1,74 @@
+"""Time capstext and its peers in turn, on one thread, and print medians with their ranges."""
+
+import argparse
+import json
+import os
+import pkgutil
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+from benchmarks.datasets import add_data_option
+from benchmarks.reporting import RESULTS, environment
+from benchmarks.speed.figures import table
+
+_MEASURES = {
+    "routing": "kernels:routing",
+    "classifier": "prediction:classifier",
+    "tagger": "prediction:tagger",
+    "sentence": "prediction:one_sentence",
+    "start": "processes:start_up",
+    "training": "training:training",
+    "memory": "processes:memory",
+}
+_THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")
+
+
+def main() -> None:
+    options = _parse()
+    # The libraries read these as they load, so they are imported only afterwards.
+    os.environ.update({f"{pool}_NUM_THREADS": "1" for pool in _THREAD_POOLS})
+    from benchmarks.speed.floor import gemm_flops_per_second
+    from benchmarks.speed.workbench import Workbench
+
+    options.work.mkdir(parents=True, exist_ok=True)
+    options.out.parent.mkdir(parents=True, exist_ok=True)
+    bench = Workbench(options.data, options.work, options.repeats, gemm_flops_per_second())
+    run = {
+        "started": datetime.now(UTC).isoformat(timespec="seconds"),
+        "repeats": options.repeats,
+        "gemm_gflops": bench.flops_per_second / 1e9,
+        **environment(),
+    }
+    results = json.loads(options.out.read_text()) if options.out.exists() else {}
+    for name in options.only:
+        print(f"Measuring: {name}", file=sys.stderr)
+        figures = pkgutil.resolve_name(f"benchmarks.speed.{_MEASURES[name]}")(bench)
+        results[name] = {"figures": [figure.record() for figure in figures], "run": run}
+        options.out.write_text(json.dumps(results, indent=1) + "\n")
+    print(table([record for name in options.only for record in results[name]["figures"]]))
+    print(f"\n{run['hardware']['cpu']}, one thread, {run['gemm_gflops']:.0f} GFLOP/s in float32.")
+
+
+def _parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    add_data_option(parser)
+    parser.add_argument("--only", nargs="+", choices=_MEASURES, default=list(_MEASURES))
+    parser.add_argument("--repeats", type=int, default=5, help="default: 5; training: at most 3")
+    parser.add_argument(
+        "--work",
+        type=Path,
+        default=Path.home() / ".cache" / "capstext-benchmarks",
+        help="where trained models are kept; delete one to retrain it (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=RESULTS / "speed.json",
+        help="measures that are not run keep their records (default: in benchmarks/results)",
+    )
+    return parser.parse_args()
+
+
+if __name__ == "__main__":
+    main()

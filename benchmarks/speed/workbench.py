@@ -1,0 +1,65 @@
+"""What the measures share: the data, and trained models that are kept between runs."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import capstext
+from benchmarks.datasets import SETS, Examples
+from benchmarks.peers import Model, crfsuite, fasttext, minilm, spacy, svm
+from benchmarks.speed.floor import flops_per_word
+
+
+@dataclass(frozen=True)
+class System:
+    fit: Callable[[Examples], Model]
+    load: Callable[[Path], Any]
+
+
+def _fit_capstext(examples: Examples) -> Model:
+    return capstext.train(examples.inputs, examples.labels, seed=1, set={"epochs": 2})
+
+
+# Training is brief, because its length does not change the speed of prediction.
+SYSTEMS = {
+    "capstext": System(_fit_capstext, lambda folder: capstext.load(folder, threads=1)),
+    "fastText": System(partial(fasttext.fit, rate_and_epochs=(0.5, 5)), fasttext.load),
+    "MiniLM": System(lambda all_: minilm.fit(all_.take(range(500))), minilm.load),
+    "TF-IDF": System(svm.fit_words_only, svm.load),
+    "CRFsuite": System(crfsuite.fit, crfsuite.load),
+    "spaCy": System(spacy.fit, spacy.load),
+}
+
+
+@dataclass(frozen=True)
+class Workbench:
+    data: Path
+    work: Path
+    repeats: int
+    flops_per_second: float
+
+    def training_part(self, data_set: str) -> Examples:
+        return SETS[data_set].read(self.data / SETS[data_set].train)
+
+    def folder(self, system: str, data_set: str) -> Path:
+        """Where the trained model is, training it first if need be."""
+        folder = self.work / f"{system}-{data_set}"
+        if not folder.exists():
+            with tempfile.TemporaryDirectory(dir=self.work) as scratch:
+                unfinished = Path(scratch, "model")
+                unfinished.mkdir()
+                SYSTEMS[system].fit(self.training_part(data_set)).save(unfinished)
+                unfinished.rename(folder)
+        return folder
+
+    def load(self, system: str, data_set: str) -> Any:
+        """A new model object, with empty caches."""
+        return SYSTEMS[system].load(self.folder(system, data_set))
+
+    def floor_seconds(self, data_set: str, texts: list[Any]) -> float:
+        """The time that the arithmetic alone takes, for texts or token lists."""
+        words = sum(len(text.split() if isinstance(text, str) else text) for text in texts)
+        return words * flops_per_word(self.folder("capstext", data_set)) / self.flops_per_second
