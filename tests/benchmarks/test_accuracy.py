@@ -49,7 +49,7 @@ def test_a_system_name_carries_options():
     assert capstext_options("cnn:epochs=2,dilations=[1,2],vectors=hf:a/b") == {
         "arch": "cnn",
         "vectors": "hf:a/b",
-        "settings": {"epochs": 2, "dilations": [1, 2]},
+        "set": {"epochs": 2, "dilations": [1, 2]},
     }
 
 

@@ -29,11 +29,11 @@ class _Handler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         if progress := getattr(record, "progress", None):
-            self._show_progress(*progress, record.getMessage())
+            self._show_progress(record.getMessage(), *progress)
         elif record.levelno >= logging.INFO:
             say(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
 
-    def _show_progress(self, stage: str, done: int, total: int, note: str) -> None:
+    def _show_progress(self, note: str, stage: str, done: int, total: int) -> None:
         if sys.stderr.isatty():
             bar = self._bar = self._bar or _start_bar(stage, total)
             bar.update(bar.task_ids[0], completed=done, note=note)

@@ -38,7 +38,7 @@ class Embedder(nn.Module):
         if self.spelling_table is not None and inputs.spelling_ids is not None:
             sums = nn.functional.embedding_bag(
                 inputs.spelling_ids, self.spelling_table, inputs.spelling_starts, mode="sum"
-            ).unflatten(0, inputs.mask.shape)
+            ).view(*inputs.mask.shape, -1)
             parts.append(self.dropout(nn.functional.layer_norm(sums, sums.shape[-1:])))
         vectors: Tensor = sum(parts[1:], parts[0])
         return vectors

@@ -15,7 +15,8 @@ _FEW_NUMBERS = 16_384
 
 def starts_of(sizes: Integers) -> Integers:
     """Where each of several runs begins, when they are laid end to end."""
-    return sizes.cumsum() - sizes
+    starts: Integers = sizes.cumsum() - sizes
+    return starts
 
 
 def spans(starts: Integers, sizes: Integers) -> Integers:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
 from itertools import chain, repeat
 from operator import itemgetter
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -32,26 +32,30 @@ def character_ngrams(word: str) -> Sequence[str]:
     marked = _START + word + _END
     if len(word) == 1:
         return (marked,) if word.isascii() else (marked, word)
-    ngrams: Sequence[str] = _ngrams(len(marked), 3 if word.isascii() else 1)(marked)
-    return ngrams
+    return _ngrams(len(marked), 3 if word.isascii() else 1)(marked)
 
 
 @cache
-def _affixes(length: int) -> "itemgetter[tuple[slice, ...]]":
+def _affixes(length: int) -> Extractor:
     letters = max(length - 2, 1)
     prefixes = [slice(size + 1) for size in range(1, min(letters, 4) + 1)]
     suffixes = [slice(-size - 1, None) for size in range(1, min(letters, 5) + 1)]
-    return itemgetter(*prefixes, *suffixes)
+    return _slicer(prefixes + suffixes)
 
 
 @cache
-def _ngrams(length: int, shortest: int) -> "itemgetter[tuple[slice, ...]]":
+def _ngrams(length: int, shortest: int) -> Extractor:
     inner = [
         slice(start, start + size)
         for size in range(shortest, min(length, 5))
         for start in (range(1, length - 1) if size == 1 else range(length - size + 1))
     ]
-    return itemgetter(slice(None), *inner)
+    return _slicer([slice(None), *inner])
+
+
+def _slicer(slices: list[slice]) -> Extractor:
+    """Takes two or more slices of a string in one call, several times faster than a loop."""
+    return cast(Extractor, itemgetter(*slices))
 
 
 class _CharacterKinds(dict[int, str]):

@@ -74,7 +74,8 @@ class Batches:
         keys = lengths.astype(float)
         if random:
             keys = keys * random.uniform(0.85, 1.15, len(keys)) + random.uniform(0, 2, len(keys))
-        order, batches, first = keys.argsort(kind="stable"), [], 0
+        order, first = keys.argsort(kind="stable"), 0
+        batches: list[Integers] = []
         while first < len(order):
             fitting = _BATCH_POSITIONS // lengths[order[first : first + size]].max()
             batches.append(order[first : first + min(size, fitting)])

@@ -1,0 +1,108 @@
+"""What every architecture must do, for both tasks and both kinds of word input."""
+
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+import toy
+
+import capstext
+from capstext.data.labelled import read_corpus
+from capstext.inference.scorer import Scorer, Scores
+from capstext.storage.folder import read_model
+from capstext.training.examples import Batches, Examples
+from capstext.training.fit import build_network
+
+CASES = [
+    *product(["classify", "tag"], ["capsule", "cnn", "lstm"], ["none", "file"], [{}]),
+    ("classify", "capsule", "none", {"routing_iterations": 3, "dilations": [2]}),
+    ("classify", "capsule", "none", {"routing_iterations": 1, "dilations": []}),
+    ("tag", "capsule", "none", {"routing_iterations": 3, "primary_capsules": 3}),
+]
+
+
+@pytest.fixture(scope="module", params=CASES, ids=lambda case: "-".join(map(str, case)))
+def case(request, tmp_path_factory):
+    task, arch, vectors, settings = request.param
+    folder = tmp_path_factory.mktemp("case")
+    make = toy.sentences if task == "tag" else toy.texts
+    source = toy.write_vectors(folder / "vectors.txt") if vectors == "file" else "none"
+    settings = toy.QUICK | settings | {"refit": False}
+    model = capstext.train(
+        *make(300), arch=arch, vectors=source, set=settings, out=folder / "model"
+    )
+    (folder / "vectors.txt").unlink(missing_ok=True)
+    inputs, labels = make(60, seed=1)
+    odd = ["zzz", "the", "😀", "Ünseen", "they"] * 9
+    probes = [*inputs, *(odd[:n] if task == "tag" else " ".join(odd[:n]) for n in (1, 2, 45))]
+    return SimpleNamespace(
+        model=model, folder=folder / "model", inputs=inputs, labels=labels, probes=probes
+    )
+
+
+def rows(model, inputs):
+    return np.vstack(list(model.predict_proba(inputs)))
+
+
+def test_it_learns(case):
+    assert case.model.evaluate(case.inputs, case.labels).accuracy >= 0.95
+    # The n-gram votes alone could pass that, so the network is checked by itself too.
+    assert read_model(case.folder).manifest.history[-1].dev_accuracy >= 0.9
+
+
+def test_labels_follow_the_probabilities(case):
+    shares = rows(case.model, case.probes)
+    np.testing.assert_allclose(shares.sum(1), 1, atol=1e-5)
+    predicted = np.hstack(case.model.predict(case.probes)).tolist()
+    assert predicted == [case.model.labels[best] for best in shares.argmax(1)]
+
+
+def test_it_reloads_with_the_vector_file_gone(case):
+    expected = rows(case.model, case.probes)
+    for copy in capstext.load(case.folder, threads=2), pickle.loads(pickle.dumps(case.model)):
+        assert copy.labels == case.model.labels
+        np.testing.assert_allclose(rows(copy, case.probes), expected, atol=1e-5)
+
+
+def test_the_graph_matches_torch(case):
+    bundle = read_model(case.folder)
+    scorer = Scorer(bundle, threads=1)
+    network = build_network(bundle.manifest, scorer.featuriser).eval()
+    network.load_state_dict(
+        {name: torch.tensor(bundle.arrays[name]) for name in network.state_dict()}
+    )
+    labels = [["X"] * len(p) if isinstance(p, list) else "X" for p in case.probes]
+    examples = Examples.of(read_corpus(case.probes, labels), scorer.featuriser, ["X"])
+    batches = Batches(examples, scorer.featuriser, torch.device("cpu"))
+    ((inputs, _),) = batches.tensors([np.arange(len(case.probes))])
+    with torch.no_grad():
+        expected = network(inputs).numpy()
+    actual = Scores.join(scorer.score(case.probes)).network
+    np.testing.assert_allclose(actual, expected, atol=2e-4, rtol=1e-5)
+
+
+def test_results_are_the_same_alone_and_in_any_batch(case):
+    fresh = capstext.load(case.folder)
+    alone = np.vstack([rows(fresh, [probe]) for probe in case.probes])
+    np.testing.assert_allclose(rows(capstext.load(case.folder), case.probes), alone, atol=1e-5)
+    crowded = rows(fresh, case.probes * 30)
+    np.testing.assert_allclose(crowded, np.tile(alone, (30, 1)), atol=1e-5)
+
+
+def test_threads_can_share_it(case):
+    shared = capstext.load(case.folder)
+    with ThreadPoolExecutor(8) as pool:
+        results = list(pool.map(lambda probe: rows(shared, [probe]), case.probes))
+    np.testing.assert_allclose(np.vstack(results), rows(case.model, case.probes), atol=1e-5)
+
+
+def test_empty_inputs_keep_their_place(case):
+    assert case.model.predict([]) == []
+    first, empty, last = case.model.predict([case.inputs[0], "", case.inputs[1]])
+    assert [first, last] == case.model.predict(case.inputs[:2])
+    assert empty == [] if case.model.task == "tag" else empty in case.model.labels
+    assert len(case.model.predict_proba(["", " "])) == 2
