@@ -11,7 +11,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import capstext
 from benchmarks.datasets import SETS
 from benchmarks.reporting import environment, megabytes_of_max_rss
 
@@ -41,7 +40,7 @@ def capstext_options(system: str) -> dict[str, Any]:
             raise ValueError(f"{assignment!r} is not KEY=VALUE")
         with contextlib.suppress(json.JSONDecodeError):
             value = json.loads(value)
-        (options if key in _KEYWORDS else options.setdefault("settings", {}))[key] = value
+        (options if key in _KEYWORDS else options.setdefault("set", {}))[key] = value
     return options
 
 
@@ -53,6 +52,8 @@ def run_trial(trial: Trial, data: Path) -> dict[str, Any]:
         peer = importlib.import_module(f"benchmarks.peers.{trial.system}")
         model = peer.train(train, trial.seed)
     else:
+        import capstext  # only here, so that it does not count towards a peer's memory
+
         options = capstext_options(trial.system)
         model = capstext.train(train.inputs, train.labels, seed=trial.seed, **options)
     seconds = time.perf_counter() - started
