@@ -61,7 +61,9 @@ def run_trial(trial: Trial, data: Path) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         model.save(Path(folder))
         saved_bytes = sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
-    peak = megabytes_of_max_rss(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    # capstext may train in two processes, whose peaks are added.
+    processes = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
+    peak = megabytes_of_max_rss(sum(resource.getrusage(who).ru_maxrss for who in processes))
     return {
         "trial": asdict(trial),
         "accuracy": accuracy,

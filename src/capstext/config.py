@@ -14,7 +14,7 @@ _Share = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Config(BaseModel):
-    """Everything that shapes a model. Defaults are the classifier's; None follows the data."""
+    """Everything that shapes a model. Training adapts some defaults to the task and the data."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -24,11 +24,11 @@ class Config(BaseModel):
     extra_words: int = Field(30_000, ge=0)
     seed: int = Field(0, ge=0, lt=2**32)
 
-    width: _Size = 128
+    width: _Size = 64
     dilations: tuple[Annotated[int, Field(ge=1, le=16)], ...] = Field((1, 2), max_length=8)
     lstm_size: _Size = 64
     primary_capsules: _Size = 8
-    primary_dimensions: _Size = 16
+    primary_dimensions: _Size = 8
     class_dimensions: _Size = 8
     routing_iterations: int = Field(2, ge=1, le=10)
     ngram_votes: bool = True
@@ -42,6 +42,7 @@ class Config(BaseModel):
     label_smoothing: _Share = 0.0
     holdout: _Share | None = None
     refit: bool | None = None
+    compile: bool = False
 
     @field_validator("dilations", mode="before")
     @classmethod
@@ -68,7 +69,9 @@ _TASK_DEFAULTS: dict[Task, dict[str, Any]] = {
     "tag": {
         "vectors": "none",
         "dilations": (1, 1),
+        "width": 128,
         "primary_capsules": 4,
+        "primary_dimensions": 16,
         "ngram_votes": False,
         "learning_rate": 0.005,
         "word_dropout": 0.0,

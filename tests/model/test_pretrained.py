@@ -49,6 +49,15 @@ def test_the_default_is_the_english_table_and_the_model_works_offline(tmp_path):
     assert '"weather"' in toy.run("predict", tmp_path / "m", "--text", "rainy", env=offline).stdout
 
 
+def test_pieces_are_those_of_the_whole_tokeniser():
+    need(ENGLISH)
+    lookup = load_pretrained(None, Counter(["the"]), extra=0)[0].lookup
+    for word in "unbelievably", "x86", "Paris", "n't", "café", "中":
+        expected = lookup.tokenizer.encode(word, add_special_tokens=False).ids
+        assert (lookup.bags([word]).ids - 1).tolist() == expected
+    assert lookup.bags(["\x00", "the", "\x00"]).ids.astype(bool).tolist() == [False, True, False]
+
+
 def test_with_no_network_and_no_cache_the_error_names_the_way_out(tmp_path):
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
     data = toy.write_csv(tmp_path / "data.csv", *toy.texts(30))
@@ -60,7 +69,9 @@ def test_with_no_network_and_no_cache_the_error_names_the_way_out(tmp_path):
 def test_other_languages_get_the_multilingual_table_cut_to_their_script(caplog):
     need(MULTILINGUAL)
     caplog.set_level(logging.INFO)
-    words = Counter(["погода", "сегодня", "была", "очень", "хорошая", "но", "вечером", "пошёл", "дождь"])
+    words = Counter(
+        ["погода", "сегодня", "была", "очень", "хорошая", "но", "вечером", "пошёл", "дождь"]
+    )
     pretrained, source = load_pretrained(None, words, extra=0)
     assert source.startswith(MULTILINGUAL) and "multilingual" in caplog.text
     assert len(pretrained.table) < 50_000

@@ -83,7 +83,7 @@ def test_any_sequence_of_texts_will_do(classifier, container):
 def test_a_text_over_the_limit_is_refused(classifier, tagger):
     huge = "word " * 2_000_001
     for model, inputs in (classifier, [huge]), (tagger, [huge]), (tagger, [[huge]]):
-        with pytest.raises(CapstextError, match="Input 1.*10 MB"):
+        with pytest.raises(CapstextError, match=r"Input 1.*10 MB"):
             model.predict(inputs)
     with pytest.raises(CapstextError, match="10 MB"):
         capstext.train([huge, "b"], ["a", "b"], vectors="none")

@@ -1,5 +1,6 @@
 """Training on imperfect data, and the scores that it reports."""
 
+import logging
 import random
 
 import numpy as np
@@ -11,6 +12,7 @@ import toy
 import capstext
 from capstext import CapstextError
 from capstext.storage.folder import read_model
+from capstext.training import workflow
 
 
 def train(*data, set=None, **options):
@@ -135,14 +137,42 @@ def test_untagged_words_are_left_out_of_the_loss_and_the_score():
 
 
 @pytest.mark.parametrize("make", [toy.texts, toy.sentences])
-def test_the_same_seed_gives_the_same_model(make, tmp_path):
-    state = torch.get_rng_state()
-    for name, seed in ("first", 1), ("again", 1), ("other", 2):
-        train(*make(60), seed=seed, out=tmp_path / name)
+def test_the_same_seed_gives_the_same_model_in_turn_or_side_by_side(
+    make, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setattr(workflow, "_WORDS_WORTH_A_PROCESS", 0)
+    caplog.set_level(logging.DEBUG, "capstext")
+    state, usual_threads = torch.get_rng_state(), torch.get_num_threads()
+    try:
+        for name, seed, threads in ("first", 1, 1), ("again", 1, 2), ("other", 2, 1):
+            torch.set_num_threads(threads)
+            with torch.no_grad():
+                train(*make(60), seed=seed, out=tmp_path / name)
+            assert torch.get_num_threads() == threads
+    finally:
+        torch.set_num_threads(usual_threads)
     first, again, other = (toy.read_files(tmp_path / name) for name in ("first", "again", "other"))
     assert first == again
+    assert len({record.process for record in caplog.records}) == 2
     assert first["weights.safetensors"] != other["weights.safetensors"]
     assert torch.equal(torch.get_rng_state(), state)
+
+
+@pytest.mark.parametrize("make", [toy.texts, toy.sentences])
+def test_a_compiled_network_trains(make):
+    graphs = []
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return graph
+
+    with (
+        torch._dynamo.config.patch(recompile_limit=64),
+        torch.compiler.set_stance(force_backend=backend),
+    ):
+        model = train(*make(150), set={"compile": True, "holdout": 0, "ngram_votes": False})
+    assert graphs
+    assert model.evaluate(*make(60, seed=1)).accuracy >= 0.9
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

@@ -20,48 +20,51 @@ def say(message: str) -> None:
 
 
 class _Handler(logging.Handler):
-    """A bar on a terminal; in a log file, a line every few seconds."""
+    """A bar per stage on a terminal; in a log file, a line every few seconds."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._bar: Progress | None = None
+        self._bars: Progress | None = None
         self._last_line = 0.0
 
     def emit(self, record: logging.LogRecord) -> None:
         if progress := getattr(record, "progress", None):
-            self._show_progress(record.getMessage(), *progress)
+            show = self._update_bar if sys.stderr.isatty() else self._write_line
+            show(record.getMessage(), *progress)
         elif record.levelno >= logging.INFO:
             say(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
 
-    def _show_progress(self, note: str, stage: str, done: int, total: int) -> None:
-        if sys.stderr.isatty():
-            bar = self._bar = self._bar or _start_bar(stage, total)
-            bar.update(bar.task_ids[0], completed=done, note=note)
-            if done == total:
-                self.stop_bar()
-        elif done == total or (
-            done and time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES
-        ):
+    def _write_line(self, note: str, stage: str, done: int, total: int) -> None:
+        due = time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES
+        if done == total or (done and due):
             self._last_line = time.monotonic()
             say(f"{stage}: epoch {done}/{total}, {note}")
 
-    def stop_bar(self) -> None:
-        if self._bar:
-            self._bar.stop()
-            self._bar = None
+    def _update_bar(self, note: str, stage: str, done: int, total: int) -> None:
+        bars = self._bars = self._bars or _start_bars()
+        if not done:
+            bars.add_task(stage, total=total, note=note)
+        (task,) = (task.id for task in bars.tasks if task.description == stage)
+        bars.update(task, completed=done, note=note)
+        if bars.finished:
+            self.stop_bars()
+
+    def stop_bars(self) -> None:
+        if self._bars:
+            self._bars.stop()
+            self._bars = None
 
 
-def _start_bar(stage: str, total: int) -> "Progress":
+def _start_bars() -> "Progress":
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-    columns = BarColumn(24), MofNCompleteColumn(), TimeElapsedColumn(), "{task.fields[note]}"
-    bar = Progress(
+    columns = BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), "{task.fields[note]}"
+    bars = Progress(
         "{task.description:12}", *columns, console=Console(stderr=True), refresh_per_second=2
     )
-    bar.add_task(stage, total=total, note="")
-    bar.start()
-    return bar
+    bars.start()
+    return bars
 
 
 @contextmanager
@@ -73,6 +76,6 @@ def notices() -> Iterator[None]:
     try:
         yield
     finally:
-        handler.stop_bar()
+        handler.stop_bars()
         logger.removeHandler(handler)
         logger.setLevel(level)

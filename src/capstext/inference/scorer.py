@@ -87,13 +87,14 @@ class Scorer:
         self, inputs: Bags, starts: Integers, sizes: Integers, tables: Tables
     ) -> Iterator[tuple[Integers, Floats]]:
         """Run windows in batches of similar length. Yields which windows, and their scores."""
+        table = tables["network"].reshape(-1, tables["network"].shape[-1])
         order = (-sizes).argsort()
         first = 0
         while first < len(order):
             batch = order[first : first + max(1, _BATCH_WORDS // int(sizes[order[first]]))]
             first += len(batch)
-            rows = padded(inputs.ids, starts[batch], sizes[batch])
-            yield batch, self._session.run(None, {"table": tables["network"], "rows": rows})[0]
+            words = padded(inputs.ids, starts[batch], sizes[batch]).astype(np.int64)
+            yield batch, self._session.run(None, {"table": table, "words": words})[0]
 
     def _describe(self, words: Sequence[str]) -> Tables:
         featuriser, inputs = self.featuriser, {}

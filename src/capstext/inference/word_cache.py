@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from capstext.text.bags import Bags
 from capstext.text.featuriser import WordNumbers
 
-CACHED_WORDS = 100_000
+CACHED_WORDS = 50_000
 _WORDS_PER_CALL = 512
 
 Tables = dict[str, NDArray[Any]]  # each [words, ...]

@@ -1,29 +1,33 @@
 """Dropout that costs one multiplication."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-_POOL_SIZE = 1 << 21
+_SMALLEST_POOL = 1 << 20
 
 
 class PooledDropout(nn.Module):
     """Dropout whose masks are cut at random places from one long mask, drawn once.
 
-    On a CPU, drawing a fresh mask takes longer than the convolution that it regularises.
+    On a CPU, drawing a fresh mask takes longer than the convolution that it regularises. Each
+    layer has its own generator, so networks that train side by side stay reproducible.
     """
 
     def __init__(self, rate: float) -> None:
         super().__init__()
         self.rate = rate
-        self._pool: Tensor | None = None
+        self._random = np.random.default_rng(int(torch.randint(2**62, ())))
+        self._pool = torch.empty(0)
 
     def forward(self, values: Tensor) -> Tensor:
-        size = values.numel()
         if not self.training or not self.rate:
             return values
-        if not values.is_cpu or size > _POOL_SIZE // 2 or torch.compiler.is_compiling():
+        if not values.is_cpu or torch.compiler.is_compiling():
             return nn.functional.dropout(values, self.rate)
-        if self._pool is None:
-            self._pool = (torch.rand(_POOL_SIZE) >= self.rate) / (1 - self.rate)
-        start = int(torch.randint(_POOL_SIZE - size, ()))
+        size = values.numel()
+        if len(self._pool) < 2 * size:
+            kept = self._random.random(max(3 * size, _SMALLEST_POOL), np.float32) >= self.rate
+            self._pool = torch.from_numpy(kept / np.float32(1 - self.rate))
+        start = self._random.integers(len(self._pool) - size)
         return values * self._pool[start : start + size].view(values.shape)

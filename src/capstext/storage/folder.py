@@ -66,6 +66,7 @@ def write_model(bundle: Bundle, folder: Path) -> None:
         "format": "capstext",
         "format_version": FORMAT_VERSION,
         **bundle.manifest.model_dump(),
+        "signature": _signature(bundle.manifest),
         "crc32": {name: zlib.crc32(content) for name, content in files.items()},
     }
     files[_CARD] = model_card(bundle.manifest).encode()
@@ -95,6 +96,8 @@ def read_model(folder: Path) -> Bundle:
             for name in _OWN_FILES & set(checksums)
         }
         manifest = Manifest.model_validate(header)
+        if header["signature"] != _signature(manifest):
+            raise ValueError("the manifest does not describe these graphs")
         return Bundle(
             manifest,
             arrays=safetensors.numpy.load(files[_WEIGHTS]),
@@ -105,6 +108,11 @@ def read_model(folder: Path) -> Bundle:
         )
     except (KeyError, TypeError, ValueError) as error:
         raise _damaged(folder, f"{_MANIFEST} has a missing or wrong entry") from error
+
+
+def _signature(manifest: Manifest) -> str:
+    """What the graphs rely on. Labels may be renamed by hand, but not added or removed."""
+    return f"{manifest.task}/{len(manifest.labels)}"
 
 
 def _read_header(folder: Path) -> dict[str, Any] | None:

@@ -1,7 +1,7 @@
 """From words to rows of a frozen, pretrained table."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,18 +38,33 @@ class PieceLookup:
         self.tokenizer = Tokenizer.from_str(tokenizer_json)
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
+        steps = self.tokenizer.normalizer, self.tokenizer.pre_tokenizer
+        self._is_bert = [type(step).__name__ for step in steps] == [
+            "BertNormalizer",
+            "BertPreTokenizer",
+        ]
+        self._tokenize = self.tokenizer.model.tokenize
         self.rows = np.arange(1, self.tokenizer.get_vocab_size() + 1) if rows is None else rows
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return PieceLookup, (self.tokenizer_json, self.rows)
+
     def bags(self, words: Sequence[str]) -> Bags:
-        # The space gets byte-level tokenisers to use the pieces that start a word.
-        spaced = [" " + word for word in words]
-        pieces = self.tokenizer.encode(spaced, is_pretokenized=True, add_special_tokens=False)
-        ids = self.rows[pieces.ids]
-        sizes = np.bincount(np.array(pieces.word_ids, np.intp), minlength=len(words))
+        pieces = list(map(self._pieces_of, words))
+        sizes = np.fromiter(map(len, pieces), np.intp)
+        ids = self.rows[np.fromiter(chain.from_iterable(pieces), np.intp)]
         if not sizes.all():  # the tokeniser drops some characters altogether
             ids = np.insert(ids, sizes.cumsum()[sizes == 0], 0)
             sizes = np.maximum(sizes, 1)
         return Bags.of(ids, sizes)
+
+    def _pieces_of(self, word: str) -> list[int]:
+        # BERT's preparation leaves such a word as it is, and takes most of the time.
+        if self._is_bert and word.isascii() and word.isalnum() and word == word.lower():
+            return [piece.id for piece in self._tokenize(word)]
+        # The space gets byte-level tokenisers to use the pieces that start a word.
+        ids: list[int] = self.tokenizer.encode(" " + word, add_special_tokens=False).ids
+        return ids
 
     def cut(self, run: str) -> list[str]:
         """Cut text written without spaces where its pieces begin."""

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,12 @@ from capstext.training.votes import feature_limit, fit_votes
 # Its records carry `progress`, the stage with its finished and total epochs, for a progress bar.
 progress_logger = logging.getLogger("capstext.progress")
 
+_generator_lock = Lock()
+
 _MOST_SPELLINGS = 70_000  # 18 MB at the default width
 
 
+@torch.inference_mode(False)  # this also undoes a caller's no_grad
 def fit(
     corpus: Corpus,
     dev: Corpus | None,
@@ -44,17 +48,21 @@ def fit(
     train_batches = Batches(examples, featuriser, device)
     dev_batches = Batches(Examples.of(dev, featuriser, labels), featuriser, device) if dev else None
 
-    history = []
-    progress_logger.debug(stage, extra={"progress": (stage, 0, config.epochs)})
-    # Forking leaves the caller's own random numbers as they were.
-    with torch.random.fork_rng([device] if device.type == "cuda" else []), torch.enable_grad():
+    # torch has one generator: fits take turns with it, and leave the caller's state as it was.
+    with _generator_lock, torch.random.fork_rng([]):
         torch.manual_seed(config.seed)
         network = build_network(manifest, featuriser).to(device)
-        for epoch in run_epochs(network, train_batches, dev_batches, config):
-            history.append(epoch)
-            scored = f", dev accuracy {epoch.dev_accuracy:.1%}" if dev else ""
-            progress = {"progress": (stage, len(history), config.epochs)}
-            progress_logger.debug(f"loss {epoch.loss:.3f}{scored}", extra=progress)
+    if config.compile:
+        for part in network.encoder, network.head:
+            part.compile(dynamic=True)
+
+    history = []
+    progress_logger.debug("", extra={"progress": (stage, 0, config.epochs)})
+    for epoch in run_epochs(network, train_batches, dev_batches, config):
+        history.append(epoch)
+        scored = f", dev accuracy {epoch.dev_accuracy:.1%}" if dev else ""
+        progress = {"progress": (stage, len(history), config.epochs)}
+        progress_logger.debug(f"loss {epoch.loss:.3f}{scored}", extra=progress)
 
     network = network.cpu()
     arrays = _weights(network, config) | {"text_hashes": np.unique(text_hashes(corpus))}

@@ -11,6 +11,7 @@ from capstext.errors import CapstextError
 from capstext.nn.networks import Network
 from capstext.storage.bundle import Epoch
 from capstext.training.examples import IGNORED, Batches
+from capstext.training.optimiser import AdamW
 
 _WARM_UP = 0.1
 
@@ -21,9 +22,7 @@ def run_epochs(
     """AdamW with a linear rise and fall. Dev data is only reported; it stops nothing early."""
     assert config.epochs and config.batch_size
     random = np.random.default_rng(config.seed)
-    optimiser = torch.optim.AdamW(
-        network.parameters(), weight_decay=config.weight_decay, fused=True
-    )
+    optimiser = AdamW(network.parameters(), weight_decay=config.weight_decay)
     for epoch in range(config.epochs):
         network.train()
         plan, losses = train.plan(config.batch_size, random), []
@@ -32,13 +31,10 @@ def run_epochs(
         for step, (inputs, targets) in enumerate(train.tensors(plan, random, config.word_dropout)):
             done = (epoch + (step + 0.5) / len(plan)) / config.epochs
             rate = min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-            optimiser.param_groups[0]["lr"] = config.learning_rate * rate
             loss = torch.nn.functional.cross_entropy(
                 network(inputs), targets, reduction="sum", label_smoothing=config.label_smoothing
             ) / float(per_batch)
-            optimiser.zero_grad()
-            loss.backward()  # type: ignore[no-untyped-call]
-            optimiser.step()
+            optimiser.step(loss, config.learning_rate * rate)
             losses.append(loss.detach())
         mean_loss = float(torch.stack(losses).mean())
         if not math.isfinite(mean_loss):

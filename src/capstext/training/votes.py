@@ -1,12 +1,12 @@
 """Fit the n-gram votes: a linear SVM on TF-IDF features."""
 
 import warnings
+from threading import Lock
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.svm import LinearSVC
 
 from capstext.text.bags import Bags, Floats
 from capstext.text.features import FeatureIndex, pair_keys
@@ -16,6 +16,8 @@ from capstext.training.examples import Examples
 _WORD_WEIGHT = 2.0
 _COST = 1.0
 _MOST_FEATURES, _MOST_WEIGHTS = 150_000, 2_200_000
+
+_solver_lock = Lock()  # liblinear has one random generator for the whole process
 
 
 def feature_limit(labels: int) -> int:
@@ -67,11 +69,14 @@ def _count_pairs(texts: Bags, keys: NDArray[Any], labels: int) -> tuple[NDArray[
 
 def _fit_svm(features: Any, targets: NDArray[Any], labels: int) -> tuple[Floats, Floats]:
     """Coefficients [labels, features] and bias [labels]. A fold may lack some labels."""
+    from sklearn.svm import LinearSVC  # slow to import, and taggers never need it
+
     coefficients = np.zeros((labels, features.shape[1]), np.float32)
     bias = np.full(labels, -1, np.float32)
     present = np.unique(targets)
     if len(present) > 1:
-        with warnings.catch_warnings(action="ignore"):  # a loose fit is as accurate, and intended
+        # The fit is loose on purpose, so a warning that it has not converged would mislead.
+        with _solver_lock, warnings.catch_warnings(action="ignore"):
             svm = LinearSVC(C=_COST, dual=True, tol=0.05, max_iter=50, random_state=0)
             svm.fit(features, targets)
         signs = np.array([-1, 1] if len(present) == 2 else [1])  # two classes share one row

@@ -1,31 +1,41 @@
 """From a corpus to a calibrated model with an honest score."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from scipy.special import stdtrit
 
 from capstext.config import Config, Task
 from capstext.data.corpus import Corpus, TaggedCorpus, labels_of
-from capstext.data.splits import hold_out, make_folds, text_hashes
+from capstext.data.splits import Split, hold_out, make_folds, text_hashes
 from capstext.inference.evaluation import Scored, evaluate, warn_of_overlap, with_model_labels
 from capstext.inference.recall import known_words
 from capstext.inference.scorer import Scorer
 from capstext.metrics import fold_interval, label_order
 from capstext.storage.bundle import Bundle, Columns, Manifest, Validation
+from capstext.text.pretrained import Pretrained
 from capstext.training.calibration import fit_calibration, usual_calibration
 from capstext.training.defaults import sized_to_data
 from capstext.training.examples import targets_of
 from capstext.training.fit import fit
+from capstext.training.side_by_side import run_fits
 from capstext.training.summary import count_labels, count_words, report_data
 from capstext.vectors.choice import load_pretrained
 
 logger = logging.getLogger(__name__)
 
-Fit = Callable[..., Bundle]  # `fit`, with all but the data and the stage's name given
+_WORDS_WORTH_A_PROCESS = 400_000  # training on this many takes longer than starting one
+
+
+class _Stage(NamedTuple):
+    """One fit. The last stage's model is the one saved."""
+
+    name: str
+    train: Corpus
+    dev: Corpus | None = None
 
 
 def train_bundle(
@@ -34,7 +44,9 @@ def train_bundle(
     task: Task = "tag" if isinstance(corpus, TaggedCorpus) else "classify"
     label_counts, words = count_labels(corpus), count_words(corpus)
     report_data(corpus, label_counts, words)
-    config = sized_to_data(config, task, examples=len(corpus), words=words.total())
+    config = sized_to_data(
+        config, task, examples=len(corpus), words=words.total(), labels=len(label_counts)
+    )
     splits = None if folds is None else make_folds(corpus, folds, config.seed)
     pretrained = None
     if config.vectors != "none":
@@ -50,53 +62,65 @@ def train_bundle(
         columns=Columns.model_validate(corpus.layout, from_attributes=True),
         calibration=usual_calibration(len(labels), config.ngram_votes),
     )
-    fit_to = partial(fit, manifest=manifest, pretrained=pretrained, device=device)
-    if splits:
-        parts = [(corpus.select(kept), corpus.select(held)) for kept, held in splits]
-        return _cross_validate(corpus, parts, fit_to)
     if dev:
         dev = with_model_labels(dev, labels)
         warn_of_overlap(dev, text_hashes(corpus), "dev")
-        bundle = fit_to(corpus, dev, stage="Training")
-        return _validated(bundle, [_score(bundle, dev)], "the dev data", refitted=False)
-    return _hold_out_and_fit(corpus, config, fit_to)
+        stages, method = [_Stage("Training", corpus, dev)], "the dev data"
+    elif splits:
+        stages, method = _fold_stages(corpus, splits), f"{folds}-fold cross-validation"
+    else:
+        stages, method = _hold_out_stages(corpus, config), "held-out data"
 
-
-def _hold_out_and_fit(corpus: Corpus, config: Config, fit_to: Fit) -> Bundle:
-    kept, held = hold_out(corpus, config.holdout or 0, config.seed)
-    dev = corpus.select(held)
-    if not _has_labels(dev):
+    run = partial(_run_stage, manifest=manifest, pretrained=pretrained, device=device)
+    fits = [partial(run, stage, keep_weights=stage is stages[-1]) for stage in stages]
+    is_long = words.total() * (config.epochs or 0) * (len(stages) - 1) >= _WORDS_WORTH_A_PROCESS
+    bundles, scores = zip(*run_fits(fits, together=is_long and device.type == "cpu"), strict=True)
+    # A refit has no dev accuracies, so the first stage's history is the one worth keeping.
+    bundle = _with(bundles[-1], history=bundles[0].manifest.history)
+    if scores == (None,):
         logger.warning("No examples were held out, so the model is neither scored nor calibrated.")
-        return fit_to(corpus, None, stage="Training")
+        return bundle
+    return _validated(bundle, list(filter(None, scores)), method, refitted=scores[-1] is None)
+
+
+def _run_stage(
+    stage: _Stage,
+    *,
+    manifest: Manifest,
+    pretrained: Pretrained | None,
+    device: torch.device,
+    keep_weights: bool,
+) -> tuple[Bundle, Scored | None]:
+    name, train, dev = stage
+    bundle = fit(train, dev, manifest=manifest, pretrained=pretrained, device=device, stage=name)
+    scored = Scored.of(dev, Scorer(bundle, threads=1), known_words(bundle)) if dev else None
+    return bundle if keep_weights else Bundle(bundle.manifest, {}, {}, b"", b""), scored
+
+
+def _hold_out_stages(corpus: Corpus, config: Config) -> list[_Stage]:
+    kept, held = (corpus.select(r) for r in hold_out(corpus, config.holdout or 0, config.seed))
+    if not _has_labels(held):
+        return [_Stage("Training", corpus)]
     logger.info(
         "Holding out %s examples for scores and calibration%s.",
         f"{len(held):,}",
-        "; then training again on everything" if config.refit else "",
+        "; the saved model learns from everything" if config.refit else "",
     )
-    bundle = fit_to(corpus.select(kept), dev, stage="Training")
-    scored = _score(bundle, dev)
     if config.refit:
-        history = bundle.manifest.history  # the only one with dev accuracies
-        bundle = _with(fit_to(corpus, None, stage="Refitting"), history=history)
-    return _validated(bundle, [scored], "held-out data", refitted=bool(config.refit))
+        return [_Stage("Scoring fit", kept, held), _Stage("Final fit", corpus)]
+    return [_Stage("Training", kept, held)]
 
 
-def _cross_validate(corpus: Corpus, parts: list[tuple[Corpus, Corpus]], fit_to: Fit) -> Bundle:
-    scored = [
-        _score(fit_to(train, None, stage=f"Fold {number} of {len(parts)}"), held)
-        for number, (train, held) in enumerate(parts, 1)
-        if _has_labels(held)
+def _fold_stages(corpus: Corpus, splits: list[Split]) -> list[_Stage]:
+    folds = [
+        _Stage(f"Fold {number} of {len(splits)}", corpus.select(kept), corpus.select(held))
+        for number, (kept, held) in enumerate(splits, 1)
     ]
-    bundle = fit_to(corpus, None, stage="Refitting")
-    return _validated(bundle, scored, f"{len(parts)}-fold cross-validation", refitted=True)
+    return [*(f for f in folds if f.dev and _has_labels(f.dev)), _Stage("Final fit", corpus)]
 
 
 def _has_labels(corpus: Corpus) -> bool:
     return any(label is not None for label in labels_of(corpus))
-
-
-def _score(bundle: Bundle, corpus: Corpus) -> Scored:
-    return Scored.of(corpus, Scorer(bundle, threads=1), known_words(bundle))
 
 
 def _validated(bundle: Bundle, parts: list[Scored], method: str, *, refitted: bool) -> Bundle:

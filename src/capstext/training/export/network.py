@@ -6,37 +6,49 @@ from onnx import TensorProto
 from torch import nn
 
 from capstext.nn import heads
-from capstext.nn.encoders import ConvolutionEncoder, LstmEncoder
+from capstext.nn.encoders import LstmEncoder
 from capstext.nn.networks import Network
 from capstext.training.export.capsules import text_capsule_scores, word_capsule_scores
 from capstext.training.export.graph import Graph, Shape, Value
 
 # Added to a padded position's score, this outweighs any real one.
 _FAR_BELOW = -1e30
+_END = 2**62
 
 
 def word_graph(network: Network, width: int) -> bytes:
-    """A word's `pretrained` vector and summed `spelling` rows -> its row of the word table."""
+    """A word's `pretrained` vector and summed `spelling` rows -> its rows of the word table.
+
+    The first row is its embedding. The first convolution is linear in each of its three inputs,
+    so it is folded in as three more: what the word adds as left input, centre and right input.
+    """
     graph, embedder, parts = Graph(), network.embedder, []
     if embedder.projection is not None:
         vectors = graph.input("pretrained", ["words", embedder.projection.in_features])
         parts.append(_linear(vectors, embedder.projection))
     if embedder.spelling_table is not None:
         parts.append(_layer_norm(graph.input("spelling", ["words", width]), width))
-    return graph.finish(sum(parts[1:], parts[0]), "table", ["words", width])
+    rows = sum(parts[1:], parts[0])
+    for first in _convolutions_of(network)[:1]:
+        taps = _layer_norm(rows, width) @ first.weight[..., 0].permute(1, 2, 0).flatten(1)
+        rows = rows.op("Concat", taps + _bias_of(first).repeat(3) * _centre(width), axis=1)
+    return graph.finish(rows.reshape(0, -1, width), "table", ["words", "rows per word", width])
 
 
 def batch_graph(network: Network, width: int, labels: int) -> bytes:
-    """The word `table` and each position's row in it, 0 for padding -> `scores`."""
+    """The word `table`, and each position's word in it, 0 for padding -> `scores`."""
     graph = Graph()
-    table = graph.input("table", ["words", width])
-    rows = graph.input("rows", ["batch", "positions"], TensorProto.INT32)
-    keep = rows.op("Sign").op("Cast", to=TensorProto.FLOAT).reshape(0, 0, 1)
-    vectors = table.op("Gather", rows)  # [batch, positions, width]
-    if isinstance(network.encoder, ConvolutionEncoder):
-        encoded = _convolutions(network.encoder, vectors, keep)
+    table = graph.input("table", ["rows", width])
+    words = graph.input("words", ["batch", "positions"], TensorProto.INT64)
+    keep = words.op("Sign").op("Cast", to=TensorProto.FLOAT).reshape(0, 0, 1)
+    if convolutions := _convolutions_of(network):
+        encoded = _folded_convolution(convolutions[0], table, words)
+        for convolution in convolutions[1:]:
+            encoded += _convolution(convolution, _layer_norm(encoded, width) * keep)
     else:
-        encoded = _lstm(network.encoder, vectors, keep)
+        encoded = table.op("Gather", words)  # [batch, positions, width]
+    if isinstance(network.encoder, LstmEncoder):
+        encoded = _lstm(network.encoder, encoded, keep)
 
     head = network.head
     shape: Shape = ["batch", labels]
@@ -45,11 +57,9 @@ def batch_graph(network: Network, width: int, labels: int) -> bytes:
     elif isinstance(head, heads.MaxPoolHead):
         scores = _linear((encoded + _penalty(keep)).op("ReduceMax", [1], keepdims=0), head)
     else:
-        words = encoded.reshape(-1, network.encoder.features)
+        flat = encoded.reshape(-1, network.encoder.features)
         scores = (
-            _linear(words, head)
-            if isinstance(head, nn.Linear)
-            else word_capsule_scores(head, words)
+            _linear(flat, head) if isinstance(head, nn.Linear) else word_capsule_scores(head, flat)
         )
         shape = ["batch * positions", labels]
     return graph.finish(scores, "scores", shape)
@@ -67,19 +77,40 @@ def _layer_norm(values: Value, width: int) -> Value:
     return values.op("LayerNormalization", np.ones(width), epsilon=1e-5)
 
 
-def _convolutions(encoder: ConvolutionEncoder, vectors: Value, keep: Value) -> Value:
-    """Each is one matrix product, of every position's three inputs side by side."""
-    graph, width = vectors.graph, encoder.features
-    length = vectors.op("Shape").op("Gather", 1)
-    positions = graph.op("Range", 0, length, 1).reshape(-1, 1)
-    for convolution in encoder.convolutions:
-        assert isinstance(convolution, nn.Conv2d)
-        step = convolution.dilation[0]
-        normed = (_layer_norm(vectors, width) * keep).op("Pad", [0, step, 0, 0, step, 0])
-        windows = normed.op("Gather", positions + np.array([0, step, 2 * step]), axis=1)
-        weight = convolution.weight[..., 0].permute(2, 1, 0).flatten(0, 1)  # [3 * width, width]
-        vectors += (windows.reshape(0, 0, 3 * width) @ weight + convolution.bias).op("Relu")
-    return vectors
+def _convolutions_of(network: Network) -> list[nn.Conv2d]:
+    return [layer for layer in network.encoder.modules() if isinstance(layer, nn.Conv2d)]
+
+
+def _bias_of(convolution: nn.Conv2d) -> torch.Tensor:
+    assert convolution.bias is not None
+    return convolution.bias
+
+
+def _centre(width: int) -> torch.Tensor:
+    return torch.tensor([0.0, 1.0, 0.0]).repeat_interleave(width)
+
+
+def _folded_convolution(convolution: nn.Conv2d, table: Value, words: Value) -> Value:
+    """The embedding plus the first convolution, by adding up rows of the word table."""
+    step, firsts = convolution.dilation[0], words * 4
+    before = firsts.op("Pad", [0, step, 0, 0]).op("Slice", [0], [-step], [1])
+    after = firsts.op("Pad", [0, 0, 0, step]).op("Slice", [step], [_END], [1])
+    left, centre, right = (
+        table.op("Gather", rows + offset) for offset, rows in enumerate((before, firsts, after), 1)
+    )
+    return (left + centre + right).op("Relu") + table.op("Gather", firsts)
+
+
+def _convolution(convolution: nn.Conv2d, normed: Value) -> Value:
+    """One matrix product, of every position's three inputs side by side, and the ReLU."""
+    step, width, shape = convolution.dilation[0], convolution.in_channels, normed.op("Shape")
+    positions = normed.graph.op("Range", 0, shape.op("Gather", 1), 1).reshape(-1, 1)
+    windows = normed.op("Pad", [0, step, 0, 0, step, 0]).op(
+        "Gather", positions + np.array([0, step, 2 * step]), axis=1
+    )
+    weight = convolution.weight[..., 0].permute(2, 1, 0).flatten(0, 1)  # [3 * width, width]
+    flat = windows.reshape(-1, 3 * width).op("Gemm", weight, _bias_of(convolution))
+    return flat.op("Relu").op("Reshape", shape)
 
 
 def _lstm(encoder: LstmEncoder, vectors: Value, keep: Value) -> Value:
