@@ -3,19 +3,17 @@
 import logging
 from dataclasses import dataclass
 from itertools import pairwise
-from statistics import fmean
 from typing import Literal
 
 from capstext.data import header
+from capstext.data.column import Column
 from capstext.data.corpus import ReadOptions
-from capstext.data.header import is_number, name_key, name_words, word_count
-from capstext.data.table import Cells, Table, cell_list, cell_text, is_blank
+from capstext.data.header import name_key
+from capstext.data.table import Cells, Table, cell_text, is_blank
 from capstext.data.textfile import Request
 from capstext.errors import CapstextError
 
 logger = logging.getLogger(__name__)
-
-SENTENCE_NAMES = frozenset({"sentence", "sent", "sentenceid", "sentid", "sid", "satz", "utterance"})
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,8 @@ class Choice:
     row: Literal["text", "sentence", "word"]
     texts: list[int]
     label: int | None  # Or the tag. None when predicting.
-    sentence_id: int | None = None
+    sentence_ids: tuple[int, ...] = ()  # A sentence ends where any of these columns changes.
+    word_number: int | None = None  # A sentence starts where this column is 1.
 
     def layout(self, table: Table) -> ReadOptions:
         texts = tuple(map(table.reference, self.texts))
@@ -34,33 +33,6 @@ class Choice:
         if self.row == "word" and label == str(len(table.columns)):
             label = None  # The default, the last column, has another number in a wider file.
         return ReadOptions(task="tag", text_columns=texts, tag_column=label)
-
-
-class Column:
-    """What a column's name and sampled cells say about it."""
-
-    def __init__(self, index: int, name: str, rows: list[Cells]) -> None:
-        self.index, self.key = index, name_key(name)
-        self.cells = [cell_text(cells[index]) for cells in rows]
-        self.values = values = [text for text in self.cells if text]
-        self.distinct = len(set(values))
-        self.words = fmean(map(word_count, values)) if values else 0.0
-        self.numeric = all(map(is_number, values))
-        self.repeats = self.distinct * 2 <= len(values)
-        self.lists = bool(values) and all(
-            cell_list(cells[index]) is not None for cells in rows[:20] if cell_text(cells[index])
-        )
-        self.name_words = set(name_words(name))
-        self.is_id = bool(self.name_words & header.ID_NAMES) and self.words < 3
-
-    def named(self, names: frozenset[str]) -> bool:
-        return bool(self.name_words & names) and not self.is_id
-
-    def is_aligned_with(self, text: "Column") -> bool:
-        """Whether the cells are tags divided by spaces, one for each word of the text."""
-        pairs = zip(self.cells, text.cells, strict=True)
-        plausible = self.words >= 2 and not self.lists and self.named(header.TAG_NAMES)
-        return plausible and all(len(a.split()) == len(b.split()) for a, b in pairs if a)
 
 
 def choose_columns(table: Table, sample: list[Cells], request: Request) -> Choice:
@@ -79,7 +51,28 @@ def choose_columns(table: Table, sample: list[Cells], request: Request) -> Choic
     if choice.label is not None:
         parts.append(f"{kinds[1]} from column {table.reference(choice.label)}")
     logger.info("%s: %s.", table.name, ", ".join(parts))
+    first = next((cell_text(cells[0]) for cells in sample if not is_blank(cells)), "")
+    if table.columns == [""] and choice.row != "word" and len(first.split()) < 4:
+        logger.info(
+            "%s: %r is read as a text. If it is the header, give it as --text-column.",
+            table.name,
+            first[:40],
+        )
     return choice
+
+
+def _likeliest_tags(columns: list[Column]) -> Column | None:
+    """The last column with the most telling name. A model's own guesses come after real tags."""
+    given = [c for c in columns if not c.is_predicted]
+    likeliest = (
+        [c for c in given if c.key == "upos"]
+        or [c for c in given if c.named(header.TAG_NAMES) or c.key in header.TAG_NAMES]
+        or [c for c in given if c.named(header.LABEL_NAMES)]
+        or [c for c in columns if c.named(header.TAG_NAMES)]
+        or [c for c in columns if len(c.values) * 2 > len(c.cells)]
+        or columns
+    )
+    return likeliest[-1] if likeliest else None
 
 
 class _Chooser:
@@ -122,8 +115,9 @@ class _Chooser:
     def _word_rows(self) -> Choice | None:
         filled = [c for c in self._free() if c.values and not c.lists]
         named = [c for c in filled if c.named(header.WORD_NAMES) and not c.numeric]
-        sentence = self._sentence_id([c for c in filled if c not in named + self.texts])
-        others = [c for c in filled if c is not sentence]
+        rest = [c for c in filled if c not in named + self.texts]
+        sentence = self._sentence_ids(rest, beside_words=bool(named))
+        others = [c for c in filled if c not in sentence]
         unnamed = [c for c in others if not c.numeric and not c.is_id]
         unnamed = [c for c in unnamed if not c.named(header.LABEL_NAMES | header.TAG_NAMES)]
         hinted = [self._hinted(name) for name in self.request.hints.text_columns]
@@ -145,38 +139,53 @@ class _Chooser:
                 return None
         elif not self.request.task and word.named(header.TEXT_NAMES) and not (sentence or tagged):
             return None
-        upos = [c for c in tags if c.key == "upos"]
         tag = self.label or self._hinted(self.request.hints.tag_column, word)
-        tag = tag or next(reversed(upos or tags or others), None)
+        tag = tag or _likeliest_tags(others)
         if tag is None and not self.request.predicting:
             raise self._error("found no column of tags", "--tag-column")
-        return Choice(
-            "word", [word.index], tag.index if tag else None, sentence.index if sentence else None
-        )
+        numbers = (c.index for c in filled if c.is_id and c is not tag and c.counts_words())
+        ids = tuple(c.index for c in sentence)
+        return Choice("word", [word.index], tag.index if tag else None, ids, next(numbers, None))
 
-    def _sentence_id(self, columns: list[Column]) -> Column | None:
-        """A column whose value stays the same, or is empty, through each sentence."""
-        for column in columns:
-            named = column.name_words & SENTENCE_NAMES or column.key in SENTENCE_NAMES
-            runs = sum(a != b for a, b in pairwise(["", *column.values]))
-            grouped = runs == column.distinct and runs * 1.5 <= len(column.cells)
+    def _sentence_ids(self, columns: list[Column], *, beside_words: bool) -> list[Column]:
+        """Columns whose value stays the same, or is empty, through each sentence."""
+
+        def groups(column: Column) -> bool:
+            if column.runs() != column.distinct or not column.has_long_runs():
+                return False
             first = column.index == 0 and len(self.columns) > 2 and not self.has_breaks
-            if named and (grouped or column.numeric or column.is_id):
-                return column
-            if grouped and (column.is_id or (first and column.numeric)):
-                return column
-        return None
+            coded = column.numeric or (beside_words and not column.named(header.TAG_NAMES))
+            return column.names_sentences() or column.is_id or (first and coded)
+
+        found = [
+            c for c in columns if groups(c) or (c.names_sentences() and (c.numeric or c.is_id))
+        ]
+        return [c for c in found if c.has_long_runs()] or found[:1]
 
     def _text_columns(self) -> list[Column]:
         if hinted := self._hinted_texts():
+            if len(hinted) < len(trained := self.request.hints.text_columns):
+                logger.warning(
+                    "%s lacks some of the model's text columns (%s). Name its own with "
+                    "--text-column, once for each.",
+                    self.table.name,
+                    ", ".join(trained),
+                )
             return hinted
         free = self._free()
         named = [c for c in free if c.named(header.TEXT_NAMES) and not c.named(header.LABEL_NAMES)]
         named = [c for c in named if c.key == "text"] or named
-        if len(named) == 1 and (named[0].words >= 2 or all(c.words < 3 for c in free)):
-            return named
+        if len(named) == 1:
+            plainly = named[0].key == "text" and not (named[0].numeric or named[0].repeats)
+            if plainly or named[0].words >= 2 or all(c.words < 3 for c in free):
+                return named
         filled = [c for c in free if c.values and not c.named(header.LABEL_NAMES)]
         wordy = [c for c in filled if not c.numeric and not c.is_id]
+        # Beside a column of varied words, a few phrases that repeat are the labels.
+        varied = any(not c.repeats and not any(map(str.isdigit, c.values[0])) for c in wordy)
+        pair = sum(bool(c.values) and not c.is_id for c in free) == 2
+        if varied and pair and not (self.label or self.request.predicting):
+            wordy = [c for c in wordy if c in named or not c.repeats or c.words >= 6]
         prose = [c for c in wordy if c.words >= 2]
         longest = max((c.words for c in wordy), default=0)
         most = max((c.distinct for c in wordy), default=0)
@@ -203,9 +212,13 @@ class _Chooser:
         if self.request.predicting:
             return Choice(row, indices, None)
         hints = self.request.hints
-        if label := self.label or self._hinted(hints.label_column or hints.tag_column, *texts):
+        hinted = self._hinted(hints.label_column or hints.tag_column, *texts)
+        if hinted and not hinted.key and len(free) > 1 and hinted.distinct == len(hinted.values):
+            hinted = None  # This file has its ids where the training file had its labels.
+        if label := self.label or hinted:
             return Choice(row, indices, label.index)
-        named = [c for c in free if c.named(names) and "predicted" not in c.name_words]
+        named = [c for c in free if c.named(names) and not c.is_predicted]
+        named = named or [c for c in free if c.is_code_for(names)]
         filled = [c for c in free if c.values and not c.is_id]
         for candidates in (
             [c for c in named if c.key in ("label", "labels")],

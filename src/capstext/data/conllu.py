@@ -1,6 +1,7 @@
 """CoNLL-U: reading sentences, and writing them back with one column changed."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -86,7 +87,8 @@ def tag_column(name: str, options: ReadOptions, hints: ReadOptions) -> int:
 
 def new_sentence(number: int, tokens: Sequence[str], text: str) -> Sentence:
     """A sentence with a flat placeholder tree, since the official scorer refuses `_` as a head."""
-    text = one_line(text or " ".join(tokens))
+    tokens = [unicodedata.normalize("NFC", token) for token in tokens]  # As the format requires.
+    text = one_line(unicodedata.normalize("NFC", text) or " ".join(tokens))
     sentence = Sentence([[f"# sent_id = {number}"], [f"# text = {text}"]])
     end = 0
     for position, token in enumerate(map(one_line, tokens), 1):

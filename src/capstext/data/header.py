@@ -1,6 +1,7 @@
 """Column names that people use, and finding the header in a grid of cells."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from statistics import mean
 
@@ -22,7 +23,9 @@ LABEL_NAMES = _names(
     "tags y kategorie klasse catégorie categoría categoria classe clase etiqueta étiquette"
 )
 WORD_NAMES = _names("word words token tokens form wort mot palabra")
-TAG_NAMES = _names("tag tags pos upos xpos ner bio iob entity chunk label labels")
+TAG_NAMES = _names(
+    "tag tags pos upos xpos ner bio iob entity chunk label labels partofspeech wortart"
+)
 ID_NAMES = _names("id idx index no nr num number unnamed count length date")
 KNOWN_NAMES = TEXT_NAMES | LABEL_NAMES | WORD_NAMES | TAG_NAMES | {"id"}
 TITLE_ROWS = 12
@@ -70,9 +73,17 @@ def table_from_grid(
         start, columns = 0, [""] * max(sorted(set(widths), reverse=True), key=widths.count)
     else:
         start, columns = filled[position]
+    if filled and not words and _is_numbering(filled[0][1]):
+        start, columns = filled[0][0], [""] * len(filled[0][1])
     table = Table(name=name, columns=columns, rows=(), unit=unit, from_grid=True)
     table.rows = _fit(table, (row for row in rows if row[0] > start))
     return table
+
+
+def _is_numbering(cells: list[str]) -> bool:
+    """Whether the row is the `0,1` that pandas writes above columns without names."""
+    names = cells if cells[0] else cells[1:]
+    return len(names) > 1 and names == [str(number) for number in range(len(names))]
 
 
 def _fit(table: Table, rows: Iterable[Row]) -> Iterator[Row]:
@@ -125,7 +136,7 @@ def _recurs(cells: list[str], below: list[list[str]]) -> bool:
 def _differs_from_data(cells: list[str], below: list[list[str]]) -> bool:
     if _recurs(cells, below) or any(is_number(cell) for cell in cells):
         return False
-    prose = categories = False
+    prose = categories = alone = False
     for column, cell in enumerate(cells):
         values = [row[column] for row in below if len(row) > column and row[column]]
         if cell and values:
@@ -135,5 +146,9 @@ def _differs_from_data(cells: list[str], below: list[list[str]]) -> bool:
             prose |= word_count(cell) * 2 <= words
             prose |= words >= 2 and bool(TEXT_NAMES.intersection(name_words(cell)[-1:]))
             categories |= len(set(values)) * 2 <= len(values)
+            # Every value of the column recurs, but for this one.
+            alone |= len(values) >= 6 and min(Counter(values).values()) >= 3
     short = all(word_count(cell) <= 3 for cell in cells)
+    if alone and short:
+        return True
     return prose and (short or (categories and all(word_count(cell) <= 6 for cell in cells)))

@@ -23,6 +23,7 @@ from capstext.errors import CapstextError
 logger = logging.getLogger(__name__)
 
 NO_OPTIONS = ReadOptions()
+LONGEST_LIKELY_SENTENCE = 200
 
 
 def read_corpus(
@@ -68,6 +69,9 @@ def _from_lists(texts: list[Any], labels: list[Any], request: Request) -> Corpus
     table = Table(name="the data", columns=["", ""], rows=rows, unit="item")
     tokenized = any(isinstance(text, list | tuple) for text in texts)
     tag_lists = any(isinstance(label, list | tuple) for label in labels)
+    # An array of one column, such as frame[["text"]].values, holds whole texts and not tokens.
+    if all(isinstance(text, list) and len(text) == 1 for text in texts):
+        tokenized = not any(" " in cell_text(text) for text in texts)
     if request.task == "tag" or (request.task is None and tokenized and tag_lists):
         sentences = _sentence_rows(table, Choice("sentence", [0], 1))
         return _tagged(table.name, sentences, ReadOptions(task="tag"), keep_types=True)
@@ -150,6 +154,12 @@ def _tagged(
         if untagged:
             raise CapstextError(f"{name}: no word has a tag. Choose a column with --tag-column.")
         raise _no_rows(name)
+    if len(corpus) == 1 and len(corpus.sentences[0]) > LONGEST_LIKELY_SENTENCE:
+        logger.warning(
+            "%s: all the words are one sentence. Put a blank row after each sentence, "
+            "or add a column named sentence_id.",
+            name,
+        )
     if blank:
         logger.warning("%s: left out %s.", name, _count(blank, "blank word"))
     if untagged:

@@ -24,18 +24,21 @@ def listed_tokens(choice: Choice, cells: Cells) -> list[str] | None:
 
 
 def word_sentences(table: Table, choice: Choice) -> Iterator[list[Cells]]:
-    """Rows of one word each, grouped by their sentence id, or else by blank rows."""
+    """Rows of one word each, grouped by sentence ids or else blank rows, and word numbers."""
     sentence: list[Cells] = []
-    current = ""
+    current = [""] * len(choice.sentence_ids)
     for number, cells in table.rows:
         blank = is_blank(cells)
         word = "" if blank else row_text(table, choice, number, cells)
-        if choice.sentence_id is None:
-            ends = blank or word == "-DOCSTART-"
+        if blank or not choice.sentence_ids:
+            ends = not choice.sentence_ids and (blank or word == "-DOCSTART-")
         else:
             # Some files give the id on a sentence's first word only.
-            identifier = (not blank and cell_text(cells[choice.sentence_id])) or current
+            known = zip(choice.sentence_ids, current, strict=True)
+            identifier = [cell_text(cells[column]) or before for column, before in known]
             ends, current = identifier != current, identifier
+        if choice.word_number is not None and not blank:
+            ends |= cell_text(cells[choice.word_number]) == "1"
         if ends and sentence:
             yield sentence
             sentence = []

@@ -177,7 +177,7 @@ def read_frame(frame: Any) -> Table:
         raise CapstextError("The columns differ in length. Give each one value per example.")
     return Table(
         name="the data frame",
-        columns=[name.strip() if isinstance(name, str) else "" for name in names],
+        columns=[str(name).strip() for name in names],
         rows=enumerate(zip(*columns, strict=True), 1),
         unit="row",
     )

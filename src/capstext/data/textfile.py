@@ -22,6 +22,7 @@ FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)")
 CODE = re.compile(r"[-+]?\d+(\.\d+)?|[A-Z][A-Z\d-]+|[\w-]+[:_][\w:-]+")
 TAG = re.compile(r"[A-Z][A-Z\d$]*([-_+:.]\S+)?|[^\w\s]+|_")
 NOT_ONE_WORD = re.compile(r"\w[,;|，、]\w|\w[.!?。！？]$")
+INLINE_TAG = re.compile(r"(\S+)[/_]([A-Z][A-Z\d$+-]*|[^\w\s/]+)")
 COLUMN_SUFFIXES = (".conll", ".bio", ".iob", ".iob2")
 
 
@@ -78,7 +79,14 @@ def read_text(lines: Iterable[str], name: str, suffix: str, request: Request) ->
     marked = sum(bool(re.search(r"^__label__|\s__label__\S+$", line)) for line in filled)
     if marked > (len(filled) / 2 if is_table else 0) and not surely_columns:
         return _labelled_lines(name, map(_split_fasttext, lines))
+    if not (is_table or request.predicting or request.task == "classify") and _has_inline_tags(
+        filled
+    ):
+        return Table(
+            name=name, columns=["tokens", "tags"], rows=enumerate(map(_split_inline, lines), 1)
+        )
     if not is_table and (separator := _word_separator(head, suffix, request)) != "":
+        lines = _with_single_tabs(lines, head) if separator else lines
         return table_from_grid(name, _word_rows(lines, separator), asked, words=True)
     if not surely_columns and not _is_tabbed(dialect) and _starts_with_labels(filled, request):
         logger.info("%s: each line's first word is its label.", name)
@@ -110,6 +118,30 @@ def _labelled_lines(name: str, rows: Iterable[Cells]) -> Table:
 def _split_fasttext(line: str) -> Cells:
     labels = list(dict.fromkeys(FASTTEXT_LABEL.findall(line)))
     return labels if len(labels) > 1 else "".join(labels), FASTTEXT_LABEL.sub("", line).strip()
+
+
+def _has_inline_tags(filled: list[str]) -> bool:
+    """Whether the lines are sentences such as `The/DET dog/NOUN` or `The_DT dog_NN`."""
+    words = [word for line in filled for word in line.split()]
+    return sum(bool(INLINE_TAG.fullmatch(word)) for word in words) > 0.8 * len(words)
+
+
+def _split_inline(line: str) -> Cells:
+    words = [m.groups() if (m := INLINE_TAG.fullmatch(w)) else (w, None) for w in line.split()]
+    return [list(part) for part in zip(*words, strict=True)]
+
+
+def _with_single_tabs(lines: Iterable[str], head: list[str]) -> Iterator[str]:
+    """Words and tags typed by hand may be lined up with more tabs, or have a stray space."""
+    rows = [re.split("\t+", line.rstrip()) for line in head]
+    tags = {cells[1] for cells in rows if len(cells) == 2}
+    if any(len(cells) > 2 for cells in rows):
+        yield from lines
+        return
+    for line in lines:
+        word, _, last = line.rstrip().rpartition(" ")
+        spaced = "\t" not in line and word and last in tags and not word.startswith("# ")
+        yield f"{word}\t{last}" if spaced else re.sub("\t+", "\t", line)
 
 
 def _single_cells(lines: Iterable[str], name: str) -> Iterator[Row]:
@@ -181,7 +213,8 @@ def _word_separator(head: list[str], suffix: str, request: Request) -> str | Non
         return ""
     tabbed = sum("\t" in line.strip() for line in head) * 2 > sum(bool(s.strip()) for s in head)
     separator = "\t" if tabbed else None
-    grid = [cells for _, cells in _word_rows(head, separator)]
+    tidy = _with_single_tabs(head, head) if tabbed else head
+    grid = [cells for _, cells in _word_rows(tidy, separator)]
     rows = [cells for cells in grid if cells]
     widths = [len(cells) for cells in rows]
     width = max(set(widths), key=widths.count, default=0)
