@@ -107,6 +107,8 @@ def test_labels_are_shown_and_never_run(tmp_path):
         (["train", "data.csv", "--out", "."], "Nothing was changed"),
         (["train", "data.csv", "--out", "m", "--set", "epochs"], "KEY=VALUE"),
         (["train", "data.csv", "--out", "m", "--set", "epochs=many"], "epochs cannot be"),
+        (["predict", "m", "data.csv", "--out", "m/model.json"], "inside the model's folder"),
+        (["predict", "m", "a good film"], "put --text before it"),
         (["predict", "absent", "--text", "a"], "not a capstext model"),
         (["predict", "absent", "data.csv", "--text", "a"], "Give one input"),
     ],

@@ -3,14 +3,13 @@
 import os
 import tomllib
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from capstext.config import Config, Task
 from capstext.data.corpus import TaggedCorpus, read_options
 from capstext.errors import CapstextError
 from capstext.inference.model import Model
-from capstext.storage.folder import check_target, read_model
+from capstext.storage.folder import as_path, check_target, read_model
 
 PathLike = str | os.PathLike[str]
 
@@ -46,8 +45,10 @@ def train(
 
     if dev is not None and folds is not None:
         raise CapstextError("--dev and --folds are two ways to score a model. Choose one.")
+    if not isinstance(set, Mapping | None):
+        raise CapstextError(f'set takes a dictionary, such as {{"epochs": 10}}, not {set!r}.')
     if out is not None:
-        check_target(Path(out).expanduser())
+        check_target(as_path(out))
     source = os.fspath(vectors) if isinstance(vectors, os.PathLike) else vectors
     named = {"preset": preset, "arch": arch, "vectors": source, "seed": seed}
     settings = _read_settings(config) | dict(set or {})
@@ -74,14 +75,14 @@ def load(folder: PathLike, *, threads: int = 1) -> Model:
     """Open a saved model. `threads` is how many each call to it may use."""
     if not isinstance(threads, int) or threads < 1:
         raise CapstextError(f"threads must be 1 or more, not {threads!r}.")
-    return Model(read_model(Path(folder).expanduser()), threads)
+    return Model(read_model(as_path(folder)), threads)
 
 
 def _read_settings(path: PathLike | None) -> dict[str, Any]:
     if path is None:
         return {}
     try:
-        return tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
+        return tomllib.loads(as_path(path).read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise CapstextError(
             f"Cannot read the settings in {path}: {error}. It must be a UTF-8 TOML file with "

@@ -29,6 +29,18 @@ def test_integer_labels_come_back_as_integers_and_match_a_file(tmp_path):
     assert model.evaluate(toy.write_csv(tmp_path / "test.csv", texts, numbers)).accuracy == 1
 
 
+def test_boolean_labels_match_ones_and_zeros(caplog):
+    model = train(["soup", "goal"], [True, False])
+    assert model.predict(["soup"])[0] is True
+    assert model.evaluate(["soup", "goal"], [1, 0]).accuracy == 1
+    assert "lacks" not in caplog.text
+
+
+def test_a_tiny_hold_out_is_flagged(caplog):
+    train(*toy.texts(30))
+    assert "only 6 examples. --folds 5" in caplog.text
+
+
 def test_labels_in_another_case_are_the_models_own(classifier):
     result = classifier.evaluate(["the soup", "a goal"], ["FOOD", "Sport"])
     assert (result.accuracy, list(result.per_label)) == (1, ["food", "sport"])
@@ -56,7 +68,10 @@ def test_two_rows_are_enough_to_train(caplog):
     [
         ((["a", "b"], ["x", "x"]), {}, "only one class"),
         (([], []), {}, "no "),
-        (([f"text {n}" for n in range(2001)], list(range(2001))), {}, "limit of 2,000"),
+        ((["text"] * 4002, [*range(2001)] * 2), {}, "limit of 2,000"),
+        (toy.texts(30)[::-1], {}, "texts come first"),
+        (toy.texts(9), {"folds": "3"}, "--folds must be between 2"),
+        (toy.texts(9), {"out": 3}, "Expected a path"),
         (toy.texts(9), {"folds": 1}, "--folds must be between 2"),
         (toy.texts(9), {"folds": 10}, "--folds must be between 2"),
         (toy.texts(9), {"folds": 3, "dev": toy.texts(3)}, "Choose one"),

@@ -1,6 +1,7 @@
 """The `capstext` command."""
 
 import json
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -143,6 +144,12 @@ def predict(
     """Label texts or tag sentences."""
     if (file is not None) == (text is not None) and (file or sys.stdin.isatty()):
         raise CapstextError("Give one input: a FILE, - for standard input, or --text.")
+    if out and out.resolve().is_relative_to(folder.expanduser().resolve()):
+        raise CapstextError(f"{out} is inside the model's folder. Choose another place for --out.")
+    if file and " " in str(file) and not os.path.lexists(file):
+        raise CapstextError(
+            f"There is no file {file}. To label this as a text, put --text before it."
+        )
     bundle = read_model(folder.expanduser())
     model, hints, words = Model(bundle), reading_hints(bundle.manifest), known_words(bundle)
     if text is not None:

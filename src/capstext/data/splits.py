@@ -39,10 +39,10 @@ def hold_out(corpus: Corpus, share: float, seed: int) -> Split:
 def make_folds(corpus: Corpus, count: int, seed: int) -> list[Split]:
     """`count` splits, in which each example is scored exactly once."""
     groups = [group for groups in _groups_by_class(corpus, seed) for group in groups]
-    if not 2 <= count <= len(groups):
+    if count not in range(2, len(groups) + 1) or isinstance(count, float):
         raise CapstextError(
             f"--folds must be between 2 and the number of distinct examples, {len(groups)}, "
-            f"not {count}."
+            f"not {count!r}."
         )
     return [
         _around([row for group in groups[fold::count] for row in group], len(corpus))

@@ -67,15 +67,16 @@ def with_model_labels(corpus: Corpus, labels: Sequence[Label]) -> Corpus:
         return normalise(str(label)) if tagged else normalise(str(label)).casefold()
 
     known = {key(label): label for label in labels}
+    same = {label: label for label in labels}  # 1 finds True
     counts = Counter(label for label in labels_of(corpus) if label is not None)
-    if unknown := [label for label in counts if key(label) not in known]:
+    if unknown := [label for label in counts if key(label) not in known and label not in same]:
         logger.warning(
             "%d %s have a label that the training data lacks (%s); they count as errors.",
             sum(counts[label] for label in unknown),
             "words" if tagged else "rows",
             some_of(unknown),
         )
-    spelling = {label: known.get(key(label), label) for label in counts}
+    spelling = {label: known.get(key(label), same.get(label, label)) for label in counts}
     if isinstance(corpus, TaggedCorpus):
         tags = [[None if tag is None else spelling[tag] for tag in row] for row in corpus.tags]
         return replace(corpus, tags=tags)

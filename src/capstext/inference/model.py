@@ -3,7 +3,6 @@
 import os
 from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from capstext.inference.inputs import checked_sentences, checked_texts
 from capstext.inference.recall import known_words, reading_hints
 from capstext.inference.scorer import Scorer
 from capstext.storage.bundle import Bundle
-from capstext.storage.folder import write_model
+from capstext.storage.folder import as_path, write_model
 from capstext.text.bags import Floats
 
 if TYPE_CHECKING:
@@ -97,7 +96,7 @@ class Model:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model to a folder that is new, empty, or holds an older model."""
-        write_model(self._bundle, Path(folder).expanduser())
+        write_model(self._bundle, as_path(folder))
 
     @cached_property
     def _known_words(self) -> Container[str]:

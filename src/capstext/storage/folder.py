@@ -20,6 +20,12 @@ _OWN_FILES = {_MANIFEST, _CARD, _WEIGHTS, _VOCABULARY, _TOKENIZER, _WORD_GRAPH, 
 _FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
+def as_path(given: object) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise CapstextError(f"Expected a path, not {given!r}.")
+    return Path(given).expanduser()
+
+
 def check_target(folder: Path) -> None:
     """Refuse a place where saving would fail, or would destroy anything but an older model."""
     try:

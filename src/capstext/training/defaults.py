@@ -5,7 +5,7 @@ import math
 from capstext.config import Config, Task
 
 # Words read in one fit. About this many fill the minute on two cores.
-_WORD_BUDGET: dict[Task, int] = {"classify": 1_400_000, "tag": 900_000}
+_WORD_BUDGET: dict[Task, int] = {"classify": 1_400_000, "tag": 750_000}
 _EPOCH_RANGE: dict[Task, tuple[int, int]] = {"classify": (3, 10), "tag": (8, 25)}
 # Up to this many, the narrow classifier is as accurate as the wide one, and twice as fast.
 _FEW_LABELS = 10

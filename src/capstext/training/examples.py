@@ -1,5 +1,6 @@
 """A corpus as arrays, with each distinct word's features computed once."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -14,7 +15,7 @@ from capstext.text.windows import cut_windows, padded
 
 IGNORED = -100  # the target of a word without a tag, or of a label that the model lacks
 
-# A batch is cut short at this many positions, so one long text cannot inflate the others.
+# A batch is split at this many positions, so one long text cannot inflate the others.
 _BATCH_POSITIONS = 8192
 # Unseen words are rare words' kin, so a feature seen n times is kept with chance 0.85 n / (n + 1).
 _KEPT_SHARE = 0.85
@@ -71,15 +72,19 @@ class Batches:
     def plan(self, size: int, random: np.random.Generator | None = None) -> list[Integers]:
         """The windows of each batch; with `random`, differently mixed and ordered on each call."""
         lengths = self.examples.windows.sizes
+        if not len(lengths):  # every text was made of invisible characters
+            return []
         keys = lengths.astype(float)
         if random:
             keys = keys * random.uniform(0.85, 1.15, len(keys)) + random.uniform(0, 2, len(keys))
-        order, first = keys.argsort(kind="stable"), 0
-        batches: list[Integers] = []
-        while first < len(order):
-            fitting = _BATCH_POSITIONS // lengths[order[first : first + size]].max()
-            batches.append(order[first : first + min(size, fitting)])
-            first += len(batches[-1])
+        order = keys.argsort(kind="stable")
+        # Every batch gets about as many targets, so a tagger's hold more of the short sentences.
+        targets = lengths[order] if self.examples.tagged else np.ones(len(order))
+        numbers = (targets.cumsum() - targets) // (size * targets.mean())
+        batches = []
+        for batch in np.split(order, np.flatnonzero(np.diff(numbers)) + 1):
+            fitting = _BATCH_POSITIONS // lengths[batch].max()
+            batches += np.array_split(batch, math.ceil(len(batch) / fitting))
         return [batches[n] for n in random.permutation(len(batches))] if random else batches
 
     def tensors(

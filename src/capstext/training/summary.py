@@ -12,6 +12,7 @@ from capstext.text.printable import some_of
 logger = logging.getLogger(__name__)
 
 MOST_LABELS = 2000
+_MOST_LONE_EXAMPLES = 20
 
 
 def count_words(corpus: Corpus) -> Counter[str]:
@@ -34,6 +35,11 @@ def count_labels(corpus: Corpus) -> Counter[Label]:
         raise CapstextError(
             f"The training data has only one class ({some_of(list(counts))}), and a model needs at "
             f"least two. Add examples of another, or check {option}."
+        )
+    if len(counts) == counts.total() > _MOST_LONE_EXAMPLES:
+        raise CapstextError(
+            "No two examples share a label, so these look like texts or ids rather than labels. "
+            f"Check {option}, or in Python that the texts come first."
         )
     if len(counts) > MOST_LABELS:
         raise CapstextError(

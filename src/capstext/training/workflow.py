@@ -27,6 +27,7 @@ from capstext.vectors.choice import load_pretrained
 
 logger = logging.getLogger(__name__)
 
+_FEWEST_TRUSTED = 50
 _WORDS_WORTH_A_PROCESS = 400_000  # training on this many takes longer than starting one
 
 
@@ -134,7 +135,10 @@ def _validated(bundle: Bundle, parts: list[Scored], method: str, *, refitted: bo
         accuracies = [evaluate(part, bundle.manifest).accuracy for part in parts]
         interval = fold_interval(accuracies, result.count, float(stdtrit(len(parts) - 1, 0.975)))
         folds = {"fold_accuracies": accuracies, "interval": interval}
-    if result.accuracy <= result.majority_baseline:
+    if result.count < _FEWEST_TRUSTED:
+        advice = "" if folds else " --folds 5 would score every example."
+        logger.warning("The scores rest on only %d examples.%s", result.count, advice)
+    if result.accuracy <= result.majority_baseline and result.accuracy < 1:
         logger.warning(
             "The model (%.1f%% right) is no better than always giving the majority class "
             "(%.1f%%). Check the columns and labels, or add examples.",
