@@ -54,7 +54,7 @@ def _parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     add_data_option(parser)
     parser.add_argument("--only", nargs="+", choices=_MEASURES, default=list(_MEASURES))
-    parser.add_argument("--repeats", type=int, default=5, help="default: 5; training: at most 3")
+    parser.add_argument("--repeats", type=int, default=5, help="default: 5")
     parser.add_argument(
         "--work",
         type=Path,

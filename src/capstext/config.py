@@ -27,8 +27,8 @@ class Config(BaseModel):
     width: _Size = 64
     dilations: tuple[Annotated[int, Field(ge=1, le=16)], ...] = Field((1, 2), max_length=8)
     lstm_size: _Size = 64
-    primary_capsules: _Size = 8
-    primary_dimensions: _Size = 8
+    primary_capsules: _Size = 4
+    primary_dimensions: _Size = 16
     class_dimensions: _Size = 8
     routing_iterations: int = Field(2, ge=1, le=10)
     ngram_votes: bool = True
@@ -70,8 +70,6 @@ _TASK_DEFAULTS: dict[Task, dict[str, Any]] = {
         "vectors": "none",
         "dilations": (1, 1),
         "width": 128,
-        "primary_capsules": 4,
-        "primary_dimensions": 16,
         "ngram_votes": False,
         "learning_rate": 0.005,
         "word_dropout": 0.0,

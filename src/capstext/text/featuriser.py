@@ -29,6 +29,8 @@ class Featuriser:
         """The words of a tagger's token, or of what stands between spaces in a text."""
         if self.task == "tag":
             return [clip(normalise(chunk)) or " "]
+        if chunk.isalnum() and chunk.isascii():  # by far the commonest kind
+            return [clip(chunk.lower())]
         words = split_chunk(chunk)
         if not chunk.isascii():
             words = [part for word in words for part in self._cut_if_unspaced(word)]

@@ -34,10 +34,7 @@ def clip(word: str) -> str:
 
 def split_chunk(chunk: str) -> list[str]:
     """The lower-cased words of text without spaces; a run of an unspaced script stays whole."""
-    chunk = normalise(chunk).lower()
-    if len(chunk) == 1 or (chunk.isascii() and chunk.isalnum()):
-        return [chunk]
-    return _WORD.findall(chunk)
+    return _WORD.findall(normalise(chunk).lower())
 
 
 def is_unspaced(word: str) -> bool:

@@ -31,7 +31,7 @@ def sized_to_data(config: Config, task: Task, *, examples: int, words: int, labe
         "refit": examples <= _MOST_REFITTED[task],
     }
     if task == "classify" and labels > _FEW_LABELS:
-        defaults["width"] = 128
+        defaults |= {"width": 128, "primary_capsules": 8, "primary_dimensions": 8}
     chosen = config.model_dump(exclude_unset=True, exclude_none=True)
     unset = {name: value for name, value in defaults.items() if name not in chosen}
     return config.model_copy(update=unset)

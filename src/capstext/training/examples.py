@@ -81,7 +81,7 @@ class Batches:
         # Every batch gets about as many targets, so a tagger's hold more of the short sentences.
         targets = lengths[order] if self.examples.tagged else np.ones(len(order))
         numbers = (targets.cumsum() - targets) // (size * targets.mean())
-        batches = []
+        batches: list[Integers] = []
         for batch in np.split(order, np.flatnonzero(np.diff(numbers)) + 1):
             fitting = _BATCH_POSITIONS // lengths[batch].max()
             batches += np.array_split(batch, math.ceil(len(batch) / fitting))
