@@ -1,14 +1,14 @@
 """`capstext.train` and `capstext.load`."""
 
 import os
-import tomllib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from capstext.config import Config, Task
-from capstext.data.corpus import TaggedCorpus, read_options
+from capstext.config import Task
+from capstext.data.corpus import read_options, task_of
 from capstext.errors import CapstextError
 from capstext.inference.model import Model
+from capstext.presets import create_config, gather_settings
 from capstext.storage.folder import as_path, check_target, read_model
 
 PathLike = str | os.PathLike[str]
@@ -50,13 +50,12 @@ def train(
     if out is not None:
         check_target(as_path(out))
     source = os.fspath(vectors) if isinstance(vectors, os.PathLike) else vectors
-    named = {"preset": preset, "arch": arch, "vectors": source, "seed": seed}
-    settings = _read_settings(config) | dict(set or {})
-    settings |= {name: value for name, value in named.items() if value is not None}
+    config = None if config is None else as_path(config)
+    settings = gather_settings(config, set, preset=preset, arch=arch, vectors=source, seed=seed)
 
     options = read_options(task, text_column, label_column, tag_column, sheet, encoding)
     corpus = read_corpus(data, labels, options=options)
-    checked = Config.create("tag" if isinstance(corpus, TaggedCorpus) else "classify", settings)
+    checked = create_config(task_of(corpus), settings)
     if dev is not None:
         pair = dev if isinstance(dev, tuple | list) and len(dev) == 2 else (dev, None)
         dev = read_corpus(*pair, options=options, hints=corpus.layout)
@@ -76,15 +75,3 @@ def load(folder: PathLike, *, threads: int = 1) -> Model:
     if not isinstance(threads, int) or threads < 1:
         raise CapstextError(f"threads must be 1 or more, not {threads!r}.")
     return Model(read_model(as_path(folder)), threads)
-
-
-def _read_settings(path: PathLike | None) -> dict[str, Any]:
-    if path is None:
-        return {}
-    try:
-        return tomllib.loads(as_path(path).read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise CapstextError(
-            f"Cannot read the settings in {path}: {error}. It must be a UTF-8 TOML file with "
-            "lines such as `epochs = 10`."
-        ) from error

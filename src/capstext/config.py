@@ -1,15 +1,13 @@
 """The one validated schema behind Python keywords, TOML files, flags and saved models."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
-
-from capstext.errors import CapstextError
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 Task = Literal["classify", "tag"]
 
 _Size = Annotated[int, Field(ge=1, le=1024)]
+_Kernel = Annotated[int, Field(ge=1, le=32)]
 _Share = Annotated[float, Field(ge=0, lt=1)]
 
 
@@ -18,7 +16,7 @@ class Config(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    preset: Literal["fast"] = "fast"
+    preset: Literal["fast", "paper"] = "fast"
     arch: Literal["capsule", "cnn", "lstm"] = "capsule"
     vectors: str | None = Field(None, min_length=1)
     extra_words: int = Field(30_000, ge=0)
@@ -33,7 +31,20 @@ class Config(BaseModel):
     routing_iterations: int = Field(2, ge=1, le=10)
     ngram_votes: bool = True
 
+    learn_vectors: bool = False
+    kernel_widths: tuple[_Kernel, ...] | None = Field(None, min_length=1, max_length=8)
+    branches: int | None = Field(None, ge=1, le=8)
+    branch_capsules: bool = False
+    depth: int = Field(3, ge=1, le=8)
+    primary_width: _Kernel = 5
+    routing_deviation: float = Field(0.01, gt=0)
+    max_length: int | None = Field(None, ge=1, le=1024)
+    window: int = Field(11, ge=1, le=65)
+    warm_up_steps: int = Field(0, ge=0)
+
     epochs: int | None = Field(None, ge=1)
+    patience: int = Field(0, ge=0)
+    two_phase: bool = False
     batch_size: int | None = Field(None, ge=1)
     learning_rate: float = Field(0.003, gt=0)
     weight_decay: float = Field(0.05, ge=0)
@@ -44,42 +55,27 @@ class Config(BaseModel):
     refit: bool | None = None
     compile: bool = False
 
-    @field_validator("dilations", mode="before")
+    augment: Literal["none", "neighbours", "wordnet"] = "none"
+    augment_copies: int = Field(1, ge=1, le=20)
+    augment_share: float = Field(0.1, gt=0, le=1)
+    augment_choices: int = Field(5, ge=1, le=50)
+    protected_words: tuple[str, ...] = ()
+    wordnet: str | None = Field(None, min_length=1)
+
+    @field_validator("dilations", "kernel_widths", "protected_words", mode="before")
     @classmethod
     def _read_list(cls, value: Any) -> Any:
         """Accept `1,2` and `[1, 2]` as typed after --set."""
         if isinstance(value, str | int):
-            return str(value).strip("[]()").replace(",", " ").split()
+            items = str(value).strip("[]()").replace(",", " ").split()
+            return [item.strip('"') for item in items]
         return value
 
-    @classmethod
-    def create(cls, task: Task, settings: Mapping[str, Any]) -> Self:
-        """The task's defaults, overridden by the user's settings."""
-        try:
-            config = cls.model_validate({**_TASK_DEFAULTS[task], **settings})
-        except ValidationError as error:
-            raise CapstextError(" ".join(map(_explain, error.errors()))) from None
-        if task == "tag" and config.ngram_votes:
-            raise CapstextError("ngram_votes is a setting of the classifier. Leave it out.")
-        return config
+    @property
+    def uses_margin_loss(self) -> bool:
+        return self.preset == "paper" and self.arch == "capsule"
 
-
-_TASK_DEFAULTS: dict[Task, dict[str, Any]] = {
-    "classify": {},
-    "tag": {
-        "vectors": "none",
-        "dilations": (1, 1),
-        "width": 128,
-        "ngram_votes": False,
-        "learning_rate": 0.005,
-        "word_dropout": 0.0,
-        "label_smoothing": 0.05,
-    },
-}
-
-
-def _explain(error: Mapping[str, Any]) -> str:
-    key = error["loc"][0]
-    if error["type"] == "extra_forbidden":
-        return f"There is no setting {key!r}. The settings are {', '.join(Config.model_fields)}."
-    return f"{key} cannot be {error['input']!r}: {error['msg'][0].lower()}{error['msg'][1:]}."
+    @property
+    def window_positions(self) -> int:
+        """What a paper tagger's unpadded convolutions leave of its window, for the head."""
+        return self.window - self.depth * ((self.kernel_widths or (1,))[0] - 1)

@@ -34,6 +34,7 @@ class Evaluation:
     majority_baseline: float  # the accuracy of always answering the commonest training label
     unseen_count: int | None = None  # taggers: words that the training data does not hold
     unseen_accuracy: float | None = None
+    shuffled_accuracy: float | None = None  # with each text's words in random order
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

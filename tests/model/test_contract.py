@@ -17,11 +17,16 @@ from capstext.storage.folder import read_model
 from capstext.training.examples import Batches, Examples
 from capstext.training.fit import build_network
 
+PAPER = {"preset": "paper", "learning_rate": 0.003, "epochs": 6, "patience": 0}
 CASES = [
     *product(["classify", "tag"], ["capsule", "cnn", "lstm"], ["none", "file"], [{}]),
     ("classify", "capsule", "none", {"routing_iterations": 3, "dilations": [2]}),
     ("classify", "capsule", "none", {"routing_iterations": 1, "dilations": []}),
     ("tag", "capsule", "none", {"routing_iterations": 3, "primary_capsules": 3}),
+    *product(["classify", "tag"], ["capsule", "cnn", "lstm"], ["none"], [PAPER]),
+    ("classify", "capsule", "file", PAPER | {"branch_capsules": True, "two_phase": True}),
+    ("classify", "capsule", "file", PAPER | {"branches": 1, "depth": 1, "learn_vectors": True}),
+    ("tag", "capsule", "file", PAPER | {"window": 7, "depth": 1, "routing_iterations": 1}),
 ]
 
 
@@ -32,6 +37,8 @@ def case(request, tmp_path_factory):
     make = toy.sentences if task == "tag" else toy.texts
     source = toy.write_vectors(folder / "vectors.txt") if vectors == "file" else "none"
     settings = toy.QUICK | settings | {"refit": False}
+    if settings.get("preset") == "paper" and task == "tag":
+        settings["batch_size"] = 100  # words
     model = capstext.train(
         *make(300), arch=arch, vectors=source, set=settings, out=folder / "model"
     )

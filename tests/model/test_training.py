@@ -82,7 +82,7 @@ def test_two_rows_are_enough_to_train(caplog):
         (toy.texts(9), {"device": "cuda:99"}, "--device cpu"),
         (toy.texts(9), {"device": "abacus"}, "--device cpu"),
         (toy.texts(9), {"config": "absent.toml"}, "absent.toml"),
-        (toy.sentences(9), {"set": {"ngram_votes": True}}, "setting of the classifier"),
+        (toy.sentences(9), {"set": {"ngram_votes": True}}, "setting of the fast classifier"),
     ],
 )
 def test_mistakes_are_explained(data, options, message):

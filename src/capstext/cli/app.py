@@ -10,9 +10,28 @@ from typing import Annotated, Literal
 import typer
 
 import capstext
+from capstext.cli.augment import augment
 from capstext.cli.console import notices, say
 from capstext.cli.demo import run_demo
+from capstext.cli.options import (
+    AsJson,
+    ConfigFile,
+    Data,
+    Device,
+    Encoding,
+    LabelColumn,
+    ModelFolder,
+    Seed,
+    Settings,
+    Sheet,
+    TagColumn,
+    TaskOption,
+    TextColumn,
+    Vectors,
+    settings_of,
+)
 from capstext.cli.scores import evaluation_text, validation_text
+from capstext.cli.study import study
 from capstext.config import Task
 from capstext.data.corpus import read_options
 from capstext.data.inputs import inputs_from_text, open_inputs
@@ -32,23 +51,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-_READING = "Reading the data (found by itself unless given)"
 _UNITS: dict[Task, str] = {"classify": "texts", "tag": "words"}
-
-
-def _reading(text: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(help=text, rich_help_panel=_READING)
-    return option
-
-
-ModelFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `train` wrote.")]
-Data = Annotated[Path, typer.Argument(metavar="DATA", help="A labelled file or folder.")]
-TaskOption = Annotated[Task | None, _reading("One label per text, or one tag per word.")]
-TextColumn = Annotated[list[str] | None, _reading("Name or number; repeat to join columns.")]
-LabelColumn = Annotated[str | None, _reading("Name or number of the label column.")]
-TagColumn = Annotated[str | None, _reading("Name or number of the tag column, such as xpos.")]
-Sheet = Annotated[str | None, _reading("The Excel sheet.")]
-Encoding = Annotated[str | None, _reading("For files not in UTF-8, UTF-16 or Windows-1252.")]
 
 
 @app.command()
@@ -67,17 +70,13 @@ def train(
     folds: Annotated[
         int | None, typer.Option(help="Cross-validate, then fit on everything.")
     ] = None,
-    preset: Annotated[str | None, typer.Option(help="fast (the default).")] = None,
+    preset: Annotated[str | None, typer.Option(help="fast (the default), or paper.")] = None,
     arch: Annotated[str | None, typer.Option(help="capsule (the default), cnn or lstm.")] = None,
-    vectors: Annotated[
-        str | None, typer.Option(help="A vector file, a spaCy folder, hf:OWNER/NAME, or none.")
-    ] = None,
-    seed: Annotated[int | None, typer.Option(help="The random seed; 0 by default.")] = None,
-    device: Annotated[str, typer.Option(help="cpu, cuda, cuda:1 and so on, or auto.")] = "cpu",
-    config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting; repeatable.")
-    ] = None,
+    vectors: Vectors = None,
+    seed: Seed = None,
+    device: Device = "cpu",
+    config: ConfigFile = None,
+    settings: Settings = None,
     task: TaskOption = None,
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
@@ -97,7 +96,7 @@ def train(
         seed=seed,
         device=device,
         config=config,
-        set=dict(map(_key_and_value, settings or ())),
+        set=settings_of(settings),
         task=task,
         text_column=text_column,
         label_column=label_column,
@@ -110,13 +109,6 @@ def train(
         print(validation_text(manifest.validation, _UNITS[manifest.task]))
     folder = printable(shlex.quote(f"./{out}" if str(out).startswith("-") else str(out)))
     print(f"\nSaved to {folder}. Next:\n  capstext predict {folder} --text 'Your text here'")
-
-
-def _key_and_value(setting: str) -> tuple[str, str]:
-    key, equals, value = setting.partition("=")
-    if not equals:
-        raise CapstextError(f"--set takes KEY=VALUE, such as epochs=10, not {setting!r}.")
-    return key.strip().replace("-", "_"), value.strip()
 
 
 @app.command()
@@ -175,7 +167,10 @@ def predict(
 def evaluate(
     folder: ModelFolder,
     data: Data,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
+    shuffle_words: Annotated[
+        bool, typer.Option("--shuffle-words", help="Score again with the words in random order.")
+    ] = False,
     task: TaskOption = None,
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
@@ -187,6 +182,7 @@ def evaluate(
     model = capstext.load(folder)
     result = model.evaluate(
         data,
+        shuffle_words=shuffle_words,
         task=task,
         text_column=text_column,
         label_column=label_column,
@@ -195,6 +191,10 @@ def evaluate(
         encoding=encoding,
     )
     print(json.dumps(result.to_dict()) if as_json else evaluation_text(result, _UNITS[model.task]))
+
+
+app.command()(augment)
+app.command()(study)
 
 
 def main() -> None:

@@ -45,7 +45,7 @@ class _Handler(logging.Handler):
         if not done:
             bars.add_task(stage, total=total, note=note)
         (task,) = (task.id for task in bars.tasks if task.description == stage)
-        bars.update(task, completed=done, note=note)
+        bars.update(task, completed=done, total=total, note=note)
         if bars.finished:
             self.stop_bars()
 

@@ -18,7 +18,7 @@ def validation_text(validation: Validation, unit: str) -> str:
         low, high = validation.interval
         rows[0] = ["Accuracy, mean of folds", f"{fmean(validation.fold_accuracies):.1%}"]
         rows.insert(1, ["95% interval", f"{low:.1%} to {high:.1%}"])
-    return f"Scores on {validation.count:,} {unit} ({validation.method})\n{_table(rows)}"
+    return f"Scores on {validation.count:,} {unit} ({validation.method})\n{aligned(rows)}"
 
 
 def evaluation_text(result: Evaluation, unit: str) -> str:
@@ -28,8 +28,8 @@ def evaluation_text(result: Evaluation, unit: str) -> str:
     ]
     unseen = f", {result.unseen_count:,} of them unseen" if result.unseen_count else ""
     sections = (
-        f"Scores on {result.count:,} {unit}{unseen}\n{_table(_headline(result))}",
-        _table([["Label", "Precision", "Recall", "F1", "Count"], *per_label]),
+        f"Scores on {result.count:,} {unit}{unseen}\n{aligned(_headline(result))}",
+        aligned([["Label", "Precision", "Recall", "F1", "Count"], *per_label]),
         _confusion(result),
     )
     return "\n\n".join(sections)
@@ -39,6 +39,8 @@ def _headline(result: Evaluation | Validation) -> list[list[str]]:
     rows = [["Accuracy", f"{result.accuracy:.1%}"]]
     if result.unseen_accuracy is not None:
         rows.append(["Accuracy on unseen words", f"{result.unseen_accuracy:.1%}"])
+    if isinstance(result, Evaluation) and result.shuffled_accuracy is not None:
+        rows.append(["Accuracy, words shuffled", f"{result.shuffled_accuracy:.1%}"])
     return [
         *rows,
         ["Macro F1", f"{result.macro_f1:.1%}"],
@@ -59,7 +61,8 @@ def _confusion(result: Evaluation) -> str:
             [name, *map(str, row.values())]
             for name, row in zip(names, matrix.values(), strict=True)
         ]
-        return "Confusion matrix (rows: true, columns: predicted)\n" + _table([["", *heads], *rows])
+        title = "Confusion matrix (rows: true, columns: predicted)\n"
+        return title + aligned([["", *heads], *rows])
     errors = [
         (count, f"{true} -> {guess}")
         for true, row in matrix.items()
@@ -67,10 +70,10 @@ def _confusion(result: Evaluation) -> str:
         if count and guess != true
     ]
     rows = [[pair, str(count)] for count, pair in sorted(errors, reverse=True)[:_LISTED_CONFUSIONS]]
-    return "Commonest confusions (true -> predicted; --json has the whole matrix)\n" + _table(rows)
+    return "Commonest confusions (true -> predicted; --json has the whole matrix)\n" + aligned(rows)
 
 
-def _table(rows: list[list[str]]) -> str:
+def aligned(rows: list[list[str]]) -> str:
     """The first column is aligned left, and the others right."""
     rows = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]

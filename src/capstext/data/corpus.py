@@ -86,6 +86,15 @@ class TaggedCorpus:
 Corpus = TextCorpus | TaggedCorpus
 
 
+def task_of(corpus: Corpus) -> Task:
+    return "tag" if isinstance(corpus, TaggedCorpus) else "classify"
+
+
+def chunks_of(corpus: Corpus) -> Iterable[list[str]]:
+    """Each sentence's tokens, or what stands between the spaces of each text."""
+    return corpus.sentences if isinstance(corpus, TaggedCorpus) else map(str.split, corpus.texts)
+
+
 def inputs_of(corpus: Corpus) -> list[str] | list[list[str]]:
     return corpus.texts if isinstance(corpus, TextCorpus) else corpus.sentences
 

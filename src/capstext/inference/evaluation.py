@@ -1,6 +1,7 @@
 """Score a model on labelled data."""
 
 import logging
+import random
 from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
@@ -10,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capstext import metrics
-from capstext.data.corpus import Corpus, Label, TaggedCorpus, inputs_of, labels_of
+from capstext.data.corpus import Corpus, Label, TaggedCorpus, TextCorpus, inputs_of, labels_of
 from capstext.data.splits import text_hashes
 from capstext.inference.calibration import probabilities
 from capstext.inference.scorer import Scorer, Scores
 from capstext.storage.bundle import Manifest
+from capstext.text.featuriser import Featuriser
 from capstext.text.printable import some_of
 from capstext.text.words import clip, normalise
 
@@ -57,6 +59,26 @@ def evaluate(scored: Scored, manifest: Manifest) -> metrics.Evaluation:
         majority=manifest.labels[int(np.argmax(manifest.label_counts))],
         unseen=None if scored.unseen is None else scored.unseen[labelled],
     )
+
+
+def shuffled(corpus: Corpus, featuriser: Featuriser) -> Corpus:
+    """Each example's words in a random order, the same on every call. Tags move with them."""
+    if isinstance(corpus, TextCorpus):
+        texts = [featuriser.words_in(text) for text in corpus.texts]
+        return replace(corpus, texts=[" ".join(words[n] for n in _order(words)) for words in texts])
+    orders = list(map(_order, corpus.sentences))
+    return replace(
+        corpus,
+        sentences=[
+            [s[n] for n in order] for s, order in zip(corpus.sentences, orders, strict=True)
+        ],
+        tags=[[tags[n] for n in order] for tags, order in zip(corpus.tags, orders, strict=True)],
+    )
+
+
+def _order(words: list[str]) -> list[int]:
+    seed = " ".join(words).lower().encode(errors="replace")
+    return random.Random(seed).sample(range(len(words)), len(words))
 
 
 def with_model_labels(corpus: Corpus, labels: Sequence[Label]) -> Corpus:

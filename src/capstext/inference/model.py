@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -72,6 +73,7 @@ class Model:
         data: Any,
         labels: Any = None,
         *,
+        shuffle_words: bool = False,
         task: Task | None = None,
         text_column: str | Sequence[str] | None = None,
         label_column: str | None = None,
@@ -84,6 +86,7 @@ class Model:
         from capstext.inference.evaluation import (
             Scored,
             evaluate,
+            shuffled,
             warn_of_overlap,
             with_model_labels,
         )
@@ -92,7 +95,11 @@ class Model:
         corpus = read_corpus(data, labels, options=options, hints=reading_hints(self._manifest))
         corpus = with_model_labels(corpus, self._manifest.labels)
         warn_of_overlap(corpus, self._bundle.arrays["text_hashes"], "evaluation")
-        return evaluate(Scored.of(corpus, self._scorer, self._known_words), self._manifest)
+        result = evaluate(Scored.of(corpus, self._scorer, self._known_words), self._manifest)
+        if not shuffle_words:
+            return result
+        mixed = Scored.of(shuffled(corpus, self._scorer.featuriser), self._scorer, ())
+        return replace(result, shuffled_accuracy=evaluate(mixed, self._manifest).accuracy)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model to a folder that is new, empty, or holds an older model."""

@@ -1,6 +1,8 @@
 """From inputs to uncalibrated scores, through ONNX Runtime."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,13 +13,17 @@ from capstext.inference.votes import NgramVotes
 from capstext.inference.word_cache import Tables, WordCache
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Bags, Floats, Integers, spans
-from capstext.text.features import FeatureIndex, character_ngrams, spelling
+from capstext.text.features import FeatureIndex, character_ngrams, spelling, whole_word
 from capstext.text.featuriser import Featuriser
 from capstext.text.pretrained import PieceLookup, Pretrained, WordLookup
-from capstext.text.windows import Windows, cut_windows, padded
+from capstext.text.windows import WINDOW_WORDS, Windows, cut_windows, padded
+
+logger = logging.getLogger(__name__)
 
 # Small enough for a batch's activations to stay in the processor's cache.
 _BATCH_WORDS = 768
+# The paper's capsule tagger routes 160 capsules for each word, so it takes fewer at a time.
+_ROUTED_BATCH_WORDS, _ROUTED_WINDOW_WORDS = 32, 256
 
 
 class Scores(NamedTuple):
@@ -43,7 +49,13 @@ class Scorer:
         self._session = _session(bundle.graph, threads)
         self.label_count: int = self._session.get_outputs()[0].shape[-1]
         # A tagger's windows overlap by as far as its convolutions can see.
-        self._context = max(sum(bundle.manifest.config.dilations), 32)
+        config = bundle.manifest.config
+        self._context = max(sum(config.dilations), 32)
+        self._batch_words, self._window_words = _BATCH_WORDS, WINDOW_WORDS
+        if config.uses_margin_loss and bundle.manifest.task == "tag":
+            self._batch_words, self._window_words = _ROUTED_BATCH_WORDS, _ROUTED_WINDOW_WORDS
+        if self.featuriser.forms:
+            self._form_table = bundle.arrays["embedder.form_table"]
         if self.featuriser.spellings:
             self._spelling_table = bundle.arrays["embedder.spelling_table"].astype(np.float32)
         ngrams = self.featuriser.ngrams
@@ -60,6 +72,9 @@ class Scorer:
         numbered, tables = self._cache.look_up(inputs)
         if self.featuriser.task == "tag":
             return Scores(self._score_words(numbered, tables), None, numbered.sizes)
+        if most := self.featuriser.max_length:
+            warn_of_cuts(numbered.sizes, most)
+            numbered = numbered.first(most)
         windows = cut_windows(numbered)
         network = np.empty((len(windows.sizes), self.label_count), np.float32)
         for batch, scores in self._run(numbered, windows.starts, windows.sizes, tables):
@@ -72,7 +87,7 @@ class Scorer:
         return Scores(_mean_per_text(network, windows, numbered.sizes), votes, numbered.sizes)
 
     def _score_words(self, sentences: Bags, tables: Tables) -> Floats:
-        owners, starts, sizes = cut_windows(sentences)
+        owners, starts, sizes = cut_windows(sentences, self._window_words)
         before = np.minimum(starts - sentences.starts[owners], self._context)
         after = np.minimum(
             (sentences.starts + sentences.sizes)[owners] - starts - sizes, self._context
@@ -91,7 +106,8 @@ class Scorer:
         order = (-sizes).argsort()
         first = 0
         while first < len(order):
-            batch = order[first : first + max(1, _BATCH_WORDS // int(sizes[order[first]]))]
+            longest = self.featuriser.max_length or int(sizes[order[first]])
+            batch = order[first : first + max(1, self._batch_words // longest)]
             first += len(batch)
             words = padded(inputs.ids, starts[batch], sizes[batch]).astype(np.int64)
             yield batch, self._session.run(None, {"table": table, "words": words})[0]
@@ -99,11 +115,23 @@ class Scorer:
     def _describe(self, words: Sequence[str]) -> Tables:
         featuriser, inputs = self.featuriser, {}
         if featuriser.pretrained:
-            inputs["pretrained"] = featuriser.pretrained.vectors(words)
+            inputs["pretrained"] = featuriser.vectors(words)
         if featuriser.spellings:
             inputs["spelling"] = featuriser.spellings.bags(words).sum(self._spelling_table)
+        if featuriser.forms:
+            inputs["form"] = self._form_table[featuriser.forms.bags(words).ids].astype(np.float32)
         tables = {"network": self._word_session.run(None, inputs)[0]}
         return tables | self._votes.describe(words) if self._votes else tables
+
+
+def warn_of_cuts(sizes: Integers, most: int) -> None:
+    if count := int((sizes > most).sum()):
+        logger.warning(
+            "%d of %d texts are cut to their first %d words, this model's max_length.",
+            count,
+            len(sizes),
+            most,
+        )
 
 
 def _mean_per_text(scores: Floats, windows: Windows, text_sizes: Integers) -> Floats:
@@ -124,12 +152,14 @@ def _featuriser(bundle: Bundle) -> Featuriser:
             else PieceLookup(bundle.tokenizer_json, arrays["pretrained.piece_rows"])
         )
         pretrained = Pretrained(lookup, arrays["pretrained.table"])
-    return Featuriser(
-        bundle.manifest.task,
-        pretrained,
-        FeatureIndex(spelling, names["spellings"]) if "spellings" in names else None,
-        FeatureIndex(character_ngrams, names["ngrams"]) if "ngrams" in names else None,
-    )
+    extractors = {"spellings": spelling, "ngrams": character_ngrams, "forms": whole_word}
+    indexes: dict[str, Any] = {
+        kind: FeatureIndex(extract, names[kind])
+        for kind, extract in extractors.items()
+        if kind in names
+    }
+    manifest = bundle.manifest
+    return replace(Featuriser.of(manifest.task, manifest.config, pretrained), **indexes)
 
 
 def _session(graph: bytes, threads: int) -> Any:

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from capstext.errors import CapstextError
+from capstext.nn.convolution import convolve
 from capstext.nn.functional import squash
 from capstext.nn.routing import routed_totals, totals_and_couplings
 
@@ -50,15 +51,7 @@ class PrimaryCapsules(nn.Module):
                 f"The input must be [batch, {shortest} or more positions, "
                 f"{convolution.in_channels}], not {list(features.shape)}."
             )
-        if any(self.padding):
-            features = nn.functional.pad(features, (0, 0, *self.padding))
-        if self.width == 1:
-            # A matrix product needs no transposes, which cost more than it does at these sizes.
-            channels = nn.functional.linear(
-                features[:, :: self.stride], convolution.weight.squeeze(2), convolution.bias
-            )
-        else:
-            channels = convolution(features.transpose(1, 2)).transpose(1, 2)
+        channels = convolve(features, convolution, self.padding)
         return squash(torch.unflatten(channels, 2, (self.capsules, self.dimensions)))
 
 
@@ -95,6 +88,7 @@ class ClassCapsules(nn.Module):
         )
         self.iterations = iterations
         self.backend = backend
+        self.weight_std = weight_std
         self.weight = nn.Parameter(
             weight_std * torch.randn(input_capsules, classes, input_dimensions, dimensions)
         )

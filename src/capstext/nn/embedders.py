@@ -13,6 +13,7 @@ class WordInputs(NamedTuple):
     pretrained: Tensor | None  # [batch, positions, dimensions]
     spelling_ids: Tensor | None  # [features], those of every position laid end to end
     spelling_starts: Tensor | None  # [batch * positions]
+    forms: Tensor | None = None  # [batch, positions], rows of a table of whole words
 
 
 class Embedder(nn.Module):
@@ -22,6 +23,7 @@ class Embedder(nn.Module):
         self, *, pretrained_dimensions: int, spelling_rows: int, width: int, dropout: float
     ) -> None:
         super().__init__()
+        self.features = width
         self.dropout = PooledDropout(dropout)
         self.projection = nn.Linear(pretrained_dimensions, width) if pretrained_dimensions else None
         self.spelling_table: nn.Parameter | None = None

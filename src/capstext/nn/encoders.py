@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from capstext.nn.convolution import convolve
 from capstext.nn.dropout import PooledDropout
 
 
@@ -18,19 +19,17 @@ class ConvolutionEncoder(nn.Module):
         super().__init__()
         self.features = width
         self.dropout = PooledDropout(dropout)
-        # As images one pixel wide, [batch, positions, width] is already in the "channels last"
-        # order of the fastest CPU kernels, so nothing is transposed.
         self.convolutions = nn.ModuleList(
-            nn.Conv2d(width, width, (3, 1), padding=(dilation, 0), dilation=(dilation, 1))
-            for dilation in dilations
+            nn.Conv1d(width, width, 3, dilation=dilation) for dilation in dilations
         )
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
         keep = mask[..., None].to(vectors.dtype)
         for convolution in self.convolutions:
+            assert isinstance(convolution, nn.Conv1d)
             normed = nn.functional.layer_norm(vectors, vectors.shape[-1:]) * keep
-            image = convolution(normed[:, :, None].permute(0, 3, 1, 2))
-            vectors = vectors + self.dropout(image.relu().permute(0, 2, 3, 1).flatten(2))
+            (reach,) = convolution.dilation
+            vectors = vectors + self.dropout(convolve(normed, convolution, (reach, reach)).relu())
         return vectors
 
 

@@ -73,6 +73,3 @@ class MaxPoolHead(nn.Linear):
 class WordLinearHead(nn.Linear):
     def forward(self, encoded: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
         return super().forward(encoded[mask])
-
-
-Head = TextCapsuleHead | WordCapsuleHead | MaxPoolHead | WordLinearHead

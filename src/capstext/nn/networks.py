@@ -6,6 +6,9 @@ from capstext.config import Config, Task
 from capstext.nn import heads
 from capstext.nn.embedders import Embedder, WordInputs
 from capstext.nn.encoders import ConvolutionEncoder, LstmEncoder
+from capstext.nn.paper.classifiers import classifier_parts
+from capstext.nn.paper.layers import WordTable, initialise_glorot
+from capstext.nn.paper.taggers import tagger_parts
 
 
 class Network(nn.Module):
@@ -16,31 +19,40 @@ class Network(nn.Module):
         *,
         labels: int,
         pretrained_dimensions: int,
-        spelling_rows: int,
+        learned_rows: int,
     ) -> None:
         super().__init__()
-        self.embedder = Embedder(
-            pretrained_dimensions=pretrained_dimensions,
-            spelling_rows=spelling_rows,
-            width=config.width,
-            dropout=config.dropout,
-        )
-        self.encoder = (
-            LstmEncoder(config.width, size=config.lstm_size, dropout=config.dropout)
-            if config.arch == "lstm"
-            else ConvolutionEncoder(
-                config.width, dilations=config.dilations, dropout=config.dropout
+        self.embedder: Embedder | WordTable
+        if config.preset == "paper":
+            self.embedder = WordTable(
+                pretrained_dimensions=pretrained_dimensions, form_rows=learned_rows
             )
-        )
-        self.head: heads.Head
-        if config.arch == "capsule":
-            capsule_head = heads.WordCapsuleHead if task == "tag" else heads.TextCapsuleHead
-            self.head = capsule_head(self.encoder.features, labels, config)
+            parts = tagger_parts if task == "tag" else classifier_parts
+            self.encoder, self.head = parts(self.embedder.features, labels, config)
+            initialise_glorot(self)
         else:
-            linear_head = heads.WordLinearHead if task == "tag" else heads.MaxPoolHead
-            self.head = linear_head(self.encoder.features, labels)
+            self.embedder = Embedder(
+                pretrained_dimensions=pretrained_dimensions,
+                spelling_rows=learned_rows,
+                width=config.width,
+                dropout=config.dropout,
+            )
+            self.encoder, self.head = _fast_parts(task, labels, config)
 
     def forward(self, inputs: WordInputs) -> Tensor:
         """Scores: [batch, labels], or for a tagger [words, labels]."""
         scores: Tensor = self.head(self.encoder(self.embedder(inputs), inputs.mask), inputs.mask)
         return scores
+
+
+def _fast_parts(task: Task, labels: int, config: Config) -> tuple[nn.Module, nn.Module]:
+    encoder = (
+        LstmEncoder(config.width, size=config.lstm_size, dropout=config.dropout)
+        if config.arch == "lstm"
+        else ConvolutionEncoder(config.width, dilations=config.dilations, dropout=config.dropout)
+    )
+    if config.arch == "capsule":
+        capsule_head = heads.WordCapsuleHead if task == "tag" else heads.TextCapsuleHead
+        return encoder, capsule_head(encoder.features, labels, config)
+    linear_head = heads.WordLinearHead if task == "tag" else heads.MaxPoolHead
+    return encoder, linear_head(encoder.features, labels)

@@ -33,6 +33,9 @@ class Columns(_Record):
 class Epoch(_Record):
     loss: float
     dev_accuracy: float | None = None
+    dev_loss: float | None = None
+    phase: int = 1
+    best: bool = False  # with early stopping, whether it beat the earlier epochs of its phase
 
 
 class Validation(_Record):

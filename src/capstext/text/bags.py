@@ -43,6 +43,13 @@ class Bags:
         sizes = self.sizes[bags]
         return self.of(self.ids[spans(self.starts[bags], sizes)], sizes)
 
+    def first(self, most: int | None) -> Self:
+        """Each bag cut to its first ids."""
+        if most is None or self.sizes.max(initial=0) <= most:
+            return self
+        sizes = np.minimum(self.sizes, most)
+        return self.of(self.ids[spans(self.starts, sizes)], sizes)
+
     def owners(self) -> Integers:
         """The bag of each id, [total]."""
         return np.repeat(np.arange(len(self)), self.sizes)

@@ -27,6 +27,10 @@ def spelling(word: str) -> Sequence[str]:
     return marked, *_outline(word), *_affixes(len(marked))(marked)
 
 
+def whole_word(word: str) -> Sequence[str]:
+    return (word,)
+
+
 def character_ngrams(word: str) -> Sequence[str]:
     """The form, then its 3- and 4-grams; outside ASCII, where a letter says more, 1 to 4."""
     marked = _START + word + _END

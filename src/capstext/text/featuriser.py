@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from capstext.config import Task
-from capstext.text.bags import Bags
+from capstext.config import Config, Task
+from capstext.text.bags import Bags, Floats
 from capstext.text.features import FeatureIndex
 from capstext.text.pretrained import PieceLookup, Pretrained
-from capstext.text.words import characters, clip, is_unspaced, normalise, split_chunk
+from capstext.text.words import characters, clip, is_unspaced, normalise, simplify, split_chunk
 
 # Ordinary chunks repeat and are worth remembering. A sentence of Chinese is neither.
 _LONGEST_REMEMBERED_CHUNK = 48
@@ -24,11 +25,28 @@ class Featuriser:
     pretrained: Pretrained | None = None
     spellings: FeatureIndex | None = None  # rows of the learned embedding
     ngrams: FeatureIndex | None = None  # rows of the n-gram votes
+    forms: FeatureIndex | None = None  # rows of a learned table of whole words
+    as_published: bool = False  # the papers simplify a tagger's words, and average pieces
+    max_length: int | None = None  # a text's later words are not read
+
+    @classmethod
+    def of(cls, task: Task, config: Config, pretrained: Pretrained | None = None) -> Self:
+        """One that has learned nothing yet."""
+        paper = config.preset == "paper"
+        return cls(task, pretrained, as_published=paper, max_length=config.max_length)
+
+    def vectors(self, words: Sequence[str]) -> Floats:
+        assert self.pretrained
+        return self.pretrained.vectors(words, mean=self.as_published)
+
+    def words_in(self, text: str) -> list[str]:
+        return [word for chunk in text.split() for word in self.words_of(chunk)]
 
     def words_of(self, chunk: str) -> list[str]:
         """The words of a tagger's token, or of what stands between spaces in a text."""
         if self.task == "tag":
-            return [clip(normalise(chunk)) or " "]
+            word = clip(normalise(chunk)) or " "
+            return [simplify(word) if self.as_published else word]
         if chunk.isalnum() and chunk.isascii():  # by far the commonest kind
             return [clip(chunk.lower())]
         words = split_chunk(chunk)

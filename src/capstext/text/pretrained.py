@@ -80,9 +80,10 @@ class Pretrained:
         self.lookup = lookup
         self.table = table
 
-    def vectors(self, words: Sequence[str]) -> Floats:
-        """[words, dimensions], of about unit size per dimension however many pieces a word has."""
+    def vectors(self, words: Sequence[str], *, mean: bool = False) -> Floats:
+        """[words, dimensions]: the mean of each word's pieces, or their sum scaled to unit size."""
         bags = self.lookup.bags(words)
         vectors = bags.sum(self.table)
-        vectors /= STEPS_PER_DEVIATION * np.sqrt(bags.sizes, dtype=np.float32)[:, None]
+        pieces = bags.sizes.astype(np.float32)[:, None]
+        vectors /= STEPS_PER_DEVIATION * (pieces if mean else np.sqrt(pieces))
         return vectors

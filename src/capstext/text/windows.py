@@ -15,12 +15,12 @@ class Windows(NamedTuple):
     sizes: Integers  # [windows]
 
 
-def cut_windows(inputs: Bags) -> Windows:
+def cut_windows(inputs: Bags, most: int = WINDOW_WORDS) -> Windows:
     """Cut each input into windows of near-equal size. An empty input gives none."""
-    if inputs.sizes.max(initial=0) <= WINDOW_WORDS:
+    if inputs.sizes.max(initial=0) <= most:
         (owners,) = inputs.sizes.nonzero()
         return Windows(owners, inputs.starts[owners], inputs.sizes[owners])
-    counts = -(-inputs.sizes // WINDOW_WORDS)
+    counts = -(-inputs.sizes // most)
     owners = np.repeat(np.arange(len(inputs)), counts)
     ranks = spans(np.zeros_like(counts), counts)
     begins, ends = ((ranks + step) * inputs.sizes[owners] // counts[owners] for step in (0, 1))

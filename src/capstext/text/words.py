@@ -16,6 +16,8 @@ _WORD = regex.compile(
 )
 _STARTS_UNSPACED = regex.compile(_UNSPACED)
 _CHARACTER = regex.compile(r"\X")
+_LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+_DIGIT = regex.compile(r"\d")
 _SURROGATE = regex.compile(r"\p{Surrogate}")
 _PLAIN_SIGNS = str.maketrans("’‘ʼ“”", "'''\"\"", "\u00ad\u200b\u200e\u200f\ufeff")
 
@@ -32,9 +34,19 @@ def clip(word: str) -> str:
     return word if len(word) <= LONGEST_WORD else word[:half] + word[-half:]
 
 
+def simplify(word: str) -> str:
+    """Lower case, with every digit a zero."""
+    return _DIGIT.sub("0", word.lower())
+
+
 def split_chunk(chunk: str) -> list[str]:
     """The lower-cased words of text without spaces; a run of an unspaced script stays whole."""
     return _WORD.findall(normalise(chunk).lower())
+
+
+def is_plain_word(word: str) -> bool:
+    """Whether it is all letters, with their marks."""
+    return word.isalpha() or _LETTERS.fullmatch(word) is not None
 
 
 def is_unspaced(word: str) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from capstext.data.corpus import Corpus, Label, TaggedCorpus, labels_of
+from capstext.data.corpus import Corpus, Label, TaggedCorpus, chunks_of, labels_of
 from capstext.nn.embedders import WordInputs
 from capstext.text.bags import Bags, Integers, spans
 from capstext.text.featuriser import Featuriser, WordNumbers
@@ -19,6 +19,8 @@ IGNORED = -100  # the target of a word without a tag, or of a label that the mod
 _BATCH_POSITIONS = 8192
 # Unseen words are rare words' kin, so a feature seen n times is kept with chance 0.85 n / (n + 1).
 _KEPT_SHARE = 0.85
+# Words seen once train a learned table's row for unknown words, this share of the time.
+_UNKNOWN_SHARE = 0.5
 
 
 def targets_of(given: Sequence[Label | None], labels: Sequence[Label]) -> Integers:
@@ -39,9 +41,7 @@ class Examples:
     def of(cls, corpus: Corpus, featuriser: Featuriser, labels: Sequence[Label]) -> "Examples":
         numbers = WordNumbers(featuriser.words_of)
         tagged = isinstance(corpus, TaggedCorpus)
-        inputs = numbers.number(
-            corpus.sentences if isinstance(corpus, TaggedCorpus) else map(str.split, corpus.texts)
-        )
+        inputs = numbers.number(chunks_of(corpus)).first(featuriser.max_length)
         owners, starts, sizes = cut_windows(inputs)
         targets = targets_of(labels_of(corpus), labels)
         windows = Bags(inputs.ids, sizes, starts)
@@ -59,17 +59,22 @@ class Batches:
     def __init__(self, examples: Examples, featuriser: Featuriser, device: torch.device) -> None:
         self.examples = examples
         self._device = device
-        self._pretrained = self._spellings = None
+        self._pretrained = self._spellings = self._forms = None
         if featuriser.pretrained:
-            vectors = featuriser.pretrained.vectors(examples.words)
+            vectors = featuriser.vectors(examples.words)
             vectors[0] = 0
             self._pretrained = torch.from_numpy(vectors).to(device)
         if featuriser.spellings:
             self._spellings = spellings = featuriser.spellings.bags(examples.words)
             seen = np.bincount(spellings.ids, examples.word_counts()[spellings.owners()])
             self._keep_chance = _KEPT_SHARE * seen / (seen + 1)
+        if featuriser.forms:
+            self._forms = featuriser.forms.bags(examples.words).ids.astype(np.int64)
+            self._forms[0] = 0
+            is_rare = (examples.word_counts() == 1) & (featuriser.pretrained is None)
+            self._unknown_chance = _UNKNOWN_SHARE * is_rare
 
-    def plan(self, size: int, random: np.random.Generator | None = None) -> list[Integers]:
+    def plan(self, size: float, random: np.random.Generator | None = None) -> list[Integers]:
         """The windows of each batch; with `random`, differently mixed and ordered on each call."""
         lengths = self.examples.windows.sizes
         if not len(lengths):  # every text was made of invisible characters
@@ -105,8 +110,19 @@ class Batches:
             if self._pretrained is not None:
                 pretrained = torch.nn.functional.embedding(self._tensor(rows), self._pretrained)
             targets = examples.targets[spans(starts, sizes) if examples.tagged else batch]
-            inputs = WordInputs(mask, pretrained, *self._spelling_inputs(rows.ravel(), random))
+            spellings = self._spelling_inputs(rows.ravel(), random)
+            inputs = WordInputs(mask, pretrained, *spellings, self._form_inputs(rows, random))
             yield inputs, self._tensor(targets)
+
+    def _form_inputs(
+        self, rows: Integers, random: np.random.Generator | None
+    ) -> torch.Tensor | None:
+        if self._forms is None:
+            return None
+        forms = self._forms[rows]
+        if random:
+            forms *= random.random(rows.shape) >= self._unknown_chance[rows]
+        return self._tensor(forms)
 
     def _spelling_inputs(
         self, rows: Integers, random: np.random.Generator | None

@@ -1,45 +1,47 @@
-"""The training loop, which every architecture and task shares."""
+"""The training loop, which every preset, architecture and task shares."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
 
 import numpy as np
 import torch
 
 from capstext.config import Config
 from capstext.errors import CapstextError
+from capstext.nn.capsules import ClassCapsules
+from capstext.nn.functional import margin_loss
 from capstext.nn.networks import Network
+from capstext.nn.paper.layers import LENGTH_SCALE
 from capstext.storage.bundle import Epoch
 from capstext.training.examples import IGNORED, Batches
 from capstext.training.optimiser import AdamW
 
 _WARM_UP = 0.1
+_SCORED_AT_ONCE = 64
 
 
-def run_epochs(
-    network: Network, train: Batches, dev: Batches | None, config: Config
+def run_phases(
+    network: Network, train: Batches, dev: Batches | None, config: Config, lengths: Sequence[int]
 ) -> Iterator[Epoch]:
-    """AdamW with a linear rise and fall. Dev data is only reported; it stops nothing early."""
-    assert config.epochs and config.batch_size
+    """Train for at most each of `lengths` epochs, restarting the routing matrices in between."""
     random = np.random.default_rng(config.seed)
-    optimiser = AdamW(network.parameters(), weight_decay=config.weight_decay)
-    for epoch in range(config.epochs):
-        network.train()
-        plan, losses = train.plan(config.batch_size, random), []
-        # Dividing by a typical batch, not by this one, weighs all words of a tagger equally.
-        per_batch = (train.examples.targets != IGNORED).sum() / len(plan)
-        for step, (inputs, targets) in enumerate(train.tensors(plan, random, config.word_dropout)):
-            done = (epoch + (step + 0.5) / len(plan)) / config.epochs
-            rate = min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-            loss = torch.nn.functional.cross_entropy(
-                network(inputs), targets, reduction="sum", label_smoothing=config.label_smoothing
-            ) / float(per_batch)
-            optimiser.step(loss, config.learning_rate * rate)
-            losses.append(loss.detach())
-        mean_loss = float(torch.stack(losses).mean())
-        if not math.isfinite(mean_loss):
-            raise diverged(config)
-        yield Epoch(loss=mean_loss, dev_accuracy=_accuracy(network, dev) if dev else None)
+    for phase, length in enumerate(lengths, 1):
+        if phase > 1:
+            _restart_routing(network, random)
+        epochs: Iterator[Epoch] = (
+            _with_dev_scores(Epoch(loss=loss, phase=phase), network, dev, config)
+            for loss in _run_epochs(network, train, config, length, random)
+        )
+        if dev and config.patience:
+            epochs = _stop_early(epochs, network, config.patience, by_loss=dev.examples.tagged)
+        yield from epochs
+
+
+def kept_lengths(history: Sequence[Epoch]) -> list[int]:
+    """For each phase, the epoch whose weights early stopping kept."""
+    phases = [[e for e in history if e.phase == p] for p in range(1, history[-1].phase + 1)]
+    return [max(n for n, epoch in enumerate(phase, 1) if epoch.best) for phase in phases]
 
 
 def diverged(config: Config) -> CapstextError:
@@ -49,11 +51,91 @@ def diverged(config: Config) -> CapstextError:
     )
 
 
+def _run_epochs(
+    network: Network, train: Batches, config: Config, epochs: int, random: np.random.Generator
+) -> Iterator[float]:
+    """Each epoch's mean loss."""
+    assert config.batch_size
+    size = float(config.batch_size)
+    if config.preset == "paper" and train.examples.tagged:  # its batches are counted in words
+        size /= train.examples.windows.sizes.mean()
+    optimiser = AdamW(network.parameters(), weight_decay=config.weight_decay)
+    for epoch in range(epochs):
+        network.train()
+        plan, losses = train.plan(size, random), []
+        # Dividing by a typical batch, not by this one, weighs all words of a tagger equally.
+        per_batch = float((train.examples.targets != IGNORED).sum() / len(plan))
+        for step, (inputs, targets) in enumerate(train.tensors(plan, random, config.word_dropout)):
+            loss = _summed_loss(network(inputs), targets, config) / per_batch
+            rate = _rate(config, epoch * len(plan) + step, epochs * len(plan))
+            optimiser.step(loss, config.learning_rate * rate)
+            losses.append(loss.detach())
+        mean_loss = float(torch.stack(losses).mean())
+        if not math.isfinite(mean_loss):
+            raise diverged(config)
+        yield mean_loss
+
+
+def _rate(config: Config, step: int, steps: int) -> float:
+    """The share of the full learning rate: a rise and a fall, or for the papers only a rise."""
+    if config.preset == "paper":
+        return min((step + 1) / (min(config.warm_up_steps, steps // 4) + 1), 1)
+    done = (step + 0.5) / steps
+    return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+
+
+def _summed_loss(scores: torch.Tensor, targets: torch.Tensor, config: Config) -> torch.Tensor:
+    if not config.uses_margin_loss:
+        return torch.nn.functional.cross_entropy(
+            scores, targets, reduction="sum", label_smoothing=config.label_smoothing
+        )
+    labelled = targets != IGNORED
+    if not labelled.any():
+        return scores.sum() * 0
+    return margin_loss(scores[labelled] / LENGTH_SCALE, targets[labelled]) * labelled.sum()
+
+
+def _stop_early(
+    epochs: Iterator[Epoch], network: Network, patience: int, *, by_loss: bool
+) -> Iterator[Epoch]:
+    """Stop after `patience` epochs without a gain, and go back to the best epoch's weights.
+
+    The best has the lowest dev loss, or the highest dev accuracy. Either way a lower loss counts
+    as a gain, since accuracy can stand still for a long time at the start.
+    """
+    best, lowest, waited, weights = (-math.inf, -math.inf), math.inf, 0, {}
+    for epoch in epochs:
+        assert epoch.dev_loss is not None and epoch.dev_accuracy is not None
+        merit = (0 if by_loss else epoch.dev_accuracy), -epoch.dev_loss
+        waited = 0 if merit > best or epoch.dev_loss < lowest else waited + 1
+        lowest = min(lowest, epoch.dev_loss)
+        if is_best := merit > best:
+            best, weights = merit, deepcopy(network.state_dict())
+        yield epoch.model_copy(update={"best": is_best})
+        if waited == patience:
+            break
+    network.load_state_dict(weights)
+
+
 @torch.no_grad()
-def _accuracy(network: Network, dev: Batches) -> float:
+def _restart_routing(network: Network, random: np.random.Generator) -> None:
+    for layer in network.modules():
+        if isinstance(layer, ClassCapsules):
+            fresh = random.normal(0, layer.weight_std, layer.weight.shape)
+            layer.weight.copy_(torch.from_numpy(fresh))
+
+
+@torch.no_grad()
+def _with_dev_scores(epoch: Epoch, network: Network, dev: Batches | None, config: Config) -> Epoch:
+    if dev is None:
+        return epoch
     network.eval()
-    right = sum(
-        int((network(inputs).argmax(1) == targets).sum())
-        for inputs, targets in dev.tensors(dev.plan(128))
-    )
-    return right / max(int((dev.examples.targets != IGNORED).sum()), 1)
+    right, loss = 0, 0.0
+    for inputs, targets in dev.tensors(dev.plan(_SCORED_AT_ONCE)):
+        scores = network(inputs)
+        right += int((scores.argmax(1) == targets).sum())
+        loss += float(_summed_loss(scores, targets, config))
+    if not math.isfinite(loss):
+        raise diverged(config)
+    count = max(int((dev.examples.targets != IGNORED).sum()), 1)
+    return epoch.model_copy(update={"dev_accuracy": right / count, "dev_loss": loss / count})

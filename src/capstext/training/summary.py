@@ -2,11 +2,15 @@
 
 import logging
 from collections import Counter
-from itertools import chain
+from dataclasses import dataclass
 
-from capstext.data.corpus import Corpus, Label, TaggedCorpus, labels_of
+import numpy as np
+
+from capstext.config import Task
+from capstext.data.corpus import Corpus, Label, TaggedCorpus, chunks_of, labels_of, task_of
 from capstext.errors import CapstextError
-from capstext.text.featuriser import Featuriser
+from capstext.text.bags import Integers
+from capstext.text.featuriser import Featuriser, WordNumbers
 from capstext.text.printable import some_of
 
 logger = logging.getLogger(__name__)
@@ -15,20 +19,31 @@ MOST_LABELS = 2000
 _MOST_LONE_EXAMPLES = 20
 
 
-def count_words(corpus: Corpus) -> Counter[str]:
-    tagged = isinstance(corpus, TaggedCorpus)
-    inputs = corpus.sentences if isinstance(corpus, TaggedCorpus) else map(str.split, corpus.texts)
-    words_of = Featuriser("tag" if tagged else "classify").words_of
-    words: Counter[str] = Counter()
-    for chunk, count in Counter(chain.from_iterable(inputs)).items():
-        for word in words_of(chunk):
-            words[word] += count
+@dataclass(frozen=True)
+class Summary:
+    task: Task
+    labels: Counter[Label]
+    words: Counter[str]
+    lengths: Integers  # [examples], in words
+
+
+def summarise(corpus: Corpus) -> Summary:
+    labels = _count_labels(corpus)
+    words, lengths = count_words(corpus)
     if not words:
         raise CapstextError("The texts hold no words. Check --text-column.")
-    return words
+    return Summary(task_of(corpus), labels, words, lengths)
 
 
-def count_labels(corpus: Corpus) -> Counter[Label]:
+def count_words(corpus: Corpus) -> tuple[Counter[str], Integers]:
+    """How often each word occurs, and how many words each example has."""
+    numbers = WordNumbers(Featuriser(task_of(corpus)).words_of)
+    inputs = numbers.number(chunks_of(corpus))
+    counts = np.bincount(inputs.ids, minlength=len(numbers.words)).tolist()
+    return Counter(dict(zip(numbers.words[1:], counts[1:], strict=True))), inputs.sizes
+
+
+def _count_labels(corpus: Corpus) -> Counter[Label]:
     counts = Counter(label for label in labels_of(corpus) if label is not None)
     option = "--tag-column" if isinstance(corpus, TaggedCorpus) else "--label-column"
     if len(counts) < 2:
@@ -49,13 +64,14 @@ def count_labels(corpus: Corpus) -> Counter[Label]:
     return counts
 
 
-def report_data(corpus: Corpus, labels: Counter[Label], words: Counter[str]) -> None:
-    task = "Tagging: %s sentences" if isinstance(corpus, TaggedCorpus) else "Classifying: %s texts"
+def report_data(summary: Summary) -> None:
+    labels, words, examples = summary.labels, summary.words, len(summary.lengths)
+    task = "Tagging: %s sentences" if summary.task == "tag" else "Classifying: %s texts"
     shares = [f"{label} {count / labels.total():.1%}" for label, count in labels.most_common()]
     logger.info(
         task + " of %.1f words on average, %s distinct words, %d labels (%s).",
-        f"{len(corpus):,}",
-        words.total() / len(corpus),
+        f"{examples:,}",
+        words.total() / examples,
         f"{len(words):,}",
         len(labels),
         some_of(shares, 6),

@@ -3,27 +3,28 @@
 import logging
 from dataclasses import replace
 from functools import partial
+from statistics import fmean
 from typing import NamedTuple
 
 import torch
 from scipy.special import stdtrit
 
-from capstext.config import Config, Task
-from capstext.data.corpus import Corpus, TaggedCorpus, labels_of
+from capstext.config import Config
+from capstext.data.corpus import Corpus, labels_of
 from capstext.data.splits import Split, hold_out, make_folds, text_hashes
 from capstext.inference.evaluation import Scored, evaluate, warn_of_overlap, with_model_labels
 from capstext.inference.recall import known_words
-from capstext.inference.scorer import Scorer
+from capstext.inference.scorer import Scorer, warn_of_cuts
 from capstext.metrics import fold_interval, label_order
 from capstext.storage.bundle import Bundle, Columns, Manifest, Validation
-from capstext.text.pretrained import Pretrained
 from capstext.training.calibration import fit_calibration, usual_calibration
 from capstext.training.defaults import sized_to_data
 from capstext.training.examples import targets_of
 from capstext.training.fit import fit
+from capstext.training.loop import kept_lengths
 from capstext.training.side_by_side import run_fits
-from capstext.training.summary import count_labels, count_words, report_data
-from capstext.vectors.choice import load_pretrained
+from capstext.training.summary import Summary, report_data, summarise
+from capstext.training.word_sources import WordSources, load_word_sources
 
 logger = logging.getLogger(__name__)
 
@@ -36,46 +37,51 @@ class _Stage(NamedTuple):
 
     name: str
     train: Corpus
-    dev: Corpus | None = None
+    dev: Corpus | None = None  # watched after each epoch; early stopping follows it
+    scored: Corpus | None = None  # if not the dev data
+
+
+_Outcome = tuple[Bundle, Scored | None]
 
 
 def train_bundle(
-    corpus: Corpus, config: Config, *, dev: Corpus | None, folds: int | None, device: torch.device
+    corpus: Corpus,
+    config: Config,
+    *,
+    dev: Corpus | None,
+    folds: int | None,
+    device: torch.device,
+    sources: WordSources | None = None,
 ) -> Bundle:
-    task: Task = "tag" if isinstance(corpus, TaggedCorpus) else "classify"
-    label_counts, words = count_labels(corpus), count_words(corpus)
-    report_data(corpus, label_counts, words)
-    config = sized_to_data(
-        config, task, examples=len(corpus), words=words.total(), labels=len(label_counts)
-    )
+    """`sources` saves loading what the config names."""
+    data = summarise(corpus)
+    report_data(data)
+    config = sized_to_data(config, data)
+    if config.max_length:
+        warn_of_cuts(data.lengths, config.max_length)
     splits = None if folds is None else make_folds(corpus, folds, config.seed)
-    pretrained = None
-    if config.vectors != "none":
-        pretrained, source = load_pretrained(config.vectors, words, config.extra_words)
-        config = config.model_copy(update={"vectors": source})
+    sources = sources or load_word_sources(config, data.task, data.words)
 
-    labels = sorted(label_counts, key=label_order)
+    labels = sorted(data.labels, key=label_order)
     manifest = Manifest(
-        task=task,
-        config=config,
+        task=data.task,
+        config=sources.named_in(config),
         labels=tuple(labels),
-        label_counts=tuple(label_counts[label] for label in labels),
+        label_counts=tuple(data.labels[label] for label in labels),
         columns=Columns.model_validate(corpus.layout, from_attributes=True),
         calibration=usual_calibration(len(labels), config.ngram_votes),
     )
+    chose = ", which also chose the epoch" if config.patience else ""
     if dev:
         dev = with_model_labels(dev, labels)
         warn_of_overlap(dev, text_hashes(corpus), "dev")
-        stages, method = [_Stage("Training", corpus, dev)], "the dev data"
+        stages, method = [_Stage("Training", corpus, dev)], f"the dev data{chose}"
     elif splits:
-        stages, method = _fold_stages(corpus, splits), f"{folds}-fold cross-validation"
+        stages, method = _fold_stages(corpus, splits, config), f"{folds}-fold cross-validation"
     else:
-        stages, method = _hold_out_stages(corpus, config), "held-out data"
+        stages, method = _hold_out_stages(corpus, config), f"held-out data{chose}"
 
-    run = partial(_run_stage, manifest=manifest, pretrained=pretrained, device=device)
-    fits = [partial(run, stage, keep_weights=stage is stages[-1]) for stage in stages]
-    is_long = words.total() * (config.epochs or 0) * (len(stages) - 1) >= _WORDS_WORTH_A_PROCESS
-    bundles, scores = zip(*run_fits(fits, together=is_long and device.type == "cpu"), strict=True)
+    bundles, scores = zip(*_run_stages(stages, data, manifest, sources, device), strict=True)
     # A refit has no dev accuracies, so the first stage's history is the one worth keeping.
     bundle = _with(bundles[-1], history=bundles[0].manifest.history)
     if scores == (None,):
@@ -84,23 +90,62 @@ def train_bundle(
     return _validated(bundle, list(filter(None, scores)), method, refitted=scores[-1] is None)
 
 
+def _run_stages(
+    stages: list[_Stage],
+    data: Summary,
+    manifest: Manifest,
+    sources: WordSources,
+    device: torch.device,
+) -> list[_Outcome]:
+    config = manifest.config
+    assert config.epochs
+    lengths = [config.epochs] * (2 if config.two_phase else 1)
+    run = partial(_run_stage, manifest=manifest, sources=sources, device=device, lengths=lengths)
+    *scoring, final = (partial(run, stage, keep_weights=stage is stages[-1]) for stage in stages)
+    is_long = data.words.total() * sum(lengths) * len(scoring) >= _WORDS_WORTH_A_PROCESS
+    together = is_long and device.type == "cpu"
+    if not (config.patience and scoring):
+        return run_fits([*scoring, final], together=together)
+    # The final fit has no dev data to stop on, so it trains for as long as the others found best.
+    outcomes = run_fits(scoring, together=together)
+    histories = [bundle.manifest.history for bundle, _ in outcomes]
+    if kept := [kept_lengths(history) for history in histories if history[0].best]:
+        lengths = [round(fmean(phase)) for phase in zip(*kept, strict=True)]
+    return outcomes + run_fits([partial(final, lengths=lengths)], together=False)
+
+
 def _run_stage(
     stage: _Stage,
     *,
     manifest: Manifest,
-    pretrained: Pretrained | None,
+    sources: WordSources,
     device: torch.device,
+    lengths: list[int],
     keep_weights: bool,
-) -> tuple[Bundle, Scored | None]:
-    name, train, dev = stage
-    bundle = fit(train, dev, manifest=manifest, pretrained=pretrained, device=device, stage=name)
-    scored = Scored.of(dev, Scorer(bundle, threads=1), known_words(bundle)) if dev else None
+) -> _Outcome:
+    bundle = fit(
+        stage.train,
+        stage.dev,
+        manifest=manifest,
+        sources=sources,
+        device=device,
+        stage=stage.name,
+        lengths=lengths,
+    )
+    scored = None
+    if corpus := stage.scored or stage.dev:
+        scored = Scored.of(corpus, Scorer(bundle, threads=1), known_words(bundle))
     return bundle if keep_weights else Bundle(bundle.manifest, {}, {}, b"", b""), scored
 
 
-def _hold_out_stages(corpus: Corpus, config: Config) -> list[_Stage]:
+def _held_out(corpus: Corpus, config: Config) -> tuple[Corpus, Corpus | None]:
     kept, held = (corpus.select(r) for r in hold_out(corpus, config.holdout or 0, config.seed))
-    if not _has_labels(held):
+    return (kept, held) if _has_labels(held) else (corpus, None)
+
+
+def _hold_out_stages(corpus: Corpus, config: Config) -> list[_Stage]:
+    kept, held = _held_out(corpus, config)
+    if held is None:
         return [_Stage("Training", corpus)]
     logger.info(
         "Holding out %s examples for scores and calibration%s.",
@@ -112,12 +157,15 @@ def _hold_out_stages(corpus: Corpus, config: Config) -> list[_Stage]:
     return [_Stage("Training", kept, held)]
 
 
-def _fold_stages(corpus: Corpus, splits: list[Split]) -> list[_Stage]:
-    folds = [
-        _Stage(f"Fold {number} of {len(splits)}", corpus.select(kept), corpus.select(held))
-        for number, (kept, held) in enumerate(splits, 1)
-    ]
-    return [*(f for f in folds if f.dev and _has_labels(f.dev)), _Stage("Final fit", corpus)]
+def _fold_stages(corpus: Corpus, splits: list[Split], config: Config) -> list[_Stage]:
+    stages = []
+    for number, split in enumerate(splits, 1):
+        kept, held = (corpus.select(rows) for rows in split)
+        if _has_labels(held):
+            # Stopping on the scored fold would flatter its score.
+            train, dev = _held_out(kept, config) if config.patience else (kept, held)
+            stages.append(_Stage(f"Fold {number} of {len(splits)}", train, dev, held))
+    return [*stages, _Stage("Final fit", corpus)]
 
 
 def _has_labels(corpus: Corpus) -> bool:

@@ -6,9 +6,9 @@ vectorises only along the last one.
 
 import torch
 
-from capstext.nn.functional import SQUASH_EPSILON
 from capstext.nn.heads import CapsuleHead, TextCapsuleHead, WordCapsuleHead
 from capstext.training.export.graph import Value
+from capstext.training.export.layers import softmax_parts, squashing
 
 
 def text_capsule_scores(head: TextCapsuleHead, encoded: Value, penalty: Value) -> Value:
@@ -16,10 +16,10 @@ def text_capsule_scores(head: TextCapsuleHead, encoded: Value, penalty: Value) -
     graph, (weight, bias) = encoded.graph, _routing_weights(head)
     inputs, labels, input_size, size = weight.shape  # I, J, K, D
     raw = _primary(head, encoded).transpose(0, 2, 1).reshape(0, inputs, input_size, -1)
-    squashing = _squashing(raw, axis=2)  # [B, I, 1, T]; u is raw times this
+    shrink = squashing(raw, axis=2)  # [B, I, 1, T]; u is raw times this
     attention = encoded @ head.attention.weight.T + penalty  # a softmax ignores the bias
     activation = attention.transpose(0, 2, 1).op("Softmax").reshape(0, inputs, 1, -1)
-    strength = activation * squashing
+    strength = activation * shrink
     raw_rows = raw.transpose(0, 1, 3, 2)  # [B, I, T, K]
 
     to_classes = weight.permute(0, 2, 1, 3).reshape(inputs * input_size, -1) * head.gain / labels
@@ -28,11 +28,11 @@ def text_capsule_scores(head: TextCapsuleHead, encoded: Value, penalty: Value) -
     per_class = weight.transpose(0, 1).flatten(1, 2)  # [J, I * K, D]
     outputs = None  # the sum of earlier class capsules, [J, B, D]
     for _ in range(head.classes.iterations - 1):
-        squashed = totals * _squashing(totals, axis=2)
+        squashed = totals * squashing(totals, axis=2)
         outputs = squashed if outputs is None else outputs + squashed
         wanted = (outputs @ per_class.transpose(1, 2)).reshape(labels, -1, inputs, input_size)
-        logits = (wanted.transpose(1, 2, 0, 3) @ raw) * squashing  # [B, I, J, T]
-        unscaled, total = _softmax_parts(logits, axis=2)
+        logits = (wanted.transpose(1, 2, 0, 3) @ raw) * shrink  # [B, I, J, T]
+        unscaled, total = softmax_parts(logits, axis=2)
         coupled = (unscaled * (strength / total)) @ raw_rows  # [B, I, J, K]
         coupled = coupled.transpose(2, 0, 1, 3).reshape(labels, -1, inputs * input_size)
         totals = graph.op("MatMul", coupled, per_class * head.gain) + bias[:, None]
@@ -44,7 +44,7 @@ def word_capsule_scores(head: WordCapsuleHead, encoded: Value) -> Value:
     graph, (weight, bias) = encoded.graph, _routing_weights(head)
     inputs, labels, input_size, size = weight.shape  # I, J, K, D
     raw = _primary(head, encoded).transpose(1, 0).reshape(inputs, input_size, -1)
-    capsules = raw * _squashing(raw, axis=1)  # [I, K, N]
+    capsules = raw * squashing(raw, axis=1)  # [I, K, N]
     # Votes for a batch fit the cache, and building them once is cheaper than two more products.
     to_votes = weight.transpose(2, 3).reshape(inputs, labels * size, input_size)
     votes = graph.op("MatMul", to_votes, capsules).reshape(inputs, labels, size, -1)
@@ -54,9 +54,9 @@ def word_capsule_scores(head: WordCapsuleHead, encoded: Value) -> Value:
     totals = totals.reshape(labels, size, -1) + bias[..., None]  # [J, D, N]
     outputs = None
     for _ in range(head.classes.iterations - 1):
-        squashed = totals * _squashing(totals, axis=1)
+        squashed = totals * squashing(totals, axis=1)
         outputs = squashed if outputs is None else outputs + squashed
-        unscaled, total = _softmax_parts((votes * outputs).sum(2), axis=1)  # [I, J, 1, N]
+        unscaled, total = softmax_parts((votes * outputs).sum(2), axis=1)  # [I, J, 1, N]
         couplings = unscaled / (total / head.gain)
         totals = (votes * couplings).sum(0, keep=False) + bias[..., None]
     return _scaled_lengths(head, totals, axis=1).transpose(1, 0)
@@ -70,18 +70,6 @@ def _routing_weights(head: CapsuleHead) -> tuple[torch.Tensor, torch.Tensor]:
 def _primary(head: CapsuleHead, encoded: Value) -> Value:
     convolution = head.primary.convolution
     return encoded @ convolution.weight[..., 0].T + convolution.bias
-
-
-def _squashing(vectors: Value, axis: int) -> Value:
-    """The factor by which the squash multiplies vectors that lie along `axis`."""
-    squared = (vectors * vectors).sum(axis)
-    return (squared + SQUASH_EPSILON).op("Sqrt") / (squared + 1.0)
-
-
-def _softmax_parts(logits: Value, axis: int) -> tuple[Value, Value]:
-    """Numerators and denominator; the Softmax operator would transpose to reach this axis."""
-    unscaled = (logits - logits.op("ReduceMax", [axis])).op("Exp")
-    return unscaled, unscaled.sum(axis)
 
 
 def _scaled_lengths(head: CapsuleHead, totals: Value, axis: int) -> Value:

@@ -67,10 +67,12 @@ class Graph:
         self._nodes.append(helper.make_node(kind, names, [output], **attributes))
         return Value(self, output)
 
-    def finish(self, result: Value, name: str, shape: Shape) -> bytes:
-        self._nodes.append(helper.make_node("Identity", [result.name], [name]))
-        output = helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
-        graph = helper.make_graph(self._nodes, name, self._inputs, [output], self._constants)
+    def finish(self, **outputs: tuple[Value, Shape]) -> bytes:
+        described = []
+        for name, (value, shape) in outputs.items():
+            self._nodes.append(helper.make_node("Identity", [value.name], [name]))
+            described.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+        graph = helper.make_graph(self._nodes, "capstext", self._inputs, described, self._constants)
         opsets = [helper.make_opsetid("", _OPSET)]
         model = helper.make_model(
             graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="capstext"

@@ -1,4 +1,4 @@
-"""The two graphs of a network: one run once per distinct word, and one run per batch."""
+"""The two graphs of a fast network: one run once per distinct word, and one run per batch."""
 
 import numpy as np
 import torch
@@ -6,82 +6,84 @@ from onnx import TensorProto
 from torch import nn
 
 from capstext.nn import heads
-from capstext.nn.encoders import LstmEncoder
+from capstext.nn.embedders import Embedder
+from capstext.nn.encoders import ConvolutionEncoder, LstmEncoder
 from capstext.nn.networks import Network
 from capstext.training.export.capsules import text_capsule_scores, word_capsule_scores
 from capstext.training.export.graph import Graph, Shape, Value
+from capstext.training.export.layers import linear, lstm_states, word_mask
 
 # Added to a padded position's score, this outweighs any real one.
 _FAR_BELOW = -1e30
 _END = 2**62
 
 
-def word_graph(network: Network, width: int) -> bytes:
+def word_graph(network: Network) -> bytes:
     """A word's `pretrained` vector and summed `spelling` rows -> its rows of the word table.
 
     The first row is its embedding. The first convolution is linear in each of its three inputs,
     so it is folded in as three more: what the word adds as left input, centre and right input.
     """
     graph, embedder, parts = Graph(), network.embedder, []
+    assert isinstance(embedder, Embedder)
+    width = embedder.features
     if embedder.projection is not None:
         vectors = graph.input("pretrained", ["words", embedder.projection.in_features])
-        parts.append(_linear(vectors, embedder.projection))
+        parts.append(linear(vectors, embedder.projection))
     if embedder.spelling_table is not None:
         parts.append(_layer_norm(graph.input("spelling", ["words", width]), width))
     rows = sum(parts[1:], parts[0])
     for first in _convolutions_of(network)[:1]:
-        taps = _layer_norm(rows, width) @ first.weight[..., 0].permute(1, 2, 0).flatten(1)
+        taps = _layer_norm(rows, width) @ first.weight.permute(1, 2, 0).flatten(1)
         rows = rows.op("Concat", taps + _bias_of(first).repeat(3) * _centre(width), axis=1)
-    return graph.finish(rows.reshape(0, -1, width), "table", ["words", "rows per word", width])
+    return graph.finish(table=(rows.reshape(0, -1, width), ["words", "rows per word", width]))
 
 
-def batch_graph(network: Network, width: int, labels: int) -> bytes:
+def batch_graph(network: Network, labels: int) -> bytes:
     """The word `table`, and each position's word in it, 0 for padding -> `scores`."""
-    graph = Graph()
+    graph, width, encoder = Graph(), network.embedder.features, network.encoder
+    assert isinstance(encoder, ConvolutionEncoder | LstmEncoder)
     table = graph.input("table", ["rows", width])
     words = graph.input("words", ["batch", "positions"], TensorProto.INT64)
-    keep = words.op("Sign").op("Cast", to=TensorProto.FLOAT).reshape(0, 0, 1)
+    keep = word_mask(words)
     if convolutions := _convolutions_of(network):
         encoded = _folded_convolution(convolutions[0], table, words)
         for convolution in convolutions[1:]:
             encoded += _convolution(convolution, _layer_norm(encoded, width) * keep)
     else:
         encoded = table.op("Gather", words)  # [batch, positions, width]
-    if isinstance(network.encoder, LstmEncoder):
-        encoded = _lstm(network.encoder, encoded, keep)
+    if isinstance(encoder, LstmEncoder):
+        encoded = lstm_states([encoder.rightward, encoder.leftward], encoded, keep)
 
     head = network.head
     shape: Shape = ["batch", labels]
     if isinstance(head, heads.TextCapsuleHead):
         scores = text_capsule_scores(head, encoded, _penalty(keep))
     elif isinstance(head, heads.MaxPoolHead):
-        scores = _linear((encoded + _penalty(keep)).op("ReduceMax", [1], keepdims=0), head)
+        scores = linear((encoded + _penalty(keep)).op("ReduceMax", [1], keepdims=0), head)
     else:
-        flat = encoded.reshape(-1, network.encoder.features)
+        assert isinstance(head, heads.WordLinearHead | heads.WordCapsuleHead)
+        flat = encoded.reshape(-1, encoder.features)
         scores = (
-            _linear(flat, head) if isinstance(head, nn.Linear) else word_capsule_scores(head, flat)
+            linear(flat, head) if isinstance(head, nn.Linear) else word_capsule_scores(head, flat)
         )
         shape = ["batch * positions", labels]
-    return graph.finish(scores, "scores", shape)
+    return graph.finish(scores=(scores, shape))
 
 
 def _penalty(keep: Value) -> Value:
     return (keep - 1.0) * -_FAR_BELOW
 
 
-def _linear(values: Value, layer: nn.Linear) -> Value:
-    return values @ layer.weight.T + layer.bias
-
-
 def _layer_norm(values: Value, width: int) -> Value:
     return values.op("LayerNormalization", np.ones(width), epsilon=1e-5)
 
 
-def _convolutions_of(network: Network) -> list[nn.Conv2d]:
-    return [layer for layer in network.encoder.modules() if isinstance(layer, nn.Conv2d)]
+def _convolutions_of(network: Network) -> list[nn.Conv1d]:
+    return [layer for layer in network.encoder.modules() if isinstance(layer, nn.Conv1d)]
 
 
-def _bias_of(convolution: nn.Conv2d) -> torch.Tensor:
+def _bias_of(convolution: nn.Conv1d) -> torch.Tensor:
     assert convolution.bias is not None
     return convolution.bias
 
@@ -90,7 +92,7 @@ def _centre(width: int) -> torch.Tensor:
     return torch.tensor([0.0, 1.0, 0.0]).repeat_interleave(width)
 
 
-def _folded_convolution(convolution: nn.Conv2d, table: Value, words: Value) -> Value:
+def _folded_convolution(convolution: nn.Conv1d, table: Value, words: Value) -> Value:
     """The embedding plus the first convolution, by adding up rows of the word table."""
     step, firsts = convolution.dilation[0], words * 4
     before = firsts.op("Pad", [0, step, 0, 0]).op("Slice", [0], [-step], [1])
@@ -101,31 +103,13 @@ def _folded_convolution(convolution: nn.Conv2d, table: Value, words: Value) -> V
     return (left + centre + right).op("Relu") + table.op("Gather", firsts)
 
 
-def _convolution(convolution: nn.Conv2d, normed: Value) -> Value:
+def _convolution(convolution: nn.Conv1d, normed: Value) -> Value:
     """One matrix product, of every position's three inputs side by side, and the ReLU."""
     step, width, shape = convolution.dilation[0], convolution.in_channels, normed.op("Shape")
     positions = normed.graph.op("Range", 0, shape.op("Gather", 1), 1).reshape(-1, 1)
     windows = normed.op("Pad", [0, step, 0, 0, step, 0]).op(
         "Gather", positions + np.array([0, step, 2 * step]), axis=1
     )
-    weight = convolution.weight[..., 0].permute(2, 1, 0).flatten(0, 1)  # [3 * width, width]
+    weight = convolution.weight.permute(2, 1, 0).flatten(0, 1)  # [3 * width, width]
     flat = windows.reshape(-1, 3 * width).op("Gemm", weight, _bias_of(convolution))
     return flat.op("Relu").op("Reshape", shape)
-
-
-def _lstm(encoder: LstmEncoder, vectors: Value, keep: Value) -> Value:
-    def stacked(name: str) -> torch.Tensor:
-        # torch orders the gates input, forget, cell, output; ONNX input, output, forget, cell.
-        both = torch.stack([getattr(lstm, name) for lstm in (encoder.rightward, encoder.leftward)])
-        return torch.unflatten(both, 1, (4, -1))[:, [0, 3, 1, 2]].flatten(1, 2)
-
-    states = vectors.transpose(1, 0, 2).op(
-        "LSTM",
-        stacked("weight_ih_l0"),
-        stacked("weight_hh_l0"),
-        torch.cat([stacked("bias_ih_l0"), stacked("bias_hh_l0")], 1),
-        keep.sum(1).reshape(-1).op("Cast", to=TensorProto.INT32),
-        direction="bidirectional",
-        hidden_size=encoder.rightward.hidden_size,
-    )  # [positions, 2, batch, size]
-    return states.transpose(2, 0, 1, 3).reshape(0, 0, encoder.features)

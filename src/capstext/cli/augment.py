@@ -1,0 +1,63 @@
+"""`capstext augment`."""
+
+from typing import Annotated
+
+import typer
+
+from capstext.cli.options import (
+    ConfigFile,
+    Data,
+    Encoding,
+    LabelColumn,
+    Seed,
+    Settings,
+    Sheet,
+    TagColumn,
+    TaskOption,
+    TextColumn,
+    Vectors,
+    settings_of,
+)
+from capstext.data.corpus import read_options, task_of
+from capstext.presets import create_config, gather_settings
+from capstext.text.printable import printable
+
+
+def augment(
+    data: Data,
+    word: Annotated[
+        list[str] | None, typer.Option(help="Show what may replace this word; repeatable.")
+    ] = None,
+    count: Annotated[int, typer.Option(min=0, help="How many examples and words to show.")] = 10,
+    vectors: Vectors = None,
+    seed: Seed = None,
+    config: ConfigFile = None,
+    settings: Settings = None,
+    task: TaskOption = None,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    tag_column: TagColumn = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+) -> None:
+    """Preview the replacements that augmentation would make. Nothing is trained or written."""
+    from capstext.data.labelled import read_corpus
+    from capstext.training.augmentation.preview import preview
+
+    chosen = gather_settings(config, settings_of(settings), vectors=vectors, seed=seed)
+    if chosen.get("augment", "none") == "none":
+        chosen["augment"] = "neighbours"
+    if chosen["augment"] == "wordnet":
+        chosen.setdefault("vectors", "none")
+    options = read_options(task, text_column, label_column, tag_column, sheet, encoding)
+    corpus = read_corpus(data, options=options)
+    shown = preview(corpus, create_config(task_of(corpus), chosen), word or [], count)
+
+    print(f"{shown.changed_share:.1%} of the words are replaced. Some copies:")
+    for original, copy in shown.examples:
+        words = (a if a == b else f"[{a} -> {b}]" for a, b in zip(original, copy, strict=True))
+        print(" ", printable(" ".join(words)))
+    print("\nReplacements:")
+    for original_word, choices in shown.choices.items():
+        print(" ", printable(f"{original_word}: {', '.join(choices) or '(never replaced)'}"))
+    print("\nNeighbours can be opposites. --set protected_words=good,bad keeps words as they are.")

@@ -1,0 +1,1 @@
+"""Grids of training runs: plan them, run them anywhere, and tabulate their records."""

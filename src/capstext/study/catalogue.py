@@ -1,0 +1,83 @@
+"""The papers' data sets, by name."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from capstext.data.corpus import Corpus, Label, TaggedCorpus, TextCorpus
+from capstext.study.downloads import find, published
+
+
+@dataclass(frozen=True)
+class DataSet:
+    train: Corpus
+    dev: Corpus | None = None
+    test: Corpus | None = None
+    total: int | None = None  # of the whole training set, if `train` is only its beginning
+
+
+def _labelled_lines(path: Path) -> TextCorpus:
+    """`LABEL text`. TREC's labels are `COARSE:fine`. Empty texts stay, since folds count rows."""
+    encoding = "utf-8" if path.name.startswith("stsa") else "cp1252"
+    # Not splitlines(), which also breaks at characters that stand inside these sentences.
+    rows = [line.partition(" ") for line in path.read_text(encoding).strip("\n").split("\n")]
+    return TextCorpus([row[2].strip() for row in rows], [row[0].partition(":")[0] for row in rows])
+
+
+def _phrases(path: Path) -> TextCorpus:
+    """A header, then `text<TAB>label`."""
+    _, *rows = (line.split("\t") for line in path.read_text("utf-8").strip("\n").split("\n"))
+    return TextCorpus([text.strip() for text, _ in rows], [label for _, label in rows])
+
+
+def _tagged_lines(path: Path) -> TaggedCorpus:
+    """`form lemma features tag`, with an empty line after each sentence."""
+    blocks = path.read_text("utf-8").strip("\n").split("\n\n")
+    rows = [[line.split(" ") for line in block.split("\n")] for block in blocks]
+    tags: list[list[Label | None]] = [[fields[-1] for fields in sentence] for sentence in rows]
+    return TaggedCorpus([[fields[0] for fields in sentence] for sentence in rows], tags)
+
+
+_SST2_HELD_OUT = "sst2/stsa.binary.dev", "sst2/stsa.binary.test"
+_FILES: dict[str, tuple[str, str | None, str | None]] = {  # train, dev and test
+    "mr": ("mr/rt-polarity.all", None, None),
+    "trec": ("trec/TREC.train", None, "trec/TREC.test"),
+    "sst2": ("sst2/stsa.binary.train", *_SST2_HELD_OUT),
+    "sst2-phrases": ("sst2/glue-phrases.train.tsv", *_SST2_HELD_OUT),
+    "subj": ("subj/subj.all", None, None),
+    "mpqa": ("mpqa/mpqa.all", None, None),
+    "gd": ("gd/train_100.txt", "gd/dev.txt", "gd/test.txt"),
+    "es": ("es/train_{}.txt", "es/dev.txt", "es/test.txt"),
+}
+_READERS: dict[str, Callable[[Path], Corpus]] = {".txt": _tagged_lines, ".tsv": _phrases}
+_SPANISH_PARTITIONS, _SPANISH_SENTENCES = (1, 10, 50, 100), 14_305
+
+NAMES = tuple(_FILES)
+
+
+def partition(name: str, percent: float) -> int:
+    """The smallest published beginning of the training set that holds its first `percent`."""
+    return min(p for p in _SPANISH_PARTITIONS if p >= percent) if name == "es" else 100
+
+
+def read_named(name: str, partition: int, folder: Path | None) -> DataSet:
+    def read(file: str) -> Corpus:
+        path = find(published(file.format(partition)), folder)
+        return _READERS.get(path.suffix, _labelled_lines)(path)
+
+    train_file, *held_out = _FILES[name]
+    train = read(train_file)
+    dev, test = (read(file) if file else None for file in held_out)
+    if name == "sst2-phrases":
+        train = _without_texts_of(train, dev, test)
+    return DataSet(train, dev, test, _SPANISH_SENTENCES if partition < 100 else None)
+
+
+def _without_texts_of(corpus: Corpus, *others: Corpus | None) -> Corpus:
+    def keys(texts: Corpus | None) -> list[str]:
+        assert isinstance(texts, TextCorpus)
+        return [re.sub(r"-[lr]rb-|\W", "", text.lower()) for text in texts.texts]
+
+    banned = {key for other in others for key in keys(other)}
+    return corpus.select(row for row, key in enumerate(keys(corpus)) if key not in banned)

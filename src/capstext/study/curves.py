@@ -1,0 +1,73 @@
+"""Learning curves: accuracy by the amount of training data, and by epoch."""
+
+import warnings
+from collections import defaultdict
+from itertools import zip_longest
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from capstext.study.plan import System
+from capstext.study.tables import Groups, accuracy
+from capstext.text.printable import printable
+
+_PANELS_PER_ROW = 3
+_LINE_STYLES = "-", "--", ":", "-."
+
+
+class _Point(NamedTuple):
+    x: float
+    accuracy: float
+    deviation: float = 0.0
+
+
+_Panels = dict[str, dict[System, list[_Point]]]
+
+
+def write_curves(groups: Groups, folder: Path) -> None:
+    by_size: _Panels = defaultdict(lambda: defaultdict(list))
+    by_epoch: _Panels = defaultdict(dict)
+    for (name, fraction, system), results in groups.items():
+        mean, deviation = accuracy(results)
+        by_size[name][system].append(_Point(fraction, mean, deviation or 0))
+        epochs = zip_longest(*(result.record.history for result in results))
+        by_epoch[f"{name} {fraction:g}%"][system] = [
+            _Point(number, fmean(100 * (epoch.dev_accuracy or 0) for epoch in runs if epoch))
+            for number, runs in enumerate(epochs, 1)
+        ]
+    part = results[0].part
+    _draw(by_epoch, "epoch", "dev", folder / "by-epoch")
+    _draw(by_size, "training data (%)", part, folder / "by-size")
+
+
+def _draw(panels: _Panels, x_name: str, part: str, stem: Path) -> None:
+    # Names are never read as formulas, and the SVG leaves scripts that its font lacks to a browser.
+    style = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "capstext"}
+    with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        figure = _figure(panels, x_name, part)
+        figure.savefig(stem.with_suffix(".png"), dpi=110)
+        figure.savefig(stem.with_suffix(".svg"), metadata={"Date": None})
+
+
+def _figure(panels: _Panels, x_name: str, part: str) -> Figure:
+    systems = list(dict.fromkeys(system for lines in panels.values() for system in lines))
+    columns, rows = min(len(panels), _PANELS_PER_ROW), -(-len(panels) // _PANELS_PER_ROW)
+    size = max(4.2 * columns, 7), 3 * rows + 0.12 * len(systems) + 0.5
+    figure, handles = Figure(size, layout="constrained"), {}
+    for place, (title, lines) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(rows, columns, place)
+        axes.set(title=printable(title), xlabel=x_name, ylabel=f"{part} accuracy (%)")
+        axes.grid(alpha=0.3)
+        axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+        for system, points in lines.items():
+            number, (x, y, deviation) = systems.index(system), zip(*sorted(points), strict=True)
+            look = {"color": f"C{number % 10}", "linestyle": _LINE_STYLES[number // 10 % 4]}
+            handles[system] = axes.errorbar(x, y, deviation, marker=".", **look)  # type: ignore[arg-type]
+    if systems[0]:
+        names = [printable(", ".join(map("=".join, system))) for system in handles]
+        figure.legend(handles.values(), names, loc="outside lower center", ncols=2, frameon=False)
+    return figure

@@ -1,0 +1,97 @@
+"""Cut a data set into the training, dev and test parts of a trial."""
+
+import hashlib
+import json
+import random
+from collections import defaultdict
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from pathlib import Path
+
+from capstext.data.corpus import Corpus, Label, TextCorpus, inputs_of, labels_of, read_options
+from capstext.data.labelled import read_corpus
+from capstext.data.splits import Split, hold_out, make_folds, text_hashes
+from capstext.errors import CapstextError
+from capstext.inference.evaluation import warn_of_overlap
+from capstext.study.catalogue import NAMES, DataSet
+from capstext.study.spec import DataEntry
+
+# No trial's seed moves a row: every system and seed sees the same parts.
+_SPLIT_SEED = 0
+_DEV_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Parts:
+    train: Corpus
+    dev: Corpus
+    test: Corpus
+
+    @cached_property
+    def hash(self) -> str:
+        content = [(inputs_of(part), labels_of(part)) for part in (self.train, self.dev, self.test)]
+        return hashlib.sha256(json.dumps(content).encode()).hexdigest()
+
+
+def is_named(entry: DataEntry) -> bool:
+    return entry.train is None and entry.name in NAMES
+
+
+def read_own(entry: DataEntry, folder: Path) -> DataSet:
+    """The user's files, whose paths start from `folder`."""
+    path = folder / Path(entry.train or entry.name).expanduser()
+    if not path.exists():
+        raise CapstextError(f"There is no file {path}. The named data sets are {', '.join(NAMES)}.")
+    columns = entry.text_column, entry.label_column, entry.tag_column
+    options = read_options(entry.task, *columns, entry.sheet, entry.encoding)
+    train = read_corpus(path, options=options)
+    held_out = {
+        role: read_corpus(folder / Path(file).expanduser(), options=options, hints=train.layout)
+        for role, file in (("dev", entry.dev), ("test", entry.test))
+        if file
+    }
+    for role, corpus in held_out.items():
+        warn_of_overlap(corpus, text_hashes(train), role)
+    return DataSet(train, held_out.get("dev"), held_out.get("test"))
+
+
+def fold_splits(corpus: Corpus, count: int, *, named: bool) -> list[Split]:
+    """In a named set, a class's example k is in fold k mod `count`."""
+    if not named:
+        return make_folds(corpus, count, _SPLIT_SEED)
+    folds = {row: k % count for rows in _rows_by_class(corpus) for k, row in enumerate(rows)}
+    rows = range(len(corpus))
+    return [
+        ([row for row in rows if folds[row] != fold], [row for row in rows if folds[row] == fold])
+        for fold in range(count)
+    ]
+
+
+def cut_parts(data: DataSet, split: Split | None, percent: float, *, first: bool) -> Parts:
+    """Only the training part depends on `percent`."""
+    train, dev, test = data.train, data.dev, data.test
+    if split:
+        train, test = (train.select(rows) for rows in split)
+    if dev is None:
+        train, dev = (train.select(rows) for rows in hold_out(train, _DEV_SHARE, _SPLIT_SEED))
+    if not dev or not test:
+        raise CapstextError("There are too few examples to hold out dev and test data.")
+    return Parts(_subset(train, percent, data.total, first), dev, test)
+
+
+def _subset(corpus: Corpus, percent: float, total: int | None, first: bool) -> Corpus:
+    """The same share of each class. A smaller subset lies within every larger one."""
+    kept = []
+    for rows in _rows_by_class(corpus):
+        if not first:
+            random.Random(_SPLIT_SEED).shuffle(rows)
+        kept += rows[: max((total or len(rows)) * Fraction(str(percent)) // 100, 1)]
+    return corpus.select(sorted(kept))
+
+
+def _rows_by_class(corpus: Corpus) -> list[list[int]]:
+    classes: dict[Label | None, list[int]] = defaultdict(list)
+    for row in range(len(corpus)):
+        classes[corpus.labels[row] if isinstance(corpus, TextCorpus) else None].append(row)
+    return list(classes.values())

@@ -1,0 +1,211 @@
+"""From a spec to its trials. Every mistake that can be found without training is found here."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from capstext.config import Config
+from capstext.data.corpus import task_of
+from capstext.errors import CapstextError
+from capstext.presets import create_config
+from capstext.study.catalogue import DataSet, partition, read_named
+from capstext.study.parts import Parts, cut_parts, fold_splits, is_named, read_own
+from capstext.study.records import Record
+from capstext.study.spec import DataEntry, Settings, Spec
+from capstext.study.trial import Job, Trial
+from capstext.text.pretrained import PieceLookup
+from capstext.training.defaults import sized_to_data
+from capstext.training.summary import count_words, summarise
+from capstext.training.word_sources import WordSources, load_word_sources
+from capstext.vectors.hub import HUB_PREFIX
+
+MOST_TRIALS = 20_000
+
+System = tuple[tuple[str, str], ...]  # the variant and each key of the grid, with its value
+
+
+@dataclass(frozen=True)
+class Run:
+    """A job, and its place in the study's tables."""
+
+    data: str
+    fraction: float
+    system: System
+    fold: int | None
+    seed: int
+    job: Job
+
+    def __str__(self) -> str:
+        fold = [] if self.fold is None else [f"fold {self.fold}"]
+        system = (f"{key}={value}" for key, value in self.system)
+        return ", ".join([f"{self.data} {self.fraction:g}%", *system, *fold, f"seed {self.seed}"])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    """What the command line adds to a spec."""
+
+    only: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    settings: Settings = field(default_factory=dict)
+    data_folder: Path | None = None
+    device: str = "cpu"
+
+
+def plan(spec: Spec, folder: Path, choices: Choices) -> list[Run]:
+    """The runs, a seed at a time. Paths in the spec start from `folder`."""
+    axes = _axes(spec, choices)
+    entries, fractions, folds, seeds = (axes.pop(k) for k in ("data", "fraction", "fold", "seed"))
+    count = len(entries) * len(fractions) * len(seeds)
+    for values in axes.values():
+        count *= len(values)
+    runs: list[Run] = []
+    for entry in entries.values():
+        _check_count(count)
+        loader = _Loader(spec, entry, folder, choices)
+        for fraction in fractions.values():
+            for fold, parts in loader.parts(fraction, list(folds.values())):
+                _check_count(len(runs) + count // len(entries) // len(fractions))
+                runs += loader.runs(parts, fraction, fold, axes, list(seeds.values()))
+    return sorted(runs, key=lambda run: spec.seeds.index(run.seed))
+
+
+def _check_count(trials: int) -> None:
+    if trials > MOST_TRIALS:
+        raise CapstextError(f"The study has over {MOST_TRIALS:,} trials. Run parts with --only.")
+
+
+def _axes(spec: Spec, choices: Choices) -> dict[str, dict[str, Any]]:
+    """For each axis, the values that --only leaves, by the text that names them."""
+    axes: dict[str, dict[str, Any]] = {
+        "data": {entry.name: entry for entry in spec.data},
+        "fraction": {f"{fraction:g}": fraction for fraction in spec.fractions},
+        "fold": {str(fold): fold for fold in range(min(spec.folds, MOST_TRIALS + 1))},
+        "seed": {str(seed): seed for seed in spec.seeds},
+    }
+    if spec.variants:
+        axes["variant"] = dict(spec.variants)
+    for key, values in spec.grid.items():
+        if key not in Config.model_fields:
+            create_config("classify", {key: values[0]})  # it explains the mistake
+        axes[key] = {_as_text(value): {key: value} for value in values}
+    for key in choices.settings.keys() & axes.keys():
+        raise CapstextError(f"The study varies {key}. Choose among its values with --only.")
+    for key, asked in choices.only.items():
+        if key not in axes:
+            raise CapstextError(f"--only takes {', '.join(axes)}, but not {key!r}.")
+        wanted = {v for text in asked for v in ([text] if text in axes[key] else text.split(","))}
+        if unknown := wanted - axes[key].keys():
+            known = "; ".join(axes[key])
+            raise CapstextError(f"The study has no {key} {min(unknown)!r}. It has {known}.")
+        axes[key] = {name: value for name, value in axes[key].items() if name in wanted}
+    return axes
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, list):
+        return ",".join(map(str, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+class _Loader:
+    """Reads one data set and its vectors, each only once."""
+
+    def __init__(self, spec: Spec, entry: DataEntry, folder: Path, choices: Choices) -> None:
+        self._spec, self._entry, self._folder, self._choices = spec, entry, folder, choices
+        self._named = is_named(entry)
+        self._data: dict[int, DataSet] = {}
+        self._sources: dict[tuple[object, ...], tuple[WordSources, str]] = {}
+
+    def parts(self, fraction: float, folds: list[int]) -> Iterator[tuple[int | None, Parts]]:
+        """One for each fold, or a single one if the set has its own test data."""
+        data, first = self._read(fraction), self._spec.subsets == "first"
+        if data.test:
+            yield None, cut_parts(data, None, fraction, first=first)
+            return
+        splits = fold_splits(data.train, self._spec.folds, named=self._named)
+        for fold in folds:
+            yield fold, cut_parts(data, splits[fold], fraction, first=first)
+
+    def runs(
+        self,
+        parts: Parts,
+        fraction: float,
+        fold: int | None,
+        axes: dict[str, dict[str, Settings]],
+        seeds: list[int],
+    ) -> Iterator[Run]:
+        spec, name, summary = self._spec, self._entry.name, summarise(parts.train)
+        for names in product(*axes.values()):
+            system = tuple(zip(axes, names, strict=True))
+            settings = spec.settings | self._entry.settings
+            for key, value in reversed(system):  # a variant, the first axis, has the last word
+                settings |= axes[key][value]
+            settings = self._with_full_paths(settings) | self._choices.settings
+            for seed in seeds:
+                try:
+                    config = create_config(summary.task, settings | {"seed": seed})
+                    config = sized_to_data(config, summary)
+                except CapstextError as error:
+                    where = ", ".join([name, *(f"{key}={value}" for key, value in system)])
+                    raise CapstextError(f"For {where}: {error}") from None
+                sources, words_hash = self._word_sources(config, fraction)
+                request = Record(
+                    data=name,
+                    fold=fold,
+                    fraction=fraction,
+                    data_hash=parts.hash,
+                    words_hash=words_hash,
+                    config=sources.named_in(config),
+                )
+                scoring = spec.score_test, spec.shuffle_words
+                job = Job(Trial(request, config, *scoring, self._choices.device), parts, sources)
+                yield Run(name, fraction, system, fold, seed, job)
+
+    def _partition(self, fraction: float) -> int:
+        is_beginning = self._named and self._spec.subsets == "first"
+        return partition(self._entry.name, fraction) if is_beginning else 100
+
+    def _read(self, fraction: float) -> DataSet:
+        size, entry = self._partition(fraction), self._entry
+        if size not in self._data:
+            self._data[size] = (
+                read_named(entry.name, size, self._choices.data_folder)
+                if self._named
+                else read_own(entry, self._folder)
+            )
+        return self._data[size]
+
+    def _with_full_paths(self, settings: Settings) -> Settings:
+        paths = {key: settings.get(key) for key in ("vectors", "wordnet")}
+        return settings | {
+            key: str(self._folder / Path(path).expanduser())
+            for key, path in paths.items()
+            if isinstance(path, str) and path != "none" and not path.startswith(HUB_PREFIX)
+        }
+
+    def _word_sources(self, config: Config, fraction: float) -> tuple[WordSources, str]:
+        wordnet = config.augment == "wordnet" and [config.wordnet]
+        key = self._partition(fraction), config.preset, config.vectors, config.extra_words
+        if (key := (*key, str(wordnet))) not in self._sources:
+            # Dev and test words keep their vectors too, as they would in the whole table.
+            data, words = self._read(fraction), Counter[str]()
+            for corpus in filter(None, (data.train, data.dev, data.test)):
+                words += count_words(corpus)[0]
+            sources = load_word_sources(config, task_of(data.train), words)
+            self._sources[key] = sources, _content_hash(sources)
+        return self._sources[key]
+
+
+def _content_hash(sources: WordSources) -> str:
+    digest = hashlib.sha256(json.dumps(sources.synonyms, sort_keys=True).encode())
+    if pretrained := sources.pretrained:
+        lookup = pretrained.lookup
+        names = lookup.rows.tolist() if isinstance(lookup, PieceLookup) else lookup.words
+        digest.update(json.dumps(names).encode())
+        digest.update(pretrained.table.data)
+    return digest.hexdigest()

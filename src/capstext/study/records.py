@@ -1,0 +1,104 @@
+"""One JSON file for each finished trial."""
+
+import hashlib
+import json
+import logging
+import os
+from base64 import b64decode, b64encode
+from pathlib import Path
+from typing import Self
+from zlib import compress, decompress
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
+
+from capstext.config import Config
+from capstext.errors import CapstextError
+from capstext.storage.bundle import Epoch
+
+logger = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class PartScores(_Frozen):
+    """Precision, recall and F1 are means over the labels."""
+
+    count: int
+    accuracy: float
+    precision: float
+    recall: float
+    f1: float
+    prediction_seconds: float
+    right: str  # a bit per text or word, deflated, in base 64
+    shuffled_accuracy: float | None = None
+
+    @staticmethod
+    def pack(right: NDArray[np.bool_]) -> str:
+        return b64encode(compress(np.packbits(right).tobytes())).decode()
+
+    def unpacked(self) -> NDArray[np.uint8]:
+        return np.unpackbits(np.frombuffer(decompress(b64decode(self.right)), np.uint8))[
+            : self.count
+        ]
+
+
+class Record(_Frozen):
+    """What was asked for, and once the trial has run, its scores or its error."""
+
+    format_version: int = FORMAT_VERSION
+    data: str
+    fold: int | None
+    fraction: float
+    data_hash: str
+    words_hash: str  # of the pretrained vectors and synonyms
+    config: Config
+    error: str | None = None
+    dev: PartScores | None = None
+    test: PartScores | None = None
+    training_seconds: float | None = None
+    history: tuple[Epoch, ...] = ()
+    environment: dict[str, str] = {}
+
+    @property
+    def identity(self) -> str:
+        """Equal for trials that learn the same thing, whatever their study or files are called.
+
+        It is never stored, so a record still matches after a release has added a setting.
+        """
+        settings = self.config.model_dump(exclude={"vectors", "wordnet", "holdout", "refit"})
+        content = json.dumps([self.data_hash, self.words_hash, settings], sort_keys=True)
+        return hashlib.sha256(content.encode()).hexdigest()
+
+    def failed(self, error: str) -> Self:
+        return self.model_copy(update={"error": error})
+
+
+def read_records(folder: Path) -> dict[str, Record]:
+    """The successful trials, by identity."""
+    records = {}
+    for path in sorted(folder.glob("*.json"), key=os.path.getmtime):
+        try:
+            content = json.loads(path.read_bytes())
+            if content["format_version"] > FORMAT_VERSION:
+                raise CapstextError(f"{path} is from a newer capstext. Upgrade to read it.")
+            record = Record.model_validate(content)
+        except (OSError, ValueError, LookupError, TypeError):
+            logger.warning("%s is not a readable record, and is ignored.", path)
+            continue
+        if record.error is None:
+            records[record.identity] = record
+    return records
+
+
+def write_record(record: Record, folder: Path) -> Path:
+    name = "".join(c if c.isascii() and c.isalnum() else "_" for c in record.data[-40:])
+    path = folder / f"{name}-{record.config.arch}-{record.identity[:16]}.json"
+    partial = path.with_suffix(f".{os.getpid()}.partial")
+    partial.write_text(record.model_dump_json(indent=1) + "\n", "utf-8")
+    return partial.replace(path)

@@ -1,0 +1,95 @@
+"""`capstext study`: run what has no record yet, then write the tables."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+
+from capstext.errors import CapstextError
+from capstext.study import tables
+from capstext.study.cluster import run_on_cluster
+from capstext.study.curves import write_curves
+from capstext.study.formats import Table
+from capstext.study.local import run_locally
+from capstext.study.plan import Choices, Run, plan
+from capstext.study.records import Record, read_records, write_record
+from capstext.study.spec import read_spec
+
+logger = logging.getLogger(__name__)
+
+
+class Outcome(NamedTuple):
+    accuracy: Table | None  # None if every trial failed
+    part: str  # that the accuracies are of
+    folder: Path  # of the tables and plots
+    failures: int
+
+
+def run_study(
+    path: Path, out: Path, choices: Choices, *, scheduler: str | None, processes: int | None
+) -> Outcome:
+    spec = read_spec(path)
+    runs = plan(spec, path.parent, choices)
+    try:
+        (out / "records").mkdir(parents=True, exist_ok=True)
+        (folder := out / path.stem).mkdir(exist_ok=True)
+        records = read_records(out / "records")
+        failures = _run_missing(runs, records, out / "records", scheduler, processes)
+        accuracy = _write_tables(runs, records, folder)
+    except OSError as error:
+        raise CapstextError(f"Cannot write the study to {out}: {error}.") from error
+    return Outcome(accuracy, "test" if spec.score_test else "dev", folder, failures)
+
+
+def _run_missing(
+    runs: Sequence[Run],
+    records: dict[str, Record],
+    folder: Path,
+    scheduler: str | None,
+    processes: int | None,
+) -> int:
+    """Add to `records`, and count the failures."""
+    wanted = {run.job.trial.request.identity: run for run in runs}
+    missing = {
+        identity: run
+        for identity, run in wanted.items()
+        if identity not in records or not run.job.trial.is_met_by(records[identity])
+    }
+    logger.info("%d trials, of which %d are done.", len(wanted), len(wanted) - len(missing))
+    jobs, failures = [run.job for run in missing.values()], 0
+    if not jobs:
+        return failures
+    ended = (
+        run_on_cluster(jobs, scheduler)
+        if scheduler
+        else run_locally(jobs, processes or torch.get_num_threads())
+    )
+    with closing(ended):
+        for number, record in enumerate(ended, 1):
+            place = f"[{number}/{len(jobs)}] {missing[record.identity]}"
+            if record.dev is None:
+                failures += 1
+                logger.warning("%s failed: %s", place, record.error)
+            else:
+                accuracy, seconds = 100 * record.dev.accuracy, record.training_seconds
+                logger.info("%s: dev accuracy %.1f%%, %.0f s", place, accuracy, seconds)
+                records[record.identity] = record
+            if record.dev or record.identity not in records:  # an error replaces no scores
+                write_record(record, folder)
+    return failures
+
+
+def _write_tables(runs: Sequence[Run], records: dict[str, Record], folder: Path) -> Table | None:
+    made = {"data": tables.data_table(runs)}
+    if groups := tables.grouped(runs, records):
+        made["accuracy"] = tables.accuracy_table(groups)
+        made["scores"] = tables.score_table(groups)
+        made["differences"] = tables.difference_table(groups)
+        write_curves(groups, folder)
+    for name, table in made.items():
+        for suffix, text in ("md", table.markdown()), ("csv", table.csv()), ("tex", table.latex()):
+            (folder / f"{name}.{suffix}").write_text(text, "utf-8", newline="")
+    return made.get("accuracy")

@@ -1,0 +1,89 @@
+"""A study's TOML file."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from capstext.config import Task
+from capstext.errors import CapstextError
+
+Settings = dict[str, Any]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class DataEntry(_Table):
+    """One of the papers' data sets, or with `train` the user's own files."""
+
+    name: str = Field(min_length=1)
+    train: str | None = None
+    dev: str | None = None
+    test: str | None = None
+    settings: Settings = {}
+    task: Task | None = None
+    text_column: str | int | tuple[str | int, ...] | None = None
+    label_column: str | int | None = None
+    tag_column: str | int | None = None
+    sheet: str | int | None = None
+    encoding: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_it(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            return {"name": given}
+        if isinstance(given, dict) and isinstance(given.get("train"), str):
+            return {"name": given["train"]} | given
+        return given
+
+
+class Spec(_Table):
+    data: tuple[DataEntry, ...] = Field(min_length=1)
+    folds: int = Field(10, ge=2)
+    fractions: tuple[Annotated[float, Field(gt=0, le=100)], ...] = Field((100,), min_length=1)
+    subsets: Literal["random", "first"] = "random"
+    seeds: tuple[Annotated[int, Field(ge=0, lt=2**32)], ...] = Field((1,), min_length=1)
+    score_test: bool = True
+    shuffle_words: bool = False
+    settings: Settings = {}
+    grid: dict[str, Annotated[tuple[Any, ...], Field(min_length=1)]] = {}
+    variants: dict[str, Settings] = {}
+
+    @field_validator("data", "fractions", "seeds", mode="before")
+    @classmethod
+    def _one_is_a_list(cls, given: Any) -> Any:
+        return given if isinstance(given, list) else [given]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        names = [entry.name for entry in self.data]
+        lists = {"data": names, "fractions": self.fractions, "seeds": self.seeds, **self.grid}
+        for key, values in lists.items():
+            if len(set(map(str, values))) < len(values):
+                raise ValueError(f"{key} lists something twice")
+        own = (entry.settings for entry in self.data)
+        tables = self.settings, self.grid, *self.variants.values(), *own
+        if any("seed" in table for table in tables):
+            raise ValueError("give seeds above the first table, as in `seeds = [1, 2, 3]`")
+        if misplaced := [key for table in tables for key in table if key in Spec.model_fields]:
+            raise ValueError(f"{misplaced[0]} belongs above the first [table]")
+        return self
+
+
+def read_spec(path: Path) -> Spec:
+    try:
+        return Spec.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(str(key) for key in first["loc"] if isinstance(key, str))
+        cause = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "extra_forbidden":
+            keys = (DataEntry if len(first["loc"]) > 1 else Spec).model_fields
+            cause = f"there is no such key. The keys are {', '.join(keys)}"
+        raise CapstextError(f"{path}: {where + ': ' if where else ''}{cause}.") from None
+    except (OSError, ValueError) as error:
+        raise CapstextError(f"Cannot read the study {path} as a TOML file: {error}.") from error

@@ -1,0 +1,157 @@
+"""A study's tables. Accuracies and their differences are in percent."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from capstext.data.corpus import Corpus, TaggedCorpus, labels_of
+from capstext.study.formats import Cell, Table
+from capstext.study.plan import Run, System
+from capstext.study.records import PartScores, Record
+from capstext.study.statistics import Spread, interval_over_examples, interval_over_runs, spread
+from capstext.training.summary import count_words
+
+
+class Result(NamedTuple):
+    run: Run
+    record: Record
+
+    @property
+    def part(self) -> str:
+        """What the study is judged on."""
+        return "test" if self.run.job.trial.score_test else "dev"
+
+    @property
+    def scores(self) -> PartScores:
+        scores: PartScores = getattr(self.record, self.part)
+        return scores
+
+
+# The results that differ only in fold and seed, by data set, fraction and system.
+Groups = dict[tuple[str, float, System], list[Result]]
+
+
+def grouped(runs: Sequence[Run], records: dict[str, Record]) -> Groups:
+    groups: Groups = {}
+    for run in runs:
+        record = records.get(run.job.trial.request.identity)
+        results = groups.setdefault((run.data, run.fraction, run.system), [])
+        if record and run.job.trial.is_met_by(record):
+            results.append(Result(run, record))
+    return {key: results for key, results in groups.items() if results}
+
+
+def accuracy(results: Sequence[Result]) -> Spread:
+    return spread([100 * result.scores.accuracy for result in results])
+
+
+def accuracy_table(groups: Groups) -> Table:
+    """A row per system and a column per data set, as papers print it."""
+    sets = dict.fromkeys(key[:2] for key in groups)
+    systems = list(dict.fromkeys(key[2] for key in groups))
+    whole = all(fraction == 100 for _, fraction in sets)
+    names = [name if whole else f"{name} {fraction:g}%" for name, fraction in sets]
+    rows: list[list[Cell]] = [
+        [
+            *dict(system).values(),
+            *(accuracy(r) if (r := groups.get((*each, system))) else None for each in sets),
+        ]
+        for system in systems
+    ]
+    return Table([*dict(systems[0]), *names], rows)
+
+
+def score_table(groups: Groups) -> Table:
+    rows = []
+    for (name, fraction, system), results in groups.items():
+        row: dict[str, Cell] = {"data": name, "fraction": f"{fraction:g}%", **dict(system)}
+        measures = list(map(_measures, results))
+        row["runs"] = len(results)
+        rows.append(row | {key: spread([each[key] for each in measures]) for key in measures[0]})
+    return Table(list(rows[0]), [list(row.values()) for row in rows])
+
+
+def _measures(result: Result) -> dict[str, float]:
+    record, scores = result.record, result.scores
+    assert record.dev and record.training_seconds is not None
+    shares = {"dev accuracy": record.dev.accuracy, f"{result.part} accuracy": scores.accuracy}
+    if result.run.job.trial.shuffle_words:
+        assert scores.shuffled_accuracy is not None
+        shares["shuffled"] = scores.shuffled_accuracy
+        shares["shuffling costs"] = scores.accuracy - scores.shuffled_accuracy
+    shares |= {
+        f"macro {key}": getattr(scores, key.lower()) for key in ("precision", "recall", "F1")
+    }
+    return {key: 100 * share for key, share in shares.items()} | {
+        "epochs run": len(record.history),
+        "training seconds": record.training_seconds,
+        "prediction seconds": scores.prediction_seconds,
+    }
+
+
+def difference_table(groups: Groups) -> Table:
+    """Along each axis, each value against the first, with all else equal."""
+    systems = [dict(key[2]) for key in groups]
+    rows: list[list[Cell]] = []
+    for axis, first in systems[0].items():
+        for (name, fraction, system), results in groups.items():
+            base = groups.get((name, fraction, tuple((dict(system) | {axis: first}).items())), [])
+            if base is not results and (pairs := list(_pairs(results, base))):
+                differences = [100 * (a.scores.accuracy - b.scores.accuracy) for a, b in pairs]
+                gains, sizes = _gains_per_example(pairs)
+                place = name, f"{fraction:g}%", *dict(system).values(), f"{axis}={first}"
+                intervals = (
+                    interval_over_runs(differences),
+                    interval_over_examples(100 * gains, sizes),
+                )
+                rows.append([*place, len(pairs), fmean(differences), *intervals])
+    figures = "pairs", "difference", "95% over runs", "95% over examples"
+    return Table(["data", "fraction", *systems[0], "against", *figures], rows)
+
+
+def _pairs(results: list[Result], base: list[Result]) -> Iterator[tuple[Result, Result]]:
+    partners = {(result.run.fold, result.run.seed): result for result in base}
+    for result in results:
+        if partner := partners.get((result.run.fold, result.run.seed)):
+            yield result, partner
+
+
+def _gains_per_example(pairs: list[tuple[Result, Result]]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Means over the seeds. Test folds are laid end to end; dev parts overlap, so one is taken."""
+    by_fold, sizes = defaultdict(list), {}
+    for result, partner in pairs:
+        fold = result.run.fold
+        if result.part == "test" or fold == pairs[0][0].run.fold:
+            by_fold[fold].append(result.scores.unpacked().astype(int) - partner.scores.unpacked())
+            sizes[fold] = _labels_per_example(getattr(result.run.job.parts, result.part))
+    gains = np.concatenate([np.mean(seeds, 0) for seeds in by_fold.values()])
+    counts = np.concatenate(list(sizes.values()))
+    return np.add.reduceat(gains, counts.cumsum() - counts), counts
+
+
+def _labels_per_example(corpus: Corpus) -> list[int]:
+    if isinstance(corpus, TaggedCorpus):
+        return [count for tags in corpus.tags if (count := len(tags) - tags.count(None))]
+    return [1] * len(corpus)
+
+
+def data_table(runs: Sequence[Run]) -> Table:
+    """The size of each part; of a set with folds, in the first that was run."""
+    parts: dict[str, dict[str, Corpus]] = defaultdict(dict)
+    for run in runs:
+        parts[run.data].setdefault(f"train {run.fraction:g}%", run.job.parts.train)
+    for run in runs:
+        parts[run.data].setdefault("dev", run.job.parts.dev)
+        parts[run.data].setdefault("test", run.job.parts.test)
+    rows: list[list[Cell]] = []
+    for name, corpora in parts.items():
+        for part, corpus in corpora.items():
+            (words, lengths), labels = count_words(corpus), set(labels_of(corpus)) - {None}
+            sizes = len(corpus), words.total(), float(lengths.mean()), int(lengths.max())
+            rows.append([name, part, *sizes, len(words), len(labels)])
+    figures = "examples", "words", "mean length", "longest", "distinct words", "labels"
+    return Table(["data", "part", *figures], rows)

@@ -1,0 +1,111 @@
+"""Train and score one model. A trial carries all that it needs, so it can run on any machine."""
+
+import logging
+import platform
+import time
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from statistics import fmean
+
+import numpy as np
+import torch
+
+from capstext.config import Config
+from capstext.data.corpus import Corpus
+from capstext.errors import CapstextError
+from capstext.inference.calibration import probabilities
+from capstext.inference.evaluation import Scored, evaluate, shuffled, with_model_labels
+from capstext.inference.scorer import Scorer
+from capstext.nn import dynamic_routing
+from capstext.storage.bundle import Bundle
+from capstext.study.parts import Parts
+from capstext.study.records import PartScores, Record
+from capstext.training.devices import find_device
+from capstext.training.word_sources import WordSources
+from capstext.training.workflow import train_bundle
+
+
+@dataclass(frozen=True)
+class Trial:
+    request: Record
+    config: Config
+    score_test: bool
+    shuffle_words: bool
+    device: str
+
+    def is_met_by(self, record: Record) -> bool:
+        scores = record.test if self.score_test else record.dev
+        return scores is not None and not (self.shuffle_words and scores.shuffled_accuracy is None)
+
+
+@dataclass(frozen=True)
+class Job:
+    """A trial with its bulky inputs, which many trials share."""
+
+    trial: Trial
+    parts: Parts
+    sources: WordSources
+
+
+def run_trial(trial: Trial, parts: Parts, sources: WordSources) -> Record:
+    try:
+        return _run(trial, parts, sources)
+    except CapstextError as error:
+        return trial.request.failed(str(error))
+    except Exception as error:  # one trial's fault must not end the study
+        return trial.request.failed(f"{type(error).__name__}: {error}")
+
+
+def _run(trial: Trial, parts: Parts, sources: WordSources) -> Record:
+    _prepare_process()
+    torch.set_num_threads(1)
+    device = find_device(trial.device)
+    started = time.perf_counter()
+    bundle = train_bundle(
+        parts.train, trial.config, dev=parts.dev, folds=None, device=device, sources=sources
+    )
+    results = {
+        "training_seconds": round(time.perf_counter() - started, 3),
+        "dev": _score(bundle, parts.dev, trial.shuffle_words),
+        "test": _score(bundle, parts.test, trial.shuffle_words) if trial.score_test else None,
+        "history": bundle.manifest.history,
+        "environment": {name: version(name) for name in ("capstext", "torch", "onnxruntime")}
+        | {"system": f"{platform.system()} {platform.machine()}", "device": str(device)},
+    }
+    return trial.request.model_copy(update=results)
+
+
+@cache
+def _prepare_process() -> None:
+    """Keep notices off the terminal, and the loading of kernels out of the first trial's time."""
+    logger = logging.getLogger("capstext")
+    logger.addHandler(logging.NullHandler())
+    logger.propagate = False
+    weight = torch.ones(32, 8, 8, 8, requires_grad=True)
+    dynamic_routing(torch.ones(64, 32, 8), weight).sum().backward()  # type: ignore[no-untyped-call]
+
+
+def _score(bundle: Bundle, corpus: Corpus, shuffle_words: bool) -> PartScores:
+    manifest, scorer = bundle.manifest, Scorer(bundle, threads=1)
+    corpus = with_model_labels(corpus, manifest.labels)
+    started = time.perf_counter()
+    scored = Scored.of(corpus, scorer, ())
+    guesses = probabilities(scored.scores, manifest).argmax(1).tolist()
+    seconds = time.perf_counter() - started
+    pairs = zip(scored.truth, guesses, strict=True)
+    right = np.array([true == manifest.labels[guess] for true, guess in pairs if true is not None])
+    result, shuffled_accuracy = evaluate(scored, manifest), None
+    if shuffle_words:
+        mixed = Scored.of(shuffled(corpus, scorer.featuriser), scorer, ())
+        shuffled_accuracy = evaluate(mixed, manifest).accuracy
+    return PartScores(
+        count=result.count,
+        accuracy=result.accuracy,
+        precision=fmean(label.precision for label in result.per_label.values()),
+        recall=fmean(label.recall for label in result.per_label.values()),
+        f1=result.macro_f1,
+        prediction_seconds=round(seconds, 4),
+        right=PartScores.pack(right),
+        shuffled_accuracy=shuffled_accuracy,
+    )

@@ -1,0 +1,1 @@
+"""Copies of the training examples with some words replaced by similar ones."""

@@ -1,0 +1,85 @@
+"""Make the copies."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from capstext.config import Config
+from capstext.data.corpus import Corpus, TaggedCorpus, task_of
+from capstext.text.featuriser import Featuriser
+from capstext.text.words import is_plain_word
+from capstext.training.augmentation.negation import is_negation, negates
+from capstext.training.augmentation.neighbours import nearest_words
+from capstext.training.word_sources import WordSources
+
+# Candidates asked for, per choice wanted, since protection and spelling rules drop some.
+_SPARE = 3
+
+
+def augmented(corpus: Corpus, config: Config, sources: WordSources) -> Corpus:
+    """The corpus followed by its copies, which keep its labels."""
+    copies = [new for _, new in changed_examples(corpus, config, sources)]
+    times = 1 + config.augment_copies
+    if isinstance(corpus, TaggedCorpus):
+        return replace(corpus, sentences=corpus.sentences + copies, tags=corpus.tags * times)
+    texts = corpus.texts + [" ".join(words) for words in copies]
+    return replace(corpus, texts=texts, labels=corpus.labels * times)
+
+
+def changed_examples(
+    corpus: Corpus, config: Config, sources: WordSources
+) -> Iterator[tuple[list[str], list[str]]]:
+    """Each example's words beside its copy's, once for every round of copies."""
+    if isinstance(corpus, TaggedCorpus):
+        examples = corpus.sentences
+    else:
+        featuriser = Featuriser(task_of(corpus), sources.pretrained)
+        examples = list(map(featuriser.words_in, corpus.texts))
+    random = np.random.default_rng(config.seed)
+    protected = {word.lower() for word in config.protected_words}
+    vocabulary = list(dict.fromkeys(word.lower() for words in examples for word in words))
+    free = {word for word in vocabulary if _may_change(word, protected)}
+    drawn = []
+    for words in examples * config.augment_copies:
+        places = [place for place, word in enumerate(words) if word.lower() in free]
+        # Rounding at random keeps the share right for texts of a few words.
+        count = int(config.augment_share * len(words) + random.random())
+        drawn.append((words, random.permutation(places)[:count].tolist()))
+    # Finding neighbours is the slow part, so it is done only for the words that were drawn.
+    wanted = sorted({words[place].lower() for words, places in drawn for place in places})
+    choices = replacements(wanted, vocabulary, config, sources)
+    for words, places in drawn:
+        copy = list(words)
+        for place in places:
+            if options := choices[words[place].lower()]:
+                new = options[random.integers(len(options))]
+                copy[place] = new.capitalize() if words[place].istitle() else new
+        yield words, copy
+
+
+def replacements(
+    words: list[str], vocabulary: list[str], config: Config, sources: WordSources
+) -> dict[str, list[str]]:
+    """What each lower-case word may be replaced by, the closest first."""
+    protected = {word.lower() for word in config.protected_words}
+    if config.augment == "wordnet":
+        found = sources.synonyms
+    else:
+        assert sources.pretrained
+        count = _SPARE * config.augment_choices
+        found = nearest_words(words, vocabulary, sources.pretrained, count, config.extra_words)
+    return {
+        word: [
+            other
+            for other in found.get(word, ())
+            if _may_change(word, protected)
+            and _may_change(other, protected)
+            and not negates(word, other)
+        ][: config.augment_choices]
+        for word in words
+    }
+
+
+def _may_change(word: str, protected: set[str]) -> bool:
+    return is_plain_word(word) and word not in protected and not is_negation(word)

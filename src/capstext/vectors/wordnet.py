@@ -1,0 +1,53 @@
+"""Synonyms from a WordNet database, in the layout of its manual page wndb(5WN)."""
+
+import os
+from collections.abc import Container
+from pathlib import Path
+
+from capstext.errors import CapstextError
+
+_PARTS_OF_SPEECH = "noun", "verb", "adj", "adv"
+_USUAL_FOLDER = "/usr/share/wordnet"
+
+
+def read_synonyms(folder: str | None, words: Container[str]) -> dict[str, list[str]]:
+    """For those of `words` that WordNet lists, the one-word synonyms, commoner senses first."""
+    path = Path(folder or os.environ.get("WNSEARCHDIR") or _USUAL_FOLDER).expanduser()
+    if (path / "dict").is_dir():
+        path /= "dict"
+    senses: dict[str, list[tuple[int, list[str]]]] = {}
+    try:
+        for part in _PARTS_OF_SPEECH:
+            synsets = {fields[0]: _members(fields) for fields in _entries(path / f"data.{part}")}
+            for lemma, _, count, *rest in _entries(path / f"index.{part}"):
+                if lemma in words:
+                    # An index line ends with its synsets' offsets, the most used sense first.
+                    members = (synsets[offset] for offset in rest[-int(count) :])
+                    senses.setdefault(lemma, []).extend(enumerate(members))
+    except (OSError, ValueError, LookupError) as error:
+        raise CapstextError(
+            f"Cannot read WordNet in {path}: {error}. Install it (Debian: wordnet-base), or name "
+            "the folder that holds index.noun and data.noun with --set wordnet=FOLDER."
+        ) from error
+    return {
+        word: list(
+            dict.fromkeys(
+                other
+                for _, members in sorted(ranked, key=lambda sense: sense[0])
+                for other in members
+                if other != word and other.isalpha()
+            )
+        )
+        for word, ranked in senses.items()
+    }
+
+
+def _entries(path: Path) -> list[list[str]]:
+    lines = path.read_text(encoding="utf-8").splitlines()
+    # The licence at the top is indented, and a bar starts a synset's gloss.
+    return [line.partition("|")[0].split() for line in lines if line[:1].strip()]
+
+
+def _members(fields: list[str]) -> list[str]:
+    """A synset's words. Each has a number after it, and an adjective perhaps a marker: `(a)`."""
+    return [word.partition("(")[0].lower() for word in fields[4::2][: int(fields[3], 16)]]
