@@ -1,5 +1,7 @@
 """A network is an embedder, an encoder and a head; the config chooses each."""
 
+from typing import Any
+
 from torch import Tensor, nn
 
 from capstext.config import Config, Task
@@ -41,8 +43,12 @@ class Network(nn.Module):
 
     def forward(self, inputs: WordInputs) -> Tensor:
         """Scores: [batch, labels], or for a tagger [words, labels]."""
-        scores: Tensor = self.head(self.encoder(self.embedder(inputs), inputs.mask), inputs.mask)
+        scores: Tensor = self.head(self.encode(inputs), inputs.mask)
         return scores
+
+    def encode(self, inputs: WordInputs) -> Any:
+        """What the head reads."""
+        return self.encoder(self.embedder(inputs), inputs.mask)
 
 
 def _fast_parts(task: Task, labels: int, config: Config) -> tuple[nn.Module, nn.Module]:

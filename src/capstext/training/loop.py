@@ -12,6 +12,7 @@ from capstext.errors import CapstextError
 from capstext.nn.capsules import ClassCapsules
 from capstext.nn.functional import margin_loss
 from capstext.nn.networks import Network
+from capstext.nn.paper.classifiers import SentenceCapsuleHead
 from capstext.nn.paper.layers import LENGTH_SCALE
 from capstext.storage.bundle import Epoch
 from capstext.training.examples import IGNORED, Batches
@@ -19,6 +20,7 @@ from capstext.training.optimiser import AdamW
 
 _WARM_UP = 0.1
 _SCORED_AT_ONCE = 64
+_SAMPLED_TEXTS = 128
 
 
 def run_phases(
@@ -26,6 +28,10 @@ def run_phases(
 ) -> Iterator[Epoch]:
     """Train for at most each of `lengths` epochs, restarting the routing matrices in between."""
     random = np.random.default_rng(config.seed)
+    _scale_to_data(network, train, random)
+    assert config.batch_size
+    # The paper's classifier shows no progress while it warms up, so patience waits for that.
+    grace = config.warm_up_steps * config.batch_size // len(train.examples.targets)
     for phase, length in enumerate(lengths, 1):
         if phase > 1:
             _restart_routing(network, random)
@@ -34,7 +40,8 @@ def run_phases(
             for loss in _run_epochs(network, train, config, length, random)
         )
         if dev and config.patience:
-            epochs = _stop_early(epochs, network, config.patience, by_loss=dev.examples.tagged)
+            by_loss = dev.examples.tagged
+            epochs = _stop_early(epochs, network, config.patience, grace, by_loss=by_loss)
         yield from epochs
 
 
@@ -96,18 +103,19 @@ def _summed_loss(scores: torch.Tensor, targets: torch.Tensor, config: Config) ->
 
 
 def _stop_early(
-    epochs: Iterator[Epoch], network: Network, patience: int, *, by_loss: bool
+    epochs: Iterator[Epoch], network: Network, patience: int, grace: int, *, by_loss: bool
 ) -> Iterator[Epoch]:
     """Stop after `patience` epochs without a gain, and go back to the best epoch's weights.
 
     The best has the lowest dev loss, or the highest dev accuracy. Either way a lower loss counts
-    as a gain, since accuracy can stand still for a long time at the start.
+    as a gain, since accuracy can stand still for a long time at the start. The first `grace`
+    epochs use up no patience.
     """
     best, lowest, waited, weights = (-math.inf, -math.inf), math.inf, 0, {}
-    for epoch in epochs:
+    for number, epoch in enumerate(epochs, 1):
         assert epoch.dev_loss is not None and epoch.dev_accuracy is not None
         merit = (0 if by_loss else epoch.dev_accuracy), -epoch.dev_loss
-        waited = 0 if merit > best or epoch.dev_loss < lowest else waited + 1
+        waited = 0 if merit > best or epoch.dev_loss < lowest or number <= grace else waited + 1
         lowest = min(lowest, epoch.dev_loss)
         if is_best := merit > best:
             best, weights = merit, deepcopy(network.state_dict())
@@ -115,6 +123,14 @@ def _stop_early(
         if waited == patience:
             break
     network.load_state_dict(weights)
+
+
+@torch.no_grad()
+def _scale_to_data(network: Network, train: Batches, random: np.random.Generator) -> None:
+    if isinstance(network.head, SentenceCapsuleHead):
+        sample = random.permutation(len(train.examples.windows))[:_SAMPLED_TEXTS]
+        ((inputs, _),) = train.tensors([sample])
+        network.head.scale_to(network.eval().encode(inputs))
 
 
 @torch.no_grad()

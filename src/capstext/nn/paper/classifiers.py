@@ -7,11 +7,13 @@ from torch import Tensor, nn
 
 from capstext.config import Config
 from capstext.nn.capsules import PrimaryCapsules
+from capstext.nn.convolution import convolve
 from capstext.nn.dropout import PooledDropout
 from capstext.nn.paper.layers import Convolution, LengthScores
 
 _BRANCH_STRIDE, _JOINT_STRIDE, _PRIMARY_STRIDE = 3, 2, 2
 _JOINT_WIDTH = 5
+_PRIMARY_SPREAD = 0.3  # per dimension, which squashes to a length of about 0.4
 
 
 class Branches(nn.ModuleList):
@@ -102,6 +104,19 @@ class SentenceCapsuleHead(nn.Module):
         )
         places = sum(math.ceil(count / _PRIMARY_STRIDE) for count in positions)
         self.classes = LengthScores(places * config.primary_capsules, labels, config)
+
+    @torch.no_grad()
+    def scale_to(self, streams: list[Tensor]) -> None:
+        """Scale the new primary capsules' weights to a sample of their inputs.
+
+        Each Glorot layer shrinks the signal and the squash squares what is left, so without this
+        the words are drowned by the biases, and training stays at chance for long or for good.
+        """
+        for layer, stream in zip(self.primary, streams, strict=True):
+            assert isinstance(layer, PrimaryCapsules)
+            spread = convolve(stream, layer.convolution, layer.padding).square().mean().sqrt()
+            if spread > 0:
+                layer.convolution.weight *= _PRIMARY_SPREAD / spread
 
     def capsules(self, streams: list[Tensor]) -> Tensor:
         """[batch, capsules, dimensions]"""
