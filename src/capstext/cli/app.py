@@ -13,6 +13,7 @@ import capstext
 from capstext.cli.augment import augment
 from capstext.cli.console import notices, say
 from capstext.cli.demo import run_demo
+from capstext.cli.explain import explain
 from capstext.cli.options import (
     AsJson,
     ConfigFile,
@@ -21,6 +22,7 @@ from capstext.cli.options import (
     Encoding,
     LabelColumn,
     ModelFolder,
+    Pretokenized,
     Seed,
     Settings,
     Sheet,
@@ -123,9 +125,7 @@ def predict(
         typer.Option(help="By default it follows --out, the input and the terminal."),
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Write here; .xlsx makes a workbook.")] = None,
-    pretokenized: Annotated[
-        bool, typer.Option("--pretokenized", help="A sentence per line, spaces between words.")
-    ] = False,
+    pretokenized: Pretokenized = False,
     task: TaskOption = None,
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
@@ -193,6 +193,7 @@ def evaluate(
     print(json.dumps(result.to_dict()) if as_json else evaluation_text(result, _UNITS[model.task]))
 
 
+app.command()(explain)
 app.command()(augment)
 app.command()(study)
 

@@ -34,6 +34,9 @@ ConfigFile = Annotated[Path | None, typer.Option(help="A TOML file of settings."
 Settings = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting; repeatable.")
 ]
+Pretokenized = Annotated[
+    bool, typer.Option("--pretokenized", help="A sentence per line, spaces between words.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 

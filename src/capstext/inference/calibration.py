@@ -1,6 +1,7 @@
 """From scores to probabilities."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from capstext.inference.scorer import Scores
 from capstext.storage.bundle import Manifest
@@ -17,5 +18,10 @@ def probabilities(scores: Scores, manifest: Manifest) -> Floats:
     shares: Floats = np.exp(logits, out=logits)
     shares /= shares.sum(1, keepdims=True)
     if manifest.task == "classify" and not scores.sizes.all():
-        shares[scores.sizes == 0] = np.array(manifest.label_counts) / sum(manifest.label_counts)
+        shares[scores.sizes == 0] = frequencies(manifest)
     return shares
+
+
+def frequencies(manifest: Manifest) -> NDArray[np.float64]:
+    total = sum(manifest.label_counts)
+    return np.array([count / total for count in manifest.label_counts])

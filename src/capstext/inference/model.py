@@ -10,8 +10,14 @@ import numpy as np
 
 from capstext.config import Task
 from capstext.data.corpus import Label, read_options
+from capstext.errors import CapstextError
 from capstext.inference.calibration import probabilities
-from capstext.inference.inputs import checked_sentences, checked_texts
+from capstext.inference.inputs import (
+    checked_sentences,
+    checked_texts,
+    checked_token,
+    sentences_with_texts,
+)
 from capstext.inference.recall import known_words, reading_hints
 from capstext.inference.scorer import Scorer
 from capstext.storage.bundle import Bundle
@@ -19,6 +25,8 @@ from capstext.storage.folder import as_path, write_model
 from capstext.text.bags import Floats
 
 if TYPE_CHECKING:
+    from capstext.inference.explanation.explainer import Explainer
+    from capstext.inference.explanation.results import Explanation
     from capstext.metrics import Evaluation
 
 
@@ -68,6 +76,24 @@ class Model:
         nothing = np.empty((0, len(self._labels)), np.float32)
         return np.concatenate([nothing, *(shares for shares, _ in parts)])
 
+    def explain(
+        self, texts: Iterable[Any], *, against: Label | None = None, token: int | None = None
+    ) -> "list[Explanation]":
+        """For each input, how much each word counted, and the contrast with another label.
+
+        `against` is the runner-up by default. A tagger explains the word at `token`, counted from
+        0, or else each sentence's least certain word.
+        """
+        from capstext.inference.explanation.display import Explanations
+
+        if self.task == "classify":
+            if token is not None:
+                raise CapstextError("--token picks a tagger's word, but this is a classifier.")
+            return Explanations(self._explainer.of_texts(checked_texts(texts), against))
+        sentences, raw = sentences_with_texts(texts, self._split)
+        tokens = None if token is None else checked_token(token, sentences)
+        return Explanations(self._explainer.of_sentences(raw, sentences, tokens, against))
+
     def evaluate(
         self,
         data: Any,
@@ -104,6 +130,12 @@ class Model:
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model to a folder that is new, empty, or holds an older model."""
         write_model(self._bundle, as_path(folder))
+
+    @cached_property
+    def _explainer(self) -> "Explainer":
+        from capstext.inference.explanation.explainer import Explainer
+
+        return Explainer(self._bundle, self._scorer, self._threads)
 
     @cached_property
     def _known_words(self) -> Container[str]:

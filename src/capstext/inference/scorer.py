@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnxruntime
 
+from capstext.config import Config
 from capstext.inference.inputs import blocks, sentence_length
 from capstext.inference.votes import NgramVotes
 from capstext.inference.word_cache import Tables, WordCache
@@ -24,6 +25,7 @@ logger = logging.getLogger(__name__)
 _BATCH_WORDS = 768
 # The paper's capsule tagger routes 160 capsules for each word, so it takes fewer at a time.
 _ROUTED_BATCH_WORDS, _ROUTED_WINDOW_WORDS = 32, 256
+_LSTM_REACH = 32
 
 
 class Scores(NamedTuple):
@@ -45,12 +47,11 @@ class Scorer:
 
     def __init__(self, bundle: Bundle, threads: int) -> None:
         self.featuriser = _featuriser(bundle)
-        self._word_session = _session(bundle.word_graph, threads)
-        self._session = _session(bundle.graph, threads)
+        self._word_session = open_session(bundle.word_graph, threads)
+        self._session = open_session(bundle.graph, threads)
         self.label_count: int = self._session.get_outputs()[0].shape[-1]
-        # A tagger's windows overlap by as far as its convolutions can see.
         config = bundle.manifest.config
-        self._context = max(sum(config.dilations), 32)
+        self.reach = _reach(config)
         self._batch_words, self._window_words = _BATCH_WORDS, WINDOW_WORDS
         if config.uses_margin_loss and bundle.manifest.task == "tag":
             self._batch_words, self._window_words = _ROUTED_BATCH_WORDS, _ROUTED_WINDOW_WORDS
@@ -59,49 +60,66 @@ class Scorer:
         if self.featuriser.spellings:
             self._spelling_table = bundle.arrays["embedder.spelling_table"].astype(np.float32)
         ngrams = self.featuriser.ngrams
-        self._votes = NgramVotes.from_arrays(ngrams, bundle.arrays) if ngrams else None
+        self.votes = NgramVotes.from_arrays(ngrams, bundle.arrays) if ngrams else None
         self._cache = WordCache(self.featuriser.words_of, self._describe)
 
     def score(self, inputs: Iterable[Any]) -> Iterator[Scores]:
         """Score texts, or a tagger's token lists, a block at a time."""
-        if self.featuriser.task == "tag":
-            return map(self._score_block, blocks(inputs, sentence_length))
-        return (self._score_block(map(str.split, texts)) for texts in blocks(inputs, len))
+        tagging = self.featuriser.task == "tag"
+        for block in blocks(inputs, sentence_length if tagging else len):
+            yield self.score_numbered(*self.look_up(block if tagging else map(str.split, block)))
 
-    def _score_block(self, inputs: Iterable[Sequence[str]]) -> Scores:
+    def look_up(self, inputs: Iterable[Sequence[str]]) -> tuple[Bags, Tables]:
+        """Lists of chunks as word numbers, with the tables that those index."""
         numbered, tables = self._cache.look_up(inputs)
-        if self.featuriser.task == "tag":
-            return Scores(self._score_words(numbered, tables), None, numbered.sizes)
         if most := self.featuriser.max_length:
             warn_of_cuts(numbered.sizes, most)
-            numbered = numbered.first(most)
+        return numbered, tables
+
+    def score_numbered(self, numbered: Bags, tables: Tables) -> Scores:
+        if self.featuriser.task == "tag":
+            return Scores(self._score_words(numbered, tables), None, numbered.sizes)
+        numbered = numbered.first(self.featuriser.max_length)
         windows = cut_windows(numbered)
         network = np.empty((len(windows.sizes), self.label_count), np.float32)
-        for batch, scores in self._run(numbered, windows.starts, windows.sizes, tables):
+        batches = self.run(self._session, numbered, windows.starts, windows.sizes, tables)
+        for batch, (scores,) in batches:
             network[batch] = scores
-        votes = None
-        if self._votes:
-            texts = Bags(numbered.ids, windows.sizes, windows.starts)
-            votes = self._votes.scores(texts, tables) if len(texts) else network
-            votes = _mean_per_text(votes, windows, numbered.sizes)
-        return Scores(_mean_per_text(network, windows, numbered.sizes), votes, numbered.sizes)
+        votes = self.vote(numbered, windows, tables)
+        return Scores(mean_per_text(network, windows, numbered.sizes), votes, numbered.sizes)
+
+    def vote(self, numbered: Bags, windows: Windows, tables: Tables) -> Floats | None:
+        if self.votes is None:
+            return None
+        if not len(windows.sizes):
+            return np.zeros((len(numbered), self.label_count), np.float32)
+        votes = self.votes.scores(Bags(numbered.ids, windows.sizes, windows.starts), tables)
+        return mean_per_text(votes, windows, numbered.sizes)
+
+    def blank_row(self) -> Floats:
+        """The network's table row for a word with no vector and no features."""
+        inputs = self._word_session.get_inputs()
+        zeros = {each.name: np.zeros((1, each.shape[1]), np.float32) for each in inputs}
+        row: Floats = self._word_session.run(None, zeros)[0]
+        return row
 
     def _score_words(self, sentences: Bags, tables: Tables) -> Floats:
         owners, starts, sizes = cut_windows(sentences, self._window_words)
-        before = np.minimum(starts - sentences.starts[owners], self._context)
+        before = np.minimum(starts - sentences.starts[owners], self.reach)
         after = np.minimum(
-            (sentences.starts + sentences.sizes)[owners] - starts - sizes, self._context
+            (sentences.starts + sentences.sizes)[owners] - starts - sizes, self.reach
         )
         result = np.empty((len(sentences.ids), self.label_count), np.float32)
-        for batch, scores in self._run(sentences, starts - before, before + sizes + after, tables):
+        windows = starts - before, before + sizes + after
+        for batch, (scores,) in self.run(self._session, sentences, *windows, tables):
             firsts = np.arange(0, len(scores), len(scores) // len(batch)) + before[batch]
             result[spans(starts[batch], sizes[batch])] = scores[spans(firsts, sizes[batch])]
         return result
 
-    def _run(
-        self, inputs: Bags, starts: Integers, sizes: Integers, tables: Tables
-    ) -> Iterator[tuple[Integers, Floats]]:
-        """Run windows in batches of similar length. Yields which windows, and their scores."""
+    def run(
+        self, session: Any, inputs: Bags, starts: Integers, sizes: Integers, tables: Tables
+    ) -> Iterator[tuple[Integers, list[Floats]]]:
+        """Run windows in batches of similar length. Yields which windows, and their outputs."""
         table = tables["network"].reshape(-1, tables["network"].shape[-1])
         order = (-sizes).argsort()
         first = 0
@@ -110,7 +128,7 @@ class Scorer:
             batch = order[first : first + max(1, self._batch_words // longest)]
             first += len(batch)
             words = padded(inputs.ids, starts[batch], sizes[batch]).astype(np.int64)
-            yield batch, self._session.run(None, {"table": table, "words": words})[0]
+            yield batch, session.run(None, {"table": table, "words": words})
 
     def _describe(self, words: Sequence[str]) -> Tables:
         featuriser, inputs = self.featuriser, {}
@@ -121,7 +139,7 @@ class Scorer:
         if featuriser.forms:
             inputs["form"] = self._form_table[featuriser.forms.bags(words).ids].astype(np.float32)
         tables = {"network": self._word_session.run(None, inputs)[0]}
-        return tables | self._votes.describe(words) if self._votes else tables
+        return tables | self.votes.describe(words) if self.votes else tables
 
 
 def warn_of_cuts(sizes: Integers, most: int) -> None:
@@ -134,12 +152,19 @@ def warn_of_cuts(sizes: Integers, most: int) -> None:
         )
 
 
-def _mean_per_text(scores: Floats, windows: Windows, text_sizes: Integers) -> Floats:
+def mean_per_text(scores: Floats, windows: Windows, text_sizes: Integers) -> Floats:
     if len(scores) == len(text_sizes) and text_sizes.all():
         return scores
     means = np.zeros((len(text_sizes), scores.shape[1]))
     np.add.at(means, windows.owners, scores * (windows.sizes / text_sizes[windows.owners])[:, None])
     return means.astype(np.float32)
+
+
+def _reach(config: Config) -> int:
+    """How many words on each side bear on a tag. An LSTM has no bound, but its memory fades."""
+    if config.arch == "lstm":
+        return _LSTM_REACH
+    return config.window // 2 if config.preset == "paper" else sum(config.dilations)
 
 
 def _featuriser(bundle: Bundle) -> Featuriser:
@@ -162,7 +187,7 @@ def _featuriser(bundle: Bundle) -> Featuriser:
     return replace(Featuriser.of(manifest.task, manifest.config, pretrained), **indexes)
 
 
-def _session(graph: bytes, threads: int) -> Any:
+def open_session(graph: bytes, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # it would keep a plan for every batch shape

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capstext.inference.word_cache import Tables
-from capstext.text.bags import Bags, Floats
+from capstext.text.bags import Bags, Floats, Integers
 from capstext.text.features import FeatureIndex, pair_keys
 
 
@@ -42,11 +42,40 @@ class NgramVotes:
 
     def scores(self, texts: Bags, tables: Tables) -> Floats:
         """[texts, classes], for texts of at least one word."""
+        pairs = Bags(self._pair_rows(texts, tables), texts.sizes, texts.starts)
+        sums = texts.sum(tables["votes"]) + pairs.sum(self.pair_table)
+        scores: Floats = sums[:, :-1] / _norms(sums[:, -1:]) + self.bias
+        return scores
+
+    def terms(self, texts: Bags, tables: Tables, classes: Integers) -> tuple[Floats, Floats]:
+        """Each word's share [words, 2], and the bias [texts, 2], of the `classes` [texts, 2].
+
+        They are measured from the mean over all classes. A pair's two words get half each.
+        """
+        owners = texts.owners()
+        own, own_weights = _centred(tables["votes"], texts.ids, classes[owners])
+        pair_rows = self._pair_rows(texts, tables)
+        pairs, pair_weights = _centred(self.pair_table, pair_rows, classes[owners])
+        halves = pairs / 2
+        halves[texts.starts] = 0  # a first word has no partner
+        own += pairs - halves
+        own[:-1] += halves[1:]
+        norms = _norms(np.add.reduceat(own_weights + pair_weights, texts.starts))
+        return own / norms[owners, None], self.bias[classes] - self.bias.mean()
+
+    def _pair_rows(self, texts: Bags, tables: Tables) -> Integers:
         keys = pair_keys(tables["form"].take(texts.ids), texts.starts)
         rows = self.pairs.searchsorted(keys)
         rows *= self.pairs.take(rows, mode="clip") == keys
-        sums = texts.sum(tables["votes"]) + Bags(rows, texts.sizes, texts.starts).sum(
-            self.pair_table
-        )
-        scores: Floats = sums[:, :-1] / np.sqrt(np.maximum(sums[:, -1:], 1e-6)) + self.bias
-        return scores
+        return rows
+
+
+def _norms(squares: Floats) -> Floats:
+    return np.sqrt(np.maximum(squares, 1e-6))
+
+
+def _centred(table: Floats, rows: Integers, classes: Integers) -> tuple[Floats, Floats]:
+    """The rows' votes for `classes` less their mean vote, and their squared weights."""
+    used, places = np.unique(rows, return_inverse=True)
+    means = table[used, :-1].mean(1)[places]
+    return table[rows[:, None], classes] - means[:, None], table[rows, -1]

@@ -77,4 +77,5 @@ class Bundle:
     vocabulary: dict[str, list[str]]  # the names of each table's rows
     word_graph: bytes = field(repr=False)  # ONNX: what depends on a word alone
     graph: bytes = field(repr=False)  # ONNX: from those word rows to scores
+    terms_graph: bytes | None = field(default=None, repr=False)  # ONNX: scores, split by word
     tokenizer_json: str | None = field(default=None, repr=False)

@@ -15,8 +15,8 @@ from capstext.storage.swap import replace_folder
 
 _MANIFEST, _CARD = "model.json", "README.md"
 _WEIGHTS, _VOCABULARY, _TOKENIZER = "weights.safetensors", "vocabulary.json", "tokenizer.json"
-_WORD_GRAPH, _GRAPH = "words.onnx", "graph.onnx"
-_OWN_FILES = {_MANIFEST, _CARD, _WEIGHTS, _VOCABULARY, _TOKENIZER, _WORD_GRAPH, _GRAPH}
+_GRAPHS = _WORD_GRAPH, _GRAPH, _TERMS_GRAPH = "words.onnx", "graph.onnx", "terms.onnx"
+_OWN_FILES = {_MANIFEST, _CARD, _WEIGHTS, _VOCABULARY, _TOKENIZER, *_GRAPHS}
 _FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
@@ -66,6 +66,8 @@ def write_model(bundle: Bundle, folder: Path) -> None:
         _WORD_GRAPH: bundle.word_graph,
         _GRAPH: bundle.graph,
     }
+    if bundle.terms_graph is not None:
+        files[_TERMS_GRAPH] = bundle.terms_graph
     if bundle.tokenizer_json is not None:
         files[_TOKENIZER] = bundle.tokenizer_json.encode()
     header = {
@@ -110,6 +112,7 @@ def read_model(folder: Path) -> Bundle:
             vocabulary=json.loads(files[_VOCABULARY]),
             word_graph=files[_WORD_GRAPH],
             graph=files[_GRAPH],
+            terms_graph=files.get(_TERMS_GRAPH),
             tokenizer_json=files[_TOKENIZER].decode() if _TOKENIZER in files else None,
         )
     except (KeyError, TypeError, ValueError) as error:

@@ -69,5 +69,6 @@ def _figure(panels: _Panels, x_name: str, part: str) -> Figure:
             handles[system] = axes.errorbar(x, y, deviation, marker=".", **look)  # type: ignore[arg-type]
     if systems[0]:
         names = [printable(", ".join(map("=".join, system))) for system in handles]
-        figure.legend(handles.values(), names, loc="outside lower center", ncols=2, frameon=False)
+        lines_drawn = [bars.lines[0] for bars in handles.values()]
+        figure.legend(lines_drawn, names, loc="outside lower center", ncols=2, frameon=False)
     return figure

@@ -45,8 +45,8 @@ class Table:
         """A pair of numbers takes two columns."""
         columns: list[list[Any]] = []
         for name, *cells in zip(self.columns, *self.rows, strict=True):
-            fields = next((cell._fields for cell in cells if isinstance(cell, tuple)), None)
-            for n, field in enumerate(fields or ()):
+            fields = next((c._fields for c in cells if isinstance(c, Spread | Interval)), ())
+            for n, field in enumerate(fields):
                 columns.append([f"{name} {field}", *(cell and cell[n] for cell in cells)])
             if not fields:
                 columns.append([name, *cells])
@@ -54,7 +54,7 @@ class Table:
         return csv_text(([round(c, 4) if type(c) is float else c for c in r] for r in rows), ",")
 
     def as_text(self) -> list[list[str]]:
-        return [[_as_text(cell) for cell in row] for row in (self.columns, *self.rows)]
+        return [list(map(printable, self.columns)), *(list(map(_as_text, r)) for r in self.rows)]
 
     def _text_columns(self) -> list[bool]:
         count = len(self.columns)

@@ -189,9 +189,9 @@ class _Loader:
         }
 
     def _word_sources(self, config: Config, fraction: float) -> tuple[WordSources, str]:
-        wordnet = config.augment == "wordnet" and [config.wordnet]
-        key = self._partition(fraction), config.preset, config.vectors, config.extra_words
-        if (key := (*key, str(wordnet))) not in self._sources:
+        vectors = config.preset, config.vectors, config.extra_words
+        key = self._partition(fraction), *vectors, config.augment == "wordnet", config.wordnet
+        if key not in self._sources:
             # Dev and test words keep their vectors too, as they would in the whole table.
             data, words = self._read(fraction), Counter[str]()
             for corpus in filter(None, (data.train, data.dev, data.test)):

@@ -49,10 +49,14 @@ class Featuriser:
             return [simplify(word) if self.as_published else word]
         if chunk.isalnum() and chunk.isascii():  # by far the commonest kind
             return [clip(chunk.lower())]
+        return list(map(clip, self.unclipped_words(chunk)))
+
+    def unclipped_words(self, chunk: str) -> list[str]:
+        """A classifier's words at full length; together they spell the normalised chunk."""
         words = split_chunk(chunk)
-        if not chunk.isascii():
-            words = [part for word in words for part in self._cut_if_unspaced(word)]
-        return list(map(clip, words))
+        if chunk.isascii():
+            return words
+        return [part for word in words for part in self._cut_if_unspaced(word)]
 
     def _cut_if_unspaced(self, word: str) -> list[str]:
         if not is_unspaced(word):

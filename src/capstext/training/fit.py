@@ -81,6 +81,7 @@ def fit(
         vocabulary={"words": sorted(set(map(str.lower, words)))} if words else {},
         word_graph=export.word_graph(network),
         graph=export.batch_graph(network, len(labels)),
+        terms_graph=fast.terms_graph(network, len(labels)),
     )
     return _with_word_inputs(bundle, featuriser)
 

@@ -1,4 +1,4 @@
-"""The two graphs of a fast network: one run once per distinct word, and one run per batch."""
+"""A fast network's graphs: one run per distinct word, one per batch, and one that explains."""
 
 import numpy as np
 import torch
@@ -9,7 +9,11 @@ from capstext.nn import heads
 from capstext.nn.embedders import Embedder
 from capstext.nn.encoders import ConvolutionEncoder, LstmEncoder
 from capstext.nn.networks import Network
-from capstext.training.export.capsules import text_capsule_scores, word_capsule_scores
+from capstext.training.export.capsules import (
+    text_capsule_scores,
+    text_capsule_terms,
+    word_capsule_scores,
+)
 from capstext.training.export.graph import Graph, Shape, Value
 from capstext.training.export.layers import linear, lstm_states, word_mask
 
@@ -39,8 +43,8 @@ def word_graph(network: Network) -> bytes:
     return graph.finish(table=(rows.reshape(0, -1, width), ["words", "rows per word", width]))
 
 
-def batch_graph(network: Network, labels: int) -> bytes:
-    """The word `table`, and each position's word in it, 0 for padding -> `scores`."""
+def _encoded(network: Network) -> tuple[Value, Value]:
+    """[batch, positions, features] and the word mask, in a new graph."""
     graph, width, encoder = Graph(), network.embedder.features, network.encoder
     assert isinstance(encoder, ConvolutionEncoder | LstmEncoder)
     table = graph.input("table", ["rows", width])
@@ -54,8 +58,12 @@ def batch_graph(network: Network, labels: int) -> bytes:
         encoded = table.op("Gather", words)  # [batch, positions, width]
     if isinstance(encoder, LstmEncoder):
         encoded = lstm_states([encoder.rightward, encoder.leftward], encoded, keep)
+    return encoded, keep
 
-    head = network.head
+
+def batch_graph(network: Network, labels: int) -> bytes:
+    """The word `table`, and each position's word in it, 0 for padding -> `scores`."""
+    (encoded, keep), head = _encoded(network), network.head
     shape: Shape = ["batch", labels]
     if isinstance(head, heads.TextCapsuleHead):
         scores = text_capsule_scores(head, encoded, _penalty(keep))
@@ -63,12 +71,26 @@ def batch_graph(network: Network, labels: int) -> bytes:
         scores = linear((encoded + _penalty(keep)).op("ReduceMax", [1], keepdims=0), head)
     else:
         assert isinstance(head, heads.WordLinearHead | heads.WordCapsuleHead)
-        flat = encoded.reshape(-1, encoder.features)
+        assert isinstance(network.encoder, ConvolutionEncoder | LstmEncoder)
+        flat = encoded.reshape(-1, network.encoder.features)
         scores = (
             linear(flat, head) if isinstance(head, nn.Linear) else word_capsule_scores(head, flat)
         )
         shape = ["batch * positions", labels]
-    return graph.finish(scores=(scores, shape))
+    return encoded.graph.finish(scores=(scores, shape))
+
+
+def terms_graph(network: Network, labels: int) -> bytes | None:
+    """As `batch_graph`, with each class capsule's length split into `biases` and `terms`."""
+    if not isinstance(network.head, heads.TextCapsuleHead):
+        return None
+    encoded, keep = _encoded(network)
+    scores, biases, terms = text_capsule_terms(network.head, encoded, _penalty(keep))
+    return encoded.graph.finish(
+        scores=(scores, ["batch", labels]),
+        biases=(biases, ["batch", labels]),
+        terms=(terms, ["batch", labels, "positions"]),
+    )
 
 
 def _penalty(keep: Value) -> Value:

@@ -1,0 +1,82 @@
+"""`capstext explain`."""
+
+import json
+from heapq import nlargest
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import capstext
+from capstext.cli.options import AsJson, ModelFolder, Pretokenized
+from capstext.cli.scores import aligned
+from capstext.text.printable import printable
+
+if TYPE_CHECKING:
+    from capstext.inference.explanation.results import Explanation
+
+_LISTED_WORDS = 12
+_MEANINGS = {
+    "routing": "By routing: each word's exact share of the class capsule's length.",
+    "occlusion": "By occlusion: how far the probability falls without each word.",
+}
+
+
+def explain(
+    folder: ModelFolder,
+    text: Annotated[str, typer.Option(help="The text, or a tagger's sentence.")],
+    as_json: AsJson = False,
+    against: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="Contrast with this, not the runner-up.")
+    ] = None,
+    token: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="A tagger's word, from 0; by default the least certain."),
+    ] = None,
+    pretokenized: Pretokenized = False,
+) -> None:
+    """Show which words made a prediction."""
+    model = capstext.load(folder)
+    given = text.split() if pretokenized and model.task == "tag" else text
+    (result,) = model.explain([given], against=against, token=token)
+    if as_json:
+        print(json.dumps(result.to_dict()))
+        return
+    label, rival = printable(str(result.label)), printable(str(result.against))
+    if result.token is not None:
+        print(f"Word {result.token}, {printable(result.words[result.token].text)}: ", end="")
+    print(f"{label} ({result.confidence:.1%})")
+    _print_shaded(result, "contribution")
+    print(f"\nRather than {rival}")
+    _print_shaded(result, "contrast")
+    print(f"\n{_figures(result)}\n\n{_MEANINGS[result.method]}")
+
+
+def _print_shaded(result: "Explanation", field: str) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    from capstext.inference.explanation.display import shaded_parts
+
+    line = Text("  ")
+    for text, _, colour in shaded_parts(result, field):
+        line.append(text, colour and f"black on #{bytes(colour).hex()}")
+    Console().print(line, soft_wrap=True)
+
+
+def _figures(result: "Explanation") -> str:
+    """The words that count most, in the text's order."""
+    words = result.words
+    ranked = nlargest(_LISTED_WORDS, words, key=lambda w: abs(w.contribution) + abs(w.contrast))
+    listed = sorted(ranked, key=lambda word: word.start)
+    rows = [(word.text, word.contribution, word.contrast) for word in listed]
+    if result.bias is not None and result.margin_bias is not None:
+        if rest := len(words) - len(listed):
+            contribution = result.score - result.bias - sum(row[1] for row in rows)
+            contrast = result.margin - result.margin_bias - sum(row[2] for row in rows)
+            rows.append((f"({rest:,} other words)", contribution, contrast))
+        rows += [
+            ("(bias)", result.bias, result.margin_bias),
+            ("(total)", result.score, result.margin),
+        ]
+    cells = ([name, f"{first:+.3f}", f"{second:+.3f}"] for name, first, second in rows)
+    return aligned([["Word", "Contribution", "Contrast"], *cells])

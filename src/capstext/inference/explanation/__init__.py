@@ -1,0 +1,1 @@
+"""Which words made each prediction."""

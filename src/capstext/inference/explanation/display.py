@@ -1,0 +1,71 @@
+"""An explanation as shaded text. Blue speaks for the label, and orange against it."""
+
+from collections.abc import Iterator
+from html import escape
+
+from capstext.inference.explanation.results import Explanation, Word
+from capstext.text.printable import printable
+
+Colour = tuple[int, int, int]
+
+_FOR, _AGAINST = (96, 165, 250), (251, 146, 60)
+_FAINTEST = 0.05
+
+
+def shaded_parts(
+    explanation: Explanation, field: str, places: range | None = None
+) -> Iterator[tuple[str, Word | None, Colour | None]]:
+    """The words, and the spaces between them. The largest `field` gets the full colour."""
+    words = explanation.words
+    largest = max((abs(getattr(word, field)) for word in words), default=0) or 1
+    end = None
+    for word in words if places is None else words[places.start : places.stop]:
+        if end is not None and end < word.start:
+            yield " ", None, None
+        end, strength = word.end, getattr(word, field) / largest
+        yield printable(word.text), word, _colour(strength) if abs(strength) >= _FAINTEST else None
+
+
+def _colour(strength: float) -> Colour:
+    red, green, blue = (
+        round(255 - abs(strength) * (255 - full)) for full in (_FOR if strength > 0 else _AGAINST)
+    )
+    return red, green, blue
+
+
+def shaded_html(explanation: Explanation, field: str, places: range | None = None) -> str:
+    target = None if explanation.token is None else explanation.words[explanation.token]
+    parts = []
+    for text, word, colour in shaded_parts(explanation, field, places):
+        html = f"<u><b>{escape(text)}</b></u>" if word and word is target else escape(text)
+        if word and colour:
+            style = f"background:#{bytes(colour).hex()};color:#000"
+            html = f'<span style="{style}" title="{getattr(word, field):+.3f}">{html}</span>'
+        parts.append(html)
+    return "".join(parts)
+
+
+def notebook_html(explanation: Explanation) -> str:
+    label, against = (escape(printable(str(x))) for x in (explanation.label, explanation.against))
+    rows = (
+        (f"<b><bdi>{label}</bdi></b> ({explanation.confidence:.0%})", "contribution"),
+        (f"rather than <bdi>{against}</bdi>", "contrast"),
+    )
+    lines = "".join(
+        f'<div>{title}</div><div dir="auto">{shaded_html(explanation, field)}</div>'
+        for title, field in rows
+    )
+    # The classes keep MathJax 2 and 3 from reading $x$ as a formula.
+    style = "display:grid;grid-template-columns:max-content auto;gap:.3em 1em;margin:.5em 0"
+    return f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{lines}</div>'
+
+
+class Explanations(list[Explanation]):
+    """A list that a notebook shows as shaded text."""
+
+    _MOST_SHOWN = 50
+
+    def _repr_html_(self) -> str:
+        rest = len(self) - self._MOST_SHOWN
+        shown = "".join(map(notebook_html, self[: self._MOST_SHOWN]))
+        return shown + (f"<p>and {rest:,} more</p>" if rest > 0 else "")

@@ -1,0 +1,104 @@
+"""Terms for any model: how far a label's probability falls without each word."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from capstext.errors import CapstextError
+from capstext.inference.calibration import frequencies, probabilities
+from capstext.inference.explanation.terms import Terms, label_pairs
+from capstext.inference.inputs import blocks
+from capstext.inference.scorer import Scorer
+from capstext.inference.word_cache import Tables
+from capstext.storage.bundle import Manifest
+from capstext.text.bags import Bags, Floats, Integers, spans
+from capstext.text.windows import WINDOW_WORDS
+
+
+class Occlusion:
+    def __init__(self, manifest: Manifest, scorer: Scorer) -> None:
+        self._manifest, self._scorer = manifest, scorer
+
+    def of_texts(self, texts: Bags, tables: Tables, against: int | None) -> Terms:
+        """Each word is deleted in turn. Words past the model's `max_length` keep a zero."""
+        read = texts.first(self._scorer.featuriser.max_length)
+        if (longest := read.sizes.max()) > WINDOW_WORDS:
+            raise CapstextError(
+                f"A text has {longest:,} words. Occlusion runs the model once for each, and takes "
+                f"at most {WINDOW_WORDS:,}. Explain a part, or train the default capsule model."
+            )
+        shares = self._shares(texts, tables)
+        labels = label_pairs(shares, against)
+        scores = np.take_along_axis(shares, labels, 1)
+        shortened = (
+            np.delete(read.ids[start : start + size], place)
+            for start, size in zip(read.starts, read.sizes, strict=True)
+            for place in range(size)
+        )
+        owners, places = read.owners(), spans(texts.starts, read.sizes)
+        words = np.zeros((len(texts.ids), 2))
+        for part, variants in _in_parts(shortened):
+            left = np.take_along_axis(self._shares(variants, tables), labels[owners[part]], 1)
+            words[places[part]] = scores[owners[part]] - left
+        return Terms(labels, scores[:, 0], scores, None, words)
+
+    def of_words(
+        self, sentences: Bags, tables: Tables, tokens: list[int] | None, against: int | None
+    ) -> tuple[Terms, Integers]:
+        """For a word of each sentence, by default the least certain; it also gives their places.
+
+        Words are blanked rather than deleted, so that the others keep their places.
+        """
+        (full,) = sentences.sizes.nonzero()
+        starts, every = sentences.starts[full], self._shares(sentences, tables)
+        chosen = np.array(tokens or [0] * len(sentences))
+        if tokens is None and len(full):
+            chosen[full] = [part.argmin() for part in np.split(every.max(1), starts[1:])]
+        shares = np.tile(frequencies(self._manifest), (len(sentences), 1))
+        shares[full] = every[starts + chosen[full]]
+        labels = label_pairs(shares, against)
+
+        firsts = np.maximum(chosen[full] - self._scorer.reach, 0)
+        sizes = np.minimum(chosen[full] + self._scorer.reach + 1, sentences.sizes[full]) - firsts
+        places, words = spans(starts + firsts, sizes), np.zeros((len(sentences.ids), 2))
+        if len(full):
+            near = Bags.of(sentences.ids[places], sizes)
+            words[places] = self._blanking_costs(near, tables, chosen[full] - firsts, labels[full])
+        scores = np.take_along_axis(shares, labels, 1)
+        return Terms(labels, scores[:, 0], scores, None, words), chosen
+
+    def _blanking_costs(
+        self, near: Bags, tables: Tables, targets: Integers, labels: Integers
+    ) -> Floats:
+        """[words, 2]: what blanking each word takes from its sentence's target."""
+        used, ids = np.unique(np.append(near.ids, 0), return_inverse=True)
+        near, blank = Bags.of(ids[:-1], near.sizes), len(used)
+        tables = {"network": np.concatenate([tables["network"][used], self._scorer.blank_row()])}
+
+        def at_targets(inputs: Bags, owners: Integers) -> Floats:
+            shares = self._shares(inputs, tables)[inputs.starts + targets[owners]]
+            return np.take_along_axis(shares, labels[owners], 1)
+
+        blanked = (
+            np.where(np.arange(size) == place, blank, near.ids[start : start + size])
+            for start, size in zip(near.starts, near.sizes, strict=True)
+            for place in range(size)
+        )
+        owners = near.owners()
+        costs = at_targets(near, np.arange(len(near)))[owners]
+        for part, variants in _in_parts(blanked):
+            costs[part] -= at_targets(variants, owners[part])
+        return costs
+
+    def _shares(self, inputs: Bags, tables: Tables) -> Floats:
+        # Doubles keep the differences between probabilities that are all but 1.
+        scores = self._scorer.score_numbered(inputs, tables)
+        return probabilities(scores._replace(network=scores.network.astype(float)), self._manifest)
+
+
+def _in_parts(variants: Iterable[Integers]) -> Iterator[tuple[slice, Bags]]:
+    """A bounded number at a time, each part with its place among them all."""
+    done = 0
+    for part in blocks(variants, len):
+        sizes = np.fromiter(map(len, part), np.intp)
+        yield slice(done, done := done + len(part)), Bags.of(np.concatenate(part), sizes)

@@ -1,0 +1,80 @@
+"""Exact terms: a class capsule is a sum of votes, so its length is the sum of their projections."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from capstext.inference.calibration import probabilities
+from capstext.inference.explanation.terms import Terms, label_pairs
+from capstext.inference.scorer import Scorer, Scores, mean_per_text, open_session
+from capstext.inference.word_cache import Tables
+from capstext.storage.bundle import Bundle
+from capstext.text.bags import Bags, Floats, Integers, spans
+from capstext.text.windows import Windows, cut_windows
+
+# Past this many terms, the graph is run again once the labels are known, rather than keeping all.
+_MOST_KEPT = 20_000_000
+
+
+class RoutingTerms:
+    def __init__(self, bundle: Bundle, scorer: Scorer, threads: int) -> None:
+        assert bundle.terms_graph
+        self._manifest, self._scorer = bundle.manifest, scorer
+        self._session = open_session(bundle.terms_graph, threads)
+        self._scale = float(np.exp(bundle.arrays["head.log_scale"].item()))
+        calibration = bundle.manifest.calibration
+        # The change of length that moves the probabilities as much as one n-gram vote does.
+        self._vote_length = calibration.ngrams / (calibration.network * self._scale)
+
+    def __call__(self, texts: Bags, tables: Tables, against: int | None) -> Terms:
+        scorer, windows = self._scorer, cut_windows(texts)
+
+        def run() -> Iterator[tuple[Integers, list[Floats]]]:
+            return scorer.run(self._session, texts, windows.starts, windows.sizes, tables)
+
+        kept = list(run()) if len(texts.ids) * scorer.label_count <= _MOST_KEPT else []
+        network = np.empty((len(windows.sizes), scorer.label_count), np.float32)
+        for batch, (batch_scores, _, _) in kept or run():
+            network[batch] = batch_scores
+        scores = Scores(
+            mean_per_text(network, windows, texts.sizes),
+            scorer.vote(texts, windows, tables),
+            texts.sizes,
+        )
+        shares = probabilities(scores, self._manifest)
+        labels = label_pairs(shares, against)
+
+        wanted = labels[windows.owners]  # [windows, 2]
+        words = np.empty((len(texts.ids), 2), np.float32)
+        biases = np.empty((len(wanted), 2), np.float32)
+        for batch, (_, all_biases, all_terms) in kept or run():
+            sizes, picked = windows.sizes[batch], (np.arange(len(batch))[:, None], wanted[batch])
+            biases[batch] = all_biases[picked]
+            terms = all_terms[picked].transpose(0, 2, 1)  # [batch, positions, 2]
+            is_word = np.arange(terms.shape[1]) < sizes[:, None]
+            words[spans(windows.starts[batch], sizes)] = terms[is_word]
+        lengths = scores.network / self._scale
+        if scores.ngrams is not None and len(wanted):
+            lengths += self._vote_length * (scores.ngrams - scores.ngrams.mean(1, keepdims=True))
+            self._add_votes(words, biases, Bags.of(texts.ids, windows.sizes), tables, wanted)
+        return Terms(
+            labels,
+            shares.max(1),
+            np.take_along_axis(lengths, labels, 1),
+            mean_per_text(biases, windows, texts.sizes),
+            words * _share_of_text(windows, texts),
+        )
+
+    def _add_votes(
+        self, words: Floats, biases: Floats, windows: Bags, tables: Tables, wanted: Integers
+    ) -> None:
+        assert self._scorer.votes
+        word_votes, vote_biases = self._scorer.votes.terms(windows, tables, wanted)
+        words += self._vote_length * word_votes
+        biases += self._vote_length * vote_biases
+
+
+def _share_of_text(windows: Windows, texts: Bags) -> Floats:
+    """[words, 1]: how much each word's window counts in its text's mean."""
+    shares = (windows.sizes / texts.sizes[windows.owners]).astype(np.float32)
+    return np.repeat(shares, windows.sizes)[:, None]
