@@ -19,6 +19,7 @@ _MEASURES = {
     "sentence": "prediction:one_sentence",
     "start": "processes:start_up",
     "training": "training:training",
+    "paper": "paper_tagger:training_step",
     "memory": "processes:memory",
 }
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")

@@ -1,0 +1,100 @@
+"""On SST-2: do the words that `explain` ranks first matter, and what does explaining cost?"""
+
+import argparse
+import json
+import random
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import capstext
+from benchmarks.datasets import SETS, add_data_option
+from benchmarks.reporting import RESULTS, environment
+from benchmarks.speed.figures import Figure, Spread, in_turn, seconds, table
+
+DELETED = 3
+
+
+def main() -> None:
+    options = _parse()
+    train, scored = SETS["sst2"].split(options.data, options.split)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = options.model or Path(scratch)
+        if not options.model:
+            capstext.train(train.inputs, train.labels, seed=1, out=folder)
+        figures = [
+            *deletion(capstext.load(folder), scored.inputs),
+            _cost(folder, train.inputs, scored.inputs, options.repeats),
+        ]
+    records = [figure.record() for figure in figures]
+    out = options.out or RESULTS / f"explanations-{options.split}.json"
+    out.write_text(json.dumps({"figures": records, "run": environment()}, indent=1) + "\n")
+    print(table(records))
+
+
+def deletion(model: Any, texts: list[str]) -> list[Figure]:
+    """The mean fall of the predicted label's probability, over texts of more than three words."""
+    explained = [each for each in model.explain(texts) if len(each.words) > DELETED]
+    columns = [model.labels.index(each.label) for each in explained]
+
+    def falls(rows: Sequence[int], deleted: Sequence[Sequence[int]]) -> Any:
+        shortened = (
+            _without(explained[r], places) for r, places in zip(rows, deleted, strict=True)
+        )
+        left = model.predict_proba(shortened)[range(len(rows)), [columns[row] for row in rows]]
+        return np.array([explained[row].confidence for row in rows]) - left
+
+    def mean_fall(weights_of: Callable[[int], Any]) -> Spread:
+        rows = range(len(explained))
+        tops = [np.argsort(weights_of(row))[-DELETED:].tolist() for row in rows]
+        return Spread.of([float(falls(rows, tops).mean())])
+
+    def occlusion(row: int) -> Any:
+        count = len(explained[row].words)
+        return falls([row] * count, [[place] for place in range(count)])
+
+    draw = random.Random(0)
+    ours = mean_fall(lambda row: [word.contribution for word in explained[row].words])
+    chance = mean_fall(lambda row: [draw.random() for _ in explained[row].words])
+    figure = partial(Figure, "Deleting the top three words", "fall in probability", ours)
+    return [
+        figure("three random words", chance, at_least=4),
+        figure("occlusion's top three", mean_fall(occlusion), at_least=0.8),
+    ]
+
+
+def _without(explanation: Any, places: Sequence[int]) -> str:
+    text = explanation.text
+    for place in sorted(places, reverse=True):
+        word = explanation.words[place]
+        text = f"{text[: word.start]} {text[word.end :]}"
+    return text
+
+
+def _cost(folder: Path, warm_up: list[str], texts: list[str], repeats: int) -> Figure:
+    def microseconds(method: str) -> float:
+        call = getattr(capstext.load(folder, threads=1), method)
+        call(warm_up)
+        return 1e6 * seconds(lambda: call(texts)) / len(texts)
+
+    probes = {method: partial(microseconds, method) for method in ("explain", "predict")}
+    ours, peer = in_turn(probes, repeats).values()
+    return Figure("Explaining", "µs/sentence", ours, "predicting", peer, at_most=3)
+
+
+def _parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.explanations", description=__doc__)
+    add_data_option(parser)
+    parser.add_argument("--split", choices=["dev", "test"], default="test")
+    parser.add_argument("--model", type=Path, help="default: train one with the defaults")
+    parser.add_argument("--repeats", type=int, default=9, help="of the timing (default: 9)")
+    parser.add_argument("--out", type=Path, help="default: in benchmarks/results")
+    return parser.parse_args()
+
+
+if __name__ == "__main__":
+    main()
