@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from heapq import nlargest
 from statistics import fmean, stdev
 from typing import Any
 
@@ -38,6 +39,17 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+
+def commonest_confusions(result: Evaluation, most: int) -> list[tuple[str | int, str | int, int]]:
+    """The true label, the predicted one, and how often."""
+    errors = (
+        (true, guess, count)
+        for true, row in result.confusion.items()
+        for guess, count in row.items()
+        if count and guess != true
+    )
+    return nlargest(most, errors, key=lambda error: error[2])
 
 
 def score(
@@ -82,10 +94,15 @@ def label_order(label: str | int) -> tuple[bool, str | int]:
     return isinstance(label, str), label
 
 
+def confidence_bins(confidences: NDArray[np.floating]) -> NDArray[np.intp]:
+    return np.minimum((confidences * CALIBRATION_BINS).astype(np.intp), CALIBRATION_BINS - 1)
+
+
 def calibration_error(confidences: NDArray[np.floating], correct: NDArray[np.bool_]) -> float:
     """The gap between confidence and accuracy, averaged over equal-width confidence bins."""
-    bins = np.minimum((confidences * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
-    gaps = np.bincount(bins, weights=confidences.astype(np.float64) - correct)
+    gaps = np.bincount(
+        confidence_bins(confidences), weights=confidences.astype(np.float64) - correct
+    )
     return float(np.abs(gaps).sum() / len(correct))
 
 

@@ -15,7 +15,7 @@ from capstext.data.labelled import read_corpus
 from capstext.inference.scorer import Scorer, Scores
 from capstext.storage.folder import read_model
 from capstext.training.examples import Batches, Examples
-from capstext.training.fit import build_network
+from capstext.training.fit import restore_network
 
 PAPER = {"preset": "paper", "learning_rate": 0.003, "epochs": 6, "patience": 0}
 CASES = [
@@ -78,10 +78,7 @@ def test_it_reloads_with_the_vector_file_gone(case):
 def test_the_graph_matches_torch(case):
     bundle = read_model(case.folder)
     scorer = Scorer(bundle, threads=1)
-    network = build_network(bundle.manifest, scorer.featuriser).eval()
-    network.load_state_dict(
-        {name: torch.tensor(bundle.arrays[name]) for name in network.state_dict()}
-    )
+    network = restore_network(bundle, scorer.featuriser)
     labels = [["X"] * len(p) if isinstance(p, list) else "X" for p in case.probes]
     examples = Examples.of(read_corpus(case.probes, labels), scorer.featuriser, ["X"])
     batches = Batches(examples, scorer.featuriser, torch.device("cpu"))

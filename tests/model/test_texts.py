@@ -155,3 +155,8 @@ def test_the_word_cache_recovers_from_an_interruption():
         cache.look_up([["one", "stop"]])
     numbered, tables = cache.look_up([["one"]])
     assert tables["length"][numbered.ids].tolist() == [3]
+
+
+def test_evaluating_against_a_column_of_ids_is_refused(classifier):
+    with pytest.raises(capstext.CapstextError, match="3,000 labels that the model lacks"):
+        classifier.evaluate(["the soup"] * 3000, [f"id{n}" for n in range(3000)])

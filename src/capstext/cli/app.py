@@ -30,8 +30,10 @@ from capstext.cli.options import (
     TaskOption,
     TextColumn,
     Vectors,
+    check_outside,
     settings_of,
 )
+from capstext.cli.report import report
 from capstext.cli.scores import evaluation_text, validation_text
 from capstext.cli.study import study
 from capstext.config import Task
@@ -136,8 +138,8 @@ def predict(
     """Label texts or tag sentences."""
     if (file is not None) == (text is not None) and (file or sys.stdin.isatty()):
         raise CapstextError("Give one input: a FILE, - for standard input, or --text.")
-    if out and out.resolve().is_relative_to(folder.expanduser().resolve()):
-        raise CapstextError(f"{out} is inside the model's folder. Choose another place for --out.")
+    if out:
+        check_outside(out, folder)
     if file and " " in str(file) and not os.path.lexists(file):
         raise CapstextError(
             f"There is no file {file}. To label this as a text, put --text before it."
@@ -194,6 +196,7 @@ def evaluate(
 
 
 app.command()(explain)
+app.command()(report)
 app.command()(augment)
 app.command()(study)
 

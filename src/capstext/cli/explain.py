@@ -73,7 +73,7 @@ def _figures(result: "Explanation") -> str:
         if rest := len(words) - len(listed):
             contribution = result.score - result.bias - sum(row[1] for row in rows)
             contrast = result.margin - result.margin_bias - sum(row[2] for row in rows)
-            rows.append((f"({rest:,} other words)", contribution, contrast))
+            rows.append((f"({rest:,} more)", contribution, contrast))
         rows += [
             ("(bias)", result.bias, result.margin_bias),
             ("(total)", result.score, result.margin),

@@ -40,6 +40,11 @@ Pretokenized = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 
+def check_outside(out: Path, folder: Path) -> None:
+    if out.expanduser().resolve().is_relative_to(folder.expanduser().resolve()):
+        raise CapstextError(f"{out} is inside the model's folder. Choose another place for --out.")
+
+
 def settings_of(given: list[str] | None) -> dict[str, str]:
     return dict(key_and_value(setting, "--set", "epochs=10") for setting in given or ())
 

@@ -4,7 +4,8 @@ from statistics import fmean
 
 from rich.cells import cell_len
 
-from capstext.metrics import Evaluation
+from capstext.inference.evaluation import headline
+from capstext.metrics import Evaluation, commonest_confusions
 from capstext.storage.bundle import Validation
 from capstext.text.printable import printable
 
@@ -13,7 +14,7 @@ _LISTED_CONFUSIONS = 20
 
 
 def validation_text(validation: Validation, unit: str) -> str:
-    rows = _headline(validation)
+    rows = headline(validation)
     if validation.interval:
         low, high = validation.interval
         rows[0] = ["Accuracy, mean of folds", f"{fmean(validation.fold_accuracies):.1%}"]
@@ -28,25 +29,11 @@ def evaluation_text(result: Evaluation, unit: str) -> str:
     ]
     unseen = f", {result.unseen_count:,} of them unseen" if result.unseen_count else ""
     sections = (
-        f"Scores on {result.count:,} {unit}{unseen}\n{aligned(_headline(result))}",
+        f"Scores on {result.count:,} {unit}{unseen}\n{aligned(headline(result))}",
         aligned([["Label", "Precision", "Recall", "F1", "Count"], *per_label]),
         _confusion(result),
     )
     return "\n\n".join(sections)
-
-
-def _headline(result: Evaluation | Validation) -> list[list[str]]:
-    rows = [["Accuracy", f"{result.accuracy:.1%}"]]
-    if result.unseen_accuracy is not None:
-        rows.append(["Accuracy on unseen words", f"{result.unseen_accuracy:.1%}"])
-    if isinstance(result, Evaluation) and result.shuffled_accuracy is not None:
-        rows.append(["Accuracy, words shuffled", f"{result.shuffled_accuracy:.1%}"])
-    return [
-        *rows,
-        ["Macro F1", f"{result.macro_f1:.1%}"],
-        ["Calibration error", f"{result.calibration_error:.3f}"],
-        ["Majority baseline", f"{result.majority_baseline:.1%}"],
-    ]
 
 
 def _confusion(result: Evaluation) -> str:
@@ -63,13 +50,8 @@ def _confusion(result: Evaluation) -> str:
         ]
         title = "Confusion matrix (rows: true, columns: predicted)\n"
         return title + aligned([["", *heads], *rows])
-    errors = [
-        (count, f"{true} -> {guess}")
-        for true, row in matrix.items()
-        for guess, count in row.items()
-        if count and guess != true
-    ]
-    rows = [[pair, str(count)] for count, pair in sorted(errors, reverse=True)[:_LISTED_CONFUSIONS]]
+    errors = commonest_confusions(result, _LISTED_CONFUSIONS)
+    rows = [[f"{true} -> {guess}", str(count)] for true, guess, count in errors]
     return "Commonest confusions (true -> predicted; --json has the whole matrix)\n" + aligned(rows)
 
 

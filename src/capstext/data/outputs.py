@@ -1,9 +1,7 @@
 """Writing predictions in the chosen format, to standard output or safely to a file."""
 
 import json
-import os
 import re
-import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,6 +12,7 @@ from typing import BinaryIO, Literal
 from capstext.config import Task
 from capstext.data import conllu
 from capstext.data.inputs import Inputs, Record
+from capstext.data.replacing import replacing
 from capstext.data.spreadsheet import Grid, Prediction, csv_text, excel_sheet
 from capstext.errors import CapstextError
 from capstext.text.printable import printable
@@ -50,7 +49,7 @@ def open_writer(
     suffix = out.suffix.lower() if out else ""
     format = _choose_format(inputs, task, format, out)
     with ExitStack() as stack:
-        file = stack.enter_context(_replacing(out, inputs.path)) if out else None
+        file = stack.enter_context(replacing(out, inputs.path)) if out else None
 
         def emit(text: str) -> None:
             _emit(text, file, for_people=format == "table")
@@ -85,36 +84,6 @@ def _choose_format(inputs: Inputs, task: Task, asked: Format | None, out: Path |
     if out is None and sys.stdout.isatty():
         return "table"
     return "conllu" if inputs.is_conllu else "jsonl"
-
-
-@contextmanager
-def _replacing(out: Path, source: Path | None) -> Iterator[BinaryIO]:
-    try:
-        if out.exists() and not out.is_file():
-            # A pipe or a device cannot be replaced. For a folder, opening reports the mistake.
-            with out.open("wb") as file:
-                yield file
-            return
-        if source and out.exists() and out.samefile(source):
-            raise CapstextError(f"{out} is the input file. Give --out another name.")
-        target = out.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_name(f".{target.name[:50]}.{os.getpid()}.partial")
-        try:
-            with partial.open("wb") as file:
-                if target.exists():
-                    shutil.copymode(target, partial)
-                yield file
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise CapstextError(
-            f"Cannot write {out}: {error.strerror or error}. "
-            "Check the path, its permissions and the free space."
-        ) from None
 
 
 def _emit(text: str, file: BinaryIO | None, *, for_people: bool) -> None:

@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 from capstext import metrics
 from capstext.data.corpus import Corpus, Label, TaggedCorpus, TextCorpus, inputs_of, labels_of
 from capstext.data.splits import text_hashes
+from capstext.errors import CapstextError
 from capstext.inference.calibration import probabilities
 from capstext.inference.scorer import Scorer, Scores
-from capstext.storage.bundle import Manifest
+from capstext.storage.bundle import Manifest, Validation
 from capstext.text.featuriser import Featuriser
+from capstext.text.limits import MOST_LABELS
 from capstext.text.printable import some_of
 from capstext.text.words import clip, normalise
 
@@ -61,12 +63,27 @@ def evaluate(scored: Scored, manifest: Manifest) -> metrics.Evaluation:
     )
 
 
+def headline(result: metrics.Evaluation | Validation) -> list[list[str]]:
+    """The main scores, each with its name, for people to read."""
+    rows = [["Accuracy", f"{result.accuracy:.1%}"]]
+    if result.unseen_accuracy is not None:
+        rows.append(["Accuracy on unseen words", f"{result.unseen_accuracy:.1%}"])
+    if isinstance(result, metrics.Evaluation) and result.shuffled_accuracy is not None:
+        rows.append(["Accuracy, words shuffled", f"{result.shuffled_accuracy:.1%}"])
+    return [
+        *rows,
+        ["Macro F1", f"{result.macro_f1:.1%}"],
+        ["Calibration error", f"{result.calibration_error:.3f}"],
+        ["Majority baseline", f"{result.majority_baseline:.1%}"],
+    ]
+
+
 def shuffled(corpus: Corpus, featuriser: Featuriser) -> Corpus:
     """Each example's words in a random order, the same on every call. Tags move with them."""
     if isinstance(corpus, TextCorpus):
         texts = [featuriser.words_in(text) for text in corpus.texts]
-        return replace(corpus, texts=[" ".join(words[n] for n in _order(words)) for words in texts])
-    orders = list(map(_order, corpus.sentences))
+        return replace(corpus, texts=[" ".join(w[n] for n in shuffled_order(w)) for w in texts])
+    orders = list(map(shuffled_order, corpus.sentences))
     return replace(
         corpus,
         sentences=[
@@ -76,7 +93,7 @@ def shuffled(corpus: Corpus, featuriser: Featuriser) -> Corpus:
     )
 
 
-def _order(words: list[str]) -> list[int]:
+def shuffled_order(words: list[str]) -> list[int]:
     seed = " ".join(words).lower().encode(errors="replace")
     return random.Random(seed).sample(range(len(words)), len(words))
 
@@ -92,6 +109,11 @@ def with_model_labels(corpus: Corpus, labels: Sequence[Label]) -> Corpus:
     same = {label: label for label in labels}  # 1 finds True
     counts = Counter(label for label in labels_of(corpus) if label is not None)
     if unknown := [label for label in counts if key(label) not in known and label not in same]:
+        if len(unknown) > MOST_LABELS:  # the confusion matrix grows with their square
+            raise CapstextError(
+                f"The data has {len(unknown):,} labels that the model lacks, over the limit of "
+                f"{MOST_LABELS:,}. Check {'--tag-column' if tagged else '--label-column'}."
+            )
         logger.warning(
             "%d %s have a label that the training data lacks (%s); they count as errors.",
             sum(counts[label] for label in unknown),

@@ -35,8 +35,13 @@ class CapsuleHead(nn.Module):
         # Couplings start at 1 / labels. Without this, many labels would each get too faint a vote.
         self.gain = labels / 2
 
-    def scores(self, capsules: Tensor, activation: Tensor) -> Tensor:
-        totals = self.classes.totals(capsules, activation=activation * self.gain)
+    def voters(self, encoded: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """The primary capsules and their activations, as routing takes them."""
+        raise NotImplementedError
+
+    def forward(self, encoded: Tensor, mask: Tensor) -> Tensor:
+        capsules, activation = self.voters(encoded, mask)
+        totals = self.classes.totals(capsules, activation=activation)
         scores: Tensor = torch.linalg.vector_norm(totals, dim=-1) * self.log_scale.exp()
         return scores
 
@@ -48,10 +53,10 @@ class TextCapsuleHead(CapsuleHead):
         super().__init__(features, labels, config, scale=12.0, spread=0.05)
         self.attention = nn.Linear(features, config.primary_capsules)
 
-    def forward(self, encoded: Tensor, mask: Tensor) -> Tensor:
+    def voters(self, encoded: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         # Padding gets an activation of exactly zero, so routing needs no mask of its own.
         attention = self.attention(encoded).masked_fill(~mask[..., None], -math.inf)
-        return self.scores(self.primary(encoded), attention.softmax(1))
+        return self.primary(encoded), attention.softmax(1) * self.gain
 
 
 class WordCapsuleHead(CapsuleHead):
@@ -60,9 +65,9 @@ class WordCapsuleHead(CapsuleHead):
     def __init__(self, features: int, labels: int, config: Config) -> None:
         super().__init__(features, labels, config, scale=3.0, spread=0.1)
 
-    def forward(self, encoded: Tensor, mask: Tensor) -> Tensor:
+    def voters(self, encoded: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         capsules = self.primary(encoded[mask][None])[0]  # [words, I, K]
-        return self.scores(capsules, capsules.new_ones(capsules.shape[:2]))
+        return capsules, capsules.new_full(capsules.shape[:2], self.gain)
 
 
 class MaxPoolHead(nn.Linear):

@@ -1,8 +1,9 @@
-"""The largest text that capstext accepts."""
+"""The largest text, and the most labels, that capstext accepts."""
 
 from capstext.errors import CapstextError
 
 MAX_TEXT_BYTES = 10_000_000
+MOST_LABELS = 2000
 
 
 def check_size(text: str, where: str) -> None:

@@ -97,6 +97,14 @@ def build_network(manifest: Manifest, featuriser: Featuriser) -> Network:
     )
 
 
+def restore_network(bundle: Bundle, featuriser: Featuriser) -> Network:
+    """A saved model's network, in torch again and ready to predict."""
+    with _generator_lock, torch.random.fork_rng([]):
+        network = build_network(bundle.manifest, featuriser)
+    network.load_state_dict({key: torch.tensor(bundle.arrays[key]) for key in network.state_dict()})
+    return network.eval()
+
+
 def _follow(epochs: Iterator[Epoch], stage: str, most: int) -> tuple[Epoch, ...]:
     """Run the epochs, and report each."""
     history, note = [], ""

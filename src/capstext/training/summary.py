@@ -11,11 +11,11 @@ from capstext.data.corpus import Corpus, Label, TaggedCorpus, chunks_of, labels_
 from capstext.errors import CapstextError
 from capstext.text.bags import Integers
 from capstext.text.featuriser import Featuriser, WordNumbers
+from capstext.text.limits import MOST_LABELS
 from capstext.text.printable import some_of
 
 logger = logging.getLogger(__name__)
 
-MOST_LABELS = 2000
 _MOST_LONE_EXAMPLES = 20
 
 

@@ -13,33 +13,34 @@ _FAINTEST = 0.05
 
 
 def shaded_parts(
-    explanation: Explanation, field: str, places: range | None = None
+    explanation: Explanation, field: str
 ) -> Iterator[tuple[str, Word | None, Colour | None]]:
     """The words, and the spaces between them. The largest `field` gets the full colour."""
     words = explanation.words
     largest = max((abs(getattr(word, field)) for word in words), default=0) or 1
     end = None
-    for word in words if places is None else words[places.start : places.stop]:
+    for word in words:
         if end is not None and end < word.start:
             yield " ", None, None
         end, strength = word.end, getattr(word, field) / largest
-        yield printable(word.text), word, _colour(strength) if abs(strength) >= _FAINTEST else None
+        yield printable(word.text), word, colour(strength) if abs(strength) >= _FAINTEST else None
 
 
-def _colour(strength: float) -> Colour:
+def colour(strength: float) -> Colour:
+    """From full orange at -1, through white, to full blue at 1."""
     red, green, blue = (
         round(255 - abs(strength) * (255 - full)) for full in (_FOR if strength > 0 else _AGAINST)
     )
     return red, green, blue
 
 
-def shaded_html(explanation: Explanation, field: str, places: range | None = None) -> str:
+def shaded_html(explanation: Explanation, field: str) -> str:
     target = None if explanation.token is None else explanation.words[explanation.token]
     parts = []
-    for text, word, colour in shaded_parts(explanation, field, places):
+    for text, word, shade in shaded_parts(explanation, field):
         html = f"<u><b>{escape(text)}</b></u>" if word and word is target else escape(text)
-        if word and colour:
-            style = f"background:#{bytes(colour).hex()};color:#000"
+        if word and shade:
+            style = f"background:#{bytes(shade).hex()};color:#000"
             html = f'<span style="{style}" title="{getattr(word, field):+.3f}">{html}</span>'
         parts.append(html)
     return "".join(parts)

@@ -118,13 +118,13 @@ class SentenceCapsuleHead(nn.Module):
             if spread > 0:
                 layer.convolution.weight *= _PRIMARY_SPREAD / spread
 
-    def capsules(self, streams: list[Tensor]) -> Tensor:
+    def capsules(self, streams: list[Tensor], mask: Tensor) -> Tensor:
         """[batch, capsules, dimensions]"""
         parts = [layer(stream) for layer, stream in zip(self.primary, streams, strict=True)]
         return torch.cat(parts, 1).flatten(1, 2)
 
     def forward(self, streams: list[Tensor], mask: Tensor) -> Tensor:
-        return self.classes.scores(self.capsules(streams))
+        return self.classes.scores(self.capsules(streams, mask))
 
 
 class BranchPoolHead(nn.Module):

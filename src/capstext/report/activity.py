@@ -1,0 +1,107 @@
+"""What a network's layers do on one input. This runs it in torch again."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from capstext.data.corpus import Corpus, TaggedCorpus, TextCorpus
+from capstext.nn.convolution import convolve
+from capstext.nn.encoders import ConvolutionEncoder
+from capstext.nn.functional import squash
+from capstext.nn.heads import CapsuleHead
+from capstext.nn.networks import Network
+from capstext.nn.paper.classifiers import Branches, SentenceCapsuleHead, StagedEncoder
+from capstext.nn.paper.taggers import WindowCapsuleHead, WindowEncoder
+from capstext.nn.routing import totals_and_couplings
+from capstext.text.bags import Floats
+from capstext.text.featuriser import Featuriser
+from capstext.training.examples import Batches, Examples
+
+_SHOWN_CAPSULES = 12
+
+
+class Responses(NamedTuple):
+    ngrams: list[str]
+    values: Floats  # [n-grams, filters]
+
+
+class Routing(NamedTuple):
+    classes: Floats  # [labels, dimensions], squashed
+    voters: list[str]  # words, or the longest primary capsules
+    couplings: Floats  # [iterations, voters, labels]
+
+
+class Activity(NamedTuple):
+    """A part that the network lacks is None."""
+
+    responses: Responses | None
+    routing: Routing | None
+
+
+@torch.no_grad()
+def activity(network: Network, featuriser: Featuriser, words: list[str], token: int) -> Activity:
+    """`words` are the model's own. A tagger's routing is that of the word at `token`."""
+    is_tagger = featuriser.task == "tag"
+    corpus: Corpus = (
+        TaggedCorpus([words], [[None] * len(words)])
+        if is_tagger
+        else TextCorpus([" ".join(words)], [""])
+    )
+    examples = Examples.of(corpus, featuriser, [])
+    ((inputs, _),) = Batches(examples, featuriser, torch.device("cpu")).tensors([np.arange(1)])
+    if not is_tagger:
+        words = [examples.words[number] for number in examples.windows.ids]
+    vectors = network.embedder(inputs)
+    encoded = network.encoder(vectors, inputs.mask)
+    return Activity(
+        _responses(network.encoder, vectors, words),
+        _routing(network.head, encoded, inputs.mask, words, token if is_tagger else 0),
+    )
+
+
+def _responses(encoder: nn.Module, vectors: Tensor, words: list[str]) -> Responses | None:
+    """The first convolution's outputs; of several branches, the first's."""
+    if isinstance(encoder, StagedEncoder):
+        encoder = encoder.first
+    if isinstance(encoder, Branches):
+        layer = encoder[0]
+    elif isinstance(encoder, ConvolutionEncoder | WindowEncoder) and len(encoder.convolutions):
+        layer = encoder.convolutions[0]
+    else:
+        return None
+    if isinstance(encoder, ConvolutionEncoder):
+        vectors = nn.functional.layer_norm(vectors, vectors.shape[-1:])
+    assert isinstance(layer, nn.Conv1d)
+    step = layer.dilation[0]
+    span = (layer.kernel_size[0] - 1) * step + 1
+    values = convolve(vectors, layer, (0, max(span - len(words), 0))).relu()[0]
+    gap = " " if step == 1 else " … "
+    ngrams = [gap.join(words[first : first + span : step]) for first in range(len(values))]
+    return Responses(ngrams, values.numpy())
+
+
+def _routing(
+    head: nn.Module, encoded: Tensor, mask: Tensor, words: list[str], row: int
+) -> Routing | None:
+    activation: Tensor | None = None
+    if isinstance(head, CapsuleHead):
+        capsules, activation = (part[row, None] for part in head.voters(encoded, mask))
+    elif isinstance(head, SentenceCapsuleHead | WindowCapsuleHead):
+        capsules = head.capsules(encoded, mask)[row, None]  # type: ignore[arg-type]
+    else:
+        return None
+    layer = head.classes
+    steps = [
+        totals_and_couplings(capsules, layer.weight, count, None, activation, layer.bias)
+        for count in range(1, layer.iterations + 1)
+    ]
+    classes = squash(steps[-1][0])[0].numpy()
+    couplings = torch.cat([couplings for _, couplings in steps])
+    if activation is not None and capsules.dim() == 4:  # [iterations, words, kinds, labels]
+        weights = activation.clamp_min(1e-12)[..., None]
+        return Routing(classes, words, ((couplings * weights).sum(2) / weights.sum(2)).numpy())
+    longest = capsules[0].square().sum(1).argsort(descending=True)[:_SHOWN_CAPSULES].sort().values
+    names = [f"capsule {number + 1}" for number in longest.tolist()]
+    return Routing(classes, names, couplings[:, longest].numpy())

@@ -1,0 +1,49 @@
+"""The rows worth reading: confident errors, and doubts."""
+
+from typing import NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+
+from capstext.data.corpus import Label
+from capstext.report.excerpts import plain, shaded
+from capstext.report.subject import Subject, in_turns
+
+_MOST_ERRORS, _MOST_DOUBTS = 300, 50
+
+
+class Case(NamedTuple):
+    number: int  # of the text or sentence in the data, from 1
+    truth: Label
+    guess: Label
+    confidence: float
+    against: Label | None  # the runner-up; None if the text is not shaded
+    text: Markup
+
+
+def confident_errors(subject: Subject) -> list[Case]:
+    """True labels take turns, so that the filter finds something for each that has errors."""
+    order = np.argsort(-subject.confidences, kind="stable")
+    errors: list[int] = order[~subject.right[order]].tolist()
+    rows = dict.fromkeys([*errors[: _MOST_ERRORS // 2], *in_turns(errors, subject.truth)])
+    kept = set(list(rows)[:_MOST_ERRORS])
+    return _cases(subject, [row for row in errors if row in kept])
+
+
+def least_confident(subject: Subject) -> list[Case]:
+    return _cases(subject, np.argsort(subject.confidences, kind="stable")[:_MOST_DOUBTS].tolist())
+
+
+def _cases(subject: Subject, rows: list[int]) -> list[Case]:
+    explained = subject.explanations(rows)
+    return [
+        Case(
+            int(subject.examples[row]) + 1,
+            subject.truth[row],
+            subject.guesses[row],
+            float(subject.confidences[row]),
+            explained[row].against if row in explained else None,
+            shaded(explained[row]) if row in explained else plain(subject, row),
+        )
+        for row in rows
+    ]

@@ -1,0 +1,102 @@
+"""Gather the findings, and fill the page with them."""
+
+import hashlib
+from base64 import b64encode
+from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from capstext.data.corpus import ReadOptions
+from capstext.data.labelled import read_corpus
+from capstext.errors import CapstextError
+from capstext.inference.evaluation import headline
+from capstext.inference.explanation.display import colour
+from capstext.inference.recall import reading_hints
+from capstext.metrics import commonest_confusions
+from capstext.report import cases, comparison, interior, phrases, plots
+from capstext.report.excerpts import shortened
+from capstext.report.subject import Subject
+from capstext.storage.folder import read_model
+from capstext.text.printable import printable
+
+MOST_MODELS = 8
+_MOST_MATRIX_LABELS, _LISTED_CONFUSIONS = 20, 15
+
+
+def build_page(folders: Sequence[Path], data: Path, options: ReadOptions) -> str:
+    if len(folders) > MOST_MODELS:
+        raise CapstextError(f"A report takes at most {MOST_MODELS} models, not {len(folders)}.")
+    bundles = list(map(read_model, folders))
+    task = bundles[0].manifest.task
+    if any(bundle.manifest.task != task for bundle in bundles):
+        raise CapstextError("A report takes classifiers or taggers, but not both.")
+    corpus = read_corpus(data, options=options, hints=reading_hints(bundles[0].manifest))
+    subjects = [Subject(*each, corpus) for each in zip(_names(folders), bundles, strict=True)]
+    style, script = (
+        files(__package__).joinpath("templates", name).read_text("utf-8")
+        for name in ("page.css", "page.js")
+    )
+    return _environment().get_template("page.html").render(
+        data=data.name,
+        example="sentence" if task == "tag" else "text",
+        unit="words" if task == "tag" else "texts",
+        models=list(map(_findings, subjects)),
+        pairs=comparison.pairs(subjects),
+        disputes=comparison.disputes(subjects),
+        style=Markup(style),
+        script=Markup(script),
+        script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )  # fmt: skip
+
+
+def _names(folders: Sequence[Path]) -> list[str]:
+    """The shortest that tell the models apart."""
+    for names in [folder.absolute().name for folder in folders], list(map(str, folders)):
+        if len(set(names)) == len(names):
+            return names
+    raise CapstextError("A model is named twice. Name each folder once.")
+
+
+def _findings(subject: Subject) -> dict[str, Any]:
+    scores = subject.scores
+    has_many_labels = len(scores.confusion) > _MOST_MATRIX_LABELS
+    return {
+        "name": subject.name,
+        "manifest": subject.manifest,
+        "method": subject.explainer.method,
+        "scores": scores,
+        "headline": headline(scores),
+        "shuffled": subject.shuffled_scores,
+        "numbers": {label: number for number, label in enumerate(scores.confusion, 1)},
+        "confusion_plot": plots.confusion_plot(scores) if has_many_labels else None,
+        "confusions": commonest_confusions(scores, _LISTED_CONFUSIONS),
+        "calibration_plot": plots.calibration_plot(subject),
+        "training_plot": plots.training_plot(subject.manifest.history),
+        "error_count": int((~subject.right).sum()),
+        "errors": cases.confident_errors(subject),
+        "doubts": cases.least_confident(subject),
+        "phrases": phrases.top_phrases(subject),
+        "samples": interior.samples(subject),
+    }
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters |= {
+        "percent": "{:.1%}".format,
+        "thousands": "{:,}".format,
+        "short": lambda label: shortened(str(label)),
+        "heat": lambda strength: Markup("background:#{}").format(bytes(colour(strength)).hex()),
+    }
+    return environment

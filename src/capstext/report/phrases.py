@@ -1,0 +1,58 @@
+"""The phrases that count most for each label."""
+
+import random
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from capstext.data.corpus import Label
+from capstext.inference.explanation.results import Explanation
+from capstext.report.excerpts import shortened
+from capstext.report.subject import Subject, in_turns
+
+_MOST_TEXTS, _MOST_WORDS = 20_000, 1_500
+_LONGEST_PHRASE = 4
+
+
+class Phrase(NamedTuple):
+    text: str
+    rows: int  # in which it was the strongest
+
+
+def top_phrases(subject: Subject) -> dict[Label, list[Phrase]]:
+    """Each row gives its predicted label one phrase; they are ranked by their total weight."""
+    rows = list(range(len(subject.truth)))
+    random.Random(0).shuffle(rows)
+    most = _MOST_WORDS if subject.manifest.task == "tag" else _MOST_TEXTS
+    weights: defaultdict[Label, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
+    counts = Counter[tuple[Label, str]]()
+    for explanation in subject.explanations(in_turns(rows, subject.guesses)[:most]).values():
+        text, weight = strongest_phrase(explanation)
+        if weight > 0:
+            weights[explanation.label][text] += weight
+            counts[explanation.label, text] += 1
+    shown = 15 if len(weights) <= 10 else 6
+    return {
+        label: [
+            Phrase(text, counts[label, text])
+            for text in sorted(found, key=found.__getitem__, reverse=True)[:shown]
+        ]
+        for label in subject.manifest.labels
+        if (found := weights.get(label))
+    }
+
+
+def strongest_phrase(explanation: Explanation) -> tuple[str, float]:
+    """The word of the largest contrast, with the neighbours that have half as much or more."""
+    words = explanation.words
+    weights = [word.contrast for word in words]
+    if not words:
+        return "", 0
+    first = last = weights.index(top := max(weights))
+    while last - first + 1 < _LONGEST_PHRASE:
+        beside = (n for n in (first - 1, last + 1) if 0 <= n < len(words))
+        best = max(beside, key=weights.__getitem__, default=None)
+        if best is None or weights[best] < top / 2:
+            break
+        first, last = min(first, best), max(last, best)
+    text = " ".join(explanation.text[words[first].start : words[last].end].lower().split())
+    return shortened(text), sum(weights[first : last + 1])

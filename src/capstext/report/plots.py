@@ -1,0 +1,75 @@
+"""Plots, as addresses that hold the picture itself. None contains any of the user's text."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from io import BytesIO
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from capstext.metrics import CALIBRATION_BINS, Evaluation, confidence_bins
+from capstext.report.subject import Subject
+from capstext.storage.bundle import Epoch
+
+_BLUE, _ORANGE, _GREY = "#2563eb", "#c2570c", "#cbd5e1"
+_SIZE = 4.4, 3.2
+
+
+def calibration_plot(subject: Subject) -> str:
+    bins = confidence_bins(subject.confidences)
+    counts = np.bincount(bins)
+    (full,) = counts.nonzero()
+    confidences, accuracies = (
+        np.bincount(bins, values)[full] / counts[full]
+        for values in (subject.confidences, subject.right)
+    )
+    figure = Figure(_SIZE, layout="constrained")
+    axes, width = figure.add_subplot(), 1 / CALIBRATION_BINS
+    shares = counts[full] / counts.sum()
+    axes.bar((full + 0.5) * width, shares, 0.9 * width, color=_GREY, label="share of predictions")
+    axes.plot([0, 1], [0, 1], color="grey", linestyle=":", label="perfect calibration")
+    axes.plot(confidences, accuracies, color=_BLUE, marker="o", markersize=4, label="accuracy")
+    axes.set(xlabel="confidence", xlim=(0, 1), ylim=(0, 1.02))
+    for axis in axes.xaxis, axes.yaxis:
+        axis.set_major_formatter(PercentFormatter(1))
+    axes.legend(frameon=False, loc="upper left", fontsize="small")
+    return _address(figure)
+
+
+def training_plot(history: Sequence[Epoch]) -> str:
+    figure = Figure(_SIZE, layout="constrained")
+    axes, epochs = figure.add_subplot(), range(1, len(history) + 1)
+    axes.plot(epochs, [epoch.loss for epoch in history], ".-", color=_ORANGE, label="training loss")
+    axes.set(xlabel="epoch", ylabel="loss")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    if history[0].dev_accuracy is not None:
+        losses, accuracies = np.array([(e.dev_loss, e.dev_accuracy) for e in history], float).T
+        axes.plot(epochs, losses, ".--", color=_ORANGE, label="dev loss")
+        right = axes.twinx()
+        right.plot(epochs, accuracies, ".-", color=_BLUE, label="dev accuracy")
+        right.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.set_ylim(bottom=0)
+    figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize="small")
+    return _address(figure)
+
+
+def confusion_plot(scores: Evaluation) -> str:
+    """For more labels than a table can show; they are numbered as in the table of labels."""
+    counts = np.array([list(row.values()) for row in scores.confusion.values()], np.float32)
+    shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
+    figure, end = Figure((5.6, 4.8), layout="constrained"), len(counts) + 0.5
+    axes = figure.add_subplot()
+    # A square root, so that rare confusions still show.
+    norm = matplotlib.colors.PowerNorm(0.5, 0, 1)
+    image = axes.imshow(shares, "Blues", norm, interpolation="none", extent=(0.5, end, end, 0.5))
+    axes.set(xlabel="predicted label's number", ylabel="true label's number")
+    figure.colorbar(image, format=PercentFormatter(1), label="share of the true label")
+    return _address(figure)
+
+
+def _address(figure: Figure) -> str:
+    with matplotlib.rc_context({"svg.hashsalt": "capstext", "svg.fonttype": "path"}):
+        figure.savefig(picture := BytesIO(), format="svg", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + b64encode(picture.getvalue()).decode()

@@ -1,0 +1,87 @@
+"""A model beside its predictions on the report's data."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
+
+import numpy as np
+
+from capstext.data.corpus import Corpus, Label, TaggedCorpus
+from capstext.inference.calibration import probabilities
+from capstext.inference.evaluation import (
+    Scored,
+    evaluate,
+    shuffled,
+    warn_of_overlap,
+    with_model_labels,
+)
+from capstext.inference.explanation.explainer import Explainer
+from capstext.inference.explanation.results import Explanation
+from capstext.inference.recall import known_words
+from capstext.inference.scorer import Scorer
+from capstext.storage.bundle import Bundle
+from capstext.text.bags import starts_of
+
+# How many words a model may read for one section's explanations: a few seconds' worth.
+_BUDGET, _PAPER_BUDGET = 2_000_000, 100_000
+
+
+class Subject:
+    """A row is a text, or a tagger's word that has a tag. Every model has the same rows."""
+
+    def __init__(self, name: str, bundle: Bundle, corpus: Corpus) -> None:
+        self.name, self.bundle, self.manifest = name, bundle, bundle.manifest
+        self.scorer = scorer = Scorer(bundle, threads=1)
+        self.explainer = Explainer(bundle, scorer, threads=1)
+        self.corpus = corpus = with_model_labels(corpus, self.manifest.labels)
+        warn_of_overlap(corpus, bundle.arrays["text_hashes"], "report's")
+        scored = Scored.of(corpus, scorer, known_words(bundle))
+        self.scores = evaluate(scored, self.manifest)
+        mixed = Scored.of(shuffled(corpus, scorer.featuriser), scorer, ())
+        self.shuffled_scores = evaluate(mixed, self.manifest)
+
+        (rows,) = np.array([label is not None for label in scored.truth]).nonzero()
+        shares = probabilities(scored.scores, self.manifest)[rows]
+        self.truth: list[Label] = [label for label in scored.truth if label is not None]
+        self.guesses = [self.manifest.labels[best] for best in shares.argmax(1).tolist()]
+        self.confidences = shares.max(1)
+        self.right = np.array([a == b for a, b in zip(self.truth, self.guesses, strict=True)])
+
+        sizes = scored.scores.sizes
+        is_tagged = isinstance(corpus, TaggedCorpus)
+        self.examples = np.repeat(np.arange(len(sizes)), sizes)[rows] if is_tagged else rows
+        self.tokens = rows - starts_of(sizes)[self.examples]  # a tagger's places in its sentences
+        self.lengths = sizes[self.examples]  # in words
+
+    def explanations(self, rows: Iterable[int]) -> dict[int, Explanation]:
+        """For as many of the rows, taken in order, as the budget allows."""
+        chosen = list(self._affordable(rows))
+        examples, corpus = self.examples[chosen].tolist(), self.corpus
+        if isinstance(corpus, TaggedCorpus):
+            sentences = [corpus.sentences[example] for example in examples]
+            texts, tokens = list(map(" ".join, sentences)), self.tokens[chosen].tolist()
+            found = self.explainer.of_sentences(texts, sentences, tokens)
+        else:
+            found = self.explainer.of_texts([corpus.texts[example] for example in examples])
+        return dict(zip(chosen, found, strict=True))
+
+    def _affordable(self, rows: Iterable[int]) -> Iterator[int]:
+        left = _PAPER_BUDGET if self.manifest.config.preset == "paper" else _BUDGET
+        for row in rows:
+            if (cost := self._words_read(int(self.lengths[row]))) <= left:
+                left -= cost
+                yield row
+
+    def _words_read(self, length: int) -> int:
+        if self.explainer.method == "routing":
+            return length
+        if self.manifest.task == "tag":
+            return length + min(length, 2 * self.scorer.reach + 1) ** 2
+        fixed = self.scorer.featuriser.max_length or length
+        return (min(length, fixed) + 1) * fixed
+
+
+def in_turns(rows: Sequence[int], labels: Sequence[Label]) -> list[int]:
+    """Each label's first row, then each label's second, and so on."""
+    turns: defaultdict[Label, Iterator[int]] = defaultdict(count)
+    return sorted(rows, key=lambda row: next(turns[labels[row]]))

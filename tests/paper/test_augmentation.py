@@ -1,0 +1,84 @@
+"""Copies with words replaced by their neighbours or their synonyms."""
+
+from pathlib import Path
+
+import pytest
+import toy
+
+import capstext
+from capstext.data.corpus import TaggedCorpus, TextCorpus, task_of
+from capstext.presets import create_config
+from capstext.training import fit
+from capstext.training.augmentation.copies import augmented
+from capstext.training.summary import count_words
+from capstext.training.word_sources import load_word_sources
+from capstext.vectors.wordnet import read_synonyms
+
+GROUPS = [["film", "movie"], ["happy", "unhappy", "glad"], ["not", "very"], ["good", "bad"]]
+
+
+@pytest.fixture
+def vectors(tmp_path):
+    """The words of a group lie together, and at an obtuse angle to all others."""
+    lines = (
+        f"{word} {' '.join(str(10 * (axis == n) - 2.5 + 0.1 * k) for axis in range(4))}\n"
+        for n, group in enumerate(GROUPS)
+        for k, word in enumerate(group)
+    )
+    (path := tmp_path / "vectors.txt").write_text("".join(lines))
+    return str(path)
+
+
+def augment(corpus, **settings):
+    config = create_config(task_of(corpus), {"augment": "neighbours"} | settings)
+    sources = load_word_sources(config, task_of(corpus), count_words(corpus)[0])
+    return augmented(corpus, config, sources)
+
+
+def test_negations_and_protected_words_stay(vectors):
+    corpus = TextCorpus(["not very happy , good film"] * 20, ["a", "b"] * 10)
+    result = augment(corpus, vectors=vectors, augment_share=1, protected_words=["Good"])
+    assert result.texts == corpus.texts + ["not very glad , good movie"] * 20
+    assert result.labels == corpus.labels * 2
+
+
+def test_a_tenth_of_the_words_change_even_in_short_texts(vectors):
+    copies = augment(TextCorpus(["film film film"] * 1000, ["a"] * 1000), vectors=vectors).texts
+    assert " ".join(copies).count("movie") == pytest.approx(300, abs=45)
+
+
+def test_a_taggers_copies_keep_their_tags_and_capitals(vectors):
+    corpus = TaggedCorpus([["Good", "film", "."]], [["ADJ", "NOUN", None]])
+    result = augment(corpus, vectors=vectors, augment_share=1, augment_copies=2)
+    assert result.sentences[1:] == [["Bad", "movie", "."]] * 2
+    assert result.tags == corpus.tags * 3
+
+
+def test_only_the_training_part_is_copied(vectors, monkeypatch, tmp_path):
+    copied = []
+    monkeypatch.setattr(fit, "augmented", lambda c, *rest: copied.append(c) or augmented(c, *rest))
+    texts = [f"{('good', 'bad')[n % 2]} film number {n}" for n in range(50)]
+    settings = {"epochs": 1, "holdout": 0.2}
+    capstext.train(texts, ["a", "b"] * 25, preset="paper", vectors=vectors, set=settings)
+    assert list(map(len, copied)) == [40]
+
+
+def test_the_preview_shows_replacements(vectors, tmp_path):
+    data = toy.write_csv(tmp_path / "data.csv", ["not a good film"] * 30, ["a", "b"] * 15)
+    shown = toy.run("augment", data, "--vectors", vectors, "--word", "Good", "--word", "not").stdout
+    for part in "[film -> movie]", "good: bad\n", "not: (never replaced)":
+        assert part in shown
+
+
+@pytest.mark.skipif(not Path("/usr/share/wordnet").is_dir(), reason="wordnet-base is not installed")
+def test_wordnet_gives_synonyms():
+    synonyms = read_synonyms(None, {"film", "galore", "zzz"})
+    assert synonyms["film"][:2] == ["movie", "picture"] and "abounding" in synonyms["galore"]
+    assert "zzz" not in synonyms
+    settings = {"augment": "wordnet", "vectors": "none", "augment_share": 1, "augment_choices": 1}
+    assert augment(TextCorpus(["not the film"], ["a"]), **settings).texts[1] == "not the movie"
+
+
+def test_a_missing_wordnet_names_the_fix(tmp_path):
+    with pytest.raises(capstext.CapstextError, match="wordnet-base"):
+        read_synonyms(str(tmp_path), {"film"})

@@ -1,0 +1,64 @@
+"""Two-phase training, early stopping and the word-order probe."""
+
+import json
+from copy import deepcopy
+
+import pytest
+import torch
+import toy
+
+import capstext
+from capstext.storage.folder import read_model
+from capstext.training import loop
+
+
+@pytest.mark.parametrize("preset", ["fast", "paper"])
+@pytest.mark.parametrize("make", [toy.texts, toy.sentences])
+def test_the_second_phase_restarts_only_the_routing_matrices(monkeypatch, tmp_path, preset, make):
+    states, run_epochs = [], loop._run_epochs
+
+    def watched(network, *arguments):
+        states.append(deepcopy(network.state_dict()))
+        yield from run_epochs(network, *arguments)
+        states.append(deepcopy(network.state_dict()))
+
+    monkeypatch.setattr(loop, "_run_epochs", watched)
+    settings = {"two_phase": True, "epochs": 2, "patience": 0, "refit": False, "width": 16}
+    capstext.train(*make(40), preset=preset, vectors="none", set=settings, out=tmp_path)
+    _, ended, restarted, _ = states
+    changed = [name for name in ended if not torch.equal(ended[name], restarted[name])]
+    assert changed == ["head.classes.weight"]
+    assert [epoch.phase for epoch in read_model(tmp_path).manifest.history] == [1, 1, 2, 2]
+
+
+def test_two_phases_need_capsules():
+    with pytest.raises(capstext.CapstextError, match="needs --arch capsule"):
+        capstext.train(*toy.texts(9), arch="cnn", vectors="none", set={"two_phase": True})
+
+
+def test_early_stopping_keeps_the_best_epoch(tmp_path):
+    texts, labels = toy.texts(90, seed=1)
+    dev = texts, labels[1:] + labels[:1]  # the better it learns, the worse it does here
+    options = {"preset": "paper", "arch": "cnn", "vectors": "none", "set": {"batch_size": 10}}
+    model = capstext.train(*toy.texts(90), dev=dev, out=tmp_path, **options)
+    manifest = read_model(tmp_path).manifest
+    accuracies = [epoch.dev_accuracy for epoch in manifest.history]
+    assert len(accuracies) < manifest.config.epochs
+    assert model.evaluate(*dev).accuracy == pytest.approx(max(accuracies)) != accuracies[-1]
+
+
+def test_shuffling_costs_only_where_order_matters(classifier, tmp_path):
+    bag = classifier.evaluate(*toy.texts(90, seed=1), shuffle_words=True)
+    assert bag.shuffled_accuracy == bag.accuracy == 1
+
+    fillers = [" ".join(toy.FILLERS[n % 9 :][: n % 4]) for n in range(200)]
+    texts = [f"{start} {('dog man', 'man dog')[n // 100]} {n}" for n, start in enumerate(fillers)]
+    data = toy.write_csv(tmp_path / "d.csv", texts, ["usual"] * 100 + ["news"] * 100)
+    capstext.train(data, vectors="none", set=toy.QUICK, out=tmp_path / "m")
+    result = json.loads(toy.run("evaluate", tmp_path / "m", data, "--shuffle-words", "--json").stdout)
+    assert result["accuracy"] == 1 and 0.35 < result["shuffled_accuracy"] < 0.7
+
+
+def test_a_taggers_tags_move_with_their_words(tagger):
+    words, tags = ["the", "dog", "they", "see", "."], ["DET", "NOUN", "PRON", "VERB", "PUNCT"]
+    assert tagger.evaluate([words * 6], [tags * 6], shuffle_words=True).shuffled_accuracy > 0.7

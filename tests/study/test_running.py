@@ -1,0 +1,125 @@
+"""Studies from start to end: in local processes, killed and resumed, and on a real cluster."""
+
+import csv
+import json
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+from statistics import fmean, stdev
+
+import pytest
+import toy
+from distributed import Client
+
+from capstext.study.records import read_records
+
+TRIALS = 24
+
+
+@contextmanager
+def running(*arguments, **options):
+    command = [sys.executable, "-m", *map(str, arguments)]
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 180
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return result
+
+
+def records_in(out):
+    return list((out / "records").glob("*.json"))
+
+
+def lasting_tables(out):
+    """Those that hold no times."""
+    return [(out / "toy" / f"{name}.csv").read_text() for name in ("accuracy", "differences")]
+
+
+@pytest.fixture(scope="module")
+def finished(spec, tmp_path_factory):
+    result = toy.run("study", spec, "--out", out := tmp_path_factory.mktemp("study"), "--jobs", 1)
+    assert result.returncode == 0, result.stderr
+    return out
+
+
+def test_the_tables_follow_from_the_records(finished):
+    records = read_records(finished / "records").values()
+    assert len(records) == TRIALS
+    assert all(r.training_seconds and r.test.prediction_seconds and r.dev for r in records)
+
+    def accuracies(arch):
+        chosen = (r for r in records if (r.config.arch, r.fraction) == (arch, 20))
+        return [100 * r.test.accuracy for r in sorted(chosen, key=lambda r: (r.fold, r.config.seed))]
+
+    def rows(name):
+        return list(csv.DictReader((finished / "toy" / name).read_text("utf-8-sig").splitlines()))
+
+    row, expected = rows("accuracy.csv")[1], accuracies("cnn")
+    assert float(row["toy 20% mean"]) == pytest.approx(fmean(expected), abs=1e-3)
+    assert float(row["toy 20% deviation"]) == pytest.approx(stdev(expected), abs=1e-3)
+    gaps = [a - b for a, b in zip(expected, accuracies("capsule"), strict=True)]
+    high = fmean(gaps) + 2.5706 * stdev(gaps) / 6**0.5
+    assert float(rows("differences.csv")[0]["95% over runs high"]) == pytest.approx(high, abs=1e-2)
+    assert [row["examples"] for row in rows("data.csv")][-1] == "50"
+    written = {path.name for path in (finished / "toy").iterdir()}
+    assert written >= {"scores.md", "scores.tex", "data.tex", "by-size.png", "by-epoch.svg"}
+
+
+def test_a_killed_study_resumes_to_the_same_tables(spec, finished, tmp_path):
+    with running("capstext", "study", spec, "--out", tmp_path, "--jobs", 1):
+        wait_for(lambda: len(records_in(tmp_path)) >= 2)
+    kept = {path: path.read_bytes() for path in records_in(tmp_path)}
+    assert len(kept) < TRIALS
+    result = toy.run("study", spec, "--out", tmp_path, "--jobs", 2)
+    assert f"{TRIALS} trials, of which {len(kept)} are done" in result.stderr
+    assert all(path.read_bytes() == content for path, content in kept.items())
+    assert lasting_tables(tmp_path) == lasting_tables(finished)
+
+
+def test_a_failed_trial_does_not_stop_the_rest(spec, tmp_path):
+    shutil.copy(spec.with_name("data.csv"), tmp_path)
+    (tmp_path / "toy.toml").write_text(spec.read_text() + "learning_rate = [1e30, 0.01]\n")
+    part = [f"--only={each}" for each in ("seed=1", "fold=0", "fraction=100", "arch=cnn")]
+    result = toy.run("study", tmp_path / "toy.toml", "--out", tmp_path, "--jobs", 1, *part)
+    assert result.returncode == 1 and "1 of the trials failed" in result.stderr
+    errors = [json.loads(path.read_text())["error"] for path in records_in(tmp_path)]
+    assert errors.count(None) == 1 and "diverged" in max(errors, key=bool)
+    assert "0.01" in (tmp_path / "toy" / "accuracy.md").read_text()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_tables(spec, finished, tmp_path):
+    shutil.copytree(spec.parent, own := tmp_path / "client")
+    (elsewhere := tmp_path / "cluster").mkdir()
+    local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+    with ExitStack() as stack:
+
+        def start(*arguments):
+            return stack.enter_context(running("dask", *arguments, *local, cwd=elsewhere))
+
+        start("scheduler", "--port", 0, "--scheduler-file", file := tmp_path / "scheduler.json")
+        wait_for(lambda: file.exists() and file.read_text().endswith("}"))
+        address = json.loads(file.read_text())["address"]
+        doomed, _ = (
+            start("worker", address, "--no-nanny", "--nthreads", 1, "--name", name) for name in "ab"
+        )
+        client = stack.enter_context(Client(address, set_as_default=False))
+        client.wait_for_workers(2, timeout=120)
+        arguments = "study", own / spec.name, "--out", own, "--scheduler", address
+        study = stack.enter_context(running("capstext", *arguments))
+        wait_for(lambda: all(client.processing().values()))
+        (own / "data.csv").unlink()  # the workers never read the client's files
+        wait_for(lambda: records_in(own))
+        doomed.kill()
+        assert len(records_in(own)) < TRIALS
+        assert study.wait(180) == 0
+    assert lasting_tables(own) == lasting_tables(finished)
