@@ -1,13 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test install
+.PHONY: demo test install programs
 
 demo: .venv/.base
 	$(BIN)/capstext demo
 
-test: .venv/.test
+test: .venv/.test programs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -16,6 +17,11 @@ test: .venv/.test
 
 install: .venv/.base
 	$(PIP) --editable '.[test,benchmark]'
+
+# The report's tests need a browser, and one test needs WordNet. Without them, those tests skip.
+programs:
+	@command -v chromium >/dev/null && test -d /usr/share/wordnet || test ! -f /etc/debian_version || \
+		{ $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq chromium wordnet-base; }
 
 .venv/.base: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

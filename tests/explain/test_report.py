@@ -121,7 +121,10 @@ def test_every_network_can_be_reported(browser, tmp_path, task):
             capstext.train(*make(30), out=folders[-1], **options)
     inputs, labels = make(12, seed=1)
     if task == "tag":
-        inputs, labels = [*inputs, ["x" * 10**5, *inputs[0] * 40]], [*labels, ["X", *labels[0] * 40]]
+        inputs, labels = (
+            [*inputs, ["x" * 10**5, *inputs[0] * 40]],
+            [*labels, ["X", *labels[0] * 40]],
+        )
         data = toy.write_columns(tmp_path / "data.conll", inputs, labels)
     else:
         data = toy.write_csv(tmp_path / "data.csv", [*inputs, "a b " * 9000], [*labels, "other"])

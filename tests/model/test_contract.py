@@ -39,8 +39,10 @@ def case(request, tmp_path_factory):
     settings = toy.QUICK | settings | {"refit": False}
     if settings.get("preset") == "paper" and task == "tag":
         settings["batch_size"] = 100  # words
+    # With a matrix for each position and frozen vectors, a few hundred texts are just memorised.
+    count = 1200 if "preset" in settings and (task, vectors) == ("classify", "file") else 300
     model = capstext.train(
-        *make(300), arch=arch, vectors=source, set=settings, out=folder / "model"
+        *make(count), arch=arch, vectors=source, set=settings, out=folder / "model"
     )
     (folder / "vectors.txt").unlink(missing_ok=True)
     inputs, labels = make(60, seed=1)

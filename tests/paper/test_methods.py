@@ -51,11 +51,13 @@ def test_shuffling_costs_only_where_order_matters(classifier, tmp_path):
     bag = classifier.evaluate(*toy.texts(90, seed=1), shuffle_words=True)
     assert bag.shuffled_accuracy == bag.accuracy == 1
 
-    fillers = [" ".join(toy.FILLERS[n % 9 :][: n % 4]) for n in range(200)]
-    texts = [f"{start} {('dog man', 'man dog')[n // 100]} {n}" for n, start in enumerate(fillers)]
+    fillers = [f"{n} " + " ".join(toy.FILLERS[n % 9 :][: n % 4]) for n in range(100)]
+    texts = [f"{start} {end}" for end in ("dog man", "man dog") for start in fillers]
     data = toy.write_csv(tmp_path / "d.csv", texts, ["usual"] * 100 + ["news"] * 100)
     capstext.train(data, vectors="none", set=toy.QUICK, out=tmp_path / "m")
-    result = json.loads(toy.run("evaluate", tmp_path / "m", data, "--shuffle-words", "--json").stdout)
+    result = json.loads(
+        toy.run("evaluate", tmp_path / "m", data, "--shuffle-words", "--json").stdout
+    )
     assert result["accuracy"] == 1 and 0.35 < result["shuffled_accuracy"] < 0.7
 
 

@@ -59,7 +59,9 @@ def test_the_tables_follow_from_the_records(finished):
 
     def accuracies(arch):
         chosen = (r for r in records if (r.config.arch, r.fraction) == (arch, 20))
-        return [100 * r.test.accuracy for r in sorted(chosen, key=lambda r: (r.fold, r.config.seed))]
+        return [
+            100 * r.test.accuracy for r in sorted(chosen, key=lambda r: (r.fold, r.config.seed))
+        ]
 
     def rows(name):
         return list(csv.DictReader((finished / "toy" / name).read_text("utf-8-sig").splitlines()))

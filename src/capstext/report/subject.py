@@ -34,7 +34,7 @@ class Subject:
         self.scorer = scorer = Scorer(bundle, threads=1)
         self.explainer = Explainer(bundle, scorer, threads=1)
         self.corpus = corpus = with_model_labels(corpus, self.manifest.labels)
-        warn_of_overlap(corpus, bundle.arrays["text_hashes"], "report's")
+        warn_of_overlap(corpus, bundle.arrays["text_hashes"], "evaluation")
         scored = Scored.of(corpus, scorer, known_words(bundle))
         self.scores = evaluate(scored, self.manifest)
         mixed = Scored.of(shuffled(corpus, scorer.featuriser), scorer, ())
