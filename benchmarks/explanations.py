@@ -1,8 +1,11 @@
-"""On SST-2: do the words that `explain` ranks first matter, and what does explaining cost?"""
+"""On SST-2: do the words that `explain` ranks first matter, and what do it and a report cost?"""
 
 import argparse
+import csv
 import json
 import random
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -16,12 +19,13 @@ from benchmarks.datasets import SETS, add_data_option
 from benchmarks.reporting import RESULTS, environment
 from benchmarks.speed.figures import Figure, Spread, in_turn, seconds, table
 
-DELETED = 3
+DELETED, REPORTED = 3, 2000
 
 
 def main() -> None:
     options = _parse()
     train, scored = SETS["sst2"].split(options.data, options.split)
+    rows = [row for part in (scored, train) for row in zip(part.inputs, part.labels, strict=True)]
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.model or Path(scratch)
         if not options.model:
@@ -29,6 +33,7 @@ def main() -> None:
         figures = [
             *deletion(capstext.load(folder), scored.inputs),
             _cost(folder, train.inputs, scored.inputs, options.repeats),
+            *_report(folder, rows[:REPORTED]),
         ]
     records = [figure.record() for figure in figures]
     out = options.out or RESULTS / f"explanations-{options.split}.json"
@@ -84,6 +89,30 @@ def _cost(folder: Path, warm_up: list[str], texts: list[str], repeats: int) -> F
     probes = {method: partial(microseconds, method) for method in ("explain", "predict")}
     ours, peer = in_turn(probes, repeats).values()
     return Figure("Explaining", "µs/sentence", ours, "predicting", peer, at_most=3)
+
+
+def _report(folder: Path, rows: list[tuple[str, Any]]) -> list[Figure]:
+    """The whole command, in a new process."""
+    with tempfile.TemporaryDirectory() as scratch:
+        data, page = Path(scratch, "data.csv"), Path(scratch, "report.html")
+        with data.open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([("text", "label"), *rows])
+        command = [
+            sys.executable,
+            "-m",
+            "capstext",
+            "report",
+            folder,
+            "--data",
+            data,
+            "--out",
+            page,
+        ]
+        build = partial(subprocess.run, command, check=True, capture_output=True)
+        times = Spread.of([seconds(build) for _ in range(3)])
+        size = Spread.of([page.stat().st_size / 1e6])
+    title = f"A report on {len(rows):,} sentences"
+    return [Figure(title, "s", times, at_most=30), Figure(title, "MB", size, at_most=5)]
 
 
 def _parse() -> argparse.Namespace:
