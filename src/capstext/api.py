@@ -31,7 +31,7 @@ def train(
     task: Task | None = None,
     text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
-    tag_column: str | None = None,
+    tag_column: str | Sequence[str] | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> Model:

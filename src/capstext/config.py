@@ -1,5 +1,6 @@
 """The one validated schema behind Python keywords, TOML files, flags and saved models."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
@@ -51,6 +52,7 @@ class Config(BaseModel):
     dropout: _Share = 0.3
     word_dropout: _Share = 0.1
     label_smoothing: _Share = 0.0
+    class_weights: Literal["balanced"] | dict[str, Annotated[float, Field(gt=0)]] | None = None
     holdout: _Share | None = None
     refit: bool | None = None
     compile: bool = False
@@ -70,6 +72,22 @@ class Config(BaseModel):
             items = str(value).strip("[]()").replace(",", " ").split()
             return [item.strip('"') for item in items]
         return value
+
+    @field_validator("class_weights", mode="before")
+    @classmethod
+    def _read_weights(cls, value: Any) -> Any:
+        """Accept `spam:3,ham:1` as typed after --set, and labels that are numbers."""
+        if isinstance(value, Mapping):
+            return {str(label): weight for label, weight in value.items()}
+        if not isinstance(value, str) or value == "balanced":
+            return value
+        if value == "none":
+            return None
+        pairs = [item.rpartition(":") for item in value.split(",")]
+        try:
+            return {label.strip(): float(weight) for label, _, weight in pairs}
+        except ValueError:
+            raise ValueError("give balanced, or weights such as spam:3,ham:1") from None
 
     @property
     def uses_margin_loss(self) -> bool:

@@ -2,8 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
 from heapq import nlargest
 from statistics import fmean, stdev
 from typing import Any
@@ -11,7 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from capstext.text.spans import spans_of
+
 CALIBRATION_BINS = 15
+_USUAL_MIN_CONFIDENCES = 0.5, 0.7, 0.8, 0.9, 0.95, 0.99
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,20 @@ class LabelScores:
     recall: float
     f1: float
     count: int
+
+    @classmethod
+    def of(cls, right: int, predicted: int, true: int) -> "LabelScores":
+        f1 = 2 * right / max(true + predicted, 1)
+        return cls(right / max(predicted, 1), right / max(true, 1), f1, true)
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The share of inputs that are answered at a least confidence, and the accuracy on those."""
+
+    min_confidence: float
+    coverage: float
+    accuracy: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,9 +50,15 @@ class Evaluation:
     confusion: dict[str | int, dict[str | int, int]]  # true label -> predicted label -> count
     calibration_error: float
     majority_baseline: float  # the accuracy of always answering the commonest training label
+    coverage: list[Coverage]
     unseen_count: int | None = None  # taggers: words that the training data does not hold
     unseen_accuracy: float | None = None
     shuffled_accuracy: float | None = None  # with each text's words in random order
+    span_precision: float | None = None  # for tags that mark spans, which must match exactly
+    span_recall: float | None = None
+    span_f1: float | None = None
+    per_span_label: dict[str, LabelScores] | None = None
+    per_column: dict[str, float] | None = None  # for joint tags, each column's accuracy
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -59,18 +82,14 @@ def score(
     *,
     majority: str | int,
     unseen: NDArray[np.bool_] | None = None,
+    min_confidence: float | None = None,
 ) -> Evaluation:
     """Compare two label sequences. Macro F1 covers every label that occurs in either."""
     pairs = Counter(zip(truth, predicted, strict=True))
     true_counts, predicted_counts = Counter(truth), Counter(predicted)
     labels = sorted(true_counts | predicted_counts, key=label_order)
     per_label = {
-        label: LabelScores(
-            precision=pairs[label, label] / max(predicted_counts[label], 1),
-            recall=pairs[label, label] / max(true_counts[label], 1),
-            f1=2 * pairs[label, label] / (true_counts[label] + predicted_counts[label]),
-            count=true_counts[label],
-        )
+        label: LabelScores.of(pairs[label, label], predicted_counts[label], true_counts[label])
         for label in labels
     }
     correct = np.array([a == b for a, b in zip(truth, predicted, strict=True)])
@@ -82,10 +101,56 @@ def score(
         confusion={true: {guess: pairs[true, guess] for guess in labels} for true in labels},
         calibration_error=calibration_error(confidences, correct),
         majority_baseline=true_counts[majority] / len(truth),
+        coverage=coverage(confidences, correct, min_confidence),
         unseen_count=None if unseen is None else int(unseen.sum()),
         unseen_accuracy=float(correct[unseen].mean())
         if unseen is not None and unseen.any()
         else None,
+    )
+
+
+def coverage(
+    confidences: NDArray[np.floating], correct: NDArray[np.bool_], asked: float | None
+) -> list[Coverage]:
+    rows = []
+    for least in sorted({*_USUAL_MIN_CONFIDENCES, asked or _USUAL_MIN_CONFIDENCES[0]}):
+        answered = correct[confidences >= least]
+        accuracy = float(answered.mean()) if len(answered) else None
+        rows.append(Coverage(least, len(answered) / len(correct), accuracy))
+    return rows
+
+
+def with_span_scores(
+    result: Evaluation, truth: Iterable[Sequence[str]], predicted: Iterable[Sequence[str]]
+) -> Evaluation:
+    """Both hold a list of tags for each sentence."""
+    true, found = (
+        {(number, span) for number, tags in enumerate(sentences) for span in spans_of(tags)}
+        for sentences in (truth, predicted)
+    )
+    counts = [Counter(span.label for _, span in spans) for spans in (true & found, found, true)]
+    overall = LabelScores.of(*(count.total() for count in counts))
+    return replace(
+        result,
+        span_precision=overall.precision,
+        span_recall=overall.recall,
+        span_f1=overall.f1,
+        per_span_label={
+            label: LabelScores.of(*(count[label] for count in counts))
+            for label in sorted(counts[1] | counts[2])
+        },
+    )
+
+
+def with_column_scores(result: Evaluation, names: Sequence[str]) -> Evaluation:
+    """For tags that join a value of each named column with spaces."""
+    right = np.zeros(len(names))
+    for true, row in result.confusion.items():
+        for guess, count in row.items():
+            if count:
+                right += count * (np.array(str(true).split(" ")) == str(guess).split(" "))
+    return replace(
+        result, per_column=dict(zip(names, (right / result.count).tolist(), strict=True))
     )
 
 

@@ -85,7 +85,9 @@ def create_config(task: Task, settings: Mapping[str, Any]) -> Config:
     try:
         chosen = Config.model_validate(settings)
     except ValidationError as error:
-        raise CapstextError(" ".join(map(_explain, error.errors()))) from None
+        # A setting that takes several types fails once for each; the last is the most specific.
+        errors = {each["loc"][0]: each for each in error.errors()}
+        raise CapstextError(" ".join(map(_explain, errors.values()))) from None
     defaults = _defaults(task, chosen)
     config = Config.model_validate(
         defaults | chosen.model_dump(exclude_unset=True, exclude_none=True)
@@ -145,4 +147,5 @@ def _explain(error: Mapping[str, Any]) -> str:
     key = error["loc"][0]
     if error["type"] == "extra_forbidden":
         return f"There is no setting {key!r}. The settings are {', '.join(Config.model_fields)}."
-    return f"{key} cannot be {error['input']!r}: {error['msg'][0].lower()}{error['msg'][1:]}."
+    cause = error["msg"].removeprefix("Value error, ")
+    return f"{key} cannot be {error['input']!r}: {cause[0].lower()}{cause[1:]}."

@@ -42,9 +42,9 @@ from capstext.data.inputs import inputs_from_text, open_inputs
 from capstext.data.outputs import open_writer
 from capstext.errors import CapstextError
 from capstext.inference.inputs import blocks, sentence_length
-from capstext.inference.model import Model
 from capstext.inference.recall import known_words, reading_hints
-from capstext.inference.records import predict_records
+from capstext.inference.records import Predictor
+from capstext.inference.scorer import Scorer
 from capstext.storage.folder import read_model
 from capstext.text.printable import printable
 
@@ -128,6 +128,12 @@ def predict(
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Write here; .xlsx makes a workbook.")] = None,
     pretokenized: Pretokenized = False,
+    top_k: Annotated[
+        int | None, typer.Option(min=1, metavar="K", help="Also list the K likeliest labels.")
+    ] = None,
+    min_confidence: Annotated[
+        float | None, typer.Option(metavar="P", help="Give no label below this probability.")
+    ] = None,
     task: TaskOption = None,
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
@@ -145,7 +151,8 @@ def predict(
             f"There is no file {file}. To label this as a text, put --text before it."
         )
     bundle = read_model(folder.expanduser())
-    model, hints, words = Model(bundle), reading_hints(bundle.manifest), known_words(bundle)
+    model, hints, words = bundle.manifest, reading_hints(bundle.manifest), known_words(bundle)
+    predictor = Predictor(model, Scorer(bundle, threads=1), top_k, min_confidence)
     if text is not None:
         inputs = inputs_from_text(
             text, task=model.task, pretokenized=pretokenized, hints=hints, known_words=words
@@ -162,7 +169,7 @@ def predict(
         )
     with inputs, open_writer(inputs, task=model.task, format=format, out=out) as writer:
         for records in blocks(inputs, lambda r: len(r.text) or sentence_length(r.tokens)):
-            writer.write(records, predict_records(model, records))
+            writer.write(records, predictor(records))
 
 
 @app.command()
@@ -173,6 +180,9 @@ def evaluate(
     shuffle_words: Annotated[
         bool, typer.Option("--shuffle-words", help="Score again with the words in random order.")
     ] = False,
+    min_confidence: Annotated[
+        float | None, typer.Option(metavar="P", help="Add this to the table of coverage.")
+    ] = None,
     task: TaskOption = None,
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
@@ -185,6 +195,7 @@ def evaluate(
     result = model.evaluate(
         data,
         shuffle_words=shuffle_words,
+        min_confidence=min_confidence,
         task=task,
         text_column=text_column,
         label_column=label_column,

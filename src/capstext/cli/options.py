@@ -21,7 +21,7 @@ Data = Annotated[Path, typer.Argument(metavar="DATA", help="A labelled file or f
 TaskOption = Annotated[Task | None, _reading("One label per text, or one tag per word.")]
 TextColumn = Annotated[list[str] | None, _reading("Name or number; repeat to join columns.")]
 LabelColumn = Annotated[str | None, _reading("Name or number of the label column.")]
-TagColumn = Annotated[str | None, _reading("Name or number of the tag column, such as xpos.")]
+TagColumn = Annotated[list[str] | None, _reading("Such as xpos; upos,xpos,feats learns all three.")]
 Sheet = Annotated[str | None, _reading("The Excel sheet.")]
 Encoding = Annotated[str | None, _reading("For files not in UTF-8, UTF-16 or Windows-1252.")]
 

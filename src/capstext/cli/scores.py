@@ -1,11 +1,13 @@
 """Scores as text for people to read."""
 
+from collections.abc import Mapping
 from statistics import fmean
+from typing import Any
 
 from rich.cells import cell_len
 
 from capstext.inference.evaluation import headline
-from capstext.metrics import Evaluation, commonest_confusions
+from capstext.metrics import Evaluation, LabelScores, commonest_confusions
 from capstext.storage.bundle import Validation
 from capstext.text.printable import printable
 
@@ -23,17 +25,31 @@ def validation_text(validation: Validation, unit: str) -> str:
 
 
 def evaluation_text(result: Evaluation, unit: str) -> str:
-    per_label = [
-        [str(label), f"{s.precision:.1%}", f"{s.recall:.1%}", f"{s.f1:.1%}", f"{s.count:,}"]
-        for label, s in result.per_label.items()
-    ]
     unseen = f", {result.unseen_count:,} of them unseen" if result.unseen_count else ""
     sections = (
         f"Scores on {result.count:,} {unit}{unseen}\n{aligned(headline(result))}",
-        aligned([["Label", "Precision", "Recall", "F1", "Count"], *per_label]),
+        _per_label("Span", result.per_span_label or {}),
+        _per_label("Label", result.per_label),
         _confusion(result),
+        _coverage(result),
     )
-    return "\n\n".join(sections)
+    return "\n\n".join(filter(None, sections))
+
+
+def _per_label(title: str, scores: Mapping[Any, LabelScores]) -> str:
+    rows = [
+        [str(label), f"{s.precision:.1%}", f"{s.recall:.1%}", f"{s.f1:.1%}", f"{s.count:,}"]
+        for label, s in scores.items()
+    ]
+    return aligned([[title, "Precision", "Recall", "F1", "Count"], *rows]) if rows else ""
+
+
+def _coverage(result: Evaluation) -> str:
+    rows = [
+        [f"{c.min_confidence:g}", f"{c.coverage:.1%}", f"{c.accuracy:.1%}" if c.coverage else "-"]
+        for c in result.coverage
+    ]
+    return aligned([["--min-confidence", "Answered", "Accuracy"], *rows])
 
 
 def _confusion(result: Evaluation) -> str:

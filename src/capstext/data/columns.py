@@ -1,7 +1,7 @@
 """Choosing the task, and which columns hold the text, the label, the words and the tags."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
@@ -24,15 +24,21 @@ class Choice:
     label: int | None  # Or the tag. None when predicting.
     sentence_ids: tuple[int, ...] = ()  # A sentence ends where any of these columns changes.
     word_number: int | None = None  # A sentence starts where this column is 1.
+    more_tags: tuple[int, ...] = ()
+
+    @property
+    def tags(self) -> tuple[int, ...]:
+        return () if self.label is None else (self.label, *self.more_tags)
 
     def layout(self, table: Table) -> ReadOptions:
         texts = tuple(map(table.reference, self.texts))
         label = None if self.label is None else table.reference(self.label)
         if self.row == "text":
             return ReadOptions(task="classify", text_columns=texts, label_column=label)
-        if self.row == "word" and label == str(len(table.columns)):
+        more = tuple(map(table.reference, self.more_tags))
+        if self.row == "word" and label == str(len(table.columns)) and not more:
             label = None  # The default, the last column, has another number in a wider file.
-        return ReadOptions(task="tag", text_columns=texts, tag_column=label)
+        return ReadOptions(task="tag", text_columns=texts, tag_column=label, more_tag_columns=more)
 
 
 def choose_columns(table: Table, sample: list[Cells], request: Request) -> Choice:
@@ -45,11 +51,12 @@ def choose_columns(table: Table, sample: list[Cells], request: Request) -> Choic
         label = None if request.predicting else table.columns.index("label")
         row: Literal["text", "sentence"] = "sentence" if request.task == "tag" else "text"
         return Choice(row, [table.columns.index("text")], label)
-    choice = _Chooser(table, sample, request).choose()
+    chooser = _Chooser(table, sample, request)
+    choice = replace(chooser.choose(), more_tags=tuple(c.index for c in chooser.more_tags))
     kinds = ("text", "labels") if choice.row == "text" else ("words", "tags")
     parts = [f"{kinds[0]} from column {' + '.join(map(table.reference, choice.texts))}"]
     if choice.label is not None:
-        parts.append(f"{kinds[1]} from column {table.reference(choice.label)}")
+        parts.append(f"{kinds[1]} from column {' + '.join(map(table.reference, choice.tags))}")
     logger.info("%s: %s.", table.name, ", ".join(parts))
     first = next((cell_text(cells[0]) for cells in sample if not is_blank(cells)), "")
     if table.columns == [""] and choice.row != "word" and len(first.split()) < 4:
@@ -91,6 +98,8 @@ class _Chooser:
         self.label = self._find(asked) if asked else None
         if asked and not request.predicting:
             self.label = self._require(asked, flag)
+        more = () if request.predicting else request.more_tag_columns
+        self.more_tags = [self._require(name, "--tag-column") for name in more]
 
     def choose(self) -> Choice:
         task = self.request.task
@@ -235,7 +244,7 @@ class _Chooser:
         raise self._error(f"{cause} the {kind}s", f"--{kind}-column")
 
     def _free(self, *taken: Column) -> list[Column]:
-        return [c for c in self.columns if c not in taken and c is not self.label]
+        return [c for c in self.columns if c not in (*taken, self.label, *self.more_tags)]
 
     def _hinted_texts(self) -> list[Column]:
         found = [self._hinted(name) for name in self.request.hints.text_columns]

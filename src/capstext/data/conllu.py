@@ -1,4 +1,4 @@
-"""CoNLL-U: reading sentences, and writing them back with one column changed."""
+"""CoNLL-U: reading sentences, and writing them back with their tags changed."""
 
 import re
 import unicodedata
@@ -23,9 +23,13 @@ class Sentence:
     def tokens(self) -> list[str]:
         return [word[FORM] for word in self.words]
 
-    def render(self, column: int, tags: Sequence[object]) -> str:
+    def render(self, columns: Sequence[int], tags: Sequence[object]) -> str:
+        """A joint tag is split over the columns. None, for no tag, is written as `_`."""
         for word, tag in zip(self.words, tags, strict=True):
-            word[column] = one_line(str(tag))
+            text = one_line(str(tag))
+            values = ["_"] * len(columns) if tag is None else text.split(" ", len(columns) - 1)
+            for column, value in zip(columns, values, strict=True):
+                word[column] = value
         return "".join("\t".join(line) + "\n" for line in self.lines) + "\n"
 
 
@@ -67,22 +71,27 @@ def read_sentences(lines: Iterable[str], name: str) -> Iterator[Sentence]:
         yield sentence
 
 
-def model_column(hints: ReadOptions) -> int:
-    """The column that a model's tags belong in. Other formats' names and numbers mean UPOS."""
-    hinted = (hints.tag_column or "").casefold()
-    return COLUMNS.index(hinted) if hinted in COLUMNS[FORM + 1 :] else UPOS
+def model_columns(hints: ReadOptions) -> list[int]:
+    """The columns that a model's tags belong in. A lone name from another format means UPOS."""
+    names = [name.casefold() for name in (hints.tag_column or "", *hints.more_tag_columns)]
+    if set(names) <= set(COLUMNS[FORM + 1 :]):
+        return list(map(COLUMNS.index, names))
+    if hints.more_tag_columns:
+        raise CapstextError(
+            f"The model's columns ({', '.join(names)}) are not CoNLL-U's. For CoNLL-U data, name "
+            "one for each with --tag-column; otherwise write csv or jsonl."
+        )
+    return [UPOS]
 
 
-def tag_column(name: str, options: ReadOptions, hints: ReadOptions) -> int:
-    asked = options.tag_column or options.label_column
-    if asked is None:
-        return model_column(hints)
-    for column, column_name in enumerate(COLUMNS):
-        if asked.strip().casefold() in (column_name, str(column + 1)):
-            return column
-    raise CapstextError(
-        f"{name} has no column {asked!r}. Give --tag-column one of: {', '.join(COLUMNS[2:])}."
-    )
+def tag_columns(name: str, asked: Sequence[str]) -> list[int]:
+    numbers = {key: n for n, column in enumerate(COLUMNS) for key in (column, str(n + 1))}
+    if unknown := [key for key in asked if key.strip().casefold() not in numbers]:
+        raise CapstextError(
+            f"{name} has no column {unknown[0]!r}. "
+            f"Give --tag-column one of: {', '.join(COLUMNS[2:])}."
+        )
+    return [numbers[key.strip().casefold()] for key in asked]
 
 
 def new_sentence(number: int, tokens: Sequence[str], text: str) -> Sentence:

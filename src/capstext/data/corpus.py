@@ -19,6 +19,7 @@ class ReadOptions:
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
     tag_column: str | None = None
+    more_tag_columns: tuple[str, ...] = ()  # their values join the tag, after spaces
     sheet: str | None = None
     encoding: str | None = None
 
@@ -27,23 +28,30 @@ def read_options(
     task: str | None,
     text_column: str | int | Iterable[str | int] | None,
     label_column: str | int | None,
-    tag_column: str | int | None,
+    tag_column: str | int | Iterable[str | int] | None,
     sheet: str | int | None,
     encoding: str | None,
 ) -> ReadOptions:
     """The options as a user passes them, in Python or as flags."""
     if task not in (None, *get_args(Task)):
         raise CapstextError(f"The task must be classify or tag, not {task!r}.")
-    one_or_more = [text_column] if isinstance(text_column, str | int) else text_column or ()
-    label, tag, sheet = (None if n is None else str(n) for n in (label_column, tag_column, sheet))
+    label, sheet = (None if name is None else str(name) for name in (label_column, sheet))
+    tags = [name.strip() for names in _names(tag_column) for name in names.split(",")]
+    if len({name.casefold() for name in tags}) < len(tags):
+        raise CapstextError("--tag-column names a column twice.")
     return ReadOptions(
         task=cast(Task | None, task),
-        text_columns=tuple(map(str, one_or_more)),
+        text_columns=_names(text_column),
         label_column=label,
-        tag_column=tag,
+        tag_column=tags[0] if tags else None,
+        more_tag_columns=tuple(tags[1:]),
         sheet=sheet,
         encoding=encoding,
     )
+
+
+def _names(given: str | int | Iterable[str | int] | None) -> tuple[str, ...]:
+    return tuple(map(str, [given] if isinstance(given, str | int) else given or ()))
 
 
 @dataclass(frozen=True)

@@ -37,8 +37,8 @@ class Inputs:
     path: Path | None = None
     untyped: bool = False  # Delimited text, in which numbers too are strings.
     row_per_word: bool = False
-    is_conllu: bool = False
-    conllu_column: int = conllu.UPOS
+    conllu_columns: list[int] | None = None  # Of a treebank, those to write the tags in.
+    hints: ReadOptions = field(default_factory=ReadOptions)
     files: ExitStack = field(default_factory=ExitStack)
 
     def __iter__(self) -> Iterator[Record]:
@@ -82,8 +82,7 @@ def open_inputs(
         else:
             inputs = _from_table(data, request, known_words)
             inputs.untyped = data.from_grid and data.unit == "line"
-            inputs.conllu_column = conllu.model_column(request.hints)
-        inputs.path, inputs.files = path, files.pop_all()
+        inputs.path, inputs.hints, inputs.files = path, request.hints, files.pop_all()
     return inputs
 
 
@@ -104,7 +103,7 @@ def inputs_from_text(
     )
     table = Table(name="--text", columns=["text"], rows=[(1, [text])], fixed=True)
     inputs = _from_table(table, request, known_words)
-    inputs.conllu_column = conllu.model_column(request.hints)
+    inputs.hints = request.hints
     return inputs
 
 
@@ -116,8 +115,7 @@ def _from_treebank(treebank: conllu.Treebank, request: Request) -> Inputs:
         records=(Record("", list(s.words), s.tokens, s) for s in treebank.sentences),
         columns=conllu.COLUMNS,
         row_per_word=True,
-        is_conllu=True,
-        conllu_column=conllu.tag_column(treebank.name, request.options, request.hints),
+        conllu_columns=request.conllu_columns(treebank.name),
     )
 
 

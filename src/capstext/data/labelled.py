@@ -5,7 +5,7 @@ import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,8 @@ logger = logging.getLogger(__name__)
 
 NO_OPTIONS = ReadOptions()
 LONGEST_LIKELY_SENTENCE = 200
+
+_Sentence = tuple[list[str], list[list[Any]]]  # its tokens, and each tag column's cells
 
 
 def read_corpus(
@@ -100,51 +102,75 @@ def _from_treebank(treebank: conllu.Treebank, request: Request) -> TaggedCorpus:
             f"{treebank.name} is CoNLL-U, which has a tag per word. "
             "A classifier needs a table with a label per text."
         )
-    column = conllu.tag_column(treebank.name, request.options, request.hints)
-    logger.info("%s: tags from column %s.", treebank.name, conllu.COLUMNS[column])
-    sentences = ((s.tokens, [word[column] for word in s.words]) for s in treebank.sentences)
-    layout = ReadOptions(task="tag", tag_column=conllu.COLUMNS[column])
+    columns = request.conllu_columns(treebank.name)
+    names = [conllu.COLUMNS[column] for column in columns]
+    logger.info("%s: tags from column %s.", treebank.name, " + ".join(names))
+    sentences = (
+        (s.tokens, [[word[column] for word in s.words] for column in columns])
+        for s in treebank.sentences
+    )
+    layout = ReadOptions(task="tag", tag_column=names[0], more_tag_columns=tuple(names[1:]))
     return _tagged(treebank.name, sentences, layout, keep_types=False)
 
 
-def _word_rows(table: Table, choice: Choice) -> Iterator[tuple[list[str], list[Any]]]:
-    assert choice.label is not None
+def _word_rows(table: Table, choice: Choice) -> Iterator[_Sentence]:
     for rows in word_sentences(table, choice):
-        yield [cell_text(r[choice.texts[0]]) for r in rows], [r[choice.label] for r in rows]
+        tokens = [cell_text(cells[choice.texts[0]]) for cells in rows]
+        yield tokens, [[cells[column] for cells in rows] for column in choice.tags]
 
 
-def _sentence_rows(table: Table, choice: Choice) -> Iterator[tuple[list[str], list[Any]]]:
-    assert choice.label is not None
+def _sentence_rows(table: Table, choice: Choice) -> Iterator[_Sentence]:
     for number, cells in table.rows:
         if not cells:
             continue
         text = row_text(table, choice, number, cells)
         tokens = listed_tokens(choice, cells)
         tokens = text.split() if tokens is None else tokens
-        cell = cells[choice.label]
-        tags = cell_list(cell)
-        tags = (cell_text(cell).split() if tags is None else tags) or [None] * len(tokens)
-        if len(tokens) != len(tags):
-            raise CapstextError(
-                f"{table.where(number)}: {len(tokens)} words but {len(tags)} tags. "
-                "A tagger needs one tag per word; write _ for a word without one."
-            )
-        yield tokens, tags
+        yield (
+            tokens,
+            [_listed_tags(cells[c], len(tokens), table.where(number)) for c in choice.tags],
+        )
+
+
+def _listed_tags(cell: Any, words: int, where: str) -> list[Any]:
+    tags = cell_list(cell)
+    tags = (cell_text(cell).split() if tags is None else tags) or [None] * words
+    if len(tags) != words:
+        raise CapstextError(
+            f"{where}: {words} words but {len(tags)} tags. "
+            "A tagger needs one tag per word; write _ for a word without one."
+        )
+    return tags
+
+
+def _joint_tag(name: str, cells: Sequence[Any]) -> str:
+    values = [cell_text(cell) or "_" for cell in cells]
+    if spaced := [value for value in values if len(value.split()) > 1]:
+        raise CapstextError(
+            f"{name}: the tag {spaced[0][:60]!r} holds a space, which divides the parts of a joint "
+            "tag. Replace the space, or train on that column alone."
+        )
+    return "_" if set(values) == {"_"} else " ".join(values)
 
 
 def _tagged(
     name: str,
-    sentences: Iterable[tuple[list[str], list[Any]]],
+    sentences: Iterable[_Sentence],
     layout: ReadOptions,
     *,
     keep_types: bool,
 ) -> TaggedCorpus:
     corpus = TaggedCorpus([], [], layout)
     untagged = blank = 0
-    for tokens, cells in sentences:
+    # In FEATS, _ says that the word has no features, and not that they are unknown.
+    no_tag = layout.more_tag_columns or (layout.tag_column or "").casefold() != "feats"
+    for tokens, columns in sentences:
+        cells = columns[0]
+        if len(columns) > 1:
+            cells = [_joint_tag(name, parts) for parts in zip(*columns, strict=True)]
         words = [(t, c) for t, c in zip(tokens, cells, strict=True) if t.strip()]
         blank += len(tokens) - len(words)
-        tags = [None if cell_text(c) == "_" else _label(c, keep_types) for _, c in words]
+        tags = [None if no_tag and cell_text(c) == "_" else _label(c, keep_types) for _, c in words]
         if any(tag is not None for tag in tags):
             corpus.sentences.append([token for token, _ in words])
             corpus.tags.append(tags)

@@ -83,7 +83,7 @@ def _choose_format(inputs: Inputs, task: Task, asked: Format | None, out: Path |
         return chosen
     if out is None and sys.stdout.isatty():
         return "table"
-    return "conllu" if inputs.is_conllu else "jsonl"
+    return "conllu" if inputs.conllu_columns else "jsonl"
 
 
 def _emit(text: str, file: BinaryIO | None, *, for_people: bool) -> None:
@@ -98,7 +98,7 @@ def _renderer(format: Format, task: Task, inputs: Inputs) -> Callable[[Chunk], s
     if format == "jsonl":
         return _json_lines
     if format == "conllu":
-        return _ConlluText(inputs.conllu_column)
+        return _ConlluText(inputs.conllu_columns or conllu.model_columns(inputs.hints))
     return _tag_table if task == "tag" else _LabelTable()
 
 
@@ -110,7 +110,7 @@ def _json_lines(chunk: Chunk) -> str:
 
 @dataclass
 class _ConlluText:
-    column: int
+    columns: list[int]
     count: int = 0
 
     def __call__(self, chunk: Chunk) -> str:
@@ -121,7 +121,7 @@ class _ConlluText:
                 sentence = record.sentence or conllu.new_sentence(
                     self.count, record.tokens, record.text
                 )
-                blocks.append(sentence.render(self.column, prediction["tags"]))
+                blocks.append(sentence.render(self.columns, prediction["tags"]))
         return "".join(blocks)
 
 
@@ -151,7 +151,7 @@ def _tag_table(chunk: Chunk) -> str:
     lines = []
     for _, prediction in chunk:
         tokens = [printable(token) for token in prediction["tokens"]]
-        tags = [printable(str(tag)) for tag in prediction["tags"]]
+        tags = ["-" if tag is None else printable(str(tag)) for tag in prediction["tags"]]
         token_width = min(30, max(map(len, tokens), default=0))
         tag_width = max(map(len, tags), default=0)
         for token, tag, confidence in zip(tokens, tags, prediction["confidences"], strict=True):

@@ -48,10 +48,16 @@ class Grid:
             added = ["predicted_label", "confidence"]
             for rank in range(1, top + 1):
                 added += [f"label_{rank}", f"confidence_{rank}"]
-        elif self.inputs.row_per_word:
-            added = ["sentence_number", "predicted_tag", "confidence"]
         else:
-            added = ["predicted_tokens", "predicted_tags", "confidences"]
+            hints, per_word = self.inputs.hints, self.inputs.row_per_word
+            joint = hints.more_tag_columns and [hints.tag_column, *hints.more_tag_columns]
+            tags = [f"predicted_{name}" for name in joint or ["tag" if per_word else "tags"]]
+            first, last = (
+                ("sentence_number", "confidence")
+                if per_word
+                else ("predicted_tokens", "confidences")
+            )
+            added = [first, *tags, last]
         names = self.inputs.columns
         if not any(names):
             names = [f"column_{number}" for number in range(1, len(names) + 1)]
@@ -65,14 +71,14 @@ class Grid:
             guesses = [prediction, *prediction.get("top", ())]
             return [[cell for g in guesses for cell in (g["label"], round(g["confidence"], 6))]]
         confidences = [round(confidence, 6) for confidence in prediction["confidences"]]
+        columns = (
+            prediction["columns"].values() if "columns" in prediction else [prediction["tags"]]
+        )
         if not self.inputs.row_per_word:
-            lists = prediction["tokens"], prediction["tags"], confidences
-            return [[" ".join(map(str, items)) for items in lists]]
+            lists = prediction["tokens"], *columns, confidences
+            return [[" ".join("_" if x is None else str(x) for x in items) for items in lists]]
         self.sentences += 1
-        return [
-            (self.sentences, tag, confidence)
-            for tag, confidence in zip(prediction["tags"], confidences, strict=True)
-        ]
+        return [(self.sentences, *cells) for cells in zip(*columns, confidences, strict=True)]
 
 
 def _as_number(cell: str) -> str | float:

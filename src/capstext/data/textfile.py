@@ -7,7 +7,13 @@ from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 
 from capstext.config import Task
-from capstext.data.conllu import Treebank, looks_like_conllu, read_sentences
+from capstext.data.conllu import (
+    Treebank,
+    looks_like_conllu,
+    model_columns,
+    read_sentences,
+    tag_columns,
+)
 from capstext.data.corpus import ReadOptions
 from capstext.data.delimited import QUOTED, Dialect, best_dialect, split_rows
 from capstext.data.header import count_known_names, table_from_grid, word_count
@@ -41,6 +47,18 @@ class Request:
         return self.hints.task or self.options.task or ("tag" if self.options.tag_column else None)
 
     @property
+    def more_tag_columns(self) -> tuple[str, ...]:
+        if not (self.options.tag_column or self.options.label_column):
+            return self.hints.more_tag_columns
+        asked, trained = self.options.more_tag_columns, self.hints.more_tag_columns
+        if self.hints.task and len(asked) != len(trained):
+            raise CapstextError(
+                f"The model's tags come from {len(trained) + 1} column(s), not {len(asked) + 1}. "
+                "Give --tag-column as many, or leave it out."
+            )
+        return asked
+
+    @property
     def column_names(self) -> list[str]:
         return [
             name
@@ -48,6 +66,11 @@ class Request:
             for name in (*source.text_columns, source.label_column, source.tag_column)
             if name
         ]
+
+    def conllu_columns(self, name: str) -> list[int]:
+        if asked := self.options.tag_column or self.options.label_column:
+            return tag_columns(name, [asked, *self.more_tag_columns])
+        return model_columns(self.hints)
 
     def are_labels(self, values: list[str], pattern: re.Pattern[str]) -> bool:
         """Whether most values are the model's labels or, with none known, look like labels."""

@@ -14,6 +14,8 @@ def probabilities(scores: Scores, manifest: Manifest) -> Floats:
     logits = calibration.network * scores.network
     if scores.ngrams is not None:
         logits += calibration.ngrams * scores.ngrams
+    if manifest.label_weights:
+        logits += np.log(manifest.label_weights)
     logits -= logits.max(1, keepdims=True)
     shares: Floats = np.exp(logits, out=logits)
     shares /= shares.sum(1, keepdims=True)

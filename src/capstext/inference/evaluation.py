@@ -5,7 +5,7 @@ import random
 from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +15,14 @@ from capstext.data.corpus import Corpus, Label, TaggedCorpus, TextCorpus, inputs
 from capstext.data.splits import text_hashes
 from capstext.errors import CapstextError
 from capstext.inference.calibration import probabilities
+from capstext.inference.decisions import decide
 from capstext.inference.scorer import Scorer, Scores
 from capstext.storage.bundle import Manifest, Validation
+from capstext.text.bags import Floats, Integers
 from capstext.text.featuriser import Featuriser
 from capstext.text.limits import MOST_LABELS
 from capstext.text.printable import some_of
+from capstext.text.spans import OUTSIDE
 from capstext.text.words import clip, normalise
 
 logger = logging.getLogger(__name__)
@@ -50,22 +53,55 @@ class Scored:
             np.concatenate(unseen) if unseen else None,
         )
 
+    def outcomes(self, manifest: Manifest) -> "Outcomes":
+        shares = probabilities(self.scores, manifest)
+        best, confidences = decide(shares, self.scores.sizes, manifest)
+        (rows,) = np.array([label is not None for label in self.truth]).nonzero()
+        truth = [label for label in self.truth if label is not None]
+        guesses = [manifest.labels[number] for number in best[rows].tolist()]
+        right = np.array([a == b for a, b in zip(truth, guesses, strict=True)])
+        return Outcomes(rows, truth, guesses, confidences[rows], right)
 
-def evaluate(scored: Scored, manifest: Manifest) -> metrics.Evaluation:
-    labelled = np.array([label is not None for label in scored.truth])
-    shares = probabilities(scored.scores, manifest)[labelled]
-    return metrics.score(
-        [label for label in scored.truth if label is not None],
-        [manifest.labels[best] for best in shares.argmax(1).tolist()],
-        shares.max(1),
+
+class Outcomes(NamedTuple):
+    """For the rows that have a label."""
+
+    rows: Integers
+    truth: list[Label]
+    guesses: list[Label]
+    confidences: Floats
+    right: NDArray[np.bool_]
+
+
+def evaluate(
+    scored: Scored, manifest: Manifest, min_confidence: float | None = None
+) -> metrics.Evaluation:
+    rows, truth, guesses, confidences, _ = scored.outcomes(manifest)
+    result = metrics.score(
+        truth,
+        guesses,
+        confidences,
         majority=manifest.labels[int(np.argmax(manifest.label_counts))],
-        unseen=None if scored.unseen is None else scored.unseen[labelled],
+        unseen=None if scored.unseen is None else scored.unseen[rows],
+        min_confidence=min_confidence,
     )
+    if manifest.scheme:
+        tags = np.full((2, len(scored.truth)), OUTSIDE, object)  # a word without a tag is outside
+        tags[:, rows] = list(map(str, truth)), list(map(str, guesses))
+        ends = scored.scores.sizes.cumsum()[:-1]
+        sentences = ([part.tolist() for part in np.split(side, ends)] for side in tags)
+        result = metrics.with_span_scores(result, *sentences)
+    if names := manifest.columns.joint_names:
+        result = metrics.with_column_scores(result, names)
+    return result
 
 
 def headline(result: metrics.Evaluation | Validation) -> list[list[str]]:
     """The main scores, each with its name, for people to read."""
     rows = [["Accuracy", f"{result.accuracy:.1%}"]]
+    if result.span_f1 is not None:
+        rows.append(["Span F1", f"{result.span_f1:.1%}"])
+    rows += [[f"Accuracy of {name}", f"{a:.1%}"] for name, a in (result.per_column or {}).items()]
     if result.unseen_accuracy is not None:
         rows.append(["Accuracy on unseen words", f"{result.unseen_accuracy:.1%}"])
     if isinstance(result, metrics.Evaluation) and result.shuffled_accuracy is not None:

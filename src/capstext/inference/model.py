@@ -12,6 +12,7 @@ from capstext.config import Task
 from capstext.data.corpus import Label, read_options
 from capstext.errors import CapstextError
 from capstext.inference.calibration import probabilities
+from capstext.inference.decisions import check_min_confidence, decide, labels_or_none
 from capstext.inference.inputs import (
     checked_sentences,
     checked_texts,
@@ -22,7 +23,7 @@ from capstext.inference.recall import known_words, reading_hints
 from capstext.inference.scorer import Scorer
 from capstext.storage.bundle import Bundle
 from capstext.storage.folder import as_path, write_model
-from capstext.text.bags import Floats
+from capstext.text.bags import Floats, Integers
 
 if TYPE_CHECKING:
     from capstext.inference.explanation.explainer import Explainer
@@ -42,14 +43,13 @@ class Model:
         self._manifest = bundle.manifest
         self._threads = threads
         self._scorer = Scorer(bundle, threads)
-        self._labels = np.array(self._manifest.labels, object)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self._bundle, self._threads)
 
     def __repr__(self) -> str:
         kind = "tagger" if self.task == "tag" else "classifier"
-        return f"<capstext {self._manifest.config.arch} {kind} with {len(self._labels)} labels>"
+        return f"<capstext {self._manifest.config.arch} {kind} with {len(self.labels)} labels>"
 
     @property
     def task(self) -> Task:
@@ -60,11 +60,13 @@ class Model:
         """The labels or tags, in the order of the columns of `predict_proba`."""
         return list(self._manifest.labels)
 
-    def predict(self, texts: Iterable[Any]) -> list[Any]:
-        """A label per text, or a list of tags per sentence."""
+    def predict(self, texts: Iterable[Any], *, min_confidence: float | None = None) -> list[Any]:
+        """A label per text, or a list of tags per sentence; None below `min_confidence`."""
+        check_min_confidence(min_confidence)
         results: list[Any] = []
         for shares, sizes in self._predict_blocks(texts):
-            labels = self._labels[shares.argmax(1)].tolist()
+            best, confidences = decide(shares, sizes, self._manifest)
+            labels = labels_or_none(best, confidences, self._manifest, min_confidence)
             results += _per_sentence(labels, sizes) if self.task == "tag" else labels
         return results
 
@@ -73,7 +75,7 @@ class Model:
         parts = list(self._predict_blocks(texts))
         if self.task == "tag":
             return [rows for shares, sizes in parts for rows in _per_sentence(shares, sizes)]
-        nothing = np.empty((0, len(self._labels)), np.float32)
+        nothing = np.empty((0, len(self.labels)), np.float32)
         return np.concatenate([nothing, *(shares for shares, _ in parts)])
 
     def explain(
@@ -100,10 +102,11 @@ class Model:
         labels: Any = None,
         *,
         shuffle_words: bool = False,
+        min_confidence: float | None = None,
         task: Task | None = None,
         text_column: str | Sequence[str] | None = None,
         label_column: str | None = None,
-        tag_column: str | None = None,
+        tag_column: str | Sequence[str] | None = None,
         sheet: str | None = None,
         encoding: str | None = None,
     ) -> "Evaluation":
@@ -117,11 +120,13 @@ class Model:
             with_model_labels,
         )
 
+        check_min_confidence(min_confidence)
         options = read_options(task, text_column, label_column, tag_column, sheet, encoding)
         corpus = read_corpus(data, labels, options=options, hints=reading_hints(self._manifest))
         corpus = with_model_labels(corpus, self._manifest.labels)
         warn_of_overlap(corpus, self._bundle.arrays["text_hashes"], "evaluation")
-        result = evaluate(Scored.of(corpus, self._scorer, self._known_words), self._manifest)
+        scored = Scored.of(corpus, self._scorer, self._known_words)
+        result = evaluate(scored, self._manifest, min_confidence)
         if not shuffle_words:
             return result
         mixed = Scored.of(shuffled(corpus, self._scorer.featuriser), self._scorer, ())
@@ -141,11 +146,11 @@ class Model:
     def _known_words(self) -> Container[str]:
         return known_words(self._bundle)
 
-    def _predict_blocks(self, inputs: Iterable[Any]) -> Iterator[tuple[Floats, list[int]]]:
+    def _predict_blocks(self, inputs: Iterable[Any]) -> Iterator[tuple[Floats, Integers]]:
         tagging = self.task == "tag"
         checked = checked_sentences(inputs, self._split) if tagging else checked_texts(inputs)
         for scores in self._scorer.score(checked):
-            yield probabilities(scores, self._manifest), scores.sizes.tolist()
+            yield probabilities(scores, self._manifest), scores.sizes
 
     def _split(self, sentence: str) -> list[str]:
         from capstext.text.sentences import split_tokens
@@ -153,8 +158,8 @@ class Model:
         return split_tokens(sentence, self._known_words)
 
 
-def _per_sentence(rows: Any, sizes: list[int]) -> Iterator[Any]:
+def _per_sentence(rows: Any, sizes: Integers) -> Iterator[Any]:
     start = 0
-    for size in sizes:
+    for size in sizes.tolist():
         yield rows[start : start + size]
         start += size

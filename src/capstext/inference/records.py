@@ -1,31 +1,102 @@
 """Predictions as the dictionaries that `capstext predict` writes."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
 from capstext.data.inputs import Record
-from capstext.inference.model import Model
+from capstext.errors import CapstextError
+from capstext.inference.calibration import probabilities
+from capstext.inference.decisions import check_min_confidence, decide, labels_or_none
+from capstext.inference.scorer import Scorer, Scores
+from capstext.storage.bundle import Manifest
+from capstext.text.bags import Floats
+from capstext.text.offsets import token_starts
+from capstext.text.spans import spans_of
+
+Prediction = dict[str, Any]
 
 _DECIMALS = 6
 
 
-def predict_records(model: Model, records: list[Record]) -> list[dict[str, Any]]:
-    labels = model.labels
-    if model.task == "classify":
-        best, confidences = _best(model.predict_proba([record.text for record in records]))
-        return [
-            {"label": labels[number], "confidence": confidence}
-            for number, confidence in zip(best, confidences, strict=True)
-        ]
-    sentences = [record.tokens for record in records]
-    return [
-        {"tokens": tokens, "tags": [labels[number] for number in best], "confidences": confidences}
-        for tokens, (best, confidences) in zip(
-            sentences, map(_best, model.predict_proba(sentences)), strict=True
-        )
-    ]
+@dataclass(frozen=True)
+class Predictor:
+    manifest: Manifest
+    scorer: Scorer
+    top_k: int | None = None
+    min_confidence: float | None = None
+
+    def __post_init__(self) -> None:
+        check_min_confidence(self.min_confidence)
+        if self.top_k and self.manifest.task == "tag":
+            raise CapstextError("--top-k lists a classifier's labels, but this is a tagger.")
+
+    def __call__(self, records: list[Record]) -> list[Prediction]:
+        manifest, tagging = self.manifest, self.manifest.task == "tag"
+        scores = Scores.join(self.scorer.score(r.tokens if tagging else r.text for r in records))
+        shares = probabilities(scores, manifest)
+        best, exact = decide(shares, scores.sizes, manifest)
+        labels = labels_or_none(best, exact, manifest, self.min_confidence)
+        confidences = _rounded(exact)
+        if tagging:
+            bounds = pairwise([0, *accumulate(scores.sizes.tolist())])
+            return [
+                self._tagged(record, labels[a:b], confidences[a:b], best[a:b].tolist())
+                for record, (a, b) in zip(records, bounds, strict=True)
+            ]
+        found = [{"label": a, "confidence": b} for a, b in zip(labels, confidences, strict=True)]
+        if self.top_k:
+            for prediction, top in zip(found, self._tops(shares), strict=True):
+                prediction["top"] = top
+        return found
+
+    def _tops(self, shares: Floats) -> Iterator[list[Prediction]]:
+        order = np.argsort(-shares, kind="stable")[:, : self.top_k]
+        for row in zip(order.tolist(), _rounded(np.take_along_axis(shares, order, 1)), strict=True):
+            yield [
+                {"label": self.manifest.labels[number], "confidence": confidence}
+                for number, confidence in zip(*row, strict=True)
+            ]
+
+    def _tagged(
+        self, record: Record, tags: list[Any], confidences: list[float], best: list[int]
+    ) -> Prediction:
+        found: Prediction = {"tokens": record.tokens, "tags": tags, "confidences": confidences}
+        if names := self.manifest.columns.joint_names:
+            found["columns"] = {
+                name: [tag and tag.split(" ")[place] for tag in tags]
+                for place, name in enumerate(names)
+            }
+        if self.manifest.scheme:
+            found |= _with_spans(record, [str(self.manifest.labels[n]) for n in best], found)
+        return found
 
 
-def _best(shares: Any) -> tuple[list[int], list[float]]:
-    return shares.argmax(1).tolist(), shares.max(1).astype(np.float64).round(_DECIMALS).tolist()
+def _with_spans(record: Record, best_tags: list[str], words: Prediction) -> Prediction:
+    """A span is left out whole if the model abstains on any of its words."""
+    tokens = record.tokens
+    is_raw = "".join(record.text.split()) == "".join(tokens)
+    text = record.text if is_raw else " ".join(tokens)
+    starts, spans = token_starts(text, tokens), []
+    for label, first, after in spans_of(best_tags):
+        if None not in words["tags"][first:after]:
+            start, end = starts[first], starts[after - 1] + len(tokens[after - 1])
+            spans.append(
+                {
+                    "label": label,
+                    "text": text[start:end],
+                    "start": start,
+                    "end": end,
+                    "token_start": first,
+                    "token_end": after,
+                    "confidence": min(words["confidences"][first:after]),
+                }
+            )
+    return {"text": text, "spans": spans}
+
+
+def _rounded(shares: Floats) -> Any:
+    return shares.astype(np.float64).round(_DECIMALS).tolist()

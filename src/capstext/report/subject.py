@@ -7,7 +7,6 @@ from itertools import count
 import numpy as np
 
 from capstext.data.corpus import Corpus, Label, TaggedCorpus
-from capstext.inference.calibration import probabilities
 from capstext.inference.evaluation import (
     Scored,
     evaluate,
@@ -40,13 +39,9 @@ class Subject:
         mixed = Scored.of(shuffled(corpus, scorer.featuriser), scorer, ())
         self.shuffled_scores = evaluate(mixed, self.manifest)
 
-        (rows,) = np.array([label is not None for label in scored.truth]).nonzero()
-        shares = probabilities(scored.scores, self.manifest)[rows]
-        self.truth: list[Label] = [label for label in scored.truth if label is not None]
-        self.guesses = [self.manifest.labels[best] for best in shares.argmax(1).tolist()]
-        self.confidences = shares.max(1)
-        self.right = np.array([a == b for a, b in zip(self.truth, self.guesses, strict=True)])
-
+        rows, self.truth, self.guesses, self.confidences, self.right = scored.outcomes(
+            self.manifest
+        )
         sizes = scored.scores.sizes
         is_tagged = isinstance(corpus, TaggedCorpus)
         self.examples = np.repeat(np.arange(len(sizes)), sizes)[rows] if is_tagged else rows

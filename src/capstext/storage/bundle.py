@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, PositiveFloat, model_validator
 
 from capstext.config import Config, Task
+from capstext.text.spans import Scheme
 
 FORMAT_VERSION = 1
 
@@ -28,6 +29,12 @@ class Columns(_Record):
     text_columns: tuple[str, ...] = ()
     label_column: str | None = None
     tag_column: str | None = None
+    more_tag_columns: tuple[str, ...] = ()
+
+    @property
+    def joint_names(self) -> tuple[str, ...]:
+        """Of the columns whose values make up each tag, if there are several."""
+        return (self.tag_column or "", *self.more_tag_columns) if self.more_tag_columns else ()
 
 
 class Epoch(_Record):
@@ -48,6 +55,8 @@ class Validation(_Record):
     calibration_error: float
     majority_baseline: float
     unseen_accuracy: float | None = None
+    span_f1: float | None = None
+    per_column: dict[str, float] | None = None
     fold_accuracies: tuple[float, ...] = ()
     interval: tuple[float, float] | None = None  # 95%, around the folds' mean
     refitted: bool = False  # whether the saved weights then learned from those examples too
@@ -58,6 +67,8 @@ class Manifest(_Record):
     config: Config
     labels: tuple[bool | int | str, ...]
     label_counts: tuple[int, ...]
+    label_weights: tuple[PositiveFloat, ...] = ()  # they multiply the probabilities
+    scheme: Scheme | None = None  # of tags that mark spans
     columns: Columns = Columns()
     calibration: Calibration = Calibration()
     history: tuple[Epoch, ...] = ()
@@ -67,6 +78,12 @@ class Manifest(_Record):
     def _check_labels(self) -> Self:
         if len(self.labels) != len(self.label_counts):
             raise ValueError("there must be one count per label")
+        if len(self.label_weights) not in (0, len(self.labels)):
+            raise ValueError("there must be one weight per label")
+        if (parts := len(self.columns.joint_names)) and any(
+            len(str(tag).split(" ")) != parts for tag in self.labels
+        ):
+            raise ValueError("each tag must have a part per column")
         return self
 
 

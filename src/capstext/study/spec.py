@@ -27,7 +27,7 @@ class DataEntry(_Table):
     task: Task | None = None
     text_column: str | int | tuple[str | int, ...] | None = None
     label_column: str | int | None = None
-    tag_column: str | int | None = None
+    tag_column: str | int | tuple[str | int, ...] | None = None
     sheet: str | int | None = None
     encoding: str | None = None
 

@@ -8,13 +8,11 @@ from functools import cache
 from importlib.metadata import version
 from statistics import fmean
 
-import numpy as np
 import torch
 
 from capstext.config import Config
 from capstext.data.corpus import Corpus
 from capstext.errors import CapstextError
-from capstext.inference.calibration import probabilities
 from capstext.inference.evaluation import Scored, evaluate, shuffled, with_model_labels
 from capstext.inference.scorer import Scorer
 from capstext.nn import dynamic_routing
@@ -91,10 +89,8 @@ def _score(bundle: Bundle, corpus: Corpus, shuffle_words: bool) -> PartScores:
     corpus = with_model_labels(corpus, manifest.labels)
     started = time.perf_counter()
     scored = Scored.of(corpus, scorer, ())
-    guesses = probabilities(scored.scores, manifest).argmax(1).tolist()
+    right = scored.outcomes(manifest).right
     seconds = time.perf_counter() - started
-    pairs = zip(scored.truth, guesses, strict=True)
-    right = np.array([true == manifest.labels[guess] for true, guess in pairs if true is not None])
     result, shuffled_accuracy = evaluate(scored, manifest), None
     if shuffle_words:
         mixed = Scored.of(shuffled(corpus, scorer.featuriser), scorer, ())

@@ -10,14 +10,16 @@ import torch
 from scipy.special import stdtrit
 
 from capstext.config import Config
-from capstext.data.corpus import Corpus, labels_of
+from capstext.data.corpus import Corpus, TaggedCorpus, labels_of
 from capstext.data.splits import Split, hold_out, make_folds, text_hashes
 from capstext.inference.evaluation import Scored, evaluate, warn_of_overlap, with_model_labels
 from capstext.inference.recall import known_words
 from capstext.inference.scorer import Scorer, warn_of_cuts
 from capstext.metrics import fold_interval, label_order
 from capstext.storage.bundle import Bundle, Columns, Manifest, Validation
+from capstext.text.spans import find_scheme
 from capstext.training.calibration import fit_calibration, usual_calibration
+from capstext.training.class_weights import class_weights
 from capstext.training.defaults import sized_to_data
 from capstext.training.examples import targets_of
 from capstext.training.fit import fit
@@ -60,14 +62,18 @@ def train_bundle(
     if config.max_length:
         warn_of_cuts(data.lengths, config.max_length)
     splits = None if folds is None else make_folds(corpus, folds, config.seed)
-    sources = sources or load_word_sources(config, data.task, data.words)
 
     labels = sorted(data.labels, key=label_order)
+    counts = [data.labels[label] for label in labels]
+    weights = class_weights(config, labels, counts)
+    sources = sources or load_word_sources(config, data.task, data.words)
     manifest = Manifest(
         task=data.task,
         config=sources.named_in(config),
         labels=tuple(labels),
-        label_counts=tuple(data.labels[label] for label in labels),
+        label_counts=tuple(counts),
+        label_weights=tuple(weights),
+        scheme=find_scheme(corpus.tags) if isinstance(corpus, TaggedCorpus) else None,
         columns=Columns.model_validate(corpus.layout, from_attributes=True),
         calibration=usual_calibration(len(labels), config.ngram_votes),
     )
@@ -186,7 +192,9 @@ def _validated(bundle: Bundle, parts: list[Scored], method: str, *, refitted: bo
     if result.count < _FEWEST_TRUSTED:
         advice = "" if folds else " --folds 5 would score every example."
         logger.warning("The scores rest on only %d examples.%s", result.count, advice)
-    if result.accuracy <= result.majority_baseline and result.accuracy < 1:
+    # Where most words are outside any span, or rare labels weigh more, accuracy says little.
+    is_telling = not (result.span_f1 or bundle.manifest.label_weights)
+    if is_telling and result.accuracy <= result.majority_baseline and result.accuracy < 1:
         logger.warning(
             "The model (%.1f%% right) is no better than always giving the majority class "
             "(%.1f%%). Check the columns and labels, or add examples.",

@@ -5,18 +5,16 @@ from itertools import accumulate
 
 import numpy as np
 
-from capstext.errors import CapstextError
 from capstext.inference.explanation.occlusion import Occlusion
 from capstext.inference.explanation.results import Explanation, Method, make_words
 from capstext.inference.explanation.routing import RoutingTerms
 from capstext.inference.explanation.terms import Terms
 from capstext.inference.inputs import blocks
+from capstext.inference.recall import label_number
 from capstext.inference.scorer import Scorer
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Integers, starts_of
 from capstext.text.offsets import WordOffsets, token_starts
-from capstext.text.printable import some_of
-from capstext.text.words import normalise
 
 
 class Explainer:
@@ -97,16 +95,7 @@ class Explainer:
             )
 
     def _number_of(self, label: object) -> int | None:
-        if label is None:
-            return None
-        names, name = [normalise(str(known)) for known in self._labels], normalise(str(label))
-        if name not in names:
-            names, name = [known.casefold() for known in names], name.casefold()
-        if name not in names:
-            raise CapstextError(
-                f"The model has no label {label!r}. It has {some_of(self._labels, 30)}."
-            )
-        return names.index(name)
+        return None if label is None else label_number(label, self._labels)
 
 
 def _text_starts(texts: Sequence[str]) -> Integers:

@@ -6,6 +6,7 @@ import numpy as np
 
 from capstext.errors import CapstextError
 from capstext.inference.calibration import frequencies, probabilities
+from capstext.inference.decisions import decide
 from capstext.inference.explanation.terms import Terms, label_pairs
 from capstext.inference.inputs import blocks
 from capstext.inference.scorer import Scorer
@@ -28,7 +29,7 @@ class Occlusion:
                 f"at most {WINDOW_WORDS:,}. Explain a part, or train the default capsule model."
             )
         shares = self._shares(texts, tables)
-        labels = label_pairs(shares, against)
+        labels = label_pairs(shares, shares.argmax(1), against)
         scores = np.take_along_axis(shares, labels, 1)
         shortened = (
             np.delete(read.ids[start : start + size], place)
@@ -51,12 +52,15 @@ class Occlusion:
         """
         (full,) = sentences.sizes.nonzero()
         starts, every = sentences.starts[full], self._shares(sentences, tables)
+        tags, confidences = decide(every, sentences.sizes, self._manifest)
         chosen = np.array(tokens or [0] * len(sentences))
         if tokens is None and len(full):
-            chosen[full] = [part.argmin() for part in np.split(every.max(1), starts[1:])]
+            chosen[full] = [part.argmin() for part in np.split(confidences, starts[1:])]
         shares = np.tile(frequencies(self._manifest), (len(sentences), 1))
         shares[full] = every[starts + chosen[full]]
-        labels = label_pairs(shares, against)
+        best = shares.argmax(1)
+        best[full] = tags[starts + chosen[full]]
+        labels = label_pairs(shares, best, against)
 
         firsts = np.maximum(chosen[full] - self._scorer.reach, 0)
         sizes = np.minimum(chosen[full] + self._scorer.reach + 1, sentences.sizes[full]) - firsts

@@ -20,9 +20,9 @@ class Terms(NamedTuple):
     words: Floats  # [words, 2]
 
 
-def label_pairs(shares: Floats, against: int | None) -> Integers:
-    """[inputs, 2]: the best label, and `against`, or the runner-up where that is the best."""
-    rows, best = np.arange(len(shares)), shares.argmax(1)
+def label_pairs(shares: Floats, best: Integers, against: int | None) -> Integers:
+    """[inputs, 2]: the label given, and `against`, or the runner-up where that is the best."""
+    rows = np.arange(len(shares))
     others = shares.copy()
     others[rows, best] = -np.inf
     rivals = others.argmax(1)

@@ -1,0 +1,74 @@
+"""Tags that mark spans of words, such as B-PER, I-PER and O."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import Literal, NamedTuple, get_args
+
+# iob2 starts every span with B; iob1 only one that follows another of its kind; iobes (or BILOU)
+# also marks a span's last word, and spans of one word.
+Scheme = Literal["iob2", "iobes", "iob1"]
+
+OUTSIDE = "O"
+_TAG = re.compile(r"O|([BIESLU])(?:[-_](\S+))?", re.IGNORECASE)
+_SAME_ROLE = {"L": "E", "U": "S"}
+_MOST_BREACHES = 0.2  # per span; real files have a few
+
+
+class Span(NamedTuple):
+    label: str
+    start: int  # in words
+    end: int
+
+
+def find_scheme(sentences: Iterable[Sequence[object]]) -> Scheme | None:
+    """The scheme that these tags follow, if any. None stands for a word without a tag."""
+    pairs = Counter(pair for tags in sentences for pair in pairwise([OUTSIDE, *tags, OUTSIDE]))
+    if not all(tag is None or _TAG.fullmatch(str(tag)) for _, tag in pairs):
+        return None
+    known = {(str(a), str(b)): n for (a, b), n in pairs.items() if None not in (a, b)}
+    spans = sum(n for (a, b), n in known.items() if _starts_span(a, b))
+    breaches = {
+        scheme: sum(n for pair, n in known.items() if not may_follow(*pair, scheme))
+        for scheme in get_args(Scheme)
+    }
+    best: Scheme = min(breaches, key=breaches.__getitem__)
+    return best if spans and breaches[best] <= _MOST_BREACHES * spans else None
+
+
+def may_follow(before: str, tag: str, scheme: Scheme) -> bool:
+    """A sentence's two ends count as O."""
+    (last_role, last_label), (role, label) = _parts(before), _parts(tag)
+    is_open = last_role in "BI"
+    continues = is_open and label == last_label
+    if scheme == "iobes":
+        return continues if role in "IE" else not is_open
+    return role not in "ES" and (continues or role != ("I" if scheme == "iob2" else "B"))
+
+
+def spans_of(tags: Sequence[str]) -> Iterator[Span]:
+    """As the CoNLL scorer and seqeval read tags of any scheme, valid or not."""
+    start = None
+    for place, (before, tag) in enumerate(pairwise([OUTSIDE, *tags, OUTSIDE])):
+        starts = _starts_span(before, tag)
+        if start is not None and (starts or _parts(tag)[0] == OUTSIDE):
+            yield Span(_parts(before)[1], start, place)
+            start = None
+        if starts:
+            start = place
+
+
+def _starts_span(before: str, tag: str) -> bool:
+    (last_role, last_label), (role, label) = _parts(before), _parts(tag)
+    return role in "BS" or (role in "IE" and not (last_role in "BI" and label == last_label))
+
+
+@lru_cache(4096)
+def _parts(tag: str) -> tuple[str, str]:
+    """The role, one of BIOES, and the span's label. Any other tag is outside."""
+    if not (match := _TAG.fullmatch(tag)) or not match[1]:
+        return OUTSIDE, ""
+    role = match[1].upper()
+    return _SAME_ROLE.get(role, role), match[2] or ""
