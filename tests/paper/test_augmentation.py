@@ -14,7 +14,7 @@ from capstext.training.summary import count_words
 from capstext.training.word_sources import load_word_sources
 from capstext.vectors.wordnet import read_synonyms
 
-GROUPS = [["film", "movie"], ["happy", "unhappy", "glad"], ["not", "very"], ["good", "bad"]]
+GROUPS = [["film", "movie"], ["happy", "unhappy", "glad"], ["not", "very", "didn"], ["good", "bad"]]
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ def test_only_the_training_part_is_copied(vectors, monkeypatch, tmp_path):
 def test_the_preview_shows_replacements(vectors, tmp_path):
     data = toy.write_csv(tmp_path / "data.csv", ["not a good film"] * 30, ["a", "b"] * 15)
     shown = toy.run("augment", data, "--vectors", vectors, "--word", "Good", "--word", "not").stdout
-    for part in "[film -> movie]", "good: bad\n", "not: (never replaced)":
+    for part in "[film -> movie]", "good: bad\n", "not: (protected":
         assert part in shown
 
 
@@ -76,7 +76,8 @@ def test_wordnet_gives_synonyms():
     assert synonyms["film"][:2] == ["movie", "picture"] and "abounding" in synonyms["galore"]
     assert "zzz" not in synonyms
     settings = {"augment": "wordnet", "vectors": "none", "augment_share": 1, "augment_choices": 1}
-    assert augment(TextCorpus(["not the film"], ["a"]), **settings).texts[1] == "not the movie"
+    copies = augment(TextCorpus(["i can not do in a film"], ["a"]), **settings).texts
+    assert copies[1] == "i can not do in a movie"
 
 
 def test_a_missing_wordnet_names_the_fix(tmp_path):

@@ -47,6 +47,16 @@ def test_early_stopping_keeps_the_best_epoch(tmp_path):
     assert model.evaluate(*dev).accuracy == pytest.approx(max(accuracies)) != accuracies[-1]
 
 
+def test_shuffling_does_not_change_which_words_are_cut():
+    settings = {"kernel_widths": [1], "max_length": 11, "epochs": 20, "learning_rate": 0.01}
+    model = capstext.train(
+        *toy.texts(150), preset="paper", arch="cnn", vectors="none", set=settings
+    )
+    texts, labels = toy.texts(30, seed=1)
+    result = model.evaluate([text + " the" * 60 for text in texts], labels, shuffle_words=True)
+    assert result.shuffled_accuracy == result.accuracy > 0.9
+
+
 def test_shuffling_costs_only_where_order_matters(classifier, tmp_path):
     bag = classifier.evaluate(*toy.texts(90, seed=1), shuffle_words=True)
     assert bag.shuffled_accuracy == bag.accuracy == 1

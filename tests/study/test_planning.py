@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import toy
 
 from capstext import CapstextError
 from capstext.study.catalogue import read_named
@@ -45,6 +46,20 @@ def test_mistakes_are_found_before_any_training(spec, tmp_path, text, message):
     (path := tmp_path / "study.toml").write_text(text)
     with pytest.raises(CapstextError, match=message):
         plan(read_spec(path), spec.parent, Choices())
+
+
+def test_what_lowers_every_score_is_said(spec, tmp_path, caplog):
+    toy.write_csv(tmp_path / "test.csv", ["soup " * 99, "goal"], ["new", "Sport"])
+    data = f"data = {{ train = '{spec.with_name('data.csv')}', test = 'test.csv' }}"
+    (path := tmp_path / "s.toml").write_text(f'{data}\n[grid]\npreset = "paper"\nvectors = "none"')
+    plan(read_spec(path), tmp_path, Choices())
+    assert "1 of 2 scored labels" in caplog.text and "1 of 2 scored texts are cut" in caplog.text
+
+
+def test_a_named_set_takes_no_files(tmp_path):
+    (path := tmp_path / "s.toml").write_text('data = { name = "trec", test = "mine.csv" }')
+    with pytest.raises(CapstextError, match="Leave out test"):
+        plan(read_spec(path), tmp_path, Choices(data_folder=tmp_path))
 
 
 def test_the_papers_specs_and_records_can_be_read():

@@ -97,6 +97,9 @@ def test_a_failed_trial_does_not_stop_the_rest(spec, tmp_path):
     errors = [json.loads(path.read_text())["error"] for path in records_in(tmp_path)]
     assert errors.count(None) == 1 and "diverged" in max(errors, key=bool)
     assert "0.01" in (tmp_path / "toy" / "accuracy.md").read_text()
+    part.append("--only=learning_rate=1e+30")
+    assert toy.run("study", tmp_path / "toy.toml", "--out", tmp_path, *part).returncode == 1
+    assert {path.stem for path in (tmp_path / "toy").iterdir()} == {"data"}
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_tables(spec, finished, tmp_path):

@@ -59,5 +59,10 @@ def augment(
         print(" ", printable(" ".join(words)))
     print("\nReplacements:")
     for original_word, choices in shown.choices.items():
-        print(" ", printable(f"{original_word}: {', '.join(choices) or '(never replaced)'}"))
+        print(
+            " ",
+            printable(
+                f"{original_word}: {', '.join(choices) or '(protected, or without replacements)'}"
+            ),
+        )
     print("\nNeighbours can be opposites. --set protected_words=good,bad keeps words as they are.")

@@ -26,13 +26,17 @@ class _Handler(logging.Handler):
         super().__init__()
         self._bars: Progress | None = None
         self._last_line = 0.0
+        self._said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
         if progress := getattr(record, "progress", None):
             show = self._update_bar if sys.stderr.isatty() else self._write_line
             show(record.getMessage(), *progress)
         elif record.levelno >= logging.INFO:
-            say(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+            line = ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+            if line not in self._said:  # several models may have the same to say of one file
+                self._said.add(line)
+                say(line)
 
     def _write_line(self, note: str, stage: str, done: int, total: int) -> None:
         due = time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES

@@ -117,7 +117,8 @@ def headline(result: metrics.Evaluation | Validation) -> list[list[str]]:
 def shuffled(corpus: Corpus, featuriser: Featuriser) -> Corpus:
     """Each example's words in a random order, the same on every call. Tags move with them."""
     if isinstance(corpus, TextCorpus):
-        texts = [featuriser.words_in(text) for text in corpus.texts]
+        # Cutting comes first, so that the model reads the same words in both orders.
+        texts = [featuriser.words_in(text)[: featuriser.max_length] for text in corpus.texts]
         return replace(corpus, texts=[" ".join(w[n] for n in shuffled_order(w)) for w in texts])
     orders = list(map(shuffled_order, corpus.sentences))
     return replace(

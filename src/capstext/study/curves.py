@@ -1,5 +1,6 @@
 """Learning curves: accuracy by the amount of training data, and by epoch."""
 
+import logging
 import warnings
 from collections import defaultdict
 from itertools import zip_longest
@@ -13,6 +14,8 @@ from matplotlib.figure import Figure
 from capstext.study.plan import System
 from capstext.study.tables import Groups, accuracy
 from capstext.text.printable import printable
+
+logger = logging.getLogger(__name__)
 
 _PANELS_PER_ROW = 3
 _LINE_STYLES = "-", "--", ":", "-."
@@ -46,11 +49,13 @@ def write_curves(groups: Groups, folder: Path) -> None:
 def _draw(panels: _Panels, x_name: str, part: str, stem: Path) -> None:
     # Names are never read as formulas, and the SVG leaves scripts that its font lacks to a browser.
     style = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "capstext"}
-    with matplotlib.rc_context(style), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+    with matplotlib.rc_context(style), warnings.catch_warnings(record=True) as caught:  # type: ignore[arg-type]
+        warnings.simplefilter("always")
         figure = _figure(panels, x_name, part)
         figure.savefig(stem.with_suffix(".png"), dpi=110)
         figure.savefig(stem.with_suffix(".svg"), metadata={"Date": None})
+    if any("Glyph" in str(warning.message) for warning in caught):
+        logger.warning("%s.png lacks some letters of the names. The SVG shows them.", stem.name)
 
 
 def _figure(panels: _Panels, x_name: str, part: str) -> Figure:

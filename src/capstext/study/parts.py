@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import random
 from collections import defaultdict
 from dataclasses import dataclass
@@ -16,6 +17,10 @@ from capstext.errors import CapstextError
 from capstext.inference.evaluation import warn_of_overlap
 from capstext.study.catalogue import NAMES, DataSet
 from capstext.study.spec import DataEntry
+from capstext.text.printable import some_of
+from capstext.training.summary import count_words
+
+logger = logging.getLogger(__name__)
 
 # No trial's seed moves a row: every system and seed sees the same parts.
 _SPLIT_SEED = 0
@@ -35,7 +40,13 @@ class Parts:
 
 
 def is_named(entry: DataEntry) -> bool:
-    return entry.train is None and entry.name in NAMES
+    named = entry.train is None and entry.name in NAMES
+    if named and (unread := entry.model_fields_set - {"name", "settings"}):
+        raise CapstextError(
+            f"{entry.name} is a named data set, with its own files and columns. Leave out "
+            f"{min(unread)}, or give your own file as train."
+        )
+    return named
 
 
 def read_own(entry: DataEntry, folder: Path) -> DataSet:
@@ -58,6 +69,8 @@ def read_own(entry: DataEntry, folder: Path) -> DataSet:
 
 def fold_splits(corpus: Corpus, count: int, *, named: bool) -> list[Split]:
     """In a named set, a class's example k is in fold k mod `count`."""
+    if count > (distinct := len(set(text_hashes(corpus).tolist()))):
+        raise CapstextError(f"folds is {count}, but a data set has {distinct} distinct examples.")
     if not named:
         return make_folds(corpus, count, _SPLIT_SEED)
     folds = {row: k % count for rows in _rows_by_class(corpus) for k, row in enumerate(rows)}
@@ -78,6 +91,20 @@ def cut_parts(data: DataSet, split: Split | None, percent: float, *, first: bool
     if not dev or not test:
         raise CapstextError("There are too few examples to hold out dev and test data.")
     return Parts(_subset(train, percent, data.total, first), dev, test)
+
+
+def warn_of_losses(place: str, scored: Corpus, labels: list[Label], most_words: int | None) -> None:
+    """Trials run silently, so what would lower all their scores is said here."""
+    known = {str(label).casefold() for label in labels}
+    given = [label for label in labels_of(scored) if label is not None]
+    if unknown := [label for label in given if str(label).casefold() not in known]:
+        message = (
+            "%s: %d of %d scored labels are not in the training part (%s), and count as errors."
+        )
+        logger.warning(message, place, len(unknown), len(given), some_of([*dict.fromkeys(unknown)]))
+    if most_words and (cut := int((count_words(scored)[1] > most_words).sum())):
+        message = "%s: %d of %d scored texts are cut to max_length, %d words."
+        logger.warning(message, place, cut, len(scored), most_words)
 
 
 def _subset(corpus: Corpus, percent: float, total: int | None, first: bool) -> Corpus:

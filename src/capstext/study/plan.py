@@ -14,7 +14,7 @@ from capstext.data.corpus import task_of
 from capstext.errors import CapstextError
 from capstext.presets import create_config
 from capstext.study.catalogue import DataSet, partition, read_named
-from capstext.study.parts import Parts, cut_parts, fold_splits, is_named, read_own
+from capstext.study.parts import Parts, cut_parts, fold_splits, is_named, read_own, warn_of_losses
 from capstext.study.records import Record
 from capstext.study.spec import DataEntry, Settings, Spec
 from capstext.study.trial import Job, Trial
@@ -140,6 +140,7 @@ class _Loader:
         seeds: list[int],
     ) -> Iterator[Run]:
         spec, name, summary = self._spec, self._entry.name, summarise(parts.train)
+        lengths: set[int | None] = set()
         for names in product(*axes.values()):
             system = tuple(zip(axes, names, strict=True))
             settings = spec.settings | self._entry.settings
@@ -153,6 +154,7 @@ class _Loader:
                 except CapstextError as error:
                     where = ", ".join([name, *(f"{key}={value}" for key, value in system)])
                     raise CapstextError(f"For {where}: {error}") from None
+                lengths.add(config.max_length)
                 sources, words_hash = self._word_sources(config, fraction)
                 request = Record(
                     data=name,
@@ -165,6 +167,11 @@ class _Loader:
                 scoring = spec.score_test, spec.shuffle_words
                 job = Job(Trial(request, config, *scoring, self._choices.device), parts, sources)
                 yield Run(name, fraction, system, fold, seed, job)
+        place = f"{name} {fraction:g}%" + ("" if fold is None else f", fold {fold}")
+        scored = parts.test if spec.score_test else parts.dev
+        warn_of_losses(
+            place, scored, list(summary.labels), min(filter(None, lengths), default=None)
+        )
 
     def _partition(self, fraction: float) -> int:
         is_beginning = self._named and self._spec.subsets == "first"

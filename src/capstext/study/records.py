@@ -96,9 +96,9 @@ def read_records(folder: Path) -> dict[str, Record]:
     return records
 
 
-def write_record(record: Record, folder: Path) -> Path:
+def write_record(record: Record, folder: Path) -> None:
     name = "".join(c if c.isascii() and c.isalnum() else "_" for c in record.data[-40:])
     path = folder / f"{name}-{record.config.arch}-{record.identity[:16]}.json"
     partial = path.with_suffix(f".{os.getpid()}.partial")
     partial.write_text(record.model_dump_json(indent=1) + "\n", "utf-8")
-    return partial.replace(path)
+    partial.replace(path)

@@ -17,8 +17,11 @@ from capstext.study.local import run_locally
 from capstext.study.plan import Choices, Run, plan
 from capstext.study.records import Record, read_records, write_record
 from capstext.study.spec import read_spec
+from capstext.training.devices import find_device
 
 logger = logging.getLogger(__name__)
+
+_OUTPUTS = "accuracy", "scores", "differences", "by-size", "by-epoch"
 
 
 class Outcome(NamedTuple):
@@ -32,6 +35,8 @@ def run_study(
     path: Path, out: Path, choices: Choices, *, scheduler: str | None, processes: int | None
 ) -> Outcome:
     spec = read_spec(path)
+    if not scheduler:  # a cluster's devices are not this machine's
+        find_device(choices.device)
     runs = plan(spec, path.parent, choices)
     try:
         (out / "records").mkdir(parents=True, exist_ok=True)
@@ -83,6 +88,9 @@ def _run_missing(
 
 
 def _write_tables(runs: Sequence[Run], records: dict[str, Record], folder: Path) -> Table | None:
+    for stem in _OUTPUTS:  # if every trial failed, nothing would replace an earlier run's
+        for suffix in "md", "csv", "tex", "png", "svg":
+            (folder / f"{stem}.{suffix}").unlink(missing_ok=True)
     made = {"data": tables.data_table(runs)}
     if groups := tables.grouped(runs, records):
         made["accuracy"] = tables.accuracy_table(groups)

@@ -38,6 +38,10 @@ class DataEntry(_Table):
             return {"name": given}
         if isinstance(given, dict) and isinstance(given.get("train"), str):
             return {"name": given["train"]} | given
+        if not isinstance(given, dict):
+            raise ValueError(
+                'give a name or a path in quotes, or a table such as {train = "a.csv"}'
+            )
         return given
 
 
@@ -57,6 +61,13 @@ class Spec(_Table):
     @classmethod
     def _one_is_a_list(cls, given: Any) -> Any:
         return given if isinstance(given, list) else [given]
+
+    @field_validator("grid", mode="before")
+    @classmethod
+    def _one_value_is_a_list(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        return {key: v if isinstance(v, list) else [v] for key, v in given.items()}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -84,6 +95,8 @@ def read_spec(path: Path) -> Spec:
         if first["type"] == "extra_forbidden":
             keys = (DataEntry if len(first["loc"]) > 1 else Spec).model_fields
             cause = f"there is no such key. The keys are {', '.join(keys)}"
+        elif first["type"] == "too_short":
+            cause = "the list is empty"
         raise CapstextError(f"{path}: {where + ': ' if where else ''}{cause}.") from None
     except (OSError, ValueError) as error:
         raise CapstextError(f"Cannot read the study {path} as a TOML file: {error}.") from error

@@ -19,6 +19,7 @@ from capstext.training.examples import IGNORED, Batches
 from capstext.training.optimiser import AdamW
 
 _WARM_UP = 0.1
+_WARM_UP_PARTS = 4  # `warm_up_steps` takes at most one of this many parts of a phase
 _SCORED_AT_ONCE = 64
 _SAMPLED_TEXTS = 128
 
@@ -31,8 +32,9 @@ def run_phases(
     _scale_to_data(network, train, random)
     assert config.batch_size
     # The paper's classifier shows no progress while it warms up, so patience waits for that.
-    grace = config.warm_up_steps * config.batch_size // len(train.examples.targets)
+    warm_up_epochs = config.warm_up_steps * config.batch_size // len(train.examples.targets)
     for phase, length in enumerate(lengths, 1):
+        grace = min(warm_up_epochs, length // _WARM_UP_PARTS)
         if phase > 1:
             _restart_routing(network, random)
         epochs: Iterator[Epoch] = (
@@ -86,7 +88,7 @@ def _run_epochs(
 def _rate(config: Config, step: int, steps: int) -> float:
     """The share of the full learning rate: a rise and a fall, or for the papers only a rise."""
     if config.preset == "paper":
-        return min((step + 1) / (min(config.warm_up_steps, steps // 4) + 1), 1)
+        return min((step + 1) / (min(config.warm_up_steps, steps // _WARM_UP_PARTS) + 1), 1)
     done = (step + 0.5) / steps
     return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
 

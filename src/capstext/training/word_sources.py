@@ -33,7 +33,11 @@ class WordSources:
 def load_word_sources(config: Config, task: Task, words: Counter[str]) -> WordSources:
     synonyms = {}
     if config.augment == "wordnet":
-        synonyms = read_synonyms(config.wordnet, {word.lower() for word in words})
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
+
+        # To WordNet, "in" is an inch and "I" is iodine.
+        wanted = {word.lower() for word in words if len(word) > 2} - ENGLISH_STOP_WORDS
+        synonyms = read_synonyms(config.wordnet, wanted)
     if config.preset == "paper" and config.vectors in (None, "none"):
         logger.info(
             "The paper used %s vectors, which differ from these. --vectors FILE reads them.",

@@ -6,7 +6,9 @@ _NEGATIONS = {
     # "ca" and "wo" are what is left of "can't" and "won't" once "n't" is split off.
     "English": "no not nt never none nothing nobody nowhere neither nor cannot without hardly "
     "barely scarcely rarely seldom lack lacks lacking ca wo ai aint cant dont doesnt didnt isnt "
-    "arent wasnt werent wont wouldnt couldnt shouldnt hasnt havent hadnt",
+    "arent wasnt werent wont wouldnt couldnt shouldnt hasnt havent hadnt "
+    # Other tokenisers cut at the apostrophe, and their tables hold these as words.
+    "didn doesn isn aren wasn weren wouldn couldn shouldn hasn hadn mustn needn",
     "Spanish": "no ni nunca jamás nada nadie ningún ninguno ninguna tampoco sin apenas",
     "Portuguese": "não nem nunca jamais nada ninguém nenhum nenhuma sem",
     "French": "ne pas non jamais rien aucun aucune ni sans guère",
@@ -15,7 +17,7 @@ _NEGATIONS = {
     "Dutch": "niet nee nooit niets niemand geen zonder",
     "Nordic": "inte ikke ej aldrig aldri ingen inget intet utan uden uten",
     "Gaelic": "cha chan nach gun mura",
-    "Slavic": "не ни нет без никогда ничего nie nigdy nic bez",
+    "Slavic": "не ни нет без никогда ничего никто nie nigdy nic bez",
     "Arabic": "لا لم لن ليس غير بدون",
     "Hindi": "नहीं न मत बिना",
     "Chinese": "不 没 沒 没有 沒有 无 無 未 非 别 不是 不会 不能",
