@@ -20,6 +20,13 @@ from benchmarks.trial import PEER_TASKS, Trial, capstext_options, run_trial
 
 Records = dict[Trial, dict[str, Any]]
 
+_OTHER_SCORES = {
+    "micro_f1": "micro F1",
+    "macro_f1": "macro F1",
+    "span_f1": "span F1",
+    "calibration_error": "calibration error",
+}
+
 
 def main(arguments: Sequence[str] | None = None) -> None:
     options = _parse(arguments)
@@ -29,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         for seed in range(1, options.seeds + 1)
         for name in options.sets
         for system in options.systems
-        if PEER_TASKS.get(system) in (None, SETS[name].task)
+        if system not in PEER_TASKS or SETS[name].task in PEER_TASKS[system]
     ]
     records = _resume(out)
     for trial in trials:
@@ -39,7 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             with out.open("a") as file:
                 file.write(json.dumps(records[trial]) + "\n")
             print(f"{trial}: {records[trial]['accuracy']:.1%}", file=sys.stderr)
-    for task in ("classify", "tag"):
+    for task in ("classify", "label sets", "tag", "spans"):
         if of_task := {each: records[each] for each in trials if SETS[each.data_set].task == task}:
             _print_tables(of_task, f"{options.split} data, {options.seeds} seed(s)")
 
@@ -95,6 +102,11 @@ def _print_tables(records: Records, scope: str) -> None:
             for by in systems
         ]
         accuracy_rows.append([name, *map(_accuracy, cells), str(SETS[name].target or "")])
+        accuracy_rows += [
+            [f"{name}, {title}", *(_accuracy(cell, key) for cell in cells), ""]
+            for key, title in _OTHER_SCORES.items()
+            if any(key in cell[0] for cell in cells)
+        ]
         cost_rows.append([name, *map(_cost, cells)])
     print(f"Accuracy in percent, mean ± standard deviation ({scope})\n")
     print(markdown_table(["Set", *systems, "Test target"], accuracy_rows), end="\n\n")
@@ -102,8 +114,9 @@ def _print_tables(records: Records, scope: str) -> None:
     print(markdown_table(["Set", *systems], cost_rows), end="\n\n")
 
 
-def _accuracy(records: list[dict[str, Any]]) -> str:
-    scores = [100 * record["accuracy"] for record in records]
+def _accuracy(records: list[dict[str, Any]], key: str = "accuracy") -> str:
+    if not (scores := [100 * record[key] for record in records if key in record]):
+        return ""
     spread = f" ± {statistics.stdev(scores):.1f}" if len(scores) > 1 else ""
     return f"{statistics.mean(scores):.1f}{spread}"
 

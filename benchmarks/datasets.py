@@ -3,6 +3,7 @@
 import argparse
 import csv
 import os
+import re
 from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ FOLDS = 10
 
 @dataclass(frozen=True)
 class Examples:
-    """Texts and labels, or token lists and tag lists."""
+    """Texts and labels or sets of labels, or token lists and tag lists."""
 
     inputs: list[Any]
     labels: list[Any]
@@ -35,9 +36,27 @@ class Examples:
             seen[label] += 1
         return self.take(rows)
 
+    def f1_scores(self, predicted: Sequence[Any], task: str) -> dict[str, float]:
+        """By scikit-learn and seqeval, for the sets whose accuracy says little."""
+        if task == "spans":
+            from seqeval.metrics import f1_score as span_f1
+
+            return {"span_f1": float(span_f1(self.labels, predicted))}
+        if task != "label sets":
+            return {}
+        from sklearn.metrics import f1_score
+        from sklearn.preprocessing import MultiLabelBinarizer
+
+        sides = list(
+            map(MultiLabelBinarizer().fit(self.labels).transform, (self.labels, predicted))
+        )
+        return {f"{kind}_f1": float(f1_score(*sides, average=kind)) for kind in ("micro", "macro")}
+
     def accuracy(self, predicted: Sequence[Any]) -> float:
         """The share of texts, or of tokens, that got the right label."""
         pairs = list(zip(self.labels, predicted, strict=True))
+        if isinstance(self.labels[0], frozenset):
+            pairs = [(labels, frozenset(guesses)) for labels, guesses in pairs]
         if isinstance(self.labels[0], list):
             pairs = [pair for tags, guesses in pairs for pair in zip(tags, guesses, strict=True)]
         return sum(bool(label == guess) for label, guess in pairs) / len(pairs)
@@ -61,6 +80,10 @@ class DataSet:
         return train.in_folds(range(fold + 1, FOLDS)), train.in_folds({fold})
 
     def read(self, path: Path) -> Examples:
+        if self.task == "label sets":
+            with path.open(encoding=self.encoding, newline="") as file:
+                texts, labels, _ = zip(*csv.reader(file, dialect="excel-tab"), strict=True)
+            return Examples(list(texts), [frozenset(ids.split(",")) for ids in labels])
         if path.suffix in (".csv", ".tsv"):
             with path.open(encoding=self.encoding, newline="") as file:
                 dialect = "excel" if path.suffix == ".csv" else "excel-tab"
@@ -68,8 +91,9 @@ class DataSet:
             return Examples([row["text"] for row in rows], [row["category"] for row in rows])
         # Not splitlines(), which also breaks at characters that occur inside sentences.
         text = path.read_text(encoding=self.encoding).strip("\n")
-        if self.task == "tag":
-            blocks = [[row.split(" ") for row in block.split("\n")] for block in text.split("\n\n")]
+        if self.task in ("tag", "spans"):
+            parts = re.split(r"\n(?:\t?\n)+", text.rstrip("\t\n"))
+            blocks = [[re.split("[ \t]", row) for row in part.split("\n")] for part in parts]
             return Examples(
                 [[fields[0] for fields in block] for block in blocks],
                 [[fields[-1] for fields in block] for block in blocks],
@@ -96,11 +120,21 @@ SETS = {
     "sib200-zh": DataSet(
         "classify", None, "sib200-zh/train.tsv", "sib200-zh/dev.tsv", "sib200-zh/test.tsv"
     ),
+    "goemotions": DataSet(
+        "label sets", None, *(f"goemotions/{part}.tsv" for part in ("train", "dev", "test"))
+    ),
     "gd-1": _treebank("gd", 1, 36.0),
     "gd-10": _treebank("gd", 10, 74.0),
     "gd-100": _treebank("gd", 100, 92.2),
     "es-1": _treebank("es", 1, 91.0),
     "es-10": _treebank("es", 10, 96.3),
+    "wnut17": DataSet(
+        "spans",
+        None,
+        "wnut17/wnut17train.conll",
+        "wnut17/emerging.dev.conll",
+        "wnut17/emerging.test.annotated",
+    ),
 }
 
 

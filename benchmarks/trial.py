@@ -14,7 +14,7 @@ from typing import Any
 from benchmarks.datasets import SETS
 from benchmarks.reporting import environment, megabytes_of_max_rss
 
-PEER_TASKS = {"fasttext": "classify", "svm": "classify", "crfsuite": "tag"}
+PEER_TASKS = {"fasttext": ("classify",), "svm": ("classify",), "crfsuite": ("tag", "spans")}
 _VARIANTS = {"capstext": {}, "cnn": {"arch": "cnn"}, "lstm": {"arch": "lstm"}}
 _KEYWORDS = ("arch", "preset", "vectors", "device")
 
@@ -57,16 +57,20 @@ def run_trial(trial: Trial, data: Path) -> dict[str, Any]:
         options = capstext_options(trial.system)
         model = capstext.train(train.inputs, train.labels, seed=trial.seed, **options)
     seconds = time.perf_counter() - started
-    accuracy = scored.accuracy(model.predict(scored.inputs))
+    predicted = model.predict(scored.inputs)
     with tempfile.TemporaryDirectory() as folder:
         model.save(Path(folder))
         saved_bytes = sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
     # capstext may train in two processes, whose peaks are added.
     processes = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
     peak = megabytes_of_max_rss(sum(resource.getrusage(who).ru_maxrss for who in processes))
+    scores = scored.f1_scores(predicted, SETS[trial.data_set].task)
+    if trial.system not in PEER_TASKS:
+        scores["calibration_error"] = model.evaluate(scored.inputs, scored.labels).calibration_error
     return {
         "trial": asdict(trial),
-        "accuracy": accuracy,
+        "accuracy": scored.accuracy(predicted),
+        **scores,
         "training_seconds": round(seconds, 2),
         "peak_megabytes": round(peak),
         "saved_megabytes": round(saved_bytes / 1e6, 2),

@@ -32,3 +32,7 @@ def test_the_fold_interval_is_students_or_wilsons_whichever_is_wider():
         (0.6 - spread, 0.6 + spread)
     )
     assert metrics.fold_interval([1.0, 1.0], 20, 12.7) == pytest.approx((0.8389, 1), abs=1e-4)
+
+
+def test_numbers_are_listed_in_numeric_order():
+    assert sorted(["b", "10", "a", "9", 2], key=metrics.label_order) == [2, "9", "10", "a", "b"]

@@ -30,6 +30,17 @@ def texts(count, seed=0):
     return [text for text, _ in rows], [label for _, label in rows]
 
 
+def mixed_texts(count, seed=0):
+    """Texts with one to three labels each."""
+    draw, rows = random.Random(seed), []
+    for _ in range(count):
+        labels = sorted(set(draw.choices(sorted(CUES), k=draw.randint(1, 3))))
+        words = [*draw.choices(FILLERS, k=4), *(draw.choice(CUES[label]) for label in labels)]
+        draw.shuffle(words)
+        rows.append((" ".join(words), labels))
+    return [text for text, _ in rows], [labels for _, labels in rows]
+
+
 def sentences(count, seed=0):
     draw, rows = random.Random(seed), []
     for _ in range(count):

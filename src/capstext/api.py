@@ -32,6 +32,7 @@ def train(
     text_column: str | Sequence[str] | None = None,
     label_column: str | None = None,
     tag_column: str | Sequence[str] | None = None,
+    label_separator: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> Model:
@@ -53,7 +54,9 @@ def train(
     config = None if config is None else as_path(config)
     settings = gather_settings(config, set, preset=preset, arch=arch, vectors=source, seed=seed)
 
-    options = read_options(task, text_column, label_column, tag_column, sheet, encoding)
+    options = read_options(
+        task, text_column, label_column, tag_column, sheet, encoding, label_separator
+    )
     corpus = read_corpus(data, labels, options=options)
     checked = create_config(task_of(corpus), settings)
     if dev is not None:

@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from heapq import nlargest
+from itertools import chain
 from statistics import fmean, stdev
 from typing import Any
 
@@ -54,6 +55,7 @@ class Evaluation:
     unseen_count: int | None = None  # taggers: words that the training data does not hold
     unseen_accuracy: float | None = None
     shuffled_accuracy: float | None = None  # with each text's words in random order
+    micro_f1: float | None = None  # for multi-label data, where `accuracy` is of whole sets
     span_precision: float | None = None  # for tags that mark spans, which must match exactly
     span_recall: float | None = None
     span_f1: float | None = None
@@ -109,14 +111,49 @@ def score(
     )
 
 
+def score_sets(
+    truth: Sequence[Collection[str | int]],
+    predicted: Sequence[Mapping[str | int, float]],
+    *,
+    majority: str | int,
+    min_confidence: float | None = None,
+) -> Evaluation:
+    """For multi-label data; each prediction maps its labels to their probabilities."""
+    pairs = list(zip(truth, predicted, strict=True))
+    right = Counter(label for true, given in pairs for label in given if label in true)
+    given_counts, true_counts = (Counter(chain.from_iterable(side)) for side in (predicted, truth))
+    per_label = {
+        label: LabelScores.of(right[label], given_counts[label], true_counts[label])
+        for label in sorted(true_counts | given_counts, key=label_order)
+    }
+    confidences = np.array([share for given in predicted for share in given.values()])
+    correct = np.array([label in true for true, given in pairs for label in given], bool)
+    surest = np.array([max(given.values(), default=-1) for given in predicted])
+    return Evaluation(
+        count=len(truth),
+        accuracy=fmean(set(true) == set(given) for true, given in pairs),
+        micro_f1=LabelScores.of(right.total(), given_counts.total(), true_counts.total()).f1,
+        macro_f1=fmean([scores.f1 for scores in per_label.values()] or [0]),
+        per_label=per_label,
+        confusion={},
+        calibration_error=calibration_error(confidences, correct),
+        majority_baseline=fmean(set(true) == {majority} for true in truth),
+        coverage=coverage(confidences, correct, min_confidence, surest),
+    )
+
+
 def coverage(
-    confidences: NDArray[np.floating], correct: NDArray[np.bool_], asked: float | None
+    confidences: NDArray[np.floating],
+    correct: NDArray[np.bool_],
+    asked: float | None,
+    surest: NDArray[np.floating] | None = None,
 ) -> list[Coverage]:
-    rows = []
+    """Where an input may get several labels, `surest` holds its highest confidence."""
+    surest, rows = confidences if surest is None else surest, []
     for least in sorted({*_USUAL_MIN_CONFIDENCES, asked or _USUAL_MIN_CONFIDENCES[0]}):
         answered = correct[confidences >= least]
         accuracy = float(answered.mean()) if len(answered) else None
-        rows.append(Coverage(least, len(answered) / len(correct), accuracy))
+        rows.append(Coverage(least, float((surest >= least).mean()), accuracy))
     return rows
 
 
@@ -154,9 +191,10 @@ def with_column_scores(result: Evaluation, names: Sequence[str]) -> Evaluation:
     )
 
 
-def label_order(label: str | int) -> tuple[bool, str | int]:
+def label_order(label: str | int) -> tuple[bool, int, str]:
     """A sort key that puts numbers first, in numeric order, and then text."""
-    return isinstance(label, str), label
+    is_number = not isinstance(label, str) or (label.isdecimal() and len(label) < 19)
+    return not is_number, int(label) if is_number else 0, str(label)
 
 
 def confidence_bins(confidences: NDArray[np.floating]) -> NDArray[np.intp]:
@@ -168,7 +206,7 @@ def calibration_error(confidences: NDArray[np.floating], correct: NDArray[np.boo
     gaps = np.bincount(
         confidence_bins(confidences), weights=confidences.astype(np.float64) - correct
     )
-    return float(np.abs(gaps).sum() / len(correct))
+    return float(np.abs(gaps).sum() / max(len(correct), 1))
 
 
 def fold_interval(accuracies: Sequence[float], count: int, t: float) -> tuple[float, float]:

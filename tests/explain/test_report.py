@@ -136,6 +136,20 @@ def test_every_network_can_be_reported(browser, tmp_path, task):
         assert iterations == [2, 0, 0, 3, 0, 0]
 
 
+def test_a_multi_label_report_names_the_files_own_lines(browser, tmp_path):
+    capstext.train(*toy.mixed_texts(300), vectors="none", set=toy.QUICK, out=tmp_path / "model")
+    rows = "soup today,food", "", ",food", "goal and rain,sport|food", "a storm,weather|sport"
+    (data := tmp_path / "data.csv").write_text("\n".join(["text,labels", *rows]))
+    page = build_page([tmp_path / "model"], data, ReadOptions())
+    (path := tmp_path / "report.html").write_text(page, "utf-8")
+    with opened(browser, path) as page:
+        page.locator("[name=truth]").select_option(label="sport")
+        assert page.locator(".errors li:visible").count() == 2
+        page.locator("[name=truth]").select_option(label="food")
+        facts = page.inner_text(".errors li:visible .facts")
+        assert "food, sport" in facts and "sport, weather" in facts and facts.endswith("line 5")
+
+
 def test_many_labels_get_a_picture_and_a_list(browser, tmp_path):
     labels = [f"topic_number_{n}" for n in range(77)] * 3
     texts = [f"about word{n % 77} and {n}" for n in range(len(labels))]

@@ -21,6 +21,7 @@ from capstext.cli.options import (
     Device,
     Encoding,
     LabelColumn,
+    LabelSeparator,
     ModelFolder,
     Pretokenized,
     Seed,
@@ -85,6 +86,7 @@ def train(
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
     tag_column: TagColumn = None,
+    label_separator: LabelSeparator = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
 ) -> None:
@@ -105,6 +107,7 @@ def train(
         text_column=text_column,
         label_column=label_column,
         tag_column=tag_column,
+        label_separator=label_separator,
         sheet=sheet,
         encoding=encoding,
     )
@@ -138,6 +141,7 @@ def predict(
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
     tag_column: TagColumn = None,
+    label_separator: LabelSeparator = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
 ) -> None:
@@ -161,7 +165,9 @@ def predict(
         inputs = open_inputs(
             file or "-",
             task=model.task,
-            options=read_options(task, text_column, label_column, tag_column, sheet, encoding),
+            options=read_options(
+                task, text_column, label_column, tag_column, sheet, encoding, label_separator
+            ),
             hints=hints,
             pretokenized=pretokenized,
             known_labels=model.labels,
@@ -187,6 +193,7 @@ def evaluate(
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
     tag_column: TagColumn = None,
+    label_separator: LabelSeparator = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
 ) -> None:
@@ -200,6 +207,7 @@ def evaluate(
         text_column=text_column,
         label_column=label_column,
         tag_column=tag_column,
+        label_separator=label_separator,
         sheet=sheet,
         encoding=encoding,
     )

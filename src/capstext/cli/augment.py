@@ -9,6 +9,7 @@ from capstext.cli.options import (
     Data,
     Encoding,
     LabelColumn,
+    LabelSeparator,
     Seed,
     Settings,
     Sheet,
@@ -37,6 +38,7 @@ def augment(
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
     tag_column: TagColumn = None,
+    label_separator: LabelSeparator = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
 ) -> None:
@@ -49,7 +51,9 @@ def augment(
         chosen["augment"] = "neighbours"
     if chosen["augment"] == "wordnet":
         chosen.setdefault("vectors", "none")
-    options = read_options(task, text_column, label_column, tag_column, sheet, encoding)
+    options = read_options(
+        task, text_column, label_column, tag_column, sheet, encoding, label_separator
+    )
     corpus = read_corpus(data, options=options)
     shown = preview(corpus, create_config(task_of(corpus), chosen), word or [], count)
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _LISTED_WORDS = 12
 _MEANINGS = {
-    "routing": "By routing: each word's exact share of the capsule's length, with any n-gram votes.",
+    "routing": "By routing: each word's exact share of the capsule's length and n-gram votes.",
     "occlusion": "By occlusion: how far the probability falls without each word.",
 }
 

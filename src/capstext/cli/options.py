@@ -22,6 +22,7 @@ TaskOption = Annotated[Task | None, _reading("One label per text, or one tag per
 TextColumn = Annotated[list[str] | None, _reading("Name or number; repeat to join columns.")]
 LabelColumn = Annotated[str | None, _reading("Name or number of the label column.")]
 TagColumn = Annotated[list[str] | None, _reading("Such as xpos; upos,xpos,feats learns all three.")]
+LabelSeparator = Annotated[str | None, _reading("Between a text's several labels, or none.")]
 Sheet = Annotated[str | None, _reading("The Excel sheet.")]
 Encoding = Annotated[str | None, _reading("For files not in UTF-8, UTF-16 or Windows-1252.")]
 

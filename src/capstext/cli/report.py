@@ -8,6 +8,7 @@ import typer
 from capstext.cli.options import (
     Encoding,
     LabelColumn,
+    LabelSeparator,
     Sheet,
     TagColumn,
     TaskOption,
@@ -27,13 +28,16 @@ def report(
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
     tag_column: TagColumn = None,
+    label_separator: LabelSeparator = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
 ) -> None:
     """Write one offline page of scores, errors, explanations and the models' insides."""
     for folder in folders:
         check_outside(out, folder)
-    options = read_options(task, text_column, label_column, tag_column, sheet, encoding)
+    options = read_options(
+        task, text_column, label_column, tag_column, sheet, encoding, label_separator
+    )
     with replacing(out.expanduser(), data.expanduser()) as file:
         from capstext.report.page import build_page
 

@@ -54,6 +54,8 @@ def _coverage(result: Evaluation) -> str:
 
 def _confusion(result: Evaluation) -> str:
     matrix = result.confusion
+    if not matrix:  # multi-label data has none
+        return ""
     if len(matrix) <= _MOST_MATRIX_LABELS:
         names = [str(label) for label in matrix]
         heads = names

@@ -1,7 +1,8 @@
 """Labelled examples in memory, and the options that say how to read them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Self, cast, get_args
 
 from capstext.config import Task
@@ -9,6 +10,8 @@ from capstext.errors import CapstextError
 
 # Files give text labels. Python lists and data frames keep their integers and booleans.
 Label = str | int
+# What a text is labelled with. In multi-label data, every one is a tuple.
+Answer = Label | tuple[Label, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,8 +23,10 @@ class ReadOptions:
     label_column: str | None = None
     tag_column: str | None = None
     more_tag_columns: tuple[str, ...] = ()  # their values join the tag, after spaces
+    label_separator: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+    label_set: tuple[Label, ...] = ()  # never the user's: all the labels of multi-label data
 
 
 def read_options(
@@ -31,6 +36,7 @@ def read_options(
     tag_column: str | int | Iterable[str | int] | None,
     sheet: str | int | None,
     encoding: str | None,
+    label_separator: str | None = None,
 ) -> ReadOptions:
     """The options as a user passes them, in Python or as flags."""
     if task not in (None, *get_args(Task)):
@@ -45,6 +51,7 @@ def read_options(
         label_column=label,
         tag_column=tags[0] if tags else None,
         more_tag_columns=tuple(tags[1:]),
+        label_separator="\t" if label_separator == "\\t" else label_separator,
         sheet=sheet,
         encoding=encoding,
     )
@@ -56,21 +63,33 @@ def _names(given: str | int | Iterable[str | int] | None) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class TextCorpus:
-    """Texts with one label each."""
+    """Texts with one label each, or with any number."""
 
     texts: list[str]
-    labels: list[Label]
+    labels: list[Answer]
     # The options that would read this data again, with the chosen columns filled in by name.
     layout: ReadOptions = ReadOptions(task="classify")
+    # Where each example stands in its file. A corpus that is not a whole file has no numbers.
+    numbers: list[int] = field(default_factory=list, compare=False)
+    unit: str = field(default="text", compare=False)
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def select(self, rows: Iterable[int]) -> Self:
         rows = list(rows)
-        return replace(
-            self, texts=[self.texts[r] for r in rows], labels=[self.labels[r] for r in rows]
-        )
+        texts, labels = [self.texts[r] for r in rows], [self.labels[r] for r in rows]
+        return replace(self, texts=texts, labels=labels, numbers=[])
+
+    def respelled(self, spellings: Mapping[Label, Label]) -> Self:
+        """Tuples are also sorted and rid of repeats, so that equal sets are equal."""
+        changed = {
+            answer: sorted_set(map(spellings.__getitem__, answer))
+            if isinstance(answer, tuple)
+            else spellings[answer]
+            for answer in set(self.labels)
+        }
+        return replace(self, labels=[changed[answer] for answer in self.labels])
 
 
 @dataclass(frozen=True)
@@ -80,15 +99,20 @@ class TaggedCorpus:
     sentences: list[list[str]]
     tags: list[list[Label | None]]
     layout: ReadOptions = ReadOptions(task="tag")
+    numbers: list[int] = field(default_factory=list, compare=False)
+    unit = "sentence"
 
     def __len__(self) -> int:
         return len(self.sentences)
 
     def select(self, rows: Iterable[int]) -> Self:
         rows = list(rows)
-        return replace(
-            self, sentences=[self.sentences[r] for r in rows], tags=[self.tags[r] for r in rows]
-        )
+        sentences, tags = [self.sentences[r] for r in rows], [self.tags[r] for r in rows]
+        return replace(self, sentences=sentences, tags=tags, numbers=[])
+
+    def respelled(self, spellings: Mapping[Label, Label]) -> Self:
+        tags = [[None if tag is None else spellings[tag] for tag in row] for row in self.tags]
+        return replace(self, tags=tags)
 
 
 Corpus = TextCorpus | TaggedCorpus
@@ -107,8 +131,32 @@ def inputs_of(corpus: Corpus) -> list[str] | list[list[str]]:
     return corpus.texts if isinstance(corpus, TextCorpus) else corpus.sentences
 
 
-def labels_of(corpus: Corpus) -> list[Label | None]:
-    """A label per text, or a tag per word with the sentences laid end to end."""
+def labels_of(corpus: Corpus) -> list[Answer | None]:
+    """An answer per text, or a tag per word with the sentences laid end to end."""
     if isinstance(corpus, TextCorpus):
         return list(corpus.labels)
     return [tag for tags in corpus.tags for tag in tags]
+
+
+def is_multi_label(corpus: Corpus) -> bool:
+    return isinstance(corpus, TextCorpus) and any(isinstance(a, tuple) for a in corpus.labels[:1])
+
+
+def members(answer: Answer | None) -> tuple[Label, ...]:
+    return answer if isinstance(answer, tuple) else () if answer is None else (answer,)
+
+
+def sorted_set(labels: Iterable[Label]) -> tuple[Label, ...]:
+    return tuple(sorted(set(labels), key=str))
+
+
+def label_counts(corpus: Corpus) -> Counter[Label]:
+    return Counter(label for answer in labels_of(corpus) for label in members(answer))
+
+
+def classes_of(corpus: Corpus) -> list[Label | None]:
+    """What splits keep in proportion: each text's label, or its rarest. Sentences have none."""
+    if isinstance(corpus, TaggedCorpus):
+        return [None] * len(corpus)
+    counts = label_counts(corpus)
+    return [min(members(a), key=counts.__getitem__, default=None) for a in corpus.labels]

@@ -11,6 +11,7 @@ from typing import BinaryIO, Literal
 
 from capstext.config import Task
 from capstext.data import conllu
+from capstext.data.corpus import members
 from capstext.data.inputs import Inputs, Record
 from capstext.data.replacing import replacing
 from capstext.data.spreadsheet import Grid, Prediction, csv_text, excel_sheet
@@ -130,18 +131,23 @@ class _LabelTable:
     width: int = 0
 
     def __call__(self, chunk: Chunk) -> str:
-        labels = ["-" if p["label"] is None else printable(str(p["label"])) for _, p in chunk]
+        given = [p["labels"] if "labels" in p else list(members(p["label"])) for _, p in chunk]
+        labels = [printable(", ".join(map(str, each))) or "-" for each in given]
         lines = []
         if not self.width:
             self.width = max(map(len, ["label", *labels]))
             lines.append(f"{'label':<{self.width}}  confidence  text\n")
         self.width = max([self.width, *map(len, labels)])
-        for label, (record, prediction) in zip(labels, chunk, strict=True):
+        for label, own, (record, prediction) in zip(labels, given, chunk, strict=True):
             text = printable(record.text[:TABLE_TEXT_LENGTH])
             cut = "..." if len(record.text) > TABLE_TEXT_LENGTH else ""
-            lines.append(f"{label:<{self.width}}  {prediction['confidence']:10.3f}  {text}{cut}\n")
+            shares = (
+                prediction["confidences"] if "labels" in prediction else [prediction["confidence"]]
+            )
+            figures = " ".join(f"{share:.3f}" for share in shares)
+            lines.append(f"{label:<{self.width}}  {figures:>10}  {text}{cut}\n")
             for other in prediction.get("top", ()):
-                if other["label"] != prediction["label"]:
+                if other["label"] not in own:
                     name = printable(str(other["label"]))
                     lines.append(f"{'  ' + name:<{self.width + 2}}{other['confidence']:10.3f}\n")
         return "".join(lines)

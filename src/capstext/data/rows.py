@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from capstext.data.columns import Choice
 from capstext.data.table import Cells, Table, cell_list, cell_text, is_blank
+from capstext.errors import CapstextError
 from capstext.text.limits import MAX_TEXT_BYTES, check_size
 
 
@@ -46,3 +47,11 @@ def word_sentences(table: Table, choice: Choice) -> Iterator[list[Cells]]:
             sentence.append(cells)
     if sentence:
         yield sentence
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def no_rows(name: str) -> CapstextError:
+    return CapstextError(f"{name} has no rows with both a text and a label. Add labelled examples.")

@@ -7,7 +7,7 @@ from collections import defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
-from capstext.data.corpus import Corpus, Label, TextCorpus
+from capstext.data.corpus import Corpus, Label, TextCorpus, classes_of
 from capstext.errors import CapstextError
 from capstext.text.words import normalise
 
@@ -59,8 +59,9 @@ def _groups_by_class(corpus: Corpus, seed: int) -> list[list[list[int]]]:
     groups = [copies[key] for key in sorted(copies)]
     random.Random(seed).shuffle(groups)
     classes: dict[Label | None, list[list[int]]] = defaultdict(list)
+    class_of = classes_of(corpus)
     for group in groups:
-        classes[corpus.labels[group[0]] if isinstance(corpus, TextCorpus) else None].append(group)
+        classes[class_of[group[0]]].append(group)
     return list(classes.values())
 
 

@@ -12,6 +12,7 @@ from typing import Any, BinaryIO
 
 from capstext.config import Task
 from capstext.data.inputs import Inputs, Record
+from capstext.data.labels import separator_to_write
 from capstext.data.table import Cells
 from capstext.errors import CapstextError
 
@@ -29,6 +30,7 @@ class Grid:
 
     def __init__(self, inputs: Inputs, task: Task) -> None:
         self.inputs, self.task = inputs, task
+        self.separator = separator_to_write(inputs.hints)
         self.started = False
         self.sentences = 0
 
@@ -45,7 +47,12 @@ class Grid:
 
     def _header(self, top: int) -> list[str]:
         if self.task == "classify":
-            added = ["predicted_label", "confidence"]
+            several = bool(self.inputs.hints.label_set)
+            added = (
+                ["predicted_labels", "confidences"]
+                if several
+                else ["predicted_label", "confidence"]
+            )
             for rank in range(1, top + 1):
                 added += [f"label_{rank}", f"confidence_{rank}"]
         else:
@@ -69,7 +76,7 @@ class Grid:
     def _added(self, prediction: Prediction) -> list[Cells]:
         if self.task == "classify":
             guesses = [prediction, *prediction.get("top", ())]
-            return [[cell for g in guesses for cell in (g["label"], round(g["confidence"], 6))]]
+            return [[cell for guess in guesses for cell in self._label_cells(guess)]]
         confidences = [round(confidence, 6) for confidence in prediction["confidences"]]
         columns = (
             prediction["columns"].values() if "columns" in prediction else [prediction["tags"]]
@@ -79,6 +86,12 @@ class Grid:
             return [[" ".join("_" if x is None else str(x) for x in items) for items in lists]]
         self.sentences += 1
         return [(self.sentences, *cells) for cells in zip(*columns, confidences, strict=True)]
+
+    def _label_cells(self, guess: Prediction) -> Cells:
+        if "labels" not in guess:
+            return guess["label"], round(guess["confidence"], 6)
+        labels = self.separator.join(map(str, guess["labels"]))
+        return labels, " ".join(map(str, guess["confidences"]))
 
 
 def _as_number(cell: str) -> str | float:

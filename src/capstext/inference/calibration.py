@@ -14,16 +14,19 @@ def probabilities(scores: Scores, manifest: Manifest) -> Floats:
     logits = calibration.network * scores.network
     if scores.ngrams is not None:
         logits += calibration.ngrams * scores.ngrams
-    if manifest.label_weights:
-        logits += np.log(manifest.label_weights)
-    logits -= logits.max(1, keepdims=True)
-    shares: Floats = np.exp(logits, out=logits)
-    shares /= shares.sum(1, keepdims=True)
+    if offsets := manifest.offsets:
+        logits += offsets
+    if manifest.multi_label:
+        shares: Floats = np.exp(-np.logaddexp(0, -logits))
+    else:
+        logits -= logits.max(1, keepdims=True)
+        shares = np.exp(logits, out=logits)
+        shares /= shares.sum(1, keepdims=True)
     if manifest.task == "classify" and not scores.sizes.all():
         shares[scores.sizes == 0] = frequencies(manifest)
     return shares
 
 
 def frequencies(manifest: Manifest) -> NDArray[np.float64]:
-    total = sum(manifest.label_counts)
+    total = manifest.examples
     return np.array([count / total for count in manifest.label_counts])

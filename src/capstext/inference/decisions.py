@@ -1,13 +1,13 @@
 """From probabilities to labels."""
 
 from functools import lru_cache
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from capstext.errors import CapstextError
-from capstext.storage.bundle import Manifest
+from capstext.storage.bundle import Manifest, MultiLabel
 from capstext.text.bags import Floats, Integers, starts_of
 from capstext.text.spans import OUTSIDE, Scheme, may_follow
 
@@ -29,6 +29,23 @@ def decide(shares: Floats, sizes: Integers, manifest: Manifest) -> tuple[Integer
         for start, size in zip(starts[~is_valid], sizes[~is_valid], strict=True):
             best[start : start + size] = _viterbi(shares[start : start + size], allowed)
     return best, shares[np.arange(len(best)), best]
+
+
+def decide_sets(
+    shares: Floats, sizes: Integers, rule: MultiLabel, least: float | None = None
+) -> NDArray[np.bool_]:
+    """[texts, labels]. If every training text had a label, a text with words gets at least one."""
+    is_given: NDArray[np.bool_] = shares >= np.array(rule.thresholds)
+    if not rule.may_be_empty:
+        is_given[np.arange(len(shares)), shares.argmax(1)] = True
+    return is_given & (shares >= (least or 0)) & (sizes > 0)[:, None]
+
+
+def ranked(shares: Floats, is_given: NDArray[np.bool_]) -> list[list[int]]:
+    """Each text's labels, the likeliest first."""
+    rows, labels = is_given.nonzero()
+    ordered = labels[np.lexsort((-shares[rows, labels], rows))].tolist()
+    return [ordered[a:b] for a, b in pairwise([0, *is_given.sum(1).cumsum().tolist()])]
 
 
 def check_min_confidence(least: object) -> None:

@@ -2,20 +2,31 @@
 
 import logging
 import random
-from collections import Counter
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from capstext import metrics
-from capstext.data.corpus import Corpus, Label, TaggedCorpus, TextCorpus, inputs_of, labels_of
+from capstext.data.corpus import (
+    Answer,
+    Corpus,
+    Label,
+    TaggedCorpus,
+    TextCorpus,
+    inputs_of,
+    is_multi_label,
+    label_counts,
+    labels_of,
+    members,
+    sorted_set,
+)
 from capstext.data.splits import text_hashes
 from capstext.errors import CapstextError
 from capstext.inference.calibration import probabilities
-from capstext.inference.decisions import decide
+from capstext.inference.decisions import decide, decide_sets, ranked
 from capstext.inference.scorer import Scorer, Scores
 from capstext.storage.bundle import Manifest, Validation
 from capstext.text.bags import Floats, Integers
@@ -33,7 +44,7 @@ class Scored:
     """A model's uncalibrated scores beside the truth: a row per text, or per word."""
 
     scores: Scores
-    truth: list[Label | None]
+    truth: list[Answer | None]
     unseen: NDArray[np.bool_] | None  # for a tagger, the words that it was not trained on
 
     @classmethod
@@ -54,34 +65,49 @@ class Scored:
         )
 
     def outcomes(self, manifest: Manifest) -> "Outcomes":
-        shares = probabilities(self.scores, manifest)
-        best, confidences = decide(shares, self.scores.sizes, manifest)
+        shares, sizes = probabilities(self.scores, manifest), self.scores.sizes
         (rows,) = np.array([label is not None for label in self.truth]).nonzero()
         truth = [label for label in self.truth if label is not None]
-        guesses = [manifest.labels[number] for number in best[rows].tolist()]
+        guesses: list[Answer]
+        if manifest.multi_label:
+            is_given = decide_sets(shares, sizes, manifest.multi_label)
+            confidences = np.where(is_given, shares, 1 - shares).min(1)
+            sets = [
+                {manifest.labels[number]: float(row[number]) for number in numbers}
+                for row, numbers in zip(shares, ranked(shares, is_given), strict=True)
+            ]
+            guesses = list(map(sorted_set, sets))
+        else:
+            best, confidences = decide(shares, sizes, manifest)
+            guesses, sets = [manifest.labels[number] for number in best[rows].tolist()], []
         right = np.array([a == b for a, b in zip(truth, guesses, strict=True)])
-        return Outcomes(rows, truth, guesses, confidences[rows], right)
+        return Outcomes(rows, truth, guesses, confidences[rows], right, sets)
 
 
 class Outcomes(NamedTuple):
-    """For the rows that have a label."""
+    """For the rows that have an answer. A set is as sure as the least sure decision in it."""
 
     rows: Integers
-    truth: list[Label]
-    guesses: list[Label]
+    truth: list[Answer]
+    guesses: list[Answer]
     confidences: Floats
     right: NDArray[np.bool_]
+    sets: list[dict[Label, float]]  # for multi-label data, the labels given, with probabilities
 
 
 def evaluate(
     scored: Scored, manifest: Manifest, min_confidence: float | None = None
 ) -> metrics.Evaluation:
-    rows, truth, guesses, confidences, _ = scored.outcomes(manifest)
+    rows, truth, guesses, confidences, _, sets = scored.outcomes(manifest)
+    majority = manifest.labels[int(np.argmax(manifest.label_counts))]
+    if manifest.multi_label:
+        true_sets = list(map(members, truth))
+        return metrics.score_sets(true_sets, sets, majority=majority, min_confidence=min_confidence)
     result = metrics.score(
-        truth,
-        guesses,
+        cast(list[Label], truth),
+        cast(list[Label], guesses),
         confidences,
-        majority=manifest.labels[int(np.argmax(manifest.label_counts))],
+        majority=majority,
         unseen=None if scored.unseen is None else scored.unseen[rows],
         min_confidence=min_confidence,
     )
@@ -99,6 +125,8 @@ def evaluate(
 def headline(result: metrics.Evaluation | Validation) -> list[list[str]]:
     """The main scores, each with its name, for people to read."""
     rows = [["Accuracy", f"{result.accuracy:.1%}"]]
+    if result.micro_f1 is not None:
+        rows = [["Accuracy of whole sets", rows[0][1]], ["Micro F1", f"{result.micro_f1:.1%}"]]
     if result.span_f1 is not None:
         rows.append(["Span F1", f"{result.span_f1:.1%}"])
     rows += [[f"Accuracy of {name}", f"{a:.1%}"] for name, a in (result.per_column or {}).items()]
@@ -135,16 +163,21 @@ def shuffled_order(words: list[str]) -> list[int]:
     return random.Random(seed).sample(range(len(words)), len(words))
 
 
-def with_model_labels(corpus: Corpus, labels: Sequence[Label]) -> Corpus:
+def with_model_labels(corpus: Corpus, manifest: Manifest) -> Corpus:
     """Spell labels as the model does: a file's `1` may be its integer, `Spam` its `spam`."""
-    tagged = isinstance(corpus, TaggedCorpus)
+    tagged, labels = isinstance(corpus, TaggedCorpus), manifest.labels
+    if is_multi_label(corpus) and not manifest.multi_label:
+        raise CapstextError(
+            "This data has texts with several labels, but the training data had one for each. "
+            "If a label holds a comma or the like, pass --label-separator none."
+        )
 
     def key(label: Label) -> str:
         return normalise(str(label)) if tagged else normalise(str(label)).casefold()
 
     known = {key(label): label for label in labels}
     same = {label: label for label in labels}  # 1 finds True
-    counts = Counter(label for label in labels_of(corpus) if label is not None)
+    counts = label_counts(corpus)
     if unknown := [label for label in counts if key(label) not in known and label not in same]:
         if len(unknown) > MOST_LABELS:  # the confusion matrix grows with their square
             raise CapstextError(
@@ -157,11 +190,7 @@ def with_model_labels(corpus: Corpus, labels: Sequence[Label]) -> Corpus:
             "words" if tagged else "rows",
             some_of(unknown),
         )
-    spelling = {label: known.get(key(label), same.get(label, label)) for label in counts}
-    if isinstance(corpus, TaggedCorpus):
-        tags = [[None if tag is None else spelling[tag] for tag in row] for row in corpus.tags]
-        return replace(corpus, tags=tags)
-    return replace(corpus, labels=[spelling[label] for label in corpus.labels])
+    return corpus.respelled({x: known.get(key(x), same.get(x, x)) for x in counts})
 
 
 def warn_of_overlap(corpus: Corpus, training_hashes: NDArray[np.uint64], role: str) -> None:

@@ -12,7 +12,13 @@ from capstext.config import Task
 from capstext.data.corpus import Label, read_options
 from capstext.errors import CapstextError
 from capstext.inference.calibration import probabilities
-from capstext.inference.decisions import check_min_confidence, decide, labels_or_none
+from capstext.inference.decisions import (
+    check_min_confidence,
+    decide,
+    decide_sets,
+    labels_or_none,
+    ranked,
+)
 from capstext.inference.inputs import (
     checked_sentences,
     checked_texts,
@@ -61,10 +67,17 @@ class Model:
         return list(self._manifest.labels)
 
     def predict(self, texts: Iterable[Any], *, min_confidence: float | None = None) -> list[Any]:
-        """A label per text, or a list of tags per sentence; None below `min_confidence`."""
+        """A label or a list of labels per text, or a list of tags per sentence.
+
+        A label below `min_confidence` becomes None, or is left out of a text's list.
+        """
         check_min_confidence(min_confidence)
         results: list[Any] = []
         for shares, sizes in self._predict_blocks(texts):
+            if rule := self._manifest.multi_label:
+                sets = ranked(shares, decide_sets(shares, sizes, rule, min_confidence))
+                results += ([self._manifest.labels[n] for n in numbers] for numbers in sets)
+                continue
             best, confidences = decide(shares, sizes, self._manifest)
             labels = labels_or_none(best, confidences, self._manifest, min_confidence)
             results += _per_sentence(labels, sizes) if self.task == "tag" else labels
@@ -107,6 +120,7 @@ class Model:
         text_column: str | Sequence[str] | None = None,
         label_column: str | None = None,
         tag_column: str | Sequence[str] | None = None,
+        label_separator: str | None = None,
         sheet: str | None = None,
         encoding: str | None = None,
     ) -> "Evaluation":
@@ -121,9 +135,11 @@ class Model:
         )
 
         check_min_confidence(min_confidence)
-        options = read_options(task, text_column, label_column, tag_column, sheet, encoding)
+        options = read_options(
+            task, text_column, label_column, tag_column, sheet, encoding, label_separator
+        )
         corpus = read_corpus(data, labels, options=options, hints=reading_hints(self._manifest))
-        corpus = with_model_labels(corpus, self._manifest.labels)
+        corpus = with_model_labels(corpus, self._manifest)
         warn_of_overlap(corpus, self._bundle.arrays["text_hashes"], "evaluation")
         scored = Scored.of(corpus, self._scorer, self._known_words)
         result = evaluate(scored, self._manifest, min_confidence)

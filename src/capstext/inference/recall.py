@@ -10,7 +10,8 @@ from capstext.text.words import normalise
 
 
 def reading_hints(manifest: Manifest) -> ReadOptions:
-    return ReadOptions(task=manifest.task, **manifest.columns.model_dump())
+    labels = manifest.labels if manifest.multi_label else ()
+    return ReadOptions(task=manifest.task, label_set=labels, **manifest.columns.model_dump())
 
 
 def label_number(label: object, labels: Sequence[Label]) -> int:

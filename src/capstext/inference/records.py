@@ -10,10 +10,16 @@ import numpy as np
 from capstext.data.inputs import Record
 from capstext.errors import CapstextError
 from capstext.inference.calibration import probabilities
-from capstext.inference.decisions import check_min_confidence, decide, labels_or_none
+from capstext.inference.decisions import (
+    check_min_confidence,
+    decide,
+    decide_sets,
+    labels_or_none,
+    ranked,
+)
 from capstext.inference.scorer import Scorer, Scores
 from capstext.storage.bundle import Manifest
-from capstext.text.bags import Floats
+from capstext.text.bags import Floats, Integers
 from capstext.text.offsets import token_starts
 from capstext.text.spans import spans_of
 
@@ -38,20 +44,36 @@ class Predictor:
         manifest, tagging = self.manifest, self.manifest.task == "tag"
         scores = Scores.join(self.scorer.score(r.tokens if tagging else r.text for r in records))
         shares = probabilities(scores, manifest)
-        best, exact = decide(shares, scores.sizes, manifest)
-        labels = labels_or_none(best, exact, manifest, self.min_confidence)
-        confidences = _rounded(exact)
         if tagging:
-            bounds = pairwise([0, *accumulate(scores.sizes.tolist())])
-            return [
-                self._tagged(record, labels[a:b], confidences[a:b], best[a:b].tolist())
-                for record, (a, b) in zip(records, bounds, strict=True)
-            ]
-        found = [{"label": a, "confidence": b} for a, b in zip(labels, confidences, strict=True)]
+            return self._sentences(records, shares, scores.sizes)
+        found = self._texts(shares, scores.sizes)
         if self.top_k:
             for prediction, top in zip(found, self._tops(shares), strict=True):
                 prediction["top"] = top
         return found
+
+    def _texts(self, shares: Floats, sizes: Integers) -> list[Prediction]:
+        manifest = self.manifest
+        if rule := manifest.multi_label:
+            sets = ranked(shares, decide_sets(shares, sizes, rule, self.min_confidence))
+            return [
+                {"labels": [manifest.labels[n] for n in given], "confidences": _rounded(row[given])}
+                for row, given in zip(shares, sets, strict=True)
+            ]
+        best, exact = decide(shares, sizes, manifest)
+        labels = labels_or_none(best, exact, manifest, self.min_confidence)
+        return [{"label": a, "confidence": b} for a, b in zip(labels, _rounded(exact), strict=True)]
+
+    def _sentences(
+        self, records: list[Record], shares: Floats, sizes: Integers
+    ) -> list[Prediction]:
+        best, exact = decide(shares, sizes, self.manifest)
+        tags = labels_or_none(best, exact, self.manifest, self.min_confidence)
+        confidences, bounds = _rounded(exact), pairwise([0, *accumulate(sizes.tolist())])
+        return [
+            self._tagged(record, tags[a:b], confidences[a:b], best[a:b].tolist())
+            for record, (a, b) in zip(records, bounds, strict=True)
+        ]
 
     def _tops(self, shares: Floats) -> Iterator[list[Prediction]]:
         order = np.argsort(-shares, kind="stable")[:, : self.top_k]

@@ -11,6 +11,8 @@ from torch import Tensor, nn
 from capstext.config import Config
 from capstext.nn.capsules import ClassCapsules, PrimaryCapsules
 
+TEXT_SCALE = 12.0  # at the start, from a text's capsule lengths to its scores
+
 
 class CapsuleHead(nn.Module):
     """A label's score is its capsule's length before the squash, times a learned scale."""
@@ -50,7 +52,7 @@ class TextCapsuleHead(CapsuleHead):
     """Each kind of primary capsule attends over the positions, which share their matrices."""
 
     def __init__(self, features: int, labels: int, config: Config) -> None:
-        super().__init__(features, labels, config, scale=12.0, spread=0.05)
+        super().__init__(features, labels, config, scale=TEXT_SCALE, spread=0.05)
         self.attention = nn.Linear(features, config.primary_capsules)
 
     def voters(self, encoded: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
-from capstext.data.corpus import Label
+from capstext.data.corpus import Answer, Label
 from capstext.report.excerpts import plain, shaded
 from capstext.report.subject import Subject, in_turns
 
@@ -13,9 +13,9 @@ _MOST_ERRORS, _MOST_DOUBTS = 300, 50
 
 
 class Case(NamedTuple):
-    number: int  # of the text or sentence in the data, from 1
-    truth: Label
-    guess: Label
+    place: str
+    truth: Answer
+    guess: Answer
     confidence: float
     against: Label | None  # the runner-up; None if the text is not shaded
     text: Markup
@@ -38,7 +38,7 @@ def _cases(subject: Subject, rows: list[int]) -> list[Case]:
     explained = subject.explanations(rows)
     return [
         Case(
-            int(subject.examples[row]) + 1,
+            subject.place(row),
             subject.truth[row],
             subject.guesses[row],
             float(subject.confidences[row]),

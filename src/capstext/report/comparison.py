@@ -8,7 +8,7 @@ import numpy as np
 from markupsafe import Markup
 from scipy.special import bdtr
 
-from capstext.data.corpus import Label
+from capstext.data.corpus import Answer
 from capstext.report.excerpts import plain
 from capstext.report.subject import Subject
 
@@ -28,17 +28,17 @@ class Pair(NamedTuple):
         return mcnemar(self.only_first, self.only_second)
 
 
-class Answer(NamedTuple):
-    guess: Label
+class Guess(NamedTuple):
+    guess: Answer
     confidence: float
     right: bool
 
 
 class Dispute(NamedTuple):
-    number: int
-    truth: Label
+    place: str
+    truth: Answer
     text: Markup
-    answers: list[Answer]  # one for each model
+    answers: list[Guess]  # one for each model
 
 
 def mcnemar(only_first: int, only_second: int) -> float:
@@ -61,10 +61,10 @@ def disputes(subjects: Sequence[Subject]) -> tuple[int, list[Dispute]]:
     count = np.count_nonzero(strengths)
     return int(count), [
         Dispute(
-            int(subjects[0].examples[row]) + 1,
+            subjects[0].place(row),
             subjects[0].truth[row],
             plain(subjects[0], row),
-            [Answer(s.guesses[row], float(s.confidences[row]), s.right[row]) for s in subjects],
+            [Guess(s.guesses[row], float(s.confidences[row]), s.right[row]) for s in subjects],
         )
         for row in np.argsort(-strengths, kind="stable")[: min(count, _MOST_DISPUTES)].tolist()
     ]

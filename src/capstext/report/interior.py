@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capstext.data.corpus import Label, TaggedCorpus
+from capstext.data.corpus import Answer, Label, TaggedCorpus
 from capstext.inference.evaluation import shuffled_order
 from capstext.report.activity import Responses, Routing, activity
 from capstext.report.excerpts import shortened
@@ -34,7 +34,7 @@ class Couplings(NamedTuple):
 class Sample(NamedTuple):
     """Each list holds the input in its own order, and then shuffled."""
 
-    label: Label
+    label: Answer
     words: list[list[str]]
     tokens: list[int | None]
     classes: list[HeatMap]

@@ -10,7 +10,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from capstext.data.corpus import ReadOptions
+from capstext.data.corpus import ReadOptions, members
 from capstext.data.labelled import read_corpus
 from capstext.errors import CapstextError
 from capstext.inference.evaluation import headline
@@ -31,9 +31,14 @@ def build_page(folders: Sequence[Path], data: Path, options: ReadOptions) -> str
     if len(folders) > MOST_MODELS:
         raise CapstextError(f"A report takes at most {MOST_MODELS} models, not {len(folders)}.")
     bundles = list(map(read_model, folders))
-    task = bundles[0].manifest.task
+    manifests = [bundle.manifest for bundle in bundles]
+    task = manifests[0].task
     if any(bundle.manifest.task != task for bundle in bundles):
         raise CapstextError("A report takes classifiers or taggers, but not both.")
+    if len({(m.multi_label is None, len(m.columns.joint_names)) for m in manifests}) > 1:
+        raise CapstextError(
+            "A report's models must give as many labels or tag columns as each other."
+        )
     corpus = read_corpus(data, options=options, hints=reading_hints(bundles[0].manifest))
     subjects = [Subject(*each, corpus) for each in zip(_names(folders), bundles, strict=True)]
     style, script = (
@@ -71,7 +76,7 @@ def _findings(subject: Subject) -> dict[str, Any]:
         "scores": scores,
         "headline": headline(scores),
         "shuffled": subject.shuffled_scores,
-        "numbers": {label: number for number, label in enumerate(scores.confusion, 1)},
+        "numbers": {label: number for number, label in enumerate(scores.per_label, 1)},
         "confusion_plot": plots.confusion_plot(scores) if has_many_labels else None,
         "confusions": commonest_confusions(scores, _LISTED_CONFUSIONS),
         "calibration_plot": plots.calibration_plot(subject),
@@ -96,7 +101,8 @@ def _environment() -> Environment:
     environment.filters |= {
         "percent": "{:.1%}".format,
         "thousands": "{:,}".format,
-        "short": lambda label: shortened(str(label)),
+        "members": members,
+        "short": lambda answer: shortened(", ".join(map(str, members(answer))) or "(none)"),
         "heat": lambda strength: Markup("background:#{}").format(bytes(colour(strength)).hex()),
     }
     return environment

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from capstext.data.corpus import members
 from capstext.metrics import CALIBRATION_BINS, Evaluation, confidence_bins
 from capstext.report.subject import Subject
 from capstext.storage.bundle import Epoch
@@ -18,13 +19,17 @@ _SIZE = 4.4, 3.2
 
 
 def calibration_plot(subject: Subject) -> str:
-    bins = confidence_bins(subject.confidences)
+    claims = subject.confidences, subject.right
+    if subject.sets:  # each label that is given is a prediction
+        pairs = list(zip(subject.sets, map(members, subject.truth), strict=True))
+        claims = (
+            np.array([share for given, _ in pairs for share in given.values()]),
+            np.array([label in true for given, true in pairs for label in given]),
+        )
+    bins = confidence_bins(claims[0])
     counts = np.bincount(bins)
     (full,) = counts.nonzero()
-    confidences, accuracies = (
-        np.bincount(bins, values)[full] / counts[full]
-        for values in (subject.confidences, subject.right)
-    )
+    confidences, accuracies = (np.bincount(bins, values)[full] / counts[full] for values in claims)
     figure = Figure(_SIZE, layout="constrained")
     axes, width = figure.add_subplot(), 1 / CALIBRATION_BINS
     shares = counts[full] / counts.sum()

@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from capstext.data.corpus import Corpus, Label, TaggedCorpus
+from capstext.data.corpus import Answer, Corpus, TaggedCorpus
 from capstext.inference.evaluation import (
     Scored,
     evaluate,
@@ -32,21 +32,24 @@ class Subject:
         self.name, self.bundle, self.manifest = name, bundle, bundle.manifest
         self.scorer = scorer = Scorer(bundle, threads=1)
         self.explainer = Explainer(bundle, scorer, threads=1)
-        self.corpus = corpus = with_model_labels(corpus, self.manifest.labels)
+        self.corpus = corpus = with_model_labels(corpus, self.manifest)
         warn_of_overlap(corpus, bundle.arrays["text_hashes"], "evaluation")
         scored = Scored.of(corpus, scorer, known_words(bundle))
         self.scores = evaluate(scored, self.manifest)
         mixed = Scored.of(shuffled(corpus, scorer.featuriser), scorer, ())
         self.shuffled_scores = evaluate(mixed, self.manifest)
 
-        rows, self.truth, self.guesses, self.confidences, self.right = scored.outcomes(
-            self.manifest
-        )
+        outcomes = scored.outcomes(self.manifest)
+        rows, self.truth, self.guesses, self.confidences, self.right, self.sets = outcomes
         sizes = scored.scores.sizes
         is_tagged = isinstance(corpus, TaggedCorpus)
         self.examples = np.repeat(np.arange(len(sizes)), sizes)[rows] if is_tagged else rows
         self.tokens = rows - starts_of(sizes)[self.examples]  # a tagger's places in its sentences
         self.lengths = sizes[self.examples]  # in words
+
+    def place(self, row: int) -> str:
+        """Where the row's text or sentence stands in the data file."""
+        return f"{self.corpus.unit} {self.corpus.numbers[self.examples[row]]:,}"
 
     def explanations(self, rows: Iterable[int]) -> dict[int, Explanation]:
         """For as many of the rows, taken in order, as the budget allows."""
@@ -76,7 +79,7 @@ class Subject:
         return (min(length, fixed) + 1) * fixed
 
 
-def in_turns(rows: Sequence[int], labels: Sequence[Label]) -> list[int]:
+def in_turns(rows: Sequence[int], labels: Sequence[Answer]) -> list[int]:
     """Each label's first row, then each label's second, and so on."""
-    turns: defaultdict[Label, Iterator[int]] = defaultdict(count)
+    turns: defaultdict[Answer, Iterator[int]] = defaultdict(count)
     return sorted(rows, key=lambda row: next(turns[labels[row]]))

@@ -1,5 +1,6 @@
 """Everything that a model consists of, as plain data."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -23,6 +24,15 @@ class Calibration(_Record):
     ngrams: float = 1.0
 
 
+class MultiLabel(_Record):
+    """A label's probability is the sigmoid of its weighted scores plus its offset."""
+
+    offsets: tuple[float, ...]
+    thresholds: tuple[float, ...]
+    texts: int  # in the training data
+    may_be_empty: bool  # whether any of them had no label
+
+
 class Columns(_Record):
     """The training file's columns, which are preferred when another file is read."""
 
@@ -30,6 +40,7 @@ class Columns(_Record):
     label_column: str | None = None
     tag_column: str | None = None
     more_tag_columns: tuple[str, ...] = ()
+    label_separator: str | None = None
 
     @property
     def joint_names(self) -> tuple[str, ...]:
@@ -55,6 +66,7 @@ class Validation(_Record):
     calibration_error: float
     majority_baseline: float
     unseen_accuracy: float | None = None
+    micro_f1: float | None = None
     span_f1: float | None = None
     per_column: dict[str, float] | None = None
     fold_accuracies: tuple[float, ...] = ()
@@ -68,18 +80,33 @@ class Manifest(_Record):
     labels: tuple[bool | int | str, ...]
     label_counts: tuple[int, ...]
     label_weights: tuple[PositiveFloat, ...] = ()  # they multiply the probabilities
+    multi_label: MultiLabel | None = None
     scheme: Scheme | None = None  # of tags that mark spans
     columns: Columns = Columns()
     calibration: Calibration = Calibration()
     history: tuple[Epoch, ...] = ()
     validation: Validation | None = None
 
+    @property
+    def examples(self) -> int:
+        """How many texts, or tagged words, it was trained on."""
+        return self.multi_label.texts if self.multi_label else sum(self.label_counts)
+
+    @property
+    def offsets(self) -> tuple[float, ...]:
+        """What is added to each label's weighted scores, if anything."""
+        if self.multi_label:
+            return self.multi_label.offsets
+        return tuple(map(math.log, self.label_weights))
+
     @model_validator(mode="after")
     def _check_labels(self) -> Self:
         if len(self.labels) != len(self.label_counts):
             raise ValueError("there must be one count per label")
-        if len(self.label_weights) not in (0, len(self.labels)):
-            raise ValueError("there must be one weight per label")
+        rule = self.multi_label
+        per_label = self.label_weights, *((rule.offsets, rule.thresholds) if rule else ())
+        if any(len(values) != len(self.labels) for values in per_label if values):
+            raise ValueError("there must be one weight, offset and threshold per label")
         if (parts := len(self.columns.joint_names)) and any(
             len(str(tag).split(" ")) != parts for tag in self.labels
         ):

@@ -11,8 +11,11 @@ def model_card(manifest: Manifest) -> str:
     kind, unit = ("word tagger", "words") if manifest.task == "tag" else ("classifier", "texts")
     scores = "It was not scored: no data was held out."
     if validation:
+        first = f"Accuracy {validation.accuracy:.1%}"
+        for name, f1 in ("micro", validation.micro_f1), ("span", validation.span_f1):
+            first += "" if f1 is None else f", {name} F1 {f1:.1%}"
         scores = (
-            f"Accuracy {validation.accuracy:.1%} and macro F1 {validation.macro_f1:.1%} on "
+            f"{first} and macro F1 {validation.macro_f1:.1%} on "
             f"{validation.count:,} {unit} ({validation.method}). Always giving the commonest "
             f"label scores {validation.majority_baseline:.1%}."
         )
@@ -26,7 +29,7 @@ def model_card(manifest: Manifest) -> str:
     return f"""# A capstext {kind}
 
 A `{config.arch}` network of the `{config.preset}` preset, with {len(counts):,} labels, \
-trained on {sum(manifest.label_counts):,} {unit}. {scores}
+trained on {manifest.examples:,} {unit}. {scores}
 
 Run `capstext predict FOLDER --text "..."`, or `capstext.load("FOLDER")` in Python.
 

@@ -10,7 +10,15 @@ from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 
-from capstext.data.corpus import Corpus, Label, TextCorpus, inputs_of, labels_of, read_options
+from capstext.data.corpus import (
+    Corpus,
+    Label,
+    classes_of,
+    inputs_of,
+    label_counts,
+    labels_of,
+    read_options,
+)
 from capstext.data.labelled import read_corpus
 from capstext.data.splits import Split, hold_out, make_folds, text_hashes
 from capstext.errors import CapstextError
@@ -55,7 +63,7 @@ def read_own(entry: DataEntry, folder: Path) -> DataSet:
     if not path.exists():
         raise CapstextError(f"There is no file {path}. The named data sets are {', '.join(NAMES)}.")
     columns = entry.text_column, entry.label_column, entry.tag_column
-    options = read_options(entry.task, *columns, entry.sheet, entry.encoding)
+    options = read_options(entry.task, *columns, entry.sheet, entry.encoding, entry.label_separator)
     train = read_corpus(path, options=options)
     held_out = {
         role: read_corpus(folder / Path(file).expanduser(), options=options, hints=train.layout)
@@ -96,7 +104,7 @@ def cut_parts(data: DataSet, split: Split | None, percent: float, *, first: bool
 def warn_of_losses(place: str, scored: Corpus, labels: list[Label], most_words: int | None) -> None:
     """Trials run silently, so what would lower all their scores is said here."""
     known = {str(label).casefold() for label in labels}
-    given = [label for label in labels_of(scored) if label is not None]
+    given = list(label_counts(scored).elements())
     if unknown := [label for label in given if str(label).casefold() not in known]:
         message = (
             "%s: %d of %d scored labels are not in the training part (%s), and count as errors."
@@ -119,6 +127,6 @@ def _subset(corpus: Corpus, percent: float, total: int | None, first: bool) -> C
 
 def _rows_by_class(corpus: Corpus) -> list[list[int]]:
     classes: dict[Label | None, list[int]] = defaultdict(list)
-    for row in range(len(corpus)):
-        classes[corpus.labels[row] if isinstance(corpus, TextCorpus) else None].append(row)
+    for row, label in enumerate(classes_of(corpus)):
+        classes[label].append(row)
     return list(classes.values())

@@ -28,6 +28,7 @@ class DataEntry(_Table):
     text_column: str | int | tuple[str | int, ...] | None = None
     label_column: str | int | None = None
     tag_column: str | int | tuple[str | int, ...] | None = None
+    label_separator: str | None = None
     sheet: str | int | None = None
     encoding: str | None = None
 

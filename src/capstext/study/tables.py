@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from capstext.data.corpus import Corpus, TaggedCorpus, labels_of
+from capstext.data.corpus import Corpus, TaggedCorpus, label_counts
 from capstext.study.formats import Cell, Table
 from capstext.study.plan import Run, System
 from capstext.study.records import PartScores, Record
@@ -150,7 +150,7 @@ def data_table(runs: Sequence[Run]) -> Table:
     rows: list[list[Cell]] = []
     for name, corpora in parts.items():
         for part, corpus in corpora.items():
-            (words, lengths), labels = count_words(corpus), set(labels_of(corpus)) - {None}
+            (words, lengths), labels = count_words(corpus), label_counts(corpus)
             sizes = len(corpus), words.total(), float(lengths.mean()), int(lengths.max())
             rows.append([name, part, *sizes, len(words), len(labels)])
     figures = "examples", "words", "mean length", "longest", "distinct words", "labels"

@@ -86,7 +86,7 @@ def _prepare_process() -> None:
 
 def _score(bundle: Bundle, corpus: Corpus, shuffle_words: bool) -> PartScores:
     manifest, scorer = bundle.manifest, Scorer(bundle, threads=1)
-    corpus = with_model_labels(corpus, manifest.labels)
+    corpus = with_model_labels(corpus, manifest)
     started = time.perf_counter()
     scored = Scored.of(corpus, scorer, ())
     right = scored.outcomes(manifest).right

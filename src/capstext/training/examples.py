@@ -6,8 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
-from capstext.data.corpus import Corpus, Label, TaggedCorpus, chunks_of, labels_of
+from capstext.data.corpus import (
+    Answer,
+    Corpus,
+    Label,
+    TaggedCorpus,
+    chunks_of,
+    is_multi_label,
+    labels_of,
+    members,
+)
 from capstext.nn.embedders import WordInputs
 from capstext.text.bags import Bags, Integers, spans
 from capstext.text.featuriser import Featuriser, WordNumbers
@@ -23,9 +33,18 @@ _KEPT_SHARE = 0.85
 _UNKNOWN_SHARE = 0.5
 
 
-def targets_of(given: Sequence[Label | None], labels: Sequence[Label]) -> Integers:
-    numbers: dict[Label | None, int] = {label: number for number, label in enumerate(labels)}
+def targets_of(given: Sequence[Answer | None], labels: Sequence[Answer | None]) -> Integers:
+    numbers: dict[Answer | None, int] = {label: number for number, label in enumerate(labels)}
     return np.array([numbers.get(label, IGNORED) for label in given], np.int64)
+
+
+def memberships(given: Sequence[Answer | None], labels: Sequence[Label]) -> NDArray[np.bool_]:
+    """[answers, labels]. Labels that the model lacks are left out."""
+    numbers = {label: number for number, label in enumerate(labels)}
+    table = np.zeros((len(given), len(labels)), bool)
+    for row, answer in enumerate(given):
+        table[row, [numbers[label] for label in members(answer) if label in numbers]] = True
+    return table
 
 
 @dataclass(frozen=True)
@@ -36,6 +55,7 @@ class Examples:
     windows: Bags  # of positions in `words`
     targets: Integers  # [windows], or for a tagger [words in all windows]
     tagged: bool
+    sets: NDArray[np.bool_] | None  # [distinct sets, labels]; multi-label targets are its rows
 
     @classmethod
     def of(cls, corpus: Corpus, featuriser: Featuriser, labels: Sequence[Label]) -> "Examples":
@@ -43,11 +63,15 @@ class Examples:
         tagged = isinstance(corpus, TaggedCorpus)
         inputs = numbers.number(chunks_of(corpus)).first(featuriser.max_length)
         owners, starts, sizes = cut_windows(inputs)
-        targets = targets_of(labels_of(corpus), labels)
+        answers, sets = labels_of(corpus), None
+        if is_multi_label(corpus):
+            distinct = list(dict.fromkeys(answers))
+            targets, sets = targets_of(answers, distinct), memberships(distinct, labels)
+        else:
+            targets = targets_of(answers, labels)
         windows = Bags(inputs.ids, sizes, starts)
-        return cls(
-            ["a", *numbers.words[1:]], windows, targets if tagged else targets[owners], tagged
-        )
+        words = ["a", *numbers.words[1:]]
+        return cls(words, windows, targets if tagged else targets[owners], tagged, sets)
 
     def word_counts(self) -> Integers:
         return np.bincount(self.windows.ids, minlength=len(self.words))
@@ -112,7 +136,7 @@ class Batches:
             targets = examples.targets[spans(starts, sizes) if examples.tagged else batch]
             spellings = self._spelling_inputs(rows.ravel(), random)
             inputs = WordInputs(mask, pretrained, *spellings, self._form_inputs(rows, random))
-            yield inputs, self._tensor(targets)
+            yield inputs, self._tensor(targets if examples.sets is None else examples.sets[targets])
 
     def _form_inputs(
         self, rows: Integers, random: np.random.Generator | None

@@ -10,12 +10,11 @@ import torch
 from capstext.config import Config
 from capstext.errors import CapstextError
 from capstext.nn.capsules import ClassCapsules
-from capstext.nn.functional import margin_loss
 from capstext.nn.networks import Network
 from capstext.nn.paper.classifiers import SentenceCapsuleHead
-from capstext.nn.paper.layers import LENGTH_SCALE
 from capstext.storage.bundle import Epoch
 from capstext.training.examples import IGNORED, Batches
+from capstext.training.losses import count_right, summed_loss
 from capstext.training.optimiser import AdamW
 
 _WARM_UP = 0.1
@@ -75,7 +74,7 @@ def _run_epochs(
         # Dividing by a typical batch, not by this one, weighs all words of a tagger equally.
         per_batch = float((train.examples.targets != IGNORED).sum() / len(plan))
         for step, (inputs, targets) in enumerate(train.tensors(plan, random, config.word_dropout)):
-            loss = _summed_loss(network(inputs), targets, config) / per_batch
+            loss = summed_loss(network(inputs), targets, config) / per_batch
             rate = _rate(config, epoch * len(plan) + step, epochs * len(plan))
             optimiser.step(loss, config.learning_rate * rate)
             losses.append(loss.detach())
@@ -91,17 +90,6 @@ def _rate(config: Config, step: int, steps: int) -> float:
         return min((step + 1) / (min(config.warm_up_steps, steps // _WARM_UP_PARTS) + 1), 1)
     done = (step + 0.5) / steps
     return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-
-
-def _summed_loss(scores: torch.Tensor, targets: torch.Tensor, config: Config) -> torch.Tensor:
-    if not config.uses_margin_loss:
-        return torch.nn.functional.cross_entropy(
-            scores, targets, reduction="sum", label_smoothing=config.label_smoothing
-        )
-    labelled = targets != IGNORED
-    if not labelled.any():
-        return scores.sum() * 0
-    return margin_loss(scores[labelled] / LENGTH_SCALE, targets[labelled]) * labelled.sum()
 
 
 def _stop_early(
@@ -151,8 +139,8 @@ def _with_dev_scores(epoch: Epoch, network: Network, dev: Batches | None, config
     right, loss = 0, 0.0
     for inputs, targets in dev.tensors(dev.plan(_SCORED_AT_ONCE)):
         scores = network(inputs)
-        right += int((scores.argmax(1) == targets).sum())
-        loss += float(_summed_loss(scores, targets, config))
+        right += count_right(scores, targets, config)
+        loss += float(summed_loss(scores, targets, config))
     if not math.isfinite(loss):
         raise diverged(config)
     count = max(int((dev.examples.targets != IGNORED).sum()), 1)

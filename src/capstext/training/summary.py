@@ -7,7 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from capstext.config import Task
-from capstext.data.corpus import Corpus, Label, TaggedCorpus, chunks_of, labels_of, task_of
+from capstext.data.corpus import (
+    Corpus,
+    Label,
+    TaggedCorpus,
+    chunks_of,
+    is_multi_label,
+    label_counts,
+    task_of,
+)
 from capstext.errors import CapstextError
 from capstext.text.bags import Integers
 from capstext.text.featuriser import Featuriser, WordNumbers
@@ -25,6 +33,7 @@ class Summary:
     labels: Counter[Label]
     words: Counter[str]
     lengths: Integers  # [examples], in words
+    is_multi_label: bool
 
 
 def summarise(corpus: Corpus) -> Summary:
@@ -32,7 +41,7 @@ def summarise(corpus: Corpus) -> Summary:
     words, lengths = count_words(corpus)
     if not words:
         raise CapstextError("The texts hold no words. Check --text-column.")
-    return Summary(task_of(corpus), labels, words, lengths)
+    return Summary(task_of(corpus), labels, words, lengths, is_multi_label(corpus))
 
 
 def count_words(corpus: Corpus) -> tuple[Counter[str], Integers]:
@@ -44,7 +53,7 @@ def count_words(corpus: Corpus) -> tuple[Counter[str], Integers]:
 
 
 def _count_labels(corpus: Corpus) -> Counter[Label]:
-    counts = Counter(label for label in labels_of(corpus) if label is not None)
+    counts = label_counts(corpus)
     option = "--tag-column" if isinstance(corpus, TaggedCorpus) else "--label-column"
     if len(counts) < 2:
         raise CapstextError(
@@ -67,7 +76,10 @@ def _count_labels(corpus: Corpus) -> Counter[Label]:
 def report_data(summary: Summary) -> None:
     labels, words, examples = summary.labels, summary.words, len(summary.lengths)
     task = "Tagging: %s sentences" if summary.task == "tag" else "Classifying: %s texts"
-    shares = [f"{label} {count / labels.total():.1%}" for label, count in labels.most_common()]
+    total = labels.total()
+    if summary.is_multi_label:
+        task, total = f"Multi-label, {total / examples:.1f} labels a text: %s texts", examples
+    shares = [f"{label} {count / total:.1%}" for label, count in labels.most_common()]
     logger.info(
         task + " of %.1f words on average, %s distinct words, %d labels (%s).",
         f"{examples:,}",

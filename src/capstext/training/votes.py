@@ -41,7 +41,13 @@ def fit_votes(examples: Examples, ngrams: FeatureIndex, labels: int) -> dict[str
     norms = np.sqrt(np.maximum(counts @ weights**2, 1e-6))
     counts.data = counts.data * weights[counts.indices] / np.repeat(norms, np.diff(counts.indptr))
 
-    coefficients, bias = _fit_svm(counts, examples.targets, labels)
+    if examples.sets is None:
+        coefficients, bias = _fit_svm(counts, examples.targets, labels)
+    else:
+        fits = (_fit_svm(counts, has[examples.targets].astype(int), 2) for has in examples.sets.T)
+        coefficients, bias = map(
+            np.array, zip(*((c[1].copy(), b[1]) for c, b in fits), strict=True)
+        )
     table = np.column_stack([coefficients.T * weights[:, None], weights**2]).astype(
         np.float16, order="C"
     )

@@ -18,6 +18,7 @@ from capstext.inference.scorer import Scorer, warn_of_cuts
 from capstext.metrics import fold_interval, label_order
 from capstext.storage.bundle import Bundle, Columns, Manifest, Validation
 from capstext.text.spans import find_scheme
+from capstext.training import multi_label
 from capstext.training.calibration import fit_calibration, usual_calibration
 from capstext.training.class_weights import class_weights
 from capstext.training.defaults import sized_to_data
@@ -77,9 +78,11 @@ def train_bundle(
         columns=Columns.model_validate(corpus.layout, from_attributes=True),
         calibration=usual_calibration(len(labels), config.ngram_votes),
     )
+    if data.is_multi_label:
+        manifest = manifest.model_copy(update=multi_label.uncalibrated(corpus, config, len(labels)))
     chose = ", which also chose the epoch" if config.patience else ""
     if dev:
-        dev = with_model_labels(dev, labels)
+        dev = with_model_labels(dev, manifest)
         warn_of_overlap(dev, text_hashes(corpus), "dev")
         stages, method = [_Stage("Training", corpus, dev)], f"the dev data{chose}"
     elif splits:
@@ -181,8 +184,11 @@ def _has_labels(corpus: Corpus) -> bool:
 def _validated(bundle: Bundle, parts: list[Scored], method: str, *, refitted: bool) -> Bundle:
     """Calibrate the model on held-out scores, and record how good they are."""
     scored = Scored.join(parts)
-    targets = targets_of(scored.truth, bundle.manifest.labels)
-    bundle = _with(bundle, calibration=fit_calibration(scored.scores, targets))
+    if bundle.manifest.multi_label:
+        bundle = replace(bundle, manifest=multi_label.calibrated(bundle.manifest, scored))
+    else:
+        targets = targets_of(scored.truth, bundle.manifest.labels)
+        bundle = _with(bundle, calibration=fit_calibration(scored.scores, targets))
     result = evaluate(scored, bundle.manifest)
     folds = {}
     if len(parts) > 1:
@@ -193,7 +199,7 @@ def _validated(bundle: Bundle, parts: list[Scored], method: str, *, refitted: bo
         advice = "" if folds else " --folds 5 would score every example."
         logger.warning("The scores rest on only %d examples.%s", result.count, advice)
     # Where most words are outside any span, or rare labels weigh more, accuracy says little.
-    is_telling = not (result.span_f1 or bundle.manifest.label_weights)
+    is_telling = not (result.span_f1 or result.micro_f1 or bundle.manifest.label_weights)
     if is_telling and result.accuracy <= result.majority_baseline and result.accuracy < 1:
         logger.warning(
             "The model (%.1f%% right) is no better than always giving the majority class "

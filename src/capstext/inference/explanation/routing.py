@@ -23,10 +23,10 @@ class RoutingTerms:
         self._session = open_session(bundle.terms_graph, threads)
         self._scale = float(np.exp(bundle.arrays["head.log_scale"].item()))
         calibration = bundle.manifest.calibration
-        # The changes of length that move the probabilities as a vote does, or a label's weight.
+        # The changes of length that move the probabilities as a vote does, or a label's offset.
         self._vote_length = calibration.ngrams / (calibration.network * self._scale)
-        weights = bundle.manifest.label_weights or [1] * scorer.label_count
-        self._weight_lengths = np.log(weights) / (calibration.network * self._scale)
+        offsets = np.array(bundle.manifest.offsets or [0.0] * scorer.label_count)
+        self._offset_lengths = (offsets - offsets.mean()) / (calibration.network * self._scale)
 
     def __call__(self, texts: Bags, tables: Tables, against: int | None) -> Terms:
         scorer, windows = self._scorer, cut_windows(texts)
@@ -62,8 +62,8 @@ class RoutingTerms:
         return Terms(
             labels,
             shares.max(1),
-            np.take_along_axis(lengths, labels, 1) + self._weight_lengths[labels],
-            mean_per_text(biases, windows, texts.sizes) + self._weight_lengths[labels],
+            np.take_along_axis(lengths, labels, 1) + self._offset_lengths[labels],
+            mean_per_text(biases, windows, texts.sizes) + self._offset_lengths[labels],
             words * _share_of_text(windows, texts),
         )
 

@@ -8,7 +8,7 @@ for (const list of document.querySelectorAll(".cases")) {
 
   const update = () => {
     const matches = items.filter((item) =>
-      choosers.every(({ name, value }) => !value || item.dataset[name] === value));
+      choosers.every(({ name, value }) => !value || item.dataset[name].split(" ").includes(value)));
     items.forEach((item) => (item.hidden = true));
     matches.slice(0, shown).forEach((item) => (item.hidden = false));
     more.hidden = matches.length <= shown;

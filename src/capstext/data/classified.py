@@ -1,0 +1,79 @@
+"""Texts and their labels, from a table whose columns are chosen."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from capstext.data.columns import Choice
+from capstext.data.corpus import Answer, ReadOptions, TextCorpus, members
+from capstext.data.labels import NO_SEPARATOR, as_set, find_separator, read_answer, usual_spellings
+from capstext.data.rows import counted, no_rows, row_text
+from capstext.data.table import Table, cell_list, is_blank
+from capstext.data.textfile import Request
+from capstext.errors import CapstextError
+
+logger = logging.getLogger(__name__)
+
+
+def read_texts(
+    table: Table, choice: Choice, layout: ReadOptions, request: Request, *, keep_types: bool
+) -> TextCorpus:
+    assert choice.label is not None
+    rows: list[tuple[int, str, Any]] = [
+        (number, row_text(table, choice, number, cells), cells[choice.label])
+        for number, cells in table.rows
+        if keep_types or not is_blank(cells)
+    ]
+    answers = [read_answer(cell, keep_types) for _, _, cell in rows]
+    given = [answer for answer in answers if answer is not None]
+    known, trained = request.hints.label_set, request.hints.label_separator
+    separator = request.options.label_separator
+    if not separator and trained != NO_SEPARATOR:
+        separator = find_separator(table.name, given, known)
+    separator = separator or trained
+    layout = replace(layout, label_separator=separator)
+    separator = None if separator == NO_SEPARATOR else separator
+    is_multi = bool(known or separator) or any(len(members(answer)) > 1 for answer in given)
+    if is_multi:
+        _check_lists(table.name, [(text, cell_list(cell)) for _, text, cell in rows], request)
+
+    corpus = TextCorpus([], [], layout, unit=table.unit)
+    dropped: dict[str, list[int]] = {"with a blank text": [], "without a label": []}
+    for (number, text, _), answer in zip(rows, answers, strict=True):
+        if not text or answer is None or (answer == () and not is_multi):
+            dropped["without a label" if text else "with a blank text"].append(number)
+        else:
+            corpus.texts.append(text)
+            corpus.labels.append(as_set(answer, separator) if is_multi else members(answer)[0])
+            corpus.numbers.append(number)
+    if not corpus.texts:
+        raise no_rows(table.name)
+    for reason, numbers in dropped.items():
+        if numbers:
+            count, first = counted(len(numbers), "row"), f"{table.unit} {numbers[0]}"
+            logger.warning("%s: left out %s %s (first: %s).", table.name, count, reason, first)
+    spellings = usual_spellings(table.name, corpus.labels)
+    if is_multi:
+        corpus = replace(corpus, layout=replace(layout, label_set=tuple(spellings.values())))
+    return corpus.respelled(spellings)
+
+
+def _check_lists(
+    name: str, rows: Sequence[tuple[str, list[Answer] | None]], asked: Request
+) -> None:
+    """Refuse lists that are something other than a text's labels."""
+    lists = [(text, items) for text, items in rows if items is not None]
+    if not any(len(items) > 1 for _, items in lists):
+        return
+    is_grid = len({len(items) for _, items in lists}) == 1
+    if is_grid and all(item in (0, 1) for _, items in lists for item in items):
+        raise CapstextError(
+            f"{name}: the labels are rows of zeros and ones. Give a list of label names for each "
+            'text, such as ["joy", "surprise"].'
+        )
+    if asked.task is None and all(len(text.split()) == len(items) for text, items in lists):
+        raise CapstextError(
+            f"{name}: each text has as many labels as words. Pass --task tag if they are the "
+            "words' tags, or --task classify if they are the text's labels."
+        )

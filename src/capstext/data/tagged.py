@@ -1,0 +1,127 @@
+"""Sentences and their tags, from a treebank or a table whose columns are chosen."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from capstext.data import conllu
+from capstext.data.columns import Choice
+from capstext.data.corpus import ReadOptions, TaggedCorpus
+from capstext.data.labels import read_label
+from capstext.data.rows import counted, listed_tokens, no_rows, row_text, word_sentences
+from capstext.data.table import Table, cell_list, cell_text
+from capstext.data.textfile import Request
+from capstext.errors import CapstextError
+
+logger = logging.getLogger(__name__)
+
+LONGEST_LIKELY_SENTENCE = 200
+
+_Sentence = tuple[list[str], list[list[Any]]]  # its tokens, and each tag column's cells
+
+
+def read_tagged(
+    table: Table, choice: Choice, layout: ReadOptions, *, keep_types: bool
+) -> TaggedCorpus:
+    sentences = (_word_rows if choice.row == "word" else _sentence_rows)(table, choice)
+    return _tagged(table.name, sentences, layout, keep_types=keep_types)
+
+
+def read_treebank(treebank: conllu.Treebank, request: Request) -> TaggedCorpus:
+    if request.task == "classify":
+        raise CapstextError(
+            f"{treebank.name} is CoNLL-U, which has a tag per word. "
+            "A classifier needs a table with a label per text."
+        )
+    columns = request.conllu_columns(treebank.name)
+    names = [conllu.COLUMNS[column] for column in columns]
+    logger.info("%s: tags from column %s.", treebank.name, " + ".join(names))
+    sentences = (
+        (s.tokens, [[word[column] for word in s.words] for column in columns])
+        for s in treebank.sentences
+    )
+    layout = ReadOptions(task="tag", tag_column=names[0], more_tag_columns=tuple(names[1:]))
+    return _tagged(treebank.name, sentences, layout, keep_types=False)
+
+
+def _word_rows(table: Table, choice: Choice) -> Iterator[_Sentence]:
+    for rows in word_sentences(table, choice):
+        tokens = [cell_text(cells[choice.texts[0]]) for cells in rows]
+        yield tokens, [[cells[column] for cells in rows] for column in choice.tags]
+
+
+def _sentence_rows(table: Table, choice: Choice) -> Iterator[_Sentence]:
+    for number, cells in table.rows:
+        if not cells:
+            continue
+        text = row_text(table, choice, number, cells)
+        tokens = listed_tokens(choice, cells)
+        tokens = text.split() if tokens is None else tokens
+        yield (
+            tokens,
+            [_listed_tags(cells[c], len(tokens), table.where(number)) for c in choice.tags],
+        )
+
+
+def _listed_tags(cell: Any, words: int, where: str) -> list[Any]:
+    tags = cell_list(cell)
+    tags = (cell_text(cell).split() if tags is None else tags) or [None] * words
+    if len(tags) != words:
+        raise CapstextError(
+            f"{where}: {words} words but {len(tags)} tags. "
+            "A tagger needs one tag per word; write _ for a word without one."
+        )
+    return tags
+
+
+def _joint_tag(name: str, cells: Sequence[Any]) -> str:
+    values = [cell_text(cell) or "_" for cell in cells]
+    if spaced := [value for value in values if len(value.split()) > 1]:
+        raise CapstextError(
+            f"{name}: the tag {spaced[0][:60]!r} holds a space, which divides the parts of a joint "
+            "tag. Replace the space, or train on that column alone."
+        )
+    return "_" if set(values) == {"_"} else " ".join(values)
+
+
+def _tagged(
+    name: str,
+    sentences: Iterable[_Sentence],
+    layout: ReadOptions,
+    *,
+    keep_types: bool,
+) -> TaggedCorpus:
+    corpus = TaggedCorpus([], [], layout)
+    untagged = blank = 0
+    # In FEATS, _ says that the word has no features, and not that they are unknown.
+    no_tag = layout.more_tag_columns or (layout.tag_column or "").casefold() != "feats"
+    for number, (tokens, columns) in enumerate(sentences, 1):
+        cells = columns[0]
+        if len(columns) > 1:
+            cells = [_joint_tag(name, parts) for parts in zip(*columns, strict=True)]
+        words = [(t, c) for t, c in zip(tokens, cells, strict=True) if t.strip()]
+        blank += len(tokens) - len(words)
+        tags = [
+            None if no_tag and cell_text(c) == "_" else read_label(c, keep_types) for _, c in words
+        ]
+        if any(tag is not None for tag in tags):
+            corpus.sentences.append([token for token, _ in words])
+            corpus.tags.append(tags)
+            corpus.numbers.append(number)
+        else:
+            untagged += 1
+    if not corpus.sentences:
+        if untagged:
+            raise CapstextError(f"{name}: no word has a tag. Choose a column with --tag-column.")
+        raise no_rows(name)
+    if len(corpus) == 1 and len(corpus.sentences[0]) > LONGEST_LIKELY_SENTENCE:
+        logger.warning(
+            "%s: all the words are one sentence. Put a blank row after each sentence, "
+            "or add a column named sentence_id.",
+            name,
+        )
+    if blank:
+        logger.warning("%s: left out %s.", name, counted(blank, "blank word"))
+    if untagged:
+        logger.warning("%s: left out %s without tags.", name, counted(untagged, "sentence"))
+    return corpus
