@@ -63,7 +63,7 @@ def test_a_named_set_takes_no_files(tmp_path):
 
 
 def test_the_papers_specs_and_records_can_be_read():
-    assert len([read_spec(path) for path in STUDIES.glob("*.toml")]) == 10
+    assert len([read_spec(path) for path in STUDIES.glob("*.toml")]) == 11
     folder = STUDIES / "results" / "records"
     assert len(read_records(folder)) == len(list(folder.iterdir())) > 0
 

@@ -1,0 +1,54 @@
+"""What releases promise: the public names and flags, and that saved models keep working.
+
+The models in `saved/` were written by the release of their format version, and never change.
+"""
+
+import inspect
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import typer
+
+import capstext
+import capstext.nn
+from capstext.cli.app import app
+from capstext.config import Config
+from capstext.inference.model import Model
+from capstext.storage.bundle import FORMAT_VERSION
+
+SAVED = Path(__file__).parent / "saved"
+PROMISED = json.loads((SAVED / "interface.json").read_text())
+
+
+def interface():
+    functions = {f"nn.{name}": getattr(capstext.nn, name) for name in capstext.nn.__all__}
+    functions |= {"train": capstext.train, "load": capstext.load}
+    functions |= {
+        f"model.{name}": member
+        for name, member in inspect.getmembers(Model, inspect.isfunction)
+        if not name.startswith("_")
+    }
+    names = {name: " ".join(inspect.signature(f).parameters) for name, f in functions.items()}
+    for name, command in typer.main.get_command(app).commands.items():
+        names[f"capstext {name}"] = " ".join(option.opts[0] for option in command.params)
+    return names | {"--set": " ".join(Config.model_fields)}
+
+
+@pytest.mark.parametrize("name", PROMISED)
+def test_no_name_is_lost_or_moved(name):
+    promised = PROMISED[name].split()
+    assert [each for each in interface()[name].split() if each in promised] == promised
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("kind", ["classifier", "multi-label", "tagger"])
+def test_an_old_model_predicts_as_it_did(version, kind):
+    folder = SAVED / f"format-{version}"
+    expected = json.loads((folder / "predictions.json").read_text())[kind]
+    model = capstext.load(folder / kind)
+    assert model.predict(expected["inputs"]) == expected["labels"]
+    shares = np.vstack(list(model.predict_proba(expected["inputs"])))
+    np.testing.assert_allclose(shares, expected["probabilities"], atol=1e-4)
+    assert len(model.explain(expected["inputs"])[0].words) == 3
