@@ -1,5 +1,6 @@
 """A convolution over positions, as one matrix product."""
 
+import torch
 from torch import Tensor, nn
 
 
@@ -13,8 +14,14 @@ def convolve(values: Tensor, layer: nn.Conv1d, ends: tuple[int, int]) -> Tensor:
     if any(ends):
         values = nn.functional.pad(values, (0, 0, *ends))
     if width == 1:
-        windows = values[:, ::stride]
-    else:
-        spans = values.unfold(1, (width - 1) * dilation + 1, stride)
-        windows = spans[..., ::dilation].transpose(2, 3).flatten(2)  # [..., width * features]
+        return nn.functional.linear(values[:, ::stride], layer.weight[..., 0], layer.bias)
+    reach = (width - 1) * dilation
+    starts = values.shape[1] - reach
+    # Either the inputs or the weights must be interleaved, which is slow, so the smaller is.
+    if values.shape[0] * starts < layer.out_channels * stride:
+        taps = [values[:, tap : tap + starts : stride] for tap in range(0, reach + 1, dilation)]
+        windows = torch.stack(taps, -1).flatten(2)  # [..., features * width]
+        return nn.functional.linear(windows, layer.weight.flatten(1), layer.bias)
+    spans = values.unfold(1, reach + 1, stride)
+    windows = spans[..., ::dilation].transpose(2, 3).flatten(2)  # [..., width * features]
     return nn.functional.linear(windows, layer.weight.transpose(1, 2).flatten(1), layer.bias)
