@@ -89,7 +89,10 @@ def _tab_rows(lines: Iterable[str]) -> Iterator[Row]:
     while (line := ahead.popleft() if ahead else next(source, None)) is not None:
         number += 1
         start, cells = number, line.split("\t")
-        if '"' in line:
+        if '"' in line and (quoted := _quoted_row(line, width, ahead, source)):
+            cells, count = quoted
+            number += count
+        elif '"' in line:
             while count := _continuation(cells[-1], ahead, source):
                 line = "\n".join([line, *(ahead.popleft() for _ in range(count))])
                 number, cells = number + count, line.split("\t")
@@ -100,6 +103,40 @@ def _tab_rows(lines: Iterable[str]) -> Iterator[Row]:
         if width < 2:
             width = len(cells)
         yield start, cells if line else ()
+
+
+def _quoted_row(
+    line: str, width: int, ahead: deque[str], source: Iterator[str]
+) -> tuple[list[str], int] | None:
+    """A row whose quoted cells hold tabs as well as line breaks, and how many more lines it took.
+
+    Lines that mostly make whole rows by themselves are left alone: their quotes are characters.
+    """
+    if width < 2 or not (line.count('"') % 2 and re.search('(?:^|\t)"', line)):
+        return None
+    lines = [line]
+
+    def feed() -> Iterator[str]:
+        yield line + "\n"
+        for count in range(MAX_QUOTED_LINES):
+            if count == len(ahead):
+                if (following := next(source, None)) is None:
+                    return
+                ahead.append(following)
+            lines.append(ahead[count])
+            yield lines[-1] + "\n"
+
+    try:
+        cells = next(csv.reader(feed(), delimiter="\t", strict=True))
+    except csv.Error:
+        return None
+    alone = [each.split("\t") for each in lines if each.strip()]
+    whole = sum(len(own) == width and (width > 2 or all(own)) for own in alone)
+    if len(cells) != width or 2 * whole > len(alone) or len(lines) == 1:
+        return None
+    for _ in lines[1:]:
+        ahead.popleft()
+    return cells, len(lines) - 1
 
 
 def _continuation(cell: str, ahead: deque[str], source: Iterator[str]) -> int:
