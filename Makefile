@@ -8,7 +8,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 demo: .venv/.base
 	$(BIN)/capstext demo
 
-test: .venv/.test programs
+test: .venv/.test .venv/slim/.done programs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -18,7 +18,7 @@ test: .venv/.test programs
 install: .venv/.base
 	$(PIP) --editable '.[test,benchmark]'
 
-# The report's tests need a browser, and one test needs WordNet. Without them, those tests skip.
+# The pages' tests need a browser, and one test needs WordNet. Without them, those tests skip.
 programs:
 	@command -v chromium >/dev/null && test -d /usr/share/wordnet || test ! -f /etc/debian_version || \
 		{ $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq chromium wordnet-base; }
@@ -26,6 +26,12 @@ programs:
 .venv/.base: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(PIP) --editable .
+	touch $@
+
+.venv/slim/.done: .venv/.base requirements-predict.txt
+	$(PYTHON) -m venv .venv/slim
+	.venv/slim/bin/python -m pip install --quiet --requirement requirements-predict.txt
+	.venv/slim/bin/python -m pip install --quiet --no-deps --editable .
 	touch $@
 
 .venv/.test: .venv/.base

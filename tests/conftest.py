@@ -1,7 +1,9 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
+import tiny_encoder
 import toy
 from hypothesis import settings
 
@@ -42,3 +44,34 @@ def classifier_folder(classifier, tmp_path_factory):
 def tagger_folder(tagger, tmp_path_factory):
     tagger.save(folder := tmp_path_factory.mktemp("tagger"))
     return folder
+
+
+@pytest.fixture(scope="session")
+def encoders(tmp_path_factory):
+    kinds = "bert", "roberta"
+    return {kind: str(tiny_encoder.write(tmp_path_factory.mktemp(kind), kind)) for kind in kinds}
+
+
+@pytest.fixture(scope="session")
+def accurate_classifier(encoders):
+    settings = tiny_encoder.SETTINGS | {"encoder": encoders["bert"], "refit": False}
+    return capstext.train(*toy.texts(300), preset="accurate", set=settings)
+
+
+@pytest.fixture(scope="session")
+def accurate_tagger(encoders):
+    settings = tiny_encoder.SETTINGS | {"encoder": encoders["roberta"], "refit": False}
+    return capstext.train(*toy.sentences(150), preset="accurate", set=settings)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = os.environ.get("CAPSTEXT_CHROMIUM") or shutil.which("chromium")
+    if not program:
+        pytest.skip("Chromium is absent; install it, or set CAPSTEXT_CHROMIUM to its program")
+    quiet = "background-networking", "component-update", "sync", "quic"
+    with sync_playwright() as playwright:
+        flags = [f"--disable-{feature}" for feature in quiet]
+        yield playwright.chromium.launch(executable_path=program, args=flags)

@@ -90,3 +90,8 @@ def set_flags(settings=QUICK):
 
 def read_files(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def python(script, *arguments, **options):
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", **options)

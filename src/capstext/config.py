@@ -17,7 +17,7 @@ class Config(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    preset: Literal["fast", "paper"] = "fast"
+    preset: Literal["fast", "accurate", "paper"] = "fast"
     arch: Literal["capsule", "cnn", "lstm"] = "capsule"
     vectors: str | None = Field(None, min_length=1)
     extra_words: int = Field(30_000, ge=0)
@@ -31,6 +31,11 @@ class Config(BaseModel):
     class_dimensions: _Size = 8
     routing_iterations: int = Field(2, ge=1, le=10)
     ngram_votes: bool = True
+
+    encoder: str | None = Field(None, min_length=1)
+    freeze_encoder: bool = False
+    encoder_learning_rate: float | None = Field(None, gt=0)
+    spelling: bool = True
 
     learn_vectors: bool = False
     kernel_widths: tuple[_Kernel, ...] | None = Field(None, min_length=1, max_length=8)
@@ -63,6 +68,7 @@ class Config(BaseModel):
     augment_choices: int = Field(5, ge=1, le=50)
     protected_words: tuple[str, ...] = ()
     wordnet: str | None = Field(None, min_length=1)
+    teacher_copies: int | None = Field(None, ge=0, le=100)
 
     @field_validator("dilations", "kernel_widths", "protected_words", mode="before")
     @classmethod

@@ -1,5 +1,34 @@
 """The one exception type that a user's mistake raises."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class CapstextError(Exception):
     """A problem the user can fix. The message names the cause and the remedy."""
+
+
+def first_line(error: BaseException) -> str:
+    """Of a library's message, which may run to many."""
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def missing_extra(feature: str, extra: str) -> CapstextError:
+    """The requirements are named one by one, since the package is installed from its source."""
+    from importlib.metadata import requires
+
+    entries = (entry.partition(";") for entry in requires("capstext") or ())
+    needed = " ".join(f"'{name.strip()}'" for name, _, when in entries if f"'{extra}'" in when)
+    return CapstextError(f"{feature} needs capstext's `{extra}` extra. Run: pip install {needed}")
+
+
+@contextmanager
+def naming_missing_packages() -> Iterator[None]:
+    """A slim install leaves out whatever prediction does not need."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise CapstextError(
+            f"This needs the module {error.name}, which is not installed. A slim install only "
+            "predicts: install capstext again without --no-deps."
+        ) from error

@@ -19,6 +19,22 @@ _FAST_TAGGER = {
     "word_dropout": 0.0,
     "label_smoothing": 0.05,
 }
+_ACCURATE = {
+    "dilations": (),
+    "width": 256,
+    "primary_capsules": 8,
+    "learning_rate": 0.001,
+    "weight_decay": 0.01,
+    "dropout": 0.1,
+    "word_dropout": 0.0,
+}
+_ACCURATE_TAGGER = {
+    "dilations": (1,),
+    "ngram_votes": False,
+    "learning_rate": 0.002,
+    "dropout": 0.3,
+    "label_smoothing": 0.05,
+}
 _BOTH_PAPERS = {
     "dilations": (),
     "ngram_votes": False,
@@ -51,8 +67,12 @@ _ZUPON_ET_AL = {
 
 # Settings that only some networks read. Elsewhere they are refused, rather than silently ignored.
 _OWN_SETTINGS = {
-    "fast preset": ("dilations",),
-    "fast classifier": ("ngram_votes",),
+    "fast preset": ("teacher_copies",),
+    "fast preset or accurate preset": ("dilations",),
+    "fast classifier or accurate classifier": ("ngram_votes",),
+    "fast preset or paper preset": ("vectors",),
+    "accurate preset": ("encoder", "freeze_encoder", "encoder_learning_rate"),
+    "accurate tagger": ("spelling",),
     "paper preset": (
         "learn_vectors",
         "kernel_widths",
@@ -63,6 +83,16 @@ _OWN_SETTINGS = {
     ),
     "paper classifier": ("branches", "branch_capsules", "max_length"),
     "paper tagger": ("window",),
+}
+_FIXED_BY_INIT = {
+    *("preset", "arch", "vectors", "encoder", "spelling", "ngram_votes", "learn_vectors"),
+    *("width", "dilations", "lstm_size", "kernel_widths", "branches", "branch_capsules", "depth"),
+    *("primary_capsules", "primary_dimensions", "primary_width", "class_dimensions"),
+    *("max_length", "window"),
+}
+_CHOSEN_AFRESH = {
+    *("epochs", "batch_size", "holdout", "refit", "two_phase", "compile"),
+    *("wordnet", "teacher_copies"),
 }
 
 
@@ -80,14 +110,21 @@ def gather_settings(
     return {**stored, **(settings or {}), **{k: v for k, v in options.items() if v is not None}}
 
 
+def continued_settings(earlier: Config, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """For `--init`: the saved model's settings, except those that followed its data."""
+    chosen = dict(_validated(settings))
+    for name in settings.keys() & _FIXED_BY_INIT:
+        # The model records where its vectors came from in a form that users do not type.
+        if name in ("vectors", "encoder") or chosen[name] != getattr(earlier, name):
+            raise CapstextError(
+                f"--init keeps the saved model's {name}, {getattr(earlier, name)}. Leave it out."
+            )
+    return earlier.model_dump(exclude=_CHOSEN_AFRESH) | dict(settings)
+
+
 def create_config(task: Task, settings: Mapping[str, Any]) -> Config:
     """The defaults of the task, preset and architecture, overridden by the user's settings."""
-    try:
-        chosen = Config.model_validate(settings)
-    except ValidationError as error:
-        # A setting that takes several types fails once for each; the last is the most specific.
-        errors = {each["loc"][0]: each for each in error.errors()}
-        raise CapstextError(" ".join(map(_explain, errors.values()))) from None
+    chosen = _validated(settings)
     defaults = _defaults(task, chosen)
     config = Config.model_validate(
         defaults | chosen.model_dump(exclude_unset=True, exclude_none=True)
@@ -99,15 +136,27 @@ def create_config(task: Task, settings: Mapping[str, Any]) -> Config:
     )
     for owner, names in _OWN_SETTINGS.items():
         for name in names:
-            if owner not in roles and getattr(config, name) != getattr(usual, name):
+            is_changed = getattr(config, name) != getattr(usual, name)
+            if is_changed and not any(role in owner for role in roles):
                 raise CapstextError(f"{name} is a setting of the {owner}. Leave it out.")
     _check_combination(config, task)
     return config
 
 
+def _validated(settings: Mapping[str, Any]) -> Config:
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as error:
+        # A setting that takes several types fails once for each; the last is the most specific.
+        errors = {each["loc"][0]: each for each in error.errors()}
+        raise CapstextError(" ".join(map(_explain, errors.values()))) from None
+
+
 def _defaults(task: Task, chosen: Config) -> dict[str, Any]:
     if chosen.preset == "fast":
         return dict(_FAST_TAGGER) if task == "tag" else {}
+    if chosen.preset == "accurate":
+        return _ACCURATE | (_ACCURATE_TAGGER if task == "tag" else {})
     if task == "tag":
         return _BOTH_PAPERS | _ZUPON_ET_AL | {"dropout": 0.3 if chosen.arch == "cnn" else 0.0}
     augment = "none" if chosen.vectors == "none" else "neighbours"

@@ -1,12 +1,9 @@
 """The report, opened in a real browser."""
 
-import os
-import shutil
 from contextlib import contextmanager
 
 import pytest
 import toy
-from playwright.sync_api import sync_playwright
 from scipy.stats import binomtest
 
 import capstext
@@ -16,17 +13,6 @@ from capstext.report.page import build_page
 
 NAMES = {"food": "<script>alert(1)</script>", "sport": "$x$ [bold]\x1b[2J", "weather": "מזג 天气"}
 MARKUP = "<img/src=x onerror=alert(1)> {{7*7}} 今天 שלום"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = os.environ.get("CAPSTEXT_CHROMIUM") or shutil.which("chromium")
-    if not program:
-        pytest.skip("Chromium is absent; install it, or set CAPSTEXT_CHROMIUM to its program")
-    quiet = "background-networking", "component-update", "sync", "quic"
-    with sync_playwright() as playwright:
-        flags = [f"--disable-{feature}" for feature in quiet]
-        yield playwright.chromium.launch(executable_path=program, args=flags)
 
 
 @contextmanager

@@ -1,19 +1,23 @@
 """What every architecture must do, for both tasks and both kinds of word input."""
 
 import pickle
+import runpy
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import tiny_encoder
 import torch
 import toy
 
 import capstext
 from capstext.data.labelled import read_corpus
 from capstext.inference.scorer import Scorer, Scores
+from capstext.portable.folder import export
 from capstext.storage.folder import read_model
+from capstext.training.encoders import Encoder
 from capstext.training.examples import Batches, Examples
 from capstext.training.fit import restore_network
 
@@ -27,6 +31,10 @@ CASES = [
     ("classify", "capsule", "file", PAPER | {"branch_capsules": True, "two_phase": True}),
     ("classify", "capsule", "file", PAPER | {"branches": 1, "depth": 1, "learn_vectors": True}),
     ("tag", "capsule", "file", PAPER | {"window": 7, "depth": 1, "routing_iterations": 1}),
+    ("classify", "capsule", "bert", {}),
+    ("classify", "cnn", "roberta", {"freeze_encoder": True}),
+    ("tag", "capsule", "roberta", {}),
+    ("tag", "lstm", "bert", {"spelling": False}),
 ]
 
 
@@ -41,6 +49,9 @@ def case(request, tmp_path_factory):
         settings["batch_size"] = 100  # words
     # With a matrix for each position and frozen vectors, a few hundred texts are just memorised.
     count = 1200 if "preset" in settings and (task, vectors) == ("classify", "file") else 300
+    if vectors in ("bert", "roberta"):
+        encoder, source = request.getfixturevalue("encoders")[vectors], None
+        settings |= tiny_encoder.SETTINGS | {"preset": "accurate", "encoder": encoder}
     model = capstext.train(
         *make(count), arch=arch, vectors=source, set=settings, out=folder / "model"
     )
@@ -77,10 +88,13 @@ def test_it_reloads_with_the_vector_file_gone(case):
         np.testing.assert_allclose(rows(copy, case.probes), expected, atol=1e-5)
 
 
-def test_the_graph_matches_torch(case):
+def test_the_graph_matches_torch(case, monkeypatch):
     bundle = read_model(case.folder)
     scorer = Scorer(bundle, threads=1)
     network = restore_network(bundle, scorer.featuriser)
+    if encoder := Encoder.inside(bundle):
+        network.reader = encoder.reader()
+        monkeypatch.setattr("capstext.nn.reader._has_bfloat16", lambda device: False)
     labels = [["X"] * len(p) if isinstance(p, list) else "X" for p in case.probes]
     examples = Examples.of(read_corpus(case.probes, labels), scorer.featuriser, ["X"])
     batches = Batches(examples, scorer.featuriser, torch.device("cpu"))
@@ -89,6 +103,25 @@ def test_the_graph_matches_torch(case):
         expected = network(inputs).numpy()
     actual = Scores.join(scorer.score(case.probes)).network
     np.testing.assert_allclose(actual, expected, atol=2e-4, rtol=1e-5)
+
+
+def test_the_export_predicts_the_same(case, tmp_path):
+    odd = [
+        "Didn't RAIN, İ e\u0301 “soup” 今天下雨 12,5 " + "x" * 50,
+        "\u200b",
+        "",
+        "goal soup " * 1100,
+    ]
+    lines = [" ".join(probe) if isinstance(probe, list) else probe for probe in case.probes[-8:]]
+    lines += odd[:-1] if case.model.task == "tag" else odd
+    export(read_model(case.folder), tmp_path)
+    exported = runpy.run_path(tmp_path / "predict.py")["Exported"](tmp_path)
+    found = [exported.predict(line) for line in lines]
+    expected = rows(case.model, map(str.split, lines) if case.model.task == "tag" else lines)
+    confidences = np.hstack([each.get("confidences", each.get("confidence")) for each in found])
+    np.testing.assert_allclose(confidences, expected.max(1), atol=1e-4)
+    labels = [label for each in found for label in each.get("tags", [each.get("label")])]
+    assert labels == [case.model.labels[best] for best in expected.argmax(1)]
 
 
 def test_results_are_the_same_alone_and_in_any_batch(case):

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 import sys
 
 import pytest
@@ -12,16 +11,13 @@ import capstext
 from capstext import CapstextError
 from capstext.storage import swap
 
-DATA_FILES = ["model.json", "weights.safetensors", "vocabulary.json", "words.onnx", "graph.onnx"]
+GRAPHS = ["words.onnx", "graph.onnx", "terms.onnx"]
+DATA_FILES = ["model.json", "weights.safetensors", "vocabulary.json", *GRAPHS]
 
 
 @pytest.fixture
 def saved(classifier_folder, tmp_path):
     return shutil.copytree(classifier_folder, tmp_path / "model")
-
-
-def python(script):
-    return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
 
 
 def test_a_model_holds_no_outside_path(tmp_path):
@@ -35,7 +31,7 @@ def test_a_model_holds_no_outside_path(tmp_path):
 
 
 def test_predicting_and_evaluating_import_no_training_library(classifier_folder, tagger_folder):
-    result = python(f"""
+    result = toy.python(f"""
 import sys, capstext, capstext.cli.app
 assert capstext.load({str(classifier_folder)!r}).evaluate(["soup"], ["food"]).accuracy == 1
 assert capstext.load({str(tagger_folder)!r}).predict(["the dog"]) == [["DET", "NOUN"]]
@@ -119,7 +115,7 @@ def test_a_loss_that_is_not_finite_saves_nothing(saved):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX file size limits")
 def test_a_full_disk_leaves_the_old_model(saved, tagger_folder):
     before = toy.read_files(saved)
-    result = python(f"""
+    result = toy.python(f"""
 import resource, capstext
 model = capstext.load({str(tagger_folder)!r})
 resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
@@ -142,7 +138,7 @@ model.save({str(saved)!r})
 def test_a_kill_while_saving_leaves_a_whole_model(
     saved, tagger_folder, event, occurrence, survivor
 ):
-    result = python(f"""
+    result = toy.python(f"""
 import os, sys, capstext
 model, seen = capstext.load({str(tagger_folder)!r}), []
 def kill(event, arguments):

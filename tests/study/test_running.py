@@ -3,37 +3,16 @@
 import csv
 import json
 import shutil
-import subprocess
-import sys
-import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from statistics import fmean, stdev
 
 import pytest
 import toy
-from distributed import Client
+from processes import cluster, running, wait_for
 
 from capstext.study.records import read_records
 
 TRIALS = 24
-
-
-@contextmanager
-def running(*arguments, **options):
-    command = [sys.executable, "-m", *map(str, arguments)]
-    with subprocess.Popen(command, **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 180
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return result
 
 
 def records_in(out):
@@ -104,27 +83,14 @@ def test_a_failed_trial_does_not_stop_the_rest(spec, tmp_path):
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_tables(spec, finished, tmp_path):
     shutil.copytree(spec.parent, own := tmp_path / "client")
-    (elsewhere := tmp_path / "cluster").mkdir()
-    local = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
     with ExitStack() as stack:
-
-        def start(*arguments):
-            return stack.enter_context(running("dask", *arguments, *local, cwd=elsewhere))
-
-        start("scheduler", "--port", 0, "--scheduler-file", file := tmp_path / "scheduler.json")
-        wait_for(lambda: file.exists() and file.read_text().endswith("}"))
-        address = json.loads(file.read_text())["address"]
-        doomed, _ = (
-            start("worker", address, "--no-nanny", "--nthreads", 1, "--name", name) for name in "ab"
-        )
-        client = stack.enter_context(Client(address, set_as_default=False))
-        client.wait_for_workers(2, timeout=120)
-        arguments = "study", own / spec.name, "--out", own, "--scheduler", address
+        dask = stack.enter_context(cluster(tmp_path / "cluster"))
+        arguments = "study", own / spec.name, "--out", own, "--scheduler", dask.address
         study = stack.enter_context(running("capstext", *arguments))
-        wait_for(lambda: all(client.processing().values()))
+        wait_for(lambda: all(dask.client.processing().values()))
         (own / "data.csv").unlink()  # the workers never read the client's files
         wait_for(lambda: records_in(own))
-        doomed.kill()
+        dask.workers[0].kill()
         assert len(records_in(own)) < TRIALS
         assert study.wait(180) == 0
     assert lasting_tables(own) == lasting_tables(finished)

@@ -38,13 +38,13 @@ class _Handler(logging.Handler):
                 self._said.add(line)
                 say(line)
 
-    def _write_line(self, note: str, stage: str, done: int, total: int) -> None:
+    def _write_line(self, note: str, stage: str, done: float, total: int) -> None:
         due = time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES
         if done == total or (done and due):
             self._last_line = time.monotonic()
-            say(f"{stage}: epoch {done}/{total}, {note}")
+            say(f"{stage}: epoch {round(done, 2):g}/{total}, {note}".removesuffix(", "))
 
-    def _update_bar(self, note: str, stage: str, done: int, total: int) -> None:
+    def _update_bar(self, note: str, stage: str, done: float, total: int) -> None:
         bars = self._bars = self._bars or _start_bars()
         if not done:
             bars.add_task(stage, total=total, note=note)

@@ -14,7 +14,8 @@ _MESSAGES = [
 _SENTENCES = ["The old farmer quickly opened a wooden gate .", "She will meet Daniel in Lisbon ."]
 
 
-def run_demo() -> None:
+def demo() -> None:
+    """Train a classifier and a tagger on bundled samples, offline, and show predictions."""
     say("The samples are small, model-written and model-labelled. They only show how things work.")
     with as_file(files("capstext") / "samples" / "messages.csv") as path:
         classifier = capstext.train(path, vectors="none")

@@ -16,7 +16,9 @@ def _reading(text: str) -> typer.models.OptionInfo:
     return option
 
 
-ModelFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `train` wrote.")]
+ModelFolder = Annotated[
+    Path, typer.Argument(metavar="DIR", help="A folder that `train` wrote, or hf:OWNER/NAME.")
+]
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="A labelled file or folder.")]
 TaskOption = Annotated[Task | None, _reading("One label per text, or one tag per word.")]
 TextColumn = Annotated[list[str] | None, _reading("Name or number; repeat to join columns.")]

@@ -6,6 +6,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
+from capstext.config import Task
 from capstext.inference.evaluation import headline
 from capstext.metrics import Evaluation, LabelScores, commonest_confusions
 from capstext.storage.bundle import Validation
@@ -13,6 +14,7 @@ from capstext.text.printable import printable
 
 _MOST_MATRIX_LABELS = 20
 _LISTED_CONFUSIONS = 20
+UNITS: dict[Task, str] = {"classify": "texts", "tag": "words"}
 
 
 def validation_text(validation: Validation, unit: str) -> str:

@@ -20,7 +20,7 @@ def decide(shares: Floats, sizes: Integers, manifest: Manifest) -> tuple[Integer
     """Each row's label and its probability. Span tags form the likeliest valid sequence."""
     best = shares.argmax(1)
     if manifest.scheme and len(best):
-        allowed = _allowed(tuple(map(str, manifest.labels)), manifest.scheme)
+        allowed = allowed_steps(tuple(map(str, manifest.labels)), manifest.scheme)
         starts, sizes = starts_of(sizes)[sizes > 0], sizes[sizes > 0]
         before = np.roll(best, 1)
         before[starts] = -1
@@ -65,7 +65,7 @@ def labels_or_none(
 
 
 @lru_cache(16)
-def _allowed(tags: tuple[str, ...], scheme: Scheme) -> NDArray[np.bool_]:
+def allowed_steps(tags: tuple[str, ...], scheme: Scheme) -> NDArray[np.bool_]:
     """[tags + 1, tags + 1], from a tag to the next. The last stands for the sentence's ends."""
     pairs = product([*tags, OUTSIDE], repeat=2)
     return np.array([may_follow(a, b, scheme) for a, b in pairs]).reshape(len(tags) + 1, -1)

@@ -164,21 +164,16 @@ def shuffled_order(words: list[str]) -> list[int]:
 
 
 def with_model_labels(corpus: Corpus, manifest: Manifest) -> Corpus:
-    """Spell labels as the model does: a file's `1` may be its integer, `Spam` its `spam`."""
-    tagged, labels = isinstance(corpus, TaggedCorpus), manifest.labels
+    """Data that is to be scored, with its labels spelled as the model's."""
+    tagged = isinstance(corpus, TaggedCorpus)
     if is_multi_label(corpus) and not manifest.multi_label:
         raise CapstextError(
             "This data has texts with several labels, but the training data had one for each. "
             "If a label holds a comma or the like, pass --label-separator none."
         )
-
-    def key(label: Label) -> str:
-        return normalise(str(label)) if tagged else normalise(str(label)).casefold()
-
-    known = {key(label): label for label in labels}
-    same = {label: label for label in labels}  # 1 finds True
-    counts = label_counts(corpus)
-    if unknown := [label for label in counts if key(label) not in known and label not in same]:
+    corpus = respelled_as(corpus, manifest)
+    counts, known = label_counts(corpus), set(manifest.labels)
+    if unknown := [label for label in counts if label not in known]:
         if len(unknown) > MOST_LABELS:  # the confusion matrix grows with their square
             raise CapstextError(
                 f"The data has {len(unknown):,} labels that the model lacks, over the limit of "
@@ -190,7 +185,18 @@ def with_model_labels(corpus: Corpus, manifest: Manifest) -> Corpus:
             "words" if tagged else "rows",
             some_of(unknown),
         )
-    return corpus.respelled({x: known.get(key(x), same.get(x, x)) for x in counts})
+    return corpus
+
+
+def respelled_as(corpus: Corpus, manifest: Manifest) -> Corpus:
+    """Spell labels as the model does: a file's `1` may be its integer, `Spam` its `spam`."""
+
+    def key(label: Label) -> str:
+        return normalise(str(label)) if manifest.task == "tag" else normalise(str(label)).casefold()
+
+    known = {key(label): label for label in manifest.labels}
+    same = {label: label for label in manifest.labels}  # 1 finds True
+    return corpus.respelled({x: known.get(key(x), same.get(x, x)) for x in label_counts(corpus)})
 
 
 def warn_of_overlap(corpus: Corpus, training_hashes: NDArray[np.uint64], role: str) -> None:

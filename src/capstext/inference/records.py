@@ -1,6 +1,6 @@
 """Predictions as the dictionaries that `capstext predict` writes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any
@@ -17,6 +17,7 @@ from capstext.inference.decisions import (
     labels_or_none,
     ranked,
 )
+from capstext.inference.inputs import blocks, sentence_length
 from capstext.inference.scorer import Scorer, Scores
 from capstext.storage.bundle import Manifest
 from capstext.text.bags import Floats, Integers
@@ -26,6 +27,10 @@ from capstext.text.spans import spans_of
 Prediction = dict[str, Any]
 
 _DECIMALS = 6
+
+
+def record_blocks(records: Iterable[Record]) -> Iterator[list[Record]]:
+    return blocks(records, lambda record: len(record.text) or sentence_length(record.tokens))
 
 
 @dataclass(frozen=True)

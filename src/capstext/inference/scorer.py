@@ -2,21 +2,19 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import onnxruntime
 
 from capstext.config import Config
 from capstext.inference.inputs import blocks, sentence_length
+from capstext.inference.reader import Reader
+from capstext.inference.sessions import Session
 from capstext.inference.votes import NgramVotes
 from capstext.inference.word_cache import Tables, WordCache
+from capstext.inference.word_inputs import featuriser_of
 from capstext.storage.bundle import Bundle
-from capstext.text.bags import Bags, Floats, Integers, spans
-from capstext.text.features import FeatureIndex, character_ngrams, spelling, whole_word
-from capstext.text.featuriser import Featuriser
-from capstext.text.pretrained import PieceLookup, Pretrained, WordLookup
+from capstext.text.bags import Bags, Floats, Integers, spans, starts_of
 from capstext.text.windows import WINDOW_WORDS, Windows, cut_windows, padded
 
 logger = logging.getLogger(__name__)
@@ -25,7 +23,7 @@ logger = logging.getLogger(__name__)
 _BATCH_WORDS = 768
 # The paper's capsule tagger routes 160 capsules for each word, so it takes fewer at a time.
 _ROUTED_BATCH_WORDS, _ROUTED_WINDOW_WORDS = 32, 256
-_LSTM_REACH = 32
+_UNBOUNDED_REACH = 32
 
 
 class Scores(NamedTuple):
@@ -46,10 +44,10 @@ class Scorer:
     """Runs a model's graphs. It is safe to share between threads."""
 
     def __init__(self, bundle: Bundle, threads: int) -> None:
-        self.featuriser = _featuriser(bundle)
-        self._word_session = open_session(bundle.word_graph, threads)
-        self._session = open_session(bundle.graph, threads)
-        self.label_count: int = self._session.get_outputs()[0].shape[-1]
+        self.featuriser = featuriser_of(bundle)
+        self._word_session = Session(bundle.word_graph, threads)
+        self._session = Session(bundle.graph, threads)
+        self.label_count: int = self._session.output_shape[-1]
         config = bundle.manifest.config
         self.reach = _reach(config)
         self._batch_words, self._window_words = _BATCH_WORDS, WINDOW_WORDS
@@ -59,7 +57,8 @@ class Scorer:
             self._form_table = bundle.arrays["embedder.form_table"]
         if self.featuriser.spellings:
             self._spelling_table = bundle.arrays["embedder.spelling_table"].astype(np.float32)
-        ngrams = self.featuriser.ngrams
+        ngrams, pieces = self.featuriser.ngrams, self.featuriser.pieces
+        self.reader = Reader(bundle, pieces, threads) if pieces else None
         self.votes = NgramVotes.from_arrays(ngrams, bundle.arrays) if ngrams else None
         self._cache = WordCache(self.featuriser.words_of, self._describe)
 
@@ -96,12 +95,14 @@ class Scorer:
         votes = self.votes.scores(Bags(numbered.ids, windows.sizes, windows.starts), tables)
         return mean_per_text(votes, windows, numbered.sizes)
 
-    def blank_row(self) -> Floats:
-        """The network's table row for a word with no vector and no features."""
-        inputs = self._word_session.get_inputs()
-        zeros = {each.name: np.zeros((1, each.shape[1]), np.float32) for each in inputs}
-        row: Floats = self._word_session.run(None, zeros)[0]
-        return row
+    def blank_word(self) -> Tables:
+        """A tagger's table rows for a word with no vector and no features."""
+        shapes = self._word_session.input_shapes
+        zeros = {name: np.zeros((1, shape[1]), np.float32) for name, shape in shapes.items()}
+        if self.reader:
+            del zeros["pretrained"]
+            return {"pieces": self.reader.pieces.blank(), **zeros}
+        return {"network": self._word_session(zeros)[0]}
 
     def _score_words(self, sentences: Bags, tables: Tables) -> Floats:
         owners, starts, sizes = cut_windows(sentences, self._window_words)
@@ -117,28 +118,45 @@ class Scorer:
         return result
 
     def run(
-        self, session: Any, inputs: Bags, starts: Integers, sizes: Integers, tables: Tables
+        self, session: Session, inputs: Bags, starts: Integers, sizes: Integers, tables: Tables
     ) -> Iterator[tuple[Integers, list[Floats]]]:
         """Run windows in batches of similar length. Yields which windows, and their outputs."""
-        table = tables["network"].reshape(-1, tables["network"].shape[-1])
         order = (-sizes).argsort()
         first = 0
         while first < len(order):
             longest = self.featuriser.max_length or int(sizes[order[first]])
             batch = order[first : first + max(1, self._batch_words // longest)]
             first += len(batch)
-            words = padded(inputs.ids, starts[batch], sizes[batch]).astype(np.int64)
-            yield batch, session.run(None, {"table": table, "words": words})
+            if self.reader:
+                ids = inputs.ids[spans(starts[batch], sizes[batch])]
+                table, words = self._in_context(ids, sizes[batch], tables)
+            else:
+                table, words = tables["network"], padded(inputs.ids, starts[batch], sizes[batch])
+            feeds = {"table": table.reshape(-1, table.shape[-1]), "words": words.astype(np.int64)}
+            yield batch, session(feeds)
+
+    def _in_context(
+        self, ids: Integers, sizes: Integers, tables: Tables
+    ) -> tuple[Floats, Integers]:
+        """After a transformer no two words are alike, so each has its own row of a new table."""
+        assert self.reader
+        inputs = {"pretrained": self.reader(tables["pieces"][ids], sizes)}
+        if self.featuriser.spellings:
+            inputs["spelling"] = tables["spelling"][ids]
+        table = np.pad(self._word_session(inputs)[0], ((1, 0), (0, 0), (0, 0)))
+        return table, padded(np.arange(1, len(table)), starts_of(sizes), sizes)
 
     def _describe(self, words: Sequence[str]) -> Tables:
-        featuriser, inputs = self.featuriser, {}
-        if featuriser.pretrained:
+        featuriser, inputs = self.featuriser, Tables()
+        if self.reader:
+            inputs["pieces"] = self.reader.pieces.of_words(words)
+        elif featuriser.pretrained:
             inputs["pretrained"] = featuriser.vectors(words)
         if featuriser.spellings:
             inputs["spelling"] = featuriser.spellings.bags(words).sum(self._spelling_table)
         if featuriser.forms:
             inputs["form"] = self._form_table[featuriser.forms.bags(words).ids].astype(np.float32)
-        tables = {"network": self._word_session.run(None, inputs)[0]}
+        tables = inputs if self.reader else {"network": self._word_session(inputs)[0]}
         return tables | self.votes.describe(words) if self.votes else tables
 
 
@@ -161,34 +179,7 @@ def mean_per_text(scores: Floats, windows: Windows, text_sizes: Integers) -> Flo
 
 
 def _reach(config: Config) -> int:
-    """How many words on each side bear on a tag. An LSTM has no bound, but its memory fades."""
-    if config.arch == "lstm":
-        return _LSTM_REACH
+    """How many words on each side bear on a tag. Without a bound, the far ones count little."""
+    if config.arch == "lstm" or config.preset == "accurate":
+        return _UNBOUNDED_REACH
     return config.window // 2 if config.preset == "paper" else sum(config.dilations)
-
-
-def _featuriser(bundle: Bundle) -> Featuriser:
-    names, arrays = bundle.vocabulary, bundle.arrays
-    pretrained = None
-    if "pretrained.table" in arrays:
-        lookup = (
-            WordLookup(names["pretrained"])
-            if bundle.tokenizer_json is None
-            else PieceLookup(bundle.tokenizer_json, arrays["pretrained.piece_rows"])
-        )
-        pretrained = Pretrained(lookup, arrays["pretrained.table"])
-    extractors = {"spellings": spelling, "ngrams": character_ngrams, "forms": whole_word}
-    indexes: dict[str, Any] = {
-        kind: FeatureIndex(extract, names[kind])
-        for kind, extract in extractors.items()
-        if kind in names
-    }
-    manifest = bundle.manifest
-    return replace(Featuriser.of(manifest.task, manifest.config, pretrained), **indexes)
-
-
-def open_session(graph: bytes, threads: int) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.enable_mem_pattern = False  # it would keep a plan for every batch shape
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

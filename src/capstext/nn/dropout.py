@@ -1,5 +1,7 @@
 """Dropout that costs one multiplication."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -19,6 +21,23 @@ class PooledDropout(nn.Module):
         self.rate = rate
         self._random = np.random.default_rng(int(torch.randint(2**62, ())))
         self._pool = torch.empty(0)
+        self._pool_origin = self._random.bit_generator.state
+
+    @property
+    def random_state(self) -> list[Any]:
+        """Plain data from which the masks to come follow."""
+        return [self._pool_origin, len(self._pool), self._random.bit_generator.state]
+
+    @random_state.setter
+    def random_state(self, state: list[Any]) -> None:
+        self._random.bit_generator.state, size, now = state
+        self._draw_pool(size)
+        self._random.bit_generator.state = now
+
+    def _draw_pool(self, size: int) -> None:
+        self._pool_origin = self._random.bit_generator.state
+        kept = self._random.random(size, np.float32) >= self.rate
+        self._pool = torch.from_numpy(kept / np.float32(1 - self.rate))
 
     def forward(self, values: Tensor) -> Tensor:
         if not self.training or not self.rate:
@@ -27,7 +46,6 @@ class PooledDropout(nn.Module):
             return nn.functional.dropout(values, self.rate)
         size = values.numel()
         if len(self._pool) < 2 * size:
-            kept = self._random.random(max(3 * size, _SMALLEST_POOL), np.float32) >= self.rate
-            self._pool = torch.from_numpy(kept / np.float32(1 - self.rate))
+            self._draw_pool(max(3 * size, _SMALLEST_POOL))
         start = self._random.integers(len(self._pool) - size)
         return values * self._pool[start : start + size].view(values.shape)

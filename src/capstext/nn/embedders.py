@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from capstext.nn.dropout import PooledDropout
+from capstext.nn.reader import PieceInputs
 
 
 class WordInputs(NamedTuple):
@@ -14,6 +15,7 @@ class WordInputs(NamedTuple):
     spelling_ids: Tensor | None  # [features], those of every position laid end to end
     spelling_starts: Tensor | None  # [batch * positions]
     forms: Tensor | None = None  # [batch, positions], rows of a table of whole words
+    pieces: PieceInputs | None = None  # what a transformer makes `pretrained` from
 
 
 class Embedder(nn.Module):

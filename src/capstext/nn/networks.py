@@ -11,6 +11,7 @@ from capstext.nn.encoders import ConvolutionEncoder, LstmEncoder
 from capstext.nn.paper.classifiers import classifier_parts
 from capstext.nn.paper.layers import WordTable, initialise_glorot
 from capstext.nn.paper.taggers import tagger_parts
+from capstext.nn.reader import Reader
 
 
 class Network(nn.Module):
@@ -22,8 +23,10 @@ class Network(nn.Module):
         labels: int,
         pretrained_dimensions: int,
         learned_rows: int,
+        reader: Reader | None = None,
     ) -> None:
         super().__init__()
+        self.reader = reader
         self.embedder: Embedder | WordTable
         if config.preset == "paper":
             self.embedder = WordTable(
@@ -48,6 +51,12 @@ class Network(nn.Module):
 
     def encode(self, inputs: WordInputs) -> Any:
         """What the head reads."""
+        if self.reader is not None and inputs.pieces is not None:
+            words = self.reader.read_words(inputs.pieces)
+            spread = words.new_zeros(*inputs.mask.shape, words.shape[1])
+            inputs = inputs._replace(
+                pretrained=spread.masked_scatter(inputs.mask[..., None], words)
+            )
         return self.encoder(self.embedder(inputs), inputs.mask)
 
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from capstext.data.corpus import Corpus, TaggedCorpus, TextCorpus
+from capstext.inference.scorer import Scorer
 from capstext.nn.convolution import convolve
 from capstext.nn.encoders import ConvolutionEncoder
 from capstext.nn.functional import squash
@@ -16,7 +17,6 @@ from capstext.nn.paper.classifiers import Branches, SentenceCapsuleHead, StagedE
 from capstext.nn.paper.taggers import WindowCapsuleHead, WindowEncoder
 from capstext.nn.routing import totals_and_couplings
 from capstext.text.bags import Floats
-from capstext.text.featuriser import Featuriser
 from capstext.training.examples import Batches, Examples
 
 _SHOWN_CAPSULES = 12
@@ -41,8 +41,9 @@ class Activity(NamedTuple):
 
 
 @torch.no_grad()
-def activity(network: Network, featuriser: Featuriser, words: list[str], token: int) -> Activity:
+def activity(network: Network, scorer: Scorer, words: list[str], token: int) -> Activity:
     """`words` are the model's own. A tagger's routing is that of the word at `token`."""
+    featuriser = scorer.featuriser
     is_tagger = featuriser.task == "tag"
     corpus: Corpus = (
         TaggedCorpus([words], [[None] * len(words)])
@@ -50,9 +51,12 @@ def activity(network: Network, featuriser: Featuriser, words: list[str], token: 
         else TextCorpus([" ".join(words)], [""])
     )
     examples = Examples.of(corpus, featuriser, [])
-    ((inputs, _),) = Batches(examples, featuriser, torch.device("cpu")).tensors([np.arange(1)])
+    batches = Batches(examples, featuriser, torch.device("cpu"))
+    if scorer.reader:
+        batches.read_once(scorer.reader)
+    ((inputs, _),) = batches.tensors([np.arange(1)])
     if not is_tagger:
-        words = [examples.words[number] for number in examples.windows.ids]
+        words = [examples.words[number].strip() for number in examples.windows.ids]
     vectors = network.embedder(inputs)
     encoded = network.encoder(vectors, inputs.mask)
     return Activity(

@@ -59,7 +59,9 @@ def samples(subject: Subject) -> list[Sample]:
         words = words[:_MOST_WORDS]
         places = shuffled_order(words)
         versions, tokens = [words, [words[n] for n in places]], [token, places.index(token)]
-        seen = [activity(network, featuriser, *each) for each in zip(versions, tokens, strict=True)]
+        seen = [
+            activity(network, subject.scorer, *each) for each in zip(versions, tokens, strict=True)
+        ]
         routings = [each.routing for each in seen if each.routing]
         responses = [each.responses for each in seen if each.responses]
         if routings or responses:

@@ -20,7 +20,7 @@ from capstext.metrics import commonest_confusions
 from capstext.report import cases, comparison, interior, phrases, plots
 from capstext.report.excerpts import shortened
 from capstext.report.subject import Subject
-from capstext.storage.folder import read_model
+from capstext.storage.places import open_model
 from capstext.text.printable import printable
 
 MOST_MODELS = 8
@@ -30,7 +30,7 @@ _MOST_MATRIX_LABELS, _LISTED_CONFUSIONS = 20, 15
 def build_page(folders: Sequence[Path], data: Path, options: ReadOptions) -> str:
     if len(folders) > MOST_MODELS:
         raise CapstextError(f"A report takes at most {MOST_MODELS} models, not {len(folders)}.")
-    bundles = list(map(read_model, folders))
+    bundles = list(map(open_model, folders))
     manifests = [bundle.manifest for bundle in bundles]
     task = manifests[0].task
     if any(bundle.manifest.task != task for bundle in bundles):

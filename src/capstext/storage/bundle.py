@@ -1,7 +1,7 @@
 """Everything that a model consists of, as plain data."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from capstext.config import Config, Task
 from capstext.text.spans import Scheme
 
 FORMAT_VERSION = 1
+READER_PREFIX = "reader."  # of the names of a transformer's weights
 
 
 class _Record(BaseModel):
@@ -86,6 +87,7 @@ class Manifest(_Record):
     calibration: Calibration = Calibration()
     history: tuple[Epoch, ...] = ()
     validation: Validation | None = None
+    cut_short: bool = False  # by the time limit
 
     @property
     def examples(self) -> int:
@@ -123,3 +125,17 @@ class Bundle:
     graph: bytes = field(repr=False)  # ONNX: from those word rows to scores
     terms_graph: bytes | None = field(default=None, repr=False)  # ONNX: scores, split by word
     tokenizer_json: str | None = field(default=None, repr=False)
+    encoder_graph: bytes | None = field(default=None, repr=False)  # ONNX, without its weights
+    encoder_json: str | None = field(default=None, repr=False)  # what transformers rebuilds it from
+
+    @property
+    def encoder_weights(self) -> dict[str, NDArray[Any]]:
+        return {
+            name.removeprefix(READER_PREFIX): array
+            for name, array in self.arrays.items()
+            if name.startswith(READER_PREFIX)
+        }
+
+    def noting(self, **changes: object) -> Self:
+        """With these entries of its manifest changed."""
+        return replace(self, manifest=self.manifest.model_copy(update=changes))

@@ -37,12 +37,12 @@ Run `capstext predict FOLDER --text "..."`, or `capstext.load("FOLDER")` in Pyth
 
 {labels}
 
-## Pretrained vectors
+## Pretrained vectors or encoder
 
-    {printable(config.vectors or "none")}
+    {printable(config.encoder or config.vectors or "none")}
 
 ## Before you share it
 
 `vocabulary.json` lists words of the training data. The weights hold which words stood side by
-side, and a hash of each training text. Pretrained vectors stay under their own licence.
+side, and a hash of each training text. Pretrained weights stay under their own licence.
 """

@@ -3,20 +3,31 @@
 import json
 import os
 import zlib
+from collections.abc import Set
 from pathlib import Path
 from typing import Any
 
 import safetensors.numpy
+from pydantic import TypeAdapter
+from safetensors import SafetensorError
 
 from capstext.errors import CapstextError
 from capstext.storage.bundle import FORMAT_VERSION, Bundle, Manifest
 from capstext.storage.card import model_card
 from capstext.storage.swap import replace_folder
 
-_MANIFEST, _CARD = "model.json", "README.md"
+MANIFEST, _CARD = "model.json", "README.md"
 _WEIGHTS, _VOCABULARY, _TOKENIZER = "weights.safetensors", "vocabulary.json", "tokenizer.json"
 _GRAPHS = _WORD_GRAPH, _GRAPH, _TERMS_GRAPH = "words.onnx", "graph.onnx", "terms.onnx"
-_OWN_FILES = {_MANIFEST, _CARD, _WEIGHTS, _VOCABULARY, _TOKENIZER, *_GRAPHS}
+_ENCODER_FILES = _ENCODER_GRAPH, _ENCODER = "encoder.onnx", "encoder.json"
+OWN_FILES = {MANIFEST, _CARD, _WEIGHTS, _VOCABULARY, _TOKENIZER, *_GRAPHS, *_ENCODER_FILES}
+_NAMES = TypeAdapter(dict[str, list[str]])
+_NAMED_TABLES = {
+    "pretrained": "pretrained.table",
+    "spellings": "embedder.spelling_table",
+    "forms": "embedder.form_table",
+    "ngrams": "votes.ngram_table",
+}
 _FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
@@ -26,12 +37,17 @@ def as_path(given: object) -> Path:
     return Path(given).expanduser()
 
 
-def check_target(folder: Path) -> None:
-    """Refuse a place where saving would fail, or would destroy anything but an older model."""
+def check_target(folder: Path, replaceable: Set[str] | None = None, kind: str = "model") -> None:
+    """Refuse a place where saving would fail, or would destroy anything but an older model.
+
+    For another `kind` of folder, `replaceable` names the files that may be there.
+    """
     try:
         target = folder.resolve()
         if target.exists():
-            _check_replaceable(target, folder)
+            if replaceable is None:
+                replaceable = set() if _read_header(target) is None else OWN_FILES
+            _check_replaceable(target, folder, replaceable, kind)
         parent = next(path for path in target.parents if path.exists())
     except OSError as error:
         raise _unwritable(folder, error.strerror) from error
@@ -39,17 +55,17 @@ def check_target(folder: Path) -> None:
         raise _unwritable(folder, f"{parent} is not a folder that you can write to")
 
 
-def _check_replaceable(target: Path, shown: Path) -> None:
+def _check_replaceable(target: Path, shown: Path, replaceable: Set[str], kind: str) -> None:
     if not target.is_dir():
         raise _unwritable(shown, "it is a file, and a model is a folder")
     if target == Path.cwd() or target.is_mount():
         raise _unwritable(shown, "the current folder or a mount point cannot be replaced")
     entries = {path.name: path for path in target.iterdir()}
-    others = set(entries) - _FILE_BROWSER_LITTER
-    if _read_header(target) is not None:
-        others = {name for name in others if name not in _OWN_FILES or entries[name].is_dir()}
-    if others:
-        raise _unwritable(shown, f"it holds {min(others)!r}, which is not part of a capstext model")
+    names = set(entries) - _FILE_BROWSER_LITTER
+    if others := {name for name in names if name not in replaceable or entries[name].is_dir()}:
+        raise _unwritable(
+            shown, f"it holds {min(others)!r}, which is not part of a capstext {kind}"
+        )
 
 
 def _unwritable(folder: Path, cause: str | None) -> CapstextError:
@@ -70,6 +86,8 @@ def write_model(bundle: Bundle, folder: Path) -> None:
         files[_TERMS_GRAPH] = bundle.terms_graph
     if bundle.tokenizer_json is not None:
         files[_TOKENIZER] = bundle.tokenizer_json.encode()
+    if bundle.encoder_graph is not None and bundle.encoder_json is not None:
+        files |= {_ENCODER_GRAPH: bundle.encoder_graph, _ENCODER: bundle.encoder_json.encode()}
     header = {
         "format": "capstext",
         "format_version": FORMAT_VERSION,
@@ -78,7 +96,7 @@ def write_model(bundle: Bundle, folder: Path) -> None:
         "crc32": {name: zlib.crc32(content) for name, content in files.items()},
     }
     files[_CARD] = model_card(bundle.manifest).encode()
-    files[_MANIFEST] = json.dumps(header, indent=1).encode()
+    files[MANIFEST] = json.dumps(header, indent=1).encode()
     try:
         replace_folder(folder.resolve(), files)
     except OSError as error:
@@ -89,7 +107,7 @@ def read_model(folder: Path) -> Bundle:
     header = _read_header(folder)
     if header is None:
         raise CapstextError(
-            f"{folder} is not a capstext model: {folder / _MANIFEST} is missing or damaged. "
+            f"{folder} is not a capstext model: {folder / MANIFEST} is missing or damaged. "
             "Name the folder that `train --out` wrote."
         )
     try:
@@ -101,22 +119,36 @@ def read_model(folder: Path) -> Bundle:
         checksums = dict(header["crc32"])
         files = {
             name: _read_checked(folder, name, checksums[name])
-            for name in _OWN_FILES & set(checksums)
+            for name in OWN_FILES & set(checksums)
         }
         manifest = Manifest.model_validate(header)
         if header["signature"] != _signature(manifest):
             raise ValueError("the manifest does not describe these graphs")
-        return Bundle(
+        bundle = Bundle(
             manifest,
             arrays=safetensors.numpy.load(files[_WEIGHTS]),
-            vocabulary=json.loads(files[_VOCABULARY]),
+            vocabulary=_NAMES.validate_python(json.loads(files[_VOCABULARY])),
             word_graph=files[_WORD_GRAPH],
             graph=files[_GRAPH],
             terms_graph=files.get(_TERMS_GRAPH),
             tokenizer_json=files[_TOKENIZER].decode() if _TOKENIZER in files else None,
+            encoder_graph=files.get(_ENCODER_GRAPH),
+            encoder_json=files[_ENCODER].decode() if _ENCODER in files else None,
         )
-    except (KeyError, TypeError, ValueError) as error:
-        raise _damaged(folder, f"{_MANIFEST} has a missing or wrong entry") from error
+        for kind, table in _NAMED_TABLES.items():
+            if kind in bundle.vocabulary and len(bundle.vocabulary[kind]) + 1 != len(
+                bundle.arrays[table]
+            ):
+                raise ValueError("there must be a row for each name")
+    except (KeyError, TypeError, ValueError, RecursionError, SafetensorError) as error:
+        raise damaged(folder, f"{MANIFEST} or a file it lists has a wrong entry") from error
+    return bundle
+
+
+def data_files(folder: Path) -> list[str]:
+    """Those that the folder's manifest lists, which may not be there yet."""
+    listed = (_read_header(folder) or {}).get("crc32")
+    return sorted(OWN_FILES & listed.keys()) if isinstance(listed, dict) else []
 
 
 def _signature(manifest: Manifest) -> str:
@@ -126,8 +158,8 @@ def _signature(manifest: Manifest) -> str:
 
 def _read_header(folder: Path) -> dict[str, Any] | None:
     try:
-        header = json.loads((folder / _MANIFEST).read_bytes())
-    except (OSError, ValueError):
+        header = json.loads((folder / MANIFEST).read_bytes())
+    except (OSError, ValueError, RecursionError):
         return None
     return header if isinstance(header, dict) and header.get("format") == "capstext" else None
 
@@ -136,11 +168,11 @@ def _read_checked(folder: Path, name: str, checksum: int) -> bytes:
     try:
         content = (folder / name).read_bytes()
     except OSError as error:
-        raise _damaged(folder, f"{name} cannot be read ({error.strerror})") from error
+        raise damaged(folder, f"{name} cannot be read ({error.strerror})") from error
     if zlib.crc32(content) != checksum:
-        raise _damaged(folder, f"{name} is truncated or was changed")
+        raise damaged(folder, f"{name} is truncated or was changed")
     return content
 
 
-def _damaged(folder: Path, cause: str) -> CapstextError:
+def damaged(folder: object, cause: str) -> CapstextError:
     return CapstextError(f"The model in {folder} is damaged: {cause}. Copy or train it again.")

@@ -12,6 +12,7 @@ from typing import Any
 from capstext.config import Config
 from capstext.data.corpus import task_of
 from capstext.errors import CapstextError
+from capstext.hub import HUB_PREFIX
 from capstext.presets import create_config
 from capstext.study.catalogue import DataSet, partition, read_named
 from capstext.study.parts import Parts, cut_parts, fold_splits, is_named, read_own, warn_of_losses
@@ -22,7 +23,6 @@ from capstext.text.pretrained import PieceLookup
 from capstext.training.defaults import sized_to_data
 from capstext.training.summary import count_words, summarise
 from capstext.training.word_sources import WordSources, load_word_sources
-from capstext.vectors.hub import HUB_PREFIX
 
 MOST_TRIALS = 20_000
 
@@ -188,15 +188,16 @@ class _Loader:
         return self._data[size]
 
     def _with_full_paths(self, settings: Settings) -> Settings:
-        paths = {key: settings.get(key) for key in ("vectors", "wordnet")}
+        paths = {key: settings.get(key) for key in ("vectors", "wordnet", "encoder")}
         return settings | {
             key: str(self._folder / Path(path).expanduser())
             for key, path in paths.items()
             if isinstance(path, str) and path != "none" and not path.startswith(HUB_PREFIX)
+            if key != "encoder" or (self._folder / Path(path).expanduser()).is_dir()
         }
 
     def _word_sources(self, config: Config, fraction: float) -> tuple[WordSources, str]:
-        vectors = config.preset, config.vectors, config.extra_words
+        vectors = config.preset, config.vectors, config.extra_words, config.encoder
         key = self._partition(fraction), *vectors, config.augment == "wordnet", config.wordnet
         if key not in self._sources:
             # Dev and test words keep their vectors too, as they would in the whole table.
@@ -215,4 +216,6 @@ def _content_hash(sources: WordSources) -> str:
         names = lookup.rows.tolist() if isinstance(lookup, PieceLookup) else lookup.words
         digest.update(json.dumps(names).encode())
         digest.update(pretrained.table.data)
+    for weight in sources.encoder.weights.values() if sources.encoder else ():
+        digest.update(weight.data)
     return digest.hexdigest()

@@ -71,7 +71,8 @@ class Record(_Frozen):
 
         It is never stored, so a record still matches after a release has added a setting.
         """
-        settings = self.config.model_dump(exclude={"vectors", "wordnet", "holdout", "refit"})
+        names = {"vectors", "wordnet", "encoder"}
+        settings = self.config.model_dump(exclude=names | {"holdout", "refit"})
         content = json.dumps([self.data_hash, self.words_hash, settings], sort_keys=True)
         return hashlib.sha256(content.encode()).hexdigest()
 

@@ -39,6 +39,11 @@ def character_ngrams(word: str) -> Sequence[str]:
     return _ngrams(len(marked), 3 if word.isascii() else 1)(marked)
 
 
+def plain_ngrams(word: str) -> Sequence[str]:
+    """For a transformer's words, which keep their case and may be marked as glued."""
+    return character_ngrams(word.strip().lower())
+
+
 @cache
 def _affixes(length: int) -> Extractor:
     letters = max(length - 2, 1)
@@ -97,13 +102,23 @@ class FeatureIndex:
         self._ids = dict(zip(names, range(1, len(names) + 1), strict=True))
 
     @classmethod
-    def fit(cls, extract: Extractor, words: Iterable[tuple[str, int]], limit: int) -> Self:
-        """Index the `limit` commonest features of words that come with their counts."""
+    def fit(
+        cls,
+        extract: Extractor,
+        words: Iterable[tuple[str, int]],
+        limit: int,
+        earlier: Self | None = None,
+    ) -> Self:
+        """Index the `limit` commonest features of words that come with their counts.
+
+        Those of an `earlier` index stay too, with their numbers.
+        """
         counts: Counter[str] = Counter()
         for word, count in words:
             for feature in extract(word):
                 counts[feature] += count
-        return cls(extract, [name for name, _ in counts.most_common(limit)])
+        names = [name for name, _ in counts.most_common(limit)]
+        return cls(extract, list(dict.fromkeys(earlier.names + names)) if earlier else names)
 
     @property
     def rows(self) -> int:

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
 
 from capstext.config import Config, Task
 from capstext.text.bags import Bags, Floats
-from capstext.text.features import FeatureIndex
+from capstext.text.features import Extractor, FeatureIndex, character_ngrams, plain_ngrams
+from capstext.text.pieces import GLUED, EncoderPieces
 from capstext.text.pretrained import PieceLookup, Pretrained
 from capstext.text.words import characters, clip, is_unspaced, normalise, simplify, split_chunk
 
@@ -39,14 +41,24 @@ class Featuriser:
         assert self.pretrained
         return self.pretrained.vectors(words, mean=self.as_published)
 
+    @property
+    def pieces(self) -> EncoderPieces | None:
+        return self.pretrained if isinstance(self.pretrained, EncoderPieces) else None
+
+    @property
+    def ngrams_of(self) -> Extractor:
+        return plain_ngrams if self.pieces else character_ngrams
+
     def words_in(self, text: str) -> list[str]:
-        return [word for chunk in text.split() for word in self.words_of(chunk)]
+        return [word.removeprefix(GLUED) for chunk in text.split() for word in self.words_of(chunk)]
 
     def words_of(self, chunk: str) -> list[str]:
         """The words of a tagger's token, or of what stands between spaces in a text."""
         if self.task == "tag":
             word = clip(normalise(chunk)) or " "
             return [simplify(word) if self.as_published else word]
+        if isinstance(self.pretrained, EncoderPieces):
+            return _as_written(chunk, self.unclipped_words(chunk))
         if chunk.isalnum() and chunk.isascii():  # by far the commonest kind
             return [clip(chunk.lower())]
         return list(map(clip, self.unclipped_words(chunk)))
@@ -64,6 +76,14 @@ class Featuriser:
         if self.pretrained and isinstance(self.pretrained.lookup, PieceLookup):
             return self.pretrained.lookup.cut(word)
         return characters(word)
+
+
+def _as_written(chunk: str, words: list[str]) -> list[str]:
+    """A transformer reads letter case, and whether a space came before a word."""
+    cased, ends = normalise(chunk), list(accumulate(map(len, words), initial=0))
+    if len(cased) == ends[-1]:  # a few letters, such as İ, are longer in lower case
+        words = [cased[start:end] for start, end in pairwise(ends)]
+    return [GLUED * (place > 0) + clip(word) for place, word in enumerate(words)]
 
 
 class WordNumbers(dict[str, bytes]):

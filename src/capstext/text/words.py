@@ -7,26 +7,26 @@ import regex
 # Features read this many characters of a word; a longer one keeps its two ends.
 LONGEST_WORD = 40
 
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
-_SPACED = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--{_UNSPACED}]"
-_WORD = regex.compile(
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+_SPACED = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--{UNSPACED}]"
+WORD = regex.compile(
     rf"n't(?!{_SPACED})|'(?:s|re|ve|ll|d|m)(?!{_SPACED})|(?:(?!n't\b){_SPACED})++"
-    rf"|{_UNSPACED}[{_UNSPACED}\p{{M}}]*+|\X",
+    rf"|{UNSPACED}[{UNSPACED}\p{{M}}]*+|\X",
     regex.VERSION1,
 )
-_STARTS_UNSPACED = regex.compile(_UNSPACED)
+_STARTS_UNSPACED = regex.compile(UNSPACED)
 _CHARACTER = regex.compile(r"\X")
 _LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 _DIGIT = regex.compile(r"\d")
 _SURROGATE = regex.compile(r"\p{Surrogate}")
-_PLAIN_SIGNS = str.maketrans("’‘ʼ“”", "'''\"\"", "\u00ad\u200b\u200e\u200f\ufeff")
+PLAIN_SIGNS = str.maketrans("’‘ʼ“”", "'''\"\"", "\u00ad\u200b\u200e\u200f\ufeff")
 
 
 def normalise(word: str) -> str:
     """Composed accents, straight quotes, and no invisible characters. Case is kept."""
     if word.isascii():
         return word
-    return unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", word).translate(_PLAIN_SIGNS))
+    return unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", word).translate(PLAIN_SIGNS))
 
 
 def clip(word: str) -> str:
@@ -41,7 +41,7 @@ def simplify(word: str) -> str:
 
 def split_chunk(chunk: str) -> list[str]:
     """The lower-cased words of text without spaces; a run of an unspaced script stays whole."""
-    return _WORD.findall(normalise(chunk).lower())
+    return WORD.findall(normalise(chunk).lower())
 
 
 def is_plain_word(word: str) -> bool:

@@ -1,6 +1,7 @@
 """The settings that follow the size of the data."""
 
 import math
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -19,19 +20,29 @@ _FEWEST_STEPS, _MOST_EPOCHS = 300, 300
 _MOST_REFITTED: dict[Task, int] = {"classify": 50_000, "tag": 20_000}
 _MOST_HELD_OUT: dict[Task, int] = {"classify": 2_000, "tag": 250}
 
+_FEW_EXAMPLES = 2000
+_FINE_TUNING_WORDS = 160_000
+_FINE_TUNING_STEPS, _STEPS_PER_LABEL, _MOST_COUNTED_LABELS = 750, 15, 100
+_MOST_FINE_TUNING_EPOCHS, _FROZEN_FACTOR = 12, 3
+
+_VARIATIONS, _MOST_TEACHER_COPIES = 80_000, 20
+_STUDENT_STEPS, _MOST_STUDENT_EPOCHS = 10_000, 20
+
 # Fentaw and Kim's short sets average at most 10 words, and their long ones at least 19.
 _LONG_SENTENCE_WORDS = 15
 _NEVER_CUT_WORDS, _MOST_WORDS = 64, 256
 _CNN_STEPS = 2500
 
 
-def sized_to_data(config: Config, data: Summary) -> Config:
-    """Fill in these settings, unless the user chose them."""
+def sized_to_data(config: Config, data: Summary, unlabelled: Sized | None = None) -> Config:
+    """Fill in these settings, unless the user chose them. With a teacher, give `unlabelled`."""
     task, examples = data.task, len(data.lengths)
-    defaults = (
-        _paper_defaults(config, data) if config.preset == "paper" else _fast_defaults(config, data)
-    )
-    defaults["holdout"] = min(0.2 if examples < 2000 else 0.1, _MOST_HELD_OUT[task] / examples)
+    by_preset = {"fast": _fast_defaults, "accurate": _accurate_defaults, "paper": _paper_defaults}
+    defaults = by_preset[config.preset](config, data)
+    if unlabelled is not None:
+        defaults |= _student_defaults(config, data, len(unlabelled))
+    holdout = defaults.get("holdout", 0.2 if examples < 2000 else 0.1)
+    defaults["holdout"] = min(holdout, _MOST_HELD_OUT[task] / examples)
     chosen = config.model_dump(exclude_unset=True, exclude_none=True)
     unset = {name: value for name, value in defaults.items() if name not in chosen}
     config = config.model_copy(update=unset)
@@ -59,6 +70,36 @@ def _fast_defaults(config: Config, data: Summary) -> dict[str, Any]:
     if task == "classify" and len(data.labels) > _FEW_LABELS:
         defaults |= {"width": 128, "primary_capsules": 8, "primary_dimensions": 8}
     return defaults
+
+
+def _student_defaults(config: Config, data: Summary, unlabelled: int) -> dict[str, Any]:
+    examples = len(data.lengths)
+    usual = min(max(round(_VARIATIONS / examples), 1), _MOST_TEACHER_COPIES)
+    copies = usual if config.teacher_copies is None else config.teacher_copies
+    batch_size = config.batch_size or (64 if data.task == "classify" else 32)
+    steps_per_epoch = math.ceil((examples * (1 + copies) + unlabelled) / batch_size)
+    epochs = min(max(round(_STUDENT_STEPS / steps_per_epoch), 3), _MOST_STUDENT_EPOCHS)
+    return {"teacher_copies": copies, "batch_size": batch_size, "epochs": epochs}
+
+
+def _accurate_defaults(config: Config, data: Summary) -> dict[str, Any]:
+    examples = len(data.lengths)
+    is_small = examples < _FEW_EXAMPLES
+    if data.task == "tag":
+        batch_size = 8 if data.words.total() < 10_000 else 16
+        wanted = _FINE_TUNING_WORDS / data.words.total()
+    else:
+        batch_size = 16 if is_small else 32
+        # Each label needs some steps of its own before the encoder tells it from the rest.
+        steps = _FINE_TUNING_STEPS + _STEPS_PER_LABEL * min(len(data.labels), _MOST_COUNTED_LABELS)
+        wanted = steps / math.ceil(examples / (config.batch_size or batch_size))
+    epochs = min(max(round(wanted), 2), _MOST_FINE_TUNING_EPOCHS)
+    return {
+        "batch_size": batch_size,
+        "epochs": epochs * (_FROZEN_FACTOR if config.freeze_encoder else 1),
+        "refit": is_small,
+        "holdout": 0.2 if is_small else 0.05,
+    }
 
 
 def _paper_defaults(config: Config, data: Summary) -> dict[str, Any]:

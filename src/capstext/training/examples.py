@@ -1,8 +1,9 @@
 """A corpus as arrays, with each distinct word's features computed once."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,14 +20,16 @@ from capstext.data.corpus import (
     members,
 )
 from capstext.nn.embedders import WordInputs
-from capstext.text.bags import Bags, Integers, spans
+from capstext.nn.reader import PieceInputs
+from capstext.text.bags import Bags, Floats, Integers, spans
 from capstext.text.featuriser import Featuriser, WordNumbers
-from capstext.text.windows import cut_windows, padded
+from capstext.text.windows import WINDOW_WORDS, cut_windows, padded
 
 IGNORED = -100  # the target of a word without a tag, or of a label that the model lacks
 
 # A batch is split at this many positions, so one long text cannot inflate the others.
-_BATCH_POSITIONS = 8192
+_BATCH_POSITIONS, _TRANSFORMER_POSITIONS = 8192, WINDOW_WORDS
+_READ_AT_ONCE = 32
 # Unseen words are rare words' kin, so a feature seen n times is kept with chance 0.85 n / (n + 1).
 _KEPT_SHARE = 0.85
 # Words seen once train a learned table's row for unknown words, this share of the time.
@@ -55,23 +58,35 @@ class Examples:
     windows: Bags  # of positions in `words`
     targets: Integers  # [windows], or for a tagger [words in all windows]
     tagged: bool
-    sets: NDArray[np.bool_] | None  # [distinct sets, labels]; multi-label targets are its rows
+    # [rows, labels]. If there is one, targets are its rows: sets of labels, or probabilities.
+    shares: NDArray[Any] | None
+    several: bool  # whether a text may have several labels
 
     @classmethod
-    def of(cls, corpus: Corpus, featuriser: Featuriser, labels: Sequence[Label]) -> "Examples":
+    def of(
+        cls,
+        corpus: Corpus,
+        featuriser: Featuriser,
+        labels: Sequence[Label],
+        shares: Floats | None = None,
+    ) -> "Examples":
+        """`shares` [texts or words, labels] are a teacher's, to be learned in place of labels."""
         numbers = WordNumbers(featuriser.words_of)
         tagged = isinstance(corpus, TaggedCorpus)
         inputs = numbers.number(chunks_of(corpus)).first(featuriser.max_length)
         owners, starts, sizes = cut_windows(inputs)
-        answers, sets = labels_of(corpus), None
-        if is_multi_label(corpus):
+        answers, several = labels_of(corpus), is_multi_label(corpus)
+        if shares is not None:
+            targets: Integers = np.arange(len(shares))
+        elif several:
             distinct = list(dict.fromkeys(answers))
-            targets, sets = targets_of(answers, distinct), memberships(distinct, labels)
+            targets = targets_of(answers, distinct)
+            shares = memberships(distinct, labels).astype(np.float32)
         else:
             targets = targets_of(answers, labels)
         windows = Bags(inputs.ids, sizes, starts)
         words = ["a", *numbers.words[1:]]
-        return cls(words, windows, targets if tagged else targets[owners], tagged, sets)
+        return cls(words, windows, targets if tagged else targets[owners], tagged, shares, several)
 
     def word_counts(self) -> Integers:
         return np.bincount(self.windows.ids, minlength=len(self.words))
@@ -84,7 +99,12 @@ class Batches:
         self.examples = examples
         self._device = device
         self._pretrained = self._spellings = self._forms = None
-        if featuriser.pretrained:
+        self._pieces = featuriser.pieces
+        self._contexts: NDArray[np.float16] | None = None
+        if self._pieces:
+            self._piece_rows = self._pieces.of_words(examples.words)
+            self._piece_rows[0] = self._pieces.blank()
+        elif featuriser.pretrained:
             vectors = featuriser.vectors(examples.words)
             vectors[0] = 0
             self._pretrained = torch.from_numpy(vectors).to(device)
@@ -104,7 +124,11 @@ class Batches:
         if not len(lengths):  # every text was made of invisible characters
             return []
         keys = lengths.astype(float)
-        if random:
+        if self._pieces:  # here padding is most of what can be saved
+            windows, counts = self.examples.windows, np.count_nonzero(self._piece_rows, axis=1)
+            keys = np.add.reduceat(counts[windows.ids], windows.starts).astype(float)
+            keys += random.uniform(0, 2, len(keys)) if random else 0
+        elif random:
             keys = keys * random.uniform(0.85, 1.15, len(keys)) + random.uniform(0, 2, len(keys))
         order = keys.argsort(kind="stable")
         # Every batch gets about as many targets, so a tagger's hold more of the short sentences.
@@ -112,9 +136,28 @@ class Batches:
         numbers = (targets.cumsum() - targets) // (size * targets.mean())
         batches: list[Integers] = []
         for batch in np.split(order, np.flatnonzero(np.diff(numbers)) + 1):
-            fitting = _BATCH_POSITIONS // lengths[batch].max()
+            most = _TRANSFORMER_POSITIONS if self._pieces else _BATCH_POSITIONS
+            fitting = most // lengths[batch].max()
             batches += np.array_split(batch, math.ceil(len(batch) / fitting))
         return [batches[n] for n in random.permutation(len(batches))] if random else batches
+
+    def read_once(self, read: Callable[[Integers, Integers], Floats]) -> None:
+        """Keep what a frozen transformer makes of each word, given its pieces and texts' sizes."""
+        assert self._pieces
+        windows = self.examples.windows
+        self._contexts = np.empty((len(windows.ids), self._pieces.table.shape[1]), np.float16)
+        for batch in self.plan(_READ_AT_ONCE):
+            places = spans(windows.starts[batch], windows.sizes[batch])
+            self._contexts[places] = read(
+                self._piece_rows[windows.ids[places]], windows.sizes[batch]
+            )
+
+    def piece_inputs(self, pieces: Integers, sizes: Integers) -> PieceInputs:
+        assert self._pieces
+        rows, lengths, words = self._pieces.windows(pieces, sizes)
+        mask = np.arange(rows.shape[1]) < lengths[:, None]
+        numbers = (self._tensor(part.astype(np.int64)) for part in (mask, words.ids, words.starts))
+        return PieceInputs(self._tensor(self._pieces.inputs(rows)), *numbers)
 
     def tensors(
         self,
@@ -127,16 +170,26 @@ class Batches:
         for batch in plan:
             starts, sizes = windows.starts[batch], windows.sizes[batch]
             rows = padded(windows.ids, starts, sizes)  # [batch, positions]
-            mask = self._tensor(rows > 0)
+            is_word = rows > 0
             if random and word_dropout:
                 rows *= random.random(rows.shape) >= word_dropout
-            pretrained = None
-            if self._pretrained is not None:
+            pretrained = pieces = None
+            if self._contexts is not None:
+                contexts = self._contexts.take(
+                    starts[:, None] + range(rows.shape[1]), 0, mode="clip"
+                )
+                pretrained = self._tensor(contexts).float() * self._tensor(rows[..., None] > 0)
+            elif self._pieces:
+                pieces = self.piece_inputs(self._piece_rows[rows[is_word]], sizes)
+            elif self._pretrained is not None:
                 pretrained = torch.nn.functional.embedding(self._tensor(rows), self._pretrained)
             targets = examples.targets[spans(starts, sizes) if examples.tagged else batch]
             spellings = self._spelling_inputs(rows.ravel(), random)
-            inputs = WordInputs(mask, pretrained, *spellings, self._form_inputs(rows, random))
-            yield inputs, self._tensor(targets if examples.sets is None else examples.sets[targets])
+            forms = self._form_inputs(rows, random)
+            inputs = WordInputs(self._tensor(is_word), pretrained, *spellings, forms, pieces)
+            if examples.shares is not None:
+                targets = examples.shares[targets]
+            yield inputs, self._tensor(targets)
 
     def _form_inputs(
         self, rows: Integers, random: np.random.Generator | None

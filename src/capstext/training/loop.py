@@ -1,55 +1,234 @@
 """The training loop, which every preset, architecture and task shares."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
+from typing import Any
 
 import numpy as np
 import torch
+from pydantic import BaseModel
 
 from capstext.config import Config
 from capstext.errors import CapstextError
 from capstext.nn.capsules import ClassCapsules
+from capstext.nn.dropout import PooledDropout
 from capstext.nn.networks import Network
 from capstext.nn.paper.classifiers import SentenceCapsuleHead
 from capstext.storage.bundle import Epoch
+from capstext.training.checkpoints import Checkpoint
 from capstext.training.examples import IGNORED, Batches
 from capstext.training.losses import count_right, summed_loss
 from capstext.training.optimiser import AdamW
+from capstext.training.progress import Progress
+from capstext.training.schedule import Deadline, grace_epochs, judge, rate_share
 
-_WARM_UP = 0.1
-_WARM_UP_PARTS = 4  # `warm_up_steps` takes at most one of this many parts of a phase
 _SCORED_AT_ONCE = 64
 _SAMPLED_TEXTS = 128
+_BEST = "best."
 
 
-def run_phases(
-    network: Network, train: Batches, dev: Batches | None, config: Config, lengths: Sequence[int]
-) -> Iterator[Epoch]:
-    """Train for at most each of `lengths` epochs, restarting the routing matrices in between."""
-    random = np.random.default_rng(config.seed)
-    _scale_to_data(network, train, random)
-    assert config.batch_size
-    # The paper's classifier shows no progress while it warms up, so patience waits for that.
-    warm_up_epochs = config.warm_up_steps * config.batch_size // len(train.examples.targets)
-    for phase, length in enumerate(lengths, 1):
-        grace = min(warm_up_epochs, length // _WARM_UP_PARTS)
-        if phase > 1:
-            _restart_routing(network, random)
-        epochs: Iterator[Epoch] = (
-            _with_dev_scores(Epoch(loss=loss, phase=phase), network, dev, config)
-            for loss in _run_epochs(network, train, config, length, random)
+class _Place(BaseModel):
+    """Where a fit stands. With the weights and the optimiser's state, it is a checkpoint."""
+
+    lengths: list[int]
+    phase: int = 1
+    history: list[Epoch] = []
+    step: int = 0  # those done in this epoch
+    loss_sum: float = 0.0
+    plan_random: Any = None  # the generator's state before this epoch's batches were drawn
+    random: Any = None
+    dropouts: list[Any] = []
+
+    @property
+    def epochs(self) -> list[Epoch]:
+        return [epoch for epoch in self.history if epoch.phase == self.phase]
+
+
+class Loop:
+    """Trains for at most each of `lengths` epochs, restarting the routing matrices in between."""
+
+    def __init__(
+        self,
+        network: Network,
+        config: Config,
+        train: Batches,
+        dev: Batches | None,
+        lengths: Sequence[int],
+    ) -> None:
+        self._network, self._config, self._train, self._dev = network, config, train, dev
+        self._place = _Place(lengths=list(lengths))
+        self._random = np.random.default_rng(config.seed)
+        self._optimiser = self._new_optimiser()
+        self._best: dict[str, torch.Tensor] = {}
+        self._first_place: float | None = None
+        self.is_cut_short = False
+
+    @torch.no_grad()
+    def scale_to_data(self) -> None:
+        """For a new network."""
+        if isinstance(self._network.head, SentenceCapsuleHead):
+            sample = self._random.permutation(len(self._train.examples.windows))[:_SAMPLED_TEXTS]
+            ((inputs, _),) = self._train.tensors([sample])
+            self._network.head.scale_to(self._network.eval().encode(inputs))
+
+    def run(
+        self, progress: Progress, checkpoint: Checkpoint | None, deadline: Deadline | None
+    ) -> tuple[Epoch, ...]:
+        if checkpoint and self._restore(checkpoint):
+            progress.resumed(len(self._place.history))
+        place = self._place
+        while True:
+            is_over = False
+            while not is_over:
+                loss = self._run_epoch(progress, checkpoint, deadline)
+                is_over = self._end_epoch(loss) or self._is_out_of_time(deadline)
+                progress.after(place.history)
+            if self._best:
+                self._network.load_state_dict(self._best)
+            if place.phase == len(place.lengths) or self.is_cut_short:
+                progress.finish(len(place.history), is_cut_short=self.is_cut_short)
+                return tuple(place.history)
+            place.phase += 1
+            self._restart_routing()
+            self._optimiser, self._best = self._new_optimiser(), {}
+
+    def _run_epoch(
+        self, progress: Progress, checkpoint: Checkpoint | None, deadline: Deadline | None
+    ) -> float:
+        """Its mean loss."""
+        config, place, train = self._config, self._place, self._train
+        plan, epoch, several = self._plan(), len(place.epochs), train.examples.several
+        steps = place.lengths[place.phase - 1] * len(plan)
+        # Dividing by a typical batch, not by this one, weighs all words of a tagger equally.
+        per_batch = float((train.examples.targets != IGNORED).sum() / len(plan))
+        loss_sum = torch.tensor(place.loss_sum)
+        self._network.train()
+        for inputs, targets in train.tensors(plan[place.step :], self._random, config.word_dropout):
+            rate = config.learning_rate * rate_share(config, epoch * len(plan) + place.step, steps)
+            if deadline and self.is_cut_short:
+                rate *= deadline.rate_share()
+            loss = summed_loss(self._network(inputs), targets, config, several=several) / per_batch
+            self._optimiser.step(loss, rate)
+            loss_sum, place.step = loss_sum + loss.detach(), place.step + 1
+            progress.during(len(place.history) + place.step / len(plan))
+            if not self.is_cut_short:
+                self.is_cut_short = self._must_wind_down(deadline, epoch + place.step / len(plan))
+                if checkpoint and (self.is_cut_short or checkpoint.is_due()):
+                    self._save(checkpoint, float(loss_sum))
+            if self._is_out_of_time(deadline):
+                break
+        if not math.isfinite(loss_sum):
+            raise diverged(config)
+        return float(loss_sum) / place.step
+
+    def _plan(self) -> list[Any]:
+        """This epoch's batches; after a restart, the same ones again."""
+        size, place, generator = self._config.batch_size, self._place, self._random.bit_generator
+        assert size
+        examples = self._train.examples
+        is_in_words = self._config.preset == "paper" and examples.tagged
+        generator.state = place.plan_random = place.plan_random or generator.state
+        words = examples.windows.sizes.mean() if is_in_words else 1
+        plan = self._train.plan(size / words, self._random)
+        generator.state = place.random if place.step else generator.state
+        return plan
+
+    def _end_epoch(self, loss: float) -> bool:
+        """Record it, and say whether its phase is over."""
+        place, config = self._place, self._config
+        epoch, length = self._with_dev_scores(loss), place.lengths[place.phase - 1]
+        place.step, place.loss_sum, place.plan_random, is_stuck = 0, 0.0, None, False
+        if self._dev and config.patience:
+            grace = grace_epochs(config, len(self._train.examples.targets), length)
+            tagged = self._dev.examples.tagged
+            is_best, waited = judge([*place.epochs, epoch], grace, by_loss=tagged)
+            epoch, is_stuck = epoch.model_copy(update={"best": is_best}), waited == config.patience
+            if is_best:
+                self._best = deepcopy(self._network.state_dict())
+        place.history.append(epoch)
+        return is_stuck or len(place.epochs) == length
+
+    def _must_wind_down(self, deadline: Deadline | None, epochs_of_phase: float) -> bool:
+        if deadline is None:
+            return False
+        lengths = self._place.lengths
+        reached = sum(lengths[: self._place.phase - 1]) + epochs_of_phase
+        self._first_place = self._first_place or reached
+        left = sum(lengths) - reached
+        return left > 0 and deadline.is_too_near(reached - self._first_place, left)
+
+    def _is_out_of_time(self, deadline: Deadline | None) -> bool:
+        return self.is_cut_short and deadline is not None and not deadline.rate_share()
+
+    def _new_optimiser(self) -> AdamW:
+        network, config = self._network, self._config
+        tuned = [] if network.reader is None else list(network.reader.parameters())
+        return AdamW(
+            [
+                p
+                for part in (network.embedder, network.encoder, network.head)
+                for p in part.parameters()
+            ],
+            weight_decay=config.weight_decay,
+            pretrained=[parameter for parameter in tuned if parameter.requires_grad],
+            pretrained_share=(config.encoder_learning_rate or 0) / config.learning_rate,
         )
-        if dev and config.patience:
-            by_loss = dev.examples.tagged
-            epochs = _stop_early(epochs, network, config.patience, grace, by_loss=by_loss)
-        yield from epochs
 
+    @torch.no_grad()
+    def _restart_routing(self) -> None:
+        for layer in self._network.modules():
+            if isinstance(layer, ClassCapsules):
+                fresh = self._random.normal(0, layer.weight_std, layer.weight.shape)
+                layer.weight.copy_(torch.from_numpy(fresh))
 
-def kept_lengths(history: Sequence[Epoch]) -> list[int]:
-    """For each phase, the epoch whose weights early stopping kept."""
-    phases = [[e for e in history if e.phase == p] for p in range(1, history[-1].phase + 1)]
-    return [max(n for n, epoch in enumerate(phase, 1) if epoch.best) for phase in phases]
+    @torch.no_grad()
+    def _with_dev_scores(self, training_loss: float) -> Epoch:
+        epoch, dev = Epoch(loss=training_loss, phase=self._place.phase), self._dev
+        if dev is None:
+            return epoch
+        self._network.eval()
+        right, loss = 0, 0.0
+        for inputs, targets in dev.tensors(dev.plan(_SCORED_AT_ONCE)):
+            scores = self._network(inputs)
+            right += count_right(scores, targets, self._config)
+            loss += float(summed_loss(scores, targets, self._config, several=dev.examples.several))
+        if not math.isfinite(loss):
+            raise diverged(self._config)
+        count = max(int((dev.examples.targets != IGNORED).sum()), 1)
+        return epoch.model_copy(update={"dev_accuracy": right / count, "dev_loss": loss / count})
+
+    def _state(self) -> dict[str, torch.Tensor]:
+        learning = {name: p for name, p in self._network.named_parameters() if p.requires_grad}
+        return learning | dict(self._network.named_buffers()) | self._optimiser.state
+
+    def _dropouts(self) -> list[PooledDropout]:
+        return [layer for layer in self._network.modules() if isinstance(layer, PooledDropout)]
+
+    def _save(self, checkpoint: Checkpoint, loss_sum: float) -> None:
+        if not math.isfinite(loss_sum):
+            raise diverged(self._config)
+        place = self._place
+        place.loss_sum, place.random = loss_sum, self._random.bit_generator.state
+        place.dropouts = [layer.random_state for layer in self._dropouts()]
+        tensors = self._state() | {_BEST + name: tensor for name, tensor in self._best.items()}
+        arrays = {name: tensor.contiguous().numpy(force=True) for name, tensor in tensors.items()}
+        checkpoint.write(arrays, place.model_dump())
+
+    @torch.no_grad()
+    def _restore(self, checkpoint: Checkpoint) -> bool:
+        stored = checkpoint.read()
+        # A final fit's lengths follow earlier fits, which a time limit may have changed.
+        if stored is None or stored[1]["lengths"] != self._place.lengths:
+            return False
+        tensors = {name: torch.from_numpy(array) for name, array in stored[0].items()}
+        self._place = _Place.model_validate(stored[1])
+        for name, tensor in self._state().items():
+            tensor.copy_(tensors[name])
+        self._best = {n.removeprefix(_BEST): t for n, t in tensors.items() if n.startswith(_BEST)}
+        for layer, state in zip(self._dropouts(), self._place.dropouts, strict=True):
+            layer.random_state = state
+        return True
 
 
 def diverged(config: Config) -> CapstextError:
@@ -57,91 +236,3 @@ def diverged(config: Config) -> CapstextError:
         "Training diverged: the loss or a weight is not finite. Nothing was saved. "
         f"Try a learning_rate below {config.learning_rate:g}."
     )
-
-
-def _run_epochs(
-    network: Network, train: Batches, config: Config, epochs: int, random: np.random.Generator
-) -> Iterator[float]:
-    """Each epoch's mean loss."""
-    assert config.batch_size
-    size = float(config.batch_size)
-    if config.preset == "paper" and train.examples.tagged:  # its batches are counted in words
-        size /= train.examples.windows.sizes.mean()
-    optimiser = AdamW(network.parameters(), weight_decay=config.weight_decay)
-    for epoch in range(epochs):
-        network.train()
-        plan, losses = train.plan(size, random), []
-        # Dividing by a typical batch, not by this one, weighs all words of a tagger equally.
-        per_batch = float((train.examples.targets != IGNORED).sum() / len(plan))
-        for step, (inputs, targets) in enumerate(train.tensors(plan, random, config.word_dropout)):
-            loss = summed_loss(network(inputs), targets, config) / per_batch
-            rate = _rate(config, epoch * len(plan) + step, epochs * len(plan))
-            optimiser.step(loss, config.learning_rate * rate)
-            losses.append(loss.detach())
-        mean_loss = float(torch.stack(losses).mean())
-        if not math.isfinite(mean_loss):
-            raise diverged(config)
-        yield mean_loss
-
-
-def _rate(config: Config, step: int, steps: int) -> float:
-    """The share of the full learning rate: a rise and a fall, or for the papers only a rise."""
-    if config.preset == "paper":
-        return min((step + 1) / (min(config.warm_up_steps, steps // _WARM_UP_PARTS) + 1), 1)
-    done = (step + 0.5) / steps
-    return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-
-
-def _stop_early(
-    epochs: Iterator[Epoch], network: Network, patience: int, grace: int, *, by_loss: bool
-) -> Iterator[Epoch]:
-    """Stop after `patience` epochs without a gain, and go back to the best epoch's weights.
-
-    The best has the lowest dev loss, or the highest dev accuracy. Either way a lower loss counts
-    as a gain, since accuracy can stand still for a long time at the start. The first `grace`
-    epochs use up no patience.
-    """
-    best, lowest, waited, weights = (-math.inf, -math.inf), math.inf, 0, {}
-    for number, epoch in enumerate(epochs, 1):
-        assert epoch.dev_loss is not None and epoch.dev_accuracy is not None
-        merit = (0 if by_loss else epoch.dev_accuracy), -epoch.dev_loss
-        waited = 0 if merit > best or epoch.dev_loss < lowest or number <= grace else waited + 1
-        lowest = min(lowest, epoch.dev_loss)
-        if is_best := merit > best:
-            best, weights = merit, deepcopy(network.state_dict())
-        yield epoch.model_copy(update={"best": is_best})
-        if waited == patience:
-            break
-    network.load_state_dict(weights)
-
-
-@torch.no_grad()
-def _scale_to_data(network: Network, train: Batches, random: np.random.Generator) -> None:
-    if isinstance(network.head, SentenceCapsuleHead):
-        sample = random.permutation(len(train.examples.windows))[:_SAMPLED_TEXTS]
-        ((inputs, _),) = train.tensors([sample])
-        network.head.scale_to(network.eval().encode(inputs))
-
-
-@torch.no_grad()
-def _restart_routing(network: Network, random: np.random.Generator) -> None:
-    for layer in network.modules():
-        if isinstance(layer, ClassCapsules):
-            fresh = random.normal(0, layer.weight_std, layer.weight.shape)
-            layer.weight.copy_(torch.from_numpy(fresh))
-
-
-@torch.no_grad()
-def _with_dev_scores(epoch: Epoch, network: Network, dev: Batches | None, config: Config) -> Epoch:
-    if dev is None:
-        return epoch
-    network.eval()
-    right, loss = 0, 0.0
-    for inputs, targets in dev.tensors(dev.plan(_SCORED_AT_ONCE)):
-        scores = network(inputs)
-        right += count_right(scores, targets, config)
-        loss += float(summed_loss(scores, targets, config))
-    if not math.isfinite(loss):
-        raise diverged(config)
-    count = max(int((dev.examples.targets != IGNORED).sum()), 1)
-    return epoch.model_copy(update={"dev_accuracy": right / count, "dev_loss": loss / count})

@@ -1,4 +1,4 @@
-"""Losses. Targets are label numbers [rows], or for multi-label data booleans [rows, labels]."""
+"""Losses. Targets are label numbers [rows], or probabilities [rows, labels]."""
 
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
@@ -17,10 +17,11 @@ def even_score(config: Config) -> float:
     return LENGTH_SCALE / 2 if config.uses_margin_loss else TEXT_SCALE
 
 
-def summed_loss(scores: Tensor, targets: Tensor, config: Config) -> Tensor:
-    if targets.dim() == 2:
+def summed_loss(scores: Tensor, targets: Tensor, config: Config, *, several: bool) -> Tensor:
+    """With `several`, each label is a question of its own."""
+    if several:
         if config.uses_margin_loss:
-            return margin_loss(scores / LENGTH_SCALE, targets.float()) * len(targets)
+            return margin_loss(scores / LENGTH_SCALE, targets) * len(targets)
         wanted = targets * (1 - config.label_smoothing) + config.label_smoothing / scores.shape[1]
         logits = scores - even_score(config)
         return binary_cross_entropy_with_logits(logits, wanted, reduction="sum")
@@ -36,5 +37,5 @@ def summed_loss(scores: Tensor, targets: Tensor, config: Config) -> Tensor:
 
 def count_right(scores: Tensor, targets: Tensor, config: Config) -> int:
     if targets.dim() == 2:
-        return int(((scores > even_score(config)) == targets).all(1).sum())
+        return int(((scores > even_score(config)) == targets.bool()).all(1).sum())
     return int((scores.argmax(1) == targets).sum())

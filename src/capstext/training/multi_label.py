@@ -24,7 +24,9 @@ _PRIOR_EXAMPLES = 20  # a label with this many dev examples has half the say in 
 _LOWEST_THRESHOLD = 0.1
 
 
-def uncalibrated(corpus: Corpus, config: Config, labels: int) -> dict[str, Any]:
+def uncalibrated(
+    corpus: Corpus, config: Config, labels: int, earlier: MultiLabel | None
+) -> dict[str, Any]:
     """A manifest's entries before any dev data has been scored."""
     if config.class_weights is not None:
         raise CapstextError(
@@ -35,8 +37,8 @@ def uncalibrated(corpus: Corpus, config: Config, labels: int) -> dict[str, Any]:
     rule = MultiLabel(
         offsets=(-calibration.network * even_score(config),) * labels,
         thresholds=(0.5,) * labels,
-        texts=len(corpus),
-        may_be_empty=() in labels_of(corpus),
+        texts=len(corpus) + (earlier.texts if earlier else 0),
+        may_be_empty=() in labels_of(corpus) or bool(earlier and earlier.may_be_empty),
     )
     return {"calibration": calibration, "multi_label": rule}
 

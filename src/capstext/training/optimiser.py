@@ -1,38 +1,66 @@
 """AdamW, through torch's functional form."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import torch
+from torch import Tensor
 from torch.optim.adamw import adamw
+
+_LONGEST_GRADIENT = 1.0
 
 
 class AdamW:
     """`torch.optim.AdamW` imports torch's compiler, which takes two seconds and 140 MB."""
 
-    def __init__(self, parameters: Iterable[torch.Tensor], *, weight_decay: float) -> None:
-        self._parameters = list(parameters)
+    def __init__(
+        self,
+        parameters: Iterable[Tensor],
+        *,
+        weight_decay: float,
+        pretrained: Sequence[Tensor] = (),
+        pretrained_share: float = 1.0,
+    ) -> None:
+        """`pretrained` ones get their share of the learning rate, and clipped gradients."""
+        self._parameters = [*pretrained, *parameters]
+        self._groups = [(slice(len(pretrained), None), 1.0)]
+        if pretrained:
+            self._groups.append((slice(len(pretrained)), pretrained_share))
         self._weight_decay = weight_decay
         self._means = [torch.zeros_like(p) for p in self._parameters]
         self._squares = [torch.zeros_like(p) for p in self._parameters]
         self._steps = [torch.zeros((), device=p.device) for p in self._parameters]
 
-    def step(self, loss: torch.Tensor, learning_rate: float) -> None:
-        gradients = torch.autograd.grad(loss, self._parameters)
+    @property
+    def state(self) -> dict[str, Tensor]:
+        """The tensors themselves, so that copying into them restores a saved state."""
+        parts = {"means": self._means, "squares": self._squares, "steps": self._steps}
+        return {f"{name}.{n}": each for name, part in parts.items() for n, each in enumerate(part)}
+
+    def step(self, loss: Tensor, learning_rate: float) -> None:
+        found = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+        # The fused kernel reads both in memory order, so their layouts must agree.
+        gradients = [gradient.contiguous() for gradient in found]
+        divisor = None
+        if len(self._groups) > 1:
+            # Kept for a step, they stop the allocator from giving back and refetching the heap.
+            self._last_gradients = gradients
+            divisor = (torch.nn.utils.get_total_norm(gradients) / _LONGEST_GRADIENT).clamp_min(1)
         with torch.no_grad():
-            adamw(
-                self._parameters,
-                # The fused kernel reads both in memory order, so their layouts must agree.
-                [gradient.contiguous() for gradient in gradients],
-                self._means,
-                self._squares,
-                [],
-                self._steps,
-                fused=True,
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.999,
-                lr=learning_rate,
-                weight_decay=self._weight_decay,
-                eps=1e-8,
-                maximize=False,
-            )
+            for group, share in self._groups:
+                adamw(
+                    self._parameters[group],
+                    gradients[group],
+                    self._means[group],
+                    self._squares[group],
+                    [],
+                    self._steps[group],
+                    fused=True,
+                    grad_scale=divisor,
+                    amsgrad=False,
+                    beta1=0.9,
+                    beta2=0.999,
+                    lr=learning_rate * share,
+                    weight_decay=self._weight_decay,
+                    eps=1e-8,
+                    maximize=False,
+                )

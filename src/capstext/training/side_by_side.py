@@ -27,11 +27,16 @@ _MOST_PROCESSES, _MOST_THREADS_PER_FIT = 2, 4
 _WORKER = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
-def run_fits(fits: Sequence[Callable[[], Result]], *, together: bool) -> list[Result]:
-    """Share torch's threads among picklable fits. The last one always runs in this process."""
+def run_fits(
+    fits: Sequence[Callable[[int], Result]], *, together: bool, is_small: bool = True
+) -> list[Result]:
+    """Share torch's threads among picklable fits. The last one always runs in this process.
+
+    Each is told how many more wait behind it in its process.
+    """
     threads = torch.get_num_threads()
     processes = min(len(fits), threads, _MOST_PROCESSES) if together else 1
-    each = min(threads // processes, _MOST_THREADS_PER_FIT)
+    each = min(threads // processes, _MOST_THREADS_PER_FIT if is_small else threads)
     others = [slice(first, None, processes) for first in range(processes)]
     own = others.pop((len(fits) - 1) % processes)
     results: list[Any] = [None] * len(fits)
@@ -52,9 +57,9 @@ def run_fits(fits: Sequence[Callable[[], Result]], *, together: bool) -> list[Re
     return results
 
 
-def _run(fits: Sequence[Callable[[], Result]], threads: int) -> list[Result]:
+def _run(fits: Sequence[Callable[[int], Result]], threads: int) -> list[Result]:
     torch.set_num_threads(threads)
-    return [fit() for fit in fits]
+    return [fit(len(fits) - number) for number, fit in enumerate(fits, 1)]
 
 
 def _converse(worker: "subprocess.Popen[bytes]", work: object) -> Any:

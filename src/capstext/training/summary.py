@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,8 +37,9 @@ class Summary:
     is_multi_label: bool
 
 
-def summarise(corpus: Corpus) -> Summary:
-    labels = _count_labels(corpus)
+def summarise(corpus: Corpus, earlier: Collection[Label] = ()) -> Summary:
+    """`earlier` are the labels of a model that training continues from."""
+    labels = _count_labels(corpus, earlier)
     words, lengths = count_words(corpus)
     if not words:
         raise CapstextError("The texts hold no words. Check --text-column.")
@@ -52,22 +54,23 @@ def count_words(corpus: Corpus) -> tuple[Counter[str], Integers]:
     return Counter(dict(zip(numbers.words[1:], counts[1:], strict=True))), inputs.sizes
 
 
-def _count_labels(corpus: Corpus) -> Counter[Label]:
+def _count_labels(corpus: Corpus, earlier: Collection[Label]) -> Counter[Label]:
     counts = label_counts(corpus)
     option = "--tag-column" if isinstance(corpus, TaggedCorpus) else "--label-column"
-    if len(counts) < 2:
+    count = len({*counts, *earlier})
+    if count < 2 or not counts:
         raise CapstextError(
             f"The training data has only one class ({some_of(list(counts))}), and a model needs at "
             f"least two. Add examples of another, or check {option}."
         )
-    if len(counts) == counts.total() > _MOST_LONE_EXAMPLES:
+    if count - len(earlier) == counts.total() > _MOST_LONE_EXAMPLES:
         raise CapstextError(
             "No two examples share a label, so these look like texts or ids rather than labels. "
             f"Check {option}, or in Python that the texts come first."
         )
-    if len(counts) > MOST_LABELS:
+    if count > MOST_LABELS:
         raise CapstextError(
-            f"The training data has {len(counts):,} labels, over the limit of {MOST_LABELS:,}. "
+            f"The training data has {count:,} labels, over the limit of {MOST_LABELS:,}. "
             f"Check {option}, or merge rare labels."
         )
     return counts

@@ -5,9 +5,10 @@ from threading import Lock
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from capstext.storage.bundle import Bundle
 from capstext.text.bags import Bags, Floats
 from capstext.text.features import FeatureIndex, pair_keys
 from capstext.training.examples import Examples
@@ -25,12 +26,17 @@ def feature_limit(labels: int) -> int:
     return min(_MOST_FEATURES, _MOST_WEIGHTS // (labels + 1))
 
 
-def fit_votes(examples: Examples, ngrams: FeatureIndex, labels: int) -> dict[str, NDArray[Any]]:
-    """The arrays of `NgramVotes`."""
+def fit_votes(
+    examples: Examples, ngrams: FeatureIndex, labels: int, start: Bundle | None = None
+) -> dict[str, NDArray[Any]]:
+    """The arrays of `NgramVotes`. Those of `start` are kept, and corrected where they err."""
     texts, features = examples.windows, ngrams.bags(examples.words)
     forms = features.ids[features.starts]
     ngram_counts = _counts(texts, len(examples.words)) @ _counts(features, ngrams.rows)
-    pairs, pair_counts = _count_pairs(texts, pair_keys(forms[texts.ids], texts.starts), labels)
+    keys = pair_keys(forms[texts.ids], texts.starts)
+    pairs, pair_counts = _count_pairs(
+        texts, keys, labels, start.arrays["votes.pairs"] if start else [0]
+    )
 
     counts = sparse.hstack([ngram_counts, pair_counts], format="csr")  # [texts, features]
     texts_with = np.bincount(counts.indices, minlength=counts.shape[1])
@@ -38,13 +44,23 @@ def fit_votes(examples: Examples, ngrams: FeatureIndex, labels: int) -> dict[str
     weights[np.unique(forms)] *= _WORD_WEIGHT
     weights[ngrams.rows :] *= _WORD_WEIGHT
     weights[[0, ngrams.rows]] = 0  # unknown n-grams and pairs
+    if start:
+        coefficients, bias = _inherit(start, weights, pairs, labels)
     norms = np.sqrt(np.maximum(counts @ weights**2, 1e-6))
     counts.data = counts.data * weights[counts.indices] / np.repeat(norms, np.diff(counts.indptr))
 
-    if examples.sets is None:
+    shares = examples.shares
+    if start:
+        wanted = np.eye(labels)[examples.targets] if shares is None else shares[examples.targets]
+        coefficients += _correction(counts, 2 * wanted - 1, counts @ coefficients.T + bias)
+    elif shares is None:
         coefficients, bias = _fit_svm(counts, examples.targets, labels)
+    elif not np.isin(shares, (0, 1)).all():
+        wanted = 2 * shares[examples.targets] - 1
+        bias = wanted.mean(0)
+        coefficients = _least_squares(counts, wanted - bias)
     else:
-        fits = (_fit_svm(counts, has[examples.targets].astype(int), 2) for has in examples.sets.T)
+        fits = (_fit_svm(counts, has[examples.targets].astype(int), 2) for has in shares.T)
         coefficients, bias = map(
             np.array, zip(*((c[1].copy(), b[1]) for c, b in fits), strict=True)
         )
@@ -65,12 +81,43 @@ def _counts(bags: Bags, columns: int) -> Any:
     return sparse.csr_array((ones, where), shape=(len(bags), columns))
 
 
-def _count_pairs(texts: Bags, keys: NDArray[Any], labels: int) -> tuple[NDArray[Any], Any]:
+def _count_pairs(
+    texts: Bags, keys: NDArray[Any], labels: int, earlier: ArrayLike
+) -> tuple[NDArray[Any], Any]:
     """The sorted keys of the commonest pairs, from 0 for all others, and each text's counts."""
     distinct, seen = np.unique(keys, return_counts=True)
-    kept = np.union1d(distinct[(-seen).argsort(kind="stable")[: feature_limit(labels)]], [0])
+    kept = np.union1d(distinct[(-seen).argsort(kind="stable")[: feature_limit(labels)]], earlier)
     rows = np.where(np.isin(keys, kept), kept.searchsorted(keys), 0)
     return kept, _counts(Bags(rows, texts.sizes, texts.starts), len(kept))
+
+
+def _inherit(
+    start: Bundle, weights: NDArray[Any], pairs: NDArray[Any], labels: int
+) -> tuple[Floats, Floats]:
+    """Its coefficients and bias. Its features also take back their old `weights`."""
+    arrays = start.arrays
+    table = np.vstack([arrays["votes.ngram_table"], arrays["votes.pair_table"]]).astype(np.float32)
+    old_pairs = len(weights) - len(pairs) + pairs.searchsorted(arrays["votes.pairs"])
+    rows = np.r_[np.arange(len(arrays["votes.ngram_table"])), old_pairs]
+    weights[rows] = np.sqrt(table[:, -1])
+    known = len(arrays["votes.bias"])
+    coefficients = np.zeros((labels, len(weights)), np.float32)
+    coefficients[:known, rows] = table[:, :-1].T / np.maximum(weights[rows], 1e-6)
+    return coefficients, np.pad(arrays["votes.bias"], (0, labels - known), constant_values=-1)
+
+
+def _correction(features: Any, signs: NDArray[Any], scores: NDArray[Any]) -> Floats:
+    """As for the SVM, a score beyond its margin is no error."""
+    return _least_squares(features, np.where(signs * scores > 1, 0, signs - scores))
+
+
+def _least_squares(features: Any, wanted: NDArray[Any]) -> Floats:
+    """Coefficients [labels, features], held near zero as firmly as the SVM's."""
+    from sklearn.linear_model import Ridge
+
+    ridge = Ridge(1 / (2 * _COST), fit_intercept=False, solver="lsqr", tol=1e-3)
+    coefficients: Floats = ridge.fit(features, wanted).coef_.astype(np.float32)
+    return coefficients
 
 
 def _fit_svm(features: Any, targets: NDArray[Any], labels: int) -> tuple[Floats, Floats]:

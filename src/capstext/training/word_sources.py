@@ -6,14 +6,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from capstext.config import Config, Task
+from capstext.inference.word_inputs import featuriser_of
+from capstext.storage.bundle import Bundle
 from capstext.text.pretrained import Pretrained
 from capstext.text.words import simplify
+from capstext.training.encoders import Encoder, load_encoder
 from capstext.vectors.choice import load_pretrained
 from capstext.vectors.wordnet import read_synonyms
 
 logger = logging.getLogger(__name__)
 
 _PAPERS_VECTORS: dict[Task, str] = {"classify": "word2vec's Google News", "tag": "fastText's"}
+# Wider encoders need smaller steps. A tagger's gradients are steadier, and bear larger ones.
+_RATE_TIMES_WIDTH: dict[Task, float] = {"classify": 0.0384, "tag": 0.0768}
 
 
 @dataclass(frozen=True)
@@ -21,16 +26,25 @@ class WordSources:
     """It refers to no file, so it can be sent to another machine."""
 
     pretrained: Pretrained | None = None
-    name: str = "none"  # of the vectors
+    name: str = "none"  # of the vectors or the encoder
     synonyms: dict[str, list[str]] = field(default_factory=dict)
+    encoder: Encoder | None = None
+    encoder_learning_rate: float | None = None  # the default
 
     def named_in(self, config: Config) -> Config:
         """The config as a model records it, with names in place of paths."""
         wordnet = config.wordnet and Path(config.wordnet).absolute().name
-        return config.model_copy(update={"vectors": self.name, "wordnet": wordnet})
+        names: dict[str, object] = {"vectors": self.name}
+        if self.encoder:
+            rate = config.encoder_learning_rate or self.encoder_learning_rate
+            names = {"encoder": self.name, "encoder_learning_rate": rate}
+        return config.model_copy(update=names | {"wordnet": wordnet})
 
 
-def load_word_sources(config: Config, task: Task, words: Counter[str]) -> WordSources:
+def load_word_sources(
+    config: Config, task: Task, words: Counter[str], start: Bundle | None = None
+) -> WordSources:
+    """Training that continues from `start` keeps its vectors or encoder."""
     synonyms = {}
     if config.augment == "wordnet":
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
@@ -38,6 +52,13 @@ def load_word_sources(config: Config, task: Task, words: Counter[str]) -> WordSo
         # To WordNet, "in" is an inch and "I" is iodine.
         wanted = {word.lower() for word in words if len(word) > 2} - ENGLISH_STOP_WORDS
         synonyms = read_synonyms(config.wordnet, wanted)
+    if start:
+        name = config.encoder or config.vectors or "none"
+        return WordSources(featuriser_of(start).pretrained, name, synonyms, Encoder.inside(start))
+    if config.preset == "accurate":
+        pieces, name, encoder = load_encoder(config.encoder, task, words)
+        rate = _RATE_TIMES_WIDTH[task] / pieces.table.shape[1]
+        return WordSources(pieces, name, synonyms, encoder, rate)
     if config.preset == "paper" and config.vectors in (None, "none"):
         logger.info(
             "The paper used %s vectors, which differ from these. --vectors FILE reads them.",

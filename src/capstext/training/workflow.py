@@ -1,50 +1,60 @@
 """From a corpus to a calibrated model with an honest score."""
 
 import logging
-from dataclasses import replace
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
 
+import numpy as np
 import torch
-from scipy.special import stdtrit
 
 from capstext.config import Config
-from capstext.data.corpus import Corpus, TaggedCorpus, labels_of
-from capstext.data.splits import Split, hold_out, make_folds, text_hashes
-from capstext.inference.evaluation import Scored, evaluate, warn_of_overlap, with_model_labels
+from capstext.data.corpus import Corpus, TaggedCorpus, inputs_of, labels_of
+from capstext.data.splits import make_folds, text_hashes
+from capstext.inference.evaluation import Scored, warn_of_overlap, with_model_labels
 from capstext.inference.recall import known_words
 from capstext.inference.scorer import Scorer, warn_of_cuts
-from capstext.metrics import fold_interval, label_order
-from capstext.storage.bundle import Bundle, Columns, Manifest, Validation
+from capstext.metrics import label_order
+from capstext.storage.bundle import Bundle, Columns, Manifest
 from capstext.text.spans import find_scheme
 from capstext.training import multi_label
-from capstext.training.calibration import fit_calibration, usual_calibration
+from capstext.training.calibration import usual_calibration
+from capstext.training.checkpoints import Checkpoints, digest
 from capstext.training.class_weights import class_weights
+from capstext.training.continuing import earlier_counts, in_terms_of
 from capstext.training.defaults import sized_to_data
-from capstext.training.examples import targets_of
-from capstext.training.fit import fit
-from capstext.training.loop import kept_lengths
+from capstext.training.distillation.lessons import Lessons
+from capstext.training.distillation.teaching import Teacher, teach
+from capstext.training.fit import Recipe, fit
+from capstext.training.schedule import kept_lengths
 from capstext.training.side_by_side import run_fits
+from capstext.training.stages import Stage, fold_stages, hold_out_stages
 from capstext.training.summary import Summary, report_data, summarise
+from capstext.training.validation import validated
 from capstext.training.word_sources import WordSources, load_word_sources
 
 logger = logging.getLogger(__name__)
 
-_FEWEST_TRUSTED = 50
 _WORDS_WORTH_A_PROCESS = 400_000  # training on this many takes longer than starting one
 
-
-class _Stage(NamedTuple):
-    """One fit. The last stage's model is the one saved."""
-
-    name: str
-    train: Corpus
-    dev: Corpus | None = None  # watched after each epoch; early stopping follows it
-    scored: Corpus | None = None  # if not the dev data
-
-
 _Outcome = tuple[Bundle, Scored | None]
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a run builds on, and how it may be interrupted."""
+
+    teacher: Teacher | None = None
+    start: Bundle | None = None
+    out: Path | None = None  # checkpoints go beside it
+    resume: bool = False
+    end: float | None = None  # a `time.time()`
+
+
+_PLAIN_RUN = Run()
 
 
 def train_bundle(
@@ -55,161 +65,159 @@ def train_bundle(
     folds: int | None,
     device: torch.device,
     sources: WordSources | None = None,
+    run: Run = _PLAIN_RUN,
 ) -> Bundle:
     """`sources` saves loading what the config names."""
-    data = summarise(corpus)
+    start, teacher = run.start, run.teacher
+    corpus = in_terms_of(corpus, start.manifest) if start else corpus
+    data = summarise(corpus, earlier_counts(start))
     report_data(data)
-    config = sized_to_data(config, data)
+    config = sized_to_data(config, data, teacher.unlabelled if teacher else None)
     if config.max_length:
         warn_of_cuts(data.lengths, config.max_length)
     splits = None if folds is None else make_folds(corpus, folds, config.seed)
+    manifest = _manifest(corpus, data, config, start)
+    if teacher:
+        teacher.columns_for(manifest)  # refuses a wrong one before anything is downloaded
+    sources = sources or load_word_sources(config, data.task, data.words, start)
+    manifest = manifest.model_copy(update={"config": sources.named_in(config)})
 
-    labels = sorted(data.labels, key=label_order)
-    counts = [data.labels[label] for label in labels]
-    weights = class_weights(config, labels, counts)
-    sources = sources or load_word_sources(config, data.task, data.words)
-    manifest = Manifest(
-        task=data.task,
-        config=sources.named_in(config),
-        labels=tuple(labels),
-        label_counts=tuple(counts),
-        label_weights=tuple(weights),
-        scheme=find_scheme(corpus.tags) if isinstance(corpus, TaggedCorpus) else None,
-        columns=Columns.model_validate(corpus.layout, from_attributes=True),
-        calibration=usual_calibration(len(labels), config.ngram_votes),
-    )
-    if data.is_multi_label:
-        manifest = manifest.model_copy(update=multi_label.uncalibrated(corpus, config, len(labels)))
     chose = ", which also chose the epoch" if config.patience else ""
     if dev:
         dev = with_model_labels(dev, manifest)
         warn_of_overlap(dev, text_hashes(corpus), "dev")
-        stages, method = [_Stage("Training", corpus, dev)], f"the dev data{chose}"
+        stages, method = [Stage("Training", corpus, dev)], f"the dev data{chose}"
     elif splits:
-        stages, method = _fold_stages(corpus, splits, config), f"{folds}-fold cross-validation"
+        stages, method = fold_stages(corpus, splits, config), f"{folds}-fold cross-validation"
     else:
-        stages, method = _hold_out_stages(corpus, config), f"held-out data{chose}"
+        stages = hold_out_stages(
+            corpus, config, teacher=teacher.bundle if teacher else None, start=start
+        )
+        method = f"held-out data{chose}"
+    _warn_of_leaks(stages, run)
 
-    bundles, scores = zip(*_run_stages(stages, data, manifest, sources, device), strict=True)
+    checkpoints = None
+    if run.out:
+        data_hash = _data_hash(stages, run)
+        checkpoints = Checkpoints.beside(run.out, data_hash, manifest.config, resume=run.resume)
+    lessons = None
+    if teacher:
+        lessons = teach(teacher, corpus, manifest, sources, checkpoints, _share_of(run.end, 2))
+    recipe = Recipe(manifest, sources, device, start, checkpoints)
+    bundles, scores = zip(*_run_stages(stages, data, recipe, lessons, run.end), strict=True)
+    is_cut_short = any(each.manifest.cut_short for each in bundles)
+    if is_cut_short := is_cut_short or bool(lessons and lessons.is_cut_short):
+        advice = " Run again with --resume and more time to finish." if checkpoints else ""
+        logger.warning("The time limit cut training short.%s", advice)
     # A refit has no dev accuracies, so the first stage's history is the one worth keeping.
-    bundle = _with(bundles[-1], history=bundles[0].manifest.history)
+    bundle: Bundle = bundles[-1].noting(history=bundles[0].manifest.history, cut_short=is_cut_short)
     if scores == (None,):
         logger.warning("No examples were held out, so the model is neither scored nor calibrated.")
         return bundle
-    return _validated(bundle, list(filter(None, scores)), method, refitted=scores[-1] is None)
+    return validated(bundle, list(filter(None, scores)), method, refitted=scores[-1] is None)
+
+
+def _manifest(corpus: Corpus, data: Summary, config: Config, start: Bundle | None) -> Manifest:
+    earlier = earlier_counts(start)
+    labels = list(dict.fromkeys([*earlier, *sorted(data.labels, key=label_order)]))
+    counts = [data.labels[label] + earlier[label] for label in labels]
+    scheme = None
+    if isinstance(corpus, TaggedCorpus):
+        scheme = (start and start.manifest.scheme) or find_scheme(corpus.tags)
+    manifest = Manifest(
+        task=data.task,
+        config=config,
+        labels=tuple(labels),
+        label_counts=tuple(counts),
+        label_weights=tuple(class_weights(config, labels, counts)),
+        scheme=scheme,
+        columns=Columns.model_validate(corpus.layout, from_attributes=True),
+        calibration=usual_calibration(len(labels), config.ngram_votes),
+    )
+    if not data.is_multi_label:
+        return manifest
+    rule = start.manifest.multi_label if start else None
+    return manifest.model_copy(update=multi_label.uncalibrated(corpus, config, len(labels), rule))
+
+
+def _warn_of_leaks(stages: Sequence[Stage], run: Run) -> None:
+    scored = [text_hashes(corpus) for stage in stages if (corpus := stage.scored or stage.dev)]
+    for name, earlier in ("--teacher", run.teacher and run.teacher.bundle), ("--init", run.start):
+        if earlier and scored:
+            is_known = np.isin(np.concatenate(scored), earlier.arrays["text_hashes"])
+            if is_known.any():
+                logger.warning(
+                    "The %s model learned from %d of the %d scored texts, so the scores may be too "
+                    "high. Give both runs the same --dev file to avoid that.",
+                    name,
+                    is_known.sum(),
+                    len(is_known),
+                )
+
+
+def _data_hash(stages: Sequence[Stage], run: Run) -> str:
+    """Of everything but the settings that shapes the result."""
+    corpora = [corpus for stage in stages for corpus in (stage.train, stage.dev) if corpus]
+    earlier = [each for each in (run.teacher and run.teacher.bundle, run.start) if each]
+    return digest(
+        *([inputs_of(corpus), labels_of(corpus)] for corpus in corpora),
+        run.teacher and run.teacher.unlabelled,
+        *(np.frombuffer(bundle.graph, np.uint8) for bundle in earlier),
+    )
+
+
+def _share_of(end: float | None, parts: int) -> float | None:
+    """When the first of equal parts of the time that is left will be over."""
+    return None if end is None else time.time() + (end - time.time()) / parts
 
 
 def _run_stages(
-    stages: list[_Stage],
-    data: Summary,
-    manifest: Manifest,
-    sources: WordSources,
-    device: torch.device,
+    stages: list[Stage], data: Summary, recipe: Recipe, lessons: Lessons | None, end: float | None
 ) -> list[_Outcome]:
-    config = manifest.config
+    config = recipe.manifest.config
     assert config.epochs
     lengths = [config.epochs] * (2 if config.two_phase else 1)
-    run = partial(_run_stage, manifest=manifest, sources=sources, device=device, lengths=lengths)
+    run = partial(_run_stage, recipe=recipe, lessons=lessons, lengths=lengths, end=end)
     *scoring, final = (partial(run, stage, keep_weights=stage is stages[-1]) for stage in stages)
     is_long = data.words.total() * sum(lengths) * len(scoring) >= _WORDS_WORTH_A_PROCESS
-    together = is_long and device.type == "cpu"
+    is_small = config.preset != "accurate"
+    together = (is_long or lessons is not None) and is_small and recipe.device.type == "cpu"
+    run_all = partial(run_fits, is_small=is_small)
     if not (config.patience and scoring):
-        return run_fits([*scoring, final], together=together)
+        return run_all([*scoring, final], together=together)
     # The final fit has no dev data to stop on, so it trains for as long as the others found best.
-    outcomes = run_fits(scoring, together=together)
+    outcomes = run_all([partial(each, later=1) for each in scoring], together=together)
     histories = [bundle.manifest.history for bundle, _ in outcomes]
-    if kept := [kept_lengths(history) for history in histories if history[0].best]:
+    if kept := [kept_lengths(h) for h in histories if h[0].best and h[-1].phase == len(lengths)]:
         lengths = [round(fmean(phase)) for phase in zip(*kept, strict=True)]
-    return outcomes + run_fits([partial(final, lengths=lengths)], together=False)
+    return outcomes + run_all([partial(final, lengths=lengths)], together=False)
 
 
 def _run_stage(
-    stage: _Stage,
+    stage: Stage,
+    queued: int,
     *,
-    manifest: Manifest,
-    sources: WordSources,
-    device: torch.device,
+    recipe: Recipe,
+    lessons: Lessons | None,
     lengths: list[int],
+    end: float | None,
     keep_weights: bool,
+    later: int = 0,
 ) -> _Outcome:
+    """The time until `end` is shared with the fits `queued` in this process, and `later` ones."""
+    for unseen in filter(None, (stage.dev, stage.scored)):
+        lessons = lessons and lessons.without(unseen)
     bundle = fit(
         stage.train,
         stage.dev,
-        manifest=manifest,
-        sources=sources,
-        device=device,
+        recipe,
         stage=stage.name,
         lengths=lengths,
+        lessons=lessons,
+        end=_share_of(end, 1 + queued + later),
     )
     scored = None
     if corpus := stage.scored or stage.dev:
-        scored = Scored.of(corpus, Scorer(bundle, threads=1), known_words(bundle))
+        scorer = Scorer(bundle, torch.get_num_threads() if bundle.encoder_graph else 1)
+        scored = Scored.of(corpus, scorer, known_words(bundle))
     return bundle if keep_weights else Bundle(bundle.manifest, {}, {}, b"", b""), scored
-
-
-def _held_out(corpus: Corpus, config: Config) -> tuple[Corpus, Corpus | None]:
-    kept, held = (corpus.select(r) for r in hold_out(corpus, config.holdout or 0, config.seed))
-    return (kept, held) if _has_labels(held) else (corpus, None)
-
-
-def _hold_out_stages(corpus: Corpus, config: Config) -> list[_Stage]:
-    kept, held = _held_out(corpus, config)
-    if held is None:
-        return [_Stage("Training", corpus)]
-    logger.info(
-        "Holding out %s examples for scores and calibration%s.",
-        f"{len(held):,}",
-        "; the saved model learns from everything" if config.refit else "",
-    )
-    if config.refit:
-        return [_Stage("Scoring fit", kept, held), _Stage("Final fit", corpus)]
-    return [_Stage("Training", kept, held)]
-
-
-def _fold_stages(corpus: Corpus, splits: list[Split], config: Config) -> list[_Stage]:
-    stages = []
-    for number, split in enumerate(splits, 1):
-        kept, held = (corpus.select(rows) for rows in split)
-        if _has_labels(held):
-            # Stopping on the scored fold would flatter its score.
-            train, dev = _held_out(kept, config) if config.patience else (kept, held)
-            stages.append(_Stage(f"Fold {number} of {len(splits)}", train, dev, held))
-    return [*stages, _Stage("Final fit", corpus)]
-
-
-def _has_labels(corpus: Corpus) -> bool:
-    return any(label is not None for label in labels_of(corpus))
-
-
-def _validated(bundle: Bundle, parts: list[Scored], method: str, *, refitted: bool) -> Bundle:
-    """Calibrate the model on held-out scores, and record how good they are."""
-    scored = Scored.join(parts)
-    if bundle.manifest.multi_label:
-        bundle = replace(bundle, manifest=multi_label.calibrated(bundle.manifest, scored))
-    else:
-        targets = targets_of(scored.truth, bundle.manifest.labels)
-        bundle = _with(bundle, calibration=fit_calibration(scored.scores, targets))
-    result = evaluate(scored, bundle.manifest)
-    folds = {}
-    if len(parts) > 1:
-        accuracies = [evaluate(part, bundle.manifest).accuracy for part in parts]
-        interval = fold_interval(accuracies, result.count, float(stdtrit(len(parts) - 1, 0.975)))
-        folds = {"fold_accuracies": accuracies, "interval": interval}
-    if result.count < _FEWEST_TRUSTED:
-        advice = "" if folds else " --folds 5 would score every example."
-        logger.warning("The scores rest on only %d examples.%s", result.count, advice)
-    # Where most words are outside any span, or rare labels weigh more, accuracy says little.
-    is_telling = not (result.span_f1 or result.micro_f1 or bundle.manifest.label_weights)
-    if is_telling and result.accuracy <= result.majority_baseline and result.accuracy < 1:
-        logger.warning(
-            "The model (%.1f%% right) is no better than always giving the majority class "
-            "(%.1f%%). Check the columns and labels, or add examples.",
-            100 * result.accuracy,
-            100 * result.majority_baseline,
-        )
-    facts = vars(result) | folds | {"method": method, "refitted": refitted}
-    return _with(bundle, validation=Validation.model_validate(facts))
-
-
-def _with(bundle: Bundle, **changes: object) -> Bundle:
-    return replace(bundle, manifest=bundle.manifest.model_copy(update=changes))

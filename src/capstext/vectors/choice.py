@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capstext.errors import CapstextError
+from capstext.hub import Repository
 from capstext.text.bags import Floats
 from capstext.text.pretrained import STEPS_PER_DEVIATION, PieceLookup, Pretrained, WordLookup
 from capstext.text.words import clip, is_unspaced
+from capstext.vectors.hub import read_tokenizer
 from capstext.vectors.sources import read_vectors
 from capstext.vectors.table import PieceTable, WordTable
 
@@ -44,6 +46,13 @@ def load_pretrained(source: str | None, words: Counter[str], extra: int) -> tupl
         _from_words(table, words) if isinstance(table, WordTable) else _from_pieces(table, words)
     )
     return pretrained, table.source
+
+
+def is_english(words: Counter[str], advice: str) -> bool:
+    """Judged by the English table's tokeniser, which is all that this downloads."""
+    file = Repository.named(ENGLISH, advice).fetch("tokenizer.json")
+    assert file
+    return _whole_word_share(PieceLookup(read_tokenizer(file)[0]), words) >= _LEAST_ENGLISH_SHARE
 
 
 def _whole_word_share(lookup: PieceLookup, words: Counter[str]) -> float:

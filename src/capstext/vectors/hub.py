@@ -1,26 +1,18 @@
-"""Read a Hugging Face Hub model's input table and tokeniser.
-
-The Hub's libraries are imported on use, because they take a while to load.
-"""
+"""Read a Hugging Face Hub model's input table and tokeniser."""
 
 import json
-import logging
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from capstext.errors import CapstextError
+from capstext.hub import Repository
 from capstext.vectors.table import PieceTable
 
-logger = logging.getLogger(__name__)
-
-HUB_PREFIX = "hf:"
-
-_SOURCE = re.compile(HUB_PREFIX + r"([\w.-]+/[\w.-]+)(?:@(\S+))?")
 # sentence-transformers keeps a static model in a subfolder.
 _FOLDERS = ("", "0_StaticEmbedding/")
 _TABLE_NAME = re.compile(
@@ -30,58 +22,9 @@ _TABLE_NAME = re.compile(
 _OTHER_CHOICE = "Choose another model, or pass --vectors none to train without pretrained vectors."
 
 
-@dataclass(frozen=True)
-class _Repository:
-    name: str
-    revision: str
-
-    def fetch(self, filename: str) -> Path | None:
-        """The cached file, downloaded first if need be; None if the model has no such file."""
-        import huggingface_hub as hub
-        from huggingface_hub import errors
-
-        try:
-            # The cache also remembers which files do not exist.
-            cached = hub.try_to_load_from_cache(self.name, filename, revision=self.revision)
-            if cached is not None:
-                return Path(cached) if isinstance(cached, str) else None
-            self._check_connection(filename)
-            return Path(hub.hf_hub_download(self.name, filename, revision=self.revision))
-        except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
-            raise CapstextError(
-                f"The Hugging Face Hub has no {self.name} at revision {self.revision}, or it needs "
-                f"a login (`hf auth login`). Check the name. {_OTHER_CHOICE}"
-            ) from error
-        except Exception as error:  # the HTTP client, and so its errors, vary between releases
-            absent = isinstance(error, errors.EntryNotFoundError)
-            if absent and not isinstance(error, errors.LocalEntryNotFoundError):
-                return None
-            cause = str(error).strip().partition("\n")[0] or type(error).__name__
-            raise CapstextError(
-                f"{self.name} is not in the cache and cannot be downloaded from the Hugging Face "
-                f"Hub ({cause}). Check the name and the network, or pass --vectors none to train "
-                "without pretrained vectors."
-            ) from error
-
-    def _check_connection(self, filename: str) -> None:
-        """Fail at once without a network, where a download would retry for half a minute."""
-        import huggingface_hub as hub
-        from huggingface_hub.errors import EntryNotFoundError
-
-        url = hub.hf_hub_url(self.name, filename, revision=self.revision)
-        try:
-            size = hub.get_hf_file_metadata(url).size or 0
-        except EntryNotFoundError:
-            return  # the download records this in the cache
-        logger.info("Downloading %s of %s (%.1f MB), once.", filename, self.name, size / 1e6)
-
-
 def read_hub_table(source: str) -> PieceTable:
     """Read `hf:OWNER/NAME[@REVISION]`. Files in the cache are used without the network."""
-    parts = _SOURCE.fullmatch(source)
-    if parts is None:
-        raise CapstextError(f"{source!r} is not a Hub model. Write hf:OWNER/NAME[@REVISION].")
-    repository = _Repository(parts[1], parts[2] or "main")
+    repository = Repository.named(source, _OTHER_CHOICE)
     for folder in _FOLDERS:
         if tokenizer_file := repository.fetch(folder + "tokenizer.json"):
             break
@@ -89,25 +32,25 @@ def read_hub_table(source: str) -> PieceTable:
         raise CapstextError(f"{source} has no tokenizer.json. {_OTHER_CHOICE}")
 
     # The cache names each snapshot by its commit. Pinning it keeps the table and pieces in step.
-    commit = tokenizer_file.parents[folder.count("/")].name
-    weights_file = _fetch_weights(replace(repository, revision=commit), folder)
+    repository = replace(repository, revision=tokenizer_file.parents[folder.count("/")].name)
+    weights_file = _fetch_weights(repository, folder)
     if weights_file is None:
         raise CapstextError(
             f"{source} has no input table in safetensors form, and pickled weights are never "
             f"opened. {_OTHER_CHOICE}"
         )
     vectors = _read_table(weights_file, source)
-    tokenizer_json, pieces = _read_tokenizer(tokenizer_file)
+    tokenizer_json, pieces = read_tokenizer(tokenizer_file)
     if vectors.ndim != 2 or len(vectors) < pieces or not np.isfinite(vectors).all():
         raise CapstextError(
             f"The input table of {source}, of shape {vectors.shape}, does not hold a finite "
             f"vector for each of its {pieces:,} pieces. {_OTHER_CHOICE}"
         )
     # Some models pad the table with rows that no piece uses.
-    return PieceTable(tokenizer_json, vectors[:pieces], f"{HUB_PREFIX}{repository.name}@{commit}")
+    return PieceTable(tokenizer_json, vectors[:pieces], repository.source)
 
 
-def _fetch_weights(repository: _Repository, folder: str) -> Path | None:
+def _fetch_weights(repository: Repository, folder: str) -> Path | None:
     """The one weights file, or of several shards only the one that holds the table."""
     if whole := repository.fetch(folder + "model.safetensors"):
         return whole
@@ -136,7 +79,7 @@ def _read_table(path: Path, source: str) -> NDArray[np.float32]:
         raise _damaged(path, error) from error
 
 
-def _read_tokenizer(path: Path) -> tuple[str, int]:
+def read_tokenizer(path: Path) -> tuple[str, int]:
     """The tokeniser's JSON, and how many rows its ids need."""
     from tokenizers import Tokenizer
 

@@ -4,8 +4,9 @@ from collections.abc import Set
 from pathlib import Path
 
 from capstext.errors import CapstextError
+from capstext.hub import HUB_PREFIX
 from capstext.vectors.files import read_vector_file
-from capstext.vectors.hub import HUB_PREFIX, read_hub_table
+from capstext.vectors.hub import read_hub_table
 from capstext.vectors.selection import WordSelection
 from capstext.vectors.spacy_folder import read_spacy_folder
 from capstext.vectors.table import PieceTable, WordTable

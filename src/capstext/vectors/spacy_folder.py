@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from tokenize import TokenError  # NumPy parses a damaged header as Python
 
 import msgpack
 import numpy as np
@@ -54,7 +55,7 @@ def read_spacy_folder(folder: Path, selection: WordSelection) -> None:
         for key in _by_frequency(row_of_key):
             if word := selection.accept(spelling_of_key.get(key, b"")):
                 selection.add(word, np.array(table[row_of_key[key]], dtype=np.float32))
-    except (ValueError, EOFError, IndexError) as error:
+    except (ValueError, EOFError, LookupError, TypeError, AttributeError, TokenError) as error:
         raise CapstextError(
             f"{vocab} holds a truncated or damaged file. Install or save the pipeline again."
         ) from error

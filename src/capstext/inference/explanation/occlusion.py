@@ -77,7 +77,8 @@ class Occlusion:
         """[words, 2]: what blanking each word takes from its sentence's target."""
         used, ids = np.unique(np.append(near.ids, 0), return_inverse=True)
         near, blank = Bags.of(ids[:-1], near.sizes), len(used)
-        tables = {"network": np.concatenate([tables["network"][used], self._scorer.blank_row()])}
+        rows = self._scorer.blank_word()
+        tables = {name: np.concatenate([tables[name][used], row]) for name, row in rows.items()}
 
         def at_targets(inputs: Bags, owners: Integers) -> Floats:
             shares = self._shares(inputs, tables)[inputs.starts + targets[owners]]

@@ -6,7 +6,8 @@ import numpy as np
 
 from capstext.inference.calibration import probabilities
 from capstext.inference.explanation.terms import Terms, label_pairs
-from capstext.inference.scorer import Scorer, Scores, mean_per_text, open_session
+from capstext.inference.scorer import Scorer, Scores, mean_per_text
+from capstext.inference.sessions import Session
 from capstext.inference.word_cache import Tables
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Bags, Floats, Integers, spans
@@ -20,7 +21,7 @@ class RoutingTerms:
     def __init__(self, bundle: Bundle, scorer: Scorer, threads: int) -> None:
         assert bundle.terms_graph
         self._manifest, self._scorer = bundle.manifest, scorer
-        self._session = open_session(bundle.terms_graph, threads)
+        self._session = Session(bundle.terms_graph, threads)
         self._scale = float(np.exp(bundle.arrays["head.log_scale"].item()))
         calibration = bundle.manifest.calibration
         # The changes of length that move the probabilities as a vote does, or a label's offset.

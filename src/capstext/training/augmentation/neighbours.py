@@ -13,7 +13,7 @@ def nearest_words(
     words: list[str], vocabulary: list[str], pretrained: Pretrained, count: int, extra: int
 ) -> dict[str, list[str]]:
     """By cosine, among the training `vocabulary` and the table's `extra` commonest words."""
-    known = dict.fromkeys([*vocabulary, *map(str.lower, _table_words(pretrained)[:extra])])
+    known = dict.fromkeys([*vocabulary, *map(str.lower, table_words(pretrained)[:extra])])
     candidates = list(filter(is_plain_word, known))
     if not words or not candidates:
         return {}
@@ -40,7 +40,7 @@ def _directions(words: list[str], pretrained: Pretrained) -> Floats:
     return vectors
 
 
-def _table_words(pretrained: Pretrained) -> list[str]:
+def table_words(pretrained: Pretrained) -> list[str]:
     """Its words, or those of its pieces that are whole words."""
     lookup = pretrained.lookup
     if isinstance(lookup, WordLookup):

@@ -4,14 +4,16 @@ The graphs are written out rather than traced: that takes milliseconds, and lets
 that suit ONNX Runtime. Tests hold each one to its torch module.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
-from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
+import onnx
+from numpy.typing import NDArray
+from onnx import NodeProto, TensorProto, ValueInfoProto, compose, helper, numpy_helper
 
-_OPSET, _IR_VERSION = 18, 9
+OPSET, _IR_VERSION = 18, 9
 
 Shape = list[int | str]
 
@@ -67,13 +69,29 @@ class Graph:
         self._nodes.append(helper.make_node(kind, names, [output], **attributes))
         return Value(self, output)
 
+    def constant(self, array: NDArray[Any]) -> Value:
+        """Of the array's own type."""
+        name = f"constant_{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(array, name))
+        return Value(self, name)
+
+    def include(self, other: bytes, inputs: Mapping[str, Value]) -> Value:
+        """Another graph's first output. `inputs` may also stand in for its constants."""
+        prefix = f"part_{len(self._nodes)}/"
+        graph = compose.add_prefix_graph(onnx.load_from_string(other).graph, prefix, inplace=True)
+        given = {prefix + name: value for name, value in inputs.items()}
+        self._constants += (each for each in graph.initializer if each.name not in given)
+        self._nodes += (helper.make_node("Identity", [v.name], [n]) for n, v in given.items())
+        self._nodes += graph.node
+        return Value(self, graph.output[0].name)
+
     def finish(self, **outputs: tuple[Value, Shape]) -> bytes:
         described = []
         for name, (value, shape) in outputs.items():
             self._nodes.append(helper.make_node("Identity", [value.name], [name]))
             described.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
         graph = helper.make_graph(self._nodes, "capstext", self._inputs, described, self._constants)
-        opsets = [helper.make_opsetid("", _OPSET)]
+        opsets = [helper.make_opsetid("", OPSET)]
         model = helper.make_model(
             graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="capstext"
         )
@@ -82,8 +100,5 @@ class Graph:
     def _value(self, item: Any) -> Value:
         if isinstance(item, Value):
             return item
-        array = item.detach().numpy() if isinstance(item, torch.Tensor) else np.asarray(item)
-        array = array.astype(np.float32 if array.dtype.kind == "f" else np.int64)
-        name = f"constant_{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(array, name))
-        return Value(self, name)
+        array = np.asarray(item.detach() if hasattr(item, "detach") else item)
+        return self.constant(array.astype(np.float32 if array.dtype.kind == "f" else np.int64))

@@ -1,0 +1,163 @@
+"""Label a folder of files on a Dask cluster. This process reads and writes; workers predict."""
+
+import json
+import logging
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from dataclasses import dataclass
+from glob import escape
+from pathlib import Path
+from typing import Any
+
+from capstext.cluster import Call, connect, lost, send
+from capstext.data.inputs import Inputs, Record
+from capstext.data.outputs import Format, open_writer
+from capstext.data.replacing import replacing
+from capstext.errors import CapstextError
+from capstext.inference.model import Model
+from capstext.inference.records import Prediction, Predictor, record_blocks
+
+logger = logging.getLogger(__name__)
+
+_BLOCKS_PER_THREAD, _MOST_BLOCKS = 2, 64  # under way at once, which bounds memory here
+
+
+@dataclass(frozen=True)
+class Labelling:
+    model: Model
+    open_inputs: Callable[[Path], Inputs]
+    format: Format | None
+    top_k: int | None
+    min_confidence: float | None
+    reading: str  # the other options, as text
+
+    def format_for(self, path: Path) -> Format:
+        is_treebank = self.model.task == "tag" and path.suffix.lower() == ".conllu"
+        return self.format or ("conllu" if is_treebank else "jsonl")
+
+
+def label_folder(job: Labelling, source: Path, out: Path, address: str) -> None:
+    """Each output appears whole or not at all, and one that is up to date is not made again."""
+    targets = _targets(source, out, job)
+    ledger = _Ledger(out, _recipe(job))
+    waiting = {path: target for path, target in targets.items() if not ledger.has(path, target)}
+    logger.info("%d files, of which %d are done.", len(targets), len(targets) - len(waiting))
+    if not waiting:
+        return
+    failures = 0
+    with connect(address) as client:
+        model = send(client, job.model)
+        for path, target in waiting.items():
+            for leftover in target.parent.glob(f".{escape(target.name[:50])}.*.partial"):
+                leftover.unlink(missing_ok=True)
+            try:
+                entry = ledger.entry(path)
+                count = _label_file(job, path, target, client, model)
+            except CapstextError as error:
+                logger.warning("%s is left out: %s", path, error)
+                failures += 1
+                continue
+            except CancelledError as error:
+                raise lost(address) from error
+            except Exception as error:  # workers kept dying, or they lack capstext
+                raise CapstextError(
+                    f"The cluster failed on {path}: {type(error).__name__}: {error}. Workers need "
+                    "this version of capstext. The same command goes on from this file."
+                ) from error
+            ledger.add(target, entry)
+            logger.info("%s: %s labelled.", target, f"{count:,}")
+    if failures:
+        raise CapstextError(f"{failures} of the files failed. The same command tries them again.")
+
+
+def _targets(source: Path, out: Path, job: Labelling) -> dict[Path, Path]:
+    if not source.exists():
+        raise CapstextError(f"There is no folder {source}.")
+    if out.exists() and not out.is_dir():
+        raise CapstextError(f"With --scheduler, --out is a folder, but {out} is a file.")
+    root = source if source.is_dir() else source.parent
+    if source.is_dir() and (
+        out.resolve().is_relative_to(root.resolve()) or root.resolve().is_relative_to(out.resolve())
+    ):
+        raise CapstextError(f"Of {source} and {out}, one holds the other. Choose another --out.")
+    targets: dict[Path, Path] = {}
+    for path in sorted(source.rglob("*")) if source.is_dir() else [source]:
+        name = path.relative_to(root)
+        if path.is_file() and not any(part.startswith((".", "~$")) for part in name.parts):
+            suffix = f".{job.format_for(path)}"
+            targets[path] = out / f"{str(name).removesuffix(suffix)}{suffix}"
+    if not targets:
+        raise CapstextError(f"{source} holds no files.")
+    owners: dict[Path, Path] = {}
+    for path, target in targets.items():
+        if (other := owners.setdefault(target, path)) != path:
+            raise CapstextError(
+                f"{other} and {path} would both be written to {target}. Rename one."
+            )
+    return targets
+
+
+def _recipe(job: Labelling) -> int:
+    bundle = job.model._bundle
+    options = job.format, job.top_k, job.min_confidence, job.reading
+    facts = repr(options) + bundle.manifest.model_dump_json(exclude={"config"})
+    return zlib.crc32(bundle.graph + facts.encode())
+
+
+def _label_file(job: Labelling, path: Path, target: Path, client: Any, model: Any) -> int:
+    inputs, format, count = job.open_inputs(path), job.format_for(path), 0
+    with inputs, open_writer(inputs, task=job.model.task, format=format, out=target) as writer:
+        for records, future in _in_order(job, inputs, client, model):
+            writer.write(records, future.result())
+            count += len(records)
+    return count
+
+
+def _in_order(
+    job: Labelling, inputs: Inputs, client: Any, model: Any
+) -> Iterator[tuple[list[Record], Any]]:
+    sent: deque[tuple[list[Record], Any]] = deque()
+    for records in record_blocks(inputs):
+        bare = [(record.text, record.tokens) for record in records]
+        call = Call(_predict, bare, job.top_k, job.min_confidence)
+        sent.append((records, client.submit(call, model, pure=False)))
+        threads = max(sum(client.nthreads().values()), 1)
+        while len(sent) > min(_BLOCKS_PER_THREAD * threads, _MOST_BLOCKS):
+            yield sent.popleft()
+    yield from sent
+
+
+def _predict(
+    inputs: list[tuple[str, list[str]]], top_k: int | None, least: float | None, model: Model
+) -> list[Prediction]:
+    predictor = Predictor(model._manifest, model._scorer, top_k, least)
+    return predictor([Record(text, [], tokens) for text, tokens in inputs])
+
+
+class _Ledger:
+    """What each finished output was made from. It lies beside the folder, which holds only them."""
+
+    def __init__(self, out: Path, recipe: int) -> None:
+        self._out, self._recipe = out, recipe
+        self._file = out.resolve().with_name(f".{out.resolve().name[:100]}.done.json")
+        try:
+            self._entries = dict(json.loads(self._file.read_bytes()))
+        except (OSError, ValueError, TypeError):
+            self._entries = {}
+
+    def entry(self, path: Path) -> list[int]:
+        status = path.stat()
+        return [self._recipe, status.st_size, status.st_mtime_ns]
+
+    def has(self, path: Path, target: Path) -> bool:
+        return target.exists() and self._entries.get(self._key(target)) == self.entry(path)
+
+    def add(self, target: Path, entry: list[int]) -> None:
+        self._entries[self._key(target)] = entry
+        with replacing(self._file, None) as file:
+            file.write(json.dumps(self._entries).encode())
+
+    def _key(self, target: Path) -> str:
+        return target.relative_to(self._out).as_posix()

@@ -1,0 +1,26 @@
+"""`capstext export`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from capstext.cli.options import ModelFolder, check_outside
+from capstext.storage.places import open_model
+from capstext.text.printable import printable
+
+
+def export(
+    folder: ModelFolder,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the graph and its files.")],
+) -> None:
+    """Write a model as one ONNX graph, with a script that runs it without capstext."""
+    check_outside(out, folder)
+    bundle = open_model(folder)
+
+    from capstext.portable.folder import export as write
+
+    write(bundle, out.expanduser())
+    script = printable(shlex.quote(str(out.expanduser().absolute() / "predict.py")))
+    print(f"Exported. Its README.md describes it. Next:\n  python {script} < texts.txt")

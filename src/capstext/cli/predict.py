@@ -1,0 +1,99 @@
+"""`capstext predict`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+import capstext
+from capstext.cli.options import (
+    Encoding,
+    LabelColumn,
+    LabelSeparator,
+    ModelFolder,
+    Pretokenized,
+    Sheet,
+    TagColumn,
+    TaskOption,
+    TextColumn,
+    check_outside,
+)
+from capstext.data.corpus import read_options
+from capstext.data.inputs import Inputs, inputs_from_text, open_inputs
+from capstext.data.outputs import open_writer
+from capstext.errors import CapstextError
+from capstext.inference.recall import reading_hints
+from capstext.inference.records import Predictor, record_blocks
+
+
+def predict(
+    folder: ModelFolder,
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[FILE]", help="The inputs, or - for standard input.")
+    ] = None,
+    text: Annotated[str | None, typer.Option(help="One text, in place of a file.")] = None,
+    format: Annotated[
+        Literal["table", "jsonl", "csv", "conllu"] | None,
+        typer.Option(help="By default it follows --out, the input and the terminal."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Write here; .xlsx makes a workbook.")] = None,
+    pretokenized: Pretokenized = False,
+    top_k: Annotated[
+        int | None, typer.Option(min=1, metavar="K", help="Also list the K likeliest labels.")
+    ] = None,
+    min_confidence: Annotated[
+        float | None, typer.Option(metavar="P", help="Give no label below this probability.")
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Label a folder of files on this Dask cluster."),
+    ] = None,
+    task: TaskOption = None,
+    text_column: TextColumn = None,
+    label_column: LabelColumn = None,
+    tag_column: TagColumn = None,
+    label_separator: LabelSeparator = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+) -> None:
+    """Label texts or tag sentences."""
+    if (file is not None) == (text is not None) and (file or sys.stdin.isatty()):
+        raise CapstextError("Give one input: a FILE, - for standard input, or --text.")
+    if out:
+        check_outside(out, folder)
+    if file and " " in str(file) and not os.path.lexists(file):
+        raise CapstextError(
+            f"There is no file {file}. To label this as a text, put --text before it."
+        )
+    if scheduler and not (file and out and str(file) != "-" and format != "table"):
+        raise CapstextError(
+            "--scheduler takes a folder of files and an --out folder, and writes jsonl, csv or "
+            "conllu."
+        )
+    model = capstext.load(folder)
+    predictor = Predictor(model._manifest, model._scorer, top_k, min_confidence)
+    options = read_options(
+        task, text_column, label_column, tag_column, sheet, encoding, label_separator
+    )
+    reading: dict[str, Any] = {
+        "task": model.task,
+        "hints": reading_hints(model._manifest),
+        "known_words": model._known_words,
+        "pretokenized": pretokenized,
+    }
+
+    def open_file(path: Path | Literal["-"]) -> Inputs:
+        return open_inputs(path, options=options, known_labels=model.labels, **reading)
+
+    if scheduler and file and out:
+        from capstext.bulk import Labelling, label_folder
+
+        job = Labelling(model, open_file, format, top_k, min_confidence, f"{options}{pretokenized}")
+        label_folder(job, file.expanduser(), out.expanduser(), scheduler)
+        return
+    inputs = open_file(file or "-") if text is None else inputs_from_text(text, **reading)
+    with inputs, open_writer(inputs, task=model.task, format=format, out=out) as writer:
+        for records in record_blocks(inputs):
+            writer.write(records, predictor(records))

@@ -1,0 +1,56 @@
+"""Reach a Dask cluster, whose workers need share no files with this machine."""
+
+import logging
+import warnings
+from typing import Any
+
+from capstext.errors import CapstextError, missing_extra
+
+logger = logging.getLogger(__name__)
+
+_CONNECT_SECONDS = 15
+
+
+def connect(address: str) -> Any:
+    try:
+        import distributed
+    except ImportError as error:
+        raise missing_extra("--scheduler", "cluster") from error
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise CapstextError(
+            f"Cannot reach a Dask scheduler at {address}: {error}. Start one with `dask "
+            "scheduler`, and give the address that it prints."
+        ) from error
+    if not client.nthreads():
+        logger.warning("The cluster has no workers yet. Start some with `dask worker`.")
+    return client
+
+
+def lost(address: str) -> CapstextError:
+    return CapstextError(
+        f"The scheduler at {address} was lost. Finished work is kept: run the same command again "
+        "to go on."
+    )
+
+
+class Call:
+    """A function with arguments, hidden so that Dask does not search every word for futures."""
+
+    def __init__(self, function: Any, *arguments: Any) -> None:
+        self._function, self._arguments = function, arguments
+
+    def __call__(self, *more: Any) -> Any:
+        return self._function(*self._arguments, *more)
+
+
+def send(client: Any, content: Any) -> Any:
+    """Once, as a task. Scattered data would be lost with the worker that held it."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(Call(_same, content), pure=False)
+
+
+def _same(content: Any) -> Any:
+    return content

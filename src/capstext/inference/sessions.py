@@ -1,0 +1,50 @@
+"""Run a graph in ONNX Runtime."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from capstext.errors import CapstextError, first_line
+from capstext.text.bags import Floats
+
+_ONLY_FATAL = 4  # any other error is raised too
+
+
+class Session:
+    def __init__(
+        self, graph: bytes, threads: int, weights: Mapping[str, NDArray[Any]] | None = None
+    ) -> None:
+        """`weights` are those that the graph names but does not hold."""
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.enable_mem_pattern = False  # it would keep a plan for every batch shape
+        options.log_severity_level = _ONLY_FATAL
+        if weights:
+            arrays = (array.astype(np.float32) for array in weights.values())
+            values = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, arrays))
+            options.add_external_initializers(list(weights), values)
+        try:
+            self._session = onnxruntime.InferenceSession(
+                graph, options, providers=["CPUExecutionProvider"], enable_fallback=False
+            )
+            self.input_shapes = {each.name: each.shape for each in self._session.get_inputs()}
+            self.output_shape = self._session.get_outputs()[0].shape
+        except Exception as error:  # its errors share no closer base
+            raise _failure(error) from error
+
+    def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> list[Floats]:
+        try:
+            outputs: list[Floats] = self._session.run(None, inputs)
+        except Exception as error:
+            raise _failure(error) from error
+        return outputs
+
+
+def _failure(error: Exception) -> CapstextError:
+    return CapstextError(
+        f"ONNX Runtime cannot run the model ({first_line(error)}). If memory is not short, the "
+        "model is damaged: copy or train it again."
+    )

@@ -1,0 +1,54 @@
+"""A featuriser's place in a saved model."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from capstext.storage.bundle import Bundle
+from capstext.text.features import FeatureIndex, spelling, whole_word
+from capstext.text.featuriser import Featuriser
+from capstext.text.pieces import EncoderPieces
+from capstext.text.pretrained import PieceLookup, Pretrained, WordLookup
+
+
+def with_featuriser(bundle: Bundle, featuriser: Featuriser) -> Bundle:
+    indexes = {name: getattr(featuriser, name) for name in ("spellings", "ngrams", "forms")}
+    vocabulary = bundle.vocabulary | {name: index.names for name, index in indexes.items() if index}
+    arrays, tokenizer_json = dict(bundle.arrays), None
+    if featuriser.pretrained:
+        lookup = featuriser.pretrained.lookup
+        arrays["pretrained.table"] = featuriser.pretrained.table
+        if isinstance(lookup, PieceLookup):
+            arrays["pretrained.piece_rows"], tokenizer_json = lookup.rows, lookup.tokenizer_json
+        else:
+            vocabulary["pretrained"] = lookup.words
+    if pieces := featuriser.pieces:
+        arrays["pretrained.scales"] = pieces.scales
+        arrays["pretrained.longest"] = np.array([pieces.longest])
+    return replace(bundle, arrays=arrays, vocabulary=vocabulary, tokenizer_json=tokenizer_json)
+
+
+def featuriser_of(bundle: Bundle) -> Featuriser:
+    manifest, names = bundle.manifest, bundle.vocabulary
+    featuriser = Featuriser.of(manifest.task, manifest.config, _pretrained_of(bundle))
+    extractors = {"spellings": spelling, "ngrams": featuriser.ngrams_of, "forms": whole_word}
+    indexes: dict[str, Any] = {
+        kind: FeatureIndex(extract, names[kind])
+        for kind, extract in extractors.items()
+        if kind in names
+    }
+    return replace(featuriser, **indexes)
+
+
+def _pretrained_of(bundle: Bundle) -> Pretrained | None:
+    arrays = bundle.arrays
+    if (table := arrays.get("pretrained.table")) is None:
+        return None
+    if bundle.tokenizer_json is None:
+        return Pretrained(WordLookup(bundle.vocabulary["pretrained"]), table)
+    lookup = PieceLookup(bundle.tokenizer_json, arrays["pretrained.piece_rows"])
+    if bundle.encoder_graph is None:
+        return Pretrained(lookup, table)
+    longest = arrays["pretrained.longest"].item()
+    return EncoderPieces(lookup, table, arrays["pretrained.scales"], longest)

@@ -1,0 +1,83 @@
+"""A pretrained transformer, which gives each word a vector in its context."""
+
+import json
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from capstext.errors import missing_extra
+from capstext.nn.dropout import PooledDropout
+
+# On a CPU, the backward pass of fused attention in bfloat16 takes as long as all the rest.
+MODEL_OPTIONS = {"dtype": torch.float32, "attn_implementation": "eager", "trust_remote_code": False}
+
+
+class PieceInputs(NamedTuple):
+    vectors: Tensor  # [windows, length, dimensions]
+    mask: Tensor  # [windows, length], 1 at pieces
+    places: Tensor  # [pieces], each word's in the flattened windows
+    starts: Tensor  # [words], in `places`
+
+
+def import_transformers() -> Any:
+    try:
+        import transformers
+    except ImportError as error:
+        raise missing_extra("--preset accurate", "accurate") from error
+    return transformers
+
+
+def without_table(model: Any) -> nn.Module:
+    """The input table is frozen and kept apart, and a pooler is never used."""
+    model = model.get_encoder() if model.config.is_encoder_decoder else model
+    model.get_input_embeddings().weight = None
+    if hasattr(model, "pooler"):
+        model.pooler = None
+    stripped: nn.Module = model
+    return stripped
+
+
+class Reader(nn.Module):
+    def __init__(self, transformer: nn.Module) -> None:
+        super().__init__()
+        self.transformer = transformer
+        # The transformer stays in evaluation mode, which keeps it off torch's global generator.
+        dropouts: dict[float, PooledDropout] = {}
+        for parent in list(transformer.modules()):
+            for name, child in parent.named_children():
+                if isinstance(child, nn.Dropout):
+                    setattr(parent, name, dropouts.setdefault(child.p, PooledDropout(child.p)))
+        self.eval()
+
+    @classmethod
+    def described_by(cls, config_json: str) -> "Reader":
+        """With random weights."""
+        transformers = import_transformers()
+        config = transformers.AutoConfig.for_model(**json.loads(config_json))
+        return cls(without_table(transformers.AutoModel.from_config(config, **MODEL_OPTIONS)))
+
+    def train(self, mode: bool = True) -> "Reader":
+        for module in self.modules():
+            module.training = mode and isinstance(module, PooledDropout)
+        return self
+
+    def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
+        """[windows, length, dimensions]. The norm gives every encoder's states the same size."""
+        states = self.transformer(inputs_embeds=vectors, attention_mask=mask)[0].float()
+        return nn.functional.layer_norm(states, states.shape[-1:])
+
+    def read_words(self, pieces: PieceInputs) -> Tensor:
+        """[words, dimensions]: the mean of each word's pieces."""
+        device = pieces.vectors.device
+        with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+            states = self(pieces.vectors, pieces.mask)
+        return nn.functional.embedding_bag(pieces.places, states.flatten(0, 1), pieces.starts)
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware multiplies them itself; emulation is slower than float32."""
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    abilities: Any = getattr(torch.cpu, "get_capabilities", dict)()  # older releases lack it
+    return device.type == "cpu" and any(map(abilities.get, ("avx512_bf16", "amx_bf16")))

@@ -1,0 +1,88 @@
+"""Join a saved model's tables and graphs into one graph, from table rows to probabilities.
+
+Every input holds rows of a table, and -1 for padding. A zero row at each table's end serves it.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnx import TensorProto
+
+from capstext.storage.bundle import Bundle
+from capstext.text.pretrained import STEPS_PER_DEVIATION
+from capstext.training.export.graph import Graph, Value
+
+
+def portable_graph(bundle: Bundle) -> bytes:
+    """For one text or sentence."""
+    graph, manifest, arrays = Graph(), bundle.manifest, bundle.arrays
+    inputs = {}
+    if bundle.encoder_graph:
+        inputs["pretrained"] = _in_context(graph, bundle)
+    elif "pretrained.table" in arrays:
+        rows = _rows(graph, "pretrained")
+        count = _count(rows)
+        divisor = count if manifest.config.preset == "paper" else count.op("Sqrt")
+        total = _sums(arrays["pretrained.table"], rows)
+        inputs["pretrained"] = total / (divisor * float(STEPS_PER_DEVIATION))
+    for name, kind in ("spelling", "spellings"), ("form", "forms"):
+        if kind in bundle.vocabulary:
+            inputs[name] = _sums(arrays[f"embedder.{name}_table"], _rows(graph, kind))
+
+    table = graph.include(bundle.word_graph, inputs).op("Pad", [1, 0, 0, 0, 0, 0])
+    shape = table.op("Shape")  # 1 + words, rows per word, width
+    words = graph.op("Range", 1, shape.op("Gather", 0), 1).reshape(1, -1)
+    scores = graph.include(bundle.graph, {"table": table.op("Flatten", axis=2), "words": words})
+    logits = scores * manifest.calibration.network
+    if "ngrams" in bundle.vocabulary:
+        logits += _votes(graph, arrays) * manifest.calibration.ngrams
+    if manifest.offsets:
+        logits += manifest.offsets
+    shares = logits.op("Sigmoid" if manifest.multi_label else "Softmax")
+    size: list[int | str] = ["words" if manifest.task == "tag" else 1, len(manifest.labels)]
+    return graph.finish(probabilities=(shares, size), logits=(logits, size))
+
+
+def _rows(graph: Graph, name: str) -> Value:
+    return graph.input(name, ["words", f"{name} per word"], TensorProto.INT64)
+
+
+def _count(rows: Value) -> Value:
+    """[words, 1]"""
+    return rows.op("GreaterOrEqual", 0).op("Cast", to=TensorProto.FLOAT).sum(1)
+
+
+def _look_up(table: NDArray[Any], rows: Value) -> Value:
+    ended = np.concatenate([table, np.zeros_like(table[:1])])
+    return rows.graph.constant(ended).op("Gather", rows).op("Cast", to=TensorProto.FLOAT)
+
+
+def _sums(table: NDArray[Any], rows: Value) -> Value:
+    """[words, width]"""
+    return _look_up(table, rows).sum(1, keep=False)
+
+
+def _votes(graph: Graph, arrays: dict[str, NDArray[Any]]) -> Value:
+    """[1, labels]. A table's last column holds each feature's squared weight."""
+    ngrams = _sums(arrays["votes.ngram_table"], _rows(graph, "ngrams"))
+    sums = (ngrams + _sums(arrays["votes.pair_table"], _rows(graph, "pairs"))).sum(0)
+    labels = len(arrays["votes.bias"])
+    norm = sums.op("Slice", [labels], [labels + 1], [1]).op("Max", 1e-6).op("Sqrt")
+    return sums.op("Slice", [0], [labels], [1]) / norm + arrays["votes.bias"]
+
+
+def _in_context(graph: Graph, bundle: Bundle) -> Value:
+    """[words, dimensions]: the mean of the transformer's states at each word's `places`."""
+    assert bundle.encoder_graph
+    pieces = graph.input("pieces", ["windows", "length"], TensorProto.INT64)
+    scales = _look_up(bundle.arrays["pretrained.scales"][:, None], pieces)
+    inputs = {
+        "vectors": _look_up(bundle.arrays["pretrained.table"], pieces) * scales,
+        "mask": pieces.op("GreaterOrEqual", 0).op("Cast", to=TensorProto.INT64),
+    }
+    for name, weight in bundle.encoder_weights.items():
+        inputs[name] = graph.constant(weight).op("Cast", to=TensorProto.FLOAT)
+    states = graph.include(bundle.encoder_graph, inputs).op("Flatten", axis=2)
+    places = _rows(graph, "places")
+    return states.op("Pad", [0, 0, 1, 0]).op("Gather", places).sum(1, keep=False) / _count(places)

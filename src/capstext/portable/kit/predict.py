@@ -1,0 +1,199 @@
+"""Predict with an exported capstext model, without capstext. README.md describes each step.
+
+    pip install numpy onnxruntime regex 'tokenizers<0.24'
+    python predict.py < texts.txt
+
+Each line is a text, or for a tagger a sentence with spaces between its words.
+"""
+
+import json
+import sys
+import unicodedata
+from itertools import accumulate, groupby, pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import regex
+
+START, END, GLUED, TEXT_START = "\x02", "\x03", "\n", 2**31 - 1
+
+
+class Exported:
+    def __init__(self, folder: Path) -> None:
+        self.settings, self.labels, self.vocabulary = (
+            json.loads((folder / f"{name}.json").read_bytes())
+            for name in ("preprocessing", "labels", "vocabulary")
+        )
+        self.session = onnxruntime.InferenceSession(folder / "model.onnx")
+        self.rows = {
+            kind: {tuple(n) if kind == "pairs" else n: row for row, n in enumerate(names, 1)}
+            for kind, names in self.vocabulary.items()
+            if kind != "piece_rows"
+        }
+        for row, word in enumerate(self.vocabulary.get("pretrained", ()), 1):
+            self.rows["pretrained"].setdefault(word.lower(), row)
+        self.tokenizer: Any = None
+        if (folder / "tokenizer.json").exists():
+            from tokenizers import Tokenizer
+
+            self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self.tokenizer.no_padding()
+            self.tokenizer.no_truncation()
+
+    def predict(self, line: str) -> dict[str, Any]:
+        settings, words = self.settings, self.words(line)
+        if settings["task"] == "tag":
+            shares = self.run(words)[0] if words else np.empty((0, len(self.labels)))
+            best = (
+                viterbi(shares, settings["allowed"])
+                if settings["allowed"] and words
+                else shares.argmax(1)
+            )
+            return {
+                "tokens": line.split(),
+                "tags": [self.labels[n] for n in best],
+                "confidences": [float(row[n]) for row, n in zip(shares, best, strict=True)],
+            }
+        shares = self.probabilities(words)
+        order = np.argsort(-shares, kind="stable")
+        if not (thresholds := settings["thresholds"]):
+            return {"label": self.labels[order[0]], "confidence": float(shares[order[0]])}
+        forced = None if settings["may_be_empty"] else order[0]
+        given = [n for n in order if words and (shares[n] >= thresholds[n] or n == forced)]
+        return {"labels": [self.labels[n] for n in given], "confidences": shares[given].tolist()}
+
+    def probabilities(self, words: list[str]) -> Any:
+        if not words:
+            return np.array(self.settings["frequencies"])
+        parts = [words[a:b] for a, b in equal_parts(len(words), self.settings["window_words"])]
+        logits = np.average([self.run(part)[1][0] for part in parts], 0, list(map(len, parts)))
+        rivals = (
+            np.logaddexp(0, logits) if self.settings["thresholds"] else np.logaddexp.reduce(logits)
+        )
+        return np.exp(logits - rivals)
+
+    def words(self, line: str) -> list[str]:
+        settings, found = self.settings, []
+        signs, half = str.maketrans(settings["replaced_characters"]), settings["longest_word"] // 2
+
+        def clip(word: str) -> str:
+            return word if len(word) <= 2 * half else word[:half] + word[-half:]
+
+        for chunk in (unicodedata.normalize("NFC", each.translate(signs)) for each in line.split()):
+            if settings["task"] == "tag":
+                word = clip(chunk) or " "
+                is_paper = settings["preset"] == "paper"
+                found.append(regex.sub(r"\d", "0", word.lower()) if is_paper else word)
+                continue
+            runs = regex.findall(settings["word_pattern"], chunk.lower(), flags=regex.VERSION1)
+            words = [word for run in runs for word in self.cut(run)]
+            if settings["preset"] == "accurate":
+                if len(chunk) == len(chunk.lower()):
+                    words = [chunk[a:b] for a, b in pairwise([0, *accumulate(map(len, words))])]
+                found += [GLUED * (place > 0) + clip(word) for place, word in enumerate(words)]
+            else:
+                found += map(clip, words)
+        return found[: settings["max_length"]]
+
+    def cut(self, run: str) -> list[str]:
+        if not regex.match(self.settings["unspaced_pattern"], run):
+            return [run]
+        if not self.tokenizer:
+            return regex.findall(r"\X", run)
+        offsets = self.tokenizer.encode(run, add_special_tokens=False).offsets
+        return [run[a:b] for a, b in pairwise(sorted({0, len(run), *(a for a, _ in offsets)}))]
+
+    def run(self, words: list[str]) -> Any:
+        """The probabilities and the logits."""
+        rows, inputs = self.rows, dict[str, list[list[int]]]()
+        if self.settings["preset"] == "accurate":
+            inputs["pieces"], inputs["places"] = self.windows(words)
+        elif self.tokenizer:
+            inputs["pretrained"] = [self.pieces(word) or [0] for word in words]
+        elif table := rows.get("pretrained"):
+            inputs["pretrained"] = [[table.get(w) or table.get(w.lower(), 0)] for w in words]
+        for kind, features in ("spellings", spelling), ("ngrams", ngrams), ("forms", lambda w: [w]):
+            if kind in rows:
+                inputs[kind] = [[rows[kind].get(name, 0) for name in features(w)] for w in words]
+        if "pairs" in rows:
+            forms = [TEXT_START, *(own[0] for own in inputs["ngrams"])]
+            inputs["pairs"] = [[rows["pairs"].get(pair, 0)] for pair in pairwise(forms)]
+        return self.session.run(None, {name: padded(lists) for name, lists in inputs.items()})
+
+    def pieces(self, word: str) -> list[int]:
+        lead = "§" if word.startswith(GLUED) else " "
+        encoded = self.tokenizer.encode(lead + word.removeprefix(GLUED), add_special_tokens=False)
+        pairs = zip(encoded.ids, encoded.offsets, strict=True)
+        return [self.vocabulary["piece_rows"][n] for n, (_, end) in pairs if lead == " " or end > 1]
+
+    def windows(self, words: list[str]) -> tuple[list[list[int]], list[list[int]]]:
+        own = [p[:8] + p[8:][-8:] or [0] for p in map(self.pieces, words)]
+        pieces, framed = [piece for each in own for piece in each], self.tokenizer.encode("a")
+        frame = [self.vocabulary["piece_rows"][n] for n in framed.ids]
+        inner = [place for place, special in enumerate(framed.special_tokens_mask) if not special]
+        before, after = frame[: inner[0]], frame[inner[-1] + 1 :]
+        overlap = self.settings["window_pieces"] // 8
+        room = self.settings["window_pieces"] - 2 * overlap - len(before + after)
+        parts = equal_parts(len(pieces), room)
+        windows = [before + pieces[max(a - overlap, 0) : b + overlap] + after for a, b in parts]
+        length = max(map(len, windows))
+        places = [
+            number * length + len(before) + min(a, overlap) + step
+            for number, (a, b) in enumerate(parts)
+            for step in range(b - a)
+        ]
+        return windows, [places[a:b] for a, b in pairwise([0, *accumulate(map(len, own))])]
+
+
+def spelling(word: str) -> list[str]:
+    marked = START + word.lower() + END
+    kinds = ["xX"[c.isupper()] if c.isalpha() else "d" if c.isdigit() else c for c in word]
+    letters = max(len(marked) - 2, 1)
+    return [
+        marked,
+        "\x04" + "".join(kind for kind, _ in groupby(kinds)),
+        "\x05" + (kinds[0] if kinds[0] in "Xxd" else "."),
+        f"\x06{min(len(word), 10)}",
+        *(marked[: size + 1] for size in range(1, min(letters, 4) + 1)),
+        *(marked[-size - 1 :] for size in range(1, min(letters, 5) + 1)),
+    ]
+
+
+def ngrams(word: str) -> list[str]:
+    word = word.removeprefix(GLUED).lower()
+    marked = START + word + END
+    if len(word) == 1:
+        return [marked] if word.isascii() else [marked, word]
+    sizes = range(3 if word.isascii() else 2, min(len(marked), 5))
+    inner = [marked[a : a + size] for size in sizes for a in range(len(marked) - size + 1)]
+    return [marked, *("" if word.isascii() else word), *inner]
+
+
+def equal_parts(size: int, most: int) -> list[tuple[int, int]]:
+    count = -(-size // most)
+    return list(pairwise(size * number // count for number in range(count + 1)))
+
+
+def padded(lists: list[list[int]]) -> Any:
+    longest = max(map(len, lists))
+    return np.array([own + [-1] * (longest - len(own)) for own in lists], np.int64)
+
+
+def viterbi(shares: Any, allowed: list[list[bool]]) -> list[int]:
+    costs, scores = np.where(allowed, 0, -1e9), np.log(shares.astype(float).clip(1e-30))
+    totals, trail = costs[-1, :-1] + scores[0], []
+    for row in scores[1:]:
+        trail.append((totals[:, None] + costs[:-1, :-1]).argmax(0))
+        totals = totals[trail[-1]] + costs[trail[-1], range(len(row))] + row
+    tags = [int((totals + costs[:-1, -1]).argmax())]
+    while trail:
+        tags.insert(0, int(trail.pop()[tags[0]]))
+    return tags
+
+
+if __name__ == "__main__":
+    model = Exported(Path(__file__).parent)
+    for line in sys.stdin.buffer:
+        print(json.dumps(model.predict(line.decode("utf-8-sig"))), flush=True)

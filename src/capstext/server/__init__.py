@@ -1,0 +1,1 @@
+"""`capstext serve`: one model behind HTTP."""

@@ -1,0 +1,130 @@
+"""The routes."""
+
+import re
+from base64 import b64encode
+from dataclasses import dataclass
+from hashlib import sha256
+from importlib.metadata import version
+from importlib.resources import files
+from typing import Any
+
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
+
+from capstext.data.inputs import Record
+from capstext.errors import CapstextError
+from capstext.inference.model import Model
+from capstext.inference.records import Predictor
+from capstext.server import schemas
+from capstext.server.batching import Batcher
+from capstext.server.limits import (
+    MOST_EXPLAINED_CHARACTERS,
+    MOST_TEXTS,
+    Limits,
+    json_response,
+    refusal,
+)
+
+_REFUSALS: dict[int | str, dict[str, Any]] = {
+    status: {"model": schemas.Refusal, "description": description}
+    for status, description in {
+        400: "The body cannot be parsed.",
+        408: "The body came too slowly.",
+        413: "The body or the batch is over its limit.",
+        422: "The request does not suit the schema or the model.",
+        503: "Too many requests are waiting.",
+    }.items()
+}
+
+
+@dataclass(frozen=True)
+class _Predicting:
+    """Equal for requests with the same options, so that they can share a batch."""
+
+    model: Model
+    top_k: int | None
+    min_confidence: float | None
+
+    def __call__(self, inputs: list[Any]) -> list[Any]:
+        model = self.model
+        predictor = Predictor(model._manifest, model._scorer, self.top_k, self.min_confidence)
+        return predictor(list(map(self._record, inputs))) if inputs else []
+
+    def _record(self, given: str | list[str]) -> Record:
+        if isinstance(given, list):
+            return Record("", [], given)
+        return Record(given, [], self.model._split(given) if self.model.task == "tag" else [])
+
+
+def create_app(model: Model, most_requests: int) -> FastAPI:
+    # FastAPI's own documentation pages would load their scripts from the internet.
+    app = FastAPI(title="capstext", version=version("capstext"), docs_url=None, redoc_url=None)
+    app.add_middleware(Limits, most_requests=most_requests)
+    app.add_exception_handler(RequestValidationError, _invalid)
+    app.add_exception_handler(CapstextError, _unsuitable)
+    # Explaining can be slow, and must not hold up predictions.
+    predicting, explaining = Batcher(), Batcher()
+    page = files(__package__).joinpath("page.html").read_text("utf-8")
+
+    @app.post("/predict", response_model=schemas.Predictions, responses=_REFUSALS)
+    async def predict(request: schemas.PredictRequest) -> Response:
+        """One prediction for each text."""
+        _check_texts(request.texts, model)
+        work = _Predicting(model, request.top_k, request.min_confidence)
+        return json_response({"predictions": await predicting.run(work, request.texts)})
+
+    @app.post("/explain", response_model=schemas.Explanations, responses=_REFUSALS)
+    async def explain(request: schemas.ExplainRequest) -> Response:
+        """For each text, how much each word counted."""
+        _check_texts(request.texts, model)
+        most = MOST_EXPLAINED_CHARACTERS[model._explainer.method]
+        if sum(len(x if isinstance(x, str) else " ".join(x)) for x in request.texts) > most:
+            raise HTTPException(413, f"This model explains at most {most:,} characters at once.")
+
+        def work(texts: list[Any]) -> list[Any]:
+            found = model.explain(texts, against=request.against, token=request.token)
+            return [each.to_dict() for each in found]
+
+        return json_response({"explanations": await explaining.run(work, request.texts)})
+
+    @app.get("/health", response_model=schemas.Health)
+    async def health() -> Response:
+        return json_response({"status": "ok", "task": model.task, "labels": model.labels})
+
+    @app.get("/", include_in_schema=False)
+    async def home() -> Response:
+        return HTMLResponse(page, headers={"Content-Security-Policy": _policy(page)})
+
+    return app
+
+
+def _check_texts(texts: list[Any], model: Model) -> None:
+    if len(texts) > MOST_TEXTS:
+        raise HTTPException(413, f"A request takes at most {MOST_TEXTS:,} texts.")
+    if model.task == "classify" and any(isinstance(text, list) for text in texts):
+        raise CapstextError("This model is a classifier, so each of the texts is a string.")
+
+
+def _policy(page: str) -> str:
+    """The page may run its own script, and talk to this server alone."""
+    (script,) = re.findall(r"<script>(.*?)</script>", page, re.DOTALL)
+    digest = b64encode(sha256(script.encode()).digest()).decode()
+    return (
+        f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; "
+        "connect-src 'self'; img-src data:"
+    )
+
+
+async def _invalid(request: Request, error: Exception) -> Response:
+    assert isinstance(error, RequestValidationError)
+    first = error.errors()[0]
+    place = ".".join(map(str, first["loc"][1:3])) if first["type"] != "json_invalid" else ""
+    advice = "" if place else ' Send {"texts": ["..."]} with Content-Type: application/json.'
+    return refusal(422, f"{place or 'body'}: {first['msg']}.{advice}")
+
+
+async def _unsuitable(request: Request, error: Exception) -> Response:
+    # The library's messages name the command's flags; here they are fields.
+    cause = re.sub(r"^--([\w-]+)", lambda flag: flag[1].replace("-", "_"), str(error))
+    return refusal(422, cause)

@@ -1,0 +1,96 @@
+"""The bodies of requests and answers, as OpenAPI describes them."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from capstext.config import Task
+from capstext.inference.explanation.results import Method
+
+Label = str | bool | int
+
+
+class _Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    texts: list[str | list[str]] = Field(description="Texts; for a tagger also token lists.")
+
+
+class PredictRequest(_Request):
+    top_k: int | None = Field(None, ge=1, description="Also list this many likeliest labels.")
+    min_confidence: float | None = Field(None, ge=0, le=1, description="Give no label below it.")
+
+
+class ExplainRequest(_Request):
+    against: Label | None = Field(None, description="The label to contrast with.")
+    token: int | None = Field(None, description="A tagger's word, from 0.")
+
+
+class Choice(BaseModel):
+    label: Label
+    confidence: float
+
+
+class Span(Choice):
+    text: str
+    start: int
+    end: int
+    token_start: int
+    token_end: int
+
+
+class LabelPrediction(BaseModel):
+    label: Label | None
+    confidence: float
+    top: list[Choice] = []
+
+
+class SetPrediction(BaseModel):
+    labels: list[Label]
+    confidences: list[float]
+    top: list[Choice] = []
+
+
+class TagPrediction(BaseModel):
+    tokens: list[str]
+    tags: list[Label | None]
+    confidences: list[float]
+    columns: dict[str, list[str | None]] = {}
+    text: str = ""
+    spans: list[Span] = []
+
+
+class Predictions(BaseModel):
+    predictions: list[LabelPrediction | SetPrediction | TagPrediction]
+
+
+class Word(BaseModel):
+    text: str
+    start: int
+    end: int
+    contribution: float
+    contrast: float
+
+
+class Explanation(Choice):
+    method: Method
+    score: float
+    bias: float | None
+    against: Label
+    margin: float
+    margin_bias: float | None
+    text: str
+    words: list[Word]
+    token: int | None
+
+
+class Explanations(BaseModel):
+    explanations: list[Explanation]
+
+
+class Health(BaseModel):
+    status: str
+    task: Task
+    labels: list[Label]
+
+
+class Refusal(BaseModel):
+    detail: str

@@ -1,0 +1,103 @@
+"""A scikit-learn estimator."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from capstext.api import train
+from capstext.errors import CapstextError
+from capstext.inference.inputs import checked_texts
+from capstext.inference.model import Model
+from capstext.inference.recall import label_number
+from capstext.presets import create_config
+
+__all__ = ["CapsuleClassifier"]
+
+
+class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A text classifier whose parameters are keywords of `capstext.train`.
+
+    X holds raw texts: a list, an array, a series, or a table whose columns are joined. y holds a
+    label per text, or is an indicator matrix. After `fit`, `model_` explains and saves.
+    """
+
+    def __init__(
+        self,
+        *,
+        preset: str | None = None,
+        arch: str | None = None,
+        vectors: str | os.PathLike[str] | None = None,
+        seed: int | None = None,
+        device: str = "cpu",
+        set: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.preset = preset
+        self.arch = arch
+        self.vectors = vectors
+        self.seed = seed
+        self.device = device
+        self.set = set
+
+    def fit(self, X: Any, y: Any) -> Self:
+        check_classification_targets(y)
+        answers: list[Any]
+        if several := type_of_target(y) == "multilabel-indicator":
+            table = y.toarray() if sparse.issparse(y) else np.asarray(y)
+            classes = np.arange(table.shape[1])
+            answers = [np.flatnonzero(row).tolist() for row in table]
+        else:
+            classes, numbers = np.unique(column_or_1d(y, warn=True), return_inverse=True)
+            answers = numbers.tolist()
+        # Classes go in by number, since capstext would merge those that differ only in case.
+        names = [x if isinstance(x, int | str) else str(x) for x in classes.tolist()]
+        settings = dict(self.set or {})
+        if isinstance(weights := create_config("classify", settings).class_weights, dict):
+            settings["class_weights"] = {label_number(x, names): w for x, w in weights.items()}
+        options = self.get_params() | {"set": settings}
+        model = train(_texts(X), answers, task="classify", **options)
+        self._columns = np.array(model.labels, int)
+        self._several = several
+        self.classes_ = classes
+        self.model_ = Model(model._bundle.noting(labels=tuple(names[n] for n in self._columns)))
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """[texts, classes], in the order of `classes_`."""
+        check_is_fitted(self)
+        known = self.model_.predict_proba(_texts(X)).astype(float)
+        shares = np.zeros((len(known), len(self.classes_)))
+        shares[:, self._columns] = known if self._several else known / known.sum(1, keepdims=True)
+        return shares
+
+    def predict(self, X: Any) -> Any:
+        check_is_fitted(self)
+        if not self._several:
+            return self.classes_[self.predict_proba(X).argmax(1)]
+        sets = self.model_.predict(_texts(X))
+        table = np.zeros((len(sets), len(self.classes_)), int)
+        for row, numbers in zip(table, sets, strict=True):
+            row[numbers] = 1
+        return table
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.one_d_array = tags.input_tags.allow_nan = True
+        tags.input_tags.two_d_array = False
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+def _texts(X: Any) -> list[str]:
+    if sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "fiu"):
+        raise CapstextError("CapsuleClassifier reads raw text. Put no vectoriser before it.")
+    if getattr(X, "ndim", 1) == 1:
+        return checked_texts(X)
+    columns = map(checked_texts, np.asarray(X, object).T)
+    return ["\n".join(filter(None, cells)) for cells in zip(*columns, strict=True)]

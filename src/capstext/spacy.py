@@ -1,0 +1,134 @@
+"""spaCy components, which spaCy finds by entry point: `nlp.add_pipe("capstext_tagger", ...)`."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, ClassVar, Self
+
+import msgpack
+from spacy.language import Language
+from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
+from spacy.tokens import Doc, MorphAnalysis, Span, Token
+from spacy.util import minibatch
+
+from capstext.api import load
+from capstext.config import Task
+from capstext.errors import CapstextError
+from capstext.inference.model import Model
+from capstext.storage.folder import OWN_FILES
+from capstext.text.spans import spans_of
+
+
+class _Component:
+    task: ClassVar[Task]
+
+    def __init__(self, source: str | None) -> None:
+        self._model: Model | None = None
+        self._problem = 'Name a model with config={"model": FOLDER} in add_pipe.'
+        # When a saved pipeline is opened, the model's first folder may be gone. Its copy follows.
+        with suppress(CapstextError):
+            if source is not None:
+                self.from_disk(source)
+
+    def _loaded(self) -> Model:
+        if self._model is None:
+            raise CapstextError(self._problem)
+        return self._model
+
+    def __call__(self, doc: Doc) -> Doc:
+        self._annotate([doc])
+        return doc
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
+        for docs in minibatch(stream, batch_size):  # type: ignore[no-untyped-call]
+            self._annotate(docs)
+            yield from docs
+
+    def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        self._loaded().save(path)
+
+    def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        try:
+            model = load(path)
+            if model.task != self.task:
+                raise CapstextError(f"The task of {path} is {model.task}, not {self.task}.")
+        except CapstextError as error:
+            self._problem = str(error)
+            raise
+        self._model = model
+        return self
+
+    def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        with TemporaryDirectory() as folder:
+            self.to_disk(folder)
+            return bytes(msgpack.packb({f.name: f.read_bytes() for f in Path(folder).iterdir()}))
+
+    def from_bytes(self, content: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        files = msgpack.unpackb(content)
+        with TemporaryDirectory() as folder:
+            for name in OWN_FILES & files.keys():
+                Path(folder, name).write_bytes(files[name])
+            return self.from_disk(folder)
+
+    def _annotate(self, docs: list[Doc]) -> None:
+        raise NotImplementedError
+
+
+class _Classifier(_Component):
+    task = "classify"
+
+    def _annotate(self, docs: list[Doc]) -> None:
+        labels = list(map(str, self._loaded().labels))
+        for doc, shares in zip(
+            docs, self._loaded().predict_proba(d.text for d in docs), strict=True
+        ):
+            doc.cats.update(zip(labels, shares.tolist(), strict=True))
+
+
+class _Tagger(_Component):
+    task = "tag"
+
+    def _annotate(self, docs: list[Doc]) -> None:
+        model = self._loaded()
+        sentences = [
+            words
+            for doc in docs
+            for sentence in (doc.sents if doc.has_annotation("SENT_START") else [doc])
+            if (words := [token for token in sentence if not token.is_space])
+        ]
+        found = model.predict([token.text for token in words] for words in sentences)
+        manifest, entities = model._manifest, {id(doc): list[Span]() for doc in docs}
+        columns = manifest.columns.joint_names or (manifest.columns.tag_column or "",)
+        is_universal = all(str(label) in UNIVERSAL_TAGS for label in manifest.labels)
+        for words, tags in zip(sentences, found, strict=True):
+            doc, tags = words[0].doc, list(map(str, tags))
+            for token, tag in zip(words, tags, strict=True):
+                values = tag.split(" ", len(columns) - 1)
+                _tag(token, dict(zip(map(str.casefold, columns), values, strict=True)))
+                if is_universal:
+                    token.pos_ = tag
+            for label, start, end in spans_of(tags) if manifest.scheme else ():
+                span = Span(doc, words[start].i, words[end - 1].i + 1, label or "ENTITY")
+                entities[id(doc)].append(span)
+        for doc in docs if manifest.scheme else ():
+            doc.ents = entities[id(doc)]
+
+
+def _tag(token: Token, values: dict[str, str]) -> None:
+    if (features := values.pop("feats", None)) is not None:
+        token.morph = MorphAnalysis(token.vocab, features)
+    if values.get("upos") in UNIVERSAL_TAGS:
+        token.pos_ = values["upos"]
+    if values:
+        token.tag_ = values.get("xpos", next(iter(values.values())))
+
+
+@Language.factory("capstext_classifier", default_config={"model": None}, assigns=["doc.cats"])
+def make_classifier(nlp: Language, name: str, model: str | None) -> Any:
+    return _Classifier(model)
+
+
+@Language.factory("capstext_tagger", default_config={"model": None}, assigns=["token.tag"])
+def make_tagger(nlp: Language, name: str, model: str | None) -> Any:
+    return _Tagger(model)

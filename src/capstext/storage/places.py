@@ -1,0 +1,27 @@
+"""Open a model from a folder or from the Hugging Face Hub."""
+
+import os
+from dataclasses import replace
+
+from capstext.errors import CapstextError
+from capstext.hub import HUB_PREFIX, Repository
+from capstext.storage.bundle import Bundle
+from capstext.storage.folder import MANIFEST, as_path, data_files, read_model
+
+_ADVICE = "A local model is named without hf: before it."
+
+
+def open_model(place: str | os.PathLike[str]) -> Bundle:
+    """Only a name that starts with `hf:` is looked for on the Hub."""
+    path = as_path(place)
+    if not (source := path.as_posix()).startswith(HUB_PREFIX):
+        return read_model(path)
+    repository = Repository.named(source, _ADVICE)
+    manifest = repository.fetch(MANIFEST)
+    if manifest is None:
+        raise CapstextError(f"{source} is not a capstext model: it has no {MANIFEST}.")
+    # The cache names each snapshot by its commit. Pinning it keeps the files in step.
+    repository = replace(repository, revision=manifest.parent.name)
+    for name in data_files(manifest.parent):
+        repository.fetch(name)
+    return read_model(manifest.parent)

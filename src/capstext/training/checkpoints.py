@@ -1,0 +1,149 @@
+"""What a killed run leaves beside `--out`, for `--resume` to go on from."""
+
+import hashlib
+import json
+import logging
+import os
+import shutil
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from capstext.config import Config
+from capstext.errors import CapstextError
+
+logger = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+
+# A kill loses at most a quarter of a fit's time so far, or five minutes, unless saving is slow.
+_SHORTEST_GAP, _LONGEST_GAP, _GAP_PER_SECOND_TRAINED, _GAP_PER_SECOND_SAVING = 3, 300, 1 / 3, 25
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def checkpoint_folder(out: Path) -> Path:
+    out = out.resolve()
+    return out.with_name(f".{out.name[:100]}.checkpoint")
+
+
+def discard_checkpoints(out: Path) -> None:
+    shutil.rmtree(checkpoint_folder(out), ignore_errors=True)
+
+
+def digest(*parts: object) -> str:
+    """Of arrays, and of anything that JSON can hold."""
+    summary = hashlib.sha256()
+    for part in parts:
+        is_array = isinstance(part, np.ndarray)
+        summary.update(np.ascontiguousarray(part).data if is_array else json.dumps(part).encode())
+    return summary.hexdigest()
+
+
+@dataclass(frozen=True)
+class Checkpoints:
+    """One file for each fit of a run. Each says which data and settings it belongs to."""
+
+    folder: Path
+    data_hash: str
+    config: Config
+    resume: bool
+
+    @classmethod
+    def beside(cls, out: Path, data_hash: str, config: Config, *, resume: bool) -> Self:
+        checkpoints = cls(checkpoint_folder(out), data_hash, config, resume)
+        files = list(checkpoints.folder.glob("*.safetensors"))
+        if files and not resume:
+            logger.warning(
+                "An unfinished run left a checkpoint in %s, which this run will replace. To go on "
+                "from it instead, stop now and add --resume.",
+                checkpoints.folder,
+            )
+        elif resume and not files:
+            logger.info("There is no checkpoint beside %s, so training starts afresh.", out)
+        elif resume:
+            causes = list(map(checkpoints._mismatch, files))
+            if all(causes):
+                raise CapstextError(
+                    f"The checkpoint in {checkpoints.folder} is from a run with {causes[0]}. "
+                    "Repeat that run's command, or leave out --resume to start afresh."
+                )
+        return checkpoints
+
+    def read(self, name: str) -> tuple[Arrays, Any] | None:
+        file = self._file(name)
+        if not (self.resume and file.exists()) or self._mismatch(file):
+            return None
+        with self._opened(file) as (stored, header):
+            return {key: stored.get_tensor(key) for key in stored.keys()}, header["facts"]  # noqa: SIM118
+
+    def write(self, name: str, arrays: Mapping[str, NDArray[Any]], facts: object) -> None:
+        header = {
+            "format_version": FORMAT_VERSION,
+            "data_hash": self.data_hash,
+            "config": self.config.model_dump(),
+            "facts": facts,
+        }
+        file = self._file(name)
+        partial = file.with_suffix(".partial")
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            safetensors.numpy.save_file(dict(arrays), partial, {"capstext": json.dumps(header)})
+            with partial.open("rb+") as written:
+                os.fsync(written.fileno())
+            partial.replace(file)
+        except (OSError, safetensors.SafetensorError) as error:
+            partial.unlink(missing_ok=True)
+            logger.warning("Training goes on, but a checkpoint could not be saved: %s", error)
+
+    def _file(self, name: str) -> Path:
+        return self.folder / f"{name.lower().replace(' ', '-')}.safetensors"
+
+    def _mismatch(self, file: Path) -> str | None:
+        with self._opened(file) as (_, header):
+            if header["format_version"] > FORMAT_VERSION:
+                return "a newer capstext"
+            # Validating fills in any setting that was added after it was written.
+            stored = dict(Config.model_validate(header["config"]))
+            data = ["other data or another split"] * (header["data_hash"] != self.data_hash)
+        changed = [f"{key}={stored[key]}" for key, value in self.config if stored[key] != value]
+        return ", ".join(changed + data) or None
+
+    @contextmanager
+    def _opened(self, file: Path) -> Iterator[tuple[Any, Any]]:
+        try:
+            with safetensors.safe_open(file, "numpy") as stored:
+                yield stored, json.loads(stored.metadata()["capstext"])
+        except (OSError, LookupError, TypeError, ValueError, safetensors.SafetensorError) as error:
+            raise CapstextError(
+                f"The checkpoint {file} is damaged. Leave out --resume to start afresh."
+            ) from error
+
+
+class Checkpoint:
+    """One fit's file, and when it is next worth writing."""
+
+    def __init__(self, checkpoints: Checkpoints, name: str) -> None:
+        self._checkpoints, self._name = checkpoints, name
+        self._started = time.monotonic()
+        self._due = self._started + _SHORTEST_GAP
+
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due
+
+    def read(self) -> tuple[Arrays, Any] | None:
+        return self._checkpoints.read(self._name)
+
+    def write(self, arrays: Arrays, facts: object) -> None:
+        began = time.monotonic()
+        self._checkpoints.write(self._name, arrays, facts)
+        now = time.monotonic()
+        gap = min((now - self._started) * _GAP_PER_SECOND_TRAINED, _LONGEST_GAP)
+        self._due = now + max(gap, _SHORTEST_GAP, (now - began) * _GAP_PER_SECOND_SAVING)

@@ -1,0 +1,51 @@
+"""What `--init` takes over from a saved model."""
+
+import logging
+from collections import Counter
+
+import torch
+
+from capstext.data.corpus import Corpus, Label, TextCorpus, is_multi_label, label_counts, members
+from capstext.errors import CapstextError
+from capstext.inference.evaluation import respelled_as
+from capstext.nn.networks import Network
+from capstext.storage.bundle import Bundle, Manifest
+from capstext.text.printable import some_of
+
+logger = logging.getLogger(__name__)
+
+
+def in_terms_of(corpus: Corpus, start: Manifest) -> Corpus:
+    """With the model's kind of answers, and its spelling of the labels that it has."""
+    if is_multi_label(corpus) and not start.multi_label:
+        raise CapstextError(
+            "This data has texts with several labels, but the --init model gives each text one. "
+            "Train a new model, or if a label holds a comma, pass --label-separator none."
+        )
+    if start.multi_label and isinstance(corpus, TextCorpus):
+        corpus = TextCorpus(corpus.texts, list(map(members, corpus.labels)), corpus.layout)
+    corpus = respelled_as(corpus, start)
+    counts = label_counts(corpus)
+    if new := [label for label in counts if label not in start.labels]:
+        logger.info("New labels: %s.", some_of(new))
+    if absent := [label for label in start.labels if label not in counts]:
+        logger.warning(
+            "The data has no example of %s, so the model will give these less and less. To keep "
+            "a label, include some of its old examples.",
+            some_of(absent),
+        )
+    return corpus
+
+
+def earlier_counts(start: Bundle | None) -> Counter[Label]:
+    if start is None:
+        return Counter()
+    return Counter(dict(zip(start.manifest.labels, start.manifest.label_counts, strict=True)))
+
+
+@torch.no_grad()
+def inherit_weights(network: Network, start: Bundle) -> None:
+    """New labels and features are numbered after the old, whose weights so fill a corner."""
+    for name, tensor in network.state_dict().items():
+        old = start.arrays[name]
+        tensor[tuple(map(slice, old.shape))] = torch.tensor(old)

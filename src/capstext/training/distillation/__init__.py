@@ -1,0 +1,1 @@
+"""Train a `fast` model on the probabilities of a better one."""

@@ -1,0 +1,29 @@
+"""Texts with a teacher's probabilities."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from capstext.data.corpus import Corpus, TaggedCorpus
+from capstext.data.splits import text_hashes
+from capstext.text.bags import Floats
+
+
+@dataclass(frozen=True)
+class Lessons:
+    corpus: Corpus  # its labels are stand-ins
+    shares: Floats  # [texts or words, labels]
+    origins: NDArray[np.uint64]  # [examples], the hash of the text that each was made from
+    is_cut_short: bool  # by the time limit
+
+    def without(self, scored: Corpus) -> Self:
+        """Neither the scored texts nor anything made from them."""
+        hashes = text_hashes(scored)
+        is_kept = ~(np.isin(self.origins, hashes) | np.isin(text_hashes(self.corpus), hashes))
+        rows = is_kept
+        if isinstance(self.corpus, TaggedCorpus):
+            rows = np.repeat(is_kept, list(map(len, self.corpus.sentences)))
+        kept = self.corpus.select(np.flatnonzero(is_kept).tolist())
+        return replace(self, corpus=kept, shares=self.shares[rows], origins=self.origins[is_kept])

@@ -1,0 +1,133 @@
+"""Choose and load the `accurate` preset's transformer."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from capstext.config import Task
+from capstext.errors import CapstextError, first_line
+from capstext.hub import HUB_PREFIX, Repository
+from capstext.nn.reader import MODEL_OPTIONS, Reader, import_transformers, without_table
+from capstext.storage.bundle import Bundle
+from capstext.text.pieces import EncoderPieces
+from capstext.text.pretrained import PieceLookup
+from capstext.training.export.reader import reader_graph
+from capstext.vectors.choice import MULTILINGUAL, is_english
+from capstext.vectors.hub import read_tokenizer
+
+logger = logging.getLogger(__name__)
+
+# For English, and for other text. A tagger needs letter case, and gains more from a larger model.
+_DEFAULTS: dict[Task, tuple[str, str]] = {
+    "classify": ("hf:intfloat/e5-small-v2", MULTILINGUAL),
+    "tag": ("hf:FacebookAI/roberta-base", "hf:FacebookAI/xlm-roberta-base"),
+}
+_FILES = ("config.json", "tokenizer.json", "model.safetensors")
+_ADVICE = "--set encoder= names another Hub model or a folder; --preset fast needs neither."
+_LONGEST_WINDOW = 256  # attention's cost grows with its square
+_ROWS_AT_ONCE = 8192
+
+
+@dataclass(frozen=True)
+class Encoder:
+    config_json: str
+    weights: dict[str, NDArray[Any]]  # in half precision
+    graph: bytes
+
+    @classmethod
+    def inside(cls, bundle: Bundle) -> Self | None:
+        if not (bundle.encoder_json and bundle.encoder_graph):
+            return None
+        return cls(bundle.encoder_json, bundle.encoder_weights, bundle.encoder_graph)
+
+    def reader(self) -> Reader:
+        reader = Reader.described_by(self.config_json)
+        reader.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
+        return reader
+
+
+def load_encoder(
+    source: str | None, task: Task, words: Counter[str]
+) -> tuple[EncoderPieces, str, Encoder]:
+    """Its pieces, the name that the model records, and the rest of it."""
+    transformers = import_transformers()
+    folder, name = _find(source or _DEFAULTS[task][not is_english(words, _ADVICE)])
+    tokenizer_json, count = read_tokenizer(folder / "tokenizer.json")
+    try:
+        with _quietly(transformers):
+            model, notes = transformers.AutoModel.from_pretrained(
+                folder, output_loading_info=True, **MODEL_OPTIONS
+            )
+            table, scales = _quantised(model.get_input_embeddings(), count)
+            reader = Reader(without_table(model))
+            weights = {key: value.half().numpy() for key, value in reader.state_dict().items()}
+            if lost := [key for key in notes["missing_keys"] if f"transformer.{key}" in weights]:
+                raise ValueError(f"its weights lack {min(lost)}")
+            positions = getattr(model.config, "max_position_embeddings", None) or 512
+            longest = min(positions - 2, _LONGEST_WINDOW)  # RoBERTa keeps two for itself
+            # Exporting first finds an encoder that cannot be saved before it has been trained.
+            graph = reader_graph(reader, table.shape[1], longest)
+    except Exception as error:  # each architecture fails in its own way
+        cause = first_line(error)
+        raise CapstextError(f"{name} cannot serve as the encoder: {cause} {_ADVICE}") from error
+    size = sum(weight.size for weight in weights.values())
+    logger.info("Encoder: %s, %.0f million weights besides its input table.", name, size / 1e6)
+    # The table is never used again, so it need only be long enough for the tokens that are named.
+    named = (n for key, n in model.config.to_dict().items() if key.endswith("_token_id"))
+    model.config.vocab_size = max((n for n in named if isinstance(n, int)), default=0) + 1
+    encoder = Encoder(model.config.to_json_string(), weights, graph)
+    return EncoderPieces(PieceLookup(tokenizer_json), table, scales, longest), name, encoder
+
+
+def _find(source: str) -> tuple[Path, str]:
+    """The folder that holds its files. A name without `hf:` is a folder, if there is one."""
+    folder = Path(source).expanduser()
+    name = folder.absolute().name
+    if not folder.is_dir():
+        if source.startswith((".", "/", "~")):
+            raise CapstextError(f"There is no folder {source}. {_ADVICE}")
+        repository = Repository.named(HUB_PREFIX + source.removeprefix(HUB_PREFIX), _ADVICE)
+        name = repository.name
+        if config := repository.fetch(_FILES[0]):
+            # The cache names each snapshot by its commit.
+            repository = replace(repository, revision=config.parent.name)
+            folder, name = config.parent, repository.source
+            all(map(repository.fetch, _FILES))
+    for file in _FILES:
+        if not (folder / file).is_file():
+            raise CapstextError(f"{name} has no {file}, which an encoder needs. {_ADVICE}")
+    return folder, name
+
+
+@torch.no_grad()
+def _quantised(embedding: torch.nn.Module, count: int) -> tuple[NDArray[np.int8], NDArray[Any]]:
+    """With a zero row first. Calling the module applies any scaling that it does."""
+    tables, scales = [], []
+    for ids in torch.split(torch.arange(count), _ROWS_AT_ONCE):
+        vectors = embedding(ids)
+        scales.append(vectors.abs().amax(1).clamp_min(1e-12) / 127)
+        tables.append((vectors / scales[-1][:, None]).round().to(torch.int8))
+    return np.pad(torch.cat(tables), ((1, 0), (0, 0))), np.pad(torch.cat(scales), (1, 0))
+
+
+@contextmanager
+def _quietly(transformers: Any) -> Iterator[None]:
+    """It would list every weight of the pretraining head, which is rightly left behind."""
+    settings = transformers.logging
+    level, has_bars = settings.get_verbosity(), settings.is_progress_bar_enabled()
+    settings.set_verbosity_error()
+    settings.disable_progress_bar()
+    try:
+        yield
+    finally:
+        settings.set_verbosity(level)
+        if has_bars:
+            settings.enable_progress_bar()

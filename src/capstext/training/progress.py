@@ -1,0 +1,42 @@
+"""Report how far a fit has come."""
+
+import logging
+import time
+from collections.abc import Sequence
+
+from capstext.storage.bundle import Epoch
+
+logger = logging.getLogger(__name__)
+# Its records carry `progress`, the stage with its finished and total rounds, for a progress bar.
+progress_logger = logging.getLogger("capstext.progress")
+
+_SECONDS_INSIDE_AN_EPOCH = 15
+
+
+class Progress:
+    def __init__(self, stage: str, epochs: int) -> None:
+        self._stage, self._epochs = stage, epochs
+        self.report("", 0)
+
+    def resumed(self, done: int) -> None:
+        logger.info("%s goes on from its checkpoint, in epoch %d.", self._stage, done + 1)
+
+    def during(self, done: float) -> None:
+        if time.monotonic() > self._due and done % 1:
+            self.report(self._note, done)
+
+    def after(self, history: Sequence[Epoch]) -> None:
+        note = f"loss {history[-1].loss:.3f}"
+        if (accuracy := history[-1].dev_accuracy) is not None:
+            note += f", dev accuracy {accuracy:.1%}"
+        self.report(note, len(history))
+
+    def finish(self, done: int, *, is_cut_short: bool) -> None:
+        if done < self._epochs:
+            self._epochs = done
+            note = "out of time" if is_cut_short else "stopped early; the best epoch is kept"
+            self.report(note, done)
+
+    def report(self, note: str, done: float) -> None:
+        self._note, self._due = note, time.monotonic() + _SECONDS_INSIDE_AN_EPOCH
+        progress_logger.debug(note, extra={"progress": (self._stage, done, self._epochs)})

@@ -1,0 +1,71 @@
+"""How fast a fit learns at each step, and when it stops."""
+
+import math
+import time
+from collections.abc import Sequence
+
+from capstext.config import Config
+from capstext.storage.bundle import Epoch
+
+_WARM_UP = 0.1
+_WARM_UP_PARTS = 4  # `warm_up_steps` takes at most one of this many parts of a phase
+_WIND_DOWN = 0.25
+
+
+def rate_share(config: Config, step: int, steps: int) -> float:
+    """The share of the full learning rate: a rise and a fall, or for the papers only a rise."""
+    if config.preset == "paper":
+        return min((step + 1) / (min(config.warm_up_steps, steps // _WARM_UP_PARTS) + 1), 1)
+    done = (step + 0.5) / steps
+    return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+
+
+def grace_epochs(config: Config, examples: int, epochs: int) -> int:
+    """The paper's classifier shows no progress while it warms up, so patience waits for that."""
+    assert config.batch_size
+    return min(config.warm_up_steps * config.batch_size // examples, epochs // _WARM_UP_PARTS)
+
+
+def judge(phase: Sequence[Epoch], grace: int, *, by_loss: bool) -> tuple[bool, int]:
+    """Whether the last epoch is the best, and for how many epochs there has been no gain.
+
+    The best has the lowest dev loss, or the highest dev accuracy. Either way a lower loss counts
+    as a gain, since accuracy can stand still for a long time at the start. The first `grace`
+    epochs use up no patience.
+    """
+    best, lowest, waited, is_best = (-math.inf, -math.inf), math.inf, 0, False
+    for number, epoch in enumerate(phase, 1):
+        assert epoch.dev_loss is not None and epoch.dev_accuracy is not None
+        merit = (0 if by_loss else epoch.dev_accuracy), -epoch.dev_loss
+        is_best = merit > best
+        waited = 0 if is_best or epoch.dev_loss < lowest or number <= grace else waited + 1
+        best, lowest = max(best, merit), min(lowest, epoch.dev_loss)
+    return is_best, waited
+
+
+def kept_lengths(history: Sequence[Epoch]) -> list[int]:
+    """For each phase, the epoch whose weights early stopping kept."""
+    phases = [[e for e in history if e.phase == p] for p in range(1, history[-1].phase + 1)]
+    return [max(n for n, epoch in enumerate(phase, 1) if epoch.best) for phase in phases]
+
+
+class Deadline:
+    """A fit that would overrun lets its learning rate fall to zero over its last quarter.
+
+    That gives a better model than stopping dead, and up to then it is the unlimited run.
+    """
+
+    def __init__(self, end: float) -> None:
+        """`end` is a `time.time()`, which other processes share."""
+        self._started, self._end = time.time(), end
+        self._turn = end - _WIND_DOWN * (end - self._started)
+
+    def is_too_near(self, done: float, left: float) -> bool:
+        """Given the epochs done since the start, and those still planned."""
+        now = time.time()
+        return now >= self._turn and (now - self._started) * left > (self._end - now) * done
+
+    def rate_share(self) -> float:
+        """From 1 at the turn to 0 at the end."""
+        left = self._end - time.time()
+        return min(left / (self._end - self._turn), 1) if left > 0 else 0

@@ -1,0 +1,82 @@
+"""A student learns what only its teacher was told."""
+
+import numpy as np
+import pytest
+import toy
+
+import capstext
+from capstext import CapstextError
+from capstext.data.corpus import TextCorpus
+from capstext.data.splits import text_hashes
+from capstext.training import workflow
+
+FEW = ["bread today", "a goal", "the rain"] * 4, ["food", "sport", "weather"] * 4
+STUDENT = toy.QUICK | {"teacher_copies": 1, "refit": False}
+
+
+def test_unlabelled_text_teaches_words_that_the_labels_lack(classifier_folder, tmp_path):
+    toy.write_csv(tmp_path / "few.csv", *FEW)
+    (tmp_path / "more.txt").write_text("\n".join(toy.texts(300, seed=5)[0]))
+    options = "--teacher", classifier_folder, "--unlabelled", "more.txt", "--vectors", "none"
+    result = toy.run(
+        "train", "few.csv", "--out", "m", *options, *toy.set_flags(STUDENT), cwd=tmp_path
+    )
+    assert "300 unlabelled" in result.stderr
+    alone = capstext.train(*FEW, vectors="none", set=toy.QUICK)
+    probes = toy.texts(90, seed=1)
+    assert capstext.load(tmp_path / "m").evaluate(*probes).accuracy >= 0.95
+    assert alone.evaluate(*probes).accuracy < 0.7
+
+
+def test_variations_teach_words_that_only_the_vectors_hold(classifier, tmp_path):
+    vectors = toy.write_vectors(tmp_path / "vectors.txt")
+    settings = STUDENT | {"teacher_copies": 60, "epochs": 15}
+    model = capstext.train(*FEW, teacher=classifier, vectors=vectors, set=settings)
+    assert model.predict(["cheese", "tennis", "cloud"]) == ["food", "sport", "weather"]
+
+
+def test_a_tagger_learns_from_an_accurate_one(accurate_tagger):
+    few, raw = toy.sentences(3), map(" ".join, toy.sentences(100, seed=5)[0])
+    model = capstext.train(*few, teacher=accurate_tagger, unlabelled=raw, set=STUDENT)
+    assert model.evaluate(*toy.sentences(40, seed=1)).accuracy >= 0.97
+
+
+def test_multi_label():
+    teacher = capstext.train(*toy.mixed_texts(300), vectors="none", set=toy.QUICK)
+    options = {"unlabelled": toy.mixed_texts(400, seed=5)[0], "vectors": "none", "set": STUDENT}
+    model = capstext.train(*toy.mixed_texts(40), teacher=teacher, **options)
+    assert model.evaluate(*toy.mixed_texts(60, seed=1)).micro_f1 >= 0.9
+
+
+def test_the_student_is_scored_on_the_teachers_dev_rows_and_never_learns_them(
+    accurate_classifier, monkeypatch
+):
+    fits, fit = [], workflow.fit
+
+    def recorded(corpus, dev, *arguments, lessons, **options):
+        fits.append((dev, lessons))
+        return fit(corpus, dev, *arguments, lessons=lessons, **options)
+
+    monkeypatch.setattr(workflow, "fit", recorded)
+    texts, labels = toy.texts(300)
+    options = {"vectors": "none", "seed": 7, "set": STUDENT | {"epochs": 1}}
+    capstext.train(texts, labels, teacher=accurate_classifier, unlabelled=texts, **options)
+    ((dev, lessons),) = fits
+    learned = accurate_classifier._bundle.arrays["text_hashes"]
+    unseen = np.setdiff1d(text_hashes(TextCorpus(texts, labels)), learned)
+    assert set(text_hashes(dev)) == set(unseen) and len(unseen) == 60
+    assert not set(unseen) & {*lessons.origins, *text_hashes(lessons.corpus)}
+
+
+def test_mistakes_are_named(classifier, tagger):
+    for options, message in [
+        ({"teacher": tagger}, "another task"),
+        ({"unlabelled": ["soup"]}, "needs a --teacher"),
+        ({"teacher": classifier, "unlabelled": [" "]}, "holds no text"),
+        ({"teacher": classifier, "preset": "paper"}, "fast preset"),
+        ({"set": {"teacher_copies": 2}}, "needs --teacher"),
+    ]:
+        with pytest.raises(CapstextError, match=message):
+            capstext.train(*FEW, vectors="none", **options)
+    with pytest.raises(CapstextError, match="no label 'pets'"):
+        capstext.train(FEW[0], ["food", "pets"] * 6, vectors="none", teacher=classifier)

@@ -1,0 +1,61 @@
+"""Training that continues from a saved model."""
+
+import numpy as np
+import pytest
+import toy
+
+import capstext
+from capstext import CapstextError
+
+
+def with_pets(count):
+    texts, labels = toy.texts(count, seed=4)
+    pets = [text.replace(cue, "puppy") for text in texts for cue in toy.CUES["food"] if cue in text]
+    return texts + pets, [label.title() for label in labels] + ["animals"] * len(pets)
+
+
+@pytest.mark.parametrize("settings", [{}, {"arch": "cnn"}, {"preset": "paper", "patience": 0}])
+def test_a_new_label_joins_the_old_ones(settings):
+    first = capstext.train(*toy.texts(150), vectors="none", set=toy.QUICK | settings)
+    model = capstext.train(*with_pets(90), init=first, set={"epochs": 8})
+    assert model.labels == [*first.labels, "animals"]
+    assert model.predict(["we saw a puppy today", "there was rain today"]) == ["animals", "weather"]
+
+
+def test_what_the_new_data_lacks_is_kept(classifier, classifier_folder):
+    rows = [("bread today", "food"), ("a goal", "sport"), ("the rain", "weather")] * 2
+    options = {"set": {"epochs": 2, "holdout": 0}}
+    model = capstext.train(*zip(*rows, strict=True), init=classifier_folder, **options)
+    scratch = capstext.train(*zip(*rows, strict=True), vectors="none", **options)
+    probes = toy.texts(90, seed=1)
+    assert model.evaluate(*probes).accuracy >= 0.95 > 0.7 > scratch.evaluate(*probes).accuracy
+    old, new = (next(m._scorer.score(["cheese soup"])).ngrams for m in (classifier, model))
+    np.testing.assert_allclose(new, old, atol=0.2)
+
+
+def test_a_tagger_learns_a_new_tag_in_place(tagger, tmp_path):
+    sentences, tags = toy.sentences(40, seed=2)
+    data = [["oh", *words] for words in sentences], [["INTJ", *row] for row in tags]
+    tagger.save(tmp_path / "m")
+    toy.write_columns(tmp_path / "data.txt", *data)
+    assert not toy.run("train", "data.txt", "--init", "m", "--out", "m", cwd=tmp_path).returncode
+    assert capstext.load(tmp_path / "m").predict(["oh they walk"]) == [["INTJ", "PRON", "VERB"]]
+
+
+def test_a_multi_label_model_takes_single_labels_too():
+    first = capstext.train(*toy.mixed_texts(200), vectors="none", set=toy.QUICK)
+    model = capstext.train(*with_pets(60), init=first, set={"epochs": 4})
+    assert model.predict(["the puppy was there"]) == [["animals"]]
+
+
+def test_absent_labels_and_known_texts_are_warned_of(classifier, caplog):
+    texts, labels = (column[::3] for column in toy.texts(150))
+    capstext.train(texts, labels, init=classifier, set={"epochs": 1})
+    assert "no example of sport, weather" in caplog.text
+    assert "The --init model learned from 10 of the 10 scored texts" in caplog.text
+
+
+@pytest.mark.parametrize("options", [{"arch": "cnn"}, {"set": {"width": 8}}, {"vectors": "x.vec"}])
+def test_the_shape_cannot_change(classifier, options):
+    with pytest.raises(CapstextError, match="--init keeps the saved model's"):
+        capstext.train(*toy.texts(30), init=classifier, **options)

@@ -1,0 +1,130 @@
+"""Checkpoints, `resume` and `time_limit`."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tiny_encoder
+import toy
+from processes import running, wait_for
+
+import capstext
+from capstext import CapstextError
+from capstext.training import checkpoints
+from capstext.training.optimiser import AdamW
+
+SAVED = Path(__file__).parents[1] / "saved"
+TEXTS = {"data": toy.texts(90)[0], "labels": toy.texts(90)[1], "vectors": "none"}
+SENTENCES = dict(zip(("data", "labels"), toy.sentences(60), strict=True))
+
+
+class Stopped(BaseException):
+    pass
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    """Counts steps, with a checkpoint after each, and stops at the step `steps["stop"]`."""
+    counts, step = {"done": 0, "stop": None}, AdamW.step
+
+    def counted(*arguments):
+        if counts["done"] == counts["stop"]:
+            counts["stop"] = None
+            raise Stopped
+        counts["done"] += 1
+        step(*arguments)
+
+    monkeypatch.setattr(AdamW, "step", counted)
+    monkeypatch.setattr(checkpoints.Checkpoint, "is_due", lambda self: True)
+    return counts
+
+
+@pytest.mark.parametrize(
+    ("data", "settings", "share"),
+    [
+        (TEXTS, {}, 0.23),
+        (TEXTS, {"two_phase": True, "patience": 1}, 0.4),
+        (TEXTS, {"preset": "paper", "epochs": 2}, 0.6),
+        (SENTENCES, {"arch": "lstm"}, 0.8),
+        (SENTENCES, {"preset": "accurate", "refit": False}, 0.5),
+    ],
+)
+def test_a_resumed_run_equals_an_unbroken_one(steps, tmp_path, request, data, settings, share):
+    settings = toy.QUICK | {"epochs": 4} | settings
+    if settings.get("preset") == "accurate":
+        encoder = request.getfixturevalue("encoders")["bert"]
+        settings |= tiny_encoder.SETTINGS | {"encoder": encoder, "epochs": 2}
+    capstext.train(**data, set=settings, out=tmp_path / "whole")
+    total = steps["done"]
+    steps.update(done=0, stop=int(share * total))
+    with pytest.raises(Stopped):
+        capstext.train(**data, set=settings, out=tmp_path / "broken")
+    capstext.train(**data, set=settings, out=tmp_path / "broken", resume=True)
+    assert steps["done"] == total
+    assert toy.read_files(tmp_path / "broken") == toy.read_files(tmp_path / "whole")
+    assert {path.name for path in tmp_path.iterdir()} == {"broken", "whole"}
+
+
+def test_the_command_resumes_after_a_kill(tmp_path):
+    data = toy.write_csv(tmp_path / "data.csv", *toy.texts(300))
+    settings = toy.QUICK | {"epochs": 100_000, "holdout": 0}
+    command = "train", data, "--vectors", "none", "--out", tmp_path / "m", *toy.set_flags(settings)
+    with running("capstext", *command):
+        wait_for(lambda: list(tmp_path.glob(".m.checkpoint/*.safetensors")))
+    result = toy.run(*command, "--resume", "--time-limit", 1)
+    assert "goes on from its checkpoint" in result.stderr and "time limit" in result.stderr
+    assert capstext.load(tmp_path / "m").labels == sorted(toy.CUES)
+
+
+def test_a_checkpoint_of_another_run_is_refused(steps, tmp_path, caplog):
+    out, steps["stop"] = tmp_path / "model", 3
+    with pytest.raises(Stopped):
+        capstext.train(**TEXTS, set=toy.QUICK, out=out)
+    with pytest.raises(CapstextError, match="a run with seed=0"):
+        capstext.train(**TEXTS, set=toy.QUICK, out=out, resume=True, seed=5)
+    with pytest.raises(CapstextError, match="other data"):
+        capstext.train(*toy.texts(90, seed=1), vectors="none", set=toy.QUICK, out=out, resume=True)
+    next(tmp_path.glob(".*/*.safetensors")).write_bytes(b"half")
+    with pytest.raises(CapstextError, match="damaged"):
+        capstext.train(**TEXTS, set=toy.QUICK, out=out, resume=True)
+    capstext.train(**TEXTS, set=toy.QUICK, out=out)
+    assert "add --resume" in caplog.text
+
+
+def test_a_run_cut_short_is_usable_and_can_be_finished(steps, tmp_path, monkeypatch, caplog):
+    class StepClock:
+        @staticmethod
+        def time():
+            return steps["done"]
+
+    for module in "api", "training.workflow", "training.schedule":
+        monkeypatch.setattr(f"capstext.{module}.time", StepClock)
+    options = TEXTS | {"set": toy.QUICK | {"epochs": 30}}
+    short = capstext.train(**options, out=tmp_path / "model", time_limit=120)
+    assert steps["done"] == 120 and "time limit" in caplog.text
+    assert short.evaluate(*toy.texts(60, seed=1)).accuracy >= 0.95
+    capstext.train(**options, out=tmp_path / "model", resume=True)
+    capstext.train(**options, out=tmp_path / "whole", time_limit=1000)
+    assert toy.read_files(tmp_path / "model") == toy.read_files(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("version", range(1, checkpoints.FORMAT_VERSION + 1))
+def test_an_old_checkpoint_is_taken_up(version, steps, tmp_path):
+    folder = SAVED / f"checkpoint-{version}"
+    run = json.loads((folder / "run.json").read_text())
+    shutil.copytree(folder, tmp_path / ".model.checkpoint")
+    model = capstext.train(**run["options"], out=tmp_path / "model", resume=True)
+    assert steps["done"] == run["steps_left"]
+    np.testing.assert_allclose(
+        model.predict_proba(run["options"]["data"]), run["shares"], atol=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    "options", [{"resume": True}, *({"time_limit": x} for x in (0, -1, "ten", float("nan")))]
+)
+def test_mistakes_are_named(options):
+    with pytest.raises(CapstextError, match=r"resume needs out|seconds above 0"):
+        capstext.train(**TEXTS, **options)

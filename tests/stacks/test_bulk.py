@@ -1,0 +1,54 @@
+"""`predict --scheduler`, on a real cluster."""
+
+import pytest
+import toy
+from processes import cluster, running, wait_for
+
+
+@pytest.fixture(scope="module")
+def dask(tmp_path_factory):
+    with cluster(tmp_path_factory.mktemp("dask") / "elsewhere") as started:
+        yield started
+
+
+def test_only_what_changed_or_failed_is_done_again(dask, classifier_folder, tmp_path):
+    (tmp_path / "in" / "deeper").mkdir(parents=True)
+    toy.write_csv(tmp_path / "in" / "a.csv", *toy.texts(5))
+    (tmp_path / "in" / "deeper" / "a.txt").write_text("soup\nrain\n")
+    (tmp_path / "in" / "broken.xlsx").write_text("not a workbook")
+    (tmp_path / "in" / ".DS_Store").write_bytes(b"\0")
+
+    def label(*options):
+        arguments = "in", "--out", "out", "--scheduler", dask.address, "--format", "csv", *options
+        return toy.run("predict", classifier_folder, *arguments, cwd=tmp_path)
+
+    result = label()
+    assert result.returncode == 1 and "broken.xlsx is left out" in result.stderr
+    assert (tmp_path / "out" / "a.csv").read_text().count("\n") == 6
+    (tmp_path / "in" / "broken.xlsx").unlink()
+    (tmp_path / "in" / "deeper" / "a.txt").write_text("a goal\n")
+    assert "2 files, of which 1 are done" in label().stderr
+    assert "sport" in (tmp_path / "out" / "deeper" / "a.txt.csv").read_text()
+    assert "of which 0 are done" in label("--top-k", 2).stderr
+    assert "one holds the other" in label("--out", "in/out").stderr
+
+
+def test_it_survives_a_kill_and_a_lost_worker(dask, classifier_folder, tmp_path):
+    (source := tmp_path / "in").mkdir()
+    for number in range(4):
+        (source / f"{number}.txt").write_text("\n".join(toy.texts(15_000, number)[0]))
+    arguments = "predict", classifier_folder, "in", "--out", "out", "--scheduler", dask.address
+    with running("capstext", *arguments, cwd=tmp_path):
+        wait_for(lambda: list(tmp_path.glob("out/.1.*.partial")))
+    first = (tmp_path / "out" / "0.txt.jsonl").stat().st_mtime_ns
+    wait_for(lambda: not any(dask.client.processing().values()))
+    with running("capstext", *arguments, cwd=tmp_path) as command:
+        wait_for(lambda: any(dask.client.processing().values()))
+        dask.workers[0].kill()
+        assert command.wait(180) == 0
+    outputs = toy.read_files(tmp_path / "out")
+    assert (tmp_path / "out" / "0.txt.jsonl").stat().st_mtime_ns == first
+    assert outputs == {
+        f"{path.name}.jsonl": toy.run("predict", classifier_folder, path).stdout.encode()
+        for path in source.iterdir()
+    }

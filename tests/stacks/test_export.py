@@ -1,0 +1,54 @@
+"""The exported folder as a user meets it. The contract suite checks each network's graph."""
+
+import json
+
+import onnx
+import pytest
+import toy
+
+import capstext
+from capstext.portable.folder import export
+
+WITHOUT_CAPSTEXT = (
+    "import runpy, sys; sys.modules.update(capstext=None, torch=None);"
+    "runpy.run_path(sys.argv[1], run_name='__main__')"
+)
+
+
+def spans(count):
+    sentences, tags = toy.sentences(count)
+    return sentences, [[{"DET": "B-X", "NOUN": "I-X"}.get(tag, "O") for tag in row] for row in tags]
+
+
+@pytest.mark.parametrize(
+    ("data", "settings"),
+    [
+        (toy.texts(90), {"class_weights": "food:3"}),
+        (toy.mixed_texts(150), {}),
+        (spans(60), {}),
+    ],
+    ids=["weights", "multi-label", "spans"],
+)
+def test_the_script_gives_what_predict_gives(data, settings, tmp_path):
+    capstext.train(*data, vectors="none", set=toy.QUICK | settings, out=tmp_path / "model")
+    assert toy.run("export", "model", "--out", "kit", cwd=tmp_path).returncode == 0
+    onnx.checker.check_model(tmp_path / "kit" / "model.onnx", full_check=True)
+    lines = "dog house they see\nWe saw SOUP and rain\nnothing known 天气\nriver the\n"
+    found = toy.python(WITHOUT_CAPSTEXT, tmp_path / "kit" / "predict.py", input=lines).stdout
+    expected = toy.run("predict", tmp_path / "model", "-", "--pretokenized", input=lines).stdout
+    assert len(found.splitlines()) == 4
+    for ours, theirs in zip(
+        *(map(json.loads, s.splitlines()) for s in (found, expected)), strict=True
+    ):
+        assert ours == {key: pytest.approx(theirs[key], abs=1e-4) for key in ours}
+
+
+def test_only_an_earlier_export_is_replaced(classifier, tagger, tmp_path):
+    for model in classifier, tagger:
+        export(model._bundle, tmp_path / "kit")
+    assert json.loads((tmp_path / "kit" / "labels.json").read_text()) == tagger.labels
+    tagger.save(tmp_path / "model")
+    (tmp_path / "kit" / "notes.txt").write_text("mine")
+    for name in "kit", "model":
+        with pytest.raises(capstext.CapstextError, match="not part of a capstext export"):
+            export(classifier._bundle, tmp_path / name)

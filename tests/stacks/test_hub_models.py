@@ -1,0 +1,66 @@
+"""Loading `hf:OWNER/NAME`, from a stand-in for the Hub on loopback."""
+
+import hashlib
+import os
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+import toy
+
+COMMIT = "c" * 40
+
+
+@pytest.fixture
+def hub(classifier_folder, tmp_path):
+    files, asked = toy.read_files(classifier_folder), []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            asked.append(self.path)
+            name = self.path.rpartition("/")[2]
+            content = files.get(name) if self.path.startswith("/me/topics/resolve/") else None
+            self.send_response(404 if content is None else 200)
+            self.send_header("X-Repo-Commit", COMMIT)
+            self.send_header("Content-Length", str(len(content or b"")))
+            if content is None:
+                self.send_header("X-Error-Code", "EntryNotFound")
+            else:
+                self.send_header("ETag", f'"{hashlib.sha1(content).hexdigest()}"')
+            self.end_headers()
+            return content
+
+        def do_GET(self):
+            self.wfile.write(self.do_HEAD() or b"")
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("HF_")}
+        environment["HF_ENDPOINT"] = f"http://127.0.0.1:{server.server_port}"
+        environment["HF_HOME"] = str(tmp_path)
+
+        def predict(place):
+            asked.clear()
+            return toy.run("predict", place, "--text", "soup", env=environment, cwd=tmp_path), asked
+
+        yield predict
+        server.shutdown()
+
+
+def test_a_model_is_downloaded_once(hub):
+    result, asked = hub("hf:me/topics")
+    assert '"food"' in result.stdout and f"/me/topics/resolve/{COMMIT}/graph.onnx" in asked
+    result, asked = hub("hf:me/topics")
+    assert '"food"' in result.stdout and not asked
+
+
+def test_a_mistyped_path_stays_a_local_error(hub):
+    result, asked = hub("me/topics")
+    assert "me/topics is not a capstext model" in result.stderr and not asked
+
+
+def test_another_kind_of_repository_is_named(hub):
+    assert "it has no model.json" in hub("hf:me/other")[0].stderr

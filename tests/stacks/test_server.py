@@ -1,0 +1,192 @@
+"""The server, as a process of its own on loopback."""
+
+import asyncio
+import json
+import re
+import signal
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+
+import httpx
+import pytest
+import toy
+from processes import running, wait_for
+
+import capstext
+from capstext.server.batching import Batcher
+
+JSON = {"Content-Type": "application/json"}
+
+
+@contextmanager
+def serving(folder, *options):
+    arguments = "capstext", "serve", folder, "--port", 0, *options
+    with running(*arguments, stderr=subprocess.PIPE, text=True) as process:
+        address = re.search(r"http://127\.0\.0\.1:\d+", process.stderr.readline())[0]
+        with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
+            client.process = process
+            client.get("/health").raise_for_status()
+            yield client
+
+
+@pytest.fixture(scope="module")
+def texts(classifier_folder):
+    with serving(classifier_folder) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def words(tagger_folder):
+    with serving(tagger_folder) as client:
+        yield client
+
+
+@contextmanager
+def half_sent(client):
+    """A request whose last byte is held back; calling the result sends it and gives the answer."""
+    body = b'{"texts": ["soup"]}'
+    head = "POST /predict HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\n"
+    head += f"Expect: 100-continue\r\nContent-Length: {len(body)}\r\nConnection: close\r\n\r\n"
+    with socket.create_connection(("127.0.0.1", client.base_url.port), 60) as connection:
+        connection.sendall(head.encode())
+        assert b"100 Continue" in connection.recv(100)  # so the server is now reading it
+        connection.sendall(body[:-1])
+
+        def finish():
+            connection.sendall(body[-1:])
+            return b"".join(iter(lambda: connection.recv(4096), b""))
+
+        yield finish
+
+
+def test_answers_are_the_commands(texts, words, classifier_folder, tagger_folder):
+    for client, folder, text in (texts, classifier_folder, "soup"), (words, tagger_folder, "a dog"):
+        (answer,) = client.post("/predict", json={"texts": [text]}).json()["predictions"]
+        assert answer == json.loads(toy.run("predict", folder, "--text", text).stdout)
+        (answer,) = client.post("/explain", json={"texts": [text]}).json()["explanations"]
+        assert answer == capstext.load(folder).explain([text])[0].to_dict()
+    assert texts.get("/health").json()["labels"] == sorted(toy.CUES)
+    assert texts.post("/predict", json={"texts": []}).json() == {"predictions": []}
+    found = words.post("/predict", json={"texts": [["the", "dog"], []]}).json()["predictions"]
+    assert [each["tags"] for each in found] == [["DET", "NOUN"], []]
+
+
+def test_concurrent_requests_get_their_own_answers(texts, classifier):
+    def ask(number):
+        body = {"texts": toy.texts(1 + number % 5, number)[0], "top_k": 1 + number // 50}
+        found = texts.post("/predict", json=body).json()["predictions"]
+        assert [each["label"] for each in found] == classifier.predict(body["texts"])
+        assert {len(each["top"]) for each in found} == {body["top_k"]}
+
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(ask, range(150)))
+
+
+def test_waiting_requests_share_a_batch_and_fail_alone():
+    batches = []
+
+    def work(numbers):
+        batches.append(numbers)
+        return [1 / number for number in numbers]
+
+    async def ask(*requests):
+        batcher = Batcher()
+        return await asyncio.gather(
+            *(batcher.run(work, r) for r in requests), return_exceptions=True
+        )
+
+    assert asyncio.run(ask([1], [2, 4])) == [[1], [0.5, 0.25]] and batches == [[1, 2, 4]]
+    first, failed = asyncio.run(ask([1], [0]))
+    assert first == [1] and isinstance(failed, ZeroDivisionError)
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "status", "cause"),
+    [
+        ("predict", '{"texts": "soup"}', 422, "texts"),
+        ("predict", '{"texts": [1]}', 422, "texts.0"),
+        ("predict", '{"texts": [["soup"]]}', 422, "classifier"),
+        ("predict", '{"texts": [], "min_confidence": NaN}', 422, "min_confidence"),
+        ("predict", '{"texts": [], "\\ud800": 1}', 422, "texts"),
+        ("predict", "{", 422, "application/json"),
+        ("predict", "[" * 100_000, 400, "pars"),
+        ("predict", json.dumps({"texts": ["a"] * 1001}), 413, "1,000 texts"),
+        ("predict", json.dumps({"texts": ["a" * 1_000_000]}), 413, "1,000,000 bytes"),
+        ("predict", [b" " * 600_000] * 2, 413, "1,000,000 bytes"),
+        ("explain", json.dumps({"texts": ["a " * 60_000]}), 413, "100,000 characters"),
+        ("explain", '{"texts": ["a"], "against": "pets"}', 422, "no label 'pets'"),
+        ("explain", '{"texts": ["a"], "token": 0}', 422, "classifier"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_bad_requests_are_refused(texts, route, body, status, cause):
+    response = texts.post(
+        route, content=iter(body) if isinstance(body, list) else body, headers=JSON
+    )
+    assert response.status_code == status and cause in response.json()["detail"]
+
+
+def test_half_a_surrogate_pair_is_text(texts, words):
+    for client in texts, words:
+        for route in "predict", "explain":
+            body = '{"texts": ["soup \\ud83d"]}'
+            assert client.post(route, content=body, headers=JSON).status_code == 200
+
+
+def test_overload_and_shutdown(classifier_folder):
+    with serving(classifier_folder, "--max-requests", 2) as client, ExitStack() as stack:
+        first, second = (stack.enter_context(half_sent(client)) for _ in range(2))
+        refused = client.post("/predict", json={"texts": ["soup"]})
+        assert (refused.status_code, refused.headers["Retry-After"]) == (503, "1")
+        assert client.get("/health").status_code == 200
+        assert b'"food"' in first()
+        assert client.post("/predict", json={"texts": ["soup"]}).status_code == 200
+
+        def is_closed():
+            with socket.socket() as probe:
+                return probe.connect_ex(("127.0.0.1", client.base_url.port))
+
+        client.process.send_signal(signal.SIGTERM)
+        wait_for(is_closed)
+        assert b'"food"' in second()
+        assert client.process.wait(60) == 0
+
+
+def test_a_port_in_use_is_named(texts, classifier_folder):
+    result = toy.run("serve", classifier_folder, "--port", texts.base_url.port)
+    assert result.returncode == 1 and "Choose another --host or --port" in result.stderr
+
+
+@pytest.mark.parametrize("server", ["texts", "words"])
+def test_schemathesis_finds_no_fault(server, request, tmp_path):
+    schema = request.getfixturevalue(server).base_url.join("/openapi.json")
+    checks = "not_a_server_error,status_code_conformance,response_schema_conformance"
+    arguments = "run", schema, "--checks", checks, "--max-examples", 40, "--seed", 1
+    script = "from schemathesis.cli import schemathesis; schemathesis()"
+    result = toy.python(script, *arguments, cwd=tmp_path)
+    assert result.returncode == 0 and "Tested: 3" in result.stdout, result.stdout
+
+
+def test_the_page_explains_a_sentence(browser, texts, words):
+    page, events = browser.new_page(viewport={"width": 380, "height": 700}), []
+    for kind in "console", "pageerror", "dialog":
+        page.on(kind, events.append)
+    page.on(
+        "request", lambda r: r.url.startswith(("http://127.0.0.1", "data:")) or events.append(r)
+    )
+    page.goto(str(texts.base_url))
+    page.fill("#text", text := "soup <img src=x onerror=alert(1)> שלום 😀")
+    page.click("text=Explain >> nth=0")
+    page.wait_for_selector("#label:text('food')")
+    assert page.inner_text("#contribution") == text
+    assert page.evaluate("document.documentElement.scrollWidth") <= 380
+
+    page.goto(str(words.base_url))
+    page.fill("#text", "they walk the dog")
+    page.press("#text", "Enter")
+    for place, tag in (0, "PRON"), (3, "NOUN"):
+        page.click(f"#tags button >> nth={place}")
+        page.wait_for_selector(f"#label:text('{tag}')")
+    assert events == []

@@ -1,0 +1,71 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import toy
+from joblib import Parallel, delayed
+from sklearn.base import clone, is_classifier
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer
+
+import capstext
+from capstext.sklearn import CapsuleClassifier
+
+QUICK = CapsuleClassifier(vectors="none", set=toy.QUICK | {"refit": False})
+
+
+def test_a_grid_search_over_a_pipeline_on_a_frame():
+    texts, labels = toy.texts(120)
+    frame = pd.DataFrame({"id": range(120), "text": texts}, index=range(500, 620))
+    pipeline = make_pipeline(FunctionTransformer(lambda rows: rows["text"]), clone(QUICK))
+    grid = {"capsuleclassifier__arch": ["capsule", "cnn"]}
+    search = GridSearchCV(pipeline, grid, cv=2, scoring="neg_log_loss", error_score="raise")
+    search.fit(frame, pd.Series(labels, index=frame.index))
+    assert search.classes_.tolist() == sorted(toy.CUES) and search.best_score_ > -0.6
+    assert search.predict(frame[:3]).tolist() == labels[:3]
+
+
+def test_worker_processes_can_train_and_predict(classifier):
+    assert cross_val_score(QUICK, *toy.texts(150), cv=2, n_jobs=2).min() > 0.9
+    jobs = (delayed(classifier.predict)([cue]) for cue in ("soup", "rain"))
+    assert Parallel(2)(jobs) == [["food"], ["weather"]]
+
+
+@pytest.mark.parametrize("names", [[10, 9, -1], [2.0, 1.0, 0.0], ["a", "A", "a,b"]])
+def test_classes_come_back_as_they_were_given(names):
+    texts, _ = toy.texts(90)
+    estimator = pickle.loads(pickle.dumps(clone(QUICK).fit(np.array(texts), names * 30)))
+    assert estimator.classes_.tolist() == sorted(names)
+    assert estimator.predict(["soup", "goal", "rain"]).tolist() == names
+    assert estimator.predict_proba(["soup"]).argmax() == sorted(names).index(names[0])
+
+
+def test_columns_are_joined_and_the_model_keeps_the_names(tmp_path):
+    texts, labels = toy.texts(90)
+    estimator = clone(QUICK).set_params(set=toy.QUICK | {"class_weights": {"weather": 2}})
+    estimator.fit(pd.DataFrame({"subject": ["hello", None] * 45, "body": texts}), labels)
+    assert estimator.predict([]).tolist() == []
+    estimator.model_.save(tmp_path)
+    assert capstext.load(tmp_path).explain(["a storm"])[0].label == "weather"
+    assert estimator.model_._manifest.label_weights == (1, 1, 2)
+
+
+def test_an_indicator_matrix():
+    texts, sets = toy.mixed_texts(300)
+    table = MultiLabelBinarizer(classes=["none", *toy.CUES]).fit_transform(sets)
+    estimator = clone(QUICK).fit(texts, table)
+    assert estimator.score(texts, table) > 0.9
+    assert estimator.predict_proba(texts)[:, 0].max() == 0
+
+
+def test_misuse():
+    assert is_classifier(QUICK)
+    with pytest.raises(NotFittedError):
+        QUICK.predict(["soup"])
+    with pytest.raises(capstext.CapstextError, match="raw text"):
+        clone(QUICK).fit(np.eye(4), [0, 1, 0, 1])
+    with pytest.raises(capstext.CapstextError, match="one string"):
+        clone(QUICK).fit("soup", [0, 1, 0, 1])

@@ -1,0 +1,68 @@
+import pickle
+import shutil
+
+import pytest
+import spacy
+import toy
+
+import capstext
+
+
+def pipeline(**folders):
+    nlp = spacy.blank("en")
+    for kind, folder in folders.items():
+        nlp.add_pipe(f"capstext_{kind}", config={"model": str(folder)})
+    return nlp
+
+
+def test_a_saved_pipeline_opens_in_a_new_process(classifier_folder, tagger_folder, tmp_path):
+    first = shutil.copytree(classifier_folder, tmp_path / "first")
+    pipeline(classifier=first, tagger=tagger_folder).to_disk(tmp_path / "pipeline")
+    shutil.rmtree(first)
+    script = """
+import spacy
+doc = spacy.load("pipeline")("they  walk the soup")
+print(max(doc.cats, key=doc.cats.get), [token.pos_ for token in doc[:4]], doc[0].tag_)
+"""
+    result = toy.python(script, cwd=tmp_path)
+    assert result.stdout == "food ['PRON', '', 'VERB', 'DET'] PRON\n", result.stderr
+
+
+def test_batches_bytes_and_pickles_agree(classifier, classifier_folder):
+    nlp, texts = pipeline(classifier=classifier_folder), ["rain", "", "a goal"]
+    empty = spacy.blank("en")
+    empty.add_pipe("capstext_classifier")
+    for copy in empty.from_bytes(nlp.to_bytes()), pickle.loads(pickle.dumps(nlp)):
+        for doc, row in zip(copy.pipe(texts), classifier.predict_proba(texts), strict=True):
+            assert doc.cats == pytest.approx(dict(zip(classifier.labels, row, strict=True)))
+
+
+def test_spans_become_entities(tmp_path):
+    sentences, tags = toy.sentences(100)
+    spans = [[{"DET": "B-THING", "NOUN": "I-THING"}.get(tag, "O") for tag in row] for row in tags]
+    capstext.train(sentences, spans, set=toy.QUICK, out=tmp_path)
+    nlp = pipeline(tagger=tmp_path)
+    nlp.add_pipe("sentencizer", first=True)
+    doc, nothing = nlp.pipe(["they see the dog. they find the house", ""])
+    assert [(e.text, e.label_) for e in doc.ents] == [("the dog", "THING"), ("the house", "THING")]
+    assert not nothing.ents
+
+
+def test_joint_columns_fill_their_own_fields(tmp_path):
+    lines = []
+    for words, tags in zip(*toy.sentences(60), strict=True):
+        for number, (word, tag) in enumerate(zip(words, tags, strict=True), 1):
+            features = "Number=Sing" if tag == "NOUN" else "_"
+            lines.append(f"{number}\t{word}\t_\t{tag}\t{tag[0]}x\t{features}\t_\t_\t_\t_\n")
+        lines.append("\n")
+    (data := tmp_path / "data.conllu").write_text("".join(lines))
+    capstext.train(data, tag_column="upos,xpos,feats", set=toy.QUICK, out=tmp_path / "model")
+    doc = pipeline(tagger=tmp_path / "model")("the dog")
+    found = [(token.pos_, token.tag_, str(token.morph)) for token in doc]
+    assert found == [("DET", "Dx", ""), ("NOUN", "Nx", "Number=Sing")]
+
+
+def test_a_wrong_model_is_named(classifier_folder):
+    for folder, message in (classifier_folder, "not tag"), ("absent", "not a capstext model"):
+        with pytest.raises(capstext.CapstextError, match=message):
+            pipeline(tagger=folder)("the dog")
