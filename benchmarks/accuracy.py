@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.datasets import SETS, add_data_option
-from benchmarks.reporting import RESULTS, markdown_table
-from benchmarks.trial import PEER_TASKS, Trial, capstext_options, run_trial
+from benchmarks.reporting import RESULTS, add_work_option, markdown_table
+from benchmarks.trial import PEER_TASKS, VARIANTS, Trial, capstext_options, run_trial
 
 Records = dict[Trial, dict[str, Any]]
 
@@ -42,7 +42,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for trial in trials:
         if trial not in records:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                records[trial] = process.submit(run_trial, trial, options.data).result()
+                records[trial] = process.submit(
+                    run_trial, trial, options.data, options.work
+                ).result()
             with out.open("a") as file:
                 file.write(json.dumps(records[trial]) + "\n")
             print(f"{trial}: {records[trial]['accuracy']:.1%}", file=sys.stderr)
@@ -54,12 +56,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
     add_data_option(parser)
+    add_work_option(parser)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
     parser.add_argument(
         "--systems",
         nargs="+",
         default=["capstext", *PEER_TASKS],
-        help=f"{', '.join(PEER_TASKS)}, or capstext, cnn or lstm with any :KEY=VALUE,KEY=VALUE",
+        help=f"{', '.join(PEER_TASKS)}, or {', '.join(VARIANTS)} with any :KEY=VALUE,KEY=VALUE",
     )
     parser.add_argument("--seeds", type=int, default=3, help="how many (default: 3)")
     parser.add_argument(

@@ -1,5 +1,6 @@
 """What both benchmarks record about the machine, and how they print tables."""
 
+import argparse
 import os
 import platform
 import re
@@ -21,6 +22,7 @@ _PACKAGES = {
     "spacy",
     "tokenizers",
     "torch",
+    "transformers",
 }
 
 
@@ -48,3 +50,12 @@ def megabytes_of_max_rss(max_rss: int) -> float:
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def add_work_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--work",
+        type=Path,
+        default=Path.home() / ".cache" / "capstext-benchmarks",
+        help="where trained models are kept; delete one to retrain it (default: %(default)s)",
+    )

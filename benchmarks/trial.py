@@ -7,15 +7,27 @@ import re
 import resource
 import tempfile
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from benchmarks.datasets import SETS
+from benchmarks.datasets import SETS, Examples
 from benchmarks.reporting import environment, megabytes_of_max_rss
 
-PEER_TASKS = {"fasttext": ("classify",), "svm": ("classify",), "crfsuite": ("tag", "spans")}
-_VARIANTS = {"capstext": {}, "cnn": {"arch": "cnn"}, "lstm": {"arch": "lstm"}}
+PEER_TASKS = {
+    "fasttext": ("classify",),
+    "svm": ("classify", "label sets"),
+    "crfsuite": ("tag", "spans"),
+}
+VARIANTS = {
+    "capstext": {},
+    "cnn": {"arch": "cnn"},
+    "lstm": {"arch": "lstm"},
+    "accurate": {"preset": "accurate"},
+    "linear": {"preset": "accurate", "arch": "cnn"},
+    "distilled": {},
+}
+_SLOW = ("accurate", "linear", "distilled")
 _KEYWORDS = ("arch", "preset", "vectors", "device")
 
 
@@ -30,9 +42,9 @@ class Trial:
 def capstext_options(system: str) -> dict[str, Any]:
     """The keywords of `capstext.train` for a name such as `cnn:epochs=2,vectors=none`."""
     variant, _, assignments = system.partition(":")
-    if variant not in _VARIANTS:
-        raise ValueError(f"{variant!r} is not one of {', '.join([*_VARIANTS, *PEER_TASKS])}")
-    options: dict[str, Any] = dict(_VARIANTS[variant])
+    if variant not in VARIANTS:
+        raise ValueError(f"{variant!r} is not one of {', '.join([*VARIANTS, *PEER_TASKS])}")
+    options: dict[str, Any] = dict(VARIANTS[variant])
     # A comma inside a list belongs to the value.
     for assignment in filter(None, re.split(r",(?=[\w.]+=)", assignments)):
         key, equals, value = assignment.partition("=")
@@ -44,33 +56,70 @@ def capstext_options(system: str) -> dict[str, Any]:
     return options
 
 
-def run_trial(trial: Trial, data: Path) -> dict[str, Any]:
+def run_trial(trial: Trial, data: Path, work: Path) -> dict[str, Any]:
     """The trial's record. Memory is the process's peak, so each trial needs a new process."""
     train, scored = SETS[trial.data_set].split(data, trial.split)
-    started = time.perf_counter()
-    if trial.system in PEER_TASKS:
-        peer = importlib.import_module(f"benchmarks.peers.{trial.system}")
-        model = peer.train(train, trial.seed)
-    else:
-        import capstext  # only here, so that it does not count towards a peer's memory
+    if trial.system.startswith(_SLOW):
+        import capstext
 
-        options = capstext_options(trial.system)
-        model = capstext.train(train.inputs, train.labels, seed=trial.seed, **options)
-    seconds = time.perf_counter() - started
+        costs, model = kept_training(trial, data, work), capstext.load(_folder(trial, work))
+    else:
+        started = time.perf_counter()
+        model = _train(trial, train)
+        seconds = time.perf_counter() - started
+        with tempfile.TemporaryDirectory() as folder:
+            model.save(Path(folder))
+            costs = _costs(seconds, Path(folder))
     predicted = model.predict(scored.inputs)
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(Path(folder))
-        saved_bytes = sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
-    # capstext may train in two processes, whose peaks are added.
-    processes = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
-    peak = megabytes_of_max_rss(sum(resource.getrusage(who).ru_maxrss for who in processes))
     scores = scored.f1_scores(predicted, SETS[trial.data_set].task)
     if trial.system not in PEER_TASKS:
         scores["calibration_error"] = model.evaluate(scored.inputs, scored.labels).calibration_error
+    return {"trial": asdict(trial), "accuracy": scored.accuracy(predicted), **scores, **costs}
+
+
+def kept_training(trial: Trial, data: Path, work: Path) -> dict[str, Any]:
+    """Train a slow system into `work`, unless it is there. Gives its costs and its dev scores.
+
+    It is given the set's dev file, if there is one. A student's teacher is the `accurate` trial.
+    """
+    folder, data_set = _folder(trial, work), SETS[trial.data_set]
+    record = folder.with_name(f"{folder.name}.json")
+    if not record.exists():
+        options: dict[str, Any] = {"out": folder}
+        if data_set.dev and trial.split == "test":
+            dev = data_set.read(data / data_set.dev)
+            options["dev"] = dev.inputs, dev.labels
+        if trial.system.startswith("distilled"):
+            teacher = replace(trial, system="accurate")
+            kept_training(teacher, data, work)
+            options["teacher"] = _folder(teacher, work)
+        train, started = data_set.split(data, trial.split)[0], time.perf_counter()
+        _train(trial, train, **options)
+        costs = _costs(time.perf_counter() - started, folder)
+        validation = json.loads((folder / "model.json").read_text())["validation"]
+        record.write_text(json.dumps({"dev": validation} | costs))
+    return dict(json.loads(record.read_text()))
+
+
+def _folder(trial: Trial, work: Path) -> Path:
+    return work / re.sub(r"[^\w.=-]", "_", "-".join(map(str, asdict(trial).values())))
+
+
+def _train(trial: Trial, train: Examples, **more: Any) -> Any:
+    if trial.system in PEER_TASKS:
+        return importlib.import_module(f"benchmarks.peers.{trial.system}").train(train, trial.seed)
+    import capstext  # only here, so that it does not count towards a peer's memory
+
+    options = capstext_options(trial.system) | more
+    return capstext.train(train.inputs, train.labels, seed=trial.seed, **options)
+
+
+def _costs(seconds: float, folder: Path) -> dict[str, Any]:
+    saved_bytes = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    # capstext may train in two processes, whose peaks are added.
+    processes = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
+    peak = megabytes_of_max_rss(sum(resource.getrusage(who).ru_maxrss for who in processes))
     return {
-        "trial": asdict(trial),
-        "accuracy": scored.accuracy(predicted),
-        **scores,
         "training_seconds": round(seconds, 2),
         "peak_megabytes": round(peak),
         "saved_megabytes": round(saved_bytes / 1e6, 2),

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from benchmarks.datasets import add_data_option
-from benchmarks.reporting import RESULTS, environment
+from benchmarks.reporting import RESULTS, add_work_option, environment
 from benchmarks.speed.figures import table
 
 _MEASURES = {
@@ -21,6 +21,7 @@ _MEASURES = {
     "training": "training:training",
     "paper": "paper_tagger:training_step",
     "memory": "processes:memory",
+    "server": "server:load",
 }
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")
 
@@ -56,12 +57,7 @@ def _parse() -> argparse.Namespace:
     add_data_option(parser)
     parser.add_argument("--only", nargs="+", choices=_MEASURES, default=list(_MEASURES))
     parser.add_argument("--repeats", type=int, default=5, help="default: 5")
-    parser.add_argument(
-        "--work",
-        type=Path,
-        default=Path.home() / ".cache" / "capstext-benchmarks",
-        help="where trained models are kept; delete one to retrain it (default: %(default)s)",
-    )
+    add_work_option(parser)
     parser.add_argument(
         "--out",
         type=Path,
