@@ -5,6 +5,7 @@ The models in `saved/` were written by the release of their format version, and 
 
 import inspect
 import json
+from importlib.metadata import entry_points
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,8 @@ import capstext.nn
 from capstext.cli.app import app
 from capstext.config import Config
 from capstext.inference.model import Model
+from capstext.server.schemas import ExplainRequest, PredictRequest
+from capstext.sklearn import CapsuleClassifier
 from capstext.storage.bundle import FORMAT_VERSION
 
 SAVED = Path(__file__).parent / "saved"
@@ -24,7 +27,7 @@ PROMISED = json.loads((SAVED / "interface.json").read_text())
 
 def interface():
     functions = {f"nn.{name}": getattr(capstext.nn, name) for name in capstext.nn.__all__}
-    functions |= {"train": capstext.train, "load": capstext.load}
+    functions |= {"train": capstext.train, "load": capstext.load, "estimator": CapsuleClassifier}
     functions |= {
         f"model.{name}": member
         for name, member in inspect.getmembers(Model, inspect.isfunction)
@@ -33,6 +36,9 @@ def interface():
     names = {name: " ".join(inspect.signature(f).parameters) for name, f in functions.items()}
     for name, command in typer.main.get_command(app).commands.items():
         names[f"capstext {name}"] = " ".join(option.opts[0] for option in command.params)
+    for route, body in ("/predict", PredictRequest), ("/explain", ExplainRequest):
+        names[route] = " ".join(body.model_fields)
+    names["spacy"] = " ".join(each.name for each in entry_points(group="spacy_factories"))
     return names | {"--set": " ".join(Config.model_fields)}
 
 
@@ -43,7 +49,7 @@ def test_no_name_is_lost_or_moved(name):
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("kind", ["classifier", "multi-label", "tagger"])
+@pytest.mark.parametrize("kind", ["classifier", "multi-label", "tagger", "accurate", "paper"])
 def test_an_old_model_predicts_as_it_did(version, kind):
     folder = SAVED / f"format-{version}"
     expected = json.loads((folder / "predictions.json").read_text())[kind]

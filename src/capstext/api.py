@@ -68,6 +68,13 @@ def train(
         raise CapstextError(f'set takes a dictionary, such as {{"epochs": 10}}, not {set!r}.')
     if out is not None:
         check_target(as_path(out))
+        if _is_within(out, teacher):
+            raise CapstextError("--out would replace the teacher. Choose another folder.")
+        if time_limit and _is_within(out, init):
+            raise CapstextError(
+                "A run cut short by --time-limit would replace the --init model, and could not be "
+                "resumed without it. Choose another folder for --out."
+            )
     source = os.fspath(vectors) if isinstance(vectors, os.PathLike) else vectors
     config = None if config is None else as_path(config)
     settings = gather_settings(config, set, preset=preset, arch=arch, vectors=source, seed=seed)
@@ -81,7 +88,7 @@ def train(
     settings = continued_settings(start.manifest.config, settings) if start else settings
     checked = create_config(task_of(corpus), settings)
     if teaching and checked.preset != "fast":
-        raise CapstextError("--teacher trains a model of the fast preset. Leave out --preset.")
+        raise CapstextError(f"--teacher trains a model of the fast preset, not {checked.preset}.")
     if checked.teacher_copies is not None and not teaching:
         raise CapstextError("teacher_copies needs --teacher.")
     extra = [] if unlabelled is None else read_unlabelled(unlabelled, corpus, options)
@@ -113,6 +120,11 @@ def _end_of(time_limit: float | None) -> float | None:
     if not isinstance(time_limit, int | float) or not 0 < time_limit < math.inf:
         raise CapstextError(f"--time-limit takes a number of seconds above 0, not {time_limit!r}.")
     return time.time() + time_limit
+
+
+def _is_within(out: PathLike, model: PathLike | Model | None) -> bool:
+    is_path = isinstance(model, str | os.PathLike)
+    return is_path and as_path(out).resolve().is_relative_to(as_path(model).resolve())
 
 
 def _bundle_of(model: PathLike | Model) -> Bundle:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -17,7 +18,7 @@ from capstext.data.outputs import Format, open_writer
 from capstext.data.replacing import replacing
 from capstext.errors import CapstextError
 from capstext.inference.model import Model
-from capstext.inference.records import Prediction, Predictor, record_blocks
+from capstext.inference.records import Prediction, record_blocks
 
 logger = logging.getLogger(__name__)
 
@@ -132,8 +133,7 @@ def _in_order(
 def _predict(
     inputs: list[tuple[str, list[str]]], top_k: int | None, least: float | None, model: Model
 ) -> list[Prediction]:
-    predictor = Predictor(model._manifest, model._scorer, top_k, least)
-    return predictor([Record(text, [], tokens) for text, tokens in inputs])
+    return model._predictor(top_k, least)([Record(text, [], tokens) for text, tokens in inputs])
 
 
 class _Ledger:
@@ -141,7 +141,9 @@ class _Ledger:
 
     def __init__(self, out: Path, recipe: int) -> None:
         self._out, self._recipe = out, recipe
-        self._file = out.resolve().with_name(f".{out.resolve().name[:100]}.done.json")
+        folder = out.resolve()
+        is_boxed_in = folder.exists() and not os.access(folder.parent, os.W_OK)  # as a volume is
+        self._file = (folder if is_boxed_in else folder.parent) / f".{folder.name[:100]}.done.json"
         try:
             self._entries = dict(json.loads(self._file.read_bytes()))
         except (OSError, ValueError, TypeError):

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -31,6 +31,10 @@ class Repository:
     @property
     def source(self) -> str:
         return f"{HUB_PREFIX}{self.name}@{self.revision}"
+
+    def pinned_to(self, snapshot: Path) -> Self:
+        """So that its other files are of the same commit, after which the cache names a folder."""
+        return replace(self, revision=snapshot.name)
 
     def fetch(self, filename: str) -> Path | None:
         """The cached file, downloaded first if need be; None if the model has no such file."""

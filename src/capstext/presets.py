@@ -112,14 +112,17 @@ def gather_settings(
 
 def continued_settings(earlier: Config, settings: Mapping[str, Any]) -> dict[str, Any]:
     """For `--init`: the saved model's settings, except those that followed its data."""
-    chosen = dict(_validated(settings))
+    chosen, kept = dict(_validated(settings)), earlier.model_dump(exclude=_CHOSEN_AFRESH)
     for name in settings.keys() & _FIXED_BY_INIT:
-        # The model records where its vectors came from in a form that users do not type.
-        if name in ("vectors", "encoder") or chosen[name] != getattr(earlier, name):
+        pair = chosen[name], kept[name]
+        # A model records a source by its last name, and a Hub model with its commit.
+        if name in ("vectors", "encoder"):
+            pair = Path(str(pair[0])).name.split("@")[0], Path(str(pair[1])).name.split("@")[0]
+        if pair[0] != pair[1]:
             raise CapstextError(
-                f"--init keeps the saved model's {name}, {getattr(earlier, name)}. Leave it out."
+                f"--init keeps the saved model's {name}, {kept[name]}. Leave it out."
             )
-    return earlier.model_dump(exclude=_CHOSEN_AFRESH) | dict(settings)
+    return kept | {name: value for name, value in settings.items() if name not in _FIXED_BY_INIT}
 
 
 def create_config(task: Task, settings: Mapping[str, Any]) -> Config:
@@ -137,7 +140,7 @@ def create_config(task: Task, settings: Mapping[str, Any]) -> Config:
     for owner, names in _OWN_SETTINGS.items():
         for name in names:
             is_changed = getattr(config, name) != getattr(usual, name)
-            if is_changed and not any(role in owner for role in roles):
+            if is_changed and set(roles).isdisjoint(owner.split(" or ")):
                 raise CapstextError(f"{name} is a setting of the {owner}. Leave it out.")
     _check_combination(config, task)
     return config

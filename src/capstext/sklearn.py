@@ -16,7 +16,7 @@ from capstext.errors import CapstextError
 from capstext.inference.inputs import checked_texts
 from capstext.inference.model import Model
 from capstext.inference.recall import label_number
-from capstext.presets import create_config
+from capstext.presets import create_config, gather_settings
 
 __all__ = ["CapsuleClassifier"]
 
@@ -57,15 +57,21 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             answers = numbers.tolist()
         # Classes go in by number, since capstext would merge those that differ only in case.
         names = [x if isinstance(x, int | str) else str(x) for x in classes.tolist()]
-        settings = dict(self.set or {})
+        settings = gather_settings(None, self.set, preset=self.preset, arch=self.arch)
         if isinstance(weights := create_config("classify", settings).class_weights, dict):
             settings["class_weights"] = {label_number(x, names): w for x, w in weights.items()}
         options = self.get_params() | {"set": settings}
-        model = train(_texts(X), answers, task="classify", **options)
-        self._columns = np.array(model.labels, int)
+        # A separator makes the data multi-label even if no text happens to have two labels.
+        separator = ";" if several else None
+        bundle = train(
+            _texts(X), answers, task="classify", label_separator=separator, **options
+        )._bundle
+        self._columns = np.array(bundle.manifest.labels, int)
         self._several = several
         self.classes_ = classes
-        self.model_ = Model(model._bundle.noting(labels=tuple(names[n] for n in self._columns)))
+        config = bundle.manifest.config.model_copy(update={"class_weights": weights})
+        labels = tuple(names[number] for number in self._columns)
+        self.model_ = Model(bundle.noting(labels=labels, config=config))
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:

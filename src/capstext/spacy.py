@@ -103,14 +103,17 @@ class _Tagger(_Component):
         is_universal = all(str(label) in UNIVERSAL_TAGS for label in manifest.labels)
         for words, tags in zip(sentences, found, strict=True):
             doc, tags = words[0].doc, list(map(str, tags))
+            if manifest.scheme:
+                entities[id(doc)] += (
+                    Span(doc, words[start].i, words[end - 1].i + 1, label or "ENTITY")
+                    for label, start, end in spans_of(tags)
+                )
+                continue
             for token, tag in zip(words, tags, strict=True):
                 values = tag.split(" ", len(columns) - 1)
                 _tag(token, dict(zip(map(str.casefold, columns), values, strict=True)))
                 if is_universal:
                     token.pos_ = tag
-            for label, start, end in spans_of(tags) if manifest.scheme else ():
-                span = Span(doc, words[start].i, words[end - 1].i + 1, label or "ENTITY")
-                entities[id(doc)].append(span)
         for doc in docs if manifest.scheme else ():
             doc.ents = entities[id(doc)]
 
@@ -129,6 +132,10 @@ def make_classifier(nlp: Language, name: str, model: str | None) -> Any:
     return _Classifier(model)
 
 
-@Language.factory("capstext_tagger", default_config={"model": None}, assigns=["token.tag"])
+@Language.factory(
+    "capstext_tagger",
+    default_config={"model": None},
+    assigns=["token.tag", "token.pos", "token.morph", "doc.ents"],
+)
 def make_tagger(nlp: Language, name: str, model: str | None) -> Any:
     return _Tagger(model)

@@ -17,9 +17,9 @@ from capstext.data.labelled import read_corpus
 from capstext.inference.scorer import Scorer, Scores
 from capstext.portable.folder import export
 from capstext.storage.folder import read_model
-from capstext.training.encoders import Encoder
 from capstext.training.examples import Batches, Examples
 from capstext.training.fit import restore_network
+from capstext.training.transformer import StoredTransformer
 
 PAPER = {"preset": "paper", "learning_rate": 0.003, "epochs": 6, "patience": 0}
 CASES = [
@@ -92,9 +92,9 @@ def test_the_graph_matches_torch(case, monkeypatch):
     bundle = read_model(case.folder)
     scorer = Scorer(bundle, threads=1)
     network = restore_network(bundle, scorer.featuriser)
-    if encoder := Encoder.inside(bundle):
+    if encoder := StoredTransformer.inside(bundle):
         network.reader = encoder.reader()
-        monkeypatch.setattr("capstext.nn.reader._has_bfloat16", lambda device: False)
+        monkeypatch.setattr("capstext.nn.transformer._has_bfloat16", lambda device: False)
     labels = [["X"] * len(p) if isinstance(p, list) else "X" for p in case.probes]
     examples = Examples.of(read_corpus(case.probes, labels), scorer.featuriser, ["X"])
     batches = Batches(examples, scorer.featuriser, torch.device("cpu"))

@@ -80,3 +80,10 @@ def test_mistakes_are_named(classifier, tagger):
             capstext.train(*FEW, vectors="none", **options)
     with pytest.raises(CapstextError, match="no label 'pets'"):
         capstext.train(FEW[0], ["food", "pets"] * 6, vectors="none", teacher=classifier)
+
+
+def test_overlaps_are_warned_of_and_cost_no_training_rows(classifier, caplog):
+    more = toy.texts(9, seed=6)
+    options = {"unlabelled": more[0], "vectors": "none", "set": STUDENT}
+    capstext.train(*FEW, dev=FEW, teacher=classifier, **options).evaluate(*more)
+    assert "12 of the 12 dev texts" in caplog.text and "9 of the 9 evaluation texts" in caplog.text

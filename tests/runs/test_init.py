@@ -59,3 +59,32 @@ def test_absent_labels_and_known_texts_are_warned_of(classifier, caplog):
 def test_the_shape_cannot_change(classifier, options):
     with pytest.raises(CapstextError, match="--init keeps the saved model's"):
         capstext.train(*toy.texts(30), init=classifier, **options)
+
+
+def test_the_first_runs_options_may_be_repeated_and_few_rows_keep_the_calibration(classifier):
+    model = capstext.train(*toy.texts(30, seed=8), init=classifier, vectors="none", set=toy.QUICK)
+    assert model._manifest.calibration == classifier._manifest.calibration
+
+
+def test_tags_stay_in_their_columns(tmp_path):
+    line = "1\tdog\t_\tNOUN\tNn\t_\t_\t_\t_\t_\n2\tran\t_\tVERB\tVb\t_\t_\t_\t_\t_\n\n"
+    (data := tmp_path / "data.conllu").write_text(line * 5)
+    for columns, tags in (("xpos",), ["Nn", "Vb"]), (("upos", "xpos"), ["NOUN Nn", "VERB Vb"]):
+        first = capstext.train(data, tag_column=columns, set={"epochs": 1})
+        found = capstext.train([["cat", "sat"]], [tags], init=first)._manifest.columns
+        assert (found.tag_column, *found.more_tag_columns) == columns
+    with pytest.raises(CapstextError, match="join upos, xpos"):
+        capstext.train([["cat", "sat"]], [["NOUN", "VERB"]], init=first)
+
+
+def test_the_span_scheme_follows_the_new_data():
+    words = [["New", "York", "is", "big"]] * 8
+    first = capstext.train(words, [["B-X", "I-X", "O", "O"]] * 8, set=toy.QUICK)
+    tags = ["B-X", "E-X", "O", "S-X"]
+    assert capstext.train(words, [tags] * 8, init=first).predict(words[:1]) == [tags]
+
+
+def test_a_model_that_the_run_needs_is_not_replaced(classifier_folder):
+    for options in {"teacher": classifier_folder}, {"init": classifier_folder, "time_limit": 5}:
+        with pytest.raises(CapstextError, match="would replace"):
+            capstext.train(*toy.texts(30), out=classifier_folder, **options)

@@ -128,3 +128,13 @@ def test_an_old_checkpoint_is_taken_up(version, steps, tmp_path):
 def test_mistakes_are_named(options):
     with pytest.raises(CapstextError, match=r"resume needs out|seconds above 0"):
         capstext.train(**TEXTS, **options)
+
+
+def test_changed_vectors_are_noticed(steps, tmp_path):
+    options = TEXTS | {"vectors": toy.write_vectors(tmp_path / "v.txt"), "out": tmp_path / "model"}
+    steps["stop"] = 2
+    with pytest.raises(Stopped):
+        capstext.train(**options)
+    options["vectors"].write_text("the 1 2\nsoup 3 4\n")
+    with pytest.raises(CapstextError, match="other data"):
+        capstext.train(**options, resume=True)

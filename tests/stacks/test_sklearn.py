@@ -61,6 +61,19 @@ def test_an_indicator_matrix():
     assert estimator.predict_proba(texts)[:, 0].max() == 0
 
 
+def test_an_indicator_matrix_with_at_most_one_label_a_text():
+    texts, labels = toy.texts(150)
+    table = np.array([[label == "food", label == "sport"] for label in labels], int)
+    assert clone(QUICK).fit(texts, table).score(texts, table) > 0.95
+
+
+def test_a_presets_own_settings_are_taken():
+    settings = {"branches": 1, "epochs": 1, "class_weights": {2: 5}}
+    estimator = CapsuleClassifier(preset="paper", arch="cnn", vectors="none", set=settings)
+    config = estimator.fit(toy.texts(30)[0], [1, 2, 3] * 10).model_._manifest.config
+    assert (config.branches, config.class_weights) == (1, {"2": 5})
+
+
 def test_misuse():
     assert is_classifier(QUICK)
     with pytest.raises(NotFittedError):

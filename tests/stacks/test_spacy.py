@@ -45,7 +45,7 @@ def test_spans_become_entities(tmp_path):
     nlp.add_pipe("sentencizer", first=True)
     doc, nothing = nlp.pipe(["they see the dog. they find the house", ""])
     assert [(e.text, e.label_) for e in doc.ents] == [("the dog", "THING"), ("the house", "THING")]
-    assert not nothing.ents
+    assert not nothing.ents and not doc.has_annotation("TAG")
 
 
 def test_joint_columns_fill_their_own_fields(tmp_path):

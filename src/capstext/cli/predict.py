@@ -25,7 +25,7 @@ from capstext.data.inputs import Inputs, inputs_from_text, open_inputs
 from capstext.data.outputs import open_writer
 from capstext.errors import CapstextError
 from capstext.inference.recall import reading_hints
-from capstext.inference.records import Predictor, record_blocks
+from capstext.inference.records import record_blocks
 
 
 def predict(
@@ -73,7 +73,7 @@ def predict(
             "conllu."
         )
     model = capstext.load(folder)
-    predictor = Predictor(model._manifest, model._scorer, top_k, min_confidence)
+    predictor = model._predictor(top_k, min_confidence)
     options = read_options(
         task, text_column, label_column, tag_column, sheet, encoding, label_separator
     )

@@ -34,6 +34,7 @@ from capstext.text.bags import Floats, Integers
 if TYPE_CHECKING:
     from capstext.inference.explanation.explainer import Explainer
     from capstext.inference.explanation.results import Explanation
+    from capstext.inference.records import Predictor
     from capstext.metrics import Evaluation
 
 
@@ -151,6 +152,13 @@ class Model:
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model to a folder that is new, empty, or holds an older model."""
         write_model(self._bundle, as_path(folder))
+
+    # Every name without an underscore is promised to users, so the edges use these.
+
+    def _predictor(self, top_k: int | None, min_confidence: float | None) -> "Predictor":
+        from capstext.inference.records import Predictor
+
+        return Predictor(self._manifest, self._scorer, top_k, min_confidence)
 
     @cached_property
     def _explainer(self) -> "Explainer":

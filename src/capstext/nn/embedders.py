@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from capstext.nn.dropout import PooledDropout
-from capstext.nn.reader import PieceInputs
+from capstext.nn.transformer import PieceInputs
 
 
 class WordInputs(NamedTuple):

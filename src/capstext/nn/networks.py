@@ -11,7 +11,7 @@ from capstext.nn.encoders import ConvolutionEncoder, LstmEncoder
 from capstext.nn.paper.classifiers import classifier_parts
 from capstext.nn.paper.layers import WordTable, initialise_glorot
 from capstext.nn.paper.taggers import tagger_parts
-from capstext.nn.reader import Reader
+from capstext.nn.transformer import Transformer
 
 
 class Network(nn.Module):
@@ -23,7 +23,7 @@ class Network(nn.Module):
         labels: int,
         pretrained_dimensions: int,
         learned_rows: int,
-        reader: Reader | None = None,
+        reader: Transformer | None = None,
     ) -> None:
         super().__init__()
         self.reader = reader

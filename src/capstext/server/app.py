@@ -15,7 +15,6 @@ from fastapi.responses import HTMLResponse
 from capstext.data.inputs import Record
 from capstext.errors import CapstextError
 from capstext.inference.model import Model
-from capstext.inference.records import Predictor
 from capstext.server import schemas
 from capstext.server.batching import Batcher
 from capstext.server.limits import (
@@ -47,8 +46,7 @@ class _Predicting:
     min_confidence: float | None
 
     def __call__(self, inputs: list[Any]) -> list[Any]:
-        model = self.model
-        predictor = Predictor(model._manifest, model._scorer, self.top_k, self.min_confidence)
+        predictor = self.model._predictor(self.top_k, self.min_confidence)
         return predictor(list(map(self._record, inputs))) if inputs else []
 
     def _record(self, given: str | list[str]) -> Record:

@@ -19,6 +19,8 @@ def model_card(manifest: Manifest) -> str:
             f"{validation.count:,} {unit} ({validation.method}). Always giving the commonest "
             f"label scores {validation.majority_baseline:.1%}."
         )
+    if manifest.cut_short:
+        scores += " A time limit cut its training short."
     counts = sorted(
         zip(manifest.label_counts, map(str, manifest.labels), strict=True), reverse=True
     )

@@ -28,7 +28,7 @@ _NAMED_TABLES = {
     "forms": "embedder.form_table",
     "ngrams": "votes.ngram_table",
 }
-_FILE_BROWSER_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__"}
 
 
 def as_path(given: object) -> Path:
@@ -61,7 +61,7 @@ def _check_replaceable(target: Path, shown: Path, replaceable: Set[str], kind: s
     if target == Path.cwd() or target.is_mount():
         raise _unwritable(shown, "the current folder or a mount point cannot be replaced")
     entries = {path.name: path for path in target.iterdir()}
-    names = set(entries) - _FILE_BROWSER_LITTER
+    names = set(entries) - _LITTER
     if others := {name for name in names if name not in replaceable or entries[name].is_dir()}:
         raise _unwritable(
             shown, f"it holds {min(others)!r}, which is not part of a capstext {kind}"

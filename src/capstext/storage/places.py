@@ -1,7 +1,6 @@
 """Open a model from a folder or from the Hugging Face Hub."""
 
 import os
-from dataclasses import replace
 
 from capstext.errors import CapstextError
 from capstext.hub import HUB_PREFIX, Repository
@@ -20,8 +19,7 @@ def open_model(place: str | os.PathLike[str]) -> Bundle:
     manifest = repository.fetch(MANIFEST)
     if manifest is None:
         raise CapstextError(f"{source} is not a capstext model: it has no {MANIFEST}.")
-    # The cache names each snapshot by its commit. Pinning it keeps the files in step.
-    repository = replace(repository, revision=manifest.parent.name)
+    repository = repository.pinned_to(manifest.parent)
     for name in data_files(manifest.parent):
         repository.fetch(name)
     return read_model(manifest.parent)

@@ -1,7 +1,5 @@
 """From a spec to its trials. Every mistake that can be found without training is found here."""
 
-import hashlib
-import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -19,7 +17,6 @@ from capstext.study.parts import Parts, cut_parts, fold_splits, is_named, read_o
 from capstext.study.records import Record
 from capstext.study.spec import DataEntry, Settings, Spec
 from capstext.study.trial import Job, Trial
-from capstext.text.pretrained import PieceLookup
 from capstext.training.defaults import sized_to_data
 from capstext.training.summary import count_words, summarise
 from capstext.training.word_sources import WordSources, load_word_sources
@@ -205,17 +202,5 @@ class _Loader:
             for corpus in filter(None, (data.train, data.dev, data.test)):
                 words += count_words(corpus)[0]
             sources = load_word_sources(config, task_of(data.train), words)
-            self._sources[key] = sources, _content_hash(sources)
+            self._sources[key] = sources, sources.content_hash()
         return self._sources[key]
-
-
-def _content_hash(sources: WordSources) -> str:
-    digest = hashlib.sha256(json.dumps(sources.synonyms, sort_keys=True).encode())
-    if pretrained := sources.pretrained:
-        lookup = pretrained.lookup
-        names = lookup.rows.tolist() if isinstance(lookup, PieceLookup) else lookup.words
-        digest.update(json.dumps(names).encode())
-        digest.update(pretrained.table.data)
-    for weight in sources.encoder.weights.values() if sources.encoder else ():
-        digest.update(weight.data)
-    return digest.hexdigest()

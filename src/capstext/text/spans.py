@@ -23,7 +23,9 @@ class Span(NamedTuple):
     end: int
 
 
-def find_scheme(sentences: Iterable[Sequence[object]]) -> Scheme | None:
+def find_scheme(
+    sentences: Iterable[Sequence[object]], likely: Scheme | None = None
+) -> Scheme | None:
     """The scheme that these tags follow, if any. None stands for a word without a tag."""
     pairs = Counter(pair for tags in sentences for pair in pairwise([OUTSIDE, *tags, OUTSIDE]))
     if not all(tag is None or _TAG.fullmatch(str(tag)) for _, tag in pairs):
@@ -34,8 +36,10 @@ def find_scheme(sentences: Iterable[Sequence[object]]) -> Scheme | None:
         scheme: sum(n for pair, n in known.items() if not may_follow(*pair, scheme))
         for scheme in get_args(Scheme)
     }
-    best: Scheme = min(breaches, key=breaches.__getitem__)
-    return best if spans and breaches[best] <= _MOST_BREACHES * spans else None
+    best: Scheme = min(breaches, key=lambda scheme: (breaches[scheme], scheme != likely))
+    if not spans:
+        return likely
+    return best if breaches[best] <= _MOST_BREACHES * spans else None
 
 
 def may_follow(before: str, tag: str, scheme: Scheme) -> bool:

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from statistics import fmean
 
 import torch
 
@@ -9,7 +10,7 @@ from capstext.data.corpus import Corpus, Label, TextCorpus, is_multi_label, labe
 from capstext.errors import CapstextError
 from capstext.inference.evaluation import respelled_as
 from capstext.nn.networks import Network
-from capstext.storage.bundle import Bundle, Manifest
+from capstext.storage.bundle import Bundle, Manifest, MultiLabel
 from capstext.text.printable import some_of
 
 logger = logging.getLogger(__name__)
@@ -19,8 +20,13 @@ def in_terms_of(corpus: Corpus, start: Manifest) -> Corpus:
     """With the model's kind of answers, and its spelling of the labels that it has."""
     if is_multi_label(corpus) and not start.multi_label:
         raise CapstextError(
-            "This data has texts with several labels, but the --init model gives each text one. "
-            "Train a new model, or if a label holds a comma, pass --label-separator none."
+            "This data has lists of labels or tags, but the --init model gives each text one "
+            "label. Train a new model, or if a label holds a comma, pass --label-separator none."
+        )
+    names = start.columns.joint_names
+    if names and any(len(str(tag).split(" ")) != len(names) for tag in label_counts(corpus)):
+        raise CapstextError(
+            f"The --init model's tags join {', '.join(names)}. Give the same with --tag-column."
         )
     if start.multi_label and isinstance(corpus, TextCorpus):
         corpus = TextCorpus(corpus.texts, list(map(members, corpus.labels)), corpus.layout)
@@ -35,6 +41,26 @@ def in_terms_of(corpus: Corpus, start: Manifest) -> Corpus:
             some_of(absent),
         )
     return corpus
+
+
+def inherited(fresh: Manifest, start: Manifest) -> Manifest:
+    """With what new data may not show: which columns the tags belong in, and the calibration."""
+    columns = fresh.columns.model_dump(exclude_defaults=True)
+    for name in "tag_column", "more_tag_columns":
+        columns.pop(name, None)
+    changes = {
+        "columns": start.columns.model_copy(update=columns),
+        "calibration": start.calibration,
+    }
+    if (rule := fresh.multi_label) and (old := start.multi_label):
+        added = len(fresh.labels) - len(start.labels)
+        changes["multi_label"] = MultiLabel(
+            offsets=old.offsets + (fmean(old.offsets),) * added,
+            thresholds=old.thresholds + (fmean(old.thresholds),) * added,
+            texts=rule.texts + old.texts,
+            may_be_empty=rule.may_be_empty or old.may_be_empty,
+        )
+    return fresh.model_copy(update=changes)
 
 
 def earlier_counts(start: Bundle | None) -> Counter[Label]:

@@ -41,7 +41,7 @@ def sized_to_data(config: Config, data: Summary, unlabelled: Sized | None = None
     defaults = by_preset[config.preset](config, data)
     if unlabelled is not None:
         defaults |= _student_defaults(config, data, len(unlabelled))
-    holdout = defaults.get("holdout", 0.2 if examples < 2000 else 0.1)
+    holdout = defaults.get("holdout", 0.2 if examples < _FEW_EXAMPLES else 0.1)
     defaults["holdout"] = min(holdout, _MOST_HELD_OUT[task] / examples)
     chosen = config.model_dump(exclude_unset=True, exclude_none=True)
     unset = {name: value for name, value in defaults.items() if name not in chosen}

@@ -20,7 +20,7 @@ from capstext.data.corpus import (
     members,
 )
 from capstext.nn.embedders import WordInputs
-from capstext.nn.reader import PieceInputs
+from capstext.nn.transformer import PieceInputs
 from capstext.text.bags import Bags, Floats, Integers, spans
 from capstext.text.featuriser import Featuriser, WordNumbers
 from capstext.text.windows import WINDOW_WORDS, cut_windows, padded

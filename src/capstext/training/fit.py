@@ -15,7 +15,7 @@ from capstext.data.splits import text_hashes
 from capstext.inference.recall import known_words
 from capstext.inference.word_inputs import featuriser_of, with_featuriser
 from capstext.nn.networks import Network
-from capstext.nn.reader import Reader
+from capstext.nn.transformer import Transformer
 from capstext.storage.bundle import READER_PREFIX, Bundle, Manifest
 from capstext.text.bags import Floats, Integers
 from capstext.text.features import FeatureIndex, spelling, whole_word
@@ -99,8 +99,8 @@ def fit(
 
     network = network.cpu()
     export = paper if config.preset == "paper" else fast
-    hashes, words = text_hashes(corpus), count_words(corpus)[0] if examples.tagged else ()
-    known = set(map(str.lower, words))
+    hashes = lessons.origins if lessons else text_hashes(corpus)
+    known = set(map(str.lower, count_words(corpus)[0] if examples.tagged else ()))
     if start:
         hashes, known = np.append(hashes, start.arrays["text_hashes"]), known | known_words(start)
     bundle = Bundle(
@@ -117,7 +117,7 @@ def fit(
 
 
 def build_network(
-    manifest: Manifest, featuriser: Featuriser, reader: Reader | None = None
+    manifest: Manifest, featuriser: Featuriser, reader: Transformer | None = None
 ) -> Network:
     learned = featuriser.spellings or featuriser.forms
     return Network(
@@ -153,7 +153,7 @@ def _new_network(recipe: Recipe, featuriser: Featuriser) -> Network:
 
 
 @torch.no_grad()
-def _read_once(batches: Batches, reader: Reader, featuriser: Featuriser) -> None:
+def _read_once(batches: Batches, reader: Transformer, featuriser: Featuriser) -> None:
     def read(pieces: Integers, sizes: Integers) -> Floats:
         return reader.read_words(batches.piece_inputs(pieces, sizes)).numpy(force=True)
 

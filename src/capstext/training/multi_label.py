@@ -13,20 +13,18 @@ from capstext.errors import CapstextError
 from capstext.inference.calibration import probabilities
 from capstext.inference.evaluation import Scored
 from capstext.storage.bundle import Calibration, Manifest, MultiLabel
+from capstext.training.calibration import MOST_SCORES
 from capstext.training.examples import memberships
 from capstext.training.losses import even_score
 
 # How far the weights' logarithms, and each label's offset, are expected to stray from the usual.
 _WEIGHT_DEVIATION, _SHARED_DEVIATION, _OWN_DEVIATION = 0.5, 1.0, 0.3
 _WITH_VOTES = Calibration(network=0.7, ngrams=1.0)
-_MOST_SCORES = 2_000_000
 _PRIOR_EXAMPLES = 20  # a label with this many dev examples has half the say in its threshold
 _LOWEST_THRESHOLD = 0.1
 
 
-def uncalibrated(
-    corpus: Corpus, config: Config, labels: int, earlier: MultiLabel | None
-) -> dict[str, Any]:
+def uncalibrated(corpus: Corpus, config: Config, labels: int) -> dict[str, Any]:
     """A manifest's entries before any dev data has been scored."""
     if config.class_weights is not None:
         raise CapstextError(
@@ -37,8 +35,8 @@ def uncalibrated(
     rule = MultiLabel(
         offsets=(-calibration.network * even_score(config),) * labels,
         thresholds=(0.5,) * labels,
-        texts=len(corpus) + (earlier.texts if earlier else 0),
-        may_be_empty=() in labels_of(corpus) or bool(earlier and earlier.may_be_empty),
+        texts=len(corpus),
+        may_be_empty=() in labels_of(corpus),
     )
     return {"calibration": calibration, "multi_label": rule}
 
@@ -59,7 +57,7 @@ def _fit_sigmoids(
 ) -> tuple[Calibration, NDArray[Any]]:
     """The most probable weights of the two kinds of score, and offsets of the labels."""
     scores, even, usual = scored.scores, even_score(manifest.config), manifest.calibration
-    rows = slice(None, None, 1 + truth.size // _MOST_SCORES)
+    rows = slice(None, None, 1 + truth.size // MOST_SCORES)
     votes = np.zeros_like(scores.network) if scores.ngrams is None else scores.ngrams
     parts = np.stack([scores.network[rows] - even, votes[rows]], -1).astype(float)
     truth, labels = truth[rows], truth.shape[1]  # parts: [rows, labels, 2]

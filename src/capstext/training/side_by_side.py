@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 
 # Each process takes about 700 MB, and more threads would only wait for each other.
 _MOST_PROCESSES, _MOST_THREADS_PER_FIT = 2, 4
-_WORKER = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+_WORKER = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import work; work()"
 
 
 def run_fits(
@@ -95,7 +95,7 @@ class _Channel:
             os._exit(1)  # the parent was killed
 
 
-def serve() -> None:
+def work() -> None:
     """A worker's whole life."""
     channel = _Channel(os.fdopen(os.dup(1), "wb"))
     os.dup2(2, 1)  # a library's stray print must not reach the channel

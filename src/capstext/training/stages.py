@@ -24,12 +24,8 @@ class Stage(NamedTuple):
     scored: Corpus | None = None  # if not the dev data
 
 
-def hold_out_stages(
-    corpus: Corpus, config: Config, *, teacher: Bundle | None, start: Bundle | None
-) -> list[Stage]:
-    split = None
-    if config.holdout and (earlier := teacher or start):
-        split = _fresh_split(corpus, config, earlier, is_teacher=teacher is not None)
+def hold_out_stages(corpus: Corpus, config: Config, teacher: Bundle | None) -> list[Stage]:
+    split = _teachers_split(corpus, config.holdout, teacher) if teacher and config.holdout else None
     kept, held = _held_out(corpus, config, split)
     if held is None:
         return [Stage("Training", corpus)]
@@ -54,22 +50,16 @@ def fold_stages(corpus: Corpus, splits: list[Split], config: Config) -> list[Sta
     return [*stages, Stage("Final fit", corpus)]
 
 
-def _fresh_split(
-    corpus: Corpus, config: Config, earlier: Bundle, *, is_teacher: bool
-) -> Split | None:
-    """Held-out rows that an earlier model never learned from: a teacher's own dev rows."""
-    assert config.holdout
-    fresh = np.flatnonzero(~np.isin(text_hashes(corpus), earlier.arrays["text_hashes"]))
-    if len(fresh) < _FEWEST_FRESH:
-        own = earlier.manifest.config
-        return hold_out(corpus, own.holdout, own.seed) if is_teacher and own.holdout else None
-    if not is_teacher:  # new rows are what the run is for, so most are learned from
-        held = fresh[hold_out(corpus.select(fresh.tolist()), config.holdout, config.seed)[1]]
-    elif len(fresh) > 2 * max(config.holdout, earlier.manifest.config.holdout or 0) * len(corpus):
-        share = config.holdout * len(corpus) / len(fresh)
-        held = fresh[hold_out(corpus.select(fresh.tolist()), share, config.seed)[1]]
-    else:
-        held = fresh
+def _teachers_split(corpus: Corpus, share: float, teacher: Bundle) -> Split | None:
+    """Hold out the rows that the teacher never learned from, or failing those its own split."""
+    own = teacher.manifest.config
+    held = np.flatnonzero(~np.isin(text_hashes(corpus), teacher.arrays["text_hashes"]))
+    if len(held) < _FEWEST_FRESH:
+        return hold_out(corpus, own.holdout, own.seed) if own.holdout else None
+    if len(held) > 2 * max(share, own.holdout or 0) * len(corpus):  # it had other data
+        held = held[
+            hold_out(corpus.select(held.tolist()), share * len(corpus) / len(held), own.seed)[1]
+        ]
     return np.setdiff1d(np.arange(len(corpus)), held).tolist(), held.tolist()
 
 

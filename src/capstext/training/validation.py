@@ -14,23 +14,25 @@ from capstext.training.examples import targets_of
 
 logger = logging.getLogger(__name__)
 
-_FEWEST_TRUSTED = 50
+FEWEST_TRUSTED = 50
+
+
+def calibrated(bundle: Bundle, scored: Scored) -> Bundle:
+    if bundle.manifest.multi_label:
+        return replace(bundle, manifest=multi_label.calibrated(bundle.manifest, scored))
+    targets = targets_of(scored.truth, bundle.manifest.labels)
+    return bundle.noting(calibration=fit_calibration(scored.scores, targets))
 
 
 def validated(bundle: Bundle, parts: list[Scored], method: str, *, refitted: bool) -> Bundle:
     scored = Scored.join(parts)
-    if bundle.manifest.multi_label:
-        bundle = replace(bundle, manifest=multi_label.calibrated(bundle.manifest, scored))
-    else:
-        targets = targets_of(scored.truth, bundle.manifest.labels)
-        bundle = bundle.noting(calibration=fit_calibration(scored.scores, targets))
     result = evaluate(scored, bundle.manifest)
     folds = {}
     if len(parts) > 1:
         accuracies = [evaluate(part, bundle.manifest).accuracy for part in parts]
         interval = fold_interval(accuracies, result.count, float(stdtrit(len(parts) - 1, 0.975)))
         folds = {"fold_accuracies": accuracies, "interval": interval}
-    if result.count < _FEWEST_TRUSTED:
+    if result.count < FEWEST_TRUSTED:
         advice = "" if folds else " --folds 5 would score every example."
         logger.warning("The scores rest on only %d examples.%s", result.count, advice)
     # Where most words are outside any span, or rare labels weigh more, accuracy says little.

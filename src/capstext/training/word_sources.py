@@ -1,5 +1,7 @@
 """What training reads about words from outside the corpus."""
 
+import hashlib
+import json
 import logging
 from collections import Counter
 from dataclasses import dataclass, field
@@ -8,9 +10,9 @@ from pathlib import Path
 from capstext.config import Config, Task
 from capstext.inference.word_inputs import featuriser_of
 from capstext.storage.bundle import Bundle
-from capstext.text.pretrained import Pretrained
+from capstext.text.pretrained import PieceLookup, Pretrained
 from capstext.text.words import simplify
-from capstext.training.encoders import Encoder, load_encoder
+from capstext.training.transformer import StoredTransformer, load_encoder
 from capstext.vectors.choice import load_pretrained
 from capstext.vectors.wordnet import read_synonyms
 
@@ -28,8 +30,19 @@ class WordSources:
     pretrained: Pretrained | None = None
     name: str = "none"  # of the vectors or the encoder
     synonyms: dict[str, list[str]] = field(default_factory=dict)
-    encoder: Encoder | None = None
+    encoder: StoredTransformer | None = None
     encoder_learning_rate: float | None = None  # the default
+
+    def content_hash(self) -> str:
+        digest = hashlib.sha256(json.dumps(self.synonyms, sort_keys=True).encode())
+        if pretrained := self.pretrained:
+            lookup = pretrained.lookup
+            names = lookup.rows.tolist() if isinstance(lookup, PieceLookup) else lookup.words
+            digest.update(json.dumps(names).encode())
+            digest.update(pretrained.table.data)
+        for weight in self.encoder.weights.values() if self.encoder else ():
+            digest.update(weight.data)
+        return digest.hexdigest()
 
     def named_in(self, config: Config) -> Config:
         """The config as a model records it, with names in place of paths."""
@@ -54,7 +67,9 @@ def load_word_sources(
         synonyms = read_synonyms(config.wordnet, wanted)
     if start:
         name = config.encoder or config.vectors or "none"
-        return WordSources(featuriser_of(start).pretrained, name, synonyms, Encoder.inside(start))
+        return WordSources(
+            featuriser_of(start).pretrained, name, synonyms, StoredTransformer.inside(start)
+        )
     if config.preset == "accurate":
         pieces, name, encoder = load_encoder(config.encoder, task, words)
         rate = _RATE_TIMES_WIDTH[task] / pieces.table.shape[1]

@@ -24,7 +24,7 @@ from capstext.training import multi_label
 from capstext.training.calibration import usual_calibration
 from capstext.training.checkpoints import Checkpoints, digest
 from capstext.training.class_weights import class_weights
-from capstext.training.continuing import earlier_counts, in_terms_of
+from capstext.training.continuing import earlier_counts, in_terms_of, inherited
 from capstext.training.defaults import sized_to_data
 from capstext.training.distillation.lessons import Lessons
 from capstext.training.distillation.teaching import Teacher, teach
@@ -33,12 +33,13 @@ from capstext.training.schedule import kept_lengths
 from capstext.training.side_by_side import run_fits
 from capstext.training.stages import Stage, fold_stages, hold_out_stages
 from capstext.training.summary import Summary, report_data, summarise
-from capstext.training.validation import validated
+from capstext.training.validation import FEWEST_TRUSTED, calibrated, validated
 from capstext.training.word_sources import WordSources, load_word_sources
 
 logger = logging.getLogger(__name__)
 
 _WORDS_WORTH_A_PROCESS = 400_000  # training on this many takes longer than starting one
+_HARMLESS_OVERLAP = 0.05
 
 _Outcome = tuple[Bundle, Scored | None]
 
@@ -90,23 +91,23 @@ def train_bundle(
     elif splits:
         stages, method = fold_stages(corpus, splits, config), f"{folds}-fold cross-validation"
     else:
-        stages = hold_out_stages(
-            corpus, config, teacher=teacher.bundle if teacher else None, start=start
-        )
+        stages = hold_out_stages(corpus, config, teacher.bundle if teacher else None)
         method = f"held-out data{chose}"
-    _warn_of_leaks(stages, run)
+    if teacher:
+        _is_fresh(stages, teacher.bundle, "--teacher")
+    is_fresh = not start or _is_fresh(stages, start, "--init")
 
     checkpoints = None
     if run.out:
-        data_hash = _data_hash(stages, run)
+        data_hash = _data_hash(stages, run, sources)
         checkpoints = Checkpoints.beside(run.out, data_hash, manifest.config, resume=run.resume)
     lessons = None
     if teacher:
         lessons = teach(teacher, corpus, manifest, sources, checkpoints, _share_of(run.end, 2))
     recipe = Recipe(manifest, sources, device, start, checkpoints)
     bundles, scores = zip(*_run_stages(stages, data, recipe, lessons, run.end), strict=True)
-    is_cut_short = any(each.manifest.cut_short for each in bundles)
-    if is_cut_short := is_cut_short or bool(lessons and lessons.is_cut_short):
+    cuts = [each.manifest.cut_short for each in bundles] + [bool(lessons and lessons.is_cut_short)]
+    if is_cut_short := any(cuts):
         advice = " Run again with --resume and more time to finish." if checkpoints else ""
         logger.warning("The time limit cut training short.%s", advice)
     # A refit has no dev accuracies, so the first stage's history is the one worth keeping.
@@ -114,7 +115,11 @@ def train_bundle(
     if scores == (None,):
         logger.warning("No examples were held out, so the model is neither scored nor calibrated.")
         return bundle
-    return validated(bundle, list(filter(None, scores)), method, refitted=scores[-1] is None)
+    parts = list(filter(None, scores))
+    # A few rows, or rows that it knew already, would spoil the calibration that a model inherits.
+    if is_fresh and not (start and sum(len(part.truth) for part in parts) < FEWEST_TRUSTED):
+        bundle = calibrated(bundle, Scored.join(parts))
+    return validated(bundle, parts, method, refitted=scores[-1] is None)
 
 
 def _manifest(corpus: Corpus, data: Summary, config: Config, start: Bundle | None) -> Manifest:
@@ -123,7 +128,7 @@ def _manifest(corpus: Corpus, data: Summary, config: Config, start: Bundle | Non
     counts = [data.labels[label] + earlier[label] for label in labels]
     scheme = None
     if isinstance(corpus, TaggedCorpus):
-        scheme = (start and start.manifest.scheme) or find_scheme(corpus.tags)
+        scheme = find_scheme(corpus.tags, start.manifest.scheme if start else None)
     manifest = Manifest(
         task=data.task,
         config=config,
@@ -134,34 +139,34 @@ def _manifest(corpus: Corpus, data: Summary, config: Config, start: Bundle | Non
         columns=Columns.model_validate(corpus.layout, from_attributes=True),
         calibration=usual_calibration(len(labels), config.ngram_votes),
     )
-    if not data.is_multi_label:
-        return manifest
-    rule = start.manifest.multi_label if start else None
-    return manifest.model_copy(update=multi_label.uncalibrated(corpus, config, len(labels), rule))
+    if data.is_multi_label:
+        manifest = manifest.model_copy(update=multi_label.uncalibrated(corpus, config, len(labels)))
+    return inherited(manifest, start.manifest) if start else manifest
 
 
-def _warn_of_leaks(stages: Sequence[Stage], run: Run) -> None:
+def _is_fresh(stages: Sequence[Stage], earlier: Bundle, option: str) -> bool:
+    """Whether an earlier model never learned from the scored texts. If it did, this warns."""
     scored = [text_hashes(corpus) for stage in stages if (corpus := stage.scored or stage.dev)]
-    for name, earlier in ("--teacher", run.teacher and run.teacher.bundle), ("--init", run.start):
-        if earlier and scored:
-            is_known = np.isin(np.concatenate(scored), earlier.arrays["text_hashes"])
-            if is_known.any():
-                logger.warning(
-                    "The %s model learned from %d of the %d scored texts, so the scores may be too "
-                    "high. Give both runs the same --dev file to avoid that.",
-                    name,
-                    is_known.sum(),
-                    len(is_known),
-                )
+    is_known = np.isin(np.concatenate(scored), earlier.arrays["text_hashes"]) if scored else []
+    if known := int(np.sum(is_known)):
+        logger.warning(
+            "The %s model learned from %d of the %d scored texts, so the scores may be too high. "
+            "A --dev file that is new to both models avoids that.",
+            option,
+            known,
+            len(is_known),
+        )
+    return known <= _HARMLESS_OVERLAP * len(is_known)
 
 
-def _data_hash(stages: Sequence[Stage], run: Run) -> str:
+def _data_hash(stages: Sequence[Stage], run: Run, sources: WordSources) -> str:
     """Of everything but the settings that shapes the result."""
     corpora = [corpus for stage in stages for corpus in (stage.train, stage.dev) if corpus]
     earlier = [each for each in (run.teacher and run.teacher.bundle, run.start) if each]
     return digest(
         *([inputs_of(corpus), labels_of(corpus)] for corpus in corpora),
         run.teacher and run.teacher.unlabelled,
+        sources.content_hash(),
         *(np.frombuffer(bundle.graph, np.uint8) for bundle in earlier),
     )
 
@@ -206,7 +211,7 @@ def _run_stage(
 ) -> _Outcome:
     """The time until `end` is shared with the fits `queued` in this process, and `later` ones."""
     for unseen in filter(None, (stage.dev, stage.scored)):
-        lessons = lessons and lessons.without(unseen)
+        lessons = lessons and lessons.without(unseen, keeping=stage.train)
     bundle = fit(
         stage.train,
         stage.dev,

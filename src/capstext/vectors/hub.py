@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -31,8 +30,7 @@ def read_hub_table(source: str) -> PieceTable:
     else:
         raise CapstextError(f"{source} has no tokenizer.json. {_OTHER_CHOICE}")
 
-    # The cache names each snapshot by its commit. Pinning it keeps the table and pieces in step.
-    repository = replace(repository, revision=tokenizer_file.parents[folder.count("/")].name)
+    repository = repository.pinned_to(tokenizer_file.parents[folder.count("/")])
     weights_file = _fetch_weights(repository, folder)
     if weights_file is None:
         raise CapstextError(

@@ -18,9 +18,9 @@ class Lessons:
     origins: NDArray[np.uint64]  # [examples], the hash of the text that each was made from
     is_cut_short: bool  # by the time limit
 
-    def without(self, scored: Corpus) -> Self:
-        """Neither the scored texts nor anything made from them."""
-        hashes = text_hashes(scored)
+    def without(self, scored: Corpus, *, keeping: Corpus) -> Self:
+        """Without the scored texts and all made from them, unless they are in `keeping` too."""
+        hashes = np.setdiff1d(text_hashes(scored), text_hashes(keeping))
         is_kept = ~(np.isin(self.origins, hashes) | np.isin(text_hashes(self.corpus), hashes))
         rows = is_kept
         if isinstance(self.corpus, TaggedCorpus):

@@ -38,7 +38,7 @@ def without_table(model: Any) -> nn.Module:
     return stripped
 
 
-class Reader(nn.Module):
+class Transformer(nn.Module):
     def __init__(self, transformer: nn.Module) -> None:
         super().__init__()
         self.transformer = transformer
@@ -51,13 +51,13 @@ class Reader(nn.Module):
         self.eval()
 
     @classmethod
-    def described_by(cls, config_json: str) -> "Reader":
+    def described_by(cls, config_json: str) -> "Transformer":
         """With random weights."""
         transformers = import_transformers()
         config = transformers.AutoConfig.for_model(**json.loads(config_json))
         return cls(without_table(transformers.AutoModel.from_config(config, **MODEL_OPTIONS)))
 
-    def train(self, mode: bool = True) -> "Reader":
+    def train(self, mode: bool = True) -> "Transformer":
         for module in self.modules():
             module.training = mode and isinstance(module, PooledDropout)
         return self

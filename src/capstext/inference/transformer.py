@@ -10,7 +10,7 @@ from capstext.text.pieces import EncoderPieces
 _WINDOWS_AT_ONCE_PIECES = 2048
 
 
-class Reader:
+class TransformerSession:
     def __init__(self, bundle: Bundle, pieces: EncoderPieces, threads: int) -> None:
         assert bundle.encoder_graph
         self.pieces = pieces

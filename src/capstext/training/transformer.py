@@ -4,7 +4,8 @@ import logging
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,13 +14,13 @@ import torch
 from numpy.typing import NDArray
 
 from capstext.config import Task
-from capstext.errors import CapstextError, first_line
+from capstext.errors import CapstextError, first_line, missing_extra
 from capstext.hub import HUB_PREFIX, Repository
-from capstext.nn.reader import MODEL_OPTIONS, Reader, import_transformers, without_table
+from capstext.nn.transformer import MODEL_OPTIONS, Transformer, import_transformers, without_table
 from capstext.storage.bundle import Bundle
 from capstext.text.pieces import EncoderPieces
 from capstext.text.pretrained import PieceLookup
-from capstext.training.export.reader import reader_graph
+from capstext.training.export.transformer import transformer_graph
 from capstext.vectors.choice import MULTILINGUAL, is_english
 from capstext.vectors.hub import read_tokenizer
 
@@ -37,7 +38,7 @@ _ROWS_AT_ONCE = 8192
 
 
 @dataclass(frozen=True)
-class Encoder:
+class StoredTransformer:
     config_json: str
     weights: dict[str, NDArray[Any]]  # in half precision
     graph: bytes
@@ -48,17 +49,19 @@ class Encoder:
             return None
         return cls(bundle.encoder_json, bundle.encoder_weights, bundle.encoder_graph)
 
-    def reader(self) -> Reader:
-        reader = Reader.described_by(self.config_json)
+    def reader(self) -> Transformer:
+        reader = Transformer.described_by(self.config_json)
         reader.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
         return reader
 
 
 def load_encoder(
     source: str | None, task: Task, words: Counter[str]
-) -> tuple[EncoderPieces, str, Encoder]:
+) -> tuple[EncoderPieces, str, StoredTransformer]:
     """Its pieces, the name that the model records, and the rest of it."""
     transformers = import_transformers()
+    if not find_spec("onnxscript"):  # torch's exporter needs it
+        raise missing_extra("--preset accurate", "accurate")
     folder, name = _find(source or _DEFAULTS[task][not is_english(words, _ADVICE)])
     tokenizer_json, count = read_tokenizer(folder / "tokenizer.json")
     try:
@@ -67,14 +70,14 @@ def load_encoder(
                 folder, output_loading_info=True, **MODEL_OPTIONS
             )
             table, scales = _quantised(model.get_input_embeddings(), count)
-            reader = Reader(without_table(model))
+            reader = Transformer(without_table(model))
             weights = {key: value.half().numpy() for key, value in reader.state_dict().items()}
             if lost := [key for key in notes["missing_keys"] if f"transformer.{key}" in weights]:
                 raise ValueError(f"its weights lack {min(lost)}")
             positions = getattr(model.config, "max_position_embeddings", None) or 512
             longest = min(positions - 2, _LONGEST_WINDOW)  # RoBERTa keeps two for itself
             # Exporting first finds an encoder that cannot be saved before it has been trained.
-            graph = reader_graph(reader, table.shape[1], longest)
+            graph = transformer_graph(reader, table.shape[1], longest)
     except Exception as error:  # each architecture fails in its own way
         cause = first_line(error)
         raise CapstextError(f"{name} cannot serve as the encoder: {cause} {_ADVICE}") from error
@@ -83,7 +86,7 @@ def load_encoder(
     # The table is never used again, so it need only be long enough for the tokens that are named.
     named = (n for key, n in model.config.to_dict().items() if key.endswith("_token_id"))
     model.config.vocab_size = max((n for n in named if isinstance(n, int)), default=0) + 1
-    encoder = Encoder(model.config.to_json_string(), weights, graph)
+    encoder = StoredTransformer(model.config.to_json_string(), weights, graph)
     return EncoderPieces(PieceLookup(tokenizer_json), table, scales, longest), name, encoder
 
 
@@ -92,13 +95,14 @@ def _find(source: str) -> tuple[Path, str]:
     folder = Path(source).expanduser()
     name = folder.absolute().name
     if not folder.is_dir():
-        if source.startswith((".", "/", "~")):
-            raise CapstextError(f"There is no folder {source}. {_ADVICE}")
+        if source.startswith((".", "/", "~")) or "/" not in source:
+            raise CapstextError(
+                f"There is no folder {source}, and a Hub model is OWNER/NAME. {_ADVICE}"
+            )
         repository = Repository.named(HUB_PREFIX + source.removeprefix(HUB_PREFIX), _ADVICE)
         name = repository.name
         if config := repository.fetch(_FILES[0]):
-            # The cache names each snapshot by its commit.
-            repository = replace(repository, revision=config.parent.name)
+            repository = repository.pinned_to(config.parent)
             folder, name = config.parent, repository.source
             all(map(repository.fetch, _FILES))
     for file in _FILES:

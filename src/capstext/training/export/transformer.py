@@ -6,11 +6,11 @@ import warnings
 import torch
 from onnx import TensorProto
 
-from capstext.nn.reader import Reader
+from capstext.nn.transformer import Transformer
 from capstext.training.export.graph import OPSET
 
 
-def reader_graph(reader: Reader, dimensions: int, longest: int) -> bytes:
+def transformer_graph(reader: Transformer, dimensions: int, longest: int) -> bytes:
     """`vectors` and `mask` -> states. It names its weights, which the model holds only once."""
     example = torch.zeros(2, 5, dimensions), torch.tensor([[1] * 5, [1, 1, 1, 0, 0]])
     axes = {0: torch.export.Dim("windows"), 1: torch.export.Dim("length", max=longest)}
