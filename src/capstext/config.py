@@ -31,11 +31,11 @@ class Config(BaseModel):
     class_dimensions: _Size = 8
     routing_iterations: int = Field(2, ge=1, le=10)
     ngram_votes: bool = True
+    spelling: bool | None = None
 
     encoder: str | None = Field(None, min_length=1)
     freeze_encoder: bool = False
     encoder_learning_rate: float | None = Field(None, gt=0)
-    spelling: bool = True
 
     learn_vectors: bool = False
     kernel_widths: tuple[_Kernel, ...] | None = Field(None, min_length=1, max_length=8)

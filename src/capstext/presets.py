@@ -68,11 +68,10 @@ _ZUPON_ET_AL = {
 # Settings that only some networks read. Elsewhere they are refused, rather than silently ignored.
 _OWN_SETTINGS = {
     "fast preset": ("teacher_copies",),
-    "fast preset or accurate preset": ("dilations",),
+    "fast preset or accurate preset": ("dilations", "spelling"),
     "fast classifier or accurate classifier": ("ngram_votes",),
     "fast preset or paper preset": ("vectors",),
     "accurate preset": ("encoder", "freeze_encoder", "encoder_learning_rate"),
-    "accurate tagger": ("spelling",),
     "paper preset": (
         "learn_vectors",
         "kernel_widths",

@@ -94,7 +94,7 @@ def test_the_graph_matches_torch(case, monkeypatch):
     network = restore_network(bundle, scorer.featuriser)
     if encoder := StoredTransformer.inside(bundle):
         network.reader = encoder.reader()
-        monkeypatch.setattr("capstext.nn.transformer._has_bfloat16", lambda device: False)
+        monkeypatch.setattr("capstext.nn.transformer.has_bfloat16", lambda device: False)
     labels = [["X"] * len(p) if isinstance(p, list) else "X" for p in case.probes]
     examples = Examples.of(read_corpus(case.probes, labels), scorer.featuriser, ["X"])
     batches = Batches(examples, scorer.featuriser, torch.device("cpu"))

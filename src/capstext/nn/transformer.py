@@ -67,15 +67,18 @@ class Transformer(nn.Module):
         states = self.transformer(inputs_embeds=vectors, attention_mask=mask)[0].float()
         return nn.functional.layer_norm(states, states.shape[-1:])
 
+    def quickly(self, vectors: Tensor, mask: Tensor) -> Tensor:
+        device = vectors.device
+        with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
+            return self.forward(vectors, mask)
+
     def read_words(self, pieces: PieceInputs) -> Tensor:
         """[words, dimensions]: the mean of each word's pieces."""
-        device = pieces.vectors.device
-        with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
-            states = self(pieces.vectors, pieces.mask)
+        states = self.quickly(pieces.vectors, pieces.mask)
         return nn.functional.embedding_bag(pieces.places, states.flatten(0, 1), pieces.starts)
 
 
-def _has_bfloat16(device: torch.device) -> bool:
+def has_bfloat16(device: torch.device) -> bool:
     """Whether the hardware multiplies them itself; emulation is slower than float32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))

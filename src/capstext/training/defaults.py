@@ -26,7 +26,14 @@ _FINE_TUNING_STEPS, _STEPS_PER_LABEL, _MOST_COUNTED_LABELS = 750, 15, 100
 _MOST_FINE_TUNING_EPOCHS, _FROZEN_FACTOR = 12, 3
 
 _VARIATIONS, _MOST_TEACHER_COPIES = 80_000, 20
-_STUDENT_STEPS, _MOST_STUDENT_EPOCHS = 10_000, 20
+_STUDENT_STEPS, _MOST_STUDENT_EPOCHS, _FEWEST_STUDENT_BATCHES = 4000, 20, 200
+# On frozen vectors alone, a student cannot take in what its teacher knows of each word.
+_STUDENT_CLASSIFIER = {
+    "spelling": True,
+    "dropout": 0.15,
+    "word_dropout": 0.05,
+    "learning_rate": 0.005,
+}
 
 # Fentaw and Kim's short sets average at most 10 words, and their long ones at least 19.
 _LONG_SENTENCE_WORDS = 15
@@ -76,10 +83,14 @@ def _student_defaults(config: Config, data: Summary, unlabelled: int) -> dict[st
     examples = len(data.lengths)
     usual = min(max(round(_VARIATIONS / examples), 1), _MOST_TEACHER_COPIES)
     copies = usual if config.teacher_copies is None else config.teacher_copies
-    batch_size = config.batch_size or (64 if data.task == "classify" else 32)
-    steps_per_epoch = math.ceil((examples * (1 + copies) + unlabelled) / batch_size)
+    lessons = examples * (2 + copies) + unlabelled
+    batch_size = min(
+        max(lessons // _FEWEST_STUDENT_BATCHES, 16), 128 if data.task == "classify" else 32
+    )
+    steps_per_epoch = math.ceil(lessons / (config.batch_size or batch_size))
     epochs = min(max(round(_STUDENT_STEPS / steps_per_epoch), 3), _MOST_STUDENT_EPOCHS)
-    return {"teacher_copies": copies, "batch_size": batch_size, "epochs": epochs}
+    defaults = {"teacher_copies": copies, "batch_size": batch_size, "epochs": epochs}
+    return defaults | (_STUDENT_CLASSIFIER if data.task == "classify" else {})
 
 
 def _accurate_defaults(config: Config, data: Summary) -> dict[str, Any]:

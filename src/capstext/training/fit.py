@@ -36,6 +36,7 @@ from capstext.training.word_sources import WordSources
 _generator_lock = Lock()
 
 _MOST_SPELLINGS = 70_000  # 18 MB at the default width
+_MOST_EXTRA_SPELLINGS = 30_000  # for a classifier that also has vectors
 _MOST_FORMS = 100_000
 _MOST_KEPT_NUMBERS = 1_000_000_000  # of a frozen transformer's outputs, which take 2 GB
 
@@ -170,8 +171,15 @@ def _with_learned_features(
         if config.learn_vectors:
             forms = FeatureIndex.fit(whole_word, counted, _MOST_FORMS, featuriser.forms)
             featuriser = replace(featuriser, forms=forms)
-    elif (examples.tagged and config.spelling) or featuriser.pretrained is None:
-        spellings = FeatureIndex.fit(spelling, counted, _MOST_SPELLINGS, featuriser.spellings)
+    elif featuriser.pretrained is None or (
+        examples.tagged if config.spelling is None else config.spelling
+    ):
+        most = (
+            _MOST_SPELLINGS
+            if examples.tagged or not featuriser.pretrained
+            else _MOST_EXTRA_SPELLINGS
+        )
+        spellings = FeatureIndex.fit(spelling, counted, most, featuriser.spellings)
         featuriser = replace(featuriser, spellings=spellings)
     if config.ngram_votes:
         limit = feature_limit(labels)

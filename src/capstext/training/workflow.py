@@ -103,7 +103,8 @@ def train_bundle(
         checkpoints = Checkpoints.beside(run.out, data_hash, manifest.config, resume=run.resume)
     lessons = None
     if teacher:
-        lessons = teach(teacher, corpus, manifest, sources, checkpoints, _share_of(run.end, 2))
+        half_way = _share_of(run.end, 2)
+        lessons = teach(teacher, corpus, manifest, sources, device, checkpoints, half_way)
     recipe = Recipe(manifest, sources, device, start, checkpoints)
     bundles, scores = zip(*_run_stages(stages, data, recipe, lessons, run.end), strict=True)
     cuts = [each.manifest.cut_short for each in bundles] + [bool(lessons and lessons.is_cut_short)]

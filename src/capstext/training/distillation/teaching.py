@@ -13,13 +13,14 @@ from capstext.data.splits import text_hashes
 from capstext.errors import CapstextError
 from capstext.inference.calibration import probabilities
 from capstext.inference.recall import label_number
-from capstext.inference.scorer import Scorer, Scores
+from capstext.inference.scorer import Scores
 from capstext.storage.bundle import Bundle, Manifest
 from capstext.text.bags import Floats
 from capstext.text.featuriser import Featuriser
 from capstext.training.augmentation.copies import augmented
 from capstext.training.checkpoints import Checkpoint, Checkpoints
 from capstext.training.distillation.lessons import Lessons
+from capstext.training.distillation.scoring import teachers_scorer
 from capstext.training.distillation.variations import outside_words, variations
 from capstext.training.examples import memberships
 from capstext.training.progress import Progress
@@ -29,7 +30,7 @@ from capstext.training.word_sources import WordSources
 logger = logging.getLogger(__name__)
 
 _STAGE = "Teaching"
-_LABELLED_AT_ONCE = 1024
+_LABELLED_AT_ONCE = 2048
 _TRUTH_SHARE = 0.5  # of the target of a text that has a label
 
 
@@ -56,6 +57,7 @@ def teach(
     corpus: Corpus,
     student: Manifest,
     sources: WordSources,
+    device: torch.device,
     checkpoints: Checkpoints | None,
     end: float | None,
 ) -> Lessons:
@@ -68,7 +70,9 @@ def teach(
     )
     checkpoint = Checkpoint(checkpoints, _STAGE) if checkpoints else None
     deadline = None if end is None else Deadline(end)
-    shares, count = _label(teacher.bundle, inputs_of(texts), len(corpus), checkpoint, deadline)
+    shares, count = _label(
+        teacher.bundle, inputs_of(texts), len(corpus), device, checkpoint, deadline
+    )
     shares = shares[:, columns]
     if not student.multi_label:
         shares = (shares + 1e-9) / (shares + 1e-9).sum(1, keepdims=True)
@@ -76,7 +80,10 @@ def teach(
     (rows,) = np.nonzero([answer is not None for answer in answers])
     truth = memberships(answers, student.labels)[rows]
     shares[rows] = _TRUTH_SHARE * truth + (1 - _TRUTH_SHARE) * shares[rows]
-    return Lessons(texts.select(range(count)), shares, origins[:count], count < len(texts))
+    # The training texts come twice, since they alone are whole and have true labels.
+    taught = [*range(count), *range(len(corpus))]
+    shares = np.concatenate([shares, shares[: len(answers)]])
+    return Lessons(texts.select(taught), shares, origins[taught], count < len(texts))
 
 
 def _material(
@@ -113,12 +120,13 @@ def _label(
     teacher: Bundle,
     inputs: list[Any],
     least: int,
+    device: torch.device,
     checkpoint: Checkpoint | None,
     deadline: Deadline | None,
 ) -> tuple[Floats, int]:
     """The probabilities, and for how many inputs: all, or by the deadline at least `least`."""
     manifest = teacher.manifest.model_copy(update={"label_weights": ()})
-    scorer, progress = Scorer(teacher, torch.get_num_threads()), Progress(_STAGE, 1)
+    scorer, progress = teachers_scorer(teacher, device), Progress(_STAGE, 1)
     stored = checkpoint.read() if checkpoint else None
     parts, done = ([stored[0]["shares"]], stored[1]["done"]) if stored else ([], 0)
     while done < len(inputs):

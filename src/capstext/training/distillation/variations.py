@@ -13,10 +13,9 @@ _MOST_OUTSIDE_WORDS = 30_000
 
 def outside_words(pretrained: Pretrained | None) -> list[str]:
     """The student has a vector for each, but learns what it means only if it meets it."""
-    words = filter(is_plain_word, table_words(pretrained) if pretrained else ())
-    return list(dict.fromkeys(word.lower() for word in words if len(word) > 2))[
-        :_MOST_OUTSIDE_WORDS
-    ]
+    words = table_words(pretrained) if pretrained else []
+    plain = dict.fromkeys(word.lower() for word in words if len(word) > 2 and is_plain_word(word))
+    return list(plain)[:_MOST_OUTSIDE_WORDS]
 
 
 def variations(
@@ -33,7 +32,8 @@ def variations(
             fragment = words[start : start + size]
             if outside and draw.random() < 0.5:
                 unused = unused or draw.sample(outside, len(outside))
-                fragment[
-                    max(draw.sample(range(size), min(size, 2)), key=lambda n: len(fragment[n]))
-                ] = unused.pop()
+                # The longer of two words is seldom the one that holds the phrase together.
+                places = draw.sample(range(size), min(size, 2))
+                place = max(places, key=lambda n: len(fragment[n]))
+                fragment[place] = unused.pop()
             yield number, fragment
