@@ -27,6 +27,7 @@ VARIANTS = {
     "linear": {"preset": "accurate", "arch": "cnn"},
     "distilled": {},
 }
+_CALIBRATION_SETS = ("sst2", "banking77")
 _SLOW = ("accurate", "linear", "distilled")
 _KEYWORDS = ("arch", "preset", "vectors", "device")
 
@@ -72,7 +73,9 @@ def run_trial(trial: Trial, data: Path, work: Path) -> dict[str, Any]:
             costs = _costs(seconds, Path(folder))
     predicted = model.predict(scored.inputs)
     scores = scored.f1_scores(predicted, SETS[trial.data_set].task)
-    if trial.system not in PEER_TASKS:
+    # A slow system's record has its calibration on dev data, and a second pass takes minutes.
+    is_slow = trial.system.startswith(_SLOW)
+    if trial.system not in PEER_TASKS and (not is_slow or trial.data_set in _CALIBRATION_SETS):
         scores["calibration_error"] = model.evaluate(scored.inputs, scored.labels).calibration_error
     return {"trial": asdict(trial), "accuracy": scored.accuracy(predicted), **scores, **costs}
 
