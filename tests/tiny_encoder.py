@@ -1,9 +1,15 @@
 """Small transformers with random weights, saved as the Hub holds real ones."""
 
-import toy
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
+from string import ascii_lowercase
 
-SETTINGS = {"width": 32, "epochs": 6, "learning_rate": 0.01, "encoder_learning_rate": 0.002}
+import toy
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+
+SETTINGS = {"width": 32, "epochs": 14, "learning_rate": 0.01, "encoder_learning_rate": 0.002}
+
+
+def numbered(pieces):
+    return {piece: number for number, piece in enumerate(dict.fromkeys(pieces))}
 
 
 def write(folder, kind):
@@ -11,20 +17,21 @@ def write(folder, kind):
     import torch
     import transformers
 
+    # The vocabularies are written out, since a tokeniser's training is not repeatable.
+    texts = toy.texts(100)[0] + [" ".join(words) for words in toy.sentences(100)[0]]
+    words = sorted({word for text in texts for word in text.split()})
     if kind == "bert":
-        specials = ["[PAD]", "[CLS]", "[SEP]", "[UNK]", "[MASK]"]
-        tokenizer = Tokenizer(models.BPE(unk_token="[UNK]", continuing_subword_prefix="##"))
+        specials, letters = ["[PAD]", "[CLS]", "[SEP]", "[UNK]", "[MASK]"], ascii_lowercase + "§,'"
+        pieces = [*specials, *letters, *(f"##{letter}" for letter in letters), *words]
+        tokenizer = Tokenizer(models.WordPiece(numbered(pieces), unk_token="[UNK]"))
         tokenizer.normalizer = normalizers.BertNormalizer()
         tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-        options = {"continuing_subword_prefix": "##", "initial_alphabet": list("§,'")}
     else:
         specials = ["<pad>", "<s>", "</s>", "<unk>", "<mask>"]
-        tokenizer = Tokenizer(models.BPE())
+        merges = sorted({(f"Ġ{word[:n]}", word[n]) for word in words for n in range(len(word))})
+        pieces = [*specials, *sorted(pre_tokenizers.ByteLevel.alphabet()), *map("".join, merges)]
+        tokenizer = Tokenizer(models.BPE(numbered(pieces), merges))
         tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-        options = {"initial_alphabet": pre_tokenizers.ByteLevel.alphabet()}
-    texts = toy.texts(100)[0] + [" ".join(words) for words in toy.sentences(100)[0]]
-    trainer = trainers.BpeTrainer(special_tokens=specials, show_progress=False, **options)
-    tokenizer.train_from_iterator(texts, trainer)
     tokenizer.post_processor = processors.BertProcessing((specials[2], 2), (specials[1], 1))
     config = transformers.AutoConfig.for_model(
         kind,

@@ -103,6 +103,7 @@ def test_every_network_can_be_reported(browser, tmp_path, task):
         for arch in "capsule", "cnn", "lstm":
             folders.append(tmp_path / f"{preset}-{arch}")
             settings = {"epochs": 1, "width": 16, "holdout": 0 if arch == "cnn" else 0.2}
+            settings["primary_capsules"] = 4
             options = {"preset": preset, "arch": arch, "vectors": "none", "set": settings}
             capstext.train(*make(30), out=folders[-1], **options)
     inputs, labels = make(12, seed=1)

@@ -32,7 +32,7 @@ CASES = [
     ("classify", "capsule", "file", PAPER | {"branches": 1, "depth": 1, "learn_vectors": True}),
     ("tag", "capsule", "file", PAPER | {"window": 7, "depth": 1, "routing_iterations": 1}),
     ("classify", "capsule", "bert", {}),
-    ("classify", "cnn", "roberta", {"freeze_encoder": True}),
+    ("classify", "cnn", "roberta", {"freeze_encoder": True, "epochs": 30}),
     ("tag", "capsule", "roberta", {}),
     ("tag", "lstm", "bert", {"spelling": False}),
 ]
@@ -52,6 +52,7 @@ def case(request, tmp_path_factory):
     if vectors in ("bert", "roberta"):
         encoder, source = request.getfixturevalue("encoders")[vectors], None
         settings |= tiny_encoder.SETTINGS | {"preset": "accurate", "encoder": encoder}
+        settings |= request.param[-1]
     model = capstext.train(
         *make(count), arch=arch, vectors=source, set=settings, out=folder / "model"
     )

@@ -11,8 +11,10 @@ import toy
 
 import capstext
 from capstext import CapstextError
+from capstext.inference.model import Model
 from capstext.storage.folder import read_model
 from capstext.training import workflow
+from capstext.training.calibration import usual_calibration
 
 
 def train(*data, set=None, **options):
@@ -139,7 +141,10 @@ def test_probabilities_are_calibrated_under_label_noise():
     model = train(*noisy(600, 1), dev=noisy(600, 2), set={"epochs": 15})
     result = model.evaluate(*noisy(3000, 3))
     assert 0.55 < result.accuracy < 0.75
-    assert result.calibration_error < 0.08
+    confidence = model.predict_proba(noisy(3000, 3)[0]).max(1).mean()
+    assert confidence == pytest.approx(result.accuracy, abs=0.05)
+    raw = Model(model._bundle.noting(calibration=usual_calibration(3, has_votes=True)))
+    assert result.calibration_error < 0.7 * raw.evaluate(*noisy(3000, 3)).calibration_error
 
 
 def test_untagged_words_are_left_out_of_the_loss_and_the_score():

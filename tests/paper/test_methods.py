@@ -15,17 +15,17 @@ from capstext.training import loop
 @pytest.mark.parametrize("preset", ["fast", "paper"])
 @pytest.mark.parametrize("make", [toy.texts, toy.sentences])
 def test_the_second_phase_restarts_only_the_routing_matrices(monkeypatch, tmp_path, preset, make):
-    states, run_epochs = [], loop._run_epochs
+    states, restart = [], loop.Loop._restart_routing
 
-    def watched(network, *arguments):
-        states.append(deepcopy(network.state_dict()))
-        yield from run_epochs(network, *arguments)
-        states.append(deepcopy(network.state_dict()))
+    def watched(self):
+        states.append(deepcopy(self._network.state_dict()))
+        restart(self)
+        states.append(deepcopy(self._network.state_dict()))
 
-    monkeypatch.setattr(loop, "_run_epochs", watched)
+    monkeypatch.setattr(loop.Loop, "_restart_routing", watched)
     settings = {"two_phase": True, "epochs": 2, "patience": 0, "refit": False, "width": 16}
     capstext.train(*make(40), preset=preset, vectors="none", set=settings, out=tmp_path)
-    _, ended, restarted, _ = states
+    ended, restarted = states
     changed = [name for name in ended if not torch.equal(ended[name], restarted[name])]
     assert changed == ["head.classes.weight"]
     assert [epoch.phase for epoch in read_model(tmp_path).manifest.history] == [1, 1, 2, 2]

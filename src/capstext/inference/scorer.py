@@ -132,7 +132,10 @@ class Scorer:
                 table, words = self._in_context(ids, sizes[batch], tables)
             else:
                 table, words = tables["network"], padded(inputs.ids, starts[batch], sizes[batch])
-            feeds = {"table": table.reshape(-1, table.shape[-1]), "words": words.astype(np.int64)}
+            feeds: Tables = {
+                "table": table.reshape(-1, table.shape[-1]),
+                "words": words.astype(np.int64),
+            }
             yield batch, session(feeds)
 
     def _in_context(

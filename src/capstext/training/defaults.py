@@ -26,10 +26,12 @@ _FINE_TUNING_STEPS, _STEPS_PER_LABEL, _MOST_COUNTED_LABELS = 750, 15, 100
 _MOST_FINE_TUNING_EPOCHS, _FROZEN_FACTOR = 12, 3
 
 _VARIATIONS, _MOST_TEACHER_COPIES = 80_000, 20
-_STUDENT_STEPS, _MOST_STUDENT_EPOCHS, _FEWEST_STUDENT_BATCHES = 4000, 20, 200
+_STUDENT_STEPS, _MOST_STUDENT_EPOCHS, _FEWEST_STUDENT_BATCHES = 7000, 20, 200
 # On frozen vectors alone, a student cannot take in what its teacher knows of each word.
+# With features of its own, the votes only blur it.
 _STUDENT_CLASSIFIER = {
     "spelling": True,
+    "ngram_votes": False,
     "dropout": 0.15,
     "word_dropout": 0.05,
     "learning_rate": 0.005,
