@@ -148,8 +148,10 @@ def _manifest(corpus: Corpus, data: Summary, config: Config, start: Bundle | Non
 def _is_fresh(stages: Sequence[Stage], earlier: Bundle, option: str) -> bool:
     """Whether an earlier model never learned from the scored texts. If it did, this warns."""
     scored = [text_hashes(corpus) for stage in stages if (corpus := stage.scored or stage.dev)]
-    is_known = np.isin(np.concatenate(scored), earlier.arrays["text_hashes"]) if scored else []
-    if known := int(np.sum(is_known)):
+    if not scored:
+        return True
+    is_known = np.isin(np.concatenate(scored), earlier.arrays["text_hashes"])
+    if known := int(is_known.sum()):
         logger.warning(
             "The %s model learned from %d of the %d scored texts, so the scores may be too high. "
             "A --dev file that is new to both models avoids that.",
