@@ -22,7 +22,7 @@ ModelFolder = Annotated[
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="A labelled file or folder.")]
 TaskOption = Annotated[Task | None, _reading("One label per text, or one tag per word.")]
 TextColumn = Annotated[list[str] | None, _reading("Name or number; repeat to join columns.")]
-LabelColumn = Annotated[str | None, _reading("Name or number of the label column.")]
+LabelColumn = Annotated[str | None, _reading("Its name or number; a,b for a column per label.")]
 TagColumn = Annotated[list[str] | None, _reading("Such as xpos; upos,xpos,feats learns all three.")]
 LabelSeparator = Annotated[str | None, _reading("Between a text's several labels, or none.")]
 Sheet = Annotated[str | None, _reading("The Excel sheet.")]

@@ -12,9 +12,10 @@ from capstext.data.corpus import Corpus, ReadOptions
 from capstext.data.rows import no_rows
 from capstext.data.sources import open_source
 from capstext.data.structured import as_list, read_frame
-from capstext.data.table import SAMPLE_SIZE, Table, cell_text, is_blank
+from capstext.data.table import SAMPLE_SIZE, Cells, Table, cell_text, is_blank
 from capstext.data.tagged import read_tagged, read_treebank
 from capstext.data.textfile import Request
+from capstext.data.ticks import with_ticks_as_labels
 from capstext.errors import CapstextError
 
 NO_OPTIONS = ReadOptions()
@@ -77,12 +78,16 @@ def _from_table(table: Table, request: Request, *, keep_types: bool) -> Corpus:
     table.rows = rows = list(table.rows)
     if all(is_blank(cells) for _, cells in rows):
         raise no_rows(table.name)
-    # Rows may be sorted by label, so the sample is runs of rows from all over the table.
-    run = SAMPLE_SIZE // 5
-    starts = range(0, len(rows), max(run, len(rows) // 10))
-    sample = [cells for start in starts for _, cells in rows[start : start + run]]
-    choice = choose_columns(table, sample, request)
+    table, request = with_ticks_as_labels(table, _sample(table), request) or (table, request)
+    choice = choose_columns(table, _sample(table), request)
     layout = choice.layout(table)
     if choice.row == "text":
         return read_texts(table, choice, layout, request, keep_types=keep_types)
     return read_tagged(table, choice, layout, keep_types=keep_types)
+
+
+def _sample(table: Table) -> list[Cells]:
+    """Rows may be sorted by label, so it is runs of rows from all over the table."""
+    rows, run = list(table.rows), SAMPLE_SIZE // 5
+    starts = range(0, len(rows), max(run, len(rows) // 10))
+    return [cells for start in starts for _, cells in rows[start : start + run]]

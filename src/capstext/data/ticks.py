@@ -1,0 +1,84 @@
+"""Tables that have a column for each label, ticked in the rows where it applies."""
+
+from dataclasses import replace
+
+from capstext.data import header
+from capstext.data.column import Column
+from capstext.data.header import name_key
+from capstext.data.table import Cells, Table, cell_text, is_blank
+from capstext.data.textfile import Request
+from capstext.errors import CapstextError
+
+_TICKED = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x"})
+_UNTICKED = frozenset({"0", "0.0", "0,0", "false", "no", "n", ""})
+_MARKS = _TICKED | _UNTICKED
+
+
+def with_ticks_as_labels(
+    table: Table, sample: list[Cells], request: Request
+) -> tuple[Table, Request] | None:
+    """The table with such columns replaced by one of label lists, and a request that names it."""
+    if table.fixed or request.task == "tag":
+        return None
+    asked = request.options.label_column
+    places = _listed(table, asked or request.hints.label_column)
+    if places is None and not asked:
+        places = _recognised(table, sample, request)
+    if not places:
+        return None
+    name = ",".join(table.columns[place] for place in places)
+
+    def joined(number: int, cells: Cells) -> Cells:
+        if is_blank(cells):
+            return [""] * (len(table.columns) + 1) if cells else cells
+        # The others keep their places, since an option may name one by its number.
+        kept = ["" if place in places else cell for place, cell in enumerate(cells)]
+        return [*kept, _labels(table, places, number, cells)]
+
+    rows = [(number, joined(number, cells)) for number, cells in table.rows]
+    options = replace(request.options, task="classify", label_column=name)
+    table = replace(table, columns=[*table.columns, name], rows=rows)
+    return table, replace(request, options=options)
+
+
+def _listed(table: Table, names: str | None) -> list[int] | None:
+    """The columns in `a,b,c`. If one column has that whole name, none."""
+    keys = {name_key(name): place for place, name in enumerate(table.columns) if name}
+    if not names or name_key(names) in keys:
+        return [] if names else None
+    keys = {str(place + 1): place for place, name in enumerate(table.columns) if name} | keys
+    parts = list(dict.fromkeys(map(name_key, names.split(","))))
+    return [keys[part] for part in parts] if len(parts) > 1 and keys.keys() >= {*parts} else None
+
+
+def _recognised(table: Table, sample: list[Cells], request: Request) -> list[int]:
+    """All the columns of ticks, if no other column could be the labels."""
+    rows = [cells for cells in sample if not is_blank(cells)]
+    texts = set(map(name_key, request.options.text_columns))
+    columns = [Column(place, name, rows) for place, name in enumerate(table.columns)]
+    columns = [c for c in columns if c.values and c.key not in texts and not c.is_predicted]
+    ticks = [c for c in columns if c.key and _MARKS.issuperset(map(str.casefold, c.values))]
+    if any(c.key in header.LABEL_NAMES for c in ticks) or any(
+        c.named(header.LABEL_NAMES) or (c.repeats and c.distinct > 1 and c.words < 3)
+        for c in columns
+        if c not in ticks and not c.is_id and not c.named(header.TEXT_NAMES)
+    ):
+        return []
+    # Two such columns are as likely a label and some other fact, unless they are opposites.
+    marks = zip(*([cell.casefold() in _TICKED for cell in c.cells] for c in ticks), strict=True)
+    is_sure = len(ticks) > 2 or (len(ticks) == 2 and all(sum(row) == 1 for row in marks))
+    return [c.index for c in ticks] if is_sure else []
+
+
+def _labels(table: Table, places: list[int], number: int, cells: Cells) -> list[str]:
+    labels = []
+    for place in places:
+        mark = cell_text(cells[place])
+        if mark.casefold() not in _MARKS:
+            raise CapstextError(
+                f"{table.where(number)}: column {table.columns[place]!r} holds {mark[:30]!r}. "
+                "Where each label has a column, its cells are 1 or 0, yes or no, or x or blank."
+            )
+        if mark.casefold() in _TICKED:
+            labels.append(table.columns[place])
+    return labels
