@@ -68,4 +68,4 @@ def test_two_unrelated_columns_need_the_option(frame):
 def test_a_cell_that_is_no_tick_is_named(frame, tmp_path):
     frame.loc[1, "anger"] = -1
     with pytest.raises(CapstextError, match="line 3: column 'anger' holds '-1'"):
-        read_corpus(saved(frame, tmp_path), options=ReadOptions(label_column="joy,anger"))
+        read_corpus(saved(frame, tmp_path))

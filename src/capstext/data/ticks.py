@@ -57,7 +57,7 @@ def _recognised(table: Table, sample: list[Cells], request: Request) -> list[int
     texts = set(map(name_key, request.options.text_columns))
     columns = [Column(place, name, rows) for place, name in enumerate(table.columns)]
     columns = [c for c in columns if c.values and c.key not in texts and not c.is_predicted]
-    ticks = [c for c in columns if c.key and _MARKS.issuperset(map(str.casefold, c.values))]
+    ticks = [c for c in columns if c.key and _is_mostly_marks(c)]
     if any(c.key in header.LABEL_NAMES for c in ticks) or any(
         c.named(header.LABEL_NAMES) or (c.repeats and c.distinct > 1 and c.words < 3)
         for c in columns
@@ -68,6 +68,11 @@ def _recognised(table: Table, sample: list[Cells], request: Request) -> list[int
     marks = zip(*([cell.casefold() in _TICKED for cell in c.cells] for c in ticks), strict=True)
     is_sure = len(ticks) > 2 or (len(ticks) == 2 and all(sum(row) == 1 for row in marks))
     return [c.index for c in ticks] if is_sure else []
+
+
+def _is_mostly_marks(column: Column) -> bool:
+    """A stray value then gets an error that names its place."""
+    return sum(value.casefold() in _MARKS for value in column.values) >= 0.75 * len(column.values)
 
 
 def _labels(table: Table, places: list[int], number: int, cells: Cells) -> list[str]:
