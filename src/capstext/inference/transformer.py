@@ -9,7 +9,8 @@ from capstext.storage.bundle import Bundle
 from capstext.text.bags import Floats, Integers
 from capstext.text.pieces import EncoderPieces
 
-_WINDOWS_AT_ONCE_PIECES = 2048
+# Few enough that the windows read together are of nearly one length, so little is padding.
+_PIECES_AT_ONCE = 384
 
 
 class TransformerSession:
@@ -26,9 +27,13 @@ class TransformerSession:
         """[words, dimensions]: the mean of each word's pieces."""
         rows, lengths, words = self.pieces.windows(pieces, sizes)
         mask = (np.arange(rows.shape[1]) < lengths[:, None]).astype(np.int64)
-        step = max(1, _WINDOWS_AT_ONCE_PIECES // rows.shape[1])
-        parts = (slice(first, first + step) for first in range(0, len(rows), step))
-        states = np.concatenate([self.states(self.pieces.inputs(rows[p]), mask[p]) for p in parts])
+        states = np.zeros((*rows.shape, self.pieces.table.shape[1]), np.float32)
+        waiting = (-lengths).argsort(kind="stable")
+        while len(waiting):
+            longest = lengths[waiting[0]]
+            batch, waiting = np.split(waiting, [max(1, _PIECES_AT_ONCE // longest)])
+            part = batch, slice(longest)
+            states[part] = self.states(self.pieces.inputs(rows[part]), mask[part])
         vectors = words.sum(states.reshape(rows.size, -1))
         vectors /= words.sizes[:, None]
         return vectors
