@@ -11,8 +11,10 @@ import transformers
 
 import capstext
 from capstext import CapstextError
-from capstext.data.corpus import ReadOptions
+from capstext.data.corpus import ReadOptions, TextCorpus
 from capstext.report.page import build_page
+from capstext.training.defaults import affords_larger_encoder
+from capstext.training.summary import summarise
 
 
 def test_words_get_the_pieces_and_states_that_the_whole_text_would(encoders):
@@ -28,6 +30,21 @@ def test_words_get_the_pieces_and_states_that_the_whole_text_would(encoders):
     states = original(torch.tensor([ids]))[0][0, 1:-1].detach()
     expected = [part.mean(0) for part in states.split((pieces > 0).sum(1).tolist())]
     np.testing.assert_allclose(scorer.reader(pieces, numbered.sizes), expected, atol=0.03)
+
+
+@pytest.mark.parametrize(
+    ("texts", "words", "affords"),
+    [(200, 20, True), (5000, 10, True), (1500, 30, False), (50_000, 10, False)],
+)
+def test_only_a_short_job_gets_the_larger_encoder(texts, words, affords):
+    corpus = TextCorpus(["word " * words] * texts, ["a", "b"] * (texts // 2))
+    assert affords_larger_encoder(summarise(corpus)) is affords
+
+
+def test_a_texts_score_does_not_depend_on_those_read_with_it(accurate_classifier):
+    texts = [" ".join(["bread", "xqzv" * (n % 4)] * (1 + n % 9)) for n in range(90)]
+    alone = [accurate_classifier.predict_proba([text])[0] for text in texts]
+    np.testing.assert_allclose(accurate_classifier.predict_proba(texts), alone, atol=1e-4)
 
 
 def test_fine_tuning_changes_the_encoder(accurate_classifier, encoders):

@@ -17,7 +17,7 @@ from capstext.study.parts import Parts, cut_parts, fold_splits, is_named, read_o
 from capstext.study.records import Record
 from capstext.study.spec import DataEntry, Settings, Spec
 from capstext.study.trial import Job, Trial
-from capstext.training.defaults import sized_to_data
+from capstext.training.defaults import affords_larger_encoder, sized_to_data
 from capstext.training.summary import count_words, summarise
 from capstext.training.word_sources import WordSources, load_word_sources
 
@@ -201,6 +201,7 @@ class _Loader:
             data, words = self._read(fraction), Counter[str]()
             for corpus in filter(None, (data.train, data.dev, data.test)):
                 words += count_words(corpus)[0]
-            sources = load_word_sources(config, task_of(data.train), words)
+            larger = config.preset == "accurate" and affords_larger_encoder(summarise(data.train))
+            sources = load_word_sources(config, task_of(data.train), words, larger=larger)
             self._sources[key] = sources, sources.content_hash()
         return self._sources[key]

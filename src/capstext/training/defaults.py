@@ -24,14 +24,14 @@ _FEW_EXAMPLES = 2000
 _FINE_TUNING_WORDS = 160_000
 _FINE_TUNING_STEPS, _STEPS_PER_LABEL, _MOST_COUNTED_LABELS = 750, 15, 100
 _MOST_FINE_TUNING_EPOCHS, _FROZEN_FACTOR = 12, 3
+# Words read in all fits. A base-sized encoder gets through this many in 20 minutes on two cores.
+_LARGER_ENCODER_WORDS = 300_000
 
-_VARIATIONS, _MOST_TEACHER_COPIES = 80_000, 20
+_VARIATIONS, _MOST_TEACHER_COPIES = 120_000, 20
 _STUDENT_STEPS, _MOST_STUDENT_EPOCHS, _FEWEST_STUDENT_BATCHES = 7000, 20, 200
 # On frozen vectors alone, a student cannot take in what its teacher knows of each word.
-# With features of its own, the votes only blur it.
 _STUDENT_CLASSIFIER = {
     "spelling": True,
-    "ngram_votes": False,
     "dropout": 0.15,
     "word_dropout": 0.05,
     "learning_rate": 0.005,
@@ -62,6 +62,13 @@ def sized_to_data(config: Config, data: Summary, unlabelled: Sized | None = None
     return config
 
 
+def affords_larger_encoder(data: Summary) -> bool:
+    """Judged by the data alone, so that trying other settings does not change the encoder."""
+    usual = _accurate_defaults(Config.model_validate({}), data)
+    passes: int = usual["epochs"] * (2 if usual["refit"] else 1)
+    return passes * data.words.total() <= _LARGER_ENCODER_WORDS
+
+
 def _fast_defaults(config: Config, data: Summary) -> dict[str, Any]:
     task, examples, words = data.task, len(data.lengths), data.words.total()
     if task == "tag":
@@ -85,7 +92,7 @@ def _student_defaults(config: Config, data: Summary, unlabelled: int) -> dict[st
     examples = len(data.lengths)
     usual = min(max(round(_VARIATIONS / examples), 1), _MOST_TEACHER_COPIES)
     copies = usual if config.teacher_copies is None else config.teacher_copies
-    lessons = examples * (2 + copies) + unlabelled
+    lessons = examples * (1 + copies) + unlabelled
     batch_size = min(
         max(lessons // _FEWEST_STUDENT_BATCHES, 16), 128 if data.task == "classify" else 32
     )

@@ -31,6 +31,7 @@ _DEFAULTS: dict[Task, tuple[str, str]] = {
     "classify": ("hf:intfloat/e5-small-v2", MULTILINGUAL),
     "tag": ("hf:FacebookAI/roberta-base", "hf:FacebookAI/xlm-roberta-base"),
 }
+_LARGER_CLASSIFIER = "hf:intfloat/e5-base-v2"  # for English
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _ADVICE = "--set encoder= names another Hub model or a folder; --preset fast needs neither."
 _LONGEST_WINDOW = 256  # attention's cost grows with its square
@@ -56,13 +57,13 @@ class StoredTransformer:
 
 
 def load_encoder(
-    source: str | None, task: Task, words: Counter[str]
+    source: str | None, task: Task, words: Counter[str], *, larger: bool
 ) -> tuple[EncoderPieces, str, StoredTransformer]:
     """Its pieces, the name that the model records, and the rest of it."""
     transformers = import_transformers()
     if not find_spec("onnxscript"):  # torch's exporter needs it
         raise missing_extra("--preset accurate", "accurate")
-    folder, name = _find(source or _DEFAULTS[task][not is_english(words, _ADVICE)])
+    folder, name = _find(source or _default(task, words, larger=larger))
     tokenizer_json, count = read_tokenizer(folder / "tokenizer.json")
     try:
         with _quietly(transformers):
@@ -88,6 +89,13 @@ def load_encoder(
     model.config.vocab_size = max((n for n in named if isinstance(n, int)), default=0) + 1
     encoder = StoredTransformer(model.config.to_json_string(), weights, graph)
     return EncoderPieces(PieceLookup(tokenizer_json), table, scales, longest), name, encoder
+
+
+def _default(task: Task, words: Counter[str], *, larger: bool) -> str:
+    english, multilingual = _DEFAULTS[task]
+    if not is_english(words, _ADVICE):
+        return multilingual
+    return _LARGER_CLASSIFIER if larger and task == "classify" else english
 
 
 def _find(source: str) -> tuple[Path, str]:

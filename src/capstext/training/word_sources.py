@@ -55,7 +55,12 @@ class WordSources:
 
 
 def load_word_sources(
-    config: Config, task: Task, words: Counter[str], start: Bundle | None = None
+    config: Config,
+    task: Task,
+    words: Counter[str],
+    start: Bundle | None = None,
+    *,
+    larger: bool = False,
 ) -> WordSources:
     """Training that continues from `start` keeps its vectors or encoder."""
     synonyms = {}
@@ -71,7 +76,7 @@ def load_word_sources(
             featuriser_of(start).pretrained, name, synonyms, StoredTransformer.inside(start)
         )
     if config.preset == "accurate":
-        pieces, name, encoder = load_encoder(config.encoder, task, words)
+        pieces, name, encoder = load_encoder(config.encoder, task, words, larger=larger)
         rate = _RATE_TIMES_WIDTH[task] / pieces.table.shape[1]
         return WordSources(pieces, name, synonyms, encoder, rate)
     if config.preset == "paper" and config.vectors in (None, "none"):

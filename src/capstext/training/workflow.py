@@ -25,7 +25,7 @@ from capstext.training.calibration import usual_calibration
 from capstext.training.checkpoints import Checkpoints, digest
 from capstext.training.class_weights import class_weights
 from capstext.training.continuing import earlier_counts, in_terms_of, inherited
-from capstext.training.defaults import sized_to_data
+from capstext.training.defaults import affords_larger_encoder, sized_to_data
 from capstext.training.distillation.lessons import Lessons
 from capstext.training.distillation.teaching import Teacher, teach
 from capstext.training.fit import Recipe, fit
@@ -80,7 +80,8 @@ def train_bundle(
     manifest = _manifest(corpus, data, config, start)
     if teacher:
         teacher.columns_for(manifest)  # refuses a wrong one before anything is downloaded
-    sources = sources or load_word_sources(config, data.task, data.words, start)
+    larger = affords_larger_encoder(data)
+    sources = sources or load_word_sources(config, data.task, data.words, start, larger=larger)
     manifest = manifest.model_copy(update={"config": sources.named_in(config)})
 
     chose = ", which also chose the epoch" if config.patience else ""
