@@ -57,7 +57,8 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
     add_data_option(parser)
     add_work_option(parser)
-    parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
+    whole = [name for name, data_set in SETS.items() if not data_set.cut_from]
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=whole)
     parser.add_argument(
         "--systems",
         nargs="+",

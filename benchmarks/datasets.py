@@ -5,7 +5,7 @@ import csv
 import os
 import re
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,15 @@ class Examples:
 
     def take(self, rows: Sequence[int]) -> "Examples":
         return Examples([self.inputs[row] for row in rows], [self.labels[row] for row in rows])
+
+    def without(self, texts: Iterable[str]) -> "Examples":
+        """Letter case, spacing and punctuation make no difference."""
+
+        def letters(text: str) -> str:
+            return "".join(filter(str.isalnum, text.casefold()))
+
+        barred = set(map(letters, texts))
+        return self.take([n for n, text in enumerate(self.inputs) if letters(text) not in barred])
 
     def in_folds(self, folds: Container[int]) -> "Examples":
         """Within each class, in file order, example k is in fold k mod 10."""
@@ -70,10 +79,14 @@ class DataSet:
     dev: str | None = None
     test: str | None = None  # without one, fold 0 is the test set
     encoding: str = "utf-8"
+    cut_from: str | None = None  # the set whose training sentences these are phrases of
 
     def split(self, data: Path, split: str) -> tuple[Examples, Examples]:
         """The examples to train on and those to score. For "dev", neither holds test data."""
         train = self.read(data / self.train)
+        if self.cut_from:
+            others = (self.read(data / name) for name in (self.dev, self.test) if name)
+            train = train.without(text for each in others for text in each.inputs)
         if scored := self.test if split == "test" else self.dev:
             return train, self.read(data / scored)
         fold = 1 if split == "dev" and self.test is None else 0
@@ -88,7 +101,8 @@ class DataSet:
             with path.open(encoding=self.encoding, newline="") as file:
                 dialect = "excel" if path.suffix == ".csv" else "excel-tab"
                 rows = list(csv.DictReader(file, dialect=dialect))
-            return Examples([row["text"] for row in rows], [row["category"] for row in rows])
+            text, label = ("text", "category") if "text" in rows[0] else ("sentence", "label")
+            return Examples([row[text] for row in rows], [row[label] for row in rows])
         # Not splitlines(), which also breaks at characters that occur inside sentences.
         text = path.read_text(encoding=self.encoding).strip("\n")
         if self.task in ("tag", "spans"):
@@ -113,6 +127,14 @@ SETS = {
     "trec": DataSet("classify", 92.0, "trec/TREC.train", test="trec/TREC.test", encoding="cp1252"),
     "sst2": DataSet(
         "classify", 84.5, "sst2/stsa.binary.train", "sst2/stsa.binary.dev", "sst2/stsa.binary.test"
+    ),
+    "sst2-phrases": DataSet(
+        "classify",
+        None,
+        "sst2/glue-phrases.train.tsv",
+        "sst2/stsa.binary.dev",
+        "sst2/stsa.binary.test",
+        cut_from="sst2",
     ),
     "subj": DataSet("classify", 93.5, "subj/subj.all", encoding="cp1252"),
     "mpqa": DataSet("classify", 89.0, "mpqa/mpqa.all", encoding="cp1252"),

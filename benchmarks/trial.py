@@ -83,7 +83,8 @@ def run_trial(trial: Trial, data: Path, work: Path) -> dict[str, Any]:
 def kept_training(trial: Trial, data: Path, work: Path) -> dict[str, Any]:
     """Train a slow system into `work`, unless it is there. Gives its costs and its dev scores.
 
-    It is given the set's dev file, if there is one. A student's teacher is the `accurate` trial.
+    It is given the set's dev file, if there is one. A student's teacher is the `accurate` trial,
+    on whole sentences.
     """
     folder, data_set = _folder(trial, work), SETS[trial.data_set]
     record = folder.with_name(f"{folder.name}.json")
@@ -93,7 +94,9 @@ def kept_training(trial: Trial, data: Path, work: Path) -> dict[str, Any]:
             dev = data_set.read(data / data_set.dev)
             options["dev"] = dev.inputs, dev.labels
         if trial.system.startswith("distilled"):
-            teacher = replace(trial, system="accurate")
+            teacher = replace(
+                trial, data_set=data_set.cut_from or trial.data_set, system="accurate"
+            )
             kept_training(teacher, data, work)
             options["teacher"] = _folder(teacher, work)
         train, started = data_set.split(data, trial.split)[0], time.perf_counter()

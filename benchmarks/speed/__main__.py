@@ -15,10 +15,12 @@ from benchmarks.speed.figures import table
 _MEASURES = {
     "routing": "kernels:routing",
     "classifier": "prediction:classifier",
+    "student": "prediction:student",
     "tagger": "prediction:tagger",
     "sentence": "prediction:one_sentence",
     "start": "processes:start_up",
     "training": "training:training",
+    "labels": "training:many_labels",
     "paper": "paper_tagger:training_step",
     "memory": "processes:memory",
     "server": "server:load",

@@ -46,6 +46,17 @@ def classifier(bench: Workbench) -> list[Figure]:
     ]
 
 
+def student(bench: Workbench) -> list[Figure]:
+    training, texts = bench.training_part("sst2").inputs, bench.training_part("subj").inputs
+
+    def rate(system: str) -> float:
+        return len(texts) / _seconds(_predictor(bench, system, "sst2"), training, texts)
+
+    probes = {system: partial(rate, system) for system in ("student", "capstext")}
+    ours, plain = in_turn(probes, bench.repeats).values()
+    return [Figure("Distilled classifier", "sentences/s", ours, "without a teacher", plain)]
+
+
 def tagger(bench: Workbench) -> list[Figure]:
     training, test = (part.inputs for part in SETS["gd-100"].split(bench.data, "test"))
     tokens = sum(map(len, test))

@@ -1,4 +1,4 @@
-"""Time per epoch on Banking77: against a CNN, and against a tenth of the rows."""
+"""Time per epoch on Banking77: against a CNN, a tenth of the rows, and half the labels."""
 
 import logging
 from functools import partial
@@ -27,6 +27,17 @@ def training(bench: Workbench) -> list[Figure]:
         figure("Training on Banking77", peer_name="--arch cnn", peer=cnn, at_most=1.5),
         figure("Ten times the rows", peer_name="a tenth of them", peer=small, at_most=11),
     ]
+
+
+def many_labels(bench: Workbench) -> list[Figure]:
+    given = bench.training_part("banking77")
+    halved = [f"{label} {row % 2}" for row, label in enumerate(given.labels)]
+    probes = {
+        "154": partial(_epoch_seconds, Examples(given.inputs, halved), "capsule", epochs=2),
+        "77": partial(_epoch_seconds, given, "capsule", epochs=2),
+    }
+    many, usual = in_turn(probes, bench.repeats).values()
+    return [Figure("Training with 154 labels", "s/epoch", many, "77 labels", usual)]
 
 
 def _epoch_seconds(examples: Examples, arch: str, epochs: int) -> float:

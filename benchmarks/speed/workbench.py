@@ -23,9 +23,17 @@ def _fit_capstext(examples: Examples) -> Model:
     return capstext.train(examples.inputs, examples.labels, seed=1, set={"epochs": 2})
 
 
+def _fit_student(examples: Examples) -> Model:
+    """Its variations give it a student's vocabulary, whichever teacher labels them."""
+    settings = {"epochs": 1, "refit": False}
+    teacher = capstext.train(examples.inputs, examples.labels, seed=1, set=settings)
+    return capstext.train(examples.inputs, examples.labels, seed=1, teacher=teacher, set=settings)
+
+
 # Training is brief, because its length does not change the speed of prediction.
 SYSTEMS = {
-    "capstext": System(_fit_capstext, lambda folder: capstext.load(folder, threads=1)),
+    "capstext": System(_fit_capstext, partial(capstext.load, threads=1)),
+    "student": System(_fit_student, partial(capstext.load, threads=1)),
     "fastText": System(partial(fasttext.fit, rate_and_epochs=(0.5, 5)), fasttext.load),
     "MiniLM": System(lambda all_: minilm.fit(all_.take(range(500))), minilm.load),
     "TF-IDF": System(svm.fit_words_only, svm.load),

@@ -87,3 +87,13 @@ def test_a_killed_run_resumes(data, capsys):
 )
 def test_published_sizes(public_data, name, sizes):
     assert [len(part) for part in SETS[name].split(public_data, "test")] == sizes
+
+
+def test_phrases_that_are_dev_or_test_sentences_are_dropped(tmp_path):
+    phrases = SETS["sst2-phrases"]
+    (tmp_path / "sst2").mkdir()
+    rows = "sentence\tlabel\ncool \t1\nit 's dull \t0\nvery cool \t1\n"
+    (tmp_path / phrases.train).write_text(rows)
+    (tmp_path / phrases.dev).write_text("1 Cool ?\n")
+    (tmp_path / phrases.test).write_text("0 it's dull .\n")
+    assert phrases.split(tmp_path, "test")[0] == Examples(["very cool "], ["1"])
