@@ -9,6 +9,8 @@ from capstext import CapstextError
 from capstext.data.corpus import TextCorpus
 from capstext.data.splits import text_hashes
 from capstext.training import workflow
+from capstext.training.distillation.lessons import Lessons
+from capstext.training.distillation.variations import variations
 
 FEW = ["bread today", "a goal", "the rain"] * 4, ["food", "sport", "weather"] * 4
 STUDENT = toy.QUICK | {"teacher_copies": 1, "refit": False}
@@ -65,7 +67,7 @@ def test_the_student_is_scored_on_the_teachers_dev_rows_and_never_learns_them(
     learned = accurate_classifier._bundle.arrays["text_hashes"]
     unseen = np.setdiff1d(text_hashes(TextCorpus(texts, labels)), learned)
     assert set(text_hashes(dev)) == set(unseen) and len(unseen) == 60
-    assert not set(unseen) & {*lessons.origins, *text_hashes(lessons.corpus)}
+    assert not set(unseen) & {*lessons.origins.flat, *text_hashes(lessons.corpus)}
 
 
 def test_mistakes_are_named(classifier, tagger):
@@ -87,3 +89,30 @@ def test_overlaps_are_warned_of_and_cost_no_training_rows(classifier, caplog):
     options = {"unlabelled": more[0], "vectors": "none", "set": STUDENT}
     capstext.train(*FEW, dev=FEW, teacher=classifier, **options).evaluate(*more)
     assert "12 of the 12 dev texts" in caplog.text and "9 of the 9 evaluation texts" in caplog.text
+
+
+def test_a_variation_names_every_text_that_it_comes_from():
+    examples = [[f"{number}-{place}" for place in range(number * 7)] for number in range(9)]
+    made = list(variations(examples, 50, ["outside"], seed=0))
+    assert len(made) == 8 * 50
+    for words, origins in made:
+        assert {int(word[0]) for word in words if word != "outside"} <= set(origins)
+        assert 1 <= len(words) <= 40
+    assert any(first != second for _, (first, second) in made)
+
+
+def test_a_splice_is_left_out_if_either_text_is_scored():
+    scored, kept = TextCorpus(["c d"], ["x"]), TextCorpus(["a b"], ["x"])
+    (bad,), (good,) = text_hashes(scored), text_hashes(kept)
+    origins = np.array([[good, good], [good, bad], [bad, good]])
+    texts = TextCorpus(["a", "a d", "c b"], ["x"] * 3)
+    lessons = Lessons(texts, np.eye(3), 1.0, origins, is_cut_short=False)
+    assert lessons.without(scored, keeping=kept).corpus.texts == ["a"]
+
+
+def test_softened_lessons_do_not_leave_a_student_unsure(classifier):
+    settings = STUDENT | {"holdout": 0, "ngram_votes": False, "epochs": 30}
+    texts, labels = toy.texts(300)
+    student = capstext.train(texts, labels, teacher=classifier, vectors="none", set=settings)
+    own, teachers = (model.predict_proba(texts).max(1).mean() for model in (student, classifier))
+    assert own >= teachers - 0.01

@@ -86,7 +86,8 @@ def fit(
         network.reader.requires_grad_(False)
         for batches in filter(None, (train_batches, dev_batches)):
             _read_once(batches, network.reader, featuriser)
-    loop = Loop(network, config, train_batches, dev_batches, lengths)
+    temperature = lessons.temperature if lessons else 1.0
+    loop = Loop(network, config, train_batches, dev_batches, lengths, temperature)
     if not start:
         loop.scale_to_data()
     is_resumable = not (lessons and lessons.is_cut_short)  # else a later run has more examples

@@ -55,8 +55,10 @@ class Loop:
         train: Batches,
         dev: Batches | None,
         lengths: Sequence[int],
+        temperature: float = 1.0,
     ) -> None:
         self._network, self._config, self._train, self._dev = network, config, train, dev
+        self._temperature = temperature
         self._place = _Place(lengths=list(lengths))
         self._random = np.random.default_rng(config.seed)
         self._optimiser = self._new_optimiser()
@@ -108,7 +110,8 @@ class Loop:
             rate = config.learning_rate * rate_share(config, epoch * len(plan) + place.step, steps)
             if deadline and self.is_cut_short:
                 rate *= deadline.rate_share()
-            loss = summed_loss(self._network(inputs), targets, config, several=several) / per_batch
+            scores = self._network(inputs) / self._temperature
+            loss = summed_loss(scores, targets, config, several=several) / per_batch
             self._optimiser.step(loss, rate)
             loss_sum, place.step = loss_sum + loss.detach(), place.step + 1
             progress.during(len(place.history) + place.step / len(plan))

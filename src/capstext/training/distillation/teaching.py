@@ -31,7 +31,9 @@ logger = logging.getLogger(__name__)
 
 _STAGE = "Teaching"
 _LABELLED_AT_ONCE = 2048
-_TRUTH_SHARE = 0.5  # of the target of a text that has a label
+_TRUTH_SHARE = 0.25  # of the target of a text that has a label
+# A teacher's near-certainties all look alike until they are softened.
+_CLASSIFIER_TEMPERATURE = 2.0
 
 
 @dataclass(frozen=True)
@@ -74,39 +76,40 @@ def teach(
         teacher.bundle, inputs_of(texts), len(corpus), device, checkpoint, deadline
     )
     shares = shares[:, columns]
+    is_softened = student.task == "classify" and not student.multi_label
+    temperature = _CLASSIFIER_TEMPERATURE if is_softened else 1.0
     if not student.multi_label:
-        shares = (shares + 1e-9) / (shares + 1e-9).sum(1, keepdims=True)
+        shares = (shares + 1e-9) ** (1 / temperature)
+        shares /= shares.sum(1, keepdims=True)
     answers = labels_of(corpus)
     (rows,) = np.nonzero([answer is not None for answer in answers])
     truth = memberships(answers, student.labels)[rows]
     shares[rows] = _TRUTH_SHARE * truth + (1 - _TRUTH_SHARE) * shares[rows]
-    # The training texts come twice, since they alone are whole and have true labels.
-    taught = [*range(count), *range(len(corpus))]
-    shares = np.concatenate([shares, shares[: len(answers)]])
-    return Lessons(texts.select(taught), shares, origins[taught], count < len(texts))
+    taught = texts.select(list(range(count)))
+    return Lessons(taught, shares, temperature, origins[:count], count < len(texts))
 
 
 def _material(
     corpus: Corpus, unlabelled: list[Any], config: Config, sources: WordSources
 ) -> tuple[Corpus, Any]:
-    """The most valuable first, each with the hash of the text that it comes from."""
+    """The most valuable first, each with the hashes of the texts that it comes from."""
     given = _like(corpus, [*inputs_of(corpus), *unlabelled])
     inputs, hashes = list[Any](inputs_of(given)), text_hashes(given)
-    origins = list(range(len(given)))
+    origins = [(number, number) for number in range(len(given))]
     if config.augment != "none":
         inputs += inputs_of(augmented(corpus, config, sources))[len(corpus) :]
-        origins += list(range(len(corpus))) * config.augment_copies
+        origins += origins[: len(corpus)] * config.augment_copies
     if isinstance(corpus, TaggedCorpus):
         examples = corpus.sentences
     else:
         examples = list(map(Featuriser(task_of(corpus), sources.pretrained).words_in, corpus.texts))
     outside, seen = outside_words(sources.pretrained), set[tuple[str, ...]]()
-    for number, words in variations(examples, config.teacher_copies or 0, outside, config.seed):
+    for words, places in variations(examples, config.teacher_copies or 0, outside, config.seed):
         if (key := tuple(words)) not in seen:
             seen.add(key)
             inputs.append(words if isinstance(corpus, TaggedCorpus) else " ".join(words))
-            origins.append(number)
-    return _like(corpus, inputs), hashes[origins]
+            origins.append(places)
+    return _like(corpus, inputs), hashes[np.array(origins)]
 
 
 def _like(corpus: Corpus, inputs: list[Any]) -> Corpus:

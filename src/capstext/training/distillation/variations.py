@@ -2,13 +2,20 @@
 
 import random
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from capstext.text.pretrained import Pretrained
 from capstext.text.words import is_plain_word
 from capstext.training.augmentation.neighbours import table_words
 
-_LONGEST_FRAGMENT = 10
+_LONGEST_FRAGMENT, _LONGEST_SPLICED_PART = 10, 20
+_SPLICE_SHARE, _LONE_WORD_SHARE = 0.12, 0.2
 _MOST_OUTSIDE_WORDS = 30_000
+
+
+class Variation(NamedTuple):
+    words: list[str]
+    origins: tuple[int, int]  # the places of the examples that it was made from, often one twice
 
 
 def outside_words(pretrained: Pretrained | None) -> list[str]:
@@ -20,20 +27,41 @@ def outside_words(pretrained: Pretrained | None) -> list[str]:
 
 def variations(
     examples: Sequence[list[str]], copies: int, outside: list[str], seed: int
-) -> Iterator[tuple[int, list[str]]]:
-    """Fragments, each with its example's place. Every other one takes in an outside word."""
-    draw, unused = random.Random(seed), list[str]()
-    for _ in range(copies):
-        for number, words in enumerate(examples):
-            if not words:
-                continue
-            size = draw.randint(1, min(len(words), _LONGEST_FRAGMENT))
-            start = min(max(draw.randint(1 - size, len(words) - 1), 0), len(words) - size)
-            fragment = words[start : start + size]
-            if outside and draw.random() < 0.5:
-                unused = unused or draw.sample(outside, len(outside))
-                # The longer of two words is seldom the one that holds the phrase together.
-                places = draw.sample(range(size), min(size, 2))
-                place = max(places, key=lambda n: len(fragment[n]))
-                fragment[place] = unused.pop()
-            yield number, fragment
+) -> Iterator[Variation]:
+    """Splices of two examples, outside words alone, and fragments."""
+    draw = random.Random(seed)
+    alone, inserted = _in_turns(outside, draw), _in_turns(outside, draw)
+    filled = [number for number, words in enumerate(examples) if words]
+    for number in filled * copies:
+        words, kind = examples[number], draw.random()
+        if kind < _SPLICE_SHARE:
+            other = draw.choice(filled)
+            yield Variation(_splice(words, examples[other], draw), (number, other))
+        elif outside and kind < _SPLICE_SHARE + _LONE_WORD_SHARE:
+            yield Variation([next(alone)], (number, number))
+        else:
+            newcomer = next(inserted) if outside and draw.random() < 0.5 else None
+            yield Variation(_fragment(words, newcomer, draw), (number, number))
+
+
+def _in_turns(words: list[str], draw: random.Random) -> Iterator[str]:
+    """Without end, and each before any comes again."""
+    while words:
+        yield from draw.sample(words, len(words))
+
+
+def _splice(first: list[str], second: list[str], draw: random.Random) -> list[str]:
+    """The start of one and the end of the other, so that their evidence must be weighed."""
+    head, tail = (draw.randint(1, min(len(w), _LONGEST_SPLICED_PART)) for w in (first, second))
+    return first[:head] + second[-tail:]
+
+
+def _fragment(words: list[str], newcomer: str | None, draw: random.Random) -> list[str]:
+    size = draw.randint(1, min(len(words), _LONGEST_FRAGMENT))
+    start = min(max(draw.randint(1 - size, len(words) - 1), 0), len(words) - size)
+    fragment = words[start : start + size]
+    if newcomer:
+        # The longer of two words is seldom the one that holds the phrase together.
+        places = draw.sample(range(size), min(size, 2))
+        fragment[max(places, key=lambda n: len(fragment[n]))] = newcomer
+    return fragment
