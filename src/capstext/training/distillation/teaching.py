@@ -31,7 +31,8 @@ logger = logging.getLogger(__name__)
 
 _STAGE = "Teaching"
 _LABELLED_AT_ONCE = 2048
-_TRUTH_SHARE = 0.25  # of the target of a text that has a label
+# A true label's share of the target. It is news only where the teacher never learned from it.
+_KNOWN_TRUTH_SHARE, _NEW_TRUTH_SHARE = 0.25, 0.6
 # A teacher's near-certainties all look alike until they are softened.
 _CLASSIFIER_TEMPERATURE = 2.0
 
@@ -84,9 +85,17 @@ def teach(
     answers = labels_of(corpus)
     (rows,) = np.nonzero([answer is not None for answer in answers])
     truth = memberships(answers, student.labels)[rows]
-    shares[rows] = _TRUTH_SHARE * truth + (1 - _TRUTH_SHARE) * shares[rows]
+    shares[rows] += _truth_shares(corpus, teacher.bundle)[rows, None] * (truth - shares[rows])
     taught = texts.select(list(range(count)))
     return Lessons(taught, shares, temperature, origins[:count], count < len(texts))
+
+
+def _truth_shares(corpus: Corpus, teacher: Bundle) -> Floats:
+    """[texts or words]"""
+    is_known = np.isin(text_hashes(corpus), teacher.arrays["text_hashes"])
+    if isinstance(corpus, TaggedCorpus):
+        is_known = np.repeat(is_known, list(map(len, corpus.sentences)))
+    return np.where(is_known, _KNOWN_TRUTH_SHARE, _NEW_TRUTH_SHARE).astype(np.float32)
 
 
 def _material(
