@@ -49,12 +49,15 @@ def classifier(bench: Workbench) -> list[Figure]:
 def student(bench: Workbench) -> list[Figure]:
     training, texts = bench.training_part("sst2").inputs, bench.training_part("subj").inputs
 
-    def rate(system: str) -> float:
-        return len(texts) / _seconds(_predictor(bench, system, "sst2"), training, texts)
+    def rate(system: str, warm_up: list[str]) -> float:
+        return len(texts) / _seconds(_predictor(bench, system, "sst2"), warm_up, texts)
 
-    probes = {system: partial(rate, system) for system in ("student", "capstext")}
-    ours, plain = in_turn(probes, bench.repeats).values()
-    return [Figure("Distilled classifier", "sentences/s", ours, "without a teacher", plain)]
+    def figure(title: str, warm_up: list[str]) -> Figure:
+        probes = {system: partial(rate, system, warm_up) for system in ("student", "capstext")}
+        ours, plain = in_turn(probes, bench.repeats).values()
+        return Figure(title, "sentences/s", ours, "without a teacher", plain)
+
+    return [figure("Student", training), figure("Student, every word cached", texts)]
 
 
 def tagger(bench: Workbench) -> list[Figure]:
