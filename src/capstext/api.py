@@ -54,7 +54,7 @@ def train(
     `preset`, `arch`, `vectors` and `seed` override both. `teacher` and `init` are models or their
     folders, and `unlabelled` is a path or a list of inputs.
     """
-    from capstext.data.labelled import read_corpus
+    from capstext.formats.labelled import read_corpus
     from capstext.inference.unlabelled import read_unlabelled
 
     end = _end_of(time_limit)

@@ -13,28 +13,29 @@ from pathlib import Path
 from typing import Any
 
 from capstext.cluster import Call, connect, lost, send
-from capstext.data.inputs import Inputs, Record
-from capstext.data.outputs import Format, open_writer
-from capstext.data.replacing import replacing
+from capstext.data.inputs import Input
 from capstext.errors import CapstextError
+from capstext.formats.inputs import Inputs
+from capstext.formats.writers import OutputFormat, open_writer
 from capstext.inference.model import Model
 from capstext.inference.records import Prediction, record_blocks
+from capstext.storage.atomic_write import atomic_write
 
 logger = logging.getLogger(__name__)
 
-_BLOCKS_PER_THREAD, _MOST_BLOCKS = 2, 64  # under way at once, which bounds memory here
+_BLOCKS_PER_THREAD, _MAX_BLOCKS = 2, 64  # under way at once, which bounds memory here
 
 
 @dataclass(frozen=True)
 class Labelling:
     model: Model
     open_inputs: Callable[[Path], Inputs]
-    format: Format | None
+    format: OutputFormat | None
     top_k: int | None
     min_confidence: float | None
     reading: str  # the other options, as text
 
-    def format_for(self, path: Path) -> Format:
+    def format_for(self, path: Path) -> OutputFormat:
         is_treebank = self.model.task == "tag" and path.suffix.lower() == ".conllu"
         return self.format or ("conllu" if is_treebank else "jsonl")
 
@@ -118,14 +119,14 @@ def _label_file(job: Labelling, path: Path, target: Path, client: Any, model: An
 
 def _in_order(
     job: Labelling, inputs: Inputs, client: Any, model: Any
-) -> Iterator[tuple[list[Record], Any]]:
-    sent: deque[tuple[list[Record], Any]] = deque()
+) -> Iterator[tuple[list[Input], Any]]:
+    sent: deque[tuple[list[Input], Any]] = deque()
     for records in record_blocks(inputs):
         bare = [(record.text, record.tokens) for record in records]
         call = Call(_predict, bare, job.top_k, job.min_confidence)
         sent.append((records, client.submit(call, model, pure=False)))
         threads = max(sum(client.nthreads().values()), 1)
-        while len(sent) > min(_BLOCKS_PER_THREAD * threads, _MOST_BLOCKS):
+        while len(sent) > min(_BLOCKS_PER_THREAD * threads, _MAX_BLOCKS):
             yield sent.popleft()
     yield from sent
 
@@ -133,7 +134,7 @@ def _in_order(
 def _predict(
     inputs: list[tuple[str, list[str]]], top_k: int | None, least: float | None, model: Model
 ) -> list[Prediction]:
-    return model._predictor(top_k, least)([Record(text, [], tokens) for text, tokens in inputs])
+    return model._predictor(top_k, least)([Input(text, [], tokens) for text, tokens in inputs])
 
 
 class _Ledger:
@@ -158,7 +159,7 @@ class _Ledger:
 
     def add(self, target: Path, entry: list[int]) -> None:
         self._entries[self._key(target)] = entry
-        with replacing(self._file, None) as file:
+        with atomic_write(self._file, None) as file:
             file.write(json.dumps(self._entries).encode())
 
     def _key(self, target: Path) -> str:

@@ -89,7 +89,7 @@ def test_results_do_not_depend_on_the_batch_or_on_running_twice(model, monkeypat
 
     expected = pytest.approx(figures(model.explain(texts)), abs=1e-5)
     assert figures(model.explain([text])[0] for text in texts) == expected
-    monkeypatch.setattr(routing, "_MOST_KEPT", 0)
+    monkeypatch.setattr(routing, "_MAX_KEPT", 0)
     assert figures(model.explain(texts)) == expected
 
 

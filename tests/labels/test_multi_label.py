@@ -15,7 +15,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 import capstext
 from capstext import metrics
 from capstext.data.corpus import ReadOptions, is_multi_label
-from capstext.data.labelled import read_corpus
+from capstext.formats.labelled import read_corpus
 
 TEXTS, LABELS = toy.mixed_texts(30, seed=1)
 

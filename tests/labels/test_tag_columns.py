@@ -9,7 +9,7 @@ from udtools import udeval
 
 import capstext
 from capstext.data.corpus import read_options
-from capstext.data.labelled import read_corpus
+from capstext.formats.labelled import read_corpus
 
 FEATURES = {"NOUN": "Number=Sing", "VERB": "Mood=Ind|Tense=Pres"}
 

@@ -13,13 +13,13 @@ import torch
 import toy
 
 import capstext
-from capstext.data.labelled import read_corpus
+from capstext.formats.labelled import read_corpus
 from capstext.inference.scorer import Scorer, Scores
 from capstext.portable.folder import export
 from capstext.storage.folder import read_model
 from capstext.training.examples import Batches, Examples
 from capstext.training.fit import restore_network
-from capstext.training.transformer import StoredTransformer
+from capstext.training.pretrained_encoder import StoredTransformer
 
 PAPER = {"preset": "paper", "learning_rate": 0.003, "epochs": 6, "patience": 0}
 CASES = [

@@ -27,11 +27,11 @@ import pandas as pd
 
 import capstext
 from capstext.data.corpus import ReadOptions
-from capstext.data.inputs import open_inputs
-from capstext.data.labelled import read_corpus
+from capstext.formats.inputs import open_inputs
+from capstext.formats.labelled import read_corpus
 from capstext.vectors.sources import read_vectors
 
-MOST_BYTES, MOST_SECONDS = 2_000_000_000, 30
+MAX_BYTES, MAX_SECONDS = 2_000_000_000, 30
 MODELS = Path(__file__).parents[1] / "saved" / "format-1"
 SIGNS = [*(bytes([n]) for n in b'\0\n\r\t ,;"[]{}#_-.:9\xff\xc3'), b"\n\n", b"9" * 30, b"[" * 3000]
 VALUES = [None, True, -1, 0, 1, 7, 1e300, -1e300, 10**30, "", "x", [], [[]], {}, [0], ["x"] * 3]
@@ -135,7 +135,7 @@ def main(cases=20, seed=0):
     outcomes, faults = Counter(), {}
     with tempfile.TemporaryDirectory() as scratch:
         files = list(targets(Path(scratch)))
-        resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
+        resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, MAX_BYTES))
         for path, read in files:
             whole = {each: each.read_bytes() for each in {path, *path.parent.glob("model.json")}}
             for case in range(cases):
@@ -145,7 +145,7 @@ def main(cases=20, seed=0):
                 if path.suffix == ".json" and case % 3:
                     content = json.dumps(edited(json.loads(whole[path]), draw)).encode()
                 path.write_bytes(content)
-                faulthandler.dump_traceback_later(MOST_SECONDS, exit=True)
+                faulthandler.dump_traceback_later(MAX_SECONDS, exit=True)
                 try:
                     read(path, draw)
                     outcomes["results"] += 1

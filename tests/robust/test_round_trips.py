@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from capstext.data.corpus import ReadOptions
-from capstext.data.labelled import read_corpus
+from capstext.formats.labelled import read_corpus
 from capstext.vectors.sources import read_vectors
 
 QUICK = settings(max_examples=20, suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -9,7 +9,7 @@ from capstext import CapstextError
 from capstext.data.corpus import TextCorpus
 from capstext.data.splits import text_hashes
 from capstext.training import workflow
-from capstext.training.distillation.lessons import Lessons
+from capstext.training.distillation.targets import TeacherTargets
 from capstext.training.distillation.variations import variations
 
 FEW = ["bread today", "a goal", "the rain"] * 4, ["food", "sport", "weather"] * 4
@@ -106,7 +106,7 @@ def test_a_splice_is_left_out_if_either_text_is_scored():
     (bad,), (good,) = text_hashes(scored), text_hashes(kept)
     origins = np.array([[good, good], [good, bad], [bad, good]])
     texts = TextCorpus(["a", "a d", "c b"], ["x"] * 3)
-    lessons = Lessons(texts, np.eye(3), 1.0, origins, is_cut_short=False)
+    lessons = TeacherTargets(texts, np.eye(3), 1.0, origins, is_cut_short=False)
     assert lessons.without(scored, keeping=kept).corpus.texts == ["a"]
 
 

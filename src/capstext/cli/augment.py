@@ -43,7 +43,7 @@ def augment(
     encoding: Encoding = None,
 ) -> None:
     """Preview the replacements that augmentation would make. Nothing is trained or written."""
-    from capstext.data.labelled import read_corpus
+    from capstext.formats.labelled import read_corpus
     from capstext.training.augmentation.preview import preview
 
     chosen = gather_settings(config, settings_of(settings), vectors=vectors, seed=seed)

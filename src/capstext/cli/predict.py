@@ -21,9 +21,9 @@ from capstext.cli.options import (
     check_outside,
 )
 from capstext.data.corpus import read_options
-from capstext.data.inputs import Inputs, inputs_from_text, open_inputs
-from capstext.data.outputs import open_writer
 from capstext.errors import CapstextError
+from capstext.formats.inputs import Inputs, inputs_from_text, open_inputs
+from capstext.formats.writers import open_writer
 from capstext.inference.recall import reading_hints
 from capstext.inference.records import record_blocks
 

@@ -16,7 +16,7 @@ from capstext.cli.options import (
     check_outside,
 )
 from capstext.data.corpus import read_options
-from capstext.data.replacing import replacing
+from capstext.storage.atomic_write import atomic_write
 from capstext.text.printable import printable
 
 
@@ -38,7 +38,7 @@ def report(
     options = read_options(
         task, text_column, label_column, tag_column, sheet, encoding, label_separator
     )
-    with replacing(out.expanduser(), data.expanduser()) as file:
+    with atomic_write(out.expanduser(), data.expanduser()) as file:
         from capstext.report.page import build_page
 
         file.write(build_page([folder.expanduser() for folder in folders], data, options).encode())

@@ -12,7 +12,7 @@ from capstext.metrics import Evaluation, LabelScores, commonest_confusions
 from capstext.storage.bundle import Validation
 from capstext.text.printable import printable
 
-_MOST_MATRIX_LABELS = 20
+_MAX_MATRIX_LABELS = 20
 _LISTED_CONFUSIONS = 20
 UNITS: dict[Task, str] = {"classify": "texts", "tag": "words"}
 
@@ -58,7 +58,7 @@ def _confusion(result: Evaluation) -> str:
     matrix = result.confusion
     if not matrix:  # multi-label data has none
         return ""
-    if len(matrix) <= _MOST_MATRIX_LABELS:
+    if len(matrix) <= _MAX_MATRIX_LABELS:
         names = [str(label) for label in matrix]
         heads = names
         if sum(map(len, names)) > 80:  # number the columns, so that a row fits on a line

@@ -1,1 +1,1 @@
-"""Reading labelled and unlabelled data, splitting it, and writing predictions."""
+"""Examples in memory, and their splits. Nothing here touches a file."""

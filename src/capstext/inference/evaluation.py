@@ -31,7 +31,7 @@ from capstext.inference.scorer import Scorer, Scores
 from capstext.storage.bundle import Manifest, Validation
 from capstext.text.bags import Floats, Integers
 from capstext.text.featuriser import Featuriser
-from capstext.text.limits import MOST_LABELS
+from capstext.text.limits import MAX_LABELS
 from capstext.text.printable import some_of
 from capstext.text.spans import OUTSIDE
 from capstext.text.words import clip, normalise
@@ -40,7 +40,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Scored:
+class HeldOut:
     """A model's uncalibrated scores beside the truth: a row per text, or per word."""
 
     scores: Scores
@@ -96,7 +96,7 @@ class Outcomes(NamedTuple):
 
 
 def evaluate(
-    scored: Scored, manifest: Manifest, min_confidence: float | None = None
+    scored: HeldOut, manifest: Manifest, min_confidence: float | None = None
 ) -> metrics.Evaluation:
     rows, truth, guesses, confidences, _, sets = scored.outcomes(manifest)
     majority = manifest.labels[int(np.argmax(manifest.label_counts))]
@@ -174,10 +174,10 @@ def with_model_labels(corpus: Corpus, manifest: Manifest) -> Corpus:
     corpus = respelled_as(corpus, manifest)
     counts, known = label_counts(corpus), set(manifest.labels)
     if unknown := [label for label in counts if label not in known]:
-        if len(unknown) > MOST_LABELS:  # the confusion matrix grows with their square
+        if len(unknown) > MAX_LABELS:  # the confusion matrix grows with their square
             raise CapstextError(
                 f"The data has {len(unknown):,} labels that the model lacks, over the limit of "
-                f"{MOST_LABELS:,}. Check {'--tag-column' if tagged else '--label-column'}."
+                f"{MAX_LABELS:,}. Check {'--tag-column' if tagged else '--label-column'}."
             )
         logger.warning(
             "%d %s have a label that the training data lacks (%s); they count as errors.",

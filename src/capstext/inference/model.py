@@ -126,9 +126,9 @@ class Model:
         encoding: str | None = None,
     ) -> "Evaluation":
         """Score labelled data, given in any form that `capstext.train` takes."""
-        from capstext.data.labelled import read_corpus
+        from capstext.formats.labelled import read_corpus
         from capstext.inference.evaluation import (
-            Scored,
+            HeldOut,
             evaluate,
             shuffled,
             warn_of_overlap,
@@ -142,11 +142,11 @@ class Model:
         corpus = read_corpus(data, labels, options=options, hints=reading_hints(self._manifest))
         corpus = with_model_labels(corpus, self._manifest)
         warn_of_overlap(corpus, self._bundle.arrays["text_hashes"], "evaluation")
-        scored = Scored.of(corpus, self._scorer, self._known_words)
+        scored = HeldOut.of(corpus, self._scorer, self._known_words)
         result = evaluate(scored, self._manifest, min_confidence)
         if not shuffle_words:
             return result
-        mixed = Scored.of(shuffled(corpus, self._scorer.featuriser), self._scorer, ())
+        mixed = HeldOut.of(shuffled(corpus, self._scorer.featuriser), self._scorer, ())
         return replace(result, shuffled_accuracy=evaluate(mixed, self._manifest).accuracy)
 
     def save(self, folder: str | os.PathLike[str]) -> None:

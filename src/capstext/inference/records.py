@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from capstext.data.inputs import Record
+from capstext.data.inputs import Input
 from capstext.errors import CapstextError
 from capstext.inference.calibration import probabilities
 from capstext.inference.decisions import (
@@ -29,7 +29,7 @@ Prediction = dict[str, Any]
 _DECIMALS = 6
 
 
-def record_blocks(records: Iterable[Record]) -> Iterator[list[Record]]:
+def record_blocks(records: Iterable[Input]) -> Iterator[list[Input]]:
     return blocks(records, lambda record: len(record.text) or sentence_length(record.tokens))
 
 
@@ -45,7 +45,7 @@ class Predictor:
         if self.top_k and self.manifest.task == "tag":
             raise CapstextError("--top-k lists a classifier's labels, but this is a tagger.")
 
-    def __call__(self, records: list[Record]) -> list[Prediction]:
+    def __call__(self, records: list[Input]) -> list[Prediction]:
         manifest, tagging = self.manifest, self.manifest.task == "tag"
         scores = Scores.join(self.scorer.score(r.tokens if tagging else r.text for r in records))
         shares = probabilities(scores, manifest)
@@ -69,9 +69,7 @@ class Predictor:
         labels = labels_or_none(best, exact, manifest, self.min_confidence)
         return [{"label": a, "confidence": b} for a, b in zip(labels, _rounded(exact), strict=True)]
 
-    def _sentences(
-        self, records: list[Record], shares: Floats, sizes: Integers
-    ) -> list[Prediction]:
+    def _sentences(self, records: list[Input], shares: Floats, sizes: Integers) -> list[Prediction]:
         best, exact = decide(shares, sizes, self.manifest)
         tags = labels_or_none(best, exact, self.manifest, self.min_confidence)
         confidences, bounds = _rounded(exact), pairwise([0, *accumulate(sizes.tolist())])
@@ -89,7 +87,7 @@ class Predictor:
             ]
 
     def _tagged(
-        self, record: Record, tags: list[Any], confidences: list[float], best: list[int]
+        self, record: Input, tags: list[Any], confidences: list[float], best: list[int]
     ) -> Prediction:
         found: Prediction = {"tokens": record.tokens, "tags": tags, "confidences": confidences}
         if names := self.manifest.columns.joint_names:
@@ -102,7 +100,7 @@ class Predictor:
         return found
 
 
-def _with_spans(record: Record, best_tags: list[str], words: Prediction) -> Prediction:
+def _with_spans(record: Input, best_tags: list[str], words: Prediction) -> Prediction:
     """A span is left out whole if the model abstains on any of its words."""
     tokens = record.tokens
     is_raw = "".join(record.text.split()) == "".join(tokens)

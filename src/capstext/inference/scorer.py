@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from capstext.config import Config
+from capstext.inference.encoder_session import EncoderSession
 from capstext.inference.inputs import blocks, sentence_length
 from capstext.inference.sessions import Session
-from capstext.inference.transformer import TransformerSession
 from capstext.inference.votes import NgramVotes
 from capstext.inference.word_cache import Tables, WordCache
 from capstext.inference.word_inputs import featuriser_of
@@ -58,7 +58,7 @@ class Scorer:
         if self.featuriser.spellings:
             self._spelling_table = bundle.arrays["embedder.spelling_table"].astype(np.float32)
         ngrams, pieces = self.featuriser.ngrams, self.featuriser.pieces
-        self.reader = TransformerSession(bundle, pieces, threads) if pieces else None
+        self.reader = EncoderSession(bundle, pieces, threads) if pieces else None
         self.votes = NgramVotes.from_arrays(ngrams, bundle.arrays) if ngrams else None
         self._cache = WordCache(self.featuriser.words_of, self._describe)
 

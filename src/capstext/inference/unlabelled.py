@@ -4,8 +4,8 @@ import os
 from typing import Any
 
 from capstext.data.corpus import Corpus, ReadOptions, TaggedCorpus, label_counts, task_of
-from capstext.data.inputs import open_inputs
 from capstext.errors import CapstextError
+from capstext.formats.inputs import open_inputs
 from capstext.inference.inputs import checked_sentences, checked_texts
 from capstext.storage.folder import as_path
 from capstext.text.sentences import split_tokens

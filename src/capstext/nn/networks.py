@@ -52,7 +52,7 @@ class Network(nn.Module):
     def encode(self, inputs: WordInputs) -> Any:
         """What the head reads."""
         if self.reader is not None and inputs.pieces is not None:
-            words = self.reader.read_words(inputs.pieces)
+            words = self.reader.encode_words(inputs.pieces)
             spread = words.new_zeros(*inputs.mask.shape, words.shape[1])
             inputs = inputs._replace(
                 pretrained=spread.masked_scatter(inputs.mask[..., None], words)

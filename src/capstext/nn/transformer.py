@@ -67,14 +67,14 @@ class Transformer(nn.Module):
         states = self.transformer(inputs_embeds=vectors, attention_mask=mask)[0].float()
         return nn.functional.layer_norm(states, states.shape[-1:])
 
-    def quickly(self, vectors: Tensor, mask: Tensor) -> Tensor:
+    def forward_autocast(self, vectors: Tensor, mask: Tensor) -> Tensor:
         device = vectors.device
         with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
             return self.forward(vectors, mask)
 
-    def read_words(self, pieces: PieceInputs) -> Tensor:
+    def encode_words(self, pieces: PieceInputs) -> Tensor:
         """[words, dimensions]: the mean of each word's pieces."""
-        states = self.quickly(pieces.vectors, pieces.mask)
+        states = self.forward_autocast(pieces.vectors, pieces.mask)
         return nn.functional.embedding_bag(pieces.places, states.flatten(0, 1), pieces.starts)
 
 

@@ -9,7 +9,7 @@ from capstext.data.corpus import Answer, Label
 from capstext.report.excerpts import plain, shaded
 from capstext.report.subject import Subject, in_turns
 
-_MOST_ERRORS, _MOST_DOUBTS = 300, 50
+_MAX_ERRORS, _MAX_DOUBTS = 300, 50
 
 
 class Case(NamedTuple):
@@ -25,13 +25,13 @@ def confident_errors(subject: Subject) -> list[Case]:
     """True labels take turns, so that the filter finds something for each that has errors."""
     order = np.argsort(-subject.confidences, kind="stable")
     errors: list[int] = order[~subject.right[order]].tolist()
-    rows = dict.fromkeys([*errors[: _MOST_ERRORS // 2], *in_turns(errors, subject.truth)])
-    kept = set(list(rows)[:_MOST_ERRORS])
+    rows = dict.fromkeys([*errors[: _MAX_ERRORS // 2], *in_turns(errors, subject.truth)])
+    kept = set(list(rows)[:_MAX_ERRORS])
     return _cases(subject, [row for row in errors if row in kept])
 
 
 def least_confident(subject: Subject) -> list[Case]:
-    return _cases(subject, np.argsort(subject.confidences, kind="stable")[:_MOST_DOUBTS].tolist())
+    return _cases(subject, np.argsort(subject.confidences, kind="stable")[:_MAX_DOUBTS].tolist())
 
 
 def _cases(subject: Subject, rows: list[int]) -> list[Case]:

@@ -12,7 +12,7 @@ from capstext.data.corpus import Answer
 from capstext.report.excerpts import plain
 from capstext.report.subject import Subject
 
-_MOST_DISPUTES = 150
+_MAX_DISPUTES = 150
 
 
 class Pair(NamedTuple):
@@ -66,5 +66,5 @@ def disputes(subjects: Sequence[Subject]) -> tuple[int, list[Dispute]]:
             plain(subjects[0], row),
             [Guess(s.guesses[row], float(s.confidences[row]), s.right[row]) for s in subjects],
         )
-        for row in np.argsort(-strengths, kind="stable")[: min(count, _MOST_DISPUTES)].tolist()
+        for row in np.argsort(-strengths, kind="stable")[: min(count, _MAX_DISPUTES)].tolist()
     ]

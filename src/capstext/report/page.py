@@ -11,25 +11,25 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from capstext.data.corpus import ReadOptions, members
-from capstext.data.labelled import read_corpus
 from capstext.errors import CapstextError
+from capstext.formats.labelled import read_corpus
 from capstext.inference.evaluation import headline
 from capstext.inference.explanation.display import colour
 from capstext.inference.recall import reading_hints
 from capstext.metrics import commonest_confusions
-from capstext.report import cases, comparison, interior, phrases, plots
+from capstext.report import cases, comparison, heatmaps, phrases, plots
 from capstext.report.excerpts import shortened
 from capstext.report.subject import Subject
 from capstext.storage.places import open_model
 from capstext.text.printable import printable
 
-MOST_MODELS = 8
-_MOST_MATRIX_LABELS, _LISTED_CONFUSIONS = 20, 15
+MAX_MODELS = 8
+_MAX_MATRIX_LABELS, _LISTED_CONFUSIONS = 20, 15
 
 
 def build_page(folders: Sequence[Path], data: Path, options: ReadOptions) -> str:
-    if len(folders) > MOST_MODELS:
-        raise CapstextError(f"A report takes at most {MOST_MODELS} models, not {len(folders)}.")
+    if len(folders) > MAX_MODELS:
+        raise CapstextError(f"A report takes at most {MAX_MODELS} models, not {len(folders)}.")
     bundles = list(map(open_model, folders))
     manifests = [bundle.manifest for bundle in bundles]
     task = manifests[0].task
@@ -68,7 +68,7 @@ def _names(folders: Sequence[Path]) -> list[str]:
 
 def _findings(subject: Subject) -> dict[str, Any]:
     scores = subject.scores
-    has_many_labels = len(scores.confusion) > _MOST_MATRIX_LABELS
+    has_many_labels = len(scores.confusion) > _MAX_MATRIX_LABELS
     return {
         "name": subject.name,
         "manifest": subject.manifest,
@@ -85,7 +85,7 @@ def _findings(subject: Subject) -> dict[str, Any]:
         "errors": cases.confident_errors(subject),
         "doubts": cases.least_confident(subject),
         "phrases": phrases.top_phrases(subject),
-        "samples": interior.samples(subject),
+        "samples": heatmaps.samples(subject),
     }
 
 

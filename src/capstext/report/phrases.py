@@ -9,7 +9,7 @@ from capstext.inference.explanation.results import Explanation
 from capstext.report.excerpts import shortened
 from capstext.report.subject import Subject, in_turns
 
-_MOST_TEXTS, _MOST_WORDS = 20_000, 1_500
+_MAX_TEXTS, _MAX_WORDS = 20_000, 1_500
 _LONGEST_PHRASE = 4
 
 
@@ -22,7 +22,7 @@ def top_phrases(subject: Subject) -> dict[Label, list[Phrase]]:
     """Each row gives its predicted label one phrase; they are ranked by their total weight."""
     rows = list(range(len(subject.truth)))
     random.Random(0).shuffle(rows)
-    most = _MOST_WORDS if subject.manifest.task == "tag" else _MOST_TEXTS
+    most = _MAX_WORDS if subject.manifest.task == "tag" else _MAX_TEXTS
     weights: defaultdict[Label, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
     counts = Counter[tuple[Label, str]]()
     for explanation in subject.explanations(in_turns(rows, subject.guesses)[:most]).values():

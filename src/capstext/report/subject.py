@@ -8,7 +8,7 @@ import numpy as np
 
 from capstext.data.corpus import Answer, Corpus, TaggedCorpus
 from capstext.inference.evaluation import (
-    Scored,
+    HeldOut,
     evaluate,
     shuffled,
     warn_of_overlap,
@@ -34,9 +34,9 @@ class Subject:
         self.explainer = Explainer(bundle, scorer, threads=1)
         self.corpus = corpus = with_model_labels(corpus, self.manifest)
         warn_of_overlap(corpus, bundle.arrays["text_hashes"], "evaluation")
-        scored = Scored.of(corpus, scorer, known_words(bundle))
+        scored = HeldOut.of(corpus, scorer, known_words(bundle))
         self.scores = evaluate(scored, self.manifest)
-        mixed = Scored.of(shuffled(corpus, scorer.featuriser), scorer, ())
+        mixed = HeldOut.of(shuffled(corpus, scorer.featuriser), scorer, ())
         self.shuffled_scores = evaluate(mixed, self.manifest)
 
         outcomes = scored.outcomes(self.manifest)

@@ -12,14 +12,14 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
 
-from capstext.data.inputs import Record
+from capstext.data.inputs import Input
 from capstext.errors import CapstextError
 from capstext.inference.model import Model
 from capstext.server import schemas
 from capstext.server.batching import Batcher
 from capstext.server.limits import (
-    MOST_EXPLAINED_CHARACTERS,
-    MOST_TEXTS,
+    MAX_EXPLAINED_CHARACTERS,
+    MAX_TEXTS,
     Limits,
     json_response,
     refusal,
@@ -49,10 +49,10 @@ class _Predicting:
         predictor = self.model._predictor(self.top_k, self.min_confidence)
         return predictor(list(map(self._record, inputs))) if inputs else []
 
-    def _record(self, given: str | list[str]) -> Record:
+    def _record(self, given: str | list[str]) -> Input:
         if isinstance(given, list):
-            return Record("", [], given)
-        return Record(given, [], self.model._split(given) if self.model.task == "tag" else [])
+            return Input("", [], given)
+        return Input(given, [], self.model._split(given) if self.model.task == "tag" else [])
 
 
 def create_app(model: Model, most_requests: int) -> FastAPI:
@@ -76,7 +76,7 @@ def create_app(model: Model, most_requests: int) -> FastAPI:
     async def explain(request: schemas.ExplainRequest) -> Response:
         """For each text, how much each word counted."""
         _check_texts(request.texts, model)
-        most = MOST_EXPLAINED_CHARACTERS[model._explainer.method]
+        most = MAX_EXPLAINED_CHARACTERS[model._explainer.method]
         if sum(len(x if isinstance(x, str) else " ".join(x)) for x in request.texts) > most:
             raise HTTPException(413, f"This model explains at most {most:,} characters at once.")
 
@@ -98,8 +98,8 @@ def create_app(model: Model, most_requests: int) -> FastAPI:
 
 
 def _check_texts(texts: list[Any], model: Model) -> None:
-    if len(texts) > MOST_TEXTS:
-        raise HTTPException(413, f"A request takes at most {MOST_TEXTS:,} texts.")
+    if len(texts) > MAX_TEXTS:
+        raise HTTPException(413, f"A request takes at most {MAX_TEXTS:,} texts.")
     if model.task == "classify" and any(isinstance(text, list) for text in texts):
         raise CapstextError("This model is a classifier, so each of the texts is a string.")
 

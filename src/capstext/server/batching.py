@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 Work = Callable[[list[Any]], list[Any]]  # one result for each input
 
-_MOST_JOINED = 256  # inputs; a larger batch is no faster, and its first request waits longer
+_MAX_JOINED = 256  # inputs; a larger batch is no faster, and its first request waits longer
 
 
 class _Job(NamedTuple):
@@ -41,7 +41,7 @@ class Batcher:
         jobs = [self._waiting.popleft()]
         count = len(jobs[0].inputs)
         while self._waiting and self._waiting[0].work == jobs[0].work:
-            if (count := count + len(self._waiting[0].inputs)) > _MOST_JOINED:
+            if (count := count + len(self._waiting[0].inputs)) > _MAX_JOINED:
                 break
             jobs.append(self._waiting.popleft())
         return jobs

@@ -7,10 +7,10 @@ from typing import Any
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MOST_BODY_BYTES = 1_000_000
-MOST_TEXTS = 1000
+MAX_BODY_BYTES = 1_000_000
+MAX_TEXTS = 1000
 # Occlusion runs the model once for each word, so its cost grows with the square of a text.
-MOST_EXPLAINED_CHARACTERS = {"routing": 100_000, "occlusion": 2000}
+MAX_EXPLAINED_CHARACTERS = {"routing": 100_000, "occlusion": 2000}
 _UPLOAD_SECONDS = 10
 
 
@@ -54,11 +54,11 @@ async def _read_body(scope: Scope, receive: Receive) -> bytes | Response:
     declared, body = int(dict(scope["headers"]).get(b"content-length", 0)), bytearray()
     try:
         async with asyncio.timeout(_UPLOAD_SECONDS):
-            while max(declared, len(body)) <= MOST_BODY_BYTES:
+            while max(declared, len(body)) <= MAX_BODY_BYTES:
                 message = await receive()
                 body += message.get("body", b"")
-                if not message.get("more_body") and len(body) <= MOST_BODY_BYTES:
+                if not message.get("more_body") and len(body) <= MAX_BODY_BYTES:
                     return bytes(body)
     except TimeoutError:
         return refusal(408, f"The body did not arrive within {_UPLOAD_SECONDS} seconds.")
-    return refusal(413, f"The body is over the limit of {MOST_BODY_BYTES:,} bytes.")
+    return refusal(413, f"The body is over the limit of {MAX_BODY_BYTES:,} bytes.")

@@ -136,6 +136,6 @@ class Bundle:
             if name.startswith(READER_PREFIX)
         }
 
-    def noting(self, **changes: object) -> Self:
+    def with_manifest(self, **changes: object) -> Self:
         """With these entries of its manifest changed."""
         return replace(self, manifest=self.manifest.model_copy(update=changes))

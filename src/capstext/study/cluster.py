@@ -5,11 +5,11 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from capstext.cluster import Call, connect, lost, send
-from capstext.study.records import Record
+from capstext.study.records import TrialRecord
 from capstext.study.trial import Job, run_trial
 
 
-def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[Record, None, None]:
+def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[TrialRecord, None, None]:
     """Records, as trials end. Dask gives a lost worker's trials to the others."""
     with connect(address) as client:
         from distributed import as_completed

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from capstext.data.spreadsheet import csv_text
+from capstext.formats.spreadsheet import csv_text
 from capstext.study.statistics import Interval, Spread
 from capstext.text.printable import printable
 

@@ -8,15 +8,15 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 
-from capstext.study.records import Record
+from capstext.study.records import TrialRecord
 from capstext.study.trial import Job, run_trial
 
 
-def run_locally(jobs: Sequence[Job], processes: int) -> Generator[Record, None, None]:
+def run_locally(jobs: Sequence[Job], processes: int) -> Generator[TrialRecord, None, None]:
     """Records, as trials end. Each process has a pool to itself, since a crash breaks a pool."""
     waiting = list(reversed(jobs))
     idle: list[ProcessPoolExecutor] = []
-    running: dict[Future[Record], tuple[Job, ProcessPoolExecutor]] = {}
+    running: dict[Future[TrialRecord], tuple[Job, ProcessPoolExecutor]] = {}
     try:
         while waiting or running:
             while waiting and len(running) < processes:

@@ -19,9 +19,9 @@ from capstext.data.corpus import (
     labels_of,
     read_options,
 )
-from capstext.data.labelled import read_corpus
 from capstext.data.splits import Split, hold_out, make_folds, text_hashes
 from capstext.errors import CapstextError
+from capstext.formats.labelled import read_corpus
 from capstext.inference.evaluation import warn_of_overlap
 from capstext.study.catalogue import NAMES, DataSet
 from capstext.study.spec import DataEntry

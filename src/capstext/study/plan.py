@@ -14,14 +14,14 @@ from capstext.hub import HUB_PREFIX
 from capstext.presets import create_config
 from capstext.study.catalogue import DataSet, partition, read_named
 from capstext.study.parts import Parts, cut_parts, fold_splits, is_named, read_own, warn_of_losses
-from capstext.study.records import Record
+from capstext.study.records import TrialRecord
 from capstext.study.spec import DataEntry, Settings, Spec
 from capstext.study.trial import Job, Trial
 from capstext.training.defaults import affords_larger_encoder, sized_to_data
 from capstext.training.summary import count_words, summarise
 from capstext.training.word_sources import WordSources, load_word_sources
 
-MOST_TRIALS = 20_000
+MAX_TRIALS = 20_000
 
 System = tuple[tuple[str, str], ...]  # the variant and each key of the grid, with its value
 
@@ -72,8 +72,8 @@ def plan(spec: Spec, folder: Path, choices: Choices) -> list[Run]:
 
 
 def _check_count(trials: int) -> None:
-    if trials > MOST_TRIALS:
-        raise CapstextError(f"The study has over {MOST_TRIALS:,} trials. Run parts with --only.")
+    if trials > MAX_TRIALS:
+        raise CapstextError(f"The study has over {MAX_TRIALS:,} trials. Run parts with --only.")
 
 
 def _axes(spec: Spec, choices: Choices) -> dict[str, dict[str, Any]]:
@@ -81,7 +81,7 @@ def _axes(spec: Spec, choices: Choices) -> dict[str, dict[str, Any]]:
     axes: dict[str, dict[str, Any]] = {
         "data": {entry.name: entry for entry in spec.data},
         "fraction": {f"{fraction:g}": fraction for fraction in spec.fractions},
-        "fold": {str(fold): fold for fold in range(min(spec.folds, MOST_TRIALS + 1))},
+        "fold": {str(fold): fold for fold in range(min(spec.folds, MAX_TRIALS + 1))},
         "seed": {str(seed): seed for seed in spec.seeds},
     }
     if spec.variants:
@@ -153,7 +153,7 @@ class _Loader:
                     raise CapstextError(f"For {where}: {error}") from None
                 lengths.add(config.max_length)
                 sources, words_hash = self._word_sources(config, fraction)
-                request = Record(
+                request = TrialRecord(
                     data=name,
                     fold=fold,
                     fraction=fraction,

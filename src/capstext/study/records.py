@@ -48,7 +48,7 @@ class PartScores(_Frozen):
         ]
 
 
-class Record(_Frozen):
+class TrialRecord(_Frozen):
     """What was asked for, and once the trial has run, its scores or its error."""
 
     format_version: int = FORMAT_VERSION
@@ -80,7 +80,7 @@ class Record(_Frozen):
         return self.model_copy(update={"error": error})
 
 
-def read_records(folder: Path) -> dict[str, Record]:
+def read_records(folder: Path) -> dict[str, TrialRecord]:
     """The successful trials, by identity."""
     records = {}
     for path in sorted(folder.glob("*.json"), key=os.path.getmtime):
@@ -88,7 +88,7 @@ def read_records(folder: Path) -> dict[str, Record]:
             content = json.loads(path.read_bytes())
             if content["format_version"] > FORMAT_VERSION:
                 raise CapstextError(f"{path} is from a newer capstext. Upgrade to read it.")
-            record = Record.model_validate(content)
+            record = TrialRecord.model_validate(content)
         except (OSError, ValueError, LookupError, TypeError):
             logger.warning("%s is not a readable record, and is ignored.", path)
             continue
@@ -97,7 +97,7 @@ def read_records(folder: Path) -> dict[str, Record]:
     return records
 
 
-def write_record(record: Record, folder: Path) -> None:
+def write_record(record: TrialRecord, folder: Path) -> None:
     name = "".join(c if c.isascii() and c.isalnum() else "_" for c in record.data[-40:])
     path = folder / f"{name}-{record.config.arch}-{record.identity[:16]}.json"
     partial = path.with_suffix(f".{os.getpid()}.partial")

@@ -15,7 +15,7 @@ from capstext.study.curves import write_curves
 from capstext.study.formats import Table
 from capstext.study.local import run_locally
 from capstext.study.plan import Choices, Run, plan
-from capstext.study.records import Record, read_records, write_record
+from capstext.study.records import TrialRecord, read_records, write_record
 from capstext.study.spec import read_spec
 from capstext.training.devices import find_device
 
@@ -51,7 +51,7 @@ def run_study(
 
 def _run_missing(
     runs: Sequence[Run],
-    records: dict[str, Record],
+    records: dict[str, TrialRecord],
     folder: Path,
     scheduler: str | None,
     processes: int | None,
@@ -87,7 +87,9 @@ def _run_missing(
     return failures
 
 
-def _write_tables(runs: Sequence[Run], records: dict[str, Record], folder: Path) -> Table | None:
+def _write_tables(
+    runs: Sequence[Run], records: dict[str, TrialRecord], folder: Path
+) -> Table | None:
     for stem in _OUTPUTS:  # if every trial failed, nothing would replace an earlier run's
         for suffix in "md", "csv", "tex", "png", "svg":
             (folder / f"{stem}.{suffix}").unlink(missing_ok=True)

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from capstext.data.corpus import Corpus, TaggedCorpus, label_counts
 from capstext.study.formats import Cell, Table
 from capstext.study.plan import Run, System
-from capstext.study.records import PartScores, Record
+from capstext.study.records import PartScores, TrialRecord
 from capstext.study.statistics import Spread, interval_over_examples, interval_over_runs, spread
 from capstext.training.summary import count_words
 
 
 class Result(NamedTuple):
     run: Run
-    record: Record
+    record: TrialRecord
 
     @property
     def part(self) -> str:
@@ -35,7 +35,7 @@ class Result(NamedTuple):
 Groups = dict[tuple[str, float, System], list[Result]]
 
 
-def grouped(runs: Sequence[Run], records: dict[str, Record]) -> Groups:
+def grouped(runs: Sequence[Run], records: dict[str, TrialRecord]) -> Groups:
     groups: Groups = {}
     for run in runs:
         record = records.get(run.job.trial.request.identity)

@@ -13,12 +13,12 @@ import torch
 from capstext.config import Config
 from capstext.data.corpus import Corpus
 from capstext.errors import CapstextError
-from capstext.inference.evaluation import Scored, evaluate, shuffled, with_model_labels
+from capstext.inference.evaluation import HeldOut, evaluate, shuffled, with_model_labels
 from capstext.inference.scorer import Scorer
 from capstext.nn import dynamic_routing
 from capstext.storage.bundle import Bundle
 from capstext.study.parts import Parts
-from capstext.study.records import PartScores, Record
+from capstext.study.records import PartScores, TrialRecord
 from capstext.training.devices import find_device
 from capstext.training.word_sources import WordSources
 from capstext.training.workflow import train_bundle
@@ -26,13 +26,13 @@ from capstext.training.workflow import train_bundle
 
 @dataclass(frozen=True)
 class Trial:
-    request: Record
+    request: TrialRecord
     config: Config
     score_test: bool
     shuffle_words: bool
     device: str
 
-    def is_met_by(self, record: Record) -> bool:
+    def is_met_by(self, record: TrialRecord) -> bool:
         scores = record.test if self.score_test else record.dev
         return scores is not None and not (self.shuffle_words and scores.shuffled_accuracy is None)
 
@@ -46,7 +46,7 @@ class Job:
     sources: WordSources
 
 
-def run_trial(trial: Trial, parts: Parts, sources: WordSources) -> Record:
+def run_trial(trial: Trial, parts: Parts, sources: WordSources) -> TrialRecord:
     try:
         return _run(trial, parts, sources)
     except CapstextError as error:
@@ -55,7 +55,7 @@ def run_trial(trial: Trial, parts: Parts, sources: WordSources) -> Record:
         return trial.request.failed(f"{type(error).__name__}: {error}")
 
 
-def _run(trial: Trial, parts: Parts, sources: WordSources) -> Record:
+def _run(trial: Trial, parts: Parts, sources: WordSources) -> TrialRecord:
     _prepare_process()
     torch.set_num_threads(1)
     device = find_device(trial.device)
@@ -88,12 +88,12 @@ def _score(bundle: Bundle, corpus: Corpus, shuffle_words: bool) -> PartScores:
     manifest, scorer = bundle.manifest, Scorer(bundle, threads=1)
     corpus = with_model_labels(corpus, manifest)
     started = time.perf_counter()
-    scored = Scored.of(corpus, scorer, ())
+    scored = HeldOut.of(corpus, scorer, ())
     right = scored.outcomes(manifest).right
     seconds = time.perf_counter() - started
     result, shuffled_accuracy = evaluate(scored, manifest), None
     if shuffle_words:
-        mixed = Scored.of(shuffled(corpus, scorer.featuriser), scorer, ())
+        mixed = HeldOut.of(shuffled(corpus, scorer.featuriser), scorer, ())
         shuffled_accuracy = evaluate(mixed, manifest).accuracy
     return PartScores(
         count=result.count,

@@ -3,7 +3,7 @@
 from capstext.errors import CapstextError
 
 MAX_TEXT_BYTES = 10_000_000
-MOST_LABELS = 2000
+MAX_LABELS = 2000
 
 
 def check_size(text: str, where: str) -> None:

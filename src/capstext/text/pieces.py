@@ -12,7 +12,7 @@ from capstext.text.windows import cut_windows, padded
 
 # It starts a word that had no space before it. A classifier's words never hold white space.
 GLUED = "\n"
-_MOST_PIECES = 16  # of one word; a longer one keeps its two ends
+_MAX_PIECES = 16  # of one word; a longer one keeps its two ends
 # No tokeniser joins this sign to what follows, which therefore gets pieces that continue a word.
 _ANCHOR = "§"
 _OVERLAP_PARTS = 8  # a window reads one of this many parts past each of its ends
@@ -46,16 +46,16 @@ class EncoderPieces(Pretrained):
 
     def of_words(self, words: Sequence[str]) -> Integers:
         """[words, pieces]: each word's rows, followed by zeros."""
-        rows = np.zeros((len(words), _MOST_PIECES), np.int32)
+        rows = np.zeros((len(words), _MAX_PIECES), np.int32)
         for row, word in zip(rows, words, strict=True):
-            ids, half = self._ids(word), _MOST_PIECES // 2
-            ids = ids if len(ids) <= _MOST_PIECES else ids[:half] + ids[-half:]
+            ids, half = self._ids(word), _MAX_PIECES // 2
+            ids = ids if len(ids) <= _MAX_PIECES else ids[:half] + ids[-half:]
             row[: len(ids)] = self.lookup.rows[ids]
         return rows
 
     def blank(self) -> Integers:
         """[1, pieces]: a hidden word, as the transformer met them in its own training."""
-        rows = np.zeros((1, _MOST_PIECES), np.int32)
+        rows = np.zeros((1, _MAX_PIECES), np.int32)
         for mask in map(self.lookup.tokenizer.token_to_id, ("[MASK]", "<mask>")):
             if mask is not None:
                 rows[0, 0] = self.lookup.rows[mask]

@@ -14,7 +14,7 @@ Scheme = Literal["iob2", "iobes", "iob1"]
 OUTSIDE = "O"
 _TAG = re.compile(r"O|([BIESLU])(?:[-_](\S+))?", re.IGNORECASE)
 _SAME_ROLE = {"L": "E", "U": "S"}
-_MOST_BREACHES = 0.2  # per span; real files have a few
+_MAX_BREACHES = 0.2  # per span; real files have a few
 
 
 class Span(NamedTuple):
@@ -39,7 +39,7 @@ def find_scheme(
     best: Scheme = min(breaches, key=lambda scheme: (breaches[scheme], scheme != likely))
     if not spans:
         return likely
-    return best if breaches[best] <= _MOST_BREACHES * spans else None
+    return best if breaches[best] <= _MAX_BREACHES * spans else None
 
 
 def may_follow(before: str, tag: str, scheme: Scheme) -> bool:

@@ -14,7 +14,7 @@ from capstext.text.bags import Integers
 # How far, in natural logarithms, weights are expected to stray from the usual ones. This keeps a
 # few dev examples, which may all be right, from making the model certain of everything.
 _PRIOR_DEVIATION = 0.5
-MOST_SCORES = 2_000_000
+MAX_SCORES = 2_000_000
 
 
 def usual_calibration(labels: int, has_votes: bool) -> Calibration:
@@ -30,7 +30,7 @@ def fit_calibration(scores: Scores, targets: Integers) -> Calibration:
     """The most probable weights, given held-out scores. Rows with a negative target are skipped."""
     labels = scores.network.shape[1]
     (rows,) = (targets >= 0).nonzero()
-    rows = rows[:: 1 + len(rows) * labels // MOST_SCORES]
+    rows = rows[:: 1 + len(rows) * labels // MAX_SCORES]
     parts = [scores.network] if scores.ngrams is None else [scores.network, scores.ngrams]
     stacked = np.stack([part[rows] for part in parts], -1).astype(float)  # [rows, labels, parts]
     chosen = np.arange(len(rows)), targets[rows]

@@ -15,20 +15,20 @@ _WORD_BUDGET: dict[Task, int] = {"classify": 1_400_000, "tag": 750_000}
 _EPOCH_RANGE: dict[Task, tuple[int, int]] = {"classify": (3, 10), "tag": (8, 25)}
 # Up to this many, the classifier is narrow, which halves the time that it takes.
 _FEW_LABELS = 10
-_FEWEST_STEPS, _MOST_EPOCHS = 300, 300
+_MIN_STEPS, _MAX_EPOCHS = 300, 300
 # Past this many examples, the few that are held out add too little to be worth a second fit.
-_MOST_REFITTED: dict[Task, int] = {"classify": 50_000, "tag": 20_000}
-_MOST_HELD_OUT: dict[Task, int] = {"classify": 2_000, "tag": 250}
+_MAX_REFITTED: dict[Task, int] = {"classify": 50_000, "tag": 20_000}
+_MAX_HELD_OUT: dict[Task, int] = {"classify": 2_000, "tag": 250}
 
 _FEW_EXAMPLES = 2000
 _FINE_TUNING_WORDS = 160_000
-_FINE_TUNING_STEPS, _STEPS_PER_LABEL, _MOST_COUNTED_LABELS = 750, 15, 100
-_MOST_FINE_TUNING_EPOCHS, _FROZEN_FACTOR = 12, 3
+_FINE_TUNING_STEPS, _STEPS_PER_LABEL, _MAX_COUNTED_LABELS = 750, 15, 100
+_MAX_FINE_TUNING_EPOCHS, _FROZEN_FACTOR = 12, 3
 # Words read in all fits. A base-sized encoder gets through this many in 20 minutes on two cores.
 _LARGER_ENCODER_WORDS = 300_000
 
-_VARIATIONS, _MOST_TEACHER_COPIES = 120_000, 20
-_STUDENT_STEPS, _MOST_STUDENT_EPOCHS, _FEWEST_STUDENT_BATCHES = 13_000, 20, 200
+_VARIATIONS, _MAX_TEACHER_COPIES = 120_000, 20
+_STUDENT_STEPS, _MAX_STUDENT_EPOCHS, _MIN_STUDENT_BATCHES = 13_000, 20, 200
 # On frozen vectors alone, a student cannot take in what its teacher knows of each word.
 _STUDENT_CLASSIFIER = {
     "spelling": True,
@@ -39,7 +39,7 @@ _STUDENT_CLASSIFIER = {
 
 # Fentaw and Kim's short sets average at most 10 words, and their long ones at least 19.
 _LONG_SENTENCE_WORDS = 15
-_NEVER_CUT_WORDS, _MOST_WORDS = 64, 256
+_NEVER_CUT_WORDS, _MAX_WORDS = 64, 256
 _CNN_STEPS = 2500
 
 
@@ -51,7 +51,7 @@ def sized_to_data(config: Config, data: Summary, unlabelled: Sized | None = None
     if unlabelled is not None:
         defaults |= _student_defaults(config, data, len(unlabelled))
     holdout = defaults.get("holdout", 0.2 if examples < _FEW_EXAMPLES else 0.1)
-    defaults["holdout"] = min(holdout, _MOST_HELD_OUT[task] / examples)
+    defaults["holdout"] = min(holdout, _MAX_HELD_OUT[task] / examples)
     chosen = config.model_dump(exclude_unset=True, exclude_none=True)
     unset = {name: value for name, value in defaults.items() if name not in chosen}
     config = config.model_copy(update=unset)
@@ -80,8 +80,8 @@ def _fast_defaults(config: Config, data: Summary) -> dict[str, Any]:
     epochs = min(max(round(_WORD_BUDGET[task] / words), fewest), most)
     defaults = {
         "batch_size": batch_size,
-        "epochs": max(epochs, min(math.ceil(_FEWEST_STEPS / steps_per_epoch), _MOST_EPOCHS)),
-        "refit": examples <= _MOST_REFITTED[task],
+        "epochs": max(epochs, min(math.ceil(_MIN_STEPS / steps_per_epoch), _MAX_EPOCHS)),
+        "refit": examples <= _MAX_REFITTED[task],
     }
     if task == "classify" and len(data.labels) > _FEW_LABELS:
         defaults |= {"width": 128, "primary_capsules": 8, "primary_dimensions": 8}
@@ -90,14 +90,14 @@ def _fast_defaults(config: Config, data: Summary) -> dict[str, Any]:
 
 def _student_defaults(config: Config, data: Summary, unlabelled: int) -> dict[str, Any]:
     examples = len(data.lengths)
-    usual = min(max(round(_VARIATIONS / examples), 1), _MOST_TEACHER_COPIES)
+    usual = min(max(round(_VARIATIONS / examples), 1), _MAX_TEACHER_COPIES)
     copies = usual if config.teacher_copies is None else config.teacher_copies
     lessons = examples * (1 + copies) + unlabelled
     batch_size = min(
-        max(lessons // _FEWEST_STUDENT_BATCHES, 16), 128 if data.task == "classify" else 32
+        max(lessons // _MIN_STUDENT_BATCHES, 16), 128 if data.task == "classify" else 32
     )
     steps_per_epoch = math.ceil(lessons / (config.batch_size or batch_size))
-    epochs = min(max(round(_STUDENT_STEPS / steps_per_epoch), 3), _MOST_STUDENT_EPOCHS)
+    epochs = min(max(round(_STUDENT_STEPS / steps_per_epoch), 3), _MAX_STUDENT_EPOCHS)
     defaults = {"teacher_copies": copies, "batch_size": batch_size, "epochs": epochs}
     return defaults | (_STUDENT_CLASSIFIER if data.task == "classify" else {})
 
@@ -111,9 +111,9 @@ def _accurate_defaults(config: Config, data: Summary) -> dict[str, Any]:
     else:
         batch_size = 16 if is_small else 32
         # Each label needs some steps of its own before the encoder tells it from the rest.
-        steps = _FINE_TUNING_STEPS + _STEPS_PER_LABEL * min(len(data.labels), _MOST_COUNTED_LABELS)
+        steps = _FINE_TUNING_STEPS + _STEPS_PER_LABEL * min(len(data.labels), _MAX_COUNTED_LABELS)
         wanted = steps / math.ceil(examples / (config.batch_size or batch_size))
-    epochs = min(max(round(wanted), 2), _MOST_FINE_TUNING_EPOCHS)
+    epochs = min(max(round(wanted), 2), _MAX_FINE_TUNING_EPOCHS)
     return {
         "batch_size": batch_size,
         "epochs": epochs * (_FROZEN_FACTOR if config.freeze_encoder else 1),
@@ -142,7 +142,7 @@ def _with_branches(config: Config, data: Summary) -> Config:
     widths = (*config.kernel_widths, *range(last + 1, last + count))[:count]
     # A few very long texts are cut, rather than setting the length of all.
     usual = max(3 * int(np.percentile(data.lengths, 95)), _NEVER_CUT_WORDS)
-    longest = min(int(data.lengths.max()), usual, _MOST_WORDS)
+    longest = min(int(data.lengths.max()), usual, _MAX_WORDS)
     length = config.max_length or max(longest, *widths)
     if config.arch != "lstm" and length < max(widths):
         raise CapstextError(f"max_length must be at least the widest kernel, {max(widths)}.")

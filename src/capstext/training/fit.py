@@ -22,8 +22,7 @@ from capstext.text.features import FeatureIndex, spelling, whole_word
 from capstext.text.featuriser import Featuriser
 from capstext.training.augmentation.copies import augmented
 from capstext.training.checkpoints import Checkpoint, Checkpoints
-from capstext.training.continuing import inherit_weights
-from capstext.training.distillation.lessons import Lessons
+from capstext.training.distillation.targets import TeacherTargets
 from capstext.training.examples import Batches, Examples
 from capstext.training.export import fast, paper
 from capstext.training.loop import Loop, diverged
@@ -31,18 +30,19 @@ from capstext.training.progress import Progress
 from capstext.training.schedule import Deadline
 from capstext.training.summary import count_words
 from capstext.training.votes import feature_limit, fit_votes
+from capstext.training.warm_start import inherit_weights
 from capstext.training.word_sources import WordSources
 
 _generator_lock = Lock()
 
-_MOST_SPELLINGS = 70_000  # 18 MB at the default width
-_MOST_EXTRA_SPELLINGS = 30_000  # for a classifier that also has vectors
-_MOST_FORMS = 100_000
-_MOST_KEPT_NUMBERS = 1_000_000_000  # of a frozen transformer's outputs, which take 2 GB
+_MAX_SPELLINGS = 70_000  # 18 MB at the default width
+_MAX_EXTRA_SPELLINGS = 30_000  # for a classifier that also has vectors
+_MAX_FORMS = 100_000
+_MAX_KEPT_NUMBERS = 1_000_000_000  # of a frozen transformer's outputs, which take 2 GB
 
 
 @dataclass(frozen=True)
-class Recipe:
+class FitContext:
     """What all the fits of a run share."""
 
     manifest: Manifest
@@ -56,11 +56,11 @@ class Recipe:
 def fit(
     corpus: Corpus,
     dev: Corpus | None,
-    recipe: Recipe,
+    recipe: FitContext,
     *,
     stage: str,
     lengths: Sequence[int],
-    lessons: Lessons | None,
+    lessons: TeacherTargets | None,
     end: float | None,
 ) -> Bundle:
     """A model with the manifest's labels and config, not yet calibrated.
@@ -140,7 +140,7 @@ def restore_network(bundle: Bundle, featuriser: Featuriser) -> Network:
     return network.eval()
 
 
-def _new_network(recipe: Recipe, featuriser: Featuriser) -> Network:
+def _new_network(recipe: FitContext, featuriser: Featuriser) -> Network:
     config, encoder = recipe.manifest.config, recipe.sources.encoder
     # torch has one generator: fits take turns with it, and leave the caller's state as it was.
     with _generator_lock, torch.random.fork_rng([]):
@@ -157,10 +157,10 @@ def _new_network(recipe: Recipe, featuriser: Featuriser) -> Network:
 @torch.no_grad()
 def _read_once(batches: Batches, reader: Transformer, featuriser: Featuriser) -> None:
     def read(pieces: Integers, sizes: Integers) -> Floats:
-        return reader.read_words(batches.piece_inputs(pieces, sizes)).numpy(force=True)
+        return reader.encode_words(batches.piece_inputs(pieces, sizes)).numpy(force=True)
 
     assert featuriser.pieces
-    if len(batches.examples.windows.ids) * featuriser.pieces.table.shape[1] <= _MOST_KEPT_NUMBERS:
+    if len(batches.examples.windows.ids) * featuriser.pieces.table.shape[1] <= _MAX_KEPT_NUMBERS:
         batches.read_once(read)
 
 
@@ -170,15 +170,13 @@ def _with_learned_features(
     counted = list(zip(examples.words, examples.word_counts().tolist(), strict=True))[1:]
     if config.preset == "paper":
         if config.learn_vectors:
-            forms = FeatureIndex.fit(whole_word, counted, _MOST_FORMS, featuriser.forms)
+            forms = FeatureIndex.fit(whole_word, counted, _MAX_FORMS, featuriser.forms)
             featuriser = replace(featuriser, forms=forms)
     elif featuriser.pretrained is None or (
         examples.tagged if config.spelling is None else config.spelling
     ):
         most = (
-            _MOST_SPELLINGS
-            if examples.tagged or not featuriser.pretrained
-            else _MOST_EXTRA_SPELLINGS
+            _MAX_SPELLINGS if examples.tagged or not featuriser.pretrained else _MAX_EXTRA_SPELLINGS
         )
         spellings = FeatureIndex.fit(spelling, counted, most, featuriser.spellings)
         featuriser = replace(featuriser, spellings=spellings)

@@ -21,7 +21,7 @@ from capstext.training.examples import IGNORED, Batches
 from capstext.training.losses import count_right, summed_loss
 from capstext.training.optimiser import AdamW
 from capstext.training.progress import Progress
-from capstext.training.schedule import Deadline, grace_epochs, judge, rate_share
+from capstext.training.schedule import Deadline, grace_epochs, judge, lr_factor
 
 _SCORED_AT_ONCE = 64
 _SAMPLED_TEXTS = 128
@@ -107,9 +107,9 @@ class Loop:
         loss_sum = torch.tensor(place.loss_sum)
         self._network.train()
         for inputs, targets in train.tensors(plan[place.step :], self._random, config.word_dropout):
-            rate = config.learning_rate * rate_share(config, epoch * len(plan) + place.step, steps)
+            rate = config.learning_rate * lr_factor(config, epoch * len(plan) + place.step, steps)
             if deadline and self.is_cut_short:
-                rate *= deadline.rate_share()
+                rate *= deadline.lr_factor()
             scores = self._network(inputs) / self._temperature
             loss = summed_loss(scores, targets, config, several=several) / per_batch
             self._optimiser.step(loss, rate)
@@ -162,7 +162,7 @@ class Loop:
         return left > 0 and deadline.is_too_near(reached - self._first_place, left)
 
     def _is_out_of_time(self, deadline: Deadline | None) -> bool:
-        return self.is_cut_short and deadline is not None and not deadline.rate_share()
+        return self.is_cut_short and deadline is not None and not deadline.lr_factor()
 
     def _new_optimiser(self) -> AdamW:
         network, config = self._network, self._config
@@ -175,7 +175,7 @@ class Loop:
             ],
             weight_decay=config.weight_decay,
             pretrained=[parameter for parameter in tuned if parameter.requires_grad],
-            pretrained_share=(config.encoder_learning_rate or 0) / config.learning_rate,
+            encoder_lr_ratio=(config.encoder_learning_rate or 0) / config.learning_rate,
         )
 
     @torch.no_grad()

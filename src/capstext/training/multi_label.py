@@ -11,9 +11,9 @@ from capstext.config import Config
 from capstext.data.corpus import Corpus, labels_of
 from capstext.errors import CapstextError
 from capstext.inference.calibration import probabilities
-from capstext.inference.evaluation import Scored
+from capstext.inference.evaluation import HeldOut
 from capstext.storage.bundle import Calibration, Manifest, MultiLabel
-from capstext.training.calibration import MOST_SCORES
+from capstext.training.calibration import MAX_SCORES
 from capstext.training.examples import memberships
 from capstext.training.losses import even_score
 
@@ -41,7 +41,7 @@ def uncalibrated(corpus: Corpus, config: Config, labels: int) -> dict[str, Any]:
     return {"calibration": calibration, "multi_label": rule}
 
 
-def calibrated(manifest: Manifest, scored: Scored) -> Manifest:
+def calibrated(manifest: Manifest, scored: HeldOut) -> Manifest:
     assert manifest.multi_label
     truth = memberships(scored.truth, manifest.labels)
     calibration, offsets = _fit_sigmoids(manifest, scored, truth)
@@ -53,11 +53,11 @@ def calibrated(manifest: Manifest, scored: Scored) -> Manifest:
 
 
 def _fit_sigmoids(
-    manifest: Manifest, scored: Scored, truth: NDArray[np.bool_]
+    manifest: Manifest, scored: HeldOut, truth: NDArray[np.bool_]
 ) -> tuple[Calibration, NDArray[Any]]:
     """The most probable weights of the two kinds of score, and offsets of the labels."""
     scores, even, usual = scored.scores, even_score(manifest.config), manifest.calibration
-    rows = slice(None, None, 1 + truth.size // MOST_SCORES)
+    rows = slice(None, None, 1 + truth.size // MAX_SCORES)
     votes = np.zeros_like(scores.network) if scores.ngrams is None else scores.ngrams
     parts = np.stack([scores.network[rows] - even, votes[rows]], -1).astype(float)
     truth, labels = truth[rows], truth.shape[1]  # parts: [rows, labels, 2]

@@ -18,13 +18,13 @@ class AdamW:
         *,
         weight_decay: float,
         pretrained: Sequence[Tensor] = (),
-        pretrained_share: float = 1.0,
+        encoder_lr_ratio: float = 1.0,
     ) -> None:
         """`pretrained` ones get their share of the learning rate, and clipped gradients."""
         self._parameters = [*pretrained, *parameters]
         self._groups = [(slice(len(pretrained), None), 1.0)]
         if pretrained:
-            self._groups.append((slice(len(pretrained)), pretrained_share))
+            self._groups.append((slice(len(pretrained)), encoder_lr_ratio))
         self._weight_decay = weight_decay
         self._means = [torch.zeros_like(p) for p in self._parameters]
         self._squares = [torch.zeros_like(p) for p in self._parameters]

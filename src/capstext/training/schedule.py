@@ -12,7 +12,7 @@ _WARM_UP_PARTS = 4  # `warm_up_steps` takes at most one of this many parts of a 
 _WIND_DOWN = 0.25
 
 
-def rate_share(config: Config, step: int, steps: int) -> float:
+def lr_factor(config: Config, step: int, steps: int) -> float:
     """The share of the full learning rate: a rise and a fall, or for the papers only a rise."""
     if config.preset == "paper":
         return min((step + 1) / (min(config.warm_up_steps, steps // _WARM_UP_PARTS) + 1), 1)
@@ -65,7 +65,7 @@ class Deadline:
         now = time.time()
         return now >= self._turn and (now - self._started) * left > (self._end - now) * done
 
-    def rate_share(self) -> float:
+    def lr_factor(self) -> float:
         """From 1 at the turn to 0 at the end."""
         left = self._end - time.time()
         return min(left / (self._end - self._turn), 1) if left > 0 else 0

@@ -23,7 +23,7 @@ from capstext.errors import CapstextError
 Result = TypeVar("Result")
 
 # Each process takes about 700 MB, and more threads would only wait for each other.
-_MOST_PROCESSES, _MOST_THREADS_PER_FIT = 2, 4
+_MAX_PROCESSES, _MAX_THREADS_PER_FIT = 2, 4
 _WORKER = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import work; work()"
 
 
@@ -35,8 +35,8 @@ def run_fits(
     Each is told how many more wait behind it in its process.
     """
     threads = torch.get_num_threads()
-    processes = min(len(fits), threads, _MOST_PROCESSES) if together else 1
-    each = min(threads // processes, _MOST_THREADS_PER_FIT if is_small else threads)
+    processes = min(len(fits), threads, _MAX_PROCESSES) if together else 1
+    each = min(threads // processes, _MAX_THREADS_PER_FIT if is_small else threads)
     others = [slice(first, None, processes) for first in range(processes)]
     own = others.pop((len(fits) - 1) % processes)
     results: list[Any] = [None] * len(fits)

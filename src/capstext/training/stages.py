@@ -12,7 +12,7 @@ from capstext.storage.bundle import Bundle
 
 logger = logging.getLogger(__name__)
 
-_FEWEST_FRESH = 10
+_MIN_FRESH = 10
 
 
 class Stage(NamedTuple):
@@ -54,7 +54,7 @@ def _teachers_split(corpus: Corpus, share: float, teacher: Bundle) -> Split | No
     """Hold out the rows that the teacher never learned from, or failing those its own split."""
     own = teacher.manifest.config
     held = np.flatnonzero(~np.isin(text_hashes(corpus), teacher.arrays["text_hashes"]))
-    if len(held) < _FEWEST_FRESH:
+    if len(held) < _MIN_FRESH:
         return hold_out(corpus, own.holdout, own.seed) if own.holdout else None
     if len(held) > 2 * max(share, own.holdout or 0) * len(corpus):  # it had other data
         held = held[

@@ -20,12 +20,12 @@ from capstext.data.corpus import (
 from capstext.errors import CapstextError
 from capstext.text.bags import Integers
 from capstext.text.featuriser import Featuriser, WordNumbers
-from capstext.text.limits import MOST_LABELS
+from capstext.text.limits import MAX_LABELS
 from capstext.text.printable import some_of
 
 logger = logging.getLogger(__name__)
 
-_MOST_LONE_EXAMPLES = 20
+_MAX_LONE_EXAMPLES = 20
 
 
 @dataclass(frozen=True)
@@ -63,14 +63,14 @@ def _count_labels(corpus: Corpus, earlier: Collection[Label]) -> Counter[Label]:
             f"The training data has only one class ({some_of(list(counts))}), and a model needs at "
             f"least two. Add examples of another, or check {option}."
         )
-    if count - len(earlier) == counts.total() > _MOST_LONE_EXAMPLES:
+    if count - len(earlier) == counts.total() > _MAX_LONE_EXAMPLES:
         raise CapstextError(
             "No two examples share a label, so these look like texts or ids rather than labels. "
             f"Check {option}, or in Python that the texts come first."
         )
-    if count > MOST_LABELS:
+    if count > MAX_LABELS:
         raise CapstextError(
-            f"The training data has {count:,} labels, over the limit of {MOST_LABELS:,}. "
+            f"The training data has {count:,} labels, over the limit of {MAX_LABELS:,}. "
             f"Check {option}, or merge rare labels."
         )
     return counts

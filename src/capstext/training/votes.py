@@ -16,14 +16,14 @@ from capstext.training.examples import Examples
 # A text has several times more character n-grams than words, so words and pairs weigh more.
 _WORD_WEIGHT = 2.0
 _COST = 1.0
-_MOST_FEATURES, _MOST_WEIGHTS = 150_000, 2_200_000
+_MAX_FEATURES, _MAX_WEIGHTS = 150_000, 2_200_000
 
 _solver_lock = Lock()  # liblinear has one random generator for the whole process
 
 
 def feature_limit(labels: int) -> int:
     """How many n-grams, and how many pairs, are kept; this bounds the saved size."""
-    return min(_MOST_FEATURES, _MOST_WEIGHTS // (labels + 1))
+    return min(_MAX_FEATURES, _MAX_WEIGHTS // (labels + 1))
 
 
 def fit_votes(

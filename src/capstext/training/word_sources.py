@@ -12,7 +12,7 @@ from capstext.inference.word_inputs import featuriser_of
 from capstext.storage.bundle import Bundle
 from capstext.text.pretrained import PieceLookup, Pretrained
 from capstext.text.words import simplify
-from capstext.training.transformer import StoredTransformer, load_encoder
+from capstext.training.pretrained_encoder import StoredTransformer, load_encoder
 from capstext.vectors.choice import load_pretrained
 from capstext.vectors.wordnet import read_synonyms
 

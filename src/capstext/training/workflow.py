@@ -14,7 +14,7 @@ import torch
 from capstext.config import Config
 from capstext.data.corpus import Corpus, TaggedCorpus, inputs_of, labels_of
 from capstext.data.splits import make_folds, text_hashes
-from capstext.inference.evaluation import Scored, warn_of_overlap, with_model_labels
+from capstext.inference.evaluation import HeldOut, warn_of_overlap, with_model_labels
 from capstext.inference.recall import known_words
 from capstext.inference.scorer import Scorer, warn_of_cuts
 from capstext.metrics import label_order
@@ -24,16 +24,16 @@ from capstext.training import multi_label
 from capstext.training.calibration import usual_calibration
 from capstext.training.checkpoints import Checkpoints, digest
 from capstext.training.class_weights import class_weights
-from capstext.training.continuing import earlier_counts, in_terms_of, inherited
 from capstext.training.defaults import affords_larger_encoder, sized_to_data
-from capstext.training.distillation.lessons import Lessons
-from capstext.training.distillation.teaching import Teacher, teach
-from capstext.training.fit import Recipe, fit
+from capstext.training.distillation.targets import TeacherTargets
+from capstext.training.distillation.teaching import Teacher, label_with_teacher
+from capstext.training.fit import FitContext, fit
 from capstext.training.schedule import kept_lengths
 from capstext.training.side_by_side import run_fits
 from capstext.training.stages import Stage, fold_stages, hold_out_stages
 from capstext.training.summary import Summary, report_data, summarise
-from capstext.training.validation import FEWEST_TRUSTED, calibrated, validated
+from capstext.training.validation import MIN_TRUSTED, calibrated, validated
+from capstext.training.warm_start import earlier_counts, in_terms_of, inherited
 from capstext.training.word_sources import WordSources, load_word_sources
 
 logger = logging.getLogger(__name__)
@@ -41,7 +41,7 @@ logger = logging.getLogger(__name__)
 _WORDS_WORTH_A_PROCESS = 400_000  # training on this many takes longer than starting one
 _HARMLESS_OVERLAP = 0.05
 
-_Outcome = tuple[Bundle, Scored | None]
+_Outcome = tuple[Bundle, HeldOut | None]
 
 
 @dataclass(frozen=True)
@@ -105,22 +105,26 @@ def train_bundle(
     lessons = None
     if teacher:
         half_way = _share_of(run.end, 2)
-        lessons = teach(teacher, corpus, manifest, sources, device, checkpoints, half_way)
-    recipe = Recipe(manifest, sources, device, start, checkpoints)
+        lessons = label_with_teacher(
+            teacher, corpus, manifest, sources, device, checkpoints, half_way
+        )
+    recipe = FitContext(manifest, sources, device, start, checkpoints)
     bundles, scores = zip(*_run_stages(stages, data, recipe, lessons, run.end), strict=True)
     cuts = [each.manifest.cut_short for each in bundles] + [bool(lessons and lessons.is_cut_short)]
     if is_cut_short := any(cuts):
         advice = " Run again with --resume and more time to finish." if checkpoints else ""
         logger.warning("The time limit cut training short.%s", advice)
     # A refit has no dev accuracies, so the first stage's history is the one worth keeping.
-    bundle: Bundle = bundles[-1].noting(history=bundles[0].manifest.history, cut_short=is_cut_short)
+    bundle: Bundle = bundles[-1].with_manifest(
+        history=bundles[0].manifest.history, cut_short=is_cut_short
+    )
     if scores == (None,):
         logger.warning("No examples were held out, so the model is neither scored nor calibrated.")
         return bundle
     parts = list(filter(None, scores))
     # A few rows, or rows that it knew already, would spoil the calibration that a model inherits.
-    if is_fresh and not (start and sum(len(part.truth) for part in parts) < FEWEST_TRUSTED):
-        bundle = calibrated(bundle, Scored.join(parts))
+    if is_fresh and not (start and sum(len(part.truth) for part in parts) < MIN_TRUSTED):
+        bundle = calibrated(bundle, HeldOut.join(parts))
     return validated(bundle, parts, method, refitted=scores[-1] is None)
 
 
@@ -181,7 +185,11 @@ def _share_of(end: float | None, parts: int) -> float | None:
 
 
 def _run_stages(
-    stages: list[Stage], data: Summary, recipe: Recipe, lessons: Lessons | None, end: float | None
+    stages: list[Stage],
+    data: Summary,
+    recipe: FitContext,
+    lessons: TeacherTargets | None,
+    end: float | None,
 ) -> list[_Outcome]:
     config = recipe.manifest.config
     assert config.epochs
@@ -206,8 +214,8 @@ def _run_stage(
     stage: Stage,
     queued: int,
     *,
-    recipe: Recipe,
-    lessons: Lessons | None,
+    recipe: FitContext,
+    lessons: TeacherTargets | None,
     lengths: list[int],
     end: float | None,
     keep_weights: bool,
@@ -228,5 +236,5 @@ def _run_stage(
     scored = None
     if corpus := stage.scored or stage.dev:
         scorer = Scorer(bundle, torch.get_num_threads() if bundle.encoder_graph else 1)
-        scored = Scored.of(corpus, scorer, known_words(bundle))
+        scored = HeldOut.of(corpus, scorer, known_words(bundle))
     return bundle if keep_weights else Bundle(bundle.manifest, {}, {}, b"", b""), scored

@@ -25,7 +25,7 @@ MULTILINGUAL = "hf:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # The share of letters that stand in words the English table holds whole. English text has 0.7
 # or more, even in tweets; other languages have 0.45 or less.
 _LEAST_ENGLISH_SHARE = 0.55
-_MOST_PIECES_KEPT_WHOLE = 40_000
+_MAX_PIECES_KEPT_WHOLE = 40_000
 
 
 def load_pretrained(source: str | None, words: Counter[str], extra: int) -> tuple[Pretrained, str]:
@@ -90,7 +90,7 @@ def _from_pieces(table: PieceTable, words: Counter[str]) -> Pretrained:
     """A large table keeps only the pieces written in the training text's scripts."""
     lookup, vectors = PieceLookup(table.tokenizer_json), table.vectors
     kept = np.ones(len(vectors), bool)
-    if len(vectors) > _MOST_PIECES_KEPT_WHOLE:
+    if len(vectors) > _MAX_PIECES_KEPT_WHOLE:
         scripts = _scripts(set("".join(words)))
         pieces = lookup.tokenizer.decode_batch([[piece] for piece in range(len(vectors))])
         foreign = {c for c in set("".join(pieces)) if not _scripts(c) <= scripts}

@@ -64,9 +64,9 @@ def notebook_html(explanation: Explanation) -> str:
 class Explanations(list[Explanation]):
     """A list that a notebook shows as shaded text."""
 
-    _MOST_SHOWN = 50
+    _MAX_SHOWN = 50
 
     def _repr_html_(self) -> str:
-        rest = len(self) - self._MOST_SHOWN
-        shown = "".join(map(notebook_html, self[: self._MOST_SHOWN]))
+        rest = len(self) - self._MAX_SHOWN
+        shown = "".join(map(notebook_html, self[: self._MAX_SHOWN]))
         return shown + (f"<p>and {rest:,} more</p>" if rest > 0 else "")

@@ -14,7 +14,7 @@ from capstext.text.bags import Bags, Floats, Integers, spans
 from capstext.text.windows import Windows, cut_windows
 
 # Past this many terms, the graph is run again once the labels are known, rather than keeping all.
-_MOST_KEPT = 20_000_000
+_MAX_KEPT = 20_000_000
 
 
 class RoutingTerms:
@@ -35,7 +35,7 @@ class RoutingTerms:
         def run() -> Iterator[tuple[Integers, list[Floats]]]:
             return scorer.run(self._session, texts, windows.starts, windows.sizes, tables)
 
-        kept = list(run()) if len(texts.ids) * scorer.label_count <= _MOST_KEPT else []
+        kept = list(run()) if len(texts.ids) * scorer.label_count <= _MAX_KEPT else []
         network = np.empty((len(windows.sizes), scorer.label_count), np.float32)
         for batch, (batch_scores, _, _) in kept or run():
             network[batch] = batch_scores

@@ -8,7 +8,7 @@ from capstext.inference.scorer import Scorer
 from capstext.nn.transformer import has_bfloat16
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Floats, Integers
-from capstext.training.transformer import StoredTransformer
+from capstext.training.pretrained_encoder import StoredTransformer
 
 
 def teachers_scorer(teacher: Bundle, device: torch.device) -> Scorer:
@@ -23,7 +23,7 @@ def teachers_scorer(teacher: Bundle, device: torch.device) -> Scorer:
     @torch.no_grad()
     def states(vectors: Floats, mask: Integers) -> Floats:
         tensors = (torch.from_numpy(array).to(device) for array in (vectors, mask))
-        return transformer.quickly(*tensors).numpy(force=True)
+        return transformer.forward_autocast(*tensors).numpy(force=True)
 
     scorer.reader.states = states
     return scorer

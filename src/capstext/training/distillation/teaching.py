@@ -19,8 +19,8 @@ from capstext.text.bags import Floats
 from capstext.text.featuriser import Featuriser
 from capstext.training.augmentation.copies import augmented
 from capstext.training.checkpoints import Checkpoint, Checkpoints
-from capstext.training.distillation.lessons import Lessons
 from capstext.training.distillation.scoring import teachers_scorer
+from capstext.training.distillation.targets import TeacherTargets
 from capstext.training.distillation.variations import outside_words, variations
 from capstext.training.examples import memberships
 from capstext.training.progress import Progress
@@ -55,7 +55,7 @@ class Teacher:
             raise CapstextError(f"--teacher: {error} Train it on this data.") from None
 
 
-def teach(
+def label_with_teacher(
     teacher: Teacher,
     corpus: Corpus,
     student: Manifest,
@@ -63,7 +63,7 @@ def teach(
     device: torch.device,
     checkpoints: Checkpoints | None,
     end: float | None,
-) -> Lessons:
+) -> TeacherTargets:
     columns = teacher.columns_for(student)
     texts, origins = _material(corpus, teacher.unlabelled, student.config, sources)
     logger.info(
@@ -87,7 +87,7 @@ def teach(
     truth = memberships(answers, student.labels)[rows]
     shares[rows] += _truth_shares(corpus, teacher.bundle)[rows, None] * (truth - shares[rows])
     taught = texts.select(list(range(count)))
-    return Lessons(taught, shares, temperature, origins[:count], count < len(texts))
+    return TeacherTargets(taught, shares, temperature, origins[:count], count < len(texts))
 
 
 def _truth_shares(corpus: Corpus, teacher: Bundle) -> Floats:
@@ -146,7 +146,7 @@ def _label(
         parts.append(probabilities(Scores.join(scorer.score(block)), manifest))
         done += len(block)
         progress.during(done / len(inputs))
-        is_late = done >= least and deadline is not None and not deadline.rate_share()
+        is_late = done >= least and deadline is not None and not deadline.lr_factor()
         if checkpoint and (checkpoint.is_due() or is_late or done == len(inputs)):
             checkpoint.write({"shares": np.concatenate(parts)}, {"done": done})
         if is_late:

@@ -10,7 +10,7 @@ from capstext.training.augmentation.neighbours import table_words
 
 _LONGEST_FRAGMENT, _LONGEST_SPLICED_PART = 10, 20
 _SPLICE_SHARE, _LONE_WORD_SHARE = 0.12, 0.2
-_MOST_OUTSIDE_WORDS = 30_000
+_MAX_OUTSIDE_WORDS = 30_000
 
 
 class Variation(NamedTuple):
@@ -22,7 +22,7 @@ def outside_words(pretrained: Pretrained | None) -> list[str]:
     """The student has a vector for each, but learns what it means only if it meets it."""
     words = table_words(pretrained) if pretrained else []
     plain = dict.fromkeys(word.lower() for word in words if len(word) > 2 and is_plain_word(word))
-    return list(plain)[:_MOST_OUTSIDE_WORDS]
+    return list(plain)[:_MAX_OUTSIDE_WORDS]
 
 
 def variations(

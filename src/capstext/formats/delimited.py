@@ -6,9 +6,9 @@ from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from capstext.data.header import TITLE_ROWS, count_known_names
-from capstext.data.table import Cells, Row, is_blank
 from capstext.errors import CapstextError
+from capstext.formats.header import TITLE_ROWS, count_known_names
+from capstext.formats.table import Cells, Row, is_blank
 from capstext.text.limits import MAX_TEXT_BYTES
 
 INSIDE_QUOTES = re.compile(r'(?:[^"]|"")*+')

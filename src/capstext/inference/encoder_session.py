@@ -13,7 +13,7 @@ from capstext.text.pieces import EncoderPieces
 _PIECES_AT_ONCE = 384
 
 
-class TransformerSession:
+class EncoderSession:
     def __init__(self, bundle: Bundle, pieces: EncoderPieces, threads: int) -> None:
         assert bundle.encoder_graph
         self.pieces = pieces

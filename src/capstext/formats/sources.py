@@ -6,12 +6,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from capstext.data.conllu import Treebank
-from capstext.data.decoding import read_lines
-from capstext.data.structured import read_excel, read_folder, read_parquet, unreadable
-from capstext.data.table import Table
-from capstext.data.textfile import Request, read_text
 from capstext.errors import CapstextError
+from capstext.formats.conllu import Treebank
+from capstext.formats.decoding import read_lines
+from capstext.formats.structured import read_excel, read_folder, read_parquet, unreadable
+from capstext.formats.table import Table
+from capstext.formats.textfile import Request, read_text
 
 EXCEL_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 EXCEL_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

@@ -11,7 +11,7 @@ from capstext.errors import CapstextError
 
 
 @contextmanager
-def replacing(out: Path, source: Path | None) -> Iterator[BinaryIO]:
+def atomic_write(out: Path, source: Path | None) -> Iterator[BinaryIO]:
     """`out` changes only if the block succeeds, and may not be its own `source`."""
     try:
         if out.exists() and not out.is_file():

@@ -12,7 +12,7 @@ from capstext.text.bags import Floats
 
 
 @dataclass(frozen=True)
-class Lessons:
+class TeacherTargets:
     corpus: Corpus  # its labels are stand-ins
     shares: Floats  # [texts or words, labels]
     temperature: float  # what the teacher's scores were divided by, as the student's must be

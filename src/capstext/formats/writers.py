@@ -10,18 +10,19 @@ from pathlib import Path
 from typing import BinaryIO, Literal
 
 from capstext.config import Task
-from capstext.data import conllu
 from capstext.data.corpus import members
-from capstext.data.inputs import Inputs, Record
-from capstext.data.replacing import replacing
-from capstext.data.spreadsheet import Grid, Prediction, csv_text, excel_sheet
+from capstext.data.inputs import Input
 from capstext.errors import CapstextError
+from capstext.formats import conllu
+from capstext.formats.inputs import Inputs
+from capstext.formats.spreadsheet import Grid, Prediction, csv_text, excel_sheet
+from capstext.storage.atomic_write import atomic_write
 from capstext.text.printable import printable
 
-Format = Literal["table", "jsonl", "csv", "conllu"]
-Chunk = list[tuple[Record, Prediction]]
+OutputFormat = Literal["table", "jsonl", "csv", "conllu"]
+Chunk = list[tuple[Input, Prediction]]
 
-SUFFIX_FORMATS: dict[str, Format] = {
+SUFFIX_FORMATS: dict[str, OutputFormat] = {
     ".csv": "csv",
     ".tsv": "csv",
     ".xlsx": "csv",
@@ -38,19 +39,19 @@ TABLE_TEXT_LENGTH = 200
 class Writer:
     _write_chunk: Callable[[Chunk], object]
 
-    def write(self, records: Sequence[Record], predictions: Sequence[Prediction]) -> None:
+    def write(self, records: Sequence[Input], predictions: Sequence[Prediction]) -> None:
         self._write_chunk(list(zip(records, predictions, strict=True)))
 
 
 @contextmanager
 def open_writer(
-    inputs: Inputs, *, task: Task, format: Format | None, out: Path | None
+    inputs: Inputs, *, task: Task, format: OutputFormat | None, out: Path | None
 ) -> Iterator[Writer]:
     """A writer for the predictions on `inputs`. `out` changes only if the block succeeds."""
     suffix = out.suffix.lower() if out else ""
     format = _choose_format(inputs, task, format, out)
     with ExitStack() as stack:
-        file = stack.enter_context(replacing(out, inputs.path)) if out else None
+        file = stack.enter_context(atomic_write(out, inputs.path)) if out else None
 
         def emit(text: str) -> None:
             _emit(text, file, for_people=format == "table")
@@ -70,7 +71,9 @@ def open_writer(
             emit(csv_text(grid.rows([]), separator))
 
 
-def _choose_format(inputs: Inputs, task: Task, asked: Format | None, out: Path | None) -> Format:
+def _choose_format(
+    inputs: Inputs, task: Task, asked: OutputFormat | None, out: Path | None
+) -> OutputFormat:
     suffix = out.suffix.lower() if out else ""
     if suffix in UNWRITABLE_SUFFIXES or (suffix == ".xlsx" and asked not in (None, "csv")):
         raise CapstextError(
@@ -95,7 +98,7 @@ def _emit(text: str, file: BinaryIO | None, *, for_people: bool) -> None:
     file.flush()
 
 
-def _renderer(format: Format, task: Task, inputs: Inputs) -> Callable[[Chunk], str]:
+def _renderer(format: OutputFormat, task: Task, inputs: Inputs) -> Callable[[Chunk], str]:
     if format == "jsonl":
         return _json_lines
     if format == "conllu":

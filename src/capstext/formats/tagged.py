@@ -4,14 +4,14 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from capstext.data import conllu
-from capstext.data.columns import Choice
 from capstext.data.corpus import ReadOptions, TaggedCorpus
-from capstext.data.labels import read_label
-from capstext.data.rows import counted, listed_tokens, no_rows, row_text, word_sentences
-from capstext.data.table import Table, cell_list, cell_text
-from capstext.data.textfile import Request
 from capstext.errors import CapstextError
+from capstext.formats import conllu
+from capstext.formats.columns import Choice
+from capstext.formats.labels import read_label
+from capstext.formats.rows import counted, listed_tokens, no_rows, row_text, word_sentences
+from capstext.formats.table import Table, cell_list, cell_text
+from capstext.formats.textfile import Request
 
 logger = logging.getLogger(__name__)
 

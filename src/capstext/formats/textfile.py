@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from itertools import chain, islice, pairwise
 
 from capstext.config import Task
-from capstext.data.conllu import (
+from capstext.data.corpus import ReadOptions
+from capstext.errors import CapstextError
+from capstext.formats.conllu import (
     Treebank,
     looks_like_conllu,
     model_columns,
     read_sentences,
     tag_columns,
 )
-from capstext.data.corpus import ReadOptions
-from capstext.data.delimited import QUOTED, Dialect, best_dialect, split_rows
-from capstext.data.header import count_known_names, table_from_grid, word_count
-from capstext.data.structured import is_json, read_json
-from capstext.data.table import Cells, Row, Table, peek
-from capstext.errors import CapstextError
+from capstext.formats.delimited import QUOTED, Dialect, best_dialect, split_rows
+from capstext.formats.header import count_known_names, table_from_grid, word_count
+from capstext.formats.structured import is_json, read_json
+from capstext.formats.table import Cells, Row, Table, peek
 
 logger = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from capstext.data.decoding import read_lines
-from capstext.data.header import TITLE_ROWS, WORD_NAMES, count_known_names, table_from_grid
-from capstext.data.table import SAMPLE_SIZE, Row, Table, peek, plain
 from capstext.errors import CapstextError
+from capstext.formats.decoding import read_lines
+from capstext.formats.header import TITLE_ROWS, WORD_NAMES, count_known_names, table_from_grid
+from capstext.formats.table import SAMPLE_SIZE, Row, Table, peek, plain
 
 logger = logging.getLogger(__name__)
 

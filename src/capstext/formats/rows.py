@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from capstext.data.columns import Choice
-from capstext.data.table import Cells, Table, cell_list, cell_text, is_blank
 from capstext.errors import CapstextError
+from capstext.formats.columns import Choice
+from capstext.formats.table import Cells, Table, cell_list, cell_text, is_blank
 from capstext.text.limits import MAX_TEXT_BYTES, check_size
 
 

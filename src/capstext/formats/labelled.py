@@ -5,18 +5,18 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from capstext.data import conllu
-from capstext.data.classified import read_texts
-from capstext.data.columns import Choice, choose_columns
 from capstext.data.corpus import Corpus, ReadOptions
-from capstext.data.rows import no_rows
-from capstext.data.sources import open_source
-from capstext.data.structured import as_list, read_frame
-from capstext.data.table import SAMPLE_SIZE, Cells, Table, cell_text, is_blank
-from capstext.data.tagged import read_tagged, read_treebank
-from capstext.data.textfile import Request
-from capstext.data.ticks import with_ticks_as_labels
 from capstext.errors import CapstextError
+from capstext.formats import conllu
+from capstext.formats.classified import read_texts
+from capstext.formats.columns import Choice, choose_columns
+from capstext.formats.indicators import with_indicators_as_labels
+from capstext.formats.rows import no_rows
+from capstext.formats.sources import open_source
+from capstext.formats.structured import as_list, read_frame
+from capstext.formats.table import SAMPLE_SIZE, Cells, Table, cell_text, is_blank
+from capstext.formats.tagged import read_tagged, read_treebank
+from capstext.formats.textfile import Request
 
 NO_OPTIONS = ReadOptions()
 
@@ -78,7 +78,7 @@ def _from_table(table: Table, request: Request, *, keep_types: bool) -> Corpus:
     table.rows = rows = list(table.rows)
     if all(is_blank(cells) for _, cells in rows):
         raise no_rows(table.name)
-    table, request = with_ticks_as_labels(table, _sample(table), request) or (table, request)
+    table, request = with_indicators_as_labels(table, _sample(table), request) or (table, request)
     choice = choose_columns(table, _sample(table), request)
     layout = choice.layout(table)
     if choice.row == "text":

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal
 
-from capstext.data import header
-from capstext.data.column import Column
 from capstext.data.corpus import ReadOptions
-from capstext.data.header import name_key
-from capstext.data.table import Cells, Table, cell_text, is_blank
-from capstext.data.textfile import Request
 from capstext.errors import CapstextError
+from capstext.formats import header
+from capstext.formats.column import Column
+from capstext.formats.header import name_key
+from capstext.formats.table import Cells, Table, cell_text, is_blank
+from capstext.formats.textfile import Request
 
 logger = logging.getLogger(__name__)
 

@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from udtools import udeval
 
-from capstext.data import spreadsheet
 from capstext.data.corpus import ReadOptions
-from capstext.data.inputs import open_inputs
-from capstext.data.outputs import open_writer
 from capstext.errors import CapstextError
+from capstext.formats import spreadsheet
+from capstext.formats.inputs import open_inputs
+from capstext.formats.writers import open_writer
 
 
 def predict(source, out=None, *, task="classify", format=None, hints=None, label="good"):

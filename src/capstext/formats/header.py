@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from statistics import mean
 
-from capstext.data.table import Cells, Row, Table, cell_text, is_blank, peek
 from capstext.errors import CapstextError
+from capstext.formats.table import Cells, Row, Table, cell_text, is_blank, peek
 
 
 def _names(words: str) -> frozenset[str]:

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from capstext.data.corpus import ReadOptions
-from capstext.data.inputs import inputs_from_text, open_inputs
+from capstext.formats.inputs import inputs_from_text, open_inputs
 
 
 def read(source, task="classify", labels=(), pretokenized=False):

@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from capstext.data.corpus import ReadOptions
-from capstext.data.labelled import read_corpus
 from capstext.errors import CapstextError
+from capstext.formats.labelled import read_corpus
 
 TEXTS = ["what a lovely day", "how dare you say it", "a gift, for me?", "the bus is at nine"]
 NAMES = ["joy", "anger", "surprise"]

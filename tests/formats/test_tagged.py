@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from capstext.data.corpus import ReadOptions
-from capstext.data.labelled import read_corpus
 from capstext.errors import CapstextError
+from capstext.formats.labelled import read_corpus
 
 WORDS = [["#", "#tag", "_"], ['"', "Go", "NA"]]
 TAGS = [["SYM", "X", "x"], ["PUNCT", None, "X"]]

@@ -5,13 +5,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from capstext.data.columns import Choice
 from capstext.data.corpus import Answer, ReadOptions, TextCorpus, members
-from capstext.data.labels import NO_SEPARATOR, as_set, find_separator, read_answer, usual_spellings
-from capstext.data.rows import counted, no_rows, row_text
-from capstext.data.table import Table, cell_list, is_blank
-from capstext.data.textfile import Request
 from capstext.errors import CapstextError
+from capstext.formats.columns import Choice
+from capstext.formats.labels import (
+    NO_SEPARATOR,
+    as_set,
+    find_separator,
+    read_answer,
+    usual_spellings,
+)
+from capstext.formats.rows import counted, no_rows, row_text
+from capstext.formats.table import Table, cell_list, is_blank
+from capstext.formats.textfile import Request
 
 logger = logging.getLogger(__name__)
 

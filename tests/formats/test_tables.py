@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capstext.data.corpus import ReadOptions
-from capstext.data.labelled import read_corpus
 from capstext.errors import CapstextError
+from capstext.formats.labelled import read_corpus
 
 ROWS = [
     ("A warm café, and a kind host", "good"),

@@ -14,7 +14,7 @@ from capstext.text.bags import Floats
 from capstext.training.fit import restore_network
 
 _SAMPLES, _CANDIDATES = 3, 200
-_IDEAL_WORDS, _MOST_WORDS = 11, 24
+_IDEAL_WORDS, _MAX_WORDS = 11, 24
 _SHOWN_LABELS, _SHOWN_COLUMNS = 6, 16
 
 
@@ -52,11 +52,11 @@ def samples(subject: Subject) -> list[Sample]:
     for row in rows[:_SAMPLES]:
         example, token = int(subject.examples[row]), 0
         if is_tagged := isinstance(corpus, TaggedCorpus):
-            first = max(subject.tokens[row] - _MOST_WORDS + 1, 0)
+            first = max(subject.tokens[row] - _MAX_WORDS + 1, 0)
             words, token = corpus.sentences[example][first:], int(subject.tokens[row] - first)
         else:
             words = featuriser.words_in(corpus.texts[example])[: featuriser.max_length]
-        words = words[:_MOST_WORDS]
+        words = words[:_MAX_WORDS]
         places = shuffled_order(words)
         versions, tokens = [words, [words[n] for n in places]], [token, places.index(token)]
         seen = [

@@ -3,8 +3,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from capstext.data.labelled import read_corpus
 from capstext.errors import CapstextError
+from capstext.formats.labelled import read_corpus
 
 TEXTS = ["so good", "so bad"]
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from capstext.data.corpus import Answer, Label, ReadOptions, members
-from capstext.data.table import cell_list, cell_text
+from capstext.formats.table import cell_list, cell_text
 
 logger = logging.getLogger(__name__)
 

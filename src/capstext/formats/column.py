@@ -3,9 +3,9 @@
 from itertools import pairwise
 from statistics import fmean
 
-from capstext.data import header
-from capstext.data.header import is_number, name_key, name_words, word_count
-from capstext.data.table import Cells, cell_list, cell_text
+from capstext.formats import header
+from capstext.formats.header import is_number, name_key, name_words, word_count
+from capstext.formats.table import Cells, cell_list, cell_text
 
 SENTENCE_NAMES = frozenset({"sentence", "sent", "sentenceid", "sentid", "sid", "satz", "utterance"})
 CODE_NAMES = frozenset({"id", "idx", "index", "no", "nr", "num", "number"})

@@ -11,10 +11,11 @@ from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
 from capstext.config import Task
-from capstext.data.inputs import Inputs, Record
-from capstext.data.labels import separator_to_write
-from capstext.data.table import Cells
+from capstext.data.inputs import Input
 from capstext.errors import CapstextError
+from capstext.formats.inputs import Inputs
+from capstext.formats.labels import separator_to_write
+from capstext.formats.table import Cells
 
 Prediction = Mapping[str, Any]
 
@@ -35,7 +36,7 @@ class Grid:
         self.sentences = 0
 
     def rows(
-        self, chunk: list[tuple[Record, Prediction]], *, numbers: bool = False
+        self, chunk: list[tuple[Input, Prediction]], *, numbers: bool = False
     ) -> Iterator[Cells]:
         """With `numbers`, the input's cells that spell a number become one."""
         if not self.started:

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from capstext.data.conllu import new_sentence
 from capstext.data.corpus import ReadOptions
-from capstext.data.inputs import open_inputs
-from capstext.data.labelled import read_corpus
+from capstext.formats.conllu import new_sentence
+from capstext.formats.inputs import open_inputs
+from capstext.formats.labelled import read_corpus
 
 TEXTS = ["a warm and kind host", "not worth the long drive", "we will be back", "cold soup again"]
 LABELS = ["0", "1", "0", "1"]

@@ -2,19 +2,19 @@
 
 from dataclasses import replace
 
-from capstext.data import header
-from capstext.data.column import Column
-from capstext.data.header import name_key
-from capstext.data.table import Cells, Table, cell_text, is_blank
-from capstext.data.textfile import Request
 from capstext.errors import CapstextError
+from capstext.formats import header
+from capstext.formats.column import Column
+from capstext.formats.header import name_key
+from capstext.formats.table import Cells, Table, cell_text, is_blank
+from capstext.formats.textfile import Request
 
 _TICKED = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x"})
 _UNTICKED = frozenset({"0", "0.0", "0,0", "false", "no", "n", ""})
 _MARKS = _TICKED | _UNTICKED
 
 
-def with_ticks_as_labels(
+def with_indicators_as_labels(
     table: Table, sample: list[Cells], request: Request
 ) -> tuple[Table, Request] | None:
     """The table with such columns replaced by one of label lists, and a request that names it."""

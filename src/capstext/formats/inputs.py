@@ -1,0 +1,169 @@
+"""Streaming the texts or sentences to predict, with what it takes to write them back."""
+
+from collections.abc import Container, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal, Self
+
+from capstext.config import Task
+from capstext.data.corpus import Label, ReadOptions
+from capstext.data.inputs import Input
+from capstext.formats import conllu
+from capstext.formats.columns import Choice, choose_columns
+from capstext.formats.rows import listed_tokens, row_text, word_sentences
+from capstext.formats.sources import open_source
+from capstext.formats.table import Row, Table, cell_text, is_blank
+from capstext.formats.textfile import Request
+from capstext.text.sentences import split_sentences, split_tokens
+
+
+@dataclass(kw_only=True)
+class Inputs:
+    """Records that can be iterated once. The file closes at their end, or on leaving `with`."""
+
+    records: Iterable[Input]
+    columns: list[str]
+    path: Path | None = None
+    untyped: bool = False  # Delimited text, in which numbers too are strings.
+    row_per_word: bool = False
+    conllu_columns: list[int] | None = None  # Of a treebank, those to write the tags in.
+    hints: ReadOptions = field(default_factory=ReadOptions)
+    files: ExitStack = field(default_factory=ExitStack)
+
+    def __iter__(self) -> Iterator[Input]:
+        with self.files:
+            yield from self.records
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.files.close()
+
+
+def open_inputs(
+    source: Path | Literal["-"],
+    *,
+    task: Task,
+    options: ReadOptions,
+    hints: ReadOptions | None,
+    pretokenized: bool,
+    known_labels: Iterable[Label] = (),
+    known_words: Container[str] = (),
+) -> Inputs:
+    """Open a file, a folder or standard input.
+
+    The model's `known_labels` tell `LABEL text` lines and column files from plain lines. Its
+    lower-cased `known_words` guide the splitting of raw text.
+    """
+    request = Request(
+        options=options,
+        hints=replace(hints or ReadOptions(), task=task),
+        predicting=True,
+        pretokenized=pretokenized,
+        known_labels=frozenset(str(label).casefold() for label in known_labels),
+    )
+    path = None if str(source) == "-" else Path(source)
+    with ExitStack() as files:
+        data = open_source(path, request, files)
+        if isinstance(data, conllu.Treebank):
+            inputs = _from_treebank(data, request)
+        else:
+            inputs = _from_table(data, request, known_words)
+            inputs.untyped = data.from_grid and data.unit == "line"
+        inputs.path, inputs.hints, inputs.files = path, request.hints, files.pop_all()
+    return inputs
+
+
+def inputs_from_text(
+    text: str,
+    *,
+    task: Task,
+    pretokenized: bool,
+    hints: ReadOptions | None = None,
+    known_words: Container[str] = (),
+) -> Inputs:
+    """One text: a single record for a classifier, and one per sentence for a tagger."""
+    request = Request(
+        options=ReadOptions(),
+        hints=replace(hints or ReadOptions(), task=task),
+        predicting=True,
+        pretokenized=pretokenized,
+    )
+    table = Table(name="--text", columns=["text"], rows=[(1, [text])], fixed=True)
+    inputs = _from_table(table, request, known_words)
+    inputs.hints = request.hints
+    return inputs
+
+
+def _from_treebank(treebank: conllu.Treebank, request: Request) -> Inputs:
+    if request.task == "classify":
+        texts = (" ".join(sentence.tokens) for sentence in treebank.sentences)
+        return Inputs(records=(Input(text, [[text]]) for text in texts), columns=["text"])
+    return Inputs(
+        records=(Input("", list(s.words), s.tokens, s) for s in treebank.sentences),
+        columns=conllu.COLUMNS,
+        row_per_word=True,
+        conllu_columns=request.conllu_columns(treebank.name),
+    )
+
+
+def _from_table(table: Table, request: Request, known_words: Container[str]) -> Inputs:
+    sample = [] if table.fixed else table.sample()
+    if not table.fixed and not any(sample):
+        return Inputs(records=(), columns=table.columns)
+    choice = choose_columns(table, sample, request)
+    if choice.row == "word":
+        records: Iterable[Input] = (
+            Input("", rows, [cell_text(cells[choice.texts[0]]) for cells in rows])
+            for rows in word_sentences(table, choice)
+        )
+        return Inputs(records=records, columns=table.columns, row_per_word=True)
+    rows = table.rows if table.fixed or len(table.columns) == 1 else _without_padding(table)
+    records = (
+        Input(row_text(table, choice, number, cells or [""]), [cells or [""]])
+        for number, cells in rows
+    )
+    if choice.row == "text":
+        return Inputs(records=records, columns=table.columns)
+    if table.fixed:
+        sentences = _split_sentences(records, request.pretokenized, known_words)
+        return Inputs(records=sentences, columns=["word"], row_per_word=True)
+    tokenized = _split_rows(records, choice, request.pretokenized, known_words)
+    return Inputs(records=tokenized, columns=table.columns)
+
+
+def _without_padding(table: Table) -> Iterator[Row]:
+    """Drop empty lines, and the empty rows that spreadsheets leave at the end."""
+    waiting: list[Row] = []
+    for row in table.rows:
+        if table.from_grid and is_blank(row[1]):
+            waiting += [row] if row[1] else []
+        else:
+            yield from waiting
+            waiting.clear()
+            yield row
+
+
+def _split_sentences(
+    records: Iterable[Input], pretokenized: bool, known: Container[str]
+) -> Iterator[Input]:
+    for record in records:
+        text = record.text
+        for sentence in (text.split("\n") if pretokenized else split_sentences(text, known)) or [
+            ""
+        ]:
+            tokens = sentence.split() if pretokenized else split_tokens(sentence, known)
+            yield Input(sentence, [[token] for token in tokens], tokens)
+
+
+def _split_rows(
+    records: Iterable[Input], choice: Choice, pretokenized: bool, known: Container[str]
+) -> Iterator[Input]:
+    for record in records:
+        tokens = listed_tokens(choice, record.rows[0])
+        if tokens is None:
+            tokens = record.text.split() if pretokenized else split_tokens(record.text, known)
+        record.tokens = tokens
+        yield record
