@@ -5,9 +5,11 @@ The models in `saved/` were written by the release of their format version, and 
 
 import inspect
 import json
+import pickle
 from importlib.metadata import entry_points
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 import typer
@@ -22,6 +24,7 @@ from capstext.sklearn import CapsuleClassifier
 from capstext.storage.bundle import FORMAT_VERSION
 
 SAVED = Path(__file__).parent / "saved"
+PICKLES = SAVED / "format-1-pickles"
 PROMISED = json.loads((SAVED / "interface.json").read_text())
 
 
@@ -58,3 +61,27 @@ def test_an_old_model_predicts_as_it_did(version, kind):
     shares = np.vstack(list(model.predict_proba(expected["inputs"])))
     np.testing.assert_allclose(shares, expected["probabilities"], atol=1e-4)
     assert len(model.explain(expected["inputs"])[0].words) == 3
+
+
+def assert_predicts_as_it_did(model, kind):
+    expected = json.loads((PICKLES / "predictions.json").read_text())[kind]
+    assert [np.asarray(x).tolist() for x in model.predict(expected["inputs"])] == expected["labels"]
+    shares = np.vstack(list(model.predict_proba(expected["inputs"])))
+    np.testing.assert_allclose(shares, expected["probabilities"], atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["classifier", "multi-label"])
+def test_an_old_pickled_estimator_predicts_as_it_did(kind, tmp_path):
+    estimator = joblib.load(PICKLES / f"{kind}.joblib")
+    assert_predicts_as_it_did(estimator, kind)
+    assert_predicts_as_it_did(pickle.loads(pickle.dumps(estimator)), kind)
+    assert estimator.get_params()["vectors"] == "none"
+    estimator.model_.save(tmp_path)
+    assert len(capstext.load(tmp_path).explain(["we saw soup"])[0].words) == 3
+
+
+def test_an_old_pickled_model_predicts_as_it_did(tmp_path):
+    model = pickle.loads((PICKLES / "paper-tagger.pickle").read_bytes())
+    assert_predicts_as_it_did(model, "paper-tagger")
+    model.save(tmp_path)
+    assert_predicts_as_it_did(capstext.load(tmp_path), "paper-tagger")
