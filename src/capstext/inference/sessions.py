@@ -1,14 +1,19 @@
 """Run a graph in ONNX Runtime."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from capstext.errors import CapstextError, first_line
 from capstext.text.bags import Floats
+
+# ONNX Runtime reports to Microsoft unless this is set before it starts.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import onnxruntime
 
 _ONLY_FATAL = 4  # any other error is raised too
 

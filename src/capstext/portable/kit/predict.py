@@ -7,6 +7,7 @@ Each line is a text, or for a tagger a sentence with spaces between its words.
 """
 
 import json
+import os
 import sys
 import unicodedata
 from itertools import accumulate, groupby, pairwise
@@ -14,8 +15,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 import regex
+
+# ONNX Runtime reports to Microsoft unless this is set before it starts.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import onnxruntime
 
 START, END, GLUED, TEXT_START = "\x02", "\x03", "\n", 2**31 - 1
 
