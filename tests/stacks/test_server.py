@@ -13,9 +13,11 @@ import httpx
 import pytest
 import toy
 from processes import running, wait_for
+from pydantic import ValidationError
 
 import capstext
 from capstext.server.batching import Batcher
+from capstext.server.schemas import ExplainRequest, PredictRequest
 
 JSON = {"Content-Type": "application/json"}
 
@@ -126,6 +128,28 @@ def test_bad_requests_are_refused(texts, route, body, status, cause):
         route, content=iter(body) if isinstance(body, list) else body, headers=JSON
     )
     assert response.status_code == status and cause in response.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ({"texts": [1] * 490_000}, "texts.0: "),
+        ({"texts": ["soup", [1] * 490_000]}, "texts.1: "),
+        ({"texts": [[1] * 480] * 1000}, "texts.0: "),
+        ({"texts": [], **dict.fromkeys(range(90_000), 1)}, "0: Extra inputs"),
+        ({"texts": [], "k" * 900_000: 1}, "k: Extra inputs"),
+    ],
+    ids=["texts", "tokens", "token lists", "keys", "one long key"],
+)
+def test_a_large_faulty_body_gets_a_short_refusal(words, body, cause):
+    content = json.dumps(body, separators=(",", ":"))
+    for route, schema in ("predict", PredictRequest), ("explain", ExplainRequest):
+        with pytest.raises(ValidationError) as caught:
+            schema.model_validate(json.loads(content))
+        assert caught.value.error_count() <= 2  # time and memory grow with this count
+        response = words.post(route, content=content, headers=JSON)
+        assert response.status_code == 422 and cause in response.json()["detail"]
+        assert len(response.content) < 1100
 
 
 def test_half_a_surrogate_pair_is_text(texts, words):

@@ -12,6 +12,7 @@ MAX_TEXTS = 1000
 # Occlusion runs the model once for each word, so its cost grows with the square of a text.
 MAX_EXPLAINED_CHARACTERS = {"routing": 100_000, "occlusion": 2000}
 _UPLOAD_SECONDS = 10
+_MAX_CAUSE_CHARACTERS = 1000
 
 
 def json_response(content: Any, status: int = 200) -> Response:
@@ -21,6 +22,8 @@ def json_response(content: Any, status: int = 200) -> Response:
 
 
 def refusal(status: int, cause: str) -> Response:
+    if len(cause) > _MAX_CAUSE_CHARACTERS:  # it quotes a long key or value of the request
+        cause = f"{cause[: _MAX_CAUSE_CHARACTERS // 2]}...{cause[-_MAX_CAUSE_CHARACTERS // 2 :]}"
     return json_response({"detail": cause}, status)
 
 

@@ -1,6 +1,8 @@
 """The bodies of requests and answers, as OpenAPI describes them."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from capstext.config import Task
 from capstext.inference.explanation.results import Method
@@ -9,9 +11,21 @@ Label = str | bool | int
 
 
 class _Request(BaseModel):
+    """Validation stops early, as listing every fault of a large body takes gigabytes."""
+
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    texts: list[str | list[str]] = Field(description="Texts; for a tagger also token lists.")
+    texts: list[str | Annotated[list[str], Field(fail_fast=True)]] = Field(
+        description="Texts; for a tagger also token lists.", fail_fast=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_one_unknown_key(cls, body: Any) -> Any:
+        if not isinstance(body, dict):
+            return body
+        unknown = next((key for key in body if key not in cls.model_fields), None)
+        return {key: body[key] for key in (*cls.model_fields, unknown) if key in body}
 
 
 class PredictRequest(_Request):
