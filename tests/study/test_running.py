@@ -2,15 +2,18 @@
 
 import csv
 import json
+import re
 import shutil
 from contextlib import ExitStack
+from pathlib import Path
 from statistics import fmean, stdev
 
 import pytest
 import toy
 from processes import cluster, running, wait_for
 
-from capstext.study.records import read_records
+import capstext
+from capstext.study.records import code_version, read_records
 
 TRIALS = 24
 
@@ -63,8 +66,33 @@ def test_a_killed_study_resumes_to_the_same_tables(spec, finished, tmp_path):
     assert len(kept) < TRIALS
     result = toy.run("study", spec, "--out", tmp_path, "--jobs", 2)
     assert f"{TRIALS} trials, of which {len(kept)} are done" in result.stderr
+    assert "Reusing" not in result.stderr
     assert all(path.read_bytes() == content for path, content in kept.items())
     assert lasting_tables(tmp_path) == lasting_tables(finished)
+
+
+def test_records_of_other_code_are_reused_with_a_warning(spec, finished, tmp_path):
+    shutil.copytree(finished / "records", tmp_path / "records")
+    for path, version in zip(
+        records_in(tmp_path), ["0.1.0", "0.1.0", "0.2.0+edited"], strict=False
+    ):
+        record = json.loads(path.read_text())
+        assert re.fullmatch(r"[\d.]+\+[0-9a-f]{12}", record["environment"]["capstext"])
+        record["environment"]["capstext"] = version
+        path.write_text(json.dumps(record))
+    result = toy.run("study", spec, "--out", tmp_path)
+    assert f"of which {TRIALS} are done" in result.stderr
+    warned = re.findall(r"Reusing (\d+) of the records from capstext (\S+);", result.stderr)
+    assert warned == [("2", "0.1.0"), ("1", "0.2.0+edited")]
+    assert lasting_tables(tmp_path) == lasting_tables(finished)
+
+
+def test_the_version_follows_the_source_and_not_its_place(tmp_path):
+    copy = shutil.copytree(Path(capstext.__file__).parent, tmp_path / "capstext")
+    script = "from capstext.study.records import code_version; print(code_version(), end='')"
+    assert toy.python(script, cwd=tmp_path).stdout == code_version()
+    (copy / "added.py").write_text("CHANGED = True")
+    assert toy.python(script, cwd=tmp_path, check=True).stdout != code_version()
 
 
 def test_a_failed_trial_does_not_stop_the_rest(spec, tmp_path):

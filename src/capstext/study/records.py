@@ -5,6 +5,8 @@ import json
 import logging
 import os
 from base64 import b64decode, b64encode
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Self
 from zlib import compress, decompress
@@ -78,6 +80,13 @@ class TrialRecord(_Frozen):
 
     def failed(self, error: str) -> Self:
         return self.model_copy(update={"error": error})
+
+
+@cache
+def code_version() -> str:
+    """Return the release and a hash of the source, since code also changes between releases."""
+    sources = sorted(path.read_text("utf-8") for path in Path(__file__).parents[1].rglob("*.py"))
+    return f"{version('capstext')}+{hashlib.sha256(''.join(sources).encode()).hexdigest()[:12]}"
 
 
 def read_records(folder: Path) -> dict[str, TrialRecord]:

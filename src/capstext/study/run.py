@@ -1,6 +1,7 @@
 """`capstext study`: run what has no record yet, then write the tables."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -15,7 +16,7 @@ from capstext.study.curves import write_curves
 from capstext.study.formats import Table
 from capstext.study.local import run_locally
 from capstext.study.plan import Choices, Run, plan
-from capstext.study.records import TrialRecord, read_records, write_record
+from capstext.study.records import TrialRecord, code_version, read_records, write_record
 from capstext.study.spec import read_spec
 from capstext.training.devices import find_device
 
@@ -64,6 +65,7 @@ def _run_missing(
         if identity not in records or not run.job.trial.is_met_by(records[identity])
     }
     logger.info("%d trials, of which %d are done.", len(wanted), len(wanted) - len(missing))
+    _warn_of_other_versions([records[identity] for identity in wanted if identity not in missing])
     jobs, failures = [run.job for run in missing.values()], 0
     if not jobs:
         return failures
@@ -85,6 +87,18 @@ def _run_missing(
             if record.dev or record.identity not in records:  # an error replaces no scores
                 write_record(record, folder)
     return failures
+
+
+def _warn_of_other_versions(reused: Sequence[TrialRecord]) -> None:
+    versions = Counter(record.environment.get("capstext", "(unknown)") for record in reused)
+    for other in sorted(versions.keys() - {code_version()}):
+        logger.warning(
+            "Reusing %d of the records from capstext %s; this is %s. "
+            "To run those trials again, choose another --out.",
+            versions[other],
+            other,
+            code_version(),
+        )
 
 
 def _write_tables(

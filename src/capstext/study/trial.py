@@ -18,7 +18,7 @@ from capstext.inference.scorer import Scorer
 from capstext.nn import dynamic_routing
 from capstext.storage.bundle import Bundle
 from capstext.study.parts import Parts
-from capstext.study.records import PartScores, TrialRecord
+from capstext.study.records import PartScores, TrialRecord, code_version
 from capstext.training.devices import find_device
 from capstext.training.word_sources import WordSources
 from capstext.training.workflow import train_bundle
@@ -68,7 +68,8 @@ def _run(trial: Trial, parts: Parts, sources: WordSources) -> TrialRecord:
         "dev": _score(bundle, parts.dev, trial.shuffle_words),
         "test": _score(bundle, parts.test, trial.shuffle_words) if trial.score_test else None,
         "history": bundle.manifest.history,
-        "environment": {name: version(name) for name in ("capstext", "torch", "onnxruntime")}
+        "environment": {"capstext": code_version()}
+        | {name: version(name) for name in ("torch", "onnxruntime")}
         | {"system": f"{platform.system()} {platform.machine()}", "device": str(device)},
     }
     return trial.request.model_copy(update=results)
