@@ -18,6 +18,7 @@ from capstext.nn.paper.layers import LENGTH_SCALE
 from capstext.presets import create_config
 from capstext.text.featuriser import Featuriser
 from capstext.training.examples import Batches, Examples
+from capstext.training.fit import assemble_network
 from capstext.training.optimiser import AdamW
 
 _STEPS, _DIMENSIONS = 40, 300
@@ -37,8 +38,7 @@ def training_step(bench: Workbench) -> list[Figure]:
         steps.append((inputs._replace(pretrained=vectors), targets))
 
     def steps_per_second(lengths: Callable[[Network, WordInputs], Any]) -> float:
-        sizes = {"labels": len(tags), "pretrained_dimensions": _DIMENSIONS, "learned_rows": 0}
-        network = Network("tag", config, **sizes)
+        network = assemble_network("tag", config, len(tags), _DIMENSIONS, learned_rows=0)
         optimiser = AdamW(network.parameters(), weight_decay=0)
 
         def train() -> None:

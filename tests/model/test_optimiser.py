@@ -2,13 +2,14 @@ import copy
 
 import torch
 
+from capstext.config import Config
 from capstext.nn.encoders import ConvolutionEncoder
 from capstext.training.optimiser import AdamW
 
 
 def test_it_takes_the_same_steps_as_torchs_own():
     torch.manual_seed(0)
-    ours = ConvolutionEncoder(8, dilations=[1, 2], dropout=0)
+    ours = ConvolutionEncoder(8, Config(dropout=0))
     theirs = copy.deepcopy(ours)
     inputs = torch.randn(4, 6, 8), torch.ones(4, 6, dtype=torch.bool)
     optimiser = AdamW(ours.parameters(), weight_decay=0.1)

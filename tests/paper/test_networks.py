@@ -8,15 +8,15 @@ import capstext
 from benchmarks.textbook_tagger import textbook_scores
 from capstext.nn.convolution import convolve
 from capstext.nn.embedders import WordInputs
-from capstext.nn.networks import Network
 from capstext.nn.paper.layers import LENGTH_SCALE
 from capstext.presets import create_config
 from capstext.storage.folder import read_model
+from capstext.training.fit import assemble_network
 
 
 def network_of(task, labels, **settings):
     config = create_config(task, {"preset": "paper"} | settings)
-    return Network(task, config, labels=labels, pretrained_dimensions=300, learned_rows=0).eval()
+    return assemble_network(task, config, labels, pretrained_dimensions=300, learned_rows=0).eval()
 
 
 def shapes(network):

@@ -5,7 +5,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from capstext.config import Config
 from capstext.nn.dropout import PooledDropout
+from capstext.nn.onnx.graph import Graph, Value
+from capstext.nn.onnx.layers import layer_norm, linear
 from capstext.nn.transformer import PieceInputs
 
 
@@ -21,21 +24,19 @@ class WordInputs(NamedTuple):
 class Embedder(nn.Module):
     """A projection of frozen vectors, learned embeddings of a word's spelling, or their sum."""
 
-    def __init__(
-        self, *, pretrained_dimensions: int, spelling_rows: int, width: int, dropout: float
-    ) -> None:
+    def __init__(self, pretrained_dimensions: int, learned_rows: int, config: Config) -> None:
         super().__init__()
-        self.features = width
-        self.dropout = PooledDropout(dropout)
+        self.features = width = config.width
+        self.dropout = PooledDropout(config.dropout)
         self.projection = nn.Linear(pretrained_dimensions, width) if pretrained_dimensions else None
         self.spelling_table: nn.Parameter | None = None
-        if spelling_rows:
-            table = 0.1 * torch.randn(spelling_rows, width)
+        if learned_rows:
+            table = 0.1 * torch.randn(learned_rows, width)
             table[0] = 0  # unknown features; no batch holds this row, so it stays zero
             self.spelling_table = nn.Parameter(table)
 
     def forward(self, inputs: WordInputs) -> Tensor:
-        """[batch, positions, width]"""
+        """Return one vector per position, [batch, positions, width]."""
         parts = []
         if self.projection is not None:
             parts.append(self.projection(self.dropout(inputs.pretrained)))
@@ -46,3 +47,13 @@ class Embedder(nn.Module):
             parts.append(self.dropout(nn.functional.layer_norm(sums, sums.shape[-1:])))
         vectors: Tensor = sum(parts[1:], parts[0])
         return vectors
+
+    def to_onnx(self, graph: Graph) -> Value:
+        """Embed each word's `pretrained` vector and summed `spelling` rows, as [words, width]."""
+        width, parts = self.features, []
+        if self.projection is not None:
+            vectors = graph.input("pretrained", ["words", self.projection.in_features])
+            parts.append(linear(vectors, self.projection))
+        if self.spelling_table is not None:
+            parts.append(layer_norm(graph.input("spelling", ["words", width]), width))
+        return sum(parts[1:], parts[0])

@@ -1,56 +1,43 @@
-"""A network is an embedder, an encoder and a head; the config chooses each."""
+"""A network is an embedder, an encoder and a head, perhaps after a pretrained transformer."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
+import torch
 from torch import Tensor, nn
 
-from capstext.config import Config, Task
-from capstext.nn import heads
 from capstext.nn.embedders import Embedder, WordInputs
-from capstext.nn.encoders import ConvolutionEncoder, LstmEncoder
-from capstext.nn.paper.classifiers import classifier_parts
-from capstext.nn.paper.layers import WordTable, initialise_glorot
-from capstext.nn.paper.taggers import tagger_parts
+from capstext.nn.onnx.graph import Graph
+from capstext.nn.onnx.layers import GraphInputs
+from capstext.nn.paper.layers import WordTable
+from capstext.nn.parts import Encoder, Head
 from capstext.nn.transformer import Transformer
+
+
+class Graphs(NamedTuple):
+    word: bytes  # run once per distinct word, for its rows of the word table
+    batch: bytes  # from that table, and each position's word in it, to scores
+    terms: bytes | None  # as `batch`, with the scores split into biases and each position's terms
 
 
 class Network(nn.Module):
     def __init__(
         self,
-        task: Task,
-        config: Config,
-        *,
-        labels: int,
-        pretrained_dimensions: int,
-        learned_rows: int,
-        reader: Transformer | None = None,
+        embedder: Embedder | WordTable,
+        encoder: Encoder,
+        head: Head,
+        transformer: Transformer | None = None,
     ) -> None:
         super().__init__()
-        self.reader = reader
-        self.embedder: Embedder | WordTable
-        if config.preset == "paper":
-            self.embedder = WordTable(
-                pretrained_dimensions=pretrained_dimensions, form_rows=learned_rows
-            )
-            parts = tagger_parts if task == "tag" else classifier_parts
-            self.encoder, self.head = parts(self.embedder.features, labels, config)
-            initialise_glorot(self)
-        else:
-            self.embedder = Embedder(
-                pretrained_dimensions=pretrained_dimensions,
-                spelling_rows=learned_rows,
-                width=config.width,
-                dropout=config.dropout,
-            )
-            self.encoder, self.head = _fast_parts(task, labels, config)
+        self.reader = transformer  # saved weights go by this name
+        self.embedder, self.encoder, self.head = embedder, encoder, head
 
     def forward(self, inputs: WordInputs) -> Tensor:
-        """Scores: [batch, labels], or for a tagger [words, labels]."""
+        """Return scores, [batch, labels], or for a tagger [words, labels]."""
         scores: Tensor = self.head(self.encode(inputs), inputs.mask)
         return scores
 
     def encode(self, inputs: WordInputs) -> Any:
-        """What the head reads."""
+        """Return what the head reads."""
         if self.reader is not None and inputs.pieces is not None:
             words = self.reader.encode_words(inputs.pieces)
             spread = words.new_zeros(*inputs.mask.shape, words.shape[1])
@@ -59,15 +46,27 @@ class Network(nn.Module):
             )
         return self.encoder(self.embedder(inputs), inputs.mask)
 
+    @torch.no_grad()
+    def scale_to(self, inputs: WordInputs) -> None:
+        """Scale a new head to a sample of the data. Only a head with `needs_sample` uses it."""
+        self.head.scale_to(self.eval().encode(inputs))
 
-def _fast_parts(task: Task, labels: int, config: Config) -> tuple[nn.Module, nn.Module]:
-    encoder = (
-        LstmEncoder(config.width, size=config.lstm_size, dropout=config.dropout)
-        if config.arch == "lstm"
-        else ConvolutionEncoder(config.width, dilations=config.dilations, dropout=config.dropout)
-    )
-    if config.arch == "capsule":
-        capsule_head = heads.WordCapsuleHead if task == "tag" else heads.TextCapsuleHead
-        return encoder, capsule_head(encoder.features, labels, config)
-    linear_head = heads.WordLinearHead if task == "tag" else heads.MaxPoolHead
-    return encoder, linear_head(encoder.features, labels)
+    def to_onnx(self) -> Graphs:
+        """Write the graphs that predict. The transformer has its own."""
+        graph, width = Graph(), self.embedder.features
+        rows = self.encoder.word_rows(self.embedder.to_onnx(graph)).reshape(0, -1, width)
+        word = graph.finish(table=(rows, ["words", "rows per word", width]))
+        inputs = GraphInputs(width)
+        scores = self.head.to_onnx(self.encoder.to_onnx(inputs), inputs)
+        batch = inputs.graph.finish(scores=(scores, ["texts or positions", self.head.labels]))
+        return Graphs(word, batch, self._terms_graph())
+
+    def _terms_graph(self) -> bytes | None:
+        inputs, labels = GraphInputs(self.embedder.features), self.head.labels
+        if not (outputs := self.head.terms_to_onnx(self.encoder.to_onnx(inputs), inputs)):
+            return None
+        return inputs.graph.finish(
+            scores=(outputs[0], ["batch", labels]),
+            biases=(outputs[1], ["batch", labels]),
+            terms=(outputs[2], ["batch", labels, "positions"]),
+        )

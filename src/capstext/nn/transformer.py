@@ -1,13 +1,17 @@
 """A pretrained transformer, which gives each word a vector in its context."""
 
 import json
+import logging
+import warnings
 from typing import Any, NamedTuple
 
 import torch
+from onnx import TensorProto
 from torch import Tensor, nn
 
 from capstext.errors import missing_extra
 from capstext.nn.dropout import PooledDropout
+from capstext.nn.onnx.graph import OPSET
 
 # On a CPU, the backward pass of fused attention in bfloat16 takes as long as all the rest.
 MODEL_OPTIONS = {"dtype": torch.float32, "attn_implementation": "eager", "trust_remote_code": False}
@@ -29,7 +33,7 @@ def import_transformers() -> Any:
 
 
 def without_table(model: Any) -> nn.Module:
-    """The input table is frozen and kept apart, and a pooler is never used."""
+    """Remove the input table, which is frozen and kept apart, and the unused pooler."""
     model = model.get_encoder() if model.config.is_encoder_decoder else model
     model.get_input_embeddings().weight = None
     if hasattr(model, "pooler"):
@@ -52,7 +56,7 @@ class Transformer(nn.Module):
 
     @classmethod
     def described_by(cls, config_json: str) -> "Transformer":
-        """With random weights."""
+        """Build the architecture, with random weights."""
         transformers = import_transformers()
         config = transformers.AutoConfig.for_model(**json.loads(config_json))
         return cls(without_table(transformers.AutoModel.from_config(config, **MODEL_OPTIONS)))
@@ -63,7 +67,7 @@ class Transformer(nn.Module):
         return self
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
-        """[windows, length, dimensions]. The norm gives every encoder's states the same size."""
+        """Return states, [windows, length, dimensions], normed to one size for every model."""
         states = self.transformer(inputs_embeds=vectors, attention_mask=mask)[0].float()
         return nn.functional.layer_norm(states, states.shape[-1:])
 
@@ -73,13 +77,49 @@ class Transformer(nn.Module):
             return self.forward(vectors, mask)
 
     def encode_words(self, pieces: PieceInputs) -> Tensor:
-        """[words, dimensions]: the mean of each word's pieces."""
+        """Return the mean of each word's pieces, [words, dimensions]."""
         states = self.forward_autocast(pieces.vectors, pieces.mask)
         return nn.functional.embedding_bag(pieces.places, states.flatten(0, 1), pieces.starts)
 
+    def to_onnx(self, dimensions: int, longest: int) -> bytes:
+        """Trace `forward`, since any architecture may be named.
+
+        The graph only names its weights, so that the model holds them once.
+        """
+        example = torch.zeros(2, 5, dimensions), torch.tensor([[1] * 5, [1, 1, 1, 0, 0]])
+        axes = {0: torch.export.Dim("windows"), 1: torch.export.Dim("length", max=longest)}
+        exporter_log = logging.getLogger("torch.onnx")
+        level = exporter_log.level
+        exporter_log.setLevel(logging.ERROR)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                # Optimising would fold the weights into new constants, as loading does anyway.
+                program = torch.onnx.export(
+                    self,
+                    example,
+                    dynamic_shapes=(axes, axes),
+                    opset_version=OPSET,
+                    optimize=False,
+                    verbose=False,
+                )
+        finally:
+            exporter_log.setLevel(level)
+        assert program
+        model, weights = program.model_proto, self.state_dict()
+        for tensor in model.graph.initializer:
+            if tensor.name in weights:
+                tensor.ClearField("raw_data")
+                tensor.data_location = TensorProto.EXTERNAL
+                tensor.external_data.add(key="location", value="weights.safetensors")
+        # The exporter's notes hold stack traces, and so local paths.
+        graph = model.graph
+        for part in graph, *graph.node, *graph.input, *graph.output, *graph.value_info:
+            part.ClearField("metadata_props")
+        return bytes(model.SerializeToString())
+
 
 def has_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware multiplies them itself; emulation is slower than float32."""
+    """Say whether the hardware multiplies them itself; emulation is slower than float32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     abilities: Any = getattr(torch.cpu, "get_capabilities", dict)()  # older releases lack it

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto
 
+from capstext.nn.onnx.graph import Graph, Value
 from capstext.storage.bundle import Bundle
 from capstext.text.pretrained import STEPS_PER_DEVIATION
-from capstext.training.export.graph import Graph, Value
 
 
 def portable_graph(bundle: Bundle) -> bytes:

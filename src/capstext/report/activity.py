@@ -4,17 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from capstext.data.corpus import Corpus, TaggedCorpus, TextCorpus
 from capstext.inference.scorer import Scorer
 from capstext.nn.convolution import convolve
-from capstext.nn.encoders import ConvolutionEncoder
 from capstext.nn.functional import squash
-from capstext.nn.heads import CapsuleHead
 from capstext.nn.networks import Network
-from capstext.nn.paper.classifiers import Branches, SentenceCapsuleHead, StagedEncoder
-from capstext.nn.paper.taggers import WindowCapsuleHead, WindowEncoder
+from capstext.nn.parts import Encoder, Head
 from capstext.nn.routing import totals_and_couplings
 from capstext.text.bags import Floats
 from capstext.training.examples import Batches, Examples
@@ -65,19 +62,11 @@ def activity(network: Network, scorer: Scorer, words: list[str], token: int) -> 
     )
 
 
-def _responses(encoder: nn.Module, vectors: Tensor, words: list[str]) -> Responses | None:
-    """The first convolution's outputs; of several branches, the first's."""
-    if isinstance(encoder, StagedEncoder):
-        encoder = encoder.first
-    if isinstance(encoder, Branches):
-        layer = encoder[0]
-    elif isinstance(encoder, ConvolutionEncoder | WindowEncoder) and len(encoder.convolutions):
-        layer = encoder.convolutions[0]
-    else:
+def _responses(encoder: Encoder, vectors: Tensor, words: list[str]) -> Responses | None:
+    """Return the first convolution's outputs; of several branches, the first's."""
+    if not (found := encoder.first_convolution(vectors)):
         return None
-    if isinstance(encoder, ConvolutionEncoder):
-        vectors = nn.functional.layer_norm(vectors, vectors.shape[-1:])
-    assert isinstance(layer, nn.Conv1d)
+    layer, vectors = found
     step = layer.dilation[0]
     span = (layer.kernel_size[0] - 1) * step + 1
     values = convolve(vectors, layer, (0, max(span - len(words), 0))).relu()[0]
@@ -87,16 +76,15 @@ def _responses(encoder: nn.Module, vectors: Tensor, words: list[str]) -> Respons
 
 
 def _routing(
-    head: nn.Module, encoded: Tensor, mask: Tensor, words: list[str], row: int
+    head: Head, encoded: Tensor, mask: Tensor, words: list[str], row: int
 ) -> Routing | None:
-    activation: Tensor | None = None
-    if isinstance(head, CapsuleHead):
-        capsules, activation = (part[row, None] for part in head.voters(encoded, mask))
-    elif isinstance(head, SentenceCapsuleHead | WindowCapsuleHead):
-        capsules = head.capsules(encoded, mask)[row, None]  # type: ignore[arg-type]
-    else:
+    if not (found := head.routing_inputs(encoded, mask)):
         return None
-    layer = head.classes
+    layer, capsules, activation = found
+    capsules, activation = (
+        capsules[row, None],
+        None if activation is None else activation[row, None],
+    )
     steps = [
         totals_and_couplings(capsules, layer.weight, count, None, activation, layer.bias)
         for count in range(1, layer.iterations + 1)

@@ -9,12 +9,17 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from capstext.config import Config
+from capstext.config import Config, Task
 from capstext.data.corpus import Corpus
 from capstext.data.splits import text_hashes
 from capstext.inference.recall import known_words
 from capstext.inference.word_inputs import featuriser_of, with_featuriser
+from capstext.nn import encoders, heads
+from capstext.nn.embedders import Embedder
 from capstext.nn.networks import Network
+from capstext.nn.paper import classifiers, taggers
+from capstext.nn.paper.layers import WordTable, initialise_glorot
+from capstext.nn.parts import Encoder, Head
 from capstext.nn.transformer import Transformer
 from capstext.storage.bundle import READER_PREFIX, Bundle, Manifest
 from capstext.text.bags import Floats, Integers
@@ -24,7 +29,6 @@ from capstext.training.augmentation.copies import augmented
 from capstext.training.checkpoints import Checkpoint, Checkpoints
 from capstext.training.distillation.targets import TeacherTargets
 from capstext.training.examples import Batches, Examples
-from capstext.training.export import fast, paper
 from capstext.training.loop import Loop, diverged
 from capstext.training.progress import Progress
 from capstext.training.schedule import Deadline
@@ -39,6 +43,24 @@ _MAX_SPELLINGS = 70_000  # 18 MB at the default width
 _MAX_EXTRA_SPELLINGS = 30_000  # for a classifier that also has vectors
 _MAX_FORMS = 100_000
 _MAX_KEPT_NUMBERS = 1_000_000_000  # of a frozen transformer's outputs, which take 2 GB
+
+_Parts = dict[tuple[Task, str], tuple[type[Encoder], type[Head]]]
+_FAST_PARTS: _Parts = {
+    ("classify", "capsule"): (encoders.ConvolutionEncoder, heads.TextCapsuleHead),
+    ("classify", "cnn"): (encoders.ConvolutionEncoder, heads.MaxPoolHead),
+    ("classify", "lstm"): (encoders.LstmEncoder, heads.MaxPoolHead),
+    ("tag", "capsule"): (encoders.ConvolutionEncoder, heads.WordCapsuleHead),
+    ("tag", "cnn"): (encoders.ConvolutionEncoder, heads.WordLinearHead),
+    ("tag", "lstm"): (encoders.LstmEncoder, heads.WordLinearHead),
+}
+_PAPER_PARTS: _Parts = {
+    ("classify", "capsule"): (classifiers.StagedEncoder, classifiers.SentenceCapsuleHead),
+    ("classify", "cnn"): (classifiers.Branches, classifiers.BranchPoolHead),
+    ("classify", "lstm"): (classifiers.LastStateEncoder, classifiers.StateHead),
+    ("tag", "capsule"): (taggers.WindowEncoder, taggers.WindowCapsuleHead),
+    ("tag", "cnn"): (taggers.WindowEncoder, taggers.WindowDenseHead),
+    ("tag", "lstm"): (encoders.LstmEncoder, heads.WordLinearHead),
+}
 
 
 @dataclass(frozen=True)
@@ -100,7 +122,7 @@ def fit(
     del loop  # the optimiser's state is twice the size of the weights
 
     network = network.cpu()
-    export = paper if config.preset == "paper" else fast
+    graphs = network.to_onnx()
     hashes = lessons.origins if lessons else text_hashes(corpus)
     known = set(map(str.lower, count_words(corpus)[0] if examples.tagged else ()))
     if start:
@@ -109,9 +131,9 @@ def fit(
         manifest,
         _weights(network, config) | votes | {"text_hashes": np.unique(hashes)},
         vocabulary={"words": sorted(known)} if known else {},
-        word_graph=export.word_graph(network),
-        graph=export.batch_graph(network, len(labels)),
-        terms_graph=fast.terms_graph(network, len(labels)),
+        word_graph=graphs.word,
+        graph=graphs.batch,
+        terms_graph=graphs.terms,
         encoder_graph=sources.encoder.graph if sources.encoder else None,
         encoder_json=sources.encoder.config_json if sources.encoder else None,
     )
@@ -122,14 +144,28 @@ def build_network(
     manifest: Manifest, featuriser: Featuriser, reader: Transformer | None = None
 ) -> Network:
     learned = featuriser.spellings or featuriser.forms
-    return Network(
-        manifest.task,
-        manifest.config,
-        labels=len(manifest.labels),
-        pretrained_dimensions=featuriser.pretrained.table.shape[1] if featuriser.pretrained else 0,
-        learned_rows=learned.rows if learned else 0,
-        reader=reader,
-    )
+    dimensions = featuriser.pretrained.table.shape[1] if featuriser.pretrained else 0
+    sizes = len(manifest.labels), dimensions, learned.rows if learned else 0
+    return assemble_network(manifest.task, manifest.config, *sizes, reader)
+
+
+def assemble_network(
+    task: Task,
+    config: Config,
+    labels: int,
+    pretrained_dimensions: int,
+    learned_rows: int,
+    transformer: Transformer | None = None,
+) -> Network:
+    """Choose the parts and build them, with new weights."""
+    is_paper = config.preset == "paper"
+    encoder_class, head_class = (_PAPER_PARTS if is_paper else _FAST_PARTS)[task, config.arch]
+    embedder = (WordTable if is_paper else Embedder)(pretrained_dimensions, learned_rows, config)
+    encoder = encoder_class(embedder.features, config)
+    network = Network(embedder, encoder, head_class(encoder, labels, config), transformer)
+    if is_paper:
+        initialise_glorot(network)
+    return network
 
 
 def restore_network(bundle: Bundle, featuriser: Featuriser) -> Network:

@@ -14,7 +14,6 @@ from capstext.errors import CapstextError
 from capstext.nn.capsules import ClassCapsules
 from capstext.nn.dropout import PooledDropout
 from capstext.nn.networks import Network
-from capstext.nn.paper.classifiers import SentenceCapsuleHead
 from capstext.storage.bundle import Epoch
 from capstext.training.checkpoints import Checkpoint
 from capstext.training.examples import IGNORED, Batches
@@ -66,13 +65,12 @@ class Loop:
         self._first_place: float | None = None
         self.is_cut_short = False
 
-    @torch.no_grad()
     def scale_to_data(self) -> None:
         """For a new network."""
-        if isinstance(self._network.head, SentenceCapsuleHead):
+        if self._network.head.needs_sample:
             sample = self._random.permutation(len(self._train.examples.windows))[:_SAMPLED_TEXTS]
             ((inputs, _),) = self._train.tensors([sample])
-            self._network.head.scale_to(self._network.eval().encode(inputs))
+            self._network.scale_to(inputs)
 
     def run(
         self, progress: Progress, checkpoint: Checkpoint | None, deadline: Deadline | None

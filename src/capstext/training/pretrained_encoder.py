@@ -20,7 +20,6 @@ from capstext.nn.transformer import MODEL_OPTIONS, Transformer, import_transform
 from capstext.storage.bundle import Bundle
 from capstext.text.pieces import EncoderPieces
 from capstext.text.pretrained import PieceLookup
-from capstext.training.export.transformer import transformer_graph
 from capstext.vectors.choice import MULTILINGUAL, is_english
 from capstext.vectors.hub import read_tokenizer
 
@@ -78,7 +77,7 @@ def load_encoder(
             positions = getattr(model.config, "max_position_embeddings", None) or 512
             longest = min(positions - 2, _LONGEST_WINDOW)  # RoBERTa keeps two for itself
             # Exporting first finds an encoder that cannot be saved before it has been trained.
-            graph = transformer_graph(reader, table.shape[1], longest)
+            graph = reader.to_onnx(table.shape[1], longest)
     except Exception as error:  # each architecture fails in its own way
         cause = first_line(error)
         raise CapstextError(f"{name} cannot serve as the encoder: {cause} {_ADVICE}") from error

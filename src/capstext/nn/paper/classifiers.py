@@ -1,6 +1,7 @@
 """Fentaw and Kim's capsule classifier and its two baselines."""
 
 import math
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -9,25 +10,28 @@ from capstext.config import Config
 from capstext.nn.capsules import PrimaryCapsules
 from capstext.nn.convolution import convolve
 from capstext.nn.dropout import PooledDropout
-from capstext.nn.paper.layers import Convolution, LengthScores
+from capstext.nn.onnx.graph import Value
+from capstext.nn.onnx.layers import GraphInputs, linear, lstm_states
+from capstext.nn.paper.layers import Convolution, LengthHead, convolutions_to_onnx, primary_to_onnx
+from capstext.nn.parts import Encoder, Head
 
 _BRANCH_STRIDE, _JOINT_STRIDE, _PRIMARY_STRIDE = 3, 2, 2
 _JOINT_WIDTH = 5
 _PRIMARY_SPREAD = 0.3  # per dimension, which squashes to a length of about 0.4
 
 
-class Branches(nn.ModuleList):
+class Branches(Encoder, nn.ModuleList):
     """Parallel convolutions of different widths, over texts padded with zeros to one length."""
 
     def __init__(self, features: int, config: Config) -> None:
         assert config.kernel_widths and config.max_length
         widths = config.kernel_widths
         super().__init__(Convolution(features, config.width, width) for width in widths)
-        self.length = config.max_length
+        self.features, self.length = len(widths) * config.width, config.max_length
         self.positions = [self.length - width + 1 for width in widths]
 
     def forward(self, vectors: Tensor, mask: Tensor) -> list[Tensor]:
-        """[batch, positions, filters] for each branch."""
+        """Return [batch, positions, filters] for each branch."""
         batch, words = mask.shape
         outputs = []
         for convolution, positions in zip(self, self.positions, strict=True):
@@ -40,8 +44,16 @@ class Branches(nn.ModuleList):
             outputs.append(torch.cat([start, rest], 1))
         return outputs
 
+    def to_onnx(self, inputs: GraphInputs) -> list[Value]:
+        fitted = inputs.words.op("Pad", [0, 0, 0, self.length]).op("Slice", [0], [self.length], [1])
+        vectors = inputs.table.op("Gather", fitted).transpose(0, 2, 1)
+        return [convolutions_to_onnx(vectors, layer) for layer in self]
 
-class StagedEncoder(nn.Module):
+    def first_convolution(self, vectors: Tensor) -> tuple[nn.Conv1d, Tensor]:
+        return cast(nn.Conv1d, self[0]), vectors
+
+
+class StagedEncoder(Encoder):
     """Up to three stages: the branches, a strided convolution in each, and two after they join.
 
     It gives one [batch, positions, filters], or with `branch_capsules` one for each branch.
@@ -49,7 +61,7 @@ class StagedEncoder(nn.Module):
 
     def __init__(self, features: int, config: Config) -> None:
         super().__init__()
-        filters = config.width
+        self.features = filters = config.width
         self.joins = not config.branch_capsules
         self.first = Branches(features, config)
         self.second = nn.ModuleList()
@@ -75,6 +87,17 @@ class StagedEncoder(nn.Module):
             streams = [torch.cat(streams, 1)]
         return [stage(stream) for stage, stream in zip(self.third, streams, strict=True)]
 
+    def to_onnx(self, inputs: GraphInputs) -> list[Value]:
+        streams = self.first.to_onnx(inputs)
+        if self.second:
+            streams = list(map(convolutions_to_onnx, streams, self.second))
+        if self.joins:
+            streams = [inputs.graph.op("Concat", *streams, axis=2)]
+        return list(map(convolutions_to_onnx, streams, self.third))
+
+    def first_convolution(self, vectors: Tensor) -> tuple[nn.Conv1d, Tensor]:
+        return self.first.first_convolution(vectors)
+
 
 def _last_stage(config: Config) -> nn.Sequential:
     dropout, filters = PooledDropout(config.dropout), config.width
@@ -87,12 +110,14 @@ def _last_stage(config: Config) -> nn.Sequential:
     )
 
 
-class SentenceCapsuleHead(nn.Module):
+class SentenceCapsuleHead(LengthHead):
     """Every primary capsule, at every position, has its own matrix for each class."""
 
-    def __init__(self, positions: list[int], labels: int, config: Config) -> None:
+    needs_sample = True
+
+    def __init__(self, encoder: StagedEncoder, labels: int, config: Config) -> None:
         super().__init__()
-        self.primary = nn.ModuleList(
+        self._layers = [
             PrimaryCapsules(
                 config.width,
                 capsules=config.primary_capsules,
@@ -100,75 +125,72 @@ class SentenceCapsuleHead(nn.Module):
                 width=config.primary_width,
                 stride=_PRIMARY_STRIDE,
             )
-            for _ in positions
-        )
-        places = sum(math.ceil(count / _PRIMARY_STRIDE) for count in positions)
-        self.classes = LengthScores(places * config.primary_capsules, labels, config)
+            for _ in encoder.positions
+        ]
+        self.primary = nn.ModuleList(self._layers)
+        places = sum(math.ceil(count / _PRIMARY_STRIDE) for count in encoder.positions)
+        self._add_classes(places, labels, config)
 
-    @torch.no_grad()
     def scale_to(self, streams: list[Tensor]) -> None:
         """Scale the new primary capsules' weights to a sample of their inputs.
 
         Each Glorot layer shrinks the signal and the squash squares what is left, so without this
         the words are drowned by the biases, and training stays at chance for long or for good.
         """
-        for layer, stream in zip(self.primary, streams, strict=True):
-            assert isinstance(layer, PrimaryCapsules)
+        for layer, stream in zip(self._layers, streams, strict=True):
             spread = convolve(stream, layer.convolution, layer.padding).square().mean().sqrt()
             if spread > 0:
                 layer.convolution.weight *= _PRIMARY_SPREAD / spread
 
     def capsules(self, streams: list[Tensor], mask: Tensor) -> Tensor:
-        """[batch, capsules, dimensions]"""
         parts = [layer(stream) for layer, stream in zip(self.primary, streams, strict=True)]
         return torch.cat(parts, 1).flatten(1, 2)
 
-    def forward(self, streams: list[Tensor], mask: Tensor) -> Tensor:
-        return self.classes.scores(self.capsules(streams, mask))
+    def to_onnx(self, streams: list[Value], inputs: GraphInputs) -> Value:
+        parts = map(primary_to_onnx, streams, self._layers)
+        return self._scores(inputs.graph.op("Concat", *parts, axis=3).transpose(3, 1, 2, 0))
 
 
-class BranchPoolHead(nn.Module):
-    def __init__(self, features: int, labels: int, dropout: float) -> None:
+class LastStateEncoder(Encoder):
+    """An LSTM's state after the text's last word, [batch, features]."""
+
+    def __init__(self, features: int, config: Config) -> None:
         super().__init__()
-        self.dropout = PooledDropout(dropout)
-        self.output = nn.Linear(features, labels)
-
-    def forward(self, branches: list[Tensor], mask: Tensor) -> Tensor:
-        pooled = torch.cat([branch.amax(1) for branch in branches], 1)
-        scores: Tensor = self.output(self.dropout(pooled))
-        return scores
-
-
-class LastStateEncoder(nn.Module):
-    """An LSTM's state after the text's last word, [batch, size]."""
-
-    def __init__(self, features: int, size: int) -> None:
-        super().__init__()
-        self.lstm = nn.LSTM(features, size, batch_first=True)
+        self.features = config.lstm_size
+        self.lstm = nn.LSTM(features, self.features, batch_first=True)
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
         states: Tensor = self.lstm(vectors)[0]
         return states.take_along_dim((mask.sum(1) - 1)[:, None, None], 1)[:, 0]
 
+    def to_onnx(self, inputs: GraphInputs) -> Value:
+        is_last = inputs.mask - inputs.mask.op("Pad", [0, -1, 0, 0, 1, 0])
+        return (lstm_states([self.lstm], inputs) * is_last).sum(1, keep=False)
 
-class StateHead(nn.Module):
-    def __init__(self, features: int, labels: int, dropout: float) -> None:
+
+class StateHead(Head):
+    """Scores a text from its one vector."""
+
+    def __init__(self, encoder: Encoder, labels: int, config: Config) -> None:
         super().__init__()
-        self.dropout = PooledDropout(dropout)
-        self.output = nn.Linear(features, labels)
+        self.dropout = PooledDropout(config.dropout)
+        self.labels = labels
+        self.output = nn.Linear(encoder.features, labels)
 
-    def forward(self, state: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, state: Any, mask: Tensor) -> Tensor:
         scores: Tensor = self.output(self.dropout(state))
         return scores
 
+    def to_onnx(self, state: Any, inputs: GraphInputs) -> Value:
+        return linear(state, self.output)
 
-def classifier_parts(features: int, labels: int, config: Config) -> tuple[nn.Module, nn.Module]:
-    """The encoder and the head."""
-    if config.arch == "capsule":
-        encoder = StagedEncoder(features, config)
-        return encoder, SentenceCapsuleHead(encoder.positions, labels, config)
-    if config.arch == "cnn":
-        branches = Branches(features, config)
-        return branches, BranchPoolHead(len(branches) * config.width, labels, config.dropout)
-    size = config.lstm_size
-    return LastStateEncoder(features, size), StateHead(size, labels, config.dropout)
+
+class BranchPoolHead(StateHead):
+    """Scores a text from the largest response of each branch's filters."""
+
+    def forward(self, branches: list[Tensor], mask: Tensor) -> Tensor:
+        return super().forward(torch.cat([branch.amax(1) for branch in branches], 1), mask)
+
+    def to_onnx(self, branches: list[Value], inputs: GraphInputs) -> Value:
+        pooled = [branch.op("ReduceMax", [2], keepdims=0) for branch in branches]
+        return linear(inputs.graph.op("Concat", *pooled, axis=1), self.output)

@@ -1,12 +1,21 @@
-"""Layers that the two papers' networks share."""
+"""Layers that the two papers' networks share.
+
+In ONNX their values are [batch, channels, positions], as its Conv wants.
+"""
+
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from capstext.config import Config
-from capstext.nn.capsules import ClassCapsules
+from capstext.nn.capsules import ClassCapsules, PrimaryCapsules
 from capstext.nn.convolution import convolve
 from capstext.nn.embedders import WordInputs
+from capstext.nn.onnx.graph import Graph, Value
+from capstext.nn.onnx.layers import conv1d, squashing
+from capstext.nn.onnx.routing import route_pairs
+from capstext.nn.parts import Head, RoutingInputs
 
 # Pretrained tables are standardised. This gives them about the spread of word2vec's and GloVe's.
 VECTOR_SCALE = 0.25
@@ -21,25 +30,34 @@ class WordTable(nn.Module):
     Learning only the change leaves a word that training never saw at its pretrained vector.
     """
 
-    def __init__(self, *, pretrained_dimensions: int, form_rows: int) -> None:
+    def __init__(self, pretrained_dimensions: int, learned_rows: int, config: Config) -> None:
         super().__init__()
         self.is_pretrained = pretrained_dimensions > 0
         self.features = pretrained_dimensions or _LEARNED_DIMENSIONS
         self.form_table: nn.Parameter | None = None  # row 0 is for unknown words
-        if form_rows:
-            table = torch.zeros(form_rows, self.features)
+        if learned_rows:
+            table = torch.zeros(learned_rows, self.features)
             if not self.is_pretrained:
                 table.uniform_(-0.05, 0.05)
             self.form_table = nn.Parameter(table)
 
     def forward(self, inputs: WordInputs) -> Tensor:
-        """[batch, positions, features], zero at padding."""
+        """Return one vector per position, [batch, positions, features], zero at padding."""
         parts = [] if inputs.pretrained is None else [VECTOR_SCALE * inputs.pretrained]
         if self.form_table is not None and inputs.forms is not None:
             learned = nn.functional.embedding(
                 inputs.forms, self.form_table, padding_idx=0 if self.is_pretrained else None
             )
             parts.append(learned * inputs.mask[..., None])
+        return sum(parts[1:], parts[0])
+
+    def to_onnx(self, graph: Graph) -> Value:
+        """Embed each word's `pretrained` vector and learned `form` row, as [words, features]."""
+        parts = []
+        if self.is_pretrained:
+            parts.append(graph.input("pretrained", ["words", self.features]) * VECTOR_SCALE)
+        if self.form_table is not None:
+            parts.append(graph.input("form", ["words", self.features]))
         return sum(parts[1:], parts[0])
 
 
@@ -60,12 +78,31 @@ class Convolution(nn.Conv1d):
         return convolve(values, self, self.ends).relu()
 
 
-class LengthScores(ClassCapsules):
-    """Routes [batch, capsules, dimensions] with a matrix per pair, and scores by length."""
+def convolutions_to_onnx(values: Value, layers: nn.Module) -> Value:
+    """Apply in turn every `Convolution` within `layers`."""
+    for layer in layers.modules():
+        if isinstance(layer, Convolution):
+            values = conv1d(values, layer, layer.ends).op("Relu")
+    return values
 
-    def __init__(self, capsules: int, labels: int, config: Config) -> None:
-        super().__init__(
-            capsules,
+
+def primary_to_onnx(values: Value, layer: PrimaryCapsules) -> Value:
+    """Return squashed capsules, [batch, capsules, dimensions, positions]."""
+    raw = conv1d(values, layer.convolution, layer.padding)
+    raw = raw.reshape(0, layer.capsules, layer.dimensions, -1)
+    return raw * squashing(raw, axis=2)
+
+
+class LengthHead(Head):
+    """Routes with a matrix for each pair of capsule and class, and scores a class by its length."""
+
+    even_score = LENGTH_SCALE / 2
+    uses_margin_loss = True
+
+    def _add_classes(self, positions: int, labels: int, config: Config) -> None:
+        self.labels = labels
+        self.classes = ClassCapsules(
+            positions * config.primary_capsules,
             config.primary_dimensions,
             labels,
             dimensions=config.class_dimensions,
@@ -73,13 +110,27 @@ class LengthScores(ClassCapsules):
             weight_std=config.routing_deviation,
         )
 
-    def scores(self, capsules: Tensor) -> Tensor:
-        lengths: Tensor = torch.linalg.vector_norm(self(capsules), dim=-1)
-        return LENGTH_SCALE * lengths
+    def capsules(self, encoded: Any, mask: Tensor) -> Tensor:
+        """Return the primary capsules, [texts or words, capsules, dimensions]."""
+        raise NotImplementedError
+
+    def routing_inputs(self, encoded: Any, mask: Tensor) -> RoutingInputs:
+        return self.classes, self.capsules(encoded, mask), None
+
+    def forward(self, encoded: Any, mask: Tensor) -> Tensor:
+        classes = self.classes(self.capsules(encoded, mask))
+        scores: Tensor = LENGTH_SCALE * torch.linalg.vector_norm(classes, dim=-1)
+        return scores
+
+    def _scores(self, capsules: Value) -> Value:
+        """Route [positions, capsules, dimensions, rows...] and return scores, [rows, labels]."""
+        totals = route_pairs(self.classes, capsules)
+        squared = (totals * totals).sum(1, keep=False)
+        return (squared / (squared + 1.0) * LENGTH_SCALE).transpose(1, 0)
 
 
 def initialise_glorot(network: nn.Module) -> None:
-    """Glorot uniform weights and zero biases; word tables and routing matrices keep their own."""
+    """Draw Glorot uniform weights and zero the biases, except in word tables and routing."""
     for layer in network.modules():
         if isinstance(layer, nn.Conv1d | nn.Linear | nn.LSTM):
             for parameter in layer.parameters():

@@ -4,52 +4,58 @@ The paper convolves a window around each word. Neighbouring windows share nearly
 here the padded sentence is convolved once, and each word takes its slice of the result.
 """
 
+from typing import cast
+
 from torch import Tensor, nn
 
 from capstext.config import Config
 from capstext.nn.capsules import PrimaryCapsules
 from capstext.nn.dropout import PooledDropout
-from capstext.nn.encoders import LstmEncoder
-from capstext.nn.heads import WordLinearHead
-from capstext.nn.paper.layers import Convolution, LengthScores
+from capstext.nn.onnx.graph import Value
+from capstext.nn.onnx.layers import GraphInputs, linear, window_indices
+from capstext.nn.paper.layers import Convolution, LengthHead, convolutions_to_onnx, primary_to_onnx
+from capstext.nn.parts import Encoder, Head
 
 POOL_WIDTH = 3
 _THIRD_FILTERS, _THIRD_WIDTH = 128, 3
 _DENSE_SIZES = 328, 192
 
 
-class WindowEncoder(nn.Module):
-    """[batch, words, features] -> [batch, words + config.window_positions - 1, filters]"""
+class WindowEncoder(Encoder):
+    """Unpadded convolutions, which give [batch, words + config.window_positions - 1, filters]."""
+
+    reach: int
 
     def __init__(self, features: int, config: Config) -> None:
         super().__init__()
         assert config.kernel_widths
-        self.reach = config.window // 2
-        self.convolutions = nn.Sequential(
-            *(
-                Convolution(
-                    config.width if layer else features, config.width, *config.kernel_widths
-                )
-                for layer in range(config.depth)
-            )
-        )
+        self.features, self.reach, width = config.width, config.window // 2, config.kernel_widths[0]
+        inputs = [features] + [config.width] * (config.depth - 1)
+        self.convolutions = nn.Sequential(*(Convolution(n, config.width, width) for n in inputs))
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
         padded = nn.functional.pad(vectors, (0, 0, self.reach, self.reach))
         encoded: Tensor = self.convolutions(padded)
         return encoded
 
+    def to_onnx(self, inputs: GraphInputs) -> Value:
+        padded = inputs.words.op("Pad", [0, self.reach, 0, self.reach])
+        return convolutions_to_onnx(inputs.table.op("Gather", padded).transpose(0, 2, 1), self)
+
+    def first_convolution(self, vectors: Tensor) -> tuple[nn.Conv1d, Tensor]:
+        return cast(nn.Conv1d, self.convolutions[0]), vectors
+
 
 def _slices(values: Tensor, mask: Tensor, size: int) -> Tensor:
-    """[batch, words + size - 1, ...] -> [words in the batch, size, ...]"""
+    """Cut [batch, words + size - 1, ...] into a slice per word, [all words, size, ...]."""
     rows, places = mask.nonzero(as_tuple=True)
     firsts = rows * values.shape[1] + places
     wanted = firsts[:, None] + firsts.new_tensor(range(size))
     return values.flatten(0, 1).index_select(0, wanted.flatten()).unflatten(0, (-1, size))  # type: ignore[no-any-return,no-untyped-call]
 
 
-class WindowCapsuleHead(nn.Module):
-    def __init__(self, labels: int, config: Config) -> None:
+class WindowCapsuleHead(LengthHead):
+    def __init__(self, encoder: Encoder, labels: int, config: Config) -> None:
         super().__init__()
         self.positions = config.window_positions - config.primary_width + 1
         self.dropout = PooledDropout(config.dropout)
@@ -60,19 +66,21 @@ class WindowCapsuleHead(nn.Module):
             width=config.primary_width,
             padding="valid",
         )
-        self.classes = LengthScores(self.positions * config.primary_capsules, labels, config)
+        self._add_classes(self.positions, labels, config)
 
     def capsules(self, encoded: Tensor, mask: Tensor) -> Tensor:
-        """[words, capsules, dimensions]"""
         return _slices(self.primary(self.dropout(encoded)), mask, self.positions).flatten(1, 2)
 
-    def forward(self, encoded: Tensor, mask: Tensor) -> Tensor:
-        return self.classes.scores(self.capsules(encoded, mask))
+    def to_onnx(self, encoded: Value, inputs: GraphInputs) -> Value:
+        slices = window_indices(inputs.words.op("Shape"), range(self.positions))
+        capsules = primary_to_onnx(encoded, self.primary).op("Gather", slices, axis=3)
+        return self._scores(capsules.transpose(4, 1, 2, 0, 3))
 
 
-class WindowDenseHead(nn.Module):
-    def __init__(self, labels: int, config: Config) -> None:
+class WindowDenseHead(Head):
+    def __init__(self, encoder: Encoder, labels: int, config: Config) -> None:
         super().__init__()
+        self.labels = labels
         self.positions = config.window_positions - (_THIRD_WIDTH - 1) - (POOL_WIDTH - 1)
         self.convolution = Convolution(config.width, _THIRD_FILTERS, _THIRD_WIDTH)
         self.dense = nn.Sequential(
@@ -90,11 +98,9 @@ class WindowDenseHead(nn.Module):
         scores: Tensor = self.dense(_slices(pooled, mask, self.positions).flatten(1))
         return scores
 
-
-def tagger_parts(features: int, labels: int, config: Config) -> tuple[nn.Module, nn.Module]:
-    """The encoder and the head."""
-    if config.arch == "lstm":
-        encoder = LstmEncoder(features, size=config.lstm_size, dropout=config.dropout)
-        return encoder, WordLinearHead(encoder.features, labels)
-    head = WindowCapsuleHead if config.arch == "capsule" else WindowDenseHead
-    return WindowEncoder(features, config), head(labels, config)
+    def to_onnx(self, encoded: Value, inputs: GraphInputs) -> Value:
+        slices = window_indices(inputs.words.op("Shape"), range(self.positions))
+        pooled = convolutions_to_onnx(encoded, self).op("MaxPool", kernel_shape=[POOL_WIDTH])
+        first, second, last = (layer for layer in self.dense if isinstance(layer, nn.Linear))
+        flat = pooled.transpose(0, 2, 1).op("Gather", slices, axis=1).reshape(-1, first.in_features)
+        return linear(linear(linear(flat, first).op("Relu"), second).op("Relu"), last)

@@ -42,7 +42,7 @@ class Value:
         return self.op("MatMul", other)
 
     def reshape(self, *shape: int) -> "Value":
-        """A 0 keeps that axis's size."""
+        """Reshape the value. A 0 keeps that axis's size."""
         return self.op("Reshape", list(shape))
 
     def transpose(self, *order: int) -> "Value":
@@ -70,13 +70,13 @@ class Graph:
         return Value(self, output)
 
     def constant(self, array: NDArray[Any]) -> Value:
-        """Of the array's own type."""
+        """Add a constant of the array's own type."""
         name = f"constant_{len(self._constants)}"
         self._constants.append(numpy_helper.from_array(array, name))
         return Value(self, name)
 
     def include(self, other: bytes, inputs: Mapping[str, Value]) -> Value:
-        """Another graph's first output. `inputs` may also stand in for its constants."""
+        """Add another graph and return its first output. `inputs` may also replace constants."""
         prefix = f"part_{len(self._nodes)}/"
         graph = compose.add_prefix_graph(onnx.load_from_string(other).graph, prefix, inplace=True)
         given = {prefix + name: value for name, value in inputs.items()}

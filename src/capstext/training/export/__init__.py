@@ -1,1 +1,0 @@
-"""A trained network as ONNX graphs, written for speed in ONNX Runtime."""
