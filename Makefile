@@ -1,27 +1,32 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+# These train only toy models, and start no server, browser or cluster.
+QUICK := tests/formats tests/text tests/vectors tests/test_interface.py tests/test_metrics.py \
+	tests/model/test_storage.py tests/model/test_texts.py tests/model/test_training.py \
+	tests/labels/test_confidence.py tests/labels/test_spans.py tests/explain/test_routing_terms.py
 
-.PHONY: demo test install programs
+.PHONY: demo quick test install
 
 demo: .venv/.base
 	$(BIN)/capstext demo
 
-test: .venv/.test .venv/slim/.done programs
+quick: .venv/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(PYTEST) $(QUICK)
+
+test: .venv/.test .venv/slim/.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(PYTEST)
 
 install: .venv/.base
 	$(PIP) --editable '.[test,benchmark]'
-
-# The pages' tests need a browser, and one test needs WordNet. Without them, those tests skip.
-programs:
-	@command -v chromium >/dev/null && test -d /usr/share/wordnet || test ! -f /etc/debian_version || \
-		{ $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq chromium wordnet-base; }
 
 .venv/.base: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

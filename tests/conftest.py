@@ -64,13 +64,46 @@ def accurate_tagger(encoders):
     return capstext.train(*toy.sentences(150), preset="accurate", set=settings)
 
 
+def missing_program(advice):
+    """Skip the test, or fail it where every program should have been installed."""
+    (pytest.fail if os.environ.get("CAPSTEXT_REQUIRE_PROGRAMS") else pytest.skip)(advice)
+
+
+@pytest.fixture(scope="session")
+def wordnet():
+    if not Path("/usr/share/wordnet").is_dir():
+        missing_program("WordNet is absent; install it (wordnet-base on Debian)")
+
+
+@pytest.fixture(scope="session")
+def need_download():
+    """Return a function that skips the test if a model is not cached and the Hub is unreachable."""
+    import httpx
+    from huggingface_hub import constants, hf_hub_url, try_to_load_from_cache
+
+    def need(source):
+        name = source.removeprefix("hf:")
+        if isinstance(try_to_load_from_cache(name, "model.safetensors"), str):
+            return
+        if constants.HF_HUB_OFFLINE:
+            pytest.skip(f"{name} is not cached, and HF_HUB_OFFLINE is set")
+        try:  # without capstext, so that no fault of its own can cause a skip
+            answer = httpx.head(hf_hub_url(name, "tokenizer.json"), timeout=30)
+        except httpx.TransportError as error:
+            pytest.skip(f"{name} is not cached, and the Hub is unreachable: {error!r}")
+        if answer.status_code == 429 or answer.is_server_error:
+            pytest.skip(f"{name} is not cached, and the Hub answers {answer.status_code}")
+
+    return need
+
+
 @pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright
 
     program = os.environ.get("CAPSTEXT_CHROMIUM") or shutil.which("chromium")
     if not program:
-        pytest.skip("Chromium is absent; install it, or set CAPSTEXT_CHROMIUM to its program")
+        missing_program("Chromium is absent; install it, or set CAPSTEXT_CHROMIUM to its program")
     quiet = "background-networking", "component-update", "sync", "quic"
     with sync_playwright() as playwright:
         flags = [f"--disable-{feature}" for feature in quiet]

@@ -1,7 +1,5 @@
 """Copies with words replaced by their neighbours or their synonyms."""
 
-from pathlib import Path
-
 import pytest
 import toy
 
@@ -70,8 +68,7 @@ def test_the_preview_shows_replacements(vectors, tmp_path):
         assert part in shown
 
 
-@pytest.mark.skipif(not Path("/usr/share/wordnet").is_dir(), reason="wordnet-base is not installed")
-def test_wordnet_gives_synonyms():
+def test_wordnet_gives_synonyms(wordnet):
     synonyms = read_synonyms(None, {"film", "galore", "zzz"})
     assert synonyms["film"][:2] == ["movie", "picture"] and "abounding" in synonyms["galore"]
     assert "zzz" not in synonyms
