@@ -54,7 +54,6 @@ def test_a_system_name_carries_options():
 
 
 def test_a_killed_run_resumes(data, capsys):
-    pytest.importorskip("sklearn")
     out = data / "results.jsonl"
     finished = {
         "trial": {"data_set": "mr", "system": "svm", "seed": 1, "split": "test"},

@@ -1,8 +1,8 @@
 import numpy as np
 import onnx
-import pytest
 from onnx import helper, numpy_helper
 
+from benchmarks.speed import floor
 from benchmarks.speed.figures import Figure, Spread, table
 
 
@@ -17,7 +17,6 @@ def test_without_a_peer_a_target_judges_our_own_value():
 
 
 def test_the_floor_counts_weights_and_not_activations(tmp_path):
-    floor = pytest.importorskip("benchmarks.speed.floor")
     graph = helper.make_graph(
         [
             helper.make_node("Transpose", ["weight"], ["transposed"]),

@@ -25,7 +25,7 @@ def test_a_term_is_the_fall_in_probability_without_the_word(settings):
 
     if "max_length" in settings:
         (long,) = model.explain(["the soup " * 2000])
-        assert not any(word.contribution for word in long.words[6:])
+        assert [word.contribution for word in long.words[6:]] == [0] * 3994
     else:
         with pytest.raises(capstext.CapstextError, match="at most 2,048"):
             model.explain(["the soup " * 2000])

@@ -59,7 +59,9 @@ def test_coverage_worked_by_hand():
 
 def test_coverage_is_what_predict_would_answer(classifier):
     texts = [f"{a} {b}" for a in toy.CUES["food"] for b in (*toy.CUES["sport"], "soup", "apple")]
-    for row in classifier.evaluate(texts, ["food"] * len(texts), min_confidence=0.6).coverage:
+    rows = classifier.evaluate(texts, ["food"] * len(texts), min_confidence=0.6).coverage
+    assert 0.6 in [row.min_confidence for row in rows]
+    for row in rows:
         answers = list(filter(None, classifier.predict(texts, min_confidence=row.min_confidence)))
         assert row.coverage == len(answers) / len(texts)
         assert row.accuracy == (answers.count("food") / len(answers) if answers else None)

@@ -13,14 +13,6 @@ import capstext
 from capstext import CapstextError
 from capstext.storage.folder import read_model
 from capstext.vectors.choice import ENGLISH, MULTILINGUAL, load_pretrained
-from capstext.vectors.sources import read_vectors
-
-
-def need(source):
-    try:
-        read_vectors(source, wanted=set(), extra=0)
-    except CapstextError as error:
-        pytest.skip(f"the Hub is out of reach: {error}")
 
 
 def test_a_word_known_only_from_the_vectors_is_understood(tmp_path, caplog):
@@ -37,8 +29,8 @@ def test_vectors_for_another_language_are_refused(tmp_path):
         capstext.train(["один", "два"], [1, 2], vectors=toy.write_vectors(tmp_path / "v.txt"))
 
 
-def test_the_default_is_the_english_table_and_the_model_works_offline(tmp_path):
-    need(ENGLISH)
+def test_the_default_is_the_english_table_and_the_model_works_offline(need_download, tmp_path):
+    need_download(ENGLISH)
     model = capstext.train(*toy.texts(300), set=toy.QUICK | {"refit": False}, out=tmp_path / "m")
     assert re.fullmatch(
         ENGLISH + "@[0-9a-f]{40}", read_model(tmp_path / "m").manifest.config.vectors
@@ -49,8 +41,8 @@ def test_the_default_is_the_english_table_and_the_model_works_offline(tmp_path):
     assert '"weather"' in toy.run("predict", tmp_path / "m", "--text", "rainy", env=offline).stdout
 
 
-def test_pieces_are_those_of_the_whole_tokeniser():
-    need(ENGLISH)
+def test_pieces_are_those_of_the_whole_tokeniser(need_download):
+    need_download(ENGLISH)
     lookup = load_pretrained(None, Counter(["the"]), extra=0)[0].lookup
     for word in "unbelievably", "x86", "Paris", "n't", "café", "中":
         expected = lookup.tokenizer.encode(word, add_special_tokens=False).ids
@@ -66,8 +58,8 @@ def test_with_no_network_and_no_cache_the_error_names_the_way_out(tmp_path):
     assert "--vectors none" in result.stderr and "Traceback" not in result.stderr
 
 
-def test_other_languages_get_the_multilingual_table_cut_to_their_script(caplog):
-    need(MULTILINGUAL)
+def test_other_languages_get_the_multilingual_table_cut_to_their_script(need_download, caplog):
+    need_download(MULTILINGUAL)
     caplog.set_level(logging.INFO)
     words = Counter(
         ["погода", "сегодня", "была", "очень", "хорошая", "но", "вечером", "пошёл", "дождь"]

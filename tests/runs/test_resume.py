@@ -126,7 +126,8 @@ def test_an_old_checkpoint_is_taken_up(version, steps, tmp_path):
     "options", [{"resume": True}, *({"time_limit": x} for x in (0, -1, "ten", float("nan")))]
 )
 def test_mistakes_are_named(options):
-    with pytest.raises(CapstextError, match=r"resume needs out|seconds above 0"):
+    message = "resume needs out" if "resume" in options else "seconds above 0"
+    with pytest.raises(CapstextError, match=message):
         capstext.train(**TEXTS, **options)
 
 

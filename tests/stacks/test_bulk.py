@@ -48,6 +48,7 @@ def test_it_survives_a_kill_and_a_lost_worker(dask, classifier_folder, tmp_path)
         assert command.wait(180) == 0
     outputs = toy.read_files(tmp_path / "out")
     assert (tmp_path / "out" / "0.txt.jsonl").stat().st_mtime_ns == first
+    assert [content.count(b"\n") for content in outputs.values()] == [15_000] * 4
     assert outputs == {
         f"{path.name}.jsonl": toy.run("predict", classifier_folder, path).stdout.encode()
         for path in source.iterdir()

@@ -21,15 +21,15 @@ def spans(count):
 
 
 @pytest.mark.parametrize(
-    ("data", "settings"),
+    ("data", "settings", "keys"),
     [
-        (toy.texts(90), {"class_weights": "food:3"}),
-        (toy.mixed_texts(150), {}),
-        (spans(60), {}),
+        (toy.texts(90), {"class_weights": "food:3"}, ["label", "confidence"]),
+        (toy.mixed_texts(150), {}, ["labels", "confidences"]),
+        (spans(60), {}, ["tokens", "tags", "confidences"]),
     ],
     ids=["weights", "multi-label", "spans"],
 )
-def test_the_script_gives_what_predict_gives(data, settings, tmp_path):
+def test_the_script_gives_what_predict_gives(data, settings, keys, tmp_path):
     capstext.train(*data, vectors="none", set=toy.QUICK | settings, out=tmp_path / "model")
     assert toy.run("export", "model", "--out", "kit", cwd=tmp_path).returncode == 0
     onnx.checker.check_model(tmp_path / "kit" / "model.onnx", full_check=True)
@@ -40,7 +40,7 @@ def test_the_script_gives_what_predict_gives(data, settings, tmp_path):
     for ours, theirs in zip(
         *(map(json.loads, s.splitlines()) for s in (found, expected)), strict=True
     ):
-        assert ours == {key: pytest.approx(theirs[key], abs=1e-4) for key in ours}
+        assert ours == {key: pytest.approx(theirs[key], abs=1e-4) for key in keys}
 
 
 def test_only_an_earlier_export_is_replaced(classifier, tagger, tmp_path):

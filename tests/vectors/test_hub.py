@@ -131,14 +131,10 @@ def test_no_network_and_no_cache_fails_promptly(tmp_path, offline_mode):
     )
 
 
-def test_a_real_model():
+def test_a_real_model(need_download):
     name = "sentence-transformers/all-MiniLM-L6-v2"
-    try:
-        table = read(f"hf:{name}")
-    except CapstextError as error:
-        if "cannot be downloaded" not in str(error):
-            raise
-        pytest.skip(f"the Hub is unreachable: {error}")
+    need_download(name)
+    table = read(f"hf:{name}")
     assert table.vectors.shape == (30522, 384)
     assert re.fullmatch(f"hf:{name}@[0-9a-f]{{40}}", table.source)
     assert Tokenizer.from_str(table.tokenizer_json).token_to_id("the") == 1996

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
+import spacy
 
 from capstext.errors import CapstextError
 from capstext.vectors.sources import read_vectors
 from capstext.vectors.spacy_folder import SYMBOL_WORDS
-
-spacy = pytest.importorskip("spacy")
 
 WORDS = ["the", "Straße", "exactly8", "internationalisation", "猫", *SYMBOL_WORDS]
 
