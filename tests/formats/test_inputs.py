@@ -31,6 +31,13 @@ PLAIN = [
     ['"An open quote', "[note] {x}", "a\x85b\u2028c"],
     ["use the __label__x prefix", "It costs 1,000"],
     ["2 days late", "3 items missing", "10 out of 10"],
+    ["Send a question, comment, review, or idea."],
+    ["Send a question, comment, review, or idea."] * 4,
+    ["question, comment, review"],
+    ["Hi, Ann, Bob, Cy", "A question, comment, review, or idea", "Red, green, blue, black"],
+    ["Leave a note; message; review; whatever you like best", "One; two; three; four"],
+    ["It costs 1,000", "We paid 12,500"],
+    ["we went to town\tand then came home"],
     [],
 ]
 
@@ -41,7 +48,53 @@ def test_plain_lines_stay_whole(make, lines, labels):
     assert read(make("a.txt", "".join(f"{line}\n" for line in lines)), labels=labels) == lines
 
 
+def test_a_sentence_is_not_the_header_of_a_column_of_texts(make):
+    lines = ["Hello", "Send a question, comment, review, or idea.", "Thanks"]
+    assert read(make("a.csv", "\n".join(["text", *lines]))) == lines
+
+
+@pytest.mark.parametrize(
+    "content", ["It rains. We stay!\tThey go home.\n", "\tIt rains. We stay!\n\tThey go home.\n"]
+)
+def test_raw_text_with_tabs_is_split_into_sentences(make, content):
+    sentences = read(make("a.txt", content), "tag")
+    assert sentences == [["It", "rains", "."], ["We", "stay", "!"], ["They", "go", "home", "."]]
+
+
+def test_a_treebanks_raw_text_is_prose(make, public_data):
+    lines = (public_data / "gd/gd_arcosg-ud-test.conllu").read_text("utf-8").splitlines()
+    text = " ".join(line.removeprefix("# text = ") for line in lines if line.startswith("# text"))
+    sentences = read(make("a.txt", text), "tag")
+    assert len(sentences) > 100
+    assert "".join(itertools.chain(*sentences)) == "".join(text.split())
+
+
+@pytest.mark.parametrize("task", ["classify", "tag"])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "text,label\n"),
+        ("a.csv", "review\n"),
+        ("a.txt", "text\tlabel\n"),
+        ("a.txt", "sep=;\n"),
+        ("a.conllu", "# text = Only a comment\n"),
+        ("a.json", "[]"),
+    ],
+)
+def test_input_without_a_text_is_reported(make, caplog, name, content, task):
+    assert read(make(name, content), task) == []
+    assert f"{name} has no text to predict" in caplog.text
+
+
+def test_one_text_among_blanks_is_not_reported(make, caplog):
+    assert read(make("a.txt", "\nhello\n\n")) == ["", "hello", ""]
+    assert "no text" not in caplog.text
+
+
 FILES = {
+    "spaced.txt": 'id, text\n1, "so, so good"\n2,\n3, not for me\n',
+    "spaced.csv": 'text, Did you like it?\n"so, so good", yes\n, no\nnot for me, no\n',
+    "tabs.txt": "so, so good\tgood\n\tbad\nnot for me\tbad\n",
     "labelled.csv": 'text,label\n"so, so good",good\n,bad\nnot for me,\n',
     "empty-row.csv": 'id,text\n1,"so, so good"\n,\n3,not for me\n,\n\n',
     "one-column.csv": 'Text\n"so, so good"\n\nnot for me\n',

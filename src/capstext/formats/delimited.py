@@ -7,13 +7,15 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from capstext.errors import CapstextError
-from capstext.formats.header import TITLE_ROWS, count_known_names
+from capstext.formats.header import TITLE_ROWS, count_known_names, word_count
 from capstext.formats.table import Cells, Row, is_blank
 from capstext.text.limits import MAX_TEXT_BYTES
 
 INSIDE_QUOTES = re.compile(r'(?:[^"]|"")*+')
 QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 MAX_QUOTED_LINES = 1000
+ENDS_A_SENTENCE = re.compile(r"^(and|or) |[.!?…][\"'”’)]*$")
+THOUSANDS = re.compile(r"(?<![\d,])\d{1,3}(,\d{3})+(?![\d,])")
 
 
 class Dialect(NamedTuple):
@@ -26,15 +28,15 @@ class Dialect(NamedTuple):
     rows: list[Cells]
 
 
-def best_dialect(head: list[str], asked: Collection[str], usual: str) -> Dialect:
+def best_dialect(head: list[str], asked: Collection[str], usual: str, is_table: bool) -> Dialect:
     def rank(d: Dialect) -> tuple[bool, bool, float, bool, bool]:
         return d.names > 1, d.names > 0, round(d.share, 1), d.tight, d.separator in (usual, "\t")
 
-    dialects = [_try(head, separator, asked) for separator in dict.fromkeys(usual + "\t,;|")]
-    return max(dialects, key=rank)
+    separators = dict.fromkeys(usual + "\t,;|")
+    return max((_try(head, separator, asked, is_table) for separator in separators), key=rank)
 
 
-def _try(head: list[str], separator: str, asked: Collection[str]) -> Dialect:
+def _try(head: list[str], separator: str, asked: Collection[str], is_table: bool) -> Dialect:
     rows: list[Cells] = []
     try:
         for _, cells in split_rows(head, separator, ""):
@@ -44,12 +46,21 @@ def _try(head: list[str], separator: str, asked: Collection[str]) -> Dialect:
         pass  # The sample may end inside quotes. A real fault comes up again in the reading.
     widths = [len(cells) for cells in rows]
     share = max((widths.count(w) / len(widths) for w in set(widths) if w > 1), default=0)
-    top = [count_known_names(cells, asked) for cells in rows[:TITLE_ROWS] if len(cells) > 1]
-    names = max(top, default=0)
-    tight = sum(line.count(separator) > line.count(separator + " ") for line in head) * 2 > len(
-        rows
-    )
+    lines = (THOUSANDS.sub("", line) for line in head)
+    tight = sum(s.count(separator) > s.count(separator + " ") for s in lines) * 2 > len(rows)
+    top = [cells for cells in rows[:TITLE_ROWS] if len(cells) > 1]
+    if not (is_table and share >= 0.9 and len(rows) > 1):
+        top = [cells for cells in top if not _is_sentence(cells, separator, head, rows)]
+    names = max((count_known_names(cells, asked) for cells in top), default=0)
     return Dialect(separator, names if names > 1 or share > 0.5 else 0, share, tight, rows)
+
+
+def _is_sentence(cells: Cells, separator: str, head: list[str], rows: list[Cells]) -> bool:
+    """Tell whether a row is a sentence cut at its punctuation, and so cannot be a header."""
+    if not any(f"{separator} {cells[-1]}" in line and cells[0] in line for line in head):
+        return False
+    heads_nothing = all(row == cells or len(row) < 2 for row in rows)
+    return heads_nothing or any(word_count(c) > 3 or ENDS_A_SENTENCE.search(c) for c in cells)
 
 
 def split_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """Streaming the texts or sentences to predict, with what it takes to write them back."""
 
+import logging
 from collections.abc import Container, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,8 @@ from capstext.formats.sources import open_source
 from capstext.formats.table import Row, Table, cell_text, is_blank
 from capstext.formats.textfile import Request
 from capstext.text.sentences import split_sentences, split_tokens
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(kw_only=True)
@@ -72,6 +75,7 @@ def open_inputs(
         else:
             inputs = _from_table(data, request, known_words)
             inputs.untyped = data.from_grid and data.unit == "line"
+        inputs.records = _warn_if_no_text(inputs.records, data.name)
         inputs.path, inputs.hints, inputs.files = path, request.hints, files.pop_all()
     return inputs
 
@@ -95,6 +99,16 @@ def inputs_from_text(
     inputs = _from_table(table, request, known_words)
     inputs.hints = request.hints
     return inputs
+
+
+def _warn_if_no_text(records: Iterable[Input], name: str) -> Iterator[Input]:
+    rest = iter(records)
+    for record in rest:
+        yield record
+        if record.text or record.tokens:
+            yield from rest
+            return
+    logger.warning("%s has no text to predict: headers, comments and blanks are not texts.", name)
 
 
 def _from_treebank(treebank: conllu.Treebank, request: Request) -> Inputs:

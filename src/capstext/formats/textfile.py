@@ -97,7 +97,7 @@ def read_text(lines: Iterable[str], name: str, suffix: str, request: Request) ->
     # With no file name to go by, only an option tells a one-column table from plain lines.
     names = {column.casefold() for column in request.options.text_columns}
     is_table = suffix in (".csv", ".tsv", ".tab") or any(s.casefold() in names for s in filled[:1])
-    dialect = best_dialect(head, asked, "," if suffix == ".csv" else "\t")
+    dialect = best_dialect(head, asked, "," if suffix == ".csv" else "\t", is_table)
     surely_columns = dialect.names > 0 or (is_table and dialect.share >= 0.9)
     marked = sum(bool(re.search(r"^__label__|\s__label__\S+$", line)) for line in filled)
     if marked > (len(filled) / 2 if is_table else 0) and not surely_columns:
@@ -179,6 +179,18 @@ def _is_tabbed(dialect: Dialect) -> bool:
     return dialect.separator == "\t" and dialect.share > 0.5
 
 
+def _is_prose_with_tabs(dialect: Dialect, request: Request) -> bool:
+    """Tell whether the tabs only indent paragraphs, or are strays between stretches of prose."""
+    options = request.options
+    if not request.predicting or dialect.names or options.text_columns or options.label_column:
+        return False
+    if not any(any(cells[:-1]) for cells in dialect.rows):
+        return True
+    irregular = len(dialect.rows) < 3 or dialect.share < 0.9
+    wordy = all(word_count(cell) >= 3 for cells in dialect.rows for cell in cells if cell)
+    return irregular and wordy and len(request.hints.text_columns) < 2
+
+
 def _has_columns(dialect: Dialect, is_table: bool, request: Request) -> bool:
     """Whether the separator divides cells, and is not the punctuation of plain sentences."""
     if (is_table and dialect.names) or (dialect.names > 1 and dialect.share > 0.5):
@@ -188,7 +200,9 @@ def _has_columns(dialect: Dialect, is_table: bool, request: Request) -> bool:
     top = dialect.rows[0]
     if len(top) == 1 and count_known_names(top, request.column_names):
         return False  # The header of a single column.
-    if _is_tabbed(dialect) or (is_table and not request.predicting):
+    if _is_tabbed(dialect):
+        return is_table or not _is_prose_with_tabs(dialect, request)
+    if is_table and not request.predicting:
         return True
     if dialect.share < 0.8 and not is_table:
         return False
