@@ -1,5 +1,6 @@
 import io
 import itertools
+import logging
 import sys
 
 import pytest
@@ -8,11 +9,11 @@ from capstext.data.corpus import ReadOptions
 from capstext.formats.inputs import inputs_from_text, open_inputs
 
 
-def read(source, task="classify", labels=(), pretokenized=False):
+def read(source, task="classify", labels=(), pretokenized=False, **options):
     inputs = open_inputs(
         source,
         task=task,
-        options=ReadOptions(),
+        options=ReadOptions(**options),
         hints=None,
         pretokenized=pretokenized,
         known_labels=labels,
@@ -46,6 +47,44 @@ PLAIN = [
 @pytest.mark.parametrize("labels", [(), ("good", "bad"), (0, 1)])
 def test_plain_lines_stay_whole(make, lines, labels):
     assert read(make("a.txt", "".join(f"{line}\n" for line in lines)), labels=labels) == lines
+
+
+@pytest.mark.parametrize(
+    ("labels", "lines"),
+    [
+        (["refund", "other"], ["Refund my order please"] * 4),
+        (["refund", "cancel"], ["refund my order", "cancel it now"] * 3),
+        (["refund", "card_lost"], ["refund: it never came"] * 4),
+        (["refund", "other"], ["REFUND my order"] * 4),
+        (["REFUND", "OTHER"], ["Refund my order", "REFUND MY ORDER!"] * 2),
+        (["REFUND", "OTHER"], ["REFUND MY ORDER!"] * 4),
+        (range(1, 6), ["5 stars from me", "1 star is too many", "4 out of 5", "2 days late"]),
+    ],
+)
+def test_sentences_that_start_with_a_labels_name_stay_whole(make, caplog, labels, lines):
+    caplog.set_level(logging.INFO)
+    assert read(make("a.txt", "\n".join(lines)), labels=labels) == lines
+    assert "--label-column 1" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("labels", "firsts", "options"),
+    [
+        ([0, 1], ["0", "0"], {}),
+        (["POS", "NEG"], ["POS", "NEG"], {}),
+        (["DESC", "NUM"], ["DESC:manner", "NUM:date"], {}),
+        (["refund", "card_lost"], ["refund", "card_lost"] * 2, {}),
+        (["refund", "other"], ["refund", "other"], {"label_column": "1"}),
+    ],
+)
+def test_labels_before_the_text_are_left_out(make, labels, firsts, options):
+    path = make("a.txt", "".join(f"{first} where is it\n" for first in firsts))
+    assert read(path, labels=labels, **options) == ["where is it"] * len(firsts)
+
+
+def test_a_line_without_a_label_stays_whole_among_labelled_ones(make):
+    path = make("a.txt", "1 so good\n0 so bad\n1 fine\nnot for me\n")
+    assert read(path, labels=[0, 1]) == ["so good", "so bad", "fine", "not for me"]
 
 
 def test_a_sentence_is_not_the_header_of_a_column_of_texts(make):

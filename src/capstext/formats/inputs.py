@@ -65,7 +65,7 @@ def open_inputs(
         hints=replace(hints or ReadOptions(), task=task),
         predicting=True,
         pretokenized=pretokenized,
-        known_labels=frozenset(str(label).casefold() for label in known_labels),
+        known_labels=frozenset(map(str, known_labels)),
     )
     path = None if str(source) == "-" else Path(source)
     with ExitStack() as files:

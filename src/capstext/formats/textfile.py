@@ -26,9 +26,14 @@ logger = logging.getLogger(__name__)
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)")
 # What starts no ordinary sentence line after line: 0, -1, POS, DESC:manner, card_lost.
 CODE = re.compile(r"[-+]?\d+(\.\d+)?|[A-Z][A-Z\d-]+|[\w-]+[:_][\w:-]+")
+# Sentences that start as a code does, with a quantity or in capitals throughout.
+NOT_CODED = re.compile(
+    r"\d+ ((?i:stars?|out of|times?|(minute|hour|day|week|month|year)s?)\b|/)|[A-Z]+ [A-Z\W]+$"
+)
 TAG = re.compile(r"[A-Z][A-Z\d$]*([-_+:.]\S+)?|[^\w\s]+|_")
 NOT_ONE_WORD = re.compile(r"\w[,;|，、]\w|\w[.!?。！？]$")
 INLINE_TAG = re.compile(r"(\S+)[/_]([A-Z][A-Z\d$+-]*|[^\w\s/]+)")
+LABEL_FIX = "pass --label-column 1."
 COLUMN_SUFFIXES = (".conll", ".bio", ".iob", ".iob2")
 
 
@@ -40,7 +45,7 @@ class Request:
     hints: ReadOptions
     predicting: bool = False
     pretokenized: bool = False
-    known_labels: frozenset[str] = frozenset()  # The model's, case-folded.
+    known_labels: frozenset[str] = frozenset()  # These are the model's.
 
     @property
     def task(self) -> Task | None:
@@ -74,9 +79,9 @@ class Request:
 
     def are_labels(self, values: list[str], pattern: re.Pattern[str]) -> bool:
         """Whether most values are the model's labels or, with none known, look like labels."""
-        if self.known_labels:
+        if known := {label.casefold() for label in self.known_labels}:
             folded = [value.strip().casefold() for value in values]
-            hits = sum(not self.known_labels.isdisjoint((v, v.split(":")[0])) for v in folded)
+            hits = sum(not known.isdisjoint((v, v.split(":")[0])) for v in folded)
         else:
             hits = sum(bool(pattern.fullmatch(value.strip())) for value in values)
         return hits > 0.7 * len(values)
@@ -113,7 +118,7 @@ def read_text(lines: Iterable[str], name: str, suffix: str, request: Request) ->
         return table_from_grid(name, _word_rows(lines, separator), asked, words=True)
     if not surely_columns and not _is_tabbed(dialect) and _starts_with_labels(filled, request):
         logger.info("%s: each line's first word is its label.", name)
-        return _labelled_lines(name, ([*line.split(None, 1), "", ""][:2] for line in lines))
+        return _labelled_lines(name, (_split_label(line, request) for line in lines))
     if _has_columns(dialect, is_table, request):
         return table_from_grid(name, split_rows(lines, dialect.separator, name), asked)
     if is_table:
@@ -122,8 +127,10 @@ def read_text(lines: Iterable[str], name: str, suffix: str, request: Request) ->
         raise CapstextError(
             f"{name}, line {[line.strip() for line in head].index(filled[0]) + 1}: found no label. "
             "Start each line with __label__NAME, or use a table with text and label columns. "
-            "If each line's first word is its label, pass --label-column 1."
+            f"If each line's first word is its label, {LABEL_FIX}"
         )
+    if request.known_labels and request.are_labels([s.split()[0] for s in filled], CODE):
+        logger.info("%s: lines stay whole. If each starts with its label, %s", name, LABEL_FIX)
     return Table(name=name, columns=["text"], rows=enumerate(zip(lines), 1), fixed=True)
 
 
@@ -233,12 +240,27 @@ def _starts_with_labels(filled: list[str], request: Request) -> bool:
     if request.options.label_column in ("1", "label"):
         return not any(re.search("[,;|]", first) for first in firsts)
     if request.known_labels:
-        # One line that starts with "1" or "positive" is more likely a sentence.
-        return request.are_labels(firsts, CODE) and len(firsts) >= (2 if codes else 4)
+        # Sentences start with words such as "refund" too, so some of the labels must be codes.
+        starts = [line.split(None, 1)[0] for line in filled if not NOT_CODED.match(line)]
+        labels = [first for first in starts if _is_known(first, request)]
+        enough = len(labels) > 0.7 * len(firsts) and len(firsts) >= (2 if codes else 4)
+        return enough and any(map(CODE.fullmatch, labels))
     if request.predicting:
         return codes and (few or all(":" in first for first in firsts))
     # A file that goes with a trained model is known to hold labels somewhere.
     return codes or (few and request.hints.task is not None and all(map(str.isalpha, firsts)))
+
+
+def _is_known(word: str, request: Request) -> bool:
+    return not request.known_labels.isdisjoint((word, word.split(":")[0]))
+
+
+def _split_label(line: str, request: Request) -> Cells:
+    first, text = [*line.split(None, 1), "", ""][:2]
+    guessed = request.known_labels and not request.options.label_column
+    if guessed and not (_is_known(first, request) or CODE.fullmatch(first)):
+        return ["", line]
+    return [first, text]
 
 
 def _word_separator(head: list[str], suffix: str, request: Request) -> str | None:
