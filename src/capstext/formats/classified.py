@@ -7,7 +7,7 @@ from typing import Any
 
 from capstext.data.corpus import Answer, ReadOptions, TextCorpus, members
 from capstext.errors import CapstextError
-from capstext.formats.columns import Choice
+from capstext.formats.columns.choice import Choice
 from capstext.formats.labels import (
     NO_SEPARATOR,
     as_set,
@@ -15,9 +15,9 @@ from capstext.formats.labels import (
     read_answer,
     usual_spellings,
 )
+from capstext.formats.request import Request
 from capstext.formats.rows import counted, no_rows, row_text
 from capstext.formats.table import Table, cell_list, is_blank
-from capstext.formats.textfile import Request
 
 logger = logging.getLogger(__name__)
 

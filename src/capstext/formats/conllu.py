@@ -39,14 +39,6 @@ class Treebank:
     sentences: Iterator[Sentence]
 
 
-def looks_like_conllu(head: list[str]) -> bool:
-    rows = [line.split("\t") for line in head if line.strip() and not line.startswith("#")]
-    return bool(rows) and all(
-        len(row) == len(COLUMNS) and NODE_ID.fullmatch(row[0]) and re.fullmatch(r"\d+|_", row[HEAD])
-        for row in rows[:3]
-    )
-
-
 def read_sentences(lines: Iterable[str], name: str) -> Iterator[Sentence]:
     sentence = Sentence()
     for number, line in enumerate(lines, 1):

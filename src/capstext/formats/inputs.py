@@ -1,7 +1,7 @@
 """Streaming the texts or sentences to predict, with what it takes to write them back."""
 
 import logging
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,11 +11,12 @@ from capstext.config import Task
 from capstext.data.corpus import Label, ReadOptions
 from capstext.data.inputs import Input
 from capstext.formats import conllu
-from capstext.formats.columns import Choice, choose_columns
+from capstext.formats.columns.choice import Choice, choose_columns
+from capstext.formats.readers import detect_format
+from capstext.formats.request import Request
 from capstext.formats.rows import listed_tokens, row_text, word_sentences
-from capstext.formats.sources import open_source
+from capstext.formats.source import open_source
 from capstext.formats.table import Row, Table, cell_text, is_blank
-from capstext.formats.textfile import Request
 from capstext.text.sentences import split_sentences, split_tokens
 
 logger = logging.getLogger(__name__)
@@ -69,7 +70,8 @@ def open_inputs(
     )
     path = None if str(source) == "-" else Path(source)
     with ExitStack() as files:
-        data = open_source(path, request, files)
+        opened = open_source(path, request, files)
+        data = detect_format(opened).read(opened)
         if isinstance(data, conllu.Treebank):
             inputs = _from_treebank(data, request)
         else:
@@ -89,16 +91,10 @@ def inputs_from_text(
     known_words: Container[str] = (),
 ) -> Inputs:
     """One text: a single record for a classifier, and one per sentence for a tagger."""
-    request = Request(
-        options=ReadOptions(),
-        hints=replace(hints or ReadOptions(), task=task),
-        predicting=True,
-        pretokenized=pretokenized,
-    )
+    hints = replace(hints or ReadOptions(), task=task)
+    request = Request(hints=hints, predicting=True, pretokenized=pretokenized)
     table = Table(name="--text", columns=["text"], rows=[(1, [text])], fixed=True)
-    inputs = _from_table(table, request, known_words)
-    inputs.hints = request.hints
-    return inputs
+    return replace(_from_table(table, request, known_words), hints=hints)
 
 
 def _warn_if_no_text(records: Iterable[Input], name: str) -> Iterator[Input]:
@@ -141,11 +137,16 @@ def _from_table(table: Table, request: Request, known_words: Container[str]) -> 
     )
     if choice.row == "text":
         return Inputs(records=records, columns=table.columns)
-    if table.fixed:
-        sentences = _split_sentences(records, request.pretokenized, known_words)
-        return Inputs(records=sentences, columns=["word"], row_per_word=True)
-    tokenized = _split_rows(records, choice, request.pretokenized, known_words)
-    return Inputs(records=tokenized, columns=table.columns)
+    split = str.split if request.pretokenized else lambda text: split_tokens(text, known_words)
+    if not table.fixed:
+        return Inputs(records=_with_tokens(records, choice, split), columns=table.columns)
+
+    def divide(text: str) -> list[str]:
+        return text.split("\n") if request.pretokenized else split_sentences(text, known_words)
+
+    sentences = ((s, split(s)) for record in records for s in divide(record.text) or [""])
+    words = (Input(text, [[token] for token in tokens], tokens) for text, tokens in sentences)
+    return Inputs(records=words, columns=["word"], row_per_word=True)
 
 
 def _without_padding(table: Table) -> Iterator[Row]:
@@ -160,24 +161,10 @@ def _without_padding(table: Table) -> Iterator[Row]:
             yield row
 
 
-def _split_sentences(
-    records: Iterable[Input], pretokenized: bool, known: Container[str]
+def _with_tokens(
+    records: Iterable[Input], choice: Choice, split: Callable[[str], list[str]]
 ) -> Iterator[Input]:
     for record in records:
-        text = record.text
-        for sentence in (text.split("\n") if pretokenized else split_sentences(text, known)) or [
-            ""
-        ]:
-            tokens = sentence.split() if pretokenized else split_tokens(sentence, known)
-            yield Input(sentence, [[token] for token in tokens], tokens)
-
-
-def _split_rows(
-    records: Iterable[Input], choice: Choice, pretokenized: bool, known: Container[str]
-) -> Iterator[Input]:
-    for record in records:
-        tokens = listed_tokens(choice, record.rows[0])
-        if tokens is None:
-            tokens = record.text.split() if pretokenized else split_tokens(record.text, known)
-        record.tokens = tokens
+        listed = listed_tokens(choice, record.rows[0])
+        record.tokens = split(record.text) if listed is None else listed
         yield record

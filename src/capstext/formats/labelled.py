@@ -9,14 +9,15 @@ from capstext.data.corpus import Corpus, ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats import conllu
 from capstext.formats.classified import read_texts
-from capstext.formats.columns import Choice, choose_columns
-from capstext.formats.indicators import with_indicators_as_labels
+from capstext.formats.columns.choice import Choice, choose_columns
+from capstext.formats.columns.indicators import with_indicators_as_labels
+from capstext.formats.frames import as_list, read_frame
+from capstext.formats.readers import detect_format
+from capstext.formats.request import Request
 from capstext.formats.rows import no_rows
-from capstext.formats.sources import open_source
-from capstext.formats.structured import as_list, read_frame
+from capstext.formats.source import open_source
 from capstext.formats.table import SAMPLE_SIZE, Cells, Table, cell_text, is_blank
 from capstext.formats.tagged import read_tagged, read_treebank
-from capstext.formats.textfile import Request
 
 NO_OPTIONS = ReadOptions()
 
@@ -49,7 +50,8 @@ def read_corpus(
             "The labels are missing. Pass texts and labels as two lists, a data frame, or a path."
         )
     with ExitStack() as files:
-        data = open_source(Path(source).expanduser(), request, files)
+        opened = open_source(Path(source).expanduser(), request, files)
+        data = detect_format(opened).read(opened)
         if isinstance(data, conllu.Treebank):
             return read_treebank(data, request)
         return _from_table(data, request, keep_types=False)

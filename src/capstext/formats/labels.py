@@ -41,22 +41,14 @@ def find_separator(name: str, answers: Sequence[Answer], known: Collection[Label
         if separator == "," and all(len(p) == 2 and p[1] == "5" for p in lists) and not known:
             continue  # half stars, with a decimal comma
         if any(alone.issuperset(parts) for parts in lists):
-            logger.info(
-                "%s: %r separates a text's labels. --label-separator none keeps cells whole.",
-                name,
-                separator,
-            )
+            advice = "--label-separator none keeps cells whole."
+            logger.info("%s: %r separates a text's labels. %s", name, separator, advice)
             return separator
         if len({part for parts in lists for part in parts}) <= len(lists) > 0:
             doubtful = separator
     if doubtful:
-        logger.warning(
-            "%s: cells with %r are read as one label. If they hold several, pass "
-            "--label-separator '%s'.",
-            name,
-            doubtful,
-            doubtful,
-        )
+        advice = f"If they hold several, pass --label-separator '{doubtful}'."
+        logger.warning("%s: cells with %r are read as one label. %s", name, doubtful, advice)
     return None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from capstext.errors import CapstextError
-from capstext.formats.columns import Choice
+from capstext.formats.columns.choice import Choice
 from capstext.formats.table import Cells, Table, cell_list, cell_text, is_blank
 from capstext.text.limits import MAX_TEXT_BYTES, check_size
 

@@ -47,25 +47,18 @@ class Grid:
                 yield [*(map(_as_number, cells) if numbers else cells), *added]
 
     def _header(self, top: int) -> list[str]:
+        hints, per_word = self.inputs.hints, self.inputs.row_per_word
         if self.task == "classify":
-            several = bool(self.inputs.hints.label_set)
-            added = (
-                ["predicted_labels", "confidences"]
-                if several
-                else ["predicted_label", "confidence"]
-            )
+            plural = "s" if hints.label_set else ""
+            added = [f"predicted_label{plural}", f"confidence{plural}"]
             for rank in range(1, top + 1):
                 added += [f"label_{rank}", f"confidence_{rank}"]
         else:
-            hints, per_word = self.inputs.hints, self.inputs.row_per_word
+            plural = "" if per_word else "s"
             joint = hints.more_tag_columns and [hints.tag_column, *hints.more_tag_columns]
-            tags = [f"predicted_{name}" for name in joint or ["tag" if per_word else "tags"]]
-            first, last = (
-                ("sentence_number", "confidence")
-                if per_word
-                else ("predicted_tokens", "confidences")
-            )
-            added = [first, *tags, last]
+            tags = [f"predicted_{name}" for name in joint or [f"tag{plural}"]]
+            first = "sentence_number" if per_word else "predicted_tokens"
+            added = [first, *tags, f"confidence{plural}"]
         names = self.inputs.columns
         if not any(names):
             names = [f"column_{number}" for number in range(1, len(names) + 1)]
@@ -79,9 +72,7 @@ class Grid:
             guesses = [prediction, *prediction.get("top", ())]
             return [[cell for guess in guesses for cell in self._label_cells(guess)]]
         confidences = [round(confidence, 6) for confidence in prediction["confidences"]]
-        columns = (
-            prediction["columns"].values() if "columns" in prediction else [prediction["tags"]]
-        )
+        columns = prediction.get("columns", {"tag": prediction["tags"]}).values()
         if not self.inputs.row_per_word:
             lists = prediction["tokens"], *columns, confidences
             return [[" ".join("_" if x is None else str(x) for x in items) for items in lists]]

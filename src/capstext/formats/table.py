@@ -52,9 +52,8 @@ def plain(value: Any) -> Any:
         return value
     if hasattr(value, "tolist"):
         value = value.tolist()
-    if type(value).__name__ in ("NAType", "NaTType") or (
-        isinstance(value, float) and value != value
-    ):
+    is_nan = isinstance(value, float) and value != value
+    if is_nan or type(value).__name__ in ("NAType", "NaTType"):
         return None
     # Spreadsheets have only floats, and so has an integer column with a gap in it.
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:

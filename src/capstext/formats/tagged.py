@@ -7,11 +7,11 @@ from typing import Any
 from capstext.data.corpus import ReadOptions, TaggedCorpus
 from capstext.errors import CapstextError
 from capstext.formats import conllu
-from capstext.formats.columns import Choice
+from capstext.formats.columns.choice import Choice
 from capstext.formats.labels import read_label
+from capstext.formats.request import Request
 from capstext.formats.rows import counted, listed_tokens, no_rows, row_text, word_sentences
 from capstext.formats.table import Table, cell_list, cell_text
-from capstext.formats.textfile import Request
 
 logger = logging.getLogger(__name__)
 

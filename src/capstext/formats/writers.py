@@ -71,6 +71,11 @@ def open_writer(
             emit(csv_text(grid.rows([]), separator))
 
 
+def default_format(path: Path, task: Task) -> OutputFormat:
+    """Return the format for the predictions on the file at `path`, when none is asked for."""
+    return "conllu" if task == "tag" and path.suffix.lower() == ".conllu" else "jsonl"
+
+
 def _choose_format(
     inputs: Inputs, task: Task, asked: OutputFormat | None, out: Path | None
 ) -> OutputFormat:
@@ -83,11 +88,9 @@ def _choose_format(
     chosen = asked or SUFFIX_FORMATS.get(suffix)
     if chosen == "conllu" and task != "tag":
         raise CapstextError("CoNLL-U holds word tags, but this is a classifier. Use csv or jsonl.")
-    if chosen:
-        return chosen
-    if out is None and sys.stdout.isatty():
+    if not chosen and out is None and sys.stdout.isatty():
         return "table"
-    return "conllu" if inputs.conllu_columns else "jsonl"
+    return chosen or ("conllu" if inputs.conllu_columns else "jsonl")
 
 
 def _emit(text: str, file: BinaryIO | None, *, for_people: bool) -> None:
@@ -141,15 +144,13 @@ class _LabelTable:
             self.width = max(map(len, ["label", *labels]))
             lines.append(f"{'label':<{self.width}}  confidence  text\n")
         self.width = max([self.width, *map(len, labels)])
-        for label, own, (record, prediction) in zip(labels, given, chunk, strict=True):
+        for label, own, (record, p) in zip(labels, given, chunk, strict=True):
             text = printable(record.text[:TABLE_TEXT_LENGTH])
             cut = "..." if len(record.text) > TABLE_TEXT_LENGTH else ""
-            shares = (
-                prediction["confidences"] if "labels" in prediction else [prediction["confidence"]]
-            )
-            figures = " ".join(f"{share:.3f}" for share in shares)
+            confidences = p["confidences"] if "labels" in p else [p["confidence"]]
+            figures = " ".join(f"{confidence:.3f}" for confidence in confidences)
             lines.append(f"{label:<{self.width}}  {figures:>10}  {text}{cut}\n")
-            for other in prediction.get("top", ()):
+            for other in p.get("top", ()):
                 if other["label"] not in own:
                     name = printable(str(other["label"]))
                     lines.append(f"{'  ' + name:<{self.width + 2}}{other['confidence']:10.3f}\n")

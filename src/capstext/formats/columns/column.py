@@ -3,8 +3,8 @@
 from itertools import pairwise
 from statistics import fmean
 
-from capstext.formats import header
-from capstext.formats.header import is_number, name_key, name_words, word_count
+from capstext.formats.parsing import header
+from capstext.formats.parsing.header import is_number, name_key, name_words, word_count
 from capstext.formats.table import Cells, cell_list, cell_text
 
 SENTENCE_NAMES = frozenset({"sentence", "sent", "sentenceid", "sentid", "sid", "satz", "utterance"})

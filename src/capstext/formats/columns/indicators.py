@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from capstext.errors import CapstextError
-from capstext.formats import header
-from capstext.formats.column import Column
-from capstext.formats.header import name_key
+from capstext.formats.columns.column import Column
+from capstext.formats.parsing import header
+from capstext.formats.parsing.header import name_key
+from capstext.formats.request import Request
 from capstext.formats.table import Cells, Table, cell_text, is_blank
-from capstext.formats.textfile import Request
 
 _TICKED = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x"})
 _UNTICKED = frozenset({"0", "0.0", "0,0", "false", "no", "n", ""})

@@ -7,19 +7,21 @@ from typing import Literal
 
 from capstext.data.corpus import ReadOptions
 from capstext.errors import CapstextError
-from capstext.formats import header
-from capstext.formats.column import Column
-from capstext.formats.header import name_key
+from capstext.formats.columns.column import Column
+from capstext.formats.parsing import header
+from capstext.formats.parsing.header import name_key
+from capstext.formats.request import Request
 from capstext.formats.table import Cells, Table, cell_text, is_blank
-from capstext.formats.textfile import Request
 
 logger = logging.getLogger(__name__)
+
+# A row holds a text to classify, a sentence to tag, or one word of a sentence.
+RowKind = Literal["text", "sentence", "word"]
 
 
 @dataclass(frozen=True)
 class Choice:
-    # What a row holds: a text to classify, a sentence to tag, or one word of a sentence.
-    row: Literal["text", "sentence", "word"]
+    row: RowKind
     texts: list[int]
     label: int | None  # Or the tag. None when predicting.
     sentence_ids: tuple[int, ...] = ()  # A sentence ends where any of these columns changes.
@@ -49,7 +51,7 @@ def choose_columns(table: Table, sample: list[Cells], request: Request) -> Choic
                 "A tagger needs CoNLL-U, a word per row, or lists of tokens and tags."
             )
         label = None if request.predicting else table.columns.index("label")
-        row: Literal["text", "sentence"] = "sentence" if request.task == "tag" else "text"
+        row: RowKind = "sentence" if request.task == "tag" else "text"
         return Choice(row, [table.columns.index("text")], label)
     chooser = _Chooser(table, sample, request)
     choice = replace(chooser.choose(), more_tags=tuple(c.index for c in chooser.more_tags))
@@ -60,11 +62,8 @@ def choose_columns(table: Table, sample: list[Cells], request: Request) -> Choic
     logger.info("%s: %s.", table.name, ", ".join(parts))
     first = next((cell_text(cells[0]) for cells in sample if not is_blank(cells)), "")
     if table.columns == [""] and choice.row != "word" and len(first.split()) < 4:
-        logger.info(
-            "%s: %r is read as a text. If it is the header, give it as --text-column.",
-            table.name,
-            first[:40],
-        )
+        advice = "If it is the header, give it as --text-column."
+        logger.info("%s: %r is read as a text. %s", table.name, first[:40], advice)
     return choice
 
 
@@ -107,14 +106,14 @@ class _Chooser:
             tokens = self.texts or self._token_lists()
             lists = [c for c in self._free(*tokens) if c.lists]
             if tokens and tokens[0].lists and (task or lists or (self.label and self.label.lists)):
-                return self._choice("sentence", tokens[:1], lists, header.TAG_NAMES)
+                return self._choice("sentence", tokens[:1], lists)
             if choice := self._word_rows():
                 return choice
         texts = self.texts or self._text_columns()
         aligned = [c for c in self.columns if c not in texts and c.is_aligned_with(texts[0])]
         if task == "tag" or (task is None and aligned):
-            return self._choice("sentence", texts, aligned or self._free(*texts), header.TAG_NAMES)
-        return self._choice("text", texts, self._free(*texts), header.LABEL_NAMES)
+            return self._choice("sentence", texts, aligned or self._free(*texts))
+        return self._choice("text", texts, self._free(*texts))
 
     def _token_lists(self) -> list[Column]:
         lists = [c for c in self._free() if c.lists and not c.named(header.TAG_NAMES)]
@@ -174,12 +173,9 @@ class _Chooser:
     def _text_columns(self) -> list[Column]:
         if hinted := self._hinted_texts():
             if len(hinted) < len(trained := self.request.hints.text_columns):
-                logger.warning(
-                    "%s lacks some of the model's text columns (%s). Name its own with "
-                    "--text-column, once for each.",
-                    self.table.name,
-                    ", ".join(trained),
-                )
+                lack = f"{self.table.name} lacks some of the model's text columns"
+                advice = "Name its own with --text-column, once for each."
+                logger.warning("%s (%s). %s", lack, ", ".join(trained), advice)
             return hinted
         free = self._free()
         named = [c for c in free if c.named(header.TEXT_NAMES) and not c.named(header.LABEL_NAMES)]
@@ -210,13 +206,8 @@ class _Chooser:
                 return candidates
         raise self._error("cannot tell which column holds the text", "--text-column")
 
-    def _choice(
-        self,
-        row: Literal["text", "sentence"],
-        texts: list[Column],
-        free: list[Column],
-        names: frozenset[str],
-    ) -> Choice:
+    def _choice(self, row: RowKind, texts: list[Column], free: list[Column]) -> Choice:
+        names = header.LABEL_NAMES if row == "text" else header.TAG_NAMES
         indices = [c.index for c in texts]
         if self.request.predicting:
             return Choice(row, indices, None)

@@ -4,10 +4,12 @@ import csv
 import re
 from collections import deque
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from capstext.errors import CapstextError
-from capstext.formats.header import TITLE_ROWS, count_known_names, word_count
+from capstext.formats.parsing.header import TITLE_ROWS, count_known_names, word_count
 from capstext.formats.table import Cells, Row, is_blank
 from capstext.text.limits import MAX_TEXT_BYTES
 
@@ -26,6 +28,11 @@ class Dialect(NamedTuple):
     share: float  # Of rows that have the usual number of cells, if that is more than one.
     tight: bool  # Most lines have it with no space after, as prose would not.
     rows: list[Cells]
+    is_sure: bool  # The file has columns, whatever its cells look like.
+
+    @property
+    def is_tabbed(self) -> bool:
+        return self.separator == "\t" and self.share > 0.5
 
 
 def best_dialect(head: list[str], asked: Collection[str], usual: str, is_table: bool) -> Dialect:
@@ -38,12 +45,9 @@ def best_dialect(head: list[str], asked: Collection[str], usual: str, is_table: 
 
 def _try(head: list[str], separator: str, asked: Collection[str], is_table: bool) -> Dialect:
     rows: list[Cells] = []
-    try:
-        for _, cells in split_rows(head, separator, ""):
-            if not is_blank(cells):
-                rows.append(cells)
-    except CapstextError:
-        pass  # The sample may end inside quotes. A real fault comes up again in the reading.
+    # The sample may end inside quotes. A real fault comes up again in the reading.
+    with suppress(CapstextError):
+        rows.extend(cells for _, cells in split_rows(head, separator, "") if not is_blank(cells))
     widths = [len(cells) for cells in rows]
     share = max((widths.count(w) / len(widths) for w in set(widths) if w > 1), default=0)
     lines = (THOUSANDS.sub("", line) for line in head)
@@ -52,7 +56,8 @@ def _try(head: list[str], separator: str, asked: Collection[str], is_table: bool
     if not (is_table and share >= 0.9 and len(rows) > 1):
         top = [cells for cells in top if not _is_sentence(cells, separator, head, rows)]
     names = max((count_known_names(cells, asked) for cells in top), default=0)
-    return Dialect(separator, names if names > 1 or share > 0.5 else 0, share, tight, rows)
+    names = names if names > 1 or share > 0.5 else 0
+    return Dialect(separator, names, share, tight, rows, names > 0 or (is_table and share >= 0.9))
 
 
 def _is_sentence(cells: Cells, separator: str, head: list[str], rows: list[Cells]) -> bool:
@@ -129,13 +134,9 @@ def _quoted_row(
 
     def feed() -> Iterator[str]:
         yield line + "\n"
-        for count in range(MAX_QUOTED_LINES):
-            if count == len(ahead):
-                if (following := next(source, None)) is None:
-                    return
-                ahead.append(following)
-            lines.append(ahead[count])
-            yield lines[-1] + "\n"
+        for following in _look_ahead(ahead, source):
+            lines.append(following)
+            yield following + "\n"
 
     try:
         cells = next(csv.reader(feed(), delimiter="\t", strict=True))
@@ -154,14 +155,18 @@ def _continuation(cell: str, ahead: deque[str], source: Iterator[str]) -> int:
     """How many more lines a quoted cell takes, or 0 if its quote is only a character."""
     if len(cell) < 2 or cell[0] != '"' or not INSIDE_QUOTES.fullmatch(cell, 1):
         return 0
-    for count in range(MAX_QUOTED_LINES):
-        if count == len(ahead):
-            if (line := next(source, None)) is None:
-                break
-            ahead.append(line)
-        part, tab, _ = ahead[count].partition("\t")
+    for count, line in enumerate(_look_ahead(ahead, source), 1):
+        part, tab, _ = line.partition("\t")
         if QUOTED.fullmatch('"' + part):
-            return count + 1
+            return count
         if tab or not INSIDE_QUOTES.fullmatch(part):
             break
     return 0
+
+
+def _look_ahead(ahead: deque[str], source: Iterator[str]) -> Iterator[str]:
+    """Yield the next lines, and keep them in `ahead` to be read again."""
+    yield from ahead
+    for line in islice(source, MAX_QUOTED_LINES - len(ahead)):
+        ahead.append(line)
+        yield line

@@ -149,6 +149,5 @@ def _differs_from_data(cells: list[str], below: list[list[str]]) -> bool:
             # Every value of the column recurs, but for this one.
             alone |= len(values) >= 6 and min(Counter(values).values()) >= 3
     short = all(word_count(cell) <= 3 for cell in cells)
-    if alone and short:
-        return True
-    return prose and (short or (categories and all(word_count(cell) <= 6 for cell in cells)))
+    brief = categories and all(word_count(cell) <= 6 for cell in cells)
+    return (short and (alone or prose)) or (prose and brief)

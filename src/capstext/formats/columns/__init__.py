@@ -1,0 +1,1 @@
+"""These modules choose the columns of a table that hold the text and the labels."""

@@ -1,0 +1,1 @@
+"""These modules find the encoding, the separator and the header, for any format."""

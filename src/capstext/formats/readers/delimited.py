@@ -1,0 +1,75 @@
+"""Delimited text is CSV with any common separator, or TSV."""
+
+import re
+from itertools import chain, islice
+
+from capstext.formats.parsing.dialect import QUOTED, Dialect, split_rows
+from capstext.formats.parsing.header import count_known_names, table_from_grid, word_count
+from capstext.formats.request import CODE, Request
+from capstext.formats.source import TABLE_SUFFIXES, Format, Source
+from capstext.formats.table import Table
+
+DECLARATION = re.compile(r'"?sep=([^"])"?[,;\t ]*', re.IGNORECASE)
+
+
+def _declared_separator(source: Source) -> str | None:
+    """Return the separator that a first line such as `sep=;` names for Excel."""
+    return match[1] if (match := DECLARATION.fullmatch("".join(source.head[:1]))) else None
+
+
+def _read(source: Source) -> Table:
+    name, lines = source.name, source.lines()
+    if separator := _declared_separator(source):
+        rows = split_rows(chain([""], islice(lines, 1, None)), separator, name)
+    elif _has_columns(source):
+        rows = split_rows(lines, source.dialect.separator, name)
+    elif any(line.startswith('"') and not QUOTED.match(line) for line in source.head):
+        rows = split_rows(lines, "\x1f", name)  # One column, whose cells span lines.
+    else:  # One column, in which a typed comma is part of the text.
+        rows = ((n, ["\t".join(cells)]) for n, cells in split_rows(lines, "\t", name))
+    return table_from_grid(name, rows, source.request.column_names)
+
+
+def _has_columns(source: Source) -> bool:
+    """Whether the separator divides cells, and is not the punctuation of plain sentences."""
+    dialect, is_table, request = source.dialect, source.is_table, source.request
+    if (is_table and dialect.names) or (dialect.names > 1 and dialect.share > 0.5):
+        return True
+    if dialect.share <= 0.5:
+        return False
+    top = dialect.rows[0]
+    if len(top) == 1 and count_known_names(top, request.column_names):
+        return False  # The header of a single column.
+    if dialect.is_tabbed:
+        return is_table or not _is_prose_with_tabs(dialect, request)
+    if dialect.share < 0.8 and not is_table:
+        return False
+    if not request.predicting or request.options.text_columns or request.options.label_column:
+        return True
+    rows = [cells for cells in dialect.rows if len(cells) > 1]
+    if len(rows) < 2 or not (dialect.tight or is_table):
+        return False
+    headed = (dialect.names or is_table) and all(word_count(cell) <= 2 for cell in rows[0])
+    if dialect.tight and (headed or (is_table and dialect.share == 1)):
+        return True
+    edges = [[cells[edge] for cells in rows] for edge in (0, -1)]
+    return any(
+        request.are_labels(values, CODE) or all(map(str.isdecimal, values)) or not any(values)
+        for values in edges
+    )
+
+
+def _is_prose_with_tabs(dialect: Dialect, request: Request) -> bool:
+    """Tell whether the tabs only indent paragraphs, or are strays between stretches of prose."""
+    options = request.options
+    if not request.predicting or dialect.names or options.text_columns or options.label_column:
+        return False
+    if not any(any(cells[:-1]) for cells in dialect.rows):
+        return True
+    irregular = len(dialect.rows) < 3 or dialect.share < 0.9
+    wordy = all(word_count(cell) >= 3 for cells in dialect.rows for cell in cells if cell)
+    return irregular and wordy and len(request.hints.text_columns) < 2
+
+
+DECLARED = Format("declared-separator", (), lambda source: bool(_declared_separator(source)), _read)
+DELIMITED = Format("delimited", TABLE_SUFFIXES, lambda s: s.is_table or _has_columns(s), _read)

@@ -1,0 +1,97 @@
+"""These formats have a text on each line: fastText, `LABEL text`, and plain lines."""
+
+import logging
+import re
+from collections.abc import Iterable
+
+from capstext.errors import CapstextError
+from capstext.formats.request import CODE, Request
+from capstext.formats.source import Format, Source
+from capstext.formats.table import Cells, Table
+
+logger = logging.getLogger(__name__)
+
+FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)")
+# Sentences that start as a code does, with a quantity or in capitals throughout.
+NOT_CODED = re.compile(
+    r"\d+ ((?i:stars?|out of|times?|(minute|hour|day|week|month|year)s?)\b|/)|[A-Z]+ [A-Z\W]+$"
+)
+LABEL_FIX = "pass --label-column 1."
+
+
+def _has_fasttext_labels(source: Source) -> bool:
+    marked = sum(bool(re.search(r"^__label__|\s__label__\S+$", line)) for line in source.filled)
+    needed = len(source.filled) / 2 if source.is_table else 0
+    return marked > needed and not source.dialect.is_sure
+
+
+def _read_fasttext(source: Source) -> Table:
+    return _table(source, ["label", "text"], map(_split_fasttext, source.lines()))
+
+
+def _split_fasttext(line: str) -> Cells:
+    labels = list(dict.fromkeys(FASTTEXT_LABEL.findall(line)))
+    return labels if len(labels) > 1 else "".join(labels), FASTTEXT_LABEL.sub("", line).strip()
+
+
+def _starts_with_labels(source: Source) -> bool:
+    filled, request = source.filled, source.request
+    if request.task == "tag" or source.dialect.is_sure or source.dialect.is_tabbed:
+        return False
+    firsts = [line.split(None, 1)[0] for line in filled]
+    if sum(len(line.split(None, 1)) > 1 for line in filled) * 2 <= len(filled):
+        return False
+    codes = sum(bool(CODE.fullmatch(first)) for first in firsts) > 0.9 * len(firsts)
+    few = len(set(firsts)) * 2 <= len(firsts)
+    if request.options.label_column in ("1", "label"):
+        return not any(re.search("[,;|]", first) for first in firsts)
+    if request.known_labels:
+        # Sentences start with words such as "refund" too, so some of the labels must be codes.
+        starts = [line.split(None, 1)[0] for line in filled if not NOT_CODED.match(line)]
+        labels = [first for first in starts if _is_known(first, request)]
+        enough = len(labels) > 0.7 * len(firsts) and len(firsts) >= (2 if codes else 4)
+        return enough and any(map(CODE.fullmatch, labels))
+    if request.predicting:
+        return codes and (few or all(":" in first for first in firsts))
+    # A file that goes with a trained model is known to hold labels somewhere.
+    return codes or (few and request.hints.task is not None and all(map(str.isalpha, firsts)))
+
+
+def _read_label_first(source: Source) -> Table:
+    logger.info("%s: each line's first word is its label.", source.name)
+    rows = (_split_label(line, source.request) for line in source.lines())
+    return _table(source, ["label", "text"], rows)
+
+
+def _split_label(line: str, request: Request) -> Cells:
+    first, text = [*line.split(None, 1), "", ""][:2]
+    guessed = request.known_labels and not request.options.label_column
+    if guessed and not (_is_known(first, request) or CODE.fullmatch(first)):
+        return ["", line.strip()]
+    return [first, text]
+
+
+def _is_known(word: str, request: Request) -> bool:
+    return not request.known_labels.isdisjoint((word, word.split(":")[0]))
+
+
+def _read_plain(source: Source) -> Table:
+    name, filled, request = source.name, source.filled, source.request
+    if filled and not request.predicting:
+        raise CapstextError(
+            f"{name}, line {[*map(str.strip, source.head)].index(filled[0]) + 1}: found no label. "
+            "Start each line with __label__NAME, or use a table with text and label columns. "
+            f"If each line's first word is its label, {LABEL_FIX}"
+        )
+    if request.known_labels and request.are_labels([s.split()[0] for s in filled], CODE):
+        logger.info("%s: lines stay whole. If each starts with its label, %s", name, LABEL_FIX)
+    return _table(source, ["text"], zip(source.lines()))
+
+
+def _table(source: Source, columns: list[str], rows: Iterable[Cells]) -> Table:
+    return Table(name=source.name, columns=columns, rows=enumerate(rows, 1), fixed=True)
+
+
+FASTTEXT = Format("fasttext", (), _has_fasttext_labels, _read_fasttext)
+LABEL_FIRST = Format("label-first", (), _starts_with_labels, _read_label_first)
+PLAIN = Format("lines", (), lambda _: True, _read_plain)

@@ -1,0 +1,58 @@
+"""A request holds what the user and the model say about a file before it is opened."""
+
+import re
+from dataclasses import dataclass, field
+
+from capstext.config import Task
+from capstext.data.corpus import ReadOptions
+from capstext.errors import CapstextError
+from capstext.formats.conllu import model_columns, tag_columns
+
+# What starts no ordinary sentence line after line: 0, -1, POS, DESC:manner, card_lost.
+CODE = re.compile(r"[-+]?\d+(\.\d+)?|[A-Z][A-Z\d-]+|[\w-]+[:_][\w:-]+")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """Everything that is known about a file before it is opened."""
+
+    options: ReadOptions = field(default_factory=ReadOptions)
+    hints: ReadOptions
+    predicting: bool = False
+    pretokenized: bool = False
+    known_labels: frozenset[str] = frozenset()  # These are the model's.
+
+    @property
+    def task(self) -> Task | None:
+        return self.hints.task or self.options.task or ("tag" if self.options.tag_column else None)
+
+    @property
+    def more_tag_columns(self) -> tuple[str, ...]:
+        if not (self.options.tag_column or self.options.label_column):
+            return self.hints.more_tag_columns
+        asked, trained = self.options.more_tag_columns, self.hints.more_tag_columns
+        if self.hints.task and len(asked) != len(trained):
+            raise CapstextError(
+                f"The model's tags come from {len(trained) + 1} column(s), not {len(asked) + 1}. "
+                "Give --tag-column as many, or leave it out."
+            )
+        return asked
+
+    @property
+    def column_names(self) -> list[str]:
+        sources = self.options, self.hints
+        return [n for s in sources for n in (*s.text_columns, s.label_column, s.tag_column) if n]
+
+    def conllu_columns(self, name: str) -> list[int]:
+        if asked := self.options.tag_column or self.options.label_column:
+            return tag_columns(name, [asked, *self.more_tag_columns])
+        return model_columns(self.hints)
+
+    def are_labels(self, values: list[str], pattern: re.Pattern[str]) -> bool:
+        """Whether most values are the model's labels or, with none known, look like labels."""
+        if known := {label.casefold() for label in self.known_labels}:
+            folded = [value.strip().casefold() for value in values]
+            hits = sum(not known.isdisjoint((v, v.split(":")[0])) for v in folded)
+        else:
+            hits = sum(bool(pattern.fullmatch(value.strip())) for value in values)
+        return hits > 0.7 * len(values)
