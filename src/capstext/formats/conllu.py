@@ -1,4 +1,4 @@
-"""CoNLL-U: reading sentences, and writing them back with their tags changed."""
+"""This module reads CoNLL-U sentences, and writes them back with their tags changed."""
 
 import re
 import unicodedata
@@ -24,7 +24,7 @@ class Sentence:
         return [word[FORM] for word in self.words]
 
     def render(self, columns: Sequence[int], tags: Sequence[object]) -> str:
-        """A joint tag is split over the columns. None, for no tag, is written as `_`."""
+        """Return the text with the tags in `columns`. A joint tag is split, and None is `_`."""
         for word, tag in zip(self.words, tags, strict=True):
             text = one_line(str(tag))
             values = ["_"] * len(columns) if tag is None else text.split(" ", len(columns) - 1)
@@ -64,7 +64,7 @@ def read_sentences(lines: Iterable[str], name: str) -> Iterator[Sentence]:
 
 
 def model_columns(hints: ReadOptions) -> list[int]:
-    """The columns that a model's tags belong in. A lone name from another format means UPOS."""
+    """Return the columns for a model's tags. A lone name from another format means UPOS."""
     names = [name.casefold() for name in (hints.tag_column or "", *hints.more_tag_columns)]
     if set(names) <= set(COLUMNS[FORM + 1 :]):
         return list(map(COLUMNS.index, names))
@@ -87,7 +87,7 @@ def tag_columns(name: str, asked: Sequence[str]) -> list[int]:
 
 
 def new_sentence(number: int, tokens: Sequence[str], text: str) -> Sentence:
-    """A sentence with a flat placeholder tree, since the official scorer refuses `_` as a head."""
+    """Make a sentence with a flat tree, since the official scorer refuses `_` as a head."""
     tokens = [unicodedata.normalize("NFC", token) for token in tokens]  # As the format requires.
     text = one_line(unicodedata.normalize("NFC", text) or " ".join(tokens))
     sentence = Sentence([[f"# sent_id = {number}"], [f"# text = {text}"]])

@@ -8,7 +8,7 @@ from capstext.formats.table import Table, plain
 
 
 def read_frame(frame: Any) -> Table:
-    """A pandas, Polars or Arrow table, or a dict of columns, without importing any of them."""
+    """Read a pandas, Polars or Arrow table, or a dict of columns, without importing them."""
     names = list(getattr(frame, "column_names", getattr(frame, "columns", frame)))
     if len(set(names)) < len(names):
         raise CapstextError(f"The data frame repeats a column name: {names}. Rename one.")

@@ -1,4 +1,4 @@
-"""Streaming the texts or sentences to predict, with what it takes to write them back."""
+"""This module streams the inputs to predict, with what it takes to write them back."""
 
 import logging
 from collections.abc import Callable, Container, Iterable, Iterator
@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 
 @dataclass(kw_only=True)
 class Inputs:
-    """Records that can be iterated once. The file closes at their end, or on leaving `with`."""
+    """The records can be iterated once. The file closes at their end, or on leaving `with`."""
 
     records: Iterable[Input]
     columns: list[str]
@@ -90,7 +90,7 @@ def inputs_from_text(
     hints: ReadOptions | None = None,
     known_words: Container[str] = (),
 ) -> Inputs:
-    """One text: a single record for a classifier, and one per sentence for a tagger."""
+    """Make one record of the text for a classifier, or one per sentence for a tagger."""
     hints = replace(hints or ReadOptions(), task=task)
     request = Request(hints=hints, predicting=True, pretokenized=pretokenized)
     table = Table(name="--text", columns=["text"], rows=[(1, [text])], fixed=True)

@@ -1,4 +1,4 @@
-"""Reading labelled examples from a file, a data frame or Python lists."""
+"""This module reads labelled examples from a file, a data frame or Python lists."""
 
 import os
 from contextlib import ExitStack
@@ -89,7 +89,7 @@ def _from_table(table: Table, request: Request, *, keep_types: bool) -> Corpus:
 
 
 def _sample(table: Table) -> list[Cells]:
-    """Rows may be sorted by label, so it is runs of rows from all over the table."""
+    """Return runs of rows from all over the table, since it may be sorted by label."""
     rows, run = list(table.rows), SAMPLE_SIZE // 5
     starts = range(0, len(rows), max(run, len(rows) // 10))
     return [cells for start in starts for _, cells in rows[start : start + run]]

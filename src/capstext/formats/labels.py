@@ -1,4 +1,4 @@
-"""From cells to labels: their types, their spellings, and cells that hold several."""
+"""This module turns cells into labels, merges their spellings and splits cells with several."""
 
 import logging
 import unicodedata
@@ -22,7 +22,7 @@ def read_label(cell: Any, keep_types: bool) -> Label | None:
 
 
 def read_answer(cell: Any, keep_types: bool) -> Answer | None:
-    """A label, or a tuple for a cell that holds a list."""
+    """Return a label, or a tuple for a cell that holds a list."""
     items = cell_list(sorted(cell, key=str) if isinstance(cell, set | frozenset) else cell)
     if items is None:
         return read_label(cell, keep_types)
@@ -30,7 +30,7 @@ def read_answer(cell: Any, keep_types: bool) -> Answer | None:
 
 
 def find_separator(name: str, answers: Sequence[Answer], known: Collection[Label]) -> str | None:
-    """`joy,anger` is two labels if each is also a label alone, but `Food, drink` is one."""
+    """Find what divides labels: `joy,anger` is two if each occurs alone; `Food, drink` is one."""
     cells = {str(answer).casefold() for answer in answers if not isinstance(answer, tuple)}
     names = {str(label).casefold() for label in known}
     doubtful = None
@@ -53,7 +53,7 @@ def find_separator(name: str, answers: Sequence[Answer], known: Collection[Label
 
 
 def separator_to_write(hints: ReadOptions) -> str:
-    """The training file's, or else one that is in none of the labels."""
+    """Return the training file's separator, or else one that is in none of the labels."""
     if hints.label_separator and hints.label_separator != NO_SEPARATOR:
         return hints.label_separator
     used = "".join(map(str, hints.label_set))
@@ -71,7 +71,7 @@ def _parts(cell: str, separator: str) -> list[str]:
 
 
 def usual_spellings(name: str, answers: Sequence[Answer]) -> dict[Label, Label]:
-    """Labels that differ only in case get their most frequent spelling."""
+    """Map labels that differ only in case to their most frequent spelling."""
     usual: dict[str, Label] = {}
     merged: dict[Label, Label] = {}
     for label, _ in Counter(label for each in answers for label in members(each)).most_common():

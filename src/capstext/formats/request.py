@@ -14,7 +14,7 @@ CODE = re.compile(r"[-+]?\d+(\.\d+)?|[A-Z][A-Z\d-]+|[\w-]+[:_][\w:-]+")
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """Everything that is known about a file before it is opened."""
+    """The user's `options` are binding, and the model's `hints` are preferred where they fit."""
 
     options: ReadOptions = field(default_factory=ReadOptions)
     hints: ReadOptions
@@ -49,7 +49,7 @@ class Request:
         return model_columns(self.hints)
 
     def are_labels(self, values: list[str], pattern: re.Pattern[str]) -> bool:
-        """Whether most values are the model's labels or, with none known, look like labels."""
+        """Tell whether most values are the model's labels or, with none known, look like labels."""
         if known := {label.casefold() for label in self.known_labels}:
             folded = [value.strip().casefold() for value in values]
             hits = sum(not known.isdisjoint((v, v.split(":")[0])) for v in folded)

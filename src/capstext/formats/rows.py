@@ -1,4 +1,4 @@
-"""Taking texts, tokens and sentences out of a table's rows, once its columns are chosen."""
+"""This module takes texts, tokens and sentences from rows, once the columns are chosen."""
 
 from collections.abc import Iterator
 
@@ -19,13 +19,13 @@ def row_text(table: Table, choice: Choice, number: int, cells: Cells) -> str:
 
 
 def listed_tokens(choice: Choice, cells: Cells) -> list[str] | None:
-    """The row's tokens, if it has them as a list."""
+    """Return the row's tokens, if it has them as a list."""
     tokens = cell_list(cells[choice.texts[0]])
     return None if tokens is None else ["" if token is None else str(token) for token in tokens]
 
 
 def word_sentences(table: Table, choice: Choice) -> Iterator[list[Cells]]:
-    """Rows of one word each, grouped by sentence ids or else blank rows, and word numbers."""
+    """Group rows of one word each by sentence ids or else blank rows, and word numbers."""
     sentence: list[Cells] = []
     current = [""] * len(choice.sentence_ids)
     for number, cells in table.rows:

@@ -23,7 +23,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 
 @dataclass
 class Source:
-    """An opened input, with the evidence that formats look at to recognise it."""
+    """A source holds an opened input, and the evidence by which formats recognise it."""
 
     name: str
     request: Request
@@ -70,7 +70,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Format:
-    """A file format, which is used if the file has one of its suffixes or if `matches` says so.
+    """A format reads the files that have one of its `suffixes`, or that `matches` accepts.
 
     `matches` may look at the source's `signature`, `head` and `filled`, but must not read from its
     stream. `read` must not rely on `matches` having been called. Its rows may be lazy.

@@ -1,4 +1,4 @@
-"""The input's columns beside the prediction, as CSV or Excel in which no cell is a formula."""
+"""This module writes inputs beside their predictions, as CSV or Excel without formulas."""
 
 import csv
 import io
@@ -27,7 +27,7 @@ EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CELL_LENGTH = 1_048_576, 16_384, 32_767
 
 
 class Grid:
-    """Turns chunks of predictions into rows, of which the very first is the header."""
+    """A grid turns chunks of predictions into rows, of which the very first is the header."""
 
     def __init__(self, inputs: Inputs, task: Task) -> None:
         self.inputs, self.task = inputs, task
@@ -38,7 +38,7 @@ class Grid:
     def rows(
         self, chunk: list[tuple[Input, Prediction]], *, numbers: bool = False
     ) -> Iterator[Cells]:
-        """With `numbers`, the input's cells that spell a number become one."""
+        """Yield a chunk's rows. With `numbers`, input cells that spell a number become one."""
         if not self.started:
             self.started = True
             yield self._header(len(chunk[0][1].get("top", ())) if chunk else 0)
@@ -109,7 +109,7 @@ def csv_text(rows: Iterable[Cells], separator: str) -> str:
 
 @contextmanager
 def excel_sheet(file: BinaryIO, name: str) -> Iterator[Callable[[Iterable[Cells]], None]]:
-    """A function that appends rows to a workbook, which is kept on disk as it grows."""
+    """Provide a function that appends rows to a workbook, which is kept on disk as it grows."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import XlsxFileError
 

@@ -1,4 +1,4 @@
-"""The form that every format but CoNLL-U is read into: named columns and a stream of rows."""
+"""Every format but CoNLL-U is read into a table, which has named columns and a stream of rows."""
 
 import ast
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,25 +29,25 @@ class Table:
         return f"{self.name}, {self.unit} {number}"
 
     def sample(self) -> list[Cells]:
-        """The first rows, which stay in the stream."""
+        """Return the first rows, which stay in the stream."""
         head, self.rows = peek(self.rows)
         return [cells for _, cells in head]
 
     def reference(self, column: int) -> str:
-        """What an option would call the column: its name, or else its number."""
+        """Return what an option would call the column: its name, or else its number."""
         name = self.columns[column]
         return name if name and self.columns.count(name) == 1 else str(column + 1)
 
 
 def peek(items: Iterable[Item]) -> tuple[list[Item], Iterator[Item]]:
-    """The first items of a stream, and the whole stream."""
+    """Return the first items of a stream, and the whole stream."""
     rest = iter(items)
     head = list(islice(rest, SAMPLE_SIZE))
     return head, chain(head, rest)
 
 
 def plain(value: Any) -> Any:
-    """A NumPy or pandas value as a Python one, and any kind of missing value as None."""
+    """Convert a NumPy or pandas value to a Python one, and any missing value to None."""
     if type(value) is str:
         return value
     if hasattr(value, "tolist"):
@@ -70,7 +70,7 @@ def cell_text(cell: Any) -> str:
 
 
 def cell_list(cell: Any) -> list[Any] | None:
-    """The cell as a list, also where saving as CSV has spelled the list out."""
+    """Return the cell as a list, also where saving as CSV has spelled the list out."""
     if isinstance(cell, str) and cell.startswith("[") and cell.endswith("]"):
         try:
             cell = ast.literal_eval(cell)

@@ -1,4 +1,4 @@
-"""Writing predictions in the chosen format, to standard output or safely to a file."""
+"""This module writes predictions in the chosen format, to standard output or safely to a file."""
 
 import json
 import re
@@ -47,7 +47,7 @@ class Writer:
 def open_writer(
     inputs: Inputs, *, task: Task, format: OutputFormat | None, out: Path | None
 ) -> Iterator[Writer]:
-    """A writer for the predictions on `inputs`. `out` changes only if the block succeeds."""
+    """Open a writer for the predictions on `inputs`. `out` changes only if the block succeeds."""
     suffix = out.suffix.lower() if out else ""
     format = _choose_format(inputs, task, format, out)
     with ExitStack() as stack:

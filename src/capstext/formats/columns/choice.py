@@ -1,4 +1,4 @@
-"""Choosing the task, and which columns hold the text, the label, the words and the tags."""
+"""This module chooses the task, and the columns of the text and label, or the words and tags."""
 
 import logging
 from dataclasses import dataclass, replace
@@ -68,7 +68,7 @@ def choose_columns(table: Table, sample: list[Cells], request: Request) -> Choic
 
 
 def _likeliest_tags(columns: list[Column]) -> Column | None:
-    """The last column with the most telling name. A model's own guesses come after real tags."""
+    """Return the last column with the most telling name, preferring real tags to predicted."""
     given = [c for c in columns if not c.is_predicted]
     likeliest = (
         [c for c in given if c.key == "upos"]
@@ -156,7 +156,7 @@ class _Chooser:
         return Choice("word", [word.index], tag.index if tag else None, ids, next(numbers, None))
 
     def _sentence_ids(self, columns: list[Column], *, beside_words: bool) -> list[Column]:
-        """Columns whose value stays the same, or is empty, through each sentence."""
+        """Return the columns whose value stays the same, or is empty, through each sentence."""
 
         def groups(column: Column) -> bool:
             if column.runs() != column.distinct or not column.has_long_runs():

@@ -1,4 +1,4 @@
-"""What one column's name and cells suggest that it holds."""
+"""This module gathers the evidence for what one column holds."""
 
 from itertools import pairwise
 from statistics import fmean
@@ -12,7 +12,7 @@ CODE_NAMES = frozenset({"id", "idx", "index", "no", "nr", "num", "number"})
 
 
 class Column:
-    """What a column's name and sampled cells say about it."""
+    """A column summarises what its name and its sampled cells say about it."""
 
     def __init__(self, index: int, name: str, rows: list[Cells]) -> None:
         self.index, self.key = index, name_key(name)
@@ -33,13 +33,13 @@ class Column:
         return bool(self.name_words & names) and not self.is_id
 
     def is_aligned_with(self, text: "Column") -> bool:
-        """Whether the cells are tags divided by spaces, one for each word of the text."""
+        """Tell whether the cells are tags divided by spaces, one for each word of the text."""
         pairs = zip(self.cells, text.cells, strict=True)
         plausible = self.words >= 2 and not self.lists and self.named(header.TAG_NAMES)
         return plausible and all(len(a.split()) == len(b.split()) for a, b in pairs if a)
 
     def is_code_for(self, names: frozenset[str]) -> bool:
-        """Whether the column numbers the classes, as `label_id` and `Class Index` do."""
+        """Tell whether the column numbers the classes, as `label_id` and `Class Index` do."""
         coded = self.name_words & names and self.name_words & CODE_NAMES
         return bool(coded) and 1 < self.distinct < len(self.values)
 
@@ -47,14 +47,14 @@ class Column:
         return bool(self.name_words & SENTENCE_NAMES) or self.key in SENTENCE_NAMES
 
     def runs(self) -> int:
-        """How many stretches of equal values there are, empty cells aside."""
+        """Count the stretches of equal values, empty cells aside."""
         return sum(a != b for a, b in pairwise(["", *self.values]))
 
     def has_long_runs(self) -> bool:
         return self.runs() * 1.5 <= len(self.cells)
 
     def counts_words(self) -> bool:
-        """Whether the cells count 1, 2, 3 and start again, as the words of sentences do."""
+        """Tell whether the cells count 1, 2, 3 and start again, as the words of sentences do."""
         if not all(map(str.isdecimal, self.cells)) or self.cells.count("1") < 2:
             return False
         steps = pairwise(map(int, ["0", *self.cells]))

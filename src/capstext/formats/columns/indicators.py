@@ -1,4 +1,4 @@
-"""Tables that have a column for each label, ticked in the rows where it applies."""
+"""This module reads indicator columns: one for each label, marked in the rows where it applies."""
 
 from dataclasses import replace
 
@@ -9,15 +9,15 @@ from capstext.formats.parsing.header import name_key
 from capstext.formats.request import Request
 from capstext.formats.table import Cells, Table, cell_text, is_blank
 
-_TICKED = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x"})
-_UNTICKED = frozenset({"0", "0.0", "0,0", "false", "no", "n", ""})
-_MARKS = _TICKED | _UNTICKED
+_TRUE = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x"})
+_FALSE = frozenset({"0", "0.0", "0,0", "false", "no", "n", ""})
+_MARKS = _TRUE | _FALSE
 
 
 def with_indicators_as_labels(
     table: Table, sample: list[Cells], request: Request
 ) -> tuple[Table, Request] | None:
-    """The table with such columns replaced by one of label lists, and a request that names it."""
+    """Replace any indicator columns by one of label lists, and name it in the request."""
     if table.fixed or request.task == "tag":
         return None
     asked = request.options.label_column
@@ -42,7 +42,7 @@ def with_indicators_as_labels(
 
 
 def _listed(table: Table, names: str | None) -> list[int] | None:
-    """The columns in `a,b,c`. If one column has that whole name, none."""
+    """Return the columns that `a,b,c` names, or none if one column has that whole name."""
     keys = {name_key(name): place for place, name in enumerate(table.columns) if name}
     if not names or name_key(names) in keys:
         return [] if names else None
@@ -52,26 +52,26 @@ def _listed(table: Table, names: str | None) -> list[int] | None:
 
 
 def _recognised(table: Table, sample: list[Cells], request: Request) -> list[int]:
-    """All the columns of ticks, if no other column could be the labels."""
+    """Return all the indicator columns, if no other column could be the labels."""
     rows = [cells for cells in sample if not is_blank(cells)]
     texts = set(map(name_key, request.options.text_columns))
     columns = [Column(place, name, rows) for place, name in enumerate(table.columns)]
     columns = [c for c in columns if c.values and c.key not in texts and not c.is_predicted]
-    ticks = [c for c in columns if c.key and _is_mostly_marks(c)]
-    if any(c.key in header.LABEL_NAMES for c in ticks) or any(
+    indicators = [c for c in columns if c.key and _is_mostly_marks(c)]
+    if any(c.key in header.LABEL_NAMES for c in indicators) or any(
         c.named(header.LABEL_NAMES) or (c.repeats and c.distinct > 1 and c.words < 3)
         for c in columns
-        if c not in ticks and not c.is_id and not c.named(header.TEXT_NAMES)
+        if c not in indicators and not c.is_id and not c.named(header.TEXT_NAMES)
     ):
         return []
     # Two such columns are as likely a label and some other fact, unless they are opposites.
-    marks = zip(*([cell.casefold() in _TICKED for cell in c.cells] for c in ticks), strict=True)
-    is_sure = len(ticks) > 2 or (len(ticks) == 2 and all(sum(row) == 1 for row in marks))
-    return [c.index for c in ticks] if is_sure else []
+    marks = zip(*([cell.casefold() in _TRUE for cell in c.cells] for c in indicators), strict=True)
+    is_sure = len(indicators) > 2 or (len(indicators) == 2 and all(sum(row) == 1 for row in marks))
+    return [c.index for c in indicators] if is_sure else []
 
 
 def _is_mostly_marks(column: Column) -> bool:
-    """A stray value then gets an error that names its place."""
+    """Tell whether most cells are marks. A stray value later gets an error that names its place."""
     return sum(value.casefold() in _MARKS for value in column.values) >= 0.75 * len(column.values)
 
 
@@ -84,6 +84,6 @@ def _labels(table: Table, places: list[int], number: int, cells: Cells) -> list[
                 f"{table.where(number)}: column {table.columns[place]!r} holds {mark[:30]!r}. "
                 "Where each label has a column, its cells are 1 or 0, yes or no, or x or blank."
             )
-        if mark.casefold() in _TICKED:
+        if mark.casefold() in _TRUE:
             labels.append(table.columns[place])
     return labels

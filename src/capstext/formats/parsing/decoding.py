@@ -1,4 +1,4 @@
-"""Bytes to lines of text, as a stream."""
+"""This module decodes a stream of bytes into lines of text."""
 
 import codecs
 import io
@@ -17,7 +17,7 @@ ENCODING_FIX = "Save it as UTF-8, or name its encoding with --encoding."
 def read_lines(
     stream: io.BufferedIOBase, name: str, encoding: str | None, *, long_lines: bool = False
 ) -> Iterator[str]:
-    """Lines without their ends. Only LF, CRLF and CR end a line; U+0085 and U+2028 are text."""
+    """Yield lines without their ends, which are LF, CRLF and CR. U+0085 and U+2028 are text."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     decoder = _decoder(encoding) if encoding else None
     count, unfinished, at_end = 0, "", False

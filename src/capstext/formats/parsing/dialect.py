@@ -1,4 +1,4 @@
-"""Splitting lines into cells: CSV with any common separator, and TSV."""
+"""This module finds the separator of CSV or TSV, and splits lines into cells."""
 
 import csv
 import re
@@ -21,23 +21,23 @@ THOUSANDS = re.compile(r"(?<![\d,])\d{1,3}(,\d{3})+(?![\d,])")
 
 
 class Dialect(NamedTuple):
-    """How well a separator fits the first lines of a file."""
+    """A dialect says how well a separator fits the first lines of a file."""
 
     separator: str
     names: int  # The most known column names in one of the top rows.
-    share: float  # Of rows that have the usual number of cells, if that is more than one.
+    fit: float  # The fraction of rows with the usual number of cells, if that is over one.
     tight: bool  # Most lines have it with no space after, as prose would not.
     rows: list[Cells]
     is_sure: bool  # The file has columns, whatever its cells look like.
 
     @property
     def is_tabbed(self) -> bool:
-        return self.separator == "\t" and self.share > 0.5
+        return self.separator == "\t" and self.fit > 0.5
 
 
 def best_dialect(head: list[str], asked: Collection[str], usual: str, is_table: bool) -> Dialect:
     def rank(d: Dialect) -> tuple[bool, bool, float, bool, bool]:
-        return d.names > 1, d.names > 0, round(d.share, 1), d.tight, d.separator in (usual, "\t")
+        return (d.names > 1, d.names > 0, round(d.fit, 1), d.tight, d.separator in (usual, "\t"))
 
     separators = dict.fromkeys(usual + "\t,;|")
     return max((_try(head, separator, asked, is_table) for separator in separators), key=rank)
@@ -49,15 +49,16 @@ def _try(head: list[str], separator: str, asked: Collection[str], is_table: bool
     with suppress(CapstextError):
         rows.extend(cells for _, cells in split_rows(head, separator, "") if not is_blank(cells))
     widths = [len(cells) for cells in rows]
-    share = max((widths.count(w) / len(widths) for w in set(widths) if w > 1), default=0)
+    fit = max((widths.count(w) / len(widths) for w in set(widths) if w > 1), default=0)
     lines = (THOUSANDS.sub("", line) for line in head)
     tight = sum(s.count(separator) > s.count(separator + " ") for s in lines) * 2 > len(rows)
     top = [cells for cells in rows[:TITLE_ROWS] if len(cells) > 1]
-    if not (is_table and share >= 0.9 and len(rows) > 1):
+    is_regular_table = is_table and fit >= 0.9
+    if not is_regular_table or len(rows) < 2:
         top = [cells for cells in top if not _is_sentence(cells, separator, head, rows)]
     names = max((count_known_names(cells, asked) for cells in top), default=0)
-    names = names if names > 1 or share > 0.5 else 0
-    return Dialect(separator, names, share, tight, rows, names > 0 or (is_table and share >= 0.9))
+    names = names if names > 1 or fit > 0.5 else 0
+    return Dialect(separator, names, fit, tight, rows, names > 0 or is_regular_table)
 
 
 def _is_sentence(cells: Cells, separator: str, head: list[str], rows: list[Cells]) -> bool:
@@ -98,7 +99,7 @@ def _csv_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
 
 
 def _tab_rows(lines: Iterable[str]) -> Iterator[Row]:
-    """Some programs quote TSV cells and others do not, so only well-formed quoting counts."""
+    """Split TSV lines. Not all programs quote cells, so only well-formed quoting counts."""
     source = iter(lines)
     ahead: deque[str] = deque()
     number = width = 0
@@ -124,7 +125,7 @@ def _tab_rows(lines: Iterable[str]) -> Iterator[Row]:
 def _quoted_row(
     line: str, width: int, ahead: deque[str], source: Iterator[str]
 ) -> tuple[list[str], int] | None:
-    """A row whose quoted cells hold tabs as well as line breaks, and how many more lines it took.
+    """Return a row whose quoted cells hold tabs and line breaks, and its count of extra lines.
 
     Lines that mostly make whole rows by themselves are left alone: their quotes are characters.
     """
@@ -152,7 +153,7 @@ def _quoted_row(
 
 
 def _continuation(cell: str, ahead: deque[str], source: Iterator[str]) -> int:
-    """How many more lines a quoted cell takes, or 0 if its quote is only a character."""
+    """Count the extra lines of a quoted cell, or return 0 if its quote is only a character."""
     if len(cell) < 2 or cell[0] != '"' or not INSIDE_QUOTES.fullmatch(cell, 1):
         return 0
     for count, line in enumerate(_look_ahead(ahead, source), 1):

@@ -1,4 +1,4 @@
-"""Column names that people use, and finding the header in a grid of cells."""
+"""This module knows the usual column names, and finds the header in a grid of cells."""
 
 import re
 from collections import Counter
@@ -32,7 +32,7 @@ TITLE_ROWS = 12
 
 
 def name_words(name: str) -> list[str]:
-    """The words of a header, so that `Review Text`, `review_text` and `reviewText` are alike."""
+    """Split a name into words, so that `Review Text`, `review_text` and `reviewText` are alike."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
@@ -45,13 +45,13 @@ def is_number(text: str) -> bool:
 
 
 def word_count(text: str) -> float:
-    """About how many words a text has, also in scripts that use no spaces."""
+    """Estimate how many words a text has, also in scripts that use no spaces."""
     text = text[:200]
     return max(len(text.split()), len(re.findall("[\u0e00-\u0eff\u3040-\u9fff]", text)) / 2.5)
 
 
 def count_known_names(cells: Cells, asked: Collection[str]) -> int:
-    """How many cells are usual column names, or ones that the user `asked` for."""
+    """Count the cells that are usual column names, or ones that the user `asked` for."""
     keys = KNOWN_NAMES | {name_key(name) for name in asked if not name.isdecimal()}
     return len(keys.intersection(name_key(text[:80]) for text in map(cell_text, cells)))
 
@@ -59,7 +59,7 @@ def count_known_names(cells: Cells, asked: Collection[str]) -> int:
 def table_from_grid(
     name: str, rows: Iterable[Row], asked: Collection[str], unit: str = "line", words: bool = False
 ) -> Table:
-    """A table from rows that may start with a title and a header.
+    """Make a table from rows that may start with a title and a header.
 
     In a column file of `words`, a column name is also an ordinary word, so a header takes two.
     """
@@ -81,7 +81,7 @@ def table_from_grid(
 
 
 def _is_numbering(cells: list[str]) -> bool:
-    """Whether the row is the `0,1` that pandas writes above columns without names."""
+    """Tell whether the row is the `0,1` that pandas writes above columns without names."""
     names = cells if cells[0] else cells[1:]
     return len(names) > 1 and names == [str(number) for number in range(len(names))]
 
@@ -124,7 +124,7 @@ def _find_header(rows: list[list[str]], asked: Collection[str]) -> int | None:
 
 
 def _recurs(cells: list[str], below: list[list[str]]) -> bool:
-    """Whether the row holds a value of its column, as data does and a header does not."""
+    """Tell whether the row holds a value of its column, as data does and a header does not."""
     return any(
         mine and mine.casefold() == theirs.casefold()
         for row in below

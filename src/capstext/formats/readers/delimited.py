@@ -31,18 +31,18 @@ def _read(source: Source) -> Table:
 
 
 def _has_columns(source: Source) -> bool:
-    """Whether the separator divides cells, and is not the punctuation of plain sentences."""
+    """Tell whether the separator divides cells, and is not the punctuation of plain sentences."""
     dialect, is_table, request = source.dialect, source.is_table, source.request
-    if (is_table and dialect.names) or (dialect.names > 1 and dialect.share > 0.5):
+    if (is_table and dialect.names) or (dialect.names > 1 and dialect.fit > 0.5):
         return True
-    if dialect.share <= 0.5:
+    if dialect.fit <= 0.5:
         return False
     top = dialect.rows[0]
     if len(top) == 1 and count_known_names(top, request.column_names):
         return False  # The header of a single column.
     if dialect.is_tabbed:
         return is_table or not _is_prose_with_tabs(dialect, request)
-    if dialect.share < 0.8 and not is_table:
+    if dialect.fit < 0.8 and not is_table:
         return False
     if not request.predicting or request.options.text_columns or request.options.label_column:
         return True
@@ -50,7 +50,7 @@ def _has_columns(source: Source) -> bool:
     if len(rows) < 2 or not (dialect.tight or is_table):
         return False
     headed = (dialect.names or is_table) and all(word_count(cell) <= 2 for cell in rows[0])
-    if dialect.tight and (headed or (is_table and dialect.share == 1)):
+    if dialect.tight and (headed or (is_table and dialect.fit == 1)):
         return True
     edges = [[cells[edge] for cells in rows] for edge in (0, -1)]
     return any(
@@ -66,7 +66,7 @@ def _is_prose_with_tabs(dialect: Dialect, request: Request) -> bool:
         return False
     if not any(any(cells[:-1]) for cells in dialect.rows):
         return True
-    irregular = len(dialect.rows) < 3 or dialect.share < 0.9
+    irregular = len(dialect.rows) < 3 or dialect.fit < 0.9
     wordy = all(word_count(cell) >= 3 for cells in dialect.rows for cell in cells if cell)
     return irregular and wordy and len(request.hints.text_columns) < 2
 

@@ -31,7 +31,7 @@ def _read(source: Source) -> Table:
 
 
 def _records(document: Any) -> list[Any]:
-    """The records of a list, a wrapped list, a dict of columns, or a single record."""
+    """Return the records of a list, a wrapped list, a dict of columns, or a single record."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     values = list(document.values())

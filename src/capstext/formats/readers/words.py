@@ -103,7 +103,7 @@ def _is_tabbed(head: list[str]) -> bool:
 
 
 def _with_single_tabs(lines: Iterable[str], head: list[str]) -> Iterator[str]:
-    """Words and tags typed by hand may be lined up with more tabs, or have a stray space."""
+    """Tidy words and tags typed by hand, which may have extra tabs or a space for the tab."""
     rows = [re.split("\t+", line.rstrip()) for line in head]
     tags = {cells[1] for cells in rows if len(cells) == 2}
     if any(len(cells) > 2 for cells in rows):
