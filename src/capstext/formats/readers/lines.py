@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from capstext.errors import CapstextError
 from capstext.formats.request import CODE, Request
@@ -48,7 +48,7 @@ def _starts_with_labels(source: Source) -> bool:
     if request.known_labels:
         # Sentences start with words such as "refund" too, so some of the labels must be codes.
         starts = [line.split(None, 1)[0] for line in filled if not NOT_CODED.match(line)]
-        labels = [first for first in starts if _is_known(first, request)]
+        labels = [word for word in starts if request.known_labels & {word, word.split(":")[0]}]
         enough = len(labels) > 0.7 * len(firsts) and len(firsts) >= (2 if codes else 4)
         return enough and any(map(CODE.fullmatch, labels))
     if request.predicting:
@@ -59,20 +59,18 @@ def _starts_with_labels(source: Source) -> bool:
 
 def _read_label_first(source: Source) -> Table:
     logger.info("%s: each line's first word is its label.", source.name)
-    rows = (_split_label(line, source.request) for line in source.lines())
-    return _table(source, ["label", "text"], rows)
+    return _table(source, ["label", "text"], _split_labels(source.lines(), source.request))
 
 
-def _split_label(line: str, request: Request) -> Cells:
-    first, text = [*line.split(None, 1), "", ""][:2]
-    guessed = request.known_labels and not request.options.label_column
-    if guessed and not (_is_known(first, request) or CODE.fullmatch(first)):
-        return ["", line.strip()]
-    return [first, text]
-
-
-def _is_known(word: str, request: Request) -> bool:
-    return not request.known_labels.isdisjoint((word, word.split(":")[0]))
+def _split_labels(lines: Iterable[str], request: Request) -> Iterator[Cells]:
+    """Split off each first word. Unless the user asked for that, ordinary words stay in place."""
+    known = () if request.options.label_column else request.known_labels
+    for line in lines:
+        cells = line.split(None, 1)
+        if len(cells) < 2:
+            cells = [line.strip(), ""]
+        is_label = not known or cells[0] in known or CODE.fullmatch(cells[0])
+        yield cells if is_label else ["", line.strip()]
 
 
 def _read_plain(source: Source) -> Table:
