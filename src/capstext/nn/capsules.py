@@ -125,7 +125,7 @@ class ClassCapsules(nn.Module):
         *,
         return_couplings: bool = False,
     ) -> Tensor | tuple[Tensor, Tensor]:
-        """The class capsules, and on request the couplings [batch, (positions,) I, classes]."""
+        """Return the class capsules, and on request couplings [batch, (positions,) I, classes]."""
         if not return_couplings:
             return squash(self.totals(u, mask, activation))
         totals, couplings = totals_and_couplings(
@@ -136,7 +136,7 @@ class ClassCapsules(nn.Module):
     def totals(
         self, u: Tensor, mask: Tensor | None = None, activation: Tensor | None = None
     ) -> Tensor:
-        """The class capsules before the last squash, [batch, classes, dimensions]."""
+        """Return the class capsules before the last squash, [batch, classes, dimensions]."""
         return routed_totals(
             u, self.weight, self.iterations, mask, activation, self.bias, self.backend
         )

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 
 def convolve(values: Tensor, layer: nn.Conv1d, ends: tuple[int, int]) -> Tensor:
-    """[batch, positions, features] -> [batch, outputs, filters], after padding the ends with zeros.
+    """Pad the ends of [batch, positions, features] and convolve it to [batch, outputs, filters].
 
     At these sizes torch's own CPU convolution is slower, and it keeps compiled code for every
     batch shape, which adds up to hundreds of megabytes.

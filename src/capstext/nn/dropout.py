@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-_SMALLEST_POOL = 1 << 20
+_MIN_POOL = 1 << 20
 
 
 class PooledDropout(nn.Module):
@@ -25,7 +25,7 @@ class PooledDropout(nn.Module):
 
     @property
     def random_state(self) -> list[Any]:
-        """Plain data from which the masks to come follow."""
+        """Return plain data from which the masks to come follow."""
         return [self._pool_origin, len(self._pool), self._random.bit_generator.state]
 
     @random_state.setter
@@ -46,6 +46,6 @@ class PooledDropout(nn.Module):
             return nn.functional.dropout(values, self.rate)
         size = values.numel()
         if len(self._pool) < 2 * size:
-            self._draw_pool(max(3 * size, _SMALLEST_POOL))
+            self._draw_pool(max(3 * size, _MIN_POOL))
         start = self._random.integers(len(self._pool) - size)
         return values * self._pool[start : start + size].view(values.shape)

@@ -26,7 +26,7 @@ def margin_loss(
     lower: float = 0.1,
     absent_weight: float = 0.5,
 ) -> Tensor:
-    """The margin loss of Sabour et al. (2017), summed over classes and averaged over the batch.
+    """Return the margin loss of Sabour et al. (2017): the batch's mean of the sum over classes.
 
     lengths: [batch, J], the lengths of the class capsules.
     target: [batch] class indices, or [batch, J] with 1 for each class that is present.

@@ -42,7 +42,7 @@ def routed_totals(
     bias: Tensor | None = None,
     backend: str = "auto",
 ) -> Tensor:
-    """As `dynamic_routing`, but gives s [batch, J, D], the capsules before the last squash."""
+    """Route as `dynamic_routing` does, but return s [batch, J, D], before the last squash."""
     _check_arguments(u, weight, iterations, mask, activation, bias)
     operands = _operands(u, weight, mask, activation, bias)
     return backends.route(operands, iterations, backend).to(operands.u.dtype)
@@ -56,7 +56,7 @@ def totals_and_couplings(
     activation: Tensor | None = None,
     bias: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """The totals and the last couplings: u's shape with J for K, zero for masked inputs.
+    """Return the totals and the last couplings: u's shape with J for K, zero for masked inputs.
 
     This runs in plain PyTorch, since the fused kernels are fast by never storing couplings.
     """
@@ -71,7 +71,7 @@ def totals_and_couplings(
 def _operands(
     u: Tensor, weight: Tensor, mask: Tensor | None, activation: Tensor | None, bias: Tensor | None
 ) -> Operands:
-    """The kernels' form: a position axis always, a full mask, and one floating-point type."""
+    """Give the kernels' form: a position axis always, a full mask and one floating-point type."""
     dtype = torch.promote_types(u.dtype, weight.dtype)
     if u.dim() == 3:
         u = u[:, None]

@@ -20,7 +20,7 @@ kernel_runs: Counter[str] = Counter()
 
 
 def route(operands: Operands, iterations: int, backend: str) -> Tensor:
-    """The totals [batch, J, D]."""
+    """Route with the chosen backend and return the totals [batch, J, D]."""
     if backend not in BACKENDS:
         raise CapstextError(f"backend must be one of {', '.join(BACKENDS)}, not {backend!r}.")
     if _is_traced(operands):
@@ -41,7 +41,7 @@ def route(operands: Operands, iterations: int, backend: str) -> Tensor:
 
 
 def _is_traced(operands: Operands) -> bool:
-    """Whether PyTorch has to see each operation, where a fused kernel would read raw memory."""
+    """Say whether PyTorch has to see each operation; a fused kernel would read raw memory."""
     if torch.compiler.is_compiling() or torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
         return True
     return torch._C._are_functorch_transforms_active() or any(

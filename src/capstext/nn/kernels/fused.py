@@ -20,7 +20,7 @@ class Kernel(Protocol):
 
 
 def route(kernel: Kernel, operands: Operands, iterations: int) -> Tensor:
-    """The totals [batch, J, D], computed in float32."""
+    """Return the totals [batch, J, D], computed in float32."""
     dense = [None if tensor is None else _dense(tensor) for tensor in operands]
     return cast(Tensor, _FusedRouting.apply(kernel, iterations, *dense))  # type: ignore[no-untyped-call]
 

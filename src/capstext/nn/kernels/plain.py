@@ -12,7 +12,7 @@ from capstext.nn.kernels.operands import Operands
 
 
 def route(operands: Operands, iterations: int) -> tuple[Tensor, Tensor]:
-    """The totals [batch, J, D] and the couplings [batch, positions, I, J] that produced them."""
+    """Return the totals [batch, J, D] and the couplings [batch, positions, I, J] behind them."""
     u, weight, activation, keep, bias = operands
     outputs = weight.shape[1]
     if keep is not None:

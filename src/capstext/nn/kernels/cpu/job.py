@@ -22,8 +22,8 @@ class Sizes(NamedTuple):
     iterations: int
 
 
-class Share(NamedTuple):
-    """What differs between the threads of one call."""
+class RowRange(NamedTuple):
+    """The rows that one thread routes, and where it sums their gradients."""
 
     first_row: int
     end_row: int
@@ -79,7 +79,7 @@ JOB = np.dtype(
             *("claims", "job_count", "capsule_step"),
             *Sizes._fields,
             *Tensors._fields,
-            *Share._fields,
+            *RowRange._fields,
             *Scratch._fields,
         )
     ]
@@ -87,12 +87,12 @@ JOB = np.dtype(
 
 
 def capsule_step(sizes: Sizes) -> int:
-    """Floats between capsules of a tile: an odd count of vectors, to spread over cache sets."""
+    """Count the floats between a tile's capsules: an odd count of vectors, to vary cache sets."""
     return (sizes.input_size | 1) * LANES
 
 
 def scratch_floats(sizes: Sizes) -> Scratch:
-    """The length of each scratch tile."""
+    """Return the length of each scratch tile."""
     per_input = sizes.positions * sizes.inputs * LANES
     capsules = sizes.positions * sizes.inputs * capsule_step(sizes)
     per_output = sizes.outputs * capsule_step(sizes)

@@ -158,7 +158,7 @@ def sqrt(builder, vector):
 
 @operation(lanes(lanes))
 def exp_of_nonpositive(builder, x):
-    """e^x as 2^n 2^r, with n whole and |r| <= 1/2, to float32 accuracy."""
+    """Compute e^x as 2^n 2^r, with n whole and |r| <= 1/2, to float32 accuracy."""
     # Below this a coupling is lost in rounding anyway, and denormal numbers are slow.
     floor = _constant(-40)
     x = builder.select(builder.fcmp_ordered("<", x, floor), floor, x)

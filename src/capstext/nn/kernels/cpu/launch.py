@@ -10,7 +10,7 @@ from capstext.nn.kernels.cpu.job import (
     FLOAT_BYTES,
     JOB,
     LANES,
-    Share,
+    RowRange,
     Sizes,
     Tensors,
     capsule_step,
@@ -21,12 +21,12 @@ from capstext.nn.kernels.operands import Gradients, Operands
 
 
 def forward(operands: Operands, iterations: int) -> tuple[Tensor, Tensor]:
-    """The totals [batch, J, D], and the history that `backward` needs."""
+    """Return the totals [batch, J, D], and the history that `backward` needs."""
     u, sizes = operands.u, _sizes(operands, iterations)
     totals = u.new_empty(len(u), sizes.outputs, sizes.output_size)
     history = u.new_empty(_vectors(len(u)), iterations, 2, *totals.shape[1:], LANES)
-    shares = [Share(first, end, 0, 0) for first, end in _row_ranges(len(u))]
-    _run(u, sizes, Tensors(*map(_address, (*operands, history, totals))), shares)
+    ranges = [RowRange(first, end, 0, 0) for first, end in _row_bounds(len(u))]
+    _run(u, sizes, Tensors(*map(_address, (*operands, history, totals))), ranges)
     return totals, history
 
 
@@ -36,17 +36,17 @@ def backward(
     u, sizes = operands.u, _sizes(operands, iterations)
     u_gradient = torch.empty_like(u)
     activation_gradient = None if operands.activation is None else u.new_empty(u.shape[:-1])
-    # Each share sums into its own copy, so the result does not depend on the threads' timing.
-    ranges = _row_ranges(len(u))
+    # Each thread sums into its own copy, so the result does not depend on the threads' timing.
+    bounds = _row_bounds(len(u))
     chunks = _vectors(sizes.output_size)
-    weight_parts = u.new_empty(len(ranges), chunks, *operands.weight.shape[:-1], LANES)
-    bias_parts = u.new_empty(len(ranges), sizes.outputs, sizes.output_size, LANES)
-    shares = [
-        Share(first, end, _address(weight_parts[n]), _address(bias_parts[n]))
-        for n, (first, end) in enumerate(ranges)
+    weight_parts = u.new_empty(len(bounds), chunks, *operands.weight.shape[:-1], LANES)
+    bias_parts = u.new_empty(len(bounds), sizes.outputs, sizes.output_size, LANES)
+    ranges = [
+        RowRange(first, end, _address(weight_parts[n]), _address(bias_parts[n]))
+        for n, (first, end) in enumerate(bounds)
     ]
     tensors = (*operands, history, None, totals_gradient, u_gradient, activation_gradient)
-    _run(u, sizes, Tensors(*map(_address, tensors)), shares)
+    _run(u, sizes, Tensors(*map(_address, tensors)), ranges)
 
     first, *others = weight_parts.movedim(1, -2).flatten(-2)[..., : sizes.output_size]
     weight_gradient = sum(others, first).contiguous()
@@ -54,26 +54,26 @@ def backward(
     return Gradients(u_gradient, weight_gradient, activation_gradient, bias_gradient)
 
 
-def _run(u: Tensor, sizes: Sizes, tensors: Tensors, shares: list[Share]) -> None:
+def _run(u: Tensor, sizes: Sizes, tensors: Tensors, ranges: list[RowRange]) -> None:
     from capstext.nn.kernels.cpu.worker import compiled_worker  # importing Numba is slow
 
     *offsets, floats = itertools.accumulate(scratch_floats(sizes), initial=0)
-    scratch = u.new_empty(len(shares) * floats)
-    common = (0, len(shares), capsule_step(sizes), *sizes, *tensors)
-    starts = [_address(scratch) + n * floats for n in range(len(shares))]
+    scratch = u.new_empty(len(ranges) * floats)
+    common = (0, len(ranges), capsule_step(sizes), *sizes, *tensors)
+    starts = [_address(scratch) + n * floats for n in range(len(ranges))]
     jobs = np.array(
         [
-            (*common, *share, *(start + offset for offset in offsets))
-            for share, start in zip(shares, starts, strict=True)
+            (*common, *rows, *(start + offset for offset in offsets))
+            for rows, start in zip(ranges, starts, strict=True)
         ],
         dtype=JOB,
     )
     worker = compiled_worker(sizes.positions == 1)
-    run_on_threads(worker.ctypes, jobs.ctypes.data, len(shares))
+    run_on_threads(worker.ctypes, jobs.ctypes.data, len(ranges))
 
 
-def _row_ranges(rows: int) -> list[tuple[int, int]]:
-    """One run of whole tiles for each thread."""
+def _row_bounds(rows: int) -> list[tuple[int, int]]:
+    """Return one run of whole tiles for each thread."""
     tiles = _vectors(rows)
     count = min(torch.get_num_threads(), tiles)
     edges = [min(rows, tiles * n // count * LANES) for n in range(count + 1)]

@@ -49,7 +49,7 @@ def softmax_backward(job):
 
 @compiled
 def add_squashed(job, out, earlier, totals):
-    """out = earlier + squash(totals), all [J, D]."""
+    """Set out = earlier + squash(totals), all [J, D]."""
     keep_small()
     width = job.output_size * LANES
     for j in range(job.outputs):

@@ -28,7 +28,7 @@ def cast_votes(job, i):
 
 @compiled
 def agree(job, out, vectors):
-    """out[j] = votes[j] · vectors[j]."""
+    """Set out[j] = votes[j] · vectors[j]."""
     D = job.output_size
     votes, width = job.votes, job.output_size * LANES
     for j in range(job.outputs):
@@ -40,20 +40,20 @@ def agree(job, out, vectors):
 
 
 @compiled
-def add_votes(job, out, shares, scale):
-    """out[j] += scale × shares[j] × votes[j]."""
+def add_votes(job, out, couplings, scale):
+    """Add scale × couplings[j] × votes[j] to out[j]."""
     D = job.output_size
     votes, width = job.votes, job.output_size * LANES
     for j in range(job.outputs):
-        share = scale * load(shares + j * LANES)
+        coupling = scale * load(couplings + j * LANES)
         for d in range(D):
             n = j * width + d * LANES
-            store(out + n, load(out + n) + share * load(votes + n))
+            store(out + n, load(out + n) + coupling * load(votes + n))
 
 
 @compiled
 def forward(job, row):
-    """Give the address of the last totals."""
+    """Route one tile and return the address of the last totals."""
     keep_small()
     J, K, D = job.outputs, job.input_size, job.output_size
     totals = 0
@@ -101,9 +101,9 @@ def backward(job, row):
                 mean += load(job.couplings + j) * load(job.d_logits + j)
             store(job.d_scales + i * LANES, load(job.d_scales + i * LANES) + mean)
             for j in range(0, column, LANES):
-                share = scale * load(job.couplings + j)
-                store(of_earlier + j, share * (load(job.d_logits + j) - mean))
-                store(of_earlier + column + j, share)
+                coupling = scale * load(job.couplings + j)
+                store(of_earlier + j, coupling * (load(job.d_logits + j) - mean))
+                store(of_earlier + column + j, coupling)
             add_votes(job, job.d_earlier, of_earlier, spread(1))
 
     for first in range(0, job.inputs, INPUT_BLOCK):

@@ -54,7 +54,7 @@ def _out_of_line(emit):
 @operation(types.void(_PAIR, _TRIPLE, _TRIPLE, _TRIPLE, types.boolean))
 @_out_of_line
 def multiply(builder, out, left, right, sizes, add):
-    """out[m, n] = sum_k left[m, k] right[k, n], lane by lane, for sizes (M, N, K).
+    """Set out[m, n] = sum_k left[m, k] right[k, n], lane by lane, for sizes (M, N, K).
 
     With `add`, the sum is added to what `out` holds. Its m axis has no gaps, and so no step.
     """
@@ -64,7 +64,7 @@ def multiply(builder, out, left, right, sizes, add):
 @operation(types.void(_PAIR, _QUADRUPLE, _TRIPLE, _TRIPLE, types.boolean))
 @_out_of_line
 def apply_matrices(builder, out, matrices, right, sizes, add):
-    """out[m, n] = sum_k matrices[m, k, n] right[k, n], where `matrices` holds plain floats."""
+    """Set out[m, n] = sum_k matrices[m, k, n] right[k, n], where `matrices` holds plain floats."""
     rows, row_step = builder.extract_value(sizes, 0), builder.extract_value(matrices, 1)
     whole = builder.icmp_signed("==", builder.and_(rows, INDEX(_TALL[0] - 1)), INDEX(0))
     # With whole blocks and a constant step, a block's addresses need one register in place of 8.

@@ -40,7 +40,7 @@ def pool(job, i, iteration, earlier):
 
 @compiled
 def forward(job, row):
-    """Give the address of the last totals."""
+    """Route one tile and return the address of the last totals."""
     keep_small()
     J, K, D = job.outputs, job.input_size, job.output_size
     totals = 0

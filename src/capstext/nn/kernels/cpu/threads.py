@@ -37,7 +37,7 @@ def run_on_threads(function: Callable[[int], None], argument: int, threads: int)
 
 @functools.cache
 def _openmp_parallel() -> Callable[..., None] | None:
-    """The entry to the OpenMP runtime that PyTorch is linked with, if it has one."""
+    """Return the entry to the OpenMP runtime that PyTorch is linked with, if it has one."""
     try:
         parallel = ctypes.CDLL(torch._C.__file__).GOMP_parallel
     except (AttributeError, OSError):

@@ -22,7 +22,7 @@ VECTOR_STEP = np.int64(LANES)
 
 @compiled
 def transpose(target, target_step, source, source_step, rows, columns):
-    """target[column, row] = source[row, column]."""
+    """Set target[column, row] = source[row, column]."""
     keep_small()
     for row in range(0, rows, LANES):
         for column in range(0, columns, LANES):
@@ -77,7 +77,7 @@ def read_inputs(job, row):
 
 @compiled
 def write_input_gradients(job, row):
-    """The reverse of `read_inputs`. Masked inputs get zero, as their values and scales are zero."""
+    """Reverse `read_inputs`. Masked inputs get zero, as their values and scales are zero."""
     keep_small()
     count = job.positions * job.inputs
     for n in range(count):

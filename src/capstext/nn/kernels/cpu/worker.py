@@ -17,7 +17,7 @@ from capstext.nn.kernels.cpu.tiles import read_inputs, write_input_gradients, wr
 
 @functools.cache
 def compiled_worker(one_position: bool) -> CFunc:
-    """A function of the address of an array of jobs. A model needs only one of the two kinds."""
+    """Return a function of the address of an array of jobs. A model needs only one of the two."""
     sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     version = (hashlib.sha256(sources).hexdigest(), LANES, SQUASH_EPSILON)
 

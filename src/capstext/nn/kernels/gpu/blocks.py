@@ -16,28 +16,28 @@ def indices(block, SIZE: tl.constexpr):
 
 @triton.jit
 def input_places(sizes, rows, positions, i):
-    """Offsets into a tensor [batch, P, I] and which of them exist, each [rows, positions]."""
+    """Return the offsets into a tensor [batch, P, I] and which exist, each [rows, positions]."""
     offsets = (rows[:, None] * sizes[1] + positions[None, :]) * sizes[2] + i
     return offsets, (rows[:, None] < sizes[0]) & (positions[None, :] < sizes[1])
 
 
 @triton.jit
 def capsule_places(sizes, offsets, inside, ks):
-    """The same for u, each [rows, positions, ks]."""
+    """Return the offsets into u and which exist, each [rows, positions, ks]."""
     places = offsets[:, :, None] * sizes[4] + ks[None, None, :]
     return places, inside[:, :, None] & (ks[None, None, :] < sizes[4])
 
 
 @triton.jit
 def output_places(sizes, rows, j, ds):
-    """The same for a tensor [batch, J, D], each [rows, ds]."""
+    """Return the offsets into a tensor [batch, J, D] and which exist, each [rows, ds]."""
     offsets = (rows[:, None] * sizes[3] + j) * sizes[5] + ds[None, :]
     return offsets, (rows[:, None] < sizes[0]) & (ds[None, :] < sizes[5])
 
 
 @triton.jit
 def matrix_places(sizes, i, j, ks, ds):
-    """The same for the weights, each [ks, ds]."""
+    """Return the offsets into the weights and which exist, each [ks, ds]."""
     offsets = ((i * sizes[3] + j) * sizes[4] + ks[:, None]) * sizes[5] + ds[None, :]
     return offsets, (ks[:, None] < sizes[4]) & (ds[None, :] < sizes[5])
 
@@ -56,7 +56,7 @@ def load_matrix(weight, sizes, i, j, ks, ds):
 
 @triton.jit
 def load_inputs(inputs, sizes, offsets, inside, ks):
-    """Capsules [rows, positions, ks] and activations [rows, positions], zero where masked."""
+    """Load capsules [rows, positions, ks] and activations [rows, positions], zero where masked."""
     u, activation, keep = inputs
     kept = tl.load(keep + offsets, inside, other=0.0) != 0
     places, wanted = capsule_places(sizes, offsets, kept, ks)
@@ -71,29 +71,29 @@ def product(left, right):
 
 @triton.jit
 def agreement(capsules, vectors):
-    """[rows, positions, ks] · [rows, ks] -> [rows, positions]."""
+    """Return the dot products of [rows, positions, ks] with [rows, ks], as [rows, positions]."""
     return tl.sum(capsules * vectors[:, None, :], 2)
 
 
 @triton.jit
-def pool(capsules, shares):
-    """[rows, positions, ks] weighted by [rows, positions] -> [rows, ks]."""
-    return tl.sum(capsules * shares[:, :, None], 1)
+def pool(capsules, couplings):
+    """Sum [rows, positions, ks], weighted by [rows, positions], to [rows, ks]."""
+    return tl.sum(capsules * couplings[:, :, None], 1)
 
 
 @triton.jit
 def pooled_pair(
     inputs, normalisers, means, sizes, rows, i, ks, queries, d_pooled, POSITIONS: tl.constexpr
 ):
-    """For one pair (i, j): the coupled inputs and the queries' gradient, each [rows, ks]."""
+    """Return one pair's coupled inputs and the gradient of its queries, each [rows, ks]."""
     pooled = tl.zeros_like(queries)
     d_queries = tl.zeros_like(queries)
     for block in range(tl.cdiv(sizes[1], POSITIONS)):
         offsets, inside = input_places(sizes, rows, indices(block, POSITIONS), i)
         capsules, scales = load_inputs(inputs, sizes, offsets, inside, ks)
         normaliser = tl.load(normalisers + offsets, inside, other=0.0)
-        shares = scales * tl.exp(agreement(capsules, queries) - normaliser)
+        couplings = scales * tl.exp(agreement(capsules, queries) - normaliser)
         mean = tl.load(means + offsets, inside, other=0.0)
-        pooled += pool(capsules, shares)
-        d_queries += pool(capsules, shares * (agreement(capsules, d_pooled) - mean))
+        pooled += pool(capsules, couplings)
+        d_queries += pool(capsules, couplings * (agreement(capsules, d_pooled) - mean))
     return pooled, d_queries

@@ -13,7 +13,7 @@ from capstext.nn.functional import squash
 from capstext.nn.kernels.gpu import programs
 from capstext.nn.kernels.operands import Gradients, Operands
 
-_SMALLEST_PRODUCT = 16  # tl.dot takes no shorter axis
+_MIN_PRODUCT = 16  # tl.dot takes no shorter axis
 _BLOCK_FLOATS = 2048  # of capsules, so that a program's few such blocks stay in registers
 
 
@@ -23,7 +23,7 @@ def runs_on(device: torch.device) -> bool:
 
 
 def forward(operands: Operands, iterations: int) -> tuple[Tensor, Tensor]:
-    """The totals [batch, J, D], and those of the iterations before the last."""
+    """Return the totals [batch, J, D], and those of the iterations before the last."""
     call = _Call(operands)
     history = operands.u.new_empty(iterations - 1, *call.output_shape)
     with _launching(operands.u):
@@ -66,11 +66,9 @@ def backward(
 
 
 def block_sizes(positions: int, input_size: int, output_size: int) -> dict[str, int]:
-    k, d = (max(_SMALLEST_PRODUCT, triton.next_power_of_2(n)) for n in (input_size, output_size))
-    at_once = min(
-        triton.next_power_of_2(positions), max(1, _BLOCK_FLOATS // (_SMALLEST_PRODUCT * k))
-    )
-    rows = min(64, max(_SMALLEST_PRODUCT, _BLOCK_FLOATS // max(at_once * k, d)))
+    k, d = (max(_MIN_PRODUCT, triton.next_power_of_2(n)) for n in (input_size, output_size))
+    at_once = min(triton.next_power_of_2(positions), max(1, _BLOCK_FLOATS // (_MIN_PRODUCT * k)))
+    rows = min(64, max(_MIN_PRODUCT, _BLOCK_FLOATS // max(at_once * k, d)))
     return {"ROWS": rows, "POSITIONS": at_once, "K": k, "D": d}
 
 

@@ -29,7 +29,7 @@ def find_normalisers(
     inputs, weight, earlier, normalisers, sizes,
     ROWS: tl.constexpr, POSITIONS: tl.constexpr, K: tl.constexpr, D: tl.constexpr,
 ):  # fmt: skip
-    """One program per block of rows, input capsule and block of positions."""
+    """Find softmax normalisers. A program takes one input and blocks of rows and positions."""
     rows, i = indices(tl.program_id(0), ROWS), tl.program_id(1)
     ks, ds = tl.arange(0, K), tl.arange(0, D)
     offsets, inside = input_places(sizes, rows, indices(tl.program_id(2), POSITIONS), i)
@@ -50,7 +50,7 @@ def sum_votes(
     inputs, weight, earlier, normalisers, totals, sizes,
     ROWS: tl.constexpr, POSITIONS: tl.constexpr, K: tl.constexpr, D: tl.constexpr,
 ):  # fmt: skip
-    """Add the coupled votes to `totals`. One program per block of rows and output capsule."""
+    """Add the coupled votes to `totals`, with a program per block of rows and output capsule."""
     rows, j = indices(tl.program_id(0), ROWS), tl.program_id(1)
     ks, ds = tl.arange(0, K), tl.arange(0, D)
     outputs = load_outputs(earlier, sizes, rows, j, ds)
@@ -130,7 +130,7 @@ def add_weight_gradient(
     inputs, weight, earlier, normalisers, d_totals, means, d_weight, sizes,
     ROWS: tl.constexpr, POSITIONS: tl.constexpr, K: tl.constexpr, D: tl.constexpr,
 ):  # fmt: skip
-    """Add to `d_weight`. One program per input and output capsule."""
+    """Add to `d_weight`, with a program per input and output capsule."""
     i, j = tl.program_id(0), tl.program_id(1)
     ks, ds = tl.arange(0, K), tl.arange(0, D)
     transposed = tl.trans(load_matrix(weight, sizes, i, j, ks, ds))
