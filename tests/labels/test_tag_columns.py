@@ -41,7 +41,7 @@ def folder(tmp_path_factory):
 
 def test_the_official_scorer_agrees_on_every_column(folder, tmp_path):
     gold = write_treebank(tmp_path / "gold.conllu", 30, 1)
-    gold.write_text(gold.read_text().replace("N1", "N7").replace("\tdog\t", "\tthey\t"))
+    gold.write_text(gold.read_text().replace("N1", "N7").replace("dog\t_\tNOUN", "dog\t_\tX"))
     assert toy.run("predict", folder, gold, "--out", tmp_path / "out.conllu").returncode == 0
     files = (udeval.load_conllu_file(str(path)) for path in (gold, tmp_path / "out.conllu"))
     official = udeval.evaluate(*files)

@@ -22,14 +22,26 @@ from capstext.training.fit import restore_network
 from capstext.training.pretrained_encoder import StoredTransformer
 
 PAPER = {"preset": "paper", "learning_rate": 0.003, "epochs": 6, "patience": 0}
+# With a matrix for each position and frozen vectors, the paper's classifier memorises a thousand
+# texts and misses a twentieth of new ones. So it gets many texts, for few epochs.
+MANY_TEXTS = PAPER | {"epochs": 2, "batch_size": 32, "warm_up_steps": 50, "dropout": 0.1}
+MANY_TEXTS |= {"branches": 2, "primary_capsules": 4, "count": 6000}
 CASES = [
     *product(["classify", "tag"], ["capsule", "cnn", "lstm"], ["none", "file"], [{}]),
     ("classify", "capsule", "none", {"routing_iterations": 3, "dilations": [2]}),
     ("classify", "capsule", "none", {"routing_iterations": 1, "dilations": []}),
     ("tag", "capsule", "none", {"routing_iterations": 3, "primary_capsules": 3}),
-    *product(["classify", "tag"], ["capsule", "cnn", "lstm"], ["none"], [PAPER]),
-    ("classify", "capsule", "file", PAPER | {"branch_capsules": True, "two_phase": True}),
-    ("classify", "capsule", "file", PAPER | {"branches": 1, "depth": 1, "learn_vectors": True}),
+    *product(
+        ["classify"], ["capsule", "cnn", "lstm"], ["none"], [PAPER | {"count": 1200, "epochs": 4}]
+    ),
+    *product(["tag"], ["capsule", "cnn", "lstm"], ["none"], [PAPER]),
+    ("classify", "capsule", "file", MANY_TEXTS | {"branch_capsules": True, "two_phase": True}),
+    (
+        "classify",
+        "capsule",
+        "file",
+        MANY_TEXTS | {"branches": 1, "depth": 1, "learn_vectors": True, "count": 2400},
+    ),
     ("tag", "capsule", "file", PAPER | {"window": 7, "depth": 1, "routing_iterations": 1}),
     ("classify", "capsule", "bert", {}),
     ("classify", "cnn", "roberta", {"freeze_encoder": True, "epochs": 30}),
@@ -47,8 +59,7 @@ def case(request, tmp_path_factory):
     settings = toy.QUICK | settings | {"refit": False}
     if settings.get("preset") == "paper" and task == "tag":
         settings["batch_size"] = 100  # words
-    # With a matrix for each position and frozen vectors, a few hundred texts are just memorised.
-    count = 1200 if "preset" in settings and (task, vectors) == ("classify", "file") else 300
+    count = settings.pop("count", 300)
     if vectors in ("bert", "roberta"):
         encoder, source = request.getfixturevalue("encoders")[vectors], None
         settings |= tiny_encoder.SETTINGS | {"preset": "accurate", "encoder": encoder}
@@ -57,9 +68,9 @@ def case(request, tmp_path_factory):
         *make(count), arch=arch, vectors=source, set=settings, out=folder / "model"
     )
     (folder / "vectors.txt").unlink(missing_ok=True)
-    inputs, labels = make(60, seed=1)
+    inputs, labels = make(600, seed=1)
     odd = ["zzz", "the", "😀", "Ünseen", "they"] * 9
-    probes = [*inputs, *(odd[:n] if task == "tag" else " ".join(odd[:n]) for n in (1, 2, 45))]
+    probes = [*inputs[:60], *(odd[:n] if task == "tag" else " ".join(odd[:n]) for n in (1, 2, 45))]
     return SimpleNamespace(
         model=model, folder=folder / "model", inputs=inputs, labels=labels, probes=probes
     )

@@ -29,7 +29,7 @@ def test_a_grid_search_over_a_pipeline_on_a_frame():
 
 
 def test_worker_processes_can_train_and_predict(classifier):
-    assert cross_val_score(QUICK, *toy.texts(150), cv=2, n_jobs=2).min() > 0.9
+    assert cross_val_score(QUICK, *toy.texts(360), cv=2, n_jobs=2).min() > 0.9
     jobs = (delayed(classifier.predict)([cue]) for cue in ("soup", "rain"))
     assert Parallel(2)(jobs) == [["food"], ["weather"]]
 
