@@ -47,6 +47,13 @@ def tagger_folder(tagger, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def multi_label_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("multi-label") / "model"
+    capstext.train(*toy.mixed_texts(300), vectors="none", set=toy.QUICK, out=folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
 def encoders(tmp_path_factory):
     kinds = "bert", "roberta"
     return {kind: str(tiny_encoder.write(tmp_path_factory.mktemp(kind), kind)) for kind in kinds}

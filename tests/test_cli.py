@@ -9,7 +9,6 @@ import sys
 
 import pytest
 import toy
-from udtools import udeval
 
 import capstext
 
@@ -129,11 +128,3 @@ def test_the_demo_works_offline(tmp_path):
     assert result.returncode == 0, result.stderr
     assert "model-written and model-labelled" in result.stderr
     assert "billing" in result.stdout and "The/DET" in result.stdout
-
-
-def test_the_official_scorer_agrees_with_evaluate(public_data, tmp_path):
-    gold, tagged = public_data / "gd" / "gd_arcosg-ud-test.conllu", tmp_path / "tagged.conllu"
-    model = capstext.train(public_data / "gd" / "train_10.txt", set=toy.QUICK, out=tmp_path / "m")
-    assert toy.run("predict", tmp_path / "m", gold, "--out", tagged).returncode == 0
-    official = udeval.evaluate(*(udeval.load_conllu_file(str(path)) for path in (gold, tagged)))
-    assert 0.4 < official["UPOS"].f1 == pytest.approx(model.evaluate(gold).accuracy, abs=1e-12)

@@ -123,11 +123,10 @@ def test_every_network_can_be_reported(browser, tmp_path, task):
         assert iterations == [2, 0, 0, 3, 0, 0]
 
 
-def test_a_multi_label_report_names_the_files_own_lines(browser, tmp_path):
-    capstext.train(*toy.mixed_texts(300), vectors="none", set=toy.QUICK, out=tmp_path / "model")
+def test_a_multi_label_report_names_the_files_own_lines(browser, multi_label_folder, tmp_path):
     rows = "soup today,food", "", ",food", "goal and rain,sport|food", "a storm,weather|sport"
     (data := tmp_path / "data.csv").write_text("\n".join(["text,labels", *rows]))
-    page = build_page([tmp_path / "model"], data, ReadOptions())
+    page = build_page([multi_label_folder], data, ReadOptions())
     (path := tmp_path / "report.html").write_text(page, "utf-8")
     with opened(browser, path) as page:
         page.locator("[name=truth]").select_option(label="sport")

@@ -38,10 +38,8 @@ FILES = {
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("multi") / "model"
-    capstext.train(*toy.mixed_texts(300), vectors="none", set=toy.QUICK, out=folder)
-    return folder
+def folder(multi_label_folder):
+    return multi_label_folder
 
 
 @pytest.mark.parametrize("name", FILES)

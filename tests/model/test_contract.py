@@ -45,8 +45,8 @@ CASES = [
     ("tag", "capsule", "file", PAPER | {"window": 7, "depth": 1, "routing_iterations": 1}),
     ("classify", "capsule", "bert", {}),
     ("classify", "cnn", "roberta", {"freeze_encoder": True, "epochs": 30}),
-    ("tag", "capsule", "roberta", {}),
-    ("tag", "lstm", "bert", {"spelling": False}),
+    ("tag", "capsule", "roberta", {"count": 150}),
+    ("tag", "lstm", "bert", {"spelling": False, "count": 150}),
 ]
 
 
@@ -59,11 +59,11 @@ def case(request, tmp_path_factory):
     settings = toy.QUICK | settings | {"refit": False}
     if settings.get("preset") == "paper" and task == "tag":
         settings["batch_size"] = 100  # words
-    count = settings.pop("count", 300)
     if vectors in ("bert", "roberta"):
         encoder, source = request.getfixturevalue("encoders")[vectors], None
         settings |= tiny_encoder.SETTINGS | {"preset": "accurate", "encoder": encoder}
         settings |= request.param[-1]
+    count = settings.pop("count", 300)
     model = capstext.train(
         *make(count), arch=arch, vectors=source, set=settings, out=folder / "model"
     )

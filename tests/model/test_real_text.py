@@ -3,6 +3,10 @@
 Each floor lies about three points under the usual score, so that a loss of five points fails.
 """
 
+import pytest
+import toy
+from udtools import udeval
+
 import capstext
 
 
@@ -16,6 +20,20 @@ def test_the_fast_classifier_on_a_thousand_questions(public_data, need_download)
     assert model.evaluate(texts[1300:], labels[1300:]).accuracy >= 0.82
 
 
-def test_the_default_tagger_on_a_tenth_of_the_gaelic_treebank(public_data):
-    model = capstext.train(public_data / "gd" / "train_10.txt", set={"holdout": 0})
-    assert model.evaluate(public_data / "gd" / "dev.txt").accuracy >= 0.705
+@pytest.fixture(scope="module")
+def gaelic_folder(public_data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("gaelic") / "model"
+    capstext.train(public_data / "gd" / "train_10.txt", set={"holdout": 0}, out=folder)
+    return folder
+
+
+def test_the_default_tagger_on_a_tenth_of_the_gaelic_treebank(public_data, gaelic_folder):
+    assert capstext.load(gaelic_folder).evaluate(public_data / "gd" / "dev.txt").accuracy >= 0.705
+
+
+def test_the_official_scorer_agrees_with_evaluate(public_data, gaelic_folder, tmp_path):
+    gold, tagged = public_data / "gd" / "gd_arcosg-ud-dev.conllu", tmp_path / "tagged.conllu"
+    assert toy.run("predict", gaelic_folder, gold, "--out", tagged).returncode == 0
+    official = udeval.evaluate(*(udeval.load_conllu_file(str(path)) for path in (gold, tagged)))
+    accuracy = capstext.load(gaelic_folder).evaluate(gold).accuracy
+    assert 0.4 < official["UPOS"].f1 == pytest.approx(accuracy, abs=1e-12)

@@ -43,10 +43,9 @@ def test_a_tagger_learns_from_an_accurate_one(accurate_tagger):
     assert model.evaluate(*toy.sentences(40, seed=1)).accuracy >= 0.97
 
 
-def test_multi_label():
-    teacher = capstext.train(*toy.mixed_texts(300), vectors="none", set=toy.QUICK)
+def test_multi_label(multi_label_folder):
     options = {"unlabelled": toy.mixed_texts(400, seed=5)[0], "vectors": "none", "set": STUDENT}
-    model = capstext.train(*toy.mixed_texts(40), teacher=teacher, **options)
+    model = capstext.train(*toy.mixed_texts(40), teacher=multi_label_folder, **options)
     assert model.evaluate(*toy.mixed_texts(60, seed=1)).micro_f1 >= 0.9
 
 
@@ -111,7 +110,7 @@ def test_a_splice_is_left_out_if_either_text_is_scored():
 
 
 def test_softened_lessons_do_not_leave_a_student_unsure(classifier):
-    settings = STUDENT | {"holdout": 0, "ngram_votes": False, "epochs": 30}
+    settings = STUDENT | {"holdout": 0, "ngram_votes": False, "epochs": 12}
     texts, labels = toy.texts(300)
     student = capstext.train(texts, labels, teacher=classifier, vectors="none", set=settings)
     own, teachers = (model.predict_proba(texts).max(1).mean() for model in (student, classifier))

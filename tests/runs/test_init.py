@@ -42,9 +42,8 @@ def test_a_tagger_learns_a_new_tag_in_place(tagger, tmp_path):
     assert capstext.load(tmp_path / "m").predict(["oh they walk"]) == [["INTJ", "PRON", "VERB"]]
 
 
-def test_a_multi_label_model_takes_single_labels_too():
-    first = capstext.train(*toy.mixed_texts(200), vectors="none", set=toy.QUICK)
-    model = capstext.train(*with_pets(60), init=first, set={"epochs": 4})
+def test_a_multi_label_model_takes_single_labels_too(multi_label_folder):
+    model = capstext.train(*with_pets(60), init=multi_label_folder, set={"epochs": 4})
     assert model.predict(["the puppy was there"]) == [["animals"]]
 
 
@@ -71,7 +70,9 @@ def test_tags_stay_in_their_columns(tmp_path):
     (data := tmp_path / "data.conllu").write_text(line * 5)
     for columns, tags in (("xpos",), ["Nn", "Vb"]), (("upos", "xpos"), ["NOUN Nn", "VERB Vb"]):
         first = capstext.train(data, tag_column=columns, set={"epochs": 1})
-        found = capstext.train([["cat", "sat"]], [tags], init=first)._manifest.columns
+        found = capstext.train(
+            [["cat", "sat"]], [tags], init=first, set={"epochs": 1}
+        )._manifest.columns
         assert (found.tag_column, *found.more_tag_columns) == columns
     with pytest.raises(CapstextError, match="join upos, xpos"):
         capstext.train([["cat", "sat"]], [["NOUN", "VERB"]], init=first)

@@ -59,31 +59,21 @@ def test_the_tables_follow_from_the_records(finished):
     assert written >= {"scores.md", "scores.tex", "data.tex", "by-size.png", "by-epoch.svg"}
 
 
-def test_a_killed_study_resumes_to_the_same_tables(spec, finished, tmp_path):
+def test_a_killed_study_resumes_to_the_same_tables_and_names_other_code(spec, finished, tmp_path):
     with running("capstext", "study", spec, "--out", tmp_path, "--jobs", 1):
-        wait_for(lambda: len(records_in(tmp_path)) >= 2)
+        wait_for(lambda: len(records_in(tmp_path)) >= 4)
+    for path, version in zip(records_in(tmp_path), ["0.1.0", "0.1.0", "0.2.0+other"], strict=False):
+        record = json.loads(path.read_text())
+        assert record["environment"]["capstext"] == code_version()
+        record["environment"]["capstext"] = version
+        path.write_text(json.dumps(record))
     kept = {path: path.read_bytes() for path in records_in(tmp_path)}
     assert len(kept) < TRIALS
     result = toy.run("study", spec, "--out", tmp_path, "--jobs", 2)
     assert f"{TRIALS} trials, of which {len(kept)} are done" in result.stderr
-    assert "Reusing" not in result.stderr
-    assert all(path.read_bytes() == content for path, content in kept.items())
-    assert lasting_tables(tmp_path) == lasting_tables(finished)
-
-
-def test_records_of_other_code_are_reused_with_a_warning(spec, finished, tmp_path):
-    shutil.copytree(finished / "records", tmp_path / "records")
-    for path, version in zip(
-        records_in(tmp_path), ["0.1.0", "0.1.0", "0.2.0+edited"], strict=False
-    ):
-        record = json.loads(path.read_text())
-        assert re.fullmatch(r"[\d.]+\+[0-9a-f]{12}", record["environment"]["capstext"])
-        record["environment"]["capstext"] = version
-        path.write_text(json.dumps(record))
-    result = toy.run("study", spec, "--out", tmp_path)
-    assert f"of which {TRIALS} are done" in result.stderr
     warned = re.findall(r"Reusing (\d+) of the records from capstext (\S+);", result.stderr)
-    assert warned == [("2", "0.1.0"), ("1", "0.2.0+edited")]
+    assert warned == [("2", "0.1.0"), ("1", "0.2.0+other")]
+    assert all(path.read_bytes() == content for path, content in kept.items())
     assert lasting_tables(tmp_path) == lasting_tables(finished)
 
 
