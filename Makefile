@@ -7,7 +7,7 @@ QUICK := tests/formats tests/text tests/vectors tests/test_interface.py tests/te
 	tests/model/test_storage.py tests/model/test_texts.py tests/model/test_training.py \
 	tests/labels/test_confidence.py tests/labels/test_spans.py tests/explain/test_routing_terms.py
 
-.PHONY: demo quick test install
+.PHONY: demo quick test install docs
 
 demo: .venv/.base
 	$(BIN)/capstext demo
@@ -27,6 +27,9 @@ test: .venv/.test .venv/slim/.done
 
 install: .venv/.base
 	$(PIP) --editable '.[test,benchmark]'
+
+docs: .venv/.base
+	$(BIN)/python -m capstext.families.reference > docs/settings.md
 
 .venv/.base: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -6,22 +6,22 @@ The models in `saved/` were written by the release of their format version, and 
 import inspect
 import json
 import pickle
+import re
 from importlib.metadata import entry_points
 from pathlib import Path
 
 import joblib
 import numpy as np
 import pytest
+import toy
 import typer
 
 import capstext
 import capstext.nn
 from capstext.cli.app import app
 from capstext.config import Config
-from capstext.inference.model import Model
 from capstext.server.schemas import ExplainRequest, PredictRequest
 from capstext.sklearn import CapsuleClassifier
-from capstext.storage.bundle import FORMAT_VERSION
 
 SAVED = Path(__file__).parent / "saved"
 PICKLES = SAVED / "format-1-pickles"
@@ -33,7 +33,7 @@ def interface():
     functions |= {"train": capstext.train, "load": capstext.load, "estimator": CapsuleClassifier}
     functions |= {
         f"model.{name}": member
-        for name, member in inspect.getmembers(Model, inspect.isfunction)
+        for name, member in inspect.getmembers(capstext.Model, inspect.isfunction)
         if not name.startswith("_")
     }
     names = {name: " ".join(inspect.signature(f).parameters) for name, f in functions.items()}
@@ -51,10 +51,11 @@ def test_no_name_is_lost_or_moved(name):
     assert [each for each in interface()[name].split() if each in promised] == promised
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-@pytest.mark.parametrize("kind", ["classifier", "multi-label", "tagger", "accurate", "paper"])
-def test_an_old_model_predicts_as_it_did(version, kind):
-    folder = SAVED / f"format-{version}"
+@pytest.mark.parametrize(
+    "place", sorted(SAVED.glob("format-?/*/")), ids=lambda p: "/".join(p.parts[-2:])
+)
+def test_an_old_model_predicts_as_it_did(place):
+    folder, kind = place.parent, place.name
     expected = json.loads((folder / "predictions.json").read_text())[kind]
     model = capstext.load(folder / kind)
     assert model.predict(expected["inputs"]) == expected["labels"]
@@ -85,3 +86,8 @@ def test_an_old_pickled_model_predicts_as_it_did(tmp_path):
     assert_predicts_as_it_did(model, "paper-tagger")
     model.save(tmp_path)
     assert_predicts_as_it_did(capstext.load(tmp_path), "paper-tagger")
+
+
+def test_the_command_and_the_package_give_one_version():
+    assert toy.run("--version").stdout == f"capstext {capstext.__version__}\n"
+    assert re.fullmatch(r"\d+\.\d+\.\d+", capstext.__version__)

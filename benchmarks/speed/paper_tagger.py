@@ -10,15 +10,16 @@ import torch
 from benchmarks.speed.figures import Figure, in_turn, seconds
 from benchmarks.speed.workbench import Workbench
 from benchmarks.textbook_tagger import textbook_scores
-from capstext.data.corpus import TaggedCorpus
+from capstext.data.corpus import Corpus
+from capstext.families.paper import PaperTagger
+from capstext.families.settings import create_config
 from capstext.nn import margin_loss
 from capstext.nn.embedders import WordInputs
 from capstext.nn.networks import Network
 from capstext.nn.paper.layers import LENGTH_SCALE
-from capstext.presets import create_config
 from capstext.text.featuriser import Featuriser
+from capstext.text.pretrained import Pretrained, WordLookup
 from capstext.training.examples import Batches, Examples
-from capstext.training.fit import assemble_network
 from capstext.training.optimiser import AdamW
 
 _STEPS, _DIMENSIONS = 40, 300
@@ -28,8 +29,10 @@ def training_step(bench: Workbench) -> list[Figure]:
     """Forward, backward and Adam, on real Gaelic batches of about 100 words with frozen vectors."""
     data, config = bench.training_part("gd-100"), create_config("tag", {"preset": "paper"})
     tags = sorted({tag for row in data.labels for tag in row})
-    featuriser = Featuriser.of("tag", config)
-    examples = Examples.of(TaggedCorpus(data.inputs, data.labels), featuriser, tags)
+    featuriser = Featuriser(
+        "simplified tokens", Pretrained(WordLookup([]), np.zeros((1, _DIMENSIONS), np.int8))
+    )
+    examples = Examples.of(Corpus("tag", data.inputs, data.labels), featuriser, tags)
     batches = Batches(examples, featuriser, torch.device("cpu"))
     plan = batches.plan(100 / examples.windows.sizes.mean(), np.random.default_rng(0))[:_STEPS]
     steps = []
@@ -38,7 +41,7 @@ def training_step(bench: Workbench) -> list[Figure]:
         steps.append((inputs._replace(pretrained=vectors), targets))
 
     def steps_per_second(lengths: Callable[[Network, WordInputs], Any]) -> float:
-        network = assemble_network("tag", config, len(tags), _DIMENSIONS, learned_rows=0)
+        network = PaperTagger().network(config, featuriser, len(tags), None)
         optimiser = AdamW(network.parameters(), weight_decay=0)
 
         def train() -> None:

@@ -2,5 +2,7 @@
 
 from capstext.api import load, train
 from capstext.errors import CapstextError
+from capstext.inference.model import Model
+from capstext.version import __version__
 
-__all__ = ["CapstextError", "load", "train"]
+__all__ = ["CapstextError", "Model", "__version__", "load", "train"]

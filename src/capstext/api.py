@@ -7,13 +7,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from capstext.config import Task
-from capstext.data.corpus import read_options, task_of
-from capstext.errors import CapstextError, first_line, naming_missing_packages
-from capstext.inference.model import Model
-from capstext.inference.recall import reading_hints
-from capstext.presets import continued_settings, create_config, gather_settings
+from capstext.data.read_options import read_options
+from capstext.errors import CapstextError, naming_missing_packages
+from capstext.inference.model import Model, pipeline_of
+from capstext.inference.pipeline import Pipeline, reading_hints
 from capstext.storage.bundle import Bundle
-from capstext.storage.folder import as_path, check_target, damaged, write_model
+from capstext.storage.folder import as_path, check_target, write_model
 from capstext.storage.places import open_model
 
 PathLike = str | os.PathLike[str]
@@ -54,10 +53,15 @@ def train(
     `preset`, `arch`, `vectors` and `seed` override both. `teacher` and `init` are models or their
     folders, and `unlabelled` is a path or a list of inputs.
     """
+    from capstext.families import settings as checks
     from capstext.formats.labelled import read_corpus
-    from capstext.inference.unlabelled import read_unlabelled
+    from capstext.formats.unlabelled import read_unlabelled
+    from capstext.training.checkpoints import discard_checkpoints
+    from capstext.training.distillation.teacher import Teacher
+    from capstext.training.plan import plan
+    from capstext.training.warm_start import continued_settings
 
-    end = _end_of(time_limit)
+    deadline = _deadline_of(time_limit)
     if resume and out is None:
         raise CapstextError("resume needs out, beside which checkpoints are kept.")
     if unlabelled is not None and teacher is None:
@@ -77,36 +81,31 @@ def train(
             )
     source = os.fspath(vectors) if isinstance(vectors, os.PathLike) else vectors
     config = None if config is None else as_path(config)
-    settings = gather_settings(config, set, preset=preset, arch=arch, vectors=source, seed=seed)
+    given = checks.gather_settings(config, set, preset=preset, arch=arch, vectors=source, seed=seed)
 
     options = read_options(
         task, text_column, label_column, tag_column, sheet, encoding, label_separator
     )
-    start, teaching = (None if each is None else _bundle_of(each) for each in (init, teacher))
-    hints = reading_hints(start.manifest) if start else None
+    init_model, teaching = (None if each is None else _bundle_of(each) for each in (init, teacher))
+    earlier = init_model.manifest if init_model else None
+    hints = reading_hints(earlier) if earlier else None
     corpus = read_corpus(data, labels, options=options, hints=hints)
-    settings = continued_settings(start.manifest.config, settings) if start else settings
-    checked = create_config(task_of(corpus), settings)
-    if teaching and checked.preset != "fast":
-        raise CapstextError(f"--teacher trains a model of the fast preset, not {checked.preset}.")
-    if checked.teacher_copies is not None and not teaching:
-        raise CapstextError("teacher_copies needs --teacher.")
+    settings = continued_settings(earlier.config, given) if earlier else given
+    checked = checks.create_config(corpus.task, settings)
+    checks.warn_of_unused(given, checks.unused_settings(corpus.task, checked, dev, folds))
     extra = [] if unlabelled is None else read_unlabelled(unlabelled, corpus, options)
     if dev is not None:
         pair = dev if isinstance(dev, tuple | list) and len(dev) == 2 else (dev, None)
         dev = read_corpus(*pair, options=options, hints=corpus.layout)
+    tutor = Teacher(teaching, extra) if teaching else None
+    planned = plan(corpus, checked, dev=dev, folds=folds, teacher=tutor, init_model=init_model)
 
     # Importing torch takes seconds, so the user's mistakes are reported before it.
-    from capstext.training.checkpoints import discard_checkpoints
-    from capstext.training.devices import find_device
-    from capstext.training.distillation.teaching import Teacher
-    from capstext.training.workflow import Run, train_bundle
+    from capstext.training.trainer import Run, Trainer
 
     folder = None if out is None else as_path(out)
-    run = Run(Teacher(teaching, extra) if teaching else None, start, folder, resume, end)
-    bundle = train_bundle(
-        corpus, checked, dev=dev, folds=folds, device=find_device(device), run=run
-    )
+    run = Run(device=device, out=folder, resume=resume, deadline=deadline)
+    bundle = Trainer(planned, run).train().bundle
     if folder:
         write_model(bundle, folder)
         if not bundle.manifest.cut_short:
@@ -114,7 +113,7 @@ def train(
     return Model(bundle)
 
 
-def _end_of(time_limit: float | None) -> float | None:
+def _deadline_of(time_limit: float | None) -> float | None:
     if time_limit is None:
         return None
     if not isinstance(time_limit, int | float) or not 0 < time_limit < math.inf:
@@ -128,19 +127,11 @@ def _is_within(out: PathLike, model: PathLike | Model | None) -> bool:
 
 
 def _bundle_of(model: PathLike | Model) -> Bundle:
-    return model._bundle if isinstance(model, Model) else open_model(model)
+    return pipeline_of(model).bundle if isinstance(model, Model) else open_model(model)
 
 
 def load(folder: PathLike, *, threads: int = 1) -> Model:
     """Open a model's folder, or `hf:OWNER/NAME`. `threads` is how many each call to it may use."""
     if not isinstance(threads, int) or threads < 1:
         raise CapstextError(f"threads must be 1 or more, not {threads!r}.")
-    bundle = open_model(folder)
-    try:
-        model = Model(bundle, threads)
-        model.predict(["a"])
-    except (CapstextError, ImportError):
-        raise
-    except Exception as error:  # its files pass their checksums, but do not belong together
-        raise damaged(folder, f"its parts do not fit ({first_line(error)})") from error
-    return model
+    return Model(Pipeline.open(folder, threads))

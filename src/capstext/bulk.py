@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from capstext.cluster import Call, connect, lost, send
-from capstext.data.inputs import Input
+from capstext.data.inputs import Input, input_blocks
 from capstext.errors import CapstextError
 from capstext.formats.inputs import Inputs
-from capstext.formats.writers import OutputFormat, open_writer
-from capstext.inference.model import Model
-from capstext.inference.records import Prediction, record_blocks
+from capstext.formats.writers import OutputFormat, default_format, open_writer
+from capstext.inference.pipeline import Pipeline
+from capstext.outputs.output import Fields
 from capstext.storage.atomic_write import atomic_write
 
 logger = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ _BLOCKS_PER_THREAD, _MAX_BLOCKS = 2, 64  # under way at once, which bounds memor
 
 @dataclass(frozen=True)
 class Labelling:
-    model: Model
+    pipeline: Pipeline
     open_inputs: Callable[[Path], Inputs]
     format: OutputFormat | None
     top_k: int | None
@@ -36,8 +36,7 @@ class Labelling:
     reading: str  # the other options, as text
 
     def format_for(self, path: Path) -> OutputFormat:
-        is_treebank = self.model.task == "tag" and path.suffix.lower() == ".conllu"
-        return self.format or ("conllu" if is_treebank else "jsonl")
+        return self.format or default_format(path, self.pipeline.unit.task)
 
 
 def label_folder(job: Labelling, source: Path, out: Path, address: str) -> None:
@@ -50,7 +49,7 @@ def label_folder(job: Labelling, source: Path, out: Path, address: str) -> None:
         return
     failures = 0
     with connect(address) as client:
-        model = send(client, job.model)
+        model = send(client, job.pipeline)
         for path, target in waiting.items():
             for leftover in target.parent.glob(f".{escape(target.name[:50])}.*.partial"):
                 leftover.unlink(missing_ok=True)
@@ -102,15 +101,18 @@ def _targets(source: Path, out: Path, job: Labelling) -> dict[Path, Path]:
 
 
 def _recipe(job: Labelling) -> int:
-    bundle = job.model._bundle
+    bundle = job.pipeline.bundle
     options = job.format, job.top_k, job.min_confidence, job.reading
-    facts = repr(options) + bundle.manifest.model_dump_json(exclude={"config"})
+    facts = repr(options) + bundle.manifest.model_dump_json(exclude={"config", "output", "runtime"})
     return zlib.crc32(bundle.graph + facts.encode())
 
 
 def _label_file(job: Labelling, path: Path, target: Path, client: Any, model: Any) -> int:
     inputs, format, count = job.open_inputs(path), job.format_for(path), 0
-    with inputs, open_writer(inputs, task=job.model.task, format=format, out=target) as writer:
+    with (
+        inputs,
+        open_writer(inputs, task=job.pipeline.unit.task, format=format, out=target) as writer,
+    ):
         for records, future in _in_order(job, inputs, client, model):
             writer.write(records, future.result())
             count += len(records)
@@ -121,7 +123,7 @@ def _in_order(
     job: Labelling, inputs: Inputs, client: Any, model: Any
 ) -> Iterator[tuple[list[Input], Any]]:
     sent: deque[tuple[list[Input], Any]] = deque()
-    for records in record_blocks(inputs):
+    for records in input_blocks(inputs):
         bare = [(record.text, record.tokens) for record in records]
         call = Call(_predict, bare, job.top_k, job.min_confidence)
         sent.append((records, client.submit(call, model, pure=False)))
@@ -132,9 +134,9 @@ def _in_order(
 
 
 def _predict(
-    inputs: list[tuple[str, list[str]]], top_k: int | None, least: float | None, model: Model
-) -> list[Prediction]:
-    return model._predictor(top_k, least)([Input(text, [], tokens) for text, tokens in inputs])
+    inputs: list[tuple[str, list[str]]], top_k: int | None, least: float | None, model: Pipeline
+) -> list[Fields]:
+    return model.annotate([Input(text, [], tokens) for text, tokens in inputs], top_k, least)
 
 
 class _Ledger:

@@ -66,6 +66,24 @@ class Evaluation:
         return asdict(self)
 
 
+def headline(result: Any) -> list[list[str]]:
+    """Name and format the main scores of an `Evaluation`, or of a saved model's validation."""
+    scores = {
+        "Accuracy" if result.micro_f1 is None else "Accuracy of whole sets": result.accuracy,
+        "Micro F1": result.micro_f1,
+        "Span F1": result.span_f1,
+        **{f"Accuracy of {name}": each for name, each in (result.per_column or {}).items()},
+        "Accuracy on unseen words": result.unseen_accuracy,
+        "Accuracy, words shuffled": getattr(result, "shuffled_accuracy", None),
+        "Macro F1": result.macro_f1,
+    }
+    return [
+        *([name, f"{score:.1%}"] for name, score in scores.items() if score is not None),
+        ["Calibration error", f"{result.calibration_error:.3f}"],
+        ["Majority baseline", f"{result.majority_baseline:.1%}"],
+    ]
+
+
 def commonest_confusions(result: Evaluation, most: int) -> list[tuple[str | int, str | int, int]]:
     """The true label, the predicted one, and how often."""
     errors = (
@@ -126,7 +144,7 @@ def score_sets(
         label: LabelScores.of(right[label], given_counts[label], true_counts[label])
         for label in sorted(true_counts | given_counts, key=label_order)
     }
-    confidences = np.array([share for given in predicted for share in given.values()])
+    confidences = np.array([each for given in predicted for each in given.values()])
     correct = np.array([label in true for true, given in pairs for label in given], bool)
     surest = np.array([max(given.values(), default=-1) for given in predicted])
     return Evaluation(
@@ -176,18 +194,6 @@ def with_span_scores(
             label: LabelScores.of(*(count[label] for count in counts))
             for label in sorted(counts[1] | counts[2])
         },
-    )
-
-
-def with_column_scores(result: Evaluation, names: Sequence[str]) -> Evaluation:
-    """For tags that join a value of each named column with spaces."""
-    right = np.zeros(len(names))
-    for true, row in result.confusion.items():
-        for guess, count in row.items():
-            if count:
-                right += count * (np.array(str(true).split(" ")) == str(guess).split(" "))
-    return replace(
-        result, per_column=dict(zip(names, (right / result.count).tolist(), strict=True))
     )
 
 

@@ -12,11 +12,11 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from capstext.api import train
+from capstext.data.checks import checked_texts
+from capstext.data.labels import label_number
 from capstext.errors import CapstextError
-from capstext.inference.inputs import checked_texts
-from capstext.inference.model import Model
-from capstext.inference.recall import label_number
-from capstext.presets import create_config, gather_settings
+from capstext.families.settings import gather_settings, validated
+from capstext.inference.model import Model, pipeline_of
 
 __all__ = ["CapsuleClassifier"]
 
@@ -48,7 +48,7 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any) -> Self:
         check_classification_targets(y)
         answers: list[Any]
-        if several := type_of_target(y) == "multilabel-indicator":
+        if multi_label := type_of_target(y) == "multilabel-indicator":
             table = y.toarray() if sparse.issparse(y) else np.asarray(y)
             classes = np.arange(table.shape[1])
             answers = [np.flatnonzero(row).tolist() for row in table]
@@ -58,16 +58,15 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # Classes go in by number, since capstext would merge those that differ only in case.
         names = [x if isinstance(x, int | str) else str(x) for x in classes.tolist()]
         settings = gather_settings(None, self.set, preset=self.preset, arch=self.arch)
-        if isinstance(weights := create_config("classify", settings).class_weights, dict):
+        if isinstance(weights := validated(settings).class_weights, dict):
             settings["class_weights"] = {label_number(x, names): w for x, w in weights.items()}
         options = self.get_params() | {"set": settings}
         # A separator makes the data multi-label even if no text happens to have two labels.
-        separator = ";" if several else None
-        bundle = train(
-            _texts(X), answers, task="classify", label_separator=separator, **options
-        )._bundle
+        separator = ";" if multi_label else None
+        model = train(_texts(X), answers, task="classify", label_separator=separator, **options)
+        bundle = pipeline_of(model).bundle
         self._columns = np.array(bundle.manifest.labels, int)
-        self._several = several
+        self._several = multi_label  # pickles of earlier releases hold it by this name
         self.classes_ = classes
         config = bundle.manifest.config.model_copy(update={"class_weights": weights})
         labels = tuple(names[number] for number in self._columns)
@@ -78,9 +77,11 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """[texts, classes], in the order of `classes_`."""
         check_is_fitted(self)
         known = self.model_.predict_proba(_texts(X)).astype(float)
-        shares = np.zeros((len(known), len(self.classes_)))
-        shares[:, self._columns] = known if self._several else known / known.sum(1, keepdims=True)
-        return shares
+        probabilities = np.zeros((len(known), len(self.classes_)))
+        probabilities[:, self._columns] = (
+            known if self._several else known / known.sum(1, keepdims=True)
+        )
+        return probabilities
 
     def predict(self, X: Any) -> Any:
         check_is_fitted(self)

@@ -12,26 +12,24 @@ from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
 from spacy.tokens import Doc, MorphAnalysis, Span, Token
 from spacy.util import minibatch
 
-from capstext.api import load
 from capstext.config import Task
 from capstext.errors import CapstextError
-from capstext.inference.model import Model
-from capstext.storage.folder import OWN_FILES
-from capstext.text.spans import spans_of
+from capstext.inference.pipeline import Pipeline
+from capstext.storage.folder import OWN_FILES, as_path, write_model
 
 
 class _Component:
     task: ClassVar[Task]
 
     def __init__(self, source: str | None) -> None:
-        self._model: Model | None = None
+        self._model: Pipeline | None = None
         self._problem = 'Name a model with config={"model": FOLDER} in add_pipe.'
         # When a saved pipeline is opened, the model's first folder may be gone. Its copy follows.
         with suppress(CapstextError):
             if source is not None:
                 self.from_disk(source)
 
-    def _loaded(self) -> Model:
+    def _loaded(self) -> Pipeline:
         if self._model is None:
             raise CapstextError(self._problem)
         return self._model
@@ -46,13 +44,13 @@ class _Component:
             yield from docs
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        self._loaded().save(path)
+        write_model(self._loaded().bundle, as_path(path))
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
         try:
-            model = load(path)
-            if model.task != self.task:
-                raise CapstextError(f"The task of {path} is {model.task}, not {self.task}.")
+            model = Pipeline.open(path)
+            if model.unit.task != self.task:
+                raise CapstextError(f"The task of {path} is {model.unit.task}, not {self.task}.")
         except CapstextError as error:
             self._problem = str(error)
             raise
@@ -79,11 +77,11 @@ class _Classifier(_Component):
     task = "classify"
 
     def _annotate(self, docs: list[Doc]) -> None:
-        labels = list(map(str, self._loaded().labels))
-        for doc, shares in zip(
-            docs, self._loaded().predict_proba(d.text for d in docs), strict=True
-        ):
-            doc.cats.update(zip(labels, shares.tolist(), strict=True))
+        model = self._loaded()
+        blocks = model.decide(model.unit.checked([doc.text for doc in docs], model.split))
+        rows = (row for block in blocks for row in block.probabilities.tolist())
+        for doc, row in zip(docs, rows, strict=True):
+            doc.cats.update(zip(map(str, model.output.labels), row, strict=True))
 
 
 class _Tagger(_Component):
@@ -97,25 +95,26 @@ class _Tagger(_Component):
             for sentence in (doc.sents if doc.has_annotation("SENT_START") else [doc])
             if (words := [token for token in sentence if not token.is_space])
         ]
-        found = model.predict([token.text for token in words] for words in sentences)
-        manifest, entities = model._manifest, {id(doc): list[Span]() for doc in docs}
-        columns = manifest.columns.joint_names or (manifest.columns.tag_column or "",)
+        found = model.annotate(model.inputs([token.text for token in words] for words in sentences))
+        manifest, entities = model.manifest, {id(doc): list[Span]() for doc in docs}
         is_universal = all(str(label) in UNIVERSAL_TAGS for label in manifest.labels)
-        for words, tags in zip(sentences, found, strict=True):
-            doc, tags = words[0].doc, list(map(str, tags))
-            if manifest.scheme:
-                entities[id(doc)] += (
-                    Span(doc, words[start].i, words[end - 1].i + 1, label or "ENTITY")
-                    for label, start, end in spans_of(tags)
-                )
+        for words, fields in zip(sentences, found, strict=True):
+            doc, tags = words[0].doc, list(map(str, fields["tags"]))
+            if "spans" in fields:
+                entities[id(doc)] += (_span(words, each) for each in fields["spans"])
                 continue
-            for token, tag in zip(words, tags, strict=True):
-                values = tag.split(" ", len(columns) - 1)
-                _tag(token, dict(zip(map(str.casefold, columns), values, strict=True)))
+            columns = fields.get("columns", {manifest.columns.tag_column or "": tags})
+            for place, token in enumerate(words):
+                _tag(token, {name.casefold(): values[place] for name, values in columns.items()})
                 if is_universal:
-                    token.pos_ = tag
+                    token.pos_ = tags[place]
         for doc in docs if manifest.scheme else ():
             doc.ents = entities[id(doc)]
+
+
+def _span(words: list[Token], found: dict[str, Any]) -> Span:
+    first, last = words[found["token_start"]], words[found["token_end"] - 1]
+    return Span(first.doc, first.i, last.i + 1, found["label"] or "ENTITY")
 
 
 def _tag(token: Token, values: dict[str, str]) -> None:

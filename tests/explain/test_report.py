@@ -7,7 +7,7 @@ import toy
 from scipy.stats import binomtest
 
 import capstext
-from capstext.data.corpus import ReadOptions
+from capstext.data.read_options import ReadOptions
 from capstext.report.comparison import mcnemar
 from capstext.report.page import build_page
 

@@ -8,7 +8,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import capstext
-from capstext.data.corpus import TextCorpus
+from capstext.data.corpus import Corpus
 from capstext.inference.explanation import routing
 from capstext.inference.scorer import Scorer
 from capstext.storage.folder import read_model
@@ -70,9 +70,9 @@ def test_the_score_is_the_capsules_length_before_the_squash(folder, model):
     bundle, texts = read_model(folder), toy.texts(5, seed=2)[0]
     featuriser = Scorer(bundle, 1).featuriser
     network = restore_network(bundle, featuriser)
-    examples = Examples.of(TextCorpus(texts, [""] * 5), featuriser, [])
+    examples = Examples.of(Corpus("classify", texts, [""] * 5), featuriser, [])
     ((inputs, _),) = Batches(examples, featuriser, torch.device("cpu")).tensors([np.arange(5)])
-    capsules, activation = network.head.voters(network.encode(inputs), inputs.mask)
+    _, capsules, activation = network.head.routing_inputs(network.encode(inputs), inputs.mask)
     lengths = network.head.classes.totals(capsules, activation=activation).norm(dim=-1)
     scores = [result.score for result in model.explain(texts)]
     if bundle.manifest.config.ngram_votes:  # they lengthen the winner

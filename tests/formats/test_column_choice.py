@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from capstext.data.corpus import ReadOptions
+from capstext.data.read_options import ReadOptions
 from capstext.formats.conllu import new_sentence
 from capstext.formats.inputs import open_inputs
 from capstext.formats.labelled import read_corpus
@@ -34,7 +34,7 @@ def text_rows(row):
 )
 def test_numbered_classes_and_columns(make, header, row):
     corpus = read_corpus(make("a.csv", f"{header}\n{text_rows(row)}"))
-    assert (corpus.texts, corpus.labels) == (TEXTS, LABELS)
+    assert (corpus.inputs, corpus.answers) == (TEXTS, LABELS)
 
 
 @pytest.mark.parametrize("header", ["Item,Account", "text,account", "name,kind"])
@@ -43,18 +43,18 @@ def test_texts_may_be_shorter_than_labels(make, header, classes):
     texts, labels = ["milk", "bus", "bread", "taxi", "eggs", "train"], classes * 3
     rows = "".join(f"{text},{label}\n" for text, label in zip(texts, labels, strict=True))
     corpus = read_corpus(make("a.csv", f"{header}\n{rows}"))
-    assert (corpus.texts, corpus.labels) == (texts, labels)
+    assert (corpus.inputs, corpus.answers) == (texts, labels)
 
 
 def test_notes_do_not_replace_a_column_named_text(make):
     path = make("a.csv", "text,label,notes\nmilk,a,checked by Ann today\nbus,b,\n")
-    assert read_corpus(path).texts == ["milk", "bus"]
+    assert read_corpus(path).inputs == ["milk", "bus"]
 
 
 def test_ids_in_the_place_of_the_training_labels_are_not_labels(make):
     hints = ReadOptions(task="classify", text_columns=("2",), label_column="1")
     path = make("a.csv", text_rows("{n},{text},{label}"))
-    assert read_corpus(path, hints=hints).labels == LABELS
+    assert read_corpus(path, hints=hints).answers == LABELS
 
 
 def test_a_missing_text_column_is_reported(make, caplog):
@@ -79,12 +79,12 @@ def test_a_lone_header_that_may_be_a_text_is_reported(make, caplog):
 def test_a_frames_integer_column_names_are_names():
     frame = pd.DataFrame(zip("abcd", LABELS, TEXTS, strict=True))
     corpus = read_corpus(frame, options=ReadOptions(text_columns=("2",), label_column="1"))
-    assert (corpus.texts, corpus.labels) == (TEXTS, LABELS)
+    assert (corpus.inputs, corpus.answers) == (TEXTS, LABELS)
 
 
 def test_arrays_of_one_column_are_texts():
     corpus = read_corpus(np.array(TEXTS)[:, None], np.array(LABELS)[:, None])
-    assert (corpus.texts, corpus.labels) == (TEXTS, LABELS)
+    assert (corpus.inputs, corpus.answers) == (TEXTS, LABELS)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_sentences_and_tags_of_a_word_per_row(make, header, row):
         for n, (word, tag) in enumerate(zip(*pair, strict=True), 1)
     ]
     corpus = read_corpus(make("a.csv", "\n".join([header, *rows])))
-    assert (corpus.sentences, corpus.tags) == (WORDS, TAGS)
+    assert (corpus.inputs, corpus.answers) == (WORDS, TAGS)
 
 
 @pytest.mark.parametrize(
@@ -120,7 +120,7 @@ def test_sentences_and_tags_of_a_word_per_row(make, header, row):
 )
 def test_tags_typed_by_hand(make, content):
     corpus = read_corpus(make("a.txt", content))
-    assert (corpus.sentences, corpus.tags) == (WORDS, TAGS)
+    assert (corpus.inputs, corpus.answers) == (WORDS, TAGS)
 
 
 def test_words_without_sentence_breaks_are_reported(make, caplog):

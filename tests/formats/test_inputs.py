@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from capstext.data.corpus import ReadOptions
+from capstext.data.read_options import ReadOptions
 from capstext.formats.inputs import inputs_from_text, open_inputs
 
 

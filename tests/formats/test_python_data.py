@@ -13,21 +13,21 @@ TEXTS = ["so good", "so bad"]
 @pytest.mark.parametrize("labels", [[1, 0], [True, False], ["a", "b"]])
 def test_labels_keep_their_python_type(wrap, labels):
     corpus = read_corpus(wrap(TEXTS), wrap(labels))
-    assert (corpus.texts, corpus.labels) == (TEXTS, labels)
-    assert type(corpus.labels[0]) is type(labels[0])
+    assert (corpus.inputs, corpus.answers) == (TEXTS, labels)
+    assert type(corpus.answers[0]) is type(labels[0])
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pa.table, dict])
 def test_frames_with_gaps(frame):
     corpus = read_corpus(frame({"Review": [*TEXTS, None, "x y"], "stars": [5, 1, 1, None]}))
-    assert (corpus.texts, corpus.labels) == (TEXTS, [5, 1])
-    assert type(corpus.labels[0]) is int
+    assert (corpus.inputs, corpus.answers) == (TEXTS, [5, 1])
+    assert type(corpus.answers[0]) is int
 
 
 def test_token_lists():
     tokens, tags = [["a", "cat"], ["go"]], [np.array([0, 1]), [2]]
     for corpus in read_corpus(tokens, tags), read_corpus(pd.DataFrame({"w": tokens, "tags": tags})):
-        assert (corpus.sentences, corpus.tags) == (tokens, [[0, 1], [2]])
+        assert (corpus.inputs, corpus.answers) == (tokens, [[0, 1], [2]])
 
 
 @pytest.mark.parametrize(

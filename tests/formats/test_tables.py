@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capstext.data.corpus import ReadOptions
+from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.labelled import read_corpus
 
@@ -33,7 +33,7 @@ def table(header=("text", "label"), rows=ROWS, separator=",", end="\n"):
 
 def pairs(path, **options):
     corpus = read_corpus(path, options=ReadOptions(**options))
-    return list(zip(corpus.texts, corpus.labels, strict=True))
+    return list(zip(corpus.inputs, corpus.answers, strict=True))
 
 
 RECORDS = [{"text": text, "label": label} for text, label in ROWS]
@@ -137,7 +137,7 @@ def test_hints_are_preferred_but_not_required(make):
     hints = ReadOptions(task="classify", text_columns=("body",), label_column="team")
     path = make("a.csv", "text,body,label,team\none two,three four,a,x\n")
     corpus = read_corpus(path, hints=hints)
-    assert (corpus.texts, corpus.labels) == (["three four"], ["x"])
+    assert (corpus.inputs, corpus.answers) == (["three four"], ["x"])
     assert len(read_corpus(make("b.csv", table()), hints=hints)) == len(ROWS)
 
 
@@ -150,19 +150,19 @@ def test_one_row_stays_one_row(make, separator, text):
 
 def test_lone_quotes_in_tsv_are_text(make):
     path = make("a.tsv", 'label\ttext\na\t"an open quote\nb\ta 5"\na\t"So" it goes\n')
-    assert read_corpus(path).texts == ['"an open quote', 'a 5"', '"So" it goes']
+    assert read_corpus(path).inputs == ['"an open quote', 'a 5"', '"So" it goes']
 
 
 def test_labels_stay_text_and_are_trimmed(make):
     labels = ["NA", "None", "01", "1.0", " x "]
     path = make("a.csv", table(rows=[("some text", label) for label in labels]))
-    assert read_corpus(path).labels == ["NA", "None", "01", "1.0", "x"]
+    assert read_corpus(path).answers == ["NA", "None", "01", "1.0", "x"]
 
 
 def test_labels_that_differ_in_case_are_merged(make, caplog):
     caplog.set_level(logging.INFO)
     path = make("a.csv", "text,label\na,Positive\nb,positive\nc,positive\n")
-    assert read_corpus(path).labels == ["positive"] * 3
+    assert read_corpus(path).answers == ["positive"] * 3
     assert "'Positive' into 'positive'" in caplog.text
 
 
@@ -241,4 +241,4 @@ def test_any_text_survives_a_csv_writer(texts, separator):
 )
 def test_public_files(public_data, name, count, classes):
     corpus = read_corpus(public_data / name)
-    assert (len(corpus), len(set(corpus.labels))) == (count, classes)
+    assert (len(corpus), len(set(corpus.answers))) == (count, classes)

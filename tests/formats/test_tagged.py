@@ -3,7 +3,7 @@ import json
 import pandas as pd
 import pytest
 
-from capstext.data.corpus import ReadOptions
+from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.labelled import read_corpus
 
@@ -53,32 +53,32 @@ CONLLU = """\
 @pytest.mark.parametrize("name", FILES)
 def test_tagged_formats(make, name):
     corpus = read_corpus(make(name, FILES[name]))
-    assert (corpus.sentences, corpus.tags) == (WORDS, TAGS)
+    assert (corpus.inputs, corpus.answers) == (WORDS, TAGS)
 
 
 def test_conllu_tags_only_words(make):
     path = make("a.txt", CONLLU)
     corpus = read_corpus(path)
-    assert (corpus.sentences, corpus.tags) == ([["de", "#", "10 000"]], [["ADP", None, "NUM"]])
+    assert (corpus.inputs, corpus.answers) == ([["de", "#", "10 000"]], [["ADP", None, "NUM"]])
     xpos = read_corpus(path, options=ReadOptions(tag_column="XPOS"))
-    assert xpos.tags == read_corpus(path, hints=xpos.layout).tags == [["p", "s", "n"]]
+    assert xpos.answers == read_corpus(path, hints=xpos.layout).answers == [["p", "s", "n"]]
 
 
 def test_another_column_can_be_the_tag(make):
     path = make("a.txt", "a DT O\ncat NN O\n\nAnn NNP B-PER\nran VBD O\n")
-    assert read_corpus(path, options=ReadOptions(tag_column="2")).tags[0] == ["DT", "NN"]
+    assert read_corpus(path, options=ReadOptions(tag_column="2")).answers[0] == ["DT", "NN"]
     narrow = read_corpus(make("b.txt", SPACED))
-    assert read_corpus(path, hints=narrow.layout).tags[0] == ["O", "O"]
+    assert read_corpus(path, hints=narrow.layout).answers[0] == ["O", "O"]
 
 
 @pytest.mark.parametrize("start", ["word,label\ncat,a\noak,b\n", "text,label\ncat,a\noak,b\n\n"])
 def test_one_word_texts_are_classified(make, start):
-    assert read_corpus(make("a.csv", start + "dog,a\n")).texts == ["cat", "oak", "dog"]
+    assert read_corpus(make("a.csv", start + "dog,a\n")).inputs == ["cat", "oak", "dog"]
 
 
 def test_a_first_word_that_could_name_a_column_is_a_word(make):
     path = make("a.txt", "word NOUN\ncounts VERB\n\nthe DET\nend X\n")
-    assert read_corpus(path).sentences[0] == ["word", "counts"]
+    assert read_corpus(path).inputs[0] == ["word", "counts"]
 
 
 @pytest.mark.parametrize(
@@ -107,4 +107,4 @@ def test_errors(make, content, options, message):
     ],
 )
 def test_public_files(public_data, name, words):
-    assert sum(map(len, read_corpus(public_data / name).sentences)) == words
+    assert sum(map(len, read_corpus(public_data / name).inputs)) == words

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from udtools import udeval
 
-from capstext.data.corpus import ReadOptions
+from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats import spreadsheet
 from capstext.formats.inputs import open_inputs

@@ -14,7 +14,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 
 import capstext
 from capstext import metrics
-from capstext.data.corpus import ReadOptions, is_multi_label
+from capstext.data.read_options import ReadOptions
 from capstext.formats.labelled import read_corpus
 
 TEXTS, LABELS = toy.mixed_texts(30, seed=1)
@@ -46,14 +46,14 @@ def folder(multi_label_folder):
 def test_every_form_is_read_alike(folder, tmp_path, name):
     (path := tmp_path / name).write_text(FILES[name])
     corpus = read_corpus(path)
-    assert (corpus.texts, corpus.labels) == (TEXTS, list(map(tuple, LABELS)))
+    assert (corpus.inputs, corpus.answers) == (TEXTS, list(map(tuple, LABELS)))
     assert capstext.load(folder).evaluate(path).micro_f1 == 1
 
 
 def test_python_data_keeps_its_types():
     frame = pandas.DataFrame({"text": ["a b c", "d e f", "g h i"], "labels": [[2, 1], {3}, []]})
-    assert read_corpus(frame).labels == [(1, 2), (3,), ()]
-    assert read_corpus(frame.text, [["Joy", "joy"], "joy", ["b"]]).labels[:2] == [("joy",)] * 2
+    assert read_corpus(frame).answers == [(1, 2), (3,), ()]
+    assert read_corpus(frame.text, [["Joy", "joy"], "joy", ["b"]]).answers[:2] == [("joy",)] * 2
 
 
 @pytest.mark.parametrize(
@@ -69,11 +69,11 @@ def test_python_data_keeps_its_types():
 def test_a_separator_is_found_only_where_it_divides_labels(labels, separator, expected):
     options = ReadOptions(label_separator=separator)
     corpus = read_corpus(["some text"] * len(labels), labels, options=options)
-    assert is_multi_label(corpus) == expected
+    assert corpus.is_multi_label == expected
 
 
 def test_cells_that_may_hold_several_labels_get_a_warning(caplog):
-    assert not is_multi_label(read_corpus(["some text"] * 3, ["a;b", "b;c", "a;c"]))
+    assert not read_corpus(["some text"] * 3, ["a;b", "b;c", "a;c"]).is_multi_label
     assert "--label-separator ';'" in caplog.text
 
 
@@ -124,7 +124,7 @@ def test_a_label_that_is_hard_to_tell_gets_a_low_threshold():
     texts, labels = toy.mixed_texts(900)
     labels = [[*each, "luck"] if n % 3 == 0 else each for n, each in enumerate(labels)]
     model = capstext.train(texts, labels, vectors="none", set=toy.QUICK | {"refit": False})
-    manifest = model._bundle.manifest
+    manifest = model._pipeline.bundle.manifest
     thresholds = dict(zip(manifest.labels, manifest.multi_label.thresholds, strict=True))
     assert thresholds["luck"] < 0.4 < thresholds["food"]
     assert model.predict_proba(TEXTS)[:, 1].mean() == pytest.approx(1 / 3, abs=0.08)

@@ -14,7 +14,7 @@ from seqeval import metrics as seqeval
 import capstext
 from capstext import metrics
 from capstext.config import Config
-from capstext.inference.decisions import decide
+from capstext.outputs.spans import Spans
 from capstext.storage.bundle import Manifest
 from capstext.text.spans import find_scheme, may_follow, spans_of
 
@@ -72,7 +72,7 @@ def test_the_likeliest_valid_sequence_is_chosen(tags, scheme):
         paths = product(range(len(tags)), repeat=len(rows))
         valid = (path for path in paths if is_valid([tags[n] for n in path], scheme))
         expected += max(valid, key=lambda path: np.prod([*map(np.take, rows, path)]))
-    assert decide(shares, sizes, manifest)[0].tolist() == expected != shares.argmax(1).tolist()
+    assert Spans(manifest).choose(shares, sizes).tolist() == expected != shares.argmax(1).tolist()
 
 
 def sentences(count, seed):

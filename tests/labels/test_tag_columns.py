@@ -8,7 +8,7 @@ import toy
 from udtools import udeval
 
 import capstext
-from capstext.data.corpus import read_options
+from capstext.data.read_options import read_options
 from capstext.formats.labelled import read_corpus
 
 FEATURES = {"NOUN": "Number=Sing", "VERB": "Mood=Ind|Tense=Pres"}
@@ -78,14 +78,14 @@ def test_other_formats_give_the_same_tags(folder, tmp_path):
     keys = "tokens", "upos", "xpos", "feats"
     records = (dict(zip(keys, zip(*rows, strict=True), strict=True)) for rows in sentences)
     (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, records)))
-    assert read(tmp_path / "a.txt", [2, 3, 4]).tags == treebank.tags
+    assert read(tmp_path / "a.txt", [2, 3, 4]).answers == treebank.answers
     for name in "a.tsv", "a.jsonl":
-        assert read(tmp_path / name, keys[1:]).tags == treebank.tags
+        assert read(tmp_path / name, keys[1:]).answers == treebank.answers
         assert capstext.load(folder).evaluate(tmp_path / name).accuracy == 1
 
 
 def test_having_no_features_is_learned(tmp_path):
-    assert read(write_treebank(tmp_path / "a.conllu", 1, 0), "feats").tags[0][-1] == "_"
+    assert read(write_treebank(tmp_path / "a.conllu", 1, 0), "feats").answers[0][-1] == "_"
 
 
 def test_mistakes_are_explained(folder, tmp_path):

@@ -11,25 +11,26 @@ import transformers
 
 import capstext
 from capstext import CapstextError
-from capstext.data.corpus import ReadOptions, TextCorpus
+from capstext.data.corpus import Corpus
+from capstext.data.read_options import ReadOptions
+from capstext.data.summary import summarise
+from capstext.families.accurate import AccurateClassifier
 from capstext.report.page import build_page
-from capstext.training.defaults import affords_larger_encoder
-from capstext.training.summary import summarise
 
 
 def test_words_get_the_pieces_and_states_that_the_whole_text_would(encoders):
     settings = {"encoder": encoders["roberta"], "freeze_encoder": True, "epochs": 1, "holdout": 0}
     model = capstext.train(*toy.texts(30), preset="accurate", set=settings)
-    text, scorer = " We saw Bread,soup (again)!", model._scorer
+    text, scorer = " We saw Bread,soup (again)!", model._pipeline.scorer
     numbered, tables = scorer.look_up([text.split()])
     pieces = tables["pieces"][numbered.ids]
-    ids = scorer.reader.pieces.lookup.tokenizer.encode(text).ids
+    ids = scorer.transformer.pieces.lookup.tokenizer.encode(text).ids
     assert (pieces[pieces > 0] - 1).tolist() == ids[1:-1]
 
     original = transformers.AutoModel.from_pretrained(encoders["roberta"])
     states = original(torch.tensor([ids]))[0][0, 1:-1].detach()
     expected = [part.mean(0) for part in states.split((pieces > 0).sum(1).tolist())]
-    np.testing.assert_allclose(scorer.reader(pieces, numbered.sizes), expected, atol=0.03)
+    np.testing.assert_allclose(scorer.transformer(pieces, numbered.sizes), expected, atol=0.03)
 
 
 @pytest.mark.parametrize(
@@ -37,8 +38,8 @@ def test_words_get_the_pieces_and_states_that_the_whole_text_would(encoders):
     [(200, 20, True), (5000, 10, True), (1500, 30, False), (50_000, 10, False)],
 )
 def test_only_a_short_job_gets_the_larger_encoder(texts, words, affords):
-    corpus = TextCorpus(["word " * words] * texts, ["a", "b"] * (texts // 2))
-    assert affords_larger_encoder(summarise(corpus)) is affords
+    corpus = Corpus("classify", ["word " * words] * texts, ["a", "b"] * (texts // 2))
+    assert ("base" in AccurateClassifier().default_encoder(True, summarise(corpus))) is affords
 
 
 def test_a_texts_score_does_not_depend_on_those_read_with_it(accurate_classifier):
@@ -50,12 +51,12 @@ def test_a_texts_score_does_not_depend_on_those_read_with_it(accurate_classifier
 def test_fine_tuning_changes_the_encoder(accurate_classifier, encoders):
     name = "encoder.layer.0.output.dense.weight"
     original = transformers.AutoModel.from_pretrained(encoders["bert"]).state_dict()[name]
-    tuned = accurate_classifier._bundle.encoder_weights[f"transformer.{name}"]
+    tuned = accurate_classifier._pipeline.bundle.encoder_weights[f"transformer.{name}"]
     assert np.abs(tuned - original.numpy()).max() > 0.005
 
 
 def test_windows_give_every_word_its_own_pieces(accurate_tagger):
-    pieces = accurate_tagger._scorer.reader.pieces
+    pieces = accurate_tagger._pipeline.scorer.transformer.pieces
     words = pieces.of_words(["the", "Zebra", "x" * 40, "dog"] * 30)
     rows, sizes, places = pieces.windows(words, np.array([1, 100, 19]))
     assert len(rows) > 10 and sizes.max() <= 46

@@ -13,13 +13,14 @@ import torch
 import toy
 
 import capstext
+from capstext.families.sources import StoredTransformer
 from capstext.formats.labelled import read_corpus
-from capstext.inference.scorer import Scorer, Scores
+from capstext.inference.scorer import scorer_of
+from capstext.outputs.scores import Scores
 from capstext.portable.folder import export
 from capstext.storage.folder import read_model
 from capstext.training.examples import Batches, Examples
 from capstext.training.fit import restore_network
-from capstext.training.pretrained_encoder import StoredTransformer
 
 PAPER = {"preset": "paper", "learning_rate": 0.003, "epochs": 6, "patience": 0}
 # With a matrix for each position and frozen vectors, the paper's classifier memorises a thousand
@@ -102,10 +103,10 @@ def test_it_reloads_with_the_vector_file_gone(case):
 
 def test_the_graph_matches_torch(case, monkeypatch):
     bundle = read_model(case.folder)
-    scorer = Scorer(bundle, threads=1)
+    scorer = scorer_of(bundle, threads=1)
     network = restore_network(bundle, scorer.featuriser)
     if encoder := StoredTransformer.inside(bundle):
-        network.reader = encoder.reader()
+        network.reader = encoder.module()
         monkeypatch.setattr("capstext.nn.transformer.has_bfloat16", lambda device: False)
     labels = [["X"] * len(p) if isinstance(p, list) else "X" for p in case.probes]
     examples = Examples.of(read_corpus(case.probes, labels), scorer.featuriser, ["X"])

@@ -54,7 +54,7 @@ def test_a_damaged_file_is_named(saved, name, fault):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "Upgrade capstext"),
+        ({"format_version": 3}, "Upgrade capstext"),
         ({"format_version": "one"}, "damaged"),
         ({"labels": ["food"]}, "damaged"),
         ({"labels": ["food"], "label_counts": [1]}, "damaged"),

@@ -13,7 +13,7 @@ import capstext
 from capstext import CapstextError
 from capstext.inference.model import Model
 from capstext.storage.folder import read_model
-from capstext.training import workflow
+from capstext.training import trainer
 from capstext.training.calibration import usual_calibration
 
 
@@ -54,7 +54,7 @@ def test_rare_and_unknown_labels_are_counted_and_training_goes_on(caplog):
     model = train([*texts, "one poem"], [*labels, "art"], dev=dev)
     assert model.labels == ["art", "food", "sport", "weather"]
     assert "1 of the labels have only one example (art)" in caplog.text
-    assert "1 rows have a label that the training data lacks (music)" in caplog.text
+    assert "1 texts have a label that the training data lacks (music)" in caplog.text
     result = model.evaluate(*dev)
     assert result.accuracy == pytest.approx(2 / 3)
     assert result.per_label["music"].recall == 0
@@ -143,7 +143,9 @@ def test_probabilities_are_calibrated_under_label_noise():
     assert 0.55 < result.accuracy < 0.75
     confidence = model.predict_proba(noisy(3000, 3)[0]).max(1).mean()
     assert confidence == pytest.approx(result.accuracy, abs=0.05)
-    raw = Model(model._bundle.with_manifest(calibration=usual_calibration(3, has_votes=True)))
+    raw = Model(
+        model._pipeline.bundle.with_manifest(calibration=usual_calibration(3, has_votes=True))
+    )
     assert result.calibration_error < 0.7 * raw.evaluate(*noisy(3000, 3)).calibration_error
 
 
@@ -160,7 +162,7 @@ def test_untagged_words_are_left_out_of_the_loss_and_the_score():
 def test_the_same_seed_gives_the_same_model_in_turn_or_side_by_side(
     make, tmp_path, monkeypatch, caplog
 ):
-    monkeypatch.setattr(workflow, "_WORDS_WORTH_A_PROCESS", 0)
+    monkeypatch.setattr(trainer, "_WORDS_WORTH_A_PROCESS", 0)
     caplog.set_level(logging.DEBUG, "capstext")
     state, usual_threads = torch.get_rng_state(), torch.get_num_threads()
     try:

@@ -4,12 +4,13 @@ import pytest
 import toy
 
 import capstext
-from capstext.data.corpus import TaggedCorpus, TextCorpus, task_of
-from capstext.presets import create_config
+from capstext.data.corpus import Corpus
+from capstext.data.summary import Summary, count_words
+from capstext.families import family_of
+from capstext.families.loading import load_sources
+from capstext.families.settings import create_config
 from capstext.training import fit
 from capstext.training.augmentation.copies import augmented
-from capstext.training.summary import count_words
-from capstext.training.word_sources import load_word_sources
 from capstext.vectors.wordnet import read_synonyms
 
 GROUPS = [["film", "movie"], ["happy", "unhappy", "glad"], ["not", "very", "didn"], ["good", "bad"]]
@@ -28,28 +29,32 @@ def vectors(tmp_path):
 
 
 def augment(corpus, **settings):
-    config = create_config(task_of(corpus), {"augment": "neighbours"} | settings)
-    sources = load_word_sources(config, task_of(corpus), count_words(corpus)[0])
+    config = create_config(corpus.task, {"augment": "neighbours"} | settings)
+    sources = load_sources(
+        family_of("fast", corpus.task), config, Summary({}, *count_words(corpus))
+    )
     return augmented(corpus, config, sources)
 
 
 def test_negations_and_protected_words_stay(vectors):
-    corpus = TextCorpus(["not very happy , good film"] * 20, ["a", "b"] * 10)
+    corpus = Corpus("classify", ["not very happy , good film"] * 20, ["a", "b"] * 10)
     result = augment(corpus, vectors=vectors, augment_share=1, protected_words=["Good"])
-    assert result.texts == corpus.texts + ["not very glad , good movie"] * 20
-    assert result.labels == corpus.labels * 2
+    assert result.inputs == corpus.inputs + ["not very glad , good movie"] * 20
+    assert result.answers == corpus.answers * 2
 
 
 def test_a_tenth_of_the_words_change_even_in_short_texts(vectors):
-    copies = augment(TextCorpus(["film film film"] * 1000, ["a"] * 1000), vectors=vectors).texts
+    copies = augment(
+        Corpus("classify", ["film film film"] * 1000, ["a"] * 1000), vectors=vectors
+    ).inputs
     assert " ".join(copies).count("movie") == pytest.approx(300, abs=45)
 
 
 def test_a_taggers_copies_keep_their_tags_and_capitals(vectors):
-    corpus = TaggedCorpus([["Good", "film", "."]], [["ADJ", "NOUN", None]])
+    corpus = Corpus("tag", [["Good", "film", "."]], [["ADJ", "NOUN", None]])
     result = augment(corpus, vectors=vectors, augment_share=1, augment_copies=2)
-    assert result.sentences[1:] == [["Bad", "movie", "."]] * 2
-    assert result.tags == corpus.tags * 3
+    assert result.inputs[1:] == [["Bad", "movie", "."]] * 2
+    assert result.answers == corpus.answers * 3
 
 
 def test_only_the_training_part_is_copied(vectors, monkeypatch, tmp_path):
@@ -73,7 +78,7 @@ def test_wordnet_gives_synonyms(wordnet):
     assert synonyms["film"][:2] == ["movie", "picture"] and "abounding" in synonyms["galore"]
     assert "zzz" not in synonyms
     settings = {"augment": "wordnet", "vectors": "none", "augment_share": 1, "augment_choices": 1}
-    copies = augment(TextCorpus(["i can not do in a film"], ["a"]), **settings).texts
+    copies = augment(Corpus("classify", ["i can not do in a film"], ["a"]), **settings).inputs
     assert copies[1] == "i can not do in a movie"
 
 

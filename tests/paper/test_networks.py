@@ -6,17 +6,20 @@ import toy
 
 import capstext
 from benchmarks.textbook_tagger import textbook_scores
+from capstext.families import family_of
+from capstext.families.settings import create_config
 from capstext.nn.convolution import convolve
 from capstext.nn.embedders import WordInputs
 from capstext.nn.paper.layers import LENGTH_SCALE
-from capstext.presets import create_config
 from capstext.storage.folder import read_model
-from capstext.training.fit import assemble_network
+from capstext.text.featuriser import Featuriser
+from capstext.text.pretrained import Pretrained, WordLookup
 
 
 def network_of(task, labels, **settings):
     config = create_config(task, {"preset": "paper"} | settings)
-    return assemble_network(task, config, labels, pretrained_dimensions=300, learned_rows=0).eval()
+    featuriser = Featuriser("words", Pretrained(WordLookup([]), torch.zeros(1, 300).numpy()))
+    return family_of("paper", task).network(config, featuriser, labels, None).eval()
 
 
 def shapes(network):

@@ -26,7 +26,7 @@ import numpy as np
 import pandas as pd
 
 import capstext
-from capstext.data.corpus import ReadOptions
+from capstext.data.read_options import ReadOptions
 from capstext.formats.inputs import open_inputs
 from capstext.formats.labelled import read_corpus
 from capstext.vectors.sources import read_vectors

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from capstext.data.corpus import ReadOptions
+from capstext.data.read_options import ReadOptions
 from capstext.formats.labelled import read_corpus
 from capstext.vectors.sources import read_vectors
 
@@ -51,13 +51,13 @@ def test_tables(tmp_path, suffix, rows, separator, encoding):
         rows = [(re.sub("\t(?=.)", " ", t) if "\n" in t else t, label) for t, label in rows]
     write_table(path := tmp_path / f"data.{suffix}", rows, separator, encoding)
     corpus = read_corpus(path, options=NAMED)
-    assert list(zip(corpus.texts, corpus.labels, strict=True)) == rows
+    assert list(zip(corpus.inputs, corpus.answers, strict=True)) == rows
 
 
 @pytest.mark.parametrize("text", ["a\t\nb", "a\tb\tc\nd e", 'Hi,\n\n\tsay "a"\tnow\nBye'])
 def test_a_quoted_tsv_cell_may_hold_tabs_and_line_breaks(tmp_path, text):
     write_table(path := tmp_path / "data.csv", [(text, "x"), ("c d", "y")], "\t", "utf-8")
-    assert read_corpus(path).texts == [text, "c d"]
+    assert read_corpus(path).inputs == [text, "c d"]
 
 
 @QUICK
@@ -67,8 +67,8 @@ def test_fasttext_lines(tmp_path, rows, end):
         "".join(f"__label__{label} {text}{end}" for text, label in rows).encode()
     )
     corpus = read_corpus(path)
-    assert [text.split() for text in corpus.texts] == [text.split() for text, _ in rows]
-    assert corpus.labels == [label for _, label in rows]
+    assert [text.split() for text in corpus.inputs] == [text.split() for text, _ in rows]
+    assert corpus.answers == [label for _, label in rows]
 
 
 @QUICK
@@ -79,7 +79,7 @@ def test_a_folder_per_label(tmp_path_factory, rows):
         (folder / label).mkdir(exist_ok=True)
         (folder / label / f"{number}.txt").write_text(text, "utf-8")
     corpus = read_corpus(folder)
-    assert sorted(zip(corpus.texts, corpus.labels, strict=True)) == sorted(rows)
+    assert sorted(zip(corpus.inputs, corpus.answers, strict=True)) == sorted(rows)
 
 
 @pytest.mark.parametrize(
@@ -97,8 +97,8 @@ def test_tagged_files(tmp_path, name, line, sentences):
     blocks = ("".join(line.format(n, *pair) for n, pair in enumerate(s, 1)) for s in sentences)
     (path := tmp_path / name).write_text("\n".join(blocks), "utf-8")
     corpus = read_corpus(path, options=ReadOptions(task="tag"))
-    assert corpus.sentences == [[word for word, _ in sentence] for sentence in sentences]
-    assert corpus.tags == [[tag for _, tag in sentence] for sentence in sentences]
+    assert corpus.inputs == [[word for word, _ in sentence] for sentence in sentences]
+    assert corpus.answers == [[tag for _, tag in sentence] for sentence in sentences]
 
 
 @pytest.mark.parametrize("kind", ["glove", "vec", "binary"])

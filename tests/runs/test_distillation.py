@@ -6,9 +6,8 @@ import toy
 
 import capstext
 from capstext import CapstextError
-from capstext.data.corpus import TextCorpus
-from capstext.data.splits import text_hashes
-from capstext.training import workflow
+from capstext.data.corpus import Corpus
+from capstext.training import trainer
 from capstext.training.distillation.targets import TeacherTargets
 from capstext.training.distillation.variations import variations
 
@@ -52,21 +51,21 @@ def test_multi_label(multi_label_folder):
 def test_the_student_is_scored_on_the_teachers_dev_rows_and_never_learns_them(
     accurate_classifier, monkeypatch
 ):
-    fits, fit = [], workflow.fit
+    fits, fit = [], trainer.fit
 
-    def recorded(corpus, dev, *arguments, lessons, **options):
-        fits.append((dev, lessons))
-        return fit(corpus, dev, *arguments, lessons=lessons, **options)
+    def recorded(stage, context, lengths, taught, deadline):
+        fits.append((stage.dev, taught))
+        return fit(stage, context, lengths, taught, deadline)
 
-    monkeypatch.setattr(workflow, "fit", recorded)
+    monkeypatch.setattr(trainer, "fit", recorded)
     texts, labels = toy.texts(300)
     options = {"vectors": "none", "seed": 7, "set": STUDENT | {"epochs": 1}}
     capstext.train(texts, labels, teacher=accurate_classifier, unlabelled=texts, **options)
     ((dev, lessons),) = fits
-    learned = accurate_classifier._bundle.arrays["text_hashes"]
-    unseen = np.setdiff1d(text_hashes(TextCorpus(texts, labels)), learned)
-    assert set(text_hashes(dev)) == set(unseen) and len(unseen) == 60
-    assert not set(unseen) & {*lessons.origins.flat, *text_hashes(lessons.corpus)}
+    learned = accurate_classifier._pipeline.bundle.arrays["text_hashes"]
+    unseen = np.setdiff1d(Corpus("classify", texts, labels).hashes(), learned)
+    assert set(dev.hashes()) == set(unseen) and len(unseen) == 60
+    assert not set(unseen) & {*lessons.origins.flat, *lessons.corpus.hashes()}
 
 
 def test_mistakes_are_named(classifier, tagger):
@@ -101,12 +100,12 @@ def test_a_variation_names_every_text_that_it_comes_from():
 
 
 def test_a_splice_is_left_out_if_either_text_is_scored():
-    scored, kept = TextCorpus(["c d"], ["x"]), TextCorpus(["a b"], ["x"])
-    (bad,), (good,) = text_hashes(scored), text_hashes(kept)
+    scored, kept = Corpus("classify", ["c d"], ["x"]), Corpus("classify", ["a b"], ["x"])
+    (bad,), (good,) = scored.hashes(), kept.hashes()
     origins = np.array([[good, good], [good, bad], [bad, good]])
-    texts = TextCorpus(["a", "a d", "c b"], ["x"] * 3)
+    texts = Corpus("classify", ["a", "a d", "c b"], ["x"] * 3)
     lessons = TeacherTargets(texts, np.eye(3), 1.0, origins, is_cut_short=False)
-    assert lessons.without(scored, keeping=kept).corpus.texts == ["a"]
+    assert lessons.without(scored, keeping=kept).corpus.inputs == ["a"]
 
 
 def test_softened_lessons_do_not_leave_a_student_unsure(classifier):

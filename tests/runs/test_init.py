@@ -29,7 +29,7 @@ def test_what_the_new_data_lacks_is_kept(classifier, classifier_folder):
     scratch = capstext.train(*zip(*rows, strict=True), vectors="none", **options)
     probes = toy.texts(90, seed=1)
     assert model.evaluate(*probes).accuracy >= 0.95 > 0.7 > scratch.evaluate(*probes).accuracy
-    old, new = (next(m._scorer.score(["cheese soup"])).ngrams for m in (classifier, model))
+    old, new = (next(m._pipeline.scorer.score(["cheese soup"])).ngrams for m in (classifier, model))
     np.testing.assert_allclose(new, old, atol=0.2)
 
 
@@ -62,7 +62,7 @@ def test_the_shape_cannot_change(classifier, options):
 
 def test_the_first_runs_options_may_be_repeated_and_few_rows_keep_the_calibration(classifier):
     model = capstext.train(*toy.texts(30, seed=8), init=classifier, vectors="none", set=toy.QUICK)
-    assert model._manifest.calibration == classifier._manifest.calibration
+    assert model._pipeline.manifest.calibration == classifier._pipeline.manifest.calibration
 
 
 def test_tags_stay_in_their_columns(tmp_path):
@@ -72,7 +72,7 @@ def test_tags_stay_in_their_columns(tmp_path):
         first = capstext.train(data, tag_column=columns, set={"epochs": 1})
         found = capstext.train(
             [["cat", "sat"]], [tags], init=first, set={"epochs": 1}
-        )._manifest.columns
+        )._pipeline.manifest.columns
         assert (found.tag_column, *found.more_tag_columns) == columns
     with pytest.raises(CapstextError, match="join upos, xpos"):
         capstext.train([["cat", "sat"]], [["NOUN", "VERB"]], init=first)
@@ -89,3 +89,12 @@ def test_a_model_that_the_run_needs_is_not_replaced(classifier_folder):
     for options in {"teacher": classifier_folder}, {"init": classifier_folder, "time_limit": 5}:
         with pytest.raises(CapstextError, match="would replace"):
             capstext.train(*toy.texts(30), out=classifier_folder, **options)
+
+
+def test_a_student_continues_a_classifier_that_has_only_vectors(classifier, tmp_path):
+    vectors = toy.write_vectors(tmp_path / "vectors.txt")
+    first = capstext.train(*toy.texts(90), vectors=vectors, set=toy.QUICK | {"refit": False})
+    settings = {"epochs": 1, "teacher_copies": 1}
+    model = capstext.train(*toy.texts(90, seed=2), init=first, teacher=classifier, set=settings)
+    assert "spellings" not in model._pipeline.bundle.vocabulary
+    assert model.predict(["we saw soup", "a goal today"]) == ["food", "sport"]

@@ -99,7 +99,7 @@ def test_a_run_cut_short_is_usable_and_can_be_finished(steps, tmp_path, monkeypa
         def time():
             return steps["done"]
 
-    for module in "api", "training.workflow", "training.schedule":
+    for module in "api", "training.trainer", "training.schedule":
         monkeypatch.setattr(f"capstext.{module}.time", StepClock)
     options = TEXTS | {"set": toy.QUICK | {"epochs": 30}}
     short = capstext.train(**options, out=tmp_path / "model", time_limit=120)

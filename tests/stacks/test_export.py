@@ -45,10 +45,10 @@ def test_the_script_gives_what_predict_gives(data, settings, keys, tmp_path):
 
 def test_only_an_earlier_export_is_replaced(classifier, tagger, tmp_path):
     for model in classifier, tagger:
-        export(model._bundle, tmp_path / "kit")
+        export(model._pipeline.bundle, tmp_path / "kit")
     assert json.loads((tmp_path / "kit" / "labels.json").read_text()) == tagger.labels
     tagger.save(tmp_path / "model")
     (tmp_path / "kit" / "notes.txt").write_text("mine")
     for name in "kit", "model":
         with pytest.raises(capstext.CapstextError, match="not part of a capstext export"):
-            export(classifier._bundle, tmp_path / name)
+            export(classifier._pipeline.bundle, tmp_path / name)

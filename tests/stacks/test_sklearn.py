@@ -50,7 +50,7 @@ def test_columns_are_joined_and_the_model_keeps_the_names(tmp_path):
     assert estimator.predict([]).tolist() == []
     estimator.model_.save(tmp_path)
     assert capstext.load(tmp_path).explain(["a storm"])[0].label == "weather"
-    assert estimator.model_._manifest.label_weights == (1, 1, 2)
+    assert estimator.model_._pipeline.manifest.label_weights == (1, 1, 2)
 
 
 def test_an_indicator_matrix():
@@ -70,7 +70,7 @@ def test_an_indicator_matrix_with_at_most_one_label_a_text():
 def test_a_presets_own_settings_are_taken():
     settings = {"branches": 1, "epochs": 1, "class_weights": {2: 5}}
     estimator = CapsuleClassifier(preset="paper", arch="cnn", vectors="none", set=settings)
-    config = estimator.fit(toy.texts(30)[0], [1, 2, 3] * 10).model_._manifest.config
+    config = estimator.fit(toy.texts(30)[0], [1, 2, 3] * 10).model_._pipeline.manifest.config
     assert (config.branches, config.class_weights) == (1, {"2": 5})
 
 

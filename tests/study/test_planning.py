@@ -24,10 +24,10 @@ def test_subsets_are_nested_and_the_same_for_every_system(spec):
     parts = {(run.fold, run.fraction): run.job.parts for run in runs}
     for fold in range(3):
         small, whole = parts[fold, 20], parts[fold, 100]
-        assert set(small.train.texts) < set(whole.train.texts)
+        assert set(small.train.inputs) < set(whole.train.inputs)
         assert len(small.train) == pytest.approx(len(whole.train) / 5, abs=3)
         assert (small.dev, small.test) == (whole.dev, whole.test)
-        assert not set(whole.train.texts) & {*whole.dev.texts, *whole.test.texts}
+        assert not set(whole.train.inputs) & {*whole.dev.inputs, *whole.test.inputs}
 
 
 @pytest.mark.parametrize(
@@ -74,14 +74,14 @@ def test_the_first_percent_is_the_published_partition(public_data, name, percent
     lines = (public_data / name / f"train_{percent}.txt").read_text("utf-8").split("\n")
     subset = cut_parts(data, None, percent, first=True).train
     expected = [line.split(" ")[0] for line in lines if line]
-    assert [word for sentence in subset.sentences for word in sentence] == expected
+    assert [word for sentence in subset.inputs for word in sentence] == expected
 
 
 def test_the_classifiers_sets_have_their_published_sizes(public_data):
     sizes = {"mr": 10_662, "subj": 10_000, "mpqa": 10_606, "trec": 5_452, "sst2": 6_920}
     sets = {name: read_named(name, 100, public_data) for name in sizes}
     assert {name: len(data.train) for name, data in sets.items()} == sizes
-    assert len(set(sets["trec"].train.labels)) == 6
+    assert len(set(sets["trec"].train.answers)) == 6
     _, fold = fold_splits(sets["subj"].train, 10, named=True)[3]
     assert fold == list(range(3, 10_000, 10))
 
@@ -90,7 +90,7 @@ def test_phrases_hold_no_dev_or_test_sentence(public_data):
     data = read_named("sst2-phrases", 100, public_data)
     rows = (public_data / "sst2" / "glue-phrases.train.tsv").read_text("utf-8").count("\n") - 1
     assert 8 <= rows - len(data.train) < 20
-    assert not set(data.train.texts) & {*data.dev.texts, *data.test.texts}
+    assert not set(data.train.inputs) & {*data.dev.inputs, *data.test.inputs}
 
 
 def test_intervals():

@@ -11,7 +11,7 @@ from capstext.text.featuriser import Featuriser
 
 
 def words(text):
-    return [word for chunk in text.split() for word in Featuriser("classify").words_of(chunk)]
+    return [word for chunk in text.split() for word in Featuriser("words").words_of(chunk)]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The `capstext` command."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -16,6 +17,8 @@ from capstext.cli.serve import serve
 from capstext.cli.study import study
 from capstext.cli.train import train
 from capstext.errors import CapstextError, naming_missing_packages
+from capstext.families.reference import settings_help
+from capstext.version import __version__
 
 app = typer.Typer(
     help="Small, fast sentence classifiers and word taggers built on capsule networks.",
@@ -24,7 +27,22 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in demo, train, predict, evaluate, explain, report, serve, export, augment, study:
-    app.command()(command)
+    app.command(epilog=settings_help() if command is train else None)(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"capstext {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -7,23 +7,19 @@ import typer
 from capstext.cli.options import (
     ConfigFile,
     Data,
-    Encoding,
-    LabelColumn,
-    LabelSeparator,
+    Reading,
     Seed,
     Settings,
-    Sheet,
-    TagColumn,
-    TaskOption,
-    TextColumn,
     Vectors,
+    reads_data,
     settings_of,
 )
-from capstext.data.corpus import read_options, task_of
-from capstext.presets import create_config, gather_settings
+from capstext.data.read_options import read_options
+from capstext.families.settings import create_config, gather_settings
 from capstext.text.printable import printable
 
 
+@reads_data
 def augment(
     data: Data,
     word: Annotated[
@@ -34,13 +30,8 @@ def augment(
     seed: Seed = None,
     config: ConfigFile = None,
     settings: Settings = None,
-    task: TaskOption = None,
-    text_column: TextColumn = None,
-    label_column: LabelColumn = None,
-    tag_column: TagColumn = None,
-    label_separator: LabelSeparator = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Preview the replacements that augmentation would make. Nothing is trained or written."""
     from capstext.formats.labelled import read_corpus
@@ -51,11 +42,9 @@ def augment(
         chosen["augment"] = "neighbours"
     if chosen["augment"] == "wordnet":
         chosen.setdefault("vectors", "none")
-    options = read_options(
-        task, text_column, label_column, tag_column, sheet, encoding, label_separator
-    )
+    options = read_options(**reading)
     corpus = read_corpus(data, options=options)
-    shown = preview(corpus, create_config(task_of(corpus), chosen), word or [], count)
+    shown = preview(corpus, create_config(corpus.task, chosen), word or [], count)
 
     print(f"{shown.changed_share:.1%} of the words are replaced. Some copies:")
     for original, copy in shown.examples:

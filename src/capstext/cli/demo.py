@@ -20,8 +20,8 @@ def demo() -> None:
     with as_file(files("capstext") / "samples" / "messages.csv") as path:
         classifier = capstext.train(path, vectors="none")
     print("\nClassifier")
-    for text, shares in zip(_MESSAGES, classifier.predict_proba(_MESSAGES), strict=True):
-        print(f"  {classifier.labels[shares.argmax()]:<10}{shares.max():5.0%}  {text}")
+    for text, row in zip(_MESSAGES, classifier.predict_proba(_MESSAGES), strict=True):
+        print(f"  {classifier.labels[row.argmax()]:<10}{row.max():5.0%}  {text}")
     print(flush=True)
 
     with as_file(files("capstext") / "samples" / "sentences.conll") as path:

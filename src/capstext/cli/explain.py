@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-import capstext
 from capstext.cli.options import AsJson, ModelFolder, Pretokenized
 from capstext.cli.scores import aligned
+from capstext.inference.pipeline import Pipeline
 from capstext.text.printable import printable
 
 if TYPE_CHECKING:
@@ -35,9 +35,9 @@ def explain(
     pretokenized: Pretokenized = False,
 ) -> None:
     """Show which words made a prediction."""
-    model = capstext.load(folder)
-    given = text.split() if pretokenized and model.task == "tag" else text
-    (result,) = model.explain([given], against=against, token=token)
+    model = Pipeline.open(folder)
+    inputs = model.unit.inputs([text], str.split if pretokenized else model.split)
+    (result,) = model.explainer.explain(inputs, against, token)
     if as_json:
         print(json.dumps(result.to_dict()))
         return

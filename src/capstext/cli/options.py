@@ -1,11 +1,14 @@
 """Arguments and options that several commands take."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from capstext.config import Task
+from capstext.config import Config, Task
 from capstext.errors import CapstextError
 
 _READING = "Reading the data (found by itself unless given)"
@@ -20,18 +23,19 @@ ModelFolder = Annotated[
     Path, typer.Argument(metavar="DIR", help="A folder that `train` wrote, or hf:OWNER/NAME.")
 ]
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="A labelled file or folder.")]
-TaskOption = Annotated[Task | None, _reading("One label per text, or one tag per word.")]
-TextColumn = Annotated[list[str] | None, _reading("Name or number; repeat to join columns.")]
-LabelColumn = Annotated[str | None, _reading("Its name or number; a,b for a column per label.")]
-TagColumn = Annotated[list[str] | None, _reading("Such as xpos; upos,xpos,feats learns all three.")]
-LabelSeparator = Annotated[str | None, _reading("Between a text's several labels, or none.")]
-Sheet = Annotated[str | None, _reading("The Excel sheet.")]
-Encoding = Annotated[str | None, _reading("For files not in UTF-8, UTF-16 or Windows-1252.")]
+Reading = dict[str, Any]  # the flags below, by the names of their keywords in Python
+_READING_FLAGS = {
+    "task": Annotated[Task | None, _reading("One label per text, or one tag per word.")],
+    "text_column": Annotated[list[str] | None, _reading("Name or number; repeat to join columns.")],
+    "label_column": Annotated[str | None, _reading("Name or number; a,b for a column per label.")],
+    "tag_column": Annotated[list[str] | None, _reading("Such as xpos; upos,xpos learns both.")],
+    "label_separator": Annotated[str | None, _reading("Between a text's several labels, or none.")],
+    "sheet": Annotated[str | None, _reading("The Excel sheet.")],
+    "encoding": Annotated[str | None, _reading("For files not in UTF-8, UTF-16 or Windows-1252.")],
+}
 
-Vectors = Annotated[
-    str | None, typer.Option(help="A vector file, a spaCy folder, hf:OWNER/NAME, or none.")
-]
-Seed = Annotated[int | None, typer.Option(help="The random seed; 0 by default.")]
+Vectors = Annotated[str | None, typer.Option(help=Config.model_fields["vectors"].description)]
+Seed = Annotated[int | None, typer.Option(help=Config.model_fields["seed"].description)]
 Device = Annotated[str, typer.Option(help="cpu, cuda, cuda:1 and so on, or auto.")]
 ConfigFile = Annotated[Path | None, typer.Option(help="A TOML file of settings.")]
 Settings = Annotated[
@@ -41,6 +45,22 @@ Pretokenized = Annotated[
     bool, typer.Option("--pretokenized", help="A sentence per line, spaces between words.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the reading flags, which reach it as its one parameter `reading`."""
+
+    @wraps(command)
+    def with_flags(**given: Any) -> None:
+        command(reading={name: given.pop(name) for name in _READING_FLAGS}, **given)
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
+    flags = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
+        for name, flag in _READING_FLAGS.items()
+    ]
+    with_flags.__signature__ = inspect.Signature(own + flags)  # type: ignore[attr-defined]
+    return with_flags
 
 
 def check_outside(out: Path, folder: Path) -> None:

@@ -7,27 +7,16 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-import capstext
-from capstext.cli.options import (
-    Encoding,
-    LabelColumn,
-    LabelSeparator,
-    ModelFolder,
-    Pretokenized,
-    Sheet,
-    TagColumn,
-    TaskOption,
-    TextColumn,
-    check_outside,
-)
-from capstext.data.corpus import read_options
+from capstext.cli.options import ModelFolder, Pretokenized, Reading, check_outside, reads_data
+from capstext.data.inputs import input_blocks
+from capstext.data.read_options import read_options
 from capstext.errors import CapstextError
 from capstext.formats.inputs import Inputs, inputs_from_text, open_inputs
 from capstext.formats.writers import open_writer
-from capstext.inference.recall import reading_hints
-from capstext.inference.records import record_blocks
+from capstext.inference.pipeline import Pipeline, reading_hints
 
 
+@reads_data
 def predict(
     folder: ModelFolder,
     file: Annotated[
@@ -50,13 +39,8 @@ def predict(
         str | None,
         typer.Option(metavar="ADDRESS", help="Label a folder of files on this Dask cluster."),
     ] = None,
-    task: TaskOption = None,
-    text_column: TextColumn = None,
-    label_column: LabelColumn = None,
-    tag_column: TagColumn = None,
-    label_separator: LabelSeparator = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Label texts or tag sentences."""
     if (file is not None) == (text is not None) and (file or sys.stdin.isatty()):
@@ -72,20 +56,18 @@ def predict(
             "--scheduler takes a folder of files and an --out folder, and writes jsonl, csv or "
             "conllu."
         )
-    model = capstext.load(folder)
-    predictor = model._predictor(top_k, min_confidence)
-    options = read_options(
-        task, text_column, label_column, tag_column, sheet, encoding, label_separator
-    )
-    reading: dict[str, Any] = {
-        "task": model.task,
-        "hints": reading_hints(model._manifest),
-        "known_words": model._known_words,
+    model = Pipeline.open(folder)
+    model.check_options(top_k, min_confidence)
+    options = read_options(**reading)
+    known: dict[str, Any] = {
+        "task": model.unit.task,
+        "hints": reading_hints(model.manifest),
+        "known_words": model.known_words,
         "pretokenized": pretokenized,
     }
 
     def open_file(path: Path | Literal["-"]) -> Inputs:
-        return open_inputs(path, options=options, known_labels=model.labels, **reading)
+        return open_inputs(path, options=options, known_labels=model.output.labels, **known)
 
     if scheduler and file and out:
         from capstext.bulk import Labelling, label_folder
@@ -93,7 +75,7 @@ def predict(
         job = Labelling(model, open_file, format, top_k, min_confidence, f"{options}{pretokenized}")
         label_folder(job, file.expanduser(), out.expanduser(), scheduler)
         return
-    inputs = open_file(file or "-") if text is None else inputs_from_text(text, **reading)
-    with inputs, open_writer(inputs, task=model.task, format=format, out=out) as writer:
-        for records in record_blocks(inputs):
-            writer.write(records, predictor(records))
+    inputs = open_file(file or "-") if text is None else inputs_from_text(text, **known)
+    with inputs, open_writer(inputs, task=model.unit.task, format=format, out=out) as writer:
+        for records in input_blocks(inputs):
+            writer.write(records, model.annotate(records, top_k, min_confidence))

@@ -6,15 +6,12 @@ from typing import Any
 
 from rich.cells import cell_len
 
-from capstext.config import Task
-from capstext.inference.evaluation import headline
-from capstext.metrics import Evaluation, LabelScores, commonest_confusions
+from capstext.metrics import Evaluation, LabelScores, commonest_confusions, headline
 from capstext.storage.bundle import Validation
 from capstext.text.printable import printable
 
 _MAX_MATRIX_LABELS = 20
 _LISTED_CONFUSIONS = 20
-UNITS: dict[Task, str] = {"classify": "texts", "tag": "words"}
 
 
 def validation_text(validation: Validation, unit: str) -> str:

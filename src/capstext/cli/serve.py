@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-import capstext
 from capstext.cli.options import ModelFolder
 from capstext.errors import missing_extra
+from capstext.inference.pipeline import Pipeline
 
 
 def serve(
@@ -24,4 +24,4 @@ def serve(
         raise missing_extra("serve", "serve")
     from capstext.server.run import serve as listen
 
-    listen(capstext.load(folder, threads=threads), host, port, max_requests)
+    listen(Pipeline.open(folder, threads), host, port, max_requests)

@@ -11,23 +11,21 @@ from capstext.cli.options import (
     ConfigFile,
     Data,
     Device,
-    Encoding,
-    LabelColumn,
-    LabelSeparator,
+    Reading,
     Seed,
     Settings,
-    Sheet,
-    TagColumn,
-    TaskOption,
-    TextColumn,
     Vectors,
+    reads_data,
     settings_of,
 )
-from capstext.cli.scores import UNITS, validation_text
-from capstext.storage.folder import read_model
+from capstext.cli.scores import validation_text
+from capstext.families import PRESETS
+from capstext.families.reference import described
+from capstext.inference.model import pipeline_of
 from capstext.text.printable import printable
 
 
+@reads_data
 def train(
     data: Data,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to save the model.")],
@@ -38,9 +36,9 @@ def train(
         int | None, typer.Option(help="Cross-validate, then fit on everything.")
     ] = None,
     preset: Annotated[
-        str | None, typer.Option(help="fast (the default), accurate or paper.")
+        str | None, typer.Option(metavar="|".join(PRESETS), help=described("preset"))
     ] = None,
-    arch: Annotated[str | None, typer.Option(help="capsule (the default), cnn or lstm.")] = None,
+    arch: Annotated[str | None, typer.Option(help=described("arch"))] = None,
     vectors: Vectors = None,
     seed: Seed = None,
     device: Device = "cpu",
@@ -61,16 +59,11 @@ def train(
     time_limit: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Finish in about this time.")
     ] = None,
-    task: TaskOption = None,
-    text_column: TextColumn = None,
-    label_column: LabelColumn = None,
-    tag_column: TagColumn = None,
-    label_separator: LabelSeparator = None,
-    sheet: Sheet = None,
-    encoding: Encoding = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Train a model on a labelled file."""
-    capstext.train(
+    model = capstext.train(
         data,
         out=out,
         dev=dev,
@@ -87,16 +80,10 @@ def train(
         init=init,
         resume=resume,
         time_limit=time_limit,
-        task=task,
-        text_column=text_column,
-        label_column=label_column,
-        tag_column=tag_column,
-        label_separator=label_separator,
-        sheet=sheet,
-        encoding=encoding,
+        **reading,
     )
-    manifest = read_model(out.expanduser()).manifest
-    if manifest.validation:
-        print(validation_text(manifest.validation, UNITS[manifest.task]))
+    pipeline = pipeline_of(model)
+    if validation := pipeline.manifest.validation:
+        print(validation_text(validation, pipeline.unit.rows_name))
     folder = printable(shlex.quote(f"./{out}" if str(out).startswith("-") else str(out)))
     print(f"\nSaved to {folder}. Next:\n  capstext predict {folder} --text 'Your text here'")

@@ -1,162 +1,127 @@
-"""Labelled examples in memory, and the options that say how to read them."""
+"""Labelled examples in memory."""
 
+import hashlib
+import logging
+import random
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Self, cast, get_args
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from capstext.config import Task
-from capstext.errors import CapstextError
+from capstext.data.labels import Answer, Label, members, sorted_set
+from capstext.data.read_options import ReadOptions
+from capstext.data.units import UNITS, Splitter, Unit
+from capstext.text.bags import Integers
+from capstext.text.words import normalise
 
-# Files give text labels. Python lists and data frames keep their integers and booleans.
-Label = str | int
-# What a text is labelled with. In multi-label data, every one is a tuple.
-Answer = Label | tuple[Label, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions:
-    """What the user said about the data; the readers work out whatever is left unset."""
-
-    task: Task | None = None
-    text_columns: tuple[str, ...] = ()
-    label_column: str | None = None
-    tag_column: str | None = None
-    more_tag_columns: tuple[str, ...] = ()  # their values join the tag, after spaces
-    label_separator: str | None = None
-    sheet: str | None = None
-    encoding: str | None = None
-    label_set: tuple[Label, ...] = ()  # never the user's: all the labels of multi-label data
-
-
-def read_options(
-    task: str | None,
-    text_column: str | int | Iterable[str | int] | None,
-    label_column: str | int | None,
-    tag_column: str | int | Iterable[str | int] | None,
-    sheet: str | int | None,
-    encoding: str | None,
-    label_separator: str | None = None,
-) -> ReadOptions:
-    """The options as a user passes them, in Python or as flags."""
-    if task not in (None, *get_args(Task)):
-        raise CapstextError(f"The task must be classify or tag, not {task!r}.")
-    label, sheet = (None if name is None else str(name) for name in (label_column, sheet))
-    tags = [name.strip() for names in _names(tag_column) for name in names.split(",")]
-    if len({name.casefold() for name in tags}) < len(tags):
-        raise CapstextError("--tag-column names a column twice.")
-    return ReadOptions(
-        task=cast(Task | None, task),
-        text_columns=_names(text_column),
-        label_column=label,
-        tag_column=tags[0] if tags else None,
-        more_tag_columns=tuple(tags[1:]),
-        label_separator="\t" if label_separator == "\\t" else label_separator,
-        sheet=sheet,
-        encoding=encoding,
-    )
-
-
-def _names(given: str | int | Iterable[str | int] | None) -> tuple[str, ...]:
-    return tuple(map(str, [given] if isinstance(given, str | int) else given or ()))
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class TextCorpus:
-    """Texts with one label each, or with any number."""
+class Corpus:
+    """Texts with a label or a tuple of labels each, or token lists with their tag lists.
 
-    texts: list[str]
-    labels: list[Answer]
+    A tag of None marks a word that is left out of the loss and the score.
+    """
+
+    task: Task
+    inputs: list[Any]
+    answers: list[Any]
     # The options that would read this data again, with the chosen columns filled in by name.
-    layout: ReadOptions = ReadOptions(task="classify")
-    # Where each example stands in its file. A corpus that is not a whole file has no numbers.
-    numbers: list[int] = field(default_factory=list, compare=False)
-    unit: str = field(default="text", compare=False)
+    layout: ReadOptions = field(default_factory=ReadOptions)
+    # Where each example stands in its source, counted in lines, rows or whatever `place` names.
+    source_rows: list[int] = field(default_factory=list, compare=False)
+    place: str = field(default="item", compare=False)
 
     def __len__(self) -> int:
-        return len(self.texts)
+        return len(self.inputs)
 
-    def select(self, rows: Iterable[int]) -> Self:
-        rows = list(rows)
-        texts, labels = [self.texts[r] for r in rows], [self.labels[r] for r in rows]
-        return replace(self, texts=texts, labels=labels, numbers=[])
+    @property
+    def unit(self) -> Unit:
+        return UNITS[self.task]
+
+    @property
+    def is_multi_label(self) -> bool:
+        return any(isinstance(answer, tuple) for answer in self.answers[:1])
+
+    def row_counts(self) -> Integers:
+        """Return how many rows of scores each example has."""
+        return self.unit.row_counts(np.fromiter(map(len, self.inputs), np.intp))
+
+    def row_answers(self) -> list[Answer | None]:
+        """Return an answer per text, or a tag per word with the sentences laid end to end."""
+        return self.unit.flat(self.answers)
+
+    def label_counts(self) -> Counter[Label]:
+        return Counter(label for answer in self.row_answers() for label in members(answer))
+
+    def strata(self) -> list[Label | None]:
+        """Return what splits keep in proportion: each text's label, or its rarest."""
+        if not self.unit.is_stratified:
+            return [None] * len(self)
+        counts = self.label_counts()
+        return [min(members(a), key=counts.__getitem__, default=None) for a in self.answers]
+
+    def hashes(self) -> NDArray[np.uint64]:
+        """Return a number per example, equal for texts that differ only in case or spacing."""
+        texts = self.unit.texts(self.inputs)
+        plain = (" ".join(normalise(text).lower().split()).encode() for text in texts)
+        digests = b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in plain)
+        return np.frombuffer(digests, "<u8")
+
+    def word_lists(self, split: Splitter) -> list[list[str]]:
+        return [self.unit.words(example, split) for example in self.inputs]
+
+    def select(self, examples: Iterable[int]) -> Self:
+        """Keep these examples, with their places in the source."""
+        kept, columns = list(examples), ("inputs", "answers", "source_rows")
+        filled = {name: values for name in columns if (values := getattr(self, name))}
+        changes: Any = {name: [values[n] for n in kept] for name, values in filled.items()}
+        return replace(self, **changes)
+
+    def unanswered(self, inputs: list[Any]) -> "Corpus":
+        """Return other examples of the same task, with None for every answer."""
+        blank = Corpus(self.task, inputs, [])
+        return blank._with_row_answers([None] * blank.row_counts().sum())
 
     def respelled(self, spellings: Mapping[Label, Label]) -> Self:
-        """Tuples are also sorted and rid of repeats, so that equal sets are equal."""
+        """Replace each label. Tuples are sorted and rid of repeats, so equal sets are equal."""
+        answers = self.row_answers()
         changed = {
             answer: sorted_set(map(spellings.__getitem__, answer))
             if isinstance(answer, tuple)
             else spellings[answer]
-            for answer in set(self.labels)
+            for answer in set(answers)
+            if answer is not None
         }
-        return replace(self, labels=[changed[answer] for answer in self.labels])
+        return self._with_row_answers([changed.get(answer) for answer in answers])  # type: ignore[arg-type]
+
+    def shuffled(self, split: Splitter) -> Self:
+        """Put each example's words in a random order, the same on every call. Tags move too."""
+        lists = self.word_lists(split)
+        orders = list(map(shuffled_order, lists))
+        mixed = ([words[n] for n in order] for words, order in zip(lists, orders, strict=True))
+        answers = list(map(self.unit.reordered, self.answers, orders))
+        return replace(self, inputs=list(map(self.unit.example_of, mixed)), answers=answers)
+
+    def _with_row_answers(self, answers: list[Any]) -> Self:
+        return replace(self, answers=self.unit.grouped(answers, self.row_counts()))
 
 
-@dataclass(frozen=True)
-class TaggedCorpus:
-    """Sentences with one tag per word; None marks a word left out of the loss and the score."""
-
-    sentences: list[list[str]]
-    tags: list[list[Label | None]]
-    layout: ReadOptions = ReadOptions(task="tag")
-    numbers: list[int] = field(default_factory=list, compare=False)
-    unit = "sentence"
-
-    def __len__(self) -> int:
-        return len(self.sentences)
-
-    def select(self, rows: Iterable[int]) -> Self:
-        rows = list(rows)
-        sentences, tags = [self.sentences[r] for r in rows], [self.tags[r] for r in rows]
-        return replace(self, sentences=sentences, tags=tags, numbers=[])
-
-    def respelled(self, spellings: Mapping[Label, Label]) -> Self:
-        tags = [[None if tag is None else spellings[tag] for tag in row] for row in self.tags]
-        return replace(self, tags=tags)
+def shuffled_order(words: list[str]) -> list[int]:
+    seed = " ".join(words).lower().encode(errors="replace")
+    return random.Random(seed).sample(range(len(words)), len(words))
 
 
-Corpus = TextCorpus | TaggedCorpus
-
-
-def task_of(corpus: Corpus) -> Task:
-    return "tag" if isinstance(corpus, TaggedCorpus) else "classify"
-
-
-def chunks_of(corpus: Corpus) -> Iterable[list[str]]:
-    """Each sentence's tokens, or what stands between the spaces of each text."""
-    return corpus.sentences if isinstance(corpus, TaggedCorpus) else map(str.split, corpus.texts)
-
-
-def inputs_of(corpus: Corpus) -> list[str] | list[list[str]]:
-    return corpus.texts if isinstance(corpus, TextCorpus) else corpus.sentences
-
-
-def labels_of(corpus: Corpus) -> list[Answer | None]:
-    """An answer per text, or a tag per word with the sentences laid end to end."""
-    if isinstance(corpus, TextCorpus):
-        return list(corpus.labels)
-    return [tag for tags in corpus.tags for tag in tags]
-
-
-def is_multi_label(corpus: Corpus) -> bool:
-    return isinstance(corpus, TextCorpus) and any(isinstance(a, tuple) for a in corpus.labels[:1])
-
-
-def members(answer: Answer | None) -> tuple[Label, ...]:
-    return answer if isinstance(answer, tuple) else () if answer is None else (answer,)
-
-
-def sorted_set(labels: Iterable[Label]) -> tuple[Label, ...]:
-    return tuple(sorted(set(labels), key=str))
-
-
-def label_counts(corpus: Corpus) -> Counter[Label]:
-    return Counter(label for answer in labels_of(corpus) for label in members(answer))
-
-
-def classes_of(corpus: Corpus) -> list[Label | None]:
-    """What splits keep in proportion: each text's label, or its rarest. Sentences have none."""
-    if isinstance(corpus, TaggedCorpus):
-        return [None] * len(corpus)
-    counts = label_counts(corpus)
-    return [min(members(a), key=counts.__getitem__, default=None) for a in corpus.labels]
+def warn_of_overlap(corpus: Corpus, training_hashes: NDArray[np.uint64], role: str) -> None:
+    if count := int(np.isin(corpus.hashes(), training_hashes).sum()):
+        logger.warning(
+            "%d of the %d %s texts are also in the training data, so the scores may be too high.",
+            count,
+            len(corpus),
+            role,
+        )

@@ -1,8 +1,10 @@
 """One input to predict, with what it takes to write it back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+
+from capstext.data.checks import blocks, sentence_length
 
 
 @dataclass(slots=True)
@@ -13,3 +15,7 @@ class Input:
     rows: list[Sequence[Any]]  # the input's own cells: one row, or a row per word
     tokens: list[str] = field(default_factory=list)
     sentence: Any = None  # what a treebank's reader keeps for its writer
+
+
+def input_blocks(inputs: Iterable[Input]) -> Iterator[list[Input]]:
+    return blocks(inputs, lambda each: len(each.text) or sentence_length(each.tokens))

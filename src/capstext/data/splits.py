@@ -1,25 +1,13 @@
 """Hold-out sets and folds that keep label shares, and keep copies of a text on one side."""
 
-import hashlib
 import random
 from collections import defaultdict
 
-import numpy as np
-from numpy.typing import NDArray
-
-from capstext.data.corpus import Corpus, Label, TextCorpus, classes_of
+from capstext.data.corpus import Corpus
+from capstext.data.labels import Label
 from capstext.errors import CapstextError
-from capstext.text.words import normalise
 
 Split = tuple[list[int], list[int]]  # the rows to train on, and the rows to score
-
-
-def text_hashes(corpus: Corpus) -> NDArray[np.uint64]:
-    """One number per example, equal for texts that differ only in case or spacing."""
-    texts = corpus.texts if isinstance(corpus, TextCorpus) else map(" ".join, corpus.sentences)
-    plain = (" ".join(normalise(text).lower().split()).encode() for text in texts)
-    digests = b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in plain)
-    return np.frombuffer(digests, "<u8")
 
 
 def hold_out(corpus: Corpus, share: float, seed: int) -> Split:
@@ -53,13 +41,13 @@ def make_folds(corpus: Corpus, count: int, seed: int) -> list[Split]:
 def _groups_by_class(corpus: Corpus, seed: int) -> list[list[list[int]]]:
     """For each class, in random order, its groups of rows that hold the same text."""
     copies: dict[int, list[int]] = defaultdict(list)
-    for row, key in enumerate(text_hashes(corpus).tolist()):
+    for row, key in enumerate(corpus.hashes().tolist()):
         copies[key].append(row)
     # Sorting first makes the split independent of the order of the rows.
     groups = [copies[key] for key in sorted(copies)]
     random.Random(seed).shuffle(groups)
     classes: dict[Label | None, list[list[int]]] = defaultdict(list)
-    class_of = classes_of(corpus)
+    class_of = corpus.strata()
     for group in groups:
         classes[class_of[group[0]]].append(group)
     return list(classes.values())

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from capstext.data.corpus import Answer, ReadOptions, TextCorpus, members
+from capstext.data.corpus import Corpus
+from capstext.data.labels import Answer, members
+from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.columns.choice import Choice
 from capstext.formats.labels import (
@@ -24,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 def read_texts(
     table: Table, choice: Choice, layout: ReadOptions, request: Request, *, keep_types: bool
-) -> TextCorpus:
+) -> Corpus:
     assert choice.label is not None
     rows: list[tuple[int, str, Any]] = [
         (number, row_text(table, choice, number, cells), cells[choice.label])
@@ -44,22 +46,22 @@ def read_texts(
     if is_multi:
         _check_lists(table.name, [(text, cell_list(cell)) for _, text, cell in rows], request)
 
-    corpus = TextCorpus([], [], layout, unit=table.unit)
+    corpus = Corpus("classify", [], [], layout, place=table.unit)
     dropped: dict[str, list[int]] = {"with a blank text": [], "without a label": []}
     for (number, text, _), answer in zip(rows, answers, strict=True):
         if not text or answer is None or (answer == () and not is_multi):
             dropped["without a label" if text else "with a blank text"].append(number)
         else:
-            corpus.texts.append(text)
-            corpus.labels.append(as_set(answer, separator) if is_multi else members(answer)[0])
-            corpus.numbers.append(number)
-    if not corpus.texts:
+            corpus.inputs.append(text)
+            corpus.answers.append(as_set(answer, separator) if is_multi else members(answer)[0])
+            corpus.source_rows.append(number)
+    if not corpus.inputs:
         raise no_rows(table.name)
     for reason, numbers in dropped.items():
         if numbers:
             count, first = counted(len(numbers), "row"), f"{table.unit} {numbers[0]}"
             logger.warning("%s: left out %s %s (first: %s).", table.name, count, reason, first)
-    spellings = usual_spellings(table.name, corpus.labels)
+    spellings = usual_spellings(table.name, corpus.answers)
     if is_multi:
         corpus = replace(corpus, layout=replace(layout, label_set=tuple(spellings.values())))
     return corpus.respelled(spellings)

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Literal, Self
 
 from capstext.config import Task
-from capstext.data.corpus import Label, ReadOptions
 from capstext.data.inputs import Input
+from capstext.data.labels import Label
+from capstext.data.read_options import ReadOptions
 from capstext.formats import conllu
 from capstext.formats.columns.choice import Choice, choose_columns
 from capstext.formats.readers import detect_format

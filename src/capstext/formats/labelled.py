@@ -5,7 +5,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from capstext.data.corpus import Corpus, ReadOptions
+from capstext.data.corpus import Corpus
+from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats import conllu
 from capstext.formats.classified import read_texts

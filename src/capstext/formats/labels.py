@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from capstext.data.corpus import Answer, Label, ReadOptions, members
+from capstext.data.labels import Answer, Label, members
+from capstext.data.read_options import ReadOptions
 from capstext.formats.table import cell_list, cell_text
 
 logger = logging.getLogger(__name__)

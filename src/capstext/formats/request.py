@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from capstext.config import Task
-from capstext.data.corpus import ReadOptions
+from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.conllu import model_columns, tag_columns
 

@@ -4,7 +4,8 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from capstext.data.corpus import ReadOptions, TaggedCorpus
+from capstext.data.corpus import Corpus
+from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats import conllu
 from capstext.formats.columns.choice import Choice
@@ -20,14 +21,12 @@ LONGEST_LIKELY_SENTENCE = 200
 _Sentence = tuple[list[str], list[list[Any]]]  # its tokens, and each tag column's cells
 
 
-def read_tagged(
-    table: Table, choice: Choice, layout: ReadOptions, *, keep_types: bool
-) -> TaggedCorpus:
+def read_tagged(table: Table, choice: Choice, layout: ReadOptions, *, keep_types: bool) -> Corpus:
     sentences = (_word_rows if choice.row == "word" else _sentence_rows)(table, choice)
     return _tagged(table.name, sentences, layout, keep_types=keep_types)
 
 
-def read_treebank(treebank: conllu.Treebank, request: Request) -> TaggedCorpus:
+def read_treebank(treebank: conllu.Treebank, request: Request) -> Corpus:
     if request.task == "classify":
         raise CapstextError(
             f"{treebank.name} is CoNLL-U, which has a tag per word. "
@@ -90,8 +89,8 @@ def _tagged(
     layout: ReadOptions,
     *,
     keep_types: bool,
-) -> TaggedCorpus:
-    corpus = TaggedCorpus([], [], layout)
+) -> Corpus:
+    corpus = Corpus("tag", [], [], layout, place="sentence")
     untagged = blank = 0
     # In FEATS, _ says that the word has no features, and not that they are unknown.
     no_tag = layout.more_tag_columns or (layout.tag_column or "").casefold() != "feats"
@@ -105,16 +104,16 @@ def _tagged(
             None if no_tag and cell_text(c) == "_" else read_label(c, keep_types) for _, c in words
         ]
         if any(tag is not None for tag in tags):
-            corpus.sentences.append([token for token, _ in words])
-            corpus.tags.append(tags)
-            corpus.numbers.append(number)
+            corpus.inputs.append([token for token, _ in words])
+            corpus.answers.append(tags)
+            corpus.source_rows.append(number)
         else:
             untagged += 1
-    if not corpus.sentences:
+    if not corpus.inputs:
         if untagged:
             raise CapstextError(f"{name}: no word has a tag. Choose a column with --tag-column.")
         raise no_rows(name)
-    if len(corpus) == 1 and len(corpus.sentences[0]) > LONGEST_LIKELY_SENTENCE:
+    if len(corpus) == 1 and len(corpus.inputs[0]) > LONGEST_LIKELY_SENTENCE:
         logger.warning(
             "%s: all the words are one sentence. Put a blank row after each sentence, "
             "or add a column named sentence_id.",

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import BinaryIO, Literal
 
 from capstext.config import Task
-from capstext.data.corpus import members
 from capstext.data.inputs import Input
+from capstext.data.labels import members
 from capstext.errors import CapstextError
 from capstext.formats import conllu
 from capstext.formats.inputs import Inputs

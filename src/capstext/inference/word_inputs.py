@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from capstext.storage.bundle import Bundle
+from capstext.storage.bundle import Bundle, Manifest
 from capstext.text.features import FeatureIndex, spelling, whole_word
 from capstext.text.featuriser import Featuriser
 from capstext.text.pieces import EncoderPieces
@@ -29,9 +29,16 @@ def with_featuriser(bundle: Bundle, featuriser: Featuriser) -> Bundle:
     return replace(bundle, arrays=arrays, vocabulary=vocabulary, tokenizer_json=tokenizer_json)
 
 
+def new_featuriser(manifest: Manifest, pretrained: Pretrained | None) -> Featuriser:
+    """Make one that has learned nothing yet."""
+    style, averages = manifest.runtime.word_style, manifest.runtime.averages_pieces
+    length = manifest.config.max_length
+    return Featuriser(style, pretrained, averages_pieces=averages, max_length=length)
+
+
 def featuriser_of(bundle: Bundle) -> Featuriser:
     manifest, names = bundle.manifest, bundle.vocabulary
-    featuriser = Featuriser.of(manifest.task, manifest.config, _pretrained_of(bundle))
+    featuriser = new_featuriser(manifest, _pretrained_of(bundle))
     extractors = {"spellings": spelling, "ngrams": featuriser.ngrams_of, "forms": whole_word}
     indexes: dict[str, Any] = {
         kind: FeatureIndex(extract, names[kind])

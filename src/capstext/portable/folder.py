@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from capstext.errors import CapstextError
-from capstext.inference.calibration import frequencies
-from capstext.inference.decisions import allowed_steps
+from capstext.outputs import output_of
+from capstext.outputs.spans import Spans
 from capstext.portable.graph import portable_graph
 from capstext.storage.bundle import Bundle
 from capstext.storage.folder import check_target
@@ -50,12 +50,13 @@ def _is_export(folder: Path) -> bool:
 
 def _settings(bundle: Bundle) -> dict[str, Any]:
     manifest, longest = bundle.manifest, bundle.arrays.get("pretrained.longest")
-    rule, scheme = manifest.multi_label, manifest.scheme
+    rule, output = manifest.multi_label, output_of(manifest)
     return {
         "format": _FORMAT,
         "format_version": 1,
         "task": manifest.task,
         "preset": manifest.config.preset,
+        "word_style": manifest.runtime.word_style,
         "replaced_characters": {chr(a): chr(b) if b else "" for a, b in words.PLAIN_SIGNS.items()},
         "word_pattern": words.WORD.pattern,
         "unspaced_pattern": words.UNSPACED,
@@ -63,10 +64,10 @@ def _settings(bundle: Bundle) -> dict[str, Any]:
         "max_length": manifest.config.max_length,
         "window_words": WINDOW_WORDS,
         "window_pieces": None if longest is None else longest.item(),
-        "frequencies": frequencies(manifest).tolist(),
+        "frequencies": output.frequencies().tolist(),
         "thresholds": rule and rule.thresholds,
         "may_be_empty": rule and rule.may_be_empty,
-        "allowed": scheme and allowed_steps(tuple(map(str, manifest.labels)), scheme).tolist(),
+        "allowed": output.allowed.tolist() if isinstance(output, Spans) else None,
     }
 
 

@@ -23,7 +23,7 @@ def portable_graph(bundle: Bundle) -> bytes:
     elif "pretrained.table" in arrays:
         rows = _rows(graph, "pretrained")
         count = _count(rows)
-        divisor = count if manifest.config.preset == "paper" else count.op("Sqrt")
+        divisor = count if manifest.runtime.averages_pieces else count.op("Sqrt")
         total = _sums(arrays["pretrained.table"], rows)
         inputs["pretrained"] = total / (divisor * float(STEPS_PER_DEVIATION))
     for name, kind in ("spelling", "spellings"), ("form", "forms"):
@@ -39,9 +39,9 @@ def portable_graph(bundle: Bundle) -> bytes:
         logits += _votes(graph, arrays) * manifest.calibration.ngrams
     if manifest.offsets:
         logits += manifest.offsets
-    shares = logits.op("Sigmoid" if manifest.multi_label else "Softmax")
-    size: list[int | str] = ["words" if manifest.task == "tag" else 1, len(manifest.labels)]
-    return graph.finish(probabilities=(shares, size), logits=(logits, size))
+    probabilities = logits.op("Sigmoid" if manifest.multi_label else "Softmax")
+    size: list[int | str] = ["rows", len(manifest.labels)]
+    return graph.finish(probabilities=(probabilities, size), logits=(logits, size))
 
 
 def _rows(graph: Graph, name: str) -> Value:

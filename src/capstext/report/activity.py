@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from capstext.data.corpus import Corpus, TaggedCorpus, TextCorpus
-from capstext.inference.scorer import Scorer
+from capstext.data.corpus import Corpus
+from capstext.inference.pipeline import Pipeline
 from capstext.nn.convolution import convolve
 from capstext.nn.functional import squash
 from capstext.nn.networks import Network
@@ -38,27 +38,22 @@ class Activity(NamedTuple):
 
 
 @torch.no_grad()
-def activity(network: Network, scorer: Scorer, words: list[str], token: int) -> Activity:
-    """`words` are the model's own. A tagger's routing is that of the word at `token`."""
-    featuriser = scorer.featuriser
-    is_tagger = featuriser.task == "tag"
-    corpus: Corpus = (
-        TaggedCorpus([words], [[None] * len(words)])
-        if is_tagger
-        else TextCorpus([" ".join(words)], [""])
-    )
+def activity(network: Network, pipeline: Pipeline, words: list[str], token: int | None) -> Activity:
+    """Run the network on its own words. A tagger's routing is that of the word at `token`."""
+    scorer, unit, featuriser = pipeline.scorer, pipeline.unit, pipeline.scorer.featuriser
+    corpus = Corpus(unit.task, [], []).unanswered([unit.example_of(words)])
     examples = Examples.of(corpus, featuriser, [])
     batches = Batches(examples, featuriser, torch.device("cpu"))
-    if scorer.reader:
-        batches.read_once(scorer.reader)
+    if scorer.transformer:
+        batches.read_once(scorer.transformer)
     ((inputs, _),) = batches.tensors([np.arange(1)])
-    if not is_tagger:
+    if len(words) != inputs.mask.shape[1]:  # joined by spaces, they were cut differently
         words = [examples.words[number].strip() for number in examples.windows.ids]
     vectors = network.embedder(inputs)
     encoded = network.encoder(vectors, inputs.mask)
     return Activity(
         _responses(network.encoder, vectors, words),
-        _routing(network.head, encoded, inputs.mask, words, token if is_tagger else 0),
+        _routing(network.head, encoded, inputs.mask, words, token or 0),
     )
 
 

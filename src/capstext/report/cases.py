@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup
 
-from capstext.data.corpus import Answer, Label
+from capstext.data.labels import Answer, Label
 from capstext.report.excerpts import plain, shaded
 from capstext.report.subject import Subject, in_turns
 

@@ -8,7 +8,7 @@ import numpy as np
 from markupsafe import Markup
 from scipy.special import bdtr
 
-from capstext.data.corpus import Answer
+from capstext.data.labels import Answer
 from capstext.report.excerpts import plain
 from capstext.report.subject import Subject
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from markupsafe import Markup
 
-from capstext.data.corpus import TaggedCorpus
 from capstext.inference.explanation.display import shaded_html
 from capstext.inference.explanation.results import Explanation
 from capstext.report.subject import Subject
@@ -34,11 +33,10 @@ def shaded(explanation: Explanation) -> Markup:
 
 
 def plain(subject: Subject, row: int) -> Markup:
-    corpus, example = subject.corpus, int(subject.examples[row])
-    if not isinstance(corpus, TaggedCorpus):
-        start = " ".join(corpus.texts[example].split(maxsplit=_LONGEST_TEXT))
+    words, token = subject.corpus.inputs[subject.examples[row]], subject.tokens[row]
+    if token is None:
+        start = " ".join(words.split(maxsplit=_LONGEST_TEXT))
         return Markup.escape(printable(shortened(start, _LONGEST_TEXT)))
-    words, token = corpus.sentences[example], int(subject.tokens[row])
     places = _around(token, _SENTENCE_REACH, len(words))
     parts = (
         Markup("<u><b>{}</b></u>" if n == token else "{}").format(printable(shortened(words[n])))

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capstext.data.corpus import Answer, Label, TaggedCorpus
-from capstext.inference.evaluation import shuffled_order
+from capstext.data.corpus import shuffled_order
+from capstext.data.labels import Answer, Label
 from capstext.report.activity import Responses, Routing, activity
 from capstext.report.excerpts import shortened
 from capstext.report.subject import Subject, in_turns
@@ -27,7 +27,7 @@ class HeatMap(NamedTuple):
 class Couplings(NamedTuple):
     voters: list[str]
     labels: list[Label]
-    shares: Floats  # [iterations, voters, labels]
+    couplings: Floats  # [iterations, voters, labels]
     strengths: Floats  # the same shape: how far each is from an even split, from -1 to 1
 
 
@@ -47,21 +47,17 @@ def samples(subject: Subject) -> list[Sample]:
     distances = np.maximum(abs(subject.lengths - _IDEAL_WORDS), 2)
     order = np.lexsort((-subject.confidences, distances, ~subject.right))
     rows = in_turns(order[subject.lengths[order] > 0][:_CANDIDATES].tolist(), subject.guesses)
-    featuriser, corpus = subject.scorer.featuriser, subject.corpus
-    network, found = restore_network(subject.bundle, featuriser), []
+    pipeline, featuriser = subject.pipeline, subject.pipeline.scorer.featuriser
+    network, found = restore_network(pipeline.bundle, featuriser), []
     for row in rows[:_SAMPLES]:
-        example, token = int(subject.examples[row]), 0
-        if is_tagged := isinstance(corpus, TaggedCorpus):
-            first = max(subject.tokens[row] - _MAX_WORDS + 1, 0)
-            words, token = corpus.sentences[example][first:], int(subject.tokens[row] - first)
-        else:
-            words = featuriser.words_in(corpus.texts[example])[: featuriser.max_length]
-        words = words[:_MAX_WORDS]
-        places = shuffled_order(words)
-        versions, tokens = [words, [words[n] for n in places]], [token, places.index(token)]
-        seen = [
-            activity(network, subject.scorer, *each) for each in zip(versions, tokens, strict=True)
-        ]
+        example, place = subject.corpus.inputs[subject.examples[row]], subject.tokens[row]
+        token = min(place or 0, _MAX_WORDS - 1)
+        words = pipeline.unit.words(example, featuriser.words_read)
+        words = words[(place or 0) - token :][:_MAX_WORDS]
+        order_of_words = shuffled_order(words)
+        versions = [words, [words[n] for n in order_of_words]]
+        tokens = [None, None] if place is None else [token, order_of_words.index(token)]
+        seen = [activity(network, pipeline, *each) for each in zip(versions, tokens, strict=True)]
         routings = [each.routing for each in seen if each.routing]
         responses = [each.responses for each in seen if each.responses]
         if routings or responses:
@@ -69,7 +65,7 @@ def samples(subject: Subject) -> list[Sample]:
                 Sample(
                     subject.guesses[row],
                     [list(map(shortened, version)) for version in versions],
-                    list(tokens) if is_tagged else [None, None],
+                    list(tokens),
                     _class_maps(routings, subject.manifest.labels) if routings else [],
                     _response_maps(responses) if responses else [],
                     _couplings(routings[0], subject.manifest.labels) if routings else None,
@@ -101,11 +97,11 @@ def _heat_maps(names: list[list[str]], tables: list[Floats]) -> list[HeatMap]:
 
 def _couplings(routing: Routing, labels: Sequence[Label]) -> Couplings:
     shown = _longest(routing.classes, _SHOWN_LABELS // 2 if len(labels) > 6 else len(labels))
-    shares = routing.couplings[..., shown]
-    gaps = shares - 1 / len(labels)
+    couplings = routing.couplings[..., shown]
+    gaps = couplings - 1 / len(labels)
     strengths = gaps / max(abs(gaps).max(), 1e-3)
     voters = list(map(shortened, routing.voters))
-    return Couplings(voters, [labels[number] for number in shown], shares, strengths)
+    return Couplings(voters, [labels[number] for number in shown], couplings, strengths)
 
 
 def _longest(rows: Floats, count: int) -> list[int]:

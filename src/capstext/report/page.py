@@ -10,17 +10,16 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from capstext.data.corpus import ReadOptions, members
+from capstext.data.labels import members
+from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.labelled import read_corpus
-from capstext.inference.evaluation import headline
 from capstext.inference.explanation.display import colour
-from capstext.inference.recall import reading_hints
-from capstext.metrics import commonest_confusions
+from capstext.inference.pipeline import Pipeline, reading_hints
+from capstext.metrics import commonest_confusions, headline
 from capstext.report import cases, comparison, heatmaps, phrases, plots
 from capstext.report.excerpts import shortened
 from capstext.report.subject import Subject
-from capstext.storage.places import open_model
 from capstext.text.printable import printable
 
 MAX_MODELS = 8
@@ -30,25 +29,24 @@ _MAX_MATRIX_LABELS, _LISTED_CONFUSIONS = 20, 15
 def build_page(folders: Sequence[Path], data: Path, options: ReadOptions) -> str:
     if len(folders) > MAX_MODELS:
         raise CapstextError(f"A report takes at most {MAX_MODELS} models, not {len(folders)}.")
-    bundles = list(map(open_model, folders))
-    manifests = [bundle.manifest for bundle in bundles]
-    task = manifests[0].task
-    if any(bundle.manifest.task != task for bundle in bundles):
+    pipelines = list(map(Pipeline.open, folders))
+    manifests = [pipeline.manifest for pipeline in pipelines]
+    if len({manifest.task for manifest in manifests}) > 1:
         raise CapstextError("A report takes classifiers or taggers, but not both.")
     if len({(m.multi_label is None, len(m.columns.joint_names)) for m in manifests}) > 1:
         raise CapstextError(
             "A report's models must give as many labels or tag columns as each other."
         )
-    corpus = read_corpus(data, options=options, hints=reading_hints(bundles[0].manifest))
-    subjects = [Subject(*each, corpus) for each in zip(_names(folders), bundles, strict=True)]
+    corpus = read_corpus(data, options=options, hints=reading_hints(manifests[0]))
+    subjects = [Subject(*each, corpus) for each in zip(_names(folders), pipelines, strict=True)]
     style, script = (
         files(__package__).joinpath("templates", name).read_text("utf-8")
         for name in ("page.css", "page.js")
     )
     return _environment().get_template("page.html").render(
         data=data.name,
-        example="sentence" if task == "tag" else "text",
-        unit="words" if task == "tag" else "texts",
+        example=corpus.unit.example_name,
+        unit=corpus.unit.rows_name,
         models=list(map(_findings, subjects)),
         pairs=comparison.pairs(subjects),
         disputes=comparison.disputes(subjects),
@@ -72,7 +70,7 @@ def _findings(subject: Subject) -> dict[str, Any]:
     return {
         "name": subject.name,
         "manifest": subject.manifest,
-        "method": subject.explainer.method,
+        "method": subject.pipeline.explainer.method,
         "scores": scores,
         "headline": headline(scores),
         "shuffled": subject.shuffled_scores,

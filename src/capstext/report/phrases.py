@@ -4,12 +4,11 @@ import random
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from capstext.data.corpus import Label
+from capstext.data.labels import Label
 from capstext.inference.explanation.results import Explanation
 from capstext.report.excerpts import shortened
 from capstext.report.subject import Subject, in_turns
 
-_MAX_TEXTS, _MAX_WORDS = 20_000, 1_500
 _LONGEST_PHRASE = 4
 
 
@@ -22,7 +21,7 @@ def top_phrases(subject: Subject) -> dict[Label, list[Phrase]]:
     """Each row gives its predicted label one phrase; they are ranked by their total weight."""
     rows = list(range(len(subject.truth)))
     random.Random(0).shuffle(rows)
-    most = _MAX_WORDS if subject.manifest.task == "tag" else _MAX_TEXTS
+    most = subject.pipeline.explainer.affordable_rows
     weights: defaultdict[Label, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
     counts = Counter[tuple[Label, str]]()
     for explanation in subject.explanations(in_turns(rows, subject.guesses)[:most]).values():

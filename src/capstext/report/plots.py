@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from capstext.data.corpus import members
+from capstext.data.labels import members
 from capstext.metrics import CALIBRATION_BINS, Evaluation, confidence_bins
 from capstext.report.subject import Subject
 from capstext.storage.bundle import Epoch
@@ -23,7 +23,7 @@ def calibration_plot(subject: Subject) -> str:
     if subject.sets:  # each label that is given is a prediction
         pairs = list(zip(subject.sets, map(members, subject.truth), strict=True))
         claims = (
-            np.array([share for given, _ in pairs for share in given.values()]),
+            np.array([each for given, _ in pairs for each in given.values()]),
             np.array([label in true for given, true in pairs for label in given]),
         )
     bins = confidence_bins(claims[0])
@@ -32,8 +32,10 @@ def calibration_plot(subject: Subject) -> str:
     confidences, accuracies = (np.bincount(bins, values)[full] / counts[full] for values in claims)
     figure = Figure(_SIZE, layout="constrained")
     axes, width = figure.add_subplot(), 1 / CALIBRATION_BINS
-    shares = counts[full] / counts.sum()
-    axes.bar((full + 0.5) * width, shares, 0.9 * width, color=_GREY, label="share of predictions")
+    proportions = counts[full] / counts.sum()
+    axes.bar(
+        (full + 0.5) * width, proportions, 0.9 * width, color=_GREY, label="share of predictions"
+    )
     axes.plot([0, 1], [0, 1], color="grey", linestyle=":", label="perfect calibration")
     axes.plot(confidences, accuracies, color=_BLUE, marker="o", markersize=4, label="accuracy")
     axes.set(xlabel="confidence", xlim=(0, 1), ylim=(0, 1.02))
@@ -63,12 +65,14 @@ def training_plot(history: Sequence[Epoch]) -> str:
 def confusion_plot(scores: Evaluation) -> str:
     """For more labels than a table can show; they are numbered as in the table of labels."""
     counts = np.array([list(row.values()) for row in scores.confusion.values()], np.float32)
-    shares = counts / np.maximum(counts.sum(1, keepdims=True), 1)
+    proportions = counts / np.maximum(counts.sum(1, keepdims=True), 1)
     figure, end = Figure((5.6, 4.8), layout="constrained"), len(counts) + 0.5
     axes = figure.add_subplot()
     # A square root, so that rare confusions still show.
     norm = matplotlib.colors.PowerNorm(0.5, 0, 1)
-    image = axes.imshow(shares, "Blues", norm, interpolation="none", extent=(0.5, end, end, 0.5))
+    image = axes.imshow(
+        proportions, "Blues", norm, interpolation="none", extent=(0.5, end, end, 0.5)
+    )
     axes.set(xlabel="predicted label's number", ylabel="true label's number")
     figure.colorbar(image, format=PercentFormatter(1), label="share of the true label")
     return _address(figure)

@@ -6,77 +6,47 @@ from itertools import count
 
 import numpy as np
 
-from capstext.data.corpus import Answer, Corpus, TaggedCorpus
-from capstext.inference.evaluation import (
-    HeldOut,
-    evaluate,
-    shuffled,
-    warn_of_overlap,
-    with_model_labels,
-)
-from capstext.inference.explanation.explainer import Explainer
+from capstext.data.corpus import Corpus
+from capstext.data.labels import Answer
+from capstext.families import family_of
 from capstext.inference.explanation.results import Explanation
-from capstext.inference.recall import known_words
-from capstext.inference.scorer import Scorer
-from capstext.storage.bundle import Bundle
-from capstext.text.bags import starts_of
-
-# How many words a model may read for one section's explanations: a few seconds' worth.
-_BUDGET, _PAPER_BUDGET = 2_000_000, 100_000
+from capstext.inference.pipeline import Pipeline
 
 
 class Subject:
     """A row is a text, or a tagger's word that has a tag. Every model has the same rows."""
 
-    def __init__(self, name: str, bundle: Bundle, corpus: Corpus) -> None:
-        self.name, self.bundle, self.manifest = name, bundle, bundle.manifest
-        self.scorer = scorer = Scorer(bundle, threads=1)
-        self.explainer = Explainer(bundle, scorer, threads=1)
-        self.corpus = corpus = with_model_labels(corpus, self.manifest)
-        warn_of_overlap(corpus, bundle.arrays["text_hashes"], "evaluation")
-        scored = HeldOut.of(corpus, scorer, known_words(bundle))
-        self.scores = evaluate(scored, self.manifest)
-        mixed = HeldOut.of(shuffled(corpus, scorer.featuriser), scorer, ())
-        self.shuffled_scores = evaluate(mixed, self.manifest)
+    def __init__(self, name: str, pipeline: Pipeline, corpus: Corpus) -> None:
+        self.name, self.pipeline, self.manifest = name, pipeline, pipeline.manifest
+        self.corpus = corpus = pipeline.to_score(corpus)
+        scored, output = pipeline.held_out(corpus), pipeline.output
+        self.scores = output.evaluate(scored)
+        self.shuffled_scores = output.evaluate(pipeline.held_out(corpus, shuffled=True))
 
-        outcomes = scored.outcomes(self.manifest)
-        rows, self.truth, self.guesses, self.confidences, self.right, self.sets = outcomes
-        sizes = scored.scores.sizes
-        is_tagged = isinstance(corpus, TaggedCorpus)
-        self.examples = np.repeat(np.arange(len(sizes)), sizes)[rows] if is_tagged else rows
-        self.tokens = rows - starts_of(sizes)[self.examples]  # a tagger's places in its sentences
-        self.lengths = sizes[self.examples]  # in words
+        outcomes, counts = output.outcomes(scored), corpus.row_counts()
+        rows, self.truth, self.guesses, self.confidences, self.sets = outcomes
+        self.right, places = outcomes.right, corpus.unit.places(counts)
+        self.examples = np.arange(len(corpus)).repeat(counts)[rows]
+        self.tokens = [places[row] for row in rows]  # a tagger's places in its sentences
+        self.lengths = scored.scores.sizes[self.examples]  # in words
 
     def place(self, row: int) -> str:
-        """Where the row's text or sentence stands in the data file."""
-        return f"{self.corpus.unit} {self.corpus.numbers[self.examples[row]]:,}"
+        """Say where the row's text or sentence stands in the data file."""
+        return f"{self.corpus.place} {self.corpus.source_rows[self.examples[row]]:,}"
 
     def explanations(self, rows: Iterable[int]) -> dict[int, Explanation]:
-        """For as many of the rows, taken in order, as the budget allows."""
+        """Explain as many of the rows, taken in order, as a few seconds allow."""
         chosen = list(self._affordable(rows))
-        examples, corpus = self.examples[chosen].tolist(), self.corpus
-        if isinstance(corpus, TaggedCorpus):
-            sentences = [corpus.sentences[example] for example in examples]
-            texts, tokens = list(map(" ".join, sentences)), self.tokens[chosen].tolist()
-            found = self.explainer.of_sentences(texts, sentences, tokens)
-        else:
-            found = self.explainer.of_texts([corpus.texts[example] for example in examples])
+        inputs = self.pipeline.inputs([self.corpus.inputs[self.examples[row]] for row in chosen])
+        found = self.pipeline.explainer.at(inputs, [self.tokens[row] for row in chosen], None)
         return dict(zip(chosen, found, strict=True))
 
     def _affordable(self, rows: Iterable[int]) -> Iterator[int]:
-        left = _PAPER_BUDGET if self.manifest.config.preset == "paper" else _BUDGET
+        left = family_of(self.manifest.config.preset, self.manifest.task).explained_words
         for row in rows:
-            if (cost := self._words_read(int(self.lengths[row]))) <= left:
+            if (cost := self.pipeline.explainer.words_read(int(self.lengths[row]))) <= left:
                 left -= cost
                 yield row
-
-    def _words_read(self, length: int) -> int:
-        if self.explainer.method == "routing":
-            return length
-        if self.manifest.task == "tag":
-            return length + min(length, 2 * self.scorer.reach + 1) ** 2
-        fixed = self.scorer.featuriser.max_length or length
-        return (min(length, fixed) + 1) * fixed
 
 
 def in_turns(rows: Sequence[int], labels: Sequence[Answer]) -> list[int]:

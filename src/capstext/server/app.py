@@ -4,7 +4,6 @@ import re
 from base64 import b64encode
 from dataclasses import dataclass
 from hashlib import sha256
-from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
 
@@ -12,9 +11,8 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
 
-from capstext.data.inputs import Input
 from capstext.errors import CapstextError
-from capstext.inference.model import Model
+from capstext.inference.pipeline import Pipeline
 from capstext.server import schemas
 from capstext.server.batching import Batcher
 from capstext.server.limits import (
@@ -24,6 +22,7 @@ from capstext.server.limits import (
     json_response,
     refusal,
 )
+from capstext.version import __version__
 
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     status: {"model": schemas.Refusal, "description": description}
@@ -41,23 +40,18 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 class _Predicting:
     """Equal for requests with the same options, so that they can share a batch."""
 
-    model: Model
+    model: Pipeline
     top_k: int | None
     min_confidence: float | None
 
     def __call__(self, inputs: list[Any]) -> list[Any]:
-        predictor = self.model._predictor(self.top_k, self.min_confidence)
-        return predictor(list(map(self._record, inputs))) if inputs else []
-
-    def _record(self, given: str | list[str]) -> Input:
-        if isinstance(given, list):
-            return Input("", [], given)
-        return Input(given, [], self.model._split(given) if self.model.task == "tag" else [])
+        self.model.check_options(self.top_k, self.min_confidence)
+        return self.model.annotate(self.model.inputs(inputs), self.top_k, self.min_confidence)
 
 
-def create_app(model: Model, most_requests: int) -> FastAPI:
+def create_app(model: Pipeline, most_requests: int) -> FastAPI:
     # FastAPI's own documentation pages would load their scripts from the internet.
-    app = FastAPI(title="capstext", version=version("capstext"), docs_url=None, redoc_url=None)
+    app = FastAPI(title="capstext", version=__version__, docs_url=None, redoc_url=None)
     app.add_middleware(Limits, most_requests=most_requests)
     app.add_exception_handler(RequestValidationError, _invalid)
     app.add_exception_handler(CapstextError, _unsuitable)
@@ -68,27 +62,29 @@ def create_app(model: Model, most_requests: int) -> FastAPI:
     @app.post("/predict", response_model=schemas.Predictions, responses=_REFUSALS)
     async def predict(request: schemas.PredictRequest) -> Response:
         """One prediction for each text."""
-        _check_texts(request.texts, model)
+        _check_count(request.texts)
         work = _Predicting(model, request.top_k, request.min_confidence)
         return json_response({"predictions": await predicting.run(work, request.texts)})
 
     @app.post("/explain", response_model=schemas.Explanations, responses=_REFUSALS)
     async def explain(request: schemas.ExplainRequest) -> Response:
         """For each text, how much each word counted."""
-        _check_texts(request.texts, model)
-        most = MAX_EXPLAINED_CHARACTERS[model._explainer.method]
+        _check_count(request.texts)
+        most = MAX_EXPLAINED_CHARACTERS[model.explainer.method]
         if sum(len(x if isinstance(x, str) else " ".join(x)) for x in request.texts) > most:
             raise HTTPException(413, f"This model explains at most {most:,} characters at once.")
 
         def work(texts: list[Any]) -> list[Any]:
-            found = model.explain(texts, against=request.against, token=request.token)
+            found = model.explainer.explain(model.inputs(texts), request.against, request.token)
             return [each.to_dict() for each in found]
 
         return json_response({"explanations": await explaining.run(work, request.texts)})
 
     @app.get("/health", response_model=schemas.Health)
     async def health() -> Response:
-        return json_response({"status": "ok", "task": model.task, "labels": model.labels})
+        return json_response(
+            {"status": "ok", "task": model.unit.task, "labels": model.output.labels}
+        )
 
     @app.get("/", include_in_schema=False)
     async def home() -> Response:
@@ -97,11 +93,9 @@ def create_app(model: Model, most_requests: int) -> FastAPI:
     return app
 
 
-def _check_texts(texts: list[Any], model: Model) -> None:
+def _check_count(texts: list[Any]) -> None:
     if len(texts) > MAX_TEXTS:
         raise HTTPException(413, f"A request takes at most {MAX_TEXTS:,} texts.")
-    if model.task == "classify" and any(isinstance(text, list) for text in texts):
-        raise CapstextError("This model is a classifier, so each of the texts is a string.")
 
 
 def _policy(page: str) -> str:

@@ -7,13 +7,13 @@ import socket
 import uvicorn
 
 from capstext.errors import CapstextError
-from capstext.inference.model import Model
+from capstext.inference.pipeline import Pipeline
 from capstext.server.app import create_app
 
 logger = logging.getLogger(__name__)
 
 
-def serve(model: Model, host: str, port: int, most_requests: int) -> None:
+def serve(model: Pipeline, host: str, port: int, most_requests: int) -> None:
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         listener = socket.create_server(address, family=family)

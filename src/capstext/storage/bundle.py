@@ -5,27 +5,26 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, PositiveFloat, model_validator
+from pydantic import PositiveFloat, model_validator
 
-from capstext.config import Config, Task
+from capstext.config import Config, Record, Task
+from capstext.storage.upgrade import from_format_1
+from capstext.text.featuriser import WordStyle
 from capstext.text.spans import Scheme
+from capstext.text.windows import WINDOW_WORDS
 
-FORMAT_VERSION = 1
-READER_PREFIX = "reader."  # of the names of a transformer's weights
-
-
-class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+FORMAT_VERSION = 2
+TRANSFORMER_PREFIX = "reader."  # of the names of a transformer's weights
 
 
-class Calibration(_Record):
+class Calibration(Record):
     """Probabilities are the softmax of the two kinds of score, added with these weights."""
 
     network: float = 1.0
     ngrams: float = 1.0
 
 
-class MultiLabel(_Record):
+class MultiLabel(Record):
     """A label's probability is the sigmoid of its weighted scores plus its offset."""
 
     offsets: tuple[float, ...]
@@ -34,7 +33,7 @@ class MultiLabel(_Record):
     may_be_empty: bool  # whether any of them had no label
 
 
-class Columns(_Record):
+class Columns(Record):
     """The training file's columns, which are preferred when another file is read."""
 
     text_columns: tuple[str, ...] = ()
@@ -49,7 +48,17 @@ class Columns(_Record):
         return (self.tag_column or "", *self.more_tag_columns) if self.more_tag_columns else ()
 
 
-class Epoch(_Record):
+class Runtime(Record):
+    """What prediction must know of the network, besides its graphs."""
+
+    word_style: WordStyle = "words"
+    averages_pieces: bool = False
+    reach: int = 32  # words on each side that bear on a tag; without a bound, far ones count little
+    batch_words: int = 768  # few enough for a batch's activations to stay in the processor's cache
+    window_words: int = WINDOW_WORDS
+
+
+class Epoch(Record):
     loss: float
     dev_accuracy: float | None = None
     dev_loss: float | None = None
@@ -57,7 +66,7 @@ class Epoch(_Record):
     best: bool = False  # with early stopping, whether it beat the earlier epochs of its phase
 
 
-class Validation(_Record):
+class Validation(Record):
     """How the design scored on examples that it was not trained on."""
 
     method: str  # in words, such as "5-fold cross-validation"
@@ -75,9 +84,11 @@ class Validation(_Record):
     refitted: bool = False  # whether the saved weights then learned from those examples too
 
 
-class Manifest(_Record):
+class Manifest(Record):
     task: Task
+    output: str = "label"  # the name of its kind of answer
     config: Config
+    runtime: Runtime = Runtime()
     labels: tuple[bool | int | str, ...]
     label_counts: tuple[int, ...]
     label_weights: tuple[PositiveFloat, ...] = ()  # they multiply the probabilities
@@ -88,6 +99,12 @@ class Manifest(_Record):
     history: tuple[Epoch, ...] = ()
     validation: Validation | None = None
     cut_short: bool = False  # by the time limit
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """Upgrade the manifest inside a model that was pickled in format 1."""
+        if "output" not in state["__dict__"]:
+            state = self.model_validate(from_format_1(state["__dict__"])).__getstate__()
+        super().__setstate__(state)
 
     @property
     def examples(self) -> int:
@@ -131,9 +148,9 @@ class Bundle:
     @property
     def encoder_weights(self) -> dict[str, NDArray[Any]]:
         return {
-            name.removeprefix(READER_PREFIX): array
+            name.removeprefix(TRANSFORMER_PREFIX): array
             for name, array in self.arrays.items()
-            if name.startswith(READER_PREFIX)
+            if name.startswith(TRANSFORMER_PREFIX)
         }
 
     def with_manifest(self, **changes: object) -> Self:

@@ -1,5 +1,6 @@
 """The model card that is saved with a model."""
 
+from capstext.data.units import UNITS
 from capstext.storage.bundle import Manifest
 from capstext.text.printable import printable
 
@@ -8,7 +9,7 @@ _LISTED_LABELS = 200
 
 def model_card(manifest: Manifest) -> str:
     config, validation = manifest.config, manifest.validation
-    kind, unit = ("word tagger", "words") if manifest.task == "tag" else ("classifier", "texts")
+    kind, unit = UNITS[manifest.task].model_name, UNITS[manifest.task].rows_name
     scores = "It was not scored: no data was held out."
     if validation:
         first = f"Accuracy {validation.accuracy:.1%}"

@@ -15,6 +15,7 @@ from capstext.errors import CapstextError
 from capstext.storage.bundle import FORMAT_VERSION, Bundle, Manifest
 from capstext.storage.card import model_card
 from capstext.storage.swap import replace_folder
+from capstext.storage.upgrade import from_format_1
 
 MANIFEST, _CARD = "model.json", "README.md"
 _WEIGHTS, _VOCABULARY, _TOKENIZER = "weights.safetensors", "vocabulary.json", "tokenizer.json"
@@ -121,7 +122,8 @@ def read_model(folder: Path) -> Bundle:
             name: _read_checked(folder, name, checksums[name])
             for name in OWN_FILES & set(checksums)
         }
-        manifest = Manifest.model_validate(header)
+        is_old = header["format_version"] == 1
+        manifest = Manifest.model_validate(from_format_1(header) if is_old else header)
         if header["signature"] != _signature(manifest):
             raise ValueError("the manifest does not describe these graphs")
         bundle = Bundle(

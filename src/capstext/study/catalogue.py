@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from capstext.data.corpus import Corpus, Label, TaggedCorpus, TextCorpus
+from capstext.data.corpus import Corpus
 from capstext.study.downloads import find, published
 
 
@@ -17,26 +17,26 @@ class DataSet:
     total: int | None = None  # of the whole training set, if `train` is only its beginning
 
 
-def _labelled_lines(path: Path) -> TextCorpus:
+def _labelled_lines(path: Path) -> Corpus:
     """`LABEL text`. TREC's labels are `COARSE:fine`. Empty texts stay, since folds count rows."""
     encoding = "utf-8" if path.name.startswith("stsa") else "cp1252"
     # Not splitlines(), which also breaks at characters that stand inside these sentences.
     rows = [line.partition(" ") for line in path.read_text(encoding).strip("\n").split("\n")]
-    return TextCorpus([row[2].strip() for row in rows], [row[0].partition(":")[0] for row in rows])
+    return Corpus("classify", [r[2].strip() for r in rows], [r[0].partition(":")[0] for r in rows])
 
 
-def _phrases(path: Path) -> TextCorpus:
+def _phrases(path: Path) -> Corpus:
     """A header, then `text<TAB>label`."""
     _, *rows = (line.split("\t") for line in path.read_text("utf-8").strip("\n").split("\n"))
-    return TextCorpus([text.strip() for text, _ in rows], [label for _, label in rows])
+    return Corpus("classify", [text.strip() for text, _ in rows], [label for _, label in rows])
 
 
-def _tagged_lines(path: Path) -> TaggedCorpus:
+def _tagged_lines(path: Path) -> Corpus:
     """`form lemma features tag`, with an empty line after each sentence."""
     blocks = path.read_text("utf-8").strip("\n").split("\n\n")
     rows = [[line.split(" ") for line in block.split("\n")] for block in blocks]
-    tags: list[list[Label | None]] = [[fields[-1] for fields in sentence] for sentence in rows]
-    return TaggedCorpus([[fields[0] for fields in sentence] for sentence in rows], tags)
+    tags = [[fields[-1] for fields in sentence] for sentence in rows]
+    return Corpus("tag", [[fields[0] for fields in sentence] for sentence in rows], tags)
 
 
 _SST2_HELD_OUT = "sst2/stsa.binary.dev", "sst2/stsa.binary.test"
@@ -76,8 +76,8 @@ def read_named(name: str, partition: int, folder: Path | None) -> DataSet:
 
 def _without_texts_of(corpus: Corpus, *others: Corpus | None) -> Corpus:
     def keys(texts: Corpus | None) -> list[str]:
-        assert isinstance(texts, TextCorpus)
-        return [re.sub(r"-[lr]rb-|\W", "", text.lower()) for text in texts.texts]
+        assert texts
+        return [re.sub(r"-[lr]rb-|\W", "", text.lower()) for text in texts.inputs]
 
     banned = {key for other in others for key in keys(other)}
     return corpus.select(row for row, key in enumerate(keys(corpus)) if key not in banned)

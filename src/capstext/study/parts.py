@@ -10,23 +10,16 @@ from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 
-from capstext.data.corpus import (
-    Corpus,
-    Label,
-    classes_of,
-    inputs_of,
-    label_counts,
-    labels_of,
-    read_options,
-)
-from capstext.data.splits import Split, hold_out, make_folds, text_hashes
+from capstext.data.corpus import Corpus, warn_of_overlap
+from capstext.data.labels import Label
+from capstext.data.read_options import read_options
+from capstext.data.splits import Split, hold_out, make_folds
+from capstext.data.summary import count_words
 from capstext.errors import CapstextError
 from capstext.formats.labelled import read_corpus
-from capstext.inference.evaluation import warn_of_overlap
 from capstext.study.catalogue import NAMES, DataSet
 from capstext.study.spec import DataEntry
 from capstext.text.printable import some_of
-from capstext.training.summary import count_words
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +36,7 @@ class Parts:
 
     @cached_property
     def hash(self) -> str:
-        content = [(inputs_of(part), labels_of(part)) for part in (self.train, self.dev, self.test)]
+        content = [(part.inputs, part.row_answers()) for part in (self.train, self.dev, self.test)]
         return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
@@ -71,13 +64,13 @@ def read_own(entry: DataEntry, folder: Path) -> DataSet:
         if file
     }
     for role, corpus in held_out.items():
-        warn_of_overlap(corpus, text_hashes(train), role)
+        warn_of_overlap(corpus, train.hashes(), role)
     return DataSet(train, held_out.get("dev"), held_out.get("test"))
 
 
 def fold_splits(corpus: Corpus, count: int, *, named: bool) -> list[Split]:
     """In a named set, a class's example k is in fold k mod `count`."""
-    if count > (distinct := len(set(text_hashes(corpus).tolist()))):
+    if count > (distinct := len(set(corpus.hashes().tolist()))):
         raise CapstextError(f"folds is {count}, but a data set has {distinct} distinct examples.")
     if not named:
         return make_folds(corpus, count, _SPLIT_SEED)
@@ -104,7 +97,7 @@ def cut_parts(data: DataSet, split: Split | None, percent: float, *, first: bool
 def warn_of_losses(place: str, scored: Corpus, labels: list[Label], most_words: int | None) -> None:
     """Trials run silently, so what would lower all their scores is said here."""
     known = {str(label).casefold() for label in labels}
-    given = list(label_counts(scored).elements())
+    given = list(scored.label_counts().elements())
     if unknown := [label for label in given if str(label).casefold() not in known]:
         message = (
             "%s: %d of %d scored labels are not in the training part (%s), and count as errors."
@@ -127,6 +120,6 @@ def _subset(corpus: Corpus, percent: float, total: int | None, first: bool) -> C
 
 def _rows_by_class(corpus: Corpus) -> list[list[int]]:
     classes: dict[Label | None, list[int]] = defaultdict(list)
-    for row, label in enumerate(classes_of(corpus)):
+    for row, label in enumerate(corpus.strata()):
         classes[label].append(row)
     return list(classes.values())

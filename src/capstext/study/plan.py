@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Any
 
 from capstext.config import Config
-from capstext.data.corpus import task_of
+from capstext.data.summary import count_words, summarise
 from capstext.errors import CapstextError
+from capstext.families import family_of
+from capstext.families.loading import load_sources
+from capstext.families.settings import create_config, unused_settings, warn_of_unused
+from capstext.families.sources import Sources
 from capstext.hub import HUB_PREFIX
-from capstext.presets import create_config
 from capstext.study.catalogue import DataSet, partition, read_named
 from capstext.study.parts import Parts, cut_parts, fold_splits, is_named, read_own, warn_of_losses
 from capstext.study.records import TrialRecord
 from capstext.study.spec import DataEntry, Settings, Spec
 from capstext.study.trial import Job, Trial
-from capstext.training.defaults import affords_larger_encoder, sized_to_data
-from capstext.training.summary import count_words, summarise
-from capstext.training.word_sources import WordSources, load_word_sources
 
 MAX_TRIALS = 20_000
 
@@ -116,7 +116,7 @@ class _Loader:
         self._spec, self._entry, self._folder, self._choices = spec, entry, folder, choices
         self._named = is_named(entry)
         self._data: dict[int, DataSet] = {}
-        self._sources: dict[tuple[object, ...], tuple[WordSources, str]] = {}
+        self._sources: dict[tuple[object, ...], tuple[Sources, str]] = {}
 
     def parts(self, fraction: float, folds: list[int]) -> Iterator[tuple[int | None, Parts]]:
         """One for each fold, or a single one if the set has its own test data."""
@@ -138,6 +138,7 @@ class _Loader:
     ) -> Iterator[Run]:
         spec, name, summary = self._spec, self._entry.name, summarise(parts.train)
         lengths: set[int | None] = set()
+        task, unused, read = parts.train.task, dict[str, str](), set[str]()
         for names in product(*axes.values()):
             system = tuple(zip(axes, names, strict=True))
             settings = spec.settings | self._entry.settings
@@ -146,12 +147,15 @@ class _Loader:
             settings = self._with_full_paths(settings) | self._choices.settings
             for seed in seeds:
                 try:
-                    config = create_config(summary.task, settings | {"seed": seed})
-                    config = sized_to_data(config, summary)
+                    config = create_config(task, settings | {"seed": seed})
+                    config = family_of(config.preset, task).resolve(config, summary)
                 except CapstextError as error:
                     where = ", ".join([name, *(f"{key}={value}" for key, value in system)])
                     raise CapstextError(f"For {where}: {error}") from None
                 lengths.add(config.max_length)
+                causes = unused_settings(task, config, parts.dev, None)
+                unused |= {key: causes[key] for key in settings if key in causes}
+                read |= settings.keys() - causes.keys()
                 sources, words_hash = self._word_sources(config, fraction)
                 request = TrialRecord(
                     data=name,
@@ -164,6 +168,7 @@ class _Loader:
                 scoring = spec.score_test, spec.shuffle_words
                 job = Job(Trial(request, config, *scoring, self._choices.device), parts, sources)
                 yield Run(name, fraction, system, fold, seed, job)
+        warn_of_unused(sorted(unused.keys() - read), unused)
         place = f"{name} {fraction:g}%" + ("" if fold is None else f", fold {fold}")
         scored = parts.test if spec.score_test else parts.dev
         warn_of_losses(
@@ -193,7 +198,7 @@ class _Loader:
             if key != "encoder" or (self._folder / Path(path).expanduser()).is_dir()
         }
 
-    def _word_sources(self, config: Config, fraction: float) -> tuple[WordSources, str]:
+    def _word_sources(self, config: Config, fraction: float) -> tuple[Sources, str]:
         vectors = config.preset, config.vectors, config.extra_words, config.encoder
         key = self._partition(fraction), *vectors, config.augment == "wordnet", config.wordnet
         if key not in self._sources:
@@ -201,7 +206,7 @@ class _Loader:
             data, words = self._read(fraction), Counter[str]()
             for corpus in filter(None, (data.train, data.dev, data.test)):
                 words += count_words(corpus)[0]
-            larger = config.preset == "accurate" and affords_larger_encoder(summarise(data.train))
-            sources = load_word_sources(config, task_of(data.train), words, larger=larger)
+            family = family_of(config.preset, data.train.task)
+            sources = load_sources(family, config, summarise(data.train), words)
             self._sources[key] = sources, sources.content_hash()
         return self._sources[key]

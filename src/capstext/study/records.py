@@ -6,7 +6,6 @@ import logging
 import os
 from base64 import b64decode, b64encode
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Self
 from zlib import compress, decompress
@@ -18,6 +17,7 @@ from pydantic import BaseModel, ConfigDict
 from capstext.config import Config
 from capstext.errors import CapstextError
 from capstext.storage.bundle import Epoch
+from capstext.version import __version__
 
 logger = logging.getLogger(__name__)
 
@@ -86,7 +86,7 @@ class TrialRecord(_Frozen):
 def code_version() -> str:
     """Return the release and a hash of the source, since code also changes between releases."""
     sources = sorted(path.read_text("utf-8") for path in Path(__file__).parents[1].rglob("*.py"))
-    return f"{version('capstext')}+{hashlib.sha256(''.join(sources).encode()).hexdigest()[:12]}"
+    return f"{__version__}+{hashlib.sha256(''.join(sources).encode()).hexdigest()[:12]}"
 
 
 def read_records(folder: Path) -> dict[str, TrialRecord]:

@@ -2,22 +2,25 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from concurrent.futures import as_completed
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
 
 from capstext.errors import CapstextError
+from capstext.parallel import WorkerLost, Workers
 from capstext.study import tables
 from capstext.study.cluster import run_on_cluster
 from capstext.study.curves import write_curves
 from capstext.study.formats import Table
-from capstext.study.local import run_locally
 from capstext.study.plan import Choices, Run, plan
 from capstext.study.records import TrialRecord, code_version, read_records, write_record
 from capstext.study.spec import read_spec
+from capstext.study.trial import Job, run_trial
 from capstext.training.devices import find_device
 
 logger = logging.getLogger(__name__)
@@ -72,7 +75,7 @@ def _run_missing(
     ended = (
         run_on_cluster(jobs, scheduler)
         if scheduler
-        else run_locally(jobs, processes or torch.get_num_threads())
+        else _run_locally(jobs, processes or torch.get_num_threads())
     )
     with closing(ended):
         for number, record in enumerate(ended, 1):
@@ -99,6 +102,19 @@ def _warn_of_other_versions(reused: Sequence[TrialRecord]) -> None:
             other,
             code_version(),
         )
+
+
+def _run_locally(jobs: Sequence[Job], processes: int) -> Generator[TrialRecord, None, None]:
+    """Yield records as trials end."""
+    with Workers(processes) as workers:
+        futures = {workers.submit(partial(run_trial, j.trial, j.parts, j.sources)): j for j in jobs}
+        for future in as_completed(futures):
+            try:
+                yield future.result()
+            except WorkerLost:
+                yield futures[future].trial.request.failed(
+                    "Its process died, perhaps for lack of memory."
+                )
 
 
 def _write_tables(

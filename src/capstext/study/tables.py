@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from capstext.data.corpus import Corpus, TaggedCorpus, label_counts
+from capstext.data.corpus import Corpus
+from capstext.data.summary import count_words
 from capstext.study.formats import Cell, Table
 from capstext.study.plan import Run, System
 from capstext.study.records import PartScores, TrialRecord
 from capstext.study.statistics import Spread, interval_over_examples, interval_over_runs, spread
-from capstext.training.summary import count_words
 
 
-class Result(NamedTuple):
+class Finished(NamedTuple):
     run: Run
     record: TrialRecord
 
@@ -32,7 +32,7 @@ class Result(NamedTuple):
 
 
 # The results that differ only in fold and seed, by data set, fraction and system.
-Groups = dict[tuple[str, float, System], list[Result]]
+Groups = dict[tuple[str, float, System], list[Finished]]
 
 
 def grouped(runs: Sequence[Run], records: dict[str, TrialRecord]) -> Groups:
@@ -41,11 +41,11 @@ def grouped(runs: Sequence[Run], records: dict[str, TrialRecord]) -> Groups:
         record = records.get(run.job.trial.request.identity)
         results = groups.setdefault((run.data, run.fraction, run.system), [])
         if record and run.job.trial.is_met_by(record):
-            results.append(Result(run, record))
+            results.append(Finished(run, record))
     return {key: results for key, results in groups.items() if results}
 
 
-def accuracy(results: Sequence[Result]) -> Spread:
+def accuracy(results: Sequence[Finished]) -> Spread:
     return spread([100 * result.scores.accuracy for result in results])
 
 
@@ -75,18 +75,16 @@ def score_table(groups: Groups) -> Table:
     return Table(list(rows[0]), [list(row.values()) for row in rows])
 
 
-def _measures(result: Result) -> dict[str, float]:
+def _measures(result: Finished) -> dict[str, float]:
     record, scores = result.record, result.scores
     assert record.dev and record.training_seconds is not None
-    shares = {"dev accuracy": record.dev.accuracy, f"{result.part} accuracy": scores.accuracy}
+    named = {"dev accuracy": record.dev.accuracy, f"{result.part} accuracy": scores.accuracy}
     if result.run.job.trial.shuffle_words:
         assert scores.shuffled_accuracy is not None
-        shares["shuffled"] = scores.shuffled_accuracy
-        shares["shuffling costs"] = scores.accuracy - scores.shuffled_accuracy
-    shares |= {
-        f"macro {key}": getattr(scores, key.lower()) for key in ("precision", "recall", "F1")
-    }
-    return {key: 100 * share for key, share in shares.items()} | {
+        named["shuffled"] = scores.shuffled_accuracy
+        named["shuffling costs"] = scores.accuracy - scores.shuffled_accuracy
+    named |= {f"macro {key}": getattr(scores, key.lower()) for key in ("precision", "recall", "F1")}
+    return {key: 100 * score for key, score in named.items()} | {
         "epochs run": len(record.history),
         "training seconds": record.training_seconds,
         "prediction seconds": scores.prediction_seconds,
@@ -113,14 +111,14 @@ def difference_table(groups: Groups) -> Table:
     return Table(["data", "fraction", *systems[0], "against", *figures], rows)
 
 
-def _pairs(results: list[Result], base: list[Result]) -> Iterator[tuple[Result, Result]]:
+def _pairs(results: list[Finished], base: list[Finished]) -> Iterator[tuple[Finished, Finished]]:
     partners = {(result.run.fold, result.run.seed): result for result in base}
     for result in results:
         if partner := partners.get((result.run.fold, result.run.seed)):
             yield result, partner
 
 
-def _gains_per_example(pairs: list[tuple[Result, Result]]) -> tuple[NDArray[Any], NDArray[Any]]:
+def _gains_per_example(pairs: list[tuple[Finished, Finished]]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Means over the seeds. Test folds are laid end to end; dev parts overlap, so one is taken."""
     by_fold, sizes = defaultdict(list), {}
     for result, partner in pairs:
@@ -134,9 +132,8 @@ def _gains_per_example(pairs: list[tuple[Result, Result]]) -> tuple[NDArray[Any]
 
 
 def _labels_per_example(corpus: Corpus) -> list[int]:
-    if isinstance(corpus, TaggedCorpus):
-        return [count for tags in corpus.tags if (count := len(tags) - tags.count(None))]
-    return [1] * len(corpus)
+    rows = (corpus.unit.flat([answer]) for answer in corpus.answers)
+    return [count for own in rows if (count := len(own) - own.count(None))]
 
 
 def data_table(runs: Sequence[Run]) -> Table:
@@ -150,7 +147,7 @@ def data_table(runs: Sequence[Run]) -> Table:
     rows: list[list[Cell]] = []
     for name, corpora in parts.items():
         for part, corpus in corpora.items():
-            (words, lengths), labels = count_words(corpus), label_counts(corpus)
+            (words, lengths), labels = count_words(corpus), corpus.label_counts()
             sizes = len(corpus), words.total(), float(lengths.mean()), int(lengths.max())
             rows.append([name, part, *sizes, len(words), len(labels)])
     figures = "examples", "words", "mean length", "longest", "distinct words", "labels"

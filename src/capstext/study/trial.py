@@ -13,15 +13,15 @@ import torch
 from capstext.config import Config
 from capstext.data.corpus import Corpus
 from capstext.errors import CapstextError
-from capstext.inference.evaluation import HeldOut, evaluate, shuffled, with_model_labels
-from capstext.inference.scorer import Scorer
+from capstext.families.sources import Sources
+from capstext.inference.pipeline import Pipeline
 from capstext.nn import dynamic_routing
 from capstext.storage.bundle import Bundle
 from capstext.study.parts import Parts
 from capstext.study.records import PartScores, TrialRecord, code_version
 from capstext.training.devices import find_device
-from capstext.training.word_sources import WordSources
-from capstext.training.workflow import train_bundle
+from capstext.training.plan import plan
+from capstext.training.trainer import Run, Trainer
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,10 @@ class Job:
 
     trial: Trial
     parts: Parts
-    sources: WordSources
+    sources: Sources
 
 
-def run_trial(trial: Trial, parts: Parts, sources: WordSources) -> TrialRecord:
+def run_trial(trial: Trial, parts: Parts, sources: Sources) -> TrialRecord:
     try:
         return _run(trial, parts, sources)
     except CapstextError as error:
@@ -55,14 +55,13 @@ def run_trial(trial: Trial, parts: Parts, sources: WordSources) -> TrialRecord:
         return trial.request.failed(f"{type(error).__name__}: {error}")
 
 
-def _run(trial: Trial, parts: Parts, sources: WordSources) -> TrialRecord:
+def _run(trial: Trial, parts: Parts, sources: Sources) -> TrialRecord:
     _prepare_process()
     torch.set_num_threads(1)
     device = find_device(trial.device)
     started = time.perf_counter()
-    bundle = train_bundle(
-        parts.train, trial.config, dev=parts.dev, folds=None, device=device, sources=sources
-    )
+    planned = plan(parts.train, trial.config, dev=parts.dev)
+    bundle = Trainer(planned, Run(device=trial.device, sources=sources)).train().bundle
     results = {
         "training_seconds": round(time.perf_counter() - started, 3),
         "dev": _score(bundle, parts.dev, trial.shuffle_words),
@@ -79,23 +78,21 @@ def _run(trial: Trial, parts: Parts, sources: WordSources) -> TrialRecord:
 def _prepare_process() -> None:
     """Keep notices off the terminal, and the loading of kernels out of the first trial's time."""
     logger = logging.getLogger("capstext")
-    logger.addHandler(logging.NullHandler())
+    logger.handlers = [logging.NullHandler()]
     logger.propagate = False
     weight = torch.ones(32, 8, 8, 8, requires_grad=True)
     dynamic_routing(torch.ones(64, 32, 8), weight).sum().backward()  # type: ignore[no-untyped-call]
 
 
 def _score(bundle: Bundle, corpus: Corpus, shuffle_words: bool) -> PartScores:
-    manifest, scorer = bundle.manifest, Scorer(bundle, threads=1)
-    corpus = with_model_labels(corpus, manifest)
+    pipeline = Pipeline(bundle)
+    output, shuffled_accuracy = pipeline.output, None
+    corpus = output.to_score(corpus)
     started = time.perf_counter()
-    scored = HeldOut.of(corpus, scorer, ())
-    right = scored.outcomes(manifest).right
-    seconds = time.perf_counter() - started
-    result, shuffled_accuracy = evaluate(scored, manifest), None
+    right = output.outcomes(scored := pipeline.held_out(corpus)).right
+    seconds, result = time.perf_counter() - started, output.evaluate(scored)
     if shuffle_words:
-        mixed = HeldOut.of(shuffled(corpus, scorer.featuriser), scorer, ())
-        shuffled_accuracy = evaluate(mixed, manifest).accuracy
+        shuffled_accuracy = output.evaluate(pipeline.held_out(corpus, shuffled=True)).accuracy
     return PartScores(
         count=result.count,
         accuracy=result.accuracy,

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import Self
+from typing import Literal
 
 import numpy as np
 
-from capstext.config import Config, Task
 from capstext.text.bags import Bags, Floats
 from capstext.text.features import Extractor, FeatureIndex, character_ngrams, plain_ngrams
 from capstext.text.pieces import GLUED, EncoderPieces
@@ -18,28 +17,25 @@ from capstext.text.words import characters, clip, is_unspaced, normalise, simpli
 _LONGEST_REMEMBERED_CHUNK = 48
 _PADDING = ""
 
+# A text is cut into words. A tagger's tokens stay whole, or get lower case and zeros for digits.
+WordStyle = Literal["words", "tokens", "simplified tokens"]
+
 
 @dataclass(frozen=True)
 class Featuriser:
     """A model's word inputs. A part that the model does not use is None."""
 
-    task: Task
+    word_style: WordStyle
     pretrained: Pretrained | None = None
     spellings: FeatureIndex | None = None  # rows of the learned embedding
     ngrams: FeatureIndex | None = None  # rows of the n-gram votes
     forms: FeatureIndex | None = None  # rows of a learned table of whole words
-    as_published: bool = False  # the papers simplify a tagger's words, and average pieces
+    averages_pieces: bool = False  # rather than scaling their sum to unit size
     max_length: int | None = None  # a text's later words are not read
-
-    @classmethod
-    def of(cls, task: Task, config: Config, pretrained: Pretrained | None = None) -> Self:
-        """One that has learned nothing yet."""
-        paper = config.preset == "paper"
-        return cls(task, pretrained, as_published=paper, max_length=config.max_length)
 
     def vectors(self, words: Sequence[str]) -> Floats:
         assert self.pretrained
-        return self.pretrained.vectors(words, mean=self.as_published)
+        return self.pretrained.vectors(words, mean=self.averages_pieces)
 
     @property
     def pieces(self) -> EncoderPieces | None:
@@ -52,11 +48,14 @@ class Featuriser:
     def words_in(self, text: str) -> list[str]:
         return [word.removeprefix(GLUED) for chunk in text.split() for word in self.words_of(chunk)]
 
+    def words_read(self, text: str) -> list[str]:
+        return self.words_in(text)[: self.max_length]
+
     def words_of(self, chunk: str) -> list[str]:
         """The words of a tagger's token, or of what stands between spaces in a text."""
-        if self.task == "tag":
+        if self.word_style != "words":
             word = clip(normalise(chunk)) or " "
-            return [simplify(word) if self.as_published else word]
+            return [word if self.word_style == "tokens" else simplify(word)]
         if isinstance(self.pretrained, EncoderPieces):
             return _as_written(chunk, self.unclipped_words(chunk))
         if chunk.isalnum() and chunk.isascii():  # by far the commonest kind

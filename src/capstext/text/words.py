@@ -34,6 +34,11 @@ def clip(word: str) -> str:
     return word if len(word) <= LONGEST_WORD else word[:half] + word[-half:]
 
 
+def known_form(token: str) -> str:
+    """Spell a token as a tagger's list of its training words does."""
+    return clip(normalise(token)).lower()
+
+
 def simplify(word: str) -> str:
     """Lower case, with every digit a zero."""
     return _DIGIT.sub("0", word.lower())

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-from capstext.inference.scorer import Scores
+from capstext.outputs.scores import Scores
 from capstext.storage.bundle import Calibration
 from capstext.text.bags import Integers
 
@@ -38,9 +38,9 @@ def fit_calibration(scores: Scores, targets: Integers) -> Calibration:
     prior = np.log(list(usual.values())[: len(parts)])
 
     def cost(log_weights: NDArray[Any]) -> float:
-        surprise = -log_softmax(stacked @ np.exp(log_weights), 1)[chosen].sum()
-        doubt = np.square((log_weights - prior) / _PRIOR_DEVIATION).sum() / 2
-        return float(surprise + doubt) / max(len(rows), 1)
+        negative_log_likelihood = -log_softmax(stacked @ np.exp(log_weights), 1)[chosen].sum()
+        prior_penalty = np.square((log_weights - prior) / _PRIOR_DEVIATION).sum() / 2
+        return float(negative_log_likelihood + prior_penalty) / max(len(rows), 1)
 
     weights = np.exp(minimize(cost, prior, bounds=[(-8, 4)] * len(parts)).x)
     return Calibration(**dict(zip(usual, weights.tolist(), strict=False)))

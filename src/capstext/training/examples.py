@@ -9,16 +9,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from capstext.data.corpus import (
-    Answer,
-    Corpus,
-    Label,
-    TaggedCorpus,
-    chunks_of,
-    is_multi_label,
-    labels_of,
-    members,
-)
+from capstext.data.corpus import Corpus
+from capstext.data.labels import Answer, Label, members
 from capstext.nn.embedders import WordInputs
 from capstext.nn.transformer import PieceInputs
 from capstext.text.bags import Bags, Floats, Integers, spans
@@ -56,11 +48,9 @@ class Examples:
 
     words: list[str]  # distinct; the first stands for padding
     windows: Bags  # of positions in `words`
-    targets: Integers  # [windows], or for a tagger [words in all windows]
-    tagged: bool
-    # [rows, labels]. If there is one, targets are its rows: sets of labels, or probabilities.
-    shares: NDArray[Any] | None
-    several: bool  # whether a text may have several labels
+    targets: Bags  # for each window, its one row's target, or a target for each of its words
+    # [kinds, labels]. If there is one, targets are its rows: sets of labels, or probabilities.
+    soft_targets: NDArray[Any] | None
 
     @classmethod
     def of(
@@ -68,25 +58,29 @@ class Examples:
         corpus: Corpus,
         featuriser: Featuriser,
         labels: Sequence[Label],
-        shares: Floats | None = None,
+        soft_targets: Floats | None = None,
     ) -> "Examples":
-        """`shares` [texts or words, labels] are a teacher's, to be learned in place of labels."""
-        numbers = WordNumbers(featuriser.words_of)
-        tagged = isinstance(corpus, TaggedCorpus)
-        inputs = numbers.number(chunks_of(corpus)).first(featuriser.max_length)
-        owners, starts, sizes = cut_windows(inputs)
-        answers, several = labels_of(corpus), is_multi_label(corpus)
-        if shares is not None:
-            targets: Integers = np.arange(len(shares))
-        elif several:
+        """Number a corpus's words and labels. A teacher's `soft_targets` replace the labels."""
+        numbers, unit = WordNumbers(featuriser.words_of), corpus.unit
+        inputs = numbers.number(unit.chunks(corpus.inputs)).first(featuriser.max_length)
+        windows, answers = cut_windows(inputs), corpus.row_answers()
+        if soft_targets is not None:
+            targets: Integers = np.arange(len(soft_targets))
+        elif corpus.is_multi_label:
             distinct = list(dict.fromkeys(answers))
             targets = targets_of(answers, distinct)
-            shares = memberships(distinct, labels).astype(np.float32)
+            soft_targets = memberships(distinct, labels).astype(np.float32)
         else:
             targets = targets_of(answers, labels)
-        windows = Bags(inputs.ids, sizes, starts)
-        words = ["a", *numbers.words[1:]]
-        return cls(words, windows, targets if tagged else targets[owners], tagged, shares, several)
+        return cls(
+            ["a", *numbers.words[1:]],
+            Bags(inputs.ids, windows.sizes, windows.starts),
+            Bags.of(targets[unit.rows_of(windows)], unit.row_counts(windows.sizes)),
+            soft_targets,
+        )
+
+    def labelled_rows(self) -> int:
+        return int((self.targets.ids != IGNORED).sum())
 
     def word_counts(self) -> Integers:
         return np.bincount(self.windows.ids, minlength=len(self.words))
@@ -132,7 +126,7 @@ class Batches:
             keys = keys * random.uniform(0.85, 1.15, len(keys)) + random.uniform(0, 2, len(keys))
         order = keys.argsort(kind="stable")
         # Every batch gets about as many targets, so a tagger's hold more of the short sentences.
-        targets = lengths[order] if self.examples.tagged else np.ones(len(order))
+        targets = self.examples.targets.sizes[order]
         numbers = (targets.cumsum() - targets) // (size * targets.mean())
         batches: list[Integers] = []
         for batch in np.split(order, np.flatnonzero(np.diff(numbers)) + 1):
@@ -183,12 +177,12 @@ class Batches:
                 pieces = self.piece_inputs(self._piece_rows[rows[is_word]], sizes)
             elif self._pretrained is not None:
                 pretrained = torch.nn.functional.embedding(self._tensor(rows), self._pretrained)
-            targets = examples.targets[spans(starts, sizes) if examples.tagged else batch]
+            targets = examples.targets.take(batch).ids
             spellings = self._spelling_inputs(rows.ravel(), random)
             forms = self._form_inputs(rows, random)
             inputs = WordInputs(self._tensor(is_word), pretrained, *spellings, forms, pieces)
-            if examples.shares is not None:
-                targets = examples.shares[targets]
+            if examples.soft_targets is not None:
+                targets = examples.soft_targets[targets]
             yield inputs, self._tensor(targets)
 
     def _form_inputs(

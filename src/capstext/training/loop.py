@@ -11,16 +11,17 @@ from pydantic import BaseModel
 
 from capstext.config import Config
 from capstext.errors import CapstextError
+from capstext.families import family_of
 from capstext.nn.capsules import ClassCapsules
 from capstext.nn.dropout import PooledDropout
 from capstext.nn.networks import Network
-from capstext.storage.bundle import Epoch
+from capstext.storage.bundle import Epoch, Manifest
 from capstext.training.checkpoints import Checkpoint
-from capstext.training.examples import IGNORED, Batches
-from capstext.training.losses import count_right, summed_loss
+from capstext.training.examples import Batches
+from capstext.training.objectives import objective_of
 from capstext.training.optimiser import AdamW
 from capstext.training.progress import Progress
-from capstext.training.schedule import Deadline, grace_epochs, judge, lr_factor
+from capstext.training.schedule import Deadline, judge
 
 _SCORED_AT_ONCE = 64
 _SAMPLED_TEXTS = 128
@@ -50,12 +51,14 @@ class Loop:
     def __init__(
         self,
         network: Network,
-        config: Config,
+        manifest: Manifest,
         train: Batches,
         dev: Batches | None,
         lengths: Sequence[int],
         temperature: float = 1.0,
     ) -> None:
+        config, self._objective = manifest.config, objective_of(manifest)
+        self._family = family_of(config.preset, manifest.task)
         self._network, self._config, self._train, self._dev = network, config, train, dev
         self._temperature = temperature
         self._place = _Place(lengths=list(lengths))
@@ -96,20 +99,21 @@ class Loop:
     def _run_epoch(
         self, progress: Progress, checkpoint: Checkpoint | None, deadline: Deadline | None
     ) -> float:
-        """Its mean loss."""
+        """Train for one epoch and return the mean loss."""
         config, place, train = self._config, self._place, self._train
-        plan, epoch, several = self._plan(), len(place.epochs), train.examples.several
+        plan, epoch = self._plan(), len(place.epochs)
         steps = place.lengths[place.phase - 1] * len(plan)
         # Dividing by a typical batch, not by this one, weighs all words of a tagger equally.
-        per_batch = float((train.examples.targets != IGNORED).sum() / len(plan))
+        per_batch = train.examples.labelled_rows() / len(plan)
         loss_sum = torch.tensor(place.loss_sum)
         self._network.train()
         for inputs, targets in train.tensors(plan[place.step :], self._random, config.word_dropout):
-            rate = config.learning_rate * lr_factor(config, epoch * len(plan) + place.step, steps)
+            step = epoch * len(plan) + place.step
+            rate = config.learning_rate * self._family.lr_factor(config, step, steps)
             if deadline and self.is_cut_short:
                 rate *= deadline.lr_factor()
             scores = self._network(inputs) / self._temperature
-            loss = summed_loss(scores, targets, config, several=several) / per_batch
+            loss = self._objective.summed_loss(scores, targets) / per_batch
             self._optimiser.step(loss, rate)
             loss_sum, place.step = loss_sum + loss.detach(), place.step + 1
             progress.during(len(place.history) + place.step / len(plan))
@@ -127,11 +131,9 @@ class Loop:
         """This epoch's batches; after a restart, the same ones again."""
         size, place, generator = self._config.batch_size, self._place, self._random.bit_generator
         assert size
-        examples = self._train.examples
-        is_in_words = self._config.preset == "paper" and examples.tagged
         generator.state = place.plan_random = place.plan_random or generator.state
-        words = examples.windows.sizes.mean() if is_in_words else 1
-        plan = self._train.plan(size / words, self._random)
+        rows = self._train.examples.targets.sizes.mean() if self._family.counts_rows else 1
+        plan = self._train.plan(size / rows, self._random)
         generator.state = place.random if place.step else generator.state
         return plan
 
@@ -141,9 +143,10 @@ class Loop:
         epoch, length = self._with_dev_scores(loss), place.lengths[place.phase - 1]
         place.step, place.loss_sum, place.plan_random, is_stuck = 0, 0.0, None, False
         if self._dev and config.patience:
-            grace = grace_epochs(config, len(self._train.examples.targets), length)
-            tagged = self._dev.examples.tagged
-            is_best, waited = judge([*place.epochs, epoch], grace, by_loss=tagged)
+            grace = self._family.grace_epochs(config, len(self._train.examples.targets.ids), length)
+            is_best, waited = judge(
+                [*place.epochs, epoch], grace, by_loss=self._family.stops_by_loss
+            )
             epoch, is_stuck = epoch.model_copy(update={"best": is_best}), waited == config.patience
             if is_best:
                 self._best = deepcopy(self._network.state_dict())
@@ -192,11 +195,11 @@ class Loop:
         right, loss = 0, 0.0
         for inputs, targets in dev.tensors(dev.plan(_SCORED_AT_ONCE)):
             scores = self._network(inputs)
-            right += count_right(scores, targets, self._config)
-            loss += float(summed_loss(scores, targets, self._config, several=dev.examples.several))
+            right += self._objective.count_right(scores, targets)
+            loss += float(self._objective.summed_loss(scores, targets))
         if not math.isfinite(loss):
             raise diverged(self._config)
-        count = max(int((dev.examples.targets != IGNORED).sum()), 1)
+        count = max(dev.examples.labelled_rows(), 1)
         return epoch.model_copy(update={"dev_accuracy": right / count, "dev_loss": loss / count})
 
     def _state(self) -> dict[str, torch.Tensor]:

@@ -7,56 +7,35 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from capstext.config import Config
-from capstext.data.corpus import Corpus, labels_of
-from capstext.errors import CapstextError
-from capstext.inference.calibration import probabilities
-from capstext.inference.evaluation import HeldOut
-from capstext.storage.bundle import Calibration, Manifest, MultiLabel
+from capstext.outputs import output_of
+from capstext.outputs.scores import HeldOut
+from capstext.storage.bundle import Calibration, Manifest
 from capstext.training.calibration import MAX_SCORES
 from capstext.training.examples import memberships
-from capstext.training.losses import even_score
 
 # How far the weights' logarithms, and each label's offset, are expected to stray from the usual.
 _WEIGHT_DEVIATION, _SHARED_DEVIATION, _OWN_DEVIATION = 0.5, 1.0, 0.3
-_WITH_VOTES = Calibration(network=0.7, ngrams=1.0)
 _PRIOR_EXAMPLES = 20  # a label with this many dev examples has half the say in its threshold
 _LOWEST_THRESHOLD = 0.1
 
 
-def uncalibrated(corpus: Corpus, config: Config, labels: int) -> dict[str, Any]:
-    """A manifest's entries before any dev data has been scored."""
-    if config.class_weights is not None:
-        raise CapstextError(
-            "class_weights is for one label per text. In multi-label data, each label has its own "
-            "threshold instead. Leave it out."
-        )
-    calibration = _WITH_VOTES if config.ngram_votes else Calibration()
-    rule = MultiLabel(
-        offsets=(-calibration.network * even_score(config),) * labels,
-        thresholds=(0.5,) * labels,
-        texts=len(corpus),
-        may_be_empty=() in labels_of(corpus),
-    )
+def calibrate(manifest: Manifest, scored: HeldOut, even: float) -> dict[str, Any]:
+    """Fit the calibration, offsets and thresholds. At the score `even`, a label is a toss-up."""
+    assert manifest.multi_label
+    truth = memberships(scored.truth, manifest.labels)
+    calibration, offsets = _fit_sigmoids(manifest, scored, truth, even)
+    rule = manifest.multi_label.model_copy(update={"offsets": tuple(offsets.tolist())})
+    manifest = manifest.model_copy(update={"calibration": calibration, "multi_label": rule})
+    thresholds = _thresholds(output_of(manifest).probabilities(scored.scores), truth)
+    rule = rule.model_copy(update={"thresholds": tuple(thresholds.tolist())})
     return {"calibration": calibration, "multi_label": rule}
 
 
-def calibrated(manifest: Manifest, scored: HeldOut) -> Manifest:
-    assert manifest.multi_label
-    truth = memberships(scored.truth, manifest.labels)
-    calibration, offsets = _fit_sigmoids(manifest, scored, truth)
-    rule = manifest.multi_label.model_copy(update={"offsets": tuple(offsets.tolist())})
-    manifest = manifest.model_copy(update={"calibration": calibration, "multi_label": rule})
-    thresholds = _thresholds(probabilities(scored.scores, manifest), truth)
-    rule = rule.model_copy(update={"thresholds": tuple(thresholds.tolist())})
-    return manifest.model_copy(update={"multi_label": rule})
-
-
 def _fit_sigmoids(
-    manifest: Manifest, scored: HeldOut, truth: NDArray[np.bool_]
+    manifest: Manifest, scored: HeldOut, truth: NDArray[np.bool_], even: float
 ) -> tuple[Calibration, NDArray[Any]]:
     """The most probable weights of the two kinds of score, and offsets of the labels."""
-    scores, even, usual = scored.scores, even_score(manifest.config), manifest.calibration
+    scores, usual = scored.scores, manifest.calibration
     rows = slice(None, None, 1 + truth.size // MAX_SCORES)
     votes = np.zeros_like(scores.network) if scores.ngrams is None else scores.ngrams
     parts = np.stack([scores.network[rows] - even, votes[rows]], -1).astype(float)
@@ -69,8 +48,8 @@ def _fit_sigmoids(
         logits = parts @ weights + values[2] + values[3:]
         errors = expit(logits) - truth
         slopes = np.r_[weights * np.einsum("rl,rlp->p", errors, parts), errors.sum(), errors.sum(0)]
-        surprise = np.logaddexp(0, logits).sum() - logits[truth].sum()
-        return float(surprise + strays @ strays / 2), slopes + strays / deviations
+        negative_log_likelihood = np.logaddexp(0, logits).sum() - logits[truth].sum()
+        return float(negative_log_likelihood + strays @ strays / 2), slopes + strays / deviations
 
     bounds = [(-8, 4)] * 2 + [(None, None)] * (1 + labels)
     values = minimize(cost, prior, jac=True, bounds=bounds).x
@@ -78,20 +57,20 @@ def _fit_sigmoids(
     return Calibration(network=network, ngrams=ngrams), values[2] + values[3:] - network * even
 
 
-def _thresholds(shares: NDArray[Any], truth: NDArray[np.bool_]) -> NDArray[Any]:
+def _thresholds(probabilities: NDArray[Any], truth: NDArray[np.bool_]) -> NDArray[Any]:
     """For calibrated probabilities, F1 is highest at a threshold of half that highest F1.
 
     This is far steadier than the best cut of a few dev examples. Micro F1 wants the same threshold
     for all labels and macro F1 each label's own, so a label's is the mean of the two.
     """
-    overall, counts = _best_f1(shares.ravel(), truth.ravel()), truth.sum(0)
-    own = np.array(list(map(_best_f1, shares.T, truth.T)))
+    overall, counts = _best_f1(probabilities.ravel(), truth.ravel()), truth.sum(0)
+    own = np.array(list(map(_best_f1, probabilities.T, truth.T)))
     say = counts / (counts + _PRIOR_EXAMPLES)
     own = say * own + (1 - say) * overall
     thresholds: NDArray[Any] = np.maximum((own + overall) / 4, _LOWEST_THRESHOLD)
     return thresholds
 
 
-def _best_f1(shares: NDArray[Any], truth: NDArray[np.bool_]) -> float:
-    right = truth[np.argsort(-shares, kind="stable")].cumsum()
+def _best_f1(probabilities: NDArray[Any], truth: NDArray[np.bool_]) -> float:
+    right = truth[np.argsort(-probabilities, kind="stable")].cumsum()
     return float((2 * right / (np.arange(1, len(right) + 1) + right[-1])).max())

@@ -1,29 +1,12 @@
-"""How fast a fit learns at each step, and when it stops."""
+"""When a fit stops."""
 
 import math
 import time
 from collections.abc import Sequence
 
-from capstext.config import Config
 from capstext.storage.bundle import Epoch
 
-_WARM_UP = 0.1
-_WARM_UP_PARTS = 4  # `warm_up_steps` takes at most one of this many parts of a phase
 _WIND_DOWN = 0.25
-
-
-def lr_factor(config: Config, step: int, steps: int) -> float:
-    """The share of the full learning rate: a rise and a fall, or for the papers only a rise."""
-    if config.preset == "paper":
-        return min((step + 1) / (min(config.warm_up_steps, steps // _WARM_UP_PARTS) + 1), 1)
-    done = (step + 0.5) / steps
-    return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-
-
-def grace_epochs(config: Config, examples: int, epochs: int) -> int:
-    """The paper's classifier shows no progress while it warms up, so patience waits for that."""
-    assert config.batch_size
-    return min(config.warm_up_steps * config.batch_size // examples, epochs // _WARM_UP_PARTS)
 
 
 def judge(phase: Sequence[Epoch], grace: int, *, by_loss: bool) -> tuple[bool, int]:

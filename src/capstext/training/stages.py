@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from capstext.config import Config
-from capstext.data.corpus import Corpus, labels_of
-from capstext.data.splits import Split, hold_out, text_hashes
+from capstext.data.corpus import Corpus
+from capstext.data.splits import Split, hold_out
 from capstext.storage.bundle import Bundle
 
 logger = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ class Stage(NamedTuple):
     name: str
     train: Corpus
     dev: Corpus | None = None  # watched after each epoch; early stopping follows it
-    scored: Corpus | None = None  # if not the dev data
+    scored: Corpus | None = None  # what gives the held-out scores
 
 
 def hold_out_stages(corpus: Corpus, config: Config, teacher: Bundle | None) -> list[Stage]:
@@ -35,8 +35,8 @@ def hold_out_stages(corpus: Corpus, config: Config, teacher: Bundle | None) -> l
         "; the saved model learns from everything" if config.refit else "",
     )
     if config.refit:
-        return [Stage("Scoring fit", kept, held), Stage("Final fit", corpus)]
-    return [Stage("Training", kept, held)]
+        return [Stage("Scoring fit", kept, held, held), Stage("Final fit", corpus)]
+    return [Stage("Training", kept, held, held)]
 
 
 def fold_stages(corpus: Corpus, splits: list[Split], config: Config) -> list[Stage]:
@@ -53,7 +53,7 @@ def fold_stages(corpus: Corpus, splits: list[Split], config: Config) -> list[Sta
 def _teachers_split(corpus: Corpus, share: float, teacher: Bundle) -> Split | None:
     """Hold out the rows that the teacher never learned from, or failing those its own split."""
     own = teacher.manifest.config
-    held = np.flatnonzero(~np.isin(text_hashes(corpus), teacher.arrays["text_hashes"]))
+    held = np.flatnonzero(~np.isin(corpus.hashes(), teacher.arrays["text_hashes"]))
     if len(held) < _MIN_FRESH:
         return hold_out(corpus, own.holdout, own.seed) if own.holdout else None
     if len(held) > 2 * max(share, own.holdout or 0) * len(corpus):  # it had other data
@@ -72,4 +72,4 @@ def _held_out(
 
 
 def _has_labels(corpus: Corpus) -> bool:
-    return any(label is not None for label in labels_of(corpus))
+    return any(label is not None for label in corpus.row_answers())

@@ -27,15 +27,15 @@ def feature_limit(labels: int) -> int:
 
 
 def fit_votes(
-    examples: Examples, ngrams: FeatureIndex, labels: int, start: Bundle | None = None
+    examples: Examples, ngrams: FeatureIndex, labels: int, init_model: Bundle | None = None
 ) -> dict[str, NDArray[Any]]:
-    """The arrays of `NgramVotes`. Those of `start` are kept, and corrected where they err."""
+    """The arrays of `NgramVotes`. Those of `init_model` are kept, and corrected where they err."""
     texts, features = examples.windows, ngrams.bags(examples.words)
     forms = features.ids[features.starts]
     ngram_counts = _counts(texts, len(examples.words)) @ _counts(features, ngrams.rows)
     keys = pair_keys(forms[texts.ids], texts.starts)
     pairs, pair_counts = _count_pairs(
-        texts, keys, labels, start.arrays["votes.pairs"] if start else [0]
+        texts, keys, labels, init_model.arrays["votes.pairs"] if init_model else [0]
     )
 
     counts = sparse.hstack([ngram_counts, pair_counts], format="csr")  # [texts, features]
@@ -44,23 +44,23 @@ def fit_votes(
     weights[np.unique(forms)] *= _WORD_WEIGHT
     weights[ngrams.rows :] *= _WORD_WEIGHT
     weights[[0, ngrams.rows]] = 0  # unknown n-grams and pairs
-    if start:
-        coefficients, bias = _inherit(start, weights, pairs, labels)
+    if init_model:
+        coefficients, bias = _inherit(init_model, weights, pairs, labels)
     norms = np.sqrt(np.maximum(counts @ weights**2, 1e-6))
     counts.data = counts.data * weights[counts.indices] / np.repeat(norms, np.diff(counts.indptr))
 
-    shares = examples.shares
-    if start:
-        wanted = np.eye(labels)[examples.targets] if shares is None else shares[examples.targets]
+    soft, targets = examples.soft_targets, examples.targets.ids
+    if init_model:
+        wanted = np.eye(labels)[targets] if soft is None else soft[targets]
         coefficients += _correction(counts, 2 * wanted - 1, counts @ coefficients.T + bias)
-    elif shares is None:
-        coefficients, bias = _fit_svm(counts, examples.targets, labels)
-    elif not np.isin(shares, (0, 1)).all():
-        wanted = 2 * shares[examples.targets] - 1
+    elif soft is None:
+        coefficients, bias = _fit_svm(counts, targets, labels)
+    elif not np.isin(soft, (0, 1)).all():
+        wanted = 2 * soft[targets] - 1
         bias = wanted.mean(0)
         coefficients = _least_squares(counts, wanted - bias)
     else:
-        fits = (_fit_svm(counts, has[examples.targets].astype(int), 2) for has in shares.T)
+        fits = (_fit_svm(counts, has[targets].astype(int), 2) for has in soft.T)
         coefficients, bias = map(
             np.array, zip(*((c[1].copy(), b[1]) for c, b in fits), strict=True)
         )
@@ -92,10 +92,10 @@ def _count_pairs(
 
 
 def _inherit(
-    start: Bundle, weights: NDArray[Any], pairs: NDArray[Any], labels: int
+    init_model: Bundle, weights: NDArray[Any], pairs: NDArray[Any], labels: int
 ) -> tuple[Floats, Floats]:
     """Its coefficients and bias. Its features also take back their old `weights`."""
-    arrays = start.arrays
+    arrays = init_model.arrays
     table = np.vstack([arrays["votes.ngram_table"], arrays["votes.pair_table"]]).astype(np.float32)
     old_pairs = len(weights) - len(pairs) + pairs.searchsorted(arrays["votes.pairs"])
     rows = np.r_[np.arange(len(arrays["votes.ngram_table"])), old_pairs]

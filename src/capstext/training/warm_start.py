@@ -1,40 +1,55 @@
 """What `--init` takes over from a saved model."""
 
 import logging
-from collections import Counter
-from statistics import fmean
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
-import torch
-
-from capstext.data.corpus import Corpus, Label, TextCorpus, is_multi_label, label_counts, members
+from capstext.config import Config
+from capstext.data.corpus import Corpus
 from capstext.errors import CapstextError
-from capstext.inference.evaluation import respelled_as
-from capstext.nn.networks import Network
-from capstext.storage.bundle import Bundle, Manifest, MultiLabel
+from capstext.families.settings import validated
+from capstext.outputs import output_of
+from capstext.storage.bundle import Manifest
 from capstext.text.printable import some_of
 
 logger = logging.getLogger(__name__)
 
+# These shape the weights, so neither the user nor a default may change them.
+FIXED_BY_INIT = {
+    *("preset", "arch", "vectors", "encoder", "spelling", "ngram_votes", "learn_vectors"),
+    *("width", "dilations", "lstm_size", "kernel_widths", "branches", "branch_capsules", "depth"),
+    *("primary_capsules", "primary_dimensions", "primary_width", "class_dimensions"),
+    *("max_length", "window"),
+}
+_CHOSEN_AFRESH = {
+    *("epochs", "batch_size", "holdout", "refit", "two_phase", "compile"),
+    *("wordnet", "teacher_copies"),
+}
 
-def in_terms_of(corpus: Corpus, start: Manifest) -> Corpus:
-    """With the model's kind of answers, and its spelling of the labels that it has."""
-    if is_multi_label(corpus) and not start.multi_label:
-        raise CapstextError(
-            "This data has lists of labels or tags, but the --init model gives each text one "
-            "label. Train a new model, or if a label holds a comma, pass --label-separator none."
-        )
-    names = start.columns.joint_names
-    if names and any(len(str(tag).split(" ")) != len(names) for tag in label_counts(corpus)):
-        raise CapstextError(
-            f"The --init model's tags join {', '.join(names)}. Give the same with --tag-column."
-        )
-    if start.multi_label and isinstance(corpus, TextCorpus):
-        corpus = TextCorpus(corpus.texts, list(map(members, corpus.labels)), corpus.layout)
-    corpus = respelled_as(corpus, start)
-    counts = label_counts(corpus)
-    if new := [label for label in counts if label not in start.labels]:
+
+def continued_settings(earlier: Config, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Lay the user's settings over the saved model's, less those that followed its data."""
+    chosen, kept = dict(validated(settings)), earlier.model_dump(exclude=_CHOSEN_AFRESH)
+    for name in settings.keys() & FIXED_BY_INIT:
+        pair = chosen[name], kept[name]
+        # A model records a source by its last name, and a Hub model with its commit.
+        if name in ("vectors", "encoder"):
+            pair = Path(str(pair[0])).name.split("@")[0], Path(str(pair[1])).name.split("@")[0]
+        if pair[0] != pair[1]:
+            raise CapstextError(
+                f"--init keeps the saved model's {name}, {kept[name]}. Leave it out."
+            )
+    return kept | {name: value for name, value in settings.items() if name not in FIXED_BY_INIT}
+
+
+def in_terms_of(corpus: Corpus, earlier: Manifest) -> Corpus:
+    """Give the data the model's kind of answer, and say which labels are new or missing."""
+    corpus = output_of(earlier).adopted(corpus)
+    counts = corpus.label_counts()
+    if new := [label for label in counts if label not in earlier.labels]:
         logger.info("New labels: %s.", some_of(new))
-    if absent := [label for label in start.labels if label not in counts]:
+    if absent := [label for label in earlier.labels if label not in counts]:
         logger.warning(
             "The data has no example of %s, so the model will give these less and less. To keep "
             "a label, include some of its old examples.",
@@ -43,35 +58,10 @@ def in_terms_of(corpus: Corpus, start: Manifest) -> Corpus:
     return corpus
 
 
-def inherited(fresh: Manifest, start: Manifest) -> Manifest:
-    """With what new data may not show: which columns the tags belong in, and the calibration."""
-    columns = fresh.columns.model_dump(exclude_defaults=True)
-    for name in "tag_column", "more_tag_columns":
-        columns.pop(name, None)
-    changes = {
-        "columns": start.columns.model_copy(update=columns),
-        "calibration": start.calibration,
-    }
-    if (rule := fresh.multi_label) and (old := start.multi_label):
-        added = len(fresh.labels) - len(start.labels)
-        changes["multi_label"] = MultiLabel(
-            offsets=old.offsets + (fmean(old.offsets),) * added,
-            thresholds=old.thresholds + (fmean(old.thresholds),) * added,
-            texts=rule.texts + old.texts,
-            may_be_empty=rule.may_be_empty or old.may_be_empty,
-        )
-    return fresh.model_copy(update=changes)
-
-
-def earlier_counts(start: Bundle | None) -> Counter[Label]:
-    if start is None:
-        return Counter()
-    return Counter(dict(zip(start.manifest.labels, start.manifest.label_counts, strict=True)))
-
-
-@torch.no_grad()
-def inherit_weights(network: Network, start: Bundle) -> None:
-    """New labels and features are numbered after the old, whose weights so fill a corner."""
-    for name, tensor in network.state_dict().items():
-        old = start.arrays[name]
-        tensor[tuple(map(slice, old.shape))] = torch.tensor(old)
+def inherited(draft: Manifest, earlier: Manifest) -> Manifest:
+    """Keep what new data may not show: which columns the tags belong in, and the calibration."""
+    given = draft.columns.model_dump(
+        exclude={"tag_column", "more_tag_columns"}, exclude_defaults=True
+    )
+    columns = earlier.columns.model_copy(update=given)
+    return draft.model_copy(update={"columns": columns, "calibration": earlier.calibration})

@@ -2,32 +2,52 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 
+from capstext.data.checks import blocks
+from capstext.data.inputs import Input
+from capstext.data.labels import label_number
+from capstext.errors import CapstextError
+from capstext.inference.explanation.display import Explanations
 from capstext.inference.explanation.occlusion import Occlusion
 from capstext.inference.explanation.results import Explanation, Method, make_words
 from capstext.inference.explanation.routing import RoutingTerms
 from capstext.inference.explanation.terms import Terms
-from capstext.inference.inputs import blocks
-from capstext.inference.recall import label_number
 from capstext.inference.scorer import Scorer
+from capstext.outputs.output import Output
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Integers, starts_of
 from capstext.text.offsets import WordOffsets, token_starts
 
+Places = Sequence[int | None]  # for each input, the word to explain
+
 
 class Explainer:
-    def __init__(self, bundle: Bundle, scorer: Scorer, threads: int) -> None:
+    """Explains a classifier: by routing if it has exact terms, and otherwise by occlusion."""
+
+    affordable_rows = 20_000  # about how many it explains in a few seconds
+
+    def __init__(self, bundle: Bundle, scorer: Scorer, output: Output, threads: int) -> None:
         self._labels, self._scorer = bundle.manifest.labels, scorer
         self._offsets = WordOffsets(scorer.featuriser.unclipped_words)
-        self._occlusion = Occlusion(bundle.manifest, scorer)
-        self._routing = RoutingTerms(bundle, scorer, threads) if bundle.terms_graph else None
-        self.method: Method = "routing" if self._routing else "occlusion"
+        self._occlusion = Occlusion(output, scorer)
+        has_terms = bundle.terms_graph is not None
+        self._routing = RoutingTerms(bundle, scorer, output, threads) if has_terms else None
+        self.method: Method = "routing" if has_terms else "occlusion"
 
-    def of_texts(self, texts: Sequence[str], against: object = None) -> Iterator[Explanation]:
-        rival, find_terms = self._number_of(against), self._routing or self._occlusion.of_texts
-        for block in blocks(texts, len):
+    def explain(self, inputs: list[Input], against: object, token: Any) -> Explanations:
+        """Check a caller's options, and explain each input."""
+        places = [None] * len(inputs) if token is None else self._places(token, inputs)
+        rival = None if against is None else label_number(against, self._labels)
+        return Explanations(self.at(inputs, places, rival))
+
+    def at(self, inputs: list[Input], places: Places, rival: int | None) -> Iterator[Explanation]:
+        """Explain checked inputs, in contrast with the label numbered `rival`."""
+        find_terms = self._routing or self._occlusion.of_texts
+        for block in blocks((source.text for source in inputs), len):
             numbered, tables = self._scorer.look_up(map(str.split, block))
             terms, owners = find_terms(numbered, tables, rival), numbered.owners()
             starts, ends = self._offsets.find(" ".join(block))
@@ -37,26 +57,13 @@ class Explainer:
                 starts, ends = starts[is_whole], ends[is_whole]
             yield from self._results(block, terms, owners, starts, ends, [None] * len(block))
 
-    def of_sentences(
-        self,
-        texts: Sequence[str],
-        sentences: Sequence[Sequence[str]],
-        tokens: Sequence[int] | None,
-        against: object = None,
-    ) -> Iterator[Explanation]:
-        """`sentences` are the texts' words, and `tokens` a place in each."""
-        rival = self._number_of(against)
-        for rows in blocks(range(len(texts)), lambda row: len(texts[row])):
-            numbered, tables = self._scorer.look_up(sentences[row] for row in rows)
-            wanted = None if tokens is None else [tokens[row] for row in rows]
-            terms, chosen = self._occlusion.of_words(numbered, tables, wanted, rival)
-            block, words = [texts[row] for row in rows], [w for r in rows for w in sentences[r]]
-            starts = [start for r in rows for start in token_starts(texts[r], sentences[r])]
-            owners = numbered.owners()
-            firsts = np.array(starts, np.intp) + _text_starts(block)[owners]
-            ends = firsts + np.fromiter(map(len, words), np.intp)
-            places = [int(chosen[n]) if sentences[row] else None for n, row in enumerate(rows)]
-            yield from self._results(block, terms, owners, firsts, ends, places)
+    def words_read(self, length: int) -> int:
+        """Count the words that the model reads to explain an input of this length."""
+        fixed = self._scorer.featuriser.max_length or length
+        return length if self._routing else (min(length, fixed) + 1) * fixed
+
+    def _places(self, token: Any, inputs: list[Input]) -> Places:
+        raise CapstextError("--token picks a tagger's word, but this is a classifier.")
 
     def _results(
         self,
@@ -65,9 +72,9 @@ class Explainer:
         owners: Integers,
         starts: Integers,
         ends: Integers,
-        tokens: Sequence[int | None],
+        tokens: Places,
     ) -> Iterator[Explanation]:
-        """`starts` and `ends` count from the start of the texts joined by spaces."""
+        """Build explanations, given offsets that count in the texts joined by spaces."""
         joined, shift = " ".join(texts), _text_starts(texts)[owners]
         words = make_words(
             [joined[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)],
@@ -94,8 +101,44 @@ class Explainer:
                 token=tokens[row],
             )
 
-    def _number_of(self, label: object) -> int | None:
-        return None if label is None else label_number(label, self._labels)
+
+class TagExplainer(Explainer):
+    """Explains one word's tag in each sentence, by occlusion."""
+
+    affordable_rows = 1500
+
+    def at(self, inputs: list[Input], places: Places, rival: int | None) -> Iterator[Explanation]:
+        for rows in blocks(range(len(inputs)), lambda row: len(inputs[row].text)):
+            block = [inputs[row] for row in rows]
+            numbered, tables = self._scorer.look_up(source.tokens for source in block)
+            wanted = [place for row in rows if (place := places[row]) is not None]
+            terms, chosen = self._occlusion.of_words(numbered, tables, wanted or None, rival)
+            texts, owners = [source.text for source in block], numbered.owners()
+            starts = [start for each in block for start in token_starts(each.text, each.tokens)]
+            firsts = np.array(starts, np.intp) + _text_starts(texts)[owners]
+            ends = firsts + np.array([len(word) for each in block for word in each.tokens], np.intp)
+            found = [int(chosen[n]) if each.tokens else None for n, each in enumerate(block)]
+            yield from self._results(texts, terms, owners, firsts, ends, found)
+
+    def words_read(self, length: int) -> int:
+        return length + min(length, 2 * self._scorer.runtime.reach + 1) ** 2
+
+    def _places(self, token: Any, inputs: list[Input]) -> Places:
+        """Find one word's place in every sentence; a negative one counts from the end."""
+        if not isinstance(token, Integral):
+            raise CapstextError(f"token takes a word's place, counted from 0, not {token!r}.")
+        sizes = [len(source.tokens) for source in inputs]
+        for number, size in enumerate(sizes, 1):
+            if not -size <= int(token) < size:
+                raise CapstextError(
+                    f"There is no token {token}: input {number} has {size} words, counted from 0."
+                )
+        return [int(token) % size for size in sizes]
+
+
+def explainer_of(bundle: Bundle, scorer: Scorer, output: Output, threads: int) -> Explainer:
+    kind = TagExplainer if bundle.manifest.task == "tag" else Explainer
+    return kind(bundle, scorer, output, threads)
 
 
 def _text_starts(texts: Sequence[str]) -> Integers:

@@ -4,21 +4,19 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from capstext.data.checks import blocks
 from capstext.errors import CapstextError
-from capstext.inference.calibration import frequencies, probabilities
-from capstext.inference.decisions import decide
 from capstext.inference.explanation.terms import Terms, label_pairs
-from capstext.inference.inputs import blocks
 from capstext.inference.scorer import Scorer
 from capstext.inference.word_cache import Tables
-from capstext.storage.bundle import Manifest
+from capstext.outputs.output import Output
 from capstext.text.bags import Bags, Floats, Integers, spans
 from capstext.text.windows import WINDOW_WORDS
 
 
 class Occlusion:
-    def __init__(self, manifest: Manifest, scorer: Scorer) -> None:
-        self._manifest, self._scorer = manifest, scorer
+    def __init__(self, output: Output, scorer: Scorer) -> None:
+        self._output, self._scorer = output, scorer
 
     def of_texts(self, texts: Bags, tables: Tables, against: int | None) -> Terms:
         """Each word is deleted in turn. Words past the model's `max_length` keep a zero."""
@@ -28,9 +26,9 @@ class Occlusion:
                 f"A text has {longest:,} words. Occlusion runs the model once for each, and takes "
                 f"at most {WINDOW_WORDS:,}. Explain a part, or train the default capsule model."
             )
-        shares = self._shares(texts, tables)
-        labels = label_pairs(shares, shares.argmax(1), against)
-        scores = np.take_along_axis(shares, labels, 1)
+        probabilities = self._probabilities(texts, tables)
+        labels = label_pairs(probabilities, probabilities.argmax(1), against)
+        scores = np.take_along_axis(probabilities, labels, 1)
         shortened = (
             np.delete(read.ids[start : start + size], place)
             for start, size in zip(read.starts, read.sizes, strict=True)
@@ -39,7 +37,9 @@ class Occlusion:
         owners, places = read.owners(), spans(texts.starts, read.sizes)
         words = np.zeros((len(texts.ids), 2))
         for part, variants in _in_parts(shortened):
-            left = np.take_along_axis(self._shares(variants, tables), labels[owners[part]], 1)
+            left = np.take_along_axis(
+                self._probabilities(variants, tables), labels[owners[part]], 1
+            )
             words[places[part]] = scores[owners[part]] - left
         return Terms(labels, scores[:, 0], scores, None, words)
 
@@ -51,24 +51,27 @@ class Occlusion:
         Words are blanked rather than deleted, so that the others keep their places.
         """
         (full,) = sentences.sizes.nonzero()
-        starts, every = sentences.starts[full], self._shares(sentences, tables)
-        tags, confidences = decide(every, sentences.sizes, self._manifest)
+        starts, every = sentences.starts[full], self._probabilities(sentences, tables)
+        _, _, tags, confidences, _ = self._output.decode(every, sentences.sizes, None)
         chosen = np.array(tokens or [0] * len(sentences))
         if tokens is None and len(full):
             chosen[full] = [part.argmin() for part in np.split(confidences, starts[1:])]
-        shares = np.tile(frequencies(self._manifest), (len(sentences), 1))
-        shares[full] = every[starts + chosen[full]]
-        best = shares.argmax(1)
+        probabilities = np.tile(self._output.frequencies(), (len(sentences), 1))
+        probabilities[full] = every[starts + chosen[full]]
+        best = probabilities.argmax(1)
         best[full] = tags[starts + chosen[full]]
-        labels = label_pairs(shares, best, against)
+        labels = label_pairs(probabilities, best, against)
 
-        firsts = np.maximum(chosen[full] - self._scorer.reach, 0)
-        sizes = np.minimum(chosen[full] + self._scorer.reach + 1, sentences.sizes[full]) - firsts
+        firsts = np.maximum(chosen[full] - self._scorer.runtime.reach, 0)
+        sizes = (
+            np.minimum(chosen[full] + self._scorer.runtime.reach + 1, sentences.sizes[full])
+            - firsts
+        )
         places, words = spans(starts + firsts, sizes), np.zeros((len(sentences.ids), 2))
         if len(full):
             near = Bags.of(sentences.ids[places], sizes)
             words[places] = self._blanking_costs(near, tables, chosen[full] - firsts, labels[full])
-        scores = np.take_along_axis(shares, labels, 1)
+        scores = np.take_along_axis(probabilities, labels, 1)
         return Terms(labels, scores[:, 0], scores, None, words), chosen
 
     def _blanking_costs(
@@ -81,8 +84,8 @@ class Occlusion:
         tables = {name: np.concatenate([tables[name][used], row]) for name, row in rows.items()}
 
         def at_targets(inputs: Bags, owners: Integers) -> Floats:
-            shares = self._shares(inputs, tables)[inputs.starts + targets[owners]]
-            return np.take_along_axis(shares, labels[owners], 1)
+            probabilities = self._probabilities(inputs, tables)[inputs.starts + targets[owners]]
+            return np.take_along_axis(probabilities, labels[owners], 1)
 
         blanked = (
             np.where(np.arange(size) == place, blank, near.ids[start : start + size])
@@ -95,10 +98,10 @@ class Occlusion:
             costs[part] -= at_targets(variants, owners[part])
         return costs
 
-    def _shares(self, inputs: Bags, tables: Tables) -> Floats:
+    def _probabilities(self, inputs: Bags, tables: Tables) -> Floats:
         # Doubles keep the differences between probabilities that are all but 1.
         scores = self._scorer.score_numbered(inputs, tables)
-        return probabilities(scores._replace(network=scores.network.astype(float)), self._manifest)
+        return self._output.probabilities(scores._replace(network=scores.network.astype(float)))
 
 
 def _in_parts(variants: Iterable[Integers]) -> Iterator[tuple[slice, Bags]]:

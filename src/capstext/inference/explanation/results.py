@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from itertools import repeat
 from typing import Any, Literal, NamedTuple
 
-from capstext.data.corpus import Label
+from capstext.data.labels import Label
 
 Method = Literal["routing", "occlusion"]
 

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from capstext.inference.calibration import probabilities
 from capstext.inference.explanation.terms import Terms, label_pairs
-from capstext.inference.scorer import Scorer, Scores, mean_per_text
+from capstext.inference.scorer import Scorer, mean_per_text
 from capstext.inference.sessions import Session
 from capstext.inference.word_cache import Tables
+from capstext.outputs.output import Output
+from capstext.outputs.scores import Scores
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Bags, Floats, Integers, spans
 from capstext.text.windows import Windows, cut_windows
@@ -18,9 +19,9 @@ _MAX_KEPT = 20_000_000
 
 
 class RoutingTerms:
-    def __init__(self, bundle: Bundle, scorer: Scorer, threads: int) -> None:
+    def __init__(self, bundle: Bundle, scorer: Scorer, output: Output, threads: int) -> None:
         assert bundle.terms_graph
-        self._manifest, self._scorer = bundle.manifest, scorer
+        self._output, self._scorer = output, scorer
         self._session = Session(bundle.terms_graph, threads)
         self._scale = float(np.exp(bundle.arrays["head.log_scale"].item()))
         calibration = bundle.manifest.calibration
@@ -44,8 +45,8 @@ class RoutingTerms:
             scorer.vote(texts, windows, tables),
             texts.sizes,
         )
-        shares = probabilities(scores, self._manifest)
-        labels = label_pairs(shares, shares.argmax(1), against)
+        probabilities = self._output.probabilities(scores)
+        labels = label_pairs(probabilities, probabilities.argmax(1), against)
 
         wanted = labels[windows.owners]  # [windows, 2]
         words = np.empty((len(texts.ids), 2), np.float32)
@@ -62,10 +63,10 @@ class RoutingTerms:
             self._add_votes(words, biases, Bags.of(texts.ids, windows.sizes), tables, wanted)
         return Terms(
             labels,
-            shares.max(1),
+            probabilities.max(1),
             np.take_along_axis(lengths, labels, 1) + self._offset_lengths[labels],
             mean_per_text(biases, windows, texts.sizes) + self._offset_lengths[labels],
-            words * _share_of_text(windows, texts),
+            words * _window_weights(windows, texts),
         )
 
     def _add_votes(
@@ -77,7 +78,7 @@ class RoutingTerms:
         biases += self._vote_length * vote_biases
 
 
-def _share_of_text(windows: Windows, texts: Bags) -> Floats:
+def _window_weights(windows: Windows, texts: Bags) -> Floats:
     """[words, 1]: how much each word's window counts in its text's mean."""
-    shares = (windows.sizes / texts.sizes[windows.owners]).astype(np.float32)
-    return np.repeat(shares, windows.sizes)[:, None]
+    weights = (windows.sizes / texts.sizes[windows.owners]).astype(np.float32)
+    return np.repeat(weights, windows.sizes)[:, None]

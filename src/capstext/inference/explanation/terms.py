@@ -20,10 +20,10 @@ class Terms(NamedTuple):
     words: Floats  # [words, 2]
 
 
-def label_pairs(shares: Floats, best: Integers, against: int | None) -> Integers:
+def label_pairs(probabilities: Floats, best: Integers, against: int | None) -> Integers:
     """[inputs, 2]: the label given, and `against`, or the runner-up where that is the best."""
-    rows = np.arange(len(shares))
-    others = shares.copy()
+    rows = np.arange(len(probabilities))
+    others = probabilities.copy()
     others[rows, best] = -np.inf
     rivals = others.argmax(1)
     if against is not None:

@@ -50,24 +50,27 @@ class Exported:
     def predict(self, line: str) -> dict[str, Any]:
         settings, words = self.settings, self.words(line)
         if settings["task"] == "tag":
-            shares = self.run(words)[0] if words else np.empty((0, len(self.labels)))
+            probabilities = self.run(words)[0] if words else np.empty((0, len(self.labels)))
             best = (
-                viterbi(shares, settings["allowed"])
+                viterbi(probabilities, settings["allowed"])
                 if settings["allowed"] and words
-                else shares.argmax(1)
+                else probabilities.argmax(1)
             )
             return {
                 "tokens": line.split(),
                 "tags": [self.labels[n] for n in best],
-                "confidences": [float(row[n]) for row, n in zip(shares, best, strict=True)],
+                "confidences": [float(row[n]) for row, n in zip(probabilities, best, strict=True)],
             }
-        shares = self.probabilities(words)
-        order = np.argsort(-shares, kind="stable")
+        probabilities = self.probabilities(words)
+        order = np.argsort(-probabilities, kind="stable")
         if not (thresholds := settings["thresholds"]):
-            return {"label": self.labels[order[0]], "confidence": float(shares[order[0]])}
+            return {"label": self.labels[order[0]], "confidence": float(probabilities[order[0]])}
         forced = None if settings["may_be_empty"] else order[0]
-        given = [n for n in order if words and (shares[n] >= thresholds[n] or n == forced)]
-        return {"labels": [self.labels[n] for n in given], "confidences": shares[given].tolist()}
+        given = [n for n in order if words and (probabilities[n] >= thresholds[n] or n == forced)]
+        return {
+            "labels": [self.labels[n] for n in given],
+            "confidences": probabilities[given].tolist(),
+        }
 
     def probabilities(self, words: list[str]) -> Any:
         if not words:
@@ -87,14 +90,14 @@ class Exported:
             return word if len(word) <= 2 * half else word[:half] + word[-half:]
 
         for chunk in (unicodedata.normalize("NFC", each.translate(signs)) for each in line.split()):
-            if settings["task"] == "tag":
+            if settings["word_style"] != "words":
                 word = clip(chunk) or " "
-                is_paper = settings["preset"] == "paper"
-                found.append(regex.sub(r"\d", "0", word.lower()) if is_paper else word)
+                is_simplified = settings["word_style"] == "simplified tokens"
+                found.append(regex.sub(r"\d", "0", word.lower()) if is_simplified else word)
                 continue
             runs = regex.findall(settings["word_pattern"], chunk.lower(), flags=regex.VERSION1)
             words = [word for run in runs for word in self.cut(run)]
-            if settings["preset"] == "accurate":
+            if settings["window_pieces"]:
                 if len(chunk) == len(chunk.lower()):
                     words = [chunk[a:b] for a, b in pairwise([0, *accumulate(map(len, words))])]
                 found += [GLUED * (place > 0) + clip(word) for place, word in enumerate(words)]
@@ -113,7 +116,7 @@ class Exported:
     def run(self, words: list[str]) -> Any:
         """The probabilities and the logits."""
         rows, inputs = self.rows, dict[str, list[list[int]]]()
-        if self.settings["preset"] == "accurate":
+        if self.settings["window_pieces"]:
             inputs["pieces"], inputs["places"] = self.windows(words)
         elif self.tokenizer:
             inputs["pretrained"] = [self.pieces(word) or [0] for word in words]
@@ -186,8 +189,8 @@ def padded(lists: list[list[int]]) -> Any:
     return np.array([own + [-1] * (longest - len(own)) for own in lists], np.int64)
 
 
-def viterbi(shares: Any, allowed: list[list[bool]]) -> list[int]:
-    costs, scores = np.where(allowed, 0, -1e9), np.log(shares.astype(float).clip(1e-30))
+def viterbi(probabilities: Any, allowed: list[list[bool]]) -> list[int]:
+    costs, scores = np.where(allowed, 0, -1e9), np.log(probabilities.astype(float).clip(1e-30))
     totals, trail = costs[-1, :-1] + scores[0], []
     for row in scores[1:]:
         trail.append((totals[:, None] + costs[:-1, :-1]).argmax(0))

@@ -6,36 +6,29 @@ from dataclasses import replace
 import numpy as np
 
 from capstext.config import Config
-from capstext.data.corpus import Corpus, TaggedCorpus, task_of
+from capstext.data.corpus import Corpus
+from capstext.families.sources import Sources
 from capstext.text.featuriser import Featuriser
 from capstext.text.words import is_plain_word
 from capstext.training.augmentation.negation import is_negation, negates
 from capstext.training.augmentation.neighbours import nearest_words
-from capstext.training.word_sources import WordSources
 
 # Candidates asked for, per choice wanted, since protection and spelling rules drop some.
 _SPARE = 3
 
 
-def augmented(corpus: Corpus, config: Config, sources: WordSources) -> Corpus:
+def augmented(corpus: Corpus, config: Config, sources: Sources) -> Corpus:
     """The corpus followed by its copies, which keep its labels."""
-    copies = [new for _, new in changed_examples(corpus, config, sources)]
-    times = 1 + config.augment_copies
-    if isinstance(corpus, TaggedCorpus):
-        return replace(corpus, sentences=corpus.sentences + copies, tags=corpus.tags * times)
-    texts = corpus.texts + [" ".join(words) for words in copies]
-    return replace(corpus, texts=texts, labels=corpus.labels * times)
+    copies = [corpus.unit.example_of(new) for _, new in changed_examples(corpus, config, sources)]
+    answers = corpus.answers * (1 + config.augment_copies)
+    return replace(corpus, inputs=corpus.inputs + copies, answers=answers, source_rows=[])
 
 
 def changed_examples(
-    corpus: Corpus, config: Config, sources: WordSources
+    corpus: Corpus, config: Config, sources: Sources
 ) -> Iterator[tuple[list[str], list[str]]]:
     """Each example's words beside its copy's, once for every round of copies."""
-    if isinstance(corpus, TaggedCorpus):
-        examples = corpus.sentences
-    else:
-        featuriser = Featuriser(task_of(corpus), sources.pretrained)
-        examples = list(map(featuriser.words_in, corpus.texts))
+    examples = corpus.word_lists(Featuriser("words", sources.pretrained).words_in)
     random = np.random.default_rng(config.seed)
     protected = {word.lower() for word in config.protected_words}
     vocabulary = list(dict.fromkeys(word.lower() for words in examples for word in words))
@@ -59,7 +52,7 @@ def changed_examples(
 
 
 def replacements(
-    words: list[str], vocabulary: list[str], config: Config, sources: WordSources
+    words: list[str], vocabulary: list[str], config: Config, sources: Sources
 ) -> dict[str, list[str]]:
     """What each lower-case word may be replaced by, the closest first."""
     protected = {word.lower() for word in config.protected_words}

@@ -5,10 +5,11 @@ from collections import Counter
 from typing import NamedTuple
 
 from capstext.config import Config
-from capstext.data.corpus import Corpus, task_of
+from capstext.data.corpus import Corpus
+from capstext.data.summary import Summary, count_words
+from capstext.families import family_of
+from capstext.families.loading import load_sources
 from capstext.training.augmentation.copies import changed_examples, replacements
-from capstext.training.summary import count_words
-from capstext.training.word_sources import load_word_sources
 
 
 class Preview(NamedTuple):
@@ -18,8 +19,9 @@ class Preview(NamedTuple):
 
 
 def preview(corpus: Corpus, config: Config, asked: list[str], count: int) -> Preview:
-    words, asked = count_words(corpus)[0], [word.lower() for word in asked]
-    sources = load_word_sources(config, task_of(corpus), words + Counter(asked))
+    (words, lengths), asked = count_words(corpus), [word.lower() for word in asked]
+    data = Summary(corpus.label_counts(), words + Counter(asked), lengths)
+    sources = load_sources(family_of(config.preset, corpus.task), config, data)
     changed = [pair for pair in changed_examples(corpus, config, sources) if pair[0] != pair[1]]
     replaced = Counter(a.lower() for pair in changed for a, b in zip(*pair, strict=True) if a != b)
     listed = asked or [word for word, _ in replaced.most_common(count)]

@@ -1,31 +1,31 @@
 """Have a teacher label the training text, variations of it, and unlabelled text."""
 
 import logging
-from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 import torch
 
-from capstext.config import Config
-from capstext.data.corpus import Corpus, TaggedCorpus, TextCorpus, inputs_of, labels_of, task_of
-from capstext.data.splits import text_hashes
-from capstext.errors import CapstextError
-from capstext.inference.calibration import probabilities
-from capstext.inference.recall import label_number
-from capstext.inference.scorer import Scores
-from capstext.storage.bundle import Bundle, Manifest
-from capstext.text.bags import Floats
+from capstext.data.corpus import Corpus
+from capstext.families.sources import StoredTransformer
+from capstext.inference.pipeline import Pipeline
+from capstext.nn.transformer import has_bfloat16
+from capstext.outputs import output_of
+from capstext.outputs.scores import Scores
+from capstext.storage.bundle import Bundle
+from capstext.text.bags import Floats, Integers
 from capstext.text.featuriser import Featuriser
 from capstext.training.augmentation.copies import augmented
-from capstext.training.checkpoints import Checkpoint, Checkpoints
-from capstext.training.distillation.scoring import teachers_scorer
+from capstext.training.checkpoints import Checkpoint
 from capstext.training.distillation.targets import TeacherTargets
+from capstext.training.distillation.teacher import Teacher
 from capstext.training.distillation.variations import outside_words, variations
 from capstext.training.examples import memberships
+from capstext.training.fit import FitContext
+from capstext.training.objectives import objective_of
 from capstext.training.progress import Progress
 from capstext.training.schedule import Deadline
-from capstext.training.word_sources import WordSources
 
 logger = logging.getLogger(__name__)
 
@@ -33,117 +33,60 @@ _STAGE = "Teaching"
 _LABELLED_AT_ONCE = 2048
 # A true label's share of the target. It is news only where the teacher never learned from it.
 _KNOWN_TRUTH_SHARE, _NEW_TRUTH_SHARE = 0.25, 0.6
-# A teacher's near-certainties all look alike until they are softened.
-_CLASSIFIER_TEMPERATURE = 2.0
-
-
-@dataclass(frozen=True)
-class Teacher:
-    bundle: Bundle
-    unlabelled: list[Any]  # texts, or token lists
-
-    def columns_for(self, student: Manifest) -> list[int]:
-        """Where each of the student's labels stands among the teacher's."""
-        own = self.bundle.manifest
-        if (own.task, bool(own.multi_label)) != (student.task, bool(student.multi_label)):
-            raise CapstextError(
-                "The teacher was trained for another task than this data's. Train it on this data."
-            )
-        try:
-            return [label_number(label, own.labels) for label in student.labels]
-        except CapstextError as error:
-            raise CapstextError(f"--teacher: {error} Train it on this data.") from None
 
 
 def label_with_teacher(
-    teacher: Teacher,
-    corpus: Corpus,
-    student: Manifest,
-    sources: WordSources,
-    device: torch.device,
-    checkpoints: Checkpoints | None,
-    end: float | None,
+    teacher: Teacher, corpus: Corpus, context: FitContext, deadline: float | None
 ) -> TeacherTargets:
-    columns = teacher.columns_for(student)
-    texts, origins = _material(corpus, teacher.unlabelled, student.config, sources)
+    student = context.manifest
+    texts, origins = _material(corpus, teacher.unlabelled, context)
     logger.info(
         "The teacher labels %s training, %s unlabelled and %s varied examples.",
         *(f"{n:,}" for n in (len(corpus), len(teacher.unlabelled))),
         f"{len(texts) - len(corpus) - len(teacher.unlabelled):,}",
     )
-    checkpoint = Checkpoint(checkpoints, _STAGE) if checkpoints else None
-    deadline = None if end is None else Deadline(end)
-    shares, count = _label(
-        teacher.bundle, inputs_of(texts), len(corpus), device, checkpoint, deadline
-    )
-    shares = shares[:, columns]
-    is_softened = student.task == "classify" and not student.multi_label
-    temperature = _CLASSIFIER_TEMPERATURE if is_softened else 1.0
-    if not student.multi_label:
-        shares = (shares + 1e-9) ** (1 / temperature)
-        shares /= shares.sum(1, keepdims=True)
-    answers = labels_of(corpus)
+    limit = None if deadline is None else Deadline(deadline)
+    given, count = _label(teacher.bundle, texts.inputs, len(corpus), context, limit)
+    temperature = output_of(student).teacher_temperature
+    soft = objective_of(student).soften(given[:, teacher.columns_for(student)], temperature)
+    answers = corpus.row_answers()
     (rows,) = np.nonzero([answer is not None for answer in answers])
+    is_known = np.isin(corpus.hashes(), teacher.bundle.arrays["text_hashes"])
+    weights = np.where(is_known, _KNOWN_TRUTH_SHARE, _NEW_TRUTH_SHARE).astype(np.float32)
     truth = memberships(answers, student.labels)[rows]
-    shares[rows] += _truth_shares(corpus, teacher.bundle)[rows, None] * (truth - shares[rows])
-    taught = texts.select(list(range(count)))
-    return TeacherTargets(taught, shares, temperature, origins[:count], count < len(texts))
+    soft[rows] += weights.repeat(corpus.row_counts())[rows, None] * (truth - soft[rows])
+    taught = texts.select(range(count))
+    return TeacherTargets(taught, soft, temperature, origins[:count], count < len(texts))
 
 
-def _truth_shares(corpus: Corpus, teacher: Bundle) -> Floats:
-    """[texts or words]"""
-    is_known = np.isin(text_hashes(corpus), teacher.arrays["text_hashes"])
-    if isinstance(corpus, TaggedCorpus):
-        is_known = np.repeat(is_known, list(map(len, corpus.sentences)))
-    return np.where(is_known, _KNOWN_TRUTH_SHARE, _NEW_TRUTH_SHARE).astype(np.float32)
-
-
-def _material(
-    corpus: Corpus, unlabelled: list[Any], config: Config, sources: WordSources
-) -> tuple[Corpus, Any]:
-    """The most valuable first, each with the hashes of the texts that it comes from."""
-    given = _like(corpus, [*inputs_of(corpus), *unlabelled])
-    inputs, hashes = list[Any](inputs_of(given)), text_hashes(given)
-    origins = [(number, number) for number in range(len(given))]
+def _material(corpus: Corpus, unlabelled: list[Any], context: FitContext) -> tuple[Corpus, Any]:
+    """List the texts, the most valuable first, each with the hashes of those it comes from."""
+    config, sources, inputs = context.manifest.config, context.sources, corpus.inputs + unlabelled
+    hashes, origins = corpus.unanswered(inputs).hashes(), [(n, n) for n in range(len(inputs))]
     if config.augment != "none":
-        inputs += inputs_of(augmented(corpus, config, sources))[len(corpus) :]
+        inputs += augmented(corpus, config, sources).inputs[len(corpus) :]
         origins += origins[: len(corpus)] * config.augment_copies
-    if isinstance(corpus, TaggedCorpus):
-        examples = corpus.sentences
-    else:
-        examples = list(map(Featuriser(task_of(corpus), sources.pretrained).words_in, corpus.texts))
+    examples = corpus.word_lists(Featuriser("words", sources.pretrained).words_in)
     outside, seen = outside_words(sources.pretrained), set[tuple[str, ...]]()
     for words, places in variations(examples, config.teacher_copies or 0, outside, config.seed):
         if (key := tuple(words)) not in seen:
             seen.add(key)
-            inputs.append(words if isinstance(corpus, TaggedCorpus) else " ".join(words))
+            inputs.append(corpus.unit.example_of(words))
             origins.append(places)
-    return _like(corpus, inputs), hashes[np.array(origins)]
-
-
-def _like(corpus: Corpus, inputs: list[Any]) -> Corpus:
-    """Of the same kind, with a stand-in for every label."""
-    if isinstance(corpus, TaggedCorpus):
-        return TaggedCorpus(inputs, [[None] * len(words) for words in inputs])
-    return TextCorpus(inputs, corpus.labels[:1] * len(inputs))
+    return corpus.unanswered(inputs), hashes[np.array(origins)]
 
 
 def _label(
-    teacher: Bundle,
-    inputs: list[Any],
-    least: int,
-    device: torch.device,
-    checkpoint: Checkpoint | None,
-    deadline: Deadline | None,
+    teacher: Bundle, inputs: list[Any], least: int, context: FitContext, deadline: Deadline | None
 ) -> tuple[Floats, int]:
-    """The probabilities, and for how many inputs: all, or by the deadline at least `least`."""
-    manifest = teacher.manifest.model_copy(update={"label_weights": ()})
-    scorer, progress = teachers_scorer(teacher, device), Progress(_STAGE, 1)
-    stored = checkpoint.read() if checkpoint else None
+    """Return probabilities, and for how many inputs: all, or by the deadline at least `least`."""
+    pipeline = _fastest_pipeline(teacher.with_manifest(label_weights=()), context.device)
+    checkpoint = Checkpoint(context.checkpoints, _STAGE) if context.checkpoints else None
+    progress, stored = Progress(_STAGE, 1), checkpoint.read() if checkpoint else None
     parts, done = ([stored[0]["shares"]], stored[1]["done"]) if stored else ([], 0)
     while done < len(inputs):
         block = inputs[done : done + _LABELLED_AT_ONCE]
-        parts.append(probabilities(Scores.join(scorer.score(block)), manifest))
+        parts.append(pipeline.output.probabilities(Scores.join(pipeline.scorer.score(block))))
         done += len(block)
         progress.during(done / len(inputs))
         is_late = done >= least and deadline is not None and not deadline.lr_factor()
@@ -153,3 +96,21 @@ def _label(
             break
     progress.report(f"{done:,} examples labelled", 1)
     return np.concatenate(parts), done
+
+
+def _fastest_pipeline(teacher: Bundle, device: torch.device) -> Pipeline:
+    """Run a transformer in torch on a GPU or in bfloat16, where that beats ONNX Runtime."""
+    pipeline, stored = Pipeline(teacher, torch.get_num_threads()), StoredTransformer.inside(teacher)
+    session, is_faster = pipeline.scorer.transformer, device.type != "cpu" or has_bfloat16(device)
+    if not (session and stored and is_faster and find_spec("transformers")):
+        return pipeline
+    with torch.random.fork_rng([]):
+        transformer = stored.module().to(device)
+
+    @torch.no_grad()
+    def states(vectors: Floats, mask: Integers) -> Floats:
+        tensors = (torch.from_numpy(array).to(device) for array in (vectors, mask))
+        return transformer.forward_autocast(*tensors).numpy(force=True)
+
+    session.states = states
+    return pipeline

@@ -7,16 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from capstext.config import Task
-from capstext.data.corpus import (
-    Corpus,
-    Label,
-    TaggedCorpus,
-    chunks_of,
-    is_multi_label,
-    label_counts,
-    task_of,
-)
+from capstext.data.corpus import Corpus
+from capstext.data.labels import Label
 from capstext.errors import CapstextError
 from capstext.text.bags import Integers
 from capstext.text.featuriser import Featuriser, WordNumbers
@@ -30,33 +22,35 @@ _MAX_LONE_EXAMPLES = 20
 
 @dataclass(frozen=True)
 class Summary:
-    task: Task
     labels: Counter[Label]
     words: Counter[str]
     lengths: Integers  # [examples], in words
-    is_multi_label: bool
+    unlabelled: int = 0  # how many more examples a teacher labels
+
+    @property
+    def examples(self) -> int:
+        return len(self.lengths)
 
 
-def summarise(corpus: Corpus, earlier: Collection[Label] = ()) -> Summary:
-    """`earlier` are the labels of a model that training continues from."""
+def summarise(corpus: Corpus, earlier: Collection[Label] = (), unlabelled: int = 0) -> Summary:
+    """Count and check a corpus. `earlier` are the labels of a model that it continues."""
     labels = _count_labels(corpus, earlier)
     words, lengths = count_words(corpus)
     if not words:
         raise CapstextError("The texts hold no words. Check --text-column.")
-    return Summary(task_of(corpus), labels, words, lengths, is_multi_label(corpus))
+    return Summary(labels, words, lengths, unlabelled)
 
 
 def count_words(corpus: Corpus) -> tuple[Counter[str], Integers]:
-    """How often each word occurs, and how many words each example has."""
-    numbers = WordNumbers(Featuriser(task_of(corpus)).words_of)
-    inputs = numbers.number(chunks_of(corpus))
+    """Count how often each word occurs, and how many words each example has."""
+    numbers = WordNumbers(Featuriser(corpus.unit.word_style).words_of)
+    inputs = numbers.number(corpus.unit.chunks(corpus.inputs))
     counts = np.bincount(inputs.ids, minlength=len(numbers.words)).tolist()
     return Counter(dict(zip(numbers.words[1:], counts[1:], strict=True))), inputs.sizes
 
 
 def _count_labels(corpus: Corpus, earlier: Collection[Label]) -> Counter[Label]:
-    counts = label_counts(corpus)
-    option = "--tag-column" if isinstance(corpus, TaggedCorpus) else "--label-column"
+    counts, option = corpus.label_counts(), corpus.unit.label_flag
     count = len({*counts, *earlier})
     if count < 2 or not counts:
         raise CapstextError(
@@ -76,20 +70,19 @@ def _count_labels(corpus: Corpus, earlier: Collection[Label]) -> Counter[Label]:
     return counts
 
 
-def report_data(summary: Summary) -> None:
-    labels, words, examples = summary.labels, summary.words, len(summary.lengths)
-    task = "Tagging: %s sentences" if summary.task == "tag" else "Classifying: %s texts"
-    total = labels.total()
-    if summary.is_multi_label:
-        task, total = f"Multi-label, {total / examples:.1f} labels a text: %s texts", examples
-    shares = [f"{label} {count / total:.1%}" for label, count in labels.most_common()]
+def report_data(corpus: Corpus, summary: Summary) -> None:
+    labels, words, examples = summary.labels, summary.words, summary.examples
+    activity, total = corpus.unit.activity, labels.total()
+    if corpus.is_multi_label:
+        activity, total = f"Multi-label, {total / examples:.1f} labels a text", examples
+    proportions = [f"{label} {count / total:.1%}" for label, count in labels.most_common()]
     logger.info(
-        task + " of %.1f words on average, %s distinct words, %d labels (%s).",
-        f"{examples:,}",
+        "%s of %.1f words on average, %s distinct words, %d labels (%s).",
+        f"{activity}: {examples:,} {corpus.unit.example_name}s",
         words.total() / examples,
         f"{len(words):,}",
         len(labels),
-        some_of(shares, 6),
+        some_of(proportions, 6),
     )
     if rare := [label for label, count in labels.items() if count == 1]:
         logger.warning(

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from numbers import Integral
 from typing import Any, TypeVar
 
 from capstext.errors import CapstextError
@@ -32,39 +31,17 @@ def sentence_length(tokens: Sequence[str]) -> int:
 
 
 def checked_texts(inputs: Any) -> list[str]:
-    texts = _as_list(inputs)
+    texts = as_list(inputs)
     for number, text in enumerate(texts):
         if type(text) is not str or len(text) > MAX_TEXT_BYTES // 4:
             texts[number] = _checked_text(text, number)
     return texts
 
 
-def sentences_with_texts(
-    inputs: Any, split: Callable[[str], list[str]]
-) -> tuple[list[list[str]], list[str]]:
-    """Token lists, and for each the raw sentence, or else its tokens joined by spaces."""
-    given = _as_list(inputs)
-    sentences = checked_sentences(given, split)
-    pairs = zip(given, sentences, strict=True)
-    return sentences, [raw if isinstance(raw, str) else " ".join(tokens) for raw, tokens in pairs]
-
-
-def checked_token(token: Any, sentences: list[list[str]]) -> list[int]:
-    """The place of one word in every sentence; a negative one counts from the end."""
-    if not isinstance(token, Integral):
-        raise CapstextError(f"token takes a word's place, counted from 0, not {token!r}.")
-    for number, words in enumerate(sentences, 1):
-        if not -len(words) <= int(token) < len(words):
-            raise CapstextError(
-                f"There is no token {token}: input {number} has {len(words)} words, counted from 0."
-            )
-    return [int(token) % len(words) for words in sentences]
-
-
 def checked_sentences(inputs: Any, split: Callable[[str], list[str]]) -> list[list[str]]:
-    """Token lists; a raw sentence is split."""
+    """Return token lists, splitting any raw sentence."""
     sentences = []
-    for number, sentence in enumerate(_as_list(inputs)):
+    for number, sentence in enumerate(as_list(inputs)):
         if isinstance(sentence, str) or not isinstance(sentence, Iterable):
             sentences.append(split(_checked_text(sentence, number)))
             continue
@@ -77,7 +54,7 @@ def checked_sentences(inputs: Any, split: Callable[[str], list[str]]) -> list[li
     return sentences
 
 
-def _as_list(inputs: Any) -> list[Any]:
+def as_list(inputs: Any) -> list[Any]:
     if type(inputs) is list:
         return inputs.copy()
     if isinstance(inputs, str):

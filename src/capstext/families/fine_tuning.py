@@ -2,67 +2,41 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from capstext.config import Task
 from capstext.errors import CapstextError, first_line, missing_extra
+from capstext.families.sources import Sources, StoredTransformer
 from capstext.hub import HUB_PREFIX, Repository
 from capstext.nn.transformer import MODEL_OPTIONS, Transformer, import_transformers, without_table
-from capstext.storage.bundle import Bundle
 from capstext.text.pieces import EncoderPieces
 from capstext.text.pretrained import PieceLookup
-from capstext.vectors.choice import MULTILINGUAL, is_english
+from capstext.vectors.choice import is_english
 from capstext.vectors.hub import read_tokenizer
 
 logger = logging.getLogger(__name__)
 
-# For English, and for other text. A tagger needs letter case, and gains more from a larger model.
-_DEFAULTS: dict[Task, tuple[str, str]] = {
-    "classify": ("hf:intfloat/e5-small-v2", MULTILINGUAL),
-    "tag": ("hf:FacebookAI/roberta-base", "hf:FacebookAI/xlm-roberta-base"),
-}
-_LARGER_CLASSIFIER = "hf:intfloat/e5-base-v2"  # for English
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _ADVICE = "--set encoder= names another Hub model or a folder; --preset fast needs neither."
 _LONGEST_WINDOW = 256  # attention's cost grows with its square
 _ROWS_AT_ONCE = 8192
 
 
-@dataclass(frozen=True)
-class StoredTransformer:
-    config_json: str
-    weights: dict[str, NDArray[Any]]  # in half precision
-    graph: bytes
-
-    @classmethod
-    def inside(cls, bundle: Bundle) -> Self | None:
-        if not (bundle.encoder_json and bundle.encoder_graph):
-            return None
-        return cls(bundle.encoder_json, bundle.encoder_weights, bundle.encoder_graph)
-
-    def reader(self) -> Transformer:
-        reader = Transformer.described_by(self.config_json)
-        reader.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
-        return reader
-
-
 def load_encoder(
-    source: str | None, task: Task, words: Counter[str], *, larger: bool
-) -> tuple[EncoderPieces, str, StoredTransformer]:
-    """Its pieces, the name that the model records, and the rest of it."""
+    source: str | None, words: Counter[str], default: Callable[[bool], str]
+) -> Sources:
+    """Load `source`, or else the `default` for text that is or is not English."""
     transformers = import_transformers()
     if not find_spec("onnxscript"):  # torch's exporter needs it
         raise missing_extra("--preset accurate", "accurate")
-    folder, name = _find(source or _default(task, words, larger=larger))
+    folder, name = _find(source or HUB_PREFIX + default(is_english(words, _ADVICE)))
     tokenizer_json, count = read_tokenizer(folder / "tokenizer.json")
     try:
         with _quietly(transformers):
@@ -70,14 +44,14 @@ def load_encoder(
                 folder, output_loading_info=True, **MODEL_OPTIONS
             )
             table, scales = _quantised(model.get_input_embeddings(), count)
-            reader = Transformer(without_table(model))
-            weights = {key: value.half().numpy() for key, value in reader.state_dict().items()}
+            transformer = Transformer(without_table(model))
+            weights = {key: value.half().numpy() for key, value in transformer.state_dict().items()}
             if lost := [key for key in notes["missing_keys"] if f"transformer.{key}" in weights]:
                 raise ValueError(f"its weights lack {min(lost)}")
             positions = getattr(model.config, "max_position_embeddings", None) or 512
             longest = min(positions - 2, _LONGEST_WINDOW)  # RoBERTa keeps two for itself
             # Exporting first finds an encoder that cannot be saved before it has been trained.
-            graph = reader.to_onnx(table.shape[1], longest)
+            graph = transformer.to_onnx(table.shape[1], longest)
     except Exception as error:  # each architecture fails in its own way
         cause = first_line(error)
         raise CapstextError(f"{name} cannot serve as the encoder: {cause} {_ADVICE}") from error
@@ -87,14 +61,8 @@ def load_encoder(
     named = (n for key, n in model.config.to_dict().items() if key.endswith("_token_id"))
     model.config.vocab_size = max((n for n in named if isinstance(n, int)), default=0) + 1
     encoder = StoredTransformer(model.config.to_json_string(), weights, graph)
-    return EncoderPieces(PieceLookup(tokenizer_json), table, scales, longest), name, encoder
-
-
-def _default(task: Task, words: Counter[str], *, larger: bool) -> str:
-    english, multilingual = _DEFAULTS[task]
-    if not is_english(words, _ADVICE):
-        return multilingual
-    return _LARGER_CLASSIFIER if larger and task == "classify" else english
+    pieces = EncoderPieces(PieceLookup(tokenizer_json), table, scales, longest)
+    return Sources(pieces, name, encoder=encoder)
 
 
 def _find(source: str) -> tuple[Path, str]:

@@ -1,0 +1,56 @@
+"""The options that say how to read data."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import cast, get_args
+
+from capstext.config import Task
+from capstext.data.labels import Label
+from capstext.errors import CapstextError
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """What the user said about the data; the readers work out whatever is left unset."""
+
+    task: Task | None = None
+    text_columns: tuple[str, ...] = ()
+    label_column: str | None = None
+    tag_column: str | None = None
+    more_tag_columns: tuple[str, ...] = ()  # their values join the tag, after spaces
+    label_separator: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    label_set: tuple[Label, ...] = ()  # never the user's: all the labels of multi-label data
+
+
+def read_options(
+    task: str | None,
+    text_column: str | int | Iterable[str | int] | None,
+    label_column: str | int | None,
+    tag_column: str | int | Iterable[str | int] | None,
+    sheet: str | int | None,
+    encoding: str | None,
+    label_separator: str | None = None,
+) -> ReadOptions:
+    """Gather the options as a user passes them, in Python or as flags."""
+    if task not in (None, *get_args(Task)):
+        raise CapstextError(f"The task must be classify or tag, not {task!r}.")
+    label, sheet = (None if name is None else str(name) for name in (label_column, sheet))
+    tags = [name.strip() for names in _names(tag_column) for name in names.split(",")]
+    if len({name.casefold() for name in tags}) < len(tags):
+        raise CapstextError("--tag-column names a column twice.")
+    return ReadOptions(
+        task=cast(Task | None, task),
+        text_columns=_names(text_column),
+        label_column=label,
+        tag_column=tags[0] if tags else None,
+        more_tag_columns=tuple(tags[1:]),
+        label_separator="\t" if label_separator == "\\t" else label_separator,
+        sheet=sheet,
+        encoding=encoding,
+    )
+
+
+def _names(given: str | int | Iterable[str | int] | None) -> tuple[str, ...]:
+    return tuple(map(str, [given] if isinstance(given, str | int) else given or ()))

@@ -1,0 +1,21 @@
+"""How each preset makes a model for each task. Importing this needs no torch."""
+
+from capstext.config import Task
+from capstext.errors import CapstextError
+from capstext.families.accurate import AccurateClassifier, AccurateTagger
+from capstext.families.family import Family
+from capstext.families.fast import FastClassifier, FastTagger
+from capstext.families.paper import PaperClassifier, PaperTagger
+
+FAMILIES: tuple[Family, ...] = (
+    *(FastClassifier(), FastTagger()),
+    *(AccurateClassifier(), AccurateTagger()),
+    *(PaperClassifier(), PaperTagger()),
+)
+PRESETS = tuple(dict.fromkeys(family.preset for family in FAMILIES))
+
+
+def family_of(preset: str, task: Task) -> Family:
+    if preset not in PRESETS:
+        raise CapstextError(f"preset cannot be {preset!r}. Choose one of {', '.join(PRESETS)}.")
+    return {(family.preset, family.task): family for family in FAMILIES}[preset, task]

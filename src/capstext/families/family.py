@@ -1,0 +1,170 @@
+"""What a family of models must say, with the answers that most families share."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from capstext.config import Config, Task
+from capstext.data.summary import Summary
+from capstext.data.units import UNITS
+from capstext.errors import CapstextError
+from capstext.families.sources import Sources
+from capstext.storage.bundle import Runtime
+from capstext.text.features import FeatureIndex, spelling
+from capstext.text.featuriser import Featuriser
+
+if TYPE_CHECKING:
+    from capstext.nn.networks import Network
+    from capstext.nn.transformer import Transformer
+
+Defaults = Mapping[str, Any]  # a value or a rule for each setting, applied in order
+WordCounts = list[tuple[str, int]]
+
+FEW_EXAMPLES = 2000
+CAPSULE_SETTINGS = "primary_capsules primary_dimensions class_dimensions routing_iterations"
+_MAX_SPELLINGS = 70_000  # 18 MB at the default width
+_MAX_EXTRA_SPELLINGS = 30_000  # where they only add to the vectors
+_WARM_UP = 0.1
+
+
+class Rule(NamedTuple):
+    """A default that follows the data. One without a function is settled by loading."""
+
+    text: str  # for the docs
+    value: Callable[[Config, Summary], Any] | None = None
+
+
+class Architecture(NamedTuple):
+    """One value of `arch`. Its parts are named, not imported, so planning needs no torch."""
+
+    encoder: str
+    head: str
+    uses: str  # the settings that it reads, of those that some architecture does not
+    defaults: Defaults = {}
+
+
+def holdout_rule(usual: float, most: int) -> Rule:
+    return Rule(
+        f"{usual}; 0.2 under {FEW_EXAMPLES:,} examples; at most {most:,} examples",
+        lambda _, data: min(0.2 if data.examples < FEW_EXAMPLES else usual, most / data.examples),
+    )
+
+
+def standard_architectures(capsule_head: str, linear_head: str) -> dict[str, Architecture]:
+    """List the networks that every family but the papers' offers."""
+    convolutions = "encoders:ConvolutionEncoder"
+    return {
+        "capsule": Architecture(convolutions, capsule_head, f"dilations {CAPSULE_SETTINGS}"),
+        "cnn": Architecture(convolutions, linear_head, "dilations"),
+        "lstm": Architecture("encoders:LstmEncoder", linear_head, "lstm_size"),
+    }
+
+
+TEXT_ARCHITECTURES = standard_architectures("heads:TextCapsuleHead", "heads:MaxPoolHead")
+WORD_ARCHITECTURES = standard_architectures("heads:WordCapsuleHead", "heads:WordLinearHead")
+
+
+class Family:
+    preset: ClassVar[str]
+    task: ClassVar[Task]
+    architectures: Mapping[str, Architecture]
+    defaults: Defaults
+    student_defaults: Defaults | None = None  # None if it cannot have a teacher
+    own_settings: ClassVar[str]  # those that it reads, of those that some family refuses
+
+    embedder = "embedders:Embedder"
+    learns_spelling = False  # beside pretrained vectors, unless the user says
+    stops_by_loss = False  # early stopping follows the dev loss, not the accuracy
+    counts_rows = False  # `batch_size` counts a tagger's words, not its sentences
+    is_small = True  # a fit gains little from more cores, so several may run at once
+    explained_words = 2_000_000  # how many words it reads in a few seconds
+
+    def table(self, chosen: Config) -> Defaults:
+        """Return the defaults for the user's choice of architecture."""
+        if chosen.arch not in self.architectures:
+            names = ", ".join(self.architectures)
+            raise CapstextError(f"arch cannot be {chosen.arch!r}. Choose one of {names}.")
+        return {**self.defaults, **self.architectures[chosen.arch].defaults}
+
+    def check(self, config: Config) -> None:
+        """Refuse settings that do not fit together."""
+        if config.two_phase and config.arch != "capsule":
+            raise CapstextError("two_phase restarts the routing matrices. It needs --arch capsule.")
+        if config.augment == "neighbours" and config.vectors == "none":
+            raise CapstextError(
+                "augment=neighbours needs pretrained vectors. Name some with --vectors, or set "
+                "augment to wordnet or none."
+            )
+
+    def resolve(
+        self, config: Config, data: Summary, *, student: bool = False, kept: Collection[str] = ()
+    ) -> Config:
+        """Fill in the defaults that follow the data, except those chosen already or `kept`."""
+        chosen = {*config.model_dump(exclude_unset=True, exclude_none=True), *kept}
+        table = {**self.table(config), **((student and self.student_defaults) or {})}
+        for name, value in table.items():
+            if name not in chosen and (not isinstance(value, Rule) or value.value):
+                value = value.value(config, data) if isinstance(value, Rule) else value  # type: ignore[misc]
+                config = config.model_copy(update={name: value})
+        return config
+
+    def load(self, config: Config, words: Counter[str], data: Summary) -> Sources:
+        """Load the pretrained parts, with rows for `words`. A run does this once."""
+        from capstext.vectors.choice import load_pretrained
+
+        if config.vectors == "none":
+            return Sources()
+        return Sources(*load_pretrained(config.vectors, words, config.extra_words))
+
+    def runtime(self, config: Config) -> Runtime:
+        return Runtime(word_style=UNITS[self.task].word_style)
+
+    def learn_features(self, config: Config, base: Featuriser, words: WordCounts) -> Featuriser:
+        """Index the features that get learned embeddings, keeping any that `base` has."""
+        wanted = self.learns_spelling if config.spelling is None else config.spelling
+        if base.pretrained and not wanted:
+            return base
+        is_extra = base.pretrained and not self.learns_spelling
+        most = _MAX_EXTRA_SPELLINGS if is_extra else _MAX_SPELLINGS
+        return replace(base, spellings=FeatureIndex.fit(spelling, words, most, base.spellings))
+
+    def head_class(self, config: Config) -> Any:
+        return part(self.architectures[config.arch].head)
+
+    def network(
+        self, config: Config, featuriser: Featuriser, labels: int, transformer: "Transformer | None"
+    ) -> "Network":
+        """Build a network with new weights."""
+        from capstext.nn.networks import Network
+
+        dimensions = featuriser.pretrained.table.shape[1] if featuriser.pretrained else 0
+        learned = featuriser.spellings or featuriser.forms
+        embedder = part(self.embedder)(dimensions, learned.rows if learned else 0, config)
+        encoder = part(self.architectures[config.arch].encoder)(embedder.features, config)
+        head = self.head_class(config)(encoder, labels, config)
+        return Network(embedder, encoder, head, transformer)
+
+    def lr_factor(self, config: Config, step: int, steps: int) -> float:
+        """Scale the learning rate: it rises for a tenth of the steps, and then falls to zero."""
+        done = (step + 0.5) / steps
+        return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+
+    def grace_epochs(self, config: Config, rows: int, epochs: int) -> int:
+        """Count the first epochs, which use up no patience."""
+        return 0
+
+
+def part(name: str) -> Any:
+    """Import a class of capstext.nn, and so torch."""
+    return resolve_name(f"capstext.nn.{name}")
+
+
+def within(value: float, least: int, most: int) -> int:
+    return min(max(round(value), least), most)
+
+
+def steps_per_epoch(config: Config, examples: int) -> int:
+    assert config.batch_size
+    return -(-examples // config.batch_size)

@@ -1,0 +1,112 @@
+"""`--preset fast`: a small network on frozen vectors or on spelling, trained in a minute."""
+
+import math
+
+from capstext.config import Config
+from capstext.data.summary import Summary
+from capstext.families.family import (
+    TEXT_ARCHITECTURES,
+    WORD_ARCHITECTURES,
+    Defaults,
+    Family,
+    Rule,
+    holdout_rule,
+    steps_per_epoch,
+    within,
+)
+
+_MIN_STEPS, _MAX_EPOCHS = 300, 300
+_FEW_LABELS = 10  # up to this many, the classifier is narrow, which halves the time that it takes
+_STUDENT_STEPS, _MIN_STUDENT_BATCHES = 13_000, 200
+
+
+def _epochs(words: int, least: int, most: int) -> Rule:
+    """Read about `words` words in a fit, which fills the minute on two cores."""
+
+    def count(config: Config, data: Summary) -> int:
+        enough = min(math.ceil(_MIN_STEPS / steps_per_epoch(config, data.examples)), _MAX_EPOCHS)
+        return max(within(words / data.words.total(), least, most), enough)
+
+    return Rule(f"{least} to {most}, fewer for more words; more to reach {_MIN_STEPS} steps", count)
+
+
+def _refit(most: int) -> Rule:
+    """Past `most` examples, the few that are held out add too little to be worth a second fit."""
+    return Rule(f"true up to {most:,} examples", lambda _, data: data.examples <= most)
+
+
+def _for_many_labels(name: str, value: int) -> Defaults:
+    usual = Config.model_fields[name].default
+    text = f"{usual}; {value} over {_FEW_LABELS} labels"
+    return {name: Rule(text, lambda _, data: value if len(data.labels) > _FEW_LABELS else usual)}
+
+
+def _student(largest_batch: int) -> Defaults:
+    def taught(config: Config, data: Summary) -> int:
+        copies = (
+            usual_copies(config, data) if config.teacher_copies is None else config.teacher_copies
+        )
+        return data.examples * (1 + copies) + data.unlabelled
+
+    def usual_copies(config: Config, data: Summary) -> int:
+        return within(120_000 / data.examples, 1, 20)
+
+    return {
+        "teacher_copies": Rule("1 to 20, to make about 120,000", usual_copies),
+        "batch_size": Rule(
+            f"16 to {largest_batch}",
+            lambda c, data: within(taught(c, data) // _MIN_STUDENT_BATCHES, 16, largest_batch),
+        ),
+        "epochs": Rule(
+            f"3 to 20, to make about {_STUDENT_STEPS:,} steps",
+            lambda c, data: within(_STUDENT_STEPS / steps_per_epoch(c, taught(c, data)), 3, 20),
+        ),
+    }
+
+
+class FastClassifier(Family):
+    preset, task, architectures = "fast", "classify", TEXT_ARCHITECTURES
+    own_settings = "teacher_copies dilations spelling vectors ngram_votes"
+    defaults = {
+        "vectors": Rule("an English or a multilingual table"),
+        **_for_many_labels("width", 128),
+        **_for_many_labels("primary_capsules", 8),
+        **_for_many_labels("primary_dimensions", 8),
+        "batch_size": Rule(
+            "16; 32 from 1,000 texts; 64 from 3,000",
+            lambda _, data: 16 if data.examples < 1000 else 32 if data.examples < 3000 else 64,
+        ),
+        "epochs": _epochs(1_400_000, 3, 10),
+        "holdout": holdout_rule(0.1, 2000),
+        "refit": _refit(50_000),
+    }
+    student_defaults = {
+        **_student(128),
+        # On frozen vectors alone, a student cannot take in what its teacher knows of each word.
+        "spelling": True,
+        "dropout": 0.15,
+        "word_dropout": 0.05,
+        "learning_rate": 0.005,
+    }
+
+
+class FastTagger(Family):
+    preset, task, architectures = "fast", "tag", WORD_ARCHITECTURES
+    own_settings = "teacher_copies dilations spelling vectors"
+    learns_spelling = stops_by_loss = True
+    defaults = {
+        "vectors": "none",
+        "dilations": (1, 1),
+        "width": 128,
+        "ngram_votes": False,
+        "learning_rate": 0.005,
+        "word_dropout": 0.0,
+        "label_smoothing": 0.05,
+        "batch_size": Rule(
+            "16; 32 from 100,000 words", lambda _, data: 16 if data.words.total() < 100_000 else 32
+        ),
+        "epochs": _epochs(750_000, 8, 25),
+        "holdout": holdout_rule(0.1, 250),
+        "refit": _refit(20_000),
+    }
+    student_defaults = _student(32)

@@ -1,0 +1,33 @@
+"""Load what a run's settings name."""
+
+from collections import Counter
+from dataclasses import replace
+
+from capstext.config import Config
+from capstext.data.summary import Summary
+from capstext.families.family import Family
+from capstext.families.sources import Sources, StoredTransformer
+from capstext.inference.word_inputs import featuriser_of
+from capstext.storage.bundle import Bundle
+from capstext.vectors.wordnet import read_synonyms
+
+
+def load_sources(
+    family: Family,
+    config: Config,
+    data: Summary,
+    words: Counter[str] | None = None,
+    init_model: Bundle | None = None,
+) -> Sources:
+    """Load for the training words, or for `words`. A model that is continued keeps its own."""
+    words, synonyms = words or data.words, {}
+    if config.augment == "wordnet":
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
+
+        # To WordNet, "in" is an inch and "I" is iodine.
+        wanted = {word.lower() for word in words if len(word) > 2} - ENGLISH_STOP_WORDS
+        synonyms = read_synonyms(config.wordnet, wanted)
+    if init_model is None:
+        return replace(family.load(config, words, data), synonyms=synonyms)
+    name, encoder = config.encoder or config.vectors or "none", StoredTransformer.inside(init_model)
+    return Sources(featuriser_of(init_model).pretrained, name, synonyms, encoder)

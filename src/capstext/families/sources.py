@@ -1,0 +1,69 @@
+"""What training reads about words from outside the corpus."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from numpy.typing import NDArray
+
+from capstext.config import Config
+from capstext.storage.bundle import Bundle
+from capstext.text.pretrained import PieceLookup, Pretrained
+
+if TYPE_CHECKING:
+    from capstext.nn.transformer import Transformer
+
+
+@dataclass(frozen=True)
+class StoredTransformer:
+    config_json: str
+    weights: dict[str, NDArray[Any]]  # in half precision
+    graph: bytes
+
+    @classmethod
+    def inside(cls, bundle: Bundle) -> Self | None:
+        if not (bundle.encoder_json and bundle.encoder_graph):
+            return None
+        return cls(bundle.encoder_json, bundle.encoder_weights, bundle.encoder_graph)
+
+    def module(self) -> "Transformer":
+        import torch
+
+        from capstext.nn.transformer import Transformer
+
+        module = Transformer.described_by(self.config_json)
+        module.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
+        return module
+
+
+@dataclass(frozen=True)
+class Sources:
+    """A run's pretrained parts. They refer to no file, so they can be sent to another machine."""
+
+    pretrained: Pretrained | None = None
+    name: str = "none"  # of the vectors or the encoder
+    synonyms: dict[str, list[str]] = field(default_factory=dict)
+    encoder: StoredTransformer | None = None
+    encoder_learning_rate: float | None = None  # the default
+
+    def content_hash(self) -> str:
+        digest = hashlib.sha256(json.dumps(self.synonyms, sort_keys=True).encode())
+        if pretrained := self.pretrained:
+            lookup = pretrained.lookup
+            names = lookup.rows.tolist() if isinstance(lookup, PieceLookup) else lookup.words
+            digest.update(json.dumps(names).encode())
+            digest.update(pretrained.table.data)
+        for weight in self.encoder.weights.values() if self.encoder else ():
+            digest.update(weight.data)
+        return digest.hexdigest()
+
+    def named_in(self, config: Config) -> Config:
+        """Return the config as a model records it, with names in place of paths."""
+        wordnet = config.wordnet and Path(config.wordnet).absolute().name
+        names: dict[str, object] = {"vectors": self.name}
+        if self.encoder:
+            rate = config.encoder_learning_rate or self.encoder_learning_rate
+            names = {"encoder": self.name, "encoder_learning_rate": rate}
+        return config.model_copy(update=names | {"wordnet": wordnet})

@@ -1,0 +1,116 @@
+"""The one path from inputs to answers: split, score, decode. Every interface goes through it."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from capstext.data.corpus import Corpus, warn_of_overlap
+from capstext.data.inputs import Input
+from capstext.data.read_options import ReadOptions
+from capstext.data.units import UNITS
+from capstext.errors import CapstextError, first_line
+from capstext.inference.scorer import scorer_of
+from capstext.outputs import output_of
+from capstext.outputs.output import Fields
+from capstext.outputs.scores import Decisions, HeldOut, Scores
+from capstext.storage.bundle import Bundle, Manifest
+from capstext.storage.folder import damaged
+from capstext.storage.places import open_model
+from capstext.text.words import known_form
+
+if TYPE_CHECKING:
+    from capstext.inference.explanation.explainer import Explainer
+
+
+class Pipeline:
+    """A model's parts, ready to run. Threads may share it."""
+
+    def __init__(self, bundle: Bundle, threads: int = 1) -> None:
+        self.bundle, self.manifest, self.threads = bundle, bundle.manifest, threads
+        self.unit, self.output = UNITS[bundle.manifest.task], output_of(bundle.manifest)
+        self.scorer = scorer_of(bundle, threads)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pipeline, (self.bundle, self.threads)
+
+    @classmethod
+    def open(cls, place: str | os.PathLike[str], threads: int = 1) -> Self:
+        """Read a saved model, and check that it runs."""
+        bundle = open_model(place)
+        try:
+            pipeline = cls(bundle, threads)
+            pipeline.annotate(pipeline.inputs(["a"]))
+        except (CapstextError, ImportError):
+            raise
+        except Exception as error:  # its files pass their checksums, but do not belong together
+            raise damaged(place, f"its parts do not fit ({first_line(error)})") from error
+        return pipeline
+
+    @cached_property
+    def known_words(self) -> frozenset[str]:
+        """Return a tagger's training words, lower-cased."""
+        return frozenset(self.bundle.vocabulary.get("words", ()))
+
+    @cached_property
+    def explainer(self) -> "Explainer":
+        from capstext.inference.explanation.explainer import explainer_of
+
+        return explainer_of(self.bundle, self.scorer, self.output, self.threads)
+
+    def split(self, sentence: str) -> list[str]:
+        """Cut a raw sentence into a tagger's tokens."""
+        from capstext.text.sentences import split_tokens
+
+        return split_tokens(sentence, self.known_words)
+
+    def inputs(self, given: Any) -> list[Input]:
+        """Check and split the texts or sentences that a caller passed."""
+        return self.unit.inputs(given, self.split)
+
+    def decide(self, examples: Iterable[Any], least: float | None = None) -> Iterator[Decisions]:
+        """Answer texts or token lists, a block at a time, abstaining below `least`."""
+        for scores in self.scorer.score(examples):
+            yield self.output.decode(self.output.probabilities(scores), scores.sizes, least)
+
+    def annotate(
+        self, inputs: list[Input], top_k: int | None = None, least: float | None = None
+    ) -> list[Fields]:
+        """Return the JSON object that `predict` writes for each input."""
+        found: list[Fields] = []
+        for decisions in self.decide(map(self.unit.example_in, inputs), least):
+            block = self.output.fields(decisions, inputs[len(found) :][: len(decisions.sizes)])
+            if top_k:
+                tops = self.output.top(decisions.probabilities, top_k)
+                block = [fields | {"top": top} for fields, top in zip(block, tops, strict=True)]
+            found += block
+        return found
+
+    def check_options(self, top_k: int | None, least: object) -> None:
+        """Refuse wrong options before any input is read."""
+        if least is not None and not (isinstance(least, int | float) and 0 <= least <= 1):
+            raise CapstextError(f"--min-confidence takes a probability from 0 to 1, not {least!r}.")
+        if top_k:
+            self.output.top(np.empty((0, 1), np.float32), top_k)
+
+    def to_score(self, corpus: Corpus) -> Corpus:
+        """Spell a corpus's labels as the model does, and warn of what would bend its scores."""
+        corpus = self.output.to_score(corpus)
+        warn_of_overlap(corpus, self.bundle.arrays["text_hashes"], "evaluation")
+        return corpus
+
+    def held_out(self, corpus: Corpus, *, shuffled: bool = False) -> HeldOut:
+        """Score labelled examples, perhaps with the words that the model reads in random order."""
+        corpus = corpus.shuffled(self.scorer.featuriser.words_read) if shuffled else corpus
+        tokens = self.unit.tokens(corpus.inputs)
+        unseen = np.array([known_form(token) not in self.known_words for token in tokens])
+        scores = Scores.join(self.scorer.score(corpus.inputs))
+        return HeldOut(scores, corpus.row_answers(), unseen if tokens else None, corpus.source_rows)
+
+
+def reading_hints(manifest: Manifest) -> ReadOptions:
+    """Return the layout of a model's training data, which guides how new data is read."""
+    labels = manifest.labels if manifest.multi_label else ()
+    return ReadOptions(task=manifest.task, label_set=labels, **manifest.columns.model_dump())

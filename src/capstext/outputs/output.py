@@ -1,0 +1,158 @@
+"""One label for each text. Every other kind of answer extends this one."""
+
+import logging
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from capstext import metrics
+from capstext.config import Task
+from capstext.data.corpus import Corpus
+from capstext.data.inputs import Input
+from capstext.data.labels import Label
+from capstext.errors import CapstextError
+from capstext.outputs.scores import Decisions, HeldOut, Outcomes, Scores
+from capstext.storage.bundle import Manifest
+from capstext.text.bags import Floats, Integers
+from capstext.text.limits import MAX_LABELS
+from capstext.text.printable import some_of
+from capstext.text.words import normalise
+
+logger = logging.getLogger(__name__)
+
+Fields = dict[str, Any]
+
+_DECIMALS = 6
+
+
+class Output:
+    name: ClassVar[str] = "label"  # as a saved model records it
+    task: ClassVar[Task] = "classify"
+    objective = "softmax"  # the key of its loss and calibration in training/objectives.py
+    teacher_temperature = 2.0  # a teacher's near-certainties look alike until they are softened
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.manifest, self.labels = manifest, manifest.labels
+        self.majority = self.labels[int(np.argmax(manifest.label_counts))]
+        self._names = np.array([*self.labels, None], object)
+
+    @classmethod
+    def claim(cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None) -> Fields | None:
+        """Return what this kind adds to a new manifest, or None if the corpus is not of this kind.
+
+        `earlier` describes the model that training continues from.
+        """
+        return {}
+
+    def frequencies(self) -> NDArray[np.float64]:
+        return np.true_divide(self.manifest.label_counts, self.manifest.examples)
+
+    def probabilities(self, scores: Scores) -> Floats:
+        """Calibrate scores, [rows, labels]. An empty text gets the labels' frequencies."""
+        probabilities = self.activate(self.logits(scores))
+        if not scores.sizes.all():
+            probabilities[scores.sizes == 0] = self.frequencies()
+        return probabilities
+
+    def logits(self, scores: Scores) -> Floats:
+        calibration = self.manifest.calibration
+        logits = calibration.network * scores.network
+        if scores.ngrams is not None:
+            logits += calibration.ngrams * scores.ngrams
+        if offsets := self.manifest.offsets:
+            logits += offsets
+        return logits
+
+    def activate(self, logits: Floats) -> Floats:
+        """Turn logits into probabilities, in place."""
+        logits -= logits.max(1, keepdims=True)
+        np.exp(logits, out=logits)
+        logits /= logits.sum(1, keepdims=True)
+        return logits
+
+    def choose(self, probabilities: Floats, sizes: Integers) -> Integers:
+        """Return the number of each row's label."""
+        best: Integers = probabilities.argmax(1)
+        return best
+
+    def decode(self, probabilities: Floats, sizes: Integers, least: float | None) -> Decisions:
+        """Answer each row, unless the answer's probability is below `least`."""
+        best = self.choose(probabilities, sizes)
+        confidences = probabilities[np.arange(len(best)), best]
+        answers = self._names[np.where(confidences < least, -1, best) if least else best]
+        return Decisions(probabilities, sizes, best, confidences, answers.tolist())
+
+    def fields(self, decisions: Decisions, inputs: list[Input]) -> list[Fields]:
+        """Return the JSON object that `predict` writes for each input."""
+        pairs = zip(decisions.answers, rounded(decisions.confidences), strict=True)
+        return [{"label": label, "confidence": confidence} for label, confidence in pairs]
+
+    def top(self, probabilities: Floats, count: int) -> list[list[Fields]]:
+        """List each text's likeliest labels."""
+        order = np.argsort(-probabilities, kind="stable")[:, :count]
+        rows = zip(
+            order.tolist(), rounded(np.take_along_axis(probabilities, order, 1)), strict=True
+        )
+        return [
+            [{"label": self.labels[n], "confidence": p} for n, p in zip(*row, strict=True)]
+            for row in rows
+        ]
+
+    def outcomes(self, held_out: HeldOut) -> Outcomes:
+        found = self.decode(self.probabilities(held_out.scores), held_out.scores.sizes, None)
+        rows = np.flatnonzero([answer is not None for answer in held_out.truth])
+        truth, guesses = ([side[n] for n in rows] for side in (held_out.truth, found.answers))
+        return Outcomes(rows, truth, guesses, found.confidences[rows], [])
+
+    def evaluate(self, held_out: HeldOut, least: float | None = None) -> metrics.Evaluation:
+        """Score the answers. `least` adds a row to the table of coverage."""
+        return self.measure(self.outcomes(held_out), held_out, least)
+
+    def measure(self, found: Outcomes, scored: HeldOut, least: float | None) -> metrics.Evaluation:
+        return metrics.score(
+            found.truth,
+            found.guesses,
+            found.confidences,
+            majority=self.majority,
+            unseen=None if scored.unseen is None else scored.unseen[found.rows],
+            min_confidence=least,
+        )
+
+    def adopted(self, corpus: Corpus) -> Corpus:
+        """Give new data the model's kind of answer and its spellings: `Spam` may be its `spam`."""
+        if corpus.is_multi_label and not self.manifest.multi_label:
+            raise CapstextError(
+                "This data has texts with several labels, but the model's training data had one "
+                "for each. If a label holds a comma or the like, pass --label-separator none."
+            )
+        known = {self.spelling_key(label): label for label in self.labels}
+        same = {label: label for label in self.labels}  # 1 finds True
+        given = corpus.label_counts()
+        return corpus.respelled({x: known.get(self.spelling_key(x), same.get(x, x)) for x in given})
+
+    def spelling_key(self, label: Label) -> str:
+        """Return what all the spellings of a label have in common."""
+        return normalise(str(label)).casefold()
+
+    def to_score(self, corpus: Corpus) -> Corpus:
+        """Adopt data that is to be scored, and warn of labels that the model lacks."""
+        corpus = self.adopted(corpus)
+        counts, known = corpus.label_counts(), set(self.labels)
+        if unknown := [label for label in counts if label not in known]:
+            if len(unknown) > MAX_LABELS:  # the confusion matrix grows with their square
+                raise CapstextError(
+                    f"The data has {len(unknown):,} labels that the model lacks, over the limit "
+                    f"of {MAX_LABELS:,}. Check {corpus.unit.label_flag}."
+                )
+            logger.warning(
+                "%d %s have a label that the training data lacks (%s); they count as errors.",
+                sum(counts[label] for label in unknown),
+                corpus.unit.rows_name,
+                some_of(unknown),
+            )
+        return corpus
+
+
+def rounded(probabilities: Floats) -> Any:
+    return probabilities.astype(np.float64).round(_DECIMALS).tolist()

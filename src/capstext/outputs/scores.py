@@ -1,0 +1,63 @@
+"""What passes from a scorer through an output."""
+
+from collections.abc import Iterable
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from capstext.data.labels import Answer, Label
+from capstext.text.bags import Floats, Integers
+
+
+class Scores(NamedTuple):
+    """Uncalibrated scores: a row per text, or per word. An empty text's row is zero."""
+
+    network: Floats  # [rows, labels]
+    ngrams: Floats | None  # [rows, labels]
+    sizes: Integers  # [inputs], in words
+
+    @classmethod
+    def join(cls, parts: Iterable["Scores"]) -> "Scores":
+        return cls(*map(_joined, zip(*parts, strict=True)))
+
+
+class HeldOut(NamedTuple):
+    """A model's scores beside the truth."""
+
+    scores: Scores
+    truth: list[Answer | None]  # [rows]
+    unseen: NDArray[np.bool_] | None  # [rows]; for a tagger, words that it was not trained on
+    source_rows: list[int]  # [inputs], where each stands in the user's data
+
+    @classmethod
+    def join(cls, parts: Iterable["HeldOut"]) -> "HeldOut":
+        scores, truth, unseen, rows = zip(*parts, strict=True)
+        return cls(Scores.join(scores), list(chain(*truth)), _joined(unseen), list(chain(*rows)))
+
+
+class Decisions(NamedTuple):
+    probabilities: Floats  # [rows, labels]
+    sizes: Integers  # [inputs], in words
+    chosen: Any  # [rows]: a label's number, or a list of them
+    confidences: Floats  # [rows]
+    answers: list[Any]  # [rows], as `Model.predict` gives them; None where it abstains
+
+
+class Outcomes(NamedTuple):
+    """Guesses beside the truth, for the rows that have an answer."""
+
+    rows: Integers
+    truth: list[Any]
+    guesses: list[Any]
+    confidences: Floats
+    sets: list[dict[Label, float]]  # for multi-label data, the labels given, with probabilities
+
+    @property
+    def right(self) -> NDArray[np.bool_]:
+        return np.array([a == b for a, b in zip(self.truth, self.guesses, strict=True)])
+
+
+def _joined(parts: tuple[Any, ...]) -> Any:
+    return None if parts[0] is None else np.concatenate(parts)

@@ -1,0 +1,102 @@
+"""Tags that mark spans of words, such as entities."""
+
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from capstext.data.corpus import Corpus
+from capstext.data.inputs import Input
+from capstext.data.units import UNITS
+from capstext.metrics import Evaluation, with_span_scores
+from capstext.outputs.output import Fields
+from capstext.outputs.scores import Decisions, HeldOut, Outcomes
+from capstext.outputs.tags import Tags
+from capstext.storage.bundle import Manifest
+from capstext.text.bags import Floats, Integers, starts_of
+from capstext.text.offsets import token_starts
+from capstext.text.spans import OUTSIDE, find_scheme, may_follow, spans_of
+
+# Finite, so that a sentence gets tags even where the model's few allow no valid sequence.
+_FORBIDDEN = -1e9
+_MIN_PROBABILITY = 1e-30
+
+
+class Spans(Tags):
+    name = "spans"
+
+    @classmethod
+    def claim(cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None) -> Fields | None:
+        scheme = find_scheme(corpus.answers, earlier.scheme if earlier else None)
+        return {"scheme": scheme} if scheme else None
+
+    @cached_property
+    def allowed(self) -> NDArray[np.bool_]:
+        """Say which tag may follow which, [tags + 1, tags + 1]. The last is a sentence's end."""
+        assert self.manifest.scheme
+        tags = [*map(str, self.labels), OUTSIDE]
+        steps = [may_follow(a, b, self.manifest.scheme) for a, b in product(tags, repeat=2)]
+        return np.array(steps).reshape(len(tags), -1)
+
+    def choose(self, probabilities: Floats, sizes: Integers) -> Integers:
+        """Return the likeliest valid sequence of tags for each sentence."""
+        best, allowed = super().choose(probabilities, sizes), self.allowed
+        if not len(best):
+            return best
+        starts, sizes = starts_of(sizes)[sizes > 0], sizes[sizes > 0]
+        before = np.roll(best, 1)
+        before[starts] = -1
+        is_valid = np.logical_and.reduceat(allowed[before, best], starts)
+        is_valid &= allowed[best[starts + sizes - 1], -1]
+        for start, size in zip(starts[~is_valid], sizes[~is_valid], strict=True):
+            best[start : start + size] = _viterbi(probabilities[start : start + size], allowed)
+        return best
+
+    def fields(self, decisions: Decisions, inputs: list[Input]) -> list[Fields]:
+        best = [str(self.labels[number]) for number in decisions.chosen.tolist()]
+        tags = UNITS[self.task].grouped(best, decisions.sizes)
+        return list(map(_with_spans, super().fields(decisions, inputs), inputs, tags))
+
+    def measure(self, found: Outcomes, scored: HeldOut, least: float | None) -> Evaluation:
+        tags = np.full((2, len(scored.truth)), OUTSIDE, object)  # a word without a tag is outside
+        tags[:, found.rows] = list(map(str, found.truth)), list(map(str, found.guesses))
+        sides = (UNITS[self.task].grouped(side, scored.scores.sizes) for side in tags.tolist())
+        return with_span_scores(super().measure(found, scored, least), *sides)
+
+
+def _with_spans(words: Fields, source: Input, best_tags: list[str]) -> Fields:
+    """Add a sentence's spans. One is left out whole if the model abstains on any of its words."""
+    tokens = source.tokens
+    is_raw = "".join(source.text.split()) == "".join(tokens)
+    text = source.text if is_raw else " ".join(tokens)
+    starts, spans = token_starts(text, tokens), []
+    for label, first, after in spans_of(best_tags):
+        if None not in words["tags"][first:after]:
+            start, end = starts[first], starts[after - 1] + len(tokens[after - 1])
+            spans.append(
+                {
+                    "label": label,
+                    "text": text[start:end],
+                    "start": start,
+                    "end": end,
+                    "token_start": first,
+                    "token_end": after,
+                    "confidence": min(words["confidences"][first:after]),
+                }
+            )
+    return words | {"text": text, "spans": spans}
+
+
+def _viterbi(probabilities: Floats, allowed: NDArray[np.bool_]) -> list[int]:
+    steps = np.where(allowed, 0, _FORBIDDEN)
+    scores = np.log(np.maximum(probabilities, _MIN_PROBABILITY), dtype=float)  # [words, tags]
+    totals, sources = steps[-1, :-1] + scores[0], []
+    for word in scores[1:]:
+        paths = totals[:, None] + steps[:-1, :-1]
+        sources.append(paths.argmax(0).astype(np.int16))
+        totals = paths.max(0) + word
+    path = [int((totals + steps[:-1, -1]).argmax())]
+    for source in reversed(sources):
+        path.append(int(source[path[-1]]))
+    return path[::-1]

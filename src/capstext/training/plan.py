@@ -1,0 +1,134 @@
+"""Decide what a run will do. This needs no torch and no download, so mistakes stop here."""
+
+import logging
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from capstext.config import Config
+from capstext.data.corpus import Corpus, warn_of_overlap
+from capstext.data.labels import Label, label_number
+from capstext.data.splits import make_folds
+from capstext.data.summary import Summary, report_data, summarise
+from capstext.errors import CapstextError
+from capstext.families import family_of
+from capstext.families.family import Family
+from capstext.inference.scorer import warn_of_cuts
+from capstext.metrics import label_order
+from capstext.outputs import output_of, with_output
+from capstext.storage.bundle import Bundle, Columns, Manifest
+from capstext.training.distillation.teacher import Teacher
+from capstext.training.stages import Stage, fold_stages, hold_out_stages
+from capstext.training.warm_start import FIXED_BY_INIT, in_terms_of, inherited
+
+logger = logging.getLogger(__name__)
+
+_HARMLESS_OVERLAP = 0.05
+
+
+@dataclass(frozen=True)
+class Plan:
+    corpus: Corpus
+    data: Summary
+    family: Family
+    manifest: Manifest  # its config has every default that follows the data
+    stages: list[Stage]
+    method: str  # of scoring, in words
+    teacher: Teacher | None
+    init_model: Bundle | None
+    is_fresh: bool  # whether the scored texts are new to `init_model`
+
+
+def plan(
+    corpus: Corpus,
+    config: Config,
+    *,
+    dev: Corpus | None = None,
+    folds: int | None = None,
+    teacher: Teacher | None = None,
+    init_model: Bundle | None = None,
+) -> Plan:
+    """Settle the settings, the labels, the kind of answer and the fits."""
+    family = family_of(config.preset, corpus.task)
+    earlier = init_model.manifest if init_model else None
+    if teacher and family.student_defaults is None:
+        raise CapstextError(f"--teacher trains a model of the fast preset, not {family.preset}.")
+    if config.teacher_copies is not None and not teacher:
+        raise CapstextError("teacher_copies needs --teacher.")
+    corpus = in_terms_of(corpus, earlier) if earlier else corpus
+    unlabelled = len(teacher.unlabelled) if teacher else 0
+    data = summarise(corpus, earlier.labels if earlier else (), unlabelled)
+    report_data(corpus, data)
+    kept = FIXED_BY_INIT if earlier else ()
+    config = family.resolve(config, data, student=teacher is not None, kept=kept)
+    if config.max_length:
+        warn_of_cuts(data.lengths, config.max_length)
+    manifest = _manifest(corpus, data, config, family, earlier)
+
+    chose = ", which also chose the epoch" if config.patience else ""
+    if dev:
+        dev = output_of(manifest).to_score(dev)
+        warn_of_overlap(dev, corpus.hashes(), "dev")
+        stages, method = [Stage("Training", corpus, dev, dev)], f"the dev data{chose}"
+    elif folds is not None:
+        stages = fold_stages(corpus, make_folds(corpus, folds, config.seed), config)
+        method = f"{folds}-fold cross-validation"
+    else:
+        stages = hold_out_stages(corpus, config, teacher.bundle if teacher else None)
+        method = f"held-out data{chose}"
+    if teacher:
+        teacher.columns_for(manifest)
+        _is_fresh(stages, teacher.bundle, "--teacher")
+    is_fresh = not init_model or _is_fresh(stages, init_model, "--init")
+    return Plan(corpus, data, family, manifest, stages, method, teacher, init_model, is_fresh)
+
+
+def _manifest(
+    corpus: Corpus, data: Summary, config: Config, family: Family, earlier: Manifest | None
+) -> Manifest:
+    """Describe the model before it is trained. New labels are numbered after any earlier ones."""
+    counts = Counter(
+        dict(zip(earlier.labels, earlier.label_counts, strict=True)) if earlier else {}
+    )
+    counts.update({label: data.labels[label] for label in sorted(data.labels, key=label_order)})
+    draft = Manifest(
+        task=corpus.task,
+        config=config,
+        runtime=family.runtime(config),
+        labels=tuple(counts),
+        label_counts=tuple(counts.values()),
+        label_weights=_class_weights(config, counts),
+        columns=Columns.model_validate(corpus.layout, from_attributes=True),
+    )
+    return with_output(inherited(draft, earlier) if earlier else draft, corpus, earlier)
+
+
+def _class_weights(config: Config, counts: Counter[Label]) -> tuple[float, ...]:
+    """Return how much an error on each label costs, if the user said."""
+    if config.class_weights is None:
+        return ()
+    if config.class_weights == "balanced":
+        return tuple(counts.total() / len(counts) / count for count in counts.values())
+    try:
+        given = {label_number(x, list(counts)): w for x, w in config.class_weights.items()}
+    except CapstextError as error:
+        raise CapstextError(f"class_weights: {error}") from None
+    return tuple(given.get(number, 1.0) for number in range(len(counts)))
+
+
+def _is_fresh(stages: list[Stage], earlier: Bundle, option: str) -> bool:
+    """Say whether an earlier model never learned from the scored texts, and warn if it did."""
+    scored = [stage.scored.hashes() for stage in stages if stage.scored]
+    if not scored:
+        return True
+    is_known = np.isin(np.concatenate(scored), earlier.arrays["text_hashes"])
+    if known := int(is_known.sum()):
+        logger.warning(
+            "The %s model learned from %d of the %d scored texts, so the scores may be too high. "
+            "A --dev file that is new to both models avoids that.",
+            option,
+            known,
+            len(is_known),
+        )
+    return known <= _HARMLESS_OVERLAP * len(is_known)

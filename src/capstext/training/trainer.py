@@ -1,0 +1,163 @@
+"""Carry out a plan: load, fit, score, calibrate."""
+
+import logging
+import time
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from capstext.families.loading import load_sources
+from capstext.families.sources import Sources
+from capstext.inference.pipeline import Pipeline
+from capstext.outputs.scores import HeldOut
+from capstext.storage.bundle import Bundle
+from capstext.training.checkpoints import Checkpoints, digest
+from capstext.training.cores import run_fits
+from capstext.training.devices import find_device
+from capstext.training.distillation.targets import TeacherTargets
+from capstext.training.distillation.teaching import label_with_teacher
+from capstext.training.fit import FitContext, fit
+from capstext.training.objectives import objective_of
+from capstext.training.plan import Plan
+from capstext.training.schedule import kept_lengths
+from capstext.training.stages import Stage
+from capstext.training.validation import MIN_TRUSTED, validation_of
+
+logger = logging.getLogger(__name__)
+
+_WORDS_WORTH_A_PROCESS = 400_000  # training on this many takes longer than starting one
+
+
+class Result(NamedTuple):
+    bundle: Bundle  # only the last stage's has weights; another's holds just its manifest
+    held_out: HeldOut | None  # uncalibrated scores, with each example's row in the user's data
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """Where a plan runs, and how it may be interrupted."""
+
+    device: str = "cpu"
+    sources: Sources | None = None  # saves loading what the config names
+    out: Path | None = None  # checkpoints go beside it
+    resume: bool = False
+    deadline: float | None = None  # a `time.time()`
+
+
+class Trainer:
+    """Loads what a plan's fits share, once. No fit is run twice, whichever methods are called."""
+
+    def __init__(self, plan: Plan, run: Run) -> None:
+        self._plan, self._deadline, device = plan, run.deadline, find_device(run.device)
+        config, init_model = plan.manifest.config, plan.init_model
+        sources = run.sources or load_sources(plan.family, config, plan.data, init_model=init_model)
+        manifest = plan.manifest.model_copy(update={"config": sources.named_in(config)})
+        self._objective = objective_of(manifest)
+        manifest = manifest if init_model else self._objective.uncalibrated(manifest)
+        checkpoints = None
+        if run.out:
+            data_hash = _data_hash(plan, sources)
+            checkpoints = Checkpoints.beside(run.out, data_hash, manifest.config, resume=run.resume)
+        self._context = FitContext(manifest, plan.family, sources, device, init_model, checkpoints)
+        self._targets: TeacherTargets | None = None
+        if plan.teacher:
+            half_way = _first_part(run.deadline, 2)
+            self._targets = label_with_teacher(plan.teacher, plan.corpus, self._context, half_way)
+        assert config.epochs
+        self._lengths = [config.epochs] * (2 if config.two_phase else 1)
+        self._results: dict[str, Result] = {}
+
+    def score(self) -> Result:
+        """Run only the fits that give held-out scores."""
+        stages = self._plan.stages
+        scoring = [stage for stage in stages if stage.scored]
+        return self._finish(self._fit(scoring or stages, later=len(stages) - len(scoring)))
+
+    def train(self) -> Result:
+        """Run every fit, and return the calibrated model."""
+        *scoring, _ = stages = self._plan.stages
+        if self._context.manifest.config.patience and scoring:
+            # The final fit has no dev data to stop on, so it runs as long as the others found best.
+            histories = [each.bundle.manifest.history for each in self._fit(scoring, later=1)]
+            whole = [h for h in histories if h[0].best and h[-1].phase == len(self._lengths)]
+            if kept := list(map(kept_lengths, whole)):
+                self._lengths = [round(fmean(phase)) for phase in zip(*kept, strict=True)]
+        return self._finish(self._fit(stages))
+
+    def _fit(self, stages: list[Stage], later: int = 0) -> list[Result]:
+        """Run those stages that are not done yet, leaving time for `later` ones."""
+        plan, context = self._plan, self._context
+        if waiting := [stage for stage in stages if stage.name not in self._results]:
+            shared = context, self._targets, self._lengths, self._deadline, later
+            fits = [partial(_run_stage, s, s is plan.stages[-1], *shared) for s in waiting]
+            words = plan.data.words.total() * sum(self._lengths) * (len(plan.stages) - 1)
+            is_long = words >= _WORDS_WORTH_A_PROCESS or self._targets is not None
+            together = is_long and plan.family.is_small and context.device.type == "cpu"
+            results = run_fits(fits, together=together, is_small=plan.family.is_small)
+            self._results.update(zip((stage.name for stage in waiting), results, strict=True))
+        return [self._results[stage.name] for stage in stages]
+
+    def _finish(self, results: list[Result]) -> Result:
+        """Calibrate the last fit on all the held-out scores, and record how good they are."""
+        plan, is_cut_short = self._plan, any(each.bundle.manifest.cut_short for each in results)
+        if is_cut_short := is_cut_short or bool(self._targets and self._targets.is_cut_short):
+            advice = " Run again with --resume and more time to finish."
+            logger.warning(
+                "The time limit cut training short.%s", advice * bool(self._context.checkpoints)
+            )
+        # A refit has no dev accuracies, so the first stage's history is the one worth keeping.
+        history = results[0].bundle.manifest.history
+        bundle = results[-1].bundle.with_manifest(history=history, cut_short=is_cut_short)
+        if not (parts := [each.held_out for each in results if each.held_out]):
+            logger.warning(
+                "No examples were held out, so the model is neither scored nor calibrated."
+            )
+            return Result(bundle, None)
+        held_out = HeldOut.join(parts)
+        # A few rows, or rows that it knew already, would spoil a calibration that is inherited.
+        if plan.is_fresh and not (plan.init_model and len(held_out.truth) < MIN_TRUSTED):
+            bundle = bundle.with_manifest(**self._objective.calibrate(bundle.manifest, held_out))
+        refitted = results[-1].held_out is None
+        validation = validation_of(bundle.manifest, parts, plan.method, refitted=refitted)
+        return Result(bundle.with_manifest(validation=validation), held_out)
+
+
+def _run_stage(
+    stage: Stage,
+    is_last: bool,
+    context: FitContext,
+    targets: TeacherTargets | None,
+    lengths: list[int],
+    deadline: float | None,
+    later: int,
+    queued: int,
+) -> Result:
+    """Fit and score, sharing the time left with the fits `queued` here and with `later` ones."""
+    for unseen in filter(None, (stage.dev, stage.scored)):
+        targets = targets and targets.without(unseen, keeping=stage.train)
+    bundle = fit(stage, context, lengths, targets, _first_part(deadline, 1 + queued + later))
+    threads = torch.get_num_threads() if bundle.encoder_graph else 1
+    held_out = Pipeline(bundle, threads).held_out(stage.scored) if stage.scored else None
+    return Result(bundle if is_last else Bundle(bundle.manifest, {}, {}, b"", b""), held_out)
+
+
+def _first_part(deadline: float | None, parts: int) -> float | None:
+    """Return when the first of equal parts of the time that is left will be over."""
+    return None if deadline is None else time.time() + (deadline - time.time()) / parts
+
+
+def _data_hash(plan: Plan, sources: Sources) -> str:
+    """Hash everything but the settings that shapes the result."""
+    corpora = [corpus for stage in plan.stages for corpus in (stage.train, stage.dev) if corpus]
+    earlier = [each for each in (plan.teacher and plan.teacher.bundle, plan.init_model) if each]
+    return digest(
+        *([corpus.inputs, corpus.row_answers()] for corpus in corpora),
+        plan.teacher and plan.teacher.unlabelled,
+        sources.content_hash(),
+        *(np.frombuffer(bundle.graph, np.uint8) for bundle in earlier),
+    )

@@ -1,0 +1,47 @@
+"""Settings: their descriptions, and those that would have no effect."""
+
+import re
+from pathlib import Path
+
+import pytest
+import toy
+
+import capstext
+from capstext.config import Config
+from capstext.families.reference import settings_page
+from capstext.families.settings import create_config, unused_settings
+
+
+@pytest.mark.parametrize(
+    ("task", "settings", "name"),
+    [
+        ("classify", {}, "lstm_size"),
+        ("classify", {"arch": "cnn"}, "routing_iterations"),
+        ("tag", {"arch": "lstm"}, "dilations"),
+        ("tag", {}, "extra_words"),
+        ("tag", {}, "window"),
+        ("classify", {}, "augment_copies"),
+        ("classify", {"augment": "neighbours"}, "wordnet"),
+        ("classify", {"vectors": "none"}, "spelling"),
+        ("classify", {"preset": "accurate", "freeze_encoder": True}, "encoder_learning_rate"),
+        ("classify", {"preset": "paper", "arch": "cnn"}, "depth"),
+        ("tag", {"preset": "paper", "arch": "lstm"}, "window"),
+    ],
+)
+def test_what_a_model_never_reads_is_known(task, settings, name):
+    assert name in unused_settings(task, create_config(task, settings), None, None)
+
+
+def test_only_the_unused_settings_are_named(caplog):
+    used = {"epochs": 1, "width": 8, "routing_iterations": 1, "dilations": "1", "patience": 1}
+    settings = used | {"lstm_size": 5, "holdout": 0.3}
+    capstext.train(*toy.texts(9), dev=toy.texts(3, seed=1), vectors="none", set=settings)
+    assert re.findall(r"The setting (\w+) has no effect", caplog.text) == ["lstm_size", "holdout"]
+
+
+def test_each_setting_is_described_in_the_help_and_the_docs():
+    shown = " ".join(toy.run("train", "--help").stdout.split())
+    for name, field in Config.model_fields.items():
+        assert f"{name}: {field.description}" in shown
+    page = Path(__file__).parents[2] / "docs" / "settings.md"
+    assert page.read_text("utf-8") == settings_page(), "run `make docs`"
