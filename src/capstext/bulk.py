@@ -40,9 +40,9 @@ class Labelling:
 
 
 def label_folder(job: Labelling, source: Path, out: Path, address: str) -> None:
-    """Each output appears whole or not at all, and one that is up to date is not made again."""
+    """Label each file, skipping outputs that are up to date. Each appears whole or not at all."""
     targets = _targets(source, out, job)
-    ledger = _Ledger(out, _recipe(job))
+    ledger = _Ledger(out, _job_hash(job))
     waiting = {path: target for path, target in targets.items() if not ledger.has(path, target)}
     logger.info("%d files, of which %d are done.", len(targets), len(targets) - len(waiting))
     if not waiting:
@@ -100,7 +100,7 @@ def _targets(source: Path, out: Path, job: Labelling) -> dict[Path, Path]:
     return targets
 
 
-def _recipe(job: Labelling) -> int:
+def _job_hash(job: Labelling) -> int:
     bundle = job.pipeline.bundle
     options = job.format, job.top_k, job.min_confidence, job.reading
     facts = repr(options) + bundle.manifest.model_dump_json(exclude={"config", "output", "runtime"})
@@ -142,8 +142,8 @@ def _predict(
 class _Ledger:
     """What each finished output was made from. It lies beside the folder, which holds only them."""
 
-    def __init__(self, out: Path, recipe: int) -> None:
-        self._out, self._recipe = out, recipe
+    def __init__(self, out: Path, job_hash: int) -> None:
+        self._out, self._job_hash = out, job_hash
         folder = out.resolve()
         is_boxed_in = folder.exists() and not os.access(folder.parent, os.W_OK)  # as a volume is
         self._file = (folder if is_boxed_in else folder.parent) / f".{folder.name[:100]}.done.json"
@@ -154,7 +154,7 @@ class _Ledger:
 
     def entry(self, path: Path) -> list[int]:
         status = path.stat()
-        return [self._recipe, status.st_size, status.st_mtime_ns]
+        return [self._job_hash, status.st_size, status.st_mtime_ns]
 
     def has(self, path: Path, target: Path) -> bool:
         return target.exists() and self._entries.get(self._key(target)) == self.entry(path)

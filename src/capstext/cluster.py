@@ -46,7 +46,7 @@ class Call:
 
 
 def send(client: Any, content: Any) -> Any:
-    """Once, as a task. Scattered data would be lost with the worker that held it."""
+    """Send a value once, as a task. Scattered data would be lost with the worker that held it."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         return client.submit(Call(_same, content), pure=False)

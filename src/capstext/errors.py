@@ -9,12 +9,12 @@ class CapstextError(Exception):
 
 
 def first_line(error: BaseException) -> str:
-    """Of a library's message, which may run to many."""
+    """Return the first line of a library's message, which may run to many."""
     return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
 def missing_extra(feature: str, extra: str) -> CapstextError:
-    """The requirements are named one by one, since the package is installed from its source."""
+    """Make the error for a missing extra, naming each requirement to install."""
     from importlib.metadata import requires
 
     entries = (entry.partition(";") for entry in requires("capstext") or ())
@@ -24,7 +24,7 @@ def missing_extra(feature: str, extra: str) -> CapstextError:
 
 @contextmanager
 def naming_missing_packages() -> Iterator[None]:
-    """A slim install leaves out whatever prediction does not need."""
+    """Turn a failed import into advice, since a slim install has only what prediction needs."""
     try:
         yield
     except ModuleNotFoundError as error:

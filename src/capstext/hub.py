@@ -33,11 +33,11 @@ class Repository:
         return f"{HUB_PREFIX}{self.name}@{self.revision}"
 
     def pinned_to(self, snapshot: Path) -> Self:
-        """So that its other files are of the same commit, after which the cache names a folder."""
+        """Pin the other files to this file's commit, after which the cache names its folder."""
         return replace(self, revision=snapshot.name)
 
     def fetch(self, filename: str) -> Path | None:
-        """The cached file, downloaded first if need be; None if the model has no such file."""
+        """Return the cached file, downloaded if need be, or None if the model has no such file."""
         import huggingface_hub as hub
         from huggingface_hub import errors
 

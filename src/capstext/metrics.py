@@ -85,7 +85,7 @@ def headline(result: Any) -> list[list[str]]:
 
 
 def commonest_confusions(result: Evaluation, most: int) -> list[tuple[str | int, str | int, int]]:
-    """The true label, the predicted one, and how often."""
+    """List the commonest errors as the true label, the predicted one, and how often."""
     errors = (
         (true, guess, count)
         for true, row in result.confusion.items()
@@ -136,7 +136,7 @@ def score_sets(
     majority: str | int,
     min_confidence: float | None = None,
 ) -> Evaluation:
-    """For multi-label data; each prediction maps its labels to their probabilities."""
+    """Score multi-label data. Each prediction maps its labels to their probabilities."""
     pairs = list(zip(truth, predicted, strict=True))
     right = Counter(label for true, given in pairs for label in given if label in true)
     given_counts, true_counts = (Counter(chain.from_iterable(side)) for side in (predicted, truth))
@@ -166,7 +166,7 @@ def coverage(
     asked: float | None,
     surest: NDArray[np.floating] | None = None,
 ) -> list[Coverage]:
-    """Where an input may get several labels, `surest` holds its highest confidence."""
+    """Tabulate accuracy by threshold. With several labels, `surest` is each input's highest."""
     surest, rows = confidences if surest is None else surest, []
     for least in sorted({*_USUAL_MIN_CONFIDENCES, asked or _USUAL_MIN_CONFIDENCES[0]}):
         answered = correct[confidences >= least]
@@ -178,7 +178,7 @@ def coverage(
 def with_span_scores(
     result: Evaluation, truth: Iterable[Sequence[str]], predicted: Iterable[Sequence[str]]
 ) -> Evaluation:
-    """Both hold a list of tags for each sentence."""
+    """Add scores over whole spans. Both sides hold a list of tags for each sentence."""
     true, found = (
         {(number, span) for number, tags in enumerate(sentences) for span in spans_of(tags)}
         for sentences in (truth, predicted)
@@ -198,7 +198,7 @@ def with_span_scores(
 
 
 def label_order(label: str | int) -> tuple[bool, int, str]:
-    """A sort key that puts numbers first, in numeric order, and then text."""
+    """Return a sort key that puts numbers first, in numeric order, and then text."""
     is_number = not isinstance(label, str) or (label.isdecimal() and len(label) < 19)
     return not is_number, int(label) if is_number else 0, str(label)
 
@@ -208,7 +208,7 @@ def confidence_bins(confidences: NDArray[np.floating]) -> NDArray[np.intp]:
 
 
 def calibration_error(confidences: NDArray[np.floating], correct: NDArray[np.bool_]) -> float:
-    """The gap between confidence and accuracy, averaged over equal-width confidence bins."""
+    """Average the gap between confidence and accuracy over equal-width confidence bins."""
     gaps = np.bincount(
         confidence_bins(confidences), weights=confidences.astype(np.float64) - correct
     )
@@ -216,7 +216,7 @@ def calibration_error(confidences: NDArray[np.floating], correct: NDArray[np.boo
 
 
 def fold_interval(accuracies: Sequence[float], count: int, t: float) -> tuple[float, float]:
-    """An interval for the mean accuracy of folds that hold `count` examples in all.
+    """Return an interval for the mean accuracy of folds that hold `count` examples in all.
 
     `t` is Student's 97.5% quantile for the folds. Folds that happen to agree would make his
     interval too narrow, so it is widened to Wilson's interval where that reaches further.

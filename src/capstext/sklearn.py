@@ -74,7 +74,7 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """[texts, classes], in the order of `classes_`."""
+        """Return probabilities, [texts, classes], in the order of `classes_`."""
         check_is_fitted(self)
         known = self.model_.predict_proba(_texts(X)).astype(float)
         probabilities = np.zeros((len(known), len(self.classes_)))

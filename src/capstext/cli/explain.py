@@ -35,9 +35,9 @@ def explain(
     pretokenized: Pretokenized = False,
 ) -> None:
     """Show which words made a prediction."""
-    model = Pipeline.open(folder)
-    inputs = model.unit.inputs([text], str.split if pretokenized else model.split)
-    (result,) = model.explainer.explain(inputs, against, token)
+    pipeline = Pipeline.open(folder)
+    inputs = pipeline.unit.inputs([text], str.split if pretokenized else pipeline.split)
+    (result,) = pipeline.explainer.explain(inputs, against, token)
     if as_json:
         print(json.dumps(result.to_dict()))
         return
@@ -64,7 +64,7 @@ def _print_shaded(result: "Explanation", field: str) -> None:
 
 
 def _figures(result: "Explanation") -> str:
-    """The words that count most, in the text's order."""
+    """List the words that count most, in the text's order."""
     words = result.words
     ranked = nlargest(_LISTED_WORDS, words, key=lambda w: abs(w.contribution) + abs(w.contrast))
     listed = sorted(ranked, key=lambda word: word.start)

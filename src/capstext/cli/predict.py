@@ -56,26 +56,28 @@ def predict(
             "--scheduler takes a folder of files and an --out folder, and writes jsonl, csv or "
             "conllu."
         )
-    model = Pipeline.open(folder)
-    model.check_options(top_k, min_confidence)
+    pipeline = Pipeline.open(folder)
+    pipeline.check_options(top_k, min_confidence)
     options = read_options(**reading)
     known: dict[str, Any] = {
-        "task": model.unit.task,
-        "hints": reading_hints(model.manifest),
-        "known_words": model.known_words,
+        "task": pipeline.unit.task,
+        "hints": reading_hints(pipeline.manifest),
+        "known_words": pipeline.known_words,
         "pretokenized": pretokenized,
     }
 
     def open_file(path: Path | Literal["-"]) -> Inputs:
-        return open_inputs(path, options=options, known_labels=model.output.labels, **known)
+        return open_inputs(path, options=options, known_labels=pipeline.output.labels, **known)
 
     if scheduler and file and out:
         from capstext.bulk import Labelling, label_folder
 
-        job = Labelling(model, open_file, format, top_k, min_confidence, f"{options}{pretokenized}")
+        job = Labelling(
+            pipeline, open_file, format, top_k, min_confidence, f"{options}{pretokenized}"
+        )
         label_folder(job, file.expanduser(), out.expanduser(), scheduler)
         return
     inputs = open_file(file or "-") if text is None else inputs_from_text(text, **known)
-    with inputs, open_writer(inputs, task=model.unit.task, format=format, out=out) as writer:
+    with inputs, open_writer(inputs, task=pipeline.unit.task, format=format, out=out) as writer:
         for records in input_blocks(inputs):
-            writer.write(records, model.annotate(records, top_k, min_confidence))
+            writer.write(records, pipeline.annotate(records, top_k, min_confidence))

@@ -73,7 +73,7 @@ def _confusion(result: Evaluation) -> str:
 
 
 def aligned(rows: list[list[str]]) -> str:
-    """The first column is aligned left, and the others right."""
+    """Lay out a table, with the first column aligned left and the others right."""
     rows = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     lines = []

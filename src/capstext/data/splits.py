@@ -25,7 +25,7 @@ def hold_out(corpus: Corpus, share: float, seed: int) -> Split:
 
 
 def make_folds(corpus: Corpus, count: int, seed: int) -> list[Split]:
-    """`count` splits, in which each example is scored exactly once."""
+    """Make `count` splits, in which each example is scored exactly once."""
     groups = [group for groups in _groups_by_class(corpus, seed) for group in groups]
     if count not in range(2, len(groups) + 1) or isinstance(count, float):
         raise CapstextError(
@@ -39,7 +39,7 @@ def make_folds(corpus: Corpus, count: int, seed: int) -> list[Split]:
 
 
 def _groups_by_class(corpus: Corpus, seed: int) -> list[list[list[int]]]:
-    """For each class, in random order, its groups of rows that hold the same text."""
+    """List each class's groups of rows that hold the same text, in random order."""
     copies: dict[int, list[int]] = defaultdict(list)
     for row, key in enumerate(corpus.hashes().tolist()):
         copies[key].append(row)

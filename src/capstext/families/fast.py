@@ -31,7 +31,7 @@ def _epochs(words: int, least: int, most: int) -> Rule:
 
 
 def _refit(most: int) -> Rule:
-    """Past `most` examples, the few that are held out add too little to be worth a second fit."""
+    """Make the rule to refit up to `most` examples, past which the held-out few add too little."""
     return Rule(f"true up to {most:,} examples", lambda _, data: data.examples <= most)
 
 

@@ -66,7 +66,7 @@ def load_encoder(
 
 
 def _find(source: str) -> tuple[Path, str]:
-    """The folder that holds its files. A name without `hf:` is a folder, if there is one."""
+    """Find the encoder's folder. A name without `hf:` is a local folder, if there is one."""
     folder = Path(source).expanduser()
     name = folder.absolute().name
     if not folder.is_dir():
@@ -88,7 +88,7 @@ def _find(source: str) -> tuple[Path, str]:
 
 @torch.no_grad()
 def _quantised(embedding: torch.nn.Module, count: int) -> tuple[NDArray[np.int8], NDArray[Any]]:
-    """With a zero row first. Calling the module applies any scaling that it does."""
+    """Quantise the embeddings after a zero row. Calling the module applies any scaling."""
     tables, scales = [], []
     for ids in torch.split(torch.arange(count), _ROWS_AT_ONCE):
         vectors = embedding(ids)
@@ -99,7 +99,7 @@ def _quantised(embedding: torch.nn.Module, count: int) -> tuple[NDArray[np.int8]
 
 @contextmanager
 def _quietly(transformers: Any) -> Iterator[None]:
-    """It would list every weight of the pretraining head, which is rightly left behind."""
+    """Silence transformers, which would list every unused weight of the pretraining head."""
     settings = transformers.logging
     level, has_bars = settings.get_verbosity(), settings.is_progress_bar_enabled()
     settings.set_verbosity_error()

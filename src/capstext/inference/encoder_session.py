@@ -24,7 +24,7 @@ class EncoderSession:
         )[0]
 
     def __call__(self, pieces: Integers, sizes: Integers) -> Floats:
-        """[words, dimensions]: the mean of each word's pieces."""
+        """Return the mean of each word's pieces, [words, dimensions]."""
         rows, lengths, words = self.pieces.windows(pieces, sizes)
         mask = (np.arange(rows.shape[1]) < lengths[:, None]).astype(np.int64)
         states = np.zeros((*rows.shape, self.pieces.table.shape[1]), np.float32)

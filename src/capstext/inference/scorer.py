@@ -44,7 +44,7 @@ class Scorer:
             yield self.score_numbered(*self.look_up(map(str.split, block)))
 
     def look_up(self, inputs: Iterable[Sequence[str]]) -> tuple[Bags, Tables]:
-        """Lists of chunks as word numbers, with the tables that those index."""
+        """Return lists of chunks as word numbers, with the tables that those index."""
         numbered, tables = self._cache.look_up(inputs)
         if most := self.featuriser.max_length:
             warn_of_cuts(numbered.sizes, most)
@@ -69,7 +69,7 @@ class Scorer:
         return mean_per_text(votes, windows, numbered.sizes)
 
     def blank_word(self) -> Tables:
-        """A tagger's table rows for a word with no vector and no features."""
+        """Return a tagger's table rows for a word with no vector and no features."""
         shapes = self._word_session.input_shapes
         zeros = {name: np.zeros((1, shape[1]), np.float32) for name, shape in shapes.items()}
         if self.transformer:
@@ -101,7 +101,7 @@ class Scorer:
     def _in_context(
         self, ids: Integers, sizes: Integers, tables: Tables
     ) -> tuple[Floats, Integers]:
-        """After a transformer no two words are alike, so each has its own row of a new table."""
+        """Give each word its own row of a new table, since a transformer makes no two alike."""
         assert self.transformer
         inputs = {"pretrained": self.transformer(tables["pieces"][ids], sizes)}
         if self.featuriser.spellings:

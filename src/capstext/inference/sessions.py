@@ -22,7 +22,7 @@ class Session:
     def __init__(
         self, graph: bytes, threads: int, weights: Mapping[str, NDArray[Any]] | None = None
     ) -> None:
-        """`weights` are those that the graph names but does not hold."""
+        """Load a graph. `weights` are those that it names but does not hold."""
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.enable_mem_pattern = False  # it would keep a plan for every batch shape

@@ -41,14 +41,14 @@ class NgramVotes:
         return {"votes": bags.sum(self.ngram_table), "form": bags.ids[bags.starts]}
 
     def scores(self, texts: Bags, tables: Tables) -> Floats:
-        """[texts, classes], for texts of at least one word."""
+        """Sum the votes, [texts, classes], for texts of at least one word."""
         pairs = Bags(self._pair_rows(texts, tables), texts.sizes, texts.starts)
         sums = texts.sum(tables["votes"]) + pairs.sum(self.pair_table)
         scores: Floats = sums[:, :-1] / _norms(sums[:, -1:]) + self.bias
         return scores
 
     def terms(self, texts: Bags, tables: Tables, classes: Integers) -> tuple[Floats, Floats]:
-        """Each word's share [words, 2], and the bias [texts, 2], of the `classes` [texts, 2].
+        """Split the votes for `classes` [texts, 2] into word terms [words, 2] and bias [texts, 2].
 
         They are measured from the mean over all classes. A pair's two words get half each.
         """
@@ -75,7 +75,7 @@ def _norms(squares: Floats) -> Floats:
 
 
 def _centred(table: Floats, rows: Integers, classes: Integers) -> tuple[Floats, Floats]:
-    """The rows' votes for `classes` less their mean vote, and their squared weights."""
+    """Return the rows' votes for `classes` less their mean vote, and their squared weights."""
     used, places = np.unique(rows, return_inverse=True)
     means = table[used, :-1].mean(1)[places]
     return table[rows[:, None], classes] - means[:, None], table[rows, -1]

@@ -42,7 +42,7 @@ class WordCache:
         self._filled = self._room = 1
 
     def look_up(self, inputs: Iterable[Sequence[str]]) -> tuple[Bags, Tables]:
-        """The word numbers of inputs given as lists of chunks, and the tables that they index."""
+        """Number the words of lists of chunks, and return the tables that the numbers index."""
         with self._lock:
             try:
                 numbered = self._numbers.number(inputs)

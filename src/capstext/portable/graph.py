@@ -15,7 +15,7 @@ from capstext.text.pretrained import STEPS_PER_DEVIATION
 
 
 def portable_graph(bundle: Bundle) -> bytes:
-    """For one text or sentence."""
+    """Build one graph that scores one text or sentence."""
     graph, manifest, arrays = Graph(), bundle.manifest, bundle.arrays
     inputs = {}
     if bundle.encoder_graph:
@@ -49,7 +49,7 @@ def _rows(graph: Graph, name: str) -> Value:
 
 
 def _count(rows: Value) -> Value:
-    """[words, 1]"""
+    """Count each word's rows that are not padding, [words, 1]."""
     return rows.op("GreaterOrEqual", 0).op("Cast", to=TensorProto.FLOAT).sum(1)
 
 
@@ -59,12 +59,12 @@ def _look_up(table: NDArray[Any], rows: Value) -> Value:
 
 
 def _sums(table: NDArray[Any], rows: Value) -> Value:
-    """[words, width]"""
+    """Sum each word's rows of a table, [words, width]."""
     return _look_up(table, rows).sum(1, keep=False)
 
 
 def _votes(graph: Graph, arrays: dict[str, NDArray[Any]]) -> Value:
-    """[1, labels]. A table's last column holds each feature's squared weight."""
+    """Sum the votes, [1, labels]. A table's last column holds each feature's squared weight."""
     ngrams = _sums(arrays["votes.ngram_table"], _rows(graph, "ngrams"))
     sums = (ngrams + _sums(arrays["votes.pair_table"], _rows(graph, "pairs"))).sum(0)
     labels = len(arrays["votes.bias"])
@@ -73,7 +73,7 @@ def _votes(graph: Graph, arrays: dict[str, NDArray[Any]]) -> Value:
 
 
 def _in_context(graph: Graph, bundle: Bundle) -> Value:
-    """[words, dimensions]: the mean of the transformer's states at each word's `places`."""
+    """Average the transformer's states at each word's `places`, [words, dimensions]."""
     assert bundle.encoder_graph
     pieces = graph.input("pieces", ["windows", "length"], TensorProto.INT64)
     scales = _look_up(bundle.arrays["pretrained.scales"][:, None], pieces)

@@ -22,7 +22,7 @@ class Case(NamedTuple):
 
 
 def confident_errors(subject: Subject) -> list[Case]:
-    """True labels take turns, so that the filter finds something for each that has errors."""
+    """List the surest errors. True labels take turns, so that the filter finds some for each."""
     order = np.argsort(-subject.confidences, kind="stable")
     errors: list[int] = order[~subject.right[order]].tolist()
     rows = dict.fromkeys([*errors[: _MAX_ERRORS // 2], *in_turns(errors, subject.truth)])

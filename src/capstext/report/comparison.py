@@ -42,7 +42,7 @@ class Dispute(NamedTuple):
 
 
 def mcnemar(only_first: int, only_second: int) -> float:
-    """The exact two-sided test: are the disputed rows split as a fair coin would split them?"""
+    """Test, exactly and two-sided, whether the disputed rows split as a fair coin would."""
     return min(2 * float(bdtr(min(only_first, only_second), only_first + only_second, 0.5)), 1)
 
 
@@ -54,7 +54,7 @@ def pairs(subjects: Sequence[Subject]) -> list[Pair]:
 
 
 def disputes(subjects: Sequence[Subject]) -> tuple[int, list[Dispute]]:
-    """How many rows only some models got right, and those where both sides were surest."""
+    """Count the rows that only some models got right, and list the surest disputes."""
     right = np.stack([subject.right for subject in subjects])  # [models, rows]
     confidences = np.stack([subject.confidences for subject in subjects])
     strengths = np.minimum((confidences * right).max(0), (confidences * ~right).max(0))

@@ -43,7 +43,7 @@ class Sample(NamedTuple):
 
 
 def samples(subject: Subject) -> list[Sample]:
-    """Inputs that it gets right, of a readable length, and of different labels."""
+    """Choose inputs that the model gets right, of a readable length, and of different labels."""
     distances = np.maximum(abs(subject.lengths - _IDEAL_WORDS), 2)
     order = np.lexsort((-subject.confidences, distances, ~subject.right))
     rows = in_turns(order[subject.lengths[order] > 0][:_CANDIDATES].tolist(), subject.guesses)
@@ -86,7 +86,7 @@ def _response_maps(responses: list[Responses]) -> list[HeatMap]:
 
 
 def _heat_maps(names: list[list[str]], tables: list[Floats]) -> list[HeatMap]:
-    """With the same columns and the same scale, so that they can be compared."""
+    """Draw maps with the same columns and the same scale, so that they can be compared."""
     stacked = np.vstack(tables)
     columns, largest = np.sort(_longest(stacked.T, _SHOWN_COLUMNS)), abs(stacked).max() or 1
     return [

@@ -57,7 +57,7 @@ def build_page(folders: Sequence[Path], data: Path, options: ReadOptions) -> str
 
 
 def _names(folders: Sequence[Path]) -> list[str]:
-    """The shortest that tell the models apart."""
+    """Return the shortest names that tell the models apart."""
     for names in [folder.absolute().name for folder in folders], list(map(str, folders)):
         if len(set(names)) == len(names):
             return names

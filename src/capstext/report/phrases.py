@@ -18,7 +18,7 @@ class Phrase(NamedTuple):
 
 
 def top_phrases(subject: Subject) -> dict[Label, list[Phrase]]:
-    """Each row gives its predicted label one phrase; they are ranked by their total weight."""
+    """Rank phrases by their total weight. Each row gives its predicted label one phrase."""
     rows = list(range(len(subject.truth)))
     random.Random(0).shuffle(rows)
     most = subject.pipeline.explainer.affordable_rows
@@ -41,7 +41,7 @@ def top_phrases(subject: Subject) -> dict[Label, list[Phrase]]:
 
 
 def strongest_phrase(explanation: Explanation) -> tuple[str, float]:
-    """The word of the largest contrast, with the neighbours that have half as much or more."""
+    """Take the word of the largest contrast, with the neighbours that have half as much or more."""
     words = explanation.words
     weights = [word.contrast for word in words]
     if not words:

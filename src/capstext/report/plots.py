@@ -63,7 +63,7 @@ def training_plot(history: Sequence[Epoch]) -> str:
 
 
 def confusion_plot(scores: Evaluation) -> str:
-    """For more labels than a table can show; they are numbered as in the table of labels."""
+    """Plot the confusions of more labels than a table can show, numbered as in their table."""
     counts = np.array([list(row.values()) for row in scores.confusion.values()], np.float32)
     proportions = counts / np.maximum(counts.sum(1, keepdims=True), 1)
     figure, end = Figure((5.6, 4.8), layout="constrained"), len(counts) + 0.5

@@ -50,6 +50,6 @@ class Subject:
 
 
 def in_turns(rows: Sequence[int], labels: Sequence[Answer]) -> list[int]:
-    """Each label's first row, then each label's second, and so on."""
+    """List each label's first row, then each label's second, and so on."""
     turns: defaultdict[Answer, Iterator[int]] = defaultdict(count)
     return sorted(rows, key=lambda row: next(turns[labels[row]]))

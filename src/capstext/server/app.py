@@ -61,14 +61,14 @@ def create_app(model: Pipeline, most_requests: int) -> FastAPI:
 
     @app.post("/predict", response_model=schemas.Predictions, responses=_REFUSALS)
     async def predict(request: schemas.PredictRequest) -> Response:
-        """One prediction for each text."""
+        """Return one prediction for each text."""
         _check_count(request.texts)
         work = _Predicting(model, request.top_k, request.min_confidence)
         return json_response({"predictions": await predicting.run(work, request.texts)})
 
     @app.post("/explain", response_model=schemas.Explanations, responses=_REFUSALS)
     async def explain(request: schemas.ExplainRequest) -> Response:
-        """For each text, how much each word counted."""
+        """Say for each text how much each word counted."""
         _check_count(request.texts)
         most = MAX_EXPLAINED_CHARACTERS[model.explainer.method]
         if sum(len(x if isinstance(x, str) else " ".join(x)) for x in request.texts) > most:
@@ -99,7 +99,7 @@ def _check_count(texts: list[Any]) -> None:
 
 
 def _policy(page: str) -> str:
-    """The page may run its own script, and talk to this server alone."""
+    """Write a policy that lets the page run its own script, and talk to this server alone."""
     (script,) = re.findall(r"<script>(.*?)</script>", page, re.DOTALL)
     digest = b64encode(sha256(script.encode()).digest()).decode()
     return (

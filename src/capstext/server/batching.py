@@ -26,7 +26,7 @@ class Batcher:
         self._runner: asyncio.Task[None] | None = None
 
     async def run(self, work: Work, inputs: list[Any]) -> list[Any]:
-        """Requests are joined if their `work` is equal."""
+        """Queue a request, and await its results. Requests are joined if their `work` is equal."""
         job = _Job(work, inputs, asyncio.get_running_loop().create_future())
         self._waiting.append(job)
         if self._runner is None or self._runner.done():

@@ -16,7 +16,7 @@ _MAX_CAUSE_CHARACTERS = 1000
 
 
 def json_response(content: Any, status: int = 200) -> Response:
-    """In ASCII, which can also carry half of a surrogate pair back to a client that sent one."""
+    """Answer in ASCII, which can carry half of a surrogate pair back to a client that sent one."""
     headers = {"Retry-After": "1"} if status == 503 else None
     return Response(json.dumps(content, separators=(",", ":")), status, headers, "application/json")
 

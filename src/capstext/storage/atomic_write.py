@@ -12,7 +12,7 @@ from capstext.errors import CapstextError
 
 @contextmanager
 def atomic_write(out: Path, source: Path | None) -> Iterator[BinaryIO]:
-    """`out` changes only if the block succeeds, and may not be its own `source`."""
+    """Replace `out` only if the block succeeds. It may not be its own `source`."""
     try:
         if out.exists() and not out.is_file():
             # A pipe or a device cannot be replaced. For a folder, opening reports the mistake.

@@ -44,7 +44,7 @@ class Columns(Record):
 
     @property
     def joint_names(self) -> tuple[str, ...]:
-        """Of the columns whose values make up each tag, if there are several."""
+        """Name the columns whose values make up each tag, if there are several."""
         return (self.tag_column or "", *self.more_tag_columns) if self.more_tag_columns else ()
 
 
@@ -108,12 +108,12 @@ class Manifest(Record):
 
     @property
     def examples(self) -> int:
-        """How many texts, or tagged words, it was trained on."""
+        """Count the texts, or tagged words, that the model was trained on."""
         return self.multi_label.texts if self.multi_label else sum(self.label_counts)
 
     @property
     def offsets(self) -> tuple[float, ...]:
-        """What is added to each label's weighted scores, if anything."""
+        """Return what is added to each label's weighted scores, if anything."""
         if self.multi_label:
             return self.multi_label.offsets
         return tuple(map(math.log, self.label_weights))
@@ -154,5 +154,5 @@ class Bundle:
         }
 
     def with_manifest(self, **changes: object) -> Self:
-        """With these entries of its manifest changed."""
+        """Return a copy with these entries of its manifest changed."""
         return replace(self, manifest=self.manifest.model_copy(update=changes))

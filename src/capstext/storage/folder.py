@@ -148,13 +148,13 @@ def read_model(folder: Path) -> Bundle:
 
 
 def data_files(folder: Path) -> list[str]:
-    """Those that the folder's manifest lists, which may not be there yet."""
+    """Name the files that the folder's manifest lists, which may not be there yet."""
     listed = (_read_header(folder) or {}).get("crc32")
     return sorted(OWN_FILES & listed.keys()) if isinstance(listed, dict) else []
 
 
 def _signature(manifest: Manifest) -> str:
-    """What the graphs rely on. Labels may be renamed by hand, but not added or removed."""
+    """Hash what the graphs rely on. Labels may be renamed by hand, but not added or removed."""
     return f"{manifest.task}/{len(manifest.labels)}"
 
 

@@ -11,7 +11,7 @@ _ADVICE = "A local model is named without hf: before it."
 
 
 def open_model(place: str | os.PathLike[str]) -> Bundle:
-    """Only a name that starts with `hf:` is looked for on the Hub."""
+    """Read a model from its folder, or from the Hub if the name starts with `hf:`."""
     path = as_path(place)
     if not (source := path.as_posix()).startswith(HUB_PREFIX):
         return read_model(path)

@@ -43,7 +43,7 @@ def _exchange(first: Path, second: Path) -> bool:
 
 
 def _exchange_in_steps(staging: Path, target: Path) -> None:
-    """A kill between the first two renames leaves the old folder under a `.previous` name."""
+    """Swap by renames. A kill after the first leaves the old folder under a `.previous` name."""
     previous = target.rename(staging.with_suffix(".previous"))
     try:
         staging.rename(target)

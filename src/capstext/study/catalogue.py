@@ -18,7 +18,7 @@ class DataSet:
 
 
 def _labelled_lines(path: Path) -> Corpus:
-    """`LABEL text`. TREC's labels are `COARSE:fine`. Empty texts stay, since folds count rows."""
+    """Read `LABEL text` or TREC's `COARSE:fine text`. Empty texts stay, since folds count rows."""
     encoding = "utf-8" if path.name.startswith("stsa") else "cp1252"
     # Not splitlines(), which also breaks at characters that stand inside these sentences.
     rows = [line.partition(" ") for line in path.read_text(encoding).strip("\n").split("\n")]
@@ -26,13 +26,13 @@ def _labelled_lines(path: Path) -> Corpus:
 
 
 def _phrases(path: Path) -> Corpus:
-    """A header, then `text<TAB>label`."""
+    """Read a header, then `text<TAB>label`."""
     _, *rows = (line.split("\t") for line in path.read_text("utf-8").strip("\n").split("\n"))
     return Corpus("classify", [text.strip() for text, _ in rows], [label for _, label in rows])
 
 
 def _tagged_lines(path: Path) -> Corpus:
-    """`form lemma features tag`, with an empty line after each sentence."""
+    """Read `form lemma features tag`, with an empty line after each sentence."""
     blocks = path.read_text("utf-8").strip("\n").split("\n\n")
     rows = [[line.split(" ") for line in block.split("\n")] for block in blocks]
     tags = [[fields[-1] for fields in sentence] for sentence in rows]
@@ -57,7 +57,7 @@ NAMES = tuple(_FILES)
 
 
 def partition(name: str, percent: float) -> int:
-    """The smallest published beginning of the training set that holds its first `percent`."""
+    """Name the smallest published beginning of the training set that holds its first `percent`."""
     return min(p for p in _SPANISH_PARTITIONS if p >= percent) if name == "es" else 100
 
 

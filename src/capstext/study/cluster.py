@@ -10,7 +10,7 @@ from capstext.study.trial import Job, run_trial
 
 
 def run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[TrialRecord, None, None]:
-    """Records, as trials end. Dask gives a lost worker's trials to the others."""
+    """Yield records as trials end. Dask gives a lost worker's trials to the others."""
     with connect(address) as client:
         from distributed import as_completed
 

@@ -42,7 +42,7 @@ class Table:
         return "\n".join(lines) + "\n"
 
     def csv(self) -> str:
-        """A pair of numbers takes two columns."""
+        """Write the table as CSV, where a pair of numbers takes two columns."""
         columns: list[list[Any]] = []
         for name, *cells in zip(self.columns, *self.rows, strict=True):
             fields = next((c._fields for c in cells if isinstance(c, Spread | Interval)), ())

@@ -51,7 +51,7 @@ def is_named(entry: DataEntry) -> bool:
 
 
 def read_own(entry: DataEntry, folder: Path) -> DataSet:
-    """The user's files, whose paths start from `folder`."""
+    """Read the user's files, whose paths start from `folder`."""
     path = folder / Path(entry.train or entry.name).expanduser()
     if not path.exists():
         raise CapstextError(f"There is no file {path}. The named data sets are {', '.join(NAMES)}.")
@@ -69,7 +69,7 @@ def read_own(entry: DataEntry, folder: Path) -> DataSet:
 
 
 def fold_splits(corpus: Corpus, count: int, *, named: bool) -> list[Split]:
-    """In a named set, a class's example k is in fold k mod `count`."""
+    """Make the folds. In a named set, a class's example k is in fold k mod `count`."""
     if count > (distinct := len(set(corpus.hashes().tolist()))):
         raise CapstextError(f"folds is {count}, but a data set has {distinct} distinct examples.")
     if not named:
@@ -83,7 +83,7 @@ def fold_splits(corpus: Corpus, count: int, *, named: bool) -> list[Split]:
 
 
 def cut_parts(data: DataSet, split: Split | None, percent: float, *, first: bool) -> Parts:
-    """Only the training part depends on `percent`."""
+    """Cut the data into a trial's parts. Only the training part depends on `percent`."""
     train, dev, test = data.train, data.dev, data.test
     if split:
         train, test = (train.select(rows) for rows in split)
@@ -95,7 +95,7 @@ def cut_parts(data: DataSet, split: Split | None, percent: float, *, first: bool
 
 
 def warn_of_losses(place: str, scored: Corpus, labels: list[Label], most_words: int | None) -> None:
-    """Trials run silently, so what would lower all their scores is said here."""
+    """Warn of what would lower every trial's score, since trials run silently."""
     known = {str(label).casefold() for label in labels}
     given = list(scored.label_counts().elements())
     if unknown := [label for label in given if str(label).casefold() not in known]:
@@ -109,7 +109,7 @@ def warn_of_losses(place: str, scored: Corpus, labels: list[Label], most_words: 
 
 
 def _subset(corpus: Corpus, percent: float, total: int | None, first: bool) -> Corpus:
-    """The same share of each class. A smaller subset lies within every larger one."""
+    """Keep the same share of each class. A smaller subset lies within every larger one."""
     kept = []
     for rows in _rows_by_class(corpus):
         if not first:

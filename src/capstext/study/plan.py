@@ -54,7 +54,7 @@ class Choices:
 
 
 def plan(spec: Spec, folder: Path, choices: Choices) -> list[Run]:
-    """The runs, a seed at a time. Paths in the spec start from `folder`."""
+    """List the runs, a seed at a time. Paths in the spec start from `folder`."""
     axes = _axes(spec, choices)
     entries, fractions, folds, seeds = (axes.pop(k) for k in ("data", "fraction", "fold", "seed"))
     count = len(entries) * len(fractions) * len(seeds)
@@ -77,7 +77,7 @@ def _check_count(trials: int) -> None:
 
 
 def _axes(spec: Spec, choices: Choices) -> dict[str, dict[str, Any]]:
-    """For each axis, the values that --only leaves, by the text that names them."""
+    """Return each axis's values that --only leaves, by the text that names them."""
     axes: dict[str, dict[str, Any]] = {
         "data": {entry.name: entry for entry in spec.data},
         "fraction": {f"{fraction:g}": fraction for fraction in spec.fractions},
@@ -119,7 +119,7 @@ class _Loader:
         self._sources: dict[tuple[object, ...], tuple[Sources, str]] = {}
 
     def parts(self, fraction: float, folds: list[int]) -> Iterator[tuple[int | None, Parts]]:
-        """One for each fold, or a single one if the set has its own test data."""
+        """Return the parts of each fold, or just one lot if the set has its own test data."""
         data, first = self._read(fraction), self._spec.subsets == "first"
         if data.test:
             yield None, cut_parts(data, None, fraction, first=first)

@@ -69,7 +69,7 @@ class TrialRecord(_Frozen):
 
     @property
     def identity(self) -> str:
-        """Equal for trials that learn the same thing, whatever their study or files are called.
+        """Hash what a trial learns, whatever its study or files are called.
 
         It is never stored, so a record still matches after a release has added a setting.
         """
@@ -90,7 +90,7 @@ def code_version() -> str:
 
 
 def read_records(folder: Path) -> dict[str, TrialRecord]:
-    """The successful trials, by identity."""
+    """Read the successful trials, by identity."""
     records = {}
     for path in sorted(folder.glob("*.json"), key=os.path.getmtime):
         try:

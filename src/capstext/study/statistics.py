@@ -25,7 +25,7 @@ def spread(values: Sequence[float]) -> Spread:
 
 
 def interval_over_runs(differences: Sequence[float]) -> Interval | None:
-    """Student's 95% interval: how far other seeds or folds might move the mean."""
+    """Return Student's 95% interval: how far other seeds or folds might move the mean."""
     if len(differences) < 2:
         return None
     error = stdev(differences) / math.sqrt(len(differences))
@@ -33,7 +33,7 @@ def interval_over_runs(differences: Sequence[float]) -> Interval | None:
 
 
 def interval_over_examples(gains: NDArray[Any], sizes: NDArray[Any]) -> Interval | None:
-    """A 95% interval: how far other test data might move the difference in accuracy.
+    """Return a 95% interval: how far other test data might move the difference in accuracy.
 
     gains: [examples], how many more of each example's `sizes` labels one system got right. The
     words of a sentence are not independent, so this is a ratio estimate over whole examples.

@@ -22,7 +22,7 @@ class Finished(NamedTuple):
 
     @property
     def part(self) -> str:
-        """What the study is judged on."""
+        """Name the part of the data that the study is judged on."""
         return "test" if self.run.job.trial.score_test else "dev"
 
     @property
@@ -50,7 +50,7 @@ def accuracy(results: Sequence[Finished]) -> Spread:
 
 
 def accuracy_table(groups: Groups) -> Table:
-    """A row per system and a column per data set, as papers print it."""
+    """Lay out a row per system and a column per data set, as papers print it."""
     sets = dict.fromkeys(key[:2] for key in groups)
     systems = list(dict.fromkeys(key[2] for key in groups))
     whole = all(fraction == 100 for _, fraction in sets)
@@ -92,7 +92,7 @@ def _measures(result: Finished) -> dict[str, float]:
 
 
 def difference_table(groups: Groups) -> Table:
-    """Along each axis, each value against the first, with all else equal."""
+    """Compare each value of each axis with the first, with all else equal."""
     systems = [dict(key[2]) for key in groups]
     rows: list[list[Cell]] = []
     for axis, first in systems[0].items():
@@ -119,7 +119,7 @@ def _pairs(results: list[Finished], base: list[Finished]) -> Iterator[tuple[Fini
 
 
 def _gains_per_example(pairs: list[tuple[Finished, Finished]]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Means over the seeds. Test folds are laid end to end; dev parts overlap, so one is taken."""
+    """Average gains over seeds. Test folds are laid end to end; dev parts overlap, so take one."""
     by_fold, sizes = defaultdict(list), {}
     for result, partner in pairs:
         fold = result.run.fold
@@ -137,7 +137,7 @@ def _labels_per_example(corpus: Corpus) -> list[int]:
 
 
 def data_table(runs: Sequence[Run]) -> Table:
-    """The size of each part; of a set with folds, in the first that was run."""
+    """Tabulate the size of each part; for a set with folds, in the first that was run."""
     parts: dict[str, dict[str, Corpus]] = defaultdict(dict)
     for run in runs:
         parts[run.data].setdefault(f"train {run.fraction:g}%", run.job.parts.train)

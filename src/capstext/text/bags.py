@@ -14,13 +14,13 @@ _FEW_NUMBERS = 16_384
 
 
 def starts_of(sizes: Integers) -> Integers:
-    """Where each of several runs begins, when they are laid end to end."""
+    """Return where each of several runs begins, when they are laid end to end."""
     starts: Integers = sizes.cumsum() - sizes
     return starts
 
 
 def spans(starts: Integers, sizes: Integers) -> Integers:
-    """The ranges from each start, of each size, laid end to end."""
+    """Return the ranges from each start, of each size, laid end to end."""
     return np.arange(sizes.sum()) + np.repeat(starts - starts_of(sizes), sizes)
 
 
@@ -44,18 +44,18 @@ class Bags:
         return self.of(self.ids[spans(self.starts[bags], sizes)], sizes)
 
     def first(self, most: int | None) -> Self:
-        """Each bag cut to its first ids."""
+        """Cut each bag to its first ids."""
         if most is None or self.sizes.max(initial=0) <= most:
             return self
         sizes = np.minimum(self.sizes, most)
         return self.of(self.ids[spans(self.starts, sizes)], sizes)
 
     def owners(self) -> Integers:
-        """The bag of each id, [total]."""
+        """Return the bag of each id, [total]."""
         return np.repeat(np.arange(len(self)), self.sizes)
 
     def sum(self, table: NDArray[Any]) -> Floats:
-        """Each bag's rows of a [rows, width] table, added: [bags, width]. No bag may be empty."""
+        """Sum each bag's rows of a [rows, width] table to [bags, width]. No bag may be empty."""
         width = table.shape[1]
         if width <= 8 or len(self.ids) * width <= _FEW_NUMBERS:
             return np.add.reduceat(table.take(self.ids, 0).astype(np.float32), self.starts)

@@ -22,7 +22,7 @@ _TEXT_START = 2**31 - 1
 
 
 def spelling(word: str) -> Sequence[str]:
-    """The lower-cased form, then its shape, length, prefixes and suffixes."""
+    """List the lower-cased form, then its shape, length, prefixes and suffixes."""
     marked = _START + word.lower() + _END
     return marked, *_outline(word), *_affixes(len(marked))(marked)
 
@@ -32,7 +32,7 @@ def whole_word(word: str) -> Sequence[str]:
 
 
 def character_ngrams(word: str) -> Sequence[str]:
-    """The form, then its 3- and 4-grams; outside ASCII, where a letter says more, 1 to 4."""
+    """List the form and its 3- and 4-grams; outside ASCII, where a letter says more, 1 to 4."""
     marked = _START + word + _END
     if len(word) == 1:
         return (marked,) if word.isascii() else (marked, word)
@@ -40,7 +40,7 @@ def character_ngrams(word: str) -> Sequence[str]:
 
 
 def plain_ngrams(word: str) -> Sequence[str]:
-    """For a transformer's words, which keep their case and may be marked as glued."""
+    """List the n-grams of a transformer's word, which keeps its case and may be marked as glued."""
     return character_ngrams(word.strip().lower())
 
 
@@ -63,7 +63,7 @@ def _ngrams(length: int, shortest: int) -> Extractor:
 
 
 def _slicer(slices: list[slice]) -> Extractor:
-    """Takes two or more slices of a string in one call, several times faster than a loop."""
+    """Make a function that takes two or more slices at once, several times faster than a loop."""
     return cast(Extractor, itemgetter(*slices))
 
 
@@ -125,14 +125,14 @@ class FeatureIndex:
         return len(self.names) + 1
 
     def bags(self, words: Sequence[str]) -> Bags:
-        """Each word's features; the first is its form."""
+        """Number each word's features, of which the first is its form."""
         features = list(map(self._extract, words))
         ids = map(self._ids.get, chain.from_iterable(features), repeat(0))
         return Bags.of(np.fromiter(ids, np.int32), np.fromiter(map(len, features), np.intp))
 
 
 def pair_keys(forms: Integers, text_starts: Integers) -> Integers:
-    """One number for each word and the word before it, or 0 if either is unknown.
+    """Return one number for each word and the word before it, or 0 if either is unknown.
 
     forms: [words], the feature ids of the words' forms, with texts laid end to end.
     """

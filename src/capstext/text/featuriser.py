@@ -52,7 +52,7 @@ class Featuriser:
         return self.words_in(text)[: self.max_length]
 
     def words_of(self, chunk: str) -> list[str]:
-        """The words of a tagger's token, or of what stands between spaces in a text."""
+        """Return the words of a tagger's token, or of what stands between spaces in a text."""
         if self.word_style != "words":
             word = clip(normalise(chunk)) or " "
             return [word if self.word_style == "tokens" else simplify(word)]
@@ -63,7 +63,7 @@ class Featuriser:
         return list(map(clip, self.unclipped_words(chunk)))
 
     def unclipped_words(self, chunk: str) -> list[str]:
-        """A classifier's words at full length; together they spell the normalised chunk."""
+        """Return a classifier's words at full length. Together they spell the normalised chunk."""
         words = split_chunk(chunk)
         if chunk.isascii():
             return words
@@ -78,7 +78,7 @@ class Featuriser:
 
 
 def _as_written(chunk: str, words: list[str]) -> list[str]:
-    """A transformer reads letter case, and whether a space came before a word."""
+    """Restore the letter case, and mark words with no space before, as a transformer reads both."""
     cased, ends = normalise(chunk), list(accumulate(map(len, words), initial=0))
     if len(cased) == ends[-1]:  # a few letters, such as İ, are longer in lower case
         words = [cased[start:end] for start, end in pairwise(ends)]
@@ -111,7 +111,7 @@ class WordNumbers(dict[str, bytes]):
         return packed
 
     def number(self, inputs: Iterable[Sequence[str]]) -> Bags:
-        """One bag of word numbers per input, each input being a list of chunks."""
+        """Return one bag of word numbers per input, each input being a list of chunks."""
         find, join = self.__getitem__, b"".join
         packed = [join(map(find, chunks)) for chunks in inputs]
         sizes = np.fromiter(map(len, packed), np.intp, len(packed)) // 4

@@ -32,7 +32,7 @@ class WordOffsets(dict[str, bytes]):
         return packed
 
     def find(self, text: str) -> tuple[Integers, Integers]:
-        """Each word's start and end. A piece that begins inside a character may be left empty."""
+        """Locate each word. A piece that begins inside a character may be left empty."""
         packed = list(map(self.__getitem__, text.split()))
         counts = np.fromiter(map(len, packed), np.intp, len(packed)) // 4
         codes = np.frombuffer(f" {text}".encode("utf-32-le", "surrogatepass"), "<u4")
@@ -43,7 +43,7 @@ class WordOffsets(dict[str, bytes]):
 
 
 def token_starts(text: str, tokens: Sequence[str]) -> list[int]:
-    """For tokens that stand in the text in this order, with only white space between."""
+    """Locate tokens that stand in the text in this order, with only white space between."""
     starts, end = [], 0
     for token in tokens:
         starts.append(text.index(token, end))
@@ -57,7 +57,7 @@ def _spaces() -> NDArray[np.bool_]:
 
 
 def _word_ends(chunk: str, words: list[str]) -> list[int]:
-    """`words` are the parts of the normalised chunk, whose length may differ from the chunk's."""
+    """Find where `words` end in a chunk. They spell it normalised, perhaps at another length."""
     ends = list(accumulate(map(len, words)))
     if chunk.isascii() or not ends:
         return ends

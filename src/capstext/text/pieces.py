@@ -32,7 +32,7 @@ class EncoderPieces(Pretrained):
     def __init__(
         self, lookup: PieceLookup, table: NDArray[np.int8], scales: Floats, longest: int
     ) -> None:
-        """`longest` is the most pieces that the transformer reads at once."""
+        """Keep the tokeniser and table. The transformer reads at most `longest` pieces at once."""
         super().__init__(lookup, table)
         self.scales, self.longest = scales, longest
         framed = lookup.tokenizer.encode("a")
@@ -41,11 +41,11 @@ class EncoderPieces(Pretrained):
         self._before, self._after = rows[: inner[0]], rows[inner[-1] + 1 :]
 
     def inputs(self, rows: Integers) -> Floats:
-        """[..., dimensions]"""
+        """Look up the embeddings of these rows, [..., dimensions]."""
         return self.table[rows] * self.scales[rows][..., None]
 
     def of_words(self, words: Sequence[str]) -> Integers:
-        """[words, pieces]: each word's rows, followed by zeros."""
+        """Return each word's rows, followed by zeros: [words, pieces]."""
         rows = np.zeros((len(words), _MAX_PIECES), np.int32)
         for row, word in zip(rows, words, strict=True):
             ids, half = self._ids(word), _MAX_PIECES // 2
@@ -54,7 +54,7 @@ class EncoderPieces(Pretrained):
         return rows
 
     def blank(self) -> Integers:
-        """[1, pieces]: a hidden word, as the transformer met them in its own training."""
+        """Return a hidden word, [1, pieces], as the transformer met them in its own training."""
         rows = np.zeros((1, _MAX_PIECES), np.int32)
         for mask in map(self.lookup.tokenizer.token_to_id, ("[MASK]", "<mask>")):
             if mask is not None:
@@ -62,7 +62,7 @@ class EncoderPieces(Pretrained):
         return rows
 
     def windows(self, pieces: Integers, sizes: Integers) -> PieceWindows:
-        """`pieces` is `of_words` for inputs laid end to end, each of at least one word."""
+        """Cut windows from `of_words` of inputs laid end to end, each of at least one word."""
         is_piece = pieces > 0
         is_piece[:, 0] = True  # a word that the tokeniser drops keeps a place, with a zero vector
         counts = is_piece.sum(1)

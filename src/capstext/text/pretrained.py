@@ -31,7 +31,7 @@ class PieceLookup:
     """A row for each of a word's pieces."""
 
     def __init__(self, tokenizer_json: str, rows: Integers | None = None) -> None:
-        """`rows` [pieces] gives each piece's row, or 0; by default, its id plus one."""
+        """Wrap a table. `rows` [pieces] gives each piece's row, or 0; by default, id plus one."""
         from tokenizers import Tokenizer
 
         self.tokenizer_json = tokenizer_json
@@ -81,7 +81,7 @@ class Pretrained:
         self.table = table
 
     def vectors(self, words: Sequence[str], *, mean: bool = False) -> Floats:
-        """[words, dimensions]: the mean of each word's pieces, or their sum scaled to unit size."""
+        """Average each word's pieces, or scale their sum to unit size: [words, dimensions]."""
         bags = self.lookup.bags(words)
         vectors = bags.sum(self.table)
         pieces = bags.sizes.astype(np.float32)[:, None]

@@ -8,11 +8,11 @@ _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udff
 
 
 def printable(text: str) -> str:
-    """The text on one line, with characters that a terminal would obey spelled as escapes."""
+    """Put the text on one line, and spell characters that a terminal would obey as escapes."""
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def some_of(items: Sequence[object], most: int = 8) -> str:
-    """The first few items for a message, with a count of the rest."""
+    """List the first few items for a message, with a count of the rest."""
     rest = f" and {len(items) - most} more" if len(items) > most else ""
     return ", ".join(printable(str(item)) for item in items[:most]) + rest

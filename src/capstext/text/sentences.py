@@ -43,7 +43,7 @@ LONGEST_UNSPACED_WORD = 8
 
 
 def split_sentences(text: str, known: Container[str] = ()) -> list[str]:
-    """The sentences of a text. A line break always ends one."""
+    """Split a text into sentences. A line break always ends one."""
     sentences, start = [], 0
     for end in SENTENCE_END.finditer(text):
         space = end["space"]
@@ -60,7 +60,7 @@ def split_sentences(text: str, known: Container[str] = ()) -> list[str]:
 
 
 def split_tokens(sentence: str, known: Container[str] = ()) -> list[str]:
-    """The words and punctuation of a sentence: every character but white space, in order."""
+    """Split a sentence into words and punctuation, keeping every character but white space."""
     tokens: list[str] = []
     for chunk in sentence.split():
         if (chunk.isascii() and chunk.isalnum()) or _is_known(chunk, known):

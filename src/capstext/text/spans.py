@@ -26,7 +26,7 @@ class Span(NamedTuple):
 def find_scheme(
     sentences: Iterable[Sequence[object]], likely: Scheme | None = None
 ) -> Scheme | None:
-    """The scheme that these tags follow, if any. None stands for a word without a tag."""
+    """Find the scheme that these tags follow, if any. None stands for a word without a tag."""
     pairs = Counter(pair for tags in sentences for pair in pairwise([OUTSIDE, *tags, OUTSIDE]))
     if not all(tag is None or _TAG.fullmatch(str(tag)) for _, tag in pairs):
         return None
@@ -43,7 +43,7 @@ def find_scheme(
 
 
 def may_follow(before: str, tag: str, scheme: Scheme) -> bool:
-    """A sentence's two ends count as O."""
+    """Say whether one tag may follow another. A sentence's two ends count as O."""
     (last_role, last_label), (role, label) = _parts(before), _parts(tag)
     is_open = last_role in "BI"
     continues = is_open and label == last_label
@@ -53,7 +53,7 @@ def may_follow(before: str, tag: str, scheme: Scheme) -> bool:
 
 
 def spans_of(tags: Sequence[str]) -> Iterator[Span]:
-    """As the CoNLL scorer and seqeval read tags of any scheme, valid or not."""
+    """Find spans as the CoNLL scorer and seqeval do, in tags of any scheme, valid or not."""
     start = None
     for place, (before, tag) in enumerate(pairwise([OUTSIDE, *tags, OUTSIDE])):
         starts = _starts_span(before, tag)
@@ -71,7 +71,7 @@ def _starts_span(before: str, tag: str) -> bool:
 
 @lru_cache(4096)
 def _parts(tag: str) -> tuple[str, str]:
-    """The role, one of BIOES, and the span's label. Any other tag is outside."""
+    """Split a tag into its role, one of BIOES, and its span's label. Any other tag is outside."""
     if not (match := _TAG.fullmatch(tag)) or not match[1]:
         return OUTSIDE, ""
     role = match[1].upper()

@@ -28,7 +28,7 @@ def cut_windows(inputs: Bags, most: int = WINDOW_WORDS) -> Windows:
 
 
 def padded(values: Integers, starts: Integers, sizes: Integers, fill: int = 0) -> Integers:
-    """Runs of `values` as the rows of a [runs, longest] matrix."""
+    """Return runs of `values` as the rows of a [runs, longest] matrix."""
     positions = np.arange(sizes.max())
     taken = values.take(starts[:, None] + positions, mode="clip")
     return np.where(positions < sizes[:, None], taken, fill)

@@ -23,7 +23,7 @@ PLAIN_SIGNS = str.maketrans("’‘ʼ“”", "'''\"\"", "\u00ad\u200b\u200e\u20
 
 
 def normalise(word: str) -> str:
-    """Composed accents, straight quotes, and no invisible characters. Case is kept."""
+    """Compose accents, straighten quotes, and drop invisible characters. Case is kept."""
     if word.isascii():
         return word
     return unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", word).translate(PLAIN_SIGNS))
@@ -40,25 +40,25 @@ def known_form(token: str) -> str:
 
 
 def simplify(word: str) -> str:
-    """Lower case, with every digit a zero."""
+    """Lower the case, and make every digit a zero."""
     return _DIGIT.sub("0", word.lower())
 
 
 def split_chunk(chunk: str) -> list[str]:
-    """The lower-cased words of text without spaces; a run of an unspaced script stays whole."""
+    """Split text without spaces into lower-cased words; a run of an unspaced script stays whole."""
     return WORD.findall(normalise(chunk).lower())
 
 
 def is_plain_word(word: str) -> bool:
-    """Whether it is all letters, with their marks."""
+    """Say whether the word is all letters, with their marks."""
     return word.isalpha() or _LETTERS.fullmatch(word) is not None
 
 
 def is_unspaced(word: str) -> bool:
-    """Whether the word is in a script, such as Chinese or Thai, that is written without spaces."""
+    """Say whether the word is in a script that is written without spaces, as Chinese or Thai is."""
     return not word.isascii() and _STARTS_UNSPACED.match(word) is not None
 
 
 def characters(run: str) -> list[str]:
-    """Characters as a reader sees them, each with its marks."""
+    """List characters as a reader sees them, each with its marks."""
     return _CHARACTER.findall(run)

@@ -18,7 +18,7 @@ MAX_SCORES = 2_000_000
 
 
 def usual_calibration(labels: int, has_votes: bool) -> Calibration:
-    """What dev data tends to choose; used as it is when there is none."""
+    """Return what dev data tends to choose, which is used as it is when there is none."""
     return (
         Calibration(network=0.6, ngrams=0.6 + 0.5 * float(np.log(labels)))
         if has_votes
@@ -27,7 +27,7 @@ def usual_calibration(labels: int, has_votes: bool) -> Calibration:
 
 
 def fit_calibration(scores: Scores, targets: Integers) -> Calibration:
-    """The most probable weights, given held-out scores. Rows with a negative target are skipped."""
+    """Fit the most probable weights to held-out scores, skipping rows with a negative target."""
     labels = scores.network.shape[1]
     (rows,) = (targets >= 0).nonzero()
     rows = rows[:: 1 + len(rows) * labels // MAX_SCORES]

@@ -39,7 +39,7 @@ def discard_checkpoints(out: Path) -> None:
 
 
 def digest(*parts: object) -> str:
-    """Of arrays, and of anything that JSON can hold."""
+    """Hash arrays, and anything that JSON can hold."""
     summary = hashlib.sha256()
     for part in parts:
         is_array = isinstance(part, np.ndarray)

@@ -34,7 +34,7 @@ def targets_of(given: Sequence[Answer | None], labels: Sequence[Answer | None]) 
 
 
 def memberships(given: Sequence[Answer | None], labels: Sequence[Label]) -> NDArray[np.bool_]:
-    """[answers, labels]. Labels that the model lacks are left out."""
+    """Mark each answer's labels, [answers, labels], leaving out those that the model lacks."""
     numbers = {label: number for number, label in enumerate(labels)}
     table = np.zeros((len(given), len(labels)), bool)
     for row, answer in enumerate(given):
@@ -113,7 +113,7 @@ class Batches:
             self._unknown_chance = _UNKNOWN_SHARE * is_rare
 
     def plan(self, size: float, random: np.random.Generator | None = None) -> list[Integers]:
-        """The windows of each batch; with `random`, differently mixed and ordered on each call."""
+        """List each batch's windows; with `random`, differently mixed and ordered on each call."""
         lengths = self.examples.windows.sizes
         if not len(lengths):  # every text was made of invisible characters
             return []
@@ -159,7 +159,7 @@ class Batches:
         random: np.random.Generator | None = None,
         word_dropout: float = 0.0,
     ) -> Iterator[tuple[WordInputs, torch.Tensor]]:
-        """Inputs and targets. With `random`, whole words and single features are dropped."""
+        """Return inputs and targets. With `random`, whole words and single features are dropped."""
         examples, windows = self.examples, self.examples.windows
         for batch in plan:
             starts, sizes = windows.starts[batch], windows.sizes[batch]

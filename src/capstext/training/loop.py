@@ -69,7 +69,7 @@ class Loop:
         self.is_cut_short = False
 
     def scale_to_data(self) -> None:
-        """For a new network."""
+        """Scale a new network's head to a sample of its inputs."""
         if self._network.head.needs_sample:
             sample = self._random.permutation(len(self._train.examples.windows))[:_SAMPLED_TEXTS]
             ((inputs, _),) = self._train.tensors([sample])
@@ -128,7 +128,7 @@ class Loop:
         return float(loss_sum) / place.step
 
     def _plan(self) -> list[Any]:
-        """This epoch's batches; after a restart, the same ones again."""
+        """List this epoch's batches; after a restart, the same ones again."""
         size, place, generator = self._config.batch_size, self._place, self._random.bit_generator
         assert size
         generator.state = place.plan_random = place.plan_random or generator.state
@@ -138,7 +138,7 @@ class Loop:
         return plan
 
     def _end_epoch(self, loss: float) -> bool:
-        """Record it, and say whether its phase is over."""
+        """Record the epoch, and say whether its phase is over."""
         place, config = self._place, self._config
         epoch, length = self._with_dev_scores(loss), place.lengths[place.phase - 1]
         place.step, place.loss_sum, place.plan_random, is_stuck = 0, 0.0, None, False

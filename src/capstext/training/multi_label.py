@@ -34,7 +34,7 @@ def calibrate(manifest: Manifest, scored: HeldOut, even: float) -> dict[str, Any
 def _fit_sigmoids(
     manifest: Manifest, scored: HeldOut, truth: NDArray[np.bool_], even: float
 ) -> tuple[Calibration, NDArray[Any]]:
-    """The most probable weights of the two kinds of score, and offsets of the labels."""
+    """Fit the most probable weights of the two kinds of score, and offsets of the labels."""
     scores, usual = scored.scores, manifest.calibration
     rows = slice(None, None, 1 + truth.size // MAX_SCORES)
     votes = np.zeros_like(scores.network) if scores.ngrams is None else scores.ngrams
@@ -58,7 +58,7 @@ def _fit_sigmoids(
 
 
 def _thresholds(probabilities: NDArray[Any], truth: NDArray[np.bool_]) -> NDArray[Any]:
-    """For calibrated probabilities, F1 is highest at a threshold of half that highest F1.
+    """Choose thresholds. For calibrated probabilities, F1 is highest at half that highest F1.
 
     This is far steadier than the best cut of a few dev examples. Micro F1 wants the same threshold
     for all labels and macro F1 each label's own, so a label's is the mean of the two.

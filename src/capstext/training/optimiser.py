@@ -20,7 +20,7 @@ class AdamW:
         pretrained: Sequence[Tensor] = (),
         encoder_lr_ratio: float = 1.0,
     ) -> None:
-        """`pretrained` ones get their share of the learning rate, and clipped gradients."""
+        """Group the parameters. `pretrained` ones get their own rate, and clipped gradients."""
         self._parameters = [*pretrained, *parameters]
         self._groups = [(slice(len(pretrained), None), 1.0)]
         if pretrained:
@@ -32,7 +32,7 @@ class AdamW:
 
     @property
     def state(self) -> dict[str, Tensor]:
-        """The tensors themselves, so that copying into them restores a saved state."""
+        """Return the tensors themselves, so that copying into them restores a saved state."""
         parts = {"means": self._means, "squares": self._squares, "steps": self._steps}
         return {f"{name}.{n}": each for name, part in parts.items() for n, each in enumerate(part)}
 

@@ -10,7 +10,7 @@ _WIND_DOWN = 0.25
 
 
 def judge(phase: Sequence[Epoch], grace: int, *, by_loss: bool) -> tuple[bool, int]:
-    """Whether the last epoch is the best, and for how many epochs there has been no gain.
+    """Say whether the last epoch is the best, and for how many epochs there has been no gain.
 
     The best has the lowest dev loss, or the highest dev accuracy. Either way a lower loss counts
     as a gain, since accuracy can stand still for a long time at the start. The first `grace`
@@ -27,7 +27,7 @@ def judge(phase: Sequence[Epoch], grace: int, *, by_loss: bool) -> tuple[bool, i
 
 
 def kept_lengths(history: Sequence[Epoch]) -> list[int]:
-    """For each phase, the epoch whose weights early stopping kept."""
+    """Return the epoch of each phase whose weights early stopping kept."""
     phases = [[e for e in history if e.phase == p] for p in range(1, history[-1].phase + 1)]
     return [max(n for n, epoch in enumerate(phase, 1) if epoch.best) for phase in phases]
 
@@ -38,17 +38,17 @@ class Deadline:
     That gives a better model than stopping dead, and up to then it is the unlimited run.
     """
 
-    def __init__(self, end: float) -> None:
-        """`end` is a `time.time()`, which other processes share."""
-        self._started, self._end = time.time(), end
-        self._turn = end - _WIND_DOWN * (end - self._started)
+    def __init__(self, deadline: float) -> None:
+        """Start the clock. `deadline` is a `time.time()`, which other processes share."""
+        self._started, self._deadline = time.time(), deadline
+        self._turn = deadline - _WIND_DOWN * (deadline - self._started)
 
     def is_too_near(self, done: float, left: float) -> bool:
-        """Given the epochs done since the start, and those still planned."""
+        """Say whether to wind down, given the epochs done so far and those still planned."""
         now = time.time()
-        return now >= self._turn and (now - self._started) * left > (self._end - now) * done
+        return now >= self._turn and (now - self._started) * left > (self._deadline - now) * done
 
     def lr_factor(self) -> float:
-        """From 1 at the turn to 0 at the end."""
-        left = self._end - time.time()
-        return min(left / (self._end - self._turn), 1) if left > 0 else 0
+        """Scale the learning rate from 1 at the turn to 0 at the deadline."""
+        left = self._deadline - time.time()
+        return min(left / (self._deadline - self._turn), 1) if left > 0 else 0

@@ -22,14 +22,14 @@ _solver_lock = Lock()  # liblinear has one random generator for the whole proces
 
 
 def feature_limit(labels: int) -> int:
-    """How many n-grams, and how many pairs, are kept; this bounds the saved size."""
+    """Say how many n-grams, and how many pairs, are kept; this bounds the saved size."""
     return min(_MAX_FEATURES, _MAX_WEIGHTS // (labels + 1))
 
 
 def fit_votes(
     examples: Examples, ngrams: FeatureIndex, labels: int, init_model: Bundle | None = None
 ) -> dict[str, NDArray[Any]]:
-    """The arrays of `NgramVotes`. Those of `init_model` are kept, and corrected where they err."""
+    """Fit the arrays of `NgramVotes`. Those of `init_model` are kept, and corrected if they err."""
     texts, features = examples.windows, ngrams.bags(examples.words)
     forms = features.ids[features.starts]
     ngram_counts = _counts(texts, len(examples.words)) @ _counts(features, ngrams.rows)
@@ -84,7 +84,7 @@ def _counts(bags: Bags, columns: int) -> Any:
 def _count_pairs(
     texts: Bags, keys: NDArray[Any], labels: int, earlier: ArrayLike
 ) -> tuple[NDArray[Any], Any]:
-    """The sorted keys of the commonest pairs, from 0 for all others, and each text's counts."""
+    """Return the commonest pairs' sorted keys, from 0 for all others, and each text's counts."""
     distinct, seen = np.unique(keys, return_counts=True)
     kept = np.union1d(distinct[(-seen).argsort(kind="stable")[: feature_limit(labels)]], earlier)
     rows = np.where(np.isin(keys, kept), kept.searchsorted(keys), 0)
@@ -94,7 +94,7 @@ def _count_pairs(
 def _inherit(
     init_model: Bundle, weights: NDArray[Any], pairs: NDArray[Any], labels: int
 ) -> tuple[Floats, Floats]:
-    """Its coefficients and bias. Its features also take back their old `weights`."""
+    """Return the earlier coefficients and bias, and give its features back their old `weights`."""
     arrays = init_model.arrays
     table = np.vstack([arrays["votes.ngram_table"], arrays["votes.pair_table"]]).astype(np.float32)
     old_pairs = len(weights) - len(pairs) + pairs.searchsorted(arrays["votes.pairs"])
@@ -107,12 +107,12 @@ def _inherit(
 
 
 def _correction(features: Any, signs: NDArray[Any], scores: NDArray[Any]) -> Floats:
-    """As for the SVM, a score beyond its margin is no error."""
+    """Fit a correction to the scores. As for the SVM, a score beyond its margin is no error."""
     return _least_squares(features, np.where(signs * scores > 1, 0, signs - scores))
 
 
 def _least_squares(features: Any, wanted: NDArray[Any]) -> Floats:
-    """Coefficients [labels, features], held near zero as firmly as the SVM's."""
+    """Fit coefficients [labels, features], held near zero as firmly as the SVM's."""
     from sklearn.linear_model import Ridge
 
     ridge = Ridge(1 / (2 * _COST), fit_intercept=False, solver="lsqr", tol=1e-3)
@@ -121,7 +121,7 @@ def _least_squares(features: Any, wanted: NDArray[Any]) -> Floats:
 
 
 def _fit_svm(features: Any, targets: NDArray[Any], labels: int) -> tuple[Floats, Floats]:
-    """Coefficients [labels, features] and bias [labels]. A fold may lack some labels."""
+    """Fit coefficients [labels, features] and bias [labels]. A fold may lack some labels."""
     from sklearn.svm import LinearSVC  # slow to import, and taggers never need it
 
     coefficients = np.zeros((labels, features.shape[1]), np.float32)

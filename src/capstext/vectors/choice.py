@@ -24,17 +24,17 @@ MULTILINGUAL = "hf:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 # The share of letters that stand in words the English table holds whole. English text has 0.7
 # or more, even in tweets; other languages have 0.45 or less.
-_LEAST_ENGLISH_SHARE = 0.55
+_MIN_ENGLISH_SHARE = 0.55
 _MAX_PIECES_KEPT_WHOLE = 40_000
 
 
 def load_pretrained(source: str | None, words: Counter[str], extra: int) -> tuple[Pretrained, str]:
-    """The table for these training words, and the name that the model records for it."""
+    """Load the table for these training words, and the name that the model records for it."""
     wanted = {form for word in words for form in (word, word.lower())}
     table = read_vectors(source or ENGLISH, wanted=wanted, extra=extra)
     if source is None and isinstance(table, PieceTable):
         share = _whole_word_share(PieceLookup(table.tokenizer_json), words)
-        if share < _LEAST_ENGLISH_SHARE:
+        if share < _MIN_ENGLISH_SHARE:
             logger.info(
                 "The English table knows only %.0f%% of this text as whole words, so a "
                 "multilingual one is used. --vectors %s would keep the English one.",
@@ -49,10 +49,10 @@ def load_pretrained(source: str | None, words: Counter[str], extra: int) -> tupl
 
 
 def is_english(words: Counter[str], advice: str) -> bool:
-    """Judged by the English table's tokeniser, which is all that this downloads."""
+    """Say whether the words are English, by a tokeniser which is all that this downloads."""
     file = Repository.named(ENGLISH, advice).fetch("tokenizer.json")
     assert file
-    return _whole_word_share(PieceLookup(read_tokenizer(file)[0]), words) >= _LEAST_ENGLISH_SHARE
+    return _whole_word_share(PieceLookup(read_tokenizer(file)[0]), words) >= _MIN_ENGLISH_SHARE
 
 
 def _whole_word_share(lookup: PieceLookup, words: Counter[str]) -> float:
@@ -87,7 +87,7 @@ def _from_words(table: WordTable, words: Counter[str]) -> Pretrained:
 
 
 def _from_pieces(table: PieceTable, words: Counter[str]) -> Pretrained:
-    """A large table keeps only the pieces written in the training text's scripts."""
+    """Make the table, keeping of a large one only the pieces in the training text's scripts."""
     lookup, vectors = PieceLookup(table.tokenizer_json), table.vectors
     kept = np.ones(len(vectors), bool)
     if len(vectors) > _MAX_PIECES_KEPT_WHOLE:

@@ -98,7 +98,7 @@ def _read_stream(stream: io.BufferedIOBase, path: Path, selection: WordSelection
 
 
 def _usual_width(body: bytes) -> int:
-    """How many numbers end most of the first lines; a word such as "route 66" adds one."""
+    """Count the numbers that end most of the first lines; a word such as "route 66" adds one."""
     widths = []
     for line in body.split(b"\n")[:_SAMPLE_LINES]:
         if fields := line.split():

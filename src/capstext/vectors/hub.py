@@ -49,7 +49,7 @@ def read_hub_table(source: str) -> PieceTable:
 
 
 def _fetch_weights(repository: Repository, folder: str) -> Path | None:
-    """The one weights file, or of several shards only the one that holds the table."""
+    """Fetch the one weights file, or of several shards only the one that holds the table."""
     if whole := repository.fetch(folder + "model.safetensors"):
         return whole
     index = repository.fetch(folder + "model.safetensors.index.json")
@@ -78,7 +78,7 @@ def _read_table(path: Path, source: str) -> NDArray[np.float32]:
 
 
 def read_tokenizer(path: Path) -> tuple[str, int]:
-    """The tokeniser's JSON, and how many rows its ids need."""
+    """Return the tokeniser's JSON, and how many rows its ids need."""
     from tokenizers import Tokenizer
 
     try:

@@ -28,7 +28,7 @@ class WordSelection:
         self._bad_vectors = 0
 
     def accept(self, spelling: bytes) -> str | None:
-        """The word to pass to `add`, or None if this entry is not to be kept."""
+        """Return the word to pass to `add`, or None if this entry is not to be kept."""
         try:
             word = unicodedata.normalize("NFC", spelling.decode())
         except UnicodeDecodeError:

@@ -77,7 +77,7 @@ def _find_vocab(folder: Path) -> Path:
 
 
 def _by_frequency(row_of_key: dict[int, int]) -> list[int]:
-    """Rows are in order of frequency; in a pruned table, rarer words then share those rows."""
+    """Order words by frequency, as rows are; in a pruned table, rarer words share those rows."""
     owner_of_row: dict[int, int] = {}
     for key, row in row_of_key.items():
         owner_of_row.setdefault(row, key)
@@ -86,7 +86,7 @@ def _by_frequency(row_of_key: dict[int, int]) -> list[int]:
 
 
 def _murmur_hash(data: bytes) -> int:
-    """MurmurHash64A with seed 1, which is spaCy's key for a string."""
+    """Compute MurmurHash64A with seed 1, which is spaCy's key for a string."""
     multiplier, mask = 0xC6A4A7935BD1E995, 2**64 - 1
     state = 1 ^ (len(data) * multiplier & mask)
     for start in range(0, len(data), 8):

@@ -11,7 +11,7 @@ _USUAL_FOLDER = "/usr/share/wordnet"
 
 
 def read_synonyms(folder: str | None, words: Container[str]) -> dict[str, list[str]]:
-    """For those of `words` that WordNet lists, the one-word synonyms, commoner senses first."""
+    """Read the one-word synonyms of those `words` that WordNet lists, commoner senses first."""
     path = Path(folder or os.environ.get("WNSEARCHDIR") or _USUAL_FOLDER).expanduser()
     if (path / "dict").is_dir():
         path /= "dict"
@@ -49,5 +49,5 @@ def _entries(path: Path) -> list[list[str]]:
 
 
 def _members(fields: list[str]) -> list[str]:
-    """A synset's words. Each has a number after it, and an adjective perhaps a marker: `(a)`."""
+    """List a synset's words. Each has a number after it, an adjective perhaps a marker: `(a)`."""
     return [word.partition("(")[0].lower() for word in fields[4::2][: int(fields[3], 16)]]

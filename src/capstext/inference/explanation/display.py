@@ -15,7 +15,7 @@ _FAINTEST = 0.05
 def shaded_parts(
     explanation: Explanation, field: str
 ) -> Iterator[tuple[str, Word | None, Colour | None]]:
-    """The words, and the spaces between them. The largest `field` gets the full colour."""
+    """Shade the words, with spaces between them. The largest `field` gets the full colour."""
     words = explanation.words
     largest = max((abs(getattr(word, field)) for word in words), default=0) or 1
     end = None
@@ -27,7 +27,7 @@ def shaded_parts(
 
 
 def colour(strength: float) -> Colour:
-    """From full orange at -1, through white, to full blue at 1."""
+    """Blend a colour, from full orange at -1, through white, to full blue at 1."""
     red, green, blue = (
         round(255 - abs(strength) * (255 - full)) for full in (_FOR if strength > 0 else _AGAINST)
     )

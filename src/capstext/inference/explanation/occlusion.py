@@ -19,7 +19,7 @@ class Occlusion:
         self._output, self._scorer = output, scorer
 
     def of_texts(self, texts: Bags, tables: Tables, against: int | None) -> Terms:
-        """Each word is deleted in turn. Words past the model's `max_length` keep a zero."""
+        """Delete each word in turn. Words past the model's `max_length` keep a zero."""
         read = texts.first(self._scorer.featuriser.max_length)
         if (longest := read.sizes.max()) > WINDOW_WORDS:
             raise CapstextError(
@@ -46,7 +46,7 @@ class Occlusion:
     def of_words(
         self, sentences: Bags, tables: Tables, tokens: list[int] | None, against: int | None
     ) -> tuple[Terms, Integers]:
-        """For a word of each sentence, by default the least certain; it also gives their places.
+        """Explain a word of each sentence, by default the least certain, and return its place too.
 
         Words are blanked rather than deleted, so that the others keep their places.
         """
@@ -77,7 +77,7 @@ class Occlusion:
     def _blanking_costs(
         self, near: Bags, tables: Tables, targets: Integers, labels: Integers
     ) -> Floats:
-        """[words, 2]: what blanking each word takes from its sentence's target."""
+        """Measure what blanking each word takes from its sentence's target, [words, 2]."""
         used, ids = np.unique(np.append(near.ids, 0), return_inverse=True)
         near, blank = Bags.of(ids[:-1], near.sizes), len(used)
         rows = self._scorer.blank_word()
@@ -105,7 +105,7 @@ class Occlusion:
 
 
 def _in_parts(variants: Iterable[Integers]) -> Iterator[tuple[slice, Bags]]:
-    """A bounded number at a time, each part with its place among them all."""
+    """Yield a bounded number of inputs at a time, each part with its place among them all."""
     done = 0
     for part in blocks(variants, len):
         sizes = np.fromiter(map(len, part), np.intp)

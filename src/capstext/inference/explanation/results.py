@@ -19,7 +19,7 @@ class Word(NamedTuple):
 
 
 def make_words(*columns: Iterable[Any]) -> list[Word]:
-    """From a column per field, at twice the speed of calling `Word`."""
+    """Build words from a column per field, at twice the speed of calling `Word`."""
     return list(map(tuple.__new__, repeat(Word), zip(*columns, strict=True)))
 
 

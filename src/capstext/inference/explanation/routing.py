@@ -79,6 +79,6 @@ class RoutingTerms:
 
 
 def _window_weights(windows: Windows, texts: Bags) -> Floats:
-    """[words, 1]: how much each word's window counts in its text's mean."""
+    """Return how much each word's window counts in its text's mean, [words, 1]."""
     weights = (windows.sizes / texts.sizes[windows.owners]).astype(np.float32)
     return np.repeat(weights, windows.sizes)[:, None]

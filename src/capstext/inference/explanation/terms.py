@@ -21,7 +21,7 @@ class Terms(NamedTuple):
 
 
 def label_pairs(probabilities: Floats, best: Integers, against: int | None) -> Integers:
-    """[inputs, 2]: the label given, and `against`, or the runner-up where that is the best."""
+    """Pair each best label with `against`, or the runner-up where they are equal: [inputs, 2]."""
     rows = np.arange(len(probabilities))
     others = probabilities.copy()
     others[rows, best] = -np.inf

@@ -114,7 +114,7 @@ class Exported:
         return [run[a:b] for a, b in pairwise(sorted({0, len(run), *(a for a, _ in offsets)}))]
 
     def run(self, words: list[str]) -> Any:
-        """The probabilities and the logits."""
+        """Return the probabilities and the logits."""
         rows, inputs = self.rows, dict[str, list[list[int]]]()
         if self.settings["window_pieces"]:
             inputs["pieces"], inputs["places"] = self.windows(words)

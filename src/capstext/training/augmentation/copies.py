@@ -18,7 +18,7 @@ _SPARE = 3
 
 
 def augmented(corpus: Corpus, config: Config, sources: Sources) -> Corpus:
-    """The corpus followed by its copies, which keep its labels."""
+    """Return the corpus followed by its copies, which keep its labels."""
     copies = [corpus.unit.example_of(new) for _, new in changed_examples(corpus, config, sources)]
     answers = corpus.answers * (1 + config.augment_copies)
     return replace(corpus, inputs=corpus.inputs + copies, answers=answers, source_rows=[])
@@ -27,7 +27,7 @@ def augmented(corpus: Corpus, config: Config, sources: Sources) -> Corpus:
 def changed_examples(
     corpus: Corpus, config: Config, sources: Sources
 ) -> Iterator[tuple[list[str], list[str]]]:
-    """Each example's words beside its copy's, once for every round of copies."""
+    """Pair each example's words with its copy's, once for every round of copies."""
     examples = corpus.word_lists(Featuriser("words", sources.pretrained).words_in)
     random = np.random.default_rng(config.seed)
     protected = {word.lower() for word in config.protected_words}
@@ -54,7 +54,7 @@ def changed_examples(
 def replacements(
     words: list[str], vocabulary: list[str], config: Config, sources: Sources
 ) -> dict[str, list[str]]:
-    """What each lower-case word may be replaced by, the closest first."""
+    """List what each lower-case word may be replaced by, the closest first."""
     protected = {word.lower() for word in config.protected_words}
     if config.augment == "wordnet":
         found = sources.synonyms

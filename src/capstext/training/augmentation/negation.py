@@ -33,7 +33,7 @@ def is_negation(word: str) -> bool:
 
 
 def negates(word: str, other: str) -> bool:
-    """Whether one is the other's opposite by an affix: happy and unhappy, useful and useless."""
+    """Say whether an affix makes one the other's opposite: happy, unhappy; useful, useless."""
     return _is_negated(word, other) or _is_negated(other, word)
 
 

@@ -12,7 +12,7 @@ _QUERIES_AT_ONCE = 512
 def nearest_words(
     words: list[str], vocabulary: list[str], pretrained: Pretrained, count: int, extra: int
 ) -> dict[str, list[str]]:
-    """By cosine, among the training `vocabulary` and the table's `extra` commonest words."""
+    """Find neighbours by cosine, in `vocabulary` and the table's `extra` commonest words."""
     known = dict.fromkeys([*vocabulary, *map(str.lower, table_words(pretrained)[:extra])])
     candidates = list(filter(is_plain_word, known))
     if not words or not candidates:
@@ -34,14 +34,14 @@ def nearest_words(
 
 
 def _directions(words: list[str], pretrained: Pretrained) -> Floats:
-    """[words, dimensions], of length 1, or 0 for a word without a vector."""
+    """Return unit vectors, [words, dimensions], with zeros for a word without a vector."""
     vectors = pretrained.vectors(list(map(clip, words)))
     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
     return vectors
 
 
 def table_words(pretrained: Pretrained) -> list[str]:
-    """Its words, or those of its pieces that are whole words."""
+    """List the table's words, or those of its pieces that are whole words."""
     lookup = pretrained.lookup
     if isinstance(lookup, WordLookup):
         return lookup.words

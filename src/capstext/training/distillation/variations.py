@@ -19,7 +19,7 @@ class Variation(NamedTuple):
 
 
 def outside_words(pretrained: Pretrained | None) -> list[str]:
-    """The student has a vector for each, but learns what it means only if it meets it."""
+    """List unseen words. The student has their vectors, but must meet them to learn their sense."""
     words = table_words(pretrained) if pretrained else []
     plain = dict.fromkeys(word.lower() for word in words if len(word) > 2 and is_plain_word(word))
     return list(plain)[:_MAX_OUTSIDE_WORDS]
@@ -28,7 +28,7 @@ def outside_words(pretrained: Pretrained | None) -> list[str]:
 def variations(
     examples: Sequence[list[str]], copies: int, outside: list[str], seed: int
 ) -> Iterator[Variation]:
-    """Splices of two examples, outside words alone, and fragments."""
+    """Make splices of two examples, outside words alone, and fragments."""
     draw = random.Random(seed)
     alone, inserted = _in_turns(outside, draw), _in_turns(outside, draw)
     filled = [number for number, words in enumerate(examples) if words]
@@ -45,13 +45,13 @@ def variations(
 
 
 def _in_turns(words: list[str], draw: random.Random) -> Iterator[str]:
-    """Without end, and each before any comes again."""
+    """Yield the items without end, each before any comes again."""
     while words:
         yield from draw.sample(words, len(words))
 
 
 def _splice(first: list[str], second: list[str], draw: random.Random) -> list[str]:
-    """The start of one and the end of the other, so that their evidence must be weighed."""
+    """Join the start of one and the end of the other, so that their evidence must be weighed."""
     head, tail = (draw.randint(1, min(len(w), _LONGEST_SPLICED_PART)) for w in (first, second))
     return first[:head] + second[-tail:]
 
