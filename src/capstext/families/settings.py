@@ -2,6 +2,7 @@
 
 import logging
 import tomllib
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -49,7 +50,11 @@ def create_config(task: Task, settings: Mapping[str, Any]) -> Config:
     for name, usual in validated(fixed):
         owners = [each for each in FAMILIES if name in each.own_settings.split()]
         if owners and family not in owners and getattr(config, name) != usual:
-            names = " or ".join(f"{each.preset} {UNITS[each.task].model_name}" for each in owners)
+            presets = Counter(each.preset for each in owners)
+            kinds = (
+                "preset" if presets[x.preset] > 1 else UNITS[x.task].model_name for x in owners
+            )
+            names = " or ".join(dict.fromkeys(map("{0.preset} {1}".format, owners, kinds)))
             raise CapstextError(f"{name} is a setting of the {names}. Leave it out.")
     family.check(config)
     return config
