@@ -79,25 +79,22 @@ def _targets(source: Path, out: Path, job: Labelling) -> dict[Path, Path]:
     if out.exists() and not out.is_dir():
         raise CapstextError(f"With --scheduler, --out is a folder, but {out} is a file.")
     root = source if source.is_dir() else source.parent
-    if source.is_dir() and (
-        out.resolve().is_relative_to(root.resolve()) or root.resolve().is_relative_to(out.resolve())
-    ):
+    here, there = root.resolve(), out.resolve()
+    if source.is_dir() and (there.is_relative_to(here) or here.is_relative_to(there)):
         raise CapstextError(f"Of {source} and {out}, one holds the other. Choose another --out.")
-    targets: dict[Path, Path] = {}
+    sources: dict[Path, Path] = {}  # by target
     for path in sorted(source.rglob("*")) if source.is_dir() else [source]:
         name = path.relative_to(root)
         if path.is_file() and not any(part.startswith((".", "~$")) for part in name.parts):
             suffix = f".{job.format_for(path)}"
-            targets[path] = out / f"{str(name).removesuffix(suffix)}{suffix}"
-    if not targets:
+            target = out / f"{str(name).removesuffix(suffix)}{suffix}"
+            if (other := sources.setdefault(target, path)) != path:
+                raise CapstextError(
+                    f"{other} and {path} would both be written to {target}. Rename one."
+                )
+    if not sources:
         raise CapstextError(f"{source} holds no files.")
-    owners: dict[Path, Path] = {}
-    for path, target in targets.items():
-        if (other := owners.setdefault(target, path)) != path:
-            raise CapstextError(
-                f"{other} and {path} would both be written to {target}. Rename one."
-            )
-    return targets
+    return {path: target for target, path in sources.items()}
 
 
 def _job_hash(job: Labelling) -> int:
@@ -109,10 +106,8 @@ def _job_hash(job: Labelling) -> int:
 
 def _label_file(job: Labelling, path: Path, target: Path, client: Any, model: Any) -> int:
     inputs, format, count = job.open_inputs(path), job.format_for(path), 0
-    with (
-        inputs,
-        open_writer(inputs, task=job.pipeline.unit.task, format=format, out=target) as writer,
-    ):
+    task = job.pipeline.unit.task
+    with inputs, open_writer(inputs, task=task, format=format, out=target) as writer:
         for records, future in _in_order(job, inputs, client, model):
             writer.write(records, future.result())
             count += len(records)

@@ -14,6 +14,9 @@ from numpy.typing import NDArray
 
 from capstext.text.spans import spans_of
 
+_Confidences = NDArray[np.floating]
+_Counts = Counter[Any]  # by label
+
 CALIBRATION_BINS = 15
 _USUAL_MIN_CONFIDENCES = 0.5, 0.7, 0.8, 0.9, 0.95, 0.99
 
@@ -98,7 +101,7 @@ def commonest_confusions(result: Evaluation, most: int) -> list[tuple[str | int,
 def score(
     truth: Sequence[str | int],
     predicted: Sequence[str | int],
-    confidences: NDArray[np.floating],
+    confidences: _Confidences,
     *,
     majority: str | int,
     unseen: NDArray[np.bool_] | None = None,
@@ -107,25 +110,20 @@ def score(
     """Compare two label sequences. Macro F1 covers every label that occurs in either."""
     pairs = Counter(zip(truth, predicted, strict=True))
     true_counts, predicted_counts = Counter(truth), Counter(predicted)
-    labels = sorted(true_counts | predicted_counts, key=label_order)
-    per_label = {
-        label: LabelScores.of(pairs[label, label], predicted_counts[label], true_counts[label])
-        for label in labels
-    }
+    right = Counter({label: pairs[label, label] for label in true_counts})
+    per_label = _per_label(right, predicted_counts, true_counts)
     correct = np.array([a == b for a, b in zip(truth, predicted, strict=True)])
     return Evaluation(
         count=len(truth),
         accuracy=float(correct.mean()),
         macro_f1=fmean(scores.f1 for scores in per_label.values()),
         per_label=per_label,
-        confusion={true: {guess: pairs[true, guess] for guess in labels} for true in labels},
+        confusion={true: {guess: pairs[true, guess] for guess in per_label} for true in per_label},
         calibration_error=calibration_error(confidences, correct),
         majority_baseline=true_counts[majority] / len(truth),
-        coverage=coverage(confidences, correct, min_confidence),
+        coverage=coverage(confidences, correct, min_confidence, confidences),
         unseen_count=None if unseen is None else int(unseen.sum()),
-        unseen_accuracy=float(correct[unseen].mean())
-        if unseen is not None and unseen.any()
-        else None,
+        unseen_accuracy=None if unseen is None else _accuracy(correct[unseen]),
     )
 
 
@@ -140,10 +138,7 @@ def score_sets(
     pairs = list(zip(truth, predicted, strict=True))
     right = Counter(label for true, given in pairs for label in given if label in true)
     given_counts, true_counts = (Counter(chain.from_iterable(side)) for side in (predicted, truth))
-    per_label = {
-        label: LabelScores.of(right[label], given_counts[label], true_counts[label])
-        for label in sorted(true_counts | given_counts, key=label_order)
-    }
+    per_label = _per_label(right, given_counts, true_counts)
     confidences = np.array([each for given in predicted for each in given.values()])
     correct = np.array([label in true for true, given in pairs for label in given], bool)
     surest = np.array([max(given.values(), default=-1) for given in predicted])
@@ -160,17 +155,22 @@ def score_sets(
     )
 
 
+def _per_label(right: _Counts, given: _Counts, true: _Counts) -> dict[Any, LabelScores]:
+    labels = sorted(true | given, key=label_order)
+    return {label: LabelScores.of(right[label], given[label], true[label]) for label in labels}
+
+
+def _accuracy(correct: NDArray[np.bool_]) -> float | None:
+    return float(correct.mean()) if len(correct) else None
+
+
 def coverage(
-    confidences: NDArray[np.floating],
-    correct: NDArray[np.bool_],
-    asked: float | None,
-    surest: NDArray[np.floating] | None = None,
+    confidences: _Confidences, correct: NDArray[np.bool_], asked: float | None, surest: _Confidences
 ) -> list[Coverage]:
-    """Tabulate accuracy by threshold. With several labels, `surest` is each input's highest."""
-    surest, rows = confidences if surest is None else surest, []
+    """Tabulate accuracy by threshold. `surest` holds each input's highest confidence."""
+    rows = []
     for least in sorted({*_USUAL_MIN_CONFIDENCES, asked or _USUAL_MIN_CONFIDENCES[0]}):
-        answered = correct[confidences >= least]
-        accuracy = float(answered.mean()) if len(answered) else None
+        accuracy = _accuracy(correct[confidences >= least])
         rows.append(Coverage(least, float((surest >= least).mean()), accuracy))
     return rows
 
@@ -190,10 +190,7 @@ def with_span_scores(
         span_precision=overall.precision,
         span_recall=overall.recall,
         span_f1=overall.f1,
-        per_span_label={
-            label: LabelScores.of(*(count[label] for count in counts))
-            for label in sorted(counts[1] | counts[2])
-        },
+        per_span_label=dict(sorted(_per_label(*counts).items())),
     )
 
 
@@ -203,15 +200,13 @@ def label_order(label: str | int) -> tuple[bool, int, str]:
     return not is_number, int(label) if is_number else 0, str(label)
 
 
-def confidence_bins(confidences: NDArray[np.floating]) -> NDArray[np.intp]:
+def confidence_bins(confidences: _Confidences) -> NDArray[np.intp]:
     return np.minimum((confidences * CALIBRATION_BINS).astype(np.intp), CALIBRATION_BINS - 1)
 
 
-def calibration_error(confidences: NDArray[np.floating], correct: NDArray[np.bool_]) -> float:
+def calibration_error(confidences: _Confidences, correct: NDArray[np.bool_]) -> float:
     """Average the gap between confidence and accuracy over equal-width confidence bins."""
-    gaps = np.bincount(
-        confidence_bins(confidences), weights=confidences.astype(np.float64) - correct
-    )
+    gaps = np.bincount(confidence_bins(confidences), confidences.astype(np.float64) - correct)
     return float(np.abs(gaps).sum() / max(len(correct), 1))
 
 

@@ -4,46 +4,36 @@ from typing import Annotated
 
 import typer
 
-from capstext.cli.options import (
-    ConfigFile,
-    Data,
-    Reading,
-    Seed,
-    Settings,
-    Vectors,
-    reads_data,
-    settings_of,
-)
+from capstext.cli import options
 from capstext.data.read_options import read_options
 from capstext.families.settings import create_config, gather_settings
 from capstext.text.printable import printable
 
 
-@reads_data
+@options.reads_data
 def augment(
-    data: Data,
+    data: options.Data,
     word: Annotated[
         list[str] | None, typer.Option(help="Show what may replace this word; repeatable.")
     ] = None,
     count: Annotated[int, typer.Option(min=0, help="How many examples and words to show.")] = 10,
-    vectors: Vectors = None,
-    seed: Seed = None,
-    config: ConfigFile = None,
-    settings: Settings = None,
+    vectors: options.Vectors = None,
+    seed: options.Seed = None,
+    config: options.ConfigFile = None,
+    settings: options.Settings = None,
     *,
-    reading: Reading,
+    reading: options.Reading,
 ) -> None:
     """Preview the replacements that augmentation would make. Nothing is trained or written."""
     from capstext.formats.labelled import read_corpus
     from capstext.training.augmentation.preview import preview
 
-    chosen = gather_settings(config, settings_of(settings), vectors=vectors, seed=seed)
+    chosen = gather_settings(config, options.settings_of(settings), vectors=vectors, seed=seed)
     if chosen.get("augment", "none") == "none":
         chosen["augment"] = "neighbours"
     if chosen["augment"] == "wordnet":
         chosen.setdefault("vectors", "none")
-    options = read_options(**reading)
-    corpus = read_corpus(data, options=options)
+    corpus = read_corpus(data, options=read_options(**reading))
     shown = preview(corpus, create_config(corpus.task, chosen), word or [], count)
 
     print(f"{shown.changed_share:.1%} of the words are replaced. Some copies:")
@@ -52,10 +42,6 @@ def augment(
         print(" ", printable(" ".join(words)))
     print("\nReplacements:")
     for original_word, choices in shown.choices.items():
-        print(
-            " ",
-            printable(
-                f"{original_word}: {', '.join(choices) or '(protected, or without replacements)'}"
-            ),
-        )
+        listed = ", ".join(choices) or "(protected, or without replacements)"
+        print(" ", printable(f"{original_word}: {listed}"))
     print("\nNeighbours can be opposites. --set protected_words=good,bad keeps words as they are.")

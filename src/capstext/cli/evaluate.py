@@ -30,8 +30,5 @@ def evaluate(
     result = model.evaluate(
         data, shuffle_words=shuffle_words, min_confidence=min_confidence, **reading
     )
-    print(
-        json.dumps(result.to_dict())
-        if as_json
-        else evaluation_text(result, UNITS[model.task].rows_name)
-    )
+    unit = UNITS[model.task].rows_name
+    print(json.dumps(result.to_dict()) if as_json else evaluation_text(result, unit))

@@ -59,7 +59,7 @@ def _print_shaded(result: "Explanation", field: str) -> None:
 
     line = Text("  ")
     for text, _, colour in shaded_parts(result, field):
-        line.append(text, colour and f"black on #{bytes(colour).hex()}")
+        line.append(text, colour and f"black on #{colour}")
     Console().print(line, soft_wrap=True)
 
 
@@ -74,9 +74,7 @@ def _figures(result: "Explanation") -> str:
             contribution = result.score - result.bias - sum(row[1] for row in rows)
             contrast = result.margin - result.margin_bias - sum(row[2] for row in rows)
             rows.append((f"({rest:,} more)", contribution, contrast))
-        rows += [
-            ("(bias)", result.bias, result.margin_bias),
-            ("(total)", result.score, result.margin),
-        ]
+        rows.append(("(bias)", result.bias, result.margin_bias))
+        rows.append(("(total)", result.score, result.margin))
     cells = ([name, f"{first:+.3f}", f"{second:+.3f}"] for name, first, second in rows)
     return aligned([["Word", "Contribution", "Contrast"], *cells])

@@ -1,6 +1,7 @@
 """Scores as text for people to read."""
 
 from collections.abc import Mapping
+from operator import add
 from statistics import fmean
 from typing import Any
 
@@ -56,8 +57,7 @@ def _confusion(result: Evaluation) -> str:
     if not matrix:  # multi-label data has none
         return ""
     if len(matrix) <= _MAX_MATRIX_LABELS:
-        names = [str(label) for label in matrix]
-        heads = names
+        heads = names = [str(label) for label in matrix]
         if sum(map(len, names)) > 80:  # number the columns, so that a row fits on a line
             heads = [str(number) for number in range(1, len(names) + 1)]
             names = [f"{head} {name}" for head, name in zip(heads, names, strict=True)]
@@ -77,9 +77,7 @@ def aligned(rows: list[list[str]]) -> str:
     rows = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     lines = []
-    for first, *others in rows:
-        right = (
-            " " * (w - cell_len(cell)) + cell for cell, w in zip(others, widths[1:], strict=True)
-        )
-        lines.append("  ".join(["", first + " " * (widths[0] - cell_len(first)), *right]))
+    for row in rows:
+        left, *gaps = (" " * (w - cell_len(c)) for c, w in zip(row, widths, strict=True))
+        lines.append("  ".join(["", row[0] + left, *map(add, gaps, row[1:])]))
     return "\n".join(lines)

@@ -143,10 +143,8 @@ class PaperClassifier(_Paper):
 
     def table(self, chosen: Config) -> Defaults:
         """Leave out augmentation if there are no vectors to find neighbours in."""
-        return {
-            **super().table(chosen),
-            **({"augment": "none"} if chosen.vectors == "none" else {}),
-        }
+        table = super().table(chosen)
+        return {**table, "augment": "none"} if chosen.vectors == "none" else table
 
     def check(self, config: Config) -> None:
         super().check(config)

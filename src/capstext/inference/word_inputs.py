@@ -40,11 +40,8 @@ def featuriser_of(bundle: Bundle) -> Featuriser:
     manifest, names = bundle.manifest, bundle.vocabulary
     featuriser = new_featuriser(manifest, _pretrained_of(bundle))
     extractors = {"spellings": spelling, "ngrams": featuriser.ngrams_of, "forms": whole_word}
-    indexes: dict[str, Any] = {
-        kind: FeatureIndex(extract, names[kind])
-        for kind, extract in extractors.items()
-        if kind in names
-    }
+    kinds = extractors.keys() & names
+    indexes: dict[str, Any] = {kind: FeatureIndex(extractors[kind], names[kind]) for kind in kinds}
     return replace(featuriser, **indexes)
 
 

@@ -1,6 +1,6 @@
 """The two capsule layers: features to primary capsules, and those to class capsules."""
 
-from typing import Literal, overload
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -32,10 +32,8 @@ class PrimaryCapsules(nn.Module):
         _check_positive(
             features=features, capsules=capsules, dimensions=dimensions, width=width, stride=stride
         )
-        self.capsules = capsules
-        self.dimensions = dimensions
-        self.width = width
-        self.stride = stride
+        self.capsules, self.dimensions = capsules, dimensions
+        self.width, self.stride = width, stride
         self.padding = _padding_at_each_end(padding, width)
         self.convolution = nn.Conv1d(features, capsules * dimensions, width, stride)
 
@@ -96,26 +94,6 @@ class ClassCapsules(nn.Module):
         if bias:
             directions = nn.functional.normalize(torch.randn(classes, dimensions), dim=-1)
             self.bias = nn.Parameter(bias_length * directions)
-
-    @overload
-    def forward(
-        self,
-        u: Tensor,
-        mask: Tensor | None = None,
-        activation: Tensor | None = None,
-        *,
-        return_couplings: Literal[False] = False,
-    ) -> Tensor: ...
-
-    @overload
-    def forward(
-        self,
-        u: Tensor,
-        mask: Tensor | None = None,
-        activation: Tensor | None = None,
-        *,
-        return_couplings: Literal[True],
-    ) -> tuple[Tensor, Tensor]: ...
 
     def forward(
         self,

@@ -41,9 +41,8 @@ class Network(nn.Module):
         if self.reader is not None and inputs.pieces is not None:
             words = self.reader.encode_words(inputs.pieces)
             spread = words.new_zeros(*inputs.mask.shape, words.shape[1])
-            inputs = inputs._replace(
-                pretrained=spread.masked_scatter(inputs.mask[..., None], words)
-            )
+            spread = spread.masked_scatter(inputs.mask[..., None], words)
+            inputs = inputs._replace(pretrained=spread)
         return self.encoder(self.embedder(inputs), inputs.mask)
 
     @torch.no_grad()

@@ -43,8 +43,7 @@ def routed_totals(
     backend: str = "auto",
 ) -> Tensor:
     """Route as `dynamic_routing` does, but return s [batch, J, D], before the last squash."""
-    _check_arguments(u, weight, iterations, mask, activation, bias)
-    operands = _operands(u, weight, mask, activation, bias)
+    operands = _prepared(Operands(u, weight, activation, mask, bias), iterations)
     return backends.route(operands, iterations, backend).to(operands.u.dtype)
 
 
@@ -60,18 +59,17 @@ def totals_and_couplings(
 
     This runs in plain PyTorch, since the fused kernels are fast by never storing couplings.
     """
-    _check_arguments(u, weight, iterations, mask, activation, bias)
-    operands = _operands(u, weight, mask, activation, bias)
+    operands = _prepared(Operands(u, weight, activation, mask, bias), iterations)
     totals, couplings = plain.route(operands, iterations)
     if operands.keep is not None:
         couplings = couplings * operands.keep[..., None]
     return totals, couplings if u.dim() == 4 else couplings[:, 0]
 
 
-def _operands(
-    u: Tensor, weight: Tensor, mask: Tensor | None, activation: Tensor | None, bias: Tensor | None
-) -> Operands:
-    """Give the kernels' form: a position axis always, a full mask and one floating-point type."""
+def _prepared(given: Operands, iterations: int) -> Operands:
+    """Check a caller's tensors, and give them a position axis, a full mask and one type."""
+    _check_arguments(given, iterations)
+    u, weight, activation, mask, bias = given
     dtype = torch.promote_types(u.dtype, weight.dtype)
     if u.dim() == 3:
         u = u[:, None]
@@ -88,14 +86,8 @@ def _operands(
     )
 
 
-def _check_arguments(
-    u: Tensor,
-    weight: Tensor,
-    iterations: int,
-    mask: Tensor | None,
-    activation: Tensor | None,
-    bias: Tensor | None,
-) -> None:
+def _check_arguments(given: Operands, iterations: int) -> None:
+    u, weight, activation, mask, bias = given
     if not isinstance(iterations, int) or iterations < 1:
         raise CapstextError(f"iterations must be a whole number, 1 or more, not {iterations!r}.")
     if u.dim() not in (3, 4):
@@ -115,9 +107,7 @@ def _check_arguments(
     for name, tensor in (("u", u), ("weight", weight)):
         if not tensor.is_floating_point():
             raise CapstextError(f"{name} must hold floating-point numbers, not {tensor.dtype}.")
-    if any(
-        other is not None and other.device != u.device for other in (weight, mask, activation, bias)
-    ):
+    if any(tensor is not None and tensor.device != u.device for tensor in given):
         raise CapstextError(f"weight, mask, activation and bias must be on u's device, {u.device}.")
 
 

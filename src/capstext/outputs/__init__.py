@@ -9,13 +9,7 @@ from capstext.outputs.tags import Tags
 from capstext.storage.bundle import Manifest
 
 # The specific come before the general, as training takes the first that claims the data.
-OUTPUTS: tuple[type[Output], ...] = (
-    Spans,
-    JointTags,
-    Tags,
-    LabelSet,
-    Output,
-)
+OUTPUTS: tuple[type[Output], ...] = (Spans, JointTags, Tags, LabelSet, Output)
 
 
 def output_of(manifest: Manifest) -> Output:

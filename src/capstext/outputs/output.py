@@ -91,9 +91,8 @@ class Output:
     def top(self, probabilities: Floats, count: int) -> list[list[Fields]]:
         """List each text's likeliest labels."""
         order = np.argsort(-probabilities, kind="stable")[:, :count]
-        rows = zip(
-            order.tolist(), rounded(np.take_along_axis(probabilities, order, 1)), strict=True
-        )
+        confidences = rounded(np.take_along_axis(probabilities, order, 1))
+        rows = zip(order.tolist(), confidences, strict=True)
         return [
             [{"label": self.labels[n], "confidence": p} for n, p in zip(*row, strict=True)]
             for row in rows

@@ -75,9 +75,8 @@ def _vocabulary(bundle: Bundle) -> dict[str, Any]:
     vocabulary: dict[str, Any] = {k: v for k, v in bundle.vocabulary.items() if k != "words"}
     if "votes.pairs" in bundle.arrays:
         # Two numbers, since one key would pass the integers that JavaScript holds exactly.
-        vocabulary["pairs"] = [
-            divmod(key, 2**32) for key in bundle.arrays["votes.pairs"][1:].tolist()
-        ]
+        keys = bundle.arrays["votes.pairs"][1:].tolist()
+        vocabulary["pairs"] = [divmod(key, 2**32) for key in keys]
     if bundle.tokenizer_json:
         vocabulary["piece_rows"] = bundle.arrays["pretrained.piece_rows"].tolist()
     return vocabulary

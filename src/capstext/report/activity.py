@@ -30,11 +30,7 @@ class Routing(NamedTuple):
     couplings: Floats  # [iterations, voters, labels]
 
 
-class Activity(NamedTuple):
-    """A part that the network lacks is None."""
-
-    responses: Responses | None
-    routing: Routing | None
+Activity = tuple[Responses | None, Routing | None]  # a part that the network lacks is None
 
 
 @torch.no_grad()
@@ -51,10 +47,8 @@ def activity(network: Network, pipeline: Pipeline, words: list[str], token: int 
         words = [examples.words[number].strip() for number in examples.windows.ids]
     vectors = network.embedder(inputs)
     encoded = network.encoder(vectors, inputs.mask)
-    return Activity(
-        _responses(network.encoder, vectors, words),
-        _routing(network.head, encoded, inputs.mask, words, token or 0),
-    )
+    responses = _responses(network.encoder, vectors, words)
+    return responses, _routing(network.head, encoded, inputs.mask, words, token or 0)
 
 
 def _responses(encoder: Encoder, vectors: Tensor, words: list[str]) -> Responses | None:
@@ -76,10 +70,8 @@ def _routing(
     if not (found := head.routing_inputs(encoded, mask)):
         return None
     layer, capsules, activation = found
-    capsules, activation = (
-        capsules[row, None],
-        None if activation is None else activation[row, None],
-    )
+    capsules = capsules[row, None]
+    activation = None if activation is None else activation[row, None]
     steps = [
         totals_and_couplings(capsules, layer.weight, count, None, activation, layer.bias)
         for count in range(1, layer.iterations + 1)

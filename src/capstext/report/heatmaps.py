@@ -48,7 +48,8 @@ def samples(subject: Subject) -> list[Sample]:
     order = np.lexsort((-subject.confidences, distances, ~subject.right))
     rows = in_turns(order[subject.lengths[order] > 0][:_CANDIDATES].tolist(), subject.guesses)
     pipeline, featuriser = subject.pipeline, subject.pipeline.scorer.featuriser
-    network, found = restore_network(pipeline.bundle, featuriser), []
+    network = restore_network(pipeline.bundle, featuriser)
+    labels, found = subject.manifest.labels, []
     for row in rows[:_SAMPLES]:
         example, place = subject.corpus.inputs[subject.examples[row]], subject.tokens[row]
         token = min(place or 0, _MAX_WORDS - 1)
@@ -58,19 +59,14 @@ def samples(subject: Subject) -> list[Sample]:
         versions = [words, [words[n] for n in order_of_words]]
         tokens = [None, None] if place is None else [token, order_of_words.index(token)]
         seen = [activity(network, pipeline, *each) for each in zip(versions, tokens, strict=True)]
-        routings = [each.routing for each in seen if each.routing]
-        responses = [each.responses for each in seen if each.responses]
+        routings = [routing for _, routing in seen if routing]
+        responses = [response for response, _ in seen if response]
         if routings or responses:
-            found.append(
-                Sample(
-                    subject.guesses[row],
-                    [list(map(shortened, version)) for version in versions],
-                    list(tokens),
-                    _class_maps(routings, subject.manifest.labels) if routings else [],
-                    _response_maps(responses) if responses else [],
-                    _couplings(routings[0], subject.manifest.labels) if routings else None,
-                )
-            )
+            classes = _class_maps(routings, labels) if routings else []
+            maps = _response_maps(responses) if responses else []
+            couplings = _couplings(routings[0], labels) if routings else None
+            shown = [list(map(shortened, version)) for version in versions]
+            found.append(Sample(subject.guesses[row], shown, [*tokens], classes, maps, couplings))
     return found
 
 

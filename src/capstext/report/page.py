@@ -47,6 +47,8 @@ def build_page(folders: Sequence[Path], data: Path, options: ReadOptions) -> str
         data=data.name,
         example=corpus.unit.example_name,
         unit=corpus.unit.rows_name,
+        kind=corpus.unit.model_name,
+        rows_share_examples=max(corpus.row_counts()) > 1,
         models=list(map(_findings, subjects)),
         pairs=comparison.pairs(subjects),
         disputes=comparison.disputes(subjects),
@@ -101,6 +103,6 @@ def _environment() -> Environment:
         "thousands": "{:,}".format,
         "members": members,
         "short": lambda answer: shortened(", ".join(map(str, members(answer))) or "(none)"),
-        "heat": lambda strength: Markup("background:#{}").format(bytes(colour(strength)).hex()),
+        "heat": lambda strength: Markup("background:#{}").format(colour(strength)),
     }
     return environment

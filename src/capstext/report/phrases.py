@@ -30,14 +30,11 @@ def top_phrases(subject: Subject) -> dict[Label, list[Phrase]]:
             weights[explanation.label][text] += weight
             counts[explanation.label, text] += 1
     shown = 15 if len(weights) <= 10 else 6
-    return {
-        label: [
-            Phrase(text, counts[label, text])
-            for text in sorted(found, key=found.__getitem__, reverse=True)[:shown]
-        ]
-        for label in subject.manifest.labels
-        if (found := weights.get(label))
-    }
+    phrases = {}
+    for label in (each for each in subject.manifest.labels if each in weights):
+        strongest = sorted(weights[label], key=weights[label].__getitem__, reverse=True)[:shown]
+        phrases[label] = [Phrase(text, counts[label, text]) for text in strongest]
+    return phrases
 
 
 def strongest_phrase(explanation: Explanation) -> tuple[str, float]:

@@ -32,10 +32,8 @@ def calibration_plot(subject: Subject) -> str:
     confidences, accuracies = (np.bincount(bins, values)[full] / counts[full] for values in claims)
     figure = Figure(_SIZE, layout="constrained")
     axes, width = figure.add_subplot(), 1 / CALIBRATION_BINS
-    proportions = counts[full] / counts.sum()
-    axes.bar(
-        (full + 0.5) * width, proportions, 0.9 * width, color=_GREY, label="share of predictions"
-    )
+    centres, proportions = (full + 0.5) * width, counts[full] / counts.sum()
+    axes.bar(centres, proportions, 0.9 * width, color=_GREY, label="share of predictions")
     axes.plot([0, 1], [0, 1], color="grey", linestyle=":", label="perfect calibration")
     axes.plot(confidences, accuracies, color=_BLUE, marker="o", markersize=4, label="accuracy")
     axes.set(xlabel="confidence", xlim=(0, 1), ylim=(0, 1.02))
@@ -69,10 +67,8 @@ def confusion_plot(scores: Evaluation) -> str:
     figure, end = Figure((5.6, 4.8), layout="constrained"), len(counts) + 0.5
     axes = figure.add_subplot()
     # A square root, so that rare confusions still show.
-    norm = matplotlib.colors.PowerNorm(0.5, 0, 1)
-    image = axes.imshow(
-        proportions, "Blues", norm, interpolation="none", extent=(0.5, end, end, 0.5)
-    )
+    norm, extent = matplotlib.colors.PowerNorm(0.5, 0, 1), (0.5, end, end, 0.5)
+    image = axes.imshow(proportions, "Blues", norm, interpolation="none", extent=extent)
     axes.set(xlabel="predicted label's number", ylabel="true label's number")
     figure.colorbar(image, format=PercentFormatter(1), label="share of the true label")
     return _address(figure)

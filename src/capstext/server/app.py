@@ -13,27 +13,18 @@ from fastapi.responses import HTMLResponse
 
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline
-from capstext.server import schemas
+from capstext.server import limits, schemas
 from capstext.server.batching import Batcher
-from capstext.server.limits import (
-    MAX_EXPLAINED_CHARACTERS,
-    MAX_TEXTS,
-    Limits,
-    json_response,
-    refusal,
-)
 from capstext.version import __version__
 
-_REFUSALS: dict[int | str, dict[str, Any]] = {
-    status: {"model": schemas.Refusal, "description": description}
-    for status, description in {
-        400: "The body cannot be parsed.",
-        408: "The body came too slowly.",
-        413: "The body or the batch is over its limit.",
-        422: "The request does not suit the schema or the model.",
-        503: "Too many requests are waiting.",
-    }.items()
+_CAUSES = {
+    400: "The body cannot be parsed.",
+    408: "The body came too slowly.",
+    413: "The body or the batch is over its limit.",
+    422: "The request does not suit the schema or the model.",
+    503: "Too many requests are waiting.",
 }
+_REFUSALS: Any = {n: {"model": schemas.Refusal, "description": text} for n, text in _CAUSES.items()}
 
 
 @dataclass(frozen=True)
@@ -52,9 +43,9 @@ class _Predicting:
 def create_app(model: Pipeline, most_requests: int) -> FastAPI:
     # FastAPI's own documentation pages would load their scripts from the internet.
     app = FastAPI(title="capstext", version=__version__, docs_url=None, redoc_url=None)
-    app.add_middleware(Limits, most_requests=most_requests)
-    app.add_exception_handler(RequestValidationError, _invalid)
-    app.add_exception_handler(CapstextError, _unsuitable)
+    app.add_middleware(limits.Limits, most_requests=most_requests)
+    app.exception_handler(RequestValidationError)(_invalid)
+    app.exception_handler(CapstextError)(_unsuitable)
     # Explaining can be slow, and must not hold up predictions.
     predicting, explaining = Batcher(), Batcher()
     page = files(__package__).joinpath("page.html").read_text("utf-8")
@@ -64,13 +55,13 @@ def create_app(model: Pipeline, most_requests: int) -> FastAPI:
         """Return one prediction for each text."""
         _check_count(request.texts)
         work = _Predicting(model, request.top_k, request.min_confidence)
-        return json_response({"predictions": await predicting.run(work, request.texts)})
+        return limits.json_response({"predictions": await predicting.run(work, request.texts)})
 
     @app.post("/explain", response_model=schemas.Explanations, responses=_REFUSALS)
     async def explain(request: schemas.ExplainRequest) -> Response:
         """Say for each text how much each word counted."""
         _check_count(request.texts)
-        most = MAX_EXPLAINED_CHARACTERS[model.explainer.method]
+        most = limits.MAX_EXPLAINED_CHARACTERS[model.explainer.method]
         if sum(len(x if isinstance(x, str) else " ".join(x)) for x in request.texts) > most:
             raise HTTPException(413, f"This model explains at most {most:,} characters at once.")
 
@@ -78,13 +69,12 @@ def create_app(model: Pipeline, most_requests: int) -> FastAPI:
             found = model.explainer.explain(model.inputs(texts), request.against, request.token)
             return [each.to_dict() for each in found]
 
-        return json_response({"explanations": await explaining.run(work, request.texts)})
+        return limits.json_response({"explanations": await explaining.run(work, request.texts)})
 
     @app.get("/health", response_model=schemas.Health)
     async def health() -> Response:
-        return json_response(
-            {"status": "ok", "task": model.unit.task, "labels": model.output.labels}
-        )
+        facts = {"task": model.unit.task, "labels": model.output.labels}
+        return limits.json_response({"status": "ok", **facts})
 
     @app.get("/", include_in_schema=False)
     async def home() -> Response:
@@ -94,8 +84,8 @@ def create_app(model: Pipeline, most_requests: int) -> FastAPI:
 
 
 def _check_count(texts: list[Any]) -> None:
-    if len(texts) > MAX_TEXTS:
-        raise HTTPException(413, f"A request takes at most {MAX_TEXTS:,} texts.")
+    if len(texts) > limits.MAX_TEXTS:
+        raise HTTPException(413, f"A request takes at most {limits.MAX_TEXTS:,} texts.")
 
 
 def _policy(page: str) -> str:
@@ -108,15 +98,14 @@ def _policy(page: str) -> str:
     )
 
 
-async def _invalid(request: Request, error: Exception) -> Response:
-    assert isinstance(error, RequestValidationError)
+async def _invalid(request: Request, error: RequestValidationError) -> Response:
     first = error.errors()[0]
     place = ".".join(map(str, first["loc"][1:3])) if first["type"] != "json_invalid" else ""
     advice = "" if place else ' Send {"texts": ["..."]} with Content-Type: application/json.'
-    return refusal(422, f"{place or 'body'}: {first['msg']}.{advice}")
+    return limits.refusal(422, f"{place or 'body'}: {first['msg']}.{advice}")
 
 
 async def _unsuitable(request: Request, error: Exception) -> Response:
     # The library's messages name the command's flags; here they are fields.
     cause = re.sub(r"^--([\w-]+)", lambda flag: flag[1].replace("-", "_"), str(error))
-    return refusal(422, cause)
+    return limits.refusal(422, cause)

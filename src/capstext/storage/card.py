@@ -22,13 +22,10 @@ def model_card(manifest: Manifest) -> str:
         )
     if manifest.cut_short:
         scores += " A time limit cut its training short."
-    counts = sorted(
-        zip(manifest.label_counts, map(str, manifest.labels), strict=True), reverse=True
-    )
+    counts = list(zip(manifest.label_counts, map(str, manifest.labels), strict=True))
     # Indented code blocks keep the user's labels and file names from being read as markup.
-    labels = "\n".join(
-        f"    {count:>9,}  {printable(label)}" for count, label in counts[:_LISTED_LABELS]
-    )
+    listed = sorted(counts, reverse=True)[:_LISTED_LABELS]
+    labels = "\n".join(f"    {count:>9,}  {printable(label)}" for count, label in listed)
     return f"""# A capstext {kind}
 
 A `{config.arch}` network of the `{config.preset}` preset, with {len(counts):,} labels, \

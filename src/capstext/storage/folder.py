@@ -18,10 +18,16 @@ from capstext.storage.swap import replace_folder
 from capstext.storage.upgrade import from_format_1
 
 MANIFEST, _CARD = "model.json", "README.md"
-_WEIGHTS, _VOCABULARY, _TOKENIZER = "weights.safetensors", "vocabulary.json", "tokenizer.json"
-_GRAPHS = _WORD_GRAPH, _GRAPH, _TERMS_GRAPH = "words.onnx", "graph.onnx", "terms.onnx"
-_ENCODER_FILES = _ENCODER_GRAPH, _ENCODER = "encoder.onnx", "encoder.json"
-OWN_FILES = {MANIFEST, _CARD, _WEIGHTS, _VOCABULARY, _TOKENIZER, *_GRAPHS, *_ENCODER_FILES}
+_WEIGHTS, _VOCABULARY = "weights.safetensors", "vocabulary.json"
+_FIELDS = {  # of a bundle, by the file that holds each
+    "words.onnx": "word_graph",
+    "graph.onnx": "graph",
+    "terms.onnx": "terms_graph",
+    "tokenizer.json": "tokenizer_json",
+    "encoder.onnx": "encoder_graph",
+    "encoder.json": "encoder_json",
+}
+OWN_FILES = {MANIFEST, _CARD, _WEIGHTS, _VOCABULARY, *_FIELDS}
 _NAMES = TypeAdapter(dict[str, list[str]])
 _NAMED_TABLES = {
     "pretrained": "pretrained.table",
@@ -64,9 +70,8 @@ def _check_replaceable(target: Path, shown: Path, replaceable: Set[str], kind: s
     entries = {path.name: path for path in target.iterdir()}
     names = set(entries) - _LITTER
     if others := {name for name in names if name not in replaceable or entries[name].is_dir()}:
-        raise _unwritable(
-            shown, f"it holds {min(others)!r}, which is not part of a capstext {kind}"
-        )
+        cause = f"it holds {min(others)!r}, which is not part of a capstext {kind}"
+        raise _unwritable(shown, cause)
 
 
 def _unwritable(folder: Path, cause: str | None) -> CapstextError:
@@ -77,18 +82,12 @@ def _unwritable(folder: Path, cause: str | None) -> CapstextError:
 
 def write_model(bundle: Bundle, folder: Path) -> None:
     check_target(folder)
-    files = {
+    parts = {
         _WEIGHTS: safetensors.numpy.save(bundle.arrays),
-        _VOCABULARY: json.dumps(bundle.vocabulary, separators=(",", ":")).encode(),
-        _WORD_GRAPH: bundle.word_graph,
-        _GRAPH: bundle.graph,
+        _VOCABULARY: json.dumps(bundle.vocabulary, separators=(",", ":")),
+        **{name: getattr(bundle, field) for name, field in _FIELDS.items()},
     }
-    if bundle.terms_graph is not None:
-        files[_TERMS_GRAPH] = bundle.terms_graph
-    if bundle.tokenizer_json is not None:
-        files[_TOKENIZER] = bundle.tokenizer_json.encode()
-    if bundle.encoder_graph is not None and bundle.encoder_json is not None:
-        files |= {_ENCODER_GRAPH: bundle.encoder_graph, _ENCODER: bundle.encoder_json.encode()}
+    files = {k: v.encode() if isinstance(v, str) else v for k, v in parts.items() if v is not None}
     header = {
         "format": "capstext",
         "format_version": FORMAT_VERSION,
@@ -118,29 +117,19 @@ def read_model(folder: Path) -> Bundle:
                 f"up to {FORMAT_VERSION}. Upgrade capstext to load this newer model."
             )
         checksums = dict(header["crc32"])
-        files = {
-            name: _read_checked(folder, name, checksums[name])
-            for name in OWN_FILES & set(checksums)
-        }
+        files = {n: _read_checked(folder, n, crc) for n, crc in checksums.items() if n in OWN_FILES}
         is_old = header["format_version"] == 1
         manifest = Manifest.model_validate(from_format_1(header) if is_old else header)
         if header["signature"] != _signature(manifest):
             raise ValueError("the manifest does not describe these graphs")
-        bundle = Bundle(
-            manifest,
-            arrays=safetensors.numpy.load(files[_WEIGHTS]),
-            vocabulary=_NAMES.validate_python(json.loads(files[_VOCABULARY])),
-            word_graph=files[_WORD_GRAPH],
-            graph=files[_GRAPH],
-            terms_graph=files.get(_TERMS_GRAPH),
-            tokenizer_json=files[_TOKENIZER].decode() if _TOKENIZER in files else None,
-            encoder_graph=files.get(_ENCODER_GRAPH),
-            encoder_json=files[_ENCODER].decode() if _ENCODER in files else None,
-        )
+        vocabulary = _NAMES.validate_python(json.loads(files[_VOCABULARY]))
+        fields: dict[str, Any] = {
+            _FIELDS[name]: files[name].decode() if name.endswith(".json") else files[name]
+            for name in _FIELDS.keys() & files
+        }
+        bundle = Bundle(manifest, safetensors.numpy.load(files[_WEIGHTS]), vocabulary, **fields)
         for kind, table in _NAMED_TABLES.items():
-            if kind in bundle.vocabulary and len(bundle.vocabulary[kind]) + 1 != len(
-                bundle.arrays[table]
-            ):
+            if kind in vocabulary and len(vocabulary[kind]) + 1 != len(bundle.arrays[table]):
                 raise ValueError("there must be a row for each name")
     except (KeyError, TypeError, ValueError, RecursionError, SafetensorError) as error:
         raise damaged(folder, f"{MANIFEST} or a file it lists has a wrong entry") from error

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from capstext.data.corpus import Corpus
 from capstext.study.downloads import find, published
 
 
-@dataclass(frozen=True)
-class DataSet:
+class DataSet(NamedTuple):
     train: Corpus
     dev: Corpus | None = None
     test: Corpus | None = None

@@ -6,7 +6,6 @@ from collections import defaultdict
 from itertools import zip_longest
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -21,12 +20,7 @@ _PANELS_PER_ROW = 3
 _LINE_STYLES = "-", "--", ":", "-."
 
 
-class _Point(NamedTuple):
-    x: float
-    accuracy: float
-    deviation: float = 0.0
-
-
+_Point = tuple[float, float, float]  # x, accuracy and deviation
 _Panels = dict[str, dict[System, list[_Point]]]
 
 
@@ -35,10 +29,10 @@ def write_curves(groups: Groups, folder: Path) -> None:
     by_epoch: _Panels = defaultdict(dict)
     for (name, fraction, system), results in groups.items():
         mean, deviation = accuracy(results)
-        by_size[name][system].append(_Point(fraction, mean, deviation or 0))
+        by_size[name][system].append((fraction, mean, deviation or 0))
         epochs = zip_longest(*(result.record.history for result in results))
         by_epoch[f"{name} {fraction:g}%"][system] = [
-            _Point(number, fmean(100 * (epoch.dev_accuracy or 0) for epoch in runs if epoch))
+            (number, fmean(100 * (epoch.dev_accuracy or 0) for epoch in runs if epoch), 0.0)
             for number, runs in enumerate(epochs, 1)
         ]
     part = results[0].part

@@ -1,5 +1,6 @@
 """From a spec to its trials. Every mistake that can be found without training is found here."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -57,9 +58,7 @@ def plan(spec: Spec, folder: Path, choices: Choices) -> list[Run]:
     """List the runs, a seed at a time. Paths in the spec start from `folder`."""
     axes = _axes(spec, choices)
     entries, fractions, folds, seeds = (axes.pop(k) for k in ("data", "fraction", "fold", "seed"))
-    count = len(entries) * len(fractions) * len(seeds)
-    for values in axes.values():
-        count *= len(values)
+    count = math.prod(map(len, (entries, fractions, seeds, *axes.values())))
     runs: list[Run] = []
     for entry in entries.values():
         _check_count(count)
@@ -171,9 +170,8 @@ class _Loader:
         warn_of_unused(sorted(unused.keys() - read), unused)
         place = f"{name} {fraction:g}%" + ("" if fold is None else f", fold {fold}")
         scored = parts.test if spec.score_test else parts.dev
-        warn_of_losses(
-            place, scored, list(summary.labels), min(filter(None, lengths), default=None)
-        )
+        shortest = min(filter(None, lengths), default=None)
+        warn_of_losses(place, scored, list(summary.labels), shortest)
 
     def _partition(self, fraction: float) -> int:
         is_beginning = self._named and self._spec.subsets == "first"
@@ -181,12 +179,10 @@ class _Loader:
 
     def _read(self, fraction: float) -> DataSet:
         size, entry = self._partition(fraction), self._entry
-        if size not in self._data:
-            self._data[size] = (
-                read_named(entry.name, size, self._choices.data_folder)
-                if self._named
-                else read_own(entry, self._folder)
-            )
+        if size not in self._data and self._named:
+            self._data[size] = read_named(entry.name, size, self._choices.data_folder)
+        elif size not in self._data:
+            self._data[size] = read_own(entry, self._folder)
         return self._data[size]
 
     def _with_full_paths(self, settings: Settings) -> Settings:

@@ -12,7 +12,7 @@ from zlib import compress, decompress
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel
 
 from capstext.config import Config
 from capstext.errors import CapstextError
@@ -24,11 +24,7 @@ logger = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 
 
-class _Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-
-class PartScores(_Frozen):
+class PartScores(BaseModel, frozen=True):
     """Precision, recall and F1 are means over the labels."""
 
     count: int
@@ -45,12 +41,11 @@ class PartScores(_Frozen):
         return b64encode(compress(np.packbits(right).tobytes())).decode()
 
     def unpacked(self) -> NDArray[np.uint8]:
-        return np.unpackbits(np.frombuffer(decompress(b64decode(self.right)), np.uint8))[
-            : self.count
-        ]
+        packed = np.frombuffer(decompress(b64decode(self.right)), np.uint8)
+        return np.unpackbits(packed)[: self.count]
 
 
-class TrialRecord(_Frozen):
+class TrialRecord(BaseModel, frozen=True):
     """What was asked for, and once the trial has run, its scores or its error."""
 
     format_version: int = FORMAT_VERSION

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Generator, Sequence
-from concurrent.futures import as_completed
+from concurrent.futures import CancelledError, as_completed
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import torch
 
+from capstext.cluster import Call, connect, lost, send
 from capstext.errors import CapstextError
 from capstext.parallel import WorkerLost, Workers
 from capstext.study import tables
-from capstext.study.cluster import run_on_cluster
 from capstext.study.curves import write_curves
 from capstext.study.formats import Table
 from capstext.study.plan import Choices, Run, plan
@@ -72,11 +72,8 @@ def _run_missing(
     jobs, failures = [run.job for run in missing.values()], 0
     if not jobs:
         return failures
-    ended = (
-        run_on_cluster(jobs, scheduler)
-        if scheduler
-        else _run_locally(jobs, processes or torch.get_num_threads())
-    )
+    processes = processes or torch.get_num_threads()
+    ended = _run_on_cluster(jobs, scheduler) if scheduler else _run_locally(jobs, processes)
     with closing(ended):
         for number, record in enumerate(ended, 1):
             place = f"[{number}/{len(jobs)}] {missing[record.identity]}"
@@ -112,9 +109,8 @@ def _run_locally(jobs: Sequence[Job], processes: int) -> Generator[TrialRecord, 
             try:
                 yield future.result()
             except WorkerLost:
-                yield futures[future].trial.request.failed(
-                    "Its process died, perhaps for lack of memory."
-                )
+                request = futures[future].trial.request
+                yield request.failed("Its process died, perhaps for lack of memory.")
 
 
 def _write_tables(
@@ -133,3 +129,22 @@ def _write_tables(
         for suffix, text in ("md", table.markdown()), ("csv", table.csv()), ("tex", table.latex()):
             (folder / f"{name}.{suffix}").write_text(text, "utf-8", newline="")
     return made.get("accuracy")
+
+
+def _run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[TrialRecord, None, None]:
+    """Yield records as trials end. Dask gives a lost worker's trials to the others."""
+    with connect(address) as client:
+        from distributed import as_completed
+
+        bulky = {id(item): item for job in jobs for item in (job.parts, job.sources)}
+        sent, futures = {key: send(client, item) for key, item in bulky.items()}, {}
+        for job in jobs:
+            inputs = sent[id(job.parts)], sent[id(job.sources)]
+            futures[client.submit(Call(run_trial, job.trial), *inputs, pure=False)] = job
+        for future in as_completed(futures, loop=client.loop):
+            try:
+                yield future.result()
+            except CancelledError as error:
+                raise lost(address) from error
+            except Exception as error:  # its workers kept dying, or they lack capstext
+                yield futures[future].trial.request.failed(f"{type(error).__name__}: {error}")

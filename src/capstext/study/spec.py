@@ -2,14 +2,18 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from capstext.config import Task
 from capstext.errors import CapstextError
 
 Settings = dict[str, Any]
+_T = TypeVar("_T")
+# One value stands for a list of one.
+_AS_LIST = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+_Values = Annotated[tuple[_T, ...], Field(min_length=1), _AS_LIST]
 
 
 class _Table(BaseModel):
@@ -47,28 +51,16 @@ class DataEntry(_Table):
 
 
 class Spec(_Table):
-    data: tuple[DataEntry, ...] = Field(min_length=1)
+    data: _Values[DataEntry]
     folds: int = Field(10, ge=2)
-    fractions: tuple[Annotated[float, Field(gt=0, le=100)], ...] = Field((100,), min_length=1)
+    fractions: _Values[Annotated[float, Field(gt=0, le=100)]] = (100,)
     subsets: Literal["random", "first"] = "random"
-    seeds: tuple[Annotated[int, Field(ge=0, lt=2**32)], ...] = Field((1,), min_length=1)
+    seeds: _Values[Annotated[int, Field(ge=0, lt=2**32)]] = (1,)
     score_test: bool = True
     shuffle_words: bool = False
     settings: Settings = {}
-    grid: dict[str, Annotated[tuple[Any, ...], Field(min_length=1)]] = {}
+    grid: dict[str, _Values[Any]] = {}
     variants: dict[str, Settings] = {}
-
-    @field_validator("data", "fractions", "seeds", mode="before")
-    @classmethod
-    def _one_is_a_list(cls, given: Any) -> Any:
-        return given if isinstance(given, list) else [given]
-
-    @field_validator("grid", mode="before")
-    @classmethod
-    def _one_value_is_a_list(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        return {key: v if isinstance(v, list) else [v] for key, v in given.items()}
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -55,13 +55,10 @@ def accuracy_table(groups: Groups) -> Table:
     systems = list(dict.fromkeys(key[2] for key in groups))
     whole = all(fraction == 100 for _, fraction in sets)
     names = [name if whole else f"{name} {fraction:g}%" for name, fraction in sets]
-    rows: list[list[Cell]] = [
-        [
-            *dict(system).values(),
-            *(accuracy(r) if (r := groups.get((*each, system))) else None for each in sets),
-        ]
-        for system in systems
-    ]
+    rows: list[list[Cell]] = []
+    for system in systems:
+        found = (groups.get((*each, system)) for each in sets)
+        rows.append([*dict(system).values(), *(accuracy(r) if r else None for r in found)])
     return Table([*dict(systems[0]), *names], rows)
 
 
@@ -102,11 +99,9 @@ def difference_table(groups: Groups) -> Table:
                 differences = [100 * (a.scores.accuracy - b.scores.accuracy) for a, b in pairs]
                 gains, sizes = _gains_per_example(pairs)
                 place = name, f"{fraction:g}%", *dict(system).values(), f"{axis}={first}"
-                intervals = (
-                    interval_over_runs(differences),
-                    interval_over_examples(100 * gains, sizes),
-                )
-                rows.append([*place, len(pairs), fmean(differences), *intervals])
+                over_runs = interval_over_runs(differences)
+                over_examples = interval_over_examples(100 * gains, sizes)
+                rows.append([*place, len(pairs), fmean(differences), over_runs, over_examples])
     figures = "pairs", "difference", "95% over runs", "95% over examples"
     return Table(["data", "fraction", *systems[0], "against", *figures], rows)
 

@@ -24,7 +24,7 @@ _TEXT_START = 2**31 - 1
 def spelling(word: str) -> Sequence[str]:
     """List the lower-cased form, then its shape, length, prefixes and suffixes."""
     marked = _START + word.lower() + _END
-    return marked, *_outline(word), *_affixes(len(marked))(marked)
+    return marked, *_outline(word.translate(_KINDS)), *_affixes(len(marked))(marked)
 
 
 def whole_word(word: str) -> Sequence[str]:
@@ -80,15 +80,10 @@ class _CharacterKinds(dict[int, str]):
 _KINDS = _CharacterKinds()
 
 
-def _outline(word: str) -> tuple[str, str, str]:
-    return _outline_of_kinds(word.translate(_KINDS))
-
-
 @lru_cache(4096)
-def _outline_of_kinds(kinds: str) -> tuple[str, str, str]:
-    shape = "".join(
-        kind for kind, before in zip(kinds, " " + kinds, strict=False) if kind != before
-    )
+def _outline(kinds: str) -> tuple[str, str, str]:
+    pairs = zip(kinds, " " + kinds, strict=False)
+    shape = "".join(kind for kind, before in pairs if kind != before)
     first = kinds[:1] if kinds[:1] in "Xxd" else "."
     return f"\x04{shape}", f"\x05{first}", f"\x06{min(len(kinds), 10)}"
 

@@ -39,10 +39,8 @@ class PieceLookup:
         self.tokenizer.no_padding()
         self.tokenizer.no_truncation()
         steps = self.tokenizer.normalizer, self.tokenizer.pre_tokenizer
-        self._is_bert = [type(step).__name__ for step in steps] == [
-            "BertNormalizer",
-            "BertPreTokenizer",
-        ]
+        names = [type(step).__name__ for step in steps]
+        self._is_bert = names == ["BertNormalizer", "BertPreTokenizer"]
         self._tokenize = self.tokenizer.model.tokenize
         self.rows = np.arange(1, self.tokenizer.get_vocab_size() + 1) if rows is None else rows
 

@@ -19,11 +19,8 @@ MAX_SCORES = 2_000_000
 
 def usual_calibration(labels: int, has_votes: bool) -> Calibration:
     """Return what dev data tends to choose, which is used as it is when there is none."""
-    return (
-        Calibration(network=0.6, ngrams=0.6 + 0.5 * float(np.log(labels)))
-        if has_votes
-        else Calibration()
-    )
+    ngrams = 0.6 + 0.5 * float(np.log(labels))
+    return Calibration(network=0.6, ngrams=ngrams) if has_votes else Calibration()
 
 
 def fit_calibration(scores: Scores, targets: Integers) -> Calibration:

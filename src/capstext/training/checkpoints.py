@@ -6,7 +6,7 @@ import logging
 import os
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,7 +69,7 @@ class Checkpoints:
         elif resume and not files:
             logger.info("There is no checkpoint beside %s, so training starts afresh.", out)
         elif resume:
-            causes = list(map(checkpoints._mismatch, files))
+            causes = list(map(checkpoints.mismatch, files))
             if all(causes):
                 raise CapstextError(
                     f"The checkpoint in {checkpoints.folder} is from a run with {causes[0]}. "
@@ -77,37 +77,9 @@ class Checkpoints:
                 )
         return checkpoints
 
-    def read(self, name: str) -> tuple[Arrays, Any] | None:
-        file = self._file(name)
-        if not (self.resume and file.exists()) or self._mismatch(file):
-            return None
-        with self._opened(file) as (stored, header):
-            return {key: stored.get_tensor(key) for key in stored.keys()}, header["facts"]  # noqa: SIM118
-
-    def write(self, name: str, arrays: Mapping[str, NDArray[Any]], facts: object) -> None:
-        header = {
-            "format_version": FORMAT_VERSION,
-            "data_hash": self.data_hash,
-            "config": self.config.model_dump(),
-            "facts": facts,
-        }
-        file = self._file(name)
-        partial = file.with_suffix(".partial")
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            safetensors.numpy.save_file(dict(arrays), partial, {"capstext": json.dumps(header)})
-            with partial.open("rb+") as written:
-                os.fsync(written.fileno())
-            partial.replace(file)
-        except (OSError, safetensors.SafetensorError) as error:
-            partial.unlink(missing_ok=True)
-            logger.warning("Training goes on, but a checkpoint could not be saved: %s", error)
-
-    def _file(self, name: str) -> Path:
-        return self.folder / f"{name.lower().replace(' ', '-')}.safetensors"
-
-    def _mismatch(self, file: Path) -> str | None:
-        with self._opened(file) as (_, header):
+    def mismatch(self, file: Path) -> str | None:
+        """Say how the run that wrote this file differs from this one, if it does."""
+        with _opened(file) as (_, header):
             if header["format_version"] > FORMAT_VERSION:
                 return "a newer capstext"
             # Validating fills in any setting that was added after it was written.
@@ -116,22 +88,24 @@ class Checkpoints:
         changed = [f"{key}={stored[key]}" for key, value in self.config if stored[key] != value]
         return ", ".join(changed + data) or None
 
-    @contextmanager
-    def _opened(self, file: Path) -> Iterator[tuple[Any, Any]]:
-        try:
-            with safetensors.safe_open(file, "numpy") as stored:
-                yield stored, json.loads(stored.metadata()["capstext"])
-        except (OSError, LookupError, TypeError, ValueError, safetensors.SafetensorError) as error:
-            raise CapstextError(
-                f"The checkpoint {file} is damaged. Leave out --resume to start afresh."
-            ) from error
+
+@contextmanager
+def _opened(file: Path) -> Iterator[tuple[Any, Any]]:
+    try:
+        with safetensors.safe_open(file, "numpy") as stored:
+            yield stored, json.loads(stored.metadata()["capstext"])
+    except (OSError, LookupError, TypeError, ValueError, safetensors.SafetensorError) as error:
+        raise CapstextError(
+            f"The checkpoint {file} is damaged. Leave out --resume to start afresh."
+        ) from error
 
 
 class Checkpoint:
     """One fit's file, and when it is next worth writing."""
 
     def __init__(self, checkpoints: Checkpoints, name: str) -> None:
-        self._checkpoints, self._name = checkpoints, name
+        self._run = checkpoints
+        self._file = checkpoints.folder / f"{name.lower().replace(' ', '-')}.safetensors"
         self._started = time.monotonic()
         self._due = self._started + _SHORTEST_GAP
 
@@ -139,11 +113,28 @@ class Checkpoint:
         return time.monotonic() >= self._due
 
     def read(self) -> tuple[Arrays, Any] | None:
-        return self._checkpoints.read(self._name)
+        if not (self._run.resume and self._file.exists()) or self._run.mismatch(self._file):
+            return None
+        with _opened(self._file) as (stored, header):
+            return {key: stored.get_tensor(key) for key in stored.keys()}, header["facts"]  # noqa: SIM118
 
     def write(self, arrays: Arrays, facts: object) -> None:
-        began = time.monotonic()
-        self._checkpoints.write(self._name, arrays, facts)
+        began, partial = time.monotonic(), self._file.with_suffix(".partial")
+        header = {
+            "format_version": FORMAT_VERSION,
+            "data_hash": self._run.data_hash,
+            "config": self._run.config.model_dump(),
+            "facts": facts,
+        }
+        try:
+            self._run.folder.mkdir(parents=True, exist_ok=True)
+            safetensors.numpy.save_file(arrays, partial, {"capstext": json.dumps(header)})
+            with partial.open("rb+") as written:
+                os.fsync(written.fileno())
+            partial.replace(self._file)
+        except (OSError, safetensors.SafetensorError) as error:
+            partial.unlink(missing_ok=True)
+            logger.warning("Training goes on, but a checkpoint could not be saved: %s", error)
         now = time.monotonic()
         gap = min((now - self._started) * _GAP_PER_SECOND_TRAINED, _LONGEST_GAP)
         self._due = now + max(gap, _SHORTEST_GAP, (now - began) * _GAP_PER_SECOND_SAVING)

@@ -46,7 +46,7 @@ class AdamW:
             self._last_gradients = gradients
             divisor = (torch.nn.utils.get_total_norm(gradients) / _LONGEST_GRADIENT).clamp_min(1)
         with torch.no_grad():
-            for group, share in self._groups:
+            for group, lr_ratio in self._groups:
                 adamw(
                     self._parameters[group],
                     gradients[group],
@@ -59,7 +59,7 @@ class AdamW:
                     amsgrad=False,
                     beta1=0.9,
                     beta2=0.999,
-                    lr=learning_rate * share,
+                    lr=learning_rate * lr_ratio,
                     weight_decay=self._weight_decay,
                     eps=1e-8,
                     maximize=False,

@@ -36,6 +36,5 @@ def validation_of(
             100 * result.accuracy,
             100 * result.majority_baseline,
         )
-    return Validation.model_validate(
-        vars(result) | folds | {"method": method, "refitted": refitted}
-    )
+    facts = {"method": method, "refitted": refitted}
+    return Validation.model_validate(vars(result) | folds | facts)

@@ -34,9 +34,8 @@ def fit_votes(
     forms = features.ids[features.starts]
     ngram_counts = _counts(texts, len(examples.words)) @ _counts(features, ngrams.rows)
     keys = pair_keys(forms[texts.ids], texts.starts)
-    pairs, pair_counts = _count_pairs(
-        texts, keys, labels, init_model.arrays["votes.pairs"] if init_model else [0]
-    )
+    earlier = init_model.arrays["votes.pairs"] if init_model else [0]
+    pairs, pair_counts = _count_pairs(texts, keys, labels, earlier)
 
     counts = sparse.hstack([ngram_counts, pair_counts], format="csr")  # [texts, features]
     texts_with = np.bincount(counts.indices, minlength=counts.shape[1])
@@ -61,12 +60,10 @@ def fit_votes(
         coefficients = _least_squares(counts, wanted - bias)
     else:
         fits = (_fit_svm(counts, has[targets].astype(int), 2) for has in soft.T)
-        coefficients, bias = map(
-            np.array, zip(*((c[1].copy(), b[1]) for c, b in fits), strict=True)
-        )
-    table = np.column_stack([coefficients.T * weights[:, None], weights**2]).astype(
-        np.float16, order="C"
-    )
+        present = [(rows[1].copy(), biases[1]) for rows, biases in fits]
+        coefficients, bias = map(np.array, zip(*present, strict=True))
+    table = np.column_stack([coefficients.T * weights[:, None], weights**2])
+    table = table.astype(np.float16, order="C")
     return {
         "votes.ngram_table": table[: ngrams.rows],
         "votes.pairs": pairs,

@@ -60,8 +60,7 @@ def in_terms_of(corpus: Corpus, earlier: Manifest) -> Corpus:
 
 def inherited(draft: Manifest, earlier: Manifest) -> Manifest:
     """Keep what new data may not show: which columns the tags belong in, and the calibration."""
-    given = draft.columns.model_dump(
-        exclude={"tag_column", "more_tag_columns"}, exclude_defaults=True
-    )
+    kept = {"tag_column", "more_tag_columns"}
+    given = draft.columns.model_dump(exclude=kept, exclude_defaults=True)
     columns = earlier.columns.model_copy(update=given)
     return draft.model_copy(update={"columns": columns, "calibration": earlier.calibration})

@@ -42,10 +42,9 @@ def load_pretrained(source: str | None, words: Counter[str], extra: int) -> tupl
                 ENGLISH,
             )
             table = read_vectors(MULTILINGUAL, wanted=wanted, extra=extra)
-    pretrained = (
-        _from_words(table, words) if isinstance(table, WordTable) else _from_pieces(table, words)
-    )
-    return pretrained, table.source
+    if isinstance(table, WordTable):
+        return _from_words(table, words), table.source
+    return _from_pieces(table, words), table.source
 
 
 def is_english(words: Counter[str], advice: str) -> bool:

@@ -45,11 +45,9 @@ _OTHER_FORMATS = {
 def read_vector_file(path: Path, selection: WordSelection) -> None:
     """Offer every entry of the file, which may be gzipped, to `selection`."""
     with path.open("rb") as file:
-        if not file.peek(2).startswith(b"\x1f\x8b"):
-            _read_stream(file, path, selection)
-            return
+        is_gzipped = file.peek(2).startswith(b"\x1f\x8b")
         try:
-            _read_stream(gzip.GzipFile(fileobj=file), path, selection)
+            _read_stream(gzip.GzipFile(fileobj=file) if is_gzipped else file, path, selection)
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise CapstextError(
                 f"{path} is a truncated or damaged gzip file ({error}). {_DOWNLOAD_AGAIN}"
@@ -63,8 +61,7 @@ def _read_stream(stream: io.BufferedIOBase, path: Path, selection: WordSelection
             raise CapstextError(f"{path} is {description}")
 
     start = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
-    header = _HEADER.match(head, start)
-    if header:
+    if header := _HEADER.match(head, start):
         start = header.end()
     first_line = head.count(b"\n", 0, start) + 1
     body = head[start:]

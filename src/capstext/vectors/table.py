@@ -1,24 +1,21 @@
 """What a source of pretrained vectors yields."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+from capstext.text.bags import Floats
 
 
-@dataclass(frozen=True)
-class WordTable:
+class WordTable(NamedTuple):
     """Vectors of whole words, the most frequent first."""
 
     words: list[str]
-    vectors: NDArray[np.float32]  # [words, dims]
+    vectors: Floats  # [words, dims]
     source: str  # a file's or folder's name; the model records it, so it is never a path
 
 
-@dataclass(frozen=True)
-class PieceTable:
+class PieceTable(NamedTuple):
     """Vectors of word pieces, with the tokeniser that cuts text into them."""
 
     tokenizer_json: str
-    vectors: NDArray[np.float32]  # [pieces, dims]; the row is the piece's id
+    vectors: Floats  # [pieces, dims]; the row is the piece's id
     source: str  # hf:OWNER/NAME@COMMIT

@@ -29,17 +29,12 @@ def read_synonyms(folder: str | None, words: Container[str]) -> dict[str, list[s
             f"Cannot read WordNet in {path}: {error}. Install it (Debian: wordnet-base), or name "
             "the folder that holds index.noun and data.noun with --set wordnet=FOLDER."
         ) from error
-    return {
-        word: list(
-            dict.fromkeys(
-                other
-                for _, members in sorted(ranked, key=lambda sense: sense[0])
-                for other in members
-                if other != word and other.isalpha()
-            )
-        )
-        for word, ranked in senses.items()
-    }
+    synonyms = {}
+    for word, ranked in senses.items():
+        ranked.sort(key=lambda sense: sense[0])
+        others = dict.fromkeys(other for _, members in ranked for other in members)
+        synonyms[word] = [other for other in others if other != word and other.isalpha()]
+    return synonyms
 
 
 def _entries(path: Path) -> list[list[str]]:

@@ -6,15 +6,13 @@ from html import escape
 from capstext.inference.explanation.results import Explanation, Word
 from capstext.text.printable import printable
 
-Colour = tuple[int, int, int]
-
 _FOR, _AGAINST = (96, 165, 250), (251, 146, 60)
 _FAINTEST = 0.05
 
 
 def shaded_parts(
     explanation: Explanation, field: str
-) -> Iterator[tuple[str, Word | None, Colour | None]]:
+) -> Iterator[tuple[str, Word | None, str | None]]:
     """Shade the words, with spaces between them. The largest `field` gets the full colour."""
     words = explanation.words
     largest = max((abs(getattr(word, field)) for word in words), default=0) or 1
@@ -26,12 +24,10 @@ def shaded_parts(
         yield printable(word.text), word, colour(strength) if abs(strength) >= _FAINTEST else None
 
 
-def colour(strength: float) -> Colour:
-    """Blend a colour, from full orange at -1, through white, to full blue at 1."""
-    red, green, blue = (
-        round(255 - abs(strength) * (255 - full)) for full in (_FOR if strength > 0 else _AGAINST)
-    )
-    return red, green, blue
+def colour(strength: float) -> str:
+    """Blend a colour in hex, from full orange at -1, through white, to full blue at 1."""
+    full = _FOR if strength > 0 else _AGAINST
+    return bytes(round(255 - abs(strength) * (255 - part)) for part in full).hex()
 
 
 def shaded_html(explanation: Explanation, field: str) -> str:
@@ -40,7 +36,7 @@ def shaded_html(explanation: Explanation, field: str) -> str:
     for text, word, shade in shaded_parts(explanation, field):
         html = f"<u><b>{escape(text)}</b></u>" if word and word is target else escape(text)
         if word and shade:
-            style = f"background:#{bytes(shade).hex()};color:#000"
+            style = f"background:#{shade};color:#000"
             html = f'<span style="{style}" title="{getattr(word, field):+.3f}">{html}</span>'
         parts.append(html)
     return "".join(parts)

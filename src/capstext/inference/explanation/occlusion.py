@@ -37,10 +37,8 @@ class Occlusion:
         owners, places = read.owners(), spans(texts.starts, read.sizes)
         words = np.zeros((len(texts.ids), 2))
         for part, variants in _in_parts(shortened):
-            left = np.take_along_axis(
-                self._probabilities(variants, tables), labels[owners[part]], 1
-            )
-            words[places[part]] = scores[owners[part]] - left
+            left, rows = self._probabilities(variants, tables), owners[part]
+            words[places[part]] = scores[rows] - np.take_along_axis(left, labels[rows], 1)
         return Terms(labels, scores[:, 0], scores, None, words)
 
     def of_words(
@@ -62,11 +60,9 @@ class Occlusion:
         best[full] = tags[starts + chosen[full]]
         labels = label_pairs(probabilities, best, against)
 
-        firsts = np.maximum(chosen[full] - self._scorer.runtime.reach, 0)
-        sizes = (
-            np.minimum(chosen[full] + self._scorer.runtime.reach + 1, sentences.sizes[full])
-            - firsts
-        )
+        reach = self._scorer.runtime.reach
+        firsts = np.maximum(chosen[full] - reach, 0)
+        sizes = np.minimum(chosen[full] + reach + 1, sentences.sizes[full]) - firsts
         places, words = spans(starts + firsts, sizes), np.zeros((len(sentences.ids), 2))
         if len(full):
             near = Bags.of(sentences.ids[places], sizes)

@@ -1,7 +1,7 @@
 """What `explain` gives."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import repeat
 from typing import Any, Literal, NamedTuple
 
@@ -44,8 +44,7 @@ class Explanation:
     token: int | None = None  # for a tagger, the place in `words` of the word that was tagged
 
     def to_dict(self) -> dict[str, Any]:
-        own = {field.name: getattr(self, field.name) for field in fields(self)}
-        return own | {"words": [word._asdict() for word in self.words]}
+        return vars(self) | {"words": [word._asdict() for word in self.words]}
 
     def _repr_html_(self) -> str:
         from capstext.inference.explanation.display import notebook_html

@@ -40,11 +40,8 @@ class RoutingTerms:
         network = np.empty((len(windows.sizes), scorer.label_count), np.float32)
         for batch, (batch_scores, _, _) in kept or run():
             network[batch] = batch_scores
-        scores = Scores(
-            mean_per_text(network, windows, texts.sizes),
-            scorer.vote(texts, windows, tables),
-            texts.sizes,
-        )
+        votes = scorer.vote(texts, windows, tables)
+        scores = Scores(mean_per_text(network, windows, texts.sizes), votes, texts.sizes)
         probabilities = self._output.probabilities(scores)
         labels = label_pairs(probabilities, probabilities.argmax(1), against)
 
@@ -58,9 +55,12 @@ class RoutingTerms:
             is_word = np.arange(terms.shape[1]) < sizes[:, None]
             words[spans(windows.starts[batch], sizes)] = terms[is_word]
         lengths = scores.network / self._scale
-        if scores.ngrams is not None and len(wanted):
-            lengths += self._vote_length * (scores.ngrams - scores.ngrams.mean(1, keepdims=True))
-            self._add_votes(words, biases, Bags.of(texts.ids, windows.sizes), tables, wanted)
+        if scorer.votes and votes is not None and len(wanted):
+            lengths += self._vote_length * (votes - votes.mean(1, keepdims=True))
+            cut = Bags.of(texts.ids, windows.sizes)
+            word_votes, vote_biases = scorer.votes.terms(cut, tables, wanted)
+            words += self._vote_length * word_votes
+            biases += self._vote_length * vote_biases
         return Terms(
             labels,
             probabilities.max(1),
@@ -68,14 +68,6 @@ class RoutingTerms:
             mean_per_text(biases, windows, texts.sizes) + self._offset_lengths[labels],
             words * _window_weights(windows, texts),
         )
-
-    def _add_votes(
-        self, words: Floats, biases: Floats, windows: Bags, tables: Tables, wanted: Integers
-    ) -> None:
-        assert self._scorer.votes
-        word_votes, vote_biases = self._scorer.votes.terms(windows, tables, wanted)
-        words += self._vote_length * word_votes
-        biases += self._vote_length * vote_biases
 
 
 def _window_weights(windows: Windows, texts: Bags) -> Floats:

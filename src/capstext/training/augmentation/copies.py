@@ -62,16 +62,12 @@ def replacements(
         assert sources.pretrained
         count = _SPARE * config.augment_choices
         found = nearest_words(words, vocabulary, sources.pretrained, count, config.extra_words)
-    return {
-        word: [
-            other
-            for other in found.get(word, ())
-            if _may_change(word, protected)
-            and _may_change(other, protected)
-            and not negates(word, other)
-        ][: config.augment_choices]
-        for word in words
-    }
+    choices = {}
+    for word in words:
+        others = found.get(word, ()) if _may_change(word, protected) else ()
+        allowed = [x for x in others if _may_change(x, protected) and not negates(word, x)]
+        choices[word] = allowed[: config.augment_choices]
+    return choices
 
 
 def _may_change(word: str, protected: set[str]) -> bool:

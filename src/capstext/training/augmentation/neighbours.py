@@ -22,14 +22,12 @@ def nearest_words(
     found = {}
     for first in range(0, len(words), _QUERIES_AT_ONCE):
         queries = words[first : first + _QUERIES_AT_ONCE]
-        for word, cosines in zip(
-            queries, _directions(queries, pretrained) @ directions.T, strict=True
-        ):
+        similarities = _directions(queries, pretrained) @ directions.T
+        for word, cosines in zip(queries, similarities, strict=True):
             nearest = np.argpartition(cosines, -count)[-count:]
             nearest = nearest[(-cosines[nearest]).argsort(kind="stable")]
-            found[word] = [
-                candidates[n] for n in nearest if cosines[n] > 0 and candidates[n] != word
-            ]
+            close = (candidates[n] for n in nearest if cosines[n] > 0)
+            found[word] = [other for other in close if other != word]
     return found
 
 

@@ -72,18 +72,9 @@ class Scratch(NamedTuple):
 
 
 # `claims` is the counter from which threads take jobs; only the first job's is used.
-JOB = np.dtype(
-    [
-        (name, np.int64)
-        for name in (
-            *("claims", "job_count", "capsule_step"),
-            *Sizes._fields,
-            *Tensors._fields,
-            *RowRange._fields,
-            *Scratch._fields,
-        )
-    ]
-)
+_COMMON = "claims", "job_count", "capsule_step"
+_FIELDS = _COMMON + Sizes._fields + Tensors._fields + RowRange._fields + Scratch._fields
+JOB = np.dtype([(name, np.int64) for name in _FIELDS])
 
 
 def capsule_step(sizes: Sizes) -> int:

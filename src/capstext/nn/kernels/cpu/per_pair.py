@@ -5,15 +5,11 @@ serves both the agreement and the sum. Only one input's votes exist at a time, a
 is gathered over all iterations before it meets the matrices.
 """
 
+from capstext.nn.kernels.cpu import steps
 from capstext.nn.kernels.cpu.job import INPUT_BLOCK, LANES
 from capstext.nn.kernels.cpu.lanes import compiled, keep_small, load, spread, store
-from capstext.nn.kernels.cpu.nonlinear import softmax
 from capstext.nn.kernels.cpu.products import apply_matrices, multiply
-from capstext.nn.kernels.cpu.steps import (
-    add_weight_gradient,
-    begin_iteration,
-    begin_iteration_backward,
-)
+from capstext.nn.kernels.cpu.steps import softmax
 from capstext.nn.kernels.cpu.tiles import VECTOR_STEP, transpose
 
 
@@ -58,7 +54,7 @@ def forward(job, row):
     J, K, D = job.outputs, job.input_size, job.output_size
     totals = 0
     for iteration in range(job.iterations):
-        totals, earlier = begin_iteration(job, row, iteration)
+        totals, earlier = steps.begin_iteration(job, row, iteration)
         for i in range(job.inputs):
             if iteration:
                 cast_votes(job, i)
@@ -67,10 +63,9 @@ def forward(job, row):
                 add_votes(job, totals, job.couplings, load(job.scales + i * LANES))
             else:
                 # Uniform couplings can scale the capsule, in place of all its votes.
+                active = job.active + i * job.capsule_step
                 for k in range(0, K * LANES, LANES):
-                    store(
-                        job.pooled + k, spread(1 / J) * load(job.active + i * job.capsule_step + k)
-                    )
+                    store(job.pooled + k, spread(1 / J) * load(active + k))
                 weight = (job.weight + i * J * K * D, 1, D, K * D)
                 apply_matrices((totals, D * LANES), weight, (job.pooled, LANES, 0), (D, J, K), True)
     return totals
@@ -82,7 +77,7 @@ def backward(job, row):
     J, K, D = job.outputs, job.input_size, job.output_size
     tile, column, terms = J * D * LANES, J * LANES, 2 * job.iterations
     for iteration in range(job.iterations - 1, -1, -1):
-        d_totals, earlier = begin_iteration_backward(job, row, iteration)
+        d_totals, earlier = steps.begin_iteration_backward(job, row, iteration)
         for n in range(0, tile, LANES):
             store(d_totals - tile + n, load(earlier + n))
         for i in range(job.inputs):
@@ -111,18 +106,13 @@ def backward(job, row):
         # The votes' gradient. The first iteration has no earlier outputs, so term 0 is left out.
         for j in range(J):
             vectors = (job.d_totals + tile + j * D * LANES, LANES, tile)
-            factors = (
-                job.factors + (first * terms + 1) * column + j * LANES,
-                column,
-                terms * column,
-            )
-            multiply(
-                (job.votes + j * D * LANES, tile), vectors, factors, (D, count, terms - 1), False
-            )
+            start = job.factors + (first * terms + 1) * column + j * LANES
+            out, factors = (job.votes + j * D * LANES, tile), (start, column, terms * column)
+            multiply(out, vectors, factors, (D, count, terms - 1), False)
         for i in range(first, first + count):
             start, d_votes = i * job.capsule_step, job.votes + (i - first) * tile
             weight = (job.weight + i * J * K * D, D, 1, K * D)
             out = (job.d_capsules + start, 0)
             apply_matrices(out, weight, (d_votes, LANES, D * LANES), (K, J, D), True)
             transpose(job.by_row, J * D, d_votes, VECTOR_STEP, J * D, VECTOR_STEP)
-            add_weight_gradient(job, i, job.capsules + start, 0, job.by_row)
+            steps.add_weight_gradient(job, i, job.capsules + start, 0, job.by_row)

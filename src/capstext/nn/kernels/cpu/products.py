@@ -11,18 +11,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
+from capstext.nn.kernels.cpu import lanes
 from capstext.nn.kernels.cpu.job import LANES
-from capstext.nn.kernels.cpu.lanes import (
-    FUSE,
-    INDEX,
-    VECTOR,
-    emit_load,
-    emit_shuffle,
-    emit_spread,
-    emit_store,
-    operation,
-    pointer_to,
-)
 
 _PAIR = types.UniTuple(types.int64, 2)
 _TRIPLE = types.UniTuple(types.int64, 3)
@@ -51,7 +41,7 @@ def _out_of_line(emit):
     return call
 
 
-@operation(types.void(_PAIR, _TRIPLE, _TRIPLE, _TRIPLE, types.boolean))
+@lanes.operation(types.void(_PAIR, _TRIPLE, _TRIPLE, _TRIPLE, types.boolean))
 @_out_of_line
 def multiply(builder, out, left, right, sizes, add):
     """Set out[m, n] = sum_k left[m, k] right[k, n], lane by lane, for sizes (M, N, K).
@@ -61,48 +51,49 @@ def multiply(builder, out, left, right, sizes, add):
     _emit_product(builder, out, left, right, sizes, add, _WIDE)
 
 
-@operation(types.void(_PAIR, _QUADRUPLE, _TRIPLE, _TRIPLE, types.boolean))
+@lanes.operation(types.void(_PAIR, _QUADRUPLE, _TRIPLE, _TRIPLE, types.boolean))
 @_out_of_line
 def apply_matrices(builder, out, matrices, right, sizes, add):
     """Set out[m, n] = sum_k matrices[m, k, n] right[k, n], where `matrices` holds plain floats."""
     rows, row_step = builder.extract_value(sizes, 0), builder.extract_value(matrices, 1)
-    whole = builder.icmp_signed("==", builder.and_(rows, INDEX(_TALL[0] - 1)), INDEX(0))
+    whole = builder.icmp_signed("==", builder.and_(rows, lanes.INDEX(_TALL[0] - 1)), lanes.INDEX(0))
     # With whole blocks and a constant step, a block's addresses need one register in place of 8.
     for usual_step in (1, 8, 16):
-        usual = builder.icmp_signed("==", row_step, INDEX(usual_step))
+        usual = builder.icmp_signed("==", row_step, lanes.INDEX(usual_step))
         with builder.if_then(builder.and_(whole, usual)):
-            fixed = builder.insert_value(matrices, INDEX(usual_step), 1)
+            fixed = builder.insert_value(matrices, lanes.INDEX(usual_step), 1)
             _emit_product(builder, out, fixed, right, sizes, add, _TALL, whole_rows=True)
             builder.ret_void()
     _emit_product(builder, out, matrices, right, sizes, add, _TALL)
 
 
-@operation(types.void(types.int64, types.int64, types.int64, types.int64))
+@lanes.operation(types.void(types.int64, types.int64, types.int64, types.int64))
 @_out_of_line
 def transpose_square(builder, target, target_step, source, source_step):
     """Transpose LANES × LANES floats; the steps lead from one vector to the next."""
-    source, target = pointer_to(builder, source), pointer_to(builder, target)
+    source, target = lanes.pointer_to(builder, source), lanes.pointer_to(builder, target)
     vectors = [
-        emit_load(builder, _advance(builder, source, INDEX(n), source_step)) for n in range(LANES)
+        lanes.emit_load(builder, _advance(builder, source, lanes.INDEX(n), source_step))
+        for n in range(LANES)
     ]
     half = LANES // 2
     interleaved = [lane + side for lane in range(LANES) for side in (0, LANES)]
     for _ in range(LANES.bit_length() - 1):
         vectors = [
-            emit_shuffle(builder, first, second, order)
+            lanes.emit_shuffle(builder, first, second, order)
             for first, second in zip(vectors[:half], vectors[half:], strict=True)
             for order in (interleaved[:LANES], interleaved[LANES:])
         ]
     for n, vector in enumerate(vectors):
-        emit_store(builder, _advance(builder, target, INDEX(n), target_step), vector)
+        lanes.emit_store(builder, _advance(builder, target, lanes.INDEX(n), target_step), vector)
 
 
 def _emit_product(builder, out, left, right, sizes, add, block, whole_rows=False):
     out, left, right = (_Operand(builder, operand) for operand in (out, left, right))
     rows, columns, depth = cgutils.unpack_tuple(builder, sizes)
     cells = list(itertools.product(range(block[0]), range(block[1])))
-    sums = {cell: cgutils.alloca_once(builder, VECTOR) for cell in cells}
-    out.steps.insert(0, INDEX(LANES))
+    sums = {cell: cgutils.alloca_once(builder, lanes.VECTOR) for cell in cells}
+    out.steps.insert(0, lanes.INDEX(LANES))
     with contextlib.ExitStack() as loops:
         # Rows go inside to read memory in order, unless their addresses are costly to work out.
         if whole_rows:
@@ -112,25 +103,24 @@ def _emit_product(builder, out, left, right, sizes, add, block, whole_rows=False
             m = loops.enter_context(_blocks(builder, rows, block[0]))
             n = loops.enter_context(_blocks(builder, columns, block[1]))
         for total in sums.values():
-            builder.store(VECTOR(None), total)
+            builder.store(lanes.VECTOR(None), total)
         with cgutils.for_range(builder, depth) as loop:
             k = loop.index
-            rights = [emit_load(builder, right.at(k, column)) for column in n]
+            rights = [lanes.emit_load(builder, right.at(k, column)) for column in n]
             for row in range(block[0]):
                 if len(left.steps) == 3:
-                    factor = emit_spread(builder, builder.load(left.at(m[row], k, n[0])))
+                    factor = lanes.emit_spread(builder, builder.load(left.at(m[row], k, n[0])))
                 else:
-                    factor = emit_load(builder, left.at(m[row], k))
+                    factor = lanes.emit_load(builder, left.at(m[row], k))
                 for column, vector in enumerate(rights):
-                    _accumulate(
-                        builder, sums[row, column], builder.fmul(factor, vector, flags=FUSE)
-                    )
+                    product = builder.fmul(factor, vector, flags=lanes.FUSE)
+                    _accumulate(builder, sums[row, column], product)
         targets = {(row, column): out.at(m[row], n[column]) for row, column in cells}
         with builder.if_then(add):
             for cell in cells:
-                _accumulate(builder, sums[cell], emit_load(builder, targets[cell]))
+                _accumulate(builder, sums[cell], lanes.emit_load(builder, targets[cell]))
         for cell in cells:
-            emit_store(builder, targets[cell], builder.load(sums[cell]))
+            lanes.emit_store(builder, targets[cell], builder.load(sums[cell]))
 
 
 @contextlib.contextmanager
@@ -139,9 +129,9 @@ def _blocks(builder, count, size, whole=False):
 
     A repeated cell is computed and stored twice with the same value, so edges need no code.
     """
-    last = builder.sub(count, INDEX(1))
-    with cgutils.for_range_slice(builder, INDEX(0), count, INDEX(size)) as (start, _):
-        later = [builder.add(start, INDEX(offset)) for offset in range(1, size)]
+    last = builder.sub(count, lanes.INDEX(1))
+    with cgutils.for_range_slice(builder, lanes.INDEX(0), count, lanes.INDEX(size)) as (start, _):
+        later = [builder.add(start, lanes.INDEX(offset)) for offset in range(1, size)]
         if not whole:
             later = [builder.select(builder.icmp_signed("<", i, last), i, last) for i in later]
         yield [start, *later]
@@ -151,7 +141,7 @@ class _Operand:
     def __init__(self, builder, operand):
         self.builder = builder
         address, *self.steps = cgutils.unpack_tuple(builder, operand)
-        self.start = pointer_to(builder, address)
+        self.start = lanes.pointer_to(builder, address)
 
     def at(self, *indices):
         pointer = self.start
@@ -165,4 +155,4 @@ def _advance(builder, pointer, count, step):
 
 
 def _accumulate(builder, slot, vector):
-    builder.store(builder.fadd(builder.load(slot), vector, flags=FUSE), slot)
+    builder.store(builder.fadd(builder.load(slot), vector, flags=lanes.FUSE), slot)

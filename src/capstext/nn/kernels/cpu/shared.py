@@ -5,15 +5,11 @@ every output has the same couplings, so it keeps one column of them and one pool
 it reads with a step of zero.
 """
 
+from capstext.nn.kernels.cpu import steps
 from capstext.nn.kernels.cpu.job import LANES
 from capstext.nn.kernels.cpu.lanes import clear, compiled, keep_small, spread, store
-from capstext.nn.kernels.cpu.nonlinear import softmax, softmax_backward
 from capstext.nn.kernels.cpu.products import apply_matrices, multiply
-from capstext.nn.kernels.cpu.steps import (
-    add_weight_gradient,
-    begin_iteration,
-    begin_iteration_backward,
-)
+from capstext.nn.kernels.cpu.steps import softmax, softmax_backward
 from capstext.nn.kernels.cpu.tiles import VECTOR_STEP, transpose
 
 
@@ -45,7 +41,7 @@ def forward(job, row):
     J, K, D = job.outputs, job.input_size, job.output_size
     totals = 0
     for iteration in range(job.iterations):
-        totals, earlier = begin_iteration(job, row, iteration)
+        totals, earlier = steps.begin_iteration(job, row, iteration)
         pooled = (job.pooled, LANES, job.capsule_step if iteration else 0)
         for i in range(job.inputs):
             pool(job, i, iteration, earlier)
@@ -62,7 +58,7 @@ def backward(job, row):
     d_totals_by_row, earlier_by_row = job.by_row, job.by_row + J * D * LANES
     couplings = (job.couplings, LANES, J * LANES)
     for iteration in range(job.iterations - 1, -1, -1):
-        d_totals, earlier = begin_iteration_backward(job, row, iteration)
+        d_totals, earlier = steps.begin_iteration_backward(job, row, iteration)
         transpose(d_totals_by_row, J * D, d_totals, VECTOR_STEP, J * D, VECTOR_STEP)
         if iteration:
             transpose(earlier_by_row, J * D, earlier, VECTOR_STEP, J * D, VECTOR_STEP)
@@ -70,7 +66,7 @@ def backward(job, row):
         for i in range(job.inputs):
             start, weight = i * P * step, job.weight + i * J * K * D
             pool(job, i, iteration, earlier)
-            add_weight_gradient(job, i, job.pooled, pooled_step, d_totals_by_row)
+            steps.add_weight_gradient(job, i, job.pooled, pooled_step, d_totals_by_row)
 
             clear(job.d_pooled, step)
             out, right = (job.d_pooled, pooled_step), (d_totals, LANES, D * LANES)
@@ -89,6 +85,6 @@ def backward(job, row):
             d_queries = job.pooled  # free by now
             out, right = (d_queries, step), (job.d_logits, J * LANES, LANES)
             multiply(out, (job.capsules + start, LANES, step), right, (K, J, P), False)
-            add_weight_gradient(job, i, d_queries, step, earlier_by_row)
+            steps.add_weight_gradient(job, i, d_queries, step, earlier_by_row)
             out, right = (job.d_earlier, D * LANES), (d_queries, LANES, step)
             apply_matrices(out, (weight, 1, D, K * D), right, (D, J, K), True)

@@ -57,12 +57,8 @@ def backward(
                     squash, history[iteration - 1], d_earlier
                 )
                 d_bias += d_totals.sum(0)
-    return Gradients(
-        d_u,
-        d_weight,
-        None if operands.activation is None else d_activation,
-        None if operands.bias is None else d_bias,
-    )
+    of_activation = None if operands.activation is None else d_activation
+    return Gradients(d_u, d_weight, of_activation, None if operands.bias is None else d_bias)
 
 
 def block_sizes(positions: int, input_size: int, output_size: int) -> dict[str, int]:
@@ -92,17 +88,10 @@ class _Call:
         batch, positions, inputs, input_size = u.shape
         _, outputs, _, output_size = self.weight.shape
         ones = u.new_ones(u.shape[:-1])
-        self.inputs = (
-            u,
-            ones if activation is None else activation,
-            ones if keep is None else keep,
-        )
+        self.inputs = u, *(ones if each is None else each for each in (activation, keep))
         self.output_shape = (batch, outputs, output_size)
         blocks = block_sizes(positions, input_size, output_size)
-        self.shape = {
-            "sizes": (batch, positions, inputs, outputs, input_size, output_size),
-            **blocks,
-        }
+        self.shape = {"sizes": (*u.shape[:3], outputs, input_size, output_size), **blocks}
         row_blocks = triton.cdiv(batch, blocks["ROWS"])
         self.per_input = (row_blocks, inputs, triton.cdiv(positions, blocks["POSITIONS"]))
         self.per_output = (row_blocks, outputs)
