@@ -109,7 +109,7 @@ def test_waiting_requests_share_a_batch_and_fail_alone():
     [
         ("predict", '{"texts": "soup"}', 422, "texts"),
         ("predict", '{"texts": [1]}', 422, "texts.0"),
-        ("predict", '{"texts": [["soup"]]}', 422, "Pass it as a string"),
+        ("predict", '{"texts": [["soup"]]}', 422, "classifier"),
         ("predict", '{"texts": [], "min_confidence": NaN}', 422, "min_confidence"),
         ("predict", '{"texts": [], "\\ud800": 1}', 422, "texts"),
         ("predict", "{", 422, "application/json"),
@@ -119,7 +119,7 @@ def test_waiting_requests_share_a_batch_and_fail_alone():
         ("predict", [b" " * 600_000] * 2, 413, "1,000,000 bytes"),
         ("explain", json.dumps({"texts": ["a " * 60_000]}), 413, "100,000 characters"),
         ("explain", '{"texts": ["a"], "against": "pets"}', 422, "no label 'pets'"),
-        ("explain", '{"texts": ["a"], "token": 0}', 422, "Pass it as a string"),
+        ("explain", '{"texts": ["a"], "token": 0}', 422, "classifier"),
     ],
     ids=lambda value: str(value)[:30],
 )

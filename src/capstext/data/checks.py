@@ -77,6 +77,7 @@ def _checked_text(text: Any, number: int) -> str:
         or (isinstance(text, float) and text != text)
     ):
         return ""
+    hint = " A classifier takes no lists of tokens." if isinstance(text, list) else ""
     raise CapstextError(
-        f"Input {number + 1} is of type {type(text).__name__}. Pass it as a string."
+        f"Input {number + 1} is of type {type(text).__name__}. Pass it as a string.{hint}"
     )
