@@ -41,9 +41,7 @@ def study(
 
     folder = data_folder and data_folder.expanduser()
     choices = Choices(only=kept, settings=overrides, data_folder=folder, device=device)
-    outcome = run_study(
-        spec.expanduser(), out.expanduser(), choices, scheduler=scheduler, processes=jobs
-    )
+    outcome = run_study(spec.expanduser(), out.expanduser(), choices, scheduler, jobs)
     if outcome.accuracy:
         print(f"Accuracy on the {outcome.part} data, in percent (mean ± deviation)")
         print(aligned(outcome.accuracy.as_text()))

@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
 
 
 def run_study(
-    path: Path, out: Path, choices: Choices, *, scheduler: str | None, processes: int | None
+    path: Path, out: Path, choices: Choices, scheduler: str | None, processes: int | None
 ) -> Outcome:
     spec = read_spec(path)
     if not scheduler:  # a cluster's devices are not this machine's
