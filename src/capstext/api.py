@@ -4,6 +4,7 @@ import math
 import os
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from capstext.config import Task
@@ -96,7 +97,7 @@ def train(
     extra = [] if unlabelled is None else read_unlabelled(unlabelled, corpus, options)
     if dev is not None:
         pair = dev if isinstance(dev, tuple | list) and len(dev) == 2 else (dev, None)
-        dev = read_corpus(*pair, options=options, hints=corpus.layout)
+        dev = read_corpus(*pair, options=replace(options, weight_column=None), hints=corpus.layout)
     tutor = Teacher(teaching, extra) if teaching else None
     planned = plan(corpus, checked, dev=dev, folds=folds, teacher=tutor, init_model=init_model)
 

@@ -36,6 +36,8 @@ class Corpus:
     # Where each example stands in its source, counted in lines, rows or whatever `place` names.
     source_rows: list[int] = field(default_factory=list, compare=False)
     place: str = field(default="item", compare=False)
+    # How much each example counts in training. It is empty if they all count the same.
+    weights: list[float] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -78,7 +80,7 @@ class Corpus:
 
     def select(self, examples: Iterable[int]) -> Self:
         """Keep these examples, with their places in the source."""
-        kept, columns = list(examples), ("inputs", "answers", "source_rows")
+        kept, columns = list(examples), ("inputs", "answers", "source_rows", "weights")
         filled = {name: values for name in columns if (values := getattr(self, name))}
         changes: Any = {name: [values[n] for n in kept] for name, values in filled.items()}
         return replace(self, **changes)

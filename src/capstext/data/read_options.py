@@ -19,6 +19,7 @@ class ReadOptions:
     tag_column: str | None = None
     more_tag_columns: tuple[str, ...] = ()  # their values join the tag, after spaces
     label_separator: str | None = None
+    weight_column: str | None = None
     sheet: str | None = None
     encoding: str | None = None
     label_set: tuple[Label, ...] = ()  # never the user's: all the labels of multi-label data
@@ -32,6 +33,7 @@ def read_options(
     sheet: str | int | None,
     encoding: str | None,
     label_separator: str | None = None,
+    weight_column: str | int | None = None,
 ) -> ReadOptions:
     """Gather the options as a user passes them, in Python or as flags."""
     if task not in (None, *get_args(Task)):
@@ -47,6 +49,7 @@ def read_options(
         tag_column=tags[0] if tags else None,
         more_tag_columns=tuple(tags[1:]),
         label_separator="\t" if label_separator == "\\t" else label_separator,
+        weight_column=None if weight_column is None else str(weight_column),
         sheet=sheet,
         encoding=encoding,
     )

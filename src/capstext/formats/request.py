@@ -41,7 +41,8 @@ class Request:
     @property
     def column_names(self) -> list[str]:
         sources = self.options, self.hints
-        return [n for s in sources for n in (*s.text_columns, s.label_column, s.tag_column) if n]
+        names = ((*s.text_columns, s.label_column, s.tag_column, s.weight_column) for s in sources)
+        return [name for each in names for name in each if name]
 
     def conllu_columns(self, name: str) -> list[int]:
         if asked := self.options.tag_column or self.options.label_column:

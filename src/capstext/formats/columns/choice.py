@@ -27,6 +27,7 @@ class Choice:
     sentence_ids: tuple[int, ...] = ()  # A sentence ends where any of these columns changes.
     word_number: int | None = None  # A sentence starts where this column is 1.
     more_tags: tuple[int, ...] = ()
+    weight: int | None = None
 
     @property
     def tags(self) -> tuple[int, ...]:
@@ -45,6 +46,7 @@ class Choice:
 
 def choose_columns(table: Table, sample: list[Cells], request: Request) -> Choice:
     if table.fixed:
+        refuse_weight_column(table.name, request)
         if request.task == "tag" and not request.predicting:
             raise CapstextError(
                 f"{table.name} has one label per text, not a tag per word. "
@@ -55,6 +57,7 @@ def choose_columns(table: Table, sample: list[Cells], request: Request) -> Choic
         return Choice(row, [table.columns.index("text")], label)
     chooser = _Chooser(table, sample, request)
     choice = replace(chooser.choose(), more_tags=tuple(c.index for c in chooser.more_tags))
+    choice = replace(choice, weight=chooser.weight.index if chooser.weight else None)
     kinds = ("text", "labels") if choice.row == "text" else ("words", "tags")
     parts = [f"{kinds[0]} from column {' + '.join(map(table.reference, choice.texts))}"]
     if choice.label is not None:
@@ -65,6 +68,12 @@ def choose_columns(table: Table, sample: list[Cells], request: Request) -> Choic
         advice = "If it is the header, give it as --text-column."
         logger.info("%s: %r is read as a text. %s", table.name, first[:40], advice)
     return choice
+
+
+def refuse_weight_column(name: str, request: Request) -> None:
+    """Refuse --weight-column for training data in a format that has no columns to choose."""
+    if request.options.weight_column:
+        raise CapstextError(f"{name} has no column for weights. Leave out --weight-column.")
 
 
 def _likeliest_tags(columns: list[Column]) -> Column | None:
@@ -99,6 +108,10 @@ class _Chooser:
             self.label = self._require(asked, flag)
         more = () if request.predicting else request.more_tag_columns
         self.more_tags = [self._require(name, "--tag-column") for name in more]
+        weight = options.weight_column
+        self.weight = self._require(weight, "--weight-column") if weight else None
+        if self.weight and self.weight in (*self.texts, self.label, *self.more_tags):
+            raise self._error("the weights need a column of their own", "--weight-column")
 
     def choose(self) -> Choice:
         task = self.request.task
@@ -235,7 +248,8 @@ class _Chooser:
         raise self._error(f"{cause} the {kind}s", f"--{kind}-column")
 
     def _free(self, *taken: Column) -> list[Column]:
-        return [c for c in self.columns if c not in (*taken, self.label, *self.more_tags)]
+        used = (*taken, self.label, self.weight, *self.more_tags)
+        return [c for c in self.columns if c not in used]
 
     def _hinted_texts(self) -> list[Column]:
         found = [self._hinted(name) for name in self.request.hints.text_columns]
@@ -246,7 +260,7 @@ class _Chooser:
 
     def _hinted(self, name: str | None, *taken: Column) -> Column | None:
         column = self._find(name) if name else None
-        if column is None or column in taken or column is self.label:
+        if column is None or column in (*taken, self.label, self.weight):
             return None
         return column if column.key in ("", name_key(name or "")) else None
 

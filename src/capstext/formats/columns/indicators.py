@@ -56,6 +56,10 @@ def _recognised(table: Table, sample: list[Cells], request: Request) -> list[int
     rows = [cells for cells in sample if not is_blank(cells)]
     texts = set(map(name_key, request.options.text_columns))
     columns = [Column(place, name, rows) for place, name in enumerate(table.columns)]
+    weight = request.options.weight_column or ""
+    columns = [
+        c for c in columns if not weight or name_key(weight) not in (c.key, str(c.index + 1))
+    ]
     columns = [c for c in columns if c.values and c.key not in texts and not c.is_predicted]
     indicators = [c for c in columns if c.key and _is_mostly_marks(c)]
     if any(c.key in header.LABEL_NAMES for c in indicators) or any(
