@@ -46,6 +46,7 @@ def train(
     label_separator: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
+    input_format: str | None = None,
 ) -> Model:
     """Train a classifier or a tagger. The keywords are the options of `capstext train`.
 
@@ -55,7 +56,7 @@ def train(
     folders, and `unlabelled` is a path or a list of inputs.
     """
     from capstext.families import settings as checks
-    from capstext.formats.labelled import read_corpus
+    from capstext.formats.labelled import as_pair, read_corpus
     from capstext.formats.unlabelled import read_unlabelled
     from capstext.training.checkpoints import discard_checkpoints
     from capstext.training.distillation.teacher import Teacher
@@ -85,7 +86,14 @@ def train(
     given = checks.gather_settings(config, set, preset=preset, arch=arch, vectors=source, seed=seed)
 
     options = read_options(
-        task, text_column, label_column, tag_column, sheet, encoding, label_separator
+        task,
+        text_column,
+        label_column,
+        tag_column,
+        sheet,
+        encoding,
+        label_separator,
+        input_format=input_format,
     )
     init_model, teaching = (None if each is None else _bundle_of(each) for each in (init, teacher))
     earlier = init_model.manifest if init_model else None
@@ -96,7 +104,7 @@ def train(
     checks.warn_of_unused(given, checks.unused_settings(corpus.task, checked, dev, folds))
     extra = [] if unlabelled is None else read_unlabelled(unlabelled, corpus, options)
     if dev is not None:
-        pair = dev if isinstance(dev, tuple | list) and len(dev) == 2 else (dev, None)
+        pair = as_pair(dev)
         dev = read_corpus(*pair, options=replace(options, weight_column=None), hints=corpus.layout)
     tutor = Teacher(teaching, extra) if teaching else None
     planned = plan(corpus, checked, dev=dev, folds=folds, teacher=tutor, init_model=init_model)

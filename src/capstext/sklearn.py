@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from capstext.api import train
 from capstext.data.checks import checked_texts
 from capstext.data.labels import label_number
+from capstext.data.values import are_records, as_list, columns_of, is_table, plain
 from capstext.errors import CapstextError
 from capstext.families.settings import gather_settings, validated
 from capstext.inference.model import Model, pipeline_of
@@ -46,7 +47,7 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.set = set
 
     def fit(self, X: Any, y: Any) -> Self:
-        check_classification_targets(y)
+        check_classification_targets(y := _targets(y))
         answers: list[Any]
         if multi_label := type_of_target(y) == "multilabel-indicator":
             table = y.toarray() if sparse.issparse(y) else np.asarray(y)
@@ -102,9 +103,27 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _texts(X: Any) -> list[str]:
-    if sparse.issparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "fiu"):
+    is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "fiu"
+    if is_numeric or sparse.issparse(X):
         raise CapstextError("CapsuleClassifier reads raw text. Put no vectoriser before it.")
-    if getattr(X, "ndim", 1) == 1:
-        return checked_texts(X)
-    columns = map(checked_texts, np.asarray(X, object).T)
-    return ["\n".join(filter(None, cells)) for cells in zip(*columns, strict=True)]
+    if is_table(X):
+        columns = list(columns_of(X).values())
+    elif getattr(X, "ndim", 1) > 1:
+        columns = np.asarray(X, object).T.tolist()
+    elif are_records(items := as_list(X)):
+        keys = dict.fromkeys(key for record in items for key in record)
+        columns = [[record.get(key) for record in items] for key in keys]
+    else:
+        return checked_texts(items)
+    rows = zip(*map(checked_texts, columns), strict=True)
+    return ["\n".join(filter(None, cells)) for cells in rows]
+
+
+def _targets(y: Any) -> Any:
+    """Convert the frames and columns that scikit-learn does not know to arrays."""
+    if sparse.issparse(y) or isinstance(y, np.ndarray) or hasattr(y, "iloc") or y is None:
+        return y
+    if is_table(y):
+        return np.array(list(columns_of(y).values())).T
+    labels = as_list(y, "the labels")
+    return [plain(label) if hasattr(label, "as_py") else label for label in labels]

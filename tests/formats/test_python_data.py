@@ -1,7 +1,11 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
+from scipy import sparse
 
 from capstext.errors import CapstextError
 from capstext.formats.labelled import read_corpus
@@ -47,3 +51,79 @@ def test_token_lists():
 def test_mistakes(texts, labels, message):
     with pytest.raises(CapstextError, match=message):
         read_corpus(texts, labels)
+
+
+class Dataset:
+    """What capstext uses of a Hugging Face data set, whose iterator gives records."""
+
+    def __init__(self, columns):
+        self.table, self.column_names = pa.table(columns), list(columns)
+
+    def __getitem__(self, name):
+        return self.table[name].to_pylist()
+
+    def __iter__(self):
+        return iter(self.table.to_pylist())
+
+
+def records(columns):
+    return pa.table(columns).to_pylist()
+
+
+TABLES = [pd.DataFrame, pl.DataFrame, pl.LazyFrame, pa.table, Dataset, records, dict]
+COLUMNS = [
+    pd.Series,
+    pl.Series,
+    pa.array,
+    lambda values: pa.chunked_array([values]),
+    lambda values: list(pa.array(values)),
+    lambda values: list(pl.Series(values)),
+    lambda values: [np.array(value)[()] for value in values],
+]
+WORDS, TAGS = [["the", "dog"], ["they", "see", "."]], [["DET", "NOUN"], ["PRON", "VERB", "PUNCT"]]
+
+
+@pytest.mark.parametrize("wrap", COLUMNS)
+def test_every_call_takes_every_kind_of_column(classifier, tagger, wrap):
+    for model, inputs, answers in (classifier, TEXTS, [1, 0]), (tagger, WORDS, TAGS):
+        corpus = read_corpus(wrap(inputs), wrap(answers))
+        assert (corpus.inputs, corpus.answers) == (inputs, answers)
+        assert model.predict(wrap(inputs)) == model.predict(inputs)
+        assert model.explain(wrap(inputs))[0].words == model.explain(inputs)[0].words
+
+
+@pytest.mark.parametrize("wrap", TABLES)
+def test_every_call_takes_every_kind_of_table(classifier, tagger, wrap):
+    texts, sentences = {"text": TEXTS, "label": ["a", "b"]}, {"tokens": WORDS, "tags": TAGS}
+    for model, columns in (classifier, texts), (tagger, sentences):
+        inputs, answers = columns.values()
+        corpus = read_corpus(wrap(columns))
+        assert (corpus.inputs, corpus.answers) == (inputs, answers)
+        assert model.predict(wrap(columns)) == model.predict(inputs)
+
+
+@pytest.mark.parametrize("odd", [object(), {"a": "b"}, Path("a"), sparse.csr_matrix([[0, 2]])[0:0]])
+def test_an_unknown_type_is_never_read_as_it_prints(classifier, tagger, odd):
+    for call in (
+        lambda: read_corpus(["so good", odd], ["a", "b"]),
+        lambda: read_corpus(TEXTS, ["a", odd]),
+        lambda: read_corpus([["a", odd]], [["X", "Y"]]),
+        lambda: read_corpus({"text": TEXTS, "label": ["a", odd]}),
+        lambda: classifier.predict(["so good", odd]),
+        lambda: tagger.predict(["so good", odd]),
+    ):
+        with pytest.raises(CapstextError, match=r"of type|is not a label"):
+            call()
+
+
+def test_sparse_rows_are_refused():
+    matrix = sparse.csr_matrix([[0, 1, 1], [1, 0, 1]])
+    for given in matrix, list(matrix):
+        for texts, labels in (TEXTS, given), (given, ["a", "b"]):
+            with pytest.raises(CapstextError, match=r"sparse|zeros and ones|csr_matrix"):
+                read_corpus(texts, labels)
+
+
+def test_a_frame_of_labels_has_a_column_for_each():
+    labels = pl.DataFrame({"a": [1, 0], "b": [1, 1]})
+    assert read_corpus(TEXTS, labels).answers == [("a", "b"), ("b",)]

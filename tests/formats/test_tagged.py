@@ -21,6 +21,7 @@ def with_ids(*ids):
 
 
 FILES = {
+    "commented.csv": '#,a\n1,#,SYM\n2,#tag,X\n3,_,x\n\n#,b\n1,"""",PUNCT\n2,Go,_\n3,NA,X',
     "spaces.txt": SPACED,
     "tabs.conll": TABBED + "\n\n",
     "tabs.tsv": TABBED,

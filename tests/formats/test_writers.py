@@ -12,11 +12,12 @@ from udtools import udeval
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats import spreadsheet
+from capstext.formats.conllu import new_sentence
 from capstext.formats.inputs import open_inputs
 from capstext.formats.writers import open_writer
 
 
-def predict(source, out=None, *, task="classify", format=None, hints=None, label="good"):
+def predict(source, out=None, *, task="classify", format=None, hints=None, label="good", **more):
     def guess(record):
         if task == "classify":
             return {"label": label, "confidence": 0.75}
@@ -27,7 +28,7 @@ def predict(source, out=None, *, task="classify", format=None, hints=None, label
         open_inputs(
             source, task=task, options=ReadOptions(), hints=hints, pretokenized=False
         ) as inputs,
-        open_writer(inputs, task=task, format=format, out=out) as writer,
+        open_writer(inputs, task=task, format=format, out=out, **more) as writer,
     ):
         for record in inputs:
             writer.write([record], [guess(record)])
@@ -77,7 +78,15 @@ def test_an_empty_input_gives_a_header(make, tmp_path):
     assert csv_rows(out) == [["id", "text", "predicted_label", "confidence"]]
 
 
-@pytest.mark.parametrize(("content", "limit"), [("a" * 40_000, "32,767"), ("a\nb\nc\n", "3 rows")])
+@pytest.mark.parametrize(
+    ("content", "limit"),
+    [
+        ("a" * 40_000, "32,767"),
+        ("a" * 32_760 + "😀" * 5, "emoji counts as two"),
+        ("a\nb\nc\n", "3 rows"),
+    ],
+    ids=["cell", "emoji", "rows"],
+)
 def test_excel_limits_leave_the_old_file(make, tmp_path, monkeypatch, content, limit):
     monkeypatch.setattr(spreadsheet, "EXCEL_ROWS", 3)
     out = make("b.xlsx", "old")
@@ -150,3 +159,16 @@ def test_conllu_changes_only_the_tag_column(sentences, use_xpos):
         source.write_bytes(treebank("NOUN", "n"))
         out = predict(source, Path(folder, "out"), task="tag", hints=hints)
         assert out.read_bytes() == (treebank("NOUN", "X") if use_xpos else treebank("X", "n"))
+
+
+def test_csv_starts_with_a_byte_order_mark_on_request(make, tmp_path):
+    source = make("a.txt", "café\n")
+    plain = predict(source, tmp_path / "b.csv").read_bytes()
+    assert predict(source, tmp_path / "c.csv", bom=True).read_bytes() == b"\xef\xbb\xbf" + plain
+    with pytest.raises(CapstextError, match="--bom is for CSV"):
+        predict(source, tmp_path / "c.jsonl", bom=True)
+
+
+def test_conllu_refuses_a_tag_with_a_space():
+    with pytest.raises(CapstextError, match=r"'proper noun' holds a space.* UPOS"):
+        new_sentence(1, ["Ann"], "Ann").render([3], ["proper noun"])

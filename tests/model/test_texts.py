@@ -59,9 +59,7 @@ def test_it_learns_scripts_without_spaces(cues, filler):
     assert model.predict([filler + cue + filler for cue in cues]) == [0, 1]
 
 
-@pytest.mark.parametrize(
-    "inputs", ["soup", b"soup", None, 3, [3], [["soup"]], pd.DataFrame({"text": ["soup"]})]
-)
+@pytest.mark.parametrize("inputs", ["soup", b"soup", None, 3, [3], [["soup"]], {"text": "soup"}])
 def test_what_is_not_a_list_of_texts_is_refused(classifier, inputs):
     with pytest.raises(CapstextError, match="Pass"):
         classifier.predict(inputs)

@@ -33,6 +33,11 @@ from capstext.vectors.sources import read_vectors
 
 MAX_BYTES, MAX_SECONDS = 2_000_000_000, 30
 MODELS = Path(__file__).parents[1] / "saved" / "format-1"
+EXPORTS = Path(__file__).parents[1] / "formats" / "exports"
+EXPORTED = (
+    "kaggle-download.zip messages.csv.gz label-studio-spans.json argilla-records.json "
+    "prodigy-spans.jsonl inception-entities.tsv rasa-nlu.yml weka-messages.arff"
+)
 SIGNS = [*(bytes([n]) for n in b'\0\n\r\t ,;"[]{}#_-.:9\xff\xc3'), b"\n\n", b"9" * 30, b"[" * 3000]
 VALUES = [None, True, -1, 0, 1, 7, 1e300, -1e300, 10**30, "", "x", [], [[]], {}, [0], ["x"] * 3]
 
@@ -75,7 +80,8 @@ def data_samples():
     }
     binary = {"a.xlsx": workbook.getvalue(), "a.parquet": frame.to_parquet()}
     utf16 = {"wide.csv": texts["a.csv"].encode("utf-16")}
-    return {name: text.encode() for name, text in texts.items()} | binary | utf16
+    exports = {name: (EXPORTS / name).read_bytes() for name in EXPORTED.split()}
+    return {name: text.encode() for name, text in texts.items()} | binary | utf16 | exports
 
 
 def vector_samples():

@@ -11,6 +11,7 @@ from capstext.cli.demo import demo
 from capstext.cli.evaluate import evaluate
 from capstext.cli.explain import explain
 from capstext.cli.export import export
+from capstext.cli.inspect import inspect
 from capstext.cli.predict import predict
 from capstext.cli.report import report
 from capstext.cli.serve import serve
@@ -26,7 +27,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in demo, train, predict, evaluate, explain, report, serve, export, augment, study:
+_FIRST_STEPS = demo, inspect, train, predict, evaluate
+for command in *_FIRST_STEPS, explain, report, serve, export, augment, study:
     app.command(epilog=settings_help() if command is train else None)(command)
 
 

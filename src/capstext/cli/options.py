@@ -23,6 +23,9 @@ ModelFolder = Annotated[
     Path, typer.Argument(metavar="DIR", help="A folder that `train` wrote, or hf:OWNER/NAME.")
 ]
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="A labelled file or folder.")]
+DataFiles = Annotated[
+    list[Path], typer.Argument(metavar="DATA...", help="Labelled files, folders or archives.")
+]
 Reading = dict[str, Any]  # the flags below, by the names of their keywords in Python
 _READING_FLAGS = {
     "task": Annotated[Task | None, _reading("One label per text, or one tag per word.")],
@@ -32,6 +35,7 @@ _READING_FLAGS = {
     "label_separator": Annotated[str | None, _reading("Between a text's several labels, or none.")],
     "sheet": Annotated[str | None, _reading("The Excel sheet.")],
     "encoding": Annotated[str | None, _reading("For files not in UTF-8, UTF-16 or Windows-1252.")],
+    "input_format": Annotated[str | None, _reading("Such as csv, conll or label-studio.")],
 }
 
 Vectors = Annotated[str | None, typer.Option(help=Config.model_fields["vectors"].description)]

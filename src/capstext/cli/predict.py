@@ -12,7 +12,8 @@ from capstext.data.inputs import input_blocks
 from capstext.data.read_options import read_options
 from capstext.errors import CapstextError
 from capstext.formats.inputs import Inputs, inputs_from_text, open_inputs
-from capstext.formats.writers import open_writer
+from capstext.formats.pre_annotations import TagNames
+from capstext.formats.writers import OutputFormat, open_writer
 from capstext.inference.pipeline import Pipeline, reading_hints
 
 
@@ -24,7 +25,7 @@ def predict(
     ] = None,
     text: Annotated[str | None, typer.Option(help="One text, in place of a file.")] = None,
     format: Annotated[
-        Literal["table", "jsonl", "csv", "conllu"] | None,
+        OutputFormat | None,
         typer.Option(help="By default it follows --out, the input and the terminal."),
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Write here; .xlsx makes a workbook.")] = None,
@@ -39,6 +40,16 @@ def predict(
         str | None,
         typer.Option(metavar="ADDRESS", help="Label a folder of files on this Dask cluster."),
     ] = None,
+    bom: Annotated[
+        bool, typer.Option("--bom", help="Start CSV with the mark by which Excel knows UTF-8.")
+    ] = False,
+    from_name: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="For label-studio: the <Choices> or <Labels>."),
+    ] = None,
+    to_name: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For label-studio: the <Text>.")
+    ] = None,
     *,
     reading: Reading,
 ) -> None:
@@ -51,10 +62,12 @@ def predict(
         raise CapstextError(
             f"There is no file {file}. To label this as a text, put --text before it."
         )
-    if scheduler and not (file and out and str(file) != "-" and format != "table"):
+    names = TagNames(from_name, to_name) if from_name or to_name else None
+    is_plain = format not in ("table", "label-studio") and not (bom or names)
+    if scheduler and not (file and out and str(file) != "-" and is_plain):
         raise CapstextError(
             "--scheduler takes a folder of files and an --out folder, and writes jsonl, csv or "
-            "conllu."
+            "conllu, without --bom."
         )
     pipeline = Pipeline.open(folder)
     pipeline.check_options(top_k, min_confidence)
@@ -78,6 +91,11 @@ def predict(
         label_folder(job, file.expanduser(), out.expanduser(), scheduler)
         return
     inputs = open_file(file or "-") if text is None else inputs_from_text(text, **known)
-    with inputs, open_writer(inputs, task=pipeline.unit.task, format=format, out=out) as writer:
+    with (
+        inputs,
+        open_writer(
+            inputs, task=pipeline.unit.task, format=format, out=out, bom=bom, names=names
+        ) as writer,
+    ):
         for records in input_blocks(inputs):
             writer.write(records, pipeline.annotate(records, top_k, min_confidence))

@@ -9,7 +9,7 @@ import typer
 import capstext
 from capstext.cli.options import (
     ConfigFile,
-    Data,
+    DataFiles,
     Device,
     Reading,
     Seed,
@@ -27,7 +27,7 @@ from capstext.text.printable import printable
 
 @reads_data
 def train(
-    data: Data,
+    data: DataFiles,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to save the model.")],
     dev: Annotated[
         Path | None, typer.Option(help="Data to score on; else some is held out.")
@@ -62,7 +62,7 @@ def train(
     *,
     reading: Reading,
 ) -> None:
-    """Train a model on a labelled file."""
+    """Train a model on labelled files."""
     model = capstext.train(
         data,
         out=out,

@@ -1,9 +1,9 @@
 """Check what a Python caller passed, and hand it on in blocks of bounded size."""
 
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any, TypeVar
 
+from capstext.data.values import as_list, plain, unknown_type
 from capstext.errors import CapstextError
 from capstext.text.limits import MAX_TEXT_BYTES, check_size
 
@@ -41,11 +41,12 @@ def checked_texts(inputs: Any) -> list[str]:
 def checked_sentences(inputs: Any, split: Callable[[str], list[str]]) -> list[list[str]]:
     """Return token lists, splitting any raw sentence."""
     sentences = []
-    for number, sentence in enumerate(as_list(inputs)):
-        if isinstance(sentence, str) or not isinstance(sentence, Iterable):
+    for number, sentence in enumerate(map(plain, as_list(inputs))):
+        is_other = isinstance(sentence, Mapping | Set) or hasattr(sentence, "shape")
+        if isinstance(sentence, str) or is_other or not isinstance(sentence, Iterable):
             sentences.append(split(_checked_text(sentence, number)))
             continue
-        tokens = list(sentence)
+        tokens = [token if type(token) is str else plain(token) for token in sentence]
         try:
             check_size("".join(tokens), f"Input {number + 1}")
         except TypeError:
@@ -54,30 +55,12 @@ def checked_sentences(inputs: Any, split: Callable[[str], list[str]]) -> list[li
     return sentences
 
 
-def as_list(inputs: Any) -> list[Any]:
-    if type(inputs) is list:
-        return inputs.copy()
-    if isinstance(inputs, str):
-        raise CapstextError("Expected a list of inputs, but got one string. Pass [text].")
-    is_table = hasattr(inputs, "columns") or isinstance(inputs, Mapping)
-    if is_table or isinstance(inputs, bytes | os.PathLike) or not isinstance(inputs, Iterable):
-        advice = "Pass its text column." if is_table else "Pass a list of strings."
-        raise CapstextError(f"Expected a list of inputs, not {type(inputs).__name__}. {advice}")
-    return list(inputs)
-
-
-def _checked_text(text: Any, number: int) -> str:
+def _checked_text(given: Any, number: int) -> str:
+    text = plain(given)
     if isinstance(text, str):
         check_size(text, f"Input {number + 1}")
         return text
-    # What data frames put in an empty cell.
-    if (
-        text is None
-        or type(text).__name__ == "NAType"
-        or (isinstance(text, float) and text != text)
-    ):
+    if text is None:  # What data frames put in an empty cell.
         return ""
     hint = " A classifier takes no lists of tokens." if isinstance(text, list) else ""
-    raise CapstextError(
-        f"Input {number + 1} is of type {type(text).__name__}. Pass it as a string.{hint}"
-    )
+    raise CapstextError(f"{unknown_type(given, f'Input {number + 1}')}{hint}")

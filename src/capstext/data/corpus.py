@@ -38,6 +38,9 @@ class Corpus:
     place: str = field(default="item", compare=False)
     # How much each example counts in training. It is empty if they all count the same.
     weights: list[float] = field(default_factory=list)
+    format: str = field(default="", compare=False)  # As --input-format names it.
+    # The number that the source has for each label, where it names its numbers.
+    label_codes: Mapping[str, int] = field(default_factory=dict, compare=False)
 
     def __len__(self) -> int:
         return len(self.inputs)

@@ -22,6 +22,7 @@ class ReadOptions:
     weight_column: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+    input_format: str | None = None
     label_set: tuple[Label, ...] = ()  # never the user's: all the labels of multi-label data
 
 
@@ -34,6 +35,7 @@ def read_options(
     encoding: str | None,
     label_separator: str | None = None,
     weight_column: str | int | None = None,
+    input_format: str | None = None,
 ) -> ReadOptions:
     """Gather the options as a user passes them, in Python or as flags."""
     if task not in (None, *get_args(Task)):
@@ -52,6 +54,7 @@ def read_options(
         weight_column=None if weight_column is None else str(weight_column),
         sheet=sheet,
         encoding=encoding,
+        input_format=str(input_format).strip().lower().replace("_", "-") if input_format else None,
     )
 
 

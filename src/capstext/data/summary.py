@@ -9,6 +9,7 @@ import numpy as np
 
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Label
+from capstext.data.overview import overview_lines, warn_of_labels
 from capstext.errors import CapstextError
 from capstext.text.bags import Integers
 from capstext.text.featuriser import Featuriser, WordNumbers
@@ -34,7 +35,8 @@ class Summary:
 
 def summarise(corpus: Corpus, earlier: Collection[Label] = (), unlabelled: int = 0) -> Summary:
     """Count and check a corpus. `earlier` are the labels of a model that it continues."""
-    labels = _count_labels(corpus, earlier)
+    labels = corpus.label_counts()
+    check_labels(corpus, labels, earlier)
     words, lengths = count_words(corpus)
     if not words:
         raise CapstextError("The texts hold no words. Check --text-column.")
@@ -49,10 +51,11 @@ def count_words(corpus: Corpus) -> tuple[Counter[str], Integers]:
     return Counter(dict(zip(numbers.words[1:], counts[1:], strict=True))), inputs.sizes
 
 
-def _count_labels(corpus: Corpus, earlier: Collection[Label]) -> Counter[Label]:
-    counts, option = corpus.label_counts(), corpus.unit.label_flag
-    count = len({*counts, *earlier})
-    if count < 2 or not counts:
+def check_labels(corpus: Corpus, counts: Counter[Label], earlier: Collection[Label] = ()) -> None:
+    """Refuse labels that no model can be trained on."""
+    option, count = corpus.unit.label_flag, len({*counts, *earlier})
+    has_both_sides = corpus.is_multi_label and () in corpus.answers
+    if (count < 2 and not has_both_sides) or not counts:
         raise CapstextError(
             f"The training data has only one class ({some_of(list(counts))}), and a model needs at "
             f"least two. Add examples of another, or check {option}."
@@ -67,26 +70,9 @@ def _count_labels(corpus: Corpus, earlier: Collection[Label]) -> Counter[Label]:
             f"The training data has {count:,} labels, over the limit of {MAX_LABELS:,}. "
             f"Check {option}, or merge rare labels."
         )
-    return counts
 
 
 def report_data(corpus: Corpus, summary: Summary) -> None:
-    labels, words, examples = summary.labels, summary.words, summary.examples
-    activity, total = corpus.unit.activity, labels.total()
-    if corpus.is_multi_label:
-        activity, total = f"Multi-label, {total / examples:.1f} labels a text", examples
-    proportions = [f"{label} {count / total:.1%}" for label, count in labels.most_common()]
-    logger.info(
-        "%s of %.1f words on average, %s distinct words, %d labels (%s).",
-        f"{activity}: {examples:,} {corpus.unit.example_name}s",
-        words.total() / examples,
-        f"{len(words):,}",
-        len(labels),
-        some_of(proportions, 6),
-    )
-    if rare := [label for label, count in labels.items() if count == 1]:
-        logger.warning(
-            "%d of the labels have only one example (%s), which is too little to learn from.",
-            len(rare),
-            some_of(rare),
-        )
+    for line in overview_lines(corpus, summary.labels, summary.words):
+        logger.info("%s", line)
+    warn_of_labels(corpus, summary.labels)

@@ -10,8 +10,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from capstext.config import Task
-from capstext.data.checks import as_list, checked_sentences, checked_texts
+from capstext.data.checks import checked_sentences, checked_texts
 from capstext.data.inputs import Input
+from capstext.data.values import as_list, plain
 from capstext.text.bags import Integers
 from capstext.text.featuriser import WordStyle
 from capstext.text.windows import Windows
@@ -92,7 +93,9 @@ class WordUnit(Unit):
         return checked_sentences(given, split)
 
     def inputs(self, given: Any, split: Splitter) -> list[Input]:
-        pairs = zip(given := as_list(given), checked_sentences(given, split), strict=True)
+        pairs = zip(
+            given := list(map(plain, as_list(given))), checked_sentences(given, split), strict=True
+        )
         return [Input(raw if isinstance(raw, str) else " ".join(t), [], t) for raw, t in pairs]
 
     def example_in(self, source: Input) -> Any:

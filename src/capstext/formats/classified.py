@@ -1,6 +1,7 @@
 """Texts and their labels, from a table whose columns are chosen."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,18 +11,24 @@ from capstext.data.labels import Answer, members
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.columns.choice import Choice
+from capstext.formats.encoded import are_zeros_and_ones, labels_in, scores_in
 from capstext.formats.labels import (
+    CONTAINERS,
     NO_SEPARATOR,
     as_set,
     find_separator,
     read_answer,
     usual_spellings,
 )
+from capstext.formats.parsing.literals import cell_list, cell_value
 from capstext.formats.request import Request
 from capstext.formats.rows import counted, no_rows, row_text
-from capstext.formats.table import Table, cell_list, is_blank
+from capstext.formats.table import Table, cell_text, is_blank
 
 logger = logging.getLogger(__name__)
+
+# Spark and PostgreSQL print lists without quotes, as in [a, b] and {a,b}.
+_BARE_LIST = re.compile(r"""[\[{]([^\[\]{}"':]*)[\]}]""")
 
 
 def read_texts(
@@ -33,7 +40,7 @@ def read_texts(
         for number, cells in table.rows
         if keep_types or not is_blank(cells)
     ]
-    answers = [read_answer(cell, keep_types) for _, _, cell in rows]
+    answers = _answers(table, rows, keep_types)
     given = [answer for answer in answers if answer is not None]
     known, trained = request.hints.label_set, request.hints.label_separator
     separator = request.options.label_separator
@@ -42,8 +49,10 @@ def read_texts(
     separator = separator or trained
     layout = replace(layout, label_separator=separator)
     separator = None if separator == NO_SEPARATOR else separator
-    is_multi = bool(known or separator) or any(len(members(answer)) > 1 for answer in given)
-    if is_multi:
+    is_multi = bool(known or separator) or any(len(members(answer)) > 1 for answer in set(given))
+    # Scores for one label alone say whether it applies.
+    is_multi |= len(set(given)) == 2 and () in given and _scores_one_label(rows)
+    if is_multi and any(isinstance(answer, tuple) for answer in given):
         _check_lists(table.name, [(text, cell_list(cell)) for _, text, cell in rows], request)
 
     corpus = Corpus("classify", [], [], layout, place=table.unit)
@@ -59,12 +68,39 @@ def read_texts(
         raise no_rows(table.name)
     for reason, numbers in dropped.items():
         if numbers:
-            count, first = counted(len(numbers), "row"), f"{table.unit} {numbers[0]}"
+            count, first = counted(len(numbers), "row"), table.place(numbers[0])
             logger.warning("%s: left out %s %s (first: %s).", table.name, count, reason, first)
     spellings = usual_spellings(table.name, corpus.answers)
     if is_multi:
         corpus = replace(corpus, layout=replace(layout, label_set=tuple(spellings.values())))
     return corpus.respelled(spellings)
+
+
+def _answers(
+    table: Table, rows: list[tuple[int, str, Any]], keep_types: bool
+) -> list[Answer | None]:
+    """Read the label cells, each distinct string once."""
+    strings = {cell for _, _, cell in rows if type(cell) is str}
+    read = {cell: read_answer(cell, keep_types) for cell in strings}
+    bare = {cell: match[1] for cell in strings if (match := _BARE_LIST.fullmatch(cell.strip()))}
+    if len(bare) == sum(map(bool, strings)) and any("," in items for items in bare.values()):
+        read |= {cell: read_answer(items.split(","), keep_types) for cell, items in bare.items()}
+
+    def answer(number: int, cell: Any) -> Answer | None:
+        if isinstance(cell, CONTAINERS) and labels_in(cell) is None:
+            raise CapstextError(
+                f"{table.where(number)}: {cell_text(cell)[:60]!r} is not a label, a list of labels "
+                "or a score for each. Give --label-column the path to one, as in review.topic."
+            )
+        return read_answer(cell, keep_types)
+
+    return [read[cell] if type(cell) is str else answer(n, cell) for n, _, cell in rows]
+
+
+def _scores_one_label(rows: list[tuple[int, str, Any]]) -> bool:
+    return all(
+        len(scores_in(cell_value(cell)) or ()) == 1 for _, _, cell in rows if cell_text(cell)
+    )
 
 
 def _check_lists(
@@ -75,7 +111,7 @@ def _check_lists(
     if not any(len(items) > 1 for _, items in lists):
         return
     is_grid = len({len(items) for _, items in lists}) == 1
-    if is_grid and all(item in (0, 1) for _, items in lists for item in items):
+    if is_grid and are_zeros_and_ones([items for _, items in lists]):
         raise CapstextError(
             f"{name}: the labels are rows of zeros and ones. Give a list of label names for each "
             'text, such as ["joy", "surprise"].'

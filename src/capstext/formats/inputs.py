@@ -5,19 +5,21 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from capstext.config import Task
 from capstext.data.inputs import Input
 from capstext.data.labels import Label
 from capstext.data.read_options import ReadOptions
+from capstext.data.values import are_records, as_list, is_table
 from capstext.formats import conllu
 from capstext.formats.columns.choice import Choice, choose_columns
-from capstext.formats.readers import detect_format
+from capstext.formats.frames import check_types, read_frame
+from capstext.formats.reading import interpret, read_source
 from capstext.formats.request import Request
 from capstext.formats.rows import listed_tokens, row_text, word_sentences
 from capstext.formats.source import open_source
-from capstext.formats.table import Row, Table, cell_text, is_blank
+from capstext.formats.table import SAMPLE_SIZE, Row, Table, cell_text, is_blank
 from capstext.text.sentences import split_sentences, split_tokens
 
 logger = logging.getLogger(__name__)
@@ -33,6 +35,8 @@ class Inputs:
     untyped: bool = False  # Delimited text, in which numbers too are strings.
     row_per_word: bool = False
     conllu_columns: list[int] | None = None  # Of a treebank, those to write the tags in.
+    text_column: str | None = None  # Its name, if one column holds the text.
+    text_tag: str | None = None  # What a Label Studio project calls that text.
     hints: ReadOptions = field(default_factory=ReadOptions)
     files: ExitStack = field(default_factory=ExitStack)
 
@@ -71,12 +75,12 @@ def open_inputs(
     )
     path = None if str(source) == "-" else Path(source)
     with ExitStack() as files:
-        opened = open_source(path, request, files)
-        data = detect_format(opened).read(opened)
+        data = read_source(open_source(path, request, files))
         if isinstance(data, conllu.Treebank):
             inputs = _from_treebank(data, request)
         else:
             inputs = _from_table(data, request, known_words)
+            inputs.text_tag = data.text_tag
             inputs.untyped = data.from_grid and data.unit == "line"
         inputs.records = _warn_if_no_text(inputs.records, data.name)
         inputs.path, inputs.hints, inputs.files = path, request.hints, files.pop_all()
@@ -98,6 +102,25 @@ def inputs_from_text(
     return replace(_from_table(table, request, known_words), hints=hints)
 
 
+def given_examples(frame: Any, hints: ReadOptions) -> list[Any]:
+    """List what a Python caller passed. Of a data frame or records, that is the text or tokens."""
+    if not is_table(frame) and not are_records(frame := as_list(frame)):
+        return list(frame)
+    request = Request(hints=hints, predicting=True)
+    table = interpret(read_frame(frame, named_labels=False), request)
+    table.rows = list(table.rows)
+    if not table.rows:
+        return []
+    choice = choose_columns(table, table.thinned([c for _, c in table.rows[:SAMPLE_SIZE]]), request)
+    check_types(table, choice.texts)
+    if choice.row == "word":
+        sentences = word_sentences(table, choice)
+        return [[cell_text(cells[choice.texts[0]]) for cells in rows] for rows in sentences]
+    lists = (listed_tokens(choice, c) if choice.row == "sentence" else None for _, c in table.rows)
+    pairs = zip(lists, table.rows, strict=True)
+    return [row_text(table, choice, *row) if tokens is None else tokens for tokens, row in pairs]
+
+
 def _warn_if_no_text(records: Iterable[Input], name: str) -> Iterator[Input]:
     rest = iter(records)
     for record in rest:
@@ -114,9 +137,9 @@ def _from_treebank(treebank: conllu.Treebank, request: Request) -> Inputs:
         return Inputs(records=(Input(text, [[text]]) for text in texts), columns=["text"])
     return Inputs(
         records=(Input("", list(s.words), s.tokens, s) for s in treebank.sentences),
-        columns=conllu.COLUMNS,
+        columns=treebank.columns,
         row_per_word=True,
-        conllu_columns=request.conllu_columns(treebank.name),
+        conllu_columns=request.conllu_columns(treebank),
     )
 
 
@@ -125,6 +148,19 @@ def _from_table(table: Table, request: Request, known_words: Container[str]) -> 
     if not table.fixed and not any(sample):
         return Inputs(records=(), columns=table.columns)
     choice = choose_columns(table, sample, request)
+    inputs = _from_columns(table, choice, request, known_words)
+    if len(choice.texts) == 1 and not inputs.row_per_word and not choice.has_token_lists:
+        inputs.text_column = table.columns[choice.texts[0]]
+    if table.derived:
+        own = len(table.columns) - table.derived
+        inputs.columns = table.columns[:own]
+        inputs.records = (replace(r, rows=[c[:own] for c in r.rows]) for r in inputs.records)
+    return inputs
+
+
+def _from_columns(
+    table: Table, choice: Choice, request: Request, known_words: Container[str]
+) -> Inputs:
     if choice.row == "word":
         records: Iterable[Input] = (
             Input("", rows, [cell_text(cells[choice.texts[0]]) for cells in rows])

@@ -1,22 +1,27 @@
-"""This module reads labelled examples from a file, a data frame or Python lists."""
+"""This module reads labelled examples from files, a data frame, records or Python lists."""
 
 import os
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from capstext.data.corpus import Corpus
 from capstext.data.read_options import ReadOptions
+from capstext.data.values import are_records, as_list, is_table
 from capstext.errors import CapstextError
 from capstext.formats import conllu
 from capstext.formats.classified import read_texts
 from capstext.formats.columns.choice import Choice, choose_columns, refuse_weight_column
 from capstext.formats.columns.indicators import with_indicators_as_labels
-from capstext.formats.frames import as_list, read_frame
-from capstext.formats.readers import detect_format
+from capstext.formats.columns.repeated import with_repeats_joined
+from capstext.formats.encoded import marks_in
+from capstext.formats.frames import check_types, read_frame, read_labels, read_values
+from capstext.formats.joined import joined
+from capstext.formats.reading import interpret, read_source
 from capstext.formats.request import Request
 from capstext.formats.rows import no_rows
-from capstext.formats.source import open_source
+from capstext.formats.source import archive_holding, open_source
 from capstext.formats.table import SAMPLE_SIZE, Cells, Table, cell_text, is_blank
 from capstext.formats.tagged import read_tagged, read_treebank
 from capstext.formats.weights import example_rows, with_column_weights, with_weights
@@ -32,7 +37,7 @@ def read_corpus(
     hints: ReadOptions | None = None,
     weights: Any = None,
 ) -> Corpus:
-    """Read a path, a data frame, or texts (or token lists) with their labels (or tag lists).
+    """Read paths, a data frame, records, or texts (or token lists) with their labels (or tags).
 
     `hints` is the layout of a model's training data. Its task is binding, and its columns are
     preferred where the source has them. `weights` has a number for each example given.
@@ -41,68 +46,126 @@ def read_corpus(
     if weights is not None:
         if options.weight_column:
             raise CapstextError("Pass weights or weight_column, not both.")
-        weights = as_list(weights, "the weights")
-    is_frame = hasattr(source, "columns") or isinstance(source, dict)
+        weights = read_values(weights, "the weights")
     if labels is not None:
-        if is_frame:
+        return _from_lists(source, labels, request, weights)
+    if _is_path(source):
+        return _from_file(source, request, weights)
+    if not is_table(source):
+        source = as_list(source, "the data")
+        if _are_paths(source):
+            return _from_files(source, request, weights)
+        if not are_records(source):
             raise CapstextError(
-                "Pass a data frame alone and name its label_column, or pass one of its "
-                "columns as the texts."
+                "The labels are missing. Pass texts and labels as two lists, a data frame, "
+                "records, or paths of files that exist."
             )
-        refuse_weight_column("A list of texts", request)
-        texts = as_list(source, "the texts")
-        corpus = _from_lists(texts, as_list(labels, "the labels"), request)
-        return (
-            corpus if weights is None else with_weights(corpus, weights, range(1, len(texts) + 1))
-        )
-    if is_frame:
-        return _from_table(read_frame(source), request, weights, keep_types=True)
-    if not isinstance(source, str | os.PathLike):
-        raise CapstextError(
-            "The labels are missing. Pass texts and labels as two lists, a data frame, or a path."
-        )
+    return _from_table(interpret(read_frame(source), request), request, weights, keep_types=True)
+
+
+def as_pair(data: Any) -> tuple[Any, Any]:
+    """Split an (inputs, labels) pair. Any other data, two paths too, holds its own labels."""
+    is_pair = isinstance(data, tuple | list) and len(data) == 2
+    if is_pair and not (_is_path(data[0]) or are_records(list(data))):
+        return data[0], data[1]
+    return data, None
+
+
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def _are_paths(items: list[Any]) -> bool:
+    """Tell paths from texts whose labels were forgotten."""
+    if not all(map(_is_path, items)):
+        return False
+    places = (Path(os.path.expanduser(item)) for item in items[:20])  # noqa: PTH111
+    has_file = any(os.path.lexists(path) or archive_holding(path) for path in places if path.name)
+    return has_file or any(isinstance(item, os.PathLike) for item in items)
+
+
+def _from_file(path: Any, request: Request, weights: Any) -> Corpus:
     with ExitStack() as files:
-        opened = open_source(Path(source).expanduser(), request, files)
-        data = detect_format(opened).read(opened)
-        if isinstance(data, conllu.Treebank):
-            refuse_weight_column(data.name, request)
-            sentences = list(data.sentences)
-            corpus = read_treebank(conllu.Treebank(data.name, iter(sentences)), request)
-            numbers = range(1, len(sentences) + 1)
-            return corpus if weights is None else with_weights(corpus, weights, numbers)
-        return _from_table(data, request, weights, keep_types=False)
+        data = read_source(open_source(Path(path).expanduser(), request, files))
+        if isinstance(data, Table):
+            return _from_table(data, request, weights, keep_types=False)
+        refuse_weight_column(data.name, request)
+        return _from_treebank(data, request, weights)
 
 
-def _from_lists(texts: list[Any], labels: list[Any], request: Request) -> Corpus:
+def _from_treebank(treebank: conllu.Treebank, request: Request, weights: Any) -> Corpus:
+    if weights is None:
+        return replace(read_treebank(treebank, request), format=treebank.format)
+    sentences = list(treebank.sentences)
+    corpus = _from_treebank(replace(treebank, sentences=iter(sentences)), request, None)
+    return with_weights(corpus, weights, range(1, len(sentences) + 1))
+
+
+def _from_files(paths: list[Any], request: Request, weights: Any) -> Corpus:
+    if len(paths) == 1:
+        return _from_file(paths[0], request, weights)
+    if weights is not None:
+        raise CapstextError("With several files, give the weights in a column of each.")
+    if len({Path(path).expanduser().resolve() for path in paths}) < len(paths):
+        raise CapstextError("One file is named twice. Name each once.")
+    corpora = [_from_file(paths[0], request, None)]
+    if not request.hints.task:
+        # Only the names are a guide: another file may have another task's shape, or other places.
+        first = corpora[0].layout
+        named = replace(
+            NO_OPTIONS, label_column=first.label_column, text_columns=first.text_columns
+        )
+        is_by_name = first.task == "classify" and not (first.label_column or "").isdecimal()
+        request = replace(request, hints=named) if is_by_name else request
+    corpora += [_from_file(path, request, None) for path in paths[1:]]
+    return joined(dict(zip(map(os.fspath, paths), corpora, strict=True)))
+
+
+def _from_lists(inputs: Any, answers: Any, request: Request, weights: Any) -> Corpus:
+    if is_table(inputs):
+        raise CapstextError(
+            "Pass a data frame alone and name its label_column, or pass one of its "
+            "columns as the texts."
+        )
+    refuse_weight_column("A list of texts", request)
+    texts, labels = read_values(inputs, "the texts"), read_labels(answers)
     if len(texts) != len(labels):
         raise CapstextError(
             f"There are {len(texts)} texts but {len(labels)} labels. Give one label per text."
         )
     rows = list(enumerate(zip(texts, labels, strict=True), 1))
     table = Table(name="the data", columns=["", ""], rows=rows, unit="item")
+    check_types(table, [0], [1])
     tokenized = any(isinstance(text, list | tuple) for text in texts)
     tag_lists = any(isinstance(label, list | tuple) for label in labels)
     # An array of one column, such as frame[["text"]].values, holds whole texts and not tokens.
     if all(isinstance(text, list) and len(text) == 1 for text in texts):
         tokenized = not any(" " in cell_text(text) for text in texts)
-    if request.task == "tag" or (request.task is None and tokenized and tag_lists):
-        layout = ReadOptions(task="tag")
-        return read_tagged(table, Choice("sentence", [0], 1), layout, keep_types=True)
-    layout = ReadOptions(task="classify")
-    return read_texts(table, Choice("text", [0], 1), layout, request, keep_types=True)
+    spans = any(marks_in(label) for label in labels[:SAMPLE_SIZE])
+    if request.task == "tag" or (request.task is None and (spans or (tokenized and tag_lists))):
+        choice = Choice("sentence", [0], 1, has_spans=spans, has_token_lists=tokenized)
+        corpus = read_tagged(table, choice, ReadOptions(task="tag"), keep_types=True)
+    else:
+        layout = ReadOptions(task="classify")
+        corpus = read_texts(table, Choice("text", [0], 1), layout, request, keep_types=True)
+    return corpus if weights is None else with_weights(corpus, weights, range(1, len(texts) + 1))
 
 
 def _from_table(table: Table, request: Request, weights: Any, *, keep_types: bool) -> Corpus:
     table.rows = rows = list(table.rows)
     if all(is_blank(cells) for _, cells in rows):
         raise no_rows(table.name)
+    table = with_repeats_joined(table, request)
     table, request = with_indicators_as_labels(table, _sample(table), request) or (table, request)
     choice = choose_columns(table, _sample(table), request)
     layout = choice.layout(table)
+    if keep_types:
+        check_types(table, choice.texts, choice.tags)
     if choice.row == "text":
         corpus = read_texts(table, choice, layout, request, keep_types=keep_types)
     else:
         corpus = read_tagged(table, choice, layout, keep_types=keep_types)
+    corpus = replace(corpus, format=table.format, label_codes=table.label_codes)
     if weights is None and choice.weight is None:
         return corpus
     firsts = example_rows(table, choice, keep_blank=keep_types)
@@ -115,4 +178,4 @@ def _sample(table: Table) -> list[Cells]:
     """Return runs of rows from all over the table, since it may be sorted by label."""
     rows, run = list(table.rows), SAMPLE_SIZE // 5
     starts = range(0, len(rows), max(run, len(rows) // 10))
-    return [cells for start in starts for _, cells in rows[start : start + run]]
+    return table.thinned([cells for start in starts for _, cells in rows[start : start + run]])

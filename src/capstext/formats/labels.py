@@ -8,12 +8,15 @@ from typing import Any
 
 from capstext.data.labels import Answer, Label, members
 from capstext.data.read_options import ReadOptions
-from capstext.formats.table import cell_list, cell_text
+from capstext.formats.encoded import labels_in
+from capstext.formats.parsing.literals import cell_value
+from capstext.formats.table import cell_text
 
 logger = logging.getLogger(__name__)
 
 NO_SEPARATOR = "none"
-_USUAL_SEPARATORS = ",;|"
+CONTAINERS = (list, tuple, set, frozenset, dict)
+_USUAL_SEPARATORS = ",;|#"
 
 
 def read_label(cell: Any, keep_types: bool) -> Label | None:
@@ -23,8 +26,9 @@ def read_label(cell: Any, keep_types: bool) -> Label | None:
 
 
 def read_answer(cell: Any, keep_types: bool) -> Answer | None:
-    """Return a label, or a tuple for a cell that holds a list."""
-    items = cell_list(sorted(cell, key=str) if isinstance(cell, set | frozenset) else cell)
+    """Return a label, or a tuple for a cell that holds a list, choices or scores."""
+    value = cell_value(cell)
+    items = labels_in(value) if isinstance(value, CONTAINERS) else None
     if items is None:
         return read_label(cell, keep_types)
     return tuple(label for item in items if (label := read_label(item, keep_types)) is not None)
@@ -32,7 +36,7 @@ def read_answer(cell: Any, keep_types: bool) -> Answer | None:
 
 def find_separator(name: str, answers: Sequence[Answer], known: Collection[Label]) -> str | None:
     """Find what divides labels: `joy,anger` is two if each occurs alone; `Food, drink` is one."""
-    cells = {str(answer).casefold() for answer in answers if not isinstance(answer, tuple)}
+    cells = {str(answer).casefold() for answer in set(answers) if not isinstance(answer, tuple)}
     names = {str(label).casefold() for label in known}
     doubtful = None
     for separator in _USUAL_SEPARATORS:
@@ -45,7 +49,7 @@ def find_separator(name: str, answers: Sequence[Answer], known: Collection[Label
             advice = "--label-separator none keeps cells whole."
             logger.info("%s: %r separates a text's labels. %s", name, separator, advice)
             return separator
-        if len({part for parts in lists for part in parts}) <= len(lists) > 0:
+        if separator != "#" and len({part for parts in lists for part in parts}) <= len(lists) > 0:
             doubtful = separator
     if doubtful:
         advice = f"If they hold several, pass --label-separator '{doubtful}'."

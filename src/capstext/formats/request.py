@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from capstext.config import Task
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
-from capstext.formats.conllu import model_columns, tag_columns
+from capstext.formats.conllu import Treebank, model_columns, tag_columns
 
 # What starts no ordinary sentence line after line: 0, -1, POS, DESC:manner, card_lost.
 CODE = re.compile(r"[-+]?\d+(\.\d+)?|[A-Z][A-Z\d-]+|[\w-]+[:_][\w:-]+")
@@ -44,10 +44,10 @@ class Request:
         names = ((*s.text_columns, s.label_column, s.tag_column, s.weight_column) for s in sources)
         return [name for each in names for name in each if name]
 
-    def conllu_columns(self, name: str) -> list[int]:
+    def conllu_columns(self, treebank: Treebank) -> list[int]:
         if asked := self.options.tag_column or self.options.label_column:
-            return tag_columns(name, [asked, *self.more_tag_columns])
-        return model_columns(self.hints)
+            return tag_columns(treebank.name, [asked, *self.more_tag_columns], treebank.columns)
+        return model_columns(self.hints, treebank.columns)
 
     def are_labels(self, values: list[str], pattern: re.Pattern[str]) -> bool:
         """Tell whether most values are the model's labels or, with none known, look like labels."""

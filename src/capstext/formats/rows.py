@@ -4,8 +4,12 @@ from collections.abc import Iterator
 
 from capstext.errors import CapstextError
 from capstext.formats.columns.choice import Choice
-from capstext.formats.table import Cells, Table, cell_list, cell_text, is_blank
+from capstext.formats.columns.column import SENTENCE_STOPS
+from capstext.formats.parsing.literals import cell_list
+from capstext.formats.table import Cells, Table, cell_text, is_blank
 from capstext.text.limits import MAX_TEXT_BYTES, check_size
+
+_CLOSERS = frozenset({")", "]", "”", "’", "''", "」", "』", "）", "-RRB-"})
 
 
 def row_text(table: Table, choice: Choice, number: int, cells: Cells) -> str:
@@ -25,7 +29,35 @@ def listed_tokens(choice: Choice, cells: Cells) -> list[str] | None:
 
 
 def word_sentences(table: Table, choice: Choice) -> Iterator[list[Cells]]:
-    """Group rows of one word each by sentence ids or else blank rows, and word numbers."""
+    """Group rows of one word each into sentences."""
+    groups = _word_groups(table, choice)
+    if not choice.ends_at_stops:
+        return groups
+    return (sentence for rows in groups for sentence in _cut_at_stops(rows, choice))
+
+
+def _cut_at_stops(rows: list[Cells], choice: Choice) -> Iterator[list[Cells]]:
+    """End a sentence after a full stop or the like, and any quotes and brackets that it closes."""
+    start, has_stopped, is_quoting = 0, False, False
+    for place, cells in enumerate(rows):
+        word = cell_text(cells[choice.texts[0]])
+        closes = word in _CLOSERS or (word == '"' and is_quoting)
+        in_span = any(
+            cell_text(cells[column])[:2] in ("I-", "E-", "L-", "M-") for column in choice.tags
+        )
+        was_outside = not place or all(cell_text(rows[place - 1][c]) == "O" for c in choice.tags)
+        if has_stopped and not closes and word not in SENTENCE_STOPS:
+            if was_outside or not in_span:
+                yield rows[start:place]
+                start = place
+            has_stopped = False
+        has_stopped |= word in SENTENCE_STOPS
+        is_quoting ^= word == '"'
+    yield rows[start:]
+
+
+def _word_groups(table: Table, choice: Choice) -> Iterator[list[Cells]]:
+    """Group the rows by sentence ids or else blank rows, and by word numbers."""
     sentence: list[Cells] = []
     current = [""] * len(choice.sentence_ids)
     for number, cells in table.rows:

@@ -1,22 +1,26 @@
 """A source is an opened file, folder or standard input, and a format is a way to read one."""
 
 import io
+import os
+import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import Any
 
 from capstext.errors import CapstextError
-from capstext.formats.conllu import (
-    Treebank,
-)
+from capstext.formats import containers
+from capstext.formats.conllu import Treebank
+from capstext.formats.containers import Allowance, Tree
 from capstext.formats.parsing.decoding import read_lines
-from capstext.formats.parsing.dialect import Dialect, best_dialect
+from capstext.formats.parsing.dialect import Dialect, best_dialect, try_dialect
 from capstext.formats.request import Request
 from capstext.formats.table import SAMPLE_SIZE, Table
+from capstext.text.printable import some_of
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 
@@ -27,19 +31,51 @@ class Source:
 
     name: str
     request: Request
-    stream: io.BufferedReader  # A folder's is empty.
+    files: ExitStack  # It can be read until this closes.
+    stream: io.BufferedReader = field(default_factory=lambda: io.BufferedReader(io.BytesIO()))
     suffix: str = ""  # It is in lower case.
-    folder: Path | None = None
+    tree: Tree | None = None  # The files of a folder or an archive, whose stream is empty.
+    allowance: Allowance | None = None  # That of the packed file that this came out of.
+    layers: int = 0  # How many times it was packed.
 
     def __post_init__(self) -> None:
         self.signature = self.stream.peek()  # These are the first bytes, which stay in the stream.
+
+    @property
+    def is_archive(self) -> bool:
+        return self.tree is not None and self.layers > 0
+
+    @contextmanager
+    def member(self, path: PurePosixPath, *, is_trial: bool = False) -> Iterator["Source"]:
+        """Open one of the tree's files. A trial does not count against the allowance."""
+        allowance = replace(self.allowance) if is_trial and self.allowance else self.allowance
+        with ExitStack() as files:
+            stream, name = files.enter_context(self._open(path)), f"{self.name}/{path}"
+            suffix = path.suffix.lower()
+            inner = Source(name, self.request, files, stream, suffix, None, allowance, self.layers)
+            yield _unpacked(inner)
+
+    def member_lines(self, path: PurePosixPath) -> list[str]:
+        with self._open(path) as stream:
+            return list(read_lines(stream, f"{self.name}/{path}", self.request.options.encoding))
+
+    def _open(self, path: PurePosixPath) -> io.BufferedReader:
+        assert self.tree is not None
+        try:
+            return _buffered(self.tree[path]())
+        except OSError as error:
+            raise unreadable(f"{self.name}/{path}", error) from None
+
+    @cached_property
+    def _unread(self) -> Iterator[str]:
         # A JSON array is often one long line of many texts.
         encoding, long_lines = self.request.options.encoding, self.suffix == ".json"
-        self._unread = read_lines(self.stream, self.name, encoding, long_lines=long_lines)
+        return read_lines(self.stream, self.name, encoding, long_lines=long_lines)
 
     def seekable(self) -> io.BufferedIOBase:
-        """Return the bytes as a stream that can seek, which a pipe cannot."""
-        return self.stream if self.stream.seekable() else io.BytesIO(self.stream.read())
+        """Return the bytes as a stream that can seek, as a pipe cannot and a packed file hardly."""
+        is_quick = self.stream.seekable() and not self.layers
+        return self.stream if is_quick else io.BytesIO(self.stream.read())
 
     def lines(self) -> Iterator[str]:
         """Stream every line, from the first. This can be done once."""
@@ -65,6 +101,8 @@ class Source:
     def dialect(self) -> Dialect:
         """Return the separator that best divides the first lines into cells."""
         usual = "," if self.suffix == ".csv" else "\t"
+        if self.request.options.input_format in ("tsv", "tab"):
+            return try_dialect(self.head, usual, self.request.column_names, is_table=True)
         return best_dialect(self.head, self.request.column_names, usual, self.is_table)
 
 
@@ -80,10 +118,27 @@ class Format:
     suffixes: tuple[str, ...]
     matches: Callable[[Source], bool]
     read: Callable[[Source], Table | Treebank]
+    reads_folders: bool = False
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A tool lays out its records in its own way, in whichever format they are saved.
+
+    `matches` may look at the table's columns and `sample`. `read` gives a table that has the texts
+    and the answers in columns, and keeps every row of one that is to be predicted.
+    """
+
+    name: str
+    matches: Callable[[Table, Request], bool]
+    read: Callable[[Table, Request], Table]
 
 
 def open_source(path: Path | None, request: Request, files: ExitStack) -> Source:
-    """Open `path`, or standard input for None. It can be read until `files` closes."""
+    """Open `path`, or standard input for None. It can be read until `files` closes.
+
+    A path may lead into an archive, as in `download.zip/train.csv`.
+    """
     asked, trained = request.options.task, request.hints.task
     if asked and trained and asked != trained:
         raise CapstextError(f"The model's task is {trained}, not {asked}. Leave out --task.")
@@ -91,15 +146,64 @@ def open_source(path: Path | None, request: Request, files: ExitStack) -> Source
         stream = sys.stdin.buffer
         if not isinstance(stream, io.BufferedReader):  # A stand-in cannot peek.
             stream = io.BufferedReader(io.BytesIO(stream.read()))
-        return Source("standard input", request, stream)
+        return _unpacked(Source("standard input", request, files, stream))
+    if archive := archive_holding(path):
+        return _within(open_source(archive, request, files), path.relative_to(archive))
     try:
         if path.is_dir():
-            return Source(str(path), request, io.BufferedReader(io.BytesIO()), folder=path)
-        return Source(str(path), request, files.enter_context(path.open("rb")), path.suffix.lower())
+            return Source(str(path), request, files, tree=containers.folder_tree(path))
+        stream = files.enter_context(path.open("rb"))
+        return _unpacked(Source(str(path), request, files, stream, path.suffix.lower()))
     except OSError as error:
-        raise unreadable(path, error) from None
+        raise unreadable(error.filename or path, error) from None
 
 
-def unreadable(path: Path, error: OSError) -> CapstextError:
+def archive_holding(path: Path) -> Path | None:
+    """Return the file that stands where the path has a folder, if there is one."""
+    return next(filter(os.path.isfile, path.parents), None)
+
+
+def _within(archive: Source, inner: Path) -> Source:
+    tree = archive.tree or {}
+    # The tree leaves out a folder that holds everything, which the path may still name.
+    for start in range(len(inner.parts)):
+        path = PurePosixPath(*inner.parts[start:])
+        if path in tree:
+            return archive.files.enter_context(archive.member(path))
+        if below := {
+            p.relative_to(path): opener for p, opener in tree.items() if path in p.parents
+        }:
+            return replace(archive, name=f"{archive.name}/{inner}", tree=below)
+    held = f"It holds {some_of(list(tree), 20)}." if tree else "Check the path."
+    raise CapstextError(f"Cannot read {archive.name}/{inner}: there is no such file. {held}")
+
+
+def _unpacked(source: Source) -> Source:
+    """Return what a compressed file or an archive holds, or any other source as it is."""
+    compression = containers.compression_of(source.signature)
+    if not compression and not containers.is_archive(source.signature):
+        return source
+    if source.layers == containers.MAX_LAYERS:
+        raise CapstextError(f"{source.name} is packed too many times over. Unpack it yourself.")
+    packed = source.seekable()
+    allowance = source.allowance or Allowance.of(source.name, packed)
+    inner = Source(source.name, source.request, source.files, allowance=allowance)
+    inner.layers = source.layers + 1
+    if compression:
+        stream = _buffered(containers.decompressed(packed, compression, allowance))
+        stem = re.sub(r"(\.(gz|gzip|bz2|xz|zst))+$", "", source.name.lower())
+        return _unpacked(replace(inner, stream=stream, suffix=PurePosixPath(stem).suffix))
+    is_workbook = source.suffix in containers.WORKBOOK_SUFFIXES
+    if (tree := containers.archive_tree(packed, allowance, is_workbook=is_workbook)) is not None:
+        return replace(inner, tree=tree)
+    packed.seek(0)
+    return replace(source, stream=source.files.enter_context(_buffered(packed)))
+
+
+def _buffered(stream: Any) -> io.BufferedReader:
+    return stream if type(stream) is io.BufferedReader else io.BufferedReader(stream)
+
+
+def unreadable(path: object, error: OSError) -> CapstextError:
     cause = error.strerror or error
     return CapstextError(f"Cannot read {path}: {cause}. Check the path and its permissions.")

@@ -96,6 +96,11 @@ def _as_text(cell: Any) -> str:
     return "" if cell is None else str(cell)
 
 
+def _excel_length(text: str) -> int:
+    """Count UTF-16 units, as Excel does. A lone surrogate is written as its escape."""
+    return len(text.encode("utf-16-le", "backslashreplace")) // 2
+
+
 def csv_text(rows: Iterable[Cells], separator: str) -> str:
     def inert(cell: Any) -> str:
         text = cell if type(cell) is str else _as_text(cell)
@@ -123,8 +128,9 @@ def excel_sheet(file: BinaryIO, name: str) -> Iterator[Callable[[Iterable[Cells]
             sheet.write(row, column, cell)
         elif isinstance(cell, date) and cell.year >= 1900:
             sheet.write_datetime(row, column, cell, moment if isinstance(cell, datetime) else day)
-        elif len(text := _as_text(cell)) > EXCEL_CELL_LENGTH:
-            raise too_big(f"row {row + 1} is over Excel's {EXCEL_CELL_LENGTH:,} characters a cell")
+        elif _excel_length(text := _as_text(cell)) > EXCEL_CELL_LENGTH:
+            limit = f"{EXCEL_CELL_LENGTH:,} characters a cell, where an emoji counts as two"
+            raise too_big(f"row {row + 1} is over Excel's {limit}")
         elif text.startswith("<r>") and text.endswith("</r>"):
             # XlsxWriter would copy such a string into the file as its own markup.
             sheet.write_rich_string(row, column, text[0], text[1], text[2:])

@@ -1,13 +1,16 @@
 """Every format but CoNLL-U is read into a table, which has named columns and a stream of rows."""
 
-import ast
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, field
+from itertools import chain, islice, repeat
 from typing import Any, TypeVar
 
 # How many rows decide a file's format and columns.
 SAMPLE_SIZE = 1000
+# A row of a table with more columns than this holds only the cells that it was given.
+WIDE = 64
+_MAX_SAMPLE_CELLS = 200_000
 
 Cells = Sequence[Any]
 Row = tuple[int, Cells]  # With its line or row number. A blank line has no cells.
@@ -20,18 +23,41 @@ class Table:
     columns: list[str]  # A column without a name has an empty one.
     rows: Iterable[Row]
     unit: str = "line"
+    format: str = ""
     # The format itself says which column is the text, as in fastText files and plain lines.
     fixed: bool = False
     # A sheet or delimited file, in which an empty row may be mere padding.
     from_grid: bool = False
+    # A tool's own bookkeeping, which is the text or the label only if an option says so.
+    unused: frozenset[str] = frozenset()
+    # The columns that are known to hold people's answers. The labels are one of them.
+    questions: tuple[str, ...] = ()
+    # How many columns at the end were derived from the others, and so are not written back.
+    derived: int = 0
+    # The number that the file has for each label, where it names its numbers.
+    label_codes: dict[str, int] = field(default_factory=dict)
+    # In a table joined from several files, the row number before each one's first, and its name.
+    parts: list[tuple[int, str]] = field(default_factory=list)
+    text_tag: str | None = None  # What a Label Studio project calls the text that it shows.
 
     def where(self, number: int) -> str:
-        return f"{self.name}, {self.unit} {number}"
+        if not self.parts:
+            return f"{self.name}, {self.unit} {number}"
+        before, name = self.parts[bisect_left(self.parts, (number, "")) - 1]
+        return f"{name}, {self.unit} {number - before}"
+
+    def place(self, number: int) -> str:
+        """Say where a row is, in a message that has named the table already."""
+        return self.where(number).removeprefix(self.name).lstrip(",/ ")
 
     def sample(self) -> list[Cells]:
         """Return the first rows, which stay in the stream."""
         head, self.rows = peek(self.rows)
-        return [cells for _, cells in head]
+        return self.thinned([cells for _, cells in head])
+
+    def thinned(self, sample: list[Cells]) -> list[Cells]:
+        """Cut a sample of a very wide table, so that looking at every cell stays quick."""
+        return sample[: max(20, _MAX_SAMPLE_CELLS // max(len(self.columns), 1))]
 
     def reference(self, column: int) -> str:
         """Return what an option would call the column: its name, or else its number."""
@@ -39,26 +65,31 @@ class Table:
         return name if name and self.columns.count(name) == 1 else str(column + 1)
 
 
+class SparseRow(Sequence[Any]):
+    """A row of a wide table, whose memory follows its filled cells."""
+
+    __slots__ = ("_empty", "_width", "filled")
+
+    def __init__(self, filled: dict[int, Any], width: int, empty: str | None) -> None:
+        self.filled, self._width, self._empty = filled, width, empty
+
+    def __len__(self) -> int:
+        return self._width
+
+    def __getitem__(self, place: Any) -> Any:
+        if isinstance(place, slice):
+            return list(self)[place]
+        return self.filled.get(place % self._width, self._empty)
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.filled.get, range(self._width), repeat(self._empty))
+
+
 def peek(items: Iterable[Item]) -> tuple[list[Item], Iterator[Item]]:
     """Return the first items of a stream, and the whole stream."""
     rest = iter(items)
     head = list(islice(rest, SAMPLE_SIZE))
     return head, chain(head, rest)
-
-
-def plain(value: Any) -> Any:
-    """Convert a NumPy or pandas value to a Python one, and any missing value to None."""
-    if type(value) is str:
-        return value
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    is_nan = isinstance(value, float) and value != value
-    if is_nan or type(value).__name__ in ("NAType", "NaTType"):
-        return None
-    # Spreadsheets have only floats, and so has an integer column with a gap in it.
-    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
-        return int(value)
-    return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 
 def cell_text(cell: Any) -> str:
@@ -69,15 +100,5 @@ def cell_text(cell: Any) -> str:
     return "" if cell is None else str(cell).strip()
 
 
-def cell_list(cell: Any) -> list[Any] | None:
-    """Return the cell as a list, also where saving as CSV has spelled the list out."""
-    if isinstance(cell, str) and cell.startswith("[") and cell.endswith("]"):
-        try:
-            cell = ast.literal_eval(cell)
-        except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
-            return None
-    return [plain(item) for item in cell] if isinstance(cell, list | tuple) else None
-
-
 def is_blank(cells: Cells) -> bool:
-    return not any(map(cell_text, cells))
+    return not any(map(cell_text, cells.filled.values() if type(cells) is SparseRow else cells))

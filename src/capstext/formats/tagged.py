@@ -1,6 +1,7 @@
 """Sentences and their tags, from a treebank or a table whose columns are chosen."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -10,9 +11,11 @@ from capstext.errors import CapstextError
 from capstext.formats import conllu
 from capstext.formats.columns.choice import Choice
 from capstext.formats.labels import read_label
+from capstext.formats.marked import marked_sentences
+from capstext.formats.parsing.literals import cell_list
 from capstext.formats.request import Request
 from capstext.formats.rows import counted, listed_tokens, no_rows, row_text, word_sentences
-from capstext.formats.table import Table, cell_list, cell_text
+from capstext.formats.table import Table, cell_text
 
 logger = logging.getLogger(__name__)
 
@@ -22,7 +25,8 @@ _Sentence = tuple[list[str], list[list[Any]]]  # its tokens, and each tag column
 
 
 def read_tagged(table: Table, choice: Choice, layout: ReadOptions, *, keep_types: bool) -> Corpus:
-    sentences = (_word_rows if choice.row == "word" else _sentence_rows)(table, choice)
+    read = marked_sentences if choice.has_spans else _sentence_rows
+    sentences = (_word_rows if choice.row == "word" else read)(table, choice)
     return _tagged(table.name, sentences, layout, keep_types=keep_types)
 
 
@@ -32,8 +36,8 @@ def read_treebank(treebank: conllu.Treebank, request: Request) -> Corpus:
             f"{treebank.name} is CoNLL-U, which has a tag per word. "
             "A classifier needs a table with a label per text."
         )
-    columns = request.conllu_columns(treebank.name)
-    names = [conllu.COLUMNS[column] for column in columns]
+    columns = request.conllu_columns(treebank)
+    names = [treebank.columns[column] for column in columns]
     logger.info("%s: tags from column %s.", treebank.name, " + ".join(names))
     sentences = (
         (s.tokens, [[word[column] for word in s.words] for column in columns])
@@ -64,7 +68,11 @@ def _sentence_rows(table: Table, choice: Choice) -> Iterator[_Sentence]:
 
 def _listed_tags(cell: Any, words: int, where: str) -> list[Any]:
     tags = cell_list(cell)
-    tags = (cell_text(cell).split() if tags is None else tags) or [None] * words
+    if tags is None and len(tags := cell_text(cell).split()) > words:
+        tags = re.split(r"\s+(?=O(?:\s|$)|[BIESLUM]-)", cell_text(cell))  # As in B-Product Name.
+    tags = tags or [None] * words
+    if any(isinstance(tag, list | tuple | dict) for tag in tags):
+        raise CapstextError(f"{where}: the tags are lists or objects. Give one tag per word.")
     if len(tags) != words:
         raise CapstextError(
             f"{where}: {words} words but {len(tags)} tags. "

@@ -6,7 +6,7 @@ from typing import Any
 from capstext.data.corpus import Corpus
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
-from capstext.formats.inputs import open_inputs
+from capstext.formats.inputs import given_examples, open_inputs
 from capstext.storage.folder import as_path
 from capstext.text.sentences import split_tokens
 
@@ -27,7 +27,9 @@ def read_unlabelled(source: Any, like: Corpus, options: ReadOptions) -> list[Any
         )
         inputs = list(map(like.unit.example_in, records))
     else:
-        inputs = like.unit.checked(source, lambda sentence: split_tokens(sentence, words))
+        inputs = like.unit.checked(
+            given_examples(source, like.layout), lambda sentence: split_tokens(sentence, words)
+        )
     if not (inputs := [each for each in inputs if "".join(each).strip()]):
         raise CapstextError("--unlabelled holds no text.")
     return inputs

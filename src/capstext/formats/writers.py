@@ -15,11 +15,12 @@ from capstext.data.labels import members
 from capstext.errors import CapstextError
 from capstext.formats import conllu
 from capstext.formats.inputs import Inputs
+from capstext.formats.pre_annotations import TagNames, task_of
 from capstext.formats.spreadsheet import Grid, Prediction, csv_text, excel_sheet
 from capstext.storage.atomic_write import atomic_write
 from capstext.text.printable import printable
 
-OutputFormat = Literal["table", "jsonl", "csv", "conllu"]
+OutputFormat = Literal["table", "jsonl", "csv", "conllu", "label-studio"]
 Chunk = list[tuple[Input, Prediction]]
 
 SUFFIX_FORMATS: dict[str, OutputFormat] = {
@@ -45,17 +46,32 @@ class Writer:
 
 @contextmanager
 def open_writer(
-    inputs: Inputs, *, task: Task, format: OutputFormat | None, out: Path | None
+    inputs: Inputs,
+    *,
+    task: Task,
+    format: OutputFormat | None,
+    out: Path | None,
+    bom: bool = False,
+    names: TagNames | None = None,
 ) -> Iterator[Writer]:
     """Open a writer for the predictions on `inputs`. `out` changes only if the block succeeds."""
     suffix = out.suffix.lower() if out else ""
     format = _choose_format(inputs, task, format, out)
+    if bom and (format != "csv" or suffix == ".xlsx"):
+        raise CapstextError("--bom is for CSV and TSV. Pass --format csv, or leave it out.")
+    if names and format != "label-studio":
+        raise CapstextError("--from-name and --to-name are for --format label-studio.")
     with ExitStack() as stack:
         file = stack.enter_context(atomic_write(out, inputs.path)) if out else None
 
         def emit(text: str) -> None:
             _emit(text, file, for_people=format == "table")
 
+        if format == "label-studio":
+            tasks = _TaskList(inputs, names or TagNames())
+            yield Writer(lambda chunk: emit(tasks(chunk)))
+            emit(tasks.end())
+            return
         if format != "csv":
             render = _renderer(format, task, inputs)
             yield Writer(lambda chunk: emit(render(chunk)))
@@ -67,6 +83,7 @@ def open_writer(
             append(grid.rows([]))  # The header, if no chunk came.
         else:
             separator = "\t" if suffix == ".tsv" else ","
+            emit("\ufeff" if bom else "")
             yield Writer(lambda chunk: emit(csv_text(grid.rows(chunk), separator)))
             emit(csv_text(grid.rows([]), separator))
 
@@ -112,7 +129,34 @@ def _renderer(format: OutputFormat, task: Task, inputs: Inputs) -> Callable[[Chu
 def _json_lines(chunk: Chunk) -> str:
     encode = json.JSONEncoder(ensure_ascii=False).encode
     text = "".join([encode(prediction) + "\n" for _, prediction in chunk])
+    return _safe_json(text)
+
+
+def _safe_json(text: str) -> str:
     return RISKY_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+@dataclass
+class _TaskList:
+    """Label Studio imports one JSON array, which is written a task to a line."""
+
+    inputs: Inputs
+    names: TagNames
+    count: int = 0
+
+    def __call__(self, chunk: Chunk) -> str:
+        lines = []
+        for record, prediction in chunk:
+            task = task_of(self.inputs, self.names, record, prediction)
+            lines += [
+                ",\n" if self.count else "[\n",
+                json.dumps(task, ensure_ascii=False, default=str),
+            ]
+            self.count += 1
+        return _safe_json("".join(lines))
+
+    def end(self) -> str:
+        return "\n]\n" if self.count else "[]\n"
 
 
 @dataclass

@@ -52,14 +52,14 @@ class Model:
         """
         pipeline, unit = self._pipeline, self._pipeline.unit
         pipeline.check_options(None, min_confidence)
-        blocks = pipeline.decide(unit.checked(texts, pipeline.split), min_confidence)
+        blocks = pipeline.decide(pipeline.examples(texts), min_confidence)
         return [answer for block in blocks for answer in unit.grouped(block.answers, block.sizes)]
 
     def predict_proba(self, texts: Iterable[Any]) -> Any:
         """Return an array [texts, labels], or a list of arrays [words, tags]."""
         pipeline, unit = self._pipeline, self._pipeline.unit
         rows, sizes = [np.empty((0, len(self.labels)), np.float32)], list[Any]([np.empty(0, int)])
-        for scores in pipeline.scorer.score(unit.checked(texts, pipeline.split)):
+        for scores in pipeline.scorer.score(pipeline.examples(texts)):
             rows.append(pipeline.output.probabilities(scores))
             sizes.append(scores.sizes)
         return unit.grouped(np.concatenate(rows), np.concatenate(sizes))
@@ -88,6 +88,7 @@ class Model:
         label_separator: str | None = None,
         sheet: str | None = None,
         encoding: str | None = None,
+        input_format: str | None = None,
     ) -> Evaluation:
         """Score labelled data, given in any form that `capstext.train` takes."""
         from capstext.formats.labelled import read_corpus
@@ -95,7 +96,14 @@ class Model:
         pipeline = self._pipeline
         pipeline.check_options(None, min_confidence)
         options = read_options(
-            task, text_column, label_column, tag_column, sheet, encoding, label_separator
+            task,
+            text_column,
+            label_column,
+            tag_column,
+            sheet,
+            encoding,
+            label_separator,
+            input_format=input_format,
         )
         hints = reading_hints(pipeline.manifest)
         corpus = pipeline.to_score(read_corpus(data, labels, options=options, hints=hints))

@@ -11,6 +11,7 @@ from capstext.data.corpus import Corpus, warn_of_overlap
 from capstext.data.inputs import Input
 from capstext.data.read_options import ReadOptions
 from capstext.data.units import UNITS
+from capstext.data.values import are_records, as_list, is_table
 from capstext.errors import CapstextError, first_line
 from capstext.inference.scorer import scorer_of
 from capstext.outputs import output_of
@@ -68,7 +69,18 @@ class Pipeline:
 
     def inputs(self, given: Any) -> list[Input]:
         """Check and split the texts or sentences that a caller passed."""
-        return self.unit.inputs(given, self.split)
+        return self.unit.inputs(self._listed(given), self.split)
+
+    def examples(self, given: Any) -> list[Any]:
+        """Return those as the texts or token lists that are scored."""
+        return self.unit.checked(self._listed(given), self.split)
+
+    def _listed(self, given: Any) -> list[Any]:
+        if not is_table(given) and not are_records(given := as_list(given)):
+            return list(given)
+        from capstext.formats.inputs import given_examples
+
+        return given_examples(given, reading_hints(self.manifest))
 
     def decide(self, examples: Iterable[Any], least: float | None = None) -> Iterator[Decisions]:
         """Answer texts or token lists, a block at a time, abstaining below `least`."""

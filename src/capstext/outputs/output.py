@@ -10,7 +10,7 @@ from capstext import metrics
 from capstext.config import Task
 from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
-from capstext.data.labels import Label
+from capstext.data.labels import Label, whole_number
 from capstext.errors import CapstextError
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes, Scores
 from capstext.storage.bundle import Manifest
@@ -127,8 +127,17 @@ class Output:
             )
         known = {self.spelling_key(label): label for label in self.labels}
         same = {label: label for label in self.labels}  # 1 finds True
-        given = corpus.label_counts()
-        return corpus.respelled({x: known.get(self.spelling_key(x), same.get(x, x)) for x in given})
+        numbers = {whole_number(str(label)): label for label in self.labels}  # 4.0 finds 4
+
+        def spelled(label: Label) -> Label:
+            code = str(corpus.label_codes.get(str(label)))  # a model may know a class by its number
+            near = numbers.get(
+                whole_number(str(label)), numbers.get(code, label) if coded else label
+            )
+            return known.get(self.spelling_key(label), same.get(label, near))
+
+        coded = bool(corpus.label_codes) and same.keys().isdisjoint(corpus.label_codes)
+        return corpus.respelled({label: spelled(label) for label in corpus.label_counts()})
 
     def spelling_key(self, label: Label) -> str:
         """Return what all the spellings of a label have in common."""

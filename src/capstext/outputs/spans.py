@@ -28,6 +28,8 @@ class Spans(Tags):
 
     @classmethod
     def claim(cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None) -> Fields | None:
+        if draft.columns.joint_names:  # a space in these divides columns, and is not in a label
+            return None
         scheme = find_scheme(corpus.answers, earlier.scheme if earlier else None)
         return {"scheme": scheme} if scheme else None
 

@@ -56,7 +56,14 @@ def read_own(entry: DataEntry, folder: Path) -> DataSet:
     if not path.exists():
         raise CapstextError(f"There is no file {path}. The named data sets are {', '.join(NAMES)}.")
     columns = entry.text_column, entry.label_column, entry.tag_column
-    options = read_options(entry.task, *columns, entry.sheet, entry.encoding, entry.label_separator)
+    options = read_options(
+        entry.task,
+        *columns,
+        entry.sheet,
+        entry.encoding,
+        entry.label_separator,
+        input_format=entry.input_format,
+    )
     train = read_corpus(path, options=options)
     held_out = {
         role: read_corpus(folder / Path(file).expanduser(), options=options, hints=train.layout)

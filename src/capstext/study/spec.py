@@ -35,6 +35,7 @@ class DataEntry(_Table):
     label_separator: str | None = None
     sheet: str | int | None = None
     encoding: str | None = None
+    input_format: str | None = None
 
     @model_validator(mode="before")
     @classmethod

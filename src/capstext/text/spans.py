@@ -8,12 +8,12 @@ from itertools import pairwise
 from typing import Literal, NamedTuple, get_args
 
 # iob2 starts every span with B; iob1 only one that follows another of its kind; iobes (or BILOU)
-# also marks a span's last word, and spans of one word.
-Scheme = Literal["iob2", "iobes", "iob1"]
+# also marks a span's last word, and spans of one word. ioe2 and ioe1 mark ends as iob does starts.
+Scheme = Literal["iob2", "iobes", "iob1", "ioe2", "ioe1"]
 
 OUTSIDE = "O"
-_TAG = re.compile(r"O|([BIESLU])(?:[-_](\S+))?", re.IGNORECASE)
-_SAME_ROLE = {"L": "E", "U": "S"}
+_TAG = re.compile(r"O|([BIESLUMW])(?:[-_](\S.*))?", re.IGNORECASE)
+_SAME_ROLE = {"L": "E", "U": "S", "M": "I", "W": "S"}
 _MAX_BREACHES = 0.2  # per span; real files have a few
 
 
@@ -21,6 +21,10 @@ class Span(NamedTuple):
     label: str
     start: int  # in words
     end: int
+
+
+def is_span_tag(tag: str) -> bool:
+    return _TAG.fullmatch(tag) is not None
 
 
 def find_scheme(
@@ -49,6 +53,10 @@ def may_follow(before: str, tag: str, scheme: Scheme) -> bool:
     continues = is_open and label == last_label
     if scheme == "iobes":
         return continues if role in "IE" else not is_open
+    if scheme == "ioe2":
+        return role not in "BS" and (continues or not is_open)
+    if scheme == "ioe1":
+        return role not in "BS" and (last_role != "E" or (role != OUTSIDE and label == last_label))
     return role not in "ES" and (continues or role != ("I" if scheme == "iob2" else "B"))
 
 

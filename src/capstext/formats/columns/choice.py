@@ -15,6 +15,8 @@ from capstext.formats.table import Cells, Table, cell_text, is_blank
 
 logger = logging.getLogger(__name__)
 
+_COLUMNS_LISTED = 100
+
 # A row holds a text to classify, a sentence to tag, or one word of a sentence.
 RowKind = Literal["text", "sentence", "word"]
 
@@ -28,6 +30,9 @@ class Choice:
     word_number: int | None = None  # A sentence starts where this column is 1.
     more_tags: tuple[int, ...] = ()
     weight: int | None = None
+    has_spans: bool = False  # The tags are given as spans,
+    has_token_lists: bool = False  # which count in words if these are lists, or else in characters.
+    ends_at_stops: bool = False  # Nothing but its punctuation says where a sentence ends.
 
     @property
     def tags(self) -> tuple[int, ...]:
@@ -63,6 +68,10 @@ def choose_columns(table: Table, sample: list[Cells], request: Request) -> Choic
     if choice.label is not None:
         parts.append(f"{kinds[1]} from column {' + '.join(map(table.reference, choice.tags))}")
     logger.info("%s: %s.", table.name, ", ".join(parts))
+    if choice.ends_at_stops:
+        logger.info(
+            "%s has no blank lines or sentence ids, so sentences end at . ! and ?", table.name
+        )
     first = next((cell_text(cells[0]) for cells in sample if not is_blank(cells)), "")
     if table.columns == [""] and choice.row != "word" and len(first.split()) < 4:
         advice = "If it is the header, give it as --text-column."
@@ -84,10 +93,33 @@ def _likeliest_tags(columns: list[Column]) -> Column | None:
         or [c for c in given if c.named(header.TAG_NAMES) or c.key in header.TAG_NAMES]
         or [c for c in given if c.named(header.LABEL_NAMES)]
         or [c for c in columns if c.named(header.TAG_NAMES)]
-        or [c for c in columns if len(c.values) * 2 > len(c.cells)]
+        or _without_remarks([c for c in columns if len(c.values) * 2 > len(c.cells)])
         or columns
     )
     return likeliest[-1] if likeliest else None
+
+
+def _without_remarks(columns: list[Column]) -> list[Column]:
+    """Drop the columns after the entities that say something else, such as who marked them."""
+    marked = [c for c in columns if c.span_types]
+    if not marked:
+        # A last column of signs or numbers alone, such as Flair's for a space after the word.
+        while len(columns) > 1 and not any(map(str.isalnum, "".join(columns[-1].values))):
+            columns = columns[:-1]
+        return columns
+    kept = [c for c in columns if c.index <= marked[-1].index or _are_tags(c)]
+    if len(marked) > 1 and kept[-1] is marked[-1]:
+        outer, inner = (c.span_types or [] for c in marked[-2:])
+        if 2 * len(inner) < len(outer) and {*inner} & {*outer}:
+            return kept[:-1]  # It holds the entities that are nested in others.
+    return kept
+
+
+def _are_tags(column: Column) -> bool:
+    """Tell tags from a column of placeholders, offsets, lemmas or annotators."""
+    worded = sum(value[0].isalpha() for value in column.values) > 0.6 * len(column.cells)
+    changes = column.runs() * 3 > len(column.values)
+    return worded and changes and (column.repeats or "".join(column.values).isupper())
 
 
 class _Chooser:
@@ -97,7 +129,9 @@ class _Chooser:
         self.columns = [Column(index, name, rows) for index, name in enumerate(table.columns)]
         blanks = [is_blank(cells) for cells in sample]
         runs = sum(before and not blank for before, blank in pairwise([True, *blanks]))
-        self.has_breaks = 1 < runs < 0.8 * len(rows)
+        self.has_breaks, self.is_one_run = 1 < runs < 0.8 * len(rows), runs == 1
+        self.questions = [c for c in self.columns if table.columns[c.index] in table.questions]
+        self.candidates = [c for c in self.columns if self._is_candidate(c)]
         options = request.options
         self.texts = [self._require(name, "--text-column") for name in options.text_columns]
         asked = options.tag_column or options.label_column
@@ -112,26 +146,105 @@ class _Chooser:
         self.weight = self._require(weight, "--weight-column") if weight else None
         if self.weight and self.weight in (*self.texts, self.label, *self.more_tags):
             raise self._error("the weights need a column of their own", "--weight-column")
+        if self.questions and not self.label and not request.predicting:
+            self.label = self._question()
+
+    def _is_candidate(self, column: Column) -> bool:
+        """Tell whether the column may be chosen when no option names it."""
+        name = self.table.columns[column.index]
+        if name in self.table.unused or name in self.table.questions or column.spans:
+            return False
+        if column.is_overflow and self.table.from_grid:
+            return False
+        is_text = column.is_text and column.named(header.TEXT_NAMES)
+        is_answer = column.is_answer and (column.scores or column.names_answers())
+        return not column.objects or is_text or is_answer
+
+    def _question(self) -> Column:
+        """Return the one column of people's answers that fits the task."""
+        answered = [c for c in self.questions if c.parsed] or self.questions
+        words = [c for c in self.columns if c.key == "tokens" and c.lists]
+        by_task: dict[str | None, list[Column]] = {"classify": [], "tag": []}
+        for column in answered:
+            is_tags = column.spans or (column.lists and any(map(column.is_as_long_as, words)))
+            by_task["tag" if is_tags else "classify"].append(column)
+        return self._only(by_task.get(self.request.task) or answered)
+
+    def _only(self, columns: list[Column]) -> Column:
+        """Return the only column, or the one that the model learned from."""
+        hinted = self._hinted(self.request.hints.label_column or self.request.hints.tag_column)
+        if len(columns) == 1 or hinted in columns:
+            return hinted if hinted and hinted in columns else columns[0]
+        names = ", ".join(self.table.reference(c.index) for c in columns)
+        raise CapstextError(
+            f"{self.table.name} has several kinds of labels: {names}. A model learns one. "
+            "Choose it with --label-column, or with --tag-column for spans or tags."
+        )
 
     def choose(self) -> Choice:
         task = self.request.task
+        if spans := self._spans():
+            texts = self.texts or self._text_columns()
+            if len(texts) > 1:
+                raise self._error("spans count in one column of text", "--text-column")
+            listed = texts[0].lists
+            return Choice(
+                "sentence", [texts[0].index], spans.index, has_spans=True, has_token_lists=listed
+            )
         if task != "classify":
             tokens = self.texts or self._token_lists()
             lists = [c for c in self._free(*tokens) if c.lists]
-            if tokens and tokens[0].lists and (task or lists or (self.label and self.label.lists)):
-                return self._choice("sentence", tokens[:1], lists)
+            if tokens and tokens[0].lists and (task or self._are_tagged(tokens[0], lists)):
+                return replace(self._choice("sentence", tokens[:1], lists), has_token_lists=True)
             if choice := self._word_rows():
                 return choice
         texts = self.texts or self._text_columns()
-        aligned = [c for c in self.columns if c not in texts and c.is_aligned_with(texts[0])]
+        beside = [self.label] if self.label and self.label.lists else self.columns
+        aligned = [c for c in beside if c not in texts and c.is_aligned_with(texts[0])]
         if task == "tag" or (task is None and aligned):
             return self._choice("sentence", texts, aligned or self._free(*texts))
         return self._choice("text", texts, self._free(*texts))
 
+    def _spans(self) -> Column | None:
+        """Return the column of spans, if they are what is to be learned."""
+        task, name = self.request.task, self.table.name
+        marked = [c for c in ([self.label] if self.label else self.columns) if c.spans]
+        marked = marked if self.label else [c for c in marked if not c.is_predicted]
+        if self.request.predicting or not marked:
+            return None
+        if self.label and task == "classify":
+            raise CapstextError(f"{name} has spans of words. A classifier needs a label per text.")
+        if self.label or task == "classify":
+            return self.label
+        lists, tokens = [c for c in self._free() if c.lists], self._token_lists()
+        if any(c.names_answers() and c.is_as_long_as(words) for words in tokens for c in lists):
+            return None  # The words have their tags already.
+        classes = [c for c in self._free() if c.values and c.names_answers() and not task]
+        if any(c.lists or c.scores for c in classes):
+            return self._only([*classes, *marked])
+        if classes and not any(c.key in header.LABEL_NAMES for c in marked):
+            spans = self.table.reference(marked[0].index)
+            logger.info("%s: to learn the spans in %s instead, pass --task tag.", name, spans)
+            return None
+        return self._only(marked)
+
+    def _prose(self) -> list[Column]:
+        return [c for c in self._free() if not c.lists and c.words >= 2 and not c.is_id]
+
     def _token_lists(self) -> list[Column]:
         lists = [c for c in self._free() if c.lists and not c.named(header.TAG_NAMES)]
         named = [c for c in lists if c.named(header.WORD_NAMES | header.TEXT_NAMES)]
+        if any(c.named(header.TEXT_NAMES) for c in self._prose()):
+            # Beside a text, lists may be anything, such as keywords or remarks on a few rows.
+            lists = named = [c for c in named if sum(map(bool, c.lengths)) > 0.8 * len(c.cells)]
         return ([c for c in self._hinted_texts() if c.lists] or named or lists)[:1]
+
+    def _are_tagged(self, tokens: Column, lists: list[Column]) -> bool:
+        """Tell whether other lists are tags for these tokens, and not the labels of a text."""
+        lists = [c for c in (self.label, *lists) if c and c.lists]
+        if self.label and not self.label.lists and self.questions:
+            return False
+        return bool(lists) and (not self._prose() or any(c.is_as_long_as(tokens) for c in lists))
 
     def _word_rows(self) -> Choice | None:
         filled = [c for c in self._free() if c.values and not c.lists]
@@ -139,7 +252,7 @@ class _Chooser:
         rest = [c for c in filled if c not in named + self.texts]
         sentence = self._sentence_ids(rest, beside_words=bool(named))
         others = [c for c in filled if c not in sentence]
-        unnamed = [c for c in others if not c.numeric and not c.is_id]
+        unnamed = [c for c in others if not c.is_mostly_numbers() and not c.is_id]
         unnamed = [c for c in unnamed if not c.named(header.LABEL_NAMES | header.TAG_NAMES)]
         hinted = [self._hinted(name) for name in self.request.hints.text_columns]
         hinted_words = [c for c in named + unnamed if c in hinted]
@@ -151,12 +264,22 @@ class _Chooser:
             return None
         tags = [c for c in others if c.named(header.TAG_NAMES)]
         tagged = any(c.key != "label" for c in tags)
-        if not (sentence or self.has_breaks):
+        is_running = (
+            self.is_one_run
+            and not sentence
+            and word.has_stops()
+            and not word.named(header.TEXT_NAMES)
+        )
+        if not (sentence or self.has_breaks or is_running):
             # Without sentence boundaries, these may as well be one-word texts to classify.
             headless = not any(self.table.columns)
             if self.request.predicting and not (named or (headless and others)):
                 return None
-            if not self.request.task and not (named and tagged):
+            if (
+                not self.request.task
+                and not (named and tagged)
+                and not any(c.span_types and c.distinct > 2 and all(c.span_types) for c in others)
+            ):
                 return None
         elif not self.request.task and word.named(header.TEXT_NAMES) and not (sentence or tagged):
             return None
@@ -165,8 +288,9 @@ class _Chooser:
         if tag is None and not self.request.predicting:
             raise self._error("found no column of tags", "--tag-column")
         numbers = (c.index for c in filled if c.is_id and c is not tag and c.counts_words())
-        ids = tuple(c.index for c in sentence)
-        return Choice("word", [word.index], tag.index if tag else None, ids, next(numbers, None))
+        ids, number = tuple(c.index for c in sentence), next(numbers, None)
+        choice = Choice("word", [word.index], tag.index if tag else None, ids, number)
+        return replace(choice, ends_at_stops=is_running and number is None)
 
     def _sentence_ids(self, columns: list[Column], *, beside_words: bool) -> list[Column]:
         """Return the columns whose value stays the same, or is empty, through each sentence."""
@@ -191,8 +315,12 @@ class _Chooser:
                 logger.warning("%s (%s). %s", lack, ", ".join(trained), advice)
             return hinted
         free = self._free()
+        if any(c.named(header.TEXT_NAMES) or c.words >= 4 for c in self._prose()):
+            free = [c for c in free if not c.lists or (c.named(header.TEXT_NAMES) and c.words >= 2)]
         named = [c for c in free if c.named(header.TEXT_NAMES) and not c.named(header.LABEL_NAMES)]
-        named = [c for c in named if c.key == "text"] or named
+        named = (
+            [c for c in named if c.key == "text"] or [c for c in named if c.leaf == "text"] or named
+        )
         if len(named) == 1:
             plainly = named[0].key == "text" and not (named[0].numeric or named[0].repeats)
             if plainly or named[0].words >= 2 or all(c.words < 3 for c in free):
@@ -231,13 +359,18 @@ class _Chooser:
         if label := self.label or hinted:
             return Choice(row, indices, label.index)
         named = [c for c in free if c.named(names) and not c.is_predicted]
-        named = named or [c for c in free if c.is_code_for(names)]
+        named = named or [
+            c for c in free if c.is_code_for(names) or (c.leaf == "cats" and c.scores)
+        ]
         filled = [c for c in free if c.values and not c.is_id]
         for candidates in (
             [c for c in named if c.key in ("label", "labels")],
+            [c for c in named if c.leaf in ("label", "labels")],
+            [c for c in named if row != "text" and c.key in ("tag", "tags")],
             named,
             [c for c in named if c.distinct > 1 and c.key.endswith(tuple(names))],
             *([] if named else [filled, [c for c in filled if c.distinct > 1 and c.repeats]]),
+            [] if named else self._outside_paths(filled),
             [c for c in named or filled if 1 < c.distinct < len(c.values)],
             [] if named else [c for c in filled if not c.named(header.TEXT_NAMES)],
         ):
@@ -247,9 +380,15 @@ class _Chooser:
         cause = "cannot tell which column holds" if filled else "found no column for"
         raise self._error(f"{cause} the {kind}s", f"--{kind}-column")
 
+    def _outside_paths(self, filled: list[Column]) -> list[Column]:
+        """Return the top-level columns that repeat, if the nested ones are each row's own data."""
+        own = self.columns[: len(self.columns) - self.table.derived]
+        repeating = [c for c in own if c.distinct > 1 and c.repeats and (c.objects or c in filled)]
+        return repeating if self.table.derived and not any(c.objects for c in repeating) else []
+
     def _free(self, *taken: Column) -> list[Column]:
         used = (*taken, self.label, self.weight, *self.more_tags)
-        return [c for c in self.columns if c not in used]
+        return [c for c in self.candidates if c not in used]
 
     def _hinted_texts(self) -> list[Column]:
         found = [self._hinted(name) for name in self.request.hints.text_columns]
@@ -262,14 +401,17 @@ class _Chooser:
         column = self._find(name) if name else None
         if column is None or column in (*taken, self.label, self.weight):
             return None
-        return column if column.key in ("", name_key(name or "")) else None
+        return (
+            column if name_key(name or "") in (column.key, column.leaf) or not column.key else None
+        )
 
     def _find(self, name: str) -> Column | None:
         if name in self.table.columns:
             return self.columns[self.table.columns.index(name)]
         by_name = (c for c in self.columns if c.key and c.key == name_key(name))
         by_number = (c for c in self.columns if str(c.index + 1) == name.strip())
-        return next(by_name, None) or next(by_number, None)
+        by_leaf = [c for c in self.columns if c.key and c.leaf == name_key(name)]
+        return next(by_name, None) or next(by_number, by_leaf[0] if len(by_leaf) == 1 else None)
 
     def _require(self, name: str, flag: str) -> Column:
         if column := self._find(name):
@@ -277,10 +419,13 @@ class _Chooser:
         raise self._error(f"there is no column {name!r}", flag)
 
     def _error(self, cause: str, flag: str) -> CapstextError:
-        listed = ", ".join(
+        columns = [
             f"{c.index + 1} {name!r}" if name else f"{c.index + 1} (such as {c.values[0][:30]!r})"
             for c, name in zip(self.columns, self.table.columns, strict=True)
             if name or c.values
+        ]
+        listed = ", ".join(columns[:_COLUMNS_LISTED]) + ", and more" * (
+            len(columns) > _COLUMNS_LISTED
         )
         return CapstextError(
             f"{self.table.name}: {cause}. The columns are: {listed}. "

@@ -1,14 +1,30 @@
 """This module gathers the evidence for what one column holds."""
 
-from itertools import pairwise
+import re
+from functools import cached_property
+from itertools import islice, pairwise
 from statistics import fmean
+from typing import Any
 
+from capstext.formats.encoded import are_zeros_and_ones, labels_in, marks_in, scores_in
 from capstext.formats.parsing import header
 from capstext.formats.parsing.header import is_number, name_key, name_words, word_count
-from capstext.formats.table import Cells, cell_list, cell_text
+from capstext.formats.parsing.literals import cell_list, cell_value
+from capstext.formats.table import Cells, cell_text
+from capstext.text.spans import OUTSIDE, is_span_tag
 
 SENTENCE_NAMES = frozenset({"sentence", "sent", "sentenceid", "sentid", "sid", "satz", "utterance"})
 CODE_NAMES = frozenset({"id", "idx", "index", "no", "nr", "num", "number"})
+PREDICTED_NAMES = frozenset({"prediction", "predictions", "suggestion", "suggestions"})
+SENTENCE_STOPS = frozenset({".", "!", "?", "。", "！", "？", "।", "؟"})
+_MOMENT = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}[ T]\d\d?:\d\d[\d:.Z+-]*( ?[AP]M)?")
+_CELLS_PARSED = 50
+
+
+def _holds_objects(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return any(isinstance(item, dict | list | tuple) for item in value[:1])
+    return isinstance(value, dict)
 
 
 class Column:
@@ -16,26 +32,88 @@ class Column:
 
     def __init__(self, index: int, name: str, rows: list[Cells]) -> None:
         self.index, self.key = index, name_key(name)
-        self.cells = [cell_text(cells[index]) for cells in rows]
+        self.leaf = name_key(name.rpartition(".")[2])  # The last step of a path.
+        self.given = [cells[index] for cells in rows]
+        self.cells = list(map(cell_text, self.given))
+        pairs = zip(self.given, self.cells, strict=True)
+        filled = (cell for cell, text in pairs if text and text not in ("[]", "{}"))
+        self.parsed = parsed = list(map(cell_value, islice(filled, _CELLS_PARSED)))
+        nested = [value for value in parsed if _holds_objects(value)]
+        self.spans = bool(nested) and 2 * sum(marks_in(v) is not None for v in parsed) > len(parsed)
+        self.spans = self.spans and any(map(marks_in, parsed))
+        is_spelled = all(isinstance(cell, str) for cell in self.given if cell is not None)
+        self.objects = not self.spans and len(nested) > (len(parsed) / 2 if is_spelled else 0)
+        is_mixed = any(not isinstance(value, dict | list | tuple) for value in parsed)
+        self.is_answer = not self.spans and (is_mixed or None not in map(labels_in, nested))
+        self.scores = bool(nested) and all(scores_in(value) is not None for value in parsed)
+        self.is_text = not any(isinstance(c, dict) or _holds_objects(c) for c in self.given[:20])
+        if self.objects and self.is_answer and (self.scores or self.key not in header.TEXT_NAMES):
+            self.cells = [cell_text(labels_in(cell_value(cell))) for cell in self.given]
         self.values = values = [text for text in self.cells if text]
         self.distinct = len(set(values))
         self.words = fmean(map(word_count, values)) if values else 0.0
         self.numeric = all(map(is_number, values))
         self.repeats = self.distinct * 2 <= len(values)
-        self.lists = bool(values) and all(
-            cell_list(cells[index]) is not None for cells in rows[:20] if cell_text(cells[index])
-        )
+        self.lists = bool(parsed) and all(isinstance(v, list | tuple) for v in parsed[:20])
         self.name_words = set(name_words(name))
         self.is_predicted = "predicted" in self.name_words
+        self.is_predicted |= "." in name and bool(self.name_words & PREDICTED_NAMES)
         self.is_id = bool(self.name_words & header.ID_NAMES) and self.words < 3
+        self.is_id |= bool(values) and all(map(_MOMENT.fullmatch, values[:_CELLS_PARSED]))
+        # Where a row has too many commas, a spreadsheet puts the rest in columns without names.
+        is_unnamed = not name or bool(re.fullmatch(r"(?i)Unnamed: \d+", name))
+        self.is_overflow = is_unnamed and (index > 1 or bool(name)) and 4 * len(values) < len(rows)
 
     def named(self, names: frozenset[str]) -> bool:
         return bool(self.name_words & names) and not self.is_id
 
+    def names_answers(self) -> bool:
+        """Tell whether the name is a usual one for labels or tags that people gave."""
+        is_named = self.named(header.LABEL_NAMES | header.TAG_NAMES) or self.leaf == "cats"
+        return is_named and not self.is_predicted
+
+    @cached_property
+    def lengths(self) -> list[int]:
+        """Count the items of each cell's list, or else its words."""
+        lists = map(cell_list, self.given)
+        return [len(t.split() if s is None else s) for s, t in zip(lists, self.cells, strict=True)]
+
+    def is_as_long_as(self, other: "Column") -> bool:
+        """Tell whether most cells have an item for each of the other column's."""
+        same = [a == b for a, b in zip(self.lengths, other.lengths, strict=True) if a]
+        return sum(same) > 0.7 * len(same) > 0
+
+    def is_mostly_numbers(self) -> bool:
+        return self.numeric or sum(map(is_number, self.values)) > 0.8 * len(self.values)
+
+    def is_one_hot(self) -> bool:
+        return self.lists and are_zeros_and_ones(self.parsed[:20])
+
+    @cached_property
+    def span_types(self) -> list[str] | None:
+        """List the type of each word within a span, or return None if these are not such tags."""
+        if not self.values or not all(map(is_span_tag, self.values)):
+            return None
+        return [value[2:] for value in self.values if value != OUTSIDE]
+
+    def has_stops(self) -> bool:
+        """Tell whether the cells are the words of running text, with its full stops."""
+        stops = sum(value in SENTENCE_STOPS for value in self.values)
+        return stops >= max(2, len(self.values) / 200)
+
     def is_aligned_with(self, text: "Column") -> bool:
-        """Tell whether the cells are tags divided by spaces, one for each word of the text."""
+        """Tell whether the cells are tags one for each word of the text."""
+        if self.lists:  # A text's labels may be as many as its words, but none comes twice.
+            recurs = any(len(set(map(str, value))) < len(value) for value in self.parsed[:20])
+            return (
+                recurs
+                and not text.lists
+                and not self.objects
+                and self.is_as_long_as(text)
+                and self.named(header.TAG_NAMES)
+            )
         pairs = zip(self.cells, text.cells, strict=True)
-        plausible = self.words >= 2 and not self.lists and self.named(header.TAG_NAMES)
+        plausible = self.words >= 2 and self.named(header.TAG_NAMES)
         return plausible and all(len(a.split()) == len(b.split()) for a, b in pairs if a)
 
     def is_code_for(self, names: frozenset[str]) -> bool:

@@ -22,7 +22,7 @@ def with_indicators_as_labels(
         return None
     asked = request.options.label_column
     places = _listed(table, asked or request.hints.label_column)
-    if places is None and not asked:
+    if places is None and not asked and not table.questions:
         places = _recognised(table, sample, request)
     if not places:
         return None
@@ -37,7 +37,7 @@ def with_indicators_as_labels(
 
     rows = [(number, joined(number, cells)) for number, cells in table.rows]
     options = replace(request.options, task="classify", label_column=name)
-    table = replace(table, columns=[*table.columns, name], rows=rows)
+    table = replace(table, columns=[*table.columns, name], rows=rows, questions=())
     return table, replace(request, options=options)
 
 
@@ -61,11 +61,21 @@ def _recognised(table: Table, sample: list[Cells], request: Request) -> list[int
         c for c in columns if not weight or name_key(weight) not in (c.key, str(c.index + 1))
     ]
     columns = [c for c in columns if c.values and c.key not in texts and not c.is_predicted]
-    indicators = [c for c in columns if c.key and _is_mostly_marks(c)]
+    # A list of zeros and ones only repeats the columns, which have the names.
+    columns = [
+        c for c in columns if not c.is_one_hot() and table.columns[c.index] not in table.unused
+    ]
+    indicators = [
+        c for c in columns if c.key and not c.objects and not c.lists and _is_mostly_marks(c)
+    ]
+    marked = set(indicators)
     if any(c.key in header.LABEL_NAMES for c in indicators) or any(
-        c.named(header.LABEL_NAMES) or (c.repeats and c.distinct > 1 and c.words < 3)
+        c.named(header.LABEL_NAMES)
+        or c.spans
+        or c.scores
+        or (c.repeats and c.distinct > 1 and c.words < 3)
         for c in columns
-        if c not in indicators and not c.is_id and not c.named(header.TEXT_NAMES)
+        if c not in marked and not c.is_id and not c.named(header.TEXT_NAMES)
     ):
         return []
     # Two such columns are as likely a label and some other fact, unless they are opposites.

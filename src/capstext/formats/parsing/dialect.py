@@ -40,10 +40,12 @@ def best_dialect(head: list[str], asked: Collection[str], usual: str, is_table: 
         return (d.names > 1, d.names > 0, round(d.fit, 1), d.tight, d.separator in (usual, "\t"))
 
     separators = dict.fromkeys(usual + "\t,;|")
-    return max((_try(head, separator, asked, is_table) for separator in separators), key=rank)
+    return max(
+        (try_dialect(head, separator, asked, is_table) for separator in separators), key=rank
+    )
 
 
-def _try(head: list[str], separator: str, asked: Collection[str], is_table: bool) -> Dialect:
+def try_dialect(head: list[str], separator: str, asked: Collection[str], is_table: bool) -> Dialect:
     rows: list[Cells] = []
     # The sample may end inside quotes. A real fault comes up again in the reading.
     with suppress(CapstextError):

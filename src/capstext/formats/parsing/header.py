@@ -1,12 +1,18 @@
 """This module knows the usual column names, and finds the header in a grid of cells."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from itertools import pairwise, zip_longest
 from statistics import mean
 
 from capstext.errors import CapstextError
-from capstext.formats.table import Cells, Row, Table, cell_text, is_blank, peek
+from capstext.formats.parsing.overflow import Overflow
+from capstext.formats.parsing.subheaders import count_subheaders, qualtrics_header
+from capstext.formats.table import WIDE, Cells, Row, SparseRow, Table, cell_text, is_blank, peek
+
+logger = logging.getLogger(__name__)
 
 
 def _names(words: str) -> frozenset[str]:
@@ -64,11 +70,23 @@ def table_from_grid(
     In a column file of `words`, a column name is also an ordinary word, so a header takes two.
     """
     head, rows = peek(rows)
+    if _has_comment_rows(head):
+        head, rows = peek(row for row in rows if not cell_text(row[1][:1]).startswith("#"))
     filled = [(n, [cell_text(cell) for cell in cells]) for n, cells in head if not is_blank(cells)]
     position = _find_header([cells for _, cells in filled], asked)
     if words and position is not None and count_known_names(filled[position][1], asked) < 2:
         position = None
-    if position is None:
+    below = [cells for _, cells in filled[(position or 0) + 1 :]]
+    more = (
+        0
+        if words or not filled
+        else _count_more_headers(filled[position or 0][1], below, position, asked)
+    )
+    if more:
+        logger.info("%s: the header has %d rows.", name, more + 1)
+        position = position or 0
+        start, columns = filled[position + more][0], _merged(filled[position][1], below[0], asked)
+    elif position is None:
         widths = [len(cells) for _, cells in filled] or [1]
         start, columns = 0, [""] * max(sorted(set(widths), reverse=True), key=widths.count)
     else:
@@ -76,8 +94,43 @@ def table_from_grid(
     if filled and not words and _is_numbering(filled[0][1]):
         start, columns = filled[0][0], [""] * len(filled[0][1])
     table = Table(name=name, columns=columns, rows=(), unit=unit, from_grid=True)
-    table.rows = _fit(table, (row for row in rows if row[0] > start))
+    data = [cells for number, cells in filled if number > start]
+    overflow = Overflow(columns, data) if unit == "line" and not words else None
+    table.rows = _fit(table, (row for row in rows if row[0] > start), overflow)
     return table
+
+
+def _has_comment_rows(rows: list[Row]) -> bool:
+    """Tell whether the rows are numbered words, with a `#` row above nearly every sentence."""
+    firsts = [cell_text(cells[:1]) for _, cells in rows]
+    above = [before for before, first in pairwise(["", *firsts]) if first == "1"]
+    return sum(cell.startswith("#") for cell in above) > max(1, 0.8 * len(above))
+
+
+def _count_more_headers(
+    top: list[str], below: list[list[str]], position: int | None, asked: Collection[str]
+) -> int:
+    """Count the header rows under the first, which may not have been known for one until now."""
+    count = count_subheaders(top, below)
+    if position is None:
+        is_header = count and _find_header([top, *below[count:]], asked) == 0
+        return count if is_header or (count and count_subheaders([], [top, *below[count:]])) else 0
+    if below and count_known_names(below[0], asked) > max(1, count_known_names(top, asked)):
+        names_again = all(word_count(cell) <= 2 for cell in below[0])
+        if names_again and not _recurs(below[0], below[1:]):
+            return 1
+    return count
+
+
+def _merged(top: list[str], second: list[str], asked: Collection[str]) -> list[str]:
+    """Name the columns from two header rows. A name stands for the empty ones after it."""
+    if count_known_names(second, asked) > max(1, count_known_names(top, asked)):
+        return [lower or upper for upper, lower in zip_longest(top, second, fillvalue="")]
+    names: list[str] = []
+    for upper, lower in zip_longest(top, second, fillvalue=""):
+        is_choice = lower and not lower.startswith("Other")  # "Other" has the person's own words.
+        names.append(upper or (names[-1] if names and is_choice else lower))
+    return names
 
 
 def _is_numbering(cells: list[str]) -> bool:
@@ -86,15 +139,20 @@ def _is_numbering(cells: list[str]) -> bool:
     return len(names) > 1 and names == [str(number) for number in range(len(names))]
 
 
-def _fit(table: Table, rows: Iterable[Row]) -> Iterator[Row]:
+def _fit(table: Table, rows: Iterable[Row], overflow: Overflow | None) -> Iterator[Row]:
     width = len(table.columns)
+    named = overflow.named if overflow else width
     for number, cells in rows:
-        if cells and len(cells) != width:
-            if not is_blank(cells[width:]):
-                raise CapstextError(
-                    f"{table.where(number)}: {len(cells)} cells, but the table has {width} "
-                    "columns. Put double quotes around a text that holds the separator."
-                )
+        if len(cells) > named and (
+            not is_blank(cells[width:]) or (overflow and overflow.has_shifted(cells))
+        ):
+            raise CapstextError(
+                f"{table.where(number)}: {len(cells)} cells, but the table has {named} "
+                "columns. Put double quotes around a text that holds the separator."
+            )
+        if cells and len(cells) + WIDE < width:
+            cells = SparseRow(dict(enumerate(cells)), width, "")
+        elif cells and len(cells) != width:
             cells = [*cells[:width], *[""] * (width - len(cells))]
         # Files that were joined repeat their header.
         if width == 1 or cells != table.columns or not any(cells):
@@ -102,6 +160,8 @@ def _fit(table: Table, rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def _find_header(rows: list[list[str]], asked: Collection[str]) -> int | None:
+    if (position := qualtrics_header(rows[:TITLE_ROWS])) is not None:
+        return position
     sizes = [sum(map(bool, cells)) for cells in rows]
     usual = max(set(sizes), key=sizes.count, default=0)
     for position, cells in enumerate(rows[:TITLE_ROWS]):

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from capstext.formats.parsing.dialect import QUOTED, Dialect, split_rows
 from capstext.formats.parsing.header import count_known_names, table_from_grid, word_count
 from capstext.formats.request import CODE, Request
-from capstext.formats.source import TABLE_SUFFIXES, Format, Source
+from capstext.formats.source import Format, Source
 from capstext.formats.table import Table
 
 DECLARATION = re.compile(r'"?sep=([^"])"?[,;\t ]*', re.IGNORECASE)
@@ -72,4 +72,5 @@ def _is_prose_with_tabs(dialect: Dialect, request: Request) -> bool:
 
 
 DECLARED = Format("declared-separator", (), lambda source: bool(_declared_separator(source)), _read)
-DELIMITED = Format("delimited", TABLE_SUFFIXES, lambda s: s.is_table or _has_columns(s), _read)
+CSV = Format("csv", (".csv",), lambda source: source.is_table or _has_columns(source), _read)
+TSV = Format("tsv", (".tsv", ".tab"), lambda s: s.dialect.is_tabbed and CSV.matches(s), _read)

@@ -1,19 +1,25 @@
 """A workbook from Excel or LibreOffice gives the table on one of its sheets."""
 
 import logging
+import zlib
+from collections.abc import Iterable
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
+from capstext.data.values import plain
 from capstext.errors import CapstextError
+from capstext.formats.containers import WORKBOOK_SUFFIXES
 from capstext.formats.parsing.header import (
     TITLE_ROWS,
     count_known_names,
     table_from_grid,
 )
+from capstext.formats.parsing.sheets import without_gaps
 from capstext.formats.source import Format, Source
-from capstext.formats.table import Table, plain
+from capstext.formats.table import Row, Table
 
 logger = logging.getLogger(__name__)
 
-SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -22,13 +28,14 @@ def _read(source: Source) -> Table:
 
     name, sheet, asked = source.name, source.request.options.sheet, source.request.column_names
     try:
-        book = CalamineWorkbook.from_filelike(source.seekable())
+        stream, moved = without_gaps(name, source.seekable())
+        book = CalamineWorkbook.from_filelike(stream)
         if sheet is None:
             names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         else:
             names = [_find_sheet(name, book.sheet_names, sheet)]
         grids = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
-    except CalamineError as error:
+    except (CalamineError, BadZipFile, zlib.error, ParseError, KeyError, EOFError) as error:
         raise CapstextError(
             f"{name} is not a readable Excel workbook ({error}). "
             "Save it again as .xlsx without a password, or as CSV."
@@ -43,7 +50,9 @@ def _read(source: Source) -> Table:
     chosen = max(grids, key=promise)
     if sum(map(bool, grids.values())) > 1:
         logger.info("%s: reading sheet %r; --sheet chooses among %s.", name, chosen, names)
-    rows = ((number, list(map(plain, row))) for number, row in enumerate(grids[chosen], 1))
+    rows: Iterable[Row] = enumerate((list(map(plain, row)) for row in grids[chosen]), 1)
+    if own := moved.get(chosen):
+        rows = ((own.get(number, number), cells) for number, cells in rows)
     return table_from_grid(name, rows, asked, "row")
 
 
@@ -56,4 +65,6 @@ def _find_sheet(name: str, sheets: list[str], asked: str) -> str:
     raise CapstextError(f"{name} has no sheet {asked!r}. Give --sheet one of: {', '.join(sheets)}.")
 
 
-EXCEL = Format("excel", SUFFIXES, lambda source: source.signature.startswith(SIGNATURES), _read)
+EXCEL = Format(
+    "excel", WORKBOOK_SUFFIXES, lambda source: source.signature.startswith(SIGNATURES), _read
+)

@@ -2,21 +2,24 @@
 
 import json
 import re
-from collections.abc import Iterable
 from typing import Any
 
+from capstext.data.values import too_deep
 from capstext.errors import CapstextError
-from capstext.formats.parsing.header import (
-    WORD_NAMES,
-)
+from capstext.formats.parsing.header import KNOWN_NAMES, TEXT_NAMES, WORD_NAMES, name_key
+from capstext.formats.records import table_from_records
 from capstext.formats.source import Format, Source
-from capstext.formats.table import Table, peek, plain
+from capstext.formats.table import Table
+from capstext.text.printable import some_of
+
+_WRAPPERS = ("data", "rows", "records", "examples", "common_examples", "items", "results")
+_DECODER = json.JSONDecoder(strict=False)
 
 
 def _matches(source: Source) -> bool:
     filled = source.filled
     start = "".join(line[:40] for line in filled[:3])
-    if re.match(r'\[\s*\{\s*"', start):
+    if re.match(r'\[\s*(\[\s*)?\{\s*"', start):
         return True
     return bool(re.match(r'\{\s*"', start)) and (filled[0] == "{" or _is_json(filled[0]))
 
@@ -27,23 +30,55 @@ def _read(source: Source) -> Table:
         records = ((n, _parse(line, name, n)) for n, line in enumerate(lines, 1) if line.strip())
         return table_from_records(name, records, "line")
     document = _parse("\n".join(lines), name, 1) if filled else []
-    return table_from_records(name, enumerate(_records(document), 1), "record")
+    return table_from_records(name, enumerate(_records(document, name), 1), "record")
 
 
-def _records(document: Any) -> list[Any]:
-    """Return the records of a list, a wrapped list, a dict of columns, or a single record."""
+def _records(document: Any, name: str) -> list[Any]:
+    """Return the records of a list, a wrapped list, a saved data frame, or a single record."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     values = list(document.values())
-    nested = [v for v in values if v and isinstance(v, list) and isinstance(v[0], dict)]
-    if len(nested) == 1 and "text" not in document:
-        return nested[0]
-    if values and all(isinstance(v, dict) for v in values):  # As pandas saves a frame.
-        return [{key: column.get(row) for key, column in document.items()} for row in values[0]]
+    if (framed := _frame_records(document)) is not None:
+        return framed
+    if "text" not in document and (lists := _record_lists(document)):
+        usual = [path for path in lists if path.rpartition(".")[2] in _WRAPPERS]
+        if len(paths := usual or list(lists)) == 1:
+            return lists[paths[0]]
+        if WORD_NAMES.isdisjoint(document) and TEXT_NAMES.isdisjoint(document):
+            raise CapstextError(
+                f"{name} holds several lists of records: {some_of(paths)}. "
+                "Save the one to read in a file of its own."
+            )
     parallel = all(isinstance(v, list) and len(v) == len(values[0]) for v in values)
     if values and parallel and WORD_NAMES.isdisjoint(document):
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     return [document]
+
+
+def _frame_records(document: dict[str, Any]) -> list[Any] | None:
+    """Return the rows of a frame that pandas saved by columns, by index or split."""
+    values, data = list(document.values()), document.get("data")
+    is_split = {"columns", "data"} <= set(document) <= {"columns", "data", "index"}
+    if is_split and all(isinstance(part, list) for part in (data, *(data or ()), *values)):
+        names = list(map(str, document["columns"]))
+        return [dict(zip(names, row, strict=False)) for row in data or ()]
+    if not values or not all(isinstance(value, dict) for value in values):
+        return None
+    if KNOWN_NAMES.isdisjoint(map(name_key, document)):
+        if not KNOWN_NAMES.isdisjoint(map(name_key, values[0])):
+            return values  # Each record stands under its id.
+        if len(values) == 1 and _record_lists(document):
+            return None
+    return [{key: column.get(row) for key, column in document.items()} for row in values[0]]
+
+
+def _record_lists(document: dict[str, Any], depth: int = 3) -> dict[str, list[Any]]:
+    """Find the lists of objects in a document, by path. Those nearest the top hide the others."""
+    lists = {k: v for k, v in document.items() if v and isinstance(v, list) and type(v[0]) is dict}
+    if lists or not depth:
+        return lists
+    inner = {k: _record_lists(v, depth - 1) for k, v in document.items() if isinstance(v, dict)}
+    return {f"{key}.{path}": found for key, each in inner.items() for path, found in each.items()}
 
 
 def _is_json(text: str) -> bool:
@@ -56,34 +91,15 @@ def _is_json(text: str) -> bool:
 
 def _parse(text: str, name: str, first_line: int) -> Any:
     try:
-        return json.loads(text, strict=False)
-    except (ValueError, RecursionError) as error:
+        return _DECODER.decode(text)
+    except RecursionError:
+        raise too_deep(f"{name}, line {first_line}") from None
+    except ValueError as error:
         line = first_line + getattr(error, "lineno", 1) - 1
         raise CapstextError(
             f"{name}, line {line}: not valid JSON ({getattr(error, 'msg', error)}). "
             'Write one object per line, such as {"text": "...", "label": "..."}.'
         ) from None
-
-
-def table_from_records(name: str, records: Iterable[tuple[int, Any]], unit: str) -> Table:
-    def fields(record: Any) -> dict[str, Any]:
-        if isinstance(record, list):
-            return {str(column): cell for column, cell in enumerate(record, 1)}
-        if isinstance(record, dict):
-            return {str(key).strip(): cell for key, cell in record.items()}
-        return {"text": record}
-
-    def cells(record: dict[str, Any]) -> list[Any]:
-        folded = {key.casefold(): cell for key, cell in record.items()}
-        return [plain(record.get(key, folded.get(key.casefold()))) for key in columns]
-
-    head, objects = peek((number, fields(record)) for number, record in records)
-    spellings: dict[str, str] = {}
-    for key in (key for _, record in head for key in record):
-        spellings.setdefault(key.casefold(), key)
-    columns = list(spellings.values()) or ["text"]
-    rows = ((number, cells(record)) for number, record in objects)
-    return Table(name=name, columns=columns, rows=rows, unit=unit)
 
 
 JSON = Format("json", (".json", ".jsonl", ".ndjson"), _matches, _read)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from capstext.errors import CapstextError
+from capstext.formats.parsing.dialect import QUOTED
 from capstext.formats.request import CODE, Request
 from capstext.formats.source import Format, Source
 from capstext.formats.table import Cells, Table
@@ -12,6 +13,7 @@ from capstext.formats.table import Cells, Table
 logger = logging.getLogger(__name__)
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)")
+LABEL_CELLS = re.compile(r'(?:"?__label__[^\s,;"]+(?: ?")?[,;] ?)++')
 # Sentences that start as a code does, with a quantity or in capitals throughout.
 NOT_CODED = re.compile(
     r"\d+ ((?i:stars?|out of|times?|(minute|hour|day|week|month|year)s?)\b|/)|[A-Z]+ [A-Z\W]+$"
@@ -20,13 +22,38 @@ LABEL_FIX = "pass --label-column 1."
 
 
 def _has_fasttext_labels(source: Source) -> bool:
-    marked = sum(bool(re.search(r"^__label__|\s__label__\S+$", line)) for line in source.filled)
+    marked = sum(bool(re.search(r'^"?__label__|\s__label__\S+$', line)) for line in source.filled)
     needed = len(source.filled) / 2 if source.is_table else 0
     return marked > needed and not source.dialect.is_sure
 
 
 def _read_fasttext(source: Source) -> Table:
-    return _table(source, ["label", "text"], map(_split_fasttext, source.lines()))
+    lines = _unquoted(enumerate(source.lines(), 1))
+    if sum(bool(LABEL_CELLS.match(line)) for line in source.filled) > 0.9 * len(source.filled):
+        lines = ((number, _undivided(line)) for number, line in lines)
+    rows = ((number, _split_fasttext(line)) for number, line in lines)
+    return Table(name=source.name, columns=["label", "text"], rows=rows, fixed=True)
+
+
+def _undivided(line: str) -> str:
+    """Put spaces after the labels of a line that was saved as cells: `__label__a,"Some text"`."""
+    if not (match := LABEL_CELLS.match(line)):
+        return line
+    return re.sub('[,;"]', " ", match[0]) + _without_quotes(line[match.end() :])
+
+
+def _without_quotes(text: str) -> str:
+    is_quoted = text.startswith('"') and QUOTED.fullmatch(text.rstrip())
+    return text.rstrip()[1:-1].replace('""', '"') if is_quoted else text
+
+
+def _unquoted(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Undo the quotes that a CSV writer puts around a line with a comma or a line break in it."""
+    for number, line in lines:
+        if line.startswith('"__label__'):
+            while line.count('"') % 2 and (following := next(lines, None)):
+                line += f"\n{following[1]}"
+        yield number, _without_quotes(line) if line[:1] == '"' else line
 
 
 def _split_fasttext(line: str) -> Cells:

@@ -1,31 +1,99 @@
-"""A Parquet file is read as a stream of batches."""
+"""Parquet and Arrow files are read as streams of batches."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
+from capstext.data.values import plain
 from capstext.errors import CapstextError
+from capstext.formats.label_names import features_in, with_label_names
 from capstext.formats.source import Format, Source
-from capstext.formats.table import SAMPLE_SIZE, Table, plain
+from capstext.formats.table import SAMPLE_SIZE, Table
+
+_Opened = tuple[Any, Iterable[Any]]  # A schema and its batches.
 
 
-def _read(source: Source) -> Table:
-    import pyarrow
+def _open_parquet(source: Source) -> _Opened:
     import pyarrow.parquet
 
-    def header_and_rows() -> Iterator[Any]:
+    file = pyarrow.parquet.ParquetFile(source.seekable())
+    return file.schema_arrow, file.iter_batches(SAMPLE_SIZE)
+
+
+def _open_arrow(source: Source) -> _Opened:
+    import pyarrow.ipc
+
+    if not source.signature.startswith(b"ARROW1"):
+        stream = pyarrow.ipc.open_stream(source.seekable())
+        return stream.schema, stream
+    file = pyarrow.ipc.open_file(source.seekable())
+    return file.schema, map(file.get_batch, range(file.num_record_batches))
+
+
+def _read(kind: str, open_file: Callable[[Source], _Opened], source: Source) -> Table:
+    import pyarrow
+
+    def schema_and_rows() -> Iterator[Any]:
         try:
-            file = pyarrow.parquet.ParquetFile(source.seekable())
-            yield file.schema_arrow.names
-            for batch in file.iter_batches(SAMPLE_SIZE):
-                columns = (map(plain, column.to_pylist()) for column in batch.columns)
-                yield from zip(*columns, strict=True)
-        except (pyarrow.ArrowException, OSError, ValueError) as error:
+            schema, batches = open_file(source)
+            yield schema
+            for batch in batches:
+                yield from zip(*(map(plain, _values(c)) for c in batch.columns), strict=True)
+        except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
             raise CapstextError(
-                f"{name} is not a readable Parquet file ({error}). Export or download it again."
+                f"{name} is not a readable {kind} file ({error}). Export or download it again."
             ) from None
 
-    name, rows = source.name, header_and_rows()
-    return Table(name=name, columns=next(rows), rows=enumerate(rows, 1), unit="row")
+    name, rows = source.name, schema_and_rows()
+    schema = next(rows)
+    table = Table(name=name, columns=schema.names, rows=enumerate(rows, 1), unit="row")
+    features = None if source.request.predicting else features_in(schema.metadata)
+    return with_label_names(table, features)
 
 
-PARQUET = Format("parquet", (".parquet",), lambda source: source.signature[:4] == b"PAR1", _read)
+def _values(column: Any) -> Iterable[Any]:
+    """Convert a column. Python's times have no nanoseconds, so times that use them become text."""
+    import pyarrow
+
+    if "[ns" in str(column.type):
+        try:
+            column = column.cast(_without_nanoseconds(column.type, as_text=False))
+        except pyarrow.ArrowInvalid:
+            column = column.cast(_without_nanoseconds(column.type, as_text=True))
+    values: list[Any] = column.to_pylist()
+    is_map = pyarrow.types.is_map(column.type)
+    return (pairs and dict(pairs) for pairs in values) if is_map else values
+
+
+def _without_nanoseconds(kind: Any, *, as_text: bool) -> Any:
+    import pyarrow
+    from pyarrow import types
+
+    inner = partial(_without_nanoseconds, as_text=as_text)
+    if types.is_struct(kind):
+        return pyarrow.struct([field.with_type(inner(field.type)) for field in kind])
+    if types.is_map(kind):
+        return pyarrow.map_(inner(kind.key_type), inner(kind.item_type))
+    if hasattr(kind, "value_field"):
+        return pyarrow.large_list(inner(kind.value_type))
+    if getattr(kind, "unit", None) != "ns":
+        return kind
+    if as_text:
+        return pyarrow.string()
+    if types.is_timestamp(kind):
+        return pyarrow.timestamp("us", kind.tz)
+    return pyarrow.duration("us") if types.is_duration(kind) else pyarrow.time64("us")
+
+
+PARQUET = Format(
+    "parquet",
+    (".parquet",),
+    lambda source: source.signature[:4] == b"PAR1",
+    partial(_read, "Parquet", _open_parquet),
+)
+ARROW = Format(
+    "arrow",
+    (".arrow", ".feather"),
+    lambda source: source.signature.startswith((b"ARROW1\0\0", b"\xff\xff\xff\xff")),
+    partial(_read, "Arrow", _open_arrow),
+)

@@ -1,54 +1,59 @@
-"""These formats tag each word: CoNLL-U, `word/TAG` lines, and a word per line in columns."""
+"""These formats tag each word: CoNLL-U, and a word per line in columns."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from capstext.formats.conllu import COLUMNS, HEAD, NODE_ID, Treebank, read_sentences
+from capstext.formats.conllu import COLUMNS, HEAD, NODE_ID, UPOS, Treebank, read_sentences
 from capstext.formats.parsing.header import table_from_grid, word_count
 from capstext.formats.request import CODE
 from capstext.formats.source import Format, Source
 from capstext.formats.table import Cells, Row, Table
+from capstext.text.spans import is_span_tag
 
 TAG = re.compile(r"[A-Z][A-Z\d$]*([-_+:.]\S+)?|[^\w\s]+|_")
 NOT_ONE_WORD = re.compile(r"\w[,;|，、]\w|\w[.!?。！？]$")
-INLINE_TAG = re.compile(r"(\S+)[/_]([A-Z][A-Z\d$+-]*|[^\w\s/]+)")
-COLUMN_SUFFIXES = (".conll", ".bio", ".iob", ".iob2")
+SPAN_START = re.compile(r"[BIESLUM]-\w")
+UNIVERSAL_TAGS = frozenset(
+    "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X _".split()  # noqa: SIM905
+)
+COLUMN_SUFFIXES = (".conll", ".bio", ".iob", ".iob2", ".bmes", ".bioes")
+
+
+def _declared_columns(source: Source) -> list[str] | None:
+    """Return the columns that the first line of a CoNLL-U Plus file names."""
+    match = re.fullmatch(r"#\s*global\.columns\s*=(.+)", "".join(source.filled[:1]))
+    return match[1].lower().split() if match else None
+
+
+def _node_rows(source: Source) -> list[list[str]]:
+    return [line.split("\t") for line in source.filled if not line.startswith("#")]
 
 
 def _is_conllu(source: Source) -> bool:
-    rows = [line.split("\t") for line in source.head if line.strip() and not line.startswith("#")]
-    return bool(rows) and all(
-        len(row) == len(COLUMNS) and NODE_ID.fullmatch(row[0]) and re.fullmatch(r"\d+|_", row[HEAD])
-        for row in rows[:3]
-    )
+    rows = _node_rows(source)[:3]
+    return bool(_declared_columns(source)) or (bool(rows) and all(map(_is_node, rows)))
+
+
+def _is_node(row: list[str]) -> bool:
+    if len(row) < len(COLUMNS) or not NODE_ID.fullmatch(row[0]):
+        return False
+    # The files of other shared tasks are as wide, but have no universal tag in that place.
+    is_universal = len(row) == len(COLUMNS) or row[UPOS] in UNIVERSAL_TAGS
+    return is_universal and bool(re.fullmatch(r"\d+|_", row[HEAD]))
 
 
 def _read_conllu(source: Source) -> Treebank:
-    return Treebank(source.name, read_sentences(source.lines(), source.name))
-
-
-def _has_inline_tags(source: Source) -> bool:
-    """Tell whether the lines are sentences such as `The/DET dog/NOUN` or `The_DT dog_NN`."""
-    if source.is_table or source.request.predicting or source.request.task == "classify":
-        return False
-    words = [word for line in source.filled for word in line.split()]
-    return sum(bool(INLINE_TAG.fullmatch(word)) for word in words) > 0.8 * len(words)
-
-
-def _read_inline_tags(source: Source) -> Table:
-    rows = enumerate(map(_split_inline, source.lines()), 1)
-    return Table(name=source.name, columns=["tokens", "tags"], rows=rows)
-
-
-def _split_inline(line: str) -> Cells:
-    words = [m.groups() if (m := INLINE_TAG.fullmatch(w)) else (w, None) for w in line.split()]
-    return [list(part) for part in zip(*words, strict=True)]
+    width = min(map(len, _node_rows(source)[:3]), default=0)
+    columns = _declared_columns(source) or [*COLUMNS, *map(str, range(len(COLUMNS) + 1, width + 1))]
+    return Treebank(source.name, read_sentences(source.lines(), source.name, columns), columns)
 
 
 def _has_word_columns(source: Source) -> bool:
     request, is_named = source.request, source.suffix in COLUMN_SUFFIXES
-    if source.is_table or request.task == "classify" or (request.pretokenized and not is_named):
+    is_table = source.is_table and not (_is_tabbed(source.head) and _has_comments(source.head))
+    if is_table or request.task == "classify" or (request.pretokenized and not is_named):
         return False
     grid = [cells for _, cells in _word_rows(source.head, source.head)]
     rows = [cells for cells in grid if cells]
@@ -65,6 +70,8 @@ def _has_word_columns(source: Source) -> bool:
         bare = sum(bool(NOT_ONE_WORD.search(cells[0])) for cells in rows) < 0.3 * len(rows)
         return request.predicting and in_sentences and bare
     full = [cells for cells in rows if len(cells) == width]
+    if _has_spans(full) and (in_sentences or len(full) == len(rows)):
+        return True
     if _is_tabbed(source.head):
         words = all(sum(word_count(c[i]) < 2 for c in full) > 0.9 * len(full) for i in range(width))
         return words and in_sentences
@@ -85,17 +92,41 @@ def _read_word_columns(source: Source) -> Table:
 
 
 def _word_rows(lines: Iterable[str], head: list[str]) -> Iterator[Row]:
-    tabbed = _is_tabbed(head)
+    tabbed, commented = _is_tabbed(head), _has_comments(head)
+    comment = re.compile(r"# [^\t]*$" if tabbed else r"# (\S+ =|newdoc|newpar|id \S{8,})")
+    widths = Counter(len(line.split()) for line in head if line.strip())
+    width, at_start = max(widths, key=widths.__getitem__, default=0), True
     for number, line in enumerate(_with_single_tabs(lines, head) if tabbed else lines, 1):
         # `#` and `#tag` are words; a comment has a space after the sign, and more than a tag.
-        if re.match(r"# [^\t]*$" if tabbed else r"# (\S+ =|newdoc|newpar)", line):
+        if line[:1] == "#" and (
+            comment.match(line) or (commented and at_start and _is_comment(line))
+        ):
             continue
-        if not line.strip() or line.startswith("-DOCSTART-"):
+        if at_start := not line.strip() or line.startswith("-DOCSTART-"):
             yield number, ()
         elif tabbed:
             yield number, line.rstrip().split("\t")
         else:
-            yield number, re.split(r"[ \t]+", line.strip(" \t"))
+            cells = re.split(r"[ \t]+", line.strip(" \t"))
+            if len(cells) > width > 1 and SPAN_START.match(cells[width - 1]):
+                cells[width - 1 :] = [" ".join(cells[width - 1 :])]  # Such as B-Product Name.
+            yield number, cells
+
+
+def _is_comment(line: str) -> bool:
+    return bool(re.match(r"#\s+(\S+\s+\S|\S{12})", line)) and not TAG.fullmatch(line.split()[-1])
+
+
+def _has_comments(head: list[str]) -> bool:
+    """Tell whether nearly every sentence starts with a comment, of whatever shape."""
+    firsts = [line for above, line in pairwise(["", *head]) if line.strip() and not above.strip()]
+    return sum(map(_is_comment, firsts)) > max(1, 0.8 * len(firsts))
+
+
+def _has_spans(rows: list[Cells]) -> bool:
+    """Tell whether the last cells mark entities, as `B-PER` and `O` do."""
+    tags = [cells[-1] for cells in rows]
+    return any(map(SPAN_START.match, tags)) and all(map(is_span_tag, tags))
 
 
 def _is_tabbed(head: list[str]) -> bool:
@@ -115,7 +146,6 @@ def _with_single_tabs(lines: Iterable[str], head: list[str]) -> Iterator[str]:
         yield f"{word}\t{last}" if spaced else re.sub("\t+", "\t", line)
 
 
-CONLLU = Format("conllu", (".conllu",), _is_conllu, _read_conllu)
-INLINE_TAGS = Format("inline-tags", (), _has_inline_tags, _read_inline_tags)
+CONLLU = Format("conllu", (".conllu", ".conllup"), _is_conllu, _read_conllu)
 # A classifier reads a .conll file as lines, so the suffix alone does not decide.
 WORD_COLUMNS = Format("word-columns", (), _has_word_columns, _read_word_columns)

@@ -1,0 +1,106 @@
+"""Show the user what was read, and warn of labels that look like a misreading."""
+
+import logging
+import re
+from collections import Counter
+from typing import Any
+
+from capstext.data.corpus import Corpus
+from capstext.data.labels import Label, members
+from capstext.text.printable import some_of
+from capstext.text.spans import find_scheme, spans_of
+
+logger = logging.getLogger(__name__)
+
+_EXAMPLES, _LABELS_SHOWN, _EXAMPLE_LENGTH = 3, 20, 100
+_ID = re.compile(
+    r"(?i:[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|(?=.*\d)[\da-f]{16,})|https?://\S+"
+    r"|[\w.+-]+@\w+\.[\w.]+|\d{4}-\d\d-\d\d[ T]\d\d:.*"
+)
+_JSON = re.compile(r"""\s*(\{.*:|\[.*["'{\[,]|\{["']).*""", re.DOTALL)
+_SENTENCE = re.compile(r"(\S+\s+){7,}\S+|(\S+\s+){3,}\S*[.!?]|.{12,}[。！？]", re.DOTALL)
+
+
+def overview(corpus: Corpus, labels: Counter[Label]) -> dict[str, Any]:
+    """Describe a corpus as `inspect --json` does."""
+    layout = corpus.layout
+    found: dict[str, Any] = {
+        "format": corpus.format,
+        "task": corpus.task,
+        "multi_label": corpus.is_multi_label,
+        "text_columns": list(layout.text_columns),
+        "label_columns": _label_columns(corpus),
+        "count": len(corpus),
+        "labels": {str(label): count for label, count in labels.most_common()},
+    }
+    if spans := span_counts(corpus):
+        found["spans"] = dict(spans.most_common())
+    keys = ("text", "labels" if corpus.is_multi_label else "label")
+    keys = ("tokens", "tags") if corpus.task == "tag" else keys
+    firsts = zip(corpus.inputs[:_EXAMPLES], corpus.answers, strict=False)
+    return found | {"examples": [dict(zip(keys, pair, strict=True)) for pair in firsts]}
+
+
+def _label_columns(corpus: Corpus) -> list[str]:
+    layout = corpus.layout
+    return list(filter(None, (layout.label_column, layout.tag_column, *layout.more_tag_columns)))
+
+
+def span_counts(corpus: Corpus) -> Counter[str]:
+    """Count the spans of each type, if the tags mark spans."""
+    if corpus.task != "tag" or corpus.layout.more_tag_columns or not find_scheme(corpus.answers):
+        return Counter()
+    return Counter(span.label for tags in corpus.answers for span in spans_of(list(map(str, tags))))
+
+
+def overview_lines(corpus: Corpus, labels: Counter[Label], words: Counter[str]) -> list[str]:
+    """Describe a corpus for a person, as `inspect` and `train` do."""
+    activity, examples = corpus.unit.activity, len(corpus)
+    if corpus.is_multi_label:
+        activity = f"Multi-label, {labels.total() / examples:.1f} labels a text"
+    total = examples if corpus.is_multi_label else labels.total()
+    shares = [f"{label} {n:,} ({n / total:.1%})" for label, n in labels.most_common()]
+    columns = {"Text": corpus.layout.text_columns, "Labels": _label_columns(corpus)}
+    source = [f"{role} from {' + '.join(names)}." for role, names in columns.items() if names]
+    lines = [" ".join([f"Format: {corpus.format}.", *source])] if corpus.format else []
+    lines += [
+        f"{activity}: {examples:,} {corpus.unit.example_name}s of "
+        f"{words.total() / examples:.1f} words on average, {len(words):,} distinct words, "
+        f"{len(labels)} labels.",
+        f"Labels: {some_of(shares, _LABELS_SHOWN)}.",
+    ]
+    if spans := [f"{label} {n:,}".strip() for label, n in span_counts(corpus).most_common()]:
+        lines.append(f"Spans: {some_of(spans, _LABELS_SHOWN)}.")
+    firsts = zip(corpus.inputs[:_EXAMPLES], corpus.answers, strict=False)
+    return [*lines, "First examples:", *(f"  {_shown(*pair)}" for pair in firsts)]
+
+
+def _shown(example: Any, answer: Any) -> str:
+    if isinstance(example, str):
+        line = f"{', '.join(map(str, members(answer))) or '-'}: {example[: 2 * _EXAMPLE_LENGTH]}"
+    else:
+        pairs = zip(example[:_EXAMPLE_LENGTH], answer, strict=False)
+        line = " ".join(f"{word}/{'_' if tag is None else tag}" for word, tag in pairs)
+    return line if len(line) <= _EXAMPLE_LENGTH else f"{line[:_EXAMPLE_LENGTH]}..."
+
+
+def warn_of_labels(corpus: Corpus, labels: Counter[Label]) -> None:
+    """Warn of labels that are too rare to learn, or that look like some other column."""
+    names, advice = [str(label)[:200] for label in labels], f"Check {corpus.unit.label_flag}."
+    is_scattered = len(labels) >= 10 and len(labels) > 0.8 * labels.total()
+    for kind, pattern, share in (
+        ("JSON", _JSON, 0),
+        ("whole sentences", _SENTENCE, 0.3),
+        ("ids", _ID, 0.5),
+    ):
+        odd = list(filter(pattern.fullmatch, names))
+        if len(odd) > share * len(names) or (kind == "ids" and is_scattered):
+            such = (odd or names)[0][:60]
+            logger.warning("The labels look like %s, such as %r. %s", kind, such, advice)
+            break
+    if rare := [str(label)[:60] for label, count in labels.items() if count == 1]:
+        logger.warning(
+            "%d of the labels have only one example (%s), which is too little to learn from.",
+            len(rare),
+            some_of(rare),
+        )

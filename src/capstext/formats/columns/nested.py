@@ -1,0 +1,123 @@
+"""This module gives each value inside nested records a column, named by its path."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from capstext.data.values import plain
+from capstext.formats.columns.column import Column
+from capstext.formats.encoded import marks_in, scores_in
+from capstext.formats.parsing import header
+from capstext.formats.parsing.header import name_key
+from capstext.formats.parsing.literals import cell_value
+from capstext.formats.request import Request
+from capstext.formats.table import Table, cell_text, is_blank
+
+_MAX_STEPS, _MAX_PATHS, _ROWS_SEARCHED = 6, 200, 200
+
+_Path = tuple[str, ...]
+
+
+def with_paths(table: Table, request: Request) -> Table:
+    """Add columns such as `review.body`, if an option names one or the top level is not enough."""
+    if table.fixed:
+        return table
+    rows = [cells for cells in table.sample() if not is_blank(cells)]
+    nested = [
+        place
+        for place in range(len(table.columns))
+        if any(_may_nest(cells[place]) for cells in rows)
+    ]
+    if not nested:
+        return table
+    paths: dict[str, tuple[int, _Path]] = {}
+    columns = [Column(place, name, rows) for place, name in enumerate(table.columns)]
+    names = [table.columns[place] or str(place + 1) for place in range(len(columns))]
+    opened = [] if _is_enough(table, columns, request) else _to_open(table, columns, request)
+    for place in opened:
+        filled = [cells[place] for cells in rows if cell_text(cells[place])][:_ROWS_SEARCHED]
+        found = dict.fromkeys(path for cell in filled for path in _leaves(cell_value(cell), ()))
+        for path in [path for path in found if path][:_MAX_PATHS]:
+            paths[".".join((names[place], *path))] = place, path
+    unused = table.unused | {table.columns[place] for place in opened}
+    for asked in request.column_names:
+        dotted = re.sub(r"\[(\d+)\]", r".\1", asked).replace("[]", "")
+        for place in nested:
+            if dotted.startswith(f"{names[place]}.") and dotted not in paths:
+                path = tuple(dotted[len(names[place]) + 1 :].split("."))
+                if any(_at(cells[place], path) is not None for cells in rows):
+                    paths[asked] = place, path
+    paths = {name: path for name, path in paths.items() if name not in table.columns}
+    if not paths:
+        return replace(table, unused=unused)
+    wider = (
+        (number, [*cells, *(_at(cells[place], path) for place, path in paths.values())])
+        if cells
+        else (number, cells)
+        for number, cells in table.rows
+    )
+    names = [*table.columns, *paths]
+    return replace(table, columns=names, rows=wider, unused=unused, derived=len(paths))
+
+
+def _may_nest(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return cell.startswith(("{", "[{")) and cell_value(cell) is not cell
+    return isinstance(cell, dict) or (isinstance(cell, list) and dict in map(type, cell[:1]))
+
+
+def _is_enough(table: Table, columns: list[Column], request: Request) -> bool:
+    """Tell whether the top level names both a text and a label."""
+    asked = set(map(name_key, request.column_names))
+    texts = [c for c in columns if c.is_text and not c.numeric]
+    if not any(c.key in asked or c.named(header.TEXT_NAMES | header.WORD_NAMES) for c in texts):
+        return False
+    label = name_key(request.options.label_column or request.options.tag_column or "")
+    return (request.predicting or bool(table.questions)) or any(
+        c.spans or (c.is_answer and (c.key == label or c.names_answers())) for c in columns
+    )
+
+
+def _to_open(table: Table, columns: list[Column], request: Request) -> list[int]:
+    texts = set(map(name_key, request.options.text_columns))
+    return [
+        c.index
+        for c in columns
+        if c.objects
+        and table.columns[c.index] not in (*table.unused, *table.questions)
+        and not (c.is_answer and c.key in header.LABEL_NAMES)
+        and not (c.is_text and (c.key in texts or c.key in header.TEXT_NAMES))
+    ]
+
+
+def _leaves(value: Any, path: _Path) -> Iterator[_Path]:
+    """Yield the path of each plain value, list of them, map of scores or list of spans."""
+    value = plain(value)
+    is_whole = bool(path) and bool(marks_in(value) or scores_in(value))
+    if is_whole or len(path) == _MAX_STEPS:
+        yield path
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _leaves(inner, (*path, str(key)))
+    elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        for item in value:
+            yield from _leaves(item, path) if isinstance(item, dict) else ()
+    elif cell_text(value):
+        yield path
+
+
+def _at(value: Any, path: _Path) -> Any:
+    """Follow a path. A step through a list takes it in every item, unless it is a number."""
+    value = plain(value)
+    if not path:
+        return value
+    value, step = cell_value(value), path[0]
+    if isinstance(value, dict):
+        return _at(value.get(step), path[1:])
+    if not isinstance(value, list):
+        return None
+    if step.isdecimal():
+        return _at(value[int(step)], path[1:]) if int(step) < len(value) else None
+    found = [_at(item, path) for item in value]
+    return [leaf for each in found for leaf in (each if isinstance(each, list) else [each])]

@@ -1,0 +1,66 @@
+"""This module writes predictions as the tasks that Label Studio imports as pre-annotations."""
+
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from capstext.data.inputs import Input
+from capstext.data.labels import members
+from capstext.formats.inputs import Inputs
+from capstext.formats.spreadsheet import Prediction
+from capstext.text.offsets import token_starts
+
+
+@dataclass(frozen=True)
+class TagNames:
+    """These are the `name` attributes in a project's labelling configuration."""
+
+    control: str | None = None  # Of its <Choices> or <Labels>.
+    text: str | None = None  # Of its <Text>.
+
+
+def task_of(inputs: Inputs, names: TagNames, record: Input, prediction: Prediction) -> Any:
+    """Return a task whose data is the input's row, with the prediction on its text."""
+    hints = inputs.hints
+    trained = hints.label_column or hints.tag_column or ""
+    is_plain_name = trained and not trained.isdecimal() and "," not in trained
+    link = {
+        "from_name": names.control or (trained if is_plain_name else "label"),
+        "to_name": names.text or inputs.text_tag or "text",
+    }
+    data = {} if inputs.row_per_word else _data(inputs, record)
+    if "tokens" in prediction:
+        text, values = _spans(record, prediction)
+        kind, scores = "labels", prediction["confidences"]
+    else:
+        labels = prediction["labels"] if "labels" in prediction else members(prediction["label"])
+        text, values = record.text, [{"choices": list(map(str, labels))}] if labels else []
+        kind, scores = "choices", prediction.get("confidences", [prediction.get("confidence")])
+    result = [{"id": f"r{n}", **link, "type": kind, "value": v} for n, v in enumerate(values, 1)]
+    score = round(fmean(scores), 6) if scores else 0.0
+    return {
+        "data": data | {inputs.text_column or "text": text},
+        "predictions": [{"model_version": "capstext", "score": score, "result": result}],
+    }
+
+
+def _data(inputs: Inputs, record: Input) -> dict[str, Any]:
+    cells = zip(inputs.columns, record.rows[0], strict=False)
+    return {name: cell for name, cell in cells if name}
+
+
+def _spans(record: Input, prediction: Prediction) -> tuple[str, list[dict[str, Any]]]:
+    """Return the text that offsets count in, and its entities or else each word with its tag."""
+    tokens = prediction["tokens"]
+    if "spans" in prediction:
+        text = prediction["text"]
+        spans = [(span["start"], span["end"], span["label"]) for span in prediction["spans"]]
+    else:
+        is_raw = "".join(record.text.split()) == "".join(tokens)
+        text = record.text if is_raw else " ".join(tokens)
+        words = zip(token_starts(text, tokens), tokens, prediction["tags"], strict=True)
+        spans = [(at, at + len(token), tag) for at, token, tag in words if tag is not None]
+    return text, [
+        {"start": start, "end": end, "text": text[start:end], "labels": [str(label)]}
+        for start, end, label in spans
+    ]

@@ -1,0 +1,87 @@
+"""Argilla keeps people's responses to each question apart from a model's suggestions."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from capstext.errors import CapstextError
+from capstext.formats.parsing.literals import cell_list, cell_value
+from capstext.formats.records import Record, Votes, records_of, with_records
+from capstext.formats.request import Request
+from capstext.formats.source import Tool
+from capstext.formats.table import Table
+
+_BOOKKEEPING = re.compile(
+    r"id|status|_server_id|external_id|metadata|vectors|responses|suggestions|metrics|inputs"
+    r"|(annotation|prediction)(_agent)?|.+[.-](responses|suggestion)([.-].+)?"
+)
+
+
+def _is_nested(table: Table) -> bool:
+    return {"fields", "responses"} <= set(table.columns)
+
+
+def _flat_questions(table: Table) -> list[str]:
+    """List the questions of a flat export. Argilla 1 has their responses under their own names."""
+    names = set(table.columns)
+    return [
+        *(n.removesuffix(".responses") for n in table.columns if n.endswith(".responses")),
+        *(n for n in table.columns if {f"{n}-suggestion", f"{n}-suggestion-metadata"} <= names),
+    ]
+
+
+def _matches(table: Table, request: Request) -> bool:
+    is_classic = {"annotation", "annotation_agent", "prediction_agent"} <= set(table.columns)
+    return _is_nested(table) or bool(_flat_questions(table)) or is_classic
+
+
+def _read(table: Table, request: Request) -> Table:
+    unused = frozenset(filter(_BOOKKEEPING.fullmatch, table.columns))
+    is_nested, flat = _is_nested(table), _flat_questions(table)
+    if request.predicting and is_nested:
+        return with_records(table, ((n, _fields(r)) for n, r in records_of(table)), unused=unused)
+    if request.predicting:
+        return replace(table, unused=unused.union(flat))
+    if not is_nested and not flat:
+        return replace(table, unused=unused, questions=("annotation",))
+    votes, records, questions = Votes(), [], dict.fromkeys(flat)
+    for number, record in records_of(table):
+        given = _nested(record) if is_nested else {name: _flat(record, name) for name in flat}
+        kept = _fields(record) if is_nested else record
+        for name, responses in given.items():
+            values = [
+                response["value"]
+                for response in responses
+                if isinstance(response, dict) and response.get("value") is not None
+                if response.get("status") in (None, "submitted")
+            ]
+            questions[name], kept[name] = None, votes.settle(name, values)
+            if f"{name}.responses" in kept:
+                kept[f"{name}.responses"] = kept[name]
+        records.append((number, kept))
+    if not questions:
+        raise CapstextError(f"{table.name} has no responses. Suggestions are not read as labels.")
+    votes.report(table.name)
+    return with_records(table, records, unused=unused, questions=tuple(questions))
+
+
+def _fields(record: Record) -> Record:
+    fields = cell_value(record["fields"])
+    return {"id": record.get("id"), **(fields if isinstance(fields, dict) else {})}
+
+
+def _nested(record: Record) -> dict[str, list[Any]]:
+    responses = cell_value(record["responses"])
+    pairs = responses.items() if isinstance(responses, dict) else ()
+    return {name: cell_list(each) or [] for name, each in pairs}
+
+
+def _flat(record: Record, name: str) -> list[Any]:
+    if f"{name}.responses" not in record:
+        return cell_list(record[name]) or []
+    values = cell_list(record[f"{name}.responses"]) or []
+    states = cell_list(record.get(f"{name}.responses.status")) or [None] * len(values)
+    return [{"value": value, "status": state} for value, state in zip(values, states, strict=False)]
+
+
+ARGILLA = Tool("argilla", _matches, _read)

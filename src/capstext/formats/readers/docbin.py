@@ -1,0 +1,65 @@
+"""spaCy's binary DocBin is read by spaCy itself."""
+
+import io
+import zlib
+from typing import Any
+
+from capstext.errors import CapstextError, first_line, missing_extra
+from capstext.formats.containers import Allowance
+from capstext.formats.records import Record, table_from_records
+from capstext.formats.source import Format, Source
+from capstext.formats.table import Table
+
+_BLOCK_BYTES = 1 << 12  # Each unpacks to 4 MB at most.
+
+
+def _matches(source: Source) -> bool:
+    try:
+        start = zlib.decompressobj().decompress(source.signature, 40)
+    except zlib.error:
+        return False
+    return b"\xa7version" in start and b"\xa5attrs" in start
+
+
+def _read(source: Source) -> Table:
+    try:
+        from spacy.tokens import DocBin
+        from spacy.vocab import Vocab
+    except ImportError:
+        raise missing_extra(f"Reading {source.name}", "spacy") from None
+
+    packed = source.stream.read()
+    allowance = source.allowance or Allowance.of(source.name, io.BytesIO(packed))
+    try:
+        unpacker = zlib.decompressobj()
+        for start in range(0, len(packed), _BLOCK_BYTES):
+            allowance.spend(len(unpacker.decompress(packed[start : start + _BLOCK_BYTES])))
+        docs = DocBin().from_bytes(packed).get_docs(Vocab())
+        records = list(enumerate(map(_record, docs), 1))
+    except (zlib.error, ValueError, KeyError, IndexError, TypeError) as error:
+        raise CapstextError(
+            f"{source.name} is not a readable spaCy DocBin ({first_line(error)}). Save it again."
+        ) from None
+    table = table_from_records(source.name, records, "document")
+    answers = [name for name in table.columns if name not in ("text", "tokens")]
+    # Like CoNLL-U, a treebank is read for its universal tags.
+    table.questions = tuple(name for name in answers if name != "tag" or "pos" not in answers)
+    table.unused = frozenset(answers)
+    return table
+
+
+def _record(doc: Any) -> Record:
+    words = [token for token in doc if not token.is_space and token.text.strip()]
+    record = {"text": doc.text, "tokens": [word.text for word in words]}
+    groups = {"ents": doc.ents} if doc.has_annotation("ENT_IOB") else {}
+    for name, spans in (dict(doc.spans) | groups).items():
+        record[name] = [[span.start_char, span.end_char, span.label_] for span in spans]
+    if doc.cats:
+        record["cats"] = doc.cats
+    for name in ("pos", "tag"):
+        if doc.has_annotation(name.upper()):
+            record[name] = [getattr(word, f"{name}_") or None for word in words]
+    return record
+
+
+DOCBIN = Format("spacy", (".spacy",), _matches, _read)

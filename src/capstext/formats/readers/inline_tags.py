@@ -1,0 +1,62 @@
+"""Each line is a sentence, with a tag joined to each word: `The/DET`, `The_DT` or `Ann|B-PER`."""
+
+import re
+
+from capstext.formats.source import Format, Source
+from capstext.formats.table import Cells, Table
+
+_UPPER_CASE = re.compile(r"(\S+)[/_]([A-Z][A-Z\d$+-]*|[^\w\s/]+)")
+_ANY_CASE = [
+    re.compile(r"(\S+)/([^\s/]+)"),
+    re.compile(r"(\S[^\s|]*)\|([^\s|]+)"),
+    re.compile(r"(\S[^\s|]*)\|([^\s|]+)\|([^\s|]+)"),  # The part of speech, then the entity.
+    re.compile(r"(\S+?)_(O|[BIESLUM]-\S+)"),
+]
+
+
+def _pattern(source: Source) -> re.Pattern[str] | None:
+    """Return the pattern that most of the words have, if they are tagged."""
+    words = [word for line in source.filled for word in line.split()]
+    patterns = [_UPPER_CASE]
+    # Paths, fractions and tables have such signs too, but not in nearly every word of a line.
+    if len(words) >= 2 * len(source.filled) and sum(map(_has_sign, words)) > 0.95 * len(words):
+        patterns += _ANY_CASE
+    tags = {p: [m[p.groups] for word in words if (m := p.fullmatch(word))] for p in patterns}
+    best = max(patterns, key=lambda pattern: len(tags[pattern]))
+    found = tags[best]
+    recur = best is _UPPER_CASE or len(set(found)) < len(found)
+    if len(found) <= 0.8 * len(words) or not recur or all(map(str.isdecimal, found)):
+        return None
+    known = source.request.known_labels
+    is_known = sum(tag in known for tag in found) > 0.7 * len(found)
+    return best if is_known or not source.request.predicting else None
+
+
+def _has_sign(word: str) -> bool:
+    return "/" in word or "|" in word or "_" in word
+
+
+def _matches(source: Source) -> bool:
+    return not source.is_table and source.request.task != "classify" and bool(_pattern(source))
+
+
+def _read(source: Source) -> Table:
+    words = " ".join(source.filled).split()
+    patterns = [_UPPER_CASE, *_ANY_CASE]
+    pattern = _pattern(source) or max(
+        patterns, key=lambda p: sum(map(bool, map(p.fullmatch, words)))
+    )
+    columns = ["tokens", "tags"] if pattern.groups == 2 else ["tokens", "pos", "tags"]
+
+    def split(line: str) -> Cells:
+        untagged = [None] * (pattern.groups - 1)
+        parts = [
+            m.groups() if (m := pattern.fullmatch(w)) else (w, *untagged) for w in line.split()
+        ]
+        return [list(part) for part in zip(*parts, strict=True)]
+
+    rows = enumerate(map(split, source.lines()), 1)
+    return Table(name=source.name, columns=columns, rows=rows, questions=("tags",), from_grid=True)
+
+
+INLINE_TAGS = Format("inline-tags", (), _matches, _read)

@@ -1,0 +1,98 @@
+"""Prodigy saves each question that it asked, with the answer accept, reject or ignore."""
+
+import logging
+from dataclasses import replace
+from typing import Any
+
+from capstext.errors import CapstextError
+from capstext.formats.parsing.literals import cell_list
+from capstext.formats.records import Record, records_of, with_records
+from capstext.formats.request import Request
+from capstext.formats.source import Tool
+from capstext.formats.table import Table, cell_text
+
+logger = logging.getLogger(__name__)
+
+_ANSWERS = ("accept", "reject", "ignore")
+_QUESTIONS = ("accept", "label", "spans")
+# The interface says what was asked. A class may be shown with spans that only highlight it.
+_ASKED_IN = {"choice": "accept", "classification": "label", "ner": "spans"}
+
+
+def _matches(table: Table, request: Request) -> bool:
+    columns = set(table.columns)
+    if "answer" not in columns or request.options.label_column == "answer":
+        return False
+    if columns.isdisjoint(_QUESTIONS):
+        return False
+    place = table.columns.index("answer")
+    answers = {cell_text(cells[place]) for cells in table.sample() if cells}
+    is_hashed = "_task_hash" in columns or "_input_hash" in columns
+    return (
+        "accept" in answers and answers <= {*_ANSWERS, ""}
+        if not is_hashed
+        else not answers.isdisjoint(_ANSWERS)
+    )
+
+
+def _read(table: Table, request: Request) -> Table:
+    if not {"answer", "text"} <= set(table.columns):
+        raise CapstextError(f"{table.name} lacks Prodigy's text and answer. Export it with db-out.")
+    unused = frozenset(table.columns) - {"text"}
+    if request.predicting:
+        return replace(table, unused=unused)
+    asked = list(records_of(table))
+    views = {_ASKED_IN.get(str(record.get("_view_id"))) for _, record in asked}
+    questions = [q for q in _QUESTIONS if q in table.columns and (q in views or None in views)]
+    if "spans" in questions and "label" not in views and any(r["spans"] for _, r in asked):
+        questions = [question for question in questions if question != "label"]
+    is_binary = questions == ["label"] and len({str(r["label"]) for _, r in asked}) == 1
+    counted = ("accept", "reject") if is_binary else ("accept",)
+    kept = [(number, record) for number, record in asked if record["answer"] in counted]
+    if len(kept) < len(asked):
+        kinds = "ignored" if is_binary else "rejected or ignored"
+        logger.warning("%s: left out %d %s records.", table.name, len(asked) - len(kept), kinds)
+    if any(record.get("_view_id") == "ner" for _, record in kept):
+        logger.warning(
+            "%s: these are answers about single spans, so a text may have unmarked ones. "
+            "Those are learned as no entity. Complete them with ner.silver-to-gold.",
+            table.name,
+        )
+    for _, record in kept:
+        _complete(record, is_binary)
+    records = kept if is_binary else _merged(kept)
+    return with_records(table, records, unused=unused, questions=tuple(questions))
+
+
+def _complete(record: Record, is_binary: bool) -> None:
+    if is_binary:  # Every text was asked about one label, so a rejection is an example too.
+        record["label"] = {record["label"]: record["answer"] == "accept"}
+    if "spans" in record:
+        record["spans"] = record["spans"] or []
+    if chosen := cell_list(record.get("accept")):
+        options = [o for o in cell_list(record.get("options")) or () if isinstance(o, dict)]
+        names = {o["id"]: o.get("text", o["id"]) for o in options if type(o.get("id")) is int}
+        record["accept"] = [names.get(id, id) if type(id) is int else id for id in chosen]
+
+
+def _merged(records: list[tuple[int, Record]]) -> list[tuple[int, Record]]:
+    """Gather what was accepted for one text in separate questions of yes or no."""
+    firsts: dict[tuple[str, str], Record] = {}
+    merged = []
+    for number, record in records:
+        key = "spans" if record.get("_view_id") == "ner" else "label"
+        given: Any = record.get(key)
+        first = firsts.setdefault((key, cell_text(record["text"])), record) if given else record
+        known = _listed(first.get(key))
+        if new := [each for each in _listed(given) if each not in known]:
+            first[key] = [*known, *new]
+        else:
+            merged.append((number, record))
+    return merged
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+PRODIGY = Tool("prodigy", _matches, _read)

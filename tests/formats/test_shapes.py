@@ -1,0 +1,375 @@
+"""Nested records, encoded labels, spans, tag schemes and tables of several headers."""
+
+import json
+import logging
+import tracemalloc
+from collections import Counter
+
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+
+from capstext.data.overview import span_counts, warn_of_labels
+from capstext.data.read_options import ReadOptions
+from capstext.errors import CapstextError
+from capstext.formats.inputs import open_inputs
+from capstext.formats.labelled import read_corpus
+
+TEXTS = ["a warm and kind host", "not worth the long drive", "we will be back", "cold soup again"]
+LABELS = ["good", "bad", "good", "bad"]
+SETS = [("a",), ("a", "b"), ("b",), ("b", "c")]
+
+
+def lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def read(path, **options):
+    return read_corpus(path, options=ReadOptions(**options))
+
+
+def task(text, *answers, **more):
+    results = [[{"from_name": "q", "type": "choices", "value": {"choices": [a]}}] for a in answers]
+    return {"data": {"body": text}, "annotations": [{"result": r} for r in results], **more}
+
+
+def responses(*pairs):
+    return [{"value": value, "status": status} for value, status in pairs]
+
+
+RECORDS = {
+    "paths": lambda t, y: {"id": 1, "doc": {"body": t, "lang": "en"}, "gold": {"label": y}},
+    "beside meta": lambda t, y: {"text": t, "label": y, "meta": {"text": "x y z", "class": t}},
+    "under meta": lambda t, y: {"text": t, "source": t[0], "meta": {"category": y}},
+    "not predicted": lambda t, y: {"text": t, "prediction": {"label": "x"}, "by": {"label": y}},
+    "named object": lambda t, y: {"text": t, "label": {"id": 7, "name": y}},
+    "named objects": lambda t, y: {"body": t, "labels": [{"name": y, "color": "f00"}]},
+    "in a list": lambda t, y: {"content": t, "reviews": [{"label": y, "user_id": 3}]},
+    "booleans": lambda t, y: {"text": t, "cats": {k: k == y for k in LABELS}},
+    "probabilities": lambda t, y: {"text": t, "labels": {y: 0.4, "x": 0.3, "z": 0.3}},
+    "scored": lambda t, y: {
+        "text": t,
+        "label": [{"label": "x", "score": 0.1}, {"label": y, "score": 0.9}],
+    },
+    "pairs": lambda t, y: [t, {"cats": {k: float(k == y) for k in LABELS}}],
+    "with entities": lambda t, y: {"text": t, "intent": y, "entities": [["0", "1", "X"]]},
+    "with keywords": lambda t, y: {"text": t, "label": [y], "keywords": t.split()[:2]},
+    "annotators": lambda t, y: task(t, "x", y, y),
+    "argilla 1": lambda t, y: {
+        "text": t,
+        "q": responses(("x", "discarded"), (y, "submitted")),
+        "q-suggestion": "x",
+        "q-suggestion-metadata": {"score": 1},
+    },
+    "prodigy options": lambda t, y: {
+        "text": t,
+        "options": [{"id": 0, "text": "good"}, {"id": 1, "text": "bad"}],
+        "accept": [LABELS.index(y)],
+        "answer": "accept",
+    },
+}
+
+
+@pytest.mark.parametrize("kind", RECORDS)
+def test_records_give_their_text_and_label_in_any_container(make, kind):
+    records = list(map(RECORDS[kind], TEXTS, LABELS))
+    sources = [make("a.jsonl", lines(records))]
+    if kind != "pairs":
+        frame = pd.DataFrame(records)
+        sources += [records, frame, make("a.parquet", frame.to_parquet())]
+        sources += [pd.read_parquet(sources[-1])]
+        sources += [make("a.csv", frame.to_csv(index=False))]
+    for source in sources:
+        corpus = read_corpus(source)
+        assert (corpus.inputs, corpus.answers) == (TEXTS, LABELS)
+
+
+def test_an_option_names_a_path_and_predictions_keep_the_files_own_columns(make):
+    records = [{"a": {"x": t, "z": t[::-1]}, "b": [{"c": "p"}, {"c": "q"}]} for t in TEXTS]
+    path = make("a.jsonl", lines(records))
+    with pytest.raises(CapstextError, match=r"'a\.x'.*'a\.z'"):
+        read(path)
+    corpus = read(path, text_columns=("a.x",), label_column="b[1].c")
+    assert (corpus.inputs, corpus.answers) == (TEXTS, ["q"] * 4)
+    inputs = open_inputs(
+        path, task="classify", options=ReadOptions(), hints=corpus.layout, pretokenized=False
+    )
+    assert inputs.columns == ["a", "b"]
+    assert [(r.text, *r.rows[0]) for r in inputs] == [(r["a"]["x"], *r.values()) for r in records]
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda records: {"rasa_nlu_data": {"common_examples": records, "regex": [{"a": 1}]}},
+        lambda records: pd.DataFrame(records).to_dict("split"),
+        lambda records: pd.DataFrame(records).to_dict("index"),
+    ],
+)
+def test_a_document_may_wrap_its_records(make, wrap):
+    records = [{"text": text, "label": label} for text, label in zip(TEXTS, LABELS, strict=True)]
+    assert read(make("a.json", json.dumps(wrap(records)))).answers == LABELS
+    with pytest.raises(CapstextError, match="train, test"):
+        read(make("b.json", json.dumps({"train": records, "test": records})))
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        repr,
+        lambda s: json.dumps(s),
+        lambda s: repr(set(s)),
+        lambda s: f"[{' '.join(map(repr, s))}]",
+        lambda s: f"array({list(s)}, dtype=object)",
+        lambda s: f"[{', '.join(f'np.str_({x!r})' for x in s)}]",
+        lambda s: f"[{', '.join(s)}]",
+        lambda s: f"{{{','.join(s)}}}",
+        lambda s: repr({label: int(label in s) for label in "abc"}),
+    ],
+)
+def test_a_list_may_be_spelled_in_its_cell(make, spell):
+    frame = pd.DataFrame({"text": TEXTS, "labels": map(spell, SETS)})
+    assert read(make("a.csv", frame.to_csv(index=False))).answers == SETS
+
+
+def test_prodigy_gathers_the_labels_accepted_for_a_text(make):
+    asked = [("a", "accept"), ("b", "accept"), ("c", "reject")]
+    records = [{"text": TEXTS[0], "label": y, "answer": answer} for y, answer in asked]
+    assert read(make("a.jsonl", lines(records))).answers == [("a", "b")]
+
+
+SENTENCE, TAGS = "Ann Lee left New York.", ["B-PER", "I-PER", "O", "B-A place", "I-A place", "O"]
+SPANS = [(0, 7, "PER"), (13, 21, "A place")]
+MARKED = {
+    "offsets": {
+        "text": SENTENCE,
+        "entities": [{"start_offset": a, "end_offset": b, "label": y} for a, b, y in SPANS],
+        "relations": [{"from_id": 1, "to_id": 2, "type": "left"}],
+    },
+    "outer spaces": {"text": f" {SENTENCE}", "spans": [[a, b + 1, y] for a, b, y in SPANS]},
+    "parallel": {
+        "text": SENTENCE,
+        "ner": {"begin": [0, 13], "end": [7, 21], "type": ["PER", "A place"]},
+    },
+    "nested": {"doc": {"text": SENTENCE, "gold": {"entities": SPANS}}},
+    "in words": {
+        "tokens": ["Ann", "Lee", "left", "New", "York", "."],
+        "entities": [
+            {"start": 0, "end": 2, "type": "PER"},
+            {"start": 3, "end": 5, "type": "A place"},
+        ],
+    },
+}
+
+
+@pytest.mark.parametrize("kind", MARKED)
+def test_spans_become_tags(make, kind):
+    corpus = read(make("a.jsonl", lines([MARKED[kind]] * 2)))
+    assert corpus.answers == [TAGS] * 2
+    assert span_counts(corpus) == {"PER": 2, "A place": 2}
+
+
+def test_python_takes_spans_too():
+    assert read_corpus([SENTENCE], [SPANS]).answers == [TAGS]
+
+
+@pytest.mark.parametrize(
+    ("text", "spans", "tagged", "warning"),
+    [
+        ("New York Times", [[0, 8, "A"], [0, 14, "B"]], "B-B I-B I-B", "1 of the 2 spans overlap"),
+        ("Londoners ran", [[0, 6, "A"]], "B-A O", "1 of the 1 spans cut a word, and are widened"),
+        ("Rome-Oslo bus", [[0, 4, "A"], [5, 9, "A"]], "B-A O B-A O", "2 of the 2 spans cut a"),
+        ("Ann ran", [[0, 3, "A"], [5, 40, "A"]], "B-A O", "1 of the 2 spans do not fit"),
+        ("😀😀 Ann ran", [[3, 6, "A"]], "O O B-A O", ""),
+        ("😀😀 Ann ran", [[5, 8, "A"]], "O O B-A O", ""),
+        ("我在北京住", [[2, 4, "A"]], "O O B-A I-A O", ""),
+    ],
+)
+def test_awkward_spans_are_counted(make, caplog, text, spans, tagged, warning):
+    corpus = read(make("a.jsonl", lines([{"text": text, "label": spans}])))
+    assert corpus.answers == [tagged.split()]
+    assert warning in caplog.text if warning else not caplog.text
+
+
+def test_offsets_that_mostly_miss_are_refused(make):
+    with pytest.raises(CapstextError, match=r"line 1: .* 10 of the 10"):
+        read(make("a.jsonl", lines([{"text": SENTENCE, "label": [[0, 2, "PER"]]}] * 10)))
+
+
+def test_a_class_or_spans_can_be_chosen(make):
+    record = {"text": SENTENCE, "cats": ["move"], "entities": SPANS}
+    path = make("a.jsonl", lines([record] * 2))
+    assert read(path, task="tag").answers == read(path, label_column="entities").answers
+    assert read(path, task="classify").answers == read(path, label_column="cats").answers
+    assert (read(path, task="tag").answers[0], read(path, task="classify").answers[0]) == (
+        TAGS,
+        "move",
+    )
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_brat_counts_offsets_from_the_start_of_the_file(make, tmp_path, end):
+    make("a.txt", text := end.join(["Hi there", "", "Ann Lee left", ""]))
+    start = text.index("Ann")
+    make("a.ann", f"T1\tPER {start} {start + 7}\tAnn Lee\nA1\tSure T1\n#1\tNote T1\tx\n")
+    assert read(tmp_path).answers == [["O", "O"], ["B-PER", "I-PER", "O"]]
+
+
+def test_webanno_layers_escapes_and_stacked_spans(make):
+    content = (
+        "#FORMAT=WebAnno TSV 3.3\n#T_SP=a.POS|PosValue\n#T_SP=webanno.custom.Thing|kind\n\n"
+        "#Text=a_b c\n1-1\t0-3\ta\\_b\tN\tBIG\\_X[1]|Y[2]\t\n1-2\t4-5\tc\tV\tBIG\\_X[1]\t\n"
+    )
+    with pytest.raises(CapstextError, match=r"POS\.PosValue, Thing\.kind"):
+        read(path := make("a.tsv", content))
+    assert read(path, tag_column="PosValue").answers == [["N", "V"]]
+    corpus = read(path, tag_column="kind")
+    assert (corpus.inputs, corpus.answers) == ([["a_b", "c"]], [["B-BIG_X", "I-BIG_X"]])
+
+
+def test_rasa_markup_of_every_kind(make):
+    content = (
+        'nlu:\n- intent: no\n  examples: |\n    - not [Rome]{"entity": "city"} or [NY](city:york)\n'
+        "- intent: yes\n  examples:\n  - text: |\n      sure [sic]\n"
+    )
+    corpus = read(path := make("nlu.yaml", content))
+    assert (corpus.inputs, corpus.answers) == (["not Rome or NY", "sure [sic]"], ["no", "yes"])
+    assert read(path, task="tag").answers[0] == ["O", "B-city", "O", "B-city"]
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        "B-A I-A I-A B-A O B-B",
+        "I-A I-A I-A B-A O I-B",
+        "I-A I-A E-A E-A O E-B",
+        "I-A I-A E-A I-A O I-B",
+        "B-A I-A L-A U-A O U-B",
+        "B-A M-A E-A S-A O S-B",
+    ],
+)
+@pytest.mark.parametrize("gap", [" ", "\t"])
+def test_every_scheme_marks_the_same_spans(make, tags, gap):
+    tags = [tag.replace("-A", "-Big cat") for tag in tags.split()]
+    sentence = "".join(f"{word}{gap}{tag}\n" for word, tag in zip("uvwxyz", tags, strict=True))
+    if gap == " ":
+        sentence += "and O\n" * 20
+    corpus = read(make("a.txt", f"{sentence}\n{sentence}"))
+    assert corpus.answers[0][:6] == tags
+    assert span_counts(corpus) == {"Big cat": 4, "B": 2}
+
+
+@pytest.mark.parametrize(("name", "gap"), [("a.txt", " "), ("a.txt", "\t"), ("a.tsv", "\t")])
+def test_words_without_blank_lines_end_at_stops(make, caplog, name, gap):
+    caplog.set_level(logging.INFO)
+    sentences = [["We", "ran", "."], ["(", "Why", "?", "!", ")"], ["So", "it", "goes"]]
+    content = "".join(f"{w}{gap}{'X' if w.isalpha() else 'P'}\n" for s in sentences for w in s)
+    assert read(make(name, content)).inputs == sentences
+    assert "sentences end at" in caplog.text
+
+
+def test_a_second_header_names_the_choices_of_a_question(make):
+    content = "Respondent ID,Collector ID,What happened?,About?,,\n,,Open-Ended Response,a,b,c\n"
+    for n, (text, own) in enumerate(zip(TEXTS * 3, SETS * 3, strict=True)):
+        content += f"{n},7,{text},{','.join(y if y in own else '' for y in 'abc')}\n"
+    assert read(make("a.csv", content)).answers == SETS * 3
+
+
+@pytest.mark.parametrize(
+    "head",
+    [
+        "no,when,Q1,Q2\nNumber,Date of visit,Tell us more,How was it?",
+        "about,about,input,output\nid,date,text,label",
+        "id,date,text,label\ninteger,date,string,string",
+    ],
+)
+def test_more_header_rows_are_not_examples(make, head):
+    pairs = enumerate(zip(TEXTS * 2, LABELS * 2, strict=True))
+    rows = "".join(f"{n},2025-01-0{n + 1},{text},{label}\n" for n, (text, label) in pairs)
+    corpus = read(make("a.csv", f"{head}\n{rows}"))
+    assert (corpus.inputs, corpus.answers) == (TEXTS * 2, LABELS * 2)
+
+
+@pytest.mark.parametrize("header", ["Labels,Labels", "Labels,Labels.1"])
+def test_repeated_columns_are_one_list(make, header):
+    rows = "".join(f"{t},{s[0]},{''.join(s[1:])}\n" for t, s in zip(TEXTS, SETS, strict=True))
+    path = make("a.csv", f"Summary,{header}\n{rows}")
+    assert read(path).answers == read(path, label_column="Labels").answers == SETS
+    assert read(path, label_column="2").answers == [own[0] for own in SETS]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,text,label,note\n1,hello,a,\n2,bye now, my friend,b,\n",
+        "id,text,label,note\n1,hello,b,seen\n2,bye now, my friend,b,\n",
+        "text,label,,\nhello,b,,\nbye now, my friend,b,\n",
+    ],
+)
+def test_an_unquoted_comma_before_empty_cells_is_refused(make, content):
+    with pytest.raises(CapstextError, match=r"line 3: .*double quotes"):
+        read(make("a.csv", content))
+
+
+def test_a_stray_comma_at_the_end_is_harmless(make):
+    content = "id,text,label,note\n1,so good,a,\n2,so bad,b,,\n3,so so,a,seen,\n"
+    assert read(make("a.csv", content)).answers == ["a", "b", "a"]
+
+
+@pytest.mark.parametrize("depth", [101, 500, 5000])
+def test_deep_nesting_is_refused(make, depth):
+    content = f'{{"text": "so good", "label": "a", "x": {"[" * depth}{"]" * depth}}}\n'
+    with pytest.raises(CapstextError, match=r"line 1: .* limit of 100"):
+        read(make("a.jsonl", content * 2))
+
+
+@pytest.mark.parametrize("sheet", ["Sheet", "Notes"])
+def test_a_stray_cell_costs_no_memory(tmp_path, caplog, sheet):
+    book = openpyxl.Workbook()
+    for row in [("text", "label"), *zip(TEXTS, LABELS, strict=True)]:
+        book.active.append(row)
+    book.create_sheet("Notes")["A1"] = "notes"
+    book[sheet]["XFD900000"] = "stray"  # Filled up to here, a sheet would take 470 GB.
+    book.save(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx").answers == LABELS
+    assert ("row 900000" in caplog.text) == (sheet == "Sheet")
+
+
+def test_a_wide_header_costs_no_memory_in_each_row(make):
+    header = ",".join(["text", "label", *(f"c{n}" for n in range(1000))])
+    path = make("a.csv", header + "\n" + "so good,a\nso bad,b\n" * 3000)
+    tracemalloc.start()
+    try:
+        assert len(read(path)) == 6000
+        assert tracemalloc.get_traced_memory()[1] < 25e6  # Padding the rows would take 48 MB.
+    finally:
+        tracemalloc.stop()
+
+
+def test_nanoseconds_are_kept(tmp_path):
+    times = pa.array([1_700_000_000_123_456_789], pa.timestamp("ns"))
+    nested = pa.StructArray.from_arrays([times], ["at"])
+    table = pa.table({"text": TEXTS[:1], "seen": times, "log": nested})
+    pa.parquet.write_table(table, path := tmp_path / "a.parquet")
+    (record,) = open_inputs(
+        path, task="classify", options=ReadOptions(), hints=None, pretokenized=False
+    )
+    shown = "2023-11-14 22:13:20.123456789"
+    assert record.rows == [(TEXTS[0], shown, {"at": shown})]
+
+
+@pytest.mark.parametrize(
+    ("kind", "labels"),
+    [
+        ("JSON", ['{"a": ', "b"]),
+        ("ids", [f"T-{number}" for number in range(12)]),
+        ("ids", ["410f304c-4bb1-400a-a282-9f303bf9be47"] * 2),
+        ("whole sentences", ["The soup was cold.", "We will be back!"] * 2),
+        (None, ["Food and soft drink", "card_not_working", "[urgent]", "1"] * 2),
+    ],
+)
+def test_odd_labels_get_a_warning(caplog, kind, labels):
+    warn_of_labels(read_corpus(["so good"] * len(labels), labels), Counter(labels))
+    assert f"look like {kind}" in caplog.text if kind else not caplog.text
