@@ -9,6 +9,7 @@ from typing import Any
 
 from capstext.config import Task
 from capstext.data.read_options import read_options
+from capstext.data.values import plain
 from capstext.errors import CapstextError, naming_missing_packages
 from capstext.inference.model import Model, pipeline_of
 from capstext.inference.pipeline import Pipeline, reading_hints
@@ -125,7 +126,10 @@ def train(
 def _deadline_of(time_limit: float | None) -> float | None:
     if time_limit is None:
         return None
-    if not isinstance(time_limit, int | float) or not 0 < time_limit < math.inf:
+    if (
+        not isinstance(time_limit := plain(time_limit), int | float)
+        or not 0 < time_limit < math.inf
+    ):
         raise CapstextError(f"--time-limit takes a number of seconds above 0, not {time_limit!r}.")
     return time.time() + time_limit
 
@@ -141,6 +145,6 @@ def _bundle_of(model: PathLike | Model) -> Bundle:
 
 def load(folder: PathLike, *, threads: int = 1) -> Model:
     """Open a model's folder, or `hf:OWNER/NAME`. `threads` is how many each call to it may use."""
-    if not isinstance(threads, int) or threads < 1:
+    if not isinstance(threads := plain(threads), int) or threads < 1:
         raise CapstextError(f"threads must be 1 or more, not {threads!r}.")
     return Model(Pipeline.open(folder, threads))

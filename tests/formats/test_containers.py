@@ -83,6 +83,11 @@ def test_an_error_names_the_part_and_its_own_line(make, tmp_path, caplog):
     assert "2.csv, line 3" in caplog.text
 
 
+def test_a_label_in_a_folders_name_is_not_a_split(make, tmp_path):
+    make("label=dev/1.csv", "text\nso good\n"), make("label=test/1.csv", "text\nso bad\n")
+    assert read_corpus(tmp_path).answers == ["dev", "test"]
+
+
 def test_splits_are_not_joined_and_a_path_leads_into_an_archive(make, tmp_path):
     archive = make("a.zip", zipped({"d/train.csv": CSV, "d/test.csv": SECOND}))
     make("d/train.csv", CSV), make("d/test.csv", SECOND)

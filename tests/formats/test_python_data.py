@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
+import capstext
 from capstext.errors import CapstextError
 from capstext.formats.labelled import read_corpus
 
@@ -127,3 +128,9 @@ def test_sparse_rows_are_refused():
 def test_a_frame_of_labels_has_a_column_for_each():
     labels = pl.DataFrame({"a": [1, 0], "b": [1, 1]})
     assert read_corpus(TEXTS, labels).answers == [("a", "b"), ("b",)]
+
+
+def test_numpy_scalars_and_columns_serve_as_pythons_do(classifier_folder):
+    model = capstext.load(classifier_folder, threads=np.int64(1))
+    given = model.predict(np.array(TEXTS)[:, None], min_confidence=np.float32(0.25))
+    assert given == model.predict(TEXTS, min_confidence=0.25)

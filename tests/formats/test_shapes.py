@@ -53,6 +53,8 @@ RECORDS = {
         "text": t,
         "label": [{"label": "x", "score": 0.1}, {"label": y, "score": 0.9}],
     },
+    "unnamed scores": lambda t, y: {"text": t, "p": {"y": 0.1, "name": 0.1, y: 0.8}},
+    "scores beside meta": lambda t, y: {"text": t, "n": y[0], "cats": {y: 1}, "meta": {"id": t}},
     "pairs": lambda t, y: [t, {"cats": {k: float(k == y) for k in LABELS}}],
     "with entities": lambda t, y: {"text": t, "intent": y, "entities": [["0", "1", "X"]]},
     "with keywords": lambda t, y: {"text": t, "label": [y], "keywords": t.split()[:2]},
@@ -132,6 +134,28 @@ def test_a_document_may_wrap_its_records(make, wrap):
 def test_a_list_may_be_spelled_in_its_cell(make, spell):
     frame = pd.DataFrame({"text": TEXTS, "labels": map(spell, SETS)})
     assert read(make("a.csv", frame.to_csv(index=False))).answers == SETS
+
+
+def test_choices_may_be_a_word_or_an_object(make):
+    cells = [own[0] if len(own) == 1 else {"choices": own} for own in SETS]
+    records = [{"text": text, "tone": cell} for text, cell in zip(TEXTS, cells, strict=True)]
+    assert read(make("a.jsonl", lines(records))).answers == SETS
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [
+        ({"text": TEXTS[0], "labels": {"x": 3, "y": 0}}, "is not a label"),
+        (
+            {"chat": [{"role": "a", "content": TEXTS[0]}, {"role": "b", "content": "c"}]},
+            "no column",
+        ),
+        ({"text": TEXTS[0], "topic": "a", "label": [[0, 1, "X"]]}, "topic, label"),
+    ],
+)
+def test_records_of_unclear_meaning_are_refused(make, record, message):
+    with pytest.raises(CapstextError, match=message):
+        read(make("a.jsonl", lines([record] * 3)))
 
 
 def test_prodigy_gathers_the_labels_accepted_for_a_text(make):

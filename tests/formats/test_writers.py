@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -172,3 +173,11 @@ def test_csv_starts_with_a_byte_order_mark_on_request(make, tmp_path):
 def test_conllu_refuses_a_tag_with_a_space():
     with pytest.raises(CapstextError, match=r"'proper noun' holds a space.* UPOS"):
         new_sentence(1, ["Ann"], "Ann").render([3], ["proper noun"])
+
+
+def test_no_part_of_the_input_is_replaced(make, tmp_path):
+    part = make("parts/a.csv", "text\nso good\n")
+    archive = Path(shutil.make_archive(tmp_path / "b", "zip", part.parent))
+    for source, out in (part.parent, part), (archive / "a.csv", archive):
+        with pytest.raises(CapstextError, match="input file"):
+            predict(source, out)

@@ -13,6 +13,7 @@ from capstext.data.read_options import read_options
 from capstext.errors import CapstextError
 from capstext.formats.inputs import Inputs, inputs_from_text, open_inputs
 from capstext.formats.pre_annotations import TagNames
+from capstext.formats.source import archive_holding
 from capstext.formats.writers import OutputFormat, open_writer
 from capstext.inference.pipeline import Pipeline, reading_hints
 
@@ -58,7 +59,7 @@ def predict(
         raise CapstextError("Give one input: a FILE, - for standard input, or --text.")
     if out:
         check_outside(out, folder)
-    if file and " " in str(file) and not os.path.lexists(file):
+    if file and " " in str(file) and not (os.path.lexists(file) or archive_holding(file)):
         raise CapstextError(
             f"There is no file {file}. To label this as a text, put --text before it."
         )

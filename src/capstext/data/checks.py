@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any, TypeVar
 
+import numpy as np
+
 from capstext.data.values import as_list, plain, unknown_type
 from capstext.errors import CapstextError
 from capstext.text.limits import MAX_TEXT_BYTES, check_size
@@ -31,7 +33,8 @@ def sentence_length(tokens: Sequence[str]) -> int:
 
 
 def checked_texts(inputs: Any) -> list[str]:
-    texts = as_list(inputs)
+    is_column = isinstance(inputs, np.ndarray) and inputs.shape[1:] == (1,)
+    texts = as_list(inputs[:, 0] if is_column else inputs)
     for number, text in enumerate(texts):
         if type(text) is not str or len(text) > MAX_TEXT_BYTES // 4:
             texts[number] = _checked_text(text, number)

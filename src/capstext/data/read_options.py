@@ -6,6 +6,7 @@ from typing import cast, get_args
 
 from capstext.config import Task
 from capstext.data.labels import Label
+from capstext.data.values import plain
 from capstext.errors import CapstextError
 
 
@@ -59,4 +60,7 @@ def read_options(
 
 
 def _names(given: str | int | Iterable[str | int] | None) -> tuple[str, ...]:
-    return tuple(map(str, [given] if isinstance(given, str | int) else given or ()))
+    names = plain(given)
+    return tuple(
+        map(str, [names] if isinstance(names, str | int) else () if names is None else names)
+    )

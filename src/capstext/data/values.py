@@ -17,6 +17,7 @@ from capstext.text.printable import some_of
 MAX_DEPTH = 100
 # These print as a person would write them, so they can be read as text.
 SCALARS = (str, int, float, Decimal, date, time, timedelta, UUID, type(None))
+_NESTING = frozenset({list, tuple, dict})
 _CONVERTERS = ("to_pylist", "as_py", "tolist", "to_list")
 
 
@@ -42,7 +43,9 @@ def _converted(value: Any) -> Any:
 
 
 def is_too_deep(value: Any) -> bool:
-    """Tell whether lists and objects are nested more than MAX_DEPTH deep."""
+    """Tell whether a list or an object has others nested more than MAX_DEPTH deep."""
+    if _NESTING.isdisjoint(map(type, value.values() if isinstance(value, dict) else value)):
+        return False
     level = [value]
     for _ in range(MAX_DEPTH + 1):
         nested = {id(each): each for each in level if isinstance(each, list | tuple | dict)}

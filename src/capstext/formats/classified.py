@@ -2,8 +2,8 @@
 
 import logging
 import re
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from capstext.data.corpus import Corpus
@@ -11,7 +11,7 @@ from capstext.data.labels import Answer, members
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.columns.choice import Choice
-from capstext.formats.encoded import are_zeros_and_ones, labels_in, scores_in
+from capstext.formats.encoded import are_zeros_and_ones, scores_in
 from capstext.formats.labels import (
     CONTAINERS,
     NO_SEPARATOR,
@@ -53,7 +53,7 @@ def read_texts(
     # Scores for one label alone say whether it applies.
     is_multi |= len(set(given)) == 2 and () in given and _scores_one_label(rows)
     if is_multi and any(isinstance(answer, tuple) for answer in given):
-        _check_lists(table.name, [(text, cell_list(cell)) for _, text, cell in rows], request)
+        _check_lists(table.name, rows, request)
 
     corpus = Corpus("classify", [], [], layout, place=table.unit)
     dropped: dict[str, list[int]] = {"with a blank text": [], "without a label": []}
@@ -87,12 +87,13 @@ def _answers(
         read |= {cell: read_answer(items.split(","), keep_types) for cell, items in bare.items()}
 
     def answer(number: int, cell: Any) -> Answer | None:
-        if isinstance(cell, CONTAINERS) and labels_in(cell) is None:
+        found = read_answer(cell, keep_types)
+        if not isinstance(found, tuple) and isinstance(cell, CONTAINERS):
             raise CapstextError(
                 f"{table.where(number)}: {cell_text(cell)[:60]!r} is not a label, a list of labels "
                 "or a score for each. Give --label-column the path to one, as in review.topic."
             )
-        return read_answer(cell, keep_types)
+        return found
 
     return [read[cell] if type(cell) is str else answer(n, cell) for n, _, cell in rows]
 
@@ -103,11 +104,11 @@ def _scores_one_label(rows: list[tuple[int, str, Any]]) -> bool:
     )
 
 
-def _check_lists(
-    name: str, rows: Sequence[tuple[str, list[Answer] | None]], asked: Request
-) -> None:
+def _check_lists(name: str, rows: list[tuple[int, str, Any]], asked: Request) -> None:
     """Refuse lists that are something other than a text's labels."""
-    lists = [(text, items) for text, items in rows if items is not None]
+    spelled = cache(cell_list)
+    listed = ((text, spelled(c) if type(c) is str else cell_list(c)) for _, text, c in rows)
+    lists = [(text, items) for text, items in listed if items is not None]
     if not any(len(items) > 1 for _, items in lists):
         return
     is_grid = len({len(items) for _, items in lists}) == 1

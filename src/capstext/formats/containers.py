@@ -110,11 +110,11 @@ def archive_tree(
 
 def _zip_files(packed: io.BufferedIOBase, allowance: Allowance) -> Tree | None:
     archive = zipfile.ZipFile(packed)
-    entries = {_inside(allowance.name, entry.filename): entry for entry in archive.infolist()}
     # The library gives no more bytes than an entry declares.
     allowance.spend(sum(entry.file_size for entry in archive.infolist()))
     if _WORKBOOK_PARTS.intersection(archive.namelist()):
         return None
+    entries = {_inside(allowance.name, entry.filename): entry for entry in archive.infolist()}
     if any(entry.flag_bits & 1 for entry in entries.values()):
         raise CapstextError(f"{allowance.name} has a password. Unpack it yourself.")
     if damaged := archive.testzip():

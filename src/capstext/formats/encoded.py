@@ -8,7 +8,9 @@ from capstext.formats.parsing.literals import cell_value
 
 _NAME_KEYS = ("choices", "label", "labels", "name", "value", "class", "category", "rating")
 _SCORE_KEYS = ("score", "confidence", "probability", "prob")
-_NOT_LABELS = frozenset({*_NAME_KEYS, *_SCORE_KEYS, "id", "target", "y", "sentiment"})
+# An object with any of the first keys, or with only the second, describes one label.
+_NEVER_LABELS = frozenset({"label", "labels", "id", *_SCORE_KEYS})
+_RARELY_LABELS = frozenset({*_NAME_KEYS, "target", "y", "sentiment"})
 _OFFSET_KEYS = (
     ("start", "end"),
     ("startoffset", "endoffset"),
@@ -41,18 +43,20 @@ def scores_in(value: Any) -> dict[Any, float] | None:
     if isinstance(value, list) and len(value) > 1 and all(isinstance(v, dict) for v in value):
         key = next((key for key in _SCORE_KEYS if key in value[0]), None)
         value = {str(v.get("label", v.get("name", "label"))): v.get(key) for v in value if key}
-    if not isinstance(value, dict) or not _NOT_LABELS.isdisjoint(value):
+    if not isinstance(value, dict) or _NEVER_LABELS & {*value} or {*value} <= _RARELY_LABELS:
         return None
     # Parquet gives every row all the keys, with nothing under those that it lacked.
     scores = {
         label: score for label, given in value.items() if (score := _number(given)) is not None
     }
     are_scores = all(isinstance(s, int | float) and 0 <= s <= 1 for s in scores.values())
-    return scores if value and are_scores else None
+    return scores if are_scores else None
 
 
 def labels_in(value: Any) -> list[Any] | None:
     """Return the labels that a list or an object holds, or None if it holds something else."""
+    if type(value) is list and {str, int}.issuperset(map(type, value)):
+        return value
     if (scores := scores_in(value)) is not None:
         best = max(scores.values(), default=0)
         if 0 < best < 1 < len(scores) and abs(sum(scores.values()) - 1) < 0.02:

@@ -18,7 +18,7 @@ from capstext.formats.frames import check_types, read_frame
 from capstext.formats.reading import interpret, read_source
 from capstext.formats.request import Request
 from capstext.formats.rows import listed_tokens, row_text, word_sentences
-from capstext.formats.source import open_source
+from capstext.formats.source import archive_holding, open_source
 from capstext.formats.table import SAMPLE_SIZE, Row, Table, cell_text, is_blank
 from capstext.text.sentences import split_sentences, split_tokens
 
@@ -83,6 +83,7 @@ def open_inputs(
             inputs.text_tag = data.text_tag
             inputs.untyped = data.from_grid and data.unit == "line"
         inputs.records = _warn_if_no_text(inputs.records, data.name)
+        path = path and (archive_holding(path) or path)
         inputs.path, inputs.hints, inputs.files = path, request.hints, files.pop_all()
     return inputs
 

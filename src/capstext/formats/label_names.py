@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from capstext.formats.parsing.header import LABEL_NAMES, TAG_NAMES, name_words
 from capstext.formats.table import Table
 
 _Namer = Callable[[Any], Any]
@@ -30,7 +31,10 @@ def with_label_names(table: Table, features: Any) -> Table:
         (number, [name(cell) if name else cell for name, cell in zip(namers, cells, strict=True)])
         for number, cells in table.rows
     )
-    return replace(table, rows=rows, label_codes=codes)
+    # Where no column has a label's name, those with named classes are the likely ones.
+    has_label = any((LABEL_NAMES | TAG_NAMES) & {*name_words(name)} for name in table.columns)
+    classes = tuple(name for name, namer in zip(table.columns, namers, strict=True) if namer)
+    return replace(table, rows=rows, label_codes=codes, questions=() if has_label else classes)
 
 
 def _namer(feature: Any, codes: dict[str, int]) -> _Namer | None:

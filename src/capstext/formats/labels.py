@@ -49,7 +49,7 @@ def find_separator(name: str, answers: Sequence[Answer], known: Collection[Label
             advice = "--label-separator none keeps cells whole."
             logger.info("%s: %r separates a text's labels. %s", name, separator, advice)
             return separator
-        if separator != "#" and len({part for parts in lists for part in parts}) <= len(lists) > 0:
+        if len({part for parts in lists for part in parts}) <= len(lists) > 0:
             doubtful = separator
     if doubtful:
         advice = f"If they hold several, pass --label-separator '{doubtful}'."

@@ -28,6 +28,7 @@ _NOT_DATA = re.compile(
     re.IGNORECASE,
 )
 _SPLIT = re.compile(r"(?<![a-z])(train|test|dev|val|eval)(ing|id|idation|[ab])?(?![a-z])")
+_OTHER_KEY = re.compile(r"(?<![^/])(?!(split|set|subset)=)[^/=]+=[^/]*/")  # Such as label=test.
 _NUMBERING = re.compile(r"[0-9a-f-]{16,}|\d+")
 
 
@@ -70,7 +71,10 @@ def read_parts(source: Source, paths: list[PurePosixPath], read: Reader) -> Tabl
         )
     if len(paths) == 1 and not _keys(paths[0]):
         return read(source.files.enter_context(source.member(paths[0])))
-    splits = {tuple(m[1] for m in _SPLIT.finditer(str(path).lower())) for path in paths}
+    splits = {
+        tuple(m[1] for m in _SPLIT.finditer(_OTHER_KEY.sub("", str(path).lower())))
+        for path in paths
+    }
     names = {_NUMBERING.sub("", path.name) for path in paths}
     # A download may hold anything, but a folder was put together by its user.
     if len(splits) > 1 or (source.is_archive and len(names) > 1):

@@ -27,7 +27,7 @@ def table_from_records(name: str, records: Iterable[tuple[int, Any]], unit: str)
         is_usual = type(record) is dict and list(record) == columns
         fields = record if is_usual else _fields(record)
         for cell in fields.values():
-            if type(cell) is not str and isinstance(cell, list | dict) and is_too_deep(cell):
+            if type(cell) in (list, dict) and is_too_deep(cell):
                 raise too_deep(f"{name}, {unit} {number}")
         if is_usual:
             return list(map(plain, fields.values()))

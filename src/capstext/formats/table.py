@@ -101,4 +101,7 @@ def cell_text(cell: Any) -> str:
 
 
 def is_blank(cells: Cells) -> bool:
-    return not any(map(cell_text, cells.filled.values() if type(cells) is SparseRow else cells))
+    for cell in cells.filled.values() if type(cells) is SparseRow else cells:
+        if cell.strip() if type(cell) is str else cell_text(cell):
+            return False
+    return True

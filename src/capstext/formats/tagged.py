@@ -3,9 +3,11 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 from capstext.data.corpus import Corpus
+from capstext.data.labels import Label
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats import conllu
@@ -71,7 +73,7 @@ def _listed_tags(cell: Any, words: int, where: str) -> list[Any]:
     if tags is None and len(tags := cell_text(cell).split()) > words:
         tags = re.split(r"\s+(?=O(?:\s|$)|[BIESLUM]-)", cell_text(cell))  # As in B-Product Name.
     tags = tags or [None] * words
-    if any(isinstance(tag, list | tuple | dict) for tag in tags):
+    if not {list, tuple, dict}.isdisjoint(map(type, tags)):
         raise CapstextError(f"{where}: the tags are lists or objects. Give one tag per word.")
     if len(tags) != words:
         raise CapstextError(
@@ -102,15 +104,18 @@ def _tagged(
     untagged = blank = 0
     # In FEATS, _ says that the word has no features, and not that they are unknown.
     no_tag = layout.more_tag_columns or (layout.tag_column or "").casefold() != "feats"
+
+    def read_tag(cell: Any) -> Label | None:
+        return None if no_tag and cell_text(cell) == "_" else read_label(cell, keep_types)
+
+    read_string = cache(read_tag)
     for number, (tokens, columns) in enumerate(sentences, 1):
         cells = columns[0]
         if len(columns) > 1:
             cells = [_joint_tag(name, parts) for parts in zip(*columns, strict=True)]
         words = [(t, c) for t, c in zip(tokens, cells, strict=True) if t.strip()]
         blank += len(tokens) - len(words)
-        tags = [
-            None if no_tag and cell_text(c) == "_" else read_label(c, keep_types) for _, c in words
-        ]
+        tags = [read_string(c) if type(c) is str else read_tag(c) for _, c in words]
         if any(tag is not None for tag in tags):
             corpus.inputs.append([token for token, _ in words])
             corpus.answers.append(tags)

@@ -61,6 +61,8 @@ def open_writer(
         raise CapstextError("--bom is for CSV and TSV. Pass --format csv, or leave it out.")
     if names and format != "label-studio":
         raise CapstextError("--from-name and --to-name are for --format label-studio.")
+    if out and out.is_file() and inputs.path and inputs.path.resolve() in out.resolve().parents:
+        raise CapstextError(f"{out} is one of the input files. Put --out outside their folder.")
     with ExitStack() as stack:
         file = stack.enter_context(atomic_write(out, inputs.path)) if out else None
 

@@ -11,7 +11,7 @@ from capstext.data.corpus import Corpus, warn_of_overlap
 from capstext.data.inputs import Input
 from capstext.data.read_options import ReadOptions
 from capstext.data.units import UNITS
-from capstext.data.values import are_records, as_list, is_table
+from capstext.data.values import are_records, as_list, is_table, plain
 from capstext.errors import CapstextError, first_line
 from capstext.inference.scorer import scorer_of
 from capstext.outputs import output_of
@@ -75,9 +75,11 @@ class Pipeline:
         """Return those as the texts or token lists that are scored."""
         return self.unit.checked(self._listed(given), self.split)
 
-    def _listed(self, given: Any) -> list[Any]:
+    def _listed(self, given: Any) -> Any:
+        if isinstance(given, np.ndarray) and given.ndim == 2:
+            return given
         if not is_table(given) and not are_records(given := as_list(given)):
-            return list(given)
+            return given
         from capstext.formats.inputs import given_examples
 
         return given_examples(given, reading_hints(self.manifest))
@@ -102,7 +104,9 @@ class Pipeline:
 
     def check_options(self, top_k: int | None, least: object) -> None:
         """Refuse wrong options before any input is read."""
-        if least is not None and not (isinstance(least, int | float) and 0 <= least <= 1):
+        if least is not None and not (
+            isinstance(least := plain(least), int | float) and 0 <= least <= 1
+        ):
             raise CapstextError(f"--min-confidence takes a probability from 0 to 1, not {least!r}.")
         if top_k:
             self.output.top(np.empty((0, 1), np.float32), top_k)

@@ -17,6 +17,7 @@ from capstext.data.splits import Split, hold_out, make_folds
 from capstext.data.summary import count_words
 from capstext.errors import CapstextError
 from capstext.formats.labelled import read_corpus
+from capstext.formats.source import archive_holding
 from capstext.study.catalogue import NAMES, DataSet
 from capstext.study.spec import DataEntry
 from capstext.text.printable import some_of
@@ -53,7 +54,7 @@ def is_named(entry: DataEntry) -> bool:
 def read_own(entry: DataEntry, folder: Path) -> DataSet:
     """Read the user's files, whose paths start from `folder`."""
     path = folder / Path(entry.train or entry.name).expanduser()
-    if not path.exists():
+    if not path.exists() and not archive_holding(path):
         raise CapstextError(f"There is no file {path}. The named data sets are {', '.join(NAMES)}.")
     columns = entry.text_column, entry.label_column, entry.tag_column
     options = read_options(

@@ -157,7 +157,10 @@ class _Chooser:
         if column.is_overflow and self.table.from_grid:
             return False
         is_text = column.is_text and column.named(header.TEXT_NAMES)
-        is_answer = column.is_answer and (column.scores or column.names_answers())
+        is_derived = column.index >= len(self.columns) - self.table.derived
+        if is_derived and column.lists and not column.named(header.KNOWN_NAMES):
+            return False
+        is_answer = column.is_whole or (column.is_answer and column.names_answers())
         return not column.objects or is_text or is_answer
 
     def _question(self) -> Column:
@@ -220,9 +223,10 @@ class _Chooser:
         if any(c.names_answers() and c.is_as_long_as(words) for words in tokens for c in lists):
             return None  # The words have their tags already.
         classes = [c for c in self._free() if c.values and c.names_answers() and not task]
-        if any(c.lists or c.scores for c in classes):
+        is_label = any(c.key in header.LABEL_NAMES for c in marked)
+        if any(c.lists or c.scores or is_label for c in classes):
             return self._only([*classes, *marked])
-        if classes and not any(c.key in header.LABEL_NAMES for c in marked):
+        if classes:
             spans = self.table.reference(marked[0].index)
             logger.info("%s: to learn the spans in %s instead, pass --task tag.", name, spans)
             return None

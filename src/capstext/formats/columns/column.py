@@ -17,7 +17,9 @@ SENTENCE_NAMES = frozenset({"sentence", "sent", "sentenceid", "sentid", "sid", "
 CODE_NAMES = frozenset({"id", "idx", "index", "no", "nr", "num", "number"})
 PREDICTED_NAMES = frozenset({"prediction", "predictions", "suggestion", "suggestions"})
 SENTENCE_STOPS = frozenset({".", "!", "?", "。", "！", "？", "।", "؟"})
-_MOMENT = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}[ T]\d\d?:\d\d[\d:.Z+-]*( ?[AP]M)?")
+_MOMENT = re.compile(
+    r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}[ T]\d\d?:\d\d[\d:.Z+-]*( ?[AP]M)?( [A-Z]{3}\S*)?"
+)
 _CELLS_PARSED = 50
 
 
@@ -25,6 +27,10 @@ def _holds_objects(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return any(isinstance(item, dict | list | tuple) for item in value[:1])
     return isinstance(value, dict)
+
+
+def _holds_numbers(value: Any) -> bool:
+    return isinstance(value, dict) and all(isinstance(n, int | float) for n in value.values())
 
 
 class Column:
@@ -46,6 +52,13 @@ class Column:
         is_mixed = any(not isinstance(value, dict | list | tuple) for value in parsed)
         self.is_answer = not self.spans and (is_mixed or None not in map(labels_in, nested))
         self.scores = bool(nested) and all(scores_in(value) is not None for value in parsed)
+        # The objects are labels as they stand, and what is inside them is no column of its own.
+        self.is_whole = self.objects and (
+            self.scores
+            or is_mixed
+            or all(isinstance(value, dict) and "choices" in value for value in nested)
+            or (self.key in (*header.LABEL_NAMES, "cats") and all(map(_holds_numbers, nested)))
+        )
         self.is_text = not any(isinstance(c, dict) or _holds_objects(c) for c in self.given[:20])
         if self.objects and self.is_answer and (self.scores or self.key not in header.TEXT_NAMES):
             self.cells = [cell_text(labels_in(cell_value(cell))) for cell in self.given]
@@ -113,7 +126,7 @@ class Column:
                 and self.named(header.TAG_NAMES)
             )
         pairs = zip(self.cells, text.cells, strict=True)
-        plausible = self.words >= 2 and self.named(header.TAG_NAMES)
+        plausible = self.words >= 2 and not self.objects and self.named(header.TAG_NAMES)
         return plausible and all(len(a.split()) == len(b.split()) for a, b in pairs if a)
 
     def is_code_for(self, names: frozenset[str]) -> bool:

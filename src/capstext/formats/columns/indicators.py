@@ -61,6 +61,7 @@ def _recognised(table: Table, sample: list[Cells], request: Request) -> list[int
         c for c in columns if not weight or name_key(weight) not in (c.key, str(c.index + 1))
     ]
     columns = [c for c in columns if c.values and c.key not in texts and not c.is_predicted]
+    lengths = {len(c.parsed[0]) for c in columns if c.is_one_hot()}
     # A list of zeros and ones only repeats the columns, which have the names.
     columns = [
         c for c in columns if not c.is_one_hot() and table.columns[c.index] not in table.unused
@@ -81,6 +82,7 @@ def _recognised(table: Table, sample: list[Cells], request: Request) -> list[int
     # Two such columns are as likely a label and some other fact, unless they are opposites.
     marks = zip(*([cell.casefold() in _TRUE for cell in c.cells] for c in indicators), strict=True)
     is_sure = len(indicators) > 2 or (len(indicators) == 2 and all(sum(row) == 1 for row in marks))
+    is_sure |= len(indicators) == 2 and 2 in lengths
     return [c.index for c in indicators] if is_sure else []
 
 

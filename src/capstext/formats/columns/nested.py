@@ -85,6 +85,7 @@ def _to_open(table: Table, columns: list[Column], request: Request) -> list[int]
         c.index
         for c in columns
         if c.objects
+        and not c.is_whole
         and table.columns[c.index] not in (*table.unused, *table.questions)
         and not (c.is_answer and c.key in header.LABEL_NAMES)
         and not (c.is_text and (c.key in texts or c.key in header.TEXT_NAMES))

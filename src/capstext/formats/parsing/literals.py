@@ -39,12 +39,14 @@ def _parsed(text: str) -> Any:
             text = _NUMPY_CALL.sub(lambda match: match[1] or "", text)
         with warnings.catch_warnings(action="ignore"):  # Such as of an unknown escape.
             value = ast.literal_eval(text)
-    return None if is_too_deep(value) else value
+    return None if isinstance(value, list | tuple | dict) and is_too_deep(value) else value
 
 
 def cell_list(cell: Any) -> list[Any] | None:
     """Return the cell as a list, or None if it is something else."""
-    cell = cell_value(cell)
+    cell = cell if type(cell) is list else cell_value(cell)
     if isinstance(cell, set | frozenset):
         cell = sorted(cell, key=str)
-    return [plain(item) for item in cell] if isinstance(cell, list | tuple) else None
+    if not isinstance(cell, list | tuple):
+        return None
+    return [item if type(item) is str else plain(item) for item in cell]

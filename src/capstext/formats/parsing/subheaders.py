@@ -26,7 +26,8 @@ def count_subheaders(header: list[str], below: list[list[str]]) -> int:
         (n for n, row in enumerate(below[:_MAX_ROWS]) if any(map(is_typed, row))), _MAX_ROWS
     )
     data = below[start : start + _ROWS_COMPARED] or below[-1:]
-    count = 0
+    marked = [n for n, row in enumerate(below[:_MAX_ROWS], 1) if '"ImportId"' in "".join(row[-2:])]
+    count = marked[0] if marked else 0
     while count < min(_MAX_ROWS, len(below)) and _describes(header, below[count], data):
         count += 1
     return count
@@ -50,6 +51,7 @@ def _describes(header: list[str], row: list[str], data: list[list[str]]) -> bool
             worded -= 1
         elif cell and cell not in values and len(values) * 3 <= values.total():
             lone += 1
+            worded += cell.endswith("?")  # A question, above its few answers.
     # Over each choice of a question stands its wording, and the question only over the first.
     spans = any(cell and not name for name, cell in zip(header, row, strict=False))
     return worded >= 2 or (worded > 0 and lone > 0) or (blank >= 2 and bool(marks or spans))

@@ -3,6 +3,7 @@
 from capstext.errors import CapstextError
 from capstext.formats.readers.arff import ARFF
 from capstext.formats.readers.argilla import ARGILLA
+from capstext.formats.readers.bookkeeping import JIRA, QUALTRICS, SURVEYMONKEY
 from capstext.formats.readers.brat import BRAT
 from capstext.formats.readers.delimited import CSV, DECLARED, TSV
 from capstext.formats.readers.docbin import DOCBIN
@@ -16,7 +17,6 @@ from capstext.formats.readers.lines import FASTTEXT, LABEL_FIRST, PLAIN
 from capstext.formats.readers.parquet import ARROW, PARQUET
 from capstext.formats.readers.prodigy import PRODIGY
 from capstext.formats.readers.rasa import RASA
-from capstext.formats.readers.surveys import QUALTRICS, SURVEYMONKEY
 from capstext.formats.readers.webanno import WEBANNO
 from capstext.formats.readers.words import CONLLU, WORD_COLUMNS
 from capstext.formats.source import Format, Source, Tool
@@ -45,7 +45,7 @@ FORMATS = (
     PLAIN,
 )
 # These lay out their records in any of the formats above, or in a data frame.
-TOOLS = (LABEL_STUDIO, PRODIGY, ARGILLA, DOCCANO, QUALTRICS, SURVEYMONKEY)
+TOOLS = (LABEL_STUDIO, PRODIGY, ARGILLA, DOCCANO, QUALTRICS, SURVEYMONKEY, JIRA)
 _OTHER_NAMES = {"conll": WORD_COLUMNS, "text": PLAIN, "txt": PLAIN, "inception": WEBANNO}
 
 

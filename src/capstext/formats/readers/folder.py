@@ -19,7 +19,8 @@ def _read(source: Source) -> Table:
         if not names or {"train", "test"} <= names:
             raise CapstextError(
                 f"{source.name} is a folder, but its subfolders are not labels. "
-                "Name a file or folder inside it, or put each label's texts in a subfolder."
+                "Name a file or folder inside it, or put each label's texts in a subfolder. "
+                "If each of its files holds many examples, give their format with --input-format."
             )
         for name in sorted(name for name in names if name.casefold() in _UNLABELLED):
             logger.warning("%s: left out the folder %s, which is not a label.", source.name, name)

@@ -72,9 +72,15 @@ def _frame_records(document: dict[str, Any]) -> list[Any] | None:
     return [{key: column.get(row) for key, column in document.items()} for row in values[0]]
 
 
+def _is_record(value: Any) -> bool:
+    """Tell whether this is an object, or one of spaCy's pairs of a text and an object."""
+    is_pair = isinstance(value, list) and list(map(type, value)) == [str, dict]
+    return is_pair or isinstance(value, dict)
+
+
 def _record_lists(document: dict[str, Any], depth: int = 3) -> dict[str, list[Any]]:
     """Find the lists of objects in a document, by path. Those nearest the top hide the others."""
-    lists = {k: v for k, v in document.items() if v and isinstance(v, list) and type(v[0]) is dict}
+    lists = {k: v for k, v in document.items() if v and isinstance(v, list) and _is_record(v[0])}
     if lists or not depth:
         return lists
     inner = {k: _record_lists(v, depth - 1) for k, v in document.items() if isinstance(v, dict)}

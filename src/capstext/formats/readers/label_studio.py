@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from capstext.errors import CapstextError
@@ -10,7 +11,7 @@ from capstext.formats.parsing.literals import cell_list, cell_value
 from capstext.formats.records import Record, Votes, records_of, with_records
 from capstext.formats.request import Request
 from capstext.formats.source import Tool
-from capstext.formats.table import Table, cell_text
+from capstext.formats.table import SAMPLE_SIZE, Table, cell_text
 
 _BOOKKEEPING = frozenset(
     {"id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"}
@@ -106,7 +107,8 @@ def _read_flat(table: Table, request: Request) -> Table:
     filled = [cells for _, cells in rows if cells]
     annotation = table.columns.index("annotation_id")
     for place in range(len(table.columns)):
-        if any(marks_in(cells[place]) for cells in filled):
+        given = islice((cells[place] for cells in filled if cell_text(cells[place])), SAMPLE_SIZE)
+        if any(map(marks_in, given)):
             for cells in filled:
                 if cell_text(cells[annotation]) and not cell_text(cells[place]):
                     cells[place] = []  # Annotated, and found to have no spans.

@@ -57,6 +57,9 @@ def _unquoted(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
 
 
 def _split_fasttext(line: str) -> Cells:
+    if line.startswith("__label__") and line.count("__label__") == 1:  # The usual line, quickly.
+        label, *text = line.split(None, 1)
+        return label.removeprefix("__label__"), "".join(text).strip()
     labels = list(dict.fromkeys(FASTTEXT_LABEL.findall(line)))
     return labels if len(labels) > 1 else "".join(labels), FASTTEXT_LABEL.sub("", line).strip()
 

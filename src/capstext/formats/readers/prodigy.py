@@ -44,8 +44,6 @@ def _read(table: Table, request: Request) -> Table:
     asked = list(records_of(table))
     views = {_ASKED_IN.get(str(record.get("_view_id"))) for _, record in asked}
     questions = [q for q in _QUESTIONS if q in table.columns and (q in views or None in views)]
-    if "spans" in questions and "label" not in views and any(r["spans"] for _, r in asked):
-        questions = [question for question in questions if question != "label"]
     is_binary = questions == ["label"] and len({str(r["label"]) for _, r in asked}) == 1
     counted = ("accept", "reject") if is_binary else ("accept",)
     kept = [(number, record) for number, record in asked if record["answer"] in counted]

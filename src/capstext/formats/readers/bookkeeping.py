@@ -1,4 +1,4 @@
-"""Survey tools put their own columns, about each respondent, before the answers."""
+"""Survey and ticket systems export a plain table, with many columns of their own."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from capstext.formats.source import Tool
 from capstext.formats.table import Table
 
 
-def _survey(name: str, marks: str, others: str) -> Tool:
+def _tool(name: str, marks: str, others: str) -> Tool:
     """Describe a tool by the columns that only it writes together, and the rest of its own."""
 
     def matches(table: Table, request: Request) -> bool:
@@ -21,15 +21,21 @@ def _survey(name: str, marks: str, others: str) -> Tool:
     return Tool(name, matches, read)
 
 
-QUALTRICS = _survey(
+QUALTRICS = _tool(
     "qualtrics",
     "responseid recordeddate",
     "startdate enddate status ipaddress progress durationinseconds finished recipientlastname "
     "recipientfirstname recipientemail externalreference locationlatitude locationlongitude "
     "distributionchannel userlanguage qrecaptchascore",
 )
-SURVEYMONKEY = _survey(
+SURVEYMONKEY = _tool(
     "surveymonkey",
     "respondentid collectorid",
     "startdate enddate ipaddress emailaddress firstname lastname customdata1",
+)
+JIRA = _tool(
+    "jira",
+    "issuekey",
+    "issueid comment created updated resolved lastviewed duedate reporter creator assignee "
+    "watchers attachment logwork",
 )
