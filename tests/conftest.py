@@ -56,7 +56,10 @@ def multi_label_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def encoders(tmp_path_factory):
     kinds = "bert", "roberta"
-    return {kind: str(tiny_encoder.write(tmp_path_factory.mktemp(kind), kind)) for kind in kinds}
+    found = {kind: tiny_encoder.write(tmp_path_factory.mktemp(kind), kind) for kind in kinds}
+    # A frozen encoder cannot learn to overlook positions, so here they are faint.
+    found["plain"] = tiny_encoder.write(tmp_path_factory.mktemp("plain"), "bert", positions=0.1)
+    return {kind: str(folder) for kind, folder in found.items()}
 
 
 @pytest.fixture(scope="session")
@@ -102,6 +105,12 @@ def need_download():
             pytest.skip(f"{name} is not cached, and the Hub answers {answer.status_code}")
 
     return need
+
+
+@pytest.fixture(scope="session")
+def few_shot_classifier(encoders):
+    settings = {"encoder": encoders["plain"], "epochs": 20, "dropout": 0.1, "scored_examples": 0}
+    return capstext.train(*toy.texts(150), preset="few-shot", set=settings)
 
 
 @pytest.fixture(scope="module")

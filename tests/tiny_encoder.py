@@ -12,15 +12,15 @@ def numbered(pieces):
     return {piece: number for number, piece in enumerate(dict.fromkeys(pieces))}
 
 
-def write(folder, kind):
-    """A BERT with word pieces, or a RoBERTa with bytes. Each reads 46 pieces at once."""
+def write(folder, kind, positions=1.0, **changes):
+    """A BERT or MPNet with word pieces, or a RoBERTa with bytes. Each reads 46 pieces at once."""
     import torch
     import transformers
 
     # The vocabularies are written out, since a tokeniser's training is not repeatable.
     texts = toy.texts(100)[0] + [" ".join(words) for words in toy.sentences(100)[0]]
     words = sorted({word for text in texts for word in text.split()})
-    if kind == "bert":
+    if kind != "roberta":
         specials, letters = ["[PAD]", "[CLS]", "[SEP]", "[UNK]", "[MASK]"], ascii_lowercase + "§,'"
         pieces = [*specials, *letters, *(f"##{letter}" for letter in letters), *words]
         tokenizer = Tokenizer(models.WordPiece(numbered(pieces), unk_token="[UNK]"))
@@ -43,7 +43,10 @@ def write(folder, kind):
         max_position_embeddings=48,
         pad_token_id=0,
     )
+    config.update(changes)
     torch.manual_seed(0)
-    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    model = transformers.AutoModel.from_config(config)
+    model.embeddings.position_embeddings.weight.data *= positions
+    model.save_pretrained(folder)
     tokenizer.save(str(folder / "tokenizer.json"))
     return folder

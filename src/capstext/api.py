@@ -48,27 +48,26 @@ def train(
     sheet: str | None = None,
     encoding: str | None = None,
     input_format: str | None = None,
+    weights: Any = None,
+    weight_column: str | None = None,
 ) -> Model:
     """Train a classifier or a tagger. The keywords are the options of `capstext train`.
 
     `data` is a path or a data frame, or with `labels` a list of texts or of token lists. `dev` is
     a path, a data frame or an (inputs, labels) pair. `set` overrides the TOML file `config`, and
     `preset`, `arch`, `vectors` and `seed` override both. `teacher` and `init` are models or their
-    folders, and `unlabelled` is a path or a list of inputs.
+    folders, and `unlabelled` is a path or a list of inputs. `weights` has one for each example.
     """
-    from capstext.families import settings as checks
+    from capstext.families.settings import gather_settings
     from capstext.formats.labelled import as_pair, read_corpus
     from capstext.formats.unlabelled import read_unlabelled
     from capstext.training.checkpoints import discard_checkpoints
-    from capstext.training.distillation.teacher import Teacher
-    from capstext.training.plan import plan
-    from capstext.training.warm_start import continued_settings
+    from capstext.training.plan import Run
+    from capstext.training.routes import Request, train_bundle
 
     deadline = _deadline_of(time_limit)
     if resume and out is None:
         raise CapstextError("resume needs out, beside which checkpoints are kept.")
-    if unlabelled is not None and teacher is None:
-        raise CapstextError("--unlabelled needs a --teacher to label it.")
     if dev is not None and folds is not None:
         raise CapstextError("--dev and --folds are two ways to score a model. Choose one.")
     if not isinstance(set, Mapping | None):
@@ -84,7 +83,7 @@ def train(
             )
     source = os.fspath(vectors) if isinstance(vectors, os.PathLike) else vectors
     config = None if config is None else as_path(config)
-    given = checks.gather_settings(config, set, preset=preset, arch=arch, vectors=source, seed=seed)
+    given = gather_settings(config, set, preset=preset, arch=arch, vectors=source, seed=seed)
 
     options = read_options(
         task,
@@ -94,28 +93,27 @@ def train(
         sheet,
         encoding,
         label_separator,
+        weight_column,
         input_format=input_format,
     )
     init_model, teaching = (None if each is None else _bundle_of(each) for each in (init, teacher))
-    earlier = init_model.manifest if init_model else None
-    hints = reading_hints(earlier) if earlier else None
-    corpus = read_corpus(data, labels, options=options, hints=hints)
-    settings = continued_settings(earlier.config, given) if earlier else given
-    checked = checks.create_config(corpus.task, settings)
-    checks.warn_of_unused(given, checks.unused_settings(corpus.task, checked, dev, folds))
+    hints = reading_hints(init_model.manifest) if init_model else None
+    corpus = read_corpus(data, labels, options=options, hints=hints, weights=weights)
     extra = [] if unlabelled is None else read_unlabelled(unlabelled, corpus, options)
     if dev is not None:
         pair = as_pair(dev)
         dev = read_corpus(*pair, options=replace(options, weight_column=None), hints=corpus.layout)
-    tutor = Teacher(teaching, extra) if teaching else None
-    planned = plan(corpus, checked, dev=dev, folds=folds, teacher=tutor, init_model=init_model)
-
-    # Importing torch takes seconds, so the user's mistakes are reported before it.
-    from capstext.training.trainer import Run, Trainer
-
+    request = Request(
+        corpus=corpus,
+        settings=given,
+        dev=dev,
+        folds=folds,
+        teacher=teaching,
+        unlabelled=extra,
+        init_model=init_model,
+    )
     folder = None if out is None else as_path(out)
-    run = Run(device=device, out=folder, resume=resume, deadline=deadline)
-    bundle = Trainer(planned, run).train().bundle
+    bundle = train_bundle(request, Run(device=device, out=folder, resume=resume, deadline=deadline))
     if folder:
         write_model(bundle, folder)
         if not bundle.manifest.cut_short:

@@ -33,9 +33,9 @@ class Config(Record):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
     preset: str = "fast"
-    """The family of models."""
+    """The family of models. With no setting but seed, train compares fast and few-shot (auto)."""
     arch: str = "capsule"
-    """The network: capsule, or for comparison cnn or lstm."""
+    """The network: capsule, or for comparison cnn, lstm or mean."""
     vectors: str | None = Field(None, min_length=1)
     """Pretrained vectors: a file, a spaCy folder, hf:OWNER/NAME, or none."""
     extra_words: int = Field(30_000, ge=0)
@@ -63,7 +63,7 @@ class Config(Record):
     """Whether to learn from each word's spelling; unset, taggers and models without vectors do."""
 
     encoder: str | None = Field(None, min_length=1)
-    """The pretrained transformer: OWNER/NAME[@REVISION] on the Hub, or a folder."""
+    """The transformer: OWNER/NAME[@REVISION] or a folder; for few-shot also a,b, or large."""
     freeze_encoder: bool = False
     """Whether to train only the layers above the transformer."""
     encoder_learning_rate: float | None = Field(None, gt=0)
@@ -131,6 +131,11 @@ class Config(Record):
     """The folder of WordNet's index.noun; unset, $WNSEARCHDIR or /usr/share/wordnet."""
     teacher_copies: int | None = Field(None, ge=0, le=100)
     """Variations of each training text for a teacher to label."""
+
+    linear_votes: bool = False
+    """Whether the mean of a text's word states votes too, helped by the labels' names."""
+    scored_examples: int = Field(0, ge=0)
+    """With refit, other shares of the data are held out in turn until this many are scored."""
 
     @field_validator("dilations", "kernel_widths", "protected_words", mode="before")
     @classmethod

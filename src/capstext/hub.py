@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from capstext.errors import CapstextError, first_line
+from capstext.errors import CapstextError, UnreachableError, first_line
 
 logger = logging.getLogger(__name__)
 
@@ -49,18 +49,20 @@ class Repository:
             self._check_connection(filename)
             return Path(hub.hf_hub_download(self.name, filename, revision=self.revision))
         except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
-            raise CapstextError(
+            raise UnreachableError(
                 f"The Hugging Face Hub has no {self.name} at revision {self.revision}, or it needs "
-                f"a login (`hf auth login`). Check the name. {self.advice}"
+                "a login (`hf auth login`).",
+                f"Check the name. {self.advice}",
             ) from error
         except Exception as error:  # the HTTP client, and so its errors, vary between releases
             absent = isinstance(error, errors.EntryNotFoundError)
             if absent and not isinstance(error, errors.LocalEntryNotFoundError):
                 return None
             cause = first_line(error)
-            raise CapstextError(
+            raise UnreachableError(
                 f"{self.name} is not in the cache and cannot be downloaded from the Hugging Face "
-                f"Hub ({cause}). Check the name and the network. {self.advice}"
+                f"Hub ({cause}).",
+                f"Check the name and the network. {self.advice}",
             ) from error
 
     def _check_connection(self, filename: str) -> None:

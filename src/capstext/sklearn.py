@@ -18,6 +18,7 @@ from capstext.data.values import are_records, as_list, columns_of, is_table, pla
 from capstext.errors import CapstextError
 from capstext.families.settings import gather_settings, validated
 from capstext.inference.model import Model, pipeline_of
+from capstext.training.label_names import NamedNumber
 
 __all__ = ["CapsuleClassifier"]
 
@@ -46,7 +47,7 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.device = device
         self.set = set
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         check_classification_targets(y := _targets(y))
         answers: list[Any]
         if multi_label := type_of_target(y) == "multilabel-indicator":
@@ -61,7 +62,9 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         settings = gather_settings(None, self.set, preset=self.preset, arch=self.arch)
         if isinstance(weights := validated(settings).class_weights, dict):
             settings["class_weights"] = {label_number(x, names): w for x, w in weights.items()}
-        options = self.get_params() | {"set": settings}
+        if not multi_label:
+            answers = [NamedNumber.of(number, names[number]) for number in answers]
+        options = self.get_params() | {"set": settings, "weights": sample_weight}
         # A separator makes the data multi-label even if no text happens to have two labels.
         separator = ";" if multi_label else None
         model = train(_texts(X), answers, task="classify", label_separator=separator, **options)

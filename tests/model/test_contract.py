@@ -48,6 +48,9 @@ CASES = [
     ("classify", "cnn", "roberta", {"freeze_encoder": True, "epochs": 30}),
     ("tag", "capsule", "roberta", {"count": 150}),
     ("tag", "lstm", "bert", {"spelling": False, "count": 150}),
+    ("classify", "capsule", "frozen plain,bert", {"dropout": 0.1}),
+    ("classify", "mean", "frozen plain", {"dropout": 0, "epochs": 20, "learning_rate": 0.1}),
+    ("tag", "capsule", "frozen roberta", {"count": 150}),
 ]
 
 
@@ -64,6 +67,10 @@ def case(request, tmp_path_factory):
         encoder, source = request.getfixturevalue("encoders")[vectors], None
         settings |= tiny_encoder.SETTINGS | {"preset": "accurate", "encoder": encoder}
         settings |= request.param[-1]
+    if vectors.startswith("frozen"):
+        kinds, source = vectors.removeprefix("frozen ").split(","), None
+        folders = map(request.getfixturevalue("encoders").get, kinds)
+        settings |= {"preset": "few-shot", "encoder": ",".join(folders)}
     count = settings.pop("count", 300)
     model = capstext.train(
         *make(count), arch=arch, vectors=source, set=settings, out=folder / "model"
@@ -111,6 +118,8 @@ def test_the_graph_matches_torch(case, monkeypatch):
     labels = [["X"] * len(p) if isinstance(p, list) else "X" for p in case.probes]
     examples = Examples.of(read_corpus(case.probes, labels), scorer.featuriser, ["X"])
     batches = Batches(examples, scorer.featuriser, torch.device("cpu"))
+    if encoder and not network.reader:
+        batches.keep_states(scorer.transformer)
     ((inputs, _),) = batches.tensors([np.arange(len(case.probes))])
     with torch.no_grad():
         expected = network(inputs).numpy()

@@ -24,14 +24,14 @@ def ignoring_the_queue(function, *arguments):
 
 
 def test_each_fit_is_told_how_many_wait_behind_it():
-    assert run_fits([int] * 5, together=True) == [2, 1, 1, 0, 0]
-    assert run_fits([int] * 3, together=False) == [2, 1, 0]
+    assert run_fits([int] * 5, 2, 4) == [2, 1, 1, 0, 0]
+    assert run_fits([int] * 3, 1, 4) == [2, 1, 0]
 
 
 def test_results_keep_their_order_and_the_last_fit_runs_here():
     calls = [str, 1], [print, "stray"], [os.getpid], [torch.get_num_threads], [str, 5], [os.getpid]
     fits = [ignoring_the_queue(*call) for call in calls]
-    first, _, worker, threads, fifth, here = run_fits(fits, together=True)
+    first, _, worker, threads, fifth, here = run_fits(fits, 2, 4)
     assert (first, threads, fifth, here) == ("1", 1, "5", os.getpid())
     assert worker != here
 
@@ -42,4 +42,4 @@ def test_results_keep_their_order_and_the_last_fit_runs_here():
 )
 def test_a_workers_failure_is_reported(fit, message):
     with pytest.raises(CapstextError, match=message):
-        run_fits([ignoring_the_queue(fit), int], together=True)
+        run_fits([ignoring_the_queue(fit), int], 2, 4)

@@ -5,7 +5,7 @@ import toy
 from capstext.families.settings import create_config
 from capstext.formats.labelled import read_corpus
 from capstext.training import trainer
-from capstext.training.plan import plan
+from capstext.training.plan import Run, plan
 
 
 def test_a_mistake_in_the_plan_is_found_without_torch():
@@ -26,9 +26,7 @@ def test_scores_come_by_source_row_and_no_fit_runs_twice(tmp_path, monkeypatch):
     fitted, fit = [], trainer.fit
     monkeypatch.setattr(trainer, "fit", lambda s, *rest: fitted.append(s.name) or fit(s, *rest))
     config = create_config("classify", {"vectors": "none", "epochs": 1})
-    running = trainer.Trainer(
-        plan(read_corpus(tmp_path / "data.csv"), config, folds=2), trainer.Run()
-    )
+    running = trainer.Trainer(plan(read_corpus(tmp_path / "data.csv"), config, folds=2), Run())
 
     held_out = running.score().held_out
     assert fitted == ["Fold 1 of 2", "Fold 2 of 2"]

@@ -53,7 +53,7 @@ def test_pieces_are_those_of_the_whole_tokeniser(need_download):
 def test_with_no_network_and_no_cache_the_error_names_the_way_out(tmp_path):
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
     data = toy.write_csv(tmp_path / "data.csv", *toy.texts(30))
-    result = toy.run("train", data, "--out", tmp_path / "model", env=offline)
+    result = toy.run("train", data, "--out", tmp_path / "model", "--preset", "fast", env=offline)
     assert result.returncode == 1
     assert "--vectors none" in result.stderr and "Traceback" not in result.stderr
 

@@ -20,6 +20,7 @@ from capstext.families.settings import create_config, unused_settings
         ("tag", {"arch": "lstm"}, "dilations"),
         ("tag", {}, "extra_words"),
         ("tag", {}, "window"),
+        ("classify", {"preset": "few-shot"}, "width"),
         ("classify", {}, "augment_copies"),
         ("classify", {"augment": "neighbours"}, "wordnet"),
         ("classify", {"vectors": "none"}, "spelling"),

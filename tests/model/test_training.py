@@ -11,6 +11,7 @@ import toy
 
 import capstext
 from capstext import CapstextError
+from capstext.config import Config
 from capstext.inference.model import Model
 from capstext.storage.folder import read_model
 from capstext.training import trainer
@@ -143,9 +144,7 @@ def test_probabilities_are_calibrated_under_label_noise():
     assert 0.55 < result.accuracy < 0.75
     confidence = model.predict_proba(noisy(3000, 3)[0]).max(1).mean()
     assert confidence == pytest.approx(result.accuracy, abs=0.05)
-    raw = Model(
-        model._pipeline.bundle.with_manifest(calibration=usual_calibration(3, has_votes=True))
-    )
+    raw = Model(model._pipeline.bundle.with_manifest(calibration=usual_calibration(Config(), 3)))
     assert result.calibration_error < 0.7 * raw.evaluate(*noisy(3000, 3)).calibration_error
 
 

@@ -29,7 +29,7 @@ def test_what_the_new_data_lacks_is_kept(classifier, classifier_folder):
     scratch = capstext.train(*zip(*rows, strict=True), vectors="none", **options)
     probes = toy.texts(90, seed=1)
     assert model.evaluate(*probes).accuracy >= 0.95 > 0.7 > scratch.evaluate(*probes).accuracy
-    old, new = (next(m._pipeline.scorer.score(["cheese soup"])).ngrams for m in (classifier, model))
+    old, new = (next(m._pipeline.scorer.score(["cheese soup"])).votes for m in (classifier, model))
     np.testing.assert_allclose(new, old, atol=0.2)
 
 

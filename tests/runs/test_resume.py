@@ -99,6 +99,8 @@ def test_a_run_cut_short_is_usable_and_can_be_finished(steps, tmp_path, monkeypa
         def time():
             return steps["done"]
 
+        thread_time = time
+
     for module in "api", "training.trainer", "training.schedule":
         monkeypatch.setattr(f"capstext.{module}.time", StepClock)
     options = TEXTS | {"set": toy.QUICK | {"epochs": 30}}

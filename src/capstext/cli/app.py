@@ -8,6 +8,7 @@ import typer
 from capstext.cli.augment import augment
 from capstext.cli.console import notices, say
 from capstext.cli.demo import demo
+from capstext.cli.embed import embed
 from capstext.cli.evaluate import evaluate
 from capstext.cli.explain import explain
 from capstext.cli.export import export
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _FIRST_STEPS = demo, inspect, train, predict, evaluate
-for command in *_FIRST_STEPS, explain, report, serve, export, augment, study:
+for command in *_FIRST_STEPS, explain, embed, report, serve, export, augment, study:
     app.command(epilog=settings_help() if command is train else None)(command)
 
 

@@ -38,13 +38,13 @@ class _Handler(logging.Handler):
                 self._said.add(line)
                 say(line)
 
-    def _write_line(self, note: str, stage: str, done: float, total: int) -> None:
+    def _write_line(self, note: str, stage: str, done: float, total: int, unit: str) -> None:
         due = time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES
         if done == total or (done and due):
             self._last_line = time.monotonic()
-            say(f"{stage}: epoch {round(done, 2):g}/{total}, {note}".removesuffix(", "))
+            say(f"{stage}: {unit} {round(done, 2):g}/{total}, {note}".removesuffix(", "))
 
-    def _update_bar(self, note: str, stage: str, done: float, total: int) -> None:
+    def _update_bar(self, note: str, stage: str, done: float, total: int, unit: str) -> None:
         bars = self._bars = self._bars or _start_bars()
         if not done:
             bars.add_task(stage, total=total, note=note)
@@ -65,7 +65,7 @@ def _start_bars() -> "Progress":
 
     columns = BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), "{task.fields[note]}"
     bars = Progress(
-        "{task.description:12}", *columns, console=Console(stderr=True), refresh_per_second=2
+        "{task.description:20}", *columns, console=Console(stderr=True), refresh_per_second=2
     )
     bars.start()
     return bars

@@ -18,14 +18,14 @@ def demo() -> None:
     """Train a classifier and a tagger on bundled samples, offline, and show predictions."""
     say("The samples are small, model-written and model-labelled. They only show how things work.")
     with as_file(files("capstext") / "samples" / "messages.csv") as path:
-        classifier = capstext.train(path, vectors="none")
+        classifier = capstext.train(path, preset="fast", vectors="none")
     print("\nClassifier")
     for text, row in zip(_MESSAGES, classifier.predict_proba(_MESSAGES), strict=True):
         print(f"  {classifier.labels[row.argmax()]:<10}{row.max():5.0%}  {text}")
     print(flush=True)
 
     with as_file(files("capstext") / "samples" / "sentences.conll") as path:
-        tagger = capstext.train(path)
+        tagger = capstext.train(path, preset="fast")
     print("\nTagger")
     sentences = [sentence.split() for sentence in _SENTENCES]
     for words, tags in zip(sentences, tagger.predict(sentences), strict=True):

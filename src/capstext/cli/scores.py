@@ -17,11 +17,16 @@ _LISTED_CONFUSIONS = 20
 
 def validation_text(validation: Validation, unit: str) -> str:
     rows = headline(validation)
+    if validation.fold_accuracies:
+        rows[0] = ["Accuracy, mean of folds", f"{fmean(validation.fold_accuracies):.1%}"]
     if validation.interval:
         low, high = validation.interval
-        rows[0] = ["Accuracy, mean of folds", f"{fmean(validation.fold_accuracies):.1%}"]
         rows.insert(1, ["95% interval", f"{low:.1%} to {high:.1%}"])
-    return f"Scores on {validation.count:,} {unit} ({validation.method})\n{aligned(rows)}"
+    text = f"Scores on {validation.count:,} {unit} ({validation.method})\n{aligned(rows)}"
+    if not validation.candidates:
+        return text
+    compared = [[name, f"{score:.1%}"] for name, score in validation.candidates.items()]
+    return f"Presets compared, of which the best is saved\n{aligned(compared)}\n\n{text}"
 
 
 def evaluation_text(result: Evaluation, unit: str) -> str:

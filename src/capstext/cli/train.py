@@ -19,7 +19,8 @@ from capstext.cli.options import (
     settings_of,
 )
 from capstext.cli.scores import validation_text
-from capstext.families import PRESETS
+from capstext.config import Config
+from capstext.families import AUTO, PRESETS
 from capstext.families.reference import described
 from capstext.inference.model import pipeline_of
 from capstext.text.printable import printable
@@ -36,7 +37,10 @@ def train(
         int | None, typer.Option(help="Cross-validate, then fit on everything.")
     ] = None,
     preset: Annotated[
-        str | None, typer.Option(metavar="|".join(PRESETS), help=described("preset"))
+        str | None,
+        typer.Option(
+            metavar="|".join([AUTO, *PRESETS]), help=Config.model_fields["preset"].description
+        ),
     ] = None,
     arch: Annotated[str | None, typer.Option(help=described("arch"))] = None,
     vectors: Vectors = None,
@@ -48,7 +52,8 @@ def train(
         Path | None, typer.Option(metavar="DIR", help="Learn from this model's probabilities.")
     ] = None,
     unlabelled: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="More text for the teacher to label.")
+        Path | None,
+        typer.Option(metavar="FILE", help="More text, for the teacher or else few-shot to label."),
     ] = None,
     init: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Continue from this model.")
@@ -58,6 +63,9 @@ def train(
     ] = False,
     time_limit: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Finish in about this time.")
+    ] = None,
+    weight_column: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="How much each row counts in training.")
     ] = None,
     *,
     reading: Reading,
@@ -80,6 +88,7 @@ def train(
         init=init,
         resume=resume,
         time_limit=time_limit,
+        weight_column=weight_column,
         **reading,
     )
     pipeline = pipeline_of(model)

@@ -47,7 +47,7 @@ def _classifier_epochs(config: Config, data: Summary) -> float:
 
 
 class _Accurate(Family):
-    preset, is_small = "accurate", False
+    preset, processes, threads = "accurate", 1, 1024
     rate_times_width: float  # wider encoders need smaller steps
 
     def default_encoder(self, is_english: bool, data: Summary) -> str:

@@ -62,7 +62,9 @@ def standard_architectures(capsule_head: str, linear_head: str) -> dict[str, Arc
     }
 
 
-TEXT_ARCHITECTURES = standard_architectures("heads:TextCapsuleHead", "heads:MaxPoolHead")
+TEXT_ARCHITECTURES = standard_architectures("heads:TextCapsuleHead", "heads:MaxPoolHead") | {
+    "mean": Architecture("encoders:ConvolutionEncoder", "heads:MeanPoolHead", "dilations")
+}
 WORD_ARCHITECTURES = standard_architectures("heads:WordCapsuleHead", "heads:WordLinearHead")
 
 
@@ -74,11 +76,14 @@ class Family:
     student_defaults: Defaults | None = None  # None if it cannot have a teacher
     own_settings: ClassVar[str]  # those that it reads, of those that some family refuses
 
+    unread_settings = ""  # others that it takes without reading them
+
     embedder = "embedders:Embedder"
     learns_spelling = False  # beside pretrained vectors, unless the user says
     stops_by_loss = False  # early stopping follows the dev loss, not the accuracy
     counts_rows = False  # `batch_size` counts a tagger's words, not its sentences
-    is_small = True  # a fit gains little from more cores, so several may run at once
+    # How many fits may run at once, of about 700 MB each, and how many threads one can use.
+    processes, threads = 2, 4
     explained_words = 2_000_000  # how many words it reads in a few seconds
 
     def table(self, chosen: Config) -> Defaults:
@@ -139,12 +144,13 @@ class Family:
         """Build a network with new weights."""
         from capstext.nn.networks import Network
 
-        dimensions = featuriser.pretrained.table.shape[1] if featuriser.pretrained else 0
+        widths = featuriser.pretrained.widths if featuriser.pretrained else ()
         learned = featuriser.spellings or featuriser.forms
-        embedder = part(self.embedder)(dimensions, learned.rows if learned else 0, config)
+        embedder = part(self.embedder)(sum(widths), learned.rows if learned else 0, config)
         encoder = part(self.architectures[config.arch].encoder)(embedder.features, config)
         head = self.head_class(config)(encoder, labels, config)
-        return Network(embedder, encoder, head, transformer)
+        votes = part("linear_votes:LinearVotes")(widths, labels) if config.linear_votes else None
+        return Network(embedder, encoder, head, transformer, votes)
 
     def lr_factor(self, config: Config, step: int, steps: int) -> float:
         """Scale the learning rate: it rises for a tenth of the steps, and then falls to zero."""

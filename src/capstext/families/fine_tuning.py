@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,19 +12,17 @@ import torch
 from numpy.typing import NDArray
 
 from capstext.errors import CapstextError, first_line, missing_extra
+from capstext.families.encoder_files import ADVICE, find_encoder
 from capstext.families.sources import Sources, StoredTransformer
-from capstext.hub import HUB_PREFIX, Repository
+from capstext.hub import HUB_PREFIX
 from capstext.nn.transformer import MODEL_OPTIONS, Transformer, import_transformers, without_table
-from capstext.text.pieces import EncoderPieces
+from capstext.text.pieces import LONGEST_WINDOW, EncoderPieces
 from capstext.text.pretrained import PieceLookup
 from capstext.vectors.choice import is_english
 from capstext.vectors.hub import read_tokenizer
 
 logger = logging.getLogger(__name__)
 
-_FILES = ("config.json", "tokenizer.json", "model.safetensors")
-_ADVICE = "--set encoder= names another Hub model or a folder; --preset fast needs neither."
-_LONGEST_WINDOW = 256  # attention's cost grows with its square
 _ROWS_AT_ONCE = 8192
 
 
@@ -36,7 +33,7 @@ def load_encoder(
     transformers = import_transformers()
     if not find_spec("onnxscript"):  # torch's exporter needs it
         raise missing_extra("--preset accurate", "accurate")
-    folder, name = _find(source or HUB_PREFIX + default(is_english(words, _ADVICE)))
+    folder, name = find_encoder(source or HUB_PREFIX + default(is_english(words, ADVICE)))
     tokenizer_json, count = read_tokenizer(folder / "tokenizer.json")
     try:
         with _quietly(transformers):
@@ -49,12 +46,12 @@ def load_encoder(
             if lost := [key for key in notes["missing_keys"] if f"transformer.{key}" in weights]:
                 raise ValueError(f"its weights lack {min(lost)}")
             positions = getattr(model.config, "max_position_embeddings", None) or 512
-            longest = min(positions - 2, _LONGEST_WINDOW)  # RoBERTa keeps two for itself
+            longest = min(positions - 2, LONGEST_WINDOW)  # RoBERTa keeps two for itself
             # Exporting first finds an encoder that cannot be saved before it has been trained.
             graph = transformer.to_onnx(table.shape[1], longest)
     except Exception as error:  # each architecture fails in its own way
         cause = first_line(error)
-        raise CapstextError(f"{name} cannot serve as the encoder: {cause} {_ADVICE}") from error
+        raise CapstextError(f"{name} cannot serve as the encoder: {cause} {ADVICE}") from error
     size = sum(weight.size for weight in weights.values())
     logger.info("Encoder: %s, %.0f million weights besides its input table.", name, size / 1e6)
     # The table is never used again, so it need only be long enough for the tokens that are named.
@@ -63,27 +60,6 @@ def load_encoder(
     encoder = StoredTransformer(model.config.to_json_string(), weights, graph)
     pieces = EncoderPieces(PieceLookup(tokenizer_json), table, scales, longest)
     return Sources(pieces, name, encoder=encoder)
-
-
-def _find(source: str) -> tuple[Path, str]:
-    """Find the encoder's folder. A name without `hf:` is a local folder, if there is one."""
-    folder = Path(source).expanduser()
-    name = folder.absolute().name
-    if not folder.is_dir():
-        if source.startswith((".", "/", "~")) or "/" not in source:
-            raise CapstextError(
-                f"There is no folder {source}, and a Hub model is OWNER/NAME. {_ADVICE}"
-            )
-        repository = Repository.named(HUB_PREFIX + source.removeprefix(HUB_PREFIX), _ADVICE)
-        name = repository.name
-        if config := repository.fetch(_FILES[0]):
-            repository = repository.pinned_to(config.parent)
-            folder, name = config.parent, repository.source
-            all(map(repository.fetch, _FILES))
-    for file in _FILES:
-        if not (folder / file).is_file():
-            raise CapstextError(f"{name} has no {file}, which an encoder needs. {_ADVICE}")
-    return folder, name
 
 
 @torch.no_grad()

@@ -66,18 +66,20 @@ def unused_settings(task: Task, config: Config, dev: object, folds: object) -> d
     used = family.own_settings, family.architectures[config.arch].uses
     reads_words = config.augment == "neighbours" or not vectors.startswith(("hf:", "none"))
     copying = "augment_copies augment_share augment_choices protected_words"
+    folds_ignore = "" if config.patience else "holdout"
     optional = {
         "by this preset for this task": " ".join(each.own_settings for each in FAMILIES),
         f"with --arch {config.arch}": " ".join(each.uses for each in family.architectures.values()),
     }
     idle = {
+        "by this preset for this task": family.unread_settings,
         "without augment": copying * (config.augment == "none"),
         "without augment=wordnet": "wordnet" * (config.augment != "wordnet"),
         "without a file of vectors": "extra_words" * (not reads_words),
         "without vectors, where it is always on": "spelling learn_vectors" * (vectors == "none"),
         "with freeze_encoder": "encoder_learning_rate" * config.freeze_encoder,
-        "with --dev": "holdout refit" * (dev is not None),
-        "with --folds": ("refit" if config.patience else "holdout refit") * (folds is not None),
+        "with --dev": "holdout refit scored_examples" * (dev is not None),
+        "with --folds": f"refit scored_examples {folds_ignore}" * (folds is not None),
         "with holdout=0": "refit" * (config.holdout == 0 and bool(config.refit)),
     }
     causes = {name: cause for cause, names in idle.items() for name in names.split()}

@@ -18,21 +18,24 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class StoredTransformer:
-    config_json: str
+    config_json: str | None  # what transformers rebuilds it from; a frozen encoder has none
     weights: dict[str, NDArray[Any]]  # in half precision
     graph: bytes
 
     @classmethod
     def inside(cls, bundle: Bundle) -> Self | None:
-        if not (bundle.encoder_json and bundle.encoder_graph):
+        if not bundle.encoder_graph:
             return None
         return cls(bundle.encoder_json, bundle.encoder_weights, bundle.encoder_graph)
 
-    def module(self) -> "Transformer":
+    def module(self) -> "Transformer | None":
+        """Rebuild it in torch, unless it is frozen for good."""
         import torch
 
         from capstext.nn.transformer import Transformer
 
+        if self.config_json is None:
+            return None
         module = Transformer.described_by(self.config_json)
         module.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
         return module

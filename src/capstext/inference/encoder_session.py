@@ -1,11 +1,13 @@
-"""Run the `accurate` preset's transformer: a vector for each word in its context."""
+"""Run a pretrained transformer: a vector for each word in its context."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from threading import Lock
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from capstext.inference.sessions import Session
-from capstext.storage.bundle import Bundle
 from capstext.text.bags import Floats, Integers
 from capstext.text.pieces import EncoderPieces
 
@@ -14,20 +16,28 @@ _PIECES_AT_ONCE = 384
 
 
 class EncoderSession:
-    def __init__(self, bundle: Bundle, pieces: EncoderPieces, threads: int) -> None:
-        assert bundle.encoder_graph
-        self.pieces = pieces
-        session = Session(bundle.encoder_graph, threads, bundle.encoder_weights)
-        # From vectors and mask to states. Distillation may put a faster one in its place.
-        self.states: Callable[[Floats, Integers], Floats] = lambda vectors, mask: session(
-            {"vectors": vectors, "mask": mask}
-        )[0]
+    def __init__(
+        self, graph: bytes, weights: Mapping[str, NDArray[Any]], pieces: EncoderPieces, threads: int
+    ) -> None:
+        self.pieces, self._arguments = pieces, (graph, threads, weights)
+        self._session: Session | None = None
+        self._lock = Lock()
+
+    def load(self) -> Session:
+        """Start the session on first use, since that takes seconds and much memory."""
+        with self._lock:
+            self._session = self._session or Session(*self._arguments)
+            return self._session
+
+    def states(self, vectors: Floats, mask: Integers) -> Floats:
+        """Return each piece's state, [windows, length, dimensions]."""
+        return self.load()({"vectors": vectors, "mask": mask})[0]
 
     def __call__(self, pieces: Integers, sizes: Integers) -> Floats:
         """Return the mean of each word's pieces, [words, dimensions]."""
         rows, lengths, words = self.pieces.windows(pieces, sizes)
         mask = (np.arange(rows.shape[1]) < lengths[:, None]).astype(np.int64)
-        states = np.zeros((*rows.shape, self.pieces.table.shape[1]), np.float32)
+        states = np.zeros((*rows.shape, sum(self.pieces.widths)), np.float32)
         waiting = (-lengths).argsort(kind="stable")
         while len(waiting):
             longest = lengths[waiting[0]]

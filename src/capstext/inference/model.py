@@ -64,6 +64,10 @@ class Model:
             sizes.append(scores.sizes)
         return unit.grouped(np.concatenate(rows), np.concatenate(sizes))
 
+    def embed(self, texts: Iterable[Any]) -> Any:
+        """Return an array [texts, dimensions] of unit vectors, for search and clustering."""
+        return self._pipeline.embed(self._pipeline.unit.checked(texts, self._pipeline.split))
+
     def explain(
         self, texts: Iterable[Any], *, against: Label | None = None, token: int | None = None
     ) -> "list[Explanation]":

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from capstext.data.checks import blocks, sentence_length
 from capstext.data.corpus import Corpus, warn_of_overlap
 from capstext.data.inputs import Input
 from capstext.data.read_options import ReadOptions
@@ -20,6 +21,7 @@ from capstext.outputs.scores import Decisions, HeldOut, Scores
 from capstext.storage.bundle import Bundle, Manifest
 from capstext.storage.folder import damaged
 from capstext.storage.places import open_model
+from capstext.text.bags import Floats
 from capstext.text.words import known_form
 
 if TYPE_CHECKING:
@@ -101,6 +103,12 @@ class Pipeline:
                 block = [fields | {"top": top} for fields, top in zip(block, tops, strict=True)]
             found += block
         return found
+
+    def embed(self, examples: Iterable[Any]) -> Floats:
+        """Return a unit vector for each text or token list, or zeros for an empty one."""
+        parts = blocks(self.unit.chunks(examples), sentence_length)
+        nothing = np.empty((0, self.scorer.embedding_width), np.float32)
+        return np.concatenate([nothing, *map(self.scorer.embed, parts)])
 
     def check_options(self, top_k: int | None, least: object) -> None:
         """Refuse wrong options before any input is read."""

@@ -19,6 +19,8 @@ from capstext.text.windows import Windows, cut_windows, padded
 
 logger = logging.getLogger(__name__)
 
+Outputs = Iterable[tuple[Integers, list[Floats]]]  # which windows, and what a graph made of them
+
 
 class Scorer:
     """Runs a classifier's graphs. It is safe to share between threads."""
@@ -27,14 +29,17 @@ class Scorer:
         self.featuriser = featuriser_of(bundle)
         self._word_session = Session(bundle.word_graph, threads)
         self._session = Session(bundle.graph, threads)
-        self.label_count: int = self._session.output_shape[-1]
+        self.label_count: int = self._session.output_shapes[0][-1]
+        self.embedding_width: int = self._word_session.output_shapes[0][-1]
         self.runtime = bundle.manifest.runtime
         if self.featuriser.forms:
             self._form_table = bundle.arrays["embedder.form_table"]
         if self.featuriser.spellings:
             self._spelling_table = bundle.arrays["embedder.spelling_table"].astype(np.float32)
         ngrams, pieces = self.featuriser.ngrams, self.featuriser.pieces
-        self.transformer = EncoderSession(bundle, pieces, threads) if pieces else None
+        self.transformer: EncoderSession | None = None
+        if pieces and (graph := bundle.encoder_graph):
+            self.transformer = EncoderSession(graph, bundle.encoder_weights, pieces, threads)
         self.votes = NgramVotes.from_arrays(ngrams, bundle.arrays) if ngrams else None
         self._cache = WordCache(self.featuriser.words_of, self._describe)
 
@@ -53,20 +58,32 @@ class Scorer:
     def score_numbered(self, numbered: Bags, tables: Tables) -> Scores:
         numbered = numbered.first(self.featuriser.max_length)
         windows = cut_windows(numbered)
-        network = np.empty((len(windows.sizes), self.label_count), np.float32)
         batches = self.run(self._session, numbered, windows.starts, windows.sizes, tables)
-        for batch, (scores,) in batches:
-            network[batch] = scores
-        votes = self.vote(numbered, windows, tables)
-        return Scores(mean_per_text(network, windows, numbered.sizes), votes, numbered.sizes)
+        return self.gather(batches, numbered, windows, tables)
 
-    def vote(self, numbered: Bags, windows: Windows, tables: Tables) -> Floats | None:
-        if self.votes is None:
-            return None
-        if not len(windows.sizes):
-            return np.zeros((len(numbered), self.label_count), np.float32)
-        votes = self.votes.scores(Bags(numbered.ids, windows.sizes, windows.starts), tables)
-        return mean_per_text(votes, windows, numbered.sizes)
+    def gather(self, batches: Outputs, numbered: Bags, windows: Windows, tables: Tables) -> Scores:
+        """Turn the windows' scores, and any votes that the graph gives after them, into texts'."""
+        count = len(self._session.output_shapes)
+        parts = [np.zeros((len(windows.sizes), self.label_count), np.float32) for _ in range(count)]
+        for batch, outputs in batches:
+            for part, output in zip(parts, outputs, strict=False):
+                part[batch] = output
+        if self.votes:
+            words = Bags(numbered.ids, windows.sizes, windows.starts)
+            parts.append(self.votes.scores(words, tables) if len(words) else parts[0])
+        network, *votes = (mean_per_text(part, windows, numbered.sizes) for part in parts)
+        return Scores(network, votes[0] if votes else None, numbered.sizes)
+
+    def embed(self, inputs: Iterable[Sequence[str]]) -> Floats:
+        """Return the mean of each input's word embeddings, at unit length: [inputs, width]."""
+        numbered, tables = self.look_up(inputs)
+        windows = cut_windows(numbered := numbered.first(self.featuriser.max_length))
+        means = np.empty((len(windows.sizes), self.embedding_width), np.float32)
+        for batch, table, words in self._batches(numbered, windows.starts, windows.sizes, tables):
+            means[batch] = table[words, 0].sum(1) / windows.sizes[batch, None]
+        means = mean_per_text(means, windows, numbered.sizes)
+        means /= np.linalg.norm(means, axis=1, keepdims=True).clip(1e-12)
+        return means
 
     def blank_word(self) -> Tables:
         """Return a tagger's table rows for a word with no vector and no features."""
@@ -79,8 +96,16 @@ class Scorer:
 
     def run(
         self, session: Session, inputs: Bags, starts: Integers, sizes: Integers, tables: Tables
-    ) -> Iterator[tuple[Integers, list[Floats]]]:
-        """Run windows in batches of similar length. Yields which windows, and their outputs."""
+    ) -> Outputs:
+        """Run windows in batches of similar length."""
+        for batch, table, words in self._batches(inputs, starts, sizes, tables):
+            rows = table.reshape(-1, table.shape[-1])
+            yield batch, session({"table": rows, "words": words.astype(np.int64)})
+
+    def _batches(
+        self, inputs: Bags, starts: Integers, sizes: Integers, tables: Tables
+    ) -> Iterator[tuple[Integers, Floats, Integers]]:
+        """Yield which windows, a table [words, rows per word, width], and their padded words."""
         order = (-sizes).argsort()
         first = 0
         while first < len(order):
@@ -89,21 +114,18 @@ class Scorer:
             first += len(batch)
             if self.transformer:
                 ids = inputs.ids[spans(starts[batch], sizes[batch])]
-                table, words = self._in_context(ids, sizes[batch], tables)
+                yield batch, *self._in_context(ids, sizes[batch], tables)
             else:
-                table, words = tables["network"], padded(inputs.ids, starts[batch], sizes[batch])
-            feeds: Tables = {
-                "table": table.reshape(-1, table.shape[-1]),
-                "words": words.astype(np.int64),
-            }
-            yield batch, session(feeds)
+                yield batch, tables["network"], padded(inputs.ids, starts[batch], sizes[batch])
 
     def _in_context(
         self, ids: Integers, sizes: Integers, tables: Tables
     ) -> tuple[Floats, Integers]:
         """Give each word its own row of a new table, since a transformer makes no two alike."""
         assert self.transformer
-        inputs = {"pretrained": self.transformer(tables["pieces"][ids], sizes)}
+        inputs = {
+            "pretrained": np.asarray(self.transformer(tables["pieces"][ids], sizes), np.float32)
+        }
         if self.featuriser.spellings:
             inputs["spelling"] = tables["spelling"][ids]
         table = np.pad(self._word_session(inputs)[0], ((1, 0), (0, 0), (0, 0)))

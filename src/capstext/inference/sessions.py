@@ -15,6 +15,8 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import onnxruntime
 
+# It marks a weight that the graph itself widens to float32, which takes less memory at the peak.
+HALF_SUFFIX = ".half"
 _ONLY_FATAL = 4  # any other error is raised too
 
 
@@ -28,7 +30,9 @@ class Session:
         options.enable_mem_pattern = False  # it would keep a plan for every batch shape
         options.log_severity_level = _ONLY_FATAL
         if weights:
-            arrays = (array.astype(np.float32) for array in weights.values())
+            arrays = (
+                a if n.endswith(HALF_SUFFIX) else a.astype(np.float32) for n, a in weights.items()
+            )
             values = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, arrays))
             options.add_external_initializers(list(weights), values)
         try:
@@ -36,7 +40,7 @@ class Session:
                 graph, options, providers=["CPUExecutionProvider"], enable_fallback=False
             )
             self.input_shapes = {each.name: each.shape for each in self._session.get_inputs()}
-            self.output_shape = self._session.get_outputs()[0].shape
+            self.output_shapes = [each.shape for each in self._session.get_outputs()]
         except Exception as error:  # its errors share no closer base
             raise _failure(error) from error
 

@@ -26,6 +26,7 @@ def with_featuriser(bundle: Bundle, featuriser: Featuriser) -> Bundle:
     if pieces := featuriser.pieces:
         arrays["pretrained.scales"] = pieces.scales
         arrays["pretrained.longest"] = np.array([pieces.longest])
+        arrays["pretrained.widths"] = np.array(pieces.widths)
     return replace(bundle, arrays=arrays, vocabulary=vocabulary, tokenizer_json=tokenizer_json)
 
 
@@ -55,4 +56,5 @@ def _pretrained_of(bundle: Bundle) -> Pretrained | None:
     if bundle.encoder_graph is None:
         return Pretrained(lookup, table)
     longest = arrays["pretrained.longest"].item()
-    return EncoderPieces(lookup, table, arrays["pretrained.scales"], longest)
+    widths = arrays.get("pretrained.widths", np.empty(0)).tolist()
+    return EncoderPieces(lookup, table, arrays["pretrained.scales"], longest, widths)

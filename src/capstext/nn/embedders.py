@@ -52,8 +52,11 @@ class Embedder(nn.Module):
         """Embed each word's `pretrained` vector and summed `spelling` rows, as [words, width]."""
         width, parts = self.features, []
         if self.projection is not None:
-            vectors = graph.input("pretrained", ["words", self.projection.in_features])
+            vectors = self.pretrained_input(graph, self.projection.in_features)
             parts.append(linear(vectors, self.projection))
         if self.spelling_table is not None:
             parts.append(layer_norm(graph.input("spelling", ["words", width]), width))
         return sum(parts[1:], parts[0])
+
+    def pretrained_input(self, graph: Graph, dimensions: int) -> Value:
+        return graph.input("pretrained", ["words", dimensions])

@@ -119,6 +119,15 @@ class MaxPoolHead(LinearHead):
         return linear((encoded + inputs.penalty).op("ReduceMax", [1], keepdims=0), self)
 
 
+class MeanPoolHead(LinearHead):
+    def forward(self, encoded: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
+        weights = mask / mask.sum(1, keepdim=True)
+        return super().forward((weights[:, None] @ encoded)[:, 0])
+
+    def to_onnx(self, encoded: Value, inputs: GraphInputs) -> Value:
+        return linear((encoded * (inputs.mask / inputs.mask.sum(1))).sum(1, keep=False), self)
+
+
 class WordLinearHead(LinearHead):
     def forward(self, encoded: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
         return super().forward(encoded[mask])

@@ -31,6 +31,7 @@ class Output:
     task: ClassVar[Task] = "classify"
     objective = "softmax"  # the key of its loss and calibration in training/objectives.py
     teacher_temperature = 2.0  # a teacher's near-certainties look alike until they are softened
+    is_worth_an_encoder = True  # whether `auto` tries one, for all that it costs
 
     def __init__(self, manifest: Manifest) -> None:
         self.manifest, self.labels = manifest, manifest.labels
@@ -58,8 +59,8 @@ class Output:
     def logits(self, scores: Scores) -> Floats:
         calibration = self.manifest.calibration
         logits = calibration.network * scores.network
-        if scores.ngrams is not None:
-            logits += calibration.ngrams * scores.ngrams
+        if scores.votes is not None:
+            logits += calibration.ngrams * scores.votes
         if offsets := self.manifest.offsets:
             logits += offsets
         return logits

@@ -15,7 +15,7 @@ class Scores(NamedTuple):
     """Uncalibrated scores: a row per text, or per word. An empty text's row is zero."""
 
     network: Floats  # [rows, labels]
-    ngrams: Floats | None  # [rows, labels]
+    votes: Floats | None  # [rows, labels]: those of n-grams, or linear votes
     sizes: Integers  # [inputs], in words
 
     @classmethod

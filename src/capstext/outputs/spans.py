@@ -24,7 +24,7 @@ _MIN_PROBABILITY = 1e-30
 
 
 class Spans(Tags):
-    name = "spans"
+    name, is_worth_an_encoder = "spans", True
 
     @classmethod
     def claim(cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None) -> Fields | None:

@@ -12,6 +12,7 @@ from capstext.text.words import normalise
 
 class Tags(Output):
     name, task, teacher_temperature = "tags", "tag", 1.0
+    is_worth_an_encoder = False  # spelling says much, and an encoder knows few languages
 
     def probabilities(self, scores: Scores) -> Floats:
         return self.activate(self.logits(scores))  # an empty sentence has no rows to fill

@@ -30,13 +30,16 @@ def portable_graph(bundle: Bundle) -> bytes:
         if kind in bundle.vocabulary:
             inputs[name] = _sums(arrays[f"embedder.{name}_table"], _rows(graph, kind))
 
-    table = graph.include(bundle.word_graph, inputs).op("Pad", [1, 0, 0, 0, 0, 0])
+    table = graph.include(bundle.word_graph, inputs)[0].op("Pad", [1, 0, 0, 0, 0, 0])
     shape = table.op("Shape")  # 1 + words, rows per word, width
     words = graph.op("Range", 1, shape.op("Gather", 0), 1).reshape(1, -1)
-    scores = graph.include(bundle.graph, {"table": table.op("Flatten", axis=2), "words": words})
+    feeds = {"table": table.op("Flatten", axis=2), "words": words}
+    scores, *votes = graph.include(bundle.graph, feeds)
     logits = scores * manifest.calibration.network
     if "ngrams" in bundle.vocabulary:
-        logits += _votes(graph, arrays) * manifest.calibration.ngrams
+        votes.append(_votes(graph, arrays))
+    if votes:
+        logits += votes[0] * manifest.calibration.ngrams
     if manifest.offsets:
         logits += manifest.offsets
     probabilities = logits.op("Sigmoid" if manifest.multi_label else "Softmax")
@@ -83,6 +86,6 @@ def _in_context(graph: Graph, bundle: Bundle) -> Value:
     }
     for name, weight in bundle.encoder_weights.items():
         inputs[name] = graph.constant(weight).op("Cast", to=TensorProto.FLOAT)
-    states = graph.include(bundle.encoder_graph, inputs).op("Flatten", axis=2)
+    states = graph.include(bundle.encoder_graph, inputs)[0].op("Flatten", axis=2)
     places = _rows(graph, "places")
     return states.op("Pad", [0, 0, 1, 0]).op("Gather", places).sum(1, keep=False) / _count(places)

@@ -21,7 +21,7 @@ class Calibration(Record):
     """Probabilities are the softmax of the two kinds of score, added with these weights."""
 
     network: float = 1.0
-    ngrams: float = 1.0
+    ngrams: float = 1.0  # of the votes, whichever kind the model has
 
 
 class MultiLabel(Record):
@@ -80,8 +80,14 @@ class Validation(Record):
     span_f1: float | None = None
     per_column: dict[str, float] | None = None
     fold_accuracies: tuple[float, ...] = ()
-    interval: tuple[float, float] | None = None  # 95%, around the folds' mean
+    interval: tuple[float, float] | None = None  # 95%, around the accuracy or the folds' mean
     refitted: bool = False  # whether the saved weights then learned from those examples too
+    candidates: dict[str, float] | None = None  # the main score of each preset that was compared
+
+    @property
+    def main_score(self) -> float:
+        """Return span F1 or micro F1 where accuracy says little."""
+        return next(x for x in (self.span_f1, self.micro_f1, self.accuracy) if x is not None)
 
 
 class Manifest(Record):

@@ -20,8 +20,8 @@ from capstext.storage.bundle import Bundle
 from capstext.study.parts import Parts
 from capstext.study.records import PartScores, TrialRecord, code_version
 from capstext.training.devices import find_device
-from capstext.training.plan import plan
-from capstext.training.trainer import Run, Trainer
+from capstext.training.plan import Run, plan
+from capstext.training.trainer import Trainer
 
 
 @dataclass(frozen=True)

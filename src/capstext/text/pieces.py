@@ -12,6 +12,7 @@ from capstext.text.windows import cut_windows, padded
 
 # It starts a word that had no space before it. A classifier's words never hold white space.
 GLUED = "\n"
+LONGEST_WINDOW = 256  # in pieces; attention's cost grows with its square
 _MAX_PIECES = 16  # of one word; a longer one keeps its two ends
 # No tokeniser joins this sign to what follows, which therefore gets pieces that continue a word.
 _ANCHOR = "§"
@@ -30,11 +31,16 @@ class EncoderPieces(Pretrained):
     lookup: PieceLookup
 
     def __init__(
-        self, lookup: PieceLookup, table: NDArray[np.int8], scales: Floats, longest: int
+        self,
+        lookup: PieceLookup,
+        table: NDArray[np.int8],
+        scales: Floats,
+        longest: int,
+        widths: Sequence[int] = (),
     ) -> None:
-        """Keep the tokeniser and table. The transformer reads at most `longest` pieces at once."""
+        """Take the most pieces that are read at once, and the widths of the states' parts."""
         super().__init__(lookup, table)
-        self.scales, self.longest = scales, longest
+        self.scales, self.longest, self.widths = scales, longest, tuple(widths) or self.widths
         framed = lookup.tokenizer.encode("a")
         (inner,) = np.logical_not(framed.special_tokens_mask).nonzero()
         rows = lookup.rows[framed.ids]

@@ -77,6 +77,7 @@ class Pretrained:
     def __init__(self, lookup: WordLookup | PieceLookup, table: NDArray[np.int8]) -> None:
         self.lookup = lookup
         self.table = table
+        self.widths: tuple[int, ...] = (table.shape[1],)  # of the parts of a word's vector
 
     def vectors(self, words: Sequence[str], *, mean: bool = False) -> Floats:
         """Average each word's pieces, or scale their sum to unit size: [words, dimensions]."""

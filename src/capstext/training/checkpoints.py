@@ -34,6 +34,11 @@ def checkpoint_folder(out: Path) -> Path:
     return out.with_name(f".{out.name[:100]}.checkpoint")
 
 
+def has_checkpoint(out: Path) -> bool:
+    """Say whether a run of a single preset left one."""
+    return any(checkpoint_folder(out).glob("*.safetensors"))
+
+
 def discard_checkpoints(out: Path) -> None:
     shutil.rmtree(checkpoint_folder(out), ignore_errors=True)
 
@@ -57,8 +62,8 @@ class Checkpoints:
     resume: bool
 
     @classmethod
-    def beside(cls, out: Path, data_hash: str, config: Config, *, resume: bool) -> Self:
-        checkpoints = cls(checkpoint_folder(out), data_hash, config, resume)
+    def beside(cls, out: Path, data_hash: str, config: Config, *, resume: bool, title: str) -> Self:
+        checkpoints = cls(checkpoint_folder(out) / title, data_hash, config, resume)
         files = list(checkpoints.folder.glob("*.safetensors"))
         if files and not resume:
             logger.warning(

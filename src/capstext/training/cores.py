@@ -12,17 +12,14 @@ import torch
 
 from capstext.parallel import Answer, Workers
 
-# Each process takes about 700 MB, and more threads would only wait for each other.
-_MAX_PROCESSES, _MAX_THREADS_PER_FIT = 2, 4
-
 
 def run_fits(
-    fits: Sequence[Callable[[int], Answer]], *, together: bool, is_small: bool = True
+    fits: Sequence[Callable[[int], Answer]], max_processes: int, max_threads: int
 ) -> list[Answer]:
     """Run picklable fits, telling each how many wait behind it. The last runs in this process."""
     threads = torch.get_num_threads()
-    processes = min(len(fits), threads, _MAX_PROCESSES) if together else 1
-    each = min(threads // processes, _MAX_THREADS_PER_FIT if is_small else threads)
+    processes = min(len(fits), threads, max_processes)
+    each = min(threads // processes, max_threads)
     parts = [slice(first, None, processes) for first in range(processes)]
     own = parts.pop((len(fits) - 1) % processes)
     results: list[Any] = [None] * len(fits)

@@ -51,6 +51,7 @@ class Examples:
     targets: Bags  # for each window, its one row's target, or a target for each of its words
     # [kinds, labels]. If there is one, targets are its rows: sets of labels, or probabilities.
     soft_targets: NDArray[Any] | None
+    weights: Floats | None  # [windows], with a mean of about 1
 
     @classmethod
     def of(
@@ -72,12 +73,19 @@ class Examples:
             soft_targets = memberships(distinct, labels).astype(np.float32)
         else:
             targets = targets_of(answers, labels)
+        weights = np.array(corpus.weights, np.float32)
         return cls(
             ["a", *numbers.words[1:]],
             Bags(inputs.ids, windows.sizes, windows.starts),
             Bags.of(targets[unit.rows_of(windows)], unit.row_counts(windows.sizes)),
             soft_targets,
+            (weights / weights.mean())[windows.owners] if len(weights) else None,
         )
+
+    def row_weights(self, windows: Any = slice(None)) -> Floats:
+        """Return the weight of each row of these windows."""
+        weights = np.ones(len(self.windows), np.float32) if self.weights is None else self.weights
+        return weights[windows].repeat(self.targets.sizes[windows])
 
     def labelled_rows(self) -> int:
         return int((self.targets.ids != IGNORED).sum())
@@ -94,7 +102,7 @@ class Batches:
         self._device = device
         self._pretrained = self._spellings = self._forms = None
         self._pieces = featuriser.pieces
-        self._contexts: NDArray[np.float16] | None = None
+        self.contexts: NDArray[np.float16] | None = None
         if self._pieces:
             self._piece_rows = self._pieces.of_words(examples.words)
             self._piece_rows[0] = self._pieces.blank()
@@ -139,12 +147,28 @@ class Batches:
         """Keep what a frozen transformer makes of each word, given its pieces and texts' sizes."""
         assert self._pieces
         windows = self.examples.windows
-        self._contexts = np.empty((len(windows.ids), self._pieces.table.shape[1]), np.float16)
+        self.contexts = np.empty((len(windows.ids), sum(self._pieces.widths)), np.float16)
         for batch in self.plan(_READ_AT_ONCE):
             places = spans(windows.starts[batch], windows.sizes[batch])
-            self._contexts[places] = read(
+            self.contexts[places] = read(
                 self._piece_rows[windows.ids[places]], windows.sizes[batch]
             )
+
+    def all_pieces(self) -> tuple[Integers, Integers]:
+        """Return every word's pieces, and the windows' sizes, as an encoder takes them."""
+        return self._piece_rows[self.examples.windows.ids], self.examples.windows.sizes
+
+    def keep_states(self, read: Callable[[Integers, Integers], Any]) -> None:
+        """Do as `read_once`, with an encoder that makes its own batches."""
+        if len(self.examples.windows):
+            self.contexts = read(*self.all_pieces())
+
+    def mean_states(self) -> Floats:
+        """Return the mean of each window's kept states, [windows, dimensions]."""
+        assert self.contexts is not None
+        windows = self.examples.windows
+        sums = Bags(np.arange(len(self.contexts)), windows.sizes, windows.starts).sum(self.contexts)
+        return sums / windows.sizes[:, None].astype(np.float32)
 
     def piece_inputs(self, pieces: Integers, sizes: Integers) -> PieceInputs:
         assert self._pieces
@@ -168,11 +192,12 @@ class Batches:
             if random and word_dropout:
                 rows *= random.random(rows.shape) >= word_dropout
             pretrained = pieces = None
-            if self._contexts is not None:
-                contexts = self._contexts.take(
+            if self.contexts is not None:
+                contexts = self.contexts.take(
                     starts[:, None] + range(rows.shape[1]), 0, mode="clip"
                 )
-                pretrained = self._tensor(contexts).float() * self._tensor(rows[..., None] > 0)
+                contexts[rows == 0] = 0
+                pretrained = self._tensor(contexts).float()
             elif self._pieces:
                 pieces = self.piece_inputs(self._piece_rows[rows[is_word]], sizes)
             elif self._pretrained is not None:

@@ -25,10 +25,12 @@ from capstext.training.augmentation.copies import augmented
 from capstext.training.checkpoints import Checkpoint, Checkpoints
 from capstext.training.distillation.targets import TeacherTargets
 from capstext.training.examples import Batches, Examples
+from capstext.training.frozen import fit_linear_votes, standardise
 from capstext.training.loop import Loop, diverged
 from capstext.training.progress import Progress
 from capstext.training.schedule import Deadline
 from capstext.training.stages import Stage
+from capstext.training.state_cache import StateCache
 from capstext.training.votes import feature_limit, fit_votes
 
 _generator_lock = Lock()
@@ -45,6 +47,9 @@ class FitContext:
     device: torch.device
     init_model: Bundle | None
     checkpoints: Checkpoints | None
+    states: StateCache | None  # of an encoder that is frozen for good
+    label_names: list[str]
+    title: str  # which goes before each stage's name
 
 
 @torch.inference_mode(False)  # this also undoes a caller's no_grad
@@ -77,6 +82,14 @@ def fit(
         dev = Batches(Examples.of(stage.dev, featuriser, labels), featuriser, context.device)
 
     network = _new_network(context, featuriser)
+    if context.states:
+        for batches in filter(None, (train, dev)):
+            batches.keep_states(context.states)
+        if not init_model:
+            standardise(network, train)
+        if network.votes:
+            fit_linear_votes(network, train, context.label_names, featuriser, context.states)
+    network.to(context.device)
     if network.reader and config.freeze_encoder:
         network.reader.requires_grad_(False)
         for batches in filter(None, (train, dev)):
@@ -87,7 +100,7 @@ def fit(
     # If the teacher was cut short, a later run has more examples, and cannot resume this fit.
     checkpoints = None if taught and taught.is_cut_short else context.checkpoints
     history = loop.run(
-        Progress(stage.name, sum(lengths)),
+        Progress(f"{context.title} {stage.name}".strip(), sum(lengths)),
         Checkpoint(checkpoints, stage.name) if checkpoints else None,
         None if deadline is None else Deadline(deadline),
     )
@@ -102,9 +115,11 @@ def fit(
     if init_model:
         hashes = np.append(hashes, init_model.arrays["text_hashes"])
         known.update(init_model.vocabulary.get("words", ()))
+    weights = sources.encoder.weights if sources.encoder and context.states else {}
+    frozen = {TRANSFORMER_PREFIX + name: weight for name, weight in weights.items()}
     bundle = Bundle(
         manifest.model_copy(update=facts),
-        _weights(network.cpu(), config) | votes | {"text_hashes": np.unique(hashes)},
+        _weights(network.cpu(), config) | votes | frozen | {"text_hashes": np.unique(hashes)},
         {"words": sorted(known)} if known else {},
         *network.to_onnx(),
         encoder_graph=sources.encoder.graph if sources.encoder else None,
@@ -139,7 +154,7 @@ def _new_network(context: FitContext, featuriser: Featuriser) -> Network:
     if config.compile:
         for part in network.encoder, network.head:
             part.compile(dynamic=True)
-    return network.to(context.device)
+    return network
 
 
 @torch.no_grad()

@@ -16,6 +16,7 @@ from capstext.nn.capsules import ClassCapsules
 from capstext.nn.dropout import PooledDropout
 from capstext.nn.networks import Network
 from capstext.storage.bundle import Epoch, Manifest
+from capstext.text.bags import Floats
 from capstext.training.checkpoints import Checkpoint
 from capstext.training.examples import Batches
 from capstext.training.objectives import objective_of
@@ -107,12 +108,15 @@ class Loop:
         per_batch = train.examples.labelled_rows() / len(plan)
         loss_sum = torch.tensor(place.loss_sum)
         self._network.train()
-        for inputs, targets in train.tensors(plan[place.step :], self._random, config.word_dropout):
+        batches = train.tensors(plan[place.step :], self._random, config.word_dropout)
+        for inputs, targets in batches:
             step = epoch * len(plan) + place.step
             rate = config.learning_rate * self._family.lr_factor(config, step, steps)
             if deadline and self.is_cut_short:
                 rate *= deadline.lr_factor()
             scores = self._network(inputs) / self._temperature
+            if train.examples.weights is not None:
+                scores = _weighted(scores, train.examples.row_weights(plan[place.step]))
             loss = self._objective.summed_loss(scores, targets) / per_batch
             self._optimiser.step(loss, rate)
             loss_sum, place.step = loss_sum + loss.detach(), place.step + 1
@@ -233,6 +237,12 @@ class Loop:
         for layer, state in zip(self._dropouts(), self._place.dropouts, strict=True):
             layer.random_state = state
         return True
+
+
+def _weighted(scores: torch.Tensor, weights: Floats) -> torch.Tensor:
+    """Leave the scores as they are, but multiply each row's gradient, whatever the loss."""
+    fixed = scores.detach()
+    return fixed + (scores - fixed) * torch.from_numpy(weights).to(scores.device)[:, None]
 
 
 def diverged(config: Config) -> CapstextError:

@@ -37,7 +37,7 @@ def _fit_sigmoids(
     """Fit the most probable weights of the two kinds of score, and offsets of the labels."""
     scores, usual = scored.scores, manifest.calibration
     rows = slice(None, None, 1 + truth.size // MAX_SCORES)
-    votes = np.zeros_like(scores.network) if scores.ngrams is None else scores.ngrams
+    votes = np.zeros_like(scores.network) if scores.votes is None else scores.votes
     parts = np.stack([scores.network[rows] - even, votes[rows]], -1).astype(float)
     truth, labels = truth[rows], truth.shape[1]  # parts: [rows, labels, 2]
     prior = np.r_[np.log([usual.network, usual.ngrams]), np.zeros(1 + labels)]

@@ -48,13 +48,14 @@ class Softmax:
 
     def uncalibrated(self, manifest: Manifest) -> Manifest:
         """Give a new model the calibration that dev data tends to choose."""
-        usual = usual_calibration(len(manifest.labels), manifest.config.ngram_votes)
+        usual = usual_calibration(manifest.config, len(manifest.labels))
         return manifest.model_copy(update={"calibration": usual})
 
     def calibrate(self, manifest: Manifest, held_out: HeldOut) -> dict[str, Any]:
         """Return the entries of the manifest that held-out scores decide."""
         targets = targets_of(held_out.truth, manifest.labels)
-        return {"calibration": fit_calibration(held_out.scores, targets)}
+        usual = usual_calibration(manifest.config, len(manifest.labels))
+        return {"calibration": fit_calibration(held_out.scores, targets, usual)}
 
 
 class Sigmoids(Softmax):
@@ -75,6 +76,8 @@ class Sigmoids(Softmax):
     def uncalibrated(self, manifest: Manifest) -> Manifest:
         assert manifest.multi_label
         usual = Calibration(network=0.7 if manifest.config.ngram_votes else 1.0)
+        if manifest.config.linear_votes:
+            usual = Calibration(network=0.7, ngrams=15.0)
         offsets = (-usual.network * self._even_score,) * len(manifest.labels)
         rule = manifest.multi_label.model_copy(update={"offsets": offsets})
         return manifest.model_copy(update={"calibration": usual, "multi_label": rule})

@@ -2,7 +2,8 @@
 
 import logging
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from capstext.data.summary import Summary, report_data, summarise
 from capstext.errors import CapstextError
 from capstext.families import family_of
 from capstext.families.family import Family
+from capstext.families.sources import Sources
 from capstext.inference.scorer import warn_of_cuts
 from capstext.metrics import label_order
 from capstext.outputs import output_of, with_output
@@ -38,6 +40,28 @@ class Plan:
     teacher: Teacher | None
     init_model: Bundle | None
     is_fresh: bool  # whether the scored texts are new to `init_model`
+    folds: int | None
+    dev: Corpus | None
+
+    def with_config(self, config: Config) -> "Plan":
+        """Plan another new model for the same data, which is not checked or reported again."""
+        family = family_of(config.preset, self.corpus.task)
+        config = family.resolve(config, self.data)
+        manifest = _manifest(self.corpus, self.data, config, family, None)
+        stages, method = _stages(self.corpus, config, self.dev, self.folds, None)
+        return replace(self, family=family, manifest=manifest, stages=stages, method=method)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """Where a plan runs, and how it may be interrupted."""
+
+    device: str = "cpu"
+    sources: Sources | None = None  # saves loading what the config names
+    out: Path | None = None  # checkpoints go beside it
+    resume: bool = False
+    deadline: float | None = None  # a `time.time()`
+    title: str = ""  # it tells apart the progress and checkpoints of plans that share a run
 
 
 def plan(
@@ -56,6 +80,8 @@ def plan(
         raise CapstextError(f"--teacher trains a model of the fast preset, not {family.preset}.")
     if config.teacher_copies is not None and not teacher:
         raise CapstextError("teacher_copies needs --teacher.")
+    if 0 in corpus.weights:
+        corpus = corpus.select(np.flatnonzero(corpus.weights).tolist())
     corpus = in_terms_of(corpus, earlier) if earlier else corpus
     unlabelled = len(teacher.unlabelled) if teacher else 0
     data = summarise(corpus, earlier.labels if earlier else (), unlabelled)
@@ -65,23 +91,33 @@ def plan(
     if config.max_length:
         warn_of_cuts(data.lengths, config.max_length)
     manifest = _manifest(corpus, data, config, family, earlier)
-
-    chose = ", which also chose the epoch" if config.patience else ""
     if dev:
         dev = output_of(manifest).to_score(dev)
         warn_of_overlap(dev, corpus.hashes(), "dev")
-        stages, method = [Stage("Training", corpus, dev, dev)], f"the dev data{chose}"
-    elif folds is not None:
-        stages = fold_stages(corpus, make_folds(corpus, folds, config.seed), config)
-        method = f"{folds}-fold cross-validation"
-    else:
-        stages = hold_out_stages(corpus, config, teacher.bundle if teacher else None)
-        method = f"held-out data{chose}"
+    stages, method = _stages(corpus, config, dev, folds, teacher)
     if teacher:
         teacher.columns_for(manifest)
         _is_fresh(stages, teacher.bundle, "--teacher")
     is_fresh = not init_model or _is_fresh(stages, init_model, "--init")
-    return Plan(corpus, data, family, manifest, stages, method, teacher, init_model, is_fresh)
+    return Plan(
+        corpus, data, family, manifest, stages, method, teacher, init_model, is_fresh, folds, dev
+    )
+
+
+def _stages(
+    corpus: Corpus, config: Config, dev: Corpus | None, folds: int | None, teacher: Teacher | None
+) -> tuple[list[Stage], str]:
+    """List the fits, and say how they score the model."""
+    chose = ", which also chose the epoch" if config.patience else ""
+    if dev:
+        return [Stage("Training", corpus, dev, dev)], f"the dev data{chose}"
+    if folds is not None:
+        splits = make_folds(corpus, folds, config.seed)
+        return fold_stages(corpus, splits, config), f"{folds}-fold cross-validation"
+    stages = hold_out_stages(corpus, config, teacher.bundle if teacher else None)
+    return stages, f"held out in {len(stages) - 1} folds" if len(
+        stages
+    ) > 2 else f"held-out data{chose}"
 
 
 def _manifest(

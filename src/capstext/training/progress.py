@@ -14,8 +14,8 @@ _SECONDS_INSIDE_AN_EPOCH = 15
 
 
 class Progress:
-    def __init__(self, stage: str, epochs: int) -> None:
-        self._stage, self._epochs = stage, epochs
+    def __init__(self, stage: str, epochs: int, unit: str = "epoch") -> None:
+        self._stage, self._epochs, self._unit = stage, epochs, unit
         self.report("", 0)
 
     def resumed(self, done: int) -> None:
@@ -39,4 +39,6 @@ class Progress:
 
     def report(self, note: str, done: float) -> None:
         self._note, self._due = note, time.monotonic() + _SECONDS_INSIDE_AN_EPOCH
-        progress_logger.debug(note, extra={"progress": (self._stage, done, self._epochs)})
+        progress_logger.debug(
+            note, extra={"progress": (self._stage, done, self._epochs, self._unit)}
+        )

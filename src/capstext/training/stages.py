@@ -1,16 +1,14 @@
 """Which fits a run needs, and the data that each trains on and is scored on."""
 
-import logging
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from capstext.config import Config
 from capstext.data.corpus import Corpus
-from capstext.data.splits import Split, hold_out
+from capstext.data.splits import Split, hold_out, make_folds
 from capstext.storage.bundle import Bundle
-
-logger = logging.getLogger(__name__)
 
 _MIN_FRESH = 10
 
@@ -25,15 +23,15 @@ class Stage(NamedTuple):
 
 
 def hold_out_stages(corpus: Corpus, config: Config, teacher: Bundle | None) -> list[Stage]:
+    if config.scored_examples and config.refit and config.holdout and not teacher:
+        count = min(max(round(1 / config.holdout), 2), len(set(corpus.hashes().tolist())))
+        needed = math.ceil(config.scored_examples * count / len(corpus))
+        if needed > 1 and count > 1:
+            return fold_stages(corpus, make_folds(corpus, count, config.seed)[:needed], config)
     split = _teachers_split(corpus, config.holdout, teacher) if teacher and config.holdout else None
     kept, held = _held_out(corpus, config, split)
     if held is None:
         return [Stage("Training", corpus)]
-    logger.info(
-        "Holding out %s examples for scores and calibration%s.",
-        f"{len(held):,}",
-        "; the saved model learns from everything" if config.refit else "",
-    )
     if config.refit:
         return [Stage("Scoring fit", kept, held, held), Stage("Final fit", corpus)]
     return [Stage("Training", kept, held, held)]

@@ -2,11 +2,11 @@
 
 import logging
 import time
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ import torch
 from capstext.families.loading import load_sources
 from capstext.families.sources import Sources
 from capstext.inference.pipeline import Pipeline
+from capstext.inference.word_inputs import new_featuriser
 from capstext.outputs.scores import HeldOut
 from capstext.storage.bundle import Bundle
 from capstext.training.checkpoints import Checkpoints, digest
@@ -21,12 +22,15 @@ from capstext.training.cores import run_fits
 from capstext.training.devices import find_device
 from capstext.training.distillation.targets import TeacherTargets
 from capstext.training.distillation.teaching import label_with_teacher
+from capstext.training.examples import Batches, Examples
 from capstext.training.fit import FitContext, fit
+from capstext.training.label_names import name_of
 from capstext.training.objectives import objective_of
-from capstext.training.plan import Plan
+from capstext.training.plan import Plan, Run
 from capstext.training.schedule import kept_lengths
 from capstext.training.stages import Stage
-from capstext.training.validation import MIN_TRUSTED, validation_of
+from capstext.training.state_cache import StateCache
+from capstext.training.validation import MIN_TRUSTED, validation_of, warn_of_weak_scores
 
 logger = logging.getLogger(__name__)
 
@@ -36,17 +40,7 @@ _WORDS_WORTH_A_PROCESS = 400_000  # training on this many takes longer than star
 class Result(NamedTuple):
     bundle: Bundle  # only the last stage's has weights; another's holds just its manifest
     held_out: HeldOut | None  # uncalibrated scores, with each example's row in the user's data
-
-
-@dataclass(frozen=True, kw_only=True)
-class Run:
-    """Where a plan runs, and how it may be interrupted."""
-
-    device: str = "cpu"
-    sources: Sources | None = None  # saves loading what the config names
-    out: Path | None = None  # checkpoints go beside it
-    resume: bool = False
-    deadline: float | None = None  # a `time.time()`
+    seconds_per_word: float = 0.0  # that one core took for those
 
 
 class Trainer:
@@ -62,8 +56,26 @@ class Trainer:
         checkpoints = None
         if run.out:
             data_hash = _data_hash(plan, sources)
-            checkpoints = Checkpoints.beside(run.out, data_hash, manifest.config, resume=run.resume)
-        self._context = FitContext(manifest, plan.family, sources, device, init_model, checkpoints)
+            options: Any = {"resume": run.resume, "title": run.title}
+            checkpoints = Checkpoints.beside(run.out, data_hash, manifest.config, **options)
+        is_frozen = sources.encoder and not sources.encoder.config_json
+        states = StateCache(sources) if is_frozen else None
+        given = {label: name_of(label) for label in plan.data.labels}
+        names = [given.get(label) or name_of(label) for label in manifest.labels]
+        self._context = FitContext(
+            manifest,
+            plan.family,
+            sources,
+            device,
+            init_model,
+            checkpoints,
+            states,
+            names,
+            run.title,
+        )
+        if (held := sum(len(stage.scored or ()) for stage in plan.stages)) and not plan.dev:
+            refit = "; the saved model learns from everything" * (len(plan.stages) > 1)
+            logger.info("Holding out %s examples for scores and calibration%s.", f"{held:,}", refit)
         self._targets: TeacherTargets | None = None
         if plan.teacher:
             half_way = _first_part(run.deadline, 2)
@@ -71,6 +83,17 @@ class Trainer:
         assert config.epochs
         self._lengths = [config.epochs] * (2 if config.two_phase else 1)
         self._results: dict[str, Result] = {}
+
+    @contextmanager
+    def encoding_ahead(self) -> Iterator[None]:
+        """Have a frozen encoder read all the texts, while the caller does something else."""
+        context, plan = self._context, self._plan
+        featuriser = new_featuriser(context.manifest, context.sources.pretrained)
+        corpus = plan.corpus.unanswered(plan.corpus.inputs + (plan.dev.inputs if plan.dev else []))
+        batches = Batches(Examples.of(corpus, featuriser, []), featuriser, context.device)
+        assert context.states
+        with context.states.reading_ahead(*batches.all_pieces()):
+            yield
 
     def score(self) -> Result:
         """Run only the fits that give held-out scores."""
@@ -87,7 +110,16 @@ class Trainer:
             whole = [h for h in histories if h[0].best and h[-1].phase == len(self._lengths)]
             if kept := list(map(kept_lengths, whole)):
                 self._lengths = [round(fmean(phase)) for phase in zip(*kept, strict=True)]
-        return self._finish(self._fit(stages))
+        result = self._finish(self._fit(stages))
+        if self._context.states:
+            self._context.states.release()  # saving needs the memory
+        if result.bundle.manifest.cut_short:
+            advice = " Run again with --resume and more time to finish."
+            logger.warning(
+                "The time limit cut training short.%s", advice * bool(self._context.checkpoints)
+            )
+        warn_of_weak_scores(result.bundle.manifest)
+        return result
 
     def _fit(self, stages: list[Stage], later: int = 0) -> list[Result]:
         """Run those stages that are not done yet, leaving time for `later` ones."""
@@ -97,26 +129,19 @@ class Trainer:
             fits = [partial(_run_stage, s, s is plan.stages[-1], *shared) for s in waiting]
             words = plan.data.words.total() * sum(self._lengths) * (len(plan.stages) - 1)
             is_long = words >= _WORDS_WORTH_A_PROCESS or self._targets is not None
-            together = is_long and plan.family.is_small and context.device.type == "cpu"
-            results = run_fits(fits, together=together, is_small=plan.family.is_small)
+            processes = plan.family.processes if is_long and context.device.type == "cpu" else 1
+            results = run_fits(fits, processes, plan.family.threads)
             self._results.update(zip((stage.name for stage in waiting), results, strict=True))
         return [self._results[stage.name] for stage in stages]
 
     def _finish(self, results: list[Result]) -> Result:
         """Calibrate the last fit on all the held-out scores, and record how good they are."""
-        plan, is_cut_short = self._plan, any(each.bundle.manifest.cut_short for each in results)
-        if is_cut_short := is_cut_short or bool(self._targets and self._targets.is_cut_short):
-            advice = " Run again with --resume and more time to finish."
-            logger.warning(
-                "The time limit cut training short.%s", advice * bool(self._context.checkpoints)
-            )
+        plan, cuts = self._plan, [each.bundle.manifest.cut_short for each in results]
+        is_cut_short = any(cuts) or bool(self._targets and self._targets.is_cut_short)
         # A refit has no dev accuracies, so the first stage's history is the one worth keeping.
         history = results[0].bundle.manifest.history
         bundle = results[-1].bundle.with_manifest(history=history, cut_short=is_cut_short)
         if not (parts := [each.held_out for each in results if each.held_out]):
-            logger.warning(
-                "No examples were held out, so the model is neither scored nor calibrated."
-            )
             return Result(bundle, None)
         held_out = HeldOut.join(parts)
         # A few rows, or rows that it knew already, would spoil a calibration that is inherited.
@@ -124,7 +149,12 @@ class Trainer:
             bundle = bundle.with_manifest(**self._objective.calibrate(bundle.manifest, held_out))
         refitted = results[-1].held_out is None
         validation = validation_of(bundle.manifest, parts, plan.method, refitted=refitted)
-        return Result(bundle.with_manifest(validation=validation), held_out)
+        states, seconds = (
+            self._context.states,
+            min(r.seconds_per_word for r in results if r.held_out),
+        )
+        seconds += states.seconds_per_word if states else 0
+        return Result(bundle.with_manifest(validation=validation), held_out, seconds)
 
 
 def _run_stage(
@@ -141,9 +171,15 @@ def _run_stage(
     for unseen in filter(None, (stage.dev, stage.scored)):
         targets = targets and targets.without(unseen, keeping=stage.train)
     bundle = fit(stage, context, lengths, targets, _first_part(deadline, 1 + queued + later))
-    threads = torch.get_num_threads() if bundle.encoder_graph else 1
-    held_out = Pipeline(bundle, threads).held_out(stage.scored) if stage.scored else None
-    return Result(bundle if is_last else Bundle(bundle.manifest, {}, {}, b"", b""), held_out)
+    kept = bundle if is_last else Bundle(bundle.manifest, {}, {}, b"", b"")
+    if not stage.scored:
+        return Result(kept, None)
+    pipeline = Pipeline(bundle, torch.get_num_threads() if bundle.encoder_json else 1)
+    pipeline.scorer.transformer = context.states or pipeline.scorer.transformer
+    started = time.thread_time()
+    held_out = pipeline.held_out(stage.scored)
+    seconds = max(time.thread_time() - started, 1e-6)
+    return Result(kept, held_out, seconds / max(held_out.scores.sizes.sum(), 1))
 
 
 def _first_part(deadline: float | None, parts: int) -> float | None:
@@ -159,5 +195,6 @@ def _data_hash(plan: Plan, sources: Sources) -> str:
         *([corpus.inputs, corpus.row_answers()] for corpus in corpora),
         plan.teacher and plan.teacher.unlabelled,
         sources.content_hash(),
+        *filter(None, [plan.corpus.weights]),
         *(np.frombuffer(bundle.graph, np.uint8) for bundle in earlier),
     )

@@ -17,15 +17,24 @@ MIN_TRUSTED = 50
 def validation_of(
     manifest: Manifest, parts: list[HeldOut], method: str, *, refitted: bool
 ) -> Validation:
-    """Score the folds, or the one held-out part, and warn if the result means little."""
-    output, folds = output_of(manifest), {}
+    """Score the folds, or the one held-out part."""
+    output = output_of(manifest)
     result = output.evaluate(HeldOut.join(parts))
-    if len(parts) > 1:
-        accuracies = [output.evaluate(part).accuracy for part in parts]
-        interval = fold_interval(accuracies, result.count, float(stdtrit(len(parts) - 1, 0.975)))
-        folds = {"fold_accuracies": accuracies, "interval": interval}
+    folds = [output.evaluate(part).accuracy for part in parts] if len(parts) > 1 else []
+    t = float(stdtrit(max(len(folds) - 1, 1), 0.975))
+    # With no spread between folds, this is Wilson's interval.
+    interval = fold_interval(folds or [result.accuracy] * 2, result.count, t)
+    facts = {"method": method, "refitted": refitted, "fold_accuracies": folds, "interval": interval}
+    return Validation.model_validate(vars(result) | facts)
+
+
+def warn_of_weak_scores(manifest: Manifest) -> None:
+    """Warn if the scores mean little, or show that nothing was learned."""
+    if not (result := manifest.validation):
+        logger.warning("No examples were held out, so the model is neither scored nor calibrated.")
+        return
     if result.count < MIN_TRUSTED:
-        advice = "" if folds else " --folds 5 would score every example."
+        advice = "" if result.fold_accuracies else " --folds 5 would score every example."
         logger.warning("The scores rest on only %d examples.%s", result.count, advice)
     # Where most words are outside any span, or rare labels weigh more, accuracy says little.
     is_telling = not (result.span_f1 or result.micro_f1 or manifest.label_weights)
@@ -36,5 +45,3 @@ def validation_of(
             100 * result.accuracy,
             100 * result.majority_baseline,
         )
-    facts = {"method": method, "refitted": refitted}
-    return Validation.model_validate(vars(result) | folds | facts)

@@ -48,18 +48,18 @@ def fit_votes(
     norms = np.sqrt(np.maximum(counts @ weights**2, 1e-6))
     counts.data = counts.data * weights[counts.indices] / np.repeat(norms, np.diff(counts.indptr))
 
-    soft, targets = examples.soft_targets, examples.targets.ids
+    soft, targets, costs = examples.soft_targets, examples.targets.ids, examples.weights
     if init_model:
         wanted = np.eye(labels)[targets] if soft is None else soft[targets]
-        coefficients += _correction(counts, 2 * wanted - 1, counts @ coefficients.T + bias)
+        coefficients += _correction(counts, 2 * wanted - 1, counts @ coefficients.T + bias, costs)
     elif soft is None:
-        coefficients, bias = _fit_svm(counts, targets, labels)
+        coefficients, bias = _fit_svm(counts, targets, labels, costs)
     elif not np.isin(soft, (0, 1)).all():
         wanted = 2 * soft[targets] - 1
         bias = wanted.mean(0)
-        coefficients = _least_squares(counts, wanted - bias)
+        coefficients = _least_squares(counts, wanted - bias, costs)
     else:
-        fits = (_fit_svm(counts, has[targets].astype(int), 2) for has in soft.T)
+        fits = (_fit_svm(counts, has[targets].astype(int), 2, costs) for has in soft.T)
         present = [(rows[1].copy(), biases[1]) for rows, biases in fits]
         coefficients, bias = map(np.array, zip(*present, strict=True))
     table = np.column_stack([coefficients.T * weights[:, None], weights**2])
@@ -103,21 +103,25 @@ def _inherit(
     return coefficients, np.pad(arrays["votes.bias"], (0, labels - known), constant_values=-1)
 
 
-def _correction(features: Any, signs: NDArray[Any], scores: NDArray[Any]) -> Floats:
+def _correction(
+    features: Any, signs: NDArray[Any], scores: NDArray[Any], costs: Floats | None
+) -> Floats:
     """Fit a correction to the scores. As for the SVM, a score beyond its margin is no error."""
-    return _least_squares(features, np.where(signs * scores > 1, 0, signs - scores))
+    return _least_squares(features, np.where(signs * scores > 1, 0, signs - scores), costs)
 
 
-def _least_squares(features: Any, wanted: NDArray[Any]) -> Floats:
+def _least_squares(features: Any, wanted: NDArray[Any], costs: Floats | None) -> Floats:
     """Fit coefficients [labels, features], held near zero as firmly as the SVM's."""
     from sklearn.linear_model import Ridge
 
     ridge = Ridge(1 / (2 * _COST), fit_intercept=False, solver="lsqr", tol=1e-3)
-    coefficients: Floats = ridge.fit(features, wanted).coef_.astype(np.float32)
+    coefficients: Floats = ridge.fit(features, wanted, costs).coef_.astype(np.float32)
     return coefficients
 
 
-def _fit_svm(features: Any, targets: NDArray[Any], labels: int) -> tuple[Floats, Floats]:
+def _fit_svm(
+    features: Any, targets: NDArray[Any], labels: int, costs: Floats | None
+) -> tuple[Floats, Floats]:
     """Fit coefficients [labels, features] and bias [labels]. A fold may lack some labels."""
     from sklearn.svm import LinearSVC  # slow to import, and taggers never need it
 
@@ -128,7 +132,7 @@ def _fit_svm(features: Any, targets: NDArray[Any], labels: int) -> tuple[Floats,
         # The fit is loose on purpose, so a warning that it has not converged would mislead.
         with _solver_lock, warnings.catch_warnings(action="ignore"):
             svm = LinearSVC(C=_COST, dual=True, tol=0.05, max_iter=50, random_state=0)
-            svm.fit(features, targets)
+            svm.fit(features, targets, costs)
         signs = np.array([-1, 1] if len(present) == 2 else [1])  # two classes share one row
         coefficients[present] = signs[:, None] * svm.coef_
         bias[present] = signs * svm.intercept_

@@ -20,11 +20,11 @@ FIXED_BY_INIT = {
     *("preset", "arch", "vectors", "encoder", "spelling", "ngram_votes", "learn_vectors"),
     *("width", "dilations", "lstm_size", "kernel_widths", "branches", "branch_capsules", "depth"),
     *("primary_capsules", "primary_dimensions", "primary_width", "class_dimensions"),
-    *("max_length", "window"),
+    *("max_length", "window", "linear_votes"),
 }
 _CHOSEN_AFRESH = {
     *("epochs", "batch_size", "holdout", "refit", "two_phase", "compile"),
-    *("wordnet", "teacher_copies"),
+    *("wordnet", "teacher_copies", "scored_examples"),
 }
 
 

@@ -1,17 +1,14 @@
 """Exact terms: a class capsule is a sum of votes, so its length is the sum of their projections."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from capstext.inference.explanation.terms import Terms, label_pairs
-from capstext.inference.scorer import Scorer, mean_per_text
+from capstext.inference.scorer import Outputs, Scorer, mean_per_text
 from capstext.inference.sessions import Session
 from capstext.inference.word_cache import Tables
 from capstext.outputs.output import Output
-from capstext.outputs.scores import Scores
 from capstext.storage.bundle import Bundle
-from capstext.text.bags import Bags, Floats, Integers, spans
+from capstext.text.bags import Bags, Floats, spans
 from capstext.text.windows import Windows, cut_windows
 
 # Past this many terms, the graph is run again once the labels are known, rather than keeping all.
@@ -33,30 +30,28 @@ class RoutingTerms:
     def __call__(self, texts: Bags, tables: Tables, against: int | None) -> Terms:
         scorer, windows = self._scorer, cut_windows(texts)
 
-        def run() -> Iterator[tuple[Integers, list[Floats]]]:
+        def run() -> Outputs:
             return scorer.run(self._session, texts, windows.starts, windows.sizes, tables)
 
         kept = list(run()) if len(texts.ids) * scorer.label_count <= _MAX_KEPT else []
-        network = np.empty((len(windows.sizes), scorer.label_count), np.float32)
-        for batch, (batch_scores, _, _) in kept or run():
-            network[batch] = batch_scores
-        votes = scorer.vote(texts, windows, tables)
-        scores = Scores(mean_per_text(network, windows, texts.sizes), votes, texts.sizes)
+        scores = scorer.gather(kept or run(), texts, windows, tables)
         probabilities = self._output.probabilities(scores)
         labels = label_pairs(probabilities, probabilities.argmax(1), against)
 
         wanted = labels[windows.owners]  # [windows, 2]
         words = np.empty((len(texts.ids), 2), np.float32)
         biases = np.empty((len(wanted), 2), np.float32)
-        for batch, (_, all_biases, all_terms) in kept or run():
+        for batch, outputs in kept or run():
+            all_biases, all_terms = self._with_linear_votes(outputs)
             sizes, picked = windows.sizes[batch], (np.arange(len(batch))[:, None], wanted[batch])
             biases[batch] = all_biases[picked]
             terms = all_terms[picked].transpose(0, 2, 1)  # [batch, positions, 2]
             is_word = np.arange(terms.shape[1]) < sizes[:, None]
             words[spans(windows.starts[batch], sizes)] = terms[is_word]
         lengths = scores.network / self._scale
-        if scorer.votes and votes is not None and len(wanted):
-            lengths += self._vote_length * (votes - votes.mean(1, keepdims=True))
+        if scores.votes is not None and len(wanted):
+            lengths += self._vote_length * (scores.votes - scores.votes.mean(1, keepdims=True))
+        if scorer.votes and len(wanted):
             cut = Bags.of(texts.ids, windows.sizes)
             word_votes, vote_biases = scorer.votes.terms(cut, tables, wanted)
             words += self._vote_length * word_votes
@@ -68,6 +63,13 @@ class RoutingTerms:
             mean_per_text(biases, windows, texts.sizes) + self._offset_lengths[labels],
             words * _window_weights(windows, texts),
         )
+
+    def _with_linear_votes(self, outputs: list[Floats]) -> tuple[Floats, Floats]:
+        """Return a batch's biases and terms, with those of the votes if the graph casts any."""
+        if len(self._session.output_shapes) == 3:
+            return outputs[1], outputs[2]
+        _, _, biases, terms, vote_biases, vote_terms = outputs
+        return biases + self._vote_length * vote_biases, terms + self._vote_length * vote_terms
 
 
 def _window_weights(windows: Windows, texts: Bags) -> Floats:

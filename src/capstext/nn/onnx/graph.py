@@ -10,8 +10,11 @@ from typing import Any
 
 import numpy as np
 import onnx
+import torch
 from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, ValueInfoProto, compose, helper, numpy_helper
+
+from capstext.inference.sessions import HALF_SUFFIX
 
 OPSET, _IR_VERSION = 18, 9
 
@@ -57,6 +60,7 @@ class Graph:
         self._nodes: list[NodeProto] = []
         self._inputs: list[ValueInfoProto] = []
         self._constants: list[TensorProto] = []
+        self.weights: dict[str, NDArray[np.float16]] = {}  # those that it names but does not hold
 
     def input(self, name: str, shape: Shape, kind: int = TensorProto.FLOAT) -> Value:
         self._inputs.append(helper.make_tensor_value_info(name, kind, shape))
@@ -75,15 +79,25 @@ class Graph:
         self._constants.append(numpy_helper.from_array(array, name))
         return Value(self, name)
 
-    def include(self, other: bytes, inputs: Mapping[str, Value]) -> Value:
-        """Add another graph and return its first output. `inputs` may also replace constants."""
+    def weight(self, name: str, array: NDArray[Any]) -> Value:
+        """Name a large constant that is saved beside the graph, in half precision."""
+        half = torch.from_numpy(array).half().contiguous().numpy()  # NumPy is ten times slower
+        self.weights[name := name + HALF_SUFFIX] = half
+        tensor = TensorProto(name=name, dims=array.shape, data_type=TensorProto.FLOAT16)
+        tensor.data_location = TensorProto.EXTERNAL
+        tensor.external_data.add(key="location", value="weights.safetensors")
+        self._constants.append(tensor)
+        return Value(self, name).op("Cast", to=TensorProto.FLOAT)
+
+    def include(self, other: bytes, inputs: Mapping[str, Value]) -> list[Value]:
+        """Add another graph and return its outputs. `inputs` may also replace constants."""
         prefix = f"part_{len(self._nodes)}/"
         graph = compose.add_prefix_graph(onnx.load_from_string(other).graph, prefix, inplace=True)
         given = {prefix + name: value for name, value in inputs.items()}
         self._constants += (each for each in graph.initializer if each.name not in given)
         self._nodes += (helper.make_node("Identity", [v.name], [n]) for n, v in given.items())
         self._nodes += graph.node
-        return Value(self, graph.output[0].name)
+        return [Value(self, output.name) for output in graph.output]
 
     def finish(self, **outputs: tuple[Value, Shape]) -> bytes:
         described = []

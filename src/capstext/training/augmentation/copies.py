@@ -20,8 +20,9 @@ _SPARE = 3
 def augmented(corpus: Corpus, config: Config, sources: Sources) -> Corpus:
     """Return the corpus followed by its copies, which keep its labels."""
     copies = [corpus.unit.example_of(new) for _, new in changed_examples(corpus, config, sources)]
-    answers = corpus.answers * (1 + config.augment_copies)
-    return replace(corpus, inputs=corpus.inputs + copies, answers=answers, source_rows=[])
+    answers, weights = (x * (1 + config.augment_copies) for x in (corpus.answers, corpus.weights))
+    inputs = corpus.inputs + copies
+    return replace(corpus, inputs=inputs, answers=answers, weights=weights, source_rows=[])
 
 
 def changed_examples(

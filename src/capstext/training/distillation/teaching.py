@@ -1,8 +1,10 @@
 """Have a teacher label the training text, variations of it, and unlabelled text."""
 
 import logging
+from dataclasses import replace
 from importlib.util import find_spec
-from typing import Any
+from statistics import fmean
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -10,7 +12,7 @@ import torch
 from capstext.data.corpus import Corpus
 from capstext.families.sources import StoredTransformer
 from capstext.inference.pipeline import Pipeline
-from capstext.nn.transformer import has_bfloat16
+from capstext.nn.transformer import Transformer, has_bfloat16
 from capstext.outputs import output_of
 from capstext.outputs.scores import Scores
 from capstext.storage.bundle import Bundle
@@ -56,6 +58,9 @@ def label_with_teacher(
     truth = memberships(answers, student.labels)[rows]
     soft[rows] += weights.repeat(corpus.row_counts())[rows, None] * (truth - soft[rows])
     taught = texts.select(range(count))
+    if corpus.weights:  # texts that are not the user's own have the mean weight
+        others = [fmean(corpus.weights)] * (count - len(corpus))
+        taught = replace(taught, weights=corpus.weights + others)
     return TeacherTargets(taught, soft, temperature, origins[:count], count < len(texts))
 
 
@@ -102,15 +107,17 @@ def _fastest_pipeline(teacher: Bundle, device: torch.device) -> Pipeline:
     """Run a transformer in torch on a GPU or in bfloat16, where that beats ONNX Runtime."""
     pipeline, stored = Pipeline(teacher, torch.get_num_threads()), StoredTransformer.inside(teacher)
     session, is_faster = pipeline.scorer.transformer, device.type != "cpu" or has_bfloat16(device)
-    if not (session and stored and is_faster and find_spec("transformers")):
+    if not (
+        session and stored and teacher.encoder_json and is_faster and find_spec("transformers")
+    ):
         return pipeline
     with torch.random.fork_rng([]):
-        transformer = stored.module().to(device)
+        transformer = cast(Transformer, stored.module()).to(device)
 
     @torch.no_grad()
     def states(vectors: Floats, mask: Integers) -> Floats:
         tensors = (torch.from_numpy(array).to(device) for array in (vectors, mask))
         return transformer.forward_autocast(*tensors).numpy(force=True)
 
-    session.states = states
+    session.states = states  # type: ignore[method-assign]
     return pipeline

@@ -1,0 +1,53 @@
+"""`capstext embed`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from numpy.lib.format import write_array_header_1_0
+
+from capstext.cli.options import ModelFolder, Pretokenized, Reading, check_outside, reads_data
+from capstext.data.inputs import input_blocks
+from capstext.data.read_options import read_options
+from capstext.errors import CapstextError
+from capstext.formats.inputs import open_inputs
+from capstext.inference.pipeline import Pipeline, reading_hints
+from capstext.storage.atomic_write import atomic_write
+from capstext.text.printable import printable
+
+
+@reads_data
+def embed(
+    folder: ModelFolder,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="The inputs, or - for standard input.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE.npy", help="The NumPy array to write.")],
+    pretokenized: Pretokenized = False,
+    *,
+    reading: Reading,
+) -> None:
+    """Write a vector for each text, for search and clustering."""
+    check_outside(out, folder)
+    model, count = Pipeline.open(folder), 0
+    inputs = open_inputs(
+        file,
+        task=model.unit.task,
+        options=read_options(**reading),
+        hints=reading_hints(model.manifest),
+        pretokenized=pretokenized,
+        known_labels=model.output.labels,
+        known_words=model.known_words,
+    )
+    header, width = {"descr": "<f4", "fortran_order": False}, model.scorer.embedding_width
+    with inputs, atomic_write(out.expanduser(), inputs.path) as stream:
+        if not stream.seekable():
+            raise CapstextError(f"{out} is a pipe. Give --out a file.")
+        # NumPy leaves room in a header for the number of rows to grow.
+        write_array_header_1_0(stream, header | {"shape": (count, width)})
+        for block in input_blocks(inputs):
+            stream.write(model.embed(map(model.unit.example_in, block)).astype("<f4").tobytes())
+            count += len(block)
+        stream.seek(0)
+        write_array_header_1_0(stream, header | {"shape": (count, width)})
+    print(f"Wrote {count:,} vectors of {width} numbers to {printable(str(out))}.")

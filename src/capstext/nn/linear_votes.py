@@ -1,0 +1,99 @@
+"""Direct votes for the labels, from the mean of a text's word states.
+
+This is linear discriminant analysis with shrinkage. It has a closed form, and with two or three
+examples of a label it is far steadier than anything trained by gradients.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from capstext.nn.onnx.graph import Value
+from capstext.nn.onnx.layers import GraphInputs
+
+_SHRINKAGE = 1.5  # added to the scatter of unit vectors, so it counts for less as the data grows
+_EPSILON = 1e-12
+
+
+class LinearVotes(nn.Module):
+    """Labels score the centred mean, in which each encoder layer's part has the same length."""
+
+    centre: Tensor  # [dimensions]
+    means: Tensor  # [labels, dimensions]
+    counts: Tensor  # [labels, 1], of the examples behind each mean
+    weight: Tensor  # [labels, dimensions]
+    parts: Tensor  # [dimensions, parts], 1 where a dimension belongs to a part
+
+    def __init__(self, widths: Sequence[int], labels: int) -> None:
+        super().__init__()
+        shapes = {"centre": (sum(widths),), "counts": (labels, 1)}
+        for name in "centre", "means", "counts", "weight":
+            self.register_buffer(name, torch.zeros(shapes.get(name, (labels, sum(widths)))))
+        parts = torch.block_diag(*(torch.ones(width, 1) for width in widths))  # type: ignore[no-untyped-call]
+        self.register_buffer("parts", parts, persistent=False)
+
+    @property
+    def bias(self) -> Tensor:
+        """Return [labels]. One that a fold lacks scores as if its mean were far from all."""
+        return -torch.where(self.counts[:, 0] > 0, (self.weight * self.means).sum(1), 1.0) / 2
+
+    def directions(self, means: Tensor) -> Tensor:
+        """Turn texts' mean states, [texts, dimensions], into unit vectors."""
+        centred = means - self.centre
+        squares = centred.square() @ self.parts * self.parts.shape[1] + _EPSILON
+        return centred * (squares.rsqrt() @ self.parts.T)
+
+    def forward(self, means: Tensor) -> Tensor:
+        return self.directions(means) @ self.weight.T + self.bias
+
+    def fit(self, means: Tensor, targets: Tensor, names: Tensor, is_named: Tensor) -> None:
+        """Learn from texts' `means` and their weighted `targets`, [texts, labels].
+
+        `names` [labels, dimensions] are those of the labels' own names, each of which counts as one
+        more example where `is_named`. What was learned before is kept, and added to.
+        """
+        if not self.counts.any():
+            self.centre.copy_(means.mean(0))
+        rows, counts = self.directions(means), targets.sum(0)[:, None]
+        sums, weights = targets.T @ rows, targets.sum(1, keepdim=True)
+        own = targets @ (sums / counts.clamp_min(_EPSILON)) / weights.clamp_min(_EPSILON)
+        residues = ((rows - own) * targets.amax(1, keepdim=True).sqrt()).double()
+        is_new = is_named[:, None] & (self.counts == 0)
+        sums += self.means * self.counts + self.directions(names) * is_new
+        self.counts += counts + is_new
+        self.means.copy_(sums / self.counts.clamp_min(_EPSILON))
+        self.weight.copy_(_shrunk_solution(residues, self.means.double().T).T)
+
+    def to_onnx(self, inputs: GraphInputs) -> Value:
+        """Add the votes, [batch, labels]."""
+        centred, scales = self._centred_and_scales(inputs)
+        return (centred.sum(1) * scales @ self.weight.T + self.bias).reshape(0, -1)
+
+    def terms_to_onnx(self, inputs: GraphInputs) -> tuple[Value, Value]:
+        """Add the bias, [labels], and each word's votes, [batch, labels, positions].
+
+        Both are measured from the mean over all labels.
+        """
+        centred, scales = self._centred_and_scales(inputs)
+        terms = centred * scales @ (self.weight - self.weight.mean(0)).T
+        bias = inputs.graph.op("Identity", self.bias - self.bias.mean())
+        return bias, terms.transpose(0, 2, 1)
+
+    def _centred_and_scales(self, inputs: GraphInputs) -> tuple[Value, Value]:
+        """Return each word's part of the centred mean, and the mean's scales, [batch, 1, ...]."""
+        centred = (inputs.vectors - self.centre) * (inputs.mask / inputs.mask.sum(1))
+        mean = centred.sum(1)
+        squares = mean * mean @ (self.parts * self.parts.shape[1]) + _EPSILON
+        return centred, squares.op("Sqrt").op("Reciprocal") @ self.parts.T
+
+
+def _shrunk_solution(residues: Tensor, means: Tensor) -> Tensor:
+    """Return s (RᵀR + sI)⁻¹ means, by way of the rows if they are fewer than the dimensions."""
+    is_wide = len(residues) < residues.shape[1]
+    gram = residues @ residues.T if is_wide else residues.T @ residues
+    gram.diagonal().add_(_SHRINKAGE)
+    factor = torch.linalg.cholesky(gram)
+    if is_wide:
+        return means - residues.T @ torch.cholesky_solve(residues @ means, factor)
+    return _SHRINKAGE * torch.cholesky_solve(means, factor)

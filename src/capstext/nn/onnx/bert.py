@@ -1,0 +1,98 @@
+"""BERT and its relatives as ONNX graphs, written straight from their published weights.
+
+A frozen encoder needs no gradients, so it never passes through torch or transformers.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from capstext.nn.onnx.graph import Value
+
+Tensors = Callable[[str], NDArray[np.float32]]  # reads a weight by its name
+
+_FAR_BELOW = 1e9
+_MPNET_BUCKETS, _MPNET_DISTANCE = 32, 128
+# An attention layer's query, key, value, output and norm, and the row of the first position.
+_BERT_PARTS = "self.query", "self.key", "self.value", "output.dense", "output.LayerNorm"
+_MPNET_PARTS = "attn.q", "attn.k", "attn.v", "attn.o", "LayerNorm"
+LAYOUTS = {
+    "bert": (_BERT_PARTS, 0),
+    "roberta": (_BERT_PARTS, 2),
+    "xlm-roberta": (_BERT_PARTS, 2),
+    "camembert": (_BERT_PARTS, 2),
+    "mpnet": (_MPNET_PARTS, 2),
+}
+
+
+@dataclass(frozen=True)
+class Bert:
+    config: Mapping[str, Any]  # its config.json
+    tensors: Tensors
+    key: str  # which starts the names of its weights in the graph
+
+    @property
+    def longest(self) -> int:
+        """Count the pieces that it can read at once."""
+        return int(self.config["max_position_embeddings"]) - LAYOUTS[self.config["model_type"]][1]
+
+    def states(self, vectors: Value, mask: Value, layers: Sequence[int], most: int) -> list[Value]:
+        """Return the states after each of these layers, counted from 1.
+
+        vectors: [windows, length, width], rows of the input table; `length` is at most `most`.
+        mask: [windows, length], 1.0 at pieces and 0.0 at padding.
+        """
+        kind, length = self.config["model_type"], mask.op("Shape", start=1)
+        positions = self.tensors("embeddings.position_embeddings.weight")[LAYOUTS[kind][1] :][:most]
+        bias = ((mask - 1.0) * _FAR_BELOW).reshape(0, 1, 1, -1)
+        if kind == "mpnet":
+            table = vectors.graph.weight(f"{self.key}.distances", self._distance_biases(most))
+            bias += table.op("Slice", [0], length, [1]).op("Slice", [0], length, [2])
+        else:
+            positions = positions + self.tensors("embeddings.token_type_embeddings.weight")[0]
+        table = vectors.graph.weight(f"{self.key}.positions", positions)
+        states = [self._norm(vectors + table.op("Slice", [0], length), "embeddings.LayerNorm")]
+        for number in range(max(layers)):
+            states.append(self._layer(states[-1], bias, f"encoder.layer.{number}"))
+        return [states[layer] for layer in layers]
+
+    def _layer(self, states: Value, bias: Value, name: str) -> Value:
+        *inputs, output, norm = (
+            f"{name}.attention.{part}" for part in LAYOUTS[self.config["model_type"]][0]
+        )
+        heads = self.config["num_attention_heads"]
+        size = self.config["hidden_size"] // heads
+        queries, keys, values = (self._dense(states, x).reshape(0, 0, heads, size) for x in inputs)
+        logits = queries.transpose(0, 2, 1, 3) @ keys.transpose(0, 2, 3, 1) / math.sqrt(size)
+        attended = (logits + bias).op("Softmax") @ values.transpose(0, 2, 1, 3)
+        joined = attended.transpose(0, 2, 1, 3).reshape(0, 0, heads * size)
+        states = self._norm(self._dense(joined, output) + states, norm)
+        inner = self._dense(states, f"{name}.intermediate.dense")
+        inner = inner * ((inner / math.sqrt(2)).op("Erf") + 1.0) * 0.5  # GELU
+        return self._norm(
+            self._dense(inner, f"{name}.output.dense") + states, f"{name}.output.LayerNorm"
+        )
+
+    def _dense(self, values: Value, name: str) -> Value:
+        weight = values.graph.weight(f"{self.key}.{name}", self.tensors(f"{name}.weight").T)
+        return values @ weight + self.tensors(f"{name}.bias")
+
+    def _norm(self, values: Value, name: str) -> Value:
+        scale, shift = self.tensors(f"{name}.weight"), self.tensors(f"{name}.bias")
+        return values.op("LayerNormalization", scale, shift, epsilon=self.config["layer_norm_eps"])
+
+    def _distance_biases(self, most: int) -> NDArray[np.float32]:
+        """Return what MPNet adds to attention, [heads, most, most], by direction and distance.
+
+        Near distances have a bucket each, and far ones share buckets that grow exponentially.
+        """
+        ahead = np.arange(most) - np.arange(most)[:, None]
+        distance, half, exact = abs(ahead), _MPNET_BUCKETS // 2, _MPNET_BUCKETS // 4
+        growth = np.log2(np.maximum(distance, exact) / exact) / math.log2(_MPNET_DISTANCE / exact)
+        far = np.minimum(exact + (growth * (half - exact)).astype(int), half - 1)
+        buckets = np.where(distance < exact, distance, far) + half * (ahead > 0)
+        return self.tensors("encoder.relative_attention_bias.weight").T.take(buckets, 1)

@@ -1,0 +1,33 @@
+"""Labels' names as evidence of what they mean."""
+
+from typing import Self
+
+import regex
+
+from capstext.data.labels import Label
+
+_WORD = regex.compile(
+    r"\p{Lu}?\p{Ll}[\p{Ll}\p{M}']*|\p{Lu}+(?!\p{Ll})|\p{Lo}[\p{Lo}\p{Lm}\p{M}]*|\d+"
+)
+_LONGEST_NAME = 200
+_PLACEHOLDERS = {"label", "class", "category", "cat", "topic", "intent", "group", "type", "tag"}
+
+
+class NamedNumber(int):
+    """A label that goes in as its number, but still has a name."""
+
+    name: Label = ""
+
+    @classmethod
+    def of(cls, number: int, name: Label) -> Self:
+        label = cls(number)
+        label.name = name
+        return label
+
+
+def name_of(label: Label) -> str:
+    """Spell `card_lost` or `CardLost` as words. A code, such as `3`, `B` or `LABEL_0`, has none."""
+    name = getattr(label, "name", label)
+    words = _WORD.findall(name[:_LONGEST_NAME]) if isinstance(name, str) else []
+    telling = (w for w in words if not (w.isdecimal() or w.lower() in _PLACEHOLDERS))
+    return " ".join(words).lower() if any(len(w) > 1 or not w.isascii() for w in telling) else ""

@@ -1,0 +1,112 @@
+"""Decide from a user's options which models a run trains. Torch is imported only after planning."""
+
+import logging
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from capstext.config import Config
+from capstext.data.corpus import Corpus
+from capstext.errors import CapstextError
+from capstext.families import AUTO, family_of
+from capstext.families.settings import create_config, unused_settings, warn_of_unused
+from capstext.outputs import output_of
+from capstext.storage.bundle import Bundle
+from capstext.training.distillation.teacher import Teacher
+from capstext.training.plan import Plan, Run, plan
+from capstext.training.warm_start import continued_settings
+
+logger = logging.getLogger(__name__)
+
+Settings = Mapping[str, Any]
+
+_PAIR = _FAST, _FEW_SHOT = "fast", "few-shot"
+# Any other setting is older than `auto`, and without a preset it still means `fast`.
+_KEEP_AUTO = {"seed", "linear_votes", "scored_examples"}
+_TAUGHT_EXAMPLES = 6000  # a frozen encoder labels this many in a few minutes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What the user gave, read and checked."""
+
+    corpus: Corpus
+    settings: Settings
+    dev: Corpus | None
+    folds: int | None
+    teacher: Bundle | None
+    unlabelled: list[Any]
+    init_model: Bundle | None
+
+    def config(self, settings: Settings) -> Config:
+        earlier = self.init_model.manifest.config if self.init_model else None
+        chosen = continued_settings(earlier, settings) if earlier else settings
+        return create_config(self.corpus.task, chosen)
+
+    def plan(self, config: Config, teacher: Bundle | None = None) -> Plan:
+        tutor = Teacher(teacher, self.unlabelled) if teacher else None
+        options: Any = {"dev": self.dev, "folds": self.folds, "init_model": self.init_model}
+        return plan(self.corpus, config, teacher=tutor, **options)
+
+    def warn_of_unused(self, *configs: Config) -> None:
+        """Name the settings that none of these models reads."""
+        first, *rest = (unused_settings(self.corpus.task, c, self.dev, self.folds) for c in configs)
+        warn_of_unused([name for name in self.settings if all(name in r for r in rest)], first)
+
+    def settings_for(self, preset: str) -> Settings:
+        """Leave out the settings that only the other of `fast` and `few-shot` takes."""
+        owned = {name: family_of(name, self.corpus.task).own_settings.split() for name in _PAIR}
+        foreign = {key for keys in owned.values() for key in keys}.difference(owned[preset])
+        return {k: v for k, v in self.settings.items() if k not in foreign} | {"preset": preset}
+
+
+def train_bundle(request: Request, run: Run) -> Bundle:
+    given = {name: value for name, value in request.settings.items() if value is not None}
+    preset = given.get("preset")
+    if request.unlabelled and not request.teacher:
+        return _train_with_own_teacher(request, run)
+    is_auto = preset == AUTO or (preset is None and given.keys() <= _KEEP_AUTO)
+    if is_auto and not (request.teacher or request.init_model):
+        fast, few_shot = (request.config(request.settings_for(name)) for name in _PAIR)
+        request.warn_of_unused(fast, few_shot)
+        planned = request.plan(fast)
+        from capstext.training.auto import train_the_better
+
+        return train_the_better(planned, few_shot, run)
+    config = request.config(
+        {k: v for k, v in request.settings.items() if (k, v) != ("preset", AUTO)}
+    )
+    request.warn_of_unused(config)
+    planned = request.plan(config, request.teacher)
+    if not (preset or request.init_model) and output_of(planned.manifest).is_worth_an_encoder:
+        logger.info(
+            "These options mean --preset fast. On little data, --preset auto may do better."
+        )
+    return _carry_out(planned, run)
+
+
+def _train_with_own_teacher(request: Request, run: Run) -> Bundle:
+    """Train `few-shot`, and then a `fast` student on what it makes of the unlabelled texts."""
+    if request.settings.get("preset") not in (None, AUTO, *_PAIR):
+        raise CapstextError("--unlabelled trains a fast student. Leave out --preset.")
+    copies = max(_TAUGHT_EXAMPLES - len(request.unlabelled), 0) // len(request.corpus)
+    own = request.settings_for(_FAST)
+    student = request.config({"teacher_copies": min(copies, 20), **own})
+    # Settings that both take are for the model that is saved.
+    shared = own.keys() - {"preset", "seed"}
+    settings = {k: v for k, v in request.settings_for(_FEW_SHOT).items() if k not in shared}
+    alone = replace(request, folds=None, init_model=None)
+    config = alone.config(settings)
+    request.warn_of_unused(student, config)
+    half_way = run.deadline and (time.time() + run.deadline) / 2
+    teacher = _carry_out(alone.plan(config), replace(run, title=_FEW_SHOT, deadline=half_way))
+    if scores := teacher.manifest.validation:
+        logger.info("The few-shot teacher scores %.1f%%.", 100 * scores.main_score)
+    return _carry_out(request.plan(student, teacher), run)
+
+
+def _carry_out(planned: Plan, run: Run) -> Bundle:
+    from capstext.training.trainer import Trainer
+
+    return Trainer(planned, run).train().bundle

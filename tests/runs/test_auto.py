@@ -1,0 +1,123 @@
+"""Which preset a run trains when none is named, and the student of unlabelled text."""
+
+import logging
+import os
+import shutil
+
+import pytest
+import toy
+
+import capstext
+from capstext import CapstextError
+from capstext.families import few_shot
+from capstext.training import auto, checkpoints
+from capstext.training.optimiser import AdamW
+
+
+@pytest.fixture(autouse=True)
+def notices(caplog):
+    caplog.set_level(logging.INFO)
+
+
+@pytest.fixture
+def tiny(encoders):
+    return {"preset": "auto", "encoder": encoders["plain"], "vectors": "none", "holdout": 0.5}
+
+
+@pytest.fixture
+def no_encoder(monkeypatch):
+    monkeypatch.setattr(few_shot._FewShot, "load", lambda *_: pytest.fail("loaded an encoder"))
+
+
+def manifest_of(model):
+    return model._pipeline.manifest
+
+
+def test_with_no_option_a_few_examples_get_few_shot(need_download, caplog):
+    need_download("intfloat/e5-base-v2")
+    rows = {
+        "billing": ["I was charged twice", "Why is my invoice so high?", "Refund this payment"],
+        "delivery": ["Where is my parcel?", "The courier never came", "Shipping takes too long"],
+        "login": ["I forgot my password", "My account is locked", "It rejects the username"],
+    }
+    labels = [label for label, texts in rows.items() for _ in texts]
+    model = capstext.train([text for texts in rows.values() for text in texts], labels, folds=3)
+    manifest, new = manifest_of(model), ["The fee is wrong", "No package yet", "Cannot sign in"]
+    assert manifest.config.preset == "few-shot" and model.predict(new) == list(rows)
+    assert manifest.validation.candidates["few-shot"] > manifest.validation.candidates["fast"] + 0.2
+    assert "times slower" in caplog.text and "--preset fast gives" in caplog.text
+
+
+def test_fast_is_saved_if_it_is_level_and_both_scores_are_printed(tiny, tmp_path):
+    data = toy.write_csv(
+        tmp_path / "data.csv", ["soup", "goal"] * 4 + ["a soup", "a goal"] * 4, "xy" * 8
+    )
+    result = toy.run("train", data, "--out", tmp_path / "m", *toy.set_flags(tiny | {"epochs": 20}))
+    assert result.stdout.splitlines()[1:3] == ["  fast      100.0%", "  few-shot  100.0%"]
+    assert "95% interval" in result.stdout and "no effect" not in result.stderr
+    assert manifest_of(capstext.load(tmp_path / "m")).config.preset == "fast"
+
+
+def test_entities_are_compared_on_span_f1(tiny):
+    sentences, tags = toy.sentences(30)
+    tags = [[{"DET": "B-X", "NOUN": "I-X"}.get(tag, "O") for tag in row] for row in tags]
+    validation = manifest_of(capstext.train(sentences, tags, set=tiny | {"epochs": 2})).validation
+    assert list(validation.candidates) == ["fast", "few-shot"]
+    assert validation.span_f1 == max(validation.candidates.values())
+
+
+@pytest.mark.parametrize(
+    ("make", "options", "notice"),
+    [
+        (toy.sentences, {"preset": "auto"}, "no download"),
+        (toy.texts, {"preset": "auto", "time_limit": 15}, "time limit is too short"),
+        (lambda n: toy.texts(20 * n), {"preset": "auto"}, "over 1,000 words"),
+        (toy.texts, {}, "--preset auto may do better"),
+    ],
+)
+def test_it_goes_straight_to_fast(make, options, notice, no_encoder, monkeypatch, caplog):
+    monkeypatch.setattr(auto, "MAX_WORDS", 1000)
+    model = capstext.train(*make(12), vectors="none", set={"epochs": 1}, **options)
+    assert manifest_of(model).config.preset == "fast" and notice in caplog.text
+
+
+def test_with_no_network_and_no_cache_it_trains_fast_and_says_so(tmp_path):
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
+    data = toy.write_csv(tmp_path / "data.csv", *toy.texts(12))
+    result = toy.run("train", data, "--out", tmp_path / "m", env=offline)
+    assert "Training fast, as few-shot's encoder" in result.stderr
+    assert "without pretrained vectors" in result.stderr
+    assert capstext.load(tmp_path / "m").labels == sorted(toy.CUES)
+
+
+def test_a_stopped_run_resumes_as_what_it_was(tiny, tmp_path, monkeypatch, caplog):
+    def train(out, stop=None, preset="auto", **options):
+        steps, step = iter(range(stop or 10**6)), AdamW.step
+        with monkeypatch.context() as patch:
+            patch.setattr(checkpoints.Checkpoint, "is_due", lambda self: True)
+            patch.setattr(AdamW, "step", lambda *given: (next(steps), step(*given)))
+            settings = tiny | {"epochs": 3, "preset": preset}
+            settings |= {"encoder": None} if preset == "fast" else {}
+            return capstext.train(*toy.texts(20), set=settings, out=tmp_path / out, **options)
+
+    train("whole")
+    for preset, stop in ("auto", 8), ("fast", 2):
+        with pytest.raises(StopIteration):
+            train(preset, stop, preset)
+    train("auto", resume=True)
+    assert "few-shot Fold 1 of 2 goes on" in caplog.text
+    assert toy.read_files(tmp_path / "auto") == toy.read_files(tmp_path / "whole")
+    shutil.rmtree(tmp_path / "whole")
+    assert manifest_of(train("fast", resume=True)).validation.candidates is None
+    assert {path.name for path in tmp_path.iterdir()} == {"auto", "fast"}
+
+
+def test_unlabelled_text_alone_gives_a_fast_student_of_few_shot(encoders, caplog):
+    settings = toy.QUICK | {"encoder": encoders["plain"], "teacher_copies": 0, "refit": False}
+    pool = toy.texts(200, seed=2)[0]
+    model = capstext.train(*toy.texts(90), unlabelled=pool, vectors="none", set=settings)
+    assert "The few-shot teacher scores" in caplog.text and "200 unlabelled" in caplog.text
+    assert manifest_of(model).config.preset == "fast" and not model._pipeline.bundle.encoder_graph
+    assert model.evaluate(*toy.texts(90, seed=1)).accuracy > 0.8
+    with pytest.raises(CapstextError, match="fast student"):
+        capstext.train(*toy.texts(9), unlabelled=pool, preset="paper")
