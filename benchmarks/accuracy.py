@@ -48,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             with out.open("a") as file:
                 file.write(json.dumps(records[trial]) + "\n")
             print(f"{trial}: {records[trial]['accuracy']:.1%}", file=sys.stderr)
-    for task in ("classify", "label sets", "tag", "spans"):
+    for task in ("few labels", "classify", "label sets", "tag", "spans"):
         if of_task := {each: records[each] for each in trials if SETS[each.data_set].task == task}:
             _print_tables(of_task, f"{options.split} data, {options.seeds} seed(s)")
 
@@ -62,7 +62,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument(
         "--systems",
         nargs="+",
-        default=["capstext", *PEER_TASKS],
+        default=["capstext", "fast", *PEER_TASKS],
         help=f"{', '.join(PEER_TASKS)}, or {', '.join(VARIANTS)} with any :KEY=VALUE,KEY=VALUE",
     )
     parser.add_argument("--seeds", type=int, default=3, help="how many (default: 3)")
@@ -114,7 +114,7 @@ def _print_tables(records: Records, scope: str) -> None:
         cost_rows.append([name, *map(_cost, cells)])
     print(f"Accuracy in percent, mean ± standard deviation ({scope})\n")
     print(markdown_table(["Set", *systems, "Test target"], accuracy_rows), end="\n\n")
-    print("Training time with any tuning, peak memory and saved size (means)\n")
+    print("Training time with any tuning, memory and saved size; CPU time and rate (means)\n")
     print(markdown_table(["Set", *systems], cost_rows), end="\n\n")
 
 
@@ -130,7 +130,14 @@ def _cost(records: list[dict[str, Any]]) -> str:
         statistics.mean(record[key] for record in records)
         for key in ("training_seconds", "peak_megabytes", "saved_megabytes")
     )
-    return f"{seconds:.0f} s, {peak:.0f} MB, {saved:.1f} MB"
+    cost = f"{seconds:.0f} s, {peak:.0f} MB, {saved:.1f} MB"
+    if "predictions_per_cpu_second" not in records[0]:
+        return cost
+    cpu, rate = (
+        statistics.mean(record[key] for record in records)
+        for key in ("training_cpu_seconds", "predictions_per_cpu_second")
+    )
+    return f"{cost}; {cpu:.0f} CPU s, {rate:,.0f} a second"
 
 
 if __name__ == "__main__":

@@ -2,10 +2,12 @@
 
 import argparse
 import csv
+import itertools
 import os
+import random
 import re
-from collections import Counter
-from collections.abc import Container, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -45,6 +47,11 @@ class Examples:
             seen[label] += 1
         return self.take(rows)
 
+    def first_of_each(self, count: int) -> "Examples":
+        """Keep the first examples of each label."""
+        ranks: defaultdict[str, Iterator[int]] = defaultdict(itertools.count)
+        return self.take([row for row, x in enumerate(self.labels) if next(ranks[x]) < count])
+
     def f1_scores(self, predicted: Sequence[Any], task: str) -> dict[str, float]:
         """By scikit-learn and seqeval, for the sets whose accuracy says little."""
         if task == "spans":
@@ -80,19 +87,34 @@ class DataSet:
     test: str | None = None  # without one, fold 0 is the test set
     encoding: str = "utf-8"
     cut_from: str | None = None  # the set whose training sentences these are phrases of
+    per_label: int | None = None  # train on only this many of each label's first rows
+    pool: str | None = None  # the whole training set, whose other rows serve as unlabelled text
 
     def split(self, data: Path, split: str) -> tuple[Examples, Examples]:
         """The examples to train on and those to score. For "dev", neither holds test data."""
-        train = self.read(data / self.train)
+        train = whole = self.read(data / self.train)
+        if self.per_label:
+            train = whole.first_of_each(self.per_label)
         if self.cut_from:
             others = (self.read(data / name) for name in (self.dev, self.test) if name)
             train = train.without(text for each in others for text in each.inputs)
         if scored := self.test if split == "test" else self.dev:
             return train, self.read(data / scored)
+        if self.per_label:
+            return train, whole.without(train.inputs).in_folds({0})
         fold = 1 if split == "dev" and self.test is None else 0
         return train.in_folds(range(fold + 1, FOLDS)), train.in_folds({fold})
 
+    def unlabelled(self, data: Path, count: int) -> list[str]:
+        """Draw texts of the whole training set that are in none of this set's own parts."""
+        own = [self.split(data, "dev")[n].inputs for n in (0, 1)]
+        others = self.read(data / (self.pool or self.train)).without(own[0] + own[1]).inputs
+        return random.Random(0).sample(others, min(count, len(others)))
+
     def read(self, path: Path) -> Examples:
+        if path.is_dir():
+            names = "seq.in", "label"
+            return Examples(*((path / x).read_text("utf-8").strip("\n").split("\n") for x in names))
         if self.task == "label sets":
             with path.open(encoding=self.encoding, newline="") as file:
                 texts, labels, _ = zip(*csv.reader(file, dialect="excel-tab"), strict=True)
@@ -122,7 +144,23 @@ def _treebank(language: str, percent: int, target: float) -> DataSet:
     return DataSet("tag", target, *files)
 
 
+def _ten_of_each(name: str, target: float, pool: str) -> DataSet:
+    files = (f"few-shot/{name}/{part}" for part in ("train_10", "valid", "test"))
+    return DataSet("few labels", target, *files, pool=pool)
+
+
 SETS = {
+    "banking77-770": _ten_of_each("banking77", 87.5, "banking77/train.csv"),
+    "hwu64-640": _ten_of_each("hwu64", 85.5, "few-shot/hwu64/train"),
+    "sst2-200": DataSet(
+        "few labels",
+        88.5,
+        *(f"sst2/stsa.binary.{x}" for x in ("train", "dev", "test")),
+        per_label=100,
+    ),
+    "trec-300": DataSet(
+        "few labels", 87.5, "trec/TREC.train", None, "trec/TREC.test", "cp1252", per_label=50
+    ),
     "mr": DataSet("classify", 80.0, "mr/rt-polarity.all", encoding="cp1252"),
     "trec": DataSet("classify", 92.0, "trec/TREC.train", test="trec/TREC.test", encoding="cp1252"),
     "sst2": DataSet(

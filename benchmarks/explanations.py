@@ -29,7 +29,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.model or Path(scratch)
         if not options.model:
-            capstext.train(train.inputs, train.labels, seed=1, out=folder)
+            capstext.train(train.inputs, train.labels, preset="fast", seed=1, out=folder)
         figures = [
             *deletion(capstext.load(folder), scored.inputs),
             _cost(folder, train.inputs, scored.inputs, options.repeats),

@@ -11,24 +11,31 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from benchmarks.datasets import SETS, Examples
 from benchmarks.reporting import environment, megabytes_of_max_rss
 
 PEER_TASKS = {
     "fasttext": ("classify",),
-    "svm": ("classify", "label sets"),
+    "svm": ("classify", "few labels", "label sets"),
     "crfsuite": ("tag", "spans"),
+    **dict.fromkeys(["logistic-minilm", "logistic-e5-small", "logistic-e5-base"], ("few labels",)),
+    **dict.fromkeys(["setfit", "model2vec"], ("few labels",)),
 }
 VARIANTS = {
     "capstext": {},
+    "fast": {"preset": "fast"},
+    "few-shot": {"preset": "few-shot"},
+    "unlabelled": {},
     "cnn": {"arch": "cnn"},
     "lstm": {"arch": "lstm"},
     "accurate": {"preset": "accurate"},
     "linear": {"preset": "accurate", "arch": "cnn"},
     "distilled": {},
 }
-_CALIBRATION_SETS = ("sst2", "banking77")
 _SLOW = ("accurate", "linear", "distilled")
+_UNLABELLED_TEXTS = 5000
 _KEYWORDS = ("arch", "preset", "vectors", "device")
 
 
@@ -65,17 +72,31 @@ def run_trial(trial: Trial, data: Path, work: Path) -> dict[str, Any]:
 
         costs, model = kept_training(trial, data, work), capstext.load(_folder(trial, work))
     else:
-        started = time.perf_counter()
-        model = _train(trial, train)
-        seconds = time.perf_counter() - started
+        more = {}
+        if trial.system.startswith("unlabelled"):
+            more["unlabelled"] = SETS[trial.data_set].unlabelled(data, _UNLABELLED_TEXTS)
+        started, cpu_started = time.perf_counter(), _cpu_seconds()
+        model = _train(trial, train, **more)
+        seconds, cpu_seconds = time.perf_counter() - started, _cpu_seconds() - cpu_started
         with tempfile.TemporaryDirectory() as folder:
             model.save(Path(folder))
-            costs = _costs(seconds, Path(folder))
-    predicted = model.predict(scored.inputs)
+            costs = _costs(seconds, Path(folder)) | {"training_cpu_seconds": round(cpu_seconds, 1)}
+            costs |= _choice(Path(folder) / "model.json")
+    model.predict(scored.inputs[:1])  # some load their weights only now
+    cpu_started, probabilities = _cpu_seconds(), None
+    if trial.system not in PEER_TASKS and SETS[trial.data_set].task in ("classify", "few labels"):
+        probabilities = model.predict_proba(scored.inputs)  # a second pass could take minutes
+        predicted = [model.labels[best] for best in probabilities.argmax(1)]
+    else:
+        predicted = model.predict(scored.inputs)
+    costs["predictions_per_cpu_second"] = round(len(scored) / (_cpu_seconds() - cpu_started), 1)
     scores = scored.f1_scores(predicted, SETS[trial.data_set].task)
-    # A slow system's record has its calibration on dev data, and a second pass takes minutes.
-    is_slow = trial.system.startswith(_SLOW)
-    if trial.system not in PEER_TASKS and (not is_slow or trial.data_set in _CALIBRATION_SETS):
+    if probabilities is not None:
+        from capstext.metrics import calibration_error
+
+        right = np.array(predicted) == np.array(scored.labels)
+        scores["calibration_error"] = calibration_error(probabilities.max(1), right)
+    elif trial.system not in PEER_TASKS and not trial.system.startswith((*_SLOW, "few-shot")):
         scores["calibration_error"] = model.evaluate(scored.inputs, scored.labels).calibration_error
     return {"trial": asdict(trial), "accuracy": scored.accuracy(predicted), **scores, **costs}
 
@@ -113,11 +134,30 @@ def _folder(trial: Trial, work: Path) -> Path:
 
 def _train(trial: Trial, train: Examples, **more: Any) -> Any:
     if trial.system in PEER_TASKS:
-        return importlib.import_module(f"benchmarks.peers.{trial.system}").train(train, trial.seed)
+        name, *encoder = trial.system.split("-", 1)
+        return importlib.import_module(f"benchmarks.peers.{name}").train(
+            train, trial.seed, *encoder
+        )
     import capstext  # only here, so that it does not count towards a peer's memory
 
     options = capstext_options(trial.system) | more
     return capstext.train(train.inputs, train.labels, seed=trial.seed, **options)
+
+
+def _choice(manifest: Path) -> dict[str, Any]:
+    """Say which preset capstext saved, and what it compared. A peer has no such file."""
+    if not manifest.exists():
+        return {}
+    saved = json.loads(manifest.read_text())
+    return {
+        "preset": saved["config"]["preset"],
+        "held_out": (saved["validation"] or {}).get("candidates"),
+    }
+
+
+def _cpu_seconds() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 def _costs(seconds: float, folder: Path) -> dict[str, Any]:
