@@ -151,6 +151,7 @@ def test_choices_may_be_a_word_or_an_object(make):
             "no column",
         ),
         ({"text": TEXTS[0], "topic": "a", "label": [[0, 1, "X"]]}, "topic, label"),
+        ({"text": TEXTS[0], "tags": ["O", "O", "B-X", "O"]}, "as tags do"),
     ],
 )
 def test_records_of_unclear_meaning_are_refused(make, record, message):
@@ -381,7 +382,7 @@ def test_nanoseconds_are_kept(tmp_path):
         path, task="classify", options=ReadOptions(), hints=None, pretokenized=False
     )
     shown = "2023-11-14 22:13:20.123456789"
-    assert record.rows == [(TEXTS[0], shown, {"at": shown})]
+    assert list(record.rows[0]) == [TEXTS[0], shown, {"at": shown}]
 
 
 @pytest.mark.parametrize(

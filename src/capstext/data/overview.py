@@ -60,8 +60,8 @@ def overview_lines(corpus: Corpus, labels: Counter[Label], words: Counter[str]) 
         activity = f"Multi-label, {labels.total() / examples:.1f} labels a text"
     total = examples if corpus.is_multi_label else labels.total()
     shares = [f"{label} {n:,} ({n / total:.1%})" for label, n in labels.most_common()]
-    columns = {"Text": corpus.layout.text_columns, "Labels": _label_columns(corpus)}
-    source = [f"{role} from {' + '.join(names)}." for role, names in columns.items() if names]
+    columns = {"Text": corpus.layout.text_columns, "Label": _label_columns(corpus)}
+    source = [f"{role} column: {' + '.join(names)}." for role, names in columns.items() if names]
     lines = [" ".join([f"Format: {corpus.format}.", *source])] if corpus.format else []
     lines += [
         f"{activity}: {examples:,} {corpus.unit.example_name}s of "

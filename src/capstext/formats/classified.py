@@ -23,7 +23,7 @@ from capstext.formats.labels import (
 from capstext.formats.parsing.literals import cell_list, cell_value
 from capstext.formats.request import Request
 from capstext.formats.rows import counted, no_rows, row_text
-from capstext.formats.table import Table, cell_text, is_blank
+from capstext.formats.table import SAMPLE_SIZE, Table, cell_text, is_blank
 
 logger = logging.getLogger(__name__)
 
@@ -116,6 +116,13 @@ def _check_lists(name: str, rows: list[tuple[int, str, Any]], asked: Request) ->
         raise CapstextError(
             f"{name}: the labels are rows of zeros and ones. Give a list of label names for each "
             'text, such as ["joy", "surprise"].'
+        )
+    longer = [items for _, items in lists[:SAMPLE_SIZE] if len(items) > 3]
+    repeating = sum(len(set(map(str, items))) < len(items) for items in longer)
+    if asked.task is None and 2 * repeating > len(lists[:SAMPLE_SIZE]):
+        raise CapstextError(
+            f"{name}: most texts have a label several times, as tags do, but not one for each "
+            "word. Pass --task tag to find the first such line, or --task classify."
         )
     if asked.task is None and all(len(text.split()) == len(items) for text, items in lists):
         raise CapstextError(

@@ -96,7 +96,7 @@ def read_parts(source: Source, paths: list[PurePosixPath], read: Reader) -> Tabl
 
 def _head(source: Source, path: PurePosixPath, read: Reader) -> Table | Treebank | None:
     """Describe a part, without its rows, or return None if it has none."""
-    with source.member(path, is_trial=True) as member:
+    with source.member(path) as member:
         data = read(member)
         if isinstance(data, Treebank):
             return replace(data, sentences=iter(()))
@@ -123,7 +123,7 @@ def _keys(path: PurePosixPath) -> dict[str, str | None]:
 def _rows(table: Table, source: Source, paths: list[PurePosixPath], read: Reader) -> Iterator[Row]:
     last = 0
     for path in paths:
-        with source.member(path) as member:
+        with source.member(path, again=True) as member:
             part, before = read(member), last
             assert isinstance(part, Table)
             if before and part.from_grid and len(table.columns) > 1:
@@ -151,7 +151,7 @@ def _arrangement(
 
 def _sentences(source: Source, paths: list[PurePosixPath], read: Reader) -> Iterator[Sentence]:
     for path in paths:
-        with source.member(path) as member:
+        with source.member(path, again=True) as member:
             part = read(member)
             assert isinstance(part, Treebank)
             yield from part.sentences

@@ -46,9 +46,9 @@ class Source:
         return self.tree is not None and self.layers > 0
 
     @contextmanager
-    def member(self, path: PurePosixPath, *, is_trial: bool = False) -> Iterator["Source"]:
-        """Open one of the tree's files. A trial does not count against the allowance."""
-        allowance = replace(self.allowance) if is_trial and self.allowance else self.allowance
+    def member(self, path: PurePosixPath, *, again: bool = False) -> Iterator["Source"]:
+        """Open one of the tree's files. It counts against the allowance only the first time."""
+        allowance = replace(self.allowance, used=0) if again and self.allowance else self.allowance
         with ExitStack() as files:
             stream, name = files.enter_context(self._open(path)), f"{self.name}/{path}"
             suffix = path.suffix.lower()

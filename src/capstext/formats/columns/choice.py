@@ -8,6 +8,7 @@ from typing import Literal
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.columns.column import Column
+from capstext.formats.columns.tags import likeliest_tags
 from capstext.formats.parsing import header
 from capstext.formats.parsing.header import name_key
 from capstext.formats.request import Request
@@ -83,43 +84,6 @@ def refuse_weight_column(name: str, request: Request) -> None:
     """Refuse --weight-column for training data in a format that has no columns to choose."""
     if request.options.weight_column:
         raise CapstextError(f"{name} has no column for weights. Leave out --weight-column.")
-
-
-def _likeliest_tags(columns: list[Column]) -> Column | None:
-    """Return the last column with the most telling name, preferring real tags to predicted."""
-    given = [c for c in columns if not c.is_predicted]
-    likeliest = (
-        [c for c in given if c.key == "upos"]
-        or [c for c in given if c.named(header.TAG_NAMES) or c.key in header.TAG_NAMES]
-        or [c for c in given if c.named(header.LABEL_NAMES)]
-        or [c for c in columns if c.named(header.TAG_NAMES)]
-        or _without_remarks([c for c in columns if len(c.values) * 2 > len(c.cells)])
-        or columns
-    )
-    return likeliest[-1] if likeliest else None
-
-
-def _without_remarks(columns: list[Column]) -> list[Column]:
-    """Drop the columns after the entities that say something else, such as who marked them."""
-    marked = [c for c in columns if c.span_types]
-    if not marked:
-        # A last column of signs or numbers alone, such as Flair's for a space after the word.
-        while len(columns) > 1 and not any(map(str.isalnum, "".join(columns[-1].values))):
-            columns = columns[:-1]
-        return columns
-    kept = [c for c in columns if c.index <= marked[-1].index or _are_tags(c)]
-    if len(marked) > 1 and kept[-1] is marked[-1]:
-        outer, inner = (c.span_types or [] for c in marked[-2:])
-        if 2 * len(inner) < len(outer) and {*inner} & {*outer}:
-            return kept[:-1]  # It holds the entities that are nested in others.
-    return kept
-
-
-def _are_tags(column: Column) -> bool:
-    """Tell tags from a column of placeholders, offsets, lemmas or annotators."""
-    worded = sum(value[0].isalpha() for value in column.values) > 0.6 * len(column.cells)
-    changes = column.runs() * 3 > len(column.values)
-    return worded and changes and (column.repeats or "".join(column.values).isupper())
 
 
 class _Chooser:
@@ -288,7 +252,7 @@ class _Chooser:
         elif not self.request.task and word.named(header.TEXT_NAMES) and not (sentence or tagged):
             return None
         tag = self.label or self._hinted(self.request.hints.tag_column, word)
-        tag = tag or _likeliest_tags(others)
+        tag = tag or likeliest_tags(others)
         if tag is None and not self.request.predicting:
             raise self._error("found no column of tags", "--tag-column")
         numbers = (c.index for c in filled if c.is_id and c is not tag and c.counts_words())

@@ -86,7 +86,7 @@ def _answers(task: Record, spellings: dict[str, str]) -> list[dict[str, list[Any
     for annotation in [a for a in kept if a.get("ground_truth")] or kept:
         answers = defaultdict(list)
         for result in _objects(annotation.get("result")):
-            name, value = str(result.get("from_name")), result.get("value")
+            name, value = str(result.get("from_name")).strip(), result.get("value")
             name = spellings.setdefault(name.casefold(), name)
             if not isinstance(value, dict):
                 continue

@@ -10,6 +10,8 @@ from capstext.formats.label_names import features_in, with_label_names
 from capstext.formats.source import Format, Source
 from capstext.formats.table import SAMPLE_SIZE, Table
 
+_DIGITS_END = len("2000-01-01 00:00:00.000000")
+
 _Opened = tuple[Any, Iterable[Any]]  # A schema and its batches.
 
 
@@ -55,6 +57,11 @@ def _values(column: Any) -> Iterable[Any]:
     """Convert a column. Python's times have no nanoseconds, so times that use them become text."""
     import pyarrow
 
+    if pyarrow.types.is_timestamp(column.type) and column.type.unit == "ns":
+        counts = column.cast(pyarrow.int64()).to_pylist()
+        kind = _without_nanoseconds(column.type, as_text=False)
+        moments = pyarrow.array([count and count // 1000 for count in counts], kind).to_pylist()
+        return map(_with_nanoseconds, moments, counts)
     if "[ns" in str(column.type):
         try:
             column = column.cast(_without_nanoseconds(column.type, as_text=False))
@@ -63,6 +70,13 @@ def _values(column: Any) -> Iterable[Any]:
     values: list[Any] = column.to_pylist()
     is_map = pyarrow.types.is_map(column.type)
     return (pairs and dict(pairs) for pairs in values) if is_map else values
+
+
+def _with_nanoseconds(moment: Any, count: int | None) -> Any:
+    if not count or not count % 1000:
+        return moment
+    text = moment.isoformat(" ", "microseconds")
+    return f"{text[:_DIGITS_END]}{count % 1000:03}{text[_DIGITS_END:]}"
 
 
 def _without_nanoseconds(kind: Any, *, as_text: bool) -> Any:
