@@ -101,6 +101,7 @@ def test_every_call_takes_every_kind_of_table(classifier, tagger, wrap):
         corpus = read_corpus(wrap(columns))
         assert (corpus.inputs, corpus.answers) == (inputs, answers)
         assert model.predict(wrap(columns)) == model.predict(inputs)
+        assert (model.embed(wrap(columns)) == model.embed(inputs)).all()
 
 
 @pytest.mark.parametrize("odd", [object(), {"a": "b"}, Path("a"), sparse.csr_matrix([[0, 2]])[0:0]])

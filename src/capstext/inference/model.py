@@ -66,7 +66,7 @@ class Model:
 
     def embed(self, texts: Iterable[Any]) -> Any:
         """Return an array [texts, dimensions] of unit vectors, for search and clustering."""
-        return self._pipeline.embed(self._pipeline.unit.checked(texts, self._pipeline.split))
+        return self._pipeline.embed(self._pipeline.examples(texts))
 
     def explain(
         self, texts: Iterable[Any], *, against: Label | None = None, token: int | None = None
