@@ -22,6 +22,7 @@ from capstext.cli.app import app
 from capstext.config import Config
 from capstext.server.schemas import ExplainRequest, PredictRequest
 from capstext.sklearn import CapsuleClassifier
+from capstext.storage.bundle import FORMAT_VERSION
 
 SAVED = Path(__file__).parent / "saved"
 PICKLES = SAVED / "format-1-pickles"
@@ -49,6 +50,10 @@ def interface():
 def test_no_name_is_lost_or_moved(name):
     promised = PROMISED[name].split()
     assert [each for each in interface()[name].split() if each in promised] == promised
+
+
+def test_each_format_has_saved_models():
+    assert len(list(SAVED.glob("format-?/predictions.json"))) == FORMAT_VERSION
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,7 @@ class Config(Record):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
     preset: str = "fast"
-    """The family of models. With no setting but seed, train compares fast and few-shot (auto)."""
+    """The family of models. With no option set it is auto, the better of fast and few-shot."""
     arch: str = "capsule"
     """The network: capsule, or for comparison cnn, lstm or mean."""
     vectors: str | None = Field(None, min_length=1)

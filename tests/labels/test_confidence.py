@@ -52,7 +52,8 @@ def test_a_least_confidence_is_a_probability(classifier, least):
 
 def test_coverage_worked_by_hand():
     confidences, correct = np.array([0.4, 0.6, 0.8, 0.92]), np.array([False, False, True, True])
-    rows = {row.min_confidence: row for row in metrics.coverage(confidences, correct, 0.3)}
+    found = metrics.coverage(confidences, correct, 0.3, confidences)
+    rows = {row.min_confidence: row for row in found}
     found = [(rows[least].coverage, rows[least].accuracy) for least in (0.3, 0.5, 0.8, 0.95)]
     assert found == [(1, 0.5), (0.75, 2 / 3), (0.5, 1), (0, None)]
 

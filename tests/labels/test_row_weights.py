@@ -35,7 +35,9 @@ def test_the_heavier_row_wins(kind, request):
 
 def test_a_row_of_weight_zero_is_left_out():
     options = {"set": SETTINGS | {"epochs": 2}}
-    weighted = capstext.train([*TEXTS, "rain"], [*LABELS, "c"], weights=[2] * 32 + [0], **options)
+    weighted = capstext.train(
+        [*TEXTS, "rain"], [*LABELS, "c"], weights=[1e300] * 32 + [0], **options
+    )
     plain = capstext.train(TEXTS, LABELS, **options)
     np.testing.assert_allclose(weighted.predict_proba(TEXTS), plain.predict_proba(TEXTS), atol=1e-4)
 

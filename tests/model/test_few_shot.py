@@ -102,7 +102,13 @@ def test_a_label_that_a_fold_lacks_wins_no_vote():
     ("label", "name"),
     [
         *(("card_lost", "card lost"), ("CardLost", "card lost"), ("ATM-fee", "atm fee")),
-        *(("天气", "天气"), ("5 stars", "5 stars"), ("Ärger", "ärger")),
+        *(
+            ("天气", "天气"),
+            ("5 stars", "5 stars"),
+            ("cat", "cat"),
+            ("lost_IDs", "lost ids"),
+            ("Ärger", "ärger"),
+        ),
         *((code, "") for code in (3, True, "0", "B", "LABEL_1", "class 2", "-1")),
     ],
 )
@@ -157,6 +163,27 @@ def test_init_keeps_the_preset_and_what_the_new_data_lacks(few_shot_classifier):
     model = capstext.train(texts, labels, init=few_shot_classifier, set={"epochs": 3, "holdout": 0})
     assert model._pipeline.manifest.config.preset == "few-shot"
     assert model.predict(["dog", "rain", "tennis"]) == ["pets", "weather", "sport"]
+
+
+def test_a_few_more_rows_leave_the_votes_as_good(few_shot_classifier):
+    settings, (texts, _) = {"epochs": 1, "holdout": 0}, toy.texts(300, seed=1)
+    model = capstext.train(*toy.texts(6, seed=2), init=few_shot_classifier, set=settings)
+    old, new = (next(m._pipeline.scorer.score(texts)).votes for m in (few_shot_classifier, model))
+    assert np.abs(new - old).mean() < 0.15 * np.abs(old).mean()
+
+
+def test_a_labels_only_example_is_not_held_out(quick):
+    texts, labels = ["soup", "bread", "goal", "match", "rain"], ["a", "a", "b", "b", "c"]
+    assert capstext.train(texts, labels, set=quick)._pipeline.manifest.validation.count == 4
+    assert capstext.train(["soup", "\u200b"], ["a", "b"], set=quick).predict(["soup"])[0] in "ab"
+
+
+def test_two_folds_get_wilsons_interval(quick):
+    texts, labels = toy.texts(200)
+    noisy = [label if number % 7 else "food" for number, label in enumerate(labels)]
+    model = capstext.train(texts, noisy, set=quick | {"holdout": 0.5})
+    low, high = model._pipeline.manifest.validation.interval
+    assert 0.06 < high - low < 0.14
 
 
 def test_it_has_a_report_and_is_format_2(few_shot_classifier, tmp_path):

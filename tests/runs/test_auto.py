@@ -104,6 +104,9 @@ def test_a_stopped_run_resumes_as_what_it_was(tiny, tmp_path, monkeypatch, caplo
     for preset, stop in ("auto", 8), ("fast", 2):
         with pytest.raises(StopIteration):
             train(preset, stop, preset)
+    shutil.copytree(tmp_path / ".fast.checkpoint", tmp_path / ".whole.checkpoint")
+    train("whole")
+    assert caplog.text.count("An unfinished run left a checkpoint") == 1
     train("auto", resume=True)
     assert "few-shot Fold 1 of 2 goes on" in caplog.text
     assert toy.read_files(tmp_path / "auto") == toy.read_files(tmp_path / "whole")
@@ -121,3 +124,11 @@ def test_unlabelled_text_alone_gives_a_fast_student_of_few_shot(encoders, caplog
     assert model.evaluate(*toy.texts(90, seed=1)).accuracy > 0.8
     with pytest.raises(CapstextError, match="fast student"):
         capstext.train(*toy.texts(9), unlabelled=pool, preset="paper")
+
+
+def test_a_student_whose_teacher_was_cut_short_can_be_finished(encoders, tmp_path):
+    settings = toy.QUICK | {"encoder": encoders["plain"], "teacher_copies": 0, "epochs": 1}
+    options = {"unlabelled": ["soup"], "vectors": "none", "set": settings, "out": tmp_path / "m"}
+    options["dev"] = toy.texts(6, seed=1)
+    assert manifest_of(capstext.train(*toy.texts(12), time_limit=0.001, **options)).cut_short
+    assert not manifest_of(capstext.train(*toy.texts(12), resume=True, **options)).cut_short

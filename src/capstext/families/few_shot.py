@@ -21,7 +21,7 @@ from capstext.families.family import (
 from capstext.families.sources import Sources
 from capstext.text.spans import OUTSIDE, spans_of
 
-MAX_WORDS = 1_000_000  # whose states, which training keeps, take up to 4.6 GB
+MAX_WORDS = 500_000  # whose states take about 4 GB: in the cache, and again in a fit's order
 _MIN_STEPS = 200
 _DEEP_LAYERS = 12
 

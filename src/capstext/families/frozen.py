@@ -107,8 +107,9 @@ def _joined(
         own = vectors.op("Slice", [start], [start := start + width], [2])
         parts += encoder.states(own, mask.op("Cast", to=TensorProto.FLOAT), layers, longest)
         widths += [width] * len(layers)
-    states = graph.op("Concat", *parts, axis=2), ["windows", "length", sum(widths)]
-    return StoredTransformer(None, graph.weights, graph.finish(states=states)), tuple(widths)
+    states = graph.op("Concat", *parts, axis=2)
+    written = graph.finish(states=(states, ["windows", "length", sum(widths)]))
+    return StoredTransformer(None, graph.weights, written), tuple(widths)
 
 
 def _quantised(encoders: list[_Encoder]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:

@@ -14,6 +14,7 @@ from capstext.nn.onnx.layers import GraphInputs
 
 _SHRINKAGE = 1.5  # added to the scatter of unit vectors, so it counts for less as the data grows
 _EPSILON = 1e-12
+_KEPT_AXES = 512
 
 
 class LinearVotes(nn.Module):
@@ -23,13 +24,17 @@ class LinearVotes(nn.Module):
     means: Tensor  # [labels, dimensions]
     counts: Tensor  # [labels, 1], of the examples behind each mean
     weight: Tensor  # [labels, dimensions]
+    scatter_table: Tensor  # [axes, dimensions]: the main axes of the scatter, for `--init`
     parts: Tensor  # [dimensions, parts], 1 where a dimension belongs to a part
 
     def __init__(self, widths: Sequence[int], labels: int) -> None:
         super().__init__()
-        shapes = {"centre": (sum(widths),), "counts": (labels, 1)}
-        for name in "centre", "means", "counts", "weight":
-            self.register_buffer(name, torch.zeros(shapes.get(name, (labels, sum(widths)))))
+        size = sum(widths)
+        rows = {"means": labels, "weight": labels, "scatter_table": min(_KEPT_AXES, size)}
+        for name, count in rows.items():
+            self.register_buffer(name, torch.zeros(count, size))
+        self.register_buffer("centre", torch.zeros(size))
+        self.register_buffer("counts", torch.zeros(labels, 1))
         parts = torch.block_diag(*(torch.ones(width, 1) for width in widths))  # type: ignore[no-untyped-call]
         self.register_buffer("parts", parts, persistent=False)
 
@@ -59,6 +64,10 @@ class LinearVotes(nn.Module):
         sums, weights = targets.T @ rows, targets.sum(1, keepdim=True)
         own = targets @ (sums / counts.clamp_min(_EPSILON)) / weights.clamp_min(_EPSILON)
         residues = ((rows - own) * targets.amax(1, keepdim=True).sqrt()).double()
+        earlier = self.scatter_table[self.scatter_table.any(1)]
+        residues = torch.cat([residues, earlier.double()])
+        axes = _main_axes(residues.float())[: len(self.scatter_table)]
+        self.scatter_table[: len(axes)] = axes
         is_new = is_named[:, None] & (self.counts == 0)
         sums += self.means * self.counts + self.directions(names) * is_new
         self.counts += counts + is_new
@@ -86,6 +95,16 @@ class LinearVotes(nn.Module):
         mean = centred.sum(1)
         squares = mean * mean @ (self.parts * self.parts.shape[1]) + _EPSILON
         return centred, squares.op("Sqrt").op("Reciprocal") @ self.parts.T
+
+
+def _main_axes(residues: Tensor) -> Tensor:
+    """Return orthogonal rows with the same scatter as `residues`, the longest first."""
+    if len(residues) < residues.shape[1]:
+        mixtures: Tensor = torch.linalg.eigh(residues @ residues.T).eigenvectors
+        return (mixtures.T @ residues).flip(0)
+    variances, axes = torch.linalg.eigh(residues.T @ residues)
+    scaled: Tensor = axes * variances.clamp_min(0).sqrt()
+    return scaled.T.flip(0)
 
 
 def _shrunk_solution(residues: Tensor, means: Tensor) -> Tensor:

@@ -118,6 +118,8 @@ def read_model(folder: Path) -> Bundle:
             )
         checksums = dict(header["crc32"])
         files = {n: _read_checked(folder, n, crc) for n, crc in checksums.items() if n in OWN_FILES}
+        if header["format_version"] not in range(1, FORMAT_VERSION + 1):
+            raise ValueError("there is no such format")
         is_old = header["format_version"] == 1
         manifest = Manifest.model_validate(from_format_1(header) if is_old else header)
         if header["signature"] != _signature(manifest):

@@ -9,6 +9,7 @@ from dataclasses import replace
 import torch
 
 from capstext.config import Config
+from capstext.data.summary import count_words
 from capstext.errors import UnreachableError
 from capstext.outputs import output_of
 from capstext.storage.bundle import Bundle
@@ -66,9 +67,10 @@ def fast_trainer(plan: Plan, run: Run) -> Trainer:
 
 
 def _reason_not_to_compare(fast: Plan, run: Run) -> str | None:
-    words, others = fast.data.words.total(), "--preset few-shot or --preset accurate"
+    words = fast.data.words.total() + (count_words(fast.dev)[0].total() if fast.dev else 0)
+    others = "--preset few-shot or --preset accurate"
     if run.resume and run.out and has_checkpoint(run.out):
-        return "The checkpoint is of the fast preset, so training goes on with that."
+        return "The checkpoint is not of a comparison, so it is taken to be of the fast preset."
     if not output_of(fast.manifest).is_worth_an_encoder:
         return f"Training fast, with no download. {others} may tag better, but far more slowly."
     if words > MAX_WORDS:

@@ -27,6 +27,11 @@ def usual_calibration(config: Config, labels: int) -> Calibration:
     return Calibration()
 
 
+def log_bounds(prior: NDArray[Any]) -> list[tuple[Any, Any]]:
+    """Bound the weights' logarithms. Linear votes, which shrink with more data, need large ones."""
+    return [(-8, 4 if usual < 2 else 9) for usual in prior]
+
+
 def fit_calibration(scores: Scores, targets: Integers, likely: Calibration) -> Calibration:
     """Fit the most probable weights to held-out scores, skipping rows with a negative target."""
     labels = scores.network.shape[1]
@@ -43,7 +48,5 @@ def fit_calibration(scores: Scores, targets: Integers, likely: Calibration) -> C
         prior_penalty = np.square((log_weights - prior) / _PRIOR_DEVIATION).sum() / 2
         return float(negative_log_likelihood + prior_penalty) / max(len(rows), 1)
 
-    weights = np.exp(
-        minimize(cost, prior, bounds=[(-8, 4 + max(prior.max() - 2, 0))] * len(parts)).x
-    )
+    weights = np.exp(minimize(cost, prior, bounds=log_bounds(prior)).x)
     return Calibration(**dict(zip(usual, weights.tolist(), strict=False)))

@@ -39,6 +39,16 @@ def has_checkpoint(out: Path) -> bool:
     return any(checkpoint_folder(out).glob("*.safetensors"))
 
 
+def warn_of_checkpoint(out: Path) -> None:
+    """Warn a run that is not resuming, whatever preset left the checkpoint."""
+    if any(checkpoint_folder(out).rglob("*.safetensors")):
+        logger.warning(
+            "An unfinished run left a checkpoint in %s, which this run will replace. To go on "
+            "from it instead, stop now and add --resume.",
+            checkpoint_folder(out),
+        )
+
+
 def discard_checkpoints(out: Path) -> None:
     shutil.rmtree(checkpoint_folder(out), ignore_errors=True)
 
@@ -65,13 +75,7 @@ class Checkpoints:
     def beside(cls, out: Path, data_hash: str, config: Config, *, resume: bool, title: str) -> Self:
         checkpoints = cls(checkpoint_folder(out) / title, data_hash, config, resume)
         files = list(checkpoints.folder.glob("*.safetensors"))
-        if files and not resume:
-            logger.warning(
-                "An unfinished run left a checkpoint in %s, which this run will replace. To go on "
-                "from it instead, stop now and add --resume.",
-                checkpoints.folder,
-            )
-        elif resume and not files:
+        if resume and not files:
             logger.info("There is no checkpoint beside %s, so training starts afresh.", out)
         elif resume:
             causes = list(map(checkpoints.mismatch, files))

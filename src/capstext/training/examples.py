@@ -73,19 +73,19 @@ class Examples:
             soft_targets = memberships(distinct, labels).astype(np.float32)
         else:
             targets = targets_of(answers, labels)
-        weights = np.array(corpus.weights, np.float32)
+        weights = np.array(corpus.weights) / max(corpus.weights, default=1)
         return cls(
             ["a", *numbers.words[1:]],
             Bags(inputs.ids, windows.sizes, windows.starts),
             Bags.of(targets[unit.rows_of(windows)], unit.row_counts(windows.sizes)),
             soft_targets,
-            (weights / weights.mean())[windows.owners] if len(weights) else None,
+            (weights / weights.mean()).astype(np.float32)[windows.owners] if len(weights) else None,
         )
 
     def row_weights(self, windows: Any = slice(None)) -> Floats:
         """Return the weight of each row of these windows."""
         weights = np.ones(len(self.windows), np.float32) if self.weights is None else self.weights
-        return weights[windows].repeat(self.targets.sizes[windows])
+        return np.asarray(weights[windows].repeat(self.targets.sizes[windows]))
 
     def labelled_rows(self) -> int:
         return int((self.targets.ids != IGNORED).sum())
@@ -168,7 +168,7 @@ class Batches:
         assert self.contexts is not None
         windows = self.examples.windows
         sums = Bags(np.arange(len(self.contexts)), windows.sizes, windows.starts).sum(self.contexts)
-        return sums / windows.sizes[:, None].astype(np.float32)
+        return np.asarray(sums / windows.sizes[:, None], np.float32)
 
     def piece_inputs(self, pieces: Integers, sizes: Integers) -> PieceInputs:
         assert self._pieces

@@ -7,10 +7,10 @@ import regex
 from capstext.data.labels import Label
 
 _WORD = regex.compile(
-    r"\p{Lu}?\p{Ll}[\p{Ll}\p{M}']*|\p{Lu}+(?!\p{Ll})|\p{Lo}[\p{Lo}\p{Lm}\p{M}]*|\d+"
+    r"\p{Lu}{2,}s\b|\p{Lu}?\p{Ll}[\p{Ll}\p{M}']*|\p{Lu}+(?!\p{Ll})|\p{Lo}[\p{Lo}\p{Lm}\p{M}]*|\d+"
 )
 _LONGEST_NAME = 200
-_PLACEHOLDERS = {"label", "class", "category", "cat", "topic", "intent", "group", "type", "tag"}
+_PLACEHOLDERS = {"label", "class", "category", "cat", "cluster", "topic", "intent", "group", "type"}
 
 
 class NamedNumber(int):
@@ -29,5 +29,7 @@ def name_of(label: Label) -> str:
     """Spell `card_lost` or `CardLost` as words. A code, such as `3`, `B` or `LABEL_0`, has none."""
     name = getattr(label, "name", label)
     words = _WORD.findall(name[:_LONGEST_NAME]) if isinstance(name, str) else []
-    telling = (w for w in words if not (w.isdecimal() or w.lower() in _PLACEHOLDERS))
+    telling = [word.lower() for word in words if not word.isdecimal()]
+    if len(telling) < len(words) and _PLACEHOLDERS.issuperset(telling):
+        return ""
     return " ".join(words).lower() if any(len(w) > 1 or not w.isascii() for w in telling) else ""

@@ -10,7 +10,7 @@ from scipy.special import expit
 from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut
 from capstext.storage.bundle import Calibration, Manifest
-from capstext.training.calibration import MAX_SCORES
+from capstext.training.calibration import MAX_SCORES, log_bounds
 from capstext.training.examples import memberships
 
 # How far the weights' logarithms, and each label's offset, are expected to stray from the usual.
@@ -51,7 +51,7 @@ def _fit_sigmoids(
         negative_log_likelihood = np.logaddexp(0, logits).sum() - logits[truth].sum()
         return float(negative_log_likelihood + strays @ strays / 2), slopes + strays / deviations
 
-    bounds = [(-8, 4)] * 2 + [(None, None)] * (1 + labels)
+    bounds = log_bounds(prior[:2]) + [(None, None)] * (1 + labels)
     values = minimize(cost, prior, jac=True, bounds=bounds).x
     network, ngrams = np.exp(values[:2]).tolist()
     return Calibration(network=network, ngrams=ngrams), values[2] + values[3:] - network * even

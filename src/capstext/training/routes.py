@@ -8,11 +8,13 @@ from typing import Any
 
 from capstext.config import Config
 from capstext.data.corpus import Corpus
+from capstext.data.splits import make_folds
 from capstext.errors import CapstextError
 from capstext.families import AUTO, family_of
 from capstext.families.settings import create_config, unused_settings, warn_of_unused
 from capstext.outputs import output_of
 from capstext.storage.bundle import Bundle
+from capstext.training.checkpoints import warn_of_checkpoint
 from capstext.training.distillation.teacher import Teacher
 from capstext.training.plan import Plan, Run, plan
 from capstext.training.warm_start import continued_settings
@@ -64,6 +66,8 @@ class Request:
 def train_bundle(request: Request, run: Run) -> Bundle:
     given = {name: value for name, value in request.settings.items() if value is not None}
     preset = given.get("preset")
+    if run.out and not run.resume:
+        warn_of_checkpoint(run.out)
     if request.unlabelled and not request.teacher:
         return _train_with_own_teacher(request, run)
     is_auto = preset == AUTO or (preset is None and given.keys() <= _KEEP_AUTO)
@@ -99,11 +103,18 @@ def _train_with_own_teacher(request: Request, run: Run) -> Bundle:
     alone = replace(request, folds=None, init_model=None)
     config = alone.config(settings)
     request.warn_of_unused(student, config)
+    if request.folds is not None:
+        make_folds(request.corpus, request.folds, student.seed)  # to refuse a wrong number now
+    logger.info("Training few-shot to label the unlabelled texts, and then a fast model to save.")
     half_way = run.deadline and (time.time() + run.deadline) / 2
     teacher = _carry_out(alone.plan(config), replace(run, title=_FEW_SHOT, deadline=half_way))
     if scores := teacher.manifest.validation:
         logger.info("The few-shot teacher scores %.1f%%.", 100 * scores.main_score)
-    return _carry_out(request.plan(student, teacher), run)
+    if not teacher.manifest.cut_short:
+        return _carry_out(request.plan(student, teacher), run)
+    # A later run has a better teacher, so it can resume that, but not this student.
+    bundle = _carry_out(request.plan(student, teacher), replace(run, out=None))
+    return bundle.with_manifest(cut_short=True)
 
 
 def _carry_out(planned: Plan, run: Run) -> Bundle:

@@ -1,6 +1,7 @@
 """Which fits a run needs, and the data that each trains on and is scored on."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,8 @@ def hold_out_stages(corpus: Corpus, config: Config, teacher: Bundle | None) -> l
         count = min(max(round(1 / config.holdout), 2), len(set(corpus.hashes().tolist())))
         needed = math.ceil(config.scored_examples * count / len(corpus))
         if needed > 1 and count > 1:
-            return fold_stages(corpus, make_folds(corpus, count, config.seed)[:needed], config)
+            splits = make_folds(corpus, count, config.seed)[:needed]
+            return fold_stages(corpus, _keeping_lone_examples(corpus, splits), config)
     split = _teachers_split(corpus, config.holdout, teacher) if teacher and config.holdout else None
     kept, held = _held_out(corpus, config, split)
     if held is None:
@@ -46,6 +48,13 @@ def fold_stages(corpus: Corpus, splits: list[Split], config: Config) -> list[Sta
             train, dev = _held_out(kept, config) if config.patience else (kept, held)
             stages.append(Stage(f"Fold {number} of {len(splits)}", train, dev, held))
     return [*stages, Stage("Final fit", corpus)]
+
+
+def _keeping_lone_examples(corpus: Corpus, splits: list[Split]) -> list[Split]:
+    """Never hold out a label's only example, which no model could then get right."""
+    counts = Counter(strata := corpus.strata())
+    lone = {row for row, label in enumerate(strata) if counts[label] == 1}
+    return [(sorted(lone.union(kept)), sorted(set(held) - lone)) for kept, held in splits]
 
 
 def _teachers_split(corpus: Corpus, share: float, teacher: Bundle) -> Split | None:

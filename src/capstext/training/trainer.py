@@ -147,8 +147,8 @@ class Trainer:
         # A few rows, or rows that it knew already, would spoil a calibration that is inherited.
         if plan.is_fresh and not (plan.init_model and len(held_out.truth) < MIN_TRUSTED):
             bundle = bundle.with_manifest(**self._objective.calibrate(bundle.manifest, held_out))
-        refitted = results[-1].held_out is None
-        validation = validation_of(bundle.manifest, parts, plan.method, refitted=refitted)
+        options = {"refitted": results[-1].held_out is None, "by_folds": bool(plan.folds)}
+        validation = validation_of(bundle.manifest, parts, plan.method, **options)
         states, seconds = (
             self._context.states,
             min(r.seconds_per_word for r in results if r.held_out),

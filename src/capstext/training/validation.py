@@ -15,14 +15,15 @@ MIN_TRUSTED = 50
 
 
 def validation_of(
-    manifest: Manifest, parts: list[HeldOut], method: str, *, refitted: bool
+    manifest: Manifest, parts: list[HeldOut], method: str, *, refitted: bool, by_folds: bool
 ) -> Validation:
     """Score the folds, or the one held-out part."""
     output = output_of(manifest)
     result = output.evaluate(HeldOut.join(parts))
     folds = [output.evaluate(part).accuracy for part in parts] if len(parts) > 1 else []
-    t = float(stdtrit(max(len(folds) - 1, 1), 0.975))
-    # With no spread between folds, this is Wilson's interval.
+    # Two or three folds that the user did not ask for say too little of the spread, so they get
+    # Wilson's interval alone, as a single part does.
+    t = float(stdtrit(len(folds) - 1, 0.975)) if folds and by_folds else 0.0
     interval = fold_interval(folds or [result.accuracy] * 2, result.count, t)
     facts = {"method": method, "refitted": refitted, "fold_accuracies": folds, "interval": interval}
     return Validation.model_validate(vars(result) | facts)

@@ -95,4 +95,4 @@ class Bert:
         growth = np.log2(np.maximum(distance, exact) / exact) / math.log2(_MPNET_DISTANCE / exact)
         far = np.minimum(exact + (growth * (half - exact)).astype(int), half - 1)
         buckets = np.where(distance < exact, distance, far) + half * (ahead > 0)
-        return self.tensors("encoder.relative_attention_bias.weight").T.take(buckets, 1)
+        return np.asarray(self.tensors("encoder.relative_attention_bias.weight").T.take(buckets, 1))
