@@ -51,6 +51,12 @@ PACKED = {
     "mac.zip": zipped({"d/a.csv": CSV, "__MACOSX/d/._a.csv": b"\0", "d/README.md": b"# Data"}),
     "book.zip": zipped({"a.xlsx": WORKBOOK.getvalue()}),
     "twice.zip": zipped({"a.csv.gz": gzip.compress(CSV)}),
+    "rasa.zip": zipped(
+        {
+            "nlu.yml": "nlu:\n" + "".join(f"- intent: {y}\n  examples: [{t}]\n" for t, y in ROWS),
+            "rules.yml": "rules: []\n",
+        }
+    ),
     "parts.zip": zipped({"part-1.csv": FIRST, "part-2.csv": SECOND, "_SUCCESS": b""}),
     "labels.zip": zipped({"d/a/1.txt": b"so good", "d/b/1.txt": b"so bad"}),
     "labels.tar.gz": tarred({"./d/a/1.txt": b"so good", "./d/b/1.txt": b"so bad"}),
@@ -58,6 +64,8 @@ PACKED = {
 FOLDERS = {
     "months": {"feb.csv": FIRST, "jan.csv": b"label,text\nb,so bad\n", "none.csv": b"text,label\n"},
     "keys": {"label=%61/y=1/p.csv": b"text\nso good\n", "label=b/y=1/p.csv": b"text\nso bad\n"},
+    "years": {"2024/a.csv": FIRST, "2025/a.csv": SECOND},
+    "texts named as data": {"a/1.json": b"so good", "b/1.csv": b"so bad"},
     "records": {
         "part-00000": b'{"text": "so good", "label": "a"}',
         "part-00001.gz": gzip.compress(b'{"text": "so bad", "label": "b", "note": "x"}'),
@@ -75,6 +83,15 @@ def test_a_folder_of_parts_is_one_table(make, tmp_path, name):
     for path, content in FOLDERS[name].items():
         make(path, content)
     assert pairs(tmp_path) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text"),
+    [("csv", "well, so good\nand, so on"), ("csv", "sku,qty\n1,2"), ("json", '{"text": "so so"}')],
+)
+def test_label_folders_hold_texts_under_any_name(make, tmp_path, suffix, text):
+    make(f"a/1.{suffix}", text), make(f"b/1.{suffix}", text)
+    assert pairs(tmp_path) == [(text, "a"), (text, "b")]
 
 
 def test_an_error_names_the_part_and_its_own_line(make, tmp_path, caplog):

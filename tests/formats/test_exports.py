@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 import capstext
 from capstext.cli.app import app
 from capstext.errors import CapstextError
+from capstext.formats.labelled import read_corpus
 from capstext.sklearn import CapsuleClassifier
 
 EXPORTS = Path(__file__).parent / "exports"
@@ -46,6 +47,33 @@ def test_an_ambiguous_file_names_its_choices(name):
     with pytest.raises(CapstextError) as error:
         run("inspect", EXPORTS / name)
     assert all(choice in str(error.value) for choice in EXPECTED[name]["error_names"])
+
+
+def by_row(change):
+    return lambda text: "\n".join(
+        line and "\t".join(change(line.split("\t"))) for line in text.split("\n")
+    )
+
+
+CHANGES = {
+    "reversed": by_row(lambda cells: cells[::-1]),
+    "first column third": by_row(lambda cells: [*cells[1:3], cells[0], *cells[3:]]),
+    "added column": by_row(lambda cells: [*cells, "checked"]),
+    "fenced": lambda text: f"```tsv\n{text}```\n",
+    "titled": lambda text: f"Details\tValues\t\t\n{text}",
+    "headed": lambda text: f"No\tWord\tNER\tNested\n{text}",
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [("germeval-2014.tsv", change) for change in CHANGES]
+    + [("slash-tags-brown.txt", "added column"), ("slash-tags-brown.txt", "fenced")],
+)
+def test_tagged_words_survive_rearranging(make, name, change):
+    changed = read_corpus(make(name, CHANGES[change]((EXPORTS / name).read_text("utf-8"))))
+    original = read_corpus(EXPORTS / name)
+    assert (changed.inputs, changed.answers) == (original.inputs, original.answers)
 
 
 ONE_OF_EACH_KIND = [

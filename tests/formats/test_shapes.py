@@ -4,6 +4,7 @@ import json
 import logging
 import tracemalloc
 from collections import Counter
+from datetime import timedelta
 
 import openpyxl
 import pandas as pd
@@ -64,6 +65,18 @@ RECORDS = {
         "q": responses(("x", "discarded"), (y, "submitted")),
         "q-suggestion": "x",
         "q-suggestion-metadata": {"score": 1},
+    },
+    "argilla by person": lambda t, y: {
+        "fields": {"text": t},
+        "responses": [
+            {"values": {"q": {"value": value}}, "status": status}
+            for value, status in [("x", "draft"), (y, "submitted")]
+        ],
+    },
+    "stored annotations": lambda t, y: {
+        **task(t, y)["annotations"][0],
+        "task": {"id": 1, "data": {"text": t}},
+        "completed_by": 1,
     },
     "prodigy options": lambda t, y: {
         "text": t,
@@ -165,6 +178,43 @@ def test_prodigy_gathers_the_labels_accepted_for_a_text(make):
     assert read(make("a.jsonl", lines(records))).answers == [("a", "b")]
 
 
+def test_an_answer_column_alone_is_not_prodigy(make, caplog):
+    frame = pd.DataFrame({"text": TEXTS, "label": LABELS, "answer": ["accept"] * 3 + ["reject"]})
+    path = make("a.csv", frame.to_csv(index=False))
+    assert read(path).answers == LABELS
+    assert "--input-format prodigy" in caplog.text
+    assert read(path, input_format="prodigy").answers == LABELS[:3]
+    assert read(frame.assign(_task_hash=range(4))).answers == LABELS[:3]
+
+
+def test_prodigys_annotators_vote(make, caplog):
+    asked = {"text": TEXTS[0], "_task_hash": 1, "answer": "accept"}
+    records = [{**asked, "accept": [y], "_annotator_id": n} for n, y in enumerate("abb", 1)]
+    assert read(make("a.jsonl", lines(records))).answers == ["b"]
+    assert "annotators disagree" in caplog.text
+
+
+def test_label_studio_may_save_a_task_in_each_file(make, tmp_path):
+    for number, (text, label) in enumerate(zip(TEXTS, LABELS, strict=True)):
+        make(f"{number // 2}/{number}.json", json.dumps(task(text, label)))
+    assert read(tmp_path).answers == LABELS
+
+
+@pytest.mark.parametrize(
+    ("labels", "gap"),
+    [
+        (["food,drink", "bed,bath"] * 2, " "),
+        (["4,5", "2,5", "1,0", "3,7"], " "),
+        (["a,b", "b,c", "c,a", "a,c"], " "),
+        (LABELS, ","),
+    ],
+)
+def test_a_comma_in_fasttext_is_in_the_label_or_ends_it(make, labels, gap):
+    content = "".join(f"__label__{y}{gap}{t}\n" for t, y in zip(TEXTS, labels, strict=True))
+    corpus = read(make("a.txt", content))
+    assert (corpus.inputs, corpus.answers) == (TEXTS, labels)
+
+
 SENTENCE, TAGS = "Ann Lee left New York.", ["B-PER", "I-PER", "O", "B-A place", "I-A place", "O"]
 SPANS = [(0, 7, "PER"), (13, 21, "A place")]
 MARKED = {
@@ -240,6 +290,14 @@ def test_brat_counts_offsets_from_the_start_of_the_file(make, tmp_path, end):
     start = text.index("Ann")
     make("a.ann", f"T1\tPER {start} {start + 7}\tAnn Lee\nA1\tSure T1\n#1\tNote T1\tx\n")
     assert read(tmp_path).answers == [["O", "O"], ["B-PER", "I-PER", "O"]]
+
+
+def test_brat_takes_suffixes_in_any_case_and_keeps_splits_apart(make, tmp_path):
+    for split in "train", "test":
+        make(f"{split}/A.TXT", "Ann left"), make(f"{split}/A.ANN", "T1\tPER 0 3\tAnn\n")
+    assert read(tmp_path / "train").answers == [["B-PER", "O"]]
+    with pytest.raises(CapstextError, match="splits: test, train"):
+        read(tmp_path)
 
 
 def test_webanno_layers_escapes_and_stacked_spans(make):
@@ -383,6 +441,18 @@ def test_nanoseconds_are_kept(tmp_path):
     )
     shown = "2023-11-14 22:13:20.123456789"
     assert list(record.rows[0]) == [TEXTS[0], shown, {"at": shown}]
+
+
+def test_durations_keep_their_nanoseconds(tmp_path):
+    counts, kind = [61_000_000_005, 2_000_000_000, None], pa.duration("ns")
+    took, laps = pa.array(counts, kind), pa.array([counts] * 3, pa.list_(kind))
+    table = pa.table({"text": TEXTS[:3], "took": took, "laps": laps})
+    pa.parquet.write_table(table, path := tmp_path / "a.parquet")
+    inputs = open_inputs(
+        path, task="classify", options=ReadOptions(), hints=None, pretokenized=False
+    )
+    shown = ["0:01:01.000000005", timedelta(seconds=2), None]
+    assert [list(record.rows[0][1:]) for record in inputs] == [[each, shown] for each in shown]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from capstext.errors import CapstextError
 from capstext.formats.conllu import Sentence, Treebank
 from capstext.formats.containers import COMPRESSED_SUFFIXES
+from capstext.formats.documents import Reader, are_documents
 from capstext.formats.readers import FORMATS
 from capstext.formats.readers.words import COLUMN_SUFFIXES
 from capstext.formats.source import Source
@@ -18,10 +19,9 @@ from capstext.text.printable import some_of
 
 logger = logging.getLogger(__name__)
 
-Reader = Callable[[Source], Table | Treebank]
-
+_YAML = (".yml", ".yaml")
 _DATA_SUFFIXES = {suffix for each in FORMATS for suffix in each.suffixes}
-_DATA_SUFFIXES |= {*COLUMN_SUFFIXES, ".yml", ".yaml", ".zip"}
+_DATA_SUFFIXES |= {*COLUMN_SUFFIXES, *_YAML, ".zip"}
 _NOT_DATA = re.compile(
     r"(read_?me|licen[cs]e|citation|changelog)(\.\w+)?|_.*|.*\.(md|pdf|crc|png|jpe?g|py|ipynb)"
     r"|(state|dataset_infos?|dataset_dict|dataset-metadata|datapackage)\.json",
@@ -32,7 +32,7 @@ _OTHER_KEY = re.compile(r"(?<![^/])(?!(split|set|subset)=)[^/=]+=[^/]*/")  # Suc
 _NUMBERING = re.compile(r"[0-9a-f-]{16,}|\d+")
 
 
-def data_files(source: Source, *, is_named: bool) -> list[PurePosixPath]:
+def data_files(source: Source, read: Reader, *, is_named: bool) -> list[PurePosixPath]:
     """List the files that each hold many examples, or none if each file is one text.
 
     If the user has named a file format, every file is taken to have it.
@@ -43,7 +43,7 @@ def data_files(source: Source, *, is_named: bool) -> list[PurePosixPath]:
         return files
     data = [path for path in files if _suffix(path) in _DATA_SUFFIXES or _is_part(path)]
     if 2 * len(data) >= len(files):
-        return data
+        return [] if are_documents(source, data, read) else data
     has_texts = source.request.predicting or any(path.parent.name for path in files)
     return [] if has_texts else data or (files if source.is_archive else [])
 
@@ -75,7 +75,8 @@ def read_parts(source: Source, paths: list[PurePosixPath], read: Reader) -> Tabl
         tuple(m[1] for m in _SPLIT.finditer(_OTHER_KEY.sub("", str(path).lower())))
         for path in paths
     }
-    names = {_NUMBERING.sub("", path.name) for path in paths}
+    # Rasa's stories and rules lie beside its examples, and give none.
+    names = {"" if _suffix(path) in _YAML else _NUMBERING.sub("", path.name) for path in paths}
     # A download may hold anything, but a folder was put together by its user.
     if len(splits) > 1 or (source.is_archive and len(names) > 1):
         raise _several(source, paths)

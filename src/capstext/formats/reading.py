@@ -27,7 +27,7 @@ def _read_format(source: Source) -> Table | Treebank:
     elif source.tree is not None:
         # The files of a brat folder come in pairs, which are not the parts of a table.
         is_brat = not named and BRAT.matches(source)
-        if not is_brat and (paths := data_files(source, is_named=bool(named))):
+        if not is_brat and (paths := data_files(source, _read_format, is_named=bool(named))):
             return read_parts(source, paths, _read_format)
         named = None
     elif named and asked:

@@ -16,7 +16,7 @@ from capstext.errors import CapstextError
 from capstext.formats import containers
 from capstext.formats.conllu import Treebank
 from capstext.formats.containers import Allowance, Tree
-from capstext.formats.parsing.decoding import read_lines
+from capstext.formats.parsing.decoding import read_lines, without_fence
 from capstext.formats.parsing.dialect import Dialect, best_dialect, try_dialect
 from capstext.formats.request import Request
 from capstext.formats.table import SAMPLE_SIZE, Table
@@ -70,7 +70,10 @@ class Source:
     def _unread(self) -> Iterator[str]:
         # A JSON array is often one long line of many texts.
         encoding, long_lines = self.request.options.encoding, self.suffix == ".json"
-        return read_lines(self.stream, self.name, encoding, long_lines=long_lines)
+        lines = read_lines(self.stream, self.name, encoding, long_lines=long_lines)
+        # Plain lines to predict each give an output, whatever they hold.
+        is_data = not self.request.predicting or self.suffix in TABLE_SUFFIXES
+        return without_fence(lines) if is_data else lines
 
     def seekable(self) -> io.BufferedIOBase:
         """Return the bytes as a stream that can seek, as a pipe cannot and a packed file hardly."""

@@ -222,6 +222,7 @@ class _Chooser:
         others = [c for c in filled if c not in sentence]
         unnamed = [c for c in others if not c.is_mostly_numbers() and not c.is_id]
         unnamed = [c for c in unnamed if not c.named(header.LABEL_NAMES | header.TAG_NAMES)]
+        unnamed = [c for c in unnamed if not c.holds_entities()] or unnamed
         hinted = [self._hinted(name) for name in self.request.hints.text_columns]
         hinted_words = [c for c in named + unnamed if c in hinted]
         word = next(iter(self.texts or hinted_words or named or unnamed), None)

@@ -109,6 +109,10 @@ class Column:
             return None
         return [value[2:] for value in self.values if value != OUTSIDE]
 
+    def holds_entities(self) -> bool:
+        """Tell whether the cells are surely entity tags, and not words such as `I` and `e-mail`."""
+        return self.span_types is not None and OUTSIDE in self.values
+
     def has_stops(self) -> bool:
         """Tell whether the cells are the words of running text, with its full stops."""
         stops = sum(value in SENTENCE_STOPS for value in self.values)

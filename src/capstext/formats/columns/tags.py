@@ -30,7 +30,7 @@ def _without_remarks(columns: list[Column]) -> list[Column]:
     if len(marked) > 1 and kept[-1] is marked[-1]:
         outer, inner = (c.span_types or [] for c in marked[-2:])
         if 2 * len(inner) < len(outer) and {*inner} & {*outer}:
-            return kept[:-1]  # It holds the entities that are nested in others.
+            return [marked[-2]]  # The last holds the entities that are nested in others.
     return kept
 
 

@@ -3,7 +3,9 @@
 import codecs
 import io
 import logging
+import re
 from collections.abc import Iterator
+from itertools import chain, islice
 
 from capstext.errors import CapstextError
 from capstext.text.limits import check_size
@@ -77,3 +79,14 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
         raise CapstextError(
             f"Unknown encoding {encoding!r}. Use a name such as utf-8, cp1251 or shift_jis."
         ) from None
+
+
+def without_fence(lines: Iterator[str]) -> Iterator[str]:
+    """Blank the Markdown fence around data that was copied from a page, keeping line numbers."""
+    first = list(islice(lines, 1))
+    if not re.fullmatch(r"```[\w-]*\s*", "".join(first)):
+        return chain(first, lines)
+    inside = list(lines)
+    while inside and not inside[-1].strip():
+        inside.pop()
+    return iter(["", *inside[:-1]] if inside and inside[-1].strip() == "```" else first + inside)

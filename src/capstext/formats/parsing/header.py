@@ -70,8 +70,9 @@ def table_from_grid(
     In a column file of `words`, a column name is also an ordinary word, so a header takes two.
     """
     head, rows = peek(rows)
-    if _has_comment_rows(head):
-        head, rows = peek(row for row in rows if not cell_text(row[1][:1]).startswith("#"))
+    if (place := _comment_column(head)) is not None:
+        signs = slice(place, place + 1)
+        head, rows = peek(row for row in rows if not cell_text(row[1][signs]).startswith("#"))
     filled = [(n, [cell_text(cell) for cell in cells]) for n, cells in head if not is_blank(cells)]
     position = _find_header([cells for _, cells in filled], asked)
     if words and position is not None and count_known_names(filled[position][1], asked) < 2:
@@ -88,7 +89,8 @@ def table_from_grid(
         start, columns = filled[position + more][0], _merged(filled[position][1], below[0], asked)
     elif position is None:
         widths = [len(cells) for _, cells in filled] or [1]
-        start, columns = 0, [""] * max(sorted(set(widths), reverse=True), key=widths.count)
+        columns = [""] * max(sorted(set(widths), reverse=True), key=widths.count)
+        start = _above_numbered_words(filled) if words else 0
     else:
         start, columns = filled[position]
     if filled and not words and _is_numbering(filled[0][1]):
@@ -100,11 +102,22 @@ def table_from_grid(
     return table
 
 
-def _has_comment_rows(rows: list[Row]) -> bool:
-    """Tell whether the rows are numbered words, with a `#` row above nearly every sentence."""
-    firsts = [cell_text(cells[:1]) for _, cells in rows]
-    above = [before for before, first in pairwise(["", *firsts]) if first == "1"]
-    return sum(cell.startswith("#") for cell in above) > max(1, 0.8 * len(above))
+def _comment_column(rows: list[Row]) -> int | None:
+    """Find the column of word numbers that has a `#` above nearly every sentence, if one has."""
+    for place in range(min(max((len(cells) for _, cells in rows), default=0), 12)):
+        numbers = [cell_text(cells[place]) if place < len(cells) else "" for _, cells in rows]
+        above = [before for before, number in pairwise(["", *numbers]) if number == "1"]
+        counts_on = 2 * list(pairwise(numbers)).count(("1", "2")) > len(above)
+        if counts_on and sum(cell.startswith("#") for cell in above) > max(1, 0.8 * len(above)):
+            return place
+    return None
+
+
+def _above_numbered_words(rows: list[tuple[int, list[str]]]) -> int:
+    """Return the last line of a title or header above words that are all numbered, or else 0."""
+    unnumbered = [place for place, (_, cells) in enumerate(rows) if not cells[0].isdecimal()]
+    is_top = unnumbered in ([0], [0, 1]) and len(rows) > 10
+    return rows[unnumbered[-1]][0] if is_top and rows[len(unnumbered)][1][0] == "1" else 0
 
 
 def _count_more_headers(

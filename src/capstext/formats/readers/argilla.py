@@ -72,8 +72,16 @@ def _fields(record: Record) -> Record:
 
 def _nested(record: Record) -> dict[str, list[Any]]:
     responses = cell_value(record["responses"])
-    pairs = responses.items() if isinstance(responses, dict) else ()
-    return {name: cell_list(each) or [] for name, each in pairs}
+    if isinstance(responses, dict):
+        return {name: cell_list(each) or [] for name, each in responses.items()}
+    # Argilla 1 and the server list a response for each person, with a value for each question.
+    given: dict[str, list[Any]] = {}
+    for response in cell_list(responses) or ():
+        values = response.get("values") if isinstance(response, dict) else None
+        for name, value in values.items() if isinstance(values, dict) else ():
+            if isinstance(value, dict):
+                given.setdefault(name, []).append({**value, "status": response.get("status")})
+    return given
 
 
 def _flat(record: Record, name: str) -> list[Any]:

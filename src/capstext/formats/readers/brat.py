@@ -15,15 +15,25 @@ _TEXT_BOUND = re.compile(r"T\S*\s+(\S[^\t]*?) (\d+ \d+(?:;\d+ \d+)*)(?:\s(.*))?"
 
 
 def _matches(source: Source) -> bool:
-    tree = source.tree or {}
-    has_pair = any(path.suffix == ".ann" and path.with_suffix(".txt") in tree for path in tree)
-    return has_pair or source.suffix == ".ann"
+    notes = _files(source, ".ann")
+    return source.suffix == ".ann" or bool(notes and notes.keys() & _files(source, ".txt").keys())
+
+
+def _files(source: Source, suffix: str) -> dict[PurePosixPath, PurePosixPath]:
+    """Return the files with a suffix in any case, by their paths without it."""
+    return {p.with_suffix(""): p for p in source.tree or () if p.suffix.lower() == suffix}
 
 
 def _read(source: Source) -> Table:
     if source.tree is None:
         raise CapstextError(
             f"{source.name} is half of a brat document. Name the folder of .txt and .ann files."
+        )
+    folders = sorted({path.parts[0] for path in _files(source, ".ann") if path.parent.name})
+    if len({"train", "dev", "valid", "test"}.intersection(map(str.lower, folders))) > 1:
+        raise CapstextError(
+            f"{source.name} holds several splits: {', '.join(folders)}. "
+            f"Name the one to read, as in {source.name}/{folders[-1]}."
         )
     table = Table(name=source.name, columns=["file", "text", "entities"], rows=())
     table.rows, table.questions, table.unused = (
@@ -35,14 +45,13 @@ def _read(source: Source) -> Table:
 
 
 def _rows(source: Source, table: Table) -> Iterator[Row]:
-    tree, before = source.tree or {}, 0
-    for path in tree:
-        if path.suffix == ".ann" and path.with_suffix(".txt") not in tree:
+    texts, annotated, before = _files(source, ".txt"), _files(source, ".ann"), 0
+    for stem, path in annotated.items():
+        if stem not in texts:
             raise CapstextError(f"{source.name}/{path} has no .txt file beside it. Add that file.")
-        if path.suffix != ".txt":
-            continue
-        lines, notes = source.member_lines(path), path.with_suffix(".ann")
-        spans = _by_line(lines, _marks(source, notes)) if notes in tree else [None] * len(lines)
+    for stem, path in texts.items():
+        lines, notes = source.member_lines(path), annotated.get(stem)
+        spans = _by_line(lines, _marks(source, notes)) if notes else [None] * len(lines)
         table.parts.append((before, f"{source.name}/{path}"))
         for number, (line, own) in enumerate(zip(lines, spans, strict=True), before + 1):
             if line.strip():

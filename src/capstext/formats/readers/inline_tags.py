@@ -1,6 +1,7 @@
 """Each line is a sentence, with a tag joined to each word: `The/DET`, `The_DT` or `Ann|B-PER`."""
 
 import re
+from collections.abc import Iterable
 
 from capstext.formats.source import Format, Source
 from capstext.formats.table import Cells, Table
@@ -16,10 +17,11 @@ _ANY_CASE = [
 
 def _pattern(source: Source) -> re.Pattern[str] | None:
     """Return the pattern that most of the words have, if they are tagged."""
-    words = [word for line in source.filled for word in line.split()]
+    lines = [line for line in _sentences(source, source.head) if line.strip()]
+    words = " ".join(lines).split()
     patterns = [_UPPER_CASE]
     # Paths, fractions and tables have such signs too, but not in nearly every word of a line.
-    if len(words) >= 2 * len(source.filled) and sum(map(_has_sign, words)) > 0.95 * len(words):
+    if len(words) >= 2 * len(lines) and sum(map(_has_sign, words)) > 0.95 * len(words):
         patterns += _ANY_CASE
     tags = {p: [m[p.groups] for word in words if (m := p.fullmatch(word))] for p in patterns}
     best = max(patterns, key=lambda pattern: len(tags[pattern]))
@@ -32,16 +34,36 @@ def _pattern(source: Source) -> re.Pattern[str] | None:
     return best if is_known or not source.request.predicting else None
 
 
+def _sentences(source: Source, lines: Iterable[str]) -> Iterable[str]:
+    """Leave out other columns, after tabs, that cannot be labels: they never or always differ."""
+    rows = [line.split("\t") for line in source.head if line.strip()]
+    if len(rows) < 3 or len({len(cells) for cells in rows[1:]}) > 1:
+        return lines
+    columns = list(zip(*rows[1:], strict=True))
+    sizes = [len(" ".join(column).split()) for column in columns]
+    place = sizes.index(max(sizes))
+    others = [column for n, column in enumerate(columns) if n != place and sizes[n]]
+    if not others or any(_has_sign(cell) for column in others for cell in column):
+        return lines
+    are_idle = all(len(set(c)) == 1 or len(set(c)) == len(c) > 5 for c in others)
+    if not are_idle and source.request.task != "tag":
+        return lines
+    return (line.split("\t")[place] if line.count("\t") >= place else line for line in lines)
+
+
 def _has_sign(word: str) -> bool:
     return "/" in word or "|" in word or "_" in word
 
 
 def _matches(source: Source) -> bool:
-    return not source.is_table and source.request.task != "classify" and bool(_pattern(source))
+    if source.request.task == "classify":
+        return False
+    may_have_labels = source.is_table and list(_sentences(source, source.head)) == source.head
+    return not may_have_labels and bool(_pattern(source))
 
 
 def _read(source: Source) -> Table:
-    words = " ".join(source.filled).split()
+    words = " ".join(_sentences(source, source.head)).split()
     patterns = [_UPPER_CASE, *_ANY_CASE]
     pattern = _pattern(source) or max(
         patterns, key=lambda p: sum(map(bool, map(p.fullmatch, words)))
@@ -55,7 +77,7 @@ def _read(source: Source) -> Table:
         ]
         return [list(part) for part in zip(*parts, strict=True)]
 
-    rows = enumerate(map(split, source.lines()), 1)
+    rows = enumerate(map(split, _sentences(source, source.lines())), 1)
     return Table(name=source.name, columns=columns, rows=rows, questions=("tags",), from_grid=True)
 
 

@@ -13,6 +13,8 @@ from capstext.formats.table import Table
 from capstext.text.printable import some_of
 
 _WRAPPERS = ("data", "rows", "records", "examples", "common_examples", "items", "results")
+# Label Studio may save one task or one annotation in a file, whose lists are then not records.
+_TASK = (("data", "annotations"), ("data", "completions"), ("task", "result"))
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -37,6 +39,10 @@ def _records(document: Any, name: str) -> list[Any]:
     """Return the records of a list, a wrapped list, a saved data frame, or a single record."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
+    if any(
+        isinstance(document.get(a), dict) and isinstance(document.get(b), list) for a, b in _TASK
+    ):
+        return [document]
     values = list(document.values())
     if (framed := _frame_records(document)) is not None:
         return framed

@@ -23,7 +23,28 @@ def _is_flat(table: Table) -> bool:
     return {"annotation_id", "annotator"} <= set(table.columns) and "data" not in table.columns
 
 
+def _is_stored(table: Table) -> bool:
+    """Tell whether each record is an annotation that holds its task, as in a cloud storage."""
+    return {"task", "result", "completed_by"} <= set(table.columns)
+
+
+def _stored_tasks(table: Table) -> Table:
+    tasks: dict[str, tuple[int, Record]] = {}
+    for number, annotation in records_of(table):
+        task = cell_value(annotation["task"])
+        if not isinstance(task, dict) or "data" not in task:
+            raise CapstextError(
+                f"{table.where(number)}: the annotation lacks its text. Export the project as JSON."
+            )
+        new: Record = {"data": task["data"], "annotations": []}
+        _, known = tasks.setdefault(repr((task.get("id"), task["data"])), (number, new))
+        known["annotations"].append(annotation)
+    return with_records(table, tasks.values())
+
+
 def _matches(table: Table, request: Request) -> bool:
+    if _is_stored(table):
+        return True
     if "data" not in table.columns:
         return _is_flat(table) and "lead_time" in table.columns
     tasks = [dict(zip(table.columns, cells, strict=True)) for cells in table.sample() if cells]
@@ -45,6 +66,8 @@ def _objects(value: Any) -> list[Record]:
 
 
 def _read(table: Table, request: Request) -> Table:
+    if _is_stored(table):
+        table = _stored_tasks(table)
     if "data" not in table.columns:
         return _read_flat(table, request)
     tasks = [dict(zip(table.columns, cells, strict=True)) for cells in table.sample() if cells]

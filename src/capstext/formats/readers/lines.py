@@ -2,9 +2,11 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from capstext.errors import CapstextError
+from capstext.formats.labels import NO_SEPARATOR
 from capstext.formats.parsing.dialect import QUOTED
 from capstext.formats.request import CODE, Request
 from capstext.formats.source import Format, Source
@@ -14,6 +16,11 @@ logger = logging.getLogger(__name__)
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)")
 LABEL_CELLS = re.compile(r'(?:"?__label__[^\s,;"]+(?: ?")?[,;] ?)++')
+JOINED_LABELS = re.compile(
+    r'__label__(?P<label>(?P<first>[^\s,;"]+)(?P<sign>[,;])(?!__label__)(?P<second>[^\s,;"]+)'
+    r'(?:[,;][^\s,;"]+)*)\s+(?P<next>\S)'
+)
+OPENERS = frozenset({"the", "this", "it", "i", "my", "we", "you", "what", "how", "please", "hi"})
 # Sentences that start as a code does, with a quantity or in capitals throughout.
 NOT_CODED = re.compile(
     r"\d+ ((?i:stars?|out of|times?|(minute|hour|day|week|month|year)s?)\b|/)|[A-Z]+ [A-Z\W]+$"
@@ -29,10 +36,34 @@ def _has_fasttext_labels(source: Source) -> bool:
 
 def _read_fasttext(source: Source) -> Table:
     lines = _unquoted(enumerate(source.lines(), 1))
-    if sum(bool(LABEL_CELLS.match(line)) for line in source.filled) > 0.9 * len(source.filled):
+    divided = sum(bool(LABEL_CELLS.match(line)) for line in source.filled)
+    if divided > 0.9 * len(source.filled) and not _has_commas_in_labels(source):
+        logger.info("%s: a comma or semicolon ends each line's label.", source.name)
         lines = ((number, _undivided(line)) for number, line in lines)
     rows = ((number, _split_fasttext(line)) for number, line in lines)
     return Table(name=source.name, columns=["label", "text"], rows=rows, fixed=True)
+
+
+def _has_commas_in_labels(source: Source) -> bool:
+    """Tell `__label__a,b Some text` from `__label__a,Some text`, by what follows the comma."""
+    found = [match for line in source.filled if (match := JOINED_LABELS.match(line))]
+    if len(found) <= 0.8 * len(source.filled):
+        return False
+    request, half = source.request, len(found) / 2
+    separators = request.options.label_separator, request.hints.label_separator
+    if found[0]["sign"] in separators or separators[0] == NO_SEPARATOR:
+        return True
+    labels = {match["first"] for match in found} | request.known_labels
+    if sum(m["second"] in labels or m["label"] in labels for m in found) > half:
+        return True
+    if sum(m["next"].isupper() and not m["second"][0].isupper() for m in found) > half:
+        return True  # The sentences start after the space.
+    starts = sum(m["second"][0].isupper() and not m["first"][0].isupper() for m in found)
+    if starts > half or sum(m["second"].lower() in OPENERS for m in found) > 0.2 * len(found):
+        return False
+    # Labels recur, but many of the words that start texts come only once.
+    counts = Counter(match["second"] for match in found)
+    return list(counts.values()).count(1) < 0.1 * len(found) or all(map(str.isdecimal, counts))
 
 
 def _undivided(line: str) -> str:

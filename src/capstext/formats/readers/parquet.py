@@ -1,6 +1,7 @@
 """Parquet and Arrow files are read as streams of batches."""
 
 from collections.abc import Callable, Iterable, Iterator
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -62,12 +63,14 @@ def _values(column: Any) -> Iterable[Any]:
         kind = _without_nanoseconds(column.type, as_text=False)
         moments = pyarrow.array([count and count // 1000 for count in counts], kind).to_pylist()
         return map(_with_nanoseconds, moments, counts)
-    if "[ns" in str(column.type):
-        try:
-            column = column.cast(_without_nanoseconds(column.type, as_text=False))
-        except pyarrow.ArrowInvalid:
-            column = column.cast(_without_nanoseconds(column.type, as_text=True))
-    values: list[Any] = column.to_pylist()
+    kind = column.type
+    try:
+        if "[ns" in str(kind):
+            column = column.cast(_without_nanoseconds(kind, as_text=False))
+        values: list[Any] = column.to_pylist()
+    except pyarrow.ArrowInvalid:
+        spelled = column.cast(_without_nanoseconds(kind, as_text=True)).to_pylist()
+        values = [_with_durations(value, kind) for value in spelled]
     is_map = pyarrow.types.is_map(column.type)
     return (pairs and dict(pairs) for pairs in values) if is_map else values
 
@@ -77,6 +80,23 @@ def _with_nanoseconds(moment: Any, count: int | None) -> Any:
         return moment
     text = moment.isoformat(" ", "microseconds")
     return f"{text[:_DIGITS_END]}{count % 1000:03}{text[_DIGITS_END:]}"
+
+
+def _with_durations(value: Any, kind: Any) -> Any:
+    """Spell out the durations in a value, which Arrow turns into text as counts of nanoseconds."""
+    from pyarrow import types
+
+    if value is None or "duration[ns" not in str(kind):
+        return value
+    if types.is_struct(kind):
+        return {field.name: _with_durations(value[field.name], field.type) for field in kind}
+    if types.is_map(kind):
+        return [(key, _with_durations(item, kind.item_type)) for key, item in value]
+    if not types.is_duration(kind):
+        return [_with_durations(item, kind.value_type) for item in value]
+    microseconds, rest = divmod(int(value), 1000)
+    length = timedelta(microseconds=microseconds)
+    return f"{str(length).partition('.')[0]}.{length.microseconds:06}{rest:03}" if rest else length
 
 
 def _without_nanoseconds(kind: Any, *, as_text: bool) -> Any:

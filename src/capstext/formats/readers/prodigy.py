@@ -1,12 +1,14 @@
 """Prodigy saves each question that it asked, with the answer accept, reject or ignore."""
 
 import logging
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
 from capstext.errors import CapstextError
+from capstext.formats.encoded import marks_in
 from capstext.formats.parsing.literals import cell_list
-from capstext.formats.records import Record, records_of, with_records
+from capstext.formats.records import Record, Votes, records_of, with_records
 from capstext.formats.request import Request
 from capstext.formats.source import Tool
 from capstext.formats.table import Table, cell_text
@@ -14,6 +16,7 @@ from capstext.formats.table import Table, cell_text
 logger = logging.getLogger(__name__)
 
 _ANSWERS = ("accept", "reject", "ignore")
+_MARKS = ("_task_hash", "_input_hash", "_view_id", "_session_id", "_annotator_id")
 _QUESTIONS = ("accept", "label", "spans")
 # The interface says what was asked. A class may be shown with spans that only highlight it.
 _ASKED_IN = {"choice": "accept", "classification": "label", "ner": "spans"}
@@ -25,14 +28,28 @@ def _matches(table: Table, request: Request) -> bool:
         return False
     if columns.isdisjoint(_QUESTIONS):
         return False
-    place = table.columns.index("answer")
-    answers = {cell_text(cells[place]) for cells in table.sample() if cells}
-    is_hashed = "_task_hash" in columns or "_input_hash" in columns
-    return (
-        "accept" in answers and answers <= {*_ANSWERS, ""}
-        if not is_hashed
-        else not answers.isdisjoint(_ANSWERS)
-    )
+    records = [dict(zip(table.columns, cells, strict=True)) for cells in table.sample() if cells]
+    answers = {cell_text(record["answer"]) for record in records}
+    if not columns.isdisjoint(_MARKS):
+        return not answers.isdisjoint(_ANSWERS)
+    if "text" not in columns or "accept" not in answers or not answers <= {*_ANSWERS, ""}:
+        return False
+    if "label" not in columns or "ignore" in answers or _are_questions(records):
+        return True
+    if "reject" in answers and not (request.predicting or request.options.label_column):
+        logger.warning(
+            "%s: rows whose answer is reject are read too. If that rejects their label, "
+            "pass --input-format prodigy.",
+            table.name,
+        )
+    return False
+
+
+def _are_questions(records: list[Record]) -> bool:
+    """Tell whether the labels cannot be the texts' own: there is one, or texts are asked again."""
+    pairs = {(cell_text(record["text"]), cell_text(record["label"])) for record in records}
+    texts, labels = zip(*pairs, strict=True)
+    return len(set(labels)) == 1 or len(set(texts)) < 0.8 * len(pairs)
 
 
 def _read(table: Table, request: Request) -> Table:
@@ -41,7 +58,7 @@ def _read(table: Table, request: Request) -> Table:
     unused = frozenset(table.columns) - {"text"}
     if request.predicting:
         return replace(table, unused=unused)
-    asked = list(records_of(table))
+    asked = _settled(table.name, list(records_of(table)))
     views = {_ASKED_IN.get(str(record.get("_view_id"))) for _, record in asked}
     questions = [q for q in _QUESTIONS if q in table.columns and (q in views or None in views)]
     is_binary = questions == ["label"] and len({str(r["label"]) for _, r in asked}) == 1
@@ -60,6 +77,28 @@ def _read(table: Table, request: Request) -> Table:
         _complete(record, is_binary)
     records = kept if is_binary else _merged(kept)
     return with_records(table, records, unused=unused, questions=tuple(questions))
+
+
+def _settled(name: str, records: list[tuple[int, Record]]) -> list[tuple[int, Record]]:
+    """Keep the commonest answer to each task that several annotators answered."""
+    tasks: defaultdict[str, list[tuple[int, Record]]] = defaultdict(list)
+    for number, record in records:
+        if record.get("_task_hash") is not None and record["answer"] != "ignore":
+            task = record["_task_hash"], record["text"], record.get("label")
+            tasks[repr(task)].append((number, record))
+    votes, outvoted = Votes(), set[int]()
+    for given in tasks.values():
+        if len({str(r.get("_annotator_id") or r.get("_session_id")) for _, r in given}) > 1:
+            answers = [_answer(record) for _, record in given]
+            kept, _ = given[answers.index(votes.settle("the answer", answers))]
+            outvoted.update(number for number, _ in given if number != kept)
+    votes.report(name)
+    return [(number, record) for number, record in records if number not in outvoted]
+
+
+def _answer(record: Record) -> list[Any]:
+    spans = [mark[:3] for mark in marks_in(record.get("spans")) or ()]
+    return [record["answer"], *(cell_list(record.get("accept")) or ()), *spans]
 
 
 def _complete(record: Record, is_binary: bool) -> None:

@@ -98,8 +98,9 @@ def _word_rows(lines: Iterable[str], head: list[str]) -> Iterator[Row]:
     width, at_start = max(widths, key=widths.__getitem__, default=0), True
     for number, line in enumerate(_with_single_tabs(lines, head) if tabbed else lines, 1):
         # `#` and `#tag` are words; a comment has a space after the sign, and more than a tag.
+        # The first one may stand under a header.
         if line[:1] == "#" and (
-            comment.match(line) or (commented and at_start and _is_comment(line))
+            comment.match(line) or (commented and (at_start or number < 4) and _is_comment(line))
         ):
             continue
         if at_start := not line.strip() or line.startswith("-DOCSTART-"):
