@@ -116,6 +116,12 @@ def test_splits_are_not_joined_and_a_path_leads_into_an_archive(make, tmp_path):
         read_corpus(archive / "dev.csv")
 
 
+def test_splits_that_hold_label_folders_are_not_labels(make, tmp_path):
+    make("Train/a/1.txt", "so good"), make("val/b/1.txt", "so bad")
+    with pytest.raises(CapstextError, match="subfolders are not labels"):
+        read_corpus(tmp_path)
+
+
 def test_a_linked_label_folder_is_read_and_a_loop_is_not(make, tmp_path):
     make("data/a/1.txt", "so good"), make("elsewhere/1.txt", "so bad")
     (tmp_path / "data" / "b").symlink_to(tmp_path / "elsewhere")

@@ -187,6 +187,35 @@ def test_an_answer_column_alone_is_not_prodigy(make, caplog):
     assert read(frame.assign(_task_hash=range(4))).answers == LABELS[:3]
 
 
+def test_what_nobody_accepted_is_not_learned():
+    spans = [
+        {"start": 0, "end": 1, "label": "A"},
+        {"start": 2, "end": 6, "label": "B", "answer": "reject"},
+    ]
+    assert read([{"text": "a warm", "spans": spans, "answer": "accept"}]).answers == [["B-A", "O"]]
+    frame = pd.DataFrame({"text": TEXTS, "annotation": LABELS, "annotation_agent": "me"})
+    frame = frame.assign(prediction_agent="m", status=["Discarded"] + ["Validated"] * 3)
+    assert read(frame).answers == LABELS[1:]
+    with pytest.raises(CapstextError, match="no column for the labels"):
+        read({"text": TEXTS, "label.suggestion": LABELS, "label.suggestion.agent": ["m"] * 4})
+    with pytest.raises(CapstextError, match="has no annotation"):
+        read([task(text, predictions=[], updated_by=n % 2) for n, text in enumerate(TEXTS)])
+
+
+@pytest.mark.parametrize(
+    ("cells", "answers"), [(["a#b", "c"], [("a", "b"), ("c",)]), (["C#", "C"], ["C#", "C"])]
+)
+def test_doccano_joins_labels_with_a_hash(make, cells, answers):
+    frame = pd.DataFrame({"id": [1, 2], "text": TEXTS[:2], "label": cells, "Comments": ""})
+    assert read(make("a.csv", frame.to_csv(index=False))).answers == answers
+
+
+def test_a_flat_export_warns_of_several_annotations(caplog):
+    frame = pd.DataFrame({"id": [1, 1, 2, 3], "text": TEXTS, "tone": LABELS, "annotator": 1})
+    assert read(frame.assign(annotation_id=range(4), created_at="today")).answers == LABELS
+    assert "1 of the tasks have several annotations" in caplog.text
+
+
 def test_prodigys_annotators_vote(make, caplog):
     asked = {"text": TEXTS[0], "_task_hash": 1, "answer": "accept"}
     records = [{**asked, "accept": [y], "_annotator_id": n} for n, y in enumerate("abb", 1)]

@@ -45,7 +45,9 @@ def read_texts(
     known, trained = request.hints.label_set, request.hints.label_separator
     separator = request.options.label_separator
     if not separator and trained != NO_SEPARATOR:
-        separator = find_separator(table.name, given, known)
+        # A classifier of single labels has learned such cells whole.
+        own = _tools_separator(table, given) if known or not request.hints.task else None
+        separator = own or find_separator(table.name, given, known)
     separator = separator or trained
     layout = replace(layout, label_separator=separator)
     separator = None if separator == NO_SEPARATOR else separator
@@ -74,6 +76,13 @@ def read_texts(
     if is_multi:
         corpus = replace(corpus, layout=replace(layout, label_set=tuple(spellings.values())))
     return corpus.respelled(spellings)
+
+
+def _tools_separator(table: Table, answers: list[Answer]) -> str | None:
+    """Return the tool's separator if it stands inside a cell, and not only at an end, as in C#."""
+    sign = table.label_separator
+    cells = (answer for answer in answers if isinstance(answer, str))
+    return sign if sign and any(sign in cell.strip(sign) for cell in cells) else None
 
 
 def _answers(

@@ -38,6 +38,7 @@ class Table:
     label_codes: dict[str, int] = field(default_factory=dict)
     # In a table joined from several files, the row number before each one's first, and its name.
     parts: list[tuple[int, str]] = field(default_factory=list)
+    label_separator: str | None = None  # What the tool puts between the labels of one text.
     text_tag: str | None = None  # What a Label Studio project calls the text that it shows.
 
     def where(self, number: int) -> str:

@@ -32,7 +32,8 @@ def _flat_questions(table: Table) -> list[str]:
 
 def _matches(table: Table, request: Request) -> bool:
     is_classic = {"annotation", "annotation_agent", "prediction_agent"} <= set(table.columns)
-    return _is_nested(table) or bool(_flat_questions(table)) or is_classic
+    has_suggestions = any(name.endswith(".suggestion.agent") for name in table.columns)
+    return _is_nested(table) or bool(_flat_questions(table)) or is_classic or has_suggestions
 
 
 def _read(table: Table, request: Request) -> Table:
@@ -43,7 +44,8 @@ def _read(table: Table, request: Request) -> Table:
     if request.predicting:
         return replace(table, unused=unused.union(flat))
     if not is_nested and not flat:
-        return replace(table, unused=unused, questions=("annotation",))
+        kept_records = ((n, _unless_discarded(record)) for n, record in records_of(table))
+        return with_records(table, kept_records, unused=unused, questions=("annotation",))
     votes, records, questions = Votes(), [], dict.fromkeys(flat)
     for number, record in records_of(table):
         given = _nested(record) if is_nested else {name: _flat(record, name) for name in flat}
@@ -63,6 +65,10 @@ def _read(table: Table, request: Request) -> Table:
         raise CapstextError(f"{table.name} has no responses. Suggestions are not read as labels.")
     votes.report(table.name)
     return with_records(table, records, unused=unused, questions=tuple(questions))
+
+
+def _unless_discarded(record: Record) -> Record:
+    return {**record, "annotation": None} if record.get("status") == "Discarded" else record
 
 
 def _fields(record: Record) -> Record:

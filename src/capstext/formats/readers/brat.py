@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from capstext.errors import CapstextError
 from capstext.formats.encoded import Mark
+from capstext.formats.readers.folder import are_splits
 from capstext.formats.source import Format, Source
 from capstext.formats.table import Row, Table
 
@@ -30,7 +31,7 @@ def _read(source: Source) -> Table:
             f"{source.name} is half of a brat document. Name the folder of .txt and .ann files."
         )
     folders = sorted({path.parts[0] for path in _files(source, ".ann") if path.parent.name})
-    if len({"train", "dev", "valid", "test"}.intersection(map(str.lower, folders))) > 1:
+    if are_splits(folders):
         raise CapstextError(
             f"{source.name} holds several splits: {', '.join(folders)}. "
             f"Name the one to read, as in {source.name}/{folders[-1]}."

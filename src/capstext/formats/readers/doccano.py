@@ -16,7 +16,8 @@ def _matches(table: Table, request: Request) -> bool:
 
 def _read(table: Table, request: Request) -> Table:
     questions = tuple(name for name in _QUESTIONS if name in table.columns)
-    return replace(table, unused=frozenset({"Comments", "relations"}), questions=questions)
+    unused, separator = frozenset({"Comments", "relations"}), "#" if table.from_grid else None
+    return replace(table, unused=unused, questions=questions, label_separator=separator)
 
 
 DOCCANO = Tool("doccano", _matches, _read)

@@ -1,7 +1,7 @@
 """A folder has one text in each file, labelled by the subfolder that holds it."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from capstext.errors import CapstextError
 from capstext.formats.source import Format, Source
@@ -9,14 +9,20 @@ from capstext.formats.table import Row, Table
 
 logger = logging.getLogger(__name__)
 
+_SPLITS = frozenset({"train", "training", "dev", "val", "valid", "validation", "test"})
 _UNLABELLED = frozenset({"unsup", "unlabeled", "unlabelled"})
+
+
+def are_splits(folders: Iterable[str]) -> bool:
+    return len(_SPLITS.intersection(map(str.casefold, folders))) > 1
 
 
 def _read(source: Source) -> Table:
     labels = {path: path.parts[0] if path.parent.name else "" for path in source.tree or ()}
     names = set(labels.values()) - {""}
     if not source.request.predicting:
-        if not names or {"train", "test"} <= names:
+        outer = {path.parts[0] for path in labels if len(path.parts) > 2}
+        if not names or {"train", "test"} <= names or are_splits(outer):
             raise CapstextError(
                 f"{source.name} is a folder, but its subfolders are not labels. "
                 "Name a file or folder inside it, or put each label's texts in a subfolder. "

@@ -1,6 +1,7 @@
 """Label Studio exports tasks with their annotations, or a flat row for each annotation."""
 
-from collections import defaultdict
+import logging
+from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -12,6 +13,8 @@ from capstext.formats.records import Record, Votes, records_of, with_records
 from capstext.formats.request import Request
 from capstext.formats.source import Tool
 from capstext.formats.table import SAMPLE_SIZE, Table, cell_text
+
+logger = logging.getLogger(__name__)
 
 _BOOKKEEPING = frozenset(
     {"id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"}
@@ -46,14 +49,15 @@ def _matches(table: Table, request: Request) -> bool:
     if _is_stored(table):
         return True
     if "data" not in table.columns:
-        return _is_flat(table) and "lead_time" in table.columns
+        return _is_flat(table) and not {"lead_time", "created_at"}.isdisjoint(table.columns)
     tasks = [dict(zip(table.columns, cells, strict=True)) for cells in table.sample() if cells]
     if not all(isinstance(cell_value(task["data"]), dict) for task in tasks):
         return False
     is_marked = any("result" in each for task in tasks for each in _annotations(task, True))
     # Tasks that nobody has opened yet are what is left to predict.
     is_bare = set(table.columns) <= {"id", "data", "meta"} or "predictions" in table.columns
-    return is_marked or (is_bare and request.predicting)
+    is_export = {"annotations", "predictions"} <= set(table.columns)
+    return is_marked or is_export or (is_bare and request.predicting)
 
 
 def _annotations(task: Record, with_predictions: bool = False) -> list[Record]:
@@ -129,6 +133,16 @@ def _read_flat(table: Table, request: Request) -> Table:
     rows = [(number, list(cells)) for number, cells in table.rows]
     filled = [cells for _, cells in rows if cells]
     annotation = table.columns.index("annotation_id")
+    if "id" in table.columns:
+        task = table.columns.index("id")
+        rows_of_task = Counter(cell_text(cells[task]) for cells in filled)
+        if repeated := sum(count > 1 for key, count in rows_of_task.items() if key):
+            logger.warning(
+                "%s: %d of the tasks have several annotations, and each is read as an example. "
+                "Export JSON to use the commonest answer.",
+                table.name,
+                repeated,
+            )
     for place in range(len(table.columns)):
         given = islice((cells[place] for cells in filled if cell_text(cells[place])), SAMPLE_SIZE)
         if any(map(marks_in, given)):

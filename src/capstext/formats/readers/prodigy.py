@@ -105,7 +105,10 @@ def _complete(record: Record, is_binary: bool) -> None:
     if is_binary:  # Every text was asked about one label, so a rejection is an example too.
         record["label"] = {record["label"]: record["answer"] == "accept"}
     if "spans" in record:
-        record["spans"] = record["spans"] or []
+        spans = cell_list(record["spans"]) or []  # A span may have been answered by itself.
+        record["spans"] = [
+            s for s in spans if not isinstance(s, dict) or s.get("answer") in (None, "accept")
+        ]
     if chosen := cell_list(record.get("accept")):
         options = [o for o in cell_list(record.get("options")) or () if isinstance(o, dict)]
         names = {o["id"]: o.get("text", o["id"]) for o in options if type(o.get("id")) is int}
