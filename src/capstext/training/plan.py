@@ -97,7 +97,7 @@ def plan(
     stages, method = _stages(corpus, config, dev, folds, teacher)
     if teacher:
         teacher.columns_for(manifest)
-        _is_fresh(stages, teacher.bundle, "--teacher")
+        _is_fresh(stages, teacher.bundle, "teacher")
     is_fresh = not init_model or _is_fresh(stages, init_model, "--init")
     return Plan(
         corpus, data, family, manifest, stages, method, teacher, init_model, is_fresh, folds, dev
@@ -153,7 +153,7 @@ def _class_weights(config: Config, counts: Counter[Label]) -> tuple[float, ...]:
     return tuple(given.get(number, 1.0) for number in range(len(counts)))
 
 
-def _is_fresh(stages: list[Stage], earlier: Bundle, option: str) -> bool:
+def _is_fresh(stages: list[Stage], earlier: Bundle, role: str) -> bool:
     """Say whether an earlier model never learned from the scored texts, and warn if it did."""
     scored = [stage.scored.hashes() for stage in stages if stage.scored]
     if not scored:
@@ -163,7 +163,7 @@ def _is_fresh(stages: list[Stage], earlier: Bundle, option: str) -> bool:
         logger.warning(
             "The %s model learned from %d of the %d scored texts, so the scores may be too high. "
             "A --dev file that is new to both models avoids that.",
-            option,
+            role,
             known,
             len(is_known),
         )
