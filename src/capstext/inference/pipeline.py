@@ -78,6 +78,8 @@ class Pipeline:
         return self.unit.checked(self._listed(given), self.split)
 
     def _listed(self, given: Any) -> Any:
+        if type(given) is list and given and type(given[0]) in (str, list):
+            return given  # the checks below would slow a call for one text
         if isinstance(given, np.ndarray) and given.ndim == 2:
             return given
         if not is_table(given) and not are_records(given := as_list(given)):
