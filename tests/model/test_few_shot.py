@@ -159,10 +159,11 @@ def test_it_gives_several_labels(quick):
 
 
 def test_init_keeps_the_preset_and_what_the_new_data_lacks(few_shot_classifier):
-    texts, labels = ["a dog", "the dog", "some soup", "the soup"], ["pets"] * 2 + ["food"] * 2
+    texts = [f"{filler} {cue}" for cue in ("dog", "soup") for filler in toy.FILLERS]
+    labels = [label for label in ("pets", "food") for _ in toy.FILLERS]
     model = capstext.train(texts, labels, init=few_shot_classifier, set={"epochs": 3, "holdout": 0})
     assert model._pipeline.manifest.config.preset == "few-shot"
-    assert model.predict(["dog", "rain", "tennis"]) == ["pets", "weather", "sport"]
+    assert model.predict(["the dog", "rain", "tennis"]) == ["pets", "weather", "sport"]
 
 
 def test_a_few_more_rows_leave_the_votes_as_good(few_shot_classifier):
