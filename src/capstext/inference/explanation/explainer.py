@@ -15,7 +15,7 @@ from capstext.inference.explanation.display import Explanations
 from capstext.inference.explanation.occlusion import Occlusion
 from capstext.inference.explanation.results import Explanation, Method, make_words
 from capstext.inference.explanation.routing import RoutingTerms
-from capstext.inference.explanation.terms import Terms
+from capstext.inference.explanation.terms import OPEN, Terms
 from capstext.inference.scorer import Scorer
 from capstext.outputs.output import Output
 from capstext.storage.bundle import Bundle
@@ -23,6 +23,9 @@ from capstext.text.bags import Integers, starts_of
 from capstext.text.offsets import WordOffsets, token_starts
 
 Places = Sequence[int | None]  # for each input, the word to explain
+# For each input, the numbers of the label to explain and of the one to contrast it with. None
+# stands for the prediction, and for the likeliest label that was not given.
+Pairs = Sequence[tuple[int | None, int | None]]
 
 
 class Explainer:
@@ -42,14 +45,15 @@ class Explainer:
         """Check a caller's options, and explain each input."""
         places = [None] * len(inputs) if token is None else self._places(token, inputs)
         rival = None if against is None else label_number(against, self._labels)
-        return Explanations(self.at(inputs, places, rival))
+        return Explanations(self.at(inputs, places, [(None, rival)] * len(inputs)))
 
-    def at(self, inputs: list[Input], places: Places, rival: int | None) -> Iterator[Explanation]:
-        """Explain checked inputs, in contrast with the label numbered `rival`."""
+    def at(self, inputs: list[Input], places: Places, pairs: Pairs | None) -> Iterator[Explanation]:
+        """Explain checked inputs. Without `pairs`, each prediction is set against its runner-up."""
         find_terms = self._routing or self._occlusion.of_texts
-        for block in blocks((source.text for source in inputs), len):
+        for rows in blocks(range(len(inputs)), lambda row: len(inputs[row].text)):
+            block = [inputs[row].text for row in rows]
             numbered, tables = self._scorer.look_up(map(str.split, block))
-            terms, owners = find_terms(numbered, tables, rival), numbered.owners()
+            terms, owners = find_terms(numbered, tables, _numbers(pairs, rows)), numbered.owners()
             starts, ends = self._offsets.find(" ".join(block))
             if not (is_whole := ends > starts).all():  # pieces of one character are merged
                 merged = np.add.reduceat(terms.words, is_whole.nonzero()[0])
@@ -107,12 +111,13 @@ class TagExplainer(Explainer):
 
     affordable_rows = 1500
 
-    def at(self, inputs: list[Input], places: Places, rival: int | None) -> Iterator[Explanation]:
+    def at(self, inputs: list[Input], places: Places, pairs: Pairs | None) -> Iterator[Explanation]:
         for rows in blocks(range(len(inputs)), lambda row: len(inputs[row].text)):
             block = [inputs[row] for row in rows]
             numbered, tables = self._scorer.look_up(source.tokens for source in block)
             wanted = [place for row in rows if (place := places[row]) is not None]
-            terms, chosen = self._occlusion.of_words(numbered, tables, wanted or None, rival)
+            labels = _numbers(pairs, rows)
+            terms, chosen = self._occlusion.of_words(numbered, tables, wanted or None, labels)
             texts, owners = [source.text for source in block], numbered.owners()
             starts = [start for each in block for start in token_starts(each.text, each.tokens)]
             firsts = np.array(starts, np.intp) + _text_starts(texts)[owners]
@@ -139,6 +144,13 @@ class TagExplainer(Explainer):
 def explainer_of(bundle: Bundle, scorer: Scorer, output: Output, threads: int) -> Explainer:
     kind = TagExplainer if bundle.manifest.task == "tag" else Explainer
     return kind(bundle, scorer, output, threads)
+
+
+def _numbers(pairs: Pairs | None, rows: list[int]) -> Integers:
+    """Return these inputs' pairs as an array, [rows, 2]."""
+    if pairs is None:
+        return np.full((len(rows), 2), OPEN)
+    return np.array([[OPEN if number is None else number for number in pairs[row]] for row in rows])
 
 
 def _text_starts(texts: Sequence[str]) -> Integers:

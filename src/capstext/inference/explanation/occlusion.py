@@ -18,7 +18,7 @@ class Occlusion:
     def __init__(self, output: Output, scorer: Scorer) -> None:
         self._output, self._scorer = output, scorer
 
-    def of_texts(self, texts: Bags, tables: Tables, against: int | None) -> Terms:
+    def of_texts(self, texts: Bags, tables: Tables, pairs: Integers) -> Terms:
         """Delete each word in turn. Words past the model's `max_length` keep a zero."""
         read = texts.first(self._scorer.featuriser.max_length)
         if (longest := read.sizes.max()) > WINDOW_WORDS:
@@ -27,7 +27,8 @@ class Occlusion:
                 f"at most {WINDOW_WORDS:,}. Explain a part, or train the default capsule model."
             )
         probabilities = self._probabilities(texts, tables)
-        labels = label_pairs(probabilities, probabilities.argmax(1), against)
+        chosen = self._output.decode(probabilities, texts.sizes, None).chosen
+        labels = label_pairs(probabilities, chosen, pairs)
         scores = np.take_along_axis(probabilities, labels, 1)
         shortened = (
             np.delete(read.ids[start : start + size], place)
@@ -42,7 +43,7 @@ class Occlusion:
         return Terms(labels, scores[:, 0], scores, None, words)
 
     def of_words(
-        self, sentences: Bags, tables: Tables, tokens: list[int] | None, against: int | None
+        self, sentences: Bags, tables: Tables, tokens: list[int] | None, pairs: Integers
     ) -> tuple[Terms, Integers]:
         """Explain a word of each sentence, by default the least certain, and return its place too.
 
@@ -58,7 +59,7 @@ class Occlusion:
         probabilities[full] = every[starts + chosen[full]]
         best = probabilities.argmax(1)
         best[full] = tags[starts + chosen[full]]
-        labels = label_pairs(probabilities, best, against)
+        labels = label_pairs(probabilities, best, pairs)
 
         reach = self._scorer.runtime.reach
         firsts = np.maximum(chosen[full] - reach, 0)

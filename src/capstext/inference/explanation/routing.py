@@ -8,7 +8,7 @@ from capstext.inference.sessions import Session
 from capstext.inference.word_cache import Tables
 from capstext.outputs.output import Output
 from capstext.storage.bundle import Bundle
-from capstext.text.bags import Bags, Floats, spans
+from capstext.text.bags import Bags, Floats, Integers, spans
 from capstext.text.windows import Windows, cut_windows
 
 # Past this many terms, the graph is run again once the labels are known, rather than keeping all.
@@ -27,7 +27,7 @@ class RoutingTerms:
         offsets = np.array(bundle.manifest.offsets or [0.0] * scorer.label_count)
         self._offset_lengths = (offsets - offsets.mean()) / (calibration.network * self._scale)
 
-    def __call__(self, texts: Bags, tables: Tables, against: int | None) -> Terms:
+    def __call__(self, texts: Bags, tables: Tables, pairs: Integers) -> Terms:
         scorer, windows = self._scorer, cut_windows(texts)
 
         def run() -> Outputs:
@@ -36,7 +36,8 @@ class RoutingTerms:
         kept = list(run()) if len(texts.ids) * scorer.label_count <= _MAX_KEPT else []
         scores = scorer.gather(kept or run(), texts, windows, tables)
         probabilities = self._output.probabilities(scores)
-        labels = label_pairs(probabilities, probabilities.argmax(1), against)
+        chosen = self._output.decode(probabilities, scores.sizes, None).chosen
+        labels = label_pairs(probabilities, chosen, pairs)
 
         wanted = labels[windows.owners]  # [windows, 2]
         words = np.empty((len(texts.ids), 2), np.float32)
@@ -58,7 +59,7 @@ class RoutingTerms:
             biases += self._vote_length * vote_biases
         return Terms(
             labels,
-            probabilities.max(1),
+            probabilities[np.arange(len(labels)), labels[:, 0]],
             np.take_along_axis(lengths, labels, 1) + self._offset_lengths[labels],
             mean_per_text(biases, windows, texts.sizes) + self._offset_lengths[labels],
             words * _window_weights(windows, texts),

@@ -1,6 +1,6 @@
 """The figures that both methods find, for the words of many inputs laid end to end."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +9,11 @@ from capstext.text.bags import Integers
 
 Floats = NDArray[np.floating]
 
+OPEN = -1  # in place of a label's number, leaves the choice to the explainer
+
 
 class Terms(NamedTuple):
-    """A last axis of 2 holds the predicted label, and the one that it is contrasted with."""
+    """A last axis of 2 holds the explained label, and the one that it is contrasted with."""
 
     labels: Integers  # [inputs, 2]
     confidences: Floats  # [inputs]
@@ -20,12 +22,19 @@ class Terms(NamedTuple):
     words: Floats  # [words, 2]
 
 
-def label_pairs(probabilities: Floats, best: Integers, against: int | None) -> Integers:
-    """Pair each best label with `against`, or the runner-up where they are equal: [inputs, 2]."""
-    rows = np.arange(len(probabilities))
-    others = probabilities.copy()
-    others[rows, best] = -np.inf
-    rivals = others.argmax(1)
-    if against is not None:
-        rivals[best != against] = against
-    return np.stack([best, rivals], 1)
+def label_pairs(probabilities: Floats, chosen: Any, wanted: Integers) -> Integers:
+    """Fill in the pairs of labels that are wanted, [inputs, 2].
+
+    `chosen` has each input's answer, as a label's number or a list of them. A first label that is
+    left open is the likeliest of the answer. A second is the likeliest outside the answer, and
+    that also replaces one that equals the first.
+    """
+    is_given = np.zeros(probabilities.shape, bool)
+    for row, numbers in zip(is_given, chosen, strict=True):
+        row[numbers] = True
+    # Probabilities are at most 1, so a shift of 2 puts one group of labels before the other.
+    firsts = np.where(wanted[:, 0] == OPEN, (probabilities + 2 * is_given).argmax(1), wanted[:, 0])
+    others = np.where(is_given, probabilities - 2, probabilities)
+    others[np.arange(len(firsts)), firsts] = -np.inf
+    is_open = (wanted[:, 1] == OPEN) | (wanted[:, 1] == firsts)
+    return np.stack([firsts, np.where(is_open, others.argmax(1), wanted[:, 1])], 1)
