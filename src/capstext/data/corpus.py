@@ -41,6 +41,10 @@ class Corpus:
     format: str = field(default="", compare=False)  # As --input-format names it.
     # The number that the source has for each label, where it names its numbers.
     label_codes: Mapping[str, int] = field(default_factory=dict, compare=False)
+    # For each sentence, the line or row of each of its words in its own file.
+    word_rows: list[list[int]] = field(default_factory=list, compare=False)
+    # Of data in several files, each example's file, and the source row before that file's first.
+    files: list[tuple[str, int]] = field(default_factory=list, compare=False)
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -78,12 +82,20 @@ class Corpus:
         digests = b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in plain)
         return np.frombuffer(digests, "<u8")
 
+    def where(self, example: int, token: int | None = None) -> tuple[str | None, int]:
+        """Return the file, if there are several, and the row in it of an example or of its word."""
+        file, before = self.files[example] if self.files else (None, 0)
+        if self.word_rows:
+            return file, self.word_rows[example][token or 0]
+        return file, self.source_rows[example] - before
+
     def word_lists(self, split: Splitter) -> list[list[str]]:
         return [self.unit.words(example, split) for example in self.inputs]
 
     def select(self, examples: Iterable[int]) -> Self:
         """Keep these examples, with their places in the source."""
-        kept, columns = list(examples), ("inputs", "answers", "source_rows", "weights")
+        kept = list(examples)
+        columns = "inputs", "answers", "source_rows", "weights", "word_rows", "files"
         filled = {name: values for name in columns if (values := getattr(self, name))}
         changes: Any = {name: [values[n] for n in kept] for name, values in filled.items()}
         return replace(self, **changes)

@@ -20,6 +20,7 @@ class Sentence:
     lines: list[list[str]] = field(default_factory=list)
     words: list[list[str]] = field(default_factory=list)
     columns: Sequence[str] = tuple(COLUMNS)
+    line_numbers: list[int] = field(default_factory=list)  # Of the words, in their file.
 
     @property
     def tokens(self) -> list[str]:
@@ -76,6 +77,7 @@ def read_sentences(
             sentence.lines.append(cells)
             if node.isdecimal():
                 sentence.words.append(cells)
+                sentence.line_numbers.append(number)
     if sentence.words:
         yield sentence
 

@@ -14,6 +14,7 @@ def joined(parts: dict[str, Corpus]) -> Corpus:
     """Join corpora, given by file name. Source rows count on from one file to the next."""
     (first_name, first), corpora = next(iter(parts.items())), list(parts.values())
     rows: list[int] = []
+    files: list[tuple[str, int]] = []
     for name, part in parts.items():
         if part.task != first.task:
             raise CapstextError(
@@ -22,12 +23,15 @@ def joined(parts: dict[str, Corpus]) -> Corpus:
             )
         before = rows[-1] if rows else 0
         rows += [before + row for row in part.source_rows]
+        files += [(own, before + n) for own, n in part.files or [(name, 0)] * len(part)]
     whole = replace(
         first,
         inputs=[example for part in corpora for example in part.inputs],
         answers=[answer for part in corpora for answer in part.answers],
         weights=[weight for part in corpora for weight in part.weights],
         source_rows=rows,
+        word_rows=[numbers for part in corpora for numbers in part.word_rows],
+        files=files,
         format=", ".join(dict.fromkeys(part.format for part in corpora)),
     )
     return _classes_alike(whole, corpora) if whole.task == "classify" else whole

@@ -1,6 +1,7 @@
 """This module reads labelled examples from files, a data frame, records or Python lists."""
 
 import os
+from bisect import bisect_left
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -166,12 +167,27 @@ def _from_table(table: Table, request: Request, weights: Any, *, keep_types: boo
     else:
         corpus = read_tagged(table, choice, layout, keep_types=keep_types)
     corpus = replace(corpus, format=table.format, label_codes=table.label_codes)
+    corpus = _with_files(corpus, table)
     if weights is None and choice.weight is None:
         return corpus
     firsts = example_rows(table, choice, keep_blank=keep_types)
     if choice.weight is not None:
         return with_column_weights(corpus, table, choice.weight, firsts)
     return with_weights(corpus, weights, [number for number, _ in firsts])
+
+
+def _with_files(corpus: Corpus, table: Table) -> Corpus:
+    """Say which file each example is in, if the table was joined from several."""
+    parts = table.parts
+    if table.unit == "file":
+        parts = [(number - 1, cells[0]) for number, cells in table.rows]
+    if not parts:
+        return corpus
+    firsts = [rows[0] for rows in corpus.word_rows] or corpus.source_rows
+    files = [parts[bisect_left(parts, (row, "")) - 1][::-1] for row in firsts]
+    pairs = zip(corpus.word_rows, files, strict=False)
+    own = [[row - before for row in rows] for rows, (_, before) in pairs]
+    return replace(corpus, files=files, word_rows=own)
 
 
 def _sample(table: Table) -> list[Cells]:

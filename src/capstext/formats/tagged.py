@@ -23,12 +23,12 @@ logger = logging.getLogger(__name__)
 
 LONGEST_LIKELY_SENTENCE = 200
 
-_Sentence = tuple[list[str], list[list[Any]]]  # its tokens, and each tag column's cells
+# A sentence's tokens, each tag column's cells, and each token's row in the file.
+_Sentence = tuple[list[str], list[list[Any]], list[int]]
 
 
 def read_tagged(table: Table, choice: Choice, layout: ReadOptions, *, keep_types: bool) -> Corpus:
-    read = marked_sentences if choice.has_spans else _sentence_rows
-    sentences = (_word_rows if choice.row == "word" else read)(table, choice)
+    sentences = (_word_rows if choice.row == "word" else _whole_rows)(table, choice)
     return _tagged(table.name, sentences, layout, keep_types=keep_types)
 
 
@@ -42,7 +42,7 @@ def read_treebank(treebank: conllu.Treebank, request: Request) -> Corpus:
     names = [treebank.columns[column] for column in columns]
     logger.info("%s: tags from column %s.", treebank.name, " + ".join(names))
     sentences = (
-        (s.tokens, [[word[column] for word in s.words] for column in columns])
+        (s.tokens, [[word[column] for word in s.words] for column in columns], s.line_numbers)
         for s in treebank.sentences
     )
     layout = ReadOptions(task="tag", tag_column=names[0], more_tag_columns=tuple(names[1:]))
@@ -50,12 +50,21 @@ def read_treebank(treebank: conllu.Treebank, request: Request) -> Corpus:
 
 
 def _word_rows(table: Table, choice: Choice) -> Iterator[_Sentence]:
+    numbers = {id(cells): number for number, cells in table.rows}
     for rows in word_sentences(table, choice):
         tokens = [cell_text(cells[choice.texts[0]]) for cells in rows]
-        yield tokens, [[cells[column] for cells in rows] for column in choice.tags]
+        tags = [[cells[column] for cells in rows] for column in choice.tags]
+        yield tokens, tags, [numbers[id(cells)] for cells in rows]
 
 
-def _sentence_rows(table: Table, choice: Choice) -> Iterator[_Sentence]:
+def _whole_rows(table: Table, choice: Choice) -> Iterator[_Sentence]:
+    sentences = (marked_sentences if choice.has_spans else _sentence_rows)(table, choice)
+    numbers = (number for number, cells in table.rows if cells)
+    for (tokens, tags), number in zip(sentences, numbers, strict=True):
+        yield tokens, tags, [number] * len(tokens)
+
+
+def _sentence_rows(table: Table, choice: Choice) -> Iterator[tuple[list[str], list[list[Any]]]]:
     for number, cells in table.rows:
         if not cells:
             continue
@@ -109,7 +118,7 @@ def _tagged(
         return None if no_tag and cell_text(cell) == "_" else read_label(cell, keep_types)
 
     read_string = cache(read_tag)
-    for number, (tokens, columns) in enumerate(sentences, 1):
+    for number, (tokens, columns, rows) in enumerate(sentences, 1):
         cells = columns[0]
         if len(columns) > 1:
             cells = [_joint_tag(name, parts) for parts in zip(*columns, strict=True)]
@@ -120,6 +129,7 @@ def _tagged(
             corpus.inputs.append([token for token, _ in words])
             corpus.answers.append(tags)
             corpus.source_rows.append(number)
+            corpus.word_rows.append([n for t, n in zip(tokens, rows, strict=True) if t.strip()])
         else:
             untagged += 1
     if not corpus.inputs:
