@@ -1,5 +1,6 @@
-"""The one exception type that a user's mistake raises."""
+"""The one exception type that a user's mistake raises, and a record of warnings."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -40,3 +41,24 @@ def naming_missing_packages() -> Iterator[None]:
             f"This needs the module {error.name}, which is not installed. A slim install only "
             "predicts: install capstext again without --no-deps."
         ) from error
+
+
+@contextmanager
+def recorded_warnings() -> Iterator[list[str]]:
+    """Collect the warnings that capstext logs meanwhile, each once."""
+    recorder, logger = _Recorder(), logging.getLogger("capstext")
+    logger.addHandler(recorder)
+    try:
+        yield recorder.messages
+    finally:
+        logger.removeHandler(recorder)
+
+
+class _Recorder(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self.messages:
+            self.messages.append(message)

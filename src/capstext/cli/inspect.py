@@ -2,16 +2,12 @@
 
 import json
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
-from logging.handlers import BufferingHandler
-from sys import maxsize
 
 from capstext.cli.options import AsJson, DataFiles, Reading, reads_data
 from capstext.data.overview import overview, overview_lines, warn_of_labels
 from capstext.data.read_options import read_options
 from capstext.data.summary import check_labels, count_words
-from capstext.errors import CapstextError
+from capstext.errors import CapstextError, recorded_warnings
 from capstext.text.printable import printable
 
 logger = logging.getLogger(__name__)
@@ -22,7 +18,7 @@ def inspect(data: DataFiles, as_json: AsJson = False, *, reading: Reading) -> No
     """Show how labelled data is read: its format, columns, labels and first examples."""
     from capstext.formats.labelled import read_corpus
 
-    with _warnings() as records:
+    with recorded_warnings() as warnings:
         corpus = read_corpus(data, options=read_options(**reading))
         labels = corpus.label_counts()
         try:
@@ -31,19 +27,7 @@ def inspect(data: DataFiles, as_json: AsJson = False, *, reading: Reading) -> No
             logger.warning("train would stop here. %s", error)
         warn_of_labels(corpus, labels)
     if as_json:
-        warnings = list(dict.fromkeys(record.getMessage() for record in records))
         print(json.dumps(overview(corpus, labels) | {"warnings": warnings}))
     else:
         lines = overview_lines(corpus, labels, count_words(corpus)[0])
         print("\n".join(map(printable, lines)))
-
-
-@contextmanager
-def _warnings() -> Iterator[list[logging.LogRecord]]:
-    handler, root = BufferingHandler(maxsize), logging.getLogger("capstext")
-    handler.setLevel(logging.WARNING)
-    root.addHandler(handler)
-    try:
-        yield handler.buffer
-    finally:
-        root.removeHandler(handler)
