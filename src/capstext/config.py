@@ -35,7 +35,7 @@ class Config(Record):
     preset: str = "fast"
     """The family of models. With no option set it is auto, the better of fast and few-shot."""
     arch: str = "capsule"
-    """The network: capsule, or for comparison cnn, lstm or mean."""
+    """The network: capsule, or for comparison cnn, lstm, mean or attention."""
     vectors: str | None = Field(None, min_length=1)
     """Pretrained vectors: a file, a spaCy folder, hf:OWNER/NAME, or none."""
     extra_words: int = Field(30_000, ge=0)
@@ -83,6 +83,8 @@ class Config(Record):
     """The width of the primary capsules' kernel."""
     routing_deviation: float = Field(0.01, gt=0)
     """The standard deviation of the routing matrices at the start."""
+    margin_loss: bool = True
+    """Whether the paper's classifier learns by the margin loss; false uses cross-entropy."""
     max_length: int | None = Field(None, ge=1, le=1024)
     """The fixed length of texts, in words; longer ones are cut, with a count."""
     window: int = Field(11, ge=1, le=65)

@@ -31,6 +31,7 @@ CASES = [
     *product(["classify", "tag"], ["capsule", "cnn", "lstm"], ["none", "file"], [{}]),
     ("classify", "capsule", "none", {"routing_iterations": 3, "dilations": [2]}),
     ("classify", "capsule", "none", {"routing_iterations": 1, "dilations": []}),
+    ("classify", "attention", "none", {}),
     ("tag", "capsule", "none", {"routing_iterations": 3, "primary_capsules": 3}),
     *product(
         ["classify"], ["capsule", "cnn", "lstm"], ["none"], [PAPER | {"count": 1200, "epochs": 4}]

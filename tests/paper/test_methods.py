@@ -1,6 +1,7 @@
 """Two-phase training, early stopping and the word-order probe."""
 
 import json
+import math
 from copy import deepcopy
 
 import pytest
@@ -74,3 +75,14 @@ def test_shuffling_costs_only_where_order_matters(classifier, tmp_path):
 def test_a_taggers_tags_move_with_their_words(tagger):
     words, tags = ["the", "dog", "they", "see", "."], ["DET", "NOUN", "PRON", "VERB", "PUNCT"]
     assert tagger.evaluate([words * 6], [tags * 6], shuffle_words=True).shuffled_accuracy > 0.7
+
+
+def test_the_classifier_can_learn_by_cross_entropy(tmp_path):
+    def first_loss(**loss):
+        settings = {"epochs": 1, "branches": 1, "width": 8, "learning_rate": 1e-9} | loss
+        capstext.train(*toy.texts(30), preset="paper", vectors="none", set=settings, out=tmp_path)
+        return read_model(tmp_path).manifest.history[0].loss
+
+    # The three capsules start with almost no length.
+    assert first_loss() == pytest.approx(0.9**2, abs=0.03)
+    assert first_loss(margin_loss=False) == pytest.approx(math.log(3), abs=0.03)

@@ -63,7 +63,10 @@ def standard_architectures(capsule_head: str, linear_head: str) -> dict[str, Arc
 
 
 TEXT_ARCHITECTURES = standard_architectures("heads:TextCapsuleHead", "heads:MaxPoolHead") | {
-    "mean": Architecture("encoders:ConvolutionEncoder", "heads:MeanPoolHead", "dilations")
+    "mean": Architecture("encoders:ConvolutionEncoder", "heads:MeanPoolHead", "dilations"),
+    "attention": Architecture(
+        "encoders:ConvolutionEncoder", "attention:AttentionPoolHead", "dilations"
+    ),
 }
 WORD_ARCHITECTURES = standard_architectures("heads:WordCapsuleHead", "heads:WordLinearHead")
 

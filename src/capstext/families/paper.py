@@ -60,7 +60,7 @@ class _Paper(Family):
 
     def check(self, config: Config) -> None:
         super().check(config)
-        if config.label_smoothing and config.arch == "capsule":
+        if config.label_smoothing and config.arch == "capsule" and config.margin_loss:
             raise CapstextError("label_smoothing does not apply to the paper's margin loss.")
 
     def resolve(self, config: Config, data: Summary, **options: Any) -> Config:
@@ -105,12 +105,12 @@ def _cnn_epochs(config: Config, data: Summary) -> int:
 
 class PaperClassifier(_Paper):
     task, published_vectors = "classify", "word2vec's Google News"
-    own_settings = f"{_OWN} branches branch_capsules max_length"
+    own_settings = f"{_OWN} branches branch_capsules margin_loss max_length"
     architectures = {
         "capsule": Architecture(
             "paper.classifiers:StagedEncoder",
             "paper.classifiers:SentenceCapsuleHead",
-            f"{_CAPSULES} branches branch_capsules",
+            f"{_CAPSULES} branches branch_capsules margin_loss",
             {"batch_size": 30, "epochs": 50, "dropout": 0.5, "warm_up_steps": 300},
         ),
         "cnn": Architecture(
@@ -145,6 +145,11 @@ class PaperClassifier(_Paper):
         """Leave out augmentation if there are no vectors to find neighbours in."""
         table = super().table(chosen)
         return {**table, "augment": "none"} if chosen.vectors == "none" else table
+
+    def head_class(self, config: Config) -> Any:
+        if config.arch == "capsule" and not config.margin_loss:
+            return part("paper.classifiers:SoftmaxCapsuleHead")
+        return super().head_class(config)
 
     def check(self, config: Config) -> None:
         super().check(config)

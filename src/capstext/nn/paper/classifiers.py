@@ -151,6 +151,12 @@ class SentenceCapsuleHead(LengthHead):
         return self._scores(inputs.graph.op("Concat", *parts, axis=3).transpose(3, 1, 2, 0))
 
 
+class SoftmaxCapsuleHead(SentenceCapsuleHead):
+    """The same capsules, whose scaled lengths are trained by cross-entropy."""
+
+    uses_margin_loss = False
+
+
 class LastStateEncoder(Encoder):
     """An LSTM's state after the text's last word, [batch, features]."""
 
