@@ -40,6 +40,11 @@ def test_subsets_are_nested_and_the_same_for_every_system(spec):
         ('data = "data.csv"\n[grid]\nwidht = [1]', "no setting 'widht'"),
         ('data = "data.csv"\n[grid]\nwidth = [0]', "width=0: width cannot be 0"),
         ("data = data.csv", "as a TOML file"),
+        ('data = "data.csv"\n[grid]\nwidth = [8]\n[tune]\nwidth = [8, 9]', "width is tuned"),
+        ('data = "data.csv"\n[variants]\nbest = { leak = "epoch" }', 'name must have "leak"'),
+        ('data = "data.csv"\n[variants]\nleaky = { leak = [] }', "leak cannot be"),
+        ('data = "data.csv"\n[variants]\nleaky = { leak = "copies" }', "no copies to leak"),
+        ('data = "data.csv"\n[settings]\nleak = "epoch"', "no setting 'leak'"),
     ],
 )
 def test_mistakes_are_found_before_any_training(spec, tmp_path, text, message):
@@ -63,7 +68,7 @@ def test_a_named_set_takes_no_files(tmp_path):
 
 
 def test_the_papers_specs_and_records_can_be_read():
-    assert len([read_spec(path) for path in STUDIES.glob("*.toml")]) == 11
+    assert len([read_spec(path) for path in STUDIES.glob("*.toml")]) > 10
     folder = STUDIES / "results" / "records"
     assert len(read_records(folder)) == len(list(folder.iterdir())) > 0
 
@@ -79,9 +84,11 @@ def test_the_first_percent_is_the_published_partition(public_data, name, percent
 
 def test_the_classifiers_sets_have_their_published_sizes(public_data):
     sizes = {"mr": 10_662, "subj": 10_000, "mpqa": 10_606, "trec": 5_452, "sst2": 6_920}
+    sizes |= {"banking77": 10_003, "goemotions": 43_410, "reviews": 2_000}
     sets = {name: read_named(name, 100, public_data) for name in sizes}
     assert {name: len(data.train) for name, data in sets.items()} == sizes
-    assert len(set(sets["trec"].train.answers)) == 6
+    labels = {"trec": 6, "banking77": 77, "goemotions": 28, "reviews": 2}
+    assert {name: len(sets[name].train.label_counts()) for name in labels} == labels
     _, fold = fold_splits(sets["subj"].train, 10, named=True)[3]
     assert fold == list(range(3, 10_000, 10))
 

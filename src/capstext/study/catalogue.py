@@ -1,11 +1,14 @@
-"""The papers' data sets, by name."""
+"""Published data sets, by name."""
 
+import csv
 import re
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from capstext.data.corpus import Corpus
+from capstext.data.labels import sorted_set
 from capstext.study.downloads import find, published
 
 
@@ -38,6 +41,28 @@ def _tagged_lines(path: Path) -> Corpus:
     return Corpus("tag", [[fields[0] for fields in sentence] for sentence in rows], tags)
 
 
+def _intents(path: Path) -> Corpus:
+    """Read a CSV file of `text,category`."""
+    with path.open(encoding="utf-8", newline="") as file:
+        _, *rows = csv.reader(file)
+    return Corpus("classify", [text for text, _ in rows], [label for _, label in rows])
+
+
+def _emotions(path: Path) -> Corpus:
+    """Read `text<TAB>label,label<TAB>id`."""
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = list(csv.reader(file, dialect="excel-tab"))
+    return Corpus("classify", [r[0] for r in rows], [sorted_set(r[1].split(",")) for r in rows])
+
+
+def _reviews(path: Path) -> Corpus:
+    """Read an archive with a folder for each label, in the order of the files' names."""
+    with zipfile.ZipFile(path) as archive:
+        names = sorted(name for name in archive.namelist() if name.endswith(".txt"))
+        texts = [archive.read(name).decode("cp1252") for name in names]
+    return Corpus("classify", texts, [name.split("/")[-2] for name in names])
+
+
 _SST2_HELD_OUT = "sst2/stsa.binary.dev", "sst2/stsa.binary.test"
 _FILES: dict[str, tuple[str, str | None, str | None]] = {  # train, dev and test
     "mr": ("mr/rt-polarity.all", None, None),
@@ -48,8 +73,17 @@ _FILES: dict[str, tuple[str, str | None, str | None]] = {  # train, dev and test
     "mpqa": ("mpqa/mpqa.all", None, None),
     "gd": ("gd/train_100.txt", "gd/dev.txt", "gd/test.txt"),
     "es": ("es/train_{}.txt", "es/dev.txt", "es/test.txt"),
+    "banking77": ("banking77/train.csv", None, "banking77/test.csv"),
+    "goemotions": ("goemotions/train.tsv", "goemotions/dev.tsv", "goemotions/test.tsv"),
+    "reviews": ("reviews/movie_reviews.zip", None, None),
 }
-_READERS: dict[str, Callable[[Path], Corpus]] = {".txt": _tagged_lines, ".tsv": _phrases}
+_READERS: dict[str, Callable[[Path], Corpus]] = {  # by the set's name, or else the suffix
+    "banking77": _intents,
+    "goemotions": _emotions,
+    "reviews": _reviews,
+    ".txt": _tagged_lines,
+    ".tsv": _phrases,
+}
 _SPANISH_PARTITIONS, _SPANISH_SENTENCES = (1, 10, 50, 100), 14_305
 
 NAMES = tuple(_FILES)
@@ -63,7 +97,7 @@ def partition(name: str, percent: float) -> int:
 def read_named(name: str, partition: int, folder: Path | None) -> DataSet:
     def read(file: str) -> Corpus:
         path = find(published(file.format(partition)), folder)
-        return _READERS.get(path.suffix, _labelled_lines)(path)
+        return (_READERS.get(name) or _READERS.get(path.suffix, _labelled_lines))(path)
 
     train_file, *held_out = _FILES[name]
     train = read(train_file)

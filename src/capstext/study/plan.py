@@ -19,7 +19,7 @@ from capstext.hub import HUB_PREFIX
 from capstext.study.catalogue import DataSet, partition, read_named
 from capstext.study.parts import Parts, cut_parts, fold_splits, is_named, read_own, warn_of_losses
 from capstext.study.records import TrialRecord
-from capstext.study.spec import DataEntry, Settings, Spec
+from capstext.study.spec import LEAKS, DataEntry, Settings, Spec
 from capstext.study.trial import Job, Trial
 
 MAX_TRIALS = 20_000
@@ -37,10 +37,11 @@ class Run:
     fold: int | None
     seed: int
     job: Job
+    tuned: System = ()  # its value of each key of [tune]
 
     def __str__(self) -> str:
         fold = [] if self.fold is None else [f"fold {self.fold}"]
-        system = (f"{key}={value}" for key, value in self.system)
+        system = (f"{key}={value}" for key, value in self.system + self.tuned)
         return ", ".join([f"{self.data} {self.fraction:g}%", *system, *fold, f"seed {self.seed}"])
 
 
@@ -58,7 +59,7 @@ def plan(spec: Spec, folder: Path, choices: Choices) -> list[Run]:
     """List the runs, a seed at a time. Paths in the spec start from `folder`."""
     axes = _axes(spec, choices)
     entries, fractions, folds, seeds = (axes.pop(k) for k in ("data", "fraction", "fold", "seed"))
-    count = math.prod(map(len, (entries, fractions, seeds, *axes.values())))
+    count = math.prod(map(len, (entries, fractions, seeds, *axes.values(), *spec.tune.values())))
     runs: list[Run] = []
     for entry in entries.values():
         _check_count(count)
@@ -89,6 +90,8 @@ def _axes(spec: Spec, choices: Choices) -> dict[str, dict[str, Any]]:
         if key not in Config.model_fields:
             create_config("classify", {key: values[0]})  # it explains the mistake
         axes[key] = {_as_text(value): {key: value} for value in values}
+    for key in choices.settings.keys() & spec.tune.keys():
+        raise CapstextError(f"The study tunes {key}. Change its values in the spec.")
     for key in choices.settings.keys() & axes.keys():
         raise CapstextError(f"The study varies {key}. Choose among its values with --only.")
     for key, asked in choices.only.items():
@@ -138,16 +141,24 @@ class _Loader:
         spec, name, summary = self._spec, self._entry.name, summarise(parts.train)
         lengths: set[int | None] = set()
         task, unused, read = parts.train.task, dict[str, str](), set[str]()
-        for names in product(*axes.values()):
+        for names, values in product(product(*axes.values()), product(*spec.tune.values())):
             system = tuple(zip(axes, names, strict=True))
-            settings = spec.settings | self._entry.settings
+            tuned = tuple(zip(spec.tune, map(_as_text, values), strict=True))
+            settings = (
+                spec.settings | self._entry.settings | dict(zip(spec.tune, values, strict=True))
+            )
             for key, value in reversed(system):  # a variant, the first axis, has the last word
                 settings |= axes[key][value]
+            leaks_epoch = leaks_copies = False
+            if "leak" in spec.variants.get(dict(system).get("variant", ""), ()):
+                leaks_epoch, leaks_copies = LEAKS[settings.pop("leak")]
             settings = self._with_full_paths(settings) | self._choices.settings
             for seed in seeds:
                 try:
                     config = create_config(task, settings | {"seed": seed})
                     config = family_of(config.preset, task).resolve(config, summary)
+                    if leaks_copies and config.augment == "none":
+                        raise CapstextError("Without augment there are no copies to leak.")
                 except CapstextError as error:
                     where = ", ".join([name, *(f"{key}={value}" for key, value in system)])
                     raise CapstextError(f"For {where}: {error}") from None
@@ -160,13 +171,14 @@ class _Loader:
                     data=name,
                     fold=fold,
                     fraction=fraction,
-                    data_hash=parts.hash,
+                    data_hash=parts.hash + " with leaking copies" * leaks_copies,
+                    leaks_copies=leaks_copies,
                     words_hash=words_hash,
                     config=sources.named_in(config),
                 )
-                scoring = spec.score_test, spec.shuffle_words
+                scoring = spec.score_test, spec.shuffle_words, spec.mistype_words, leaks_epoch
                 job = Job(Trial(request, config, *scoring, self._choices.device), parts, sources)
-                yield Run(name, fraction, system, fold, seed, job)
+                yield Run(name, fraction, system, fold, seed, job, tuned)
         warn_of_unused(sorted(unused.keys() - read), unused)
         place = f"{name} {fraction:g}%" + ("" if fold is None else f", fold {fold}")
         scored = parts.test if spec.score_test else parts.dev

@@ -5,6 +5,7 @@ import json
 import logging
 import os
 from base64 import b64decode, b64encode
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Self
@@ -35,6 +36,8 @@ class PartScores(BaseModel, frozen=True):
     prediction_seconds: float
     right: str  # a bit per text or word, deflated, in base 64
     shuffled_accuracy: float | None = None
+    mistyped_accuracy: float | None = None
+    micro_f1: float | None = None  # of multi-label data, whose accuracy is of whole sets
 
     @staticmethod
     def pack(right: NDArray[np.bool_]) -> str:
@@ -58,7 +61,11 @@ class TrialRecord(BaseModel, frozen=True):
     error: str | None = None
     dev: PartScores | None = None
     test: PartScores | None = None
+    leaks_copies: bool = False  # whether it trained on copies of dev and test texts
+    leaking_test: PartScores | None = None  # of the epoch that did best on the test data
+    leaking_accuracies: tuple[float, ...] = ()  # on the test data, after each epoch
     training_seconds: float | None = None
+    cpu_seconds: float | None = None  # of training
     history: tuple[Epoch, ...] = ()
     environment: dict[str, str] = {}
 
@@ -101,9 +108,15 @@ def read_records(folder: Path) -> dict[str, TrialRecord]:
     return records
 
 
-def write_record(record: TrialRecord, folder: Path) -> None:
+def write_record(record: TrialRecord, folder: Path, *, replaces: bool = False) -> None:
+    """Write a record, which perhaps `replaces` one that an earlier release named differently."""
     name = "".join(c if c.isascii() and c.isalnum() else "_" for c in record.data[-40:])
-    path = folder / f"{name}-{record.config.arch}-{record.identity[:16]}.json"
+    stem = f"{name}-{'leaking-' * record.leaks_copies}{record.config.arch}"
+    path = folder / f"{stem}-{record.identity[:16]}.json"
     partial = path.with_suffix(f".{os.getpid()}.partial")
     partial.write_text(record.model_dump_json(indent=1) + "\n", "utf-8")
     partial.replace(path)
+    for other in set(folder.glob(f"{stem}-*.json")) - {path} if replaces else ():
+        with suppress(OSError, ValueError):
+            if TrialRecord.model_validate_json(other.read_bytes()).identity == record.identity:
+                other.unlink()

@@ -21,6 +21,7 @@ from capstext.study.plan import Choices, Run, plan
 from capstext.study.records import TrialRecord, code_version, read_records, write_record
 from capstext.study.spec import read_spec
 from capstext.study.trial import Job, run_trial
+from capstext.study.tuning import best_tuned, tuning_runs
 from capstext.training.devices import find_device
 
 logger = logging.getLogger(__name__)
@@ -46,7 +47,18 @@ def run_study(
         (out / "records").mkdir(parents=True, exist_ok=True)
         (folder := out / path.stem).mkdir(exist_ok=True)
         records = read_records(out / "records")
-        failures = _run_missing(runs, records, out / "records", scheduler, processes)
+        finish = partial(
+            _run_missing,
+            records=records,
+            folder=out / "records",
+            scheduler=scheduler,
+            processes=processes,
+        )
+        failures = 0
+        if spec.tune:
+            failures = finish(trials := tuning_runs(runs))
+            runs = best_tuned(runs, trials, records)
+        failures += finish(runs)
         accuracy = _write_tables(runs, records, folder)
     except OSError as error:
         raise CapstextError(f"Cannot write the study to {out}: {error}.") from error
@@ -61,12 +73,14 @@ def _run_missing(
     processes: int | None,
 ) -> int:
     """Add to `records`, and count the failures."""
-    wanted = {run.job.trial.request.identity: run for run in runs}
-    missing = {
-        identity: run
-        for identity, run in wanted.items()
-        if identity not in records or not run.job.trial.is_met_by(records[identity])
-    }
+    wanted, missing = dict[str, Run](), dict[str, Run]()
+    for run in runs:
+        trial = run.job.trial
+        wanted[identity := trial.request.identity] = run
+        # A trial whose epoch leaks also gives the clean scores, so it stands in for a clean one.
+        is_met = identity in records and trial.scores_in(records[identity])
+        if not is_met and (trial.leaks_epoch or identity not in missing):
+            missing[identity] = run
     logger.info("%d trials, of which %d are done.", len(wanted), len(wanted) - len(missing))
     _warn_of_other_versions([records[identity] for identity in wanted if identity not in missing])
     jobs, failures = [run.job for run in missing.values()], 0
@@ -77,6 +91,7 @@ def _run_missing(
     with closing(ended):
         for number, record in enumerate(ended, 1):
             place = f"[{number}/{len(jobs)}] {missing[record.identity]}"
+            is_known = record.identity in records
             if record.dev is None:
                 failures += 1
                 logger.warning("%s failed: %s", place, record.error)
@@ -84,8 +99,8 @@ def _run_missing(
                 accuracy, seconds = 100 * record.dev.accuracy, record.training_seconds
                 logger.info("%s: dev accuracy %.1f%%, %.0f s", place, accuracy, seconds)
                 records[record.identity] = record
-            if record.dev or record.identity not in records:  # an error replaces no scores
-                write_record(record, folder)
+            if record.dev or not is_known:  # an error replaces no scores
+                write_record(record, folder, replaces=is_known)
     return failures
 
 

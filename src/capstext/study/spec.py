@@ -10,6 +10,8 @@ from capstext.config import Task
 from capstext.errors import CapstextError
 
 Settings = dict[str, Any]
+# A variant's `leak`: whether test data chooses its epoch, and whether it trains on copies of it.
+LEAKS = {"epoch": (True, False), "copies": (False, True), "both": (True, True)}
 _T = TypeVar("_T")
 # One value stands for a list of one.
 _AS_LIST = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
@@ -21,7 +23,7 @@ class _Table(BaseModel):
 
 
 class DataEntry(_Table):
-    """One of the papers' data sets, or with `train` the user's own files."""
+    """A named data set, or with `train` the user's own files."""
 
     name: str = Field(min_length=1)
     train: str | None = None
@@ -59,24 +61,41 @@ class Spec(_Table):
     seeds: _Values[Annotated[int, Field(ge=0, lt=2**32)]] = (1,)
     score_test: bool = True
     shuffle_words: bool = False
+    mistype_words: bool = False
     settings: Settings = {}
     grid: dict[str, _Values[Any]] = {}
     variants: dict[str, Settings] = {}
+    tune: dict[str, _Values[Any]] = {}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         names = [entry.name for entry in self.data]
-        lists = {"data": names, "fractions": self.fractions, "seeds": self.seeds, **self.grid}
-        for key, values in lists.items():
+        lists = {"data": names, "fractions": self.fractions, "seeds": self.seeds}
+        for key, values in (lists | self.grid | self.tune).items():
             if len(set(map(str, values))) < len(values):
                 raise ValueError(f"{key} lists something twice")
         own = (entry.settings for entry in self.data)
-        tables = self.settings, self.grid, *self.variants.values(), *own
+        tables = self.settings, self.grid, self.tune, *self.variants.values(), *own
         if any("seed" in table for table in tables):
             raise ValueError("give seeds above the first table, as in `seeds = [1, 2, 3]`")
         if misplaced := [key for table in tables for key in table if key in Spec.model_fields]:
             raise ValueError(f"{misplaced[0]} belongs above the first [table]")
+        if fixed := [
+            k for table in tables if table is not self.tune for k in self.tune & table.keys()
+        ]:
+            raise ValueError(f"{fixed[0]} is tuned, so leave it out of the other tables")
+        for name, variant in self.variants.items():
+            if "leak" in variant:
+                self._check_leak(name, variant["leak"])
         return self
+
+    def _check_leak(self, name: str, leak: object) -> None:
+        if leak not in list(LEAKS):
+            raise ValueError(f"leak cannot be {leak!r}. Choose one of {', '.join(LEAKS)}")
+        if "leak" not in name.lower():  # the name goes into every table, plot and message
+            raise ValueError(f'the variant {name} leaks test data, so its name must have "leak"')
+        if not self.score_test:
+            raise ValueError(f"the variant {name} leaks test data, so it needs score_test")
 
 
 def read_spec(path: Path) -> Spec:

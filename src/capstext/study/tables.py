@@ -19,6 +19,7 @@ from capstext.study.statistics import Spread, interval_over_examples, interval_o
 class Finished(NamedTuple):
     run: Run
     record: TrialRecord
+    scores: PartScores  # those that the study is judged on
 
     @property
     def part(self) -> str:
@@ -26,9 +27,16 @@ class Finished(NamedTuple):
         return "test" if self.run.job.trial.score_test else "dev"
 
     @property
-    def scores(self) -> PartScores:
-        scores: PartScores = getattr(self.record, self.part)
-        return scores
+    def measures(self) -> dict[str, float]:
+        """Return what systems are compared by, in percent."""
+        scores, trial = self.scores, self.run.job.trial
+        named = {
+            "accuracy": scores.accuracy,
+            "micro F1": scores.micro_f1,
+            "shuffled": scores.shuffled_accuracy if trial.shuffle_words else None,
+            "mistyped": scores.mistyped_accuracy if trial.mistype_words else None,
+        }
+        return {name: 100 * score for name, score in named.items() if score is not None}
 
 
 # The results that differ only in fold and seed, by data set, fraction and system.
@@ -40,8 +48,8 @@ def grouped(runs: Sequence[Run], records: dict[str, TrialRecord]) -> Groups:
     for run in runs:
         record = records.get(run.job.trial.request.identity)
         results = groups.setdefault((run.data, run.fraction, run.system), [])
-        if record and run.job.trial.is_met_by(record):
-            results.append(Finished(run, record))
+        if record and (scores := run.job.trial.scores_in(record)):
+            results.append(Finished(run, record, scores))
     return {key: results for key, results in groups.items() if results}
 
 
@@ -67,25 +75,28 @@ def score_table(groups: Groups) -> Table:
     for (name, fraction, system), results in groups.items():
         row: dict[str, Cell] = {"data": name, "fraction": f"{fraction:g}%", **dict(system)}
         measures = list(map(_measures, results))
-        row["runs"] = len(results)
-        rows.append(row | {key: spread([each[key] for each in measures]) for key in measures[0]})
-    return Table(list(rows[0]), [list(row.values()) for row in rows])
+        row |= {**dict(results[0].run.tuned), "runs": len(results)}
+        shared = (key for key in measures[0] if all(key in each for each in measures))
+        rows.append(row | {key: spread([each[key] for each in measures]) for key in shared})
+    columns = list(dict.fromkeys(key for row in rows for key in row))
+    return Table(columns, [list(map(row.get, columns)) for row in rows])
 
 
 def _measures(result: Finished) -> dict[str, float]:
-    record, scores = result.record, result.scores
+    record, scores, compared = result.record, result.scores, result.measures
     assert record.dev and record.training_seconds is not None
-    named = {"dev accuracy": record.dev.accuracy, f"{result.part} accuracy": scores.accuracy}
-    if result.run.job.trial.shuffle_words:
-        assert scores.shuffled_accuracy is not None
-        named["shuffled"] = scores.shuffled_accuracy
-        named["shuffling costs"] = scores.accuracy - scores.shuffled_accuracy
-    named |= {f"macro {key}": getattr(scores, key.lower()) for key in ("precision", "recall", "F1")}
-    return {key: 100 * score for key, score in named.items()} | {
+    named = {"dev accuracy": 100 * record.dev.accuracy}
+    named |= {f"{result.part} accuracy": compared.pop("accuracy")} | compared
+    if "shuffled" in named:
+        named["shuffling costs"] = 100 * scores.accuracy - named["shuffled"]
+    for key in "precision", "recall", "F1":
+        named[f"macro {key}"] = 100 * getattr(scores, key.lower())
+    named |= {
         "epochs run": len(record.history),
         "training seconds": record.training_seconds,
         "prediction seconds": scores.prediction_seconds,
     }
+    return named | ({"training CPU seconds": record.cpu_seconds} if record.cpu_seconds else {})
 
 
 def difference_table(groups: Groups) -> Table:
@@ -96,14 +107,19 @@ def difference_table(groups: Groups) -> Table:
         for (name, fraction, system), results in groups.items():
             base = groups.get((name, fraction, tuple((dict(system) | {axis: first}).items())), [])
             if base is not results and (pairs := list(_pairs(results, base))):
-                differences = [100 * (a.scores.accuracy - b.scores.accuracy) for a, b in pairs]
-                gains, sizes = _gains_per_example(pairs)
                 place = name, f"{fraction:g}%", *dict(system).values(), f"{axis}={first}"
-                over_runs = interval_over_runs(differences)
-                over_examples = interval_over_examples(100 * gains, sizes)
-                rows.append([*place, len(pairs), fmean(differences), over_runs, over_examples])
-    figures = "pairs", "difference", "95% over runs", "95% over examples"
+                rows += ([*place, *row] for row in _compared(pairs))
+    figures = "measure", "pairs", "difference", "95% over runs", "95% over examples"
     return Table(["data", "fraction", *systems[0], "against", *figures], rows)
+
+
+def _compared(pairs: list[tuple[Finished, Finished]]) -> Iterator[list[Cell]]:
+    gains, sizes = _gains_per_example(pairs)
+    over_examples = {"accuracy": interval_over_examples(100 * gains, sizes)}
+    measured = [(result.measures, partner.measures) for result, partner in pairs]
+    for name in measured[0][0]:
+        if gaps := [a[name] - b[name] for a, b in measured if name in a and name in b]:
+            yield [name, len(gaps), fmean(gaps), interval_over_runs(gaps), over_examples.get(name)]
 
 
 def _pairs(results: list[Finished], base: list[Finished]) -> Iterator[tuple[Finished, Finished]]:

@@ -3,6 +3,7 @@
 import logging
 import platform
 import time
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -16,10 +17,14 @@ from capstext.errors import CapstextError
 from capstext.families.sources import Sources
 from capstext.inference.pipeline import Pipeline
 from capstext.nn import dynamic_routing
+from capstext.nn.networks import Network
 from capstext.storage.bundle import Bundle
+from capstext.study.leaks import with_leaking_copies
 from capstext.study.parts import Parts
 from capstext.study.records import PartScores, TrialRecord, code_version
+from capstext.study.typos import mistyped
 from capstext.training.devices import find_device
+from capstext.training.fit import with_network
 from capstext.training.plan import Run, plan
 from capstext.training.trainer import Trainer
 
@@ -30,11 +35,17 @@ class Trial:
     config: Config
     score_test: bool
     shuffle_words: bool
+    mistype_words: bool
+    leaks_epoch: bool
     device: str
 
-    def is_met_by(self, record: TrialRecord) -> bool:
-        scores = record.test if self.score_test else record.dev
-        return scores is not None and not (self.shuffle_words and scores.shuffled_accuracy is None)
+    def scores_in(self, record: TrialRecord) -> PartScores | None:
+        """Return the scores that this trial is judged on, unless the record lacks any of them."""
+        test = record.leaking_test if self.leaks_epoch else record.test
+        scores = test if self.score_test else record.dev
+        if scores is None or (self.shuffle_words and scores.shuffled_accuracy is None):
+            return None
+        return None if self.mistype_words and scores.mistyped_accuracy is None else scores
 
 
 @dataclass(frozen=True)
@@ -59,18 +70,29 @@ def _run(trial: Trial, parts: Parts, sources: Sources) -> TrialRecord:
     _prepare_process()
     torch.set_num_threads(1)
     device = find_device(trial.device)
-    started = time.perf_counter()
-    planned = plan(parts.train, trial.config, dev=parts.dev)
-    bundle = Trainer(planned, Run(device=trial.device, sources=sources)).train().bundle
-    results = {
+    started, cpu_started = time.perf_counter(), time.process_time()
+    train, config, epochs = parts.train, trial.config, list[Network]()
+    if trial.request.leaks_copies:
+        train = with_leaking_copies(parts, config, sources)
+        config = config.model_copy(update={"augment": "none"})
+    keep = (lambda network: epochs.append(deepcopy(network))) if trial.leaks_epoch else None
+    run = Run(device=trial.device, sources=sources)
+    bundle = Trainer(plan(train, config, dev=parts.dev), run, keep).train().bundle
+    results: dict[str, object] = {
         "training_seconds": round(time.perf_counter() - started, 3),
-        "dev": _score(bundle, parts.dev, trial.shuffle_words),
-        "test": _score(bundle, parts.test, trial.shuffle_words) if trial.score_test else None,
+        "cpu_seconds": round(time.process_time() - cpu_started, 3),
+        "dev": _score(bundle, parts.dev, trial),
+        "test": _score(bundle, parts.test, trial) if trial.score_test else None,
         "history": bundle.manifest.history,
         "environment": {"capstext": code_version()}
         | {name: version(name) for name in ("torch", "onnxruntime")}
         | {"system": f"{platform.system()} {platform.machine()}", "device": str(device)},
     }
+    if epochs:
+        accuracies = [_score(with_network(bundle, each), parts.test).accuracy for each in epochs]
+        best = with_network(bundle, epochs[accuracies.index(max(accuracies))])
+        results["leaking_accuracies"] = tuple(accuracies)
+        results["leaking_test"] = _score(best, parts.test, trial)
     return trial.request.model_copy(update=results)
 
 
@@ -84,15 +106,17 @@ def _prepare_process() -> None:
     dynamic_routing(torch.ones(64, 32, 8), weight).sum().backward()  # type: ignore[no-untyped-call]
 
 
-def _score(bundle: Bundle, corpus: Corpus, shuffle_words: bool) -> PartScores:
+def _score(bundle: Bundle, corpus: Corpus, probes: Trial | None = None) -> PartScores:
     pipeline = Pipeline(bundle)
-    output, shuffled_accuracy = pipeline.output, None
+    output, shuffled_accuracy, mistyped_accuracy = pipeline.output, None, None
     corpus = output.to_score(corpus)
     started = time.perf_counter()
     right = output.outcomes(scored := pipeline.held_out(corpus)).right
     seconds, result = time.perf_counter() - started, output.evaluate(scored)
-    if shuffle_words:
+    if probes and probes.shuffle_words:
         shuffled_accuracy = output.evaluate(pipeline.held_out(corpus, shuffled=True)).accuracy
+    if probes and probes.mistype_words:
+        mistyped_accuracy = output.evaluate(pipeline.held_out(mistyped(corpus))).accuracy
     return PartScores(
         count=result.count,
         accuracy=result.accuracy,
@@ -102,4 +126,6 @@ def _score(bundle: Bundle, corpus: Corpus, shuffle_words: bool) -> PartScores:
         prediction_seconds=round(seconds, 4),
         right=PartScores.pack(right),
         shuffled_accuracy=shuffled_accuracy,
+        mistyped_accuracy=mistyped_accuracy,
+        micro_f1=result.micro_f1,
     )

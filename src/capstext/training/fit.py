@@ -1,6 +1,6 @@
 """Fit one model to one corpus."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from threading import Lock
 from typing import Any
@@ -50,6 +50,7 @@ class FitContext:
     states: StateCache | None  # of an encoder that is frozen for good
     label_names: list[str]
     title: str  # which goes before each stage's name
+    after_epoch: Callable[[Network], None] | None = None
 
 
 @torch.inference_mode(False)  # this also undoes a caller's no_grad
@@ -103,6 +104,7 @@ def fit(
         Progress(f"{context.title} {stage.name}".strip(), sum(lengths)),
         Checkpoint(checkpoints, stage.name) if checkpoints else None,
         None if deadline is None else Deadline(deadline),
+        context.after_epoch,
     )
     runtime, reach = manifest.runtime, network.encoder.reach
     if reach is not None and not sources.encoder:
@@ -126,6 +128,15 @@ def fit(
         encoder_json=sources.encoder.config_json if sources.encoder else None,
     )
     return with_featuriser(bundle, featuriser)
+
+
+def with_network(bundle: Bundle, network: Network) -> Bundle:
+    """Return the model with the weights of another network of the same shape."""
+    word_graph, graph, terms_graph = network.cpu().to_onnx()
+    arrays = bundle.arrays | _weights(network, bundle.manifest.config)
+    return replace(
+        bundle, arrays=arrays, word_graph=word_graph, graph=graph, terms_graph=terms_graph
+    )
 
 
 def restore_network(bundle: Bundle, featuriser: Featuriser) -> Network:

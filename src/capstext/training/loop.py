@@ -1,7 +1,7 @@
 """The training loop, which every preset, architecture and task shares."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -77,7 +77,11 @@ class Loop:
             self._network.scale_to(inputs)
 
     def run(
-        self, progress: Progress, checkpoint: Checkpoint | None, deadline: Deadline | None
+        self,
+        progress: Progress,
+        checkpoint: Checkpoint | None,
+        deadline: Deadline | None,
+        after_epoch: Callable[[Network], None] | None = None,
     ) -> tuple[Epoch, ...]:
         if checkpoint and self._restore(checkpoint):
             progress.resumed(len(self._place.history))
@@ -88,6 +92,8 @@ class Loop:
                 loss = self._run_epoch(progress, checkpoint, deadline)
                 is_over = self._end_epoch(loss) or self._is_out_of_time(deadline)
                 progress.after(place.history)
+                if after_epoch:
+                    after_epoch(self._network)
             if self._best:
                 self._network.load_state_dict(self._best)
             if place.phase == len(place.lengths) or self.is_cut_short:

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from statistics import fmean
@@ -15,6 +15,7 @@ from capstext.families.loading import load_sources
 from capstext.families.sources import Sources
 from capstext.inference.pipeline import Pipeline
 from capstext.inference.word_inputs import new_featuriser
+from capstext.nn.networks import Network
 from capstext.outputs.scores import HeldOut
 from capstext.storage.bundle import Bundle
 from capstext.training.checkpoints import Checkpoints, digest
@@ -46,7 +47,9 @@ class Result(NamedTuple):
 class Trainer:
     """Loads what a plan's fits share, once. No fit is run twice, whichever methods are called."""
 
-    def __init__(self, plan: Plan, run: Run) -> None:
+    def __init__(
+        self, plan: Plan, run: Run, after_epoch: Callable[[Network], None] | None = None
+    ) -> None:
         self._plan, self._deadline, device = plan, run.deadline, find_device(run.device)
         config, init_model = plan.manifest.config, plan.init_model
         sources = run.sources or load_sources(plan.family, config, plan.data, init_model=init_model)
@@ -72,6 +75,7 @@ class Trainer:
             states,
             names,
             run.title,
+            after_epoch,
         )
         if (held := sum(len(stage.scored or ()) for stage in plan.stages)) and not plan.dev:
             refit = "; the saved model learns from everything" * (len(plan.stages) > 1)
