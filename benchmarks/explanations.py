@@ -7,7 +7,7 @@ import random
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -41,34 +41,47 @@ def main() -> None:
     print(table(records))
 
 
+class Deletion:
+    """Measures the fall of the predicted label's probability, in texts of over three words."""
+
+    def __init__(self, model: Any, texts: list[str]) -> None:
+        self._model = model
+        self.explained = [each for each in model.explain(texts) if len(each.words) > DELETED]
+        self._columns = [model.labels.index(each.label) for each in self.explained]
+
+    def falls(self, weights: Sequence[Any]) -> Any:
+        """Delete each text's three words of the highest weights."""
+        tops = [np.argsort(each)[-DELETED:].tolist() for each in weights]
+        return self._falls(range(len(tops)), tops)
+
+    def contributions(self) -> list[Any]:
+        return [[word.contribution for word in each.words] for each in self.explained]
+
+    def occlusion(self) -> list[Any]:
+        counts = (len(each.words) for each in self.explained)
+        return [self._falls([row] * n, [[k] for k in range(n)]) for row, n in enumerate(counts)]
+
+    def chance(self) -> list[Any]:
+        draw = random.Random(0)
+        return [[draw.random() for _ in each.words] for each in self.explained]
+
+    def _falls(self, rows: Sequence[int], deleted: Sequence[Sequence[int]]) -> Any:
+        texts = [self.explained[row] for row in rows]
+        left = self._model.predict_proba(map(_without, texts, deleted))
+        columns = [self._columns[row] for row in rows]
+        return np.array([each.confidence for each in texts]) - left[range(len(rows)), columns]
+
+
 def deletion(model: Any, texts: list[str]) -> list[Figure]:
-    """The mean fall of the predicted label's probability, over texts of more than three words."""
-    explained = [each for each in model.explain(texts) if len(each.words) > DELETED]
-    columns = [model.labels.index(each.label) for each in explained]
-
-    def falls(rows: Sequence[int], deleted: Sequence[Sequence[int]]) -> Any:
-        shortened = (
-            _without(explained[r], places) for r, places in zip(rows, deleted, strict=True)
-        )
-        left = model.predict_proba(shortened)[range(len(rows)), [columns[row] for row in rows]]
-        return np.array([explained[row].confidence for row in rows]) - left
-
-    def mean_fall(weights_of: Callable[[int], Any]) -> Spread:
-        rows = range(len(explained))
-        tops = [np.argsort(weights_of(row))[-DELETED:].tolist() for row in rows]
-        return Spread.of([float(falls(rows, tops).mean())])
-
-    def occlusion(row: int) -> Any:
-        count = len(explained[row].words)
-        return falls([row] * count, [[place] for place in range(count)])
-
-    draw = random.Random(0)
-    ours = mean_fall(lambda row: [word.contribution for word in explained[row].words])
-    chance = mean_fall(lambda row: [draw.random() for _ in explained[row].words])
+    probe = Deletion(model, texts)
+    ours, chance, occlusion = (
+        Spread.of([float(probe.falls(weights).mean())])
+        for weights in (probe.contributions(), probe.chance(), probe.occlusion())
+    )
     figure = partial(Figure, "Deleting the top three words", "fall in probability", ours)
     return [
         figure("three random words", chance, at_least=4),
-        figure("occlusion's top three", mean_fall(occlusion), at_least=0.8),
+        figure("occlusion's top three", occlusion, at_least=0.8),
     ]
 
 
