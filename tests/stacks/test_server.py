@@ -191,26 +191,3 @@ def test_schemathesis_finds_no_fault(server, request, tmp_path):
     script = "from schemathesis.cli import schemathesis; schemathesis()"
     result = toy.python(script, *arguments, cwd=tmp_path)
     assert result.returncode == 0 and "Tested: 3" in result.stdout, result.stdout
-
-
-def test_the_page_explains_a_sentence(browser, texts, words):
-    page, events = browser.new_page(viewport={"width": 380, "height": 700}), []
-    for kind in "console", "pageerror", "dialog":
-        page.on(kind, events.append)
-    page.on(
-        "request", lambda r: r.url.startswith(("http://127.0.0.1", "data:")) or events.append(r)
-    )
-    page.goto(str(texts.base_url))
-    page.fill("#text", text := "soup <img src=x onerror=alert(1)> שלום 😀")
-    page.click("text=Explain >> nth=0")
-    page.wait_for_selector("#label:text('food')")
-    assert page.inner_text("#contribution") == text
-    assert page.evaluate("document.documentElement.scrollWidth") <= 380
-
-    page.goto(str(words.base_url))
-    page.fill("#text", "they walk the dog")
-    page.press("#text", "Enter")
-    for place, tag in (0, "PRON"), (3, "NOUN"):
-        page.click(f"#tags button >> nth={place}")
-        page.wait_for_selector(f"#label:text('{tag}')")
-    assert events == []

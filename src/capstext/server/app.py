@@ -1,20 +1,17 @@
 """The routes."""
 
 import re
-from base64 import b64encode
 from dataclasses import dataclass
-from hashlib import sha256
-from importlib.resources import files
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse
 
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline
 from capstext.server import limits, schemas
 from capstext.server.batching import Batcher
+from capstext.server.pages import add_pages
 from capstext.version import __version__
 
 _CAUSES = {
@@ -48,7 +45,6 @@ def create_app(model: Pipeline, most_requests: int) -> FastAPI:
     app.exception_handler(CapstextError)(_unsuitable)
     # Explaining can be slow, and must not hold up predictions.
     predicting, explaining = Batcher(), Batcher()
-    page = files(__package__).joinpath("page.html").read_text("utf-8")
 
     @app.post("/predict", response_model=schemas.Predictions, responses=_REFUSALS)
     async def predict(request: schemas.PredictRequest) -> Response:
@@ -73,29 +69,17 @@ def create_app(model: Pipeline, most_requests: int) -> FastAPI:
 
     @app.get("/health", response_model=schemas.Health)
     async def health() -> Response:
+        """Say that the server is up, and give its model's task and labels."""
         facts = {"task": model.unit.task, "labels": model.output.labels}
         return limits.json_response({"status": "ok", **facts})
 
-    @app.get("/", include_in_schema=False)
-    async def home() -> Response:
-        return HTMLResponse(page, headers={"Content-Security-Policy": _policy(page)})
-
+    add_pages(app)
     return app
 
 
 def _check_count(texts: list[Any]) -> None:
     if len(texts) > limits.MAX_TEXTS:
         raise HTTPException(413, f"A request takes at most {limits.MAX_TEXTS:,} texts.")
-
-
-def _policy(page: str) -> str:
-    """Write a policy that lets the page run its own script, and talk to this server alone."""
-    (script,) = re.findall(r"<script>(.*?)</script>", page, re.DOTALL)
-    digest = b64encode(sha256(script.encode()).digest()).decode()
-    return (
-        f"default-src 'none'; script-src 'sha256-{digest}'; style-src 'unsafe-inline'; "
-        "connect-src 'self'; img-src data:"
-    )
 
 
 async def _invalid(request: Request, error: RequestValidationError) -> Response:
