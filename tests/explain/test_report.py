@@ -1,33 +1,37 @@
 """The report, opened in a real browser."""
 
-from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 import toy
+from browsing import figures, has_focus, is_on_screen, opened, shown_figure
 from scipy.stats import binomtest
 
 import capstext
 from capstext.data.read_options import ReadOptions
+from capstext.report import cases, tables
 from capstext.report.comparison import mcnemar
+from capstext.report.names import Names
 from capstext.report.page import build_page
 
 NAMES = {"food": "<script>alert(1)</script>", "sport": "$x$ [bold]\x1b[2J", "weather": "מזג 天气"}
+SHOWN = {label: name.replace("\x1b", "\\x1b") for label, name in NAMES.items()}
 MARKUP = "<img/src=x onerror=alert(1)> {{7*7}} 今天 שלום"
+SPANS = Path(__file__).parents[1] / "saved" / "format-2" / "spans"
 
 
-@contextmanager
-def opened(browser, path):
-    """Fails if the page logs anything, opens a dialogue, or asks for anything but itself."""
-    page, events = browser.new_page(viewport={"width": 380, "height": 700}), []
-    for kind in "console", "pageerror", "dialog":
-        page.on(kind, events.append)
-    page.on("request", lambda r: r.url.startswith("data:") or events.append(r.url))
-    page.goto(path.as_uri())
-    yield page
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 380
-    assert events == [path.as_uri()]
-    page.close()
+def written(folders, data):
+    (path := data.with_suffix(".html")).write_text(
+        build_page(folders, data, ReadOptions()), "utf-8"
+    )
+    return path
+
+
+def cells(table):
+    script = (
+        "table => [...table.tBodies[0].rows].map(row => [...row.cells].map(c => c.textContent))"
+    )
+    return table.evaluate(script)
 
 
 @pytest.fixture(scope="module")
@@ -46,49 +50,124 @@ def two_models(tmp_path_factory):
     arguments = "<b>good", "swapped", "--data", "data.csv", "--out", "report.html"
     result = toy.run("report", *arguments, cwd=folder)
     assert result.returncode == 0, result.stderr
-    return folder / "report.html"
+    return folder
 
 
-def test_errors_can_be_filtered_by_label(browser, two_models):
-    with opened(browser, two_models) as page:
-        errors = page.locator("#m1 .errors")
-        visible = errors.locator("li:visible p")
-        assert visible.count() == 3
-        errors.locator("[name=truth]").select_option(label=NAMES["weather"])
-        assert visible.all_inner_texts() == [f"soup soup {MARKUP} soup"]
-        errors.locator("[name=guess]").select_option(label=NAMES["weather"])
-        assert (visible.count(), errors.locator("output").inner_text()) == (0, "0 of 3")
-        errors.locator("[name=truth]").select_option(label="any")
-        assert sorted(visible.all_inner_texts()) == ["a storm", "rain"]
-
-        many = page.locator("#m2 .errors")
-        assert many.locator("li:visible").count() == 10
-        many.get_by_role("button").click()
-        assert many.locator("li:visible").count() == 40
+@pytest.fixture
+def report(browser, two_models):
+    with opened(browser, (two_models / "report.html").as_uri()) as page:
+        yield page
 
 
-def test_names_stay_text(browser, two_models):
-    with opened(browser, two_models) as page:
-        text = page.inner_text("body")
-        for name in "<b>good", *NAMES.values():
-            assert name.replace("\x1b", "\\x1b") in text
-        assert page.locator("script").count() == 1
+def test_errors_can_be_filtered_by_label(report):
+    errors = report.locator("#m1 .errors")
+    visible = errors.locator("li:visible p")
+    assert visible.count() == 3
+    errors.get_by_label("True").select_option(label=NAMES["weather"])
+    assert visible.all_inner_texts() == [f"soup soup {MARKUP} soup"]
+    errors.get_by_label("Predicted").select_option(label=NAMES["weather"])
+    assert (visible.count(), errors.locator("output").inner_text()) == (0, "0 of 3")
+    errors.get_by_label("True").select_option(label="any")
+    assert sorted(visible.all_inner_texts()) == ["a storm", "rain"]
+
+    many = report.locator("#m2 .errors")
+    for first_new, count in (10, 40), (40, 43):
+        many.get_by_role("button").press("Enter")
+        assert many.locator("li:visible").count() == count
+        assert has_focus(item := many.locator("li").nth(first_new)) and is_on_screen(item)
 
 
-def test_the_findings_are_right(browser, two_models):
-    with opened(browser, two_models) as page:
-        assert page.locator("#m1 .headline dd").first.inner_text() == f"{60 / 63:.1%}"
-        assert page.locator(".pair td").all_inner_texts() == ["", "20", "40", "0", "3"]
-        assert "<b>good is better" in page.inner_text(".pair figcaption")
-        assert page.locator("#comparison li").count() == 40
-        phrases = page.locator("#m1 .phrases dd").nth(1).locator("bdi").all_inner_texts()
-        assert phrases[0] in toy.CUES["food"]
-        inside = page.locator("#m1 details").first
-        assert inside.locator(".heat").count() == 4
-        even, routed = (table.all_inner_texts() for table in couplings_of(inside))
-        assert set(even) == {"33.3"} != set(routed)
-        assert sum(map(float, routed[:3])) == pytest.approx(100, abs=0.2)
-        assert page.locator("#m2 .couplings").count() == 0
+def test_the_findings_are_right_and_names_stay_text(report, two_models):
+    text = report.inner_text("body")
+    assert all(name in text for name in ("<b>good", *SHOWN.values()))
+    assert report.locator("script").count() == 1
+    assert report.locator("#m1 .headline dd").first.inner_text() == f"{60 / 63:.1%}"
+    assert report.locator(".pair td").all_inner_texts() == ["", "20", "40", "0", "3"]
+    assert "<b>good gets more texts right" in report.inner_text(".pair figcaption")
+    phrases = report.locator("#m1 .phrases dd").nth(1).locator("bdi").all_inner_texts()
+    assert phrases[0] in toy.CUES["food"]
+    inside = report.locator("#m1 details").first
+    assert inside.locator(".heat").count() == 4
+    even, routed = (table.all_inner_texts() for table in couplings_of(inside))
+    assert set(even) == {"33.3"} != set(routed)
+    assert sum(map(float, routed[:3])) == pytest.approx(100, abs=0.2)
+    assert report.locator("#m2 .couplings").count() == 0
+
+    rows = {row[0]: row[1:] for row in cells(report.locator("#m1 .thresholds"))}
+    assert rows["0"] == ["100.0%", f"{60 / 63:.1%}", "3"]
+    for each in capstext.load(two_models / "<b>good").evaluate(two_models / "data.csv").coverage:
+        accuracy = f"{each.accuracy:.1%}" if each.coverage else "–"
+        assert rows[str(each.min_confidence)][:2] == [f"{each.coverage:.1%}", accuracy]
+
+
+def test_disputes_are_shaded_as_each_model_sees_them(report):
+    disputes = report.locator("#comparison li")
+    assert disputes.count() == 40
+    right, wrong = (figures(side) for side in disputes.first.locator(".side").all())
+    assert min(right, key=right.get) == max(wrong, key=wrong.get)
+    assert max(wrong, key=wrong.get) in toy.CUES["food"] + toy.CUES["sport"]
+    mark = disputes.first.locator("mark").first
+    assert shown_figure(mark) == "none"
+    report.locator("#comparison").get_by_label("Show each word’s figure").check()
+    assert mark.get_attribute("data-figure") in shown_figure(mark)
+
+
+def test_cells_and_labels_open_their_examples_from_the_keyboard(report):
+    dialog, counts = report.get_by_role("dialog"), report.locator("#m1 .confusion button")
+    assert counts.all_inner_texts() == ["20", "2", "20", "1", "20"]
+    counts.first.focus()
+    for key, place, title, listed in (
+        ("Home", 0, f"{SHOWN['sport']}, predicted rightly", "10 of 20"),
+        ("ArrowRight", 1, f"True {SHOWN['sport']}, predicted {SHOWN['weather']}", "2 of 2"),
+        ("ArrowDown", 2, f"{SHOWN['food']}, predicted rightly", "10 of 20"),
+    ):
+        report.keyboard.press(key)
+        report.keyboard.press("Enter")
+        assert dialog.locator("h2, output").all_inner_texts() == [title, listed]
+        assert is_on_screen(dialog) and dialog.locator("li:visible").count() == int(listed[:2])
+        report.keyboard.press("Escape")
+        assert has_focus(counts.nth(place))
+    report.keyboard.press("Tab")
+    assert report.locator(".confusion :focus").count() == 0
+
+    (label := report.locator("#m1 .labels").get_by_role("button", name=NAMES["weather"])).click()
+    texts = [text[:9] for text in dialog.locator("li p").all_inner_texts()]
+    assert sorted(texts) == ["a storm", "rain", "soup soup"]
+    dialog.get_by_role("button", name="Close").click()
+    assert has_focus(label) and dialog.is_hidden()
+
+
+def test_tables_sort(report):
+    table = report.locator("#m1 .labels")
+    heading = table.get_by_role("button", name="Precision")
+    for order in "ascending", "descending":
+        heading.press("Enter")
+        shares = [float(row[2].removesuffix("%")) for row in cells(table)]
+        assert shares == sorted(shares, reverse=order == "descending") and len(set(shares)) == 3
+        assert table.locator("[aria-sort]").get_attribute("aria-sort") == order
+    assert has_focus(heading)
+    models = report.locator(".main-scores")
+    for first in "<b>good", "swapped":
+        models.get_by_role("button", name="Model").click()
+        assert cells(models)[0][0] == first
+
+
+def test_errors_are_shaded_against_the_true_label(browser, classifier, classifier_folder, tmp_path):
+    text = "soup cheese bread goal"
+    usual = classifier.explain([text])[0]
+    (truth,) = set(toy.CUES) - {usual.label, usual.against}
+    known, (label,) = toy.texts(1)
+    data = toy.write_csv(tmp_path / "data.csv", [text, "rain", *known], [truth, "pets", label])
+    with opened(browser, written([classifier_folder], data).as_uri()) as page:
+        shown = figures(page.locator(".errors li", has_text=text))
+        words = classifier.explain([text], against=truth)[0].words
+        assert shown == pytest.approx(
+            {w.text: w.contrast for w in words if w.text in shown}, abs=1e-3
+        )
+        assert shown != pytest.approx({w.text: w.contrast for w in usual.words}, abs=1e-3) and shown
+        assert "for weather against weather" in page.inner_text(".errors li:has-text('pets')")
+        lacking, overlap = page.locator(".warnings li").all_inner_texts()
+        assert "(pets)" in lacking and "1 of the 3 evaluation texts are also in" in overlap
 
 
 def couplings_of(sample):
@@ -109,44 +188,86 @@ def test_every_network_can_be_reported(browser, tmp_path, task):
     inputs, labels = make(12, seed=1)
     if task == "tag":
         inputs, labels = (
-            [*inputs, ["x" * 10**5, *inputs[0] * 40]],
-            [*labels, ["X", *labels[0] * 40]],
+            [*inputs, ["x" * 10**5, *(inputs[0] * 10)[:30]]],
+            [*labels, ["X", *(labels[0] * 10)[:30]]],
         )
         data = toy.write_columns(tmp_path / "data.conll", inputs, labels)
     else:
         data = toy.write_csv(tmp_path / "data.csv", [*inputs, "a b " * 9000], [*labels, "other"])
-    (path := tmp_path / "report.html").write_text(build_page(folders, data, ReadOptions()), "utf-8")
+    path = written(folders, data)
     assert "x" * 100 not in path.read_text("utf-8") and "a b " * 200 not in path.read_text("utf-8")
-    with opened(browser, path) as page:
+    with opened(browser, path.as_uri()) as page:
         assert page.locator(".pair").count() == 15
         iterations = [len(couplings_of(page.locator(f"#m{n} details").first)) for n in range(1, 7)]
         assert iterations == [2, 0, 0, 3, 0, 0]
 
 
-def test_a_multi_label_report_names_the_files_own_lines(browser, multi_label_folder, tmp_path):
+def test_a_multi_label_report_shows_what_was_missed(browser, multi_label_folder, tmp_path):
     rows = "soup today,food", "", ",food", "goal and rain,sport|food", "a storm,weather|sport"
     (data := tmp_path / "data.csv").write_text("\n".join(["text,labels", *rows]))
-    page = build_page([multi_label_folder], data, ReadOptions())
-    (path := tmp_path / "report.html").write_text(page, "utf-8")
-    with opened(browser, path) as page:
-        page.locator("[name=truth]").select_option(label="sport")
-        assert page.locator(".errors li:visible").count() == 2
-        page.locator("[name=truth]").select_option(label="food")
+    with opened(browser, written([multi_label_folder], data).as_uri()) as page:
+        page.get_by_label("Missed").select_option(label="food")
         facts = page.inner_text(".errors li:visible .facts")
         assert "food, sport" in facts and "sport, weather" in facts and facts.endswith("line 5")
+        assert "for weather for food" in facts
+        shown = figures(page.locator(".errors li:visible"))
+        assert max(shown, key=shown.get) == "rain"
+        page.locator(".labels").get_by_role("button", name="sport").click()
+        assert page.locator("dialog li p").all_inner_texts() == ["a storm"]
+        assert "against sport for sport" in page.inner_text("dialog .facts")
+        assert "1 " in page.inner_text(".warnings")  # the row without a text
 
 
-def test_many_labels_get_a_picture_and_a_list(browser, tmp_path):
-    labels = [f"topic_number_{n}" for n in range(77)] * 3
-    texts = [f"about word{n % 77} and {n}" for n in range(len(labels))]
-    capstext.train(texts, labels, vectors="none", set=toy.QUICK, out=tmp_path / "model")
-    data = toy.write_csv(tmp_path / "data.csv", texts[1:], labels[:-1])
-    page = build_page([tmp_path / "model"], data, ReadOptions())
-    (path := tmp_path / "report.html").write_text(page, "utf-8")
-    with opened(browser, path) as page:
-        assert page.get_by_alt_text("The confusion matrix").is_visible()
-        assert page.locator(".names tr").count() == 16
-        assert page.locator(".errors [name=truth] option").count() == 78
+def test_entity_models_are_compared_by_their_spans(browser, tmp_path):
+    sentences, tags = toy.sentences(40, seed=1)
+    for name, marks in ("data", {"DET": "B-X", "NOUN": "I-X"}), ("nouns", {"NOUN": "B-X"}):
+        marked = [[marks.get(tag, "O") for tag in each] for each in tags]
+        toy.write_columns(tmp_path / f"{name}.conll", sentences, marked)
+    capstext.train(tmp_path / "nouns.conll", set=toy.QUICK, out=tmp_path / "nouns")
+    folders, data = [SPANS, tmp_path / "nouns"], tmp_path / "data.conll"
+    expected = [f"{capstext.load(folder).evaluate(data).span_f1:.1%}" for folder in folders]
+    with opened(browser, written(folders, data).as_uri()) as page:
+        assert page.locator(".main-scores thead th").nth(2).inner_text() == "Span F1"
+        assert [row[2] for row in cells(page.locator(".main-scores"))] == expected
+        (row,) = cells(page.locator(".by-label"))
+        assert [row[0], *row[2:4]] == ["X", *expected] and len(set(expected)) == 2
+        assert page.inner_text(".warnings li:has-text('I-X')").startswith("nouns: ")
+        page.locator("#m2 .spans tbody button").click()
+        errors = cells(page.locator("#m2 .spans"))[0][-1]
+        assert page.inner_text("dialog output") == f"{errors} of {errors}"
+        assert page.locator("dialog li .target").count() == int(errors)
+
+
+def test_every_confusion_of_many_labels_has_an_example(browser, tmp_path, monkeypatch):
+    monkeypatch.setattr(cases, "_SUREST_ERRORS", 5)
+    monkeypatch.setattr(cases, "_ENOUGH_ERRORS", 10)
+    monkeypatch.setattr(tables, "_MAX_MATRIX_LABELS", 25)
+    names = [f"{'a_long_and_common_start_' * 6}{n}_and_a_common_end" for n in range(30)]
+    texts = [f"about word{n % 30} and {n}" for n in range(90)]
+    capstext.train(texts, names * 3, vectors="none", set=toy.QUICK, out=tmp_path / "model")
+    data = toy.write_csv(tmp_path / "data.csv", texts[1:] * 3, (names * 3)[:-1] * 3)
+    confusion = capstext.load(tmp_path / "model").evaluate(data).confusion
+    pairs = sum(n > 0 and a != b for a, row in confusion.items() for b, n in row.items())
+    with opened(browser, written([tmp_path / "model"], data).as_uri()) as page:
+        assert len({row[0] for row in cells(page.locator(".labels"))}) == 30
+        assert len(cells(page.locator(".confusion"))) == 25
+        assert len(cells(page.locator(".confused"))) == pairs >= 30
+        assert page.locator(".errors li").count() <= pairs + 5
+        assert page.locator(".confusion .shade:not(:has(button))").count() == 0
+        listed = page.locator("tbody button").evaluate_all(
+            """buttons => buttons.map(button => {
+                button.click();
+                return document.querySelectorAll("dialog li").length;
+            })"""
+        )
+        assert min(listed) >= 1
+
+
+def test_long_names_are_cut_but_stay_distinct():
+    labels = [f"{'x' * 200}{a}{'y' * 200}{b}" for a in "ab" for b in "cd"] + ["z" * 120, "z" * 999]
+    written = list(map(Names(labels).written, labels))
+    assert len(set(written)) == len(labels) and max(map(len, written)) < 130
+    assert written[4] == labels[4] and "yc" in written[0]
 
 
 @pytest.mark.parametrize("counts", [(0, 1), (3, 12), (40, 25), (7, 7), (900, 1000)])

@@ -1,16 +1,19 @@
 """Where models disagree."""
 
 from collections.abc import Sequence
-from itertools import combinations
-from typing import NamedTuple
+from dataclasses import replace
+from heapq import nlargest
+from itertools import chain, combinations
+from typing import Any, NamedTuple
 
 import numpy as np
-from markupsafe import Markup
 from scipy.special import bdtr
 
-from capstext.data.labels import Answer
-from capstext.report.excerpts import plain
+from capstext.data.labels import Answer, Label
+from capstext.metrics import LabelScores, headline
+from capstext.report.shading import Shaded, shaded_rows
 from capstext.report.subject import Subject
+from capstext.report.tables import MAX_LABEL_ROWS
 
 _MAX_DISPUTES = 150
 
@@ -28,16 +31,22 @@ class Pair(NamedTuple):
         return mcnemar(self.only_first, self.only_second)
 
 
+class LabelComparison(NamedTuple):
+    label: Label
+    support: int
+    f1s: list[float]  # one for each model
+
+
 class Guess(NamedTuple):
     guess: Answer
     confidence: float
     right: bool
+    text: Shaded
 
 
 class Dispute(NamedTuple):
     place: str
     truth: Answer
-    text: Markup
     answers: list[Guess]  # one for each model
 
 
@@ -53,18 +62,52 @@ def pairs(subjects: Sequence[Subject]) -> list[Pair]:
     ]
 
 
+def headlines(subjects: Sequence[Subject]) -> dict[str, list[str]]:
+    """Return each main score that any of the models has, with every model's figure."""
+    scores = [replace(s.scores, shuffled_accuracy=s.shuffled_scores.accuracy) for s in subjects]
+    figures = [{row[0]: row[1] for row in headline(each)} for each in scores]
+    titles = dict.fromkeys(chain(*sorted(figures, key=len, reverse=True)))
+    return {title: [each.get(title, "–") for each in figures] for title in titles}
+
+
+def by_label(subjects: Sequence[Subject]) -> list[LabelComparison]:
+    """Compare the models on each kind of span, or else each label, the widest gaps first."""
+    have_spans = all(subject.scores.per_span_label for subject in subjects)
+    tables: list[Any] = [
+        s.scores.per_span_label if have_spans else s.scores.per_label for s in subjects
+    ]
+    absent = LabelScores.of(0, 0, 0)
+    counts = {label: each.count for table in tables for label, each in table.items() if each.count}
+    rows = [
+        LabelComparison(label, count, [table.get(label, absent).f1 for table in tables])
+        for label, count in counts.items()
+    ]
+    return nlargest(MAX_LABEL_ROWS, rows, key=lambda row: max(row.f1s) - min(row.f1s))
+
+
 def disputes(subjects: Sequence[Subject]) -> tuple[int, list[Dispute]]:
     """Count the rows that only some models got right, and list the surest disputes."""
     right = np.stack([subject.right for subject in subjects])  # [models, rows]
     confidences = np.stack([subject.confidences for subject in subjects])
     strengths = np.minimum((confidences * right).max(0), (confidences * ~right).max(0))
-    count = np.count_nonzero(strengths)
-    return int(count), [
+    count = int(np.count_nonzero(strengths))
+    rows = np.argsort(-strengths, kind="stable")[: min(count, _MAX_DISPUTES)].tolist()
+    # A model that is right is shaded for the surest wrong answer, so that the two can be compared.
+    surest = (confidences * ~right).argmax(0)
+    texts = [
+        shaded_rows(
+            s, {row: (subjects[surest[row]] if s.right[row] else s).guesses[row] for row in rows}
+        )
+        for s in subjects
+    ]
+    return count, [
         Dispute(
             subjects[0].place(row),
             subjects[0].truth[row],
-            plain(subjects[0], row),
-            [Guess(s.guesses[row], float(s.confidences[row]), s.right[row]) for s in subjects],
+            [
+                Guess(s.guesses[row], float(s.confidences[row]), s.right[row], shaded[row])
+                for s, shaded in zip(subjects, texts, strict=True)
+            ],
         )
-        for row in np.argsort(-strengths, kind="stable")[: min(count, _MAX_DISPUTES)].tolist()
+        for row in rows
     ]

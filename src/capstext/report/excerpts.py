@@ -1,35 +1,46 @@
 """A row's text as HTML of a bounded size."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from capstext.inference.explanation.display import shaded_html
 from capstext.inference.explanation.results import Explanation
 from capstext.report.subject import Subject
 from capstext.text.printable import printable
 
 _TEXT_REACH, _SENTENCE_REACH = 40, 12  # words on each side of the one that matters most
-_LONGEST_WORD, _LONGEST_TEXT = 60, 500
+_LONGEST_WORD, _LONGEST_TEXT = 60, 400
+_FAINTEST = 0.05  # of the strongest word's shade
+_MARK = Markup('<mark style="--strength:{:.2f}" data-figure="{:+.3f}">{}</mark>')
 
 
 def shortened(text: str, most: int = _LONGEST_WORD) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def shaded(explanation: Explanation) -> Markup:
+def word_count(subject: Subject, row: int) -> int:
+    """Count the words of a row's shaded excerpt."""
+    reach = _TEXT_REACH if subject.tokens[row] is None else _SENTENCE_REACH
+    return min(int(subject.lengths[row]), 2 * reach + 1)
+
+
+def shaded(explanation: Explanation, figures: Sequence[float]) -> Markup:
+    """Shade the words by their figures, around a tagger's word or else the strongest."""
     words, token = explanation.words, explanation.token
+    sizes = list(map(abs, figures))
+    largest = max(sizes, default=0)
     if token is None:
-        strongest = max(range(len(words)), key=lambda n: abs(words[n].contrast), default=0)
-        places = _around(strongest, _TEXT_REACH, len(words))
+        places = _around(sizes.index(largest) if words else 0, _TEXT_REACH, len(words))
     else:
         places = _around(token, _SENTENCE_REACH, len(words))
-    part = replace(
-        explanation,
-        words=[words[n]._replace(text=shortened(words[n].text)) for n in places],
-        token=None if token is None else token - places.start,
-    )
-    return _with_ellipses(Markup(shaded_html(part, "contrast")), places, len(words))
+    parts = []
+    for n in places:
+        html, strength = _word(words[n].text, n == token), figures[n] / (largest or 1)
+        parts += [" "] * (n > places.start and words[n - 1].end < words[n].start)
+        parts.append(
+            html if abs(strength) < _FAINTEST else _MARK.format(strength, figures[n], html)
+        )
+    return _with_ellipses(Markup().join(parts), places, len(words))
 
 
 def plain(subject: Subject, row: int) -> Markup:
@@ -38,11 +49,14 @@ def plain(subject: Subject, row: int) -> Markup:
         start = " ".join(words.split(maxsplit=_LONGEST_TEXT))
         return Markup.escape(printable(shortened(start, _LONGEST_TEXT)))
     places = _around(token, _SENTENCE_REACH, len(words))
-    parts = (
-        Markup("<u><b>{}</b></u>" if n == token else "{}").format(printable(shortened(words[n])))
-        for n in places
-    )
+    parts = (_word(words[n], n == token) for n in places)
     return _with_ellipses(Markup(" ").join(parts), places, len(words))
+
+
+def _word(text: str, is_target: bool) -> Markup:
+    return Markup('<b class="target">{}</b>' if is_target else "{}").format(
+        printable(shortened(text))
+    )
 
 
 def _around(centre: int, reach: int, count: int) -> range:

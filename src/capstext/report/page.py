@@ -1,29 +1,22 @@
-"""Gather the findings, and fill the page with them."""
+"""Gather the findings that the page shows."""
 
-import hashlib
-from base64 import b64encode
-from collections.abc import Sequence
-from importlib.resources import files
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
-
-from capstext.data.labels import members
+from capstext.data.labels import Label
 from capstext.data.read_options import ReadOptions
-from capstext.errors import CapstextError
+from capstext.errors import CapstextError, recorded_warnings
 from capstext.formats.labelled import read_corpus
-from capstext.inference.explanation.display import colour
 from capstext.inference.pipeline import Pipeline, reading_hints
-from capstext.metrics import commonest_confusions, headline
-from capstext.report import cases, comparison, heatmaps, phrases, plots
-from capstext.report.excerpts import shortened
+from capstext.metrics import headline
+from capstext.report import cases, comparison, heatmaps, phrases, plots, tables
+from capstext.report.names import Names
+from capstext.report.rendering import render
 from capstext.report.subject import Subject
-from capstext.text.printable import printable
 
 MAX_MODELS = 8
-_MAX_MATRIX_LABELS, _LISTED_CONFUSIONS = 20, 15
+_CUT_SHORT = "The time limit cut training short, so the scores may be lower than they could be."
 
 
 def build_page(folders: Sequence[Path], data: Path, options: ReadOptions) -> str:
@@ -37,25 +30,20 @@ def build_page(folders: Sequence[Path], data: Path, options: ReadOptions) -> str
         raise CapstextError(
             "A report's models must give as many labels or tag columns as each other."
         )
-    corpus = read_corpus(data, options=options, hints=reading_hints(manifests[0]))
+    with recorded_warnings() as warnings:
+        corpus = read_corpus(data, options=options, hints=reading_hints(manifests[0]))
     subjects = [Subject(*each, corpus) for each in zip(_names(folders), pipelines, strict=True)]
-    style, script = (
-        files(__package__).joinpath("templates", name).read_text("utf-8")
-        for name in ("page.css", "page.js")
-    )
-    return _environment().get_template("page.html").render(
+    return render(
+        Names(_labels(subjects)),
         data=data.name,
         example=corpus.unit.example_name,
         unit=corpus.unit.rows_name,
         kind=corpus.unit.model_name,
         rows_share_examples=max(corpus.row_counts()) > 1,
+        warnings=_warnings(warnings, subjects),
         models=list(map(_findings, subjects)),
-        pairs=comparison.pairs(subjects),
-        disputes=comparison.disputes(subjects),
-        style=Markup(style),
-        script=Markup(script),
-        script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )  # fmt: skip
+        comparison=_comparison(subjects) if len(subjects) > 1 else None,
+    )
 
 
 def _names(folders: Sequence[Path]) -> list[str]:
@@ -66,43 +54,51 @@ def _names(folders: Sequence[Path]) -> list[str]:
     raise CapstextError("A model is named twice. Name each folder once.")
 
 
+def _labels(subjects: Sequence[Subject]) -> Iterator[Label]:
+    for subject in subjects:
+        yield from subject.manifest.labels
+        yield from subject.scores.per_label
+        yield from subject.scores.per_span_label or ()
+
+
+def _warnings(of_data: list[str], subjects: Sequence[Subject]) -> dict[str, list[str]]:
+    """Return each warning, with the models that it concerns unless that is all of them."""
+    found: dict[str, list[str]] = {message: [] for message in of_data}
+    for subject in subjects:
+        for message in subject.warnings + [_CUT_SHORT] * subject.manifest.cut_short:
+            found.setdefault(message, []).append(subject.name)
+    return {text: names if len(names) < len(subjects) else [] for text, names in found.items()}
+
+
 def _findings(subject: Subject) -> dict[str, Any]:
-    scores = subject.scores
-    has_many_labels = len(scores.confusion) > _MAX_MATRIX_LABELS
+    errors = cases.errors(subject)
+    confusions = tables.confusions(subject, errors)
     return {
         "name": subject.name,
         "manifest": subject.manifest,
         "method": subject.pipeline.explainer.method,
-        "scores": scores,
-        "headline": headline(scores),
+        "scores": subject.scores,
+        "headline": headline(subject.scores),
         "shuffled": subject.shuffled_scores,
-        "numbers": {label: number for number, label in enumerate(scores.per_label, 1)},
-        "confusion_plot": plots.confusion_plot(scores) if has_many_labels else None,
-        "confusions": commonest_confusions(scores, _LISTED_CONFUSIONS),
+        "labels": tables.label_rows(subject, errors),
+        "spans": tables.span_rows(subject, errors),
+        "confusions": confusions,
+        "thresholds": tables.thresholds(subject),
         "calibration_plot": plots.calibration_plot(subject),
         "training_plot": plots.training_plot(subject.manifest.history),
-        "error_count": int((~subject.right).sum()),
-        "errors": cases.confident_errors(subject),
-        "doubts": cases.least_confident(subject),
+        "error_count": len(subject.errors),
+        "errors": errors,
+        "right_answers": cases.right_answers(subject, set(confusions.labels)),
+        "least_confident": cases.least_confident(subject),
         "phrases": phrases.top_phrases(subject),
         "samples": heatmaps.samples(subject),
     }
 
 
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-    )
-    environment.filters |= {
-        "percent": "{:.1%}".format,
-        "thousands": "{:,}".format,
-        "members": members,
-        "short": lambda answer: shortened(", ".join(map(str, members(answer))) or "(none)"),
-        "heat": lambda strength: Markup("background:#{}").format(colour(strength)),
+def _comparison(subjects: Sequence[Subject]) -> dict[str, Any]:
+    return {
+        "headlines": comparison.headlines(subjects),
+        "pairs": comparison.pairs(subjects),
+        "labels": comparison.by_label(subjects),
+        "disputes": comparison.disputes(subjects),
     }
-    return environment

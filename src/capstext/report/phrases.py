@@ -24,7 +24,8 @@ def top_phrases(subject: Subject) -> dict[Label, list[Phrase]]:
     most = subject.pipeline.explainer.affordable_rows
     weights: defaultdict[Label, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
     counts = Counter[tuple[Label, str]]()
-    for explanation in subject.explanations(in_turns(rows, subject.guesses)[:most]).values():
+    usual = dict.fromkeys(in_turns(rows, subject.guesses)[:most], (None, None))
+    for explanation in subject.explanations(usual).values():
         text, weight = strongest_phrase(explanation)
         if weight > 0:
             weights[explanation.label][text] += weight

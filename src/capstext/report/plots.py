@@ -9,8 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from capstext.data.labels import members
-from capstext.metrics import CALIBRATION_BINS, Evaluation, confidence_bins
+from capstext.metrics import CALIBRATION_BINS, confidence_bins
 from capstext.report.subject import Subject
 from capstext.storage.bundle import Epoch
 
@@ -19,13 +18,7 @@ _SIZE = 4.4, 3.2
 
 
 def calibration_plot(subject: Subject) -> str:
-    claims = subject.confidences, subject.right
-    if subject.sets:  # each label that is given is a prediction
-        pairs = list(zip(subject.sets, map(members, subject.truth), strict=True))
-        claims = (
-            np.array([each for given, _ in pairs for each in given.values()]),
-            np.array([label in true for given, true in pairs for label in given]),
-        )
+    claims = subject.claims()
     bins = confidence_bins(claims[0])
     counts = np.bincount(bins)
     (full,) = counts.nonzero()
@@ -39,7 +32,7 @@ def calibration_plot(subject: Subject) -> str:
     axes.set(xlabel="confidence", xlim=(0, 1), ylim=(0, 1.02))
     for axis in axes.xaxis, axes.yaxis:
         axis.set_major_formatter(PercentFormatter(1))
-    axes.legend(frameon=False, loc="upper left", fontsize="small")
+    figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize="x-small")
     return _address(figure)
 
 
@@ -57,20 +50,6 @@ def training_plot(history: Sequence[Epoch]) -> str:
         right.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set_ylim(bottom=0)
     figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize="small")
-    return _address(figure)
-
-
-def confusion_plot(scores: Evaluation) -> str:
-    """Plot the confusions of more labels than a table can show, numbered as in their table."""
-    counts = np.array([list(row.values()) for row in scores.confusion.values()], np.float32)
-    proportions = counts / np.maximum(counts.sum(1, keepdims=True), 1)
-    figure, end = Figure((5.6, 4.8), layout="constrained"), len(counts) + 0.5
-    axes = figure.add_subplot()
-    # A square root, so that rare confusions still show.
-    norm, extent = matplotlib.colors.PowerNorm(0.5, 0, 1), (0.5, end, end, 0.5)
-    image = axes.imshow(proportions, "Blues", norm, interpolation="none", extent=extent)
-    axes.set(xlabel="predicted label's number", ylabel="true label's number")
-    figure.colorbar(image, format=PercentFormatter(1), label="share of the true label")
     return _address(figure)
 
 

@@ -1,0 +1,60 @@
+"""Fill the templates, and put their style and script into the same file."""
+
+import hashlib
+import re
+from base64 import b64encode
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from capstext import web
+from capstext.report.names import Names
+from capstext.text.printable import printable
+
+
+def render(names: Names, **findings: Any) -> str:
+    script = _joined(".js")
+    return _environment(names).get_template("page.html").render(
+        style=_joined(".css"),
+        script=script,
+        script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        **findings,
+    )  # fmt: skip
+
+
+def _joined(suffix: str) -> Markup:
+    """Join the shared files of one kind, and then the report's own."""
+    return Markup("\n").join(
+        Markup(file.read_text("utf-8"))
+        for folder in (files(web), files(__package__) / "static")
+        for file in sorted(folder.iterdir(), key=lambda file: file.name)
+        if file.name.endswith(suffix)
+    )
+
+
+def _breakable(name: str) -> Markup:
+    """Let a name such as `card_not_working` wrap between its words."""
+    return Markup("<wbr>").join(re.split(r"(?<=[_|/])(?=[^\W_])", name))
+
+
+def _environment(names: Names) -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters |= {
+        "percent": lambda share: "–" if share is None else f"{share:.1%}",
+        "points": lambda change: f"{100 * change:+.1f}",
+        "thousands": "{:,}".format,
+        "written": names.written,
+        "breakable": _breakable,
+        "numbers": names.numbers,
+        "strength": "--strength:{:.2f}".format,
+    }
+    return environment
