@@ -34,6 +34,7 @@ class Labelling:
     top_k: int | None
     min_confidence: float | None
     reading: str  # the other options, as text
+    max_novelty: float | None = None
 
     def format_for(self, path: Path) -> OutputFormat:
         return self.format or default_format(path, self.pipeline.unit.task)
@@ -99,7 +100,8 @@ def _targets(source: Path, out: Path, job: Labelling) -> dict[Path, Path]:
 
 def _job_hash(job: Labelling) -> int:
     bundle = job.pipeline.bundle
-    options = job.format, job.top_k, job.min_confidence, job.reading
+    options: tuple[Any, ...] = job.format, job.top_k, job.min_confidence, job.reading
+    options += (job.max_novelty,) * (job.max_novelty is not None)  # earlier ledgers still match
     facts = repr(options) + bundle.manifest.model_dump_json(exclude={"config", "output", "runtime"})
     return zlib.crc32(bundle.graph + facts.encode())
 
@@ -120,7 +122,7 @@ def _in_order(
     sent: deque[tuple[list[Input], Any]] = deque()
     for records in input_blocks(inputs):
         bare = [(record.text, record.tokens) for record in records]
-        call = Call(_predict, bare, job.top_k, job.min_confidence)
+        call = Call(_predict, bare, (job.top_k, job.min_confidence, job.max_novelty))
         sent.append((records, client.submit(call, model, pure=False)))
         threads = max(sum(client.nthreads().values()), 1)
         while len(sent) > min(_BLOCKS_PER_THREAD * threads, _MAX_BLOCKS):
@@ -128,10 +130,8 @@ def _in_order(
     yield from sent
 
 
-def _predict(
-    inputs: list[tuple[str, list[str]]], top_k: int | None, least: float | None, model: Pipeline
-) -> list[Fields]:
-    return model.annotate([Input(text, [], tokens) for text, tokens in inputs], top_k, least)
+def _predict(inputs: list[tuple[str, list[str]]], options: Any, model: Pipeline) -> list[Fields]:
+    return model.annotate([Input(text, [], tokens) for text, tokens in inputs], *options)
 
 
 class _Ledger:

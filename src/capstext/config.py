@@ -138,6 +138,8 @@ class Config(Record):
     """Whether the mean of a text's word states votes too, helped by the labels' names."""
     scored_examples: int = Field(0, ge=0)
     """With refit, other shares of the data are held out in turn until this many are scored."""
+    novelty_texts: int = Field(2000, ge=0, le=20_000)
+    """How many training texts are saved as vectors, for --max-novelty; 0 saves none."""
 
     @field_validator("dilations", "kernel_widths", "protected_words", mode="before")
     @classmethod

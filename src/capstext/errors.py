@@ -1,6 +1,7 @@
 """The one exception type that a user's mistake raises, and a record of warnings."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -41,6 +42,17 @@ def naming_missing_packages() -> Iterator[None]:
             f"This needs the module {error.name}, which is not installed. A slim install only "
             "predicts: install capstext again without --no-deps."
         ) from error
+
+
+@contextmanager
+def naming_keywords() -> Iterator[None]:
+    """Reword errors for a Python caller, to whom `--top-k` is `top_k`."""
+    try:
+        yield
+    except CapstextError as error:
+        flag = r"(?<!\S)--([a-z][a-z-]*)"
+        error.args = (re.sub(flag, lambda found: found[1].replace("-", "_"), str(error)),)
+        raise
 
 
 @contextmanager

@@ -37,6 +37,12 @@ def predict(
     min_confidence: Annotated[
         float | None, typer.Option(metavar="P", help="Give no label below this probability.")
     ] = None,
+    max_novelty: Annotated[
+        float | None,
+        typer.Option(
+            metavar="P", help="Give no label to texts odder than this share of usual ones."
+        ),
+    ] = None,
     scheduler: Annotated[
         str | None,
         typer.Option(metavar="ADDRESS", help="Label a folder of files on this Dask cluster."),
@@ -71,7 +77,7 @@ def predict(
             "conllu, without --bom."
         )
     pipeline = Pipeline.open(folder)
-    pipeline.check_options(top_k, min_confidence)
+    pipeline.check_options(top_k, min_confidence, max_novelty)
     options = read_options(**reading)
     known: dict[str, Any] = {
         "task": pipeline.unit.task,
@@ -86,9 +92,8 @@ def predict(
     if scheduler and file and out:
         from capstext.bulk import Labelling, label_folder
 
-        job = Labelling(
-            pipeline, open_file, format, top_k, min_confidence, f"{options}{pretokenized}"
-        )
+        others = f"{options}{pretokenized}"
+        job = Labelling(pipeline, open_file, format, top_k, min_confidence, others, max_novelty)
         label_folder(job, file.expanduser(), out.expanduser(), scheduler)
         return
     inputs = open_file(file or "-") if text is None else inputs_from_text(text, **known)
@@ -99,4 +104,4 @@ def predict(
         ) as writer,
     ):
         for records in input_blocks(inputs):
-            writer.write(records, pipeline.annotate(records, top_k, min_confidence))
+            writer.write(records, pipeline.annotate(records, top_k, min_confidence, max_novelty))

@@ -7,6 +7,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
+from capstext.data.entry import Entry
 from capstext.metrics import Evaluation, LabelScores, commonest_confusions, headline
 from capstext.storage.bundle import Validation
 from capstext.text.printable import printable
@@ -39,6 +40,26 @@ def evaluation_text(result: Evaluation, unit: str) -> str:
         _coverage(result),
     )
     return "\n\n".join(filter(None, sections))
+
+
+def comparison_text(found: Entry, other: str, unit: str) -> str:
+    (low, high), metric = found.interval, found.metric[0].upper() + found.metric[1:]
+    rows = [
+        [f"{metric} of this model", f"{found.score:.1%}"],
+        [f"{metric} of the other", f"{found.other_score:.1%}"],
+        ["Difference, in points", f"{100 * found.difference:+.1f}"],
+        ["95% interval", f"{100 * low:+.1f} to {100 * high:+.1f}"],
+        [f"{unit.capitalize()}s that got better", f"{found.examples_better:,}"],
+        [f"{unit.capitalize()}s that got worse", f"{found.examples_worse:,}"],
+    ]
+    verdict = "is better" if low > 0 else "is worse" if high < 0 else "is not clearly different"
+    text = f"Against {printable(other)}, this model {verdict}\n{aligned(rows)}\n\n"
+    worse = [
+        [str(each.label), f"{each.f1:.1%}", f"{each.other_f1:.1%}", f"{each.count:,}"]
+        for each in found.worse_labels
+    ]
+    head = ["Labels that got worse", "F1", "The other's", "Count"]
+    return text + (aligned([head, *worse]) if worse else "No label got worse.")
 
 
 def _per_label(title: str, scores: Mapping[Any, LabelScores]) -> str:

@@ -1,13 +1,15 @@
 """`capstext train`."""
 
+import json
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import capstext
 from capstext.cli.options import (
+    AsJson,
     ConfigFile,
     DataFiles,
     Device,
@@ -20,9 +22,11 @@ from capstext.cli.options import (
 )
 from capstext.cli.scores import validation_text
 from capstext.config import Config
+from capstext.errors import recorded_warnings
 from capstext.families import AUTO, PRESETS
 from capstext.families.reference import described
 from capstext.inference.model import pipeline_of
+from capstext.storage.bundle import Bundle
 from capstext.text.printable import printable
 
 
@@ -67,32 +71,46 @@ def train(
     weight_column: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="How much each row counts in training.")
     ] = None,
+    as_json: AsJson = False,
     *,
     reading: Reading,
 ) -> None:
     """Train a model on labelled files."""
-    model = capstext.train(
-        data,
-        out=out,
-        dev=dev,
-        folds=folds,
-        preset=preset,
-        arch=arch,
-        vectors=vectors,
-        seed=seed,
-        device=device,
-        config=config,
-        set=settings_of(settings),
-        teacher=teacher,
-        unlabelled=unlabelled,
-        init=init,
-        resume=resume,
-        time_limit=time_limit,
-        weight_column=weight_column,
-        **reading,
-    )
+    with recorded_warnings() as warnings:
+        model = capstext.train(
+            data,
+            out=out,
+            dev=dev,
+            folds=folds,
+            preset=preset,
+            arch=arch,
+            vectors=vectors,
+            seed=seed,
+            device=device,
+            config=config,
+            set=settings_of(settings),
+            teacher=teacher,
+            unlabelled=unlabelled,
+            init=init,
+            resume=resume,
+            time_limit=time_limit,
+            weight_column=weight_column,
+            **reading,
+        )
     pipeline = pipeline_of(model)
+    if as_json:
+        print(json.dumps(_summary(pipeline.bundle) | {"warnings": warnings}))
+        return
     if validation := pipeline.manifest.validation:
         print(validation_text(validation, pipeline.unit.rows_name))
     folder = printable(shlex.quote(f"./{out}" if str(out).startswith("-") else str(out)))
     print(f"\nSaved to {folder}. Next:\n  capstext predict {folder} --text 'Your text here'")
+
+
+def _summary(bundle: Bundle) -> dict[str, Any]:
+    preset, validation = bundle.manifest.config.preset, bundle.manifest.validation
+    if not (validation and bundle.evaluation):
+        return {"preset": preset, "candidates": {}, "scores": None}
+    candidates = validation.candidates or {preset: validation.main_score}
+    scores = bundle.evaluation.to_dict() | validation.model_dump(exclude={"candidates"})
+    return {"preset": preset, "candidates": candidates, "scores": scores}

@@ -15,6 +15,7 @@ class Input:
     rows: list[Sequence[Any]]  # the input's own cells: one row, or a row per word
     tokens: list[str] = field(default_factory=list)
     sentence: Any = None  # what a treebank's reader keeps for its writer
+    row: int = 0  # the line or row where it starts in its file
 
 
 def input_blocks(inputs: Iterable[Input]) -> Iterator[list[Input]]:

@@ -89,6 +89,10 @@ class Family:
     processes, threads = 2, 4
     explained_words = 2_000_000  # how many words it reads in a few seconds
 
+    @property
+    def measures_novelty(self) -> bool:
+        return "novelty_texts" in self.own_settings.split()
+
     def table(self, chosen: Config) -> Defaults:
         """Return the defaults for the user's choice of architecture."""
         if chosen.arch not in self.architectures:

@@ -66,7 +66,7 @@ def _student(largest_batch: int) -> Defaults:
 
 class FastClassifier(Family):
     preset, task, architectures = "fast", "classify", TEXT_ARCHITECTURES
-    own_settings = "teacher_copies dilations spelling vectors ngram_votes"
+    own_settings = "teacher_copies dilations spelling vectors ngram_votes novelty_texts"
     defaults = {
         "vectors": Rule("an English or a multilingual table"),
         **_for_many_labels("width", 128),

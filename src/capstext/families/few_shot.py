@@ -75,7 +75,7 @@ class _FewShot(Family):
 
 class FewShotClassifier(_FewShot):
     task, architectures, embedder = "classify", TEXT_ARCHITECTURES, "states:BareStates"
-    own_settings, unread_settings = "encoder linear_votes", "width"
+    own_settings, unread_settings = "encoder linear_votes novelty_texts", "width"
     # MiniLM knows topics, and e5 sentiment and the kind of a question.
     encoders = {
         None: (

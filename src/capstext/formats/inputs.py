@@ -1,6 +1,7 @@
 """This module streams the inputs to predict, with what it takes to write them back."""
 
 import logging
+from collections import deque
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -134,10 +135,12 @@ def _warn_if_no_text(records: Iterable[Input], name: str) -> Iterator[Input]:
 
 def _from_treebank(treebank: conllu.Treebank, request: Request) -> Inputs:
     if request.task == "classify":
-        texts = (" ".join(sentence.tokens) for sentence in treebank.sentences)
-        return Inputs(records=(Input(text, [[text]]) for text in texts), columns=["text"])
+        texts = ((" ".join(s.tokens), s.line_numbers[0]) for s in treebank.sentences)
+        return Inputs(records=(Input(t, [[t]], row=row) for t, row in texts), columns=["text"])
     return Inputs(
-        records=(Input("", list(s.words), s.tokens, s) for s in treebank.sentences),
+        records=(
+            Input("", list(s.words), s.tokens, s, s.line_numbers[0]) for s in treebank.sentences
+        ),
         columns=treebank.columns,
         row_per_word=True,
         conllu_columns=request.conllu_columns(treebank),
@@ -163,14 +166,12 @@ def _from_columns(
     table: Table, choice: Choice, request: Request, known_words: Container[str]
 ) -> Inputs:
     if choice.row == "word":
-        records: Iterable[Input] = (
-            Input("", rows, [cell_text(cells[choice.texts[0]]) for cells in rows])
-            for rows in word_sentences(table, choice)
+        return Inputs(
+            records=_from_word_rows(table, choice), columns=table.columns, row_per_word=True
         )
-        return Inputs(records=records, columns=table.columns, row_per_word=True)
     rows = table.rows if table.fixed or len(table.columns) == 1 else _without_padding(table)
     records = (
-        Input(row_text(table, choice, number, cells or [""]), [cells or [""]])
+        Input(row_text(table, choice, number, cells or [""]), [cells or [""]], row=number)
         for number, cells in rows
     )
     if choice.row == "text":
@@ -182,9 +183,23 @@ def _from_columns(
     def divide(text: str) -> list[str]:
         return text.split("\n") if request.pretokenized else split_sentences(text, known_words)
 
-    sentences = ((s, split(s)) for record in records for s in divide(record.text) or [""])
-    words = (Input(text, [[token] for token in tokens], tokens) for text, tokens in sentences)
+    sentences = ((s, split(s), each.row) for each in records for s in divide(each.text) or [""])
+    words = (Input(s, [[token] for token in own], own, row=row) for s, own, row in sentences)
     return Inputs(records=words, columns=["word"], row_per_word=True)
+
+
+def _from_word_rows(table: Table, choice: Choice) -> Iterator[Input]:
+    unplaced: deque[Row] = deque()
+
+    def noted(row: Row) -> Row:
+        unplaced.append(row)
+        return row
+
+    for rows in word_sentences(replace(table, rows=map(noted, table.rows)), choice):
+        while unplaced[0][1] is not rows[0]:
+            unplaced.popleft()
+        tokens = [cell_text(cells[choice.texts[0]]) for cells in rows]
+        yield Input("", rows, tokens, row=unplaced[0][0])
 
 
 def _without_padding(table: Table) -> Iterator[Row]:

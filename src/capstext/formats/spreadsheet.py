@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
 from tempfile import TemporaryDirectory
@@ -41,24 +41,25 @@ class Grid:
         """Yield a chunk's rows. With `numbers`, input cells that spell a number become one."""
         if not self.started:
             self.started = True
-            yield self._header(len(chunk[0][1].get("top", ())) if chunk else 0)
+            yield self._header(chunk[0][1] if chunk else {})
         for record, prediction in chunk:
             for cells, added in zip(record.rows, self._added(prediction), strict=True):
                 yield [*(map(_as_number, cells) if numbers else cells), *added]
 
-    def _header(self, top: int) -> list[str]:
+    def _header(self, first: Prediction) -> list[str]:
         hints, per_word = self.inputs.hints, self.inputs.row_per_word
         if self.task == "classify":
             plural = "s" if hints.label_set else ""
             added = [f"predicted_label{plural}", f"confidence{plural}"]
-            for rank in range(1, top + 1):
+            for rank in range(1, len(first.get("top", ())) + 1):
                 added += [f"label_{rank}", f"confidence_{rank}"]
+            added += ["novelty"] * ("novelty" in first)
         else:
             plural = "" if per_word else "s"
             joint = hints.more_tag_columns and [hints.tag_column, *hints.more_tag_columns]
             tags = [f"predicted_{name}" for name in joint or [f"tag{plural}"]]
-            first = "sentence_number" if per_word else "predicted_tokens"
-            added = [first, *tags, f"confidence{plural}"]
+            lead = "sentence_number" if per_word else "predicted_tokens"
+            added = [lead, *tags, f"confidence{plural}"]
         names = self.inputs.columns
         if not any(names):
             names = [f"column_{number}" for number in range(1, len(names) + 1)]
@@ -70,7 +71,8 @@ class Grid:
     def _added(self, prediction: Prediction) -> list[Cells]:
         if self.task == "classify":
             guesses = [prediction, *prediction.get("top", ())]
-            return [[cell for guess in guesses for cell in self._label_cells(guess)]]
+            cells = [cell for guess in guesses for cell in self._label_cells(guess)]
+            return [[*cells, prediction["novelty"]] if "novelty" in prediction else cells]
         confidences = [round(confidence, 6) for confidence in prediction["confidences"]]
         columns = prediction.get("columns", {"tag": prediction["tags"]}).values()
         if not self.inputs.row_per_word:
@@ -113,7 +115,9 @@ def csv_text(rows: Iterable[Cells], separator: str) -> str:
 
 
 @contextmanager
-def excel_sheet(file: BinaryIO, name: str) -> Iterator[Callable[[Iterable[Cells]], None]]:
+def excel_sheet(
+    file: BinaryIO, name: str, title: str = "predictions", widths: Sequence[int] = ()
+) -> Iterator[Callable[[Iterable[Cells]], None]]:
     """Provide a function that appends rows to a workbook, which is kept on disk as it grows."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import XlsxFileError
@@ -150,7 +154,9 @@ def excel_sheet(file: BinaryIO, name: str) -> Iterator[Callable[[Iterable[Cells]
         settings = {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True}
         try:
             with Workbook(file, settings) as book:
-                sheet = book.add_worksheet("predictions")
+                sheet = book.add_worksheet(title)
+                for column, width in enumerate(widths):
+                    sheet.set_column(column, column, width)
                 sheet.freeze_panes(1, 0)
                 day = book.add_format({"num_format": "yyyy-mm-dd"})
                 moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})

@@ -67,7 +67,7 @@ def open_writer(
         file = stack.enter_context(atomic_write(out, inputs.path)) if out else None
 
         def emit(text: str) -> None:
-            _emit(text, file, for_people=format == "table")
+            emit_text(text, file, for_people=format == "table")
 
         if format == "label-studio":
             tasks = _TaskList(inputs, names or TagNames())
@@ -112,7 +112,7 @@ def _choose_format(
     return chosen or ("conllu" if inputs.conllu_columns else "jsonl")
 
 
-def _emit(text: str, file: BinaryIO | None, *, for_people: bool) -> None:
+def emit_text(text: str, file: BinaryIO | None, *, for_people: bool) -> None:
     # Data is UTF-8 whatever the locale; only a table follows the terminal's encoding.
     encoding = sys.stdout.encoding if for_people and file is None else None
     file = file or sys.stdout.buffer
@@ -131,10 +131,10 @@ def _renderer(format: OutputFormat, task: Task, inputs: Inputs) -> Callable[[Chu
 def _json_lines(chunk: Chunk) -> str:
     encode = json.JSONEncoder(ensure_ascii=False).encode
     text = "".join([encode(prediction) + "\n" for _, prediction in chunk])
-    return _safe_json(text)
+    return safe_json(text)
 
 
-def _safe_json(text: str) -> str:
+def safe_json(text: str) -> str:
     return RISKY_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
@@ -155,7 +155,7 @@ class _TaskList:
                 json.dumps(task, ensure_ascii=False, default=str),
             ]
             self.count += 1
-        return _safe_json("".join(lines))
+        return safe_json("".join(lines))
 
     def end(self) -> str:
         return "\n]\n" if self.count else "[]\n"
@@ -188,14 +188,16 @@ class _LabelTable:
         lines = []
         if not self.width:
             self.width = max(map(len, ["label", *labels]))
-            lines.append(f"{'label':<{self.width}}  confidence  text\n")
+            novelty = "  novelty" * any("novelty" in p for _, p in chunk[:1])
+            lines.append(f"{'label':<{self.width}}  confidence{novelty}  text\n")
         self.width = max([self.width, *map(len, labels)])
         for label, own, (record, p) in zip(labels, given, chunk, strict=True):
             text = printable(record.text[:TABLE_TEXT_LENGTH])
             cut = "..." if len(record.text) > TABLE_TEXT_LENGTH else ""
             confidences = p["confidences"] if "labels" in p else [p["confidence"]]
             figures = " ".join(f"{confidence:.3f}" for confidence in confidences)
-            lines.append(f"{label:<{self.width}}  {figures:>10}  {text}{cut}\n")
+            novelty = f"{p['novelty']:9.3f}" if "novelty" in p else ""
+            lines.append(f"{label:<{self.width}}  {figures:>10}{novelty}  {text}{cut}\n")
             for other in p.get("top", ()):
                 if other["label"] not in own:
                     name = printable(str(other["label"]))

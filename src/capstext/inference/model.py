@@ -2,14 +2,17 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from capstext.config import Task
+from capstext.data.entry import Entry, as_entries
 from capstext.data.labels import Label
-from capstext.data.read_options import read_options
+from capstext.data.read_options import ReadOptions, read_options
+from capstext.data.values import plain
+from capstext.errors import CapstextError, naming_keywords
 from capstext.inference.pipeline import Pipeline, reading_hints
 from capstext.metrics import Evaluation
 from capstext.storage.bundle import Bundle
@@ -45,15 +48,63 @@ class Model:
         """List the labels or tags, in the order of the columns of `predict_proba`."""
         return list(self._pipeline.manifest.labels)
 
-    def predict(self, texts: Iterable[Any], *, min_confidence: float | None = None) -> list[Any]:
+    @property
+    def validation(self) -> Entry | None:
+        """Return the held-out scores that training printed, or None if nothing was held out."""
+        scores = self._pipeline.manifest.validation
+        return as_entries(scores.model_dump(mode="json")) if scores else None
+
+    def predict(
+        self,
+        texts: Iterable[Any],
+        *,
+        min_confidence: float | None = None,
+        max_novelty: float | None = None,
+    ) -> list[Any]:
         """Return a label or a list of labels per text, or a list of tags per sentence.
 
-        A label below `min_confidence` becomes None, or is left out of a text's list.
+        A label below `min_confidence` becomes None, or is left out of a text's list. So does
+        any label of a text whose novelty is above `max_novelty`.
         """
         pipeline, unit = self._pipeline, self._pipeline.unit
+        if max_novelty is not None:
+            found = self.annotate(texts, min_confidence=min_confidence, max_novelty=max_novelty)
+            return [pipeline.output.summary(fields)[0] for fields in found]
         pipeline.check_options(None, min_confidence)
         blocks = pipeline.decide(pipeline.examples(texts), min_confidence)
         return [answer for block in blocks for answer in unit.grouped(block.answers, block.sizes)]
+
+    def annotate(
+        self,
+        texts: Iterable[Any],
+        top_k: int | None = None,
+        min_confidence: float | None = None,
+        max_novelty: float | None = None,
+    ) -> list[Entry]:
+        """Return each input's JSON fields from `capstext predict`, as attributes and as keys."""
+        pipeline = self._pipeline
+        if top_k is not None and (type(top_k := plain(top_k)) is not int or top_k < 1):
+            raise CapstextError(f"top_k must be 1 or more, not {top_k!r}.")
+        with naming_keywords():
+            pipeline.check_options(top_k, min_confidence, max_novelty)
+        found = pipeline.annotate(pipeline.inputs(texts), top_k, min_confidence, max_novelty)
+        return list(map(as_entries, found))
+
+    def suggest(self, pool: Any, count: int = 100) -> list[Entry]:
+        """Choose the texts most worth labelling next, from a list, a data frame or a file's path.
+
+        Each has `text`, `suggested`, `confidence`, its `row` as a person counts, and its `index`
+        among the pool's texts, from 0.
+        """
+        from capstext.inference.suggestion import choose, entry_of
+
+        pipeline = self._pipeline
+        with ExitStack() as files:
+            if isinstance(pool, str | os.PathLike):
+                pool = files.enter_context(pipeline.open_inputs(as_path(pool), ReadOptions()))
+            else:
+                pool = pipeline.inputs(pool)
+            return [entry_of(pipeline, choice) for choice in choose(pipeline, pool, count)]
 
     def predict_proba(self, texts: Iterable[Any]) -> Any:
         """Return an array [texts, labels], or a list of arrays [words, tags]."""
@@ -110,12 +161,8 @@ class Model:
             input_format=input_format,
         )
         hints = reading_hints(pipeline.manifest)
-        corpus = pipeline.to_score(read_corpus(data, labels, options=options, hints=hints))
-        result = pipeline.output.evaluate(pipeline.held_out(corpus), min_confidence)
-        if not shuffle_words:
-            return result
-        mixed = pipeline.output.evaluate(pipeline.held_out(corpus, shuffled=True))
-        return replace(result, shuffled_accuracy=mixed.accuracy)
+        corpus = read_corpus(data, labels, options=options, hints=hints)
+        return pipeline.evaluate(corpus, min_confidence, shuffle_words=shuffle_words)[0]
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model to a folder that is new, empty, or holds an older model."""

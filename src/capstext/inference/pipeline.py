@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,9 +16,12 @@ from capstext.data.read_options import ReadOptions
 from capstext.data.units import UNITS
 from capstext.data.values import are_records, as_list, is_table, plain
 from capstext.errors import CapstextError, first_line
+from capstext.inference.novelty import Novelty, scores_and_vectors
 from capstext.inference.scorer import scorer_of
+from capstext.inference.text_vectors import Words, small_blocks
+from capstext.metrics import Evaluation
 from capstext.outputs import output_of
-from capstext.outputs.output import Fields
+from capstext.outputs.output import Fields, rounded
 from capstext.outputs.scores import Decisions, HeldOut, Scores
 from capstext.storage.bundle import Bundle, Manifest
 from capstext.storage.folder import damaged
@@ -25,6 +30,7 @@ from capstext.text.bags import Floats
 from capstext.text.words import known_form
 
 if TYPE_CHECKING:
+    from capstext.formats.inputs import Inputs
     from capstext.inference.explanation.explainer import Explainer
 
 
@@ -63,6 +69,10 @@ class Pipeline:
 
         return explainer_of(self.bundle, self.scorer, self.output, self.threads)
 
+    @cached_property
+    def novelty(self) -> Novelty | None:
+        return Novelty.inside(self.bundle.arrays)
+
     def split(self, sentence: str) -> list[str]:
         """Cut a raw sentence into a tagger's tokens."""
         from capstext.text.sentences import split_tokens
@@ -72,6 +82,20 @@ class Pipeline:
     def inputs(self, given: Any) -> list[Input]:
         """Check and split the texts or sentences that a caller passed."""
         return self.unit.inputs(self._listed(given), self.split)
+
+    def open_inputs(self, path: Path, options: ReadOptions, pretokenized: bool = False) -> "Inputs":
+        """Stream a file's texts or sentences, guided by the layout of the training data."""
+        from capstext.formats.inputs import open_inputs
+
+        return open_inputs(
+            path,
+            task=self.unit.task,
+            options=options,
+            hints=reading_hints(self.manifest),
+            pretokenized=pretokenized,
+            known_labels=self.output.labels,
+            known_words=self.known_words,
+        )
 
     def examples(self, given: Any) -> list[Any]:
         """Return those as the texts or token lists that are scored."""
@@ -94,17 +118,40 @@ class Pipeline:
             yield self.output.decode(self.output.probabilities(scores), scores.sizes, least)
 
     def annotate(
-        self, inputs: list[Input], top_k: int | None = None, least: float | None = None
+        self,
+        inputs: list[Input],
+        top_k: int | None = None,
+        least: float | None = None,
+        max_novelty: float | None = None,
     ) -> list[Fields]:
         """Return the JSON object that `predict` writes for each input."""
+        if max_novelty is not None:
+            return list(self._with_novelty(inputs, top_k, least, max_novelty))
         found: list[Fields] = []
         for decisions in self.decide(map(self.unit.example_in, inputs), least):
-            block = self.output.fields(decisions, inputs[len(found) :][: len(decisions.sizes)])
-            if top_k:
-                tops = self.output.top(decisions.probabilities, top_k)
-                block = [fields | {"top": top} for fields, top in zip(block, tops, strict=True)]
-            found += block
+            found += self._fields(decisions, inputs[len(found) :][: len(decisions.sizes)], top_k)
         return found
+
+    def _fields(self, decisions: Decisions, inputs: list[Input], top_k: int | None) -> list[Fields]:
+        block = self.output.fields(decisions, inputs)
+        if not top_k:
+            return block
+        tops = self.output.top(decisions.probabilities, top_k)
+        return [fields | {"top": top} for fields, top in zip(block, tops, strict=True)]
+
+    def _with_novelty(
+        self, inputs: list[Input], top_k: int | None, least: float | None, most: float
+    ) -> Iterator[Fields]:
+        output, novelty = self.output, self.novelty
+        assert novelty
+        for block in small_blocks(inputs, self.unit.example_in):
+            texts = list(map(self.unit.example_in, block))
+            words = Words.of(self.unit.chunks(texts), self.scorer.featuriser)
+            scores, vectors = scores_and_vectors(self.scorer, texts, words, novelty.counts)
+            decisions = output.decode(output.probabilities(scores), scores.sizes, least)
+            shares = rounded(novelty.of(vectors))
+            for fields, share in zip(self._fields(decisions, block, top_k), shares, strict=True):
+                yield (output.withheld(fields) if share > most else fields) | {"novelty": share}
 
     def embed(self, examples: Iterable[Any]) -> Floats:
         """Return a unit vector for each text or token list, or zeros for an empty one."""
@@ -112,12 +159,21 @@ class Pipeline:
         nothing = np.empty((0, self.scorer.embedding_width), np.float32)
         return np.concatenate([nothing, *map(self.scorer.embed, parts)])
 
-    def check_options(self, top_k: int | None, least: object) -> None:
+    def check_options(self, top_k: int | None, least: object, max_novelty: object = None) -> None:
         """Refuse wrong options before any input is read."""
-        if least is not None and not (
-            isinstance(least := plain(least), int | float) and 0 <= least <= 1
-        ):
+        if least is not None and not _is_share(least := plain(least)):
             raise CapstextError(f"--min-confidence takes a probability from 0 to 1, not {least!r}.")
+        if max_novelty is not None:
+            if not _is_share(max_novelty := plain(max_novelty)):
+                raise CapstextError(
+                    f"--max-novelty takes a share from 0 to 1, not {max_novelty!r}."
+                )
+            if not self.novelty:
+                raise CapstextError(
+                    f"--max-novelty needs data that this {self.unit.model_name} lacks. Only "
+                    "classifiers of the fast and few-shot presets hold it. Retrain one that an "
+                    "earlier release made or started, or that had novelty_texts=0."
+                )
         if top_k:
             self.output.top(np.empty((0, 1), np.float32), top_k)
 
@@ -127,6 +183,17 @@ class Pipeline:
         warn_of_overlap(corpus, self.bundle.arrays["text_hashes"], "evaluation")
         return corpus
 
+    def evaluate(
+        self, corpus: Corpus, least: float | None, *, shuffle_words: bool
+    ) -> tuple[Evaluation, HeldOut]:
+        """Score labelled examples as they were read, and return the scores behind that too."""
+        scored = self.held_out(corpus := self.to_score(corpus))
+        result = self.output.evaluate(scored, least)
+        if shuffle_words:
+            mixed = self.output.evaluate(self.held_out(corpus, shuffled=True))
+            result = replace(result, shuffled_accuracy=mixed.accuracy)
+        return result, scored
+
     def held_out(self, corpus: Corpus, *, shuffled: bool = False) -> HeldOut:
         """Score labelled examples, perhaps with the words that the model reads in random order."""
         corpus = corpus.shuffled(self.scorer.featuriser.words_read) if shuffled else corpus
@@ -134,6 +201,10 @@ class Pipeline:
         unseen = np.array([known_form(token) not in self.known_words for token in tokens])
         scores = Scores.join(self.scorer.score(corpus.inputs))
         return HeldOut(scores, corpus.row_answers(), unseen if tokens else None, corpus.source_rows)
+
+
+def _is_share(value: object) -> bool:
+    return isinstance(value, int | float) and 0 <= value <= 1
 
 
 def reading_hints(manifest: Manifest) -> ReadOptions:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import pairwise
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from capstext.text.bags import Floats, Integers
 
 class LabelSet(Output):
     name, objective, teacher_temperature = "label set", "sigmoid", 1.0
+    score_name = "micro F1"
 
     @classmethod
     def claim(cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None) -> Fields | None:
@@ -66,6 +68,16 @@ class LabelSet(Output):
     def fields(self, decisions: Decisions, inputs: list[Input]) -> list[Fields]:
         rows = zip(decisions.answers, decisions.probabilities, decisions.chosen, strict=True)
         return [{"labels": labels, "confidences": rounded(row[n])} for labels, row, n in rows]
+
+    def withheld(self, fields: Fields) -> Fields:
+        return fields | {"labels": [], "confidences": []}
+
+    def summary(self, fields: Fields) -> tuple[Any, float]:
+        return fields["labels"], min(fields["confidences"], default=0.0)
+
+    def uncertainty(self, probabilities: Floats, sizes: Integers) -> Floats:
+        least_sure: Floats = 1 - np.abs(2 * probabilities - 1).min(1)
+        return least_sure
 
     def outcomes(self, held_out: HeldOut) -> Outcomes:
         found = self.decode(self.probabilities(held_out.scores), held_out.scores.sizes, None)

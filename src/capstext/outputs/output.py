@@ -1,6 +1,7 @@
 """One label for each text. Every other kind of answer extends this one."""
 
 import logging
+from collections.abc import Set
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from capstext import metrics
 from capstext.config import Task
 from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
-from capstext.data.labels import Label, whole_number
+from capstext.data.labels import Label, members, whole_number
 from capstext.errors import CapstextError
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes, Scores
 from capstext.storage.bundle import Manifest
@@ -32,6 +33,7 @@ class Output:
     objective = "softmax"  # the key of its loss and calibration in training/objectives.py
     teacher_temperature = 2.0  # a teacher's near-certainties look alike until they are softened
     is_worth_an_encoder = True  # whether `auto` tries one, for all that it costs
+    score_name = "accuracy"  # of the one score by which its models are compared
 
     def __init__(self, manifest: Manifest) -> None:
         self.manifest, self.labels = manifest, manifest.labels
@@ -89,6 +91,23 @@ class Output:
         pairs = zip(decisions.answers, rounded(decisions.confidences), strict=True)
         return [{"label": label, "confidence": confidence} for label, confidence in pairs]
 
+    def withheld(self, fields: Fields) -> Fields:
+        """Take the answer out of an input's fields."""
+        return fields | {"label": None}
+
+    def summary(self, fields: Fields) -> tuple[Any, float]:
+        """Return the answer in an input's fields, and one confidence for all of it."""
+        return fields["label"], fields["confidence"]
+
+    def uncertainty(self, probabilities: Floats, sizes: Integers) -> Floats:
+        """Say for each input, from 0 to 1, how torn the model is between two answers.
+
+        A small margin alone would also be found in a text that suits no label.
+        """
+        best_two = np.partition(np.pad(probabilities, ((0, 0), (1, 0))), -2, axis=1)[:, -2:]
+        second, best = best_two.T
+        return np.asarray(np.sqrt(2 * second * (1 - best + second)))
+
     def top(self, probabilities: Floats, count: int) -> list[list[Fields]]:
         """List each text's likeliest labels."""
         order = np.argsort(-probabilities, kind="stable")[:, :count]
@@ -118,6 +137,19 @@ class Output:
             unseen=None if scored.unseen is None else scored.unseen[found.rows],
             min_confidence=least,
         )
+
+    def claims(self, answers: list[Any], sizes: Integers) -> list[Set[Any]]:
+        """List what the rows' answers say of each input. The main score is the F1 of these."""
+        return [frozenset(members(answer)) for answer in answers]
+
+    def tallies(self, held_out: HeldOut) -> Integers:
+        """Return each input's part of the main score's numerator and denominator, [inputs, 2]."""
+        found, sides = self.outcomes(held_out), []
+        for answers in found.truth, found.guesses:
+            by_row = dict(zip(found.rows.tolist(), answers, strict=True))
+            every = list(map(by_row.get, range(len(held_out.truth))))
+            sides.append(self.claims(every, held_out.scores.sizes))
+        return np.array([(2 * len(a & b), len(a) + len(b)) for a, b in zip(*sides, strict=True)])
 
     def adopted(self, corpus: Corpus) -> Corpus:
         """Give new data the model's kind of answer and its spellings: `Spam` may be its `spam`."""

@@ -1,7 +1,9 @@
 """Tags that mark spans of words, such as entities."""
 
+from collections.abc import Set
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +26,7 @@ _MIN_PROBABILITY = 1e-30
 
 
 class Spans(Tags):
-    name, is_worth_an_encoder = "spans", True
+    name, is_worth_an_encoder, score_name = "spans", True, "span F1"
 
     @classmethod
     def claim(cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None) -> Fields | None:
@@ -59,6 +61,10 @@ class Spans(Tags):
         best = [str(self.labels[number]) for number in decisions.chosen.tolist()]
         tags = UNITS[self.task].grouped(best, decisions.sizes)
         return list(map(_with_spans, super().fields(decisions, inputs), inputs, tags))
+
+    def claims(self, answers: list[Any], sizes: Integers) -> list[Set[Any]]:
+        tags = [OUTSIDE if tag is None else str(tag) for tag in answers]
+        return [set(spans_of(own)) for own in UNITS[self.task].grouped(tags, sizes)]
 
     def measure(self, found: Outcomes, scored: HeldOut, least: float | None) -> Evaluation:
         tags = np.full((2, len(scored.truth)), OUTSIDE, object)  # a word without a tag is outside

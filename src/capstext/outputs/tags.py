@@ -1,13 +1,21 @@
 """One tag for each word."""
 
+from collections.abc import Set
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
 from capstext.data.inputs import Input
 from capstext.data.labels import Label
 from capstext.data.units import UNITS
 from capstext.errors import CapstextError
 from capstext.outputs.output import Fields, Output, rounded
 from capstext.outputs.scores import Decisions, Scores
-from capstext.text.bags import Floats
+from capstext.text.bags import Floats, Integers
 from capstext.text.words import normalise
+
+_SURE_WORDS = 5
 
 
 class Tags(Output):
@@ -24,6 +32,19 @@ class Tags(Output):
             {"tokens": source.tokens, "tags": own, "confidences": sure}
             for source, own, sure in zip(inputs, tags, confidences, strict=True)
         ]
+
+    def summary(self, fields: Fields) -> tuple[Any, float]:
+        return fields["tags"], round(fmean(fields["confidences"] or [0]), 6)
+
+    def uncertainty(self, probabilities: Floats, sizes: Integers) -> Floats:
+        """Average over the words, with a few sure ones added, or fragments would always lead."""
+        owners = np.repeat(np.arange(len(sizes)), sizes)
+        sums = np.bincount(owners, super().uncertainty(probabilities, sizes), len(sizes))
+        return (sums / (sizes + _SURE_WORDS)).astype(np.float32)
+
+    def claims(self, answers: list[Any], sizes: Integers) -> list[Set[Any]]:
+        sentences = UNITS[self.task].grouped(answers, sizes)
+        return [{pair for pair in enumerate(tags) if pair[1] is not None} for tags in sentences]
 
     def top(self, probabilities: Floats, count: int) -> list[list[Fields]]:
         raise CapstextError("--top-k lists a classifier's labels, but this is a tagger.")

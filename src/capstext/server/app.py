@@ -31,10 +31,12 @@ class _Predicting:
     model: Pipeline
     top_k: int | None
     min_confidence: float | None
+    max_novelty: float | None
 
     def __call__(self, inputs: list[Any]) -> list[Any]:
-        self.model.check_options(self.top_k, self.min_confidence)
-        return self.model.annotate(self.model.inputs(inputs), self.top_k, self.min_confidence)
+        options = self.top_k, self.min_confidence, self.max_novelty
+        self.model.check_options(*options)
+        return self.model.annotate(self.model.inputs(inputs), *options)
 
 
 def create_app(model: Pipeline, most_requests: int) -> FastAPI:
@@ -50,7 +52,7 @@ def create_app(model: Pipeline, most_requests: int) -> FastAPI:
     async def predict(request: schemas.PredictRequest) -> Response:
         """Return one prediction for each text."""
         _check_count(request.texts)
-        work = _Predicting(model, request.top_k, request.min_confidence)
+        work = _Predicting(model, request.top_k, request.min_confidence, request.max_novelty)
         return limits.json_response({"predictions": await predicting.run(work, request.texts)})
 
     @app.post("/explain", response_model=schemas.Explanations, responses=_REFUSALS)

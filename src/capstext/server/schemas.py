@@ -31,6 +31,9 @@ class _Request(BaseModel):
 class PredictRequest(_Request):
     top_k: int | None = Field(None, ge=1, description="Also list this many likeliest labels.")
     min_confidence: float | None = Field(None, ge=0, le=1, description="Give no label below it.")
+    max_novelty: float | None = Field(
+        None, ge=0, le=1, description="Give each text's novelty, and no label above this."
+    )
 
 
 class ExplainRequest(_Request):
@@ -55,12 +58,14 @@ class LabelPrediction(BaseModel):
     label: Label | None
     confidence: float
     top: list[Choice] = []
+    novelty: float | None = None
 
 
 class SetPrediction(BaseModel):
     labels: list[Label]
     confidences: list[float]
     top: list[Choice] = []
+    novelty: float | None = None
 
 
 class TagPrediction(BaseModel):

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pydantic import PositiveFloat, model_validator
 
 from capstext.config import Config, Record, Task
+from capstext.metrics import Evaluation
 from capstext.storage.upgrade import from_format_1
 from capstext.text.featuriser import WordStyle
 from capstext.text.spans import Scheme
@@ -150,6 +151,8 @@ class Bundle:
     tokenizer_json: str | None = field(default=None, repr=False)
     encoder_graph: bytes | None = field(default=None, repr=False)  # ONNX, without its weights
     encoder_json: str | None = field(default=None, repr=False)  # what transformers rebuilds it from
+    # All of a new model's held-out scores. Its folder keeps only the manifest's summary of them.
+    evaluation: Evaluation | None = field(default=None, repr=False)
 
     @property
     def encoder_weights(self) -> dict[str, NDArray[Any]]:
@@ -158,6 +161,9 @@ class Bundle:
             for name, array in self.arrays.items()
             if name.startswith(TRANSFORMER_PREFIX)
         }
+
+    def with_arrays(self, arrays: dict[str, NDArray[Any]]) -> Self:
+        return replace(self, arrays=self.arrays | arrays)
 
     def with_manifest(self, **changes: object) -> Self:
         """Return a copy with these entries of its manifest changed."""

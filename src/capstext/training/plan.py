@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,6 +24,9 @@ from capstext.storage.bundle import Bundle, Columns, Manifest
 from capstext.training.distillation.teacher import Teacher
 from capstext.training.stages import Stage, fold_stages, hold_out_stages
 from capstext.training.warm_start import FIXED_BY_INIT, in_terms_of, inherited
+
+if TYPE_CHECKING:
+    from capstext.training.state_cache import StateCache
 
 logger = logging.getLogger(__name__)
 
@@ -58,6 +62,8 @@ class Run:
 
     device: str = "cpu"
     sources: Sources | None = None  # saves loading what the config names
+    states: "StateCache | None" = None  # of those sources' frozen encoder, kept from other runs
+    is_trial: bool = False  # its fits are made for their scores, and no model will be saved
     out: Path | None = None  # checkpoints go beside it
     resume: bool = False
     deadline: float | None = None  # a `time.time()`

@@ -25,7 +25,7 @@ Settings = Mapping[str, Any]
 
 _PAIR = _FAST, _FEW_SHOT = "fast", "few-shot"
 # Any other setting is older than `auto`, and without a preset it still means `fast`.
-_KEEP_AUTO = {"seed", "linear_votes", "scored_examples"}
+_KEEP_AUTO = {"seed", "linear_votes", "scored_examples", "novelty_texts"}
 _TAUGHT_EXAMPLES = 6000  # a frozen encoder labels this many in a few minutes
 
 
@@ -40,6 +40,12 @@ class Request:
     teacher: Bundle | None
     unlabelled: list[Any]
     init_model: Bundle | None
+
+    @property
+    def is_auto(self) -> bool:
+        """Say whether the settings leave the choice between `fast` and `few-shot` open."""
+        given = {name for name, value in self.settings.items() if value is not None}
+        return self.settings.get("preset") == AUTO or given <= _KEEP_AUTO
 
     def config(self, settings: Settings) -> Config:
         earlier = self.init_model.manifest.config if self.init_model else None
@@ -64,14 +70,12 @@ class Request:
 
 
 def train_bundle(request: Request, run: Run) -> Bundle:
-    given = {name: value for name, value in request.settings.items() if value is not None}
-    preset = given.get("preset")
+    preset = request.settings.get("preset")
     if run.out and not run.resume:
         warn_of_checkpoint(run.out)
     if request.unlabelled and not request.teacher:
         return _train_with_own_teacher(request, run)
-    is_auto = preset == AUTO or (preset is None and given.keys() <= _KEEP_AUTO)
-    if is_auto and not (request.teacher or request.init_model):
+    if request.is_auto and not (request.teacher or request.init_model):
         fast, few_shot = (request.config(request.settings_for(name)) for name in _PAIR)
         request.warn_of_unused(fast, few_shot)
         planned = request.plan(fast)

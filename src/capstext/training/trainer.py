@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -13,9 +14,11 @@ import torch
 
 from capstext.families.loading import load_sources
 from capstext.families.sources import Sources
+from capstext.inference.novelty import with_novelty
 from capstext.inference.pipeline import Pipeline
 from capstext.inference.word_inputs import new_featuriser
 from capstext.nn.networks import Network
+from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut
 from capstext.storage.bundle import Bundle
 from capstext.training.checkpoints import Checkpoints, digest
@@ -45,7 +48,10 @@ class Result(NamedTuple):
 
 
 class Trainer:
-    """Loads what a plan's fits share, once. No fit is run twice, whichever methods are called."""
+    """Loads what a plan's fits share, once. No fit is run twice, whichever methods are called.
+
+    `loaded` is its run with all that it loaded, for other plans of the same family.
+    """
 
     def __init__(
         self, plan: Plan, run: Run, after_epoch: Callable[[Network], None] | None = None
@@ -62,7 +68,8 @@ class Trainer:
             options: Any = {"resume": run.resume, "title": run.title}
             checkpoints = Checkpoints.beside(run.out, data_hash, manifest.config, **options)
         is_frozen = sources.encoder and not sources.encoder.config_json
-        states = StateCache(sources) if is_frozen else None
+        states = run.states or (StateCache(sources) if is_frozen else None)
+        self._run, self.loaded = run, replace(run, sources=sources, states=states)
         given = {label: name_of(label) for label in plan.data.labels}
         names = [given.get(label) or name_of(label) for label in manifest.labels]
         self._context = FitContext(
@@ -77,7 +84,8 @@ class Trainer:
             run.title,
             after_epoch,
         )
-        if (held := sum(len(stage.scored or ()) for stage in plan.stages)) and not plan.dev:
+        held = sum(len(stage.scored or ()) for stage in plan.stages)
+        if held and not (plan.dev or run.is_trial):
             refit = "; the saved model learns from everything" * (len(plan.stages) > 1)
             logger.info("Holding out %s examples for scores and calibration%s.", f"{held:,}", refit)
         self._targets: TeacherTargets | None = None
@@ -105,6 +113,10 @@ class Trainer:
         scoring = [stage for stage in stages if stage.scored]
         return self._finish(self._fit(scoring or stages, later=len(stages) - len(scoring)))
 
+    def score_each(self) -> list[Result]:
+        """Return every stage's own result, uncalibrated. In a trial, each has its weights."""
+        return self._fit(self._plan.stages)
+
     def train(self) -> Result:
         """Run every fit, and return the calibrated model."""
         *scoring, _ = stages = self._plan.stages
@@ -115,8 +127,13 @@ class Trainer:
             if kept := list(map(kept_lengths, whole)):
                 self._lengths = [round(fmean(phase)) for phase in zip(*kept, strict=True)]
         result = self._finish(self._fit(stages))
-        if self._context.states:
-            self._context.states.release()  # saving needs the memory
+        plan, states, bundle = self._plan, self._context.states, result.bundle
+        if plan.family.measures_novelty:
+            bundle = with_novelty(bundle, plan.corpus, states, plan.init_model)
+        scores = result.held_out and output_of(bundle.manifest).evaluate(result.held_out)
+        result = result._replace(bundle=replace(bundle, evaluation=scores))
+        if states and not self._run.states:
+            states.release()  # saving needs the memory
         if result.bundle.manifest.cut_short:
             advice = " Run again with --resume and more time to finish."
             logger.warning(
@@ -130,7 +147,10 @@ class Trainer:
         plan, context = self._plan, self._context
         if waiting := [stage for stage in stages if stage.name not in self._results]:
             shared = context, self._targets, self._lengths, self._deadline, later
-            fits = [partial(_run_stage, s, s is plan.stages[-1], *shared) for s in waiting]
+            fits = [
+                partial(_run_stage, stage, self._run.is_trial or stage is plan.stages[-1], *shared)
+                for stage in waiting
+            ]
             words = plan.data.words.total() * sum(self._lengths) * (len(plan.stages) - 1)
             is_long = words >= _WORDS_WORTH_A_PROCESS or self._targets is not None
             processes = plan.family.processes if is_long and context.device.type == "cpu" else 1
@@ -163,7 +183,7 @@ class Trainer:
 
 def _run_stage(
     stage: Stage,
-    is_last: bool,
+    keeps_weights: bool,
     context: FitContext,
     targets: TeacherTargets | None,
     lengths: list[int],
@@ -175,7 +195,7 @@ def _run_stage(
     for unseen in filter(None, (stage.dev, stage.scored)):
         targets = targets and targets.without(unseen, keeping=stage.train)
     bundle = fit(stage, context, lengths, targets, _first_part(deadline, 1 + queued + later))
-    kept = bundle if is_last else Bundle(bundle.manifest, {}, {}, b"", b"")
+    kept = bundle if keeps_weights else Bundle(bundle.manifest, {}, {}, b"", b"")
     if not stage.scored:
         return Result(kept, None)
     pipeline = Pipeline(bundle, torch.get_num_threads() if bundle.encoder_json else 1)

@@ -1,0 +1,139 @@
+"""Vectors that say what a text is about, from parts that training does not change.
+
+A training text's vector is therefore like any other text's, which a learned one would not be.
+"""
+
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from capstext.data.checks import blocks
+from capstext.text.bags import Bags, Floats, Integers
+from capstext.text.featuriser import Featuriser, WordNumbers
+from capstext.text.windows import WINDOW_WORDS
+
+# From words' pieces and the texts' sizes, to each word's state: [words, dimensions].
+Encoder = Callable[[Integers, Integers], Any]
+Chunks = Iterable[Sequence[str]]  # each text, cut at its spaces
+
+_SKETCH_WIDTH, _GRAM = 512, 4
+_MAX_COUNTED_WORDS = 50_000
+_CHARACTER_COST = 25  # a block then has about 4,000 words, whose states take 30 MB
+
+
+class Words(NamedTuple):
+    distinct: list[str]
+    texts: Bags  # of places in `distinct`
+
+    @classmethod
+    def of(cls, chunks: Chunks, featuriser: Featuriser) -> Self:
+        """Number each text's words, as far as the end of its first window."""
+        numbers = WordNumbers(featuriser.words_of)
+        texts = numbers.number(chunks).first(WINDOW_WORDS)
+        return cls(["a", *numbers.words[1:]], texts)
+
+    def states(self, featuriser: Featuriser, encoder: Encoder) -> NDArray[Any]:
+        """Return each word's state in its context, [words, dimensions]."""
+        pieces, sizes = featuriser.pieces, self.texts.sizes
+        assert pieces
+        if not sizes.any():
+            return np.empty((0, sum(pieces.widths)), np.float32)
+        return np.asarray(encoder(pieces.of_words(self.distinct)[self.texts.ids], sizes[sizes > 0]))
+
+    def means(self, rows: NDArray[Any]) -> Floats:
+        """Average a row for each word over each text. An empty text gets zeros."""
+        means = np.zeros((len(self.texts), rows.shape[1]), np.float32)
+        for mean, own in zip(means, np.split(rows, self.texts.starts[1:]), strict=False):
+            if len(own):
+                own.mean(0, np.float32, out=mean)
+        return means
+
+    def keys(self) -> NDArray[np.uint32]:
+        """Return a hash of each word, [words]."""
+        return np.array([_hash(word.lower()) for word in self.distinct], np.uint32)[self.texts.ids]
+
+
+class WordCounts(NamedTuple):
+    """How many texts hold each of the commonest words."""
+
+    keys: NDArray[np.uint32]  # sorted
+    counts: NDArray[np.uint32]
+    texts: int
+
+    @classmethod
+    def of(cls, words: Words, earlier: "WordCounts | None" = None) -> Self:
+        once = np.unique(words.texts.owners().astype(np.int64) << 32 | words.keys())
+        keys, counts, texts = once.astype(np.uint32), np.ones(len(once)), len(words.texts)
+        if earlier:
+            keys, counts = np.append(keys, earlier.keys), np.append(counts, earlier.counts)
+            texts += earlier.texts
+        keys, places = np.unique(keys, return_inverse=True)
+        counts = np.bincount(places, counts)
+        kept = np.sort((-counts).argsort(kind="stable")[:_MAX_COUNTED_WORDS])
+        return cls(keys[kept], counts[kept].astype(np.uint32), texts)
+
+    def rarity(self, words: Words, *, are_counted: bool) -> Floats:
+        """Return each word's inverse document frequency, leaving its own text out of the count."""
+        keys = words.keys()
+        places = self.keys.searchsorted(keys)
+        found = np.append(self.counts, 0)[places] * (np.append(self.keys, 0)[places] == keys)
+        others = np.maximum(found.astype(np.float32) - are_counted, 0)
+        return np.asarray(np.log((2 + self.texts) / (1 + others)), np.float32)
+
+
+def text_vectors(
+    words: Words,
+    featuriser: Featuriser,
+    encoder: Encoder | None,
+    counts: WordCounts,
+    *,
+    are_counted: bool = False,
+) -> Floats:
+    """Return a unit vector for each text, [texts, dimensions], in which each part counts alike.
+
+    With an encoder, the parts are the means of its layers' states. Without one, they are the means
+    of any pretrained vectors and of the words' spelling, in which rare words weigh most.
+    """
+    if encoder and featuriser.pieces:
+        means = words.means(words.states(featuriser, encoder))
+        return unit_parts(means, featuriser.pieces.widths)
+    tables = [_sketches(words.distinct)]
+    if featuriser.pretrained:
+        tables.append(featuriser.vectors(words.distinct))
+    rarity = counts.rarity(words, are_counted=are_counted)
+    means = words.means(np.hstack(tables)[words.texts.ids] * rarity[:, None])
+    return unit_parts(means, [table.shape[1] for table in tables])
+
+
+def unit_parts(rows: Floats, widths: Sequence[int]) -> Floats:
+    """Scale the parts of each row to the same length, and so the row to length 1."""
+    scaled: Floats = rows * part_scales(rows, widths)
+    return scaled
+
+
+def part_scales(rows: Floats, widths: Sequence[int]) -> Floats:
+    squares = np.add.reduceat(np.square(rows), np.cumsum([0, *widths[:-1]]), axis=1)
+    return np.repeat(1 / np.sqrt(squares * len(widths) + 1e-12), widths, axis=1)
+
+
+def small_blocks(examples: Iterable[Any], example_in: Callable[[Any], Any]) -> Iterator[list[Any]]:
+    """Group texts or token lists so that a row for each of their words takes little memory."""
+    return blocks(examples, lambda each: _CHARACTER_COST * len("".join(example_in(each))))
+
+
+def _sketches(words: list[str]) -> Floats:
+    """Hash each word's runs of letters into a unit vector, [words, width], as a count sketch."""
+    table = np.zeros((len(words), _SKETCH_WIDTH), np.float32)
+    for row, word in zip(table, words, strict=True):
+        framed = f"<{word.lower()}>"
+        for start in range(max(len(framed) - _GRAM + 1, 1)):
+            key = _hash(framed[start : start + _GRAM])
+            row[key % _SKETCH_WIDTH] += 1 - 2 * (key >> 31)
+    return unit_parts(table, [_SKETCH_WIDTH])
+
+
+def _hash(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"))

@@ -1,0 +1,1 @@
+"""Workflows for better labels: find the wrong ones, and see what more would bring."""
