@@ -1,21 +1,27 @@
-"""`capstext.train` and `capstext.load`."""
+"""`capstext.train`, `load`, `audit` and `curve`."""
 
+import inspect
 import math
 import os
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from capstext.config import Task
+from capstext.data.corpus import Corpus
+from capstext.data.entry import Entry
 from capstext.data.read_options import read_options
 from capstext.data.values import plain
-from capstext.errors import CapstextError, naming_missing_packages
+from capstext.errors import CapstextError, naming_keywords, naming_missing_packages
 from capstext.inference.model import Model, pipeline_of
 from capstext.inference.pipeline import Pipeline, reading_hints
 from capstext.storage.bundle import Bundle
 from capstext.storage.folder import as_path, check_target, write_model
 from capstext.storage.places import open_model
+
+if TYPE_CHECKING:
+    from capstext.labelling.audit import Audit
 
 PathLike = str | os.PathLike[str]
 
@@ -70,8 +76,7 @@ def train(
         raise CapstextError("resume needs out, beside which checkpoints are kept.")
     if dev is not None and folds is not None:
         raise CapstextError("--dev and --folds are two ways to score a model. Choose one.")
-    if not isinstance(set, Mapping | None):
-        raise CapstextError(f'set takes a dictionary, such as {{"epochs": 10}}, not {set!r}.')
+    _check_settings(set)
     if out is not None:
         check_target(as_path(out))
         if _is_within(out, teacher):
@@ -139,6 +144,68 @@ def _is_within(out: PathLike, model: PathLike | Model | None) -> bool:
 
 def _bundle_of(model: PathLike | Model) -> Bundle:
     return pipeline_of(model).bundle if isinstance(model, Model) else open_model(model)
+
+
+@naming_keywords()
+@naming_missing_packages()
+def audit(
+    data: Any,
+    labels: Any = None,
+    *,
+    preset: str | None = None,
+    seed: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    **reading: Any,
+) -> "Audit":
+    """List the examples whose label is probably wrong, worst first.
+
+    The arguments are `train`'s, and `reading` takes its keywords from `task` to `input_format`.
+    Each item has the JSON fields of `capstext audit`, as attributes and as keys. The list also has
+    `conflicts`, for copies with different labels, and `pairs`, for labels that look alike.
+    """
+    from capstext.labelling.audit import audit_corpus
+
+    return audit_corpus(*_to_judge(data, labels, reading, set, preset=preset, seed=seed))
+
+
+@naming_keywords()
+@naming_missing_packages()
+def curve(
+    data: Any,
+    labels: Any = None,
+    *,
+    preset: str | None = None,
+    seed: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    **reading: Any,
+) -> Entry:
+    """Score models on growing parts of the data, to see whether more labels would help.
+
+    The arguments are `audit`'s. The result has the JSON fields of `capstext curve`, such as
+    `points` and `advice`, as attributes and as keys.
+    """
+    from capstext.labelling.curve import curve_of
+
+    return curve_of(*_to_judge(data, labels, reading, set, preset=preset, seed=seed))
+
+
+def _to_judge(
+    data: Any, labels: Any, reading: Mapping[str, Any], set: Any, **options: Any
+) -> tuple[Corpus, dict[str, Any]]:
+    from capstext.families.settings import gather_settings
+    from capstext.formats.labelled import read_corpus
+
+    unset: Any = dict.fromkeys(inspect.signature(read_options).parameters)
+    if unknown := [name for name in reading if name not in unset or name == "weight_column"]:
+        raise CapstextError(f"There is no keyword {unknown[0]!r}. Settings go in set={{...}}.")
+    _check_settings(set)
+    corpus = read_corpus(data, labels, options=read_options(**{**unset, **reading}))
+    return corpus, gather_settings(None, set, **options)
+
+
+def _check_settings(set: object) -> None:
+    if not isinstance(set, Mapping | None):
+        raise CapstextError(f'set takes a dictionary, such as {{"epochs": 10}}, not {set!r}.')
 
 
 def load(folder: PathLike, *, threads: int = 1) -> Model:

@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
+from capstext.cli.audit import audit
 from capstext.cli.augment import augment
 from capstext.cli.console import notices, say
+from capstext.cli.curve import curve
 from capstext.cli.demo import demo
 from capstext.cli.embed import embed
 from capstext.cli.evaluate import evaluate
@@ -17,6 +19,7 @@ from capstext.cli.predict import predict
 from capstext.cli.report import report
 from capstext.cli.serve import serve
 from capstext.cli.study import study
+from capstext.cli.suggest import suggest
 from capstext.cli.train import train
 from capstext.errors import CapstextError, naming_missing_packages
 from capstext.families.reference import settings_help
@@ -28,7 +31,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_FIRST_STEPS = demo, inspect, train, predict, evaluate
+_FIRST_STEPS = demo, inspect, train, predict, evaluate, audit, suggest, curve
 for command in *_FIRST_STEPS, explain, embed, report, serve, export, augment, study:
     app.command(epilog=settings_help() if command is train else None)(command)
 

@@ -48,6 +48,15 @@ Settings = Annotated[
 Pretokenized = Annotated[
     bool, typer.Option("--pretokenized", help="A sentence per line, spaces between words.")
 ]
+JudgingPreset = Annotated[
+    str | None,
+    typer.Option(
+        help="The models that give the scores; by default few-shot if train would try it."
+    ),
+]
+Bom = Annotated[
+    bool, typer.Option("--bom", help="Start CSV with the mark by which Excel knows UTF-8.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 
 

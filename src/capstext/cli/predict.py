@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from capstext.cli.options import ModelFolder, Pretokenized, Reading, check_outside, reads_data
+from capstext.cli.options import Bom, ModelFolder, Pretokenized, Reading, check_outside, reads_data
 from capstext.data.inputs import input_blocks
 from capstext.data.read_options import read_options
 from capstext.errors import CapstextError
@@ -47,9 +47,7 @@ def predict(
         str | None,
         typer.Option(metavar="ADDRESS", help="Label a folder of files on this Dask cluster."),
     ] = None,
-    bom: Annotated[
-        bool, typer.Option("--bom", help="Start CSV with the mark by which Excel knows UTF-8.")
-    ] = False,
+    bom: Bom = False,
     from_name: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="For label-studio: the <Choices> or <Labels>."),

@@ -2,12 +2,29 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 from capstext.errors import CapstextError
+
+
+def check_writable(out: Path, sources: Iterable[Path]) -> None:
+    """Refuse, before any long work, a place that holds the input or cannot be written to."""
+    try:
+        target = out.resolve()
+        for source in (each.expanduser() for each in sources):
+            is_same = out.is_file() and source.exists() and out.samefile(source)
+            # A path may lead into an archive, or name a folder whose files are all read.
+            places = source.resolve(), *source.resolve().parents
+            if is_same or (target in places and out.is_file()) or places[0] in target.parents:
+                raise CapstextError(f"{out} is, or is in, the input. Give --out another name.")
+        existing = next(path for path in (target, *target.parents) if path.exists())
+    except OSError as error:
+        raise CapstextError(f"Cannot write {out}: {error.strerror}.") from None
+    if existing.is_dir() == (existing == target) or not os.access(existing, os.W_OK):
+        raise CapstextError(f"Cannot write {out}. Name a file in a folder that you can write to.")
 
 
 @contextmanager

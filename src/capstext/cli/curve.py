@@ -1,0 +1,60 @@
+"""`capstext curve`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from capstext.cli.options import (
+    AsJson,
+    DataFiles,
+    JudgingPreset,
+    Reading,
+    Seed,
+    Settings,
+    reads_data,
+    settings_of,
+)
+from capstext.cli.scores import aligned
+from capstext.data.entry import Entry
+from capstext.data.read_options import read_options
+from capstext.families.settings import gather_settings
+from capstext.storage.atomic_write import check_writable
+
+
+@reads_data
+def curve(
+    data: DataFiles,
+    as_json: AsJson = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="PLOT.png", help="Draw it here, as .png, .svg or .pdf.")
+    ] = None,
+    preset: JudgingPreset = None,
+    seed: Seed = None,
+    settings: Settings = None,
+    *,
+    reading: Reading,
+) -> None:
+    """Say whether more labels would help, from the scores with fewer."""
+    from capstext.formats.labelled import read_corpus
+    from capstext.labelling.curve import curve_of
+    from capstext.labelling.curve_plot import check_plot_name, write_plot
+
+    if out:
+        check_plot_name(out := out.expanduser())
+        check_writable(out, data)
+    given = gather_settings(None, settings_of(settings), preset=preset, seed=seed)
+    found = curve_of(read_corpus(data, options=read_options(**reading)), given)
+    print(json.dumps(found) if as_json else _text(found))
+    if out:
+        write_plot(found, out)
+
+
+def _text(found: Entry) -> str:
+    head = [found.unit.capitalize(), found.metric[0].upper() + found.metric[1:], "95% interval"]
+    rows = [
+        [f"{p.count:,}", f"{p.score:.1%}", f"{p.low:.1%} to {p.high:.1%}"] for p in found.points
+    ]
+    title = f"Scores of the {found.preset} preset on {found.scored:,} held-out {found.unit}"
+    return f"{title}\n{aligned([head, *rows])}\n\n{found.advice}"

@@ -1,0 +1,96 @@
+"""`capstext suggest`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from capstext.cli.console import say
+from capstext.cli.options import Bom, ModelFolder, Pretokenized, Reading, check_outside, reads_data
+from capstext.data.entry import Entry
+from capstext.data.read_options import read_options
+from capstext.errors import CapstextError
+from capstext.formats.labels import separator_to_write
+from capstext.formats.listing import Listing, sheet_rows
+from capstext.formats.writers import TABLE_TEXT_LENGTH, open_writer
+from capstext.inference.pipeline import Pipeline
+from capstext.inference.suggestion import MAX_COUNT, choose, entry_of
+from capstext.text.printable import printable
+
+
+@reads_data
+def suggest(
+    folder: ModelFolder,
+    pool: Annotated[
+        Path, typer.Argument(metavar="POOL", help="Unlabelled texts, or - for standard input.")
+    ],
+    count: Annotated[
+        int, typer.Option(min=1, max=MAX_COUNT, metavar="N", help="How many to choose.")
+    ] = 100,
+    format: Annotated[
+        Literal["table", "jsonl", "csv", "conllu"] | None,
+        typer.Option(help="By default it follows --out and the terminal; for a tagger, conllu."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write here; .xlsx makes a workbook.")
+    ] = None,
+    pretokenized: Pretokenized = False,
+    bom: Bom = False,
+    *,
+    reading: Reading,
+) -> None:
+    """Choose the texts that are most worth labelling next."""
+    if out:
+        check_outside(out, folder)
+    model = Pipeline.open(folder)
+    is_tagger = model.unit.task == "tag"
+    is_open = not format and (out.suffix in ("", ".txt") if out else not sys.stdout.isatty())
+    listing = Listing.to(out, "conllu" if is_tagger and is_open else format, [pool], bom)
+    if listing.format == "conllu" and not is_tagger:
+        raise CapstextError("CoNLL-U holds word tags, but this is a classifier. Use csv or jsonl.")
+    with model.open_inputs(pool, read_options(**reading), pretokenized) as inputs:
+        choices = choose(model, inputs, count)
+    entries = [entry_of(model, choice) for choice in choices]
+    if listing.format == "conllu":
+        with open_writer(inputs, task="tag", format="conllu", out=listing.out) as writer:
+            writer.write([each.source for each in choices], [each.fields for each in choices])
+    elif listing.format == "table":
+        listing.write_text(_table(entries, model.unit.example_name))
+    elif listing.format == "jsonl":
+        listing.write_json(entries)
+    elif is_tagger:
+        listing.write_sheet(_word_rows(entries), "to label")
+    else:
+        columns = "row", "text", "suggested", "confidence", "label"
+        joint = separator_to_write(inputs.hints)
+        listing.write_sheet(sheet_rows(entries, columns, joint), "to label")
+    if out and listing.format in ("csv", "conllu"):
+        job = "Correct the tags in" if is_tagger else "Fill in the label column of"
+        say(f"{job} {out}, and then give it to train after the earlier data.")
+
+
+def _word_rows(entries: list[Entry]) -> list[list[object]]:
+    """Give each word a row, with the tag filled in, as most of them will be right."""
+    rows: list[list[object]] = [["sentence_id", "word", "tag"]]
+    for number, entry in enumerate(entries, 1):
+        rows += [[number, *pair] for pair in zip(entry.tokens, entry.suggested, strict=True)]
+    return rows
+
+
+def _table(entries: list[Entry], name: str) -> str:
+    def label(entry: Entry) -> str:
+        is_set = isinstance(entry.suggested, list)
+        text = ", ".join(map(str, entry.suggested)) if is_set else str(entry.suggested)
+        return "" if "tokens" in entry else printable(text)
+
+    labels = list(map(label, entries))
+    head = "suggested" * any(labels)
+    width = max(map(len, [head, *labels]))
+    lines = [f"{'row':>7}  {head:<{width}}  confidence  {name}\n"]
+    for entry, own in zip(entries, labels, strict=True):
+        text = entry.text[:TABLE_TEXT_LENGTH] + "..." * (len(entry.text) > TABLE_TEXT_LENGTH)
+        lines.append(
+            f"{entry.row:>7}  {own:<{width}}  {entry.confidence:10.3f}  {printable(text)}\n"
+        )
+    return "".join(lines)

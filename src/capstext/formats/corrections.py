@@ -1,0 +1,122 @@
+"""This module reads the sheet that `audit` wrote, once a person has changed labels in it."""
+
+import logging
+from collections import defaultdict
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from capstext.data.corpus import Corpus
+from capstext.data.labels import Answer, Label, members, sorted_set, whole_number
+from capstext.data.read_options import ReadOptions
+from capstext.errors import CapstextError
+from capstext.formats.labels import as_set, read_answer, separator_to_write
+from capstext.formats.reading import read_source
+from capstext.formats.request import Request
+from capstext.formats.source import open_source
+from capstext.formats.table import Table, cell_text, is_blank
+from capstext.text.printable import some_of
+
+logger = logging.getLogger(__name__)
+
+Place = tuple[int, int | None]  # an example's number, and that of its word
+
+
+class Correction(NamedTuple):
+    example: int
+    token: int | None
+    old: Answer | None
+    new: Answer | None  # None takes the label away
+
+
+def read_corrections(path: Path, corpus: Corpus) -> list[Correction]:
+    """List the lines of a sheet whose label is not the corpus's."""
+    finder, speller, wanted = _Finder(corpus), _Speller(corpus), dict[Place, Answer | None]()
+    for where, line in _lines(path, "token" if corpus.word_rows else "text"):
+        place, answer = finder.find(where, line), speller.answer(line["label"])
+        if wanted.setdefault(place, answer) != answer:
+            raise CapstextError(f"{where} and a line above give row {line['row']} two labels.")
+    if speller.new:
+        logger.warning("%s has labels that are new to the data: %s.", path, some_of(speller.new))
+    corrections = []
+    for (example, token), answer in wanted.items():
+        old = corpus.answers[example] if token is None else corpus.answers[example][token]
+        corrections += [Correction(example, token, old, answer)] * (answer != old)
+    if not corrections:
+        raise CapstextError(
+            f"{path} changes no label. Put the right ones in its column named label, save it, and "
+            "run this again."
+        )
+    return corrections
+
+
+def _lines(path: Path, also: str) -> list[tuple[str, dict[str, Any]]]:
+    options = ReadOptions(task="classify", text_columns=("text",), label_column="label")
+    with ExitStack() as files:
+        table = read_source(open_source(path, Request(options=options, hints=options), files))
+        names = [name.strip().casefold() for name in table.columns]
+        missing = [name for name in ("row", "text", "label", also) if name not in names]
+        if missing or not isinstance(table, Table):
+            raise CapstextError(
+                f"{path} has no column named {missing[0] if missing else 'row'}. Name the sheet "
+                "that audit wrote for this data, with its columns kept."
+            )
+        rows = ((number, cells) for number, cells in table.rows if not is_blank(cells))
+        return [(table.where(n), dict(zip(names, cells, strict=False))) for n, cells in rows]
+
+
+class _Finder:
+    """Finds the example that a line of the sheet is about, and checks that it still is there."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus, self._by_text = corpus, defaultdict[str, list[int]](list)
+        for example, text in enumerate(corpus.unit.texts(corpus.inputs)):
+            self._by_text[_key(text)].append(example)
+
+    def find(self, where: str, line: dict[str, Any]) -> Place:
+        corpus, token = self._corpus, None
+        examples = self._by_text.get(_key(cell_text(line["text"])), [])
+        if corpus.word_rows:
+            digits = whole_number(cell_text(line["token"]))
+            token = int(digits) if digits.isdecimal() and len(digits) < 10 else -1
+            examples = [n for n in examples if 0 <= token < len(corpus.inputs[n])]
+        if len(examples) > 1:  # a single one may have moved, as when rows were added above it
+            given = cell_text(line.get("file")), whole_number(cell_text(line["row"]))
+            places = ((n, *corpus.where(n, token)) for n in examples)
+            examples = [n for n, file, row in places if (file or "", str(row)) == given]
+        if len(examples) != 1:
+            raise CapstextError(
+                f"{where}: the data does not have this text in row {cell_text(line['row'])[:20]}. "
+                "Change only labels in the sheet, and apply it to the data that was audited."
+            )
+        return examples[0], token
+
+
+class _Speller:
+    """Reads a typed answer, in the data's own spelling of each label."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self._separator = separator_to_write(corpus.layout) if corpus.is_multi_label else None
+        self._is_tags, labels = bool(corpus.word_rows), corpus.label_counts()
+        self._exact = {str(label): label for label in labels}
+        self._loose = {_key(str(label)): label for label in labels}
+        self.new: list[Label] = []
+
+    def answer(self, cell: Any) -> Answer | None:
+        is_set = self._separator is not None
+        answer = read_answer(cell, keep_types=False) if is_set else cell_text(cell) or None
+        if answer is None or (self._is_tags and answer == "_" and "_" not in self._exact):
+            return None
+        labels = map(self._label, as_set(answer, self._separator) if is_set else members(answer))
+        return sorted_set(labels) if is_set else next(labels)
+
+    def _label(self, typed: Label) -> Label:
+        known = self._exact.get(str(typed), self._loose.get(_key(str(typed))))
+        if known is None and typed not in self.new:
+            self.new.append(typed)
+        return typed if known is None else known
+
+
+def _key(text: str) -> str:
+    """Undo what may happen to a cell in a spreadsheet, such as an apostrophe before a formula."""
+    return whole_number(" ".join(text.casefold().split()).lstrip("' "))

@@ -1,0 +1,168 @@
+"""This module writes a copy of labelled data, in which some labels are corrected."""
+
+import csv
+import io
+import json
+import logging
+import re
+from collections.abc import Sequence
+from contextlib import ExitStack
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+from capstext.data.corpus import Corpus
+from capstext.data.labels import Answer, members, whole_number
+from capstext.data.read_options import ReadOptions
+from capstext.errors import CapstextError
+from capstext.formats.corrections import Correction
+from capstext.formats.labels import as_set, read_answer, separator_to_write
+from capstext.formats.listing import Listing
+from capstext.formats.parsing.literals import cell_list
+from capstext.formats.reading import read_source
+from capstext.formats.request import Request
+from capstext.formats.source import open_source
+from capstext.formats.table import Cells, Table, cell_text
+
+logger = logging.getLogger(__name__)
+
+_TABLE_SUFFIXES = ".csv", ".tsv", ".xlsx", ".jsonl"
+_WORD_LINES = "conllu", "word-columns"
+_DELIMITED = "csv", "tsv", "declared-separator"
+_TABLES = *_DELIMITED, "excel", "jsonl", "json", "parquet"
+
+
+def write_mended(
+    path: Path, options: ReadOptions, corpus: Corpus, corrections: list[Correction], out: Path
+) -> None:
+    """Keep all that the data holds besides, wherever its labels stand in cells of their own."""
+    suffix = out.suffix.lower()
+    listing = Listing("jsonl" if suffix == ".jsonl" else "csv", out)
+    request = Request(options=options, hints=corpus.layout)
+    with ExitStack() as files:
+        data = None if corpus.files else read_source(open_source(path, request, files))
+        columns = _label_columns(data.columns, corpus.layout) if data else []
+        if columns and corpus.format in _WORD_LINES and suffix not in (".csv", ".xlsx", ".jsonl"):
+            lines = list(open_source(path, request, files).lines())
+            if _mend_lines(lines, columns, corpus, corrections):
+                listing.write_text("".join(line + "\n" for line in lines))
+                return
+        if suffix not in _TABLE_SUFFIXES:
+            raise CapstextError(
+                f"Cannot write this data to {out}. End the name in one of "
+                f"{', '.join(_TABLE_SUFFIXES)}."
+            )
+        if columns and isinstance(data, Table) and corpus.format in _TABLES:
+            own = len(data.columns) - data.derived
+            rows = {number: list(cells)[:own] for number, cells in data.rows}
+            if max(columns) < own and _mend_rows(rows, columns, corpus, corrections):
+                _write_table(listing, data.columns[:own], list(rows.values()), corpus.format)
+                return
+    logger.warning("%s holds only the texts and their labels, not the rest of %s.", out, path)
+    answers = deepcopy(corpus.answers)
+    for example, token, _, new in corrections:
+        (answers if token is None else answers[example])[example if token is None else token] = new
+    names = ["tokens", "tags"] if corpus.word_rows else ["text", "label"]
+    listed = (list(answer) if isinstance(answer, tuple) else answer for answer in answers)
+    _write_table(listing, names, list(zip(corpus.inputs, listed, strict=True)), "")
+
+
+def _label_columns(columns: list[str], layout: ReadOptions) -> list[int]:
+    """Find the columns that were read, or return none if the labels were made from others."""
+    first = layout.label_column or layout.tag_column or str(len(columns))
+    numbers = {str(place + 1): place for place in range(len(columns))}
+    numbers |= {name: place for place, name in enumerate(columns) if columns.count(name) == 1}
+    names = first, *layout.more_tag_columns
+    return [numbers[name] for name in names] if numbers.keys() >= set(names) else []
+
+
+def _mend_lines(
+    lines: list[str], columns: list[int], corpus: Corpus, corrections: list[Correction]
+) -> bool:
+    """Change tags in lines of one word each, and nothing else, not even the spacing."""
+    for correction in corrections:
+        place = corpus.where(correction.example, correction.token)[1] - 1
+        line = lines[place].rstrip()
+        pieces = re.split(r"(\t+)" if "\t" in line else r"(?<=\S)( +)", line)
+        cells = pieces[::2]
+        if not _mend_cells(cells, columns, corpus, correction):
+            return False
+        pieces[::2] = cells
+        lines[place] = "".join(pieces)
+    return True
+
+
+def _mend_rows(
+    rows: dict[int, list[Any]], columns: list[int], corpus: Corpus, corrections: list[Correction]
+) -> bool:
+    places = (corpus.where(each.example, each.token)[1] for each in corrections)
+    pairs = zip(places, corrections, strict=True)
+    return all(_mend_cells(rows[place], columns, corpus, each) for place, each in pairs)
+
+
+def _mend_cells(cells: list[Any], columns: list[int], corpus: Corpus, change: Correction) -> bool:
+    """Put the new answer in a row, unless its cells do not plainly hold the old one."""
+    if max(columns) >= len(cells):
+        return False
+    if change.token is None:
+        return _mend_label(cells, columns[0], corpus, change)
+    tags = ["_"] * len(columns) if change.new is None else str(change.new).split(" ")
+    if len(columns) > 1 and len(tags) != len(columns):
+        raise CapstextError(
+            f"The tag {change.new!r} needs {len(columns)} parts, one for each column."
+        )
+    if " ".join(cell_text(cells[column]) or "_" for column in columns) == str(change.old or "_"):
+        for column, tag in zip(
+            columns, tags if len(columns) > 1 else [" ".join(tags)], strict=True
+        ):
+            cells[column] = tag
+        return True
+    sentence = corpus.answers[change.example]
+    listed = cell_list(cell := cells[columns[0]])
+    own = cell_text(cell).split() if listed is None else list(listed)
+    if len(columns) > 1 or len(own) != len(sentence) or str(own[change.token]) != change.old:
+        return False
+    own[change.token] = " ".join(tags)
+    cells[columns[0]] = " ".join(own) if listed is None else own
+    return True
+
+
+def _mend_label(cells: list[Any], column: int, corpus: Corpus, change: Correction) -> bool:
+    cell, separator = cells[column], separator_to_write(corpus.layout)
+    found = read_answer(cell, keep_types=False) or ()
+    if _keys(as_set(found, separator if corpus.is_multi_label else None)) != _keys(change.old):
+        return False
+    labels = list(members(change.new))
+    if not labels:
+        cells[column] = None
+    elif isinstance(found, tuple):
+        cells[column] = labels
+    else:
+        text = separator.join(map(str, labels))
+        cells[column] = int(text) if type(cell) is int and re.fullmatch(r"-?\d+", text) else text
+    return True
+
+
+def _keys(answer: Answer | None) -> set[str]:
+    return {whole_number(" ".join(str(label).casefold().split())) for label in members(answer)}
+
+
+def _write_table(listing: Listing, names: list[str], rows: Sequence[Cells], source: str) -> None:
+    assert listing.out
+    suffix, grid = listing.out.suffix.lower(), [names, *rows] if any(names) else rows
+    if listing.format == "jsonl":
+        keys = [name or f"column_{number}" for number, name in enumerate(names, 1)]
+        listing.write_json(dict(zip(keys, cells, strict=False)) for cells in rows if cells)
+    elif source in _DELIMITED and suffix != ".xlsx":
+        # These cells were in such a file already. Guarding them as formulas would change the texts.
+        spelled = ([_spelled(cell) for cell in cells] for cells in grid)
+        csv.writer(text := io.StringIO(), delimiter="\t" if suffix == ".tsv" else ",").writerows(
+            spelled
+        )
+        listing.write_text(text.getvalue())
+    else:
+        listing.write_sheet(grid, "data")
+
+
+def _spelled(cell: Any) -> Any:
+    return json.dumps(cell, ensure_ascii=False) if isinstance(cell, list) else cell
