@@ -31,7 +31,7 @@ install: .venv/.base
 docs: .venv/.base
 	$(BIN)/python -m capstext.families.reference > docs/settings.md
 
-.venv/.base: pyproject.toml constraints.txt
+.venv/.base: pyproject.toml constraints.txt setup.py $(wildcard src/capstext/native/c/*)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(PIP) --editable .
 	touch $@

@@ -8,6 +8,7 @@ import toy
 from hypothesis import settings
 
 import capstext
+from capstext import native
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -77,6 +78,12 @@ def accurate_tagger(encoders):
 def missing_program(advice):
     """Skip the test, or fail it where every program should have been installed."""
     (pytest.fail if os.environ.get("CAPSTEXT_REQUIRE_PROGRAMS") else pytest.skip)(advice)
+
+
+@pytest.fixture(scope="session")
+def native_code():
+    if not native.is_on:
+        missing_program("the native code is off; install capstext where there is a C compiler")
 
 
 @pytest.fixture(scope="session")

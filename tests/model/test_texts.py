@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 import capstext
 from capstext import CapstextError
 from capstext.inference.word_cache import WordCache
+from capstext.text.featuriser import Featuriser
 
 
 def test_blank_text_is_dropped_in_training_and_gets_label_frequencies():
@@ -134,8 +135,8 @@ def test_the_word_cache_is_bounded_and_stays_right():
         described.extend(words)
         return {"length": np.array([len(word) for word in words])}
 
-    cache = WordCache(lambda chunk: [chunk], describe, capacity=10)
-    for length in [*range(1, 60), 59]:
+    cache = WordCache(Featuriser("words").numbers, describe, capacity=10)
+    for length in [*range(1, 40), 39]:
         numbered, tables = cache.look_up([["x" * length, "kept"]])
         assert tables["length"][numbered.ids].tolist() == [length, 4]
         assert numbered.ids.max() <= 12
@@ -148,7 +149,7 @@ def test_the_word_cache_recovers_from_an_interruption():
             raise KeyboardInterrupt
         return {"length": np.array([len(word) for word in words])}
 
-    cache = WordCache(lambda chunk: [chunk], describe)
+    cache = WordCache(Featuriser("words").numbers, describe)
     with pytest.raises(KeyboardInterrupt):
         cache.look_up([["one", "stop"]])
     numbered, tables = cache.look_up([["one"]])

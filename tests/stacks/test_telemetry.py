@@ -21,7 +21,7 @@ def programs(classifier_folder, tmp_path_factory):
     kit = tmp_path_factory.mktemp("export") / "kit"
     toy.run("export", classifier_folder, "--out", kit, check=True)
     return {
-        "library": f"import capstext; capstext.load({str(classifier_folder)!r})",
+        "library": f"import capstext; capstext.load({str(classifier_folder)!r}).explain(['a'])",
         "kit": f"runpy.run_path({str(kit / 'predict.py')!r})",
         "benchmarks": "import benchmarks.peers.minilm",
     }

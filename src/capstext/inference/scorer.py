@@ -1,21 +1,23 @@
-"""From inputs to uncalibrated scores, through ONNX Runtime."""
+"""From inputs to uncalibrated scores, through native code or ONNX Runtime."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from capstext.data.checks import blocks, sentence_length
 from capstext.inference.encoder_session import EncoderSession
+from capstext.inference.native_network import NativeNetwork
 from capstext.inference.sessions import Session
-from capstext.inference.votes import NgramVotes
 from capstext.inference.word_cache import Tables, WordCache
 from capstext.inference.word_inputs import featuriser_of
+from capstext.inference.word_rows import WordRows
 from capstext.outputs.scores import Scores
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Bags, Floats, Integers, spans, starts_of
 from capstext.text.windows import Windows, cut_windows, padded
+from capstext.threads import in_order
 
 logger = logging.getLogger(__name__)
 
@@ -23,34 +25,45 @@ Outputs = Iterable[tuple[Integers, list[Floats]]]  # which windows, and what a g
 
 
 class Scorer:
-    """Runs a classifier's graphs. It is safe to share between threads."""
+    """Runs a classifier. It is safe to share between threads."""
+
+    _length: Callable[[Any], int] = len  # of an input, in characters
 
     def __init__(self, bundle: Bundle, threads: int) -> None:
-        self.featuriser = featuriser_of(bundle)
-        self._word_session = Session(bundle.word_graph, threads)
-        self._session = Session(bundle.graph, threads)
-        self.label_count: int = self._session.output_shapes[0][-1]
-        self.embedding_width: int = self._word_session.output_shapes[0][-1]
-        self.runtime = bundle.manifest.runtime
-        if self.featuriser.forms:
-            self._form_table = bundle.arrays["embedder.form_table"]
-        if self.featuriser.spellings:
-            self._spelling_table = bundle.arrays["embedder.spelling_table"].astype(np.float32)
-        ngrams, pieces = self.featuriser.ngrams, self.featuriser.pieces
+        self.featuriser, self.runtime = featuriser_of(bundle), bundle.manifest.runtime
+        self.native, self._threads = NativeNetwork.of(bundle), threads
+        self._rows = WordRows(bundle, self.featuriser, self.native, threads)
+        self.votes, self.blank_word = self._rows.votes, self._rows.blank
+        if self.native:
+            self._parts, self.label_count = 1, self.native.labels
+            self.embedding_width = self.native.width
+        else:
+            self._session = Session(bundle.graph, threads)
+            shapes = self._session.output_shapes
+            self._parts, self.label_count = len(shapes), shapes[0][-1]
+            self.embedding_width = self._rows.session.output_shapes[0][-1]
         self.transformer: EncoderSession | None = None
-        if pieces and (graph := bundle.encoder_graph):
+        if (pieces := self.featuriser.pieces) and (graph := bundle.encoder_graph):
             self.transformer = EncoderSession(graph, bundle.encoder_weights, pieces, threads)
-        self.votes = NgramVotes.from_arrays(ngrams, bundle.arrays) if ngrams else None
-        self._cache = WordCache(self.featuriser.words_of, self._describe)
+        self._cache = WordCache(self.featuriser.numbers, self._rows)
 
     def score(self, inputs: Iterable[Any]) -> Iterator[Scores]:
         """Score texts, or a tagger's token lists, a block at a time."""
-        for block in blocks(inputs, len):
-            yield self.score_numbered(*self.look_up(map(str.split, block)))
+        return self.score_blocks(blocks(inputs, self._length))
+
+    def score_blocks(self, parts: Iterable[list[Any]]) -> Iterator[Scores]:
+        """Score blocks in order. Native code takes several at once, and a graph shares out each."""
+        threads = self._threads if self.native else 1
+        return in_order(self.score_numbered, map(self._numbered, parts), threads)
+
+    def _numbered(self, block: list[Any]) -> tuple[Bags, Tables]:
+        return self._with_warning(*self._cache.look_up_texts(block))
 
     def look_up(self, inputs: Iterable[Sequence[str]]) -> tuple[Bags, Tables]:
         """Return lists of chunks as word numbers, with the tables that those index."""
-        numbered, tables = self._cache.look_up(inputs)
+        return self._with_warning(*self._cache.look_up(inputs))
+
+    def _with_warning(self, numbered: Bags, tables: Tables) -> tuple[Bags, Tables]:
         if most := self.featuriser.max_length:
             warn_of_cuts(numbered.sizes, most)
         return numbered, tables
@@ -58,16 +71,24 @@ class Scorer:
     def score_numbered(self, numbered: Bags, tables: Tables) -> Scores:
         numbered = numbered.first(self.featuriser.max_length)
         windows = cut_windows(numbered)
+        if self.native:
+            words = Bags(numbered.ids, windows.sizes, windows.starts)
+            scores = self.native.scores(words, tables["network"])
+            return self._of_texts([scores], numbered, windows, tables)
         batches = self.run(self._session, numbered, windows.starts, windows.sizes, tables)
         return self.gather(batches, numbered, windows, tables)
 
     def gather(self, batches: Outputs, numbered: Bags, windows: Windows, tables: Tables) -> Scores:
         """Turn the windows' scores, and any votes that the graph gives after them, into texts'."""
-        count = len(self._session.output_shapes)
-        parts = [np.zeros((len(windows.sizes), self.label_count), np.float32) for _ in range(count)]
+        parts = list(np.zeros((self._parts, len(windows.sizes), self.label_count), np.float32))
         for batch, outputs in batches:
             for part, output in zip(parts, outputs, strict=False):
                 part[batch] = output
+        return self._of_texts(parts, numbered, windows, tables)
+
+    def _of_texts(
+        self, parts: list[Floats], numbered: Bags, windows: Windows, tables: Tables
+    ) -> Scores:
         if self.votes:
             words = Bags(numbered.ids, windows.sizes, windows.starts)
             parts.append(self.votes.scores(words, tables) if len(words) else parts[0])
@@ -84,15 +105,6 @@ class Scorer:
         means = mean_per_text(means, windows, numbered.sizes)
         means /= np.linalg.norm(means, axis=1, keepdims=True).clip(1e-12)
         return means
-
-    def blank_word(self) -> Tables:
-        """Return a tagger's table rows for a word with no vector and no features."""
-        shapes = self._word_session.input_shapes
-        zeros = {name: np.zeros((1, shape[1]), np.float32) for name, shape in shapes.items()}
-        if self.transformer:
-            del zeros["pretrained"]
-            return {"pieces": self.transformer.pieces.blank(), **zeros}
-        return {"network": self._word_session(zeros)[0]}
 
     def run(
         self, session: Session, inputs: Bags, starts: Integers, sizes: Integers, tables: Tables
@@ -128,37 +140,31 @@ class Scorer:
         }
         if self.featuriser.spellings:
             inputs["spelling"] = tables["spelling"][ids]
-        table = np.pad(self._word_session(inputs)[0], ((1, 0), (0, 0), (0, 0)))
+        table = np.pad(self._rows.embedded(inputs), ((1, 0), (0, 0), (0, 0)))
         return table, padded(np.arange(1, len(table)), starts_of(sizes), sizes)
-
-    def _describe(self, words: Sequence[str]) -> Tables:
-        featuriser, inputs = self.featuriser, Tables()
-        if self.transformer:
-            inputs["pieces"] = self.transformer.pieces.of_words(words)
-        elif featuriser.pretrained:
-            inputs["pretrained"] = featuriser.vectors(words)
-        if featuriser.spellings:
-            inputs["spelling"] = featuriser.spellings.bags(words).sum(self._spelling_table)
-        if featuriser.forms:
-            inputs["form"] = self._form_table[featuriser.forms.bags(words).ids].astype(np.float32)
-        tables = inputs if self.transformer else {"network": self._word_session(inputs)[0]}
-        return tables | self.votes.describe(words) if self.votes else tables
 
 
 class TagScorer(Scorer):
     """Scores each word. A long sentence's windows overlap by the network's reach."""
 
-    def score(self, inputs: Iterable[Any]) -> Iterator[Scores]:
-        for block in blocks(inputs, sentence_length):
-            yield self.score_numbered(*self.look_up(block))
+    _length = staticmethod(sentence_length)
+
+    def _numbered(self, block: list[Any]) -> tuple[Bags, Tables]:
+        return self.look_up(block)
 
     def score_numbered(self, numbered: Bags, tables: Tables) -> Scores:
         owners, starts, sizes = cut_windows(numbered, self.runtime.window_words)
         ends, reach = numbered.starts + numbered.sizes, self.runtime.reach
         before = np.minimum(starts - numbered.starts[owners], reach)
         after = np.minimum(ends[owners] - starts - sizes, reach)
-        result = np.empty((len(numbered.ids), self.label_count), np.float32)
         windows = starts - before, before + sizes + after
+        if self.native:
+            read = Bags(numbered.ids, windows[1], windows[0])
+            result = self.native.scores(read, tables["network"])
+            if len(result) > len(numbered.ids):
+                result = result[spans(starts_of(read.sizes) + before, sizes)]
+            return Scores(result, None, numbered.sizes)
+        result = np.empty((len(numbered.ids), self.label_count), np.float32)
         for batch, (scores,) in self.run(self._session, numbered, *windows, tables):
             firsts = np.arange(0, len(scores), len(scores) // len(batch)) + before[batch]
             result[spans(starts[batch], sizes[batch])] = scores[spans(firsts, sizes[batch])]

@@ -13,8 +13,6 @@ from capstext.text.bags import Floats
 # ONNX Runtime reports to Microsoft unless this is set before it starts.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-import onnxruntime
-
 # It marks a weight that the graph itself widens to float32, which takes less memory at the peak.
 HALF_SUFFIX = ".half"
 _ONLY_FATAL = 4  # any other error is raised too
@@ -25,6 +23,8 @@ class Session:
         self, graph: bytes, threads: int, weights: Mapping[str, NDArray[Any]] | None = None
     ) -> None:
         """Load a graph. `weights` are those that it names but does not hold."""
+        import onnxruntime  # native code predicts without it, and so starts sooner
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.enable_mem_pattern = False  # it would keep a plan for every batch shape

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from capstext import native
 from capstext.inference.word_cache import Tables
 from capstext.text.bags import Bags, Floats, Integers
 from capstext.text.features import FeatureIndex, pair_keys
@@ -65,9 +67,17 @@ class NgramVotes:
 
     def _pair_rows(self, texts: Bags, tables: Tables) -> Integers:
         keys = pair_keys(tables["form"].take(texts.ids), texts.starts)
+        if native.is_on:
+            return np.frombuffer(self._pair_lexicon.keys(keys, False), np.int32)
         rows = self.pairs.searchsorted(keys)
         rows *= self.pairs.take(rows, mode="clip") == keys
         return rows
+
+    @cached_property
+    def _pair_lexicon(self) -> "native.core.Lexicon":
+        lexicon = native.core.Lexicon([])
+        lexicon.keys(self.pairs[1:].astype(np.int64), True)
+        return lexicon
 
 
 def _norms(squares: Floats) -> Floats:

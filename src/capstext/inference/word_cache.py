@@ -25,11 +25,11 @@ class WordCache:
 
     def __init__(
         self,
-        words_of: Callable[[str], list[str]],
+        new_numbers: Callable[[], WordNumbers],
         describe: Callable[[Sequence[str]], Tables],
         capacity: int = CACHED_WORDS,
     ) -> None:
-        self._words_of = words_of
+        self._new_numbers = new_numbers
         self._describe = describe
         self._capacity = capacity
         self._lock = threading.Lock()
@@ -37,15 +37,22 @@ class WordCache:
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self._numbers = WordNumbers(self._words_of)
+        self._numbers = self._new_numbers()
         self._tables = self._padding
         self._filled = self._room = 1
 
     def look_up(self, inputs: Iterable[Sequence[str]]) -> tuple[Bags, Tables]:
         """Number the words of lists of chunks, and return the tables that the numbers index."""
+        return self._numbered(lambda: self._numbers.number(inputs))
+
+    def look_up_texts(self, texts: Iterable[str]) -> tuple[Bags, Tables]:
+        """Do the same for texts, whose chunks stand between spaces."""
+        return self._numbered(lambda: self._numbers.number_texts(texts))
+
+    def _numbered(self, number: Callable[[], Bags]) -> tuple[Bags, Tables]:
         with self._lock:
             try:
-                numbered = self._numbers.number(inputs)
+                numbered = number()
                 self._describe_new_words()
             except BaseException:
                 self._start_afresh()  # some words may have a number but no row

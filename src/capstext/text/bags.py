@@ -6,11 +6,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from capstext import native
+
 Integers = NDArray[np.integer[Any]]
 Floats = NDArray[np.float32]
 
 # Below this many numbers, one call that is slow per number beats several quick ones.
 _FEW_NUMBERS = 16_384
+_NATIVE_TYPES = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.int64)
 
 
 def starts_of(sizes: Integers) -> Integers:
@@ -36,6 +39,14 @@ class Bags:
     def of(cls, ids: Integers, sizes: Integers) -> Self:
         return cls(ids, sizes, starts_of(sizes))
 
+    @classmethod
+    def from_native(cls, parts: tuple[bytearray, bytearray, bytearray]) -> Self:
+        return cls(*map(np.frombuffer, parts, _NATIVE_TYPES))
+
+    def arrays(self) -> tuple[Integers, ...]:
+        """Return the ids, sizes and starts as native code takes them."""
+        return tuple(map(np.ascontiguousarray, (self.ids, self.sizes, self.starts), _NATIVE_TYPES))
+
     def __len__(self) -> int:
         return len(self.sizes)
 
@@ -56,7 +67,11 @@ class Bags:
 
     def sum(self, table: NDArray[Any]) -> Floats:
         """Sum each bag's rows of a [rows, width] table to [bags, width]. No bag may be empty."""
-        width = table.shape[1]
+        width, is_int8 = table.shape[1], table.dtype == np.int8
+        if native.is_on and (is_int8 or table.dtype == np.float32) and table.flags.c_contiguous:
+            sums = np.empty((len(self), width), np.float32)
+            native.core.sum_rows(self.arrays(), table, width, is_int8, sums)
+            return sums
         if width <= 8 or len(self.ids) * width <= _FEW_NUMBERS:
             return np.add.reduceat(table.take(self.ids, 0).astype(np.float32), self.starts)
         sums = np.empty((len(self), width), np.float32)

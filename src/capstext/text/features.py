@@ -1,17 +1,19 @@
 """Features read from a word's own characters, which need no pretrained vectors.
 
 Saved models list features by name, so the names made here are part of the model format.
+native/c/words.c makes the same ones.
 """
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import chain, repeat
 from operator import itemgetter
 from typing import Self, cast
 
 import numpy as np
 
+from capstext import native
 from capstext.text.bags import Bags, Integers
 
 Extractor = Callable[[str], Sequence[str]]
@@ -88,13 +90,24 @@ def _outline(kinds: str) -> tuple[str, str, str]:
     return f"\x04{shape}", f"\x05{first}", f"\x06{min(len(kinds), 10)}"
 
 
+_NATIVE_EXTRACTORS: dict[Extractor, str] = {character_ngrams: "ngrams", spelling: "spellings"}
+
+
 class FeatureIndex:
     """Numbers the features of one extractor, from 1."""
 
     def __init__(self, extract: Extractor, names: list[str]) -> None:
         self.names = names
         self._extract = extract
-        self._ids = dict(zip(names, range(1, len(names) + 1), strict=True))
+        self._native = _NATIVE_EXTRACTORS.get(extract) if native.is_on else None
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return dict(zip(self.names, range(1, len(self.names) + 1), strict=True))
+
+    @cached_property
+    def _lexicon(self) -> "native.core.Lexicon":
+        return native.core.Lexicon(self.names)
 
     @classmethod
     def fit(
@@ -121,6 +134,8 @@ class FeatureIndex:
 
     def bags(self, words: Sequence[str]) -> Bags:
         """Number each word's features, of which the first is its form."""
+        if self._native:
+            return Bags.from_native(getattr(self._lexicon, self._native)(words))
         features = list(map(self._extract, words))
         ids = map(self._ids.get, chain.from_iterable(features), repeat(0))
         return Bags.of(np.fromiter(ids, np.int32), np.fromiter(map(len, features), np.intp))

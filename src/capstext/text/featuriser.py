@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from capstext import native
 from capstext.text.bags import Bags, Floats
 from capstext.text.features import Extractor, FeatureIndex, character_ngrams, plain_ngrams
 from capstext.text.pieces import GLUED, EncoderPieces
@@ -44,6 +45,11 @@ class Featuriser:
     @property
     def ngrams_of(self) -> Extractor:
         return plain_ngrams if self.pieces else character_ngrams
+
+    def numbers(self) -> "WordNumbers":
+        """Start a new numbering of words."""
+        is_native = native.is_on and self.word_style == "words" and not self.pieces
+        return (_NativeWordNumbers if is_native else WordNumbers)(self.words_of)
 
     def words_in(self, text: str) -> list[str]:
         return [word.removeprefix(GLUED) for chunk in text.split() for word in self.words_of(chunk)]
@@ -116,3 +122,23 @@ class WordNumbers(dict[str, bytes]):
         packed = [join(map(find, chunks)) for chunks in inputs]
         sizes = np.fromiter(map(len, packed), np.intp, len(packed)) // 4
         return Bags.of(np.frombuffer(join(packed), "<i4"), sizes)
+
+    def number_texts(self, texts: Iterable[str]) -> Bags:
+        return self.number(map(str.split, texts))
+
+
+class _NativeWordNumbers(WordNumbers):
+    """Cuts and numbers a classifier's ASCII chunks in native code, and the others in Python."""
+
+    def __init__(self, words_of: Callable[[str], list[str]]) -> None:
+        super().__init__(words_of)
+        self._lexicon = native.core.Lexicon([])
+
+    def _pack(self, word: str) -> bytes:
+        number = self._lexicon.add(word)
+        if number == len(self.words):
+            self.words.append(word)
+        return number.to_bytes(4, "little")
+
+    def number_texts(self, texts: Iterable[str]) -> Bags:
+        return Bags.from_native(self._lexicon.texts(texts, self.words, self.__getitem__))

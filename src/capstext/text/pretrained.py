@@ -1,12 +1,16 @@
 """From words to rows of a frozen, pretrained table."""
 
+from array import array
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from capstext import native
 from capstext.text.bags import Bags, Floats, Integers
+from capstext.text.words import LONGEST_WORD
 
 # The table is stored as int8, with this many steps to a dimension's standard deviation.
 STEPS_PER_DEVIATION = 24
@@ -48,13 +52,32 @@ class PieceLookup:
         return PieceLookup, (self.tokenizer_json, self.rows)
 
     def bags(self, words: Sequence[str]) -> Bags:
-        pieces = list(map(self._pieces_of, words))
-        sizes = np.fromiter(map(len, pieces), np.intp)
-        ids = self.rows[np.fromiter(chain.from_iterable(pieces), np.intp)]
-        if not sizes.all():  # the tokeniser drops some characters altogether
-            ids = np.insert(ids, sizes.cumsum()[sizes == 0], 0)
-            sizes = np.maximum(sizes, 1)
-        return Bags.of(ids, sizes)
+        if self._lexicon:
+            pieces = Bags.from_native(self._lexicon.pieces(words, self._packed_pieces))
+        else:
+            lists = list(map(self._pieces_of, words))
+            ids = np.fromiter(chain.from_iterable(lists), np.intp)
+            pieces = Bags.of(ids, np.fromiter(map(len, lists), np.intp))
+        rows, sizes = self.rows[pieces.ids], pieces.sizes
+        if sizes.all():
+            return Bags(rows, sizes, pieces.starts)
+        # The tokeniser drops some characters altogether.
+        return Bags.of(np.insert(rows, pieces.starts[sizes == 0], 0), np.maximum(sizes, 1))
+
+    @cached_property
+    def _lexicon(self) -> "native.core.Lexicon | None":
+        """Index the pieces in their order, if the tokeniser is BERT's with its usual settings."""
+        model = self.tokenizer.model
+        is_usual = getattr(model, "continuing_subword_prefix", "") == "##" and (
+            getattr(model, "max_input_chars_per_word", 0) >= LONGEST_WORD
+        )
+        if not (native.is_on and self._is_bert and is_usual):
+            return None
+        names = list(map(model.id_to_token, range(self.tokenizer.get_vocab_size(False))))
+        return None if None in names else native.core.Lexicon(names)
+
+    def _packed_pieces(self, word: str) -> bytes:
+        return array("i", self._pieces_of(word)).tobytes()
 
     def _pieces_of(self, word: str) -> list[int]:
         # BERT's preparation leaves such a word as it is, and takes most of the time.

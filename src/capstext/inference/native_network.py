@@ -1,0 +1,120 @@
+"""Run the fast preset's capsule networks in native code, straight from their saved weights."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from capstext import native
+from capstext.storage.bundle import Bundle
+from capstext.text.bags import Bags, Floats
+
+_PANEL = 16  # as in native/c/network.h, which describes the layout
+_CACHE_LINE = 64
+_PARTS = "reader.", "embedder.", "encoder.", "head."
+_HEAD = {
+    "head.log_scale",
+    *(f"head.{x}.{y}" for x in ("primary.convolution", "classes") for y in ("weight", "bias")),
+}
+_OPTIONAL = "embedder.projection.", "embedder.spelling_table", "head.attention."
+
+
+class NativeNetwork:
+    """Gives what the word graph and the batch graph do, without padding or copies in between."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        arrays, config = bundle.arrays, bundle.manifest.config
+        kinds, self.labels, kind_size, label_size = arrays["head.classes.weight"].shape
+        self.width, self._is_tagger = config.width, "head.attention.weight" not in arrays
+        sizes = kinds, kind_size, self.labels, label_size, config.routing_iterations
+        scale = math.exp(arrays["head.log_scale"].item())
+        self._shape = self.width, bytes(config.dilations), *sizes, self._is_tagger, scale
+        first, *others = (
+            (arrays[f"encoder.convolutions.{n}.weight"], arrays[f"encoder.convolutions.{n}.bias"])
+            for n in range(len(config.dilations))
+        )
+        later = [_packed(w.transpose(2, 1, 0).reshape(-1, self.width), b) for w, b in others]
+        self._weights = _aligned([*_head_layers(arrays), *later])
+        taps = first[0].transpose(1, 2, 0).reshape(self.width, -1)  # [width, 3 * width]
+        self._taps = _aligned([_packed(taps, np.pad(first[1], self.width))])
+        if (weight := arrays.get("embedder.projection.weight")) is not None:
+            self._projection = _aligned([_packed(weight.T, arrays["embedder.projection.bias"])])
+
+    @classmethod
+    def of(cls, bundle: Bundle) -> Self | None:
+        """Return None for a network with any other weights, or of a size that it cannot take."""
+        config = bundle.manifest.config
+        layers = range(len(config.dilations))
+        known = {f"encoder.convolutions.{n}.{x}" for n in layers for x in ("weight", "bias")}
+        own = {n for n in bundle.arrays if n.startswith(_PARTS) and not n.startswith(_OPTIONAL)}
+        fits = layers and config.width % _PANEL == 0 and config.primary_capsules <= _PANEL
+        is_plain = config.arch == "capsule" and own == known | _HEAD
+        return cls(bundle) if native.is_on and fits and is_plain else None
+
+    def word_rows(self, inputs: Mapping[str, Floats]) -> Floats:
+        """Return each word's embedding, and its three parts of the first convolution."""
+        parts = []
+        if "pretrained" in inputs:
+            parts.append(_dense(inputs["pretrained"], self._projection, self.width))
+        if "spelling" in inputs:
+            parts.append(_normalised(inputs["spelling"]))
+        vectors = sum(parts[1:], parts[0])
+        taps = _dense(_normalised(vectors), self._taps, 3 * self.width)
+        return np.concatenate([vectors, taps], 1).reshape(-1, 4, self.width)
+
+    def scores(self, windows: Bags, table: Floats) -> Floats:
+        """Return a row for each window, or a tagger's for each word of each window."""
+        rows = int(windows.sizes.sum()) if self._is_tagger else len(windows)
+        scores = np.empty((rows, self.labels), np.float32)
+        native.core.score(windows.arrays(), table, self._shape, self._weights, scores)
+        return scores
+
+
+def _head_layers(arrays: Mapping[str, NDArray[Any]]) -> list[Floats]:
+    weight, bias = arrays["head.classes.weight"], arrays["head.classes.bias"]
+    kinds, labels, kind_size, label_size = weight.shape
+    primary = _filled(arrays["head.primary.convolution.weight"][..., 0].T)
+    attention = arrays.get("head.attention.weight", np.zeros((1, len(primary))))
+    # A softmax over positions ignores the attention's bias.
+    biases = np.pad(_filled(arrays["head.primary.convolution.bias"]), (0, _PANEL))
+    owners = np.arange(primary.shape[1])[:, None] // kind_size == np.arange(_PANEL)
+    rows = np.vstack([weight.transpose(0, 2, 3, 1).reshape(-1, label_size, labels), bias.T[None]])
+    panels = _filled(rows).reshape(len(rows), label_size, -1, _PANEL)
+    classes = panels.swapaxes(1, 2).reshape(len(rows), -1)  # [I * K + 1, J / PANEL * D * PANEL]
+    return [
+        _packed(np.hstack([primary, _filled(attention.T)]), biases),
+        _packed(owners, np.zeros(_PANEL)),
+        _packed(classes[: kinds * kind_size], classes[-1]),
+    ]
+
+
+def _filled(values: NDArray[Any]) -> NDArray[Any]:
+    """Add zeros to the last axis, to fill whole panels."""
+    return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, -values.shape[-1] % _PANEL)])
+
+
+def _packed(weight: NDArray[Any], bias: NDArray[Any]) -> Floats:
+    """Lay a [inputs, outputs] matrix out panel by panel, and then its bias."""
+    panels = weight.reshape(len(weight), -1, _PANEL).swapaxes(0, 1)
+    return np.concatenate([panels.ravel(), bias], dtype=np.float32)
+
+
+def _aligned(parts: list[Floats]) -> Floats:
+    """Join arrays from the start of a cache line, so that no load spans two lines."""
+    size = sum(map(len, parts))
+    room = np.empty(size + _PANEL, np.float32)
+    return np.concatenate(parts, out=room[-room.ctypes.data % _CACHE_LINE // 4 :][:size])
+
+
+def _dense(rows: Floats, weights: Floats, outputs: int) -> Floats:
+    out = np.empty((len(rows), outputs), np.float32)
+    native.core.dense(rows, rows.shape, weights, outputs, out)
+    return out
+
+
+def _normalised(rows: Floats) -> Floats:
+    normed = np.empty_like(rows)
+    native.core.normalise(rows, rows.shape, normed)
+    return normed

@@ -1,0 +1,59 @@
+"""Work out all that depends on a word alone, as its rows of the cached tables."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from capstext.inference.native_network import NativeNetwork
+from capstext.inference.sessions import Session
+from capstext.inference.votes import NgramVotes
+from capstext.inference.word_cache import Tables
+from capstext.storage.bundle import Bundle
+from capstext.text.bags import Floats
+from capstext.text.featuriser import Featuriser
+
+
+class WordRows:
+    def __init__(
+        self, bundle: Bundle, featuriser: Featuriser, network: NativeNetwork | None, threads: int
+    ) -> None:
+        self._featuriser, self._network = featuriser, network
+        self._graph, self._threads = bundle.word_graph, threads
+        if featuriser.forms:
+            self._form_table = bundle.arrays["embedder.form_table"]
+        if featuriser.spellings:
+            self._spelling_table = bundle.arrays["embedder.spelling_table"].astype(np.float32)
+        ngrams = featuriser.ngrams
+        self.votes = NgramVotes.from_arrays(ngrams, bundle.arrays) if ngrams else None
+
+    @cached_property
+    def session(self) -> Session:
+        return Session(self._graph, self._threads)
+
+    def __call__(self, words: Sequence[str]) -> Tables:
+        """Under a transformer, the network's rows must wait for each word's context."""
+        featuriser, inputs = self._featuriser, Tables()
+        if pieces := featuriser.pieces:
+            inputs["pieces"] = pieces.of_words(words)
+        elif featuriser.pretrained:
+            inputs["pretrained"] = featuriser.vectors(words)
+        if featuriser.spellings:
+            inputs["spelling"] = featuriser.spellings.bags(words).sum(self._spelling_table)
+        if featuriser.forms:
+            inputs["form"] = self._form_table[featuriser.forms.bags(words).ids].astype(np.float32)
+        tables = inputs if pieces else {"network": self.embedded(inputs)}
+        return tables | self.votes.describe(words) if self.votes else tables
+
+    def embedded(self, inputs: Tables) -> Floats:
+        """Return the network's table, [words, rows per word, width]."""
+        return self._network.word_rows(inputs) if self._network else self.session(inputs)[0]
+
+    def blank(self) -> Tables:
+        """Return the rows of a tagger's word that has no vector and no features."""
+        shapes = self.session.input_shapes
+        zeros = {name: np.zeros((1, shape[1]), np.float32) for name, shape in shapes.items()}
+        if pieces := self._featuriser.pieces:
+            del zeros["pretrained"]
+            return {"pieces": pieces.blank(), **zeros}
+        return {"network": self.embedded(zeros)}

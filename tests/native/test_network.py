@@ -1,0 +1,114 @@
+"""Each build of the kernels gives what the ONNX graphs give, and refuses what does not fit."""
+
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import toy
+
+import capstext
+from capstext import native
+from capstext.inference.model import pipeline_of
+from capstext.inference.scorer import scorer_of
+from capstext.outputs.scores import Scores
+from capstext.storage.folder import write_model
+from capstext.text.bags import Bags
+
+pytestmark = pytest.mark.usefixtures("native_code")
+
+ODD = {"primary_capsules": 3, "primary_dimensions": 7, "class_dimensions": 5, "width": 48}
+CASES = {
+    "texts": (toy.texts, 3, {}),
+    "many labels": (toy.texts, 37, ODD | {"routing_iterations": 3, "dilations": [2, 1, 16]}),
+    "one pass": (toy.texts, 16, {"routing_iterations": 1, "primary_capsules": 16}),
+    "words": (toy.sentences, 17, {}),
+    "odd words": (toy.sentences, 5, ODD | {"routing_iterations": 3, "dilations": [3]}),
+}
+
+
+@pytest.fixture(scope="module", params=CASES.values(), ids=CASES)
+def case(request, tmp_path_factory):
+    make, count, settings = request.param
+    inputs, _ = make(80)
+    if make is toy.texts:
+        labels = [n % count for n in range(80)]
+        probes = [*inputs, "", "zzz", " ".join(inputs * 6)]
+    else:
+        labels = [[f"t{(n + at) % count}" for at in range(len(x))] for n, x in enumerate(inputs)]
+        probes = [*inputs, [], ["Zzz"], [word for words in inputs * 6 for word in words]]
+    vectors = toy.write_vectors(tmp_path_factory.mktemp("vectors") / "vectors.txt")
+    settings = settings | {"epochs": 2, "holdout": 0, "spelling": True, "learning_rate": 0.05}
+    model = capstext.train(inputs, labels, vectors=vectors, set=settings)
+    return pipeline_of(model).bundle, probes
+
+
+@pytest.fixture(params=["portable", "avx2", "avx512"])
+def instructions(request):
+    before = native.core.instructions()
+    if native.core.instructions(request.param) != request.param:
+        pytest.skip(f"this processor lacks {request.param}")
+    yield
+    native.core.instructions(before)
+
+
+def test_it_matches_the_graphs_and_ignores_its_batch(case, instructions, monkeypatch):
+    bundle, probes = case
+    scorer = scorer_of(bundle, 1)
+    assert scorer.native
+    found = Scores.join(scorer.score(probes))
+    fresh = scorer_of(bundle, 1)
+    alone = Scores.join(next(fresh.score([probe])) for probe in probes)
+    np.testing.assert_array_equal(alone.network, found.network)
+
+    monkeypatch.setattr(native, "is_on", False)
+    graphs = scorer_of(bundle, 1)
+    assert not graphs.native
+    expected = Scores.join(graphs.score(probes))
+    assert expected.sizes.max() > bundle.manifest.runtime.window_words
+    np.testing.assert_allclose(found.network, expected.network, rtol=1e-4, atol=1e-4)
+    if expected.votes is not None:
+        np.testing.assert_allclose(found.votes, expected.votes, atol=1e-4)
+
+
+def test_threads_keep_the_order_and_the_numbers(classifier):
+    texts = [f"{text} new{n}" for n, text in enumerate(toy.texts(300)[0] * 100)]
+    shared = capstext.Model(pipeline_of(classifier).bundle, threads=2)
+    np.testing.assert_array_equal(shared.predict_proba(texts), classifier.predict_proba(texts))
+
+
+@pytest.mark.parametrize(
+    ("ids", "sizes", "starts"),
+    [([9], [1], [0]), ([-1], [1], [0]), ([1], [2], [0]), ([1], [1], [-1]), ([1], [1, 0], [0])],
+)
+def test_numbers_outside_a_table_are_refused(classifier, ids, sizes, starts):
+    network, bags = (
+        pipeline_of(classifier).scorer.native,
+        Bags(*map(np.array, (ids, sizes, starts))),
+    )
+    with pytest.raises(ValueError, match="do not fit"):
+        network.scores(bags, np.zeros((9, 4, network.width), np.float32))
+    with pytest.raises(ValueError, match="do not fit"):
+        bags.sum(np.zeros((9, 4), np.float32))
+
+
+@pytest.mark.parametrize("name", ["head.classes.weight", "encoder.convolutions.1.weight"])
+def test_weights_of_the_wrong_size_are_a_damaged_model(classifier, tmp_path, name):
+    bundle = pipeline_of(classifier).bundle
+    wrong = replace(bundle, arrays=bundle.arrays | {name: bundle.arrays[name][:2].copy()})
+    write_model(wrong, tmp_path / "model")
+    with pytest.raises(capstext.CapstextError, match="damaged"):
+        capstext.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    ("hidden", "expected"), [("onnxruntime", "native code ("), (native.__name__ + "._core", "no")]
+)
+def test_either_path_predicts_without_the_other(classifier_folder, hidden, expected):
+    program = (
+        f"import sys; sys.modules[{hidden!r}] = None; import capstext;"
+        "print(capstext.native.describe(), capstext.load(sys.argv[1]).predict(['soup']))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program, classifier_folder], text=True)
+    assert printed.startswith(expected) and printed.endswith("['food']\n")
