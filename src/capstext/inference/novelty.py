@@ -64,7 +64,7 @@ def with_novelty(
     rows = rows[~np.isin(hashes, init_model.arrays["text_hashes"])] if init_model else rows
     texts = [corpus.inputs[row] for row in rows]
     counted = Words.of(corpus.unit.chunks([] if encoder else texts), featuriser)
-    counts = WordCounts.of(counted, earlier and earlier.counts)
+    counts = WordCounts.of(counted, earlier.counts if earlier else None)
     counts = counts._replace(texts=len(texts) + (earlier.counts.texts if earlier else 0))
     kept = -(-len(texts) * min(most, counts.texts) // counts.texts)
     parts = [earlier.vectors[: most - kept]] if earlier else []

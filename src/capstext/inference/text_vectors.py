@@ -71,9 +71,9 @@ class WordCounts(NamedTuple):
             keys, counts = np.append(keys, earlier.keys), np.append(counts, earlier.counts)
             texts += earlier.texts
         keys, places = np.unique(keys, return_inverse=True)
-        counts = np.bincount(places, counts)
-        kept = np.sort((-counts).argsort(kind="stable")[:_MAX_COUNTED_WORDS])
-        return cls(keys[kept], counts[kept].astype(np.uint32), texts)
+        sums = np.bincount(places, counts)
+        kept = np.sort((-sums).argsort(kind="stable")[:_MAX_COUNTED_WORDS])
+        return cls(keys[kept], sums[kept].astype(np.uint32), texts)
 
     def rarity(self, words: Words, *, are_counted: bool) -> Floats:
         """Return each word's inverse document frequency, leaving its own text out of the count."""

@@ -202,9 +202,8 @@ class _Auditor:
             ", ".join(map(str, self._labels(marks)))
             for marks in (suggested & ~given, given & ~suggested)
         )
-        change = (
-            f"{added}, not {dropped}" if added and dropped else added or f"leaving out {dropped}"
-        )
+        change = f"adding {added}" if added else f"leaving out {dropped}"
+        change = f"{added}, not {dropped}" if added and dropped else change
         quoted = ", ".join(f"“{word}”" for word in words)
         reasons = [f"{quoted or 'The text as a whole'} point{'s' * (len(words) < 2)} to {change}."]
         if "word" in place and (uses := self._uses[known_form(place.word)]).total() > 1:

@@ -17,7 +17,7 @@ Marks = NDArray[np.bool_]  # [rows, labels], true for the labels of each row's a
 
 # People mostly mistake a label for a similar one. No fit can tell that from the model's own errors,
 # so this much is added to the rate at which a label is given in place of each other one.
-_NEAR_MISSES = 0.015
+_NEAR_MISSES = 0.01
 _USUAL_LOG_ODDS = -2.2  # of twice the share of mistakes, which is so about a twentieth
 _MAX_FITTED_SCORES = 500_000
 _LOWEST_CUT = 1 / 3

@@ -1,0 +1,1 @@
+"""The labelling loop: `audit`, `suggest` and novelty."""

@@ -1,0 +1,98 @@
+"""Measure `audit`, `suggest` and novelty.
+
+Each finished trial is a line of the results file, and is not run again. After changing capstext,
+name a new file with --out. The peer needs `pip install cleanlab`.
+"""
+
+import argparse
+import json
+import sys
+from collections.abc import Callable, Sequence
+from itertools import product
+from pathlib import Path
+from statistics import fmean, stdev
+from typing import Any, NamedTuple
+
+from benchmarks.datasets import add_data_option
+from benchmarks.labelling import costs, next_labels, off_topic, wrong_labels
+from benchmarks.labelling.encodings import Bench
+from benchmarks.reporting import RESULTS, add_work_option, environment, markdown_table
+
+_INTENTS = "banking77-770", "hwu64-640"
+
+
+class Part(NamedTuple):
+    measure: Callable[[Bench, str, str, int], dict[str, float]]
+    sets: Sequence[str]
+    variants: Sequence[str]
+    most_seeds: int | None = None
+
+
+PARTS = {
+    "audit": Part(
+        wrong_labels.texts,
+        _INTENTS,
+        list(map(", ".join, product(wrong_labels.NOISES, ("capstext", "cleanlab")))),
+    ),
+    "tags": Part(wrong_labels.tags, ["gd-10"], ["random", "none"]),
+    "novelty": Part(off_topic.novelty, _INTENTS, ["few-shot", "fast"]),
+    "suggest": Part(next_labels.rounds, _INTENTS, ["few-shot, suggest", "few-shot, random"]),
+    "costs": Part(
+        costs.cost,
+        _INTENTS[:1],
+        [
+            *("audit, 1000", "curve, 1000"),
+            *("suggest, fast, 10000", "suggest, fast, 100000", "suggest, few-shot, 100000"),
+        ],
+        most_seeds=1,
+    ),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    options = _parse(arguments)
+    out = options.out or RESULTS / f"labelling-{options.split}.jsonl"
+    bench = Bench(options.data, options.work, options.split)
+    lines = out.read_text().splitlines() if out.exists() else []
+    done = {tuple(record["trial"]): record["figures"] for record in map(json.loads, lines)}
+    for title in options.parts:
+        part, cells = PARTS[title], {}
+        seeds = range(1, min(options.seeds, part.most_seeds or options.seeds) + 1)
+        for name, variant, seed in product(part.sets, part.variants, seeds):
+            if (trial := (title, name, variant, seed)) not in done:
+                done[trial] = part.measure(bench, name, variant, seed)
+                bench.save()
+                with out.open("a") as file:
+                    record = {"trial": trial, "figures": done[trial], **environment()}
+                    file.write(json.dumps(record) + "\n")
+                print(trial, done[trial], file=sys.stderr)
+            cells.setdefault((name, variant), []).append(done[trial])
+        print(f"{title}: mean ± deviation of {len(seeds)} seed(s)\n\n{table(cells)}\n")
+
+
+def table(cells: dict[tuple[str, str], list[dict[str, Any]]]) -> str:
+    def cell(runs: list[dict[str, Any]], key: str) -> str:
+        values = [run[key] for run in runs if key in run]
+        spread = f" ± {stdev(values):.1f}" if len(set(values)) > 1 else ""
+        return f"{fmean(values):.1f}{spread}" if values else ""
+
+    keys = list(dict.fromkeys(key for runs in cells.values() for key in runs[0]))
+    rows = ([*place, *(cell(runs, key) for key in keys)] for place, runs in cells.items())
+    return markdown_table(["Set", "Variant", *keys], rows)
+
+
+def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.labelling", description=__doc__)
+    add_data_option(parser)
+    add_work_option(parser)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--seeds", type=int, default=3, help="how many (default: 3)")
+    parser.add_argument("--split", choices=["dev", "test"], default="test", help="default: test")
+    parser.add_argument(
+        "--out", type=Path, help="default: benchmarks/results/labelling-SPLIT.jsonl"
+    )
+    return parser.parse_args(arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""Change some labels, and count how many `audit` and cleanlab find."""
+
+import random
+from typing import Any
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.preprocessing import StandardScaler, normalize
+
+import capstext
+from benchmarks.datasets import SETS, Examples
+from benchmarks.labelling.encodings import Bench
+from capstext.formats.labelled import read_corpus
+from capstext.inference.text_vectors import Words
+from capstext.labelling.audit import audit_corpus
+from capstext.text.featuriser import Featuriser
+
+NOISES = "random", "similar", "none"
+
+
+def texts(bench: Bench, name: str, variant: str, seed: int) -> dict[str, float]:
+    """A variant is a kind of noise, and after a comma the system that looks for it."""
+    noise, system = variant.split(", ")
+    train, dev = SETS[name].split(bench.data, "dev")
+    examples = dev.first_of_each(10) if bench.split == "dev" else train
+    given = _spoiled(examples, noise, seed)
+    if system == "cleanlab":
+        listed = _cleanlab(bench, examples.inputs, given, seed)
+    else:
+        corpus = read_corpus(examples.inputs, given)
+        listed = {each.index for each in audit_corpus(corpus, {"seed": seed}, bench.trial)}
+    return _scores(listed, {row for row, x in enumerate(examples.labels) if x != given[row]})
+
+
+def tags(bench: Bench, name: str, noise: str, seed: int) -> dict[str, float]:
+    train, dev = SETS[name].split(bench.data, "dev")
+    examples = dev.take(range(len(train))) if bench.split == "dev" else train
+    places = [(row, n) for row, own in enumerate(examples.labels) for n in range(len(own))]
+    flat = Examples(places, [examples.labels[row][n] for row, n in places])
+    spoiled = dict(zip(places, _spoiled(flat, noise, seed), strict=True))
+    given = [[spoiled[row, n] for n in range(len(x))] for row, x in enumerate(examples.labels)]
+    listed = {(x.index, x.token) for x in capstext.audit(examples.inputs, given, seed=seed)}
+    return _scores(listed, {(r, n) for r, n in places if given[r][n] != examples.labels[r][n]})
+
+
+def _spoiled(examples: Examples, noise: str, seed: int) -> list[str]:
+    """Change a tenth of the labels: to any other, or to the one whose texts are most alike."""
+    draw, given, names = random.Random(seed), list(examples.labels), sorted(set(examples.labels))
+    if noise == "similar":  # by their words, so that no system's own encoder chooses
+        words = TfidfVectorizer(sublinear_tf=True).fit_transform(examples.inputs)
+        centres = normalize(np.equal.outer(names, given) @ words)
+        nearest = (centres @ centres.T - 2 * np.eye(len(names))).argmax(1)
+    for row in draw.sample(range(len(given)), 0 if noise == "none" else len(given) // 10):
+        if noise == "similar":
+            given[row] = names[nearest[names.index(given[row])]]
+        else:
+            given[row] = draw.choice([name for name in names if name != given[row]])
+    return given
+
+
+def _cleanlab(bench: Bench, texts: list[str], given: list[str], seed: int) -> set[int]:
+    """Use its default filter on logistic regression over the same states, with the best penalty."""
+    from cleanlab.filter import find_label_issues
+
+    featuriser = Featuriser("words", bench.run.sources.pretrained)
+    words = Words.of(map(str.split, texts), featuriser)
+    means = words.means(words.states(featuriser, bench.run.states))
+    left, lengths, _ = np.linalg.svd(normalize(StandardScaler().fit_transform(means)), False)
+    rows, targets = left * lengths, np.unique(given, return_inverse=True)[1]  # only rotated
+    folds = StratifiedKFold(5, shuffle=True, random_state=seed)
+    fits = (
+        cross_val_predict(model, rows, targets, cv=folds, method="predict_proba")
+        for model in (LogisticRegression(C=cost, max_iter=300) for cost in (3, 10, 30, 100, 300))
+    )
+    probabilities = min(fits, key=lambda each: log_loss(targets, each))
+    return set(np.flatnonzero(find_label_issues(targets, probabilities, n_jobs=1)).tolist())
+
+
+def _scores(listed: set[Any], wrong: set[Any]) -> dict[str, float]:
+    found, counts = len(listed & wrong), {"changed": len(wrong), "listed": len(listed)}
+    if not wrong:
+        return counts
+    return counts | {
+        "precision": 100 * found / max(len(listed), 1),
+        "recall": 100 * found / len(wrong),
+        "F1": 200 * found / (len(listed) + len(wrong)),
+    }
