@@ -50,6 +50,7 @@ class _FewShot(Family):
     processes, threads = 1, 1  # its fits share the states, and are over in seconds
     # For English and for other text: by default, and with encoder=large.
     encoders: dict[str | None, tuple[str, str]]
+    in_int8 = False
 
     def resolve(self, config: Config, data: Summary, **options: Any) -> Config:
         if data.words.total() > MAX_WORDS:
@@ -66,7 +67,7 @@ class _FewShot(Family):
         source = config.encoder
         if source is None or source in self.encoders:
             source = self.encoders[source][not is_english(words, ADVICE)]
-        return load_frozen(source, self.layers)
+        return load_frozen(source, self.layers, in_int8=self.in_int8)
 
     def layers(self, depth: int) -> Sequence[int]:
         """Choose the layers, counted from 1, whose states a word gets."""
@@ -76,6 +77,7 @@ class _FewShot(Family):
 class FewShotClassifier(_FewShot):
     task, architectures, embedder = "classify", TEXT_ARCHITECTURES, "states:BareStates"
     own_settings, unread_settings = "encoder linear_votes novelty_texts", "width"
+    in_int8 = True  # the rounding errors of a text's words average out
     # MiniLM knows topics, and e5 sentiment and the kind of a question.
     encoders = {
         None: (

@@ -34,7 +34,7 @@ _ROWS_AT_ONCE = 8192
 class _Encoder:
     """One encoder's files. Its weights are read as they are needed."""
 
-    def __init__(self, source: str, key: str) -> None:
+    def __init__(self, source: str, key: str, in_int8: bool) -> None:
         folder, self.name = find_encoder(source)
         self.lookup = PieceLookup(read_tokenizer(folder / "tokenizer.json")[0])
         config = json.loads((folder / "config.json").read_bytes())
@@ -44,7 +44,7 @@ class _Encoder:
                 f"{self.name} is not a plain model of the types {', '.join(LAYOUTS)}, which "
                 "few-shot runs. --preset accurate takes other types."
             )
-        self.bert = Bert(config, _reader(folder / "model.safetensors"), key)
+        self.bert = Bert(config, _reader(folder / "model.safetensors"), key, in_int8)
         self.table = self.bert.tensors("embeddings.word_embeddings.weight")
         prefix = _E5_PREFIX * bool(_E5_NAME.search(self.name))
         self.prefix = self.table[self.lookup.tokenizer.encode(prefix, add_special_tokens=False).ids]
@@ -78,11 +78,13 @@ class _Encoder:
         return [each.op("Slice", [extra], [most + extra], [1]) for each in states]
 
 
-def load_frozen(source: str, layers_of: Callable[[int], Sequence[int]]) -> Sources:
+def load_frozen(
+    source: str, layers_of: Callable[[int], Sequence[int]], *, in_int8: bool = False
+) -> Sources:
     """Load encoders named with commas between. `layers_of` their depth are the states to join."""
     names = [source] if Path(source).expanduser().is_dir() else source.split(",")
     try:
-        encoders = [_Encoder(name.strip(), f"e{number}") for number, name in enumerate(names)]
+        encoders = [_Encoder(name.strip(), f"e{n}", in_int8) for n, name in enumerate(names)]
         longest = min(LONGEST_WINDOW, *(each.bert.longest - len(each.prefix) for each in encoders))
         stored, widths = _joined(encoders, layers_of, longest)
         table, scales = _quantised(encoders)

@@ -22,6 +22,8 @@ class EncoderSession:
         self.pieces, self._arguments = pieces, (graph, threads, weights)
         self._session: Session | None = None
         self._lock = Lock()
+        # Padding moves the last bits of a sum, which rounding to int8 would magnify.
+        self._may_pad = all(weight.dtype != np.int8 for weight in weights.values())
 
     def load(self) -> Session:
         """Start the session on first use, since that takes seconds and much memory."""
@@ -41,7 +43,9 @@ class EncoderSession:
         waiting = (-lengths).argsort(kind="stable")
         while len(waiting):
             longest = lengths[waiting[0]]
-            batch, waiting = np.split(waiting, [max(1, _PIECES_AT_ONCE // longest)])
+            batch = waiting[: max(1, _PIECES_AT_ONCE // longest)]
+            batch = batch if self._may_pad else batch[lengths[batch] == longest]
+            waiting = waiting[len(batch) :]
             part = batch, slice(longest)
             states[part] = self.states(self.pieces.inputs(rows[part]), mask[part])
         vectors = words.sum(states.reshape(rows.size, -1))

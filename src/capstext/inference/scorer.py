@@ -118,10 +118,14 @@ class Scorer:
         self, inputs: Bags, starts: Integers, sizes: Integers, tables: Tables
     ) -> Iterator[tuple[Integers, Floats, Integers]]:
         """Yield which windows, a table [words, rows per word, width], and their padded words."""
-        order = (-sizes).argsort()
+        lengths = sizes
+        if self.transformer and len(sizes):  # it reads pieces, of which a word has several
+            pieces = np.count_nonzero(tables["pieces"][inputs.ids[spans(starts, sizes)]], axis=1)
+            lengths = np.add.reduceat(pieces.clip(1), starts_of(sizes))
+        order = (-lengths).argsort()
         first = 0
         while first < len(order):
-            longest = self.featuriser.max_length or int(sizes[order[first]])
+            longest = self.featuriser.max_length or int(lengths[order[first]])
             batch = order[first : first + max(1, self.runtime.batch_words // longest)]
             first += len(batch)
             if self.transformer:

@@ -30,9 +30,7 @@ class Session:
         options.enable_mem_pattern = False  # it would keep a plan for every batch shape
         options.log_severity_level = _ONLY_FATAL
         if weights:
-            arrays = (
-                a if n.endswith(HALF_SUFFIX) else a.astype(np.float32) for n, a in weights.items()
-            )
+            arrays = (a.astype(np.float32) if is_widened(n, a) else a for n, a in weights.items())
             values = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, arrays))
             options.add_external_initializers(list(weights), values)
         try:
@@ -50,6 +48,11 @@ class Session:
         except Exception as error:
             raise _failure(error) from error
         return outputs
+
+
+def is_widened(name: str, weight: NDArray[Any]) -> bool:
+    """Say whether a graph takes this weight as float32, rather than as it is saved."""
+    return weight.dtype != np.int8 and not name.endswith(HALF_SUFFIX)
 
 
 def _failure(error: Exception) -> CapstextError:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto
 
+from capstext.inference.sessions import is_widened
 from capstext.nn.onnx.graph import Graph, Value
 from capstext.storage.bundle import Bundle
 from capstext.text.pretrained import STEPS_PER_DEVIATION
@@ -85,7 +86,9 @@ def _in_context(graph: Graph, bundle: Bundle) -> Value:
         "mask": pieces.op("GreaterOrEqual", 0).op("Cast", to=TensorProto.INT64),
     }
     for name, weight in bundle.encoder_weights.items():
-        inputs[name] = graph.constant(weight).op("Cast", to=TensorProto.FLOAT)
+        inputs[name] = graph.constant(weight)
+        if is_widened(name, weight):
+            inputs[name] = inputs[name].op("Cast", to=TensorProto.FLOAT)
     states = graph.include(bundle.encoder_graph, inputs)[0].op("Flatten", axis=2)
     places = _rows(graph, "places")
     return states.op("Pad", [0, 0, 1, 0]).op("Gather", places).sum(1, keep=False) / _count(places)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capstext.nn.onnx.graph import Value
+from capstext.nn.onnx.quantised import Quantised
 
 Tensors = Callable[[str], NDArray[np.float32]]  # reads a weight by its name
 
@@ -34,6 +35,7 @@ class Bert:
     config: Mapping[str, Any]  # its config.json
     tensors: Tensors
     key: str  # which starts the names of its weights in the graph
+    in_int8: bool = False
 
     @property
     def longest(self) -> int:
@@ -66,20 +68,26 @@ class Bert:
         )
         heads = self.config["num_attention_heads"]
         size = self.config["hidden_size"] // heads
-        queries, keys, values = (self._dense(states, x).reshape(0, 0, heads, size) for x in inputs)
+        queries, keys, values = (x.reshape(0, 0, heads, size) for x in self._dense(states, *inputs))
         logits = queries.transpose(0, 2, 1, 3) @ keys.transpose(0, 2, 3, 1) / math.sqrt(size)
         attended = (logits + bias).op("Softmax") @ values.transpose(0, 2, 1, 3)
         joined = attended.transpose(0, 2, 1, 3).reshape(0, 0, heads * size)
-        states = self._norm(self._dense(joined, output) + states, norm)
-        inner = self._dense(states, f"{name}.intermediate.dense")
+        states = self._norm(self._dense(joined, output)[0] + states, norm)
+        (inner,) = self._dense(states, f"{name}.intermediate.dense")
         inner = inner * ((inner / math.sqrt(2)).op("Erf") + 1.0) * 0.5  # GELU
         return self._norm(
-            self._dense(inner, f"{name}.output.dense") + states, f"{name}.output.LayerNorm"
+            self._dense(inner, f"{name}.output.dense")[0] + states, f"{name}.output.LayerNorm"
         )
 
-    def _dense(self, values: Value, name: str) -> Value:
-        weight = values.graph.weight(f"{self.key}.{name}", self.tensors(f"{name}.weight").T)
-        return values @ weight + self.tensors(f"{name}.bias")
+    def _dense(self, values: Value, *names: str) -> list[Value]:
+        """Apply each of these linear layers to the same values."""
+        weights = {f"{self.key}.{name}": self.tensors(f"{name}.weight") for name in names}
+        if self.in_int8:
+            rows = Quantised.of(values, weights[f"{self.key}.{names[0]}"].shape[1])
+            products = [rows.times(key, weight) for key, weight in weights.items()]
+        else:
+            products = [values @ values.graph.weight(key, w.T) for key, w in weights.items()]
+        return [x + self.tensors(f"{n}.bias") for x, n in zip(products, names, strict=True)]
 
     def _norm(self, values: Value, name: str) -> Value:
         scale, shift = self.tensors(f"{name}.weight"), self.tensors(f"{name}.bias")

@@ -60,7 +60,7 @@ class Graph:
         self._nodes: list[NodeProto] = []
         self._inputs: list[ValueInfoProto] = []
         self._constants: list[TensorProto] = []
-        self.weights: dict[str, NDArray[np.float16]] = {}  # those that it names but does not hold
+        self.weights: dict[str, NDArray[Any]] = {}  # those that it names but does not hold
 
     def input(self, name: str, shape: Shape, kind: int = TensorProto.FLOAT) -> Value:
         self._inputs.append(helper.make_tensor_value_info(name, kind, shape))
@@ -82,12 +82,17 @@ class Graph:
     def weight(self, name: str, array: NDArray[Any]) -> Value:
         """Name a large constant that is saved beside the graph, in half precision."""
         half = torch.from_numpy(array).half().contiguous().numpy()  # NumPy is ten times slower
-        self.weights[name := name + HALF_SUFFIX] = half
-        tensor = TensorProto(name=name, dims=array.shape, data_type=TensorProto.FLOAT16)
+        return self.stored(name + HALF_SUFFIX, half).op("Cast", to=TensorProto.FLOAT)
+
+    def stored(self, name: str, array: NDArray[Any]) -> Value:
+        """Name a large constant that is saved beside the graph, in its own type."""
+        self.weights[name] = array
+        kind = helper.np_dtype_to_tensor_dtype(array.dtype)
+        tensor = TensorProto(name=name, dims=array.shape, data_type=kind)
         tensor.data_location = TensorProto.EXTERNAL
         tensor.external_data.add(key="location", value="weights.safetensors")
         self._constants.append(tensor)
-        return Value(self, name).op("Cast", to=TensorProto.FLOAT)
+        return Value(self, name)
 
     def include(self, other: bytes, inputs: Mapping[str, Value]) -> list[Value]:
         """Add another graph and return its outputs. `inputs` may also replace constants."""
