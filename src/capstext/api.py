@@ -104,7 +104,11 @@ def train(
     init_model, teaching = (None if each is None else _bundle_of(each) for each in (init, teacher))
     hints = reading_hints(init_model.manifest) if init_model else None
     corpus = read_corpus(data, labels, options=options, hints=hints, weights=weights)
-    extra = [] if unlabelled is None else read_unlabelled(unlabelled, corpus, options)
+    extra = []
+    if unlabelled is not None:
+        from capstext.training.treebank.segmenter import learn_segmenter
+
+        extra = read_unlabelled(unlabelled, corpus, options, learn_segmenter(corpus))
     if dev is not None:
         pair = as_pair(dev)
         dev = read_corpus(*pair, options=replace(options, weight_column=None), hints=corpus.layout)

@@ -7,7 +7,7 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from glob import escape
 from pathlib import Path
 from typing import Any
@@ -121,7 +121,7 @@ def _in_order(
 ) -> Iterator[tuple[list[Input], Any]]:
     sent: deque[tuple[list[Input], Any]] = deque()
     for records in input_blocks(inputs):
-        bare = [(record.text, record.tokens) for record in records]
+        bare = [replace(record, rows=[], sentence=None, place=None) for record in records]
         call = Call(_predict, bare, (job.top_k, job.min_confidence, job.max_novelty))
         sent.append((records, client.submit(call, model, pure=False)))
         threads = max(sum(client.nthreads().values()), 1)
@@ -130,8 +130,8 @@ def _in_order(
     yield from sent
 
 
-def _predict(inputs: list[tuple[str, list[str]]], options: Any, model: Pipeline) -> list[Fields]:
-    return model.annotate([Input(text, [], tokens) for text, tokens in inputs], *options)
+def _predict(inputs: list[Input], options: Any, model: Pipeline) -> list[Fields]:
+    return model.annotate(inputs, *options)
 
 
 class _Ledger:

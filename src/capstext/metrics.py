@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from capstext.text.limits import MAX_LABELS
 from capstext.text.spans import spans_of
 
 _Confidences = NDArray[np.floating]
@@ -64,6 +65,10 @@ class Evaluation:
     span_f1: float | None = None
     per_span_label: dict[str, LabelScores] | None = None
     per_column: dict[str, float] | None = None  # for joint tags, each column's accuracy
+    known_accuracy: float | None = None  # taggers: on the words that the training data holds
+    per_column_known: dict[str, float] | None = None
+    per_column_unseen: dict[str, float] | None = None
+    raw: dict[str, float] | None = None  # from raw text, the F1 of tokens, sentences and so on
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -112,18 +117,20 @@ def score(
     true_counts, predicted_counts = Counter(truth), Counter(predicted)
     right = Counter({label: pairs[label, label] for label in true_counts})
     per_label = _per_label(right, predicted_counts, true_counts)
-    correct = np.array([a == b for a, b in zip(truth, predicted, strict=True)])
+    correct = np.array([a == b for a, b in zip(truth, predicted, strict=True)], bool)
+    tabled = per_label if len(per_label) <= 2 * MAX_LABELS else {}  # the matrix is their square
     return Evaluation(
         count=len(truth),
         accuracy=float(correct.mean()),
         macro_f1=fmean(scores.f1 for scores in per_label.values()),
         per_label=per_label,
-        confusion={true: {guess: pairs[true, guess] for guess in per_label} for true in per_label},
+        confusion={true: {guess: pairs[true, guess] for guess in tabled} for true in tabled},
         calibration_error=calibration_error(confidences, correct),
         majority_baseline=true_counts[majority] / len(truth),
         coverage=coverage(confidences, correct, min_confidence, confidences),
         unseen_count=None if unseen is None else int(unseen.sum()),
         unseen_accuracy=None if unseen is None else _accuracy(correct[unseen]),
+        known_accuracy=None if unseen is None else _accuracy(correct[~unseen]),
     )
 
 
@@ -191,6 +198,22 @@ def with_span_scores(
         span_recall=overall.recall,
         span_f1=overall.f1,
         per_span_label=dict(sorted(_per_label(*counts).items())),
+    )
+
+
+def with_column_scores(
+    result: Evaluation, right: Mapping[str, _Confidences], unseen: NDArray[np.bool_] | None
+) -> Evaluation:
+    """Add each column's accuracy, given 1 or 0 for each word, or NaN for one that is not scored."""
+
+    def accuracies(rows: Any) -> dict[str, float]:
+        scored = {name: own[rows][~np.isnan(own[rows])] for name, own in right.items()}
+        return {name: float(own.mean(dtype=float)) for name, own in scored.items() if len(own)}
+
+    assert unseen is not None
+    known, others = accuracies(~unseen), accuracies(unseen)
+    return replace(
+        result, per_column=accuracies(...), per_column_known=known, per_column_unseen=others
     )
 
 

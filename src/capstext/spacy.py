@@ -106,7 +106,7 @@ class _Tagger(_Component):
             columns = fields.get("columns", {manifest.columns.tag_column or "": tags})
             for place, token in enumerate(words):
                 _tag(token, {name.casefold(): values[place] for name, values in columns.items()})
-                if is_universal:
+                if is_universal and "columns" not in fields:
                     token.pos_ = tags[place]
         for doc in docs if manifest.scheme else ():
             doc.ents = entities[id(doc)]
@@ -120,6 +120,8 @@ def _span(words: list[Token], found: dict[str, Any]) -> Span:
 def _tag(token: Token, values: dict[str, str]) -> None:
     if (features := values.pop("feats", None)) is not None:
         token.morph = MorphAnalysis(token.vocab, features)
+    if (lemma := values.pop("lemma", None)) is not None:
+        token.lemma_ = lemma
     if values.get("upos") in UNIVERSAL_TAGS:
         token.pos_ = values["upos"]
     if values:
@@ -134,7 +136,7 @@ def make_classifier(nlp: Language, name: str, model: str | None) -> Any:
 @Language.factory(
     "capstext_tagger",
     default_config={"model": None},
-    assigns=["token.tag", "token.pos", "token.morph", "doc.ents"],
+    assigns=["token.tag", "token.pos", "token.morph", "token.lemma", "doc.ents"],
 )
 def make_tagger(nlp: Language, name: str, model: str | None) -> Any:
     return _Tagger(model)

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from capstext.data.read_options import ReadOptions
-from capstext.formats.conllu import new_sentence
 from capstext.formats.inputs import open_inputs
 from capstext.formats.labelled import read_corpus
 
@@ -126,9 +125,3 @@ def test_tags_typed_by_hand(make, content):
 def test_words_without_sentence_breaks_are_reported(make, caplog):
     read_corpus(make("a.csv", "word,pos\n" + "The,DET\ndog,NOUN\n" * 150))
     assert "all the words are one sentence" in caplog.text
-
-
-def test_new_conllu_has_composed_accents():
-    sentence = new_sentence(1, ["cafe\u0301", "!"], "cafe\u0301!")
-    assert sentence.lines[1] == ["# text = caf\xe9!"]
-    assert (sentence.tokens, sentence.words[0][-1]) == (["caf\xe9", "!"], "SpaceAfter=No")

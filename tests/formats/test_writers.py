@@ -10,10 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from udtools import udeval
 
+from capstext.data.inputs import Input
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats import spreadsheet
-from capstext.formats.conllu import new_sentence
+from capstext.formats.conllu_writer import ConlluText
 from capstext.formats.inputs import open_inputs
 from capstext.formats.writers import open_writer
 
@@ -172,7 +173,14 @@ def test_csv_starts_with_a_byte_order_mark_on_request(make, tmp_path):
 
 def test_conllu_refuses_a_tag_with_a_space():
     with pytest.raises(CapstextError, match=r"'proper noun' holds a space.* UPOS"):
-        new_sentence(1, ["Ann"], "Ann").render([3], ["proper noun"])
+        ConlluText([3])([(Input("Ann", [], ["Ann"]), {"tags": ["proper noun"]})])
+
+
+def test_new_conllu_has_composed_accents():
+    text = ConlluText([3])([(Input("cafe\u0301!", [], ["cafe\u0301", "!"]), {"tags": "AB"})])
+    _, comment, word, *_ = text.split("\n")
+    assert comment == "# text = caf\xe9!"
+    assert word.split("\t")[1::8] == ["caf\xe9", r"SpaceAfter=No|SpacesInToken=cafe\u0301"]
 
 
 def test_no_part_of_the_input_is_replaced(make, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from capstext.text.segmenter import Segmenter
 from capstext.text.sentences import split_sentences, split_tokens
 
 
@@ -33,6 +34,12 @@ def test_tokens(text, known, tokens):
 def test_sentences():
     sentences = ["Dr. J. Lee paid 3.50, e.g. in cash.", '"Why?"', "See Fig. 2!", "好。", "好"]
     assert split_sentences(" ".join(sentences), {"fig."}) == sentences
+
+
+@pytest.mark.parametrize("end", ["۔ ", "։ ", "። ", "።", ".\u200f ", "\u2029", "?» "])
+def test_other_ends_of_sentences(end):
+    first, _ = Segmenter().sentences([f"אב גד{end}הו זח"])[0]
+    assert "".join(first.words) == f"אבגד{end.strip()}"
 
 
 @given(st.text() | st.text("aA1.'’-@# \n!好ก\u0301"), st.sampled_from([(), {"a'", "'a", "a."}]))

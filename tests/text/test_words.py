@@ -28,6 +28,8 @@ def words(text):
         ("안녕 하세요", "안녕 하세요"),
         ("ok👍🏽👨‍👩‍👧", "ok 👍🏽 👨‍👩‍👧"),
         ("co\u00adop\u200b", "coop"),
+        ("ca\u2060t\u200cs\ufe0f \u2066a\u2069", "cats a"),
+        ("می\u2060\u200cروم क्\u200dष ❤\ufe0f", "می\u200cروم क्\u200dष ❤\ufe0f"),
     ],
 )
 def test_words(text, expected):

@@ -17,6 +17,7 @@ from capstext.cli.options import (
     settings_of,
 )
 from capstext.cli.scores import aligned
+from capstext.data.columns import with_lemmas_apart
 from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
 from capstext.data.read_options import read_options
@@ -64,6 +65,7 @@ def audit(
         )
     listing = Listing.to(out, format, [*data, apply] if apply else data, bom)
     corpus = read_corpus(data, options=(options := read_options(**reading)))
+    corpus = with_lemmas_apart(corpus)
     if apply and listing.out:
         from capstext.formats.corrections import read_corrections
         from capstext.formats.mending import write_mended

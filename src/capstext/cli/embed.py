@@ -37,7 +37,7 @@ def embed(
         hints=reading_hints(model.manifest),
         pretokenized=pretokenized,
         known_labels=model.output.labels,
-        known_words=model.known_words,
+        segmenter=model.segmenter,
     )
     header, width = {"descr": "<f4", "fortran_order": False}, model.scorer.embedding_width
     with inputs, atomic_write(out.expanduser(), inputs.path) as stream:

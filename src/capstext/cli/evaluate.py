@@ -28,6 +28,9 @@ def evaluate(
         Path | None,
         typer.Option(metavar="DIR", help="Compare with this model, such as an older one."),
     ] = None,
+    raw: Annotated[
+        bool, typer.Option("--raw", help="Also score a tagger from the treebank's raw text.")
+    ] = False,
     *,
     reading: Reading,
 ) -> None:
@@ -40,7 +43,7 @@ def evaluate(
         check_comparable(model, other)
     options, hints = read_options(**reading), reading_hints(model.manifest)
     corpus = read_corpus(data, options=options, hints=hints)
-    result, scored = model.evaluate(corpus, min_confidence, shuffle_words=shuffle_words)
+    result, scored = model.evaluate(corpus, min_confidence, shuffle_words=shuffle_words, raw=raw)
     facts, text = result.to_dict(), evaluation_text(result, model.unit.rows_name)
     if other:
         facts["against"] = comparison = compare(model, scored, other, corpus)

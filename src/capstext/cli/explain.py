@@ -10,6 +10,7 @@ from capstext.cli.options import AsJson, ModelFolder, Pretokenized
 from capstext.cli.scores import aligned
 from capstext.inference.pipeline import Pipeline
 from capstext.text.printable import printable
+from capstext.text.segmenter import at_spaces
 
 if TYPE_CHECKING:
     from capstext.inference.explanation.results import Explanation
@@ -36,7 +37,7 @@ def explain(
 ) -> None:
     """Show which words made a prediction."""
     pipeline = Pipeline.open(folder)
-    inputs = pipeline.unit.inputs([text], str.split if pretokenized else pipeline.split)
+    inputs = pipeline.unit.inputs([text], at_spaces if pretokenized else pipeline.split)
     (result,) = pipeline.explainer.explain(inputs, against, token)
     if as_json:
         print(json.dumps(result.to_dict()))

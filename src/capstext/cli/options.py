@@ -31,7 +31,7 @@ _READING_FLAGS = {
     "task": Annotated[Task | None, _reading("One label per text, or one tag per word.")],
     "text_column": Annotated[list[str] | None, _reading("Name or number; repeat to join columns.")],
     "label_column": Annotated[str | None, _reading("Name or number; a,b for a column per label.")],
-    "tag_column": Annotated[list[str] | None, _reading("Such as xpos; upos,xpos learns both.")],
+    "tag_column": Annotated[list[str] | None, _reading("Such as xpos, upos,feats or all.")],
     "label_separator": Annotated[str | None, _reading("Between a text's several labels, or none.")],
     "sheet": Annotated[str | None, _reading("The Excel sheet.")],
     "encoding": Annotated[str | None, _reading("For files not in UTF-8, UTF-16 or Windows-1252.")],

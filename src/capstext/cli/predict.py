@@ -22,7 +22,8 @@ from capstext.inference.pipeline import Pipeline, reading_hints
 def predict(
     folder: ModelFolder,
     file: Annotated[
-        Path | None, typer.Argument(metavar="[FILE]", help="The inputs, or - for standard input.")
+        list[Path] | None,
+        typer.Argument(metavar="[FILE...]", help="Files, folders, or - for standard input."),
     ] = None,
     text: Annotated[str | None, typer.Option(help="One text, in place of a file.")] = None,
     format: Annotated[
@@ -55,21 +56,28 @@ def predict(
     to_name: Annotated[
         str | None, typer.Option(metavar="NAME", help="For label-studio: the <Text>.")
     ] = None,
+    paragraphs: Annotated[
+        bool, typer.Option("--paragraphs", help="Join a tagger's lines up to each blank one.")
+    ] = False,
+    keep_existing: Annotated[
+        bool, typer.Option("--keep-existing", help="Fill only the _ cells of a CoNLL-U file.")
+    ] = False,
+    confidence: Annotated[
+        bool, typer.Option("--confidence", help="Write each word's confidence in CoNLL-U's MISC.")
+    ] = False,
     *,
     reading: Reading,
 ) -> None:
     """Label texts or tag sentences."""
-    if (file is not None) == (text is not None) and (file or sys.stdin.isatty()):
+    files = file or []
+    if bool(files) == (text is not None) and (files or sys.stdin.isatty()):
         raise CapstextError("Give one input: a FILE, - for standard input, or --text.")
     if out:
         check_outside(out, folder)
-    if file and " " in str(file) and not (os.path.lexists(file) or archive_holding(file)):
-        raise CapstextError(
-            f"There is no file {file}. To label this as a text, put --text before it."
-        )
+    _check_files(files, out)
     names = TagNames(from_name, to_name) if from_name or to_name else None
     is_plain = format not in ("table", "label-studio") and not (bom or names)
-    if scheduler and not (file and out and str(file) != "-" and is_plain):
+    if scheduler and not (len(files) == 1 and out and str(files[0]) != "-" and is_plain):
         raise CapstextError(
             "--scheduler takes a folder of files and an --out folder, and writes jsonl, csv or "
             "conllu, without --bom."
@@ -80,21 +88,32 @@ def predict(
     known: dict[str, Any] = {
         "task": pipeline.unit.task,
         "hints": reading_hints(pipeline.manifest),
-        "known_words": pipeline.known_words,
+        "segmenter": pipeline.segmenter,
+        "paragraphs": paragraphs,
         "pretokenized": pretokenized,
     }
 
-    def open_file(path: Path | Literal["-"]) -> Inputs:
-        return open_inputs(path, options=options, known_labels=pipeline.output.labels, **known)
+    annotating = {"keep_existing": keep_existing, "confidence": confidence}
 
-    if scheduler and file and out:
+    def open_file(path: Path | list[Path] | Literal["-"]) -> Inputs:
+        inputs = open_inputs(path, options=options, known_labels=pipeline.output.labels, **known)
+        return inputs.for_annotators(**annotating)
+
+    if scheduler and out:
         from capstext.bulk import Labelling, label_folder
 
         others = f"{options}{pretokenized}"
+        others += "".join(
+            name for name, on in {**annotating, "paragraphs": paragraphs}.items() if on
+        )
         job = Labelling(pipeline, open_file, format, top_k, min_confidence, others, max_novelty)
-        label_folder(job, file.expanduser(), out.expanduser(), scheduler)
+        label_folder(job, files[0].expanduser(), out.expanduser(), scheduler)
         return
-    inputs = open_file(file or "-") if text is None else inputs_from_text(text, **known)
+    if text is None:
+        inputs = open_file(files if len(files) > 1 else files[0] if files else "-")
+    else:
+        inputs = inputs_from_text(text, **known).for_annotators(**annotating)
+        inputs.asked_columns = options.tag_columns
     with (
         inputs,
         open_writer(
@@ -103,3 +122,19 @@ def predict(
     ):
         for records in input_blocks(inputs):
             writer.write(records, pipeline.annotate(records, top_k, min_confidence, max_novelty))
+
+
+def _check_files(files: list[Path], out: Path | None) -> None:
+    for file in files:
+        is_missing = not (os.path.lexists(file) or archive_holding(file) or str(file) == "-")
+        if is_missing and (" " in str(file) or len(files) > 1):
+            raise CapstextError(
+                f"There is no file {file}. To label this as a text, put --text before it."
+            )
+        if (
+            len(files) > 1
+            and out
+            and out.is_file()
+            and out.resolve().is_relative_to(file.resolve())
+        ):
+            raise CapstextError(f"{out} is one of the input files. Choose another --out.")

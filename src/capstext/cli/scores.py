@@ -1,6 +1,7 @@
 """Scores as text for people to read."""
 
 from collections.abc import Mapping
+from heapq import nlargest
 from operator import add
 from statistics import fmean
 from typing import Any
@@ -13,7 +14,7 @@ from capstext.storage.bundle import Validation
 from capstext.text.printable import printable
 
 _MAX_MATRIX_LABELS = 20
-_LISTED_CONFUSIONS = 20
+_LISTED_CONFUSIONS = _LISTED_TAGS = 20
 
 
 def validation_text(validation: Validation, unit: str) -> str:
@@ -34,8 +35,10 @@ def evaluation_text(result: Evaluation, unit: str) -> str:
     unseen = f", {result.unseen_count:,} of them unseen" if result.unseen_count else ""
     sections = (
         f"Scores on {result.count:,} {unit}{unseen}\n{aligned(headline(result))}",
+        _raw(result),
+        _per_column(result),
         _per_label("Span", result.per_span_label or {}),
-        _per_label("Label", result.per_label),
+        _commonest_tags(result) if result.per_column else _per_label("Label", result.per_label),
         _confusion(result),
         _coverage(result),
     )
@@ -60,6 +63,27 @@ def comparison_text(found: Entry, other: str, unit: str) -> str:
     ]
     head = ["Labels that got worse", "F1", "The other's", "Count"]
     return text + (aligned([head, *worse]) if worse else "No label got worse.")
+
+
+def _raw(result: Evaluation) -> str:
+    rows = [[name, f"{f1:.2%}"] for name, f1 in (result.raw or {}).items()]
+    return aligned([["From raw text", "F1"], *rows]) if rows else ""
+
+
+def _per_column(result: Evaluation) -> str:
+    parts = result.per_column, result.per_column_known, result.per_column_unseen
+    rows = [
+        [name, *(f"{part[name]:.1%}" if part and name in part else "-" for part in parts)]
+        for name in result.per_column or ()
+    ]
+    return aligned([["Column", "All words", "Known", "Unseen"], *rows]) if rows else ""
+
+
+def _commonest_tags(result: Evaluation) -> str:
+    """Tabulate a few of the joint tags, of which there may be thousands."""
+    tags = nlargest(_LISTED_TAGS, result.per_label.items(), key=lambda item: item[1].count)
+    is_cut = len(tags) < len(result.per_label)
+    return _per_label("Commonest tags (--json has all)" if is_cut else "Label", dict(tags))
 
 
 def _per_label(title: str, scores: Mapping[Any, LabelScores]) -> str:

@@ -41,13 +41,13 @@ def checked_texts(inputs: Any) -> list[str]:
     return texts
 
 
-def checked_sentences(inputs: Any, split: Callable[[str], list[str]]) -> list[list[str]]:
-    """Return token lists, splitting any raw sentence."""
-    sentences = []
+def checked_sentences(inputs: Any) -> list[Any]:
+    """Return token lists and raw sentences."""
+    sentences: list[Any] = []
     for number, sentence in enumerate(map(plain, as_list(inputs))):
         is_other = isinstance(sentence, Mapping | Set) or hasattr(sentence, "shape")
         if isinstance(sentence, str) or is_other or not isinstance(sentence, Iterable):
-            sentences.append(split(_checked_text(sentence, number)))
+            sentences.append(_checked_text(sentence, number))
             continue
         tokens = [token if type(token) is str else plain(token) for token in sentence]
         try:

@@ -16,6 +16,7 @@ from capstext.data.labels import Answer, Label, members, sorted_set
 from capstext.data.read_options import ReadOptions
 from capstext.data.units import UNITS, Splitter, Unit
 from capstext.text.bags import Integers
+from capstext.text.offsets import Written
 from capstext.text.words import normalise
 
 logger = logging.getLogger(__name__)
@@ -45,6 +46,10 @@ class Corpus:
     word_rows: list[list[int]] = field(default_factory=list, compare=False)
     # Of data in several files, each example's file, and the source row before that file's first.
     files: list[tuple[str, int]] = field(default_factory=list, compare=False)
+    # A treebank's sentences as raw text. One is None if its words cannot be placed in any.
+    written: list[Written | None] = field(default_factory=list, compare=False)
+    # Each word's lemma or None, once they are taken out of the tags.
+    lemmas: list[list[str | None]] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -95,8 +100,9 @@ class Corpus:
     def select(self, examples: Iterable[int]) -> Self:
         """Keep these examples, with their places in the source."""
         kept = list(examples)
-        columns = "inputs", "answers", "source_rows", "weights", "word_rows", "files"
-        filled = {name: values for name in columns if (values := getattr(self, name))}
+        filled = {
+            name: values for name, values in vars(self).items() if type(values) is list and values
+        }
         changes: Any = {name: [values[n] for n in kept] for name, values in filled.items()}
         return replace(self, **changes)
 
@@ -123,7 +129,9 @@ class Corpus:
         orders = list(map(shuffled_order, lists))
         mixed = ([words[n] for n in order] for words, order in zip(lists, orders, strict=True))
         answers = list(map(self.unit.reordered, self.answers, orders))
-        return replace(self, inputs=list(map(self.unit.example_of, mixed)), answers=answers)
+        inputs = list(map(self.unit.example_of, mixed))
+        lemmas = list(map(self.unit.reordered, self.lemmas, orders))
+        return replace(self, inputs=inputs, answers=answers, lemmas=lemmas, written=[])
 
     def _with_row_answers(self, answers: list[Any]) -> Self:
         return replace(self, answers=self.unit.grouped(answers, self.row_counts()))

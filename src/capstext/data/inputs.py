@@ -5,6 +5,19 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from capstext.data.checks import blocks, sentence_length
+from capstext.text.offsets import Bounds, located
+
+
+@dataclass(slots=True)
+class Place:
+    """Where a sentence stands in a raw document, with what it takes to rebuild that."""
+
+    start: int
+    spaces_before: str = ""  # only a document's first sentence has any
+    spaces_after: str = ""
+    document: str | None = None  # its name, if it is one of several
+    starts_document: bool = False
+    starts_paragraph: bool = False
 
 
 @dataclass(slots=True)
@@ -16,6 +29,13 @@ class Input:
     tokens: list[str] = field(default_factory=list)
     sentence: Any = None  # what a treebank's reader keeps for its writer
     row: int = 0  # the line or row where it starts in its file
+    offsets: Sequence[Bounds] = ()  # of the tokens in the text, if they were split from it
+    place: Place | None = None
+    existing: Sequence[Sequence[str]] = ()  # each word's cells for the model's columns, to keep
+
+    def located(self) -> tuple[str, Sequence[Bounds]]:
+        """Return a text that holds the tokens, and their offsets in it."""
+        return (self.text, self.offsets) if self.offsets else located(self.text, self.tokens)
 
 
 def input_blocks(inputs: Iterable[Input]) -> Iterator[list[Input]]:

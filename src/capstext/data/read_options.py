@@ -1,8 +1,8 @@
 """The options that say how to read data."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import cast, get_args
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, cast, get_args
 
 from capstext.config import Task
 from capstext.data.labels import Label
@@ -25,6 +25,17 @@ class ReadOptions:
     encoding: str | None = None
     input_format: str | None = None
     label_set: tuple[Label, ...] = ()  # never the user's: all the labels of multi-label data
+
+    @property
+    def tag_columns(self) -> tuple[str, ...]:
+        return (self.tag_column, *self.more_tag_columns) if self.tag_column else ()
+
+    @property
+    def wants_all_columns(self) -> bool:
+        return [name.casefold() for name in self.tag_columns] == ["all"]
+
+    def with_tag_columns(self, names: Sequence[str]) -> Self:
+        return replace(self, tag_column=next(iter(names), None), more_tag_columns=tuple(names[1:]))
 
 
 def read_options(

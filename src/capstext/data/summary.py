@@ -13,7 +13,7 @@ from capstext.data.overview import overview_lines, warn_of_labels
 from capstext.errors import CapstextError
 from capstext.text.bags import Integers
 from capstext.text.featuriser import Featuriser, WordNumbers
-from capstext.text.limits import MAX_LABELS
+from capstext.text.limits import MAX_JOINT_TAGS, MAX_LABELS
 from capstext.text.printable import some_of
 
 logger = logging.getLogger(__name__)
@@ -65,10 +65,16 @@ def check_labels(corpus: Corpus, counts: Counter[Label], earlier: Collection[Lab
             "No two examples share a label, so these look like texts or ids rather than labels. "
             f"Check {option}, or in Python that the texts come first."
         )
-    if count > MAX_LABELS:
+    check_label_count(
+        corpus, count, MAX_JOINT_TAGS if corpus.layout.more_tag_columns else MAX_LABELS
+    )
+
+
+def check_label_count(corpus: Corpus, count: int, most: int) -> None:
+    if count > most:
         raise CapstextError(
-            f"The training data has {count:,} labels, over the limit of {MAX_LABELS:,}. "
-            f"Check {option}, or merge rare labels."
+            f"The training data has {count:,} labels, over the limit of {most:,}. "
+            f"Check {corpus.unit.label_flag}, or merge rare labels."
         )
 
 

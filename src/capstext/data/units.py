@@ -12,9 +12,9 @@ import numpy as np
 from capstext.config import Task
 from capstext.data.checks import checked_sentences, checked_texts
 from capstext.data.inputs import Input
-from capstext.data.values import as_list, plain
 from capstext.text.bags import Integers
 from capstext.text.featuriser import WordStyle
+from capstext.text.offsets import WordSplitter
 from capstext.text.windows import Windows
 
 Splitter = Callable[[str], list[str]]
@@ -29,11 +29,11 @@ class Unit:
     model_name, example_name, rows_name = "classifier", "text", "texts"
     activity, label_flag = "Classifying", "--label-column"
 
-    def checked(self, given: Any, split: Splitter) -> list[Any]:
+    def checked(self, given: Any, split: WordSplitter) -> list[Any]:
         """Return the examples that a Python caller passed."""
         return checked_texts(given)
 
-    def inputs(self, given: Any, split: Splitter) -> list[Input]:
+    def inputs(self, given: Any, split: WordSplitter) -> list[Input]:
         """Return those examples, each with the text that offsets count in."""
         return [Input(text, []) for text in checked_texts(given)]
 
@@ -89,14 +89,16 @@ class WordUnit(Unit):
     model_name, example_name, rows_name = "tagger", "sentence", "words"
     activity, label_flag = "Tagging", "--tag-column"
 
-    def checked(self, given: Any, split: Splitter) -> list[Any]:
-        return checked_sentences(given, split)
+    def checked(self, given: Any, split: WordSplitter) -> list[Any]:
+        return [each.tokens for each in self.inputs(given, split)]
 
-    def inputs(self, given: Any, split: Splitter) -> list[Input]:
-        pairs = zip(
-            given := list(map(plain, as_list(given))), checked_sentences(given, split), strict=True
-        )
-        return [Input(raw if isinstance(raw, str) else " ".join(t), [], t) for raw, t in pairs]
+    def inputs(self, given: Any, split: WordSplitter) -> list[Input]:
+        sentences = checked_sentences(given)
+        inputs = [Input(" ".join(s), [], s) if type(s) is list else Input(s, []) for s in sentences]
+        if raw := [each for each, s in zip(inputs, sentences, strict=True) if type(s) is not list]:
+            for each, segment in zip(raw, split([each.text for each in raw]), strict=True):
+                each.tokens, each.offsets, _ = segment
+        return inputs
 
     def example_in(self, source: Input) -> Any:
         return source.tokens

@@ -1,8 +1,9 @@
 """What a family of models must say, with the answers that most families share."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -82,6 +83,7 @@ class Family:
     unread_settings = ""  # others that it takes without reading them
 
     embedder = "embedders:Embedder"
+    shares_parts = True  # whether a tagger's head can score joint tags by their parts
     learns_spelling = False  # beside pretrained vectors, unless the user says
     stops_by_loss = False  # early stopping follows the dev loss, not the accuracy
     counts_rows = False  # `batch_size` counts a tagger's words, not its sentences
@@ -146,16 +148,23 @@ class Family:
         return part(self.architectures[config.arch].head)
 
     def network(
-        self, config: Config, featuriser: Featuriser, labels: int, transformer: "Transformer | None"
+        self,
+        config: Config,
+        featuriser: Featuriser,
+        labels: int,
+        transformer: "Transformer | None",
+        joint_tags: Sequence[str] = (),
     ) -> "Network":
-        """Build a network with new weights."""
+        """Build a network with new weights. Given `joint_tags`, its head shares their parts."""
         from capstext.nn.networks import Network
 
         widths = featuriser.pretrained.widths if featuriser.pretrained else ()
         learned = featuriser.spellings or featuriser.forms
         embedder = part(self.embedder)(sum(widths), learned.rows if learned else 0, config)
         encoder = part(self.architectures[config.arch].encoder)(embedder.features, config)
-        head = self.head_class(config)(encoder, labels, config)
+        plain = partial(self.head_class(config), encoder, config=config)
+        joint = part("joint_head:JointHead")
+        head = joint(plain, encoder.features, joint_tags) if joint_tags else plain(labels)
         votes = part("linear_votes:LinearVotes")(widths, labels) if config.linear_votes else None
         return Network(embedder, encoder, head, transformer, votes)
 

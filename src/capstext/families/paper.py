@@ -78,6 +78,8 @@ class _Paper(Family):
     def runtime(self, config: Config) -> Runtime:
         return Runtime(averages_pieces=True)
 
+    shares_parts = False
+
     def learn_features(self, config: Config, base: Featuriser, words: WordCounts) -> Featuriser:
         if not config.learn_vectors:
             return base

@@ -1,17 +1,18 @@
-"""This module reads CoNLL-U sentences, and writes them back with their tags changed."""
+"""This module reads CoNLL-U sentences, and finds the columns of their tags."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
+from capstext.text.offsets import Written, token_starts
 
 COLUMNS = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
 UPOS, HEAD = 3, 6
 NODE_ID = re.compile(r"\d+([-.]\d+)?")
-_MAY_HOLD_SPACES = ("form", "lemma", "misc")
+_TEXT = re.compile(r"#\s*text\s*=(.*)", re.DOTALL)
+_NEW_PARAGRAPH = re.compile(r"#\s*new(par|doc)")
 
 
 @dataclass
@@ -27,19 +28,36 @@ class Sentence:
         form = self.columns.index("form")
         return [word[form] for word in self.words]
 
-    def render(self, columns: Sequence[int], tags: Sequence[object]) -> str:
-        """Return the text with the tags in `columns`. A joint tag is split, and None is `_`."""
-        for word, tag in zip(self.words, tags, strict=True):
-            text = one_line(str(tag))
-            values = ["_"] * len(columns) if tag is None else text.split(" ", len(columns) - 1)
-            for column, value in zip(columns, values, strict=True):
-                if " " in value and self.columns[column] not in _MAY_HOLD_SPACES:
-                    raise CapstextError(
-                        f"The tag {value!r} holds a space, which CoNLL-U does not allow in "
-                        f"{self.columns[column].upper()}. Write csv or jsonl with --format."
-                    )
-                word[column] = value
-        return "".join("\t".join(line) + "\n" for line in self.lines) + "\n"
+    def written(self) -> Written | None:
+        """Place the words in the sentence's `# text`, or in what `SpaceAfter` makes of them."""
+        tokens, comments = list(self._surface()), [x[0] for x in self.lines if x[0][:1] == "#"]
+        if not all(form for form, _, _ in tokens):
+            return None
+        given = (match[1] for line in comments if (match := _TEXT.fullmatch(line.strip())))
+        text = one_line(next(given, ""))
+        if not _spells(text, [form for form, _, _ in tokens]):
+            text = "".join(form + " " * is_spaced for form, _, is_spaced in tokens).rstrip()
+        starts = token_starts(text, [form for form, _, _ in tokens])
+        pairs = zip(starts, tokens, strict=True)
+        offsets = [(at, at + len(form)) for at, (form, count, _) in pairs for _ in range(count)]
+        if len(offsets) != len(self.words):
+            return None
+        return Written(text, offsets, any(map(_NEW_PARAGRAPH.match, comments)), tokens[-1][2])
+
+    def _surface(self) -> Iterator[tuple[str, int, bool]]:
+        """Yield each token's form, its number of words, and whether a space follows it."""
+        covered = 0
+        for line in self.lines:
+            cells = dict(zip(self.columns, line, strict=False))
+            first, dash, last = cells.get("id", "").partition("-")
+            if line[0].lstrip().startswith("#") or "." in first:
+                continue
+            if covered and not dash:
+                covered -= 1
+                continue
+            covered = max(int(last) - int(first) + 1, 0) if dash else 0
+            is_spaced = "SpaceAfter=No" not in cells.get("misc", "").split("|")
+            yield one_line(cells["form"]), covered or 1, is_spaced
 
 
 @dataclass
@@ -65,7 +83,9 @@ def read_sentences(
         elif line.lstrip().startswith("#"):
             sentence.lines.append([line])
         else:
-            cells = line.strip().split("\t") if "\t" in line else line.split()
+            cells = line.lstrip().rstrip(" \t").split("\t")  # MISC may end in a no-break space.
+            if len(cells) != len(columns):
+                cells = line.strip().split("\t") if "\t" in line else line.split()
             node = "1" if place is None or len(cells) != len(columns) else cells[place]
             if len(cells) != len(columns) or not NODE_ID.fullmatch(node):
                 raise CapstextError(
@@ -110,20 +130,16 @@ def tag_columns(name: str, asked: Sequence[str], columns: Sequence[str]) -> list
     return [numbers[key.strip().casefold()] for key in asked]
 
 
-def new_sentence(number: int, tokens: Sequence[str], text: str) -> Sentence:
-    """Make a sentence with a flat tree, since the official scorer refuses `_` as a head."""
-    tokens = [unicodedata.normalize("NFC", token) for token in tokens]  # As the format requires.
-    text = one_line(unicodedata.normalize("NFC", text) or " ".join(tokens))
-    sentence = Sentence([[f"# sent_id = {number}"], [f"# text = {text}"]])
-    end = 0
-    for position, token in enumerate(map(one_line, tokens), 1):
-        end = text.find(token, end) + len(token)
-        misc = "SpaceAfter=No" if text[end : end + 1].strip() else "_"
-        head, relation = ("0", "root") if position == 1 else ("1", "dep")
-        sentence.words.append([str(position), token or "_", *"____", head, relation, "_", misc])
-    sentence.lines += sentence.words
-    return sentence
-
-
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def _spells(text: str, forms: list[str]) -> bool:
+    """Tell whether the text is these forms, with at most a space between them."""
+    end = 0
+    for form in forms:
+        end += text.startswith(" ", end)
+        if not text.startswith(form, end):
+            return False
+        end += len(form)
+    return end == len(text)

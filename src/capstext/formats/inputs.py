@@ -2,28 +2,35 @@
 
 import logging
 from collections import deque
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from capstext.config import Task
-from capstext.data.inputs import Input
+from capstext.data.inputs import Input, input_blocks
 from capstext.data.labels import Label
 from capstext.data.read_options import ReadOptions
 from capstext.data.values import are_records, as_list, is_table
+from capstext.errors import CapstextError
 from capstext.formats import conllu
 from capstext.formats.columns.choice import Choice, choose_columns
 from capstext.formats.frames import check_types, read_frame
+from capstext.formats.parsing.decoding import Unended
+from capstext.formats.raw_text import Document, raw_inputs
+from capstext.formats.readers.folder import FOLDER
 from capstext.formats.reading import interpret, read_source
 from capstext.formats.request import Request
 from capstext.formats.rows import listed_tokens, row_text, word_sentences
-from capstext.formats.source import archive_holding, open_source
+from capstext.formats.source import Source, archive_holding, open_several, open_source
 from capstext.formats.table import SAMPLE_SIZE, Row, Table, cell_text, is_blank
-from capstext.text.sentences import split_sentences, split_tokens
+from capstext.text.offsets import WordSplitter
+from capstext.text.segmenter import Segmenter, at_spaces
 
 logger = logging.getLogger(__name__)
+
+RULES = Segmenter()
 
 
 @dataclass(kw_only=True)
@@ -40,6 +47,22 @@ class Inputs:
     text_tag: str | None = None  # What a Label Studio project calls that text.
     hints: ReadOptions = field(default_factory=ReadOptions)
     files: ExitStack = field(default_factory=ExitStack)
+    asked_columns: tuple[str, ...] = ()  # Those that --tag-column names, for new CoNLL-U.
+    keeps_existing: bool = False  # Whether only a treebank's blank cells are to be filled.
+    with_confidence: bool = False  # Whether CoNLL-U is to have each word's.
+
+    def for_annotators(self, *, keep_existing: bool, confidence: bool) -> Self:
+        """Set those last two options, and give the model the cells that are to be kept."""
+        self.keeps_existing, self.with_confidence = keep_existing, confidence
+        if keep_existing:
+            if not (columns := self.conllu_columns):
+                self.files.close()
+                raise CapstextError("--keep-existing fills the blank cells of a CoNLL-U file.")
+            self.records = (
+                replace(each, existing=[[word[c] for c in columns] for word in each.rows])
+                for each in self.records
+            )
+        return self
 
     def __iter__(self) -> Iterator[Input]:
         with self.files:
@@ -53,19 +76,20 @@ class Inputs:
 
 
 def open_inputs(
-    source: Path | Literal["-"],
+    source: Path | Sequence[Path] | Literal["-"],
     *,
     task: Task,
     options: ReadOptions,
     hints: ReadOptions | None,
     pretokenized: bool,
     known_labels: Iterable[Label] = (),
-    known_words: Container[str] = (),
+    segmenter: Segmenter = RULES,
+    paragraphs: bool = False,
 ) -> Inputs:
-    """Open a file, a folder or standard input.
+    """Open a file, several, a folder or standard input.
 
     The model's `known_labels` tell `LABEL text` lines and column files from plain lines. Its
-    lower-cased `known_words` guide the splitting of raw text.
+    `segmenter` splits raw text, whose lines with `paragraphs` are joined up to each blank one.
     """
     request = Request(
         options=options,
@@ -74,16 +98,27 @@ def open_inputs(
         pretokenized=pretokenized,
         known_labels=frozenset(map(str, known_labels)),
     )
-    path = None if str(source) == "-" else Path(source)
+    path = None if str(source) == "-" or isinstance(source, list) else Path(str(source))
     with ExitStack() as files:
-        data = read_source(open_source(path, request, files))
+        if isinstance(source, list):
+            opened = open_several(source, request, files)
+        else:
+            opened = open_source(path, request, files)
+        data = read_source(opened)
+        is_raw = isinstance(data, Table) and data.fixed and task == "tag" and not pretokenized
+        if paragraphs and not is_raw:
+            raise _not_raw(f"{data.name} is read as {data.format}", task, pretokenized)
         if isinstance(data, conllu.Treebank):
             inputs = _from_treebank(data, request)
+        elif is_raw:
+            documents = _documents(opened, data)
+            inputs = _from_documents(documents, data.name, request, segmenter, paragraphs)
         else:
-            inputs = _from_table(data, request, known_words)
+            inputs = _from_table(data, request, segmenter)
             inputs.text_tag = data.text_tag
             inputs.untyped = data.from_grid and data.unit == "line"
         inputs.records = _warn_if_no_text(inputs.records, data.name)
+        inputs.asked_columns = request.options.tag_columns
         path = path and (archive_holding(path) or path)
         inputs.path, inputs.hints, inputs.files = path, request.hints, files.pop_all()
     return inputs
@@ -95,13 +130,48 @@ def inputs_from_text(
     task: Task,
     pretokenized: bool,
     hints: ReadOptions | None = None,
-    known_words: Container[str] = (),
+    segmenter: Segmenter = RULES,
+    paragraphs: bool = False,
 ) -> Inputs:
     """Make one record of the text for a classifier, or one per sentence for a tagger."""
     hints = replace(hints or ReadOptions(), task=task)
     request = Request(hints=hints, predicting=True, pretokenized=pretokenized)
+    if task == "tag" and not pretokenized:
+        *lines, last = text.split("\n")
+        documents = [(None, [*lines, Unended(last)] if last or not lines else lines)]
+        return _from_documents(documents, "The text", request, segmenter, paragraphs)
+    if paragraphs:
+        raise _not_raw("", task, pretokenized)
     table = Table(name="--text", columns=["text"], rows=[(1, [text])], fixed=True)
-    return replace(_from_table(table, request, known_words), hints=hints)
+    return replace(_from_table(table, request, segmenter), hints=hints)
+
+
+def _not_raw(cause: str, task: Task, pretokenized: bool) -> CapstextError:
+    advice = f"{cause}. If it is plain text, pass --input-format text"
+    cause = (
+        "this is a classifier"
+        if task != "tag"
+        else "--pretokenized is on"
+        if pretokenized
+        else advice
+    )
+    return CapstextError(f"--paragraphs joins the lines of a tagger's raw text, but {cause}.")
+
+
+def _documents(source: Source, table: Table) -> Iterator[Document]:
+    if table.format != FOLDER.name:
+        yield None, (cells[-1] if cells else "" for _, cells in table.rows)
+        return
+    for path in source.tree or ():
+        with source.member(path) as member:
+            yield str(path), member.lines()
+
+
+def _from_documents(
+    documents: Iterable[Document], name: str, request: Request, segmenter: Segmenter, wrapped: bool
+) -> Inputs:
+    records = raw_inputs(documents, name, segmenter, wrapped=wrapped)
+    return Inputs(records=records, columns=["word"], row_per_word=True, hints=request.hints)
 
 
 def given_examples(frame: Any, hints: ReadOptions) -> list[Any]:
@@ -147,12 +217,12 @@ def _from_treebank(treebank: conllu.Treebank, request: Request) -> Inputs:
     )
 
 
-def _from_table(table: Table, request: Request, known_words: Container[str]) -> Inputs:
+def _from_table(table: Table, request: Request, segmenter: Segmenter) -> Inputs:
     sample = [] if table.fixed else table.sample()
     if not table.fixed and not any(sample):
         return Inputs(records=(), columns=table.columns)
     choice = choose_columns(table, sample, request)
-    inputs = _from_columns(table, choice, request, known_words)
+    inputs = _from_columns(table, choice, request, segmenter)
     if len(choice.texts) == 1 and not inputs.row_per_word and not choice.has_token_lists:
         inputs.text_column = table.columns[choice.texts[0]]
     if table.derived:
@@ -162,9 +232,7 @@ def _from_table(table: Table, request: Request, known_words: Container[str]) -> 
     return inputs
 
 
-def _from_columns(
-    table: Table, choice: Choice, request: Request, known_words: Container[str]
-) -> Inputs:
+def _from_columns(table: Table, choice: Choice, request: Request, segmenter: Segmenter) -> Inputs:
     if choice.row == "word":
         return Inputs(
             records=_from_word_rows(table, choice), columns=table.columns, row_per_word=True
@@ -176,14 +244,10 @@ def _from_columns(
     )
     if choice.row == "text":
         return Inputs(records=records, columns=table.columns)
-    split = str.split if request.pretokenized else lambda text: split_tokens(text, known_words)
     if not table.fixed:
+        split = at_spaces if request.pretokenized else segmenter.whole
         return Inputs(records=_with_tokens(records, choice, split), columns=table.columns)
-
-    def divide(text: str) -> list[str]:
-        return text.split("\n") if request.pretokenized else split_sentences(text, known_words)
-
-    sentences = ((s, split(s), each.row) for each in records for s in divide(each.text) or [""])
+    sentences = ((s, s.split(), each.row) for each in records for s in each.text.split("\n"))
     words = (Input(s, [[token] for token in own], own, row=row) for s, own, row in sentences)
     return Inputs(records=words, columns=["word"], row_per_word=True)
 
@@ -214,10 +278,13 @@ def _without_padding(table: Table) -> Iterator[Row]:
             yield row
 
 
-def _with_tokens(
-    records: Iterable[Input], choice: Choice, split: Callable[[str], list[str]]
-) -> Iterator[Input]:
-    for record in records:
-        listed = listed_tokens(choice, record.rows[0])
-        record.tokens = split(record.text) if listed is None else listed
-        yield record
+def _with_tokens(records: Iterable[Input], choice: Choice, split: WordSplitter) -> Iterator[Input]:
+    for block in input_blocks(records):
+        raw = []
+        for record in block:
+            listed = listed_tokens(choice, record.rows[0])
+            record.tokens = listed or []
+            raw += [record] * (listed is None)
+        for record, segment in zip(raw, split([record.text for record in raw]), strict=True):
+            record.tokens, record.offsets, _ = segment
+        yield from block

@@ -32,6 +32,7 @@ def joined(parts: dict[str, Corpus]) -> Corpus:
         source_rows=rows,
         word_rows=[numbers for part in corpora for numbers in part.word_rows],
         files=files,
+        written=[each for part in corpora for each in part.written or [None] * len(part)],
         format=", ".join(dict.fromkeys(part.format for part in corpora)),
     )
     return _classes_alike(whole, corpora) if whole.task == "classify" else whole

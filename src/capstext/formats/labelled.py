@@ -16,6 +16,7 @@ from capstext.formats.classified import read_texts
 from capstext.formats.columns.choice import Choice, choose_columns, refuse_weight_column
 from capstext.formats.columns.indicators import with_indicators_as_labels
 from capstext.formats.columns.repeated import with_repeats_joined
+from capstext.formats.columns.tags import with_all_columns
 from capstext.formats.encoded import marks_in
 from capstext.formats.frames import check_types, read_frame, read_labels, read_values
 from capstext.formats.joined import joined
@@ -110,6 +111,10 @@ def _from_files(paths: list[Any], request: Request, weights: Any) -> Corpus:
     if len({Path(path).expanduser().resolve() for path in paths}) < len(paths):
         raise CapstextError("One file is named twice. Name each once.")
     corpora = [_from_file(paths[0], request, None)]
+    if request.options.wants_all_columns:
+        request = replace(
+            request, options=request.options.with_tag_columns(corpora[0].layout.tag_columns)
+        )
     if not request.hints.task:
         # Only the names are a guide: another file may have another task's shape, or other places.
         first = corpora[0].layout
@@ -156,6 +161,9 @@ def _from_table(table: Table, request: Request, weights: Any, *, keep_types: boo
     table.rows = rows = list(table.rows)
     if all(is_blank(cells) for _, cells in rows):
         raise no_rows(table.name)
+    request = with_all_columns(
+        request, table.name, table.columns, lambda n: (cell_text(c[n]) for _, c in rows if c)
+    )
     table = with_repeats_joined(table, request)
     table, request = with_indicators_as_labels(table, _sample(table), request) or (table, request)
     choice = choose_columns(table, _sample(table), request)

@@ -41,7 +41,7 @@ def write_mended(
     request = Request(options=options, hints=corpus.layout)
     with ExitStack() as files:
         data = None if corpus.files else read_source(open_source(path, request, files))
-        columns = _label_columns(data.columns, corpus.layout) if data else []
+        columns = _label_columns(data.columns, corpus) if data else []
         if columns and corpus.format in _WORD_LINES and suffix not in (".csv", ".xlsx", ".jsonl"):
             lines = list(open_source(path, request, files).lines())
             if _mend_lines(lines, columns, corpus, corrections):
@@ -67,12 +67,14 @@ def write_mended(
     _write_table(listing, names, list(zip(corpus.inputs, listed, strict=True)), "")
 
 
-def _label_columns(columns: list[str], layout: ReadOptions) -> list[int]:
+def _label_columns(columns: list[str], corpus: Corpus) -> list[int]:
     """Find the columns that were read, or return none if the labels were made from others."""
+    layout = corpus.layout
     first = layout.label_column or layout.tag_column or str(len(columns))
     numbers = {str(place + 1): place for place in range(len(columns))}
     numbers |= {name: place for place, name in enumerate(columns) if columns.count(name) == 1}
-    names = first, *layout.more_tag_columns
+    names = [first, *layout.more_tag_columns]
+    names = [name for name in names if not corpus.lemmas or name.casefold() != "lemma"]
     return [numbers[name] for name in names] if numbers.keys() >= set(names) else []
 
 

@@ -8,7 +8,6 @@ from capstext.data.inputs import Input
 from capstext.data.labels import members
 from capstext.formats.inputs import Inputs
 from capstext.formats.spreadsheet import Prediction
-from capstext.text.offsets import token_starts
 
 
 @dataclass(frozen=True)
@@ -51,15 +50,13 @@ def _data(inputs: Inputs, record: Input) -> dict[str, Any]:
 
 def _spans(record: Input, prediction: Prediction) -> tuple[str, list[dict[str, Any]]]:
     """Return the text that offsets count in, and its entities or else each word with its tag."""
-    tokens = prediction["tokens"]
     if "spans" in prediction:
         text = prediction["text"]
         spans = [(span["start"], span["end"], span["label"]) for span in prediction["spans"]]
     else:
-        is_raw = "".join(record.text.split()) == "".join(tokens)
-        text = record.text if is_raw else " ".join(tokens)
-        words = zip(token_starts(text, tokens), tokens, prediction["tags"], strict=True)
-        spans = [(at, at + len(token), tag) for at, token, tag in words if tag is not None]
+        text, offsets = record.located()
+        words = zip(offsets, prediction["tags"], strict=True)
+        spans = [(start, end, tag) for (start, end), tag in words if tag is not None]
     return text, [
         {"start": start, "end": end, "text": text[start:end], "labels": [str(label)]}
         for start, end, label in spans

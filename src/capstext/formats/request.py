@@ -1,5 +1,6 @@
 """A request holds what the user and the model say about a file before it is opened."""
 
+import logging
 import re
 from dataclasses import dataclass, field
 
@@ -7,6 +8,8 @@ from capstext.config import Task
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.conllu import Treebank, model_columns, tag_columns
+
+logger = logging.getLogger(__name__)
 
 # What starts no ordinary sentence line after line: 0, -1, POS, DESC:manner, card_lost.
 CODE = re.compile(r"[-+]?\d+(\.\d+)?|[A-Z][A-Z\d-]+|[\w-]+[:_][\w:-]+")
@@ -21,6 +24,10 @@ class Request:
     predicting: bool = False
     pretokenized: bool = False
     known_labels: frozenset[str] = frozenset()  # These are the model's.
+
+    def __post_init__(self) -> None:
+        if self.hints.task and self.options.wants_all_columns:  # That is, all that a model has.
+            object.__setattr__(self, "options", self.options.with_tag_columns(()))
 
     @property
     def task(self) -> Task | None:
@@ -46,7 +53,17 @@ class Request:
 
     def conllu_columns(self, treebank: Treebank) -> list[int]:
         if asked := self.options.tag_column or self.options.label_column:
-            return tag_columns(treebank.name, [asked, *self.more_tag_columns], treebank.columns)
+            found = tag_columns(treebank.name, [asked, *self.more_tag_columns], treebank.columns)
+            names = [treebank.columns[column] for column in found]
+            own = [name.casefold() for name in self.hints.tag_columns]
+            if own and own != names and not any(map(str.isdecimal, own)):
+                logger.warning(
+                    "The model's tags are %s, but --tag-column %s %s.",
+                    ", ".join(own),
+                    "writes them in" if self.predicting else "takes them for",
+                    ", ".join(names),
+                )
+            return found
         return model_columns(self.hints, treebank.columns)
 
     def are_labels(self, values: list[str], pattern: re.Pattern[str]) -> bool:

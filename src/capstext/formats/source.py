@@ -4,10 +4,10 @@ import io
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -159,6 +159,26 @@ def open_source(path: Path | None, request: Request, files: ExitStack) -> Source
         return _unpacked(Source(str(path), request, files, stream, path.suffix.lower()))
     except OSError as error:
         raise unreadable(error.filename or path, error) from None
+
+
+def open_several(paths: Sequence[Path], request: Request, files: ExitStack) -> Source:
+    """Open files and folders as one folder: the nearest that holds them all."""
+    whole = [Path(os.path.normpath(path.absolute())) for path in paths]
+    root = Path(os.path.commonpath([path.parent for path in whole]))
+    tree: Tree = {}
+    for path, given in zip(whole, paths, strict=True):
+        try:
+            path.stat()
+            own = {PurePosixPath(): partial(path.open, "rb")}
+            inside = containers.folder_tree(path) if path.is_dir() else own
+        except OSError as error:
+            raise unreadable(given, error) from None
+        tree |= {PurePosixPath(*path.relative_to(root).parts, p): o for p, o in inside.items()}
+    if len(suffixes := {path.suffix.lower() for path in tree} - {"", ".md", ".text"}) > 1:
+        raise CapstextError(
+            f"The files are of several kinds ({some_of(sorted(suffixes))}). Give one at a time."
+        )
+    return Source(str(root), request, files, tree=tree)
 
 
 def archive_holding(path: Path) -> Path | None:

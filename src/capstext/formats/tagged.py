@@ -3,15 +3,18 @@
 import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from capstext.data.columns import lemma_place
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Label
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats import conllu
 from capstext.formats.columns.choice import Choice
+from capstext.formats.columns.tags import with_all_columns
 from capstext.formats.labels import read_label
 from capstext.formats.marked import marked_sentences
 from capstext.formats.parsing.literals import cell_list
@@ -38,15 +41,20 @@ def read_treebank(treebank: conllu.Treebank, request: Request) -> Corpus:
             f"{treebank.name} is CoNLL-U, which has a tag per word. "
             "A classifier needs a table with a label per text."
         )
+    read = list(treebank.sentences)
+    request = with_all_columns(
+        request, treebank.name, treebank.columns, lambda n: (w[n] for s in read for w in s.words)
+    )
     columns = request.conllu_columns(treebank)
     names = [treebank.columns[column] for column in columns]
     logger.info("%s: tags from column %s.", treebank.name, " + ".join(names))
     sentences = (
         (s.tokens, [[word[column] for word in s.words] for column in columns], s.line_numbers)
-        for s in treebank.sentences
+        for s in read
     )
     layout = ReadOptions(task="tag", tag_column=names[0], more_tag_columns=tuple(names[1:]))
-    return _tagged(treebank.name, sentences, layout, keep_types=False)
+    corpus = _tagged(treebank.name, sentences, layout, keep_types=False)
+    return replace(corpus, written=[read[number - 1].written() for number in corpus.source_rows])
 
 
 def _word_rows(table: Table, choice: Choice) -> Iterator[_Sentence]:
@@ -92,9 +100,9 @@ def _listed_tags(cell: Any, words: int, where: str) -> list[Any]:
     return tags
 
 
-def _joint_tag(name: str, cells: Sequence[Any]) -> str:
+def _joint_tag(name: str, cells: Sequence[Any], lemma: int | None) -> str:
     values = [cell_text(cell) or "_" for cell in cells]
-    if spaced := [value for value in values if len(value.split()) > 1]:
+    if spaced := [value for n, value in enumerate(values) if n != lemma and len(value.split()) > 1]:
         raise CapstextError(
             f"{name}: the tag {spaced[0][:60]!r} holds a space, which divides the parts of a joint "
             "tag. Replace the space, or train on that column alone."
@@ -117,11 +125,11 @@ def _tagged(
     def read_tag(cell: Any) -> Label | None:
         return None if no_tag and cell_text(cell) == "_" else read_label(cell, keep_types)
 
-    read_string = cache(read_tag)
+    read_string, lemma = cache(read_tag), lemma_place(layout.tag_columns)
     for number, (tokens, columns, rows) in enumerate(sentences, 1):
         cells = columns[0]
         if len(columns) > 1:
-            cells = [_joint_tag(name, parts) for parts in zip(*columns, strict=True)]
+            cells = [_joint_tag(name, parts, lemma) for parts in zip(*columns, strict=True)]
         words = [(t, c) for t, c in zip(tokens, cells, strict=True) if t.strip()]
         blank += len(tokens) - len(words)
         tags = [read_string(c) if type(c) is str else read_tag(c) for _, c in words]

@@ -8,12 +8,14 @@ from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.inputs import given_examples, open_inputs
 from capstext.storage.folder import as_path
-from capstext.text.sentences import split_tokens
+from capstext.text.segmenter import Segmenter
 
 
-def read_unlabelled(source: Any, like: Corpus, options: ReadOptions) -> list[Any]:
+def read_unlabelled(
+    source: Any, like: Corpus, options: ReadOptions, segmenter: Segmenter | None
+) -> list[Any]:
     """Read texts or token lists, from a list or from any file that `predict` reads."""
-    words = set(map(str.lower, like.unit.tokens(like.inputs)))
+    segmenter = segmenter or Segmenter(set(map(str.lower, like.unit.tokens(like.inputs))))
     if isinstance(source, str | os.PathLike):
         # The other options describe the labelled file. Its columns are still preferred.
         records = open_inputs(
@@ -23,13 +25,11 @@ def read_unlabelled(source: Any, like: Corpus, options: ReadOptions) -> list[Any
             hints=like.layout,
             pretokenized=False,
             known_labels=like.label_counts(),
-            known_words=words,
+            segmenter=segmenter,
         )
         inputs = list(map(like.unit.example_in, records))
     else:
-        inputs = like.unit.checked(
-            given_examples(source, like.layout), lambda sentence: split_tokens(sentence, words)
-        )
+        inputs = like.unit.checked(given_examples(source, like.layout), segmenter.whole)
     if not (inputs := [each for each in inputs if "".join(each).strip()]):
         raise CapstextError("--unlabelled holds no text.")
     return inputs

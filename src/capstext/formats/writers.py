@@ -12,10 +12,13 @@ from typing import BinaryIO, Literal
 from capstext.config import Task
 from capstext.data.inputs import Input
 from capstext.data.labels import members
+from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats import conllu
+from capstext.formats.conllu_writer import ConlluText
 from capstext.formats.inputs import Inputs
 from capstext.formats.pre_annotations import TagNames, task_of
+from capstext.formats.request import Request
 from capstext.formats.spreadsheet import Grid, Prediction, csv_text, excel_sheet
 from capstext.storage.atomic_write import atomic_write
 from capstext.text.printable import printable
@@ -105,6 +108,13 @@ def _choose_format(
             f"End the name in one of {', '.join(SUFFIX_FORMATS)}, and leave out --format."
         )
     chosen = asked or SUFFIX_FORMATS.get(suffix)
+    if inputs.keeps_existing or inputs.with_confidence:
+        if chosen not in (None, "conllu") or task != "tag":
+            flag = "--keep-existing" if inputs.keeps_existing else "--confidence"
+            raise CapstextError(
+                f"{flag} is for a tagger's CoNLL-U. Pass --format conllu, or leave it out."
+            )
+        return "conllu"
     if chosen == "conllu" and task != "tag":
         raise CapstextError("CoNLL-U holds word tags, but this is a classifier. Use csv or jsonl.")
     if not chosen and out is None and sys.stdout.isatty():
@@ -124,14 +134,32 @@ def _renderer(format: OutputFormat, task: Task, inputs: Inputs) -> Callable[[Chu
     if format == "jsonl":
         return _json_lines
     if format == "conllu":
-        return _ConlluText(inputs.conllu_columns or conllu.model_columns(inputs.hints))
+        options = ReadOptions().with_tag_columns(inputs.asked_columns)
+        request = Request(options=options, hints=inputs.hints, predicting=True)
+        blank = conllu.Treebank("CoNLL-U", iter(()), conllu.COLUMNS)
+        columns = inputs.conllu_columns or request.conllu_columns(blank)
+        return ConlluText(columns, inputs.keeps_existing, inputs.with_confidence)
     return _tag_table if task == "tag" else _LabelTable()
 
 
 def _json_lines(chunk: Chunk) -> str:
     encode = json.JSONEncoder(ensure_ascii=False).encode
-    text = "".join([encode(prediction) + "\n" for _, prediction in chunk])
+    text = "".join([encode(_placed(r, p) if r.place else p) + "\n" for r, p in chunk])
     return safe_json(text)
+
+
+def _placed(record: Input, prediction: Prediction) -> Prediction:
+    """Add where a sentence stands in its document."""
+    place = record.place
+    assert place
+    facts = {"start": place.start, "end": place.start + len(record.text)}
+    spaces = {"spaces_before": place.spaces_before, "spaces_after": place.spaces_after}
+    return {
+        **prediction,
+        **facts,
+        **spaces,
+        **({"document": place.document} if place.document else {}),
+    }
 
 
 def safe_json(text: str) -> str:
@@ -159,23 +187,6 @@ class _TaskList:
 
     def end(self) -> str:
         return "\n]\n" if self.count else "[]\n"
-
-
-@dataclass
-class _ConlluText:
-    columns: list[int]
-    count: int = 0
-
-    def __call__(self, chunk: Chunk) -> str:
-        blocks = []
-        for record, prediction in chunk:
-            if record.tokens:  # The format has no way to write an empty sentence.
-                self.count += 1
-                sentence = record.sentence or conllu.new_sentence(
-                    self.count, record.tokens, record.text
-                )
-                blocks.append(sentence.render(self.columns, prediction["tags"]))
-        return "".join(blocks)
 
 
 @dataclass

@@ -144,8 +144,12 @@ class Model:
         sheet: str | None = None,
         encoding: str | None = None,
         input_format: str | None = None,
+        raw: bool = False,
     ) -> Evaluation:
-        """Score labelled data, given in any form that `capstext.train` takes."""
+        """Score labelled data, given in any form that `capstext.train` takes.
+
+        With `raw`, a tagger is also scored from a treebank's text, which it splits itself.
+        """
         from capstext.formats.labelled import read_corpus
 
         pipeline = self._pipeline
@@ -162,7 +166,7 @@ class Model:
         )
         hints = reading_hints(pipeline.manifest)
         corpus = read_corpus(data, labels, options=options, hints=hints)
-        return pipeline.evaluate(corpus, min_confidence, shuffle_words=shuffle_words)[0]
+        return pipeline.evaluate(corpus, min_confidence, shuffle_words=shuffle_words, raw=raw)[0]
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model to a folder that is new, empty, or holds an older model."""

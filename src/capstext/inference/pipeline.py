@@ -1,9 +1,10 @@
 """The one path from inputs to answers: split, score, decode. Every interface goes through it."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -27,11 +28,13 @@ from capstext.storage.bundle import Bundle, Manifest
 from capstext.storage.folder import damaged
 from capstext.storage.places import open_model
 from capstext.text.bags import Floats
+from capstext.text.offsets import Segment
 from capstext.text.words import known_form
 
 if TYPE_CHECKING:
     from capstext.formats.inputs import Inputs
     from capstext.inference.explanation.explainer import Explainer
+    from capstext.text.segmenter import Segmenter
 
 
 class Pipeline:
@@ -39,7 +42,7 @@ class Pipeline:
 
     def __init__(self, bundle: Bundle, threads: int = 1) -> None:
         self.bundle, self.manifest, self.threads = bundle, bundle.manifest, threads
-        self.unit, self.output = UNITS[bundle.manifest.task], output_of(bundle.manifest)
+        self.unit, self.output = UNITS[bundle.manifest.task], output_of(bundle.manifest, bundle)
         self.scorer = scorer_of(bundle, threads)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -73,11 +76,15 @@ class Pipeline:
     def novelty(self) -> Novelty | None:
         return Novelty.inside(self.bundle.arrays)
 
-    def split(self, sentence: str) -> list[str]:
-        """Cut a raw sentence into a tagger's tokens."""
-        from capstext.text.sentences import split_tokens
+    @cached_property
+    def segmenter(self) -> "Segmenter":
+        from capstext.inference.segmenters import segmenter_of
 
-        return split_tokens(sentence, self.known_words)
+        return segmenter_of(self.bundle, self.known_words)
+
+    def split(self, sentences: Sequence[str]) -> list[Segment]:
+        """Cut raw sentences into a tagger's words."""
+        return self.segmenter.whole(sentences)
 
     def inputs(self, given: Any) -> list[Input]:
         """Check and split the texts or sentences that a caller passed."""
@@ -94,7 +101,7 @@ class Pipeline:
             hints=reading_hints(self.manifest),
             pretokenized=pretokenized,
             known_labels=self.output.labels,
-            known_words=self.known_words,
+            segmenter=self.segmenter,
         )
 
     def examples(self, given: Any) -> list[Any]:
@@ -114,8 +121,19 @@ class Pipeline:
 
     def decide(self, examples: Iterable[Any], least: float | None = None) -> Iterator[Decisions]:
         """Answer texts or token lists, a block at a time, abstaining below `least`."""
-        for scores in self.scorer.score(examples):
-            yield self.output.decode(self.output.probabilities(scores), scores.sizes, least)
+        return self._decide(examples, least, ())
+
+    def _decide(
+        self, examples: Iterable[Any], least: float | None, inputs: Sequence[Input]
+    ) -> Iterator[Decisions]:
+        output, done = self.output, 0
+        for block in output.in_blocks(examples):
+            again = iter(block)  # only a block that is a list is read twice
+            for scores in self.scorer.score(block):
+                own = inputs[done : (done := done + len(scores.sizes))]
+                probabilities = output.agreeing(output.probabilities(scores), own)
+                decisions = output.decode(probabilities, scores.sizes, least)
+                yield output.completed(decisions, islice(again, len(scores.sizes)))
 
     def annotate(
         self,
@@ -128,7 +146,7 @@ class Pipeline:
         if max_novelty is not None:
             return list(self._with_novelty(inputs, top_k, least, max_novelty))
         found: list[Fields] = []
-        for decisions in self.decide(map(self.unit.example_in, inputs), least):
+        for decisions in self._decide(map(self.unit.example_in, inputs), least, inputs):
             found += self._fields(decisions, inputs[len(found) :][: len(decisions.sizes)], top_k)
         return found
 
@@ -184,11 +202,14 @@ class Pipeline:
         return corpus
 
     def evaluate(
-        self, corpus: Corpus, least: float | None, *, shuffle_words: bool
+        self, corpus: Corpus, least: float | None, *, shuffle_words: bool, raw: bool = False
     ) -> tuple[Evaluation, HeldOut]:
         """Score labelled examples as they were read, and return the scores behind that too."""
+        from capstext.inference.raw_scores import raw_scores
+
+        from_text = raw_scores(self, corpus) if raw else None
         scored = self.held_out(corpus := self.to_score(corpus))
-        result = self.output.evaluate(scored, least)
+        result = replace(self.output.evaluate(scored, least), raw=from_text)
         if shuffle_words:
             mixed = self.output.evaluate(self.held_out(corpus, shuffled=True))
             result = replace(result, shuffled_accuracy=mixed.accuracy)
@@ -200,7 +221,9 @@ class Pipeline:
         tokens = self.unit.tokens(corpus.inputs)
         unseen = np.array([known_form(token) not in self.known_words for token in tokens])
         scores = Scores.join(self.scorer.score(corpus.inputs))
-        return HeldOut(scores, corpus.row_answers(), unseen if tokens else None, corpus.source_rows)
+        truth, rows = corpus.row_answers(), corpus.source_rows
+        scored = HeldOut(scores, truth, unseen if tokens else None, rows)
+        return self.output.with_checks(scored, corpus)
 
 
 def _is_share(value: object) -> bool:

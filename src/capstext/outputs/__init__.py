@@ -3,17 +3,19 @@
 from capstext.data.corpus import Corpus
 from capstext.outputs.joint_tags import JointTags
 from capstext.outputs.label_set import LabelSet
+from capstext.outputs.lemmas import Lemmas
 from capstext.outputs.output import Output
 from capstext.outputs.spans import Spans
 from capstext.outputs.tags import Tags
-from capstext.storage.bundle import Manifest
+from capstext.storage.bundle import Bundle, Manifest
 
 # The specific come before the general, as training takes the first that claims the data.
-OUTPUTS: tuple[type[Output], ...] = (Spans, JointTags, Tags, LabelSet, Output)
+OUTPUTS: tuple[type[Output], ...] = (Lemmas, Spans, JointTags, Tags, LabelSet, Output)
 
 
-def output_of(manifest: Manifest) -> Output:
-    return {kind.name: kind for kind in OUTPUTS}[manifest.output](manifest)
+def output_of(manifest: Manifest, bundle: Bundle | None = None) -> Output:
+    """Return a model's output. Only with its `bundle` can that complete answers, as by lemmas."""
+    return {kind.name: kind for kind in OUTPUTS}[manifest.output](manifest, bundle)
 
 
 def with_output(draft: Manifest, corpus: Corpus, earlier: Manifest | None) -> Manifest:

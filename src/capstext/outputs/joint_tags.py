@@ -1,21 +1,37 @@
 """Tags that join a value of each of several columns with spaces."""
 
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import chain
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from capstext.data.checks import blocks
+from capstext.data.columns import BLANK, split_tag
 from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
+from capstext.data.units import UNITS
 from capstext.errors import CapstextError
-from capstext.metrics import Evaluation
+from capstext.metrics import Evaluation, with_column_scores
 from capstext.outputs.output import Fields
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes
 from capstext.outputs.tags import Tags
-from capstext.storage.bundle import Manifest
+from capstext.storage.bundle import Bundle, Manifest
+from capstext.text.bags import Floats
+from capstext.text.limits import MAX_JOINT_TAGS
+
+_SCORES_PER_CHARACTER = 4  # in a block's allowance, which so holds two million scores
 
 
 class JointTags(Tags):
-    name = "joint tags"
+    name, most_labels = "joint tags", MAX_JOINT_TAGS
+
+    def __init__(self, manifest: Manifest, bundle: Bundle | None = None) -> None:
+        super().__init__(manifest, bundle)
+        self.names = manifest.columns.tag_columns
+        self._values = lru_cache(200_000)(self._split)
 
     @classmethod
     def claim(cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None) -> Fields | None:
@@ -26,21 +42,55 @@ class JointTags(Tags):
             )
         return {} if names else None
 
+    def in_blocks(self, examples: Iterable[Any]) -> Iterator[Iterable[Any]]:
+        return blocks(
+            examples, lambda words: len(words) * len(self.labels) // _SCORES_PER_CHARACTER
+        )
+
+    def agreeing(self, probabilities: Floats, inputs: Sequence[Input]) -> Floats:
+        """Rule out the tags that contradict the cells that a word has already, or its first."""
+        given = list(chain.from_iterable(each.existing for each in inputs))
+        places = [self.names.index(name) for name in self.manifest.label_columns]
+        rows: dict[tuple[str, ...], list[int]] = {}
+        for row, cells in enumerate(given if places else ()):
+            rows.setdefault(tuple(cells[place] for place in places), []).append(row)
+        for values, own in rows.items():
+            fits = (self._label_values == values) | (np.array(values) == BLANK)
+            allowed = next((x for x in (fits.all(1), fits[:, 0]) if x.any()), True)
+            kept = (probabilities[own] + 1e-30) * allowed
+            probabilities[own] = kept / kept.sum(1, keepdims=True)
+        return probabilities
+
+    @cached_property
+    def _label_values(self) -> NDArray[np.str_]:
+        """Return each label's values, [labels, columns]."""
+        return np.array([split_tag(str(tag), self.manifest.label_columns) for tag in self.labels])
+
+    def _split(self, tag: str | None) -> list[Any]:
+        return [None] * len(self.names) if tag is None else split_tag(tag, self.names)
+
     def fields(self, decisions: Decisions, inputs: list[Input]) -> list[Fields]:
-        sentences = super().fields(decisions, inputs)
+        sentences, values = (
+            super().fields(decisions, inputs),
+            list(map(self._values, decisions.answers)),
+        )
         for found in sentences:
-            found["columns"] = {
-                name: [tag and tag.split(" ")[place] for tag in found["tags"]]
-                for place, name in enumerate(self.manifest.columns.joint_names)
-            }
+            found["columns"] = {}
+        for place, name in enumerate(self.names):
+            column = UNITS[self.task].grouped([each[place] for each in values], decisions.sizes)
+            for found, own in zip(sentences, column, strict=True):
+                found["columns"][name] = own
         return sentences
 
     def measure(self, found: Outcomes, scored: HeldOut, least: float | None) -> Evaluation:
-        result, names = super().measure(found, scored, least), self.manifest.columns.joint_names
-        right = np.zeros(len(names))
-        for true, row in result.confusion.items():
-            for guess, count in row.items():
-                if count:
-                    right += count * (np.array(str(true).split(" ")) == str(guess).split(" "))
-        accuracies = (right / result.count).tolist()
-        return replace(result, per_column=dict(zip(names, accuracies, strict=True)))
+        result = super().measure(found, scored, least)
+        return with_column_scores(result, self._right_by_column(found, scored), scored.unseen)
+
+    def _right_by_column(self, found: Outcomes, scored: HeldOut) -> dict[str, Floats]:
+        """Give each word 1 where a column is right, 0 where it is wrong, and NaN if it is blank."""
+        names = self.manifest.label_columns
+        right = np.full((len(scored.truth), len(names)), np.nan, np.float32)
+        for row, true, guess in zip(found.rows, found.truth, found.guesses, strict=True):
+            pairs = zip(split_tag(str(true), names), split_tag(str(guess), names), strict=False)
+            right[row] = 1 if true == guess else [a == b for a, b in pairs][: len(names)]
+        return dict(zip(names, right.T, strict=True))

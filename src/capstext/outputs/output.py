@@ -1,7 +1,7 @@
 """One label for each text. Every other kind of answer extends this one."""
 
 import logging
-from collections.abc import Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,7 +14,7 @@ from capstext.data.inputs import Input
 from capstext.data.labels import Label, members, whole_number
 from capstext.errors import CapstextError
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes, Scores
-from capstext.storage.bundle import Manifest
+from capstext.storage.bundle import Bundle, Manifest
 from capstext.text.bags import Floats, Integers
 from capstext.text.limits import MAX_LABELS
 from capstext.text.printable import some_of
@@ -34,8 +34,9 @@ class Output:
     teacher_temperature = 2.0  # a teacher's near-certainties look alike until they are softened
     is_worth_an_encoder = True  # whether `auto` tries one, for all that it costs
     score_name = "accuracy"  # of the one score by which its models are compared
+    most_labels = MAX_LABELS
 
-    def __init__(self, manifest: Manifest) -> None:
+    def __init__(self, manifest: Manifest, bundle: Bundle | None = None) -> None:
         self.manifest, self.labels = manifest, manifest.labels
         self.majority = self.labels[int(np.argmax(manifest.label_counts))]
         self._names = np.array([*self.labels, None], object)
@@ -73,6 +74,22 @@ class Output:
         np.exp(logits, out=logits)
         logits /= logits.sum(1, keepdims=True)
         return logits
+
+    def in_blocks(self, examples: Iterable[Any]) -> Iterator[Iterable[Any]]:
+        """Divide examples further than the scorer does, where their scores would be too many."""
+        yield examples
+
+    def agreeing(self, probabilities: Floats, inputs: Sequence[Input]) -> Floats:
+        """Take into account the parts of their answers that inputs have already."""
+        return probabilities
+
+    def completed(self, decisions: Decisions, examples: Iterable[Any]) -> Decisions:
+        """Add to the answers what the network does not give."""
+        return decisions
+
+    def with_checks(self, scored: HeldOut, corpus: Corpus) -> HeldOut:
+        """Record where that addition is right."""
+        return scored
 
     def choose(self, probabilities: Floats, sizes: Integers) -> Integers:
         """Return the number of each row's label."""
@@ -181,10 +198,10 @@ class Output:
         corpus = self.adopted(corpus)
         counts, known = corpus.label_counts(), set(self.labels)
         if unknown := [label for label in counts if label not in known]:
-            if len(unknown) > MAX_LABELS:  # the confusion matrix grows with their square
+            if len(unknown) > self.most_labels:  # the confusion matrix grows with their square
                 raise CapstextError(
                     f"The data has {len(unknown):,} labels that the model lacks, over the limit "
-                    f"of {MAX_LABELS:,}. Check {corpus.unit.label_flag}."
+                    f"of {self.most_labels:,}. Check {corpus.unit.label_flag}."
                 )
             logger.warning(
                 "%d %s have a label that the training data lacks (%s); they count as errors.",

@@ -30,11 +30,13 @@ class HeldOut(NamedTuple):
     truth: list[Answer | None]  # [rows]
     unseen: NDArray[np.bool_] | None  # [rows]; for a tagger, words that it was not trained on
     source_rows: list[int]  # [inputs], where each stands in the user's data
+    lemmas: Floats | None = None  # [rows]: 1 where the lemma is right, NaN where none is given
 
     @classmethod
     def join(cls, parts: Iterable["HeldOut"]) -> "HeldOut":
-        scores, truth, unseen, rows = zip(*parts, strict=True)
-        return cls(Scores.join(scores), list(chain(*truth)), _joined(unseen), list(chain(*rows)))
+        scores, truth, unseen, rows, lemmas = zip(*parts, strict=True)
+        answers, places = list(chain(*truth)), list(chain(*rows))
+        return cls(Scores.join(scores), answers, _joined(unseen), places, _joined(lemmas))
 
 
 class Decisions(NamedTuple):

@@ -17,7 +17,6 @@ from capstext.outputs.scores import Decisions, HeldOut, Outcomes
 from capstext.outputs.tags import Tags
 from capstext.storage.bundle import Manifest
 from capstext.text.bags import Floats, Integers, starts_of
-from capstext.text.offsets import token_starts
 from capstext.text.spans import OUTSIDE, find_scheme, may_follow, spans_of
 
 # Finite, so that a sentence gets tags even where the model's few allow no valid sequence.
@@ -75,13 +74,10 @@ class Spans(Tags):
 
 def _with_spans(words: Fields, source: Input, best_tags: list[str]) -> Fields:
     """Add a sentence's spans. One is left out whole if the model abstains on any of its words."""
-    tokens = source.tokens
-    is_raw = "".join(source.text.split()) == "".join(tokens)
-    text = source.text if is_raw else " ".join(tokens)
-    starts, spans = token_starts(text, tokens), []
+    (text, offsets), spans = source.located(), []
     for label, first, after in spans_of(best_tags):
         if None not in words["tags"][first:after]:
-            start, end = starts[first], starts[after - 1] + len(tokens[after - 1])
+            start, end = offsets[first][0], offsets[after - 1][1]
             spans.append(
                 {
                     "label": label,

@@ -7,6 +7,7 @@ from typing import Any
 
 from capstext.errors import CapstextError
 from capstext.outputs import output_of
+from capstext.outputs.joint_tags import JointTags
 from capstext.outputs.spans import Spans
 from capstext.portable.graph import portable_graph
 from capstext.storage.bundle import Bundle
@@ -19,6 +20,7 @@ _FORMAT = "capstext export"
 _SETTINGS = "preprocessing.json"
 _COPIED = ("README.md", "predict.py")
 _OWN_FILES = {_SETTINGS, *_COPIED, "model.onnx", "labels.json", "vocabulary.json", "tokenizer.json"}
+_OWN_FILES |= {"lemmas.json", "lemmas.py"}
 
 
 def export(bundle: Bundle, out: Path) -> None:
@@ -31,6 +33,9 @@ def export(bundle: Bundle, out: Path) -> None:
     contents = {name: json.dumps(part).encode() for name, part in parts.items()}
     contents |= {name: files(__package__).joinpath("kit", name).read_bytes() for name in _COPIED}
     contents["model.onnx"] = portable_graph(bundle)
+    if bundle.lemmas_json:
+        contents["lemmas.json"] = bundle.lemmas_json.encode()
+        contents["lemmas.py"] = files("capstext.text").joinpath("lemmas.py").read_bytes()
     if bundle.tokenizer_json:
         contents["tokenizer.json"] = bundle.tokenizer_json.encode()
     try:
@@ -57,7 +62,8 @@ def _settings(bundle: Bundle) -> dict[str, Any]:
         "task": manifest.task,
         "preset": manifest.config.preset,
         "word_style": manifest.runtime.word_style,
-        "replaced_characters": {chr(a): chr(b) if b else "" for a, b in words.PLAIN_SIGNS.items()},
+        "invisible_pattern": words.INVISIBLE.pattern,
+        "replaced_characters": {chr(a): chr(b) for a, b in words.PLAIN_SIGNS.items()},
         "word_pattern": words.WORD.pattern,
         "unspaced_pattern": words.UNSPACED,
         "longest_word": words.LONGEST_WORD,
@@ -67,6 +73,7 @@ def _settings(bundle: Bundle) -> dict[str, Any]:
         "frequencies": output.frequencies().tolist(),
         "thresholds": rule and rule.thresholds,
         "may_be_empty": rule and rule.may_be_empty,
+        "columns": output.names if isinstance(output, JointTags) else None,
         "allowed": output.allowed.tolist() if isinstance(output, Spans) else None,
     }
 

@@ -74,6 +74,7 @@ class TagPrediction(BaseModel):
     confidences: list[float]
     columns: dict[str, list[str | None]] = {}
     text: str = ""
+    offsets: list[tuple[int, int]] = Field([], description="Each word's place in a raw `text`.")
     spans: list[Span] = []
 
 

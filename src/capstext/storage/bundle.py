@@ -48,6 +48,10 @@ class Columns(Record):
         """Name the columns whose values make up each tag, if there are several."""
         return (self.tag_column or "", *self.more_tag_columns) if self.more_tag_columns else ()
 
+    @property
+    def tag_columns(self) -> tuple[str, ...]:
+        return self.joint_names or ((self.tag_column,) if self.tag_column else ())
+
 
 class Runtime(Record):
     """What prediction must know of the network, besides its graphs."""
@@ -57,6 +61,7 @@ class Runtime(Record):
     reach: int = 32  # words on each side that bear on a tag; without a bound, far ones count little
     batch_words: int = 768  # few enough for a batch's activations to stay in the processor's cache
     window_words: int = WINDOW_WORDS
+    shares_parts: bool = False  # whether the head builds joint tags' scores from their parts
 
 
 class Epoch(Record):
@@ -102,6 +107,7 @@ class Manifest(Record):
     multi_label: MultiLabel | None = None
     scheme: Scheme | None = None  # of tags that mark spans
     columns: Columns = Columns()
+    has_lemmas: bool = False  # whether the lemma's column is left out of the labels
     calibration: Calibration = Calibration()
     history: tuple[Epoch, ...] = ()
     validation: Validation | None = None
@@ -119,6 +125,12 @@ class Manifest(Record):
         return self.multi_label.texts if self.multi_label else sum(self.label_counts)
 
     @property
+    def label_columns(self) -> tuple[str, ...]:
+        """Name the columns whose values make up a tagger's labels."""
+        names = self.columns.tag_columns
+        return tuple(name for name in names if not self.has_lemmas or name.casefold() != "lemma")
+
+    @property
     def offsets(self) -> tuple[float, ...]:
         """Return what is added to each label's weighted scores, if anything."""
         if self.multi_label:
@@ -133,8 +145,8 @@ class Manifest(Record):
         per_label = self.label_weights, *((rule.offsets, rule.thresholds) if rule else ())
         if any(len(values) != len(self.labels) for values in per_label if values):
             raise ValueError("there must be one weight, offset and threshold per label")
-        if (parts := len(self.columns.joint_names)) and any(
-            len(str(tag).split(" ")) != parts for tag in self.labels
+        if self.columns.joint_names and any(
+            len(str(tag).split(" ")) != len(self.label_columns) for tag in self.labels
         ):
             raise ValueError("each tag must have a part per column")
         return self
@@ -151,6 +163,8 @@ class Bundle:
     tokenizer_json: str | None = field(default=None, repr=False)
     encoder_graph: bytes | None = field(default=None, repr=False)  # ONNX, without its weights
     encoder_json: str | None = field(default=None, repr=False)  # what transformers rebuilds it from
+    segmenter_json: str | None = field(default=None, repr=False)  # its large parts are in `arrays`
+    lemmas_json: str | None = field(default=None, repr=False)
     # All of a new model's held-out scores. Its folder keeps only the manifest's summary of them.
     evaluation: Evaluation | None = field(default=None, repr=False)
 

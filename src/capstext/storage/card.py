@@ -43,6 +43,6 @@ Run `capstext predict FOLDER --text "..."`, or `capstext.load("FOLDER")` in Pyth
 
 ## Before you share it
 
-`vocabulary.json` may list words of the training data. The weights hold which words stood side by
+The JSON files may list words of the training data. The weights hold which words stood side by
 side, and a hash of each training text. Pretrained weights stay under their own licence.
 """

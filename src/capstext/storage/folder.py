@@ -26,6 +26,8 @@ _FIELDS = {  # of a bundle, by the file that holds each
     "tokenizer.json": "tokenizer_json",
     "encoder.onnx": "encoder_graph",
     "encoder.json": "encoder_json",
+    "segmenter.json": "segmenter_json",
+    "lemmas.json": "lemmas_json",
 }
 OWN_FILES = {MANIFEST, _CARD, _WEIGHTS, _VOCABULARY, *_FIELDS}
 _NAMES = TypeAdapter(dict[str, list[str]])

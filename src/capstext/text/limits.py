@@ -4,6 +4,7 @@ from capstext.errors import CapstextError
 
 MAX_TEXT_BYTES = 10_000_000
 MAX_LABELS = 2000
+MAX_JOINT_TAGS = 20_000  # combinations of several columns, which share their weights
 
 
 def check_size(text: str, where: str) -> None:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import accumulate, chain
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +13,30 @@ from numpy.typing import NDArray
 from capstext.text.bags import Integers
 from capstext.text.words import characters, normalise
 
+Bounds = tuple[int, int]  # a start and an exclusive end, in code points
+
 _LAST_SPACE = 0x3000
 _REMEMBERED_CHUNKS, _LONGEST_REMEMBERED = 100_000, 48
+
+
+class Segment(NamedTuple):
+    """A sentence within a text. The words of a multiword token all have that token's offsets."""
+
+    words: list[str]
+    offsets: list[Bounds]  # counted from `start`
+    start: int = 0
+
+
+WordSplitter = Callable[[Sequence[str]], list[Segment]]  # of texts that are one sentence each
+
+
+class Written(NamedTuple):
+    """A treebank's sentence as raw text. The words of a multiword token share its offsets."""
+
+    text: str
+    offsets: list[Bounds]
+    starts_paragraph: bool
+    has_space_after: bool
 
 
 class WordOffsets(dict[str, bytes]):
@@ -49,6 +72,14 @@ def token_starts(text: str, tokens: Sequence[str]) -> list[int]:
         starts.append(text.index(token, end))
         end = starts[-1] + len(token)
     return starts
+
+
+def located(text: str, tokens: Sequence[str]) -> tuple[str, list[Bounds]]:
+    """Return a text with the tokens' bounds in it: this one if they spell it, else them joined."""
+    if "".join(text.split()) != "".join(tokens):
+        text = " ".join(tokens)
+    pairs = zip(token_starts(text, tokens), tokens, strict=True)
+    return text, [(start, start + len(token)) for start, token in pairs]
 
 
 @cache

@@ -1,7 +1,8 @@
 """Splitting raw text into sentences and words for the tagger, much as treebanks do.
 
 Tokens keep their original characters. `known` holds a model's lower-cased training words, and
-decides the cases in which treebanks differ: apostrophes, hyphens and abbreviations.
+decides the cases in which treebanks differ: apostrophes, hyphens and abbreviations. A `Segmenter`
+takes out invisible characters before it applies these rules.
 """
 
 import unicodedata
@@ -13,25 +14,35 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}�
 LETTER = rf"[[\p{{L}}\p{{N}}_]--[{UNSPACED}]]"
 LETTERS = rf"{LETTER}[{LETTER}\p{{M}}\u200c\u200d\xad]*+"
 # Every repeat is bounded or never given back, so the time is linear in the text's length.
+ADDRESS = (
+    r"""(?:https?://|www\.)(?:[.,;:!?)\]'"]{0,3}[^\s<>.,;:!?)\]'"”’»。，、])++"""
+    r"|[\w.+-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+)++"
+)
+SIGN = r"\p{RI}{2}|\S(?:[\p{M}\p{Emoji_Modifier}\U000e0020-\U000e007f]|\u200d\p{So}?)*+"
 TOKEN = regex.compile(
     rf"""
-    (?:https?://|www\.)(?:[.,;:!?)\]'"]{{0,3}}[^\s<>.,;:!?)\]'"”’»。，、])++
-    | [\w.+-]{{1,64}}+@[\w-]{{1,63}}+(?:\.[\w-]{{1,63}}+)++
+    {ADDRESS}
     | [@\#]{LETTERS}
     | (?:\p{{L}}\.){{2,8}}(?!{LETTER})
     | (?P<word>{LETTERS}(?:(?:[-‐‑'’&·]|(?<=\d)[.,:/](?=\d)){LETTERS})*+)
     | [\p{{Katakana}}ー][\p{{Katakana}}ー\p{{M}}]*+
     | [เ-ไເ-ໄ]?[\p{{Thai}}\p{{Lao}}][\p{{M}}ะาำະາຳ]*+
     | [:;]-?[()DP](?!\w) | \.{{2,}}+ | [!?]++ | -{{2,}}+
-    | \p{{RI}}{{2}}
-    | \S(?:[\p{{M}}\p{{Emoji_Modifier}}\U000e0020-\U000e007f]|\u200d\p{{So}}?)*+
+    | {SIGN}
     """,
     regex.VERBOSE | regex.VERSION1,
 )
 UNSPACED_START = regex.compile(f"[{UNSPACED}]")
+BREAK = r"[\n\p{Sentence_Break=Sep}]"
+STOP = r"[\p{Sentence_Terminal}…]"
+# These also stand inside sentences and words. Other scripts' full stops need no space after them.
+_UNSURE_STOP = r"[\p{Sentence_Break=ATerm}!?…؟‼-⁉]"
 SENTENCE_END = regex.compile(
-    r"""[.!?…؟]++["'”’»)\]]*+(?P<space>\s*+)|[。！？।॥]++[”’」』）]*+|\n"""
+    rf"""[{_UNSURE_STOP}&&{STOP}]++["'\p{{Pf}}\p{{Pe}}]*+(?P<space>\s*+)"""
+    rf"|[{STOP}--{_UNSURE_STOP}]++[\p{{Pf}}\p{{Pe}}]*+|{BREAK}",
+    regex.VERSION1,
 )
+HAS_BREAK = regex.compile(BREAK).search
 LAST_WORD = regex.compile(r"[\w.]*$", regex.REVERSE)
 ABBREVIATIONS = frozenset(
     {"mr.", "mrs.", "ms.", "dr.", "prof.", "st.", "jr.", "sr.", "sra.", "vs.", "etc.", "inc."}
@@ -47,7 +58,7 @@ def split_sentences(text: str, known: Container[str] = ()) -> list[str]:
     sentences, start = [], 0
     for end in SENTENCE_END.finditer(text):
         space = end["space"]
-        if space is not None and "\n" not in space:
+        if space is not None and not HAS_BREAK(space):
             if not space or text[end.end() : end.end() + 1].islower():
                 continue
             before = text[max(start, end.start() - LONGEST_WORD) : end.start()]
@@ -63,7 +74,8 @@ def split_tokens(sentence: str, known: Container[str] = ()) -> list[str]:
     """Split a sentence into words and punctuation, keeping every character but white space."""
     tokens: list[str] = []
     for chunk in sentence.split():
-        if (chunk.isascii() and chunk.isalnum()) or _is_known(chunk, known):
+        is_plain = chunk.isalnum() and (chunk.isascii() or not UNSPACED_START.search(chunk))
+        if is_plain or _is_known(chunk, known):
             tokens.append(chunk)
         else:
             tokens += _join_known(list(_pieces(chunk, known)), known)

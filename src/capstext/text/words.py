@@ -19,14 +19,41 @@ _CHARACTER = regex.compile(r"\X")
 _LETTERS = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 _DIGIT = regex.compile(r"\d")
 _SURROGATE = regex.compile(r"\p{Surrogate}")
-PLAIN_SIGNS = str.maketrans("’‘ʼ“”", "'''\"\"", "\u00ad\u200b\u200e\u200f\ufeff")
+PLAIN_SIGNS = str.maketrans("’‘ʼ“”", "'''\"\"")
+
+_JOINER, _TAG = r"[\u200c\u200d]", r"[\U000e0020-\U000e007f]"
+_NEVER_SPELLS = rf"[\p{{DI}}--[{_JOINER}{_TAG}\p{{Variation_Selector}}\u115f\u1160\u180e]]"
+_NEVER_JOINS = r"\p{Latin}\p{Greek}\p{Cyrillic}\p{Han}\p{Kana}\p{Hira}\p{Hangul}\u0300-\u036f"
+_MAY_JOIN = rf"[[\p{{L}}\p{{M}}\p{{ExtPict}}\p{{Emoji_Modifier}}]--[{_NEVER_JOINS}]]"
+_MAY_VARY = r"[\p{Emoji}\p{S}\p{Han}\p{Mongolian}\p{Myanmar}]"
+# What Unicode calls ignorable, unless it is part of a Persian or Indic spelling, an emoji or such.
+INVISIBLE = regex.compile(
+    rf"(?=\p{{DI}})(?:{_NEVER_SPELLS}|(?<!{_MAY_JOIN}{_NEVER_SPELLS}{{0,8}}){_JOINER}"
+    rf"|(?<!{_MAY_VARY}{_NEVER_SPELLS}{{0,8}})\p{{Variation_Selector}}"
+    rf"|(?<!🏴{_TAG}{{0,32}}){_TAG})",
+    regex.VERSION1,
+)
+_UNUSUAL = regex.compile(r"[\p{DI}\p{Surrogate}]")
 
 
 def normalise(word: str) -> str:
     """Compose accents, straighten quotes, and drop invisible characters. Case is kept."""
     if word.isascii():
         return word
-    return unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", word).translate(PLAIN_SIGNS))
+    if _UNUSUAL.search(word):
+        word = _SURROGATE.sub("\ufffd", INVISIBLE.sub("", word))
+    return unicodedata.normalize("NFC", word.translate(PLAIN_SIGNS))
+
+
+def visible(word: str) -> str:
+    return word if word.isascii() or not _UNUSUAL.search(word) else INVISIBLE.sub("", word)
+
+
+def invisible_places(text: str) -> list[int]:
+    """Locate the characters that `normalise` drops."""
+    if text.isascii() or not _UNUSUAL.search(text):
+        return []
+    return [match.start() for match in INVISIBLE.finditer(text)]
 
 
 def clip(word: str) -> str:

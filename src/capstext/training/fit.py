@@ -31,6 +31,7 @@ from capstext.training.progress import Progress
 from capstext.training.schedule import Deadline
 from capstext.training.stages import Stage
 from capstext.training.state_cache import StateCache
+from capstext.training.treebank.lemmas import learn_lemmas
 from capstext.training.votes import feature_limit, fit_votes
 
 _generator_lock = Lock()
@@ -126,6 +127,7 @@ def fit(
         *network.to_onnx(),
         encoder_graph=sources.encoder.graph if sources.encoder else None,
         encoder_json=sources.encoder.config_json if sources.encoder else None,
+        lemmas_json=learn_lemmas(corpus, init_model) if manifest.has_lemmas else None,
     )
     return with_featuriser(bundle, featuriser)
 
@@ -144,9 +146,15 @@ def restore_network(bundle: Bundle, featuriser: Featuriser) -> Network:
     manifest, config = bundle.manifest, bundle.manifest.config
     with _generator_lock, torch.random.fork_rng([]):
         family = family_of(config.preset, manifest.task)
-        network = family.network(config, featuriser, len(manifest.labels), None)
+        network = family.network(
+            config, featuriser, len(manifest.labels), None, _joint_tags(manifest)
+        )
     network.load_state_dict({key: torch.tensor(bundle.arrays[key]) for key in network.state_dict()})
     return network.eval()
+
+
+def _joint_tags(manifest: Manifest) -> list[str]:
+    return list(map(str, manifest.labels)) if manifest.runtime.shares_parts else []
 
 
 def _new_network(context: FitContext, featuriser: Featuriser) -> Network:
@@ -156,7 +164,9 @@ def _new_network(context: FitContext, featuriser: Featuriser) -> Network:
         torch.manual_seed(config.seed)
         transformer = stored.module() if stored else None
         labels = len(context.manifest.labels)
-        network = context.family.network(config, featuriser, labels, transformer)
+        network = context.family.network(
+            config, featuriser, labels, transformer, _joint_tags(context.manifest)
+        )
     if context.init_model:
         # New labels and features are numbered after the old, whose weights so fill a corner.
         for name, tensor in network.state_dict().items():

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from capstext.config import Config
+from capstext.data.columns import with_lemmas_apart
 from capstext.data.corpus import Corpus, warn_of_overlap
 from capstext.data.labels import Label, label_number
 from capstext.data.splits import make_folds
-from capstext.data.summary import Summary, report_data, summarise
+from capstext.data.summary import Summary, check_label_count, report_data, summarise
 from capstext.errors import CapstextError
 from capstext.families import family_of
 from capstext.families.family import Family
@@ -21,6 +22,7 @@ from capstext.inference.scorer import warn_of_cuts
 from capstext.metrics import label_order
 from capstext.outputs import output_of, with_output
 from capstext.storage.bundle import Bundle, Columns, Manifest
+from capstext.text.limits import MAX_LABELS
 from capstext.training.distillation.teacher import Teacher
 from capstext.training.stages import Stage, fold_stages, hold_out_stages
 from capstext.training.warm_start import FIXED_BY_INIT, in_terms_of, inherited
@@ -88,7 +90,7 @@ def plan(
         raise CapstextError("teacher_copies needs --teacher.")
     if 0 in corpus.weights:
         corpus = corpus.select(np.flatnonzero(corpus.weights).tolist())
-    corpus = in_terms_of(corpus, earlier) if earlier else corpus
+    corpus = in_terms_of(corpus, earlier) if earlier else with_lemmas_apart(corpus)
     unlabelled = len(teacher.unlabelled) if teacher else 0
     data = summarise(corpus, earlier.labels if earlier else (), unlabelled)
     report_data(corpus, data)
@@ -134,14 +136,20 @@ def _manifest(
         dict(zip(earlier.labels, earlier.label_counts, strict=True)) if earlier else {}
     )
     counts.update({label: data.labels[label] for label in sorted(data.labels, key=label_order)})
+    columns = Columns.model_validate(corpus.layout, from_attributes=True)
+    shares_parts = family.shares_parts and len(columns.joint_names) - bool(corpus.lemmas) > 1
+    shares_parts = earlier.runtime.shares_parts if earlier else shares_parts
+    capsules = {str(tag).partition(" ")[0] for tag in counts} if shares_parts else counts
+    check_label_count(corpus, len(capsules), MAX_LABELS)
     draft = Manifest(
         task=corpus.task,
         config=config,
-        runtime=family.runtime(config),
+        runtime=family.runtime(config).model_copy(update={"shares_parts": shares_parts}),
         labels=tuple(counts),
         label_counts=tuple(counts.values()),
         label_weights=_class_weights(config, counts),
-        columns=Columns.model_validate(corpus.layout, from_attributes=True),
+        columns=columns,
+        has_lemmas=bool(corpus.lemmas),
     )
     return with_output(inherited(draft, earlier) if earlier else draft, corpus, earlier)
 

@@ -16,6 +16,7 @@ from capstext.families.loading import load_sources
 from capstext.families.sources import Sources
 from capstext.inference.novelty import with_novelty
 from capstext.inference.pipeline import Pipeline
+from capstext.inference.segmenters import segmenter_of, with_segmenter
 from capstext.inference.word_inputs import new_featuriser
 from capstext.nn.networks import Network
 from capstext.outputs import output_of
@@ -34,6 +35,7 @@ from capstext.training.plan import Plan, Run
 from capstext.training.schedule import kept_lengths
 from capstext.training.stages import Stage
 from capstext.training.state_cache import StateCache
+from capstext.training.treebank.segmenter import learn_segmenter
 from capstext.training.validation import MIN_TRUSTED, validation_of, warn_of_weak_scores
 
 logger = logging.getLogger(__name__)
@@ -120,6 +122,9 @@ class Trainer:
     def train(self) -> Result:
         """Run every fit, and return the calibrated model."""
         *scoring, _ = stages = self._plan.stages
+        init_model = self._plan.init_model
+        earlier = segmenter_of(init_model, ()) if init_model and init_model.segmenter_json else None
+        segmenter = learn_segmenter(self._plan.corpus, earlier, self._deadline)
         if self._context.manifest.config.patience and scoring:
             # The final fit has no dev data to stop on, so it runs as long as the others found best.
             histories = [each.bundle.manifest.history for each in self._fit(scoring, later=1)]
@@ -128,6 +133,7 @@ class Trainer:
                 self._lengths = [round(fmean(phase)) for phase in zip(*kept, strict=True)]
         result = self._finish(self._fit(stages))
         plan, states, bundle = self._plan, self._context.states, result.bundle
+        bundle = with_segmenter(bundle, segmenter) if segmenter else bundle
         if plan.family.measures_novelty:
             bundle = with_novelty(bundle, plan.corpus, states, plan.init_model)
         scores = result.held_out and output_of(bundle.manifest).evaluate(result.held_out)

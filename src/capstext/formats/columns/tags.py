@@ -1,7 +1,39 @@
-"""This module chooses the column of tags in a table with a word on each row."""
+"""This module chooses the columns of tags in a table with a word on each row."""
 
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from capstext.data.columns import BLANK
+from capstext.errors import CapstextError
 from capstext.formats.columns.column import Column
 from capstext.formats.parsing import header
+from capstext.formats.request import Request
+
+logger = logging.getLogger(__name__)
+
+_MORPHOLOGY = "upos", "xpos", "feats", "lemma"
+
+
+def with_all_columns(
+    request: Request, name: str, columns: Sequence[str], cells: Callable[[int], Iterable[str]]
+) -> Request:
+    """Replace `--tag-column all` with the columns that the file fills. `cells` lists a column's."""
+    keys, options = [column.strip().casefold() for column in columns], request.options
+    if request.hints.task or options.more_tag_columns or "all" in keys:
+        return request
+    places = (keys.index(key) for key in _MORPHOLOGY if key in keys)
+    filled = [columns[n] for n in places if any(cell not in ("", BLANK) for cell in cells(n))]
+    if not options.wants_all_columns:
+        if len(filled) > 1 and options.task != "classify":
+            logger.info("%s fills %s. --tag-column all learns them all.", name, ", ".join(filled))
+        return request
+    if not filled:
+        raise CapstextError(
+            f"{name} fills no column named UPOS, XPOS, FEATS or LEMMA, which --tag-column all "
+            "learns. Name the columns with --tag-column instead."
+        )
+    return replace(request, options=options.with_tag_columns(filled))
 
 
 def likeliest_tags(columns: list[Column]) -> Column | None:

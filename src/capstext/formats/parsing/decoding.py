@@ -16,6 +16,10 @@ BLOCK_BYTES = 1 << 18
 ENCODING_FIX = "Save it as UTF-8, or name its encoding with --encoding."
 
 
+class Unended(str):
+    """A last line, after which the file has no line break."""
+
+
 def read_lines(
     stream: io.BufferedIOBase, name: str, encoding: str | None, *, long_lines: bool = False
 ) -> Iterator[str]:
@@ -46,7 +50,7 @@ def read_lines(
         if not long_lines:
             check_size(unfinished, f"{name}, line {count + 1}")
     if unfinished:
-        yield unfinished
+        yield Unended(unfinished)
 
 
 def _detect(block: bytes, name: str) -> str:

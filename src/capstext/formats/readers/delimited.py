@@ -10,6 +10,7 @@ from capstext.formats.source import Format, Source
 from capstext.formats.table import Table
 
 DECLARATION = re.compile(r'"?sep=([^"])"?[,;\t ]*', re.IGNORECASE)
+_PARAGRAPH_WORDS = 15
 
 
 def _declared_separator(source: Source) -> str | None:
@@ -33,6 +34,8 @@ def _read(source: Source) -> Table:
 def _has_columns(source: Source) -> bool:
     """Tell whether the separator divides cells, and is not the punctuation of plain sentences."""
     dialect, is_table, request = source.dialect, source.is_table, source.request
+    if request.predicting and not is_table and _starts_with_prose(source):
+        return False
     if (is_table and dialect.names) or (dialect.names > 1 and dialect.fit > 0.5):
         return True
     if dialect.fit <= 0.5:
@@ -57,6 +60,16 @@ def _has_columns(source: Source) -> bool:
         request.are_labels(values, CODE) or all(map(str.isdecimal, values)) or not any(values)
         for values in edges
     )
+
+
+def _starts_with_prose(source: Source) -> bool:
+    """Tell whether the first line is a paragraph, in which a space follows each separator."""
+    separator, first = source.dialect.separator, "".join(source.filled[:1]) + " "
+    if separator == "\t" or source.request.options.text_columns or source.request.task != "tag":
+        return False
+    cells = first.count(separator) + 1
+    is_spaced = first.count(separator + " ") + 1 > 0.7 * cells
+    return is_spaced and len(first.split()) > max(_PARAGRAPH_WORDS, 3 * cells)
 
 
 def _is_prose_with_tabs(dialect: Dialect, request: Request) -> bool:

@@ -20,7 +20,7 @@ from capstext.inference.scorer import Scorer
 from capstext.outputs.output import Output
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Integers, starts_of
-from capstext.text.offsets import WordOffsets, token_starts
+from capstext.text.offsets import WordOffsets
 
 Places = Sequence[int | None]  # for each input, the word to explain
 # For each input, the numbers of the label to explain and of the one to contrast it with. None
@@ -118,10 +118,12 @@ class TagExplainer(Explainer):
             wanted = [place for row in rows if (place := places[row]) is not None]
             labels = _numbers(pairs, rows)
             terms, chosen = self._occlusion.of_words(numbered, tables, wanted or None, labels)
-            texts, owners = [source.text for source in block], numbered.owners()
-            starts = [start for each in block for start in token_starts(each.text, each.tokens)]
-            firsts = np.array(starts, np.intp) + _text_starts(texts)[owners]
-            ends = firsts + np.array([len(word) for each in block for word in each.tokens], np.intp)
+            places_in, owners = [source.located() for source in block], numbered.owners()
+            texts, bounds = (
+                [text for text, _ in places_in],
+                [b for _, own in places_in for b in own],
+            )
+            firsts, ends = np.array(bounds, np.intp).reshape(-1, 2).T + _text_starts(texts)[owners]
             found = [int(chosen[n]) if each.tokens else None for n, each in enumerate(block)]
             yield from self._results(texts, terms, owners, firsts, ends, found)
 

@@ -12,6 +12,7 @@ import sys
 import unicodedata
 from itertools import accumulate, groupby, pairwise
 from pathlib import Path
+from runpy import run_path
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,10 @@ class Exported:
             self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
             self.tokenizer.no_padding()
             self.tokenizer.no_truncation()
+        self.lemmatiser: Any = None
+        if (folder / "lemmas.json").exists():
+            tables = json.loads((folder / "lemmas.json").read_bytes())
+            self.lemmatiser = run_path(str(folder / "lemmas.py"))["Lemmatiser"](tables)
 
     def predict(self, line: str) -> dict[str, Any]:
         settings, words = self.settings, self.words(line)
@@ -58,7 +63,7 @@ class Exported:
             )
             return {
                 "tokens": line.split(),
-                "tags": [self.labels[n] for n in best],
+                **self.tags(line.split(), [self.labels[n] for n in best]),
                 "confidences": [float(row[n]) for row, n in zip(probabilities, best, strict=True)],
             }
         probabilities = self.probabilities(words)
@@ -71,6 +76,23 @@ class Exported:
             "labels": [self.labels[n] for n in given],
             "confidences": probabilities[given].tolist(),
         }
+
+    def tags(self, tokens: list[str], labels: list[Any]) -> dict[str, Any]:
+        """Add any lemmas to the labels, and divide them into their columns."""
+        if not (names := self.settings["columns"]):
+            return {"tags": labels}
+        rows = [label.split(" ") if len(names) > 1 else [] for label in labels]
+        if self.lemmatiser:
+            place = [name.casefold() for name in names].index("lemma")
+            for row, token, label in zip(rows, tokens, labels, strict=True):
+                row.insert(
+                    place, self.lemmatiser.lemma(self.visible(token), label, row is rows[0]) or "_"
+                )
+        columns = {name: [row[place] for row in rows] for place, name in enumerate(names)}
+        return {"tags": list(map(" ".join, rows)), "columns": columns}
+
+    def visible(self, chunk: str) -> str:
+        return regex.sub(self.settings["invisible_pattern"], "", chunk, flags=regex.VERSION1)
 
     def probabilities(self, words: list[str]) -> Any:
         if not words:
@@ -89,7 +111,8 @@ class Exported:
         def clip(word: str) -> str:
             return word if len(word) <= 2 * half else word[:half] + word[-half:]
 
-        for chunk in (unicodedata.normalize("NFC", each.translate(signs)) for each in line.split()):
+        for written in line.split():
+            chunk = unicodedata.normalize("NFC", self.visible(written).translate(signs))
             if settings["word_style"] != "words":
                 word = clip(chunk) or " "
                 is_simplified = settings["word_style"] == "simplified tokens"

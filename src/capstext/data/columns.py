@@ -1,0 +1,61 @@
+"""Tags that hold several columns, one of which may be the lemma."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from os.path import commonprefix
+
+from capstext.data.corpus import Corpus
+from capstext.data.labels import Label
+from capstext.errors import CapstextError
+from capstext.text.lemmas import case_of, folded
+
+BLANK = "_"
+_MAX_EDITS, _OTHER_EDIT = 200, "other"
+
+
+def lemma_place(names: Sequence[str]) -> int | None:
+    return next((place for place, name in enumerate(names) if name.casefold() == "lemma"), None)
+
+
+def split_tag(tag: str, names: Sequence[str]) -> list[str]:
+    """Return a tag's value for each column. Only a lemma, or a lone column, may hold spaces."""
+    values, place = tag.split(" "), lemma_place(names) or 0
+    if len(values) > len(names):
+        lemma = slice(place, place + 1 + len(values) - len(names))
+        values[lemma] = [" ".join(values[lemma])]
+    return values
+
+
+def with_lemmas_apart(
+    corpus: Corpus, names: Sequence[str] = (), edits: Collection[Label] = ()
+) -> Corpus:
+    """Move the lemmas, which are too many to be labels, from the tags to `Corpus.lemmas`.
+
+    Where there is no other column, a word's tag becomes the edit that makes its lemma. For a model
+    that exists, pass the `names` of its columns, and its labels as `edits`.
+    """
+    names = names or corpus.layout.tag_columns
+    if corpus.lemmas or (place := lemma_place(names)) is None:
+        return corpus
+    tags, lemmas = list[Label | None](), list[str | None]()
+    for word, tag in zip(corpus.unit.tokens(corpus.inputs), corpus.row_answers(), strict=True):
+        values = [BLANK] * len(names) if tag is None else split_tag(str(tag), names)
+        if len(values) != len(names):
+            raise CapstextError(f"The tag {tag!r} must join {', '.join(names)}, with spaces.")
+        lemma = values.pop(place)
+        lemmas.append(lemma if lemma != BLANK else None)
+        if len(names) == 1 and lemmas[-1]:
+            values = [_edit(word, lemma)]
+        tags.append(" ".join(values) if set(values) - {BLANK} else None)
+    if len(names) == 1:
+        kept = {None, *(edits or dict(Counter(tags).most_common(_MAX_EDITS)))}
+        tags = [tag if tag in kept else _OTHER_EDIT for tag in tags]
+    answers, apart = (corpus.unit.grouped(rows, corpus.row_counts()) for rows in (tags, lemmas))
+    return replace(corpus, answers=answers, lemmas=apart)
+
+
+def _edit(word: str, lemma: str) -> str:
+    """Name an edit as in `lower-3+y`: the lemma's case, the letters to cut, and those to add."""
+    kept = len(commonprefix([folded(word), folded(lemma)]))  # noqa: RUF071
+    return f"{case_of(lemma)}-{len(word) - kept}+{folded(lemma)[kept:].replace(' ', BLANK)}"

@@ -1,0 +1,124 @@
+"""This module writes predictions as CoNLL-U: into a treebank's own lines, or as new sentences."""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from capstext.data.columns import BLANK
+from capstext.data.inputs import Input, Place
+from capstext.errors import CapstextError
+from capstext.formats.conllu import COLUMNS, Sentence, one_line
+from capstext.text.printable import printable
+
+_MAY_HOLD_SPACES = ("form", "lemma", "misc")
+_ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n", "|": r"\p", "\\": r"\\"}
+_CONFIDENCE = "Confidence="
+
+
+@dataclass
+class ConlluText:
+    columns: list[int]  # those that the model's go into
+    keep_existing: bool = False
+    with_confidence: bool = False
+    count: int = 0
+
+    def __call__(self, chunk: Iterable[tuple[Input, Mapping[str, Any]]]) -> str:
+        blocks = []
+        for record, prediction in chunk:
+            if record.tokens:  # The format has no way to write an empty sentence.
+                self.count += 1
+                sentence = record.sentence or _new_sentence(self.count, record)
+                self._fill(sentence, prediction)
+                blocks.append("\n".join(map("\t".join, sentence.lines)) + "\n\n")
+        return "".join(blocks)
+
+    def _fill(self, sentence: Sentence, prediction: Mapping[str, Any]) -> None:
+        given = prediction["columns"].values() if "columns" in prediction else [prediction["tags"]]
+        for column, values in zip(self.columns, given, strict=True):
+            name = sentence.columns[column]
+            for word, value in zip(sentence.words, values, strict=True):
+                if not self.keep_existing or word[column] == BLANK:
+                    word[column] = _cell(value, name)
+        if self.with_confidence:
+            if "misc" not in sentence.columns:
+                raise CapstextError("--confidence is written in MISC, which this file lacks.")
+            misc = sentence.columns.index("misc")
+            for word, confidence in zip(sentence.words, prediction["confidences"], strict=True):
+                kept = [x for x in word[misc].split("|") if not x.startswith(_CONFIDENCE)]
+                word[misc] = _misc([*kept, f"{_CONFIDENCE}{confidence:.3f}"])
+
+
+@lru_cache(100_000, typed=True)
+def _cell(value: object, column: str) -> str:
+    text = "" if value is None else _plain(str(value))
+    if " " in text and column not in _MAY_HOLD_SPACES:
+        raise CapstextError(
+            f"The tag {text!r} holds a space, which CoNLL-U does not allow in "
+            f"{column.upper()}. Write csv or jsonl with --format."
+        )
+    return text or BLANK
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFC", one_line(text))  # As the format requires.
+
+
+def _new_sentence(number: int, record: Input) -> Sentence:
+    """Make a sentence with a flat tree, since the official scorer refuses `_` as a head."""
+    words, place = record.tokens, record.place or Place(0, spaces_after=" ")
+    text, offsets = record.located()
+    rows = [
+        [str(n), _cell(word, "form"), *"____", "1", "dep", *"__"] for n, word in enumerate(words, 1)
+    ]
+    rows[0][6:8] = "0", "root"
+    lines, shown, first = list[list[str]](), list[str](), 0
+    for after, (bounds, following) in enumerate(zip(offsets, [*offsets[1:], None], strict=True), 1):
+        if bounds == following and bounds[0] < bounds[1]:
+            continue
+        token, line = text[bounds[0] : bounds[1]], rows[first]
+        if after > first + 1:
+            form = "".join(_plain(token).split())
+            lines.append(line := [f"{first + 1}-{after}", form, *BLANK * (len(COLUMNS) - 2)])
+        space = text[bounds[1] : following[0]] if following else place.spaces_after
+        before = "" if first else place.spaces_before
+        if space != " " or before or token != line[1]:
+            line[-1] = _spacing(before, token if token != line[1] else "", space)
+        lines += rows[first:after]
+        shown.append(line[1] + " " if space and following else line[1])
+        first = after
+    comments = *_marks(place), f"sent_id = {number}", f"text = {''.join(shown)}"
+    return Sentence([[f"# {comment}"] for comment in comments] + lines, rows)
+
+
+def _marks(place: Place) -> Iterator[str]:
+    if place.starts_document and place.document:
+        yield f"newdoc id = {_plain(printable(place.document))}"
+    if place.starts_paragraph:
+        yield "newpar"
+
+
+@lru_cache(1000)
+def _spacing(before: str, token: str, after: str) -> str:
+    """Record what it takes to rebuild the text, with the attributes that UDPipe uses."""
+    given = {"SpacesAfter": "" if after == " " else after, "SpacesBefore": before}
+    named = (f"{k}={_escaped(v)}" for k, v in (given | {"SpacesInToken": token}).items() if v)
+    return _misc([BLANK if after else "SpaceAfter=No", *named])
+
+
+def _escaped(text: str) -> str:
+    """Escape what MISC cannot hold: white space, and anything that NFC would change."""
+    is_composed = unicodedata.is_normalized("NFC", f"={text}")
+
+    def escape(character: str) -> str:
+        if character.isprintable() and (is_composed or character.isascii()):
+            return _ESCAPES.get(character, character)
+        code = ord(character)
+        return _ESCAPES.get(character) or (f"\\u{code:04X}" if code < 2**16 else f"\\U{code:08X}")
+
+    return "".join(map(escape, text))
+
+
+def _misc(attributes: Sequence[str]) -> str:
+    return "|".join(each for each in attributes if each != BLANK) or BLANK

@@ -1,0 +1,117 @@
+"""This module streams a tagger's raw documents as sentences that know where they stood."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, pairwise, repeat
+
+import regex
+
+from capstext.data.checks import blocks
+from capstext.data.inputs import Input, Place
+from capstext.formats.parsing.decoding import Unended
+from capstext.text.limits import check_size
+from capstext.text.segmenter import Segmenter
+from capstext.text.sentences import SENTENCE_END, STOP
+
+logger = logging.getLogger(__name__)
+
+Document = tuple[str | None, Iterable[str]]  # its name if it is one of several, and its lines
+
+_PIECE = 100_000  # characters; a longer paragraph is split in parts, to bound memory
+_LOOK_BACK = 40
+_SAMPLED_LINES = 200
+_ENDS_IN_STOP = regex.compile(rf"(?r)(?:{STOP}|:)[\"'\p{{Pf}}\p{{Pe}}\p{{DI}}]*$")
+_NEW_PARAGRAPH = regex.compile(r"\n[^\n]*\n|\u2029")
+
+
+def raw_inputs(
+    documents: Iterable[Document], where: str, segmenter: Segmenter, *, wrapped: bool
+) -> Iterator[Input]:
+    """Split documents into sentences. With `wrapped`, only a blank line must end one."""
+    is_hinted = wrapped
+    for name, lines in documents:
+        head = list(islice(lines := iter(lines), _SAMPLED_LINES))
+        if not is_hinted and (is_hinted := _looks_wrapped(head)):
+            logger.warning(
+                "%s looks hard-wrapped, but each line break ends a sentence. --paragraphs joins "
+                "the lines between blank ones.",
+                name or where,
+            )
+        has_paragraphs = bool(wrapped or name or _NEW_PARAGRAPH.search("\n".join(head).strip()))
+        ended = _ended(chain(head, lines), name or where)
+        pieces = chain.from_iterable(map(_parts, _paragraphs(ended) if wrapped else ended))
+        for record in _sentences(pieces, segmenter, wrapped=wrapped):
+            if place := record.place:
+                place.document = name
+                place.starts_paragraph |= place.starts_document and has_paragraphs
+            if place or not (wrapped or name):  # a blank line of a plain file keeps its place
+                yield record
+
+
+def _ended(lines: Iterable[str], name: str) -> Iterator[str]:
+    for number, line in enumerate(lines, 1):
+        if len(line) > _PIECE:
+            check_size(line, f"{name}, line {number}")
+        yield line if type(line) is Unended else line + "\n"
+
+
+def _paragraphs(lines: Iterable[str]) -> Iterator[str]:
+    """Join lines up to a blank one. A very long paragraph is handed on where a sentence ends."""
+    held, size = list[str](), 0
+    for line in lines:
+        held.append(line)
+        size += len(line)
+        if line.isspace() or size > 2 * _PIECE:
+            *done, rest = _parts("".join(held))
+            is_over = line.isspace() or len(rest) > 2 * _PIECE
+            yield from [*done, rest] if is_over else done
+            held, size = ([], 0) if is_over else ([rest], len(rest))
+    yield from ["".join(held)] * bool(held)
+
+
+def _parts(text: str) -> Iterator[str]:
+    """Cut a long text after stops that plainly end sentences."""
+    start, last = 0, len(text.rstrip())
+    for end in SENTENCE_END.finditer(text, _PIECE) if len(text) > _PIECE else ():
+        if start + _PIECE <= end.start() and end.end() < last and not end[0].isspace():
+            word = text[end.start() - _LOOK_BACK : end.start()].split()[-1:]
+            is_spaced = end["space"] and len("".join(word)) > 4 and not text[end.end()].islower()
+            if is_spaced or end["space"] is None:
+                yield text[start : (start := end.end())]
+    yield text[start:]
+
+
+def _sentences(pieces: Iterable[str], segmenter: Segmenter, *, wrapped: bool) -> Iterator[Input]:
+    """Yield each sentence once the space after it is known, and an empty one for a blank piece."""
+    last: Input | None = None
+    gap, blanks, position, line = list[str](), 0, 0, 1
+
+    def finished() -> Iterator[Input]:
+        if last and last.place:
+            last.place.spaces_after = "".join(gap)
+            yield last
+        yield from (Input("", []) for _ in repeat(None, blanks))
+
+    for block in blocks(pieces, lambda piece: 4 * len(piece)):
+        for piece, segments in zip(block, segmenter.sentences(block, wrapped=wrapped), strict=True):
+            end = 0
+            for words, offsets, start in segments:
+                gap = ["".join(gap) + piece[end:start]]
+                yield from finished()
+                place = Place(position + start, "" if last else gap[0], starts_document=not last)
+                place.starts_paragraph = bool(last and _NEW_PARAGRAPH.search(gap[0]))
+                line += gap[0].count("\n") + (last.text.count("\n") if last else 0)
+                end = start + offsets[-1][1]
+                last = Input(piece[start:end], list(zip(words)), words, None, line, offsets, place)
+                gap, blanks = [], 0
+            gap.append(piece[end:])
+            blanks, position = blanks + (not segments), position + len(piece)
+    yield from finished()
+
+
+def _looks_wrapped(lines: list[str]) -> bool:
+    """Tell whether most lines that another follows stop in mid-sentence, at much the same width."""
+    inner = [a.rstrip() for a, b in pairwise(lines) if a.strip() and b.strip()]
+    width = sorted(map(len, inner))[len(inner) * 9 // 10] if len(inner) > 2 else 0
+    cut = sum(0.75 * width <= len(x) and not _ENDS_IN_STOP.search(x) for x in inner)
+    return 20 <= width <= 200 and cut > 0.6 * len(inner)

@@ -1,0 +1,133 @@
+"""Score a tagger from raw text, as the CoNLL 2018 shared task defined it."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from capstext.data.columns import BLANK, split_tag
+from capstext.data.corpus import Corpus
+from capstext.data.inputs import Input
+from capstext.data.labels import Label
+from capstext.errors import CapstextError
+from capstext.formats.raw_text import raw_inputs
+from capstext.metrics import LabelScores
+from capstext.text.offsets import Bounds
+
+if TYPE_CHECKING:
+    from capstext.inference.pipeline import Pipeline
+
+# The official scorer compares only these.
+_UNIVERSAL_FEATURES = frozenset(
+    "Abbr Animacy Aspect Case Definite Degree Evident Foreign Gender Mood Number NumType Person "  # noqa: SIM905
+    "Polarity Polite Poss PronType Reflex Tense VerbForm Voice".split()
+)
+
+
+class _Word(NamedTuple):
+    bounds: Bounds  # its token's, in the whole text
+    form: str
+    tag: Label | None
+
+
+class _Side:
+    """The true analysis of the text, or the model's."""
+
+    def __init__(self) -> None:
+        self.words, self.sentences = list[_Word](), set[Bounds]()
+
+    def add(
+        self, start: int, offsets: Sequence[Bounds], words: list[str], tags: Iterable[Label | None]
+    ) -> None:
+        bounds = [(start + a, start + b) for a, b in offsets]
+        self.words += map(_Word, bounds, words, tags)
+        self.sentences.add((bounds[0][0], bounds[-1][1]))
+
+    @property
+    def tokens(self) -> Counter[Bounds]:
+        return Counter(word.bounds for word in self.words)
+
+
+def raw_scores(pipeline: "Pipeline", corpus: Corpus) -> dict[str, float]:
+    """Return the F1 of tokens, sentences, words and each column, given a corpus as it was read."""
+    if not corpus.written or None in corpus.written:
+        raise CapstextError(
+            "Scores from raw text need a tagger, and a CoNLL-U file in which every word has a form."
+        )
+    gold, system, paragraphs, size = _Side(), _Side(), list[list[str]](), 0
+    for written, words, tags in zip(corpus.written, corpus.inputs, corpus.answers, strict=True):
+        assert written
+        if written.starts_paragraph or not paragraphs:
+            size += bool(paragraphs)
+            paragraphs.append([])
+        paragraphs[-1].append(written.text)
+        gold.add(size, written.offsets, words, tags)
+        size += len(written.text) + 1
+    lines = (line for texts in paragraphs for line in (" ".join(texts), ""))
+    found = raw_inputs([(None, lines)], "The treebank", pipeline.segmenter, wrapped=True)
+    inputs: list[Input] = list(found)
+    blocks = pipeline.decide(each.tokens for each in inputs)
+    answers = (
+        tags for block in blocks for tags in pipeline.unit.grouped(block.answers, block.sizes)
+    )
+    for each, tags in zip(inputs, answers, strict=True):
+        assert each.place
+        system.add(each.place.start, each.offsets, each.tokens, tags)
+
+    pairs, names = list(_aligned(gold, system)), pipeline.manifest.columns.tag_columns or ("upos",)
+    right = Counter({"words": len(pairs)} | dict.fromkeys(names, 0))
+    for (true, guess), count in Counter((a.tag, b.tag) for a, b in pairs).items():
+        values = zip(names, _values(true, names), _values(guess, names), strict=True)
+        right.update({name: count for name, a, b in values if _agree(name.casefold(), a, b)})
+    spans = {
+        "tokens": (set(system.tokens), set(gold.tokens)),
+        "sentences": (system.sentences, gold.sentences),
+    }
+    counts = {name: (len(a & b), len(a), len(b)) for name, (a, b) in spans.items()}
+    counts |= {name: (n, len(system.words), len(gold.words)) for name, n in right.items()}
+    return {name: LabelScores.of(*each).f1 for name, each in counts.items()}
+
+
+def _values(tag: Label | None, names: Sequence[str]) -> list[str]:
+    return [BLANK] * len(names) if tag is None else split_tag(str(tag), names)
+
+
+def _agree(column: str, true: str, guess: str) -> bool:
+    if column == "feats":
+        differing = set(true.split("|")) ^ set(guess.split("|"))
+        return _UNIVERSAL_FEATURES.isdisjoint(each.partition("=")[0] for each in differing)
+    return true == guess or (column == "lemma" and true == BLANK)
+
+
+def _aligned(gold: _Side, system: _Side) -> Iterator[tuple[_Word, _Word]]:
+    """Pair words by their place, or by their forms where either side has a multiword token."""
+    regions: list[Bounds] = []
+    for start, end in sorted(b for side in (gold, system) for b, n in side.tokens.items() if n > 1):
+        if regions and start < regions[-1][1]:
+            start, end = regions[-1][0], max(end, regions.pop()[1])
+        regions.append((start, end))
+    starts, places = [start for start, _ in regions], set(regions)
+    groups = defaultdict[Bounds, tuple[list[_Word], list[_Word]]](lambda: ([], []))
+    for number, side in enumerate((gold, system)):
+        for word in side.words:
+            region = bisect_right(starts, word.bounds[0]) - 1
+            is_inside = region >= 0 and word.bounds[1] <= regions[region][1]
+            groups[regions[region] if is_inside else word.bounds][number].append(word)
+    for bounds, (true, found) in groups.items():
+        yield from (
+            _common_forms(true, found) if bounds in places else zip(true, found, strict=False)
+        )
+
+
+def _common_forms(true: list[_Word], found: list[_Word]) -> list[tuple[_Word, _Word]]:
+    """Pair the words of a longest common subsequence of forms, whatever their case."""
+    below: list[list[tuple[_Word, _Word]]] = [[] for _ in range(len(found) + 1)]
+    for word in reversed(true):
+        row = below.copy()
+        for place in reversed(range(len(found))):
+            if word.form.lower() == found[place].form.lower():
+                row[place] = [(word, found[place]), *below[place + 1]]
+            else:
+                row[place] = max(below[place], row[place + 1], key=len)
+        below = row
+    return below[0]

@@ -1,0 +1,80 @@
+"""Tags with a lemma. The network gives the other columns, and the lemma follows from those."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from capstext.data.columns import BLANK, lemma_place, split_tag, with_lemmas_apart
+from capstext.data.corpus import Corpus
+from capstext.metrics import Evaluation
+from capstext.outputs.joint_tags import JointTags
+from capstext.outputs.output import Fields
+from capstext.outputs.scores import Decisions, HeldOut, Outcomes
+from capstext.storage.bundle import Bundle, Manifest
+from capstext.text.bags import Floats, Integers, spans
+from capstext.text.lemmas import Lemmatiser
+from capstext.text.words import visible
+
+
+class Lemmas(JointTags):
+    name = "lemmas"
+
+    def __init__(self, manifest: Manifest, bundle: Bundle | None = None) -> None:
+        super().__init__(manifest, bundle)
+        self._tables, self._place = bundle and bundle.lemmas_json, lemma_place(self.names) or 0
+        self._whole_tag = lru_cache(200_000)(self._with_lemma)
+
+    @classmethod
+    def claim(cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None) -> Fields | None:
+        return {} if draft.has_lemmas else None
+
+    @cached_property
+    def _lemmatiser(self) -> Lemmatiser:
+        assert self._tables
+        return Lemmatiser(json.loads(self._tables))
+
+    def _lemma(self, word: str, tag: str, is_first: bool) -> str:
+        return self._lemmatiser.lemma(" ".join(visible(word).split()), tag, is_first) or BLANK
+
+    def _with_lemma(self, word: str, tag: str | None, is_first: bool) -> str | None:
+        if tag is None:
+            return None
+        values = split_tag(tag, self.manifest.label_columns) if len(self.names) > 1 else []
+        values.insert(self._place, self._lemma(word, tag, is_first))
+        return " ".join(values)
+
+    def completed(self, decisions: Decisions, examples: Iterable[Any]) -> Decisions:
+        words = chain.from_iterable(examples)
+        whole = map(self._whole_tag, words, decisions.answers, _are_first(decisions.sizes))
+        return decisions._replace(answers=list(whole))
+
+    def adopted(self, corpus: Corpus) -> Corpus:
+        return super().adopted(with_lemmas_apart(corpus, self.names, self.labels))
+
+    def with_checks(self, scored: HeldOut, corpus: Corpus) -> HeldOut:
+        tags = (str(self.labels[best]) for best in self.logits(scored.scores).argmax(1))
+        found = map(self._lemma, chain(*corpus.inputs), tags, _are_first(scored.scores.sizes))
+        pairs = zip(chain(*corpus.lemmas), found, strict=True)
+        right = [np.nan if true is None else true == guess for true, guess in pairs]
+        return scored._replace(lemmas=np.array(right, np.float32))
+
+    def measure(self, found: Outcomes, scored: HeldOut, least: float | None) -> Evaluation:
+        result = super().measure(found, scored, least)
+        if len(self.names) > 1 or not result.per_column:
+            return result
+        (accuracy,), unseen = result.per_column.values(), (result.per_column_unseen or {}).values()
+        return replace(result, accuracy=accuracy, unseen_accuracy=next(iter(unseen), None))
+
+    def _right_by_column(self, found: Outcomes, scored: HeldOut) -> dict[str, Floats]:
+        assert scored.lemmas is not None
+        right = super()._right_by_column(found, scored) if len(self.names) > 1 else {}
+        return {name: right.get(name, scored.lemmas) for name in self.names}
+
+
+def _are_first(sizes: Integers) -> list[bool]:
+    return list((spans(np.zeros_like(sizes), sizes) == 0).tolist())

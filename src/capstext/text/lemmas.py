@@ -1,0 +1,95 @@
+"""A word's lemma, from its spelling and its tag. This file needs only Python's own library.
+
+A known word gets the lemma that it had. Another is edited at each end as words with the same
+tag and the same first or last letters were, and the edits that make a known lemma are preferred.
+"""
+
+import unicodedata
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+CASINGS: dict[str, Callable[[str], str]] = {
+    "same": str,
+    "lower": str.lower,
+    "title": str.capitalize,
+    "upper": str.upper,
+}
+LONGEST_AFFIX = 8
+_NO_EDIT = {"\t": 1.0}
+
+
+def folded(word: str) -> str:
+    """Lower the case without changing the length, which İ would."""
+    return word.replace("İ", "i").lower()
+
+
+def contexts(tag: str) -> tuple[str, str, str]:
+    """List a whole tag, its first column, and what stands for any tag."""
+    return tag, tag.partition(" ")[0], ""
+
+
+def case_of(word: str) -> str:
+    if word == word.lower():
+        return "lower"
+    return "mixed" if not word[0].isupper() else "upper" if word[1:].isupper() else "title"
+
+
+class Lemmatiser:
+    """Reads these tables, whose keys join their parts with tabs.
+
+    words: a word and a context, to the lemma
+    lemmas: each known lemma in lower case, to the first columns of its tags
+    casings: a word's case, perhaps whether it is first (1 or 0), and a context, to one of CASINGS
+    heads, tails: a context and a word's first or last letters, to the chances of edits there.
+      An edit is what is cut and what is added. In `tails`, all letters are written backwards.
+
+    Its `odds` weigh a guess that is no known lemma, is one, and is one of this first column.
+    """
+
+    def __init__(self, tables: dict[str, Any]) -> None:
+        self.tables = tables
+        self.lemma = lru_cache(200_000)(self._lemma)
+
+    def _lemma(self, word: str, tag: str, is_first: bool) -> str:
+        """Take a word without invisible characters, and whether it starts its sentence."""
+        word = unicodedata.normalize("NFC", word)
+        words, own = self.tables["words"], contexts(tag)
+        if lemma := words.get(f"{word}\t{tag}") or words.get(f"{word}\t{own[1]}"):
+            return str(lemma)
+        casings, case, lower = self.tables["casings"], case_of(word), folded(word)
+        keys = (f"{case} {place}\t{each}" for each in own for place in (f"{is_first:d}", ""))
+        casing = next(filter(None, map(casings.get, keys)), "same")
+        if casing == "lower" and word != lower and (is_first or f"{word}\t" not in words):
+            return self.lemma(lower, tag, is_first)
+        return str(words.get(f"{word}\t") or CASINGS[casing](self._guess(word, lower, own)))
+
+    def _guess(self, word: str, lower: str, own: tuple[str, ...]) -> str:
+        known, odds, best, most = self.tables["lemmas"], self.tables["odds"], word, 0.0
+        tails = self._edits(self.tables["tails"], lower[::-1], own)
+        for head, head_chance in self._edits(self.tables["heads"], lower, own).items():
+            cut, start = head.split("\t")
+            for tail, tail_chance in tails.items():
+                if (chance := head_chance * tail_chance) * odds[-1] <= most:
+                    continue
+                end, trimmed = tail[::-1].split("\t")
+                if len(cut) + len(trimmed) < len(word):
+                    lemma = start + word[len(cut) : len(word) - len(trimmed)] + end
+                    tags = known.get(folded(lemma), ())
+                    if (chance := chance * odds[bool(tags) + (own[1] in tags)]) > most:
+                        best, most = lemma, chance
+        return best
+
+    @staticmethod
+    def _edits(table: dict[str, Any], letters: str, own: tuple[str, ...]) -> dict[str, float]:
+        """Add up the edits of the longest known run of first letters in each context."""
+        total: dict[str, float] = {}
+        for context in dict.fromkeys(own[:2]):
+            found: dict[str, float] = {}
+            for size in range(min(len(letters), LONGEST_AFFIX) + 1):
+                if (longer := table.get(f"{context}\t{letters[:size]}")) is None:
+                    break
+                found = longer
+            for edit, chance in found.items():
+                total[edit] = total.get(edit, 0) + chance
+        return total or _NO_EDIT

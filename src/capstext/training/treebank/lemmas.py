@@ -1,0 +1,120 @@
+"""Count what a `Lemmatiser` looks up."""
+
+import json
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import product
+from typing import Any
+
+from capstext.data.columns import BLANK
+from capstext.data.corpus import Corpus
+from capstext.storage.bundle import Bundle
+from capstext.text.lemmas import CASINGS, LONGEST_AFFIX, case_of, contexts, folded
+from capstext.text.words import LONGEST_WORD, visible
+from capstext.training.treebank.edits import edit_between
+
+Entry = tuple[str, str, str, bool]  # a word, its tag, its lemma, and whether it starts a sentence
+
+_KEPT_EDITS, _LEAST_CHANCE = 8, 0.003
+_SMOOTHING, _LEAST_CASINGS = 1.5, 3
+_ODDS = 1, 3, 15
+
+
+def learn_lemmas(corpus: Corpus, earlier: Bundle | None) -> str:
+    """Return a `Lemmatiser`'s tables as JSON. An earlier model's words are kept."""
+    entries = [
+        (word, str(tag or BLANK), lemma, place == 0)
+        for sentence in zip(corpus.inputs, corpus.answers, corpus.lemmas, strict=True)
+        for place, (word, tag, lemma) in enumerate(zip(*sentence, strict=True))
+        if lemma
+    ]
+    if earlier and earlier.lemmas_json:
+        old = (
+            (*key.rsplit("\t", 1), x) for key, x in json.loads(earlier.lemmas_json)["words"].items()
+        )
+        entries += [(word, tag, lemma, False) for word, tag, lemma in old if tag]
+    return json.dumps(lemma_tables(entries), separators=(",", ":"))
+
+
+def lemma_tables(entries: Iterable[Entry]) -> dict[str, Any]:
+    counts: Counter[Entry] = Counter()
+    for (word, tag, lemma, is_first), count in Counter(entries).items():
+        counts[unicodedata.normalize("NFC", visible(word)), tag, lemma, is_first] += count
+    words, casings = (
+        defaultdict[str, Counter[str]](Counter),
+        defaultdict[str, Counter[str]](Counter),
+    )
+    lemmas = defaultdict[str, set[str]](set)
+    heads, tails = set[tuple[str, str, str, str]](), set[tuple[str, str, str, str]]()
+    for (word, tag, lemma, is_first), count in counts.items():
+        own, lower = dict.fromkeys(contexts(tag)), folded(word)
+        for context in own:
+            words[f"{word}\t{context}"][lemma] += count
+        lemmas[folded(lemma)].add(contexts(tag)[1])
+        if not word or max(len(word), len(lemma)) > LONGEST_WORD or "\t" in word + lemma:
+            continue
+        head, start, tail, end = edit_between(lower, folded(lemma))
+        if not (stem := word[len(head) : len(word) - len(tail)]):
+            continue
+        fitting = [name for name, cased in CASINGS.items() if cased(start + stem + end) == lemma]
+        for context, place in product(own, (f"{is_first:d}", "")):
+            casings[f"{case_of(word)} {place}\t{context}"].update(fitting)
+        for context in contexts(tag)[:2]:
+            heads.add((context, lower, head, start))
+            tails.add((context, lower[::-1], tail[::-1], end[::-1]))
+    return {
+        "words": _without_repeats({key: _commonest(own) for key, own in words.items()}),
+        "lemmas": {lemma: sorted(tags) for lemma, tags in lemmas.items()},
+        "casings": {
+            k: max(CASINGS, key=c.__getitem__) for k, c in casings.items() if _is_enough(c)
+        },
+        "heads": _edit_chances(heads),
+        "tails": _edit_chances(tails),
+        "odds": _ODDS,
+    }
+
+
+def _is_enough(counts: Counter[str]) -> bool:
+    return max(counts.values(), default=0) >= _LEAST_CASINGS
+
+
+def _commonest(counts: Counter[str]) -> str:
+    return counts.most_common(1)[0][0]
+
+
+def _without_repeats(words: dict[str, str]) -> dict[str, str]:
+    """Drop a whole tag's entry where its first column's says the same."""
+
+    def is_needed(key: str, lemma: str) -> bool:
+        word, _, context = key.rpartition("\t")
+        return " " not in context or words[f"{word}\t{contexts(context)[1]}"] != lemma
+
+    return {key: lemma for key, lemma in words.items() if is_needed(key, lemma)}
+
+
+def _edit_chances(seen: set[tuple[str, str, str, str]]) -> dict[str, dict[str, float]]:
+    """Estimate each edit's chance after each run of first letters, leaning on the shorter run.
+
+    An edit counts only for runs that hold all that it cuts off, so it fits any word that has them.
+    """
+    counts, totals = defaultdict[str, Counter[str]](Counter), Counter[str]()
+    for context, letters, cut, added in sorted(seen):
+        for size in range(min(len(letters), LONGEST_AFFIX) + 1):
+            totals[key := f"{context}\t{letters[:size]}"] += 1
+            if size >= len(cut):
+                counts[key][f"{cut}\t{added}"] += 1
+    chances: dict[str, dict[str, float]] = {}
+    for key, total in totals.items():  # a run comes after the shorter one
+        shorter, is_root = key[:-1], key.endswith("\t")
+        # Where all the words of a run agree, longer runs add nothing.
+        if not is_root and (shorter not in chances or totals[shorter] in counts[shorter].values()):
+            continue
+        weight = 0 if is_root else _SMOOTHING * max(len(counts[key]), 1)
+        own = Counter[Any]({edit: weight * p for edit, p in chances.get(shorter, {}).items()})
+        own.update(counts[key])
+        shares = (
+            (edit, round(n / (total + weight), 4)) for edit, n in own.most_common(_KEPT_EDITS)
+        )
+        chances[key] = {edit: share for edit, share in shares if share >= _LEAST_CHANCE}
+    return chances

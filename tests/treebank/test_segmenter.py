@@ -1,0 +1,120 @@
+"""Splitting raw text as a treebank does."""
+
+import logging
+import random
+
+import pytest
+import toy
+import toy_treebank
+from hypothesis import given
+from hypothesis import strategies as st
+
+from capstext.formats.labelled import read_corpus
+from capstext.inference.model import pipeline_of
+from capstext.text.segmenter import Segmenter
+from capstext.text.words import visible
+from capstext.training.treebank.segmenter import learn_segmenter
+
+ODD = ["bala", "del", "trà", "đá", "kin", "好", *" \n\t;.\u2060\u200f\u200d\u0301\u2029\xa0\x1f"]
+
+
+@pytest.fixture(scope="module")
+def segmenter(model):
+    return pipeline_of(model).segmenter
+
+
+def words(segmenter, text, **options):
+    return ["|".join(each.words) for each in segmenter.sentences([text], **options)[0]]
+
+
+def learn(tmp_path, sentences, gap=""):
+    """Learn from lists of tokens, which `gap` divides."""
+    misc = "_" if gap else "SpaceAfter=No"
+    blocks = (
+        "".join(f"{n}\t{x}\t_\tX\t_\t_\t0\tdep\t_\t{misc}\n" for n, x in enumerate(tokens, 1))
+        for tokens in sentences
+    )
+    (tmp_path / "a.conllu").write_text("\n".join(blocks))
+    return learn_segmenter(read_corpus(tmp_path / "a.conllu"))
+
+
+def test_words_sentences_and_multiword_tokens_are_learned(segmenter):
+    found = words(segmenter, "Del balat trà đá; el kina pulotkin;")
+    assert found == ["De|el|balat|trà đá|;", "el|kina|pulot|kin|;"]
+    (sentence,) = segmenter.whole([" del bala; el bala"])
+    assert sentence.offsets[:3] == [(1, 4), (1, 4), (5, 9)]
+
+
+def test_what_the_treebank_never_showed_follows_the_rules(segmenter):
+    assert words(segmenter, "el (bala), 3.14 a@b.org") == ["el|(|bala|)|,|3.14|a@b.org"]
+
+
+def test_a_script_without_spaces(tmp_path):
+    draw, first, last = random.Random(0), "北南东西中", "京海山河"
+    places = [a + b for a in first for b in last]
+    sentences = [[draw.choice("我你他"), "去", *draw.sample(places, 2), "。"] for _ in range(60)]
+    learned = learn(tmp_path, sentences)
+    expected = ["我|去|北京|南海|。", "他|去|东山|北京|。"]
+    for text in "我去北京南海。他去东山北京。", "我去北京南海。 他去东山北京。":
+        assert words(learned, text) == expected
+    assert words(learned, "我去北\n京南海。他\n去东山北京。", wrapped=True) == expected
+
+
+@pytest.mark.parametrize("fillers", [1, 30])
+def test_cuts_between_letters(tmp_path, fillers):
+    """Rare ones are listed, and common ones make every letter a unit."""
+    draw = random.Random(0)
+    blocks = (
+        f"# text = {' '.join([*stems, 'cannot'])}\n"
+        + "".join(
+            f"{n}\t{word}\t_\tX\t_\t_\t0\tdep\t_\t_\n"
+            for n, word in enumerate([*stems, "can", "not"], 1)
+        )
+        for stems in (draw.sample(toy_treebank.STEMS, fillers) for _ in range(20))
+    )
+    (tmp_path / "a.conllu").write_text("\n".join(blocks))
+    (sentence,) = learn_segmenter(read_corpus(tmp_path / "a.conllu")).whole(["bala cannot"])
+    assert sentence[:2] == (["bala", "can", "not"], [(0, 4), (5, 8), (8, 11)])
+
+
+def test_the_rules_stay_without_raw_text_or_where_they_do_as_well(tmp_path, caplog):
+    sentences = toy.sentences(40)[0]
+    assert learn(tmp_path, sentences, " ") is None
+    blocks = (
+        f"# text = {' '.join(tokens[:-1]).capitalize()}.\n"
+        + "".join(
+            f"{n}\t{word.capitalize() if n == 1 else word}\t_\tX\t_\t_\t0\tdep\t_\t_\n"
+            for n, word in enumerate(tokens, 1)
+        )
+        for tokens in sentences
+    )
+    (tmp_path / "a.conllu").write_text("\n".join(blocks))
+    with caplog.at_level(logging.INFO):
+        assert learn_segmenter(read_corpus(tmp_path / "a.conllu")).learned is None
+    assert caplog.text.count("by the rules, which stay") == 2
+
+
+@given(st.lists(st.sampled_from(ODD)).map("".join) | st.text(), st.booleans())
+def test_offsets_cover_the_text_whatever_else_is_in_the_call(segmenter, text, wrapped):
+    for each in segmenter, Segmenter():
+        (alone,) = each.sentences([text], wrapped=wrapped)
+        assert each.sentences(["el bala", text, "đá;"], wrapped=wrapped)[1] == alone
+        spans = list(dict.fromkeys((s.start + a, s.start + b) for s in alone for a, b in s.offsets))
+        edges = [0, *(edge for span in spans for edge in span), len(text)]
+        assert edges == sorted(edges)
+        assert all(word.strip() == word != "" for s in alone for word in s.words)
+        between = (text[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
+        assert not "".join(map(visible, "".join(between))).strip()
+
+
+@pytest.mark.parametrize("sign", "\u2060\u200b\u200f\u202c\u2066\ufeff\xad\u200d\ufe0f\u034f")
+def test_invisible_characters_change_nothing(model, tagger, classifier, sign):
+    clean = "del balat trà đá; the dog saw soup."
+    for place in 0, 1, 6, 9, 10, 14, 17, len(clean):
+        text = clean[:place] + sign + clean[place:]
+        for each in model, tagger:
+            ours, theirs = each.annotate([text, clean])
+            assert [token.replace(sign, "") for token in ours.tokens] == theirs.tokens
+            assert (ours.tags, ours.confidences) == (theirs.tags, theirs.confidences)
+        ours, theirs = classifier.predict_proba([text, clean])
+        assert ours == pytest.approx(theirs, abs=1e-6)
