@@ -1,0 +1,124 @@
+"""`audit --apply` changes the labels that a person changed in the sheet, and nothing else."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import openpyxl
+import pytest
+import toy
+from commands import run
+
+import capstext
+from capstext.formats.labelled import read_corpus
+from capstext.formats.labels import separator_to_write
+
+EXPORTS = Path(__file__).parents[1] / "formats" / "exports"
+TICKETS = (
+    'id,Message,Topic,agent\r\n7,"@us two\nlines",spam,al\r\n8,no label yet,,bo\r\n'
+    "9,same text here,ham,al\r\n10,same text here,spam,bo\r\n11,=1+1 is here,ham,al\r\n"
+)
+
+
+def applied(data, rows, name="mended.csv", separator=",", header=("row", "text", "label")):
+    with (sheet := data.parent / "sheet.csv").open("w", newline="", encoding="utf-8-sig") as file:
+        csv.writer(file, delimiter=separator).writerows([header, *rows])
+    run("audit", data, "--apply", sheet, "--out", out := data.parent / name)
+    return out
+
+
+@pytest.fixture
+def tickets(tmp_path):
+    (path := tmp_path / "tickets.csv").write_bytes(TICKETS.encode())
+    return path
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_only_the_cells_of_changed_labels_differ(tickets, separator):
+    rows = [
+        (6, "same text here", " HAM"),
+        ("", "", ""),
+        (2, "'@us two\nlines", ""),
+        (99, "'=1+1 is here", "spam"),  # rows were added above it since the audit
+        (5, "same text here", "ham"),
+    ]
+    expected = (
+        TICKETS.replace('",spam', '",')
+        .replace("spam", "ham")
+        .replace("is here,ham", "is here,spam")
+    )
+    assert applied(tickets, rows, separator=separator).read_bytes().decode() == expected
+    assert tickets.read_bytes().decode() == TICKETS
+
+
+@pytest.mark.parametrize(
+    ("rows", "name", "message"),
+    [
+        ([(5, "same text here", "ham")], "new.csv", "changes no label"),
+        ([(5, "another text", "spam")], "new.csv", "line 2: the data does not have this text"),
+        ([(3, "same text here", "spam")], "new.csv", "does not have this text in row 3"),
+        ([(5, "same text here", x) for x in ("ham", "spam")], "new.csv", "two labels"),
+        ([(5, "same text here", "spam")], "tickets.csv", "the input"),
+        ([(5, "same text here", "spam")], "sheet.csv", "the input"),
+        ([(5, "same text here", "spam")], "new.conllu", "End the name in"),
+    ],
+)
+def test_a_sheet_that_does_not_fit_changes_nothing(tickets, rows, name, message):
+    with pytest.raises(capstext.CapstextError, match=message):
+        applied(tickets, rows, name)
+    assert toy.read_files(tickets.parent).keys() == {"tickets.csv", "sheet.csv"}
+    assert tickets.read_bytes().decode() == TICKETS
+
+
+def test_a_typed_label_that_is_new_is_pointed_out(tickets, caplog):
+    applied(tickets, [(5, "same text here", "spma")])
+    assert "new to the data: spma" in caplog.text
+
+
+def test_a_workbook_goes_out_and_comes_back(tmp_path):
+    texts, labels = toy.texts(120)
+    texts[8] = f"=cmd {texts[8]}"
+    data = toy.write_csv(tmp_path / "data.csv", texts, [*labels[:8], "food", *labels[9:]])
+    quick = toy.set_flags(toy.QUICK | {"vectors": "none", "epochs": 2})
+    run("audit", data, "--out", sheet := tmp_path / "doubts.xlsx", *quick)
+    book = openpyxl.load_workbook(sheet)
+    header, first = ([cell.value for cell in row] for row in book.active[1:2])
+    assert header == ["row", "text", "label", "suggested", "score", "reason"]
+    assert first[:4] == [10, texts[8], "food", "weather"] and book.active["B2"].data_type == "s"
+    book.active["C2"] = "weather"
+    book.save(sheet)
+    run("audit", data, "--apply", sheet, "--out", out := tmp_path / "mended.xlsx")
+    assert (read_corpus(out).inputs, read_corpus(out).answers) == (texts, labels)
+
+
+def test_a_treebank_changes_in_one_cell(tmp_path):
+    lines = ["# text = du x", "1-2\tdu" + "\t_" * 8]
+    lines += [
+        f"{n}\t{w}\t{w}\t{t}\t_\t_\t0\troot\t_\t_" for n, w, t in ((1, "de", "X"), (2, "X", "X"))
+    ]
+    (data := tmp_path / "bank.conllu").write_text(text := "\n".join([*lines, "", ""]))
+    out = applied(
+        data, [(4, "de X", "DET", 1)], "new.conllu", header=("row", "text", "label", "token")
+    )
+    assert out.read_text() == text.replace("X\tX\tX", "X\tX\tDET")
+
+
+@pytest.mark.parametrize("name", json.loads((EXPORTS / "expected.json").read_text()))
+def test_every_export_can_be_mended(name, tmp_path):
+    source = EXPORTS / name
+    data = (shutil.copytree if source.is_dir() else shutil.copy)(source, tmp_path / name)
+    try:
+        corpus = read_corpus(data)
+    except capstext.CapstextError:
+        pytest.skip("it is read only with options")
+    token, (text,) = 0 if corpus.word_rows else None, corpus.unit.texts(corpus.inputs[-1:])
+    answers = corpus.row_answers()
+    place = len(answers) - corpus.row_counts()[-1]
+    answers[place] = new = next(x for x in answers if x and x != answers[place])
+    typed = separator_to_write(corpus.layout).join(new) if isinstance(new, tuple) else new
+    file, row = corpus.where(len(corpus) - 1, token)
+    out = "out.conll" if corpus.format in ("conllu", "word-columns") else "out.csv"
+    header = "file", "row", "text", "label", "token"
+    mended = read_corpus(applied(Path(data), [(file, row, text, typed, token)], out, header=header))
+    assert (mended.inputs, mended.row_answers()) == (corpus.inputs, answers)

@@ -1,0 +1,138 @@
+"""`suggest` chooses doubtful, varied, new and fitting texts, from a pool of any size."""
+
+import csv
+import json
+import tracemalloc
+from itertools import count, islice
+
+import pytest
+import toy
+from commands import run
+
+import capstext
+from capstext.data.inputs import Input
+from capstext.formats.labelled import read_corpus
+from capstext.inference import suggestion
+from capstext.inference.model import pipeline_of
+
+CLEAR = toy.texts(150, seed=4)[0]
+MIXED = [text for text, labels in zip(*toy.mixed_texts(90), strict=True) if len(labels) == 2]
+OFF_TOPIC = [f"invoice {number} overdue" for number in range(100)]
+
+
+def test_it_chooses_texts_between_labels_and_not_off_topic_or_known_ones(classifier):
+    pool = [*toy.texts(150)[0], *CLEAR, "", " ", *OFF_TOPIC, *MIXED, *map(str.upper, MIXED)]
+    found = classifier.suggest(pool, count=12)
+    assert len({each.text.lower() for each in found}) == 12
+    assert sum(each.text in MIXED for each in found) >= 10
+    assert all(each.text in MIXED + CLEAR for each in found)
+    for each, predicted in zip(found, classifier.annotate(x.text for x in found), strict=True):
+        assert (pool[each.index], each.row) == (each.text, each.index + 1)
+        assert (each.suggested, each.confidence) == (
+            predicted.label,
+            pytest.approx(predicted.confidence),
+        )
+
+
+def test_near_copies_do_not_fill_the_choice(classifier):
+    cues = ["soup goal", "rain cheese", "tennis storm"]
+    pool = [f"we saw {cue} {filler}" for cue in cues for filler in toy.FILLERS[5:]]
+    found = classifier.suggest(pool, count=3)
+    assert {" ".join(each.text.split()[2:4]) for each in found} == set(cues)
+
+
+def test_a_small_or_known_pool_says_so(classifier, caplog):
+    assert len(classifier.suggest(["soup", "SOUP", "rain"], count=5)) == 2
+    assert "Only 2" in caplog.text
+    with pytest.raises(capstext.CapstextError, match="no text that the model has not learned"):
+        classifier.suggest(toy.texts(150)[0])
+    for wrong in 0, 10**6, 2.5, True:
+        with pytest.raises(capstext.CapstextError, match="count must be"):
+            classifier.suggest(["soup"], count=wrong)
+
+
+def endless_pool():
+    return (Input(f"{CLEAR[n % 150]} {CLEAR[n // 150]}", [[" " * (2000 + n % 2)]]) for n in count())
+
+
+def test_memory_does_not_grow_with_the_pool(classifier):
+    peaks = []
+    for size in 9000, 18_000:
+        tracemalloc.start()
+        assert len(suggestion.choose(pipeline_of(classifier), islice(endless_pool(), size), 5)) == 5
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] - peaks[0] < 5e6  # the further inputs take 20 MB
+
+
+def test_an_encoder_reads_a_sample_of_the_whole_pool(few_shot_classifier, monkeypatch):
+    encoder, windows = (model := pipeline_of(few_shot_classifier)).scorer.transformer, []
+    read = encoder.states
+    monkeypatch.setattr(encoder, "states", lambda x, mask: windows.append(len(x)) or read(x, mask))
+    monkeypatch.setattr(suggestion, "_SAMPLED_BYTES", 10_000)
+    pool = list(islice(endless_pool(), 3000))
+    found, backward = (suggestion.choose(model, each, 20) for each in (pool, pool[::-1]))
+    assert sum(windows) < 400 and max(each.place for each in found) > 2000
+    assert len({x.source.text for x in found} & {x.source.text for x in backward}) > 15
+
+
+@pytest.mark.parametrize("name", ["classifier_folder", "multi_label_folder"])
+def test_a_sheet_that_is_partly_filled_trains_beside_the_old_file(name, request, tmp_path):
+    is_multi = name != "classifier_folder"
+    texts, labels = toy.mixed_texts(30) if is_multi else toy.texts(30)
+    labels = [";".join(each) for each in labels] if is_multi else labels
+    old = toy.write_csv(tmp_path / "old.csv", texts, labels, header=("Message", "Topic"))
+    pool = toy.write_csv(tmp_path / "pool.csv", range(30), [f"={x}" for x in MIXED[:30]], "ab")
+    sheet = tmp_path / "next.csv"
+    run("suggest", request.getfixturevalue(name), pool, "--count", 8, "--out", sheet)
+    rows = list(csv.DictReader(sheet.read_text().splitlines()))
+    assert list(rows[0]) == ["row", "text", "suggested", "confidence", "label"]
+    assert all(row["text"] == f"'={MIXED[int(row['row']) - 2]}" for row in rows)
+    with pytest.raises(capstext.CapstextError, match=r"next\.csv has no rows with both"):
+        read_corpus([old, sheet])
+    rows[6]["label"] = "Food,sport" if is_multi else "Food"
+    with sheet.open("w", newline="") as file:
+        csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
+    corpus = read_corpus([old, sheet])
+    assert corpus.inputs[30:] == [rows[6]["text"]]
+    assert corpus.answers[30:] == [("food", "sport") if is_multi else "food"]
+
+
+@pytest.mark.parametrize("suffix", [".conllu", ".xlsx"])
+def test_a_tagger_gives_sentences_with_their_tags(tagger, tagger_folder, tmp_path, suffix):
+    usual = [" ".join(words) for words in toy.sentences(30, seed=9)[0]]
+    odd = "Walk book fish quietly watch watch."
+    (pool := tmp_path / "raw.txt").write_text("\n\n".join([*usual, odd]))
+    run("suggest", tagger_folder, pool, "--count", 4, "--out", out := tmp_path / f"next{suffix}")
+    corpus = read_corpus(out)
+    assert len(corpus) == 4 and corpus.answers == tagger.predict(corpus.inputs)
+    lines = run("suggest", tagger_folder, pool, "--count", 4, "--format", "jsonl").splitlines()
+    assert (61, odd) in [(each["row"], each["text"]) for each in map(json.loads, lines)]
+
+
+def test_rows_of_a_pool_of_words_are_their_lines(tagger, tmp_path):
+    pool = toy.write_columns(tmp_path / "pool.conll", *toy.sentences(20, seed=9))
+    lines = pool.read_text().split("\n")
+    for each in tagger.suggest(pool, count=5):
+        assert [
+            line.split("\t")[0] for line in lines[each.row - 1 :][: len(each.tokens)]
+        ] == each.tokens
+        assert each.row == 1 or not lines[each.row - 2]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--out", "pool.txt"], "is, or is in, the input"),
+        (["--out", "."], "Name a file"),
+        (["--out", "pool.txt/next.csv"], "is in, the input"),
+        (["--format", "conllu"], "this is a classifier"),
+        (["--out", "next.parquet"], "End the name in"),
+    ],
+)
+def test_a_wrong_output_is_refused(classifier_folder, tmp_path, monkeypatch, options, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pool.txt").write_text("soup goal")
+    with pytest.raises(capstext.CapstextError, match=message):
+        run("suggest", classifier_folder, "pool.txt", *options)
+    assert toy.read_files(tmp_path) == {"pool.txt": b"soup goal"}
