@@ -19,6 +19,10 @@ from capstext.labelling.audit import audit_corpus
 from capstext.text.featuriser import Featuriser
 
 NOISES = "random", "similar", "none"
+_FILTERS = (  # cleanlab's, with its default first
+    *("prune_by_noise_rate", "prune_by_class", "both", "confident_learning"),
+    *("predicted_neq_given", "low_normalized_margin", "low_self_confidence"),
+)
 
 
 def texts(bench: Bench, name: str, variant: str, seed: int) -> dict[str, float]:
@@ -27,12 +31,13 @@ def texts(bench: Bench, name: str, variant: str, seed: int) -> dict[str, float]:
     train, dev = SETS[name].split(bench.data, "dev")
     examples = dev.first_of_each(10) if bench.split == "dev" else train
     given = _spoiled(examples, noise, seed)
+    wrong = {row for row, label in enumerate(examples.labels) if label != given[row]}
     if system == "cleanlab":
-        listed = _cleanlab(bench, examples.inputs, given, seed)
-    else:
-        corpus = read_corpus(examples.inputs, given)
-        listed = {each.index for each in audit_corpus(corpus, {"seed": seed}, bench.trial)}
-    return _scores(listed, {row for row, x in enumerate(examples.labels) if x != given[row]})
+        lists = _cleanlab(bench, examples.inputs, given, seed)
+        scores = [_scores(listed, wrong) for listed in lists]
+        return scores[0] | ({"F1 of best filter": max(x["F1"] for x in scores)} if wrong else {})
+    found = audit_corpus(read_corpus(examples.inputs, given), {"seed": seed}, bench.trial)
+    return _scores({each.index for each in found}, wrong)
 
 
 def tags(bench: Bench, name: str, noise: str, seed: int) -> dict[str, float]:
@@ -61,8 +66,8 @@ def _spoiled(examples: Examples, noise: str, seed: int) -> list[str]:
     return given
 
 
-def _cleanlab(bench: Bench, texts: list[str], given: list[str], seed: int) -> set[int]:
-    """Use its default filter on logistic regression over the same states, with the best penalty."""
+def _cleanlab(bench: Bench, texts: list[str], given: list[str], seed: int) -> list[set[int]]:
+    """Run each filter on logistic regression over the same states, with the best penalty."""
     from cleanlab.filter import find_label_issues
 
     featuriser = Featuriser("words", bench.run.sources.pretrained)
@@ -76,7 +81,8 @@ def _cleanlab(bench: Bench, texts: list[str], given: list[str], seed: int) -> se
         for model in (LogisticRegression(C=cost, max_iter=300) for cost in (3, 10, 30, 100, 300))
     )
     probabilities = min(fits, key=lambda each: log_loss(targets, each))
-    return set(np.flatnonzero(find_label_issues(targets, probabilities, n_jobs=1)).tolist())
+    marks = (find_label_issues(targets, probabilities, filter_by=x, n_jobs=1) for x in _FILTERS)
+    return [set(np.flatnonzero(each).tolist()) for each in marks]
 
 
 def _scores(listed: set[Any], wrong: set[Any]) -> dict[str, float]:

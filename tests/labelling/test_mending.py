@@ -15,6 +15,7 @@ from capstext.formats.labelled import read_corpus
 from capstext.formats.labels import separator_to_write
 
 EXPORTS = Path(__file__).parents[1] / "formats" / "exports"
+EXPECTED = json.loads((EXPORTS / "expected.json").read_text("utf-8"))
 TICKETS = (
     'id,Message,Topic,agent\r\n7,"@us two\nlines",spam,al\r\n8,no label yet,,bo\r\n'
     "9,same text here,ham,al\r\n10,same text here,spam,bo\r\n11,=1+1 is here,ham,al\r\n"
@@ -104,14 +105,11 @@ def test_a_treebank_changes_in_one_cell(tmp_path):
     assert out.read_text() == text.replace("X\tX\tX", "X\tX\tDET")
 
 
-@pytest.mark.parametrize("name", json.loads((EXPORTS / "expected.json").read_text()))
+@pytest.mark.parametrize("name", [name for name in EXPECTED if "error_names" not in EXPECTED[name]])
 def test_every_export_can_be_mended(name, tmp_path):
     source = EXPORTS / name
     data = (shutil.copytree if source.is_dir() else shutil.copy)(source, tmp_path / name)
-    try:
-        corpus = read_corpus(data)
-    except capstext.CapstextError:
-        pytest.skip("it is read only with options")
+    corpus = read_corpus(data)
     token, (text,) = 0 if corpus.word_rows else None, corpus.unit.texts(corpus.inputs[-1:])
     answers = corpus.row_answers()
     place = len(answers) - corpus.row_counts()[-1]
@@ -122,3 +120,19 @@ def test_every_export_can_be_mended(name, tmp_path):
     header = "file", "row", "text", "label", "token"
     mended = read_corpus(applied(Path(data), [(file, row, text, typed, token)], out, header=header))
     assert (mended.inputs, mended.row_answers()) == (corpus.inputs, answers)
+
+
+def test_a_joint_tag_is_mended_around_its_lemma(tmp_path):
+    (data := tmp_path / "bank.conllu").write_text("1\tcats\tcat\tVERB\tv\t_\t0\troot\t_\t_\n\n")
+    (sheet := tmp_path / "sheet.csv").write_text("row,text,token,label\n1,cats,0,NOUN n\n")
+    run(
+        "audit",
+        data,
+        "--tag-column",
+        "upos,lemma,xpos",
+        "--apply",
+        sheet,
+        "--out",
+        tmp_path / "new",
+    )
+    assert (tmp_path / "new").read_text() == data.read_text().replace("VERB\tv", "NOUN\tn")

@@ -2,8 +2,7 @@
 
 import csv
 import json
-import tracemalloc
-from itertools import count, islice
+import weakref
 
 import pytest
 import toy
@@ -51,18 +50,20 @@ def test_a_small_or_known_pool_says_so(classifier, caplog):
             classifier.suggest(["soup"], count=wrong)
 
 
-def endless_pool():
-    return (Input(f"{CLEAR[n % 150]} {CLEAR[n // 150]}", [[" " * (2000 + n % 2)]]) for n in count())
+def large_pool(size):
+    return (Input(f"{CLEAR[n % 150]} {CLEAR[n // 150]}", [set()]) for n in range(size))
 
 
-def test_memory_does_not_grow_with_the_pool(classifier):
-    peaks = []
-    for size in 9000, 18_000:
-        tracemalloc.start()
-        assert len(suggestion.choose(pipeline_of(classifier), islice(endless_pool(), size), 5)) == 5
-        peaks.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    assert peaks[1] - peaks[0] < 5e6  # the further inputs take 20 MB
+def test_most_of_a_pool_is_let_go_as_it_is_read(classifier):
+    alive, peak = weakref.WeakValueDictionary(), 0
+
+    def watched(each):
+        nonlocal peak
+        alive[each.text], peak = each.rows[0], max(peak, len(alive))
+        return each
+
+    assert len(suggestion.choose(pipeline_of(classifier), map(watched, large_pool(20_000)), 5)) == 5
+    assert 0 < peak < 10_000
 
 
 def test_an_encoder_reads_a_sample_of_the_whole_pool(few_shot_classifier, monkeypatch):
@@ -70,7 +71,7 @@ def test_an_encoder_reads_a_sample_of_the_whole_pool(few_shot_classifier, monkey
     read = encoder.states
     monkeypatch.setattr(encoder, "states", lambda x, mask: windows.append(len(x)) or read(x, mask))
     monkeypatch.setattr(suggestion, "_SAMPLED_BYTES", 10_000)
-    pool = list(islice(endless_pool(), 3000))
+    pool = list(large_pool(3000))
     found, backward = (suggestion.choose(model, each, 20) for each in (pool, pool[::-1]))
     assert sum(windows) < 400 and max(each.place for each in found) > 2000
     assert len({x.source.text for x in found} & {x.source.text for x in backward}) > 15

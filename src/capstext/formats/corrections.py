@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from capstext.data.corpus import Corpus
-from capstext.data.labels import Answer, Label, members, sorted_set, whole_number
+from capstext.data.labels import Answer, Label, sorted_set, whole_number
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
-from capstext.formats.labels import as_set, read_answer, separator_to_write
+from capstext.formats.labels import as_set, find_separator, read_answer, separator_to_write
 from capstext.formats.reading import read_source
 from capstext.formats.request import Request
 from capstext.formats.source import open_source
@@ -107,8 +107,10 @@ class _Speller:
         answer = read_answer(cell, keep_types=False) if is_set else cell_text(cell) or None
         if answer is None or (self._is_tags and answer == "_" and "_" not in self._exact):
             return None
-        labels = map(self._label, as_set(answer, self._separator) if is_set else members(answer))
-        return sorted_set(labels) if is_set else next(labels)
+        if not is_set:
+            return self._label(str(answer))
+        typed = find_separator("The sheet", [answer], self._exact) or self._separator
+        return sorted_set(map(self._label, as_set(answer, typed)))
 
     def _label(self, typed: Label) -> Label:
         known = self._exact.get(str(typed), self._loose.get(_key(str(typed))))

@@ -122,7 +122,9 @@ def _from_files(paths: list[Any], request: Request, weights: Any) -> Corpus:
             NO_OPTIONS, label_column=first.label_column, text_columns=first.text_columns
         )
         is_by_name = first.task == "classify" and not (first.label_column or "").isdecimal()
-        request = replace(request, hints=named) if is_by_name else request
+        hints = named if is_by_name else request.hints
+        # A few new rows are too few to show their separator, unless the labels are known.
+        request = replace(request, hints=replace(hints, label_set=first.label_set))
     corpora += [_from_file(path, request, None) for path in paths[1:]]
     return joined(dict(zip(map(os.fspath, paths), corpora, strict=True)))
 

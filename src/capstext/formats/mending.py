@@ -63,7 +63,9 @@ def write_mended(
     for example, token, _, new in corrections:
         (answers if token is None else answers[example])[example if token is None else token] = new
     names = ["tokens", "tags"] if corpus.word_rows else ["text", "label"]
-    listed = (list(answer) if isinstance(answer, tuple) else answer for answer in answers)
+    listed: list[Any] = [list(each) if isinstance(each, tuple) else each for each in answers]
+    if len(labels := corpus.layout.label_set) == 1:  # such lists would read as a single class
+        listed = [None if each is None else {labels[0]: int(bool(each))} for each in answers]
     _write_table(listing, names, list(zip(corpus.inputs, listed, strict=True)), "")
 
 

@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from capstext.data.columns import lemma_place
 from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
 from capstext.data.labels import members
+from capstext.errors import CapstextError
 from capstext.families import family_of
 from capstext.inference.pipeline import Pipeline
 from capstext.inference.word_inputs import new_featuriser
@@ -54,6 +56,8 @@ def audit_corpus(
     corpus: Corpus, settings: Mapping[str, Any] | None = None, run: Run = TRIAL
 ) -> Audit:
     """Judge each example by a model that was trained without it."""
+    if len(names := corpus.layout.tag_columns) == 1 and lemma_place(names) is not None:
+        raise CapstextError("Lemmas cannot be audited. Give --tag-column a column of tags.")
     design = design_for(corpus, settings or {}, run)
     plan, folds, sources, states = (
         design.plan,

@@ -24,7 +24,6 @@ _LOWEST_CUT = 1 / 3
 
 
 class Judgement(NamedTuple):
-    probabilities: Array  # [rows, labels], of the true labels by the text alone
     chances: Array  # [rows], that the given answer is wrong
     suggested: Marks  # the likeliest answer other than the given one
 
@@ -43,15 +42,13 @@ def judge_labels(scores: Array, given: Marks, near_misses: float = _NEAR_MISSES)
         return float(strays / 2 - np.log(likelihoods).sum())
 
     log_scale, log_odds = minimize(cost, [1, _USUAL_LOG_ODDS], bounds=[(-5, 5), (-9, 9)]).x
-    probabilities, share = (
-        softmax(scores * float(np.exp(log_scale) / spread), 1),
-        expit(log_odds) / 2,
-    )
-    own = probabilities[given]
+    scale, share = np.exp(log_scale) / spread, expit(log_odds) / 2
+    parts = zip(*(np.array_split(each, sample.step) for each in (scores, given)), strict=True)
+    own = np.concatenate([softmax(part * scale, 1)[marks] for part, marks in parts])
     wrong = (1 - own) * (share / others + near_misses)
     suggested = np.zeros_like(given)
     suggested[np.arange(len(given)), np.where(given, -np.inf, scores).argmax(1)] = True
-    return Judgement(probabilities, wrong / (wrong + (1 - share) * own + 1e-12), suggested)
+    return Judgement(wrong / (wrong + (1 - share) * own + 1e-12), suggested)
 
 
 def judge_sets(scores: Array, given: Marks) -> Judgement:
@@ -86,7 +83,7 @@ def judge_sets(scores: Array, given: Marks) -> Judgement:
     if given.any(1).all():  # no text may be left without a label
         (bare,) = np.logical_not(suggested.any(1)).nonzero()
         suggested[bare, np.where(given, -np.inf, scores)[bare].argmax(1)] = True
-    return Judgement(probabilities, chances, suggested)
+    return Judgement(chances, suggested)
 
 
 JUDGES = {"softmax": judge_labels, "sigmoid": judge_sets}  # by an output's objective
