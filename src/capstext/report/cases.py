@@ -35,7 +35,9 @@ def errors(subject: Subject) -> list[Case]:
             counts[kind] += 1
             firsts.setdefault(kind, row)
     rows = dict.fromkeys(list(subject.errors)[:_SUREST_ERRORS])
-    rows |= dict.fromkeys(firsts[kind] for kind, _ in counts.most_common(_MAX_KINDS))
+    # If the kinds are too many, each true label keeps its commonest.
+    commonest = in_turns((firsts[kind] for kind, _ in counts.most_common()), subject.truth)
+    rows |= dict.fromkeys(commonest[:_MAX_KINDS])
     more = [row for row in in_turns(subject.errors, subject.errors) if row not in rows]
     cases = _cases(subject, [*rows, *more[: max(_ENOUGH_ERRORS - len(rows), 0)]])
     return sorted(cases, key=lambda case: -case.confidence)

@@ -33,4 +33,5 @@ for (const list of document.querySelectorAll("main .cases")) {
     matches[next].focus();
   });
   showFirst(FIRST_CASES);
+  list.classList.add("ready");
 }
