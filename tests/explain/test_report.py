@@ -20,9 +20,9 @@ MARKUP = "<img/src=x onerror=alert(1)> {{7*7}} 今天 שלום"
 SPANS = Path(__file__).parents[1] / "saved" / "format-2" / "spans"
 
 
-def written(folders, data):
+def written(folders, data, *training):
     (path := data.with_suffix(".html")).write_text(
-        build_page(folders, data, ReadOptions()), "utf-8"
+        build_page(folders, data, ReadOptions(), *training), "utf-8"
     )
     return path
 
@@ -92,6 +92,10 @@ def test_the_findings_are_right_and_names_stay_text(report, two_models):
     assert set(even) == {"33.3"} != set(routed)
     assert sum(map(float, routed[:3])) == pytest.approx(100, abs=0.2)
     assert report.locator("#m2 .couplings").count() == 0
+
+    doubts = report.locator("#m1 .doubts li")
+    assert sorted(doubts.locator(".place").all_inner_texts()) == ["line 62", "line 63", "line 64"]
+    assert report.inner_text(".lead b") == f"{100 * 40 / 63:+.1f}"
 
     rows = {row[0]: row[1:] for row in cells(report.locator("#m1 .thresholds"))}
     assert rows["0"] == ["100.0%", f"{60 / 63:.1%}", "3"]
@@ -231,6 +235,7 @@ def test_entity_models_are_compared_by_their_spans(browser, tmp_path):
         assert [row[2] for row in cells(page.locator(".main-scores"))] == expected
         (row,) = cells(page.locator(".by-label"))
         assert [row[0], *row[2:4]] == ["X", *expected] and len(set(expected)) == 2
+        assert page.inner_text(".lead").startswith("In span F1")
         assert page.inner_text(".warnings li:has-text('I-X')").startswith("nouns: ")
         page.locator("#m2 .spans tbody button").click()
         errors = cells(page.locator("#m2 .spans"))[0][-1]
@@ -263,6 +268,25 @@ def test_every_confusion_of_many_labels_has_an_example(browser, tmp_path, monkey
         assert min(listed) >= 1
 
 
+def test_the_training_datas_wrong_labels_and_curve(browser, classifier_folder, tmp_path):
+    texts, labels = toy.texts(150)
+    texts, labels = [*texts, f"soup {MARKUP} bread", texts[1]], [*labels, "sport", "weather"]
+    train = toy.write_csv(tmp_path / "train.csv", texts, labels)
+    data = toy.write_csv(tmp_path / "data.csv", *toy.texts(9, seed=1))
+    settings = toy.QUICK | {"preset": "fast", "vectors": "none", "epochs": 2}
+    path = written([classifier_folder], data, train, settings)
+    with opened(browser, path.as_uri()) as page:
+        doubts = page.locator("#training .doubts li")
+        assert sorted(doubts.locator(".place").all_inner_texts()) == ["line 152", "line 153"]
+        planted = doubts.filter(has_text=MARKUP)
+        assert planted.locator("b").all_inner_texts() == ["sport", "food"]
+        assert page.inner_text("#training .conflicts .place") == "rows 3, 153"
+        counts = [int(row[0]) for row in cells(page.locator(".curve"))]
+        assert len(counts) == 4 and counts == sorted(counts) and counts[-1] in (121, 122)
+        assert "label" in page.inner_text(".advice")
+        assert page.locator("#training img").count() == 1
+
+
 def test_long_names_are_cut_but_stay_distinct():
     labels = [f"{'x' * 200}{a}{'y' * 200}{b}" for a in "ab" for b in "cd"] + ["z" * 120, "z" * 999]
     written = list(map(Names(labels).written, labels))
@@ -280,11 +304,13 @@ def test_mistakes_are_explained_and_change_nothing(classifier_folder, tagger_fol
     data = toy.write_csv(tmp_path / "data.csv", *toy.texts(9))
     (old := tmp_path / "old.html").write_text("an earlier report")
     before = toy.read_files(tmp_path)
-    for folders, out, message in (
+    for arguments, out, message in (
+        ([classifier_folder, "--train", old], old, "is in, the input"),
+        ([classifier_folder, "--set", "epochs=1"], old, "Give both, or neither"),
         ([classifier_folder, tagger_folder], old, "but not both"),
         ([classifier_folder], data, "is the input file"),
         ([classifier_folder], classifier_folder / "r.html", "inside the model's folder"),
     ):
-        result = toy.run("report", *folders, "--data", data, "--out", out)
+        result = toy.run("report", *arguments, "--data", data, "--out", out)
         assert result.returncode == 1 and message in result.stderr
     assert toy.read_files(tmp_path) == before

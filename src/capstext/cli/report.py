@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from capstext.cli.options import Reading, check_outside, reads_data
+from capstext.cli.options import Reading, Settings, check_outside, reads_data, settings_of
 from capstext.data.read_options import read_options
-from capstext.storage.atomic_write import atomic_write
+from capstext.errors import CapstextError
+from capstext.storage.atomic_write import atomic_write, check_writable
 from capstext.text.printable import printable
 
 
@@ -16,15 +17,25 @@ def report(
     folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Models of one task.")],
     data: Annotated[Path, typer.Option(metavar="FILE", help="Labelled data to score them on.")],
     out: Annotated[Path, typer.Option(metavar="REPORT.html", help="The page to write.")],
+    train: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Add this training data's audit and curve. Slow."),
+    ] = None,
+    settings: Settings = None,
     *,
     reading: Reading,
 ) -> None:
     """Write one offline page of scores, errors, explanations and the models' insides."""
     for folder in folders:
         check_outside(out, folder)
-    options = read_options(**reading)
+    if train:
+        check_writable(out.expanduser(), [train])
+    elif settings:
+        raise CapstextError("--set is for the models that judge --train. Give both, or neither.")
+    options, given = read_options(**reading), settings_of(settings)
     with atomic_write(out.expanduser(), data.expanduser()) as file:
         from capstext.report.page import build_page
 
-        file.write(build_page([folder.expanduser() for folder in folders], data, options).encode())
+        models = [folder.expanduser() for folder in folders]
+        file.write(build_page(models, data, options, train, given).encode())
     print(f"Wrote {printable(str(out))}. Open it in a browser.")

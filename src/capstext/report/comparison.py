@@ -10,10 +10,12 @@ import numpy as np
 from scipy.special import bdtr
 
 from capstext.data.labels import Answer, Label
+from capstext.labelling.intervals import Estimate, difference_of
 from capstext.metrics import LabelScores, headline
 from capstext.report.shading import Shaded, shaded_rows
 from capstext.report.subject import Subject
 from capstext.report.tables import MAX_LABEL_ROWS
+from capstext.text.bags import Integers
 
 _MAX_DISPUTES = 150
 
@@ -21,6 +23,7 @@ _MAX_DISPUTES = 150
 class Pair(NamedTuple):
     first: str
     second: str
+    lead: tuple[str, Estimate] | None  # their main score, and the first's less the second's
     both: int  # the rows that both got right
     only_first: int
     only_second: int
@@ -56,10 +59,22 @@ def mcnemar(only_first: int, only_second: int) -> float:
 
 
 def pairs(subjects: Sequence[Subject]) -> list[Pair]:
+    tallies = {subject: subject.pipeline.output.tallies(subject.scored) for subject in subjects}
     return [
-        Pair(a.name, b.name, *np.bincount(2 * ~a.right + ~b.right, minlength=4).tolist())
+        Pair(
+            a.name,
+            b.name,
+            _lead(a, b, tallies),
+            *np.bincount(2 * ~a.right + ~b.right, minlength=4).tolist(),
+        )
         for a, b in combinations(subjects, 2)
     ]
+
+
+def _lead(a: Subject, b: Subject, tallies: dict[Subject, Integers]) -> tuple[str, Estimate] | None:
+    if (score := a.pipeline.output.score_name) != b.pipeline.output.score_name:
+        return None
+    return score, difference_of(tallies[a], tallies[b])
 
 
 def headlines(subjects: Sequence[Subject]) -> dict[str, list[str]]:

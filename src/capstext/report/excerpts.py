@@ -1,15 +1,15 @@
-"""A row's text as HTML of a bounded size."""
+"""A row's text as HTML of a bounded size, and its place in the data."""
 
 from collections.abc import Sequence
 
 from markupsafe import Markup
 
+from capstext.data.corpus import Corpus
 from capstext.inference.explanation.results import Explanation
-from capstext.report.subject import Subject
 from capstext.text.printable import printable
 
 _TEXT_REACH, _SENTENCE_REACH = 40, 12  # words on each side of the one that matters most
-_LONGEST_WORD, _LONGEST_TEXT = 60, 400
+_LONGEST_WORD, LONGEST_TEXT = 60, 400
 _FAINTEST = 0.05  # of the strongest word's shade
 _MARK = Markup('<mark style="--strength:{:.2f}" data-figure="{:+.3f}">{}</mark>')
 
@@ -18,10 +18,9 @@ def shortened(text: str, most: int = _LONGEST_WORD) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def word_count(subject: Subject, row: int) -> int:
-    """Count the words of a row's shaded excerpt."""
-    reach = _TEXT_REACH if subject.tokens[row] is None else _SENTENCE_REACH
-    return min(int(subject.lengths[row]), 2 * reach + 1)
+def word_count(length: int, token: int | None) -> int:
+    """Count the words of the shaded excerpt from an example of this length."""
+    return min(length, 2 * (_TEXT_REACH if token is None else _SENTENCE_REACH) + 1)
 
 
 def shaded(explanation: Explanation, figures: Sequence[float]) -> Markup:
@@ -43,11 +42,18 @@ def shaded(explanation: Explanation, figures: Sequence[float]) -> Markup:
     return _with_ellipses(Markup().join(parts), places, len(words))
 
 
-def plain(subject: Subject, row: int) -> Markup:
-    words, token = subject.corpus.inputs[subject.examples[row]], subject.tokens[row]
+def place(corpus: Corpus, example: int, token: int | None) -> str:
+    """Say where a text, or a sentence's word, stands in the user's data."""
+    file, number = corpus.where(example, token)
+    noun = "line" if corpus.word_rows else corpus.place
+    return f"{noun} {number:,}" + (f" of {file}" if file else "")
+
+
+def plain(corpus: Corpus, example: int, token: int | None) -> Markup:
+    words = corpus.inputs[example]
     if token is None:
-        start = " ".join(words.split(maxsplit=_LONGEST_TEXT))
-        return Markup.escape(printable(shortened(start, _LONGEST_TEXT)))
+        start = " ".join(words.split(maxsplit=LONGEST_TEXT))
+        return Markup.escape(printable(shortened(start, LONGEST_TEXT)))
     places = _around(token, _SENTENCE_REACH, len(words))
     parts = (_word(words[n], n == token) for n in places)
     return _with_ellipses(Markup(" ").join(parts), places, len(words))

@@ -1,6 +1,7 @@
 """Gather the findings that the page shows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +10,27 @@ from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError, recorded_warnings
 from capstext.formats.labelled import read_corpus
 from capstext.inference.pipeline import Pipeline, reading_hints
+from capstext.labelling.audit import audit_scored
 from capstext.metrics import headline
 from capstext.report import cases, comparison, heatmaps, phrases, plots, tables
+from capstext.report.doubts import doubts_of
 from capstext.report.names import Names
 from capstext.report.rendering import render
 from capstext.report.subject import Subject
+from capstext.report.training_data import training_data
 
 MAX_MODELS = 8
 _CUT_SHORT = "The time limit cut training short, so the scores may be lower than they could be."
 
 
-def build_page(folders: Sequence[Path], data: Path, options: ReadOptions) -> str:
+def build_page(
+    folders: Sequence[Path],
+    data: Path,
+    options: ReadOptions,
+    train: Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> str:
+    """Report on models. `train` names their training data, which is judged with `settings`."""
     if len(folders) > MAX_MODELS:
         raise CapstextError(f"A report takes at most {MAX_MODELS} models, not {len(folders)}.")
     pipelines = list(map(Pipeline.open, folders))
@@ -30,19 +41,23 @@ def build_page(folders: Sequence[Path], data: Path, options: ReadOptions) -> str
         raise CapstextError(
             "A report's models must give as many labels or tag columns as each other."
         )
+    read = partial(read_corpus, options=options, hints=reading_hints(manifests[0]))
     with recorded_warnings() as warnings:
-        corpus = read_corpus(data, options=options, hints=reading_hints(manifests[0]))
+        corpus, taught = read(data), read(train) if train else None
     subjects = [Subject(*each, corpus) for each in zip(_names(folders), pipelines, strict=True)]
+    with recorded_warnings() as of_training:
+        training = training_data(train.name, taught, settings or {}) if train and taught else None
     return render(
-        Names(_labels(subjects)),
+        Names([*_labels(subjects), *(taught.label_counts() if taught else ())]),
         data=data.name,
         example=corpus.unit.example_name,
         unit=corpus.unit.rows_name,
         kind=corpus.unit.model_name,
         rows_share_examples=max(corpus.row_counts()) > 1,
-        warnings=_warnings(warnings, subjects),
+        warnings=_warnings(warnings + of_training, subjects),
         models=list(map(_findings, subjects)),
         comparison=_comparison(subjects) if len(subjects) > 1 else None,
+        training=training,
     )
 
 
@@ -73,6 +88,7 @@ def _warnings(of_data: list[str], subjects: Sequence[Subject]) -> dict[str, list
 def _findings(subject: Subject) -> dict[str, Any]:
     errors = cases.errors(subject)
     confusions = tables.confusions(subject, errors)
+    audit = audit_scored(subject.pipeline, subject.corpus, subject.scored)
     return {
         "name": subject.name,
         "manifest": subject.manifest,
@@ -89,6 +105,7 @@ def _findings(subject: Subject) -> dict[str, Any]:
         "error_count": len(subject.errors),
         "errors": errors,
         "right_answers": cases.right_answers(subject, set(confusions.labels)),
+        "doubts": doubts_of(audit, subject.corpus),
         "least_confident": cases.least_confident(subject),
         "phrases": phrases.top_phrases(subject),
         "samples": heatmaps.samples(subject),

@@ -9,6 +9,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from capstext.data.entry import Entry
+from capstext.labelling.curve_plot import curve_figure
 from capstext.metrics import CALIBRATION_BINS, confidence_bins
 from capstext.report.subject import Subject
 from capstext.storage.bundle import Epoch
@@ -51,6 +53,10 @@ def training_plot(history: Sequence[Epoch]) -> str:
     axes.set_ylim(bottom=0)
     figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize="small")
     return _address(figure)
+
+
+def curve_plot(curve: Entry) -> str:
+    return _address(curve_figure(curve))
 
 
 def _address(figure: Figure) -> str:

@@ -27,7 +27,7 @@ def shaded_rows(subject: Subject, answers: Mapping[int, Answer]) -> dict[int, Sh
 
     A right answer is set against the runner-up. The last rows stay plain if there are many.
     """
-    sizes = (excerpts.word_count(subject, row) for row in answers)
+    sizes = (excerpts.word_count(subject.lengths[row], subject.tokens[row]) for row in answers)
     rows = [
         row for row, total in zip(answers, accumulate(sizes), strict=True) if total <= _MAX_WORDS
     ]
@@ -38,7 +38,7 @@ def shaded_rows(subject: Subject, answers: Mapping[int, Answer]) -> dict[int, Sh
     return {
         row: _shaded(found[row], *disputed[row])
         if row in found
-        else Shaded(excerpts.plain(subject, row))
+        else Shaded(excerpts.plain(subject.corpus, subject.examples[row], subject.tokens[row]))
         for row in answers
     }
 

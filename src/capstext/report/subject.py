@@ -14,6 +14,7 @@ from capstext.errors import recorded_warnings
 from capstext.families import family_of
 from capstext.inference.explanation.results import Explanation
 from capstext.inference.pipeline import Pipeline
+from capstext.report import excerpts
 from capstext.text.bags import Floats
 
 LabelPair = tuple[Label | None, Label | None]
@@ -58,8 +59,7 @@ class Subject:
         self.errors = {row: Faults.of(self.truth[row], self.guesses[row]) for row in wrong}
 
     def place(self, row: int) -> str:
-        """Say where the row's text or sentence stands in the data file."""
-        return f"{self.corpus.place} {self.corpus.source_rows[self.examples[row]]:,}"
+        return excerpts.place(self.corpus, self.examples[row], self.tokens[row])
 
     def claims(self) -> tuple[Floats, NDArray[np.bool_]]:
         """Return the confidence of each label that was given, and whether that label is right."""

@@ -1,0 +1,64 @@
+"""An audit's findings, cut to what a page can hold."""
+
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
+
+from capstext.data.corpus import Corpus
+from capstext.data.entry import Entry
+from capstext.data.labels import Answer
+from capstext.labelling.audit import Audit
+from capstext.report import excerpts
+from capstext.text.printable import some_of
+
+_MAX_DOUBTS, _MAX_CONFLICTS, _MAX_COPIES = 300, 50, 8
+_LONGEST_REASON = 600
+
+
+class Doubt(NamedTuple):
+    place: str
+    text: Markup
+    label: Answer
+    suggested: Answer
+    chance: float  # that the label is wrong
+    reason: str
+
+
+class Conflict(NamedTuple):
+    text: str
+    rows: str
+    labels: list[Answer]
+
+
+class Doubts(NamedTuple):
+    audit: Audit
+    listed: list[Doubt]
+    conflicts: list[Conflict]
+
+
+def doubts_of(audit: Audit, corpus: Corpus) -> Doubts:
+    listed = [_doubt(entry, corpus) for entry in audit[:_MAX_DOUBTS]]
+    return Doubts(audit, listed, list(map(_conflict, audit.conflicts[:_MAX_CONFLICTS])))
+
+
+def _doubt(entry: Entry, corpus: Corpus) -> Doubt:
+    where = corpus, entry["index"], entry.get("token")
+    return Doubt(
+        excerpts.place(*where),
+        excerpts.plain(*where),
+        _answer(entry.label),
+        _answer(entry.suggested),
+        entry.score,
+        excerpts.shortened(entry.reason, _LONGEST_REASON),
+    )
+
+
+def _conflict(entry: Entry) -> Conflict:
+    text = excerpts.shortened(entry.text, excerpts.LONGEST_TEXT)
+    word = f"“{excerpts.shortened(entry.word)}” in: " if "word" in entry else ""
+    labels = list(dict.fromkeys(map(_answer, entry.labels)))[:_MAX_COPIES]
+    return Conflict(word + text, some_of(entry.rows, _MAX_COPIES), labels)
+
+
+def _answer(labels: Any) -> Answer:
+    return tuple(labels) if isinstance(labels, list) else labels
