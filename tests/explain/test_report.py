@@ -95,7 +95,7 @@ def test_the_findings_are_right_and_names_stay_text(report, two_models):
 
     doubts = report.locator("#m1 .doubts li")
     assert sorted(doubts.locator(".place").all_inner_texts()) == ["line 62", "line 63", "line 64"]
-    assert report.inner_text(".lead b") == f"{100 * 40 / 63:+.1f}"
+    assert report.inner_text(".change b") == f"{-100 * 40 / 63:+.1f}"
 
     rows = {row[0]: row[1:] for row in cells(report.locator("#m1 .thresholds"))}
     assert rows["0"] == ["100.0%", f"{60 / 63:.1%}", "3"]
@@ -235,7 +235,7 @@ def test_entity_models_are_compared_by_their_spans(browser, tmp_path):
         assert [row[2] for row in cells(page.locator(".main-scores"))] == expected
         (row,) = cells(page.locator(".by-label"))
         assert [row[0], *row[2:4]] == ["X", *expected] and len(set(expected)) == 2
-        assert page.inner_text(".lead").startswith("In span F1")
+        assert "span F1 changes by -" in page.inner_text(".change")
         assert page.inner_text(".warnings li:has-text('I-X')").startswith("nouns: ")
         page.locator("#m2 .spans tbody button").click()
         errors = cells(page.locator("#m2 .spans"))[0][-1]

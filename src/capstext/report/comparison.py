@@ -23,7 +23,7 @@ _MAX_DISPUTES = 150
 class Pair(NamedTuple):
     first: str
     second: str
-    lead: tuple[str, Estimate] | None  # their main score, and the first's less the second's
+    change: tuple[str, Estimate] | None  # their main score, and the second's less the first's
     both: int  # the rows that both got right
     only_first: int
     only_second: int
@@ -64,17 +64,19 @@ def pairs(subjects: Sequence[Subject]) -> list[Pair]:
         Pair(
             a.name,
             b.name,
-            _lead(a, b, tallies),
+            _change(a, b, tallies),
             *np.bincount(2 * ~a.right + ~b.right, minlength=4).tolist(),
         )
         for a, b in combinations(subjects, 2)
     ]
 
 
-def _lead(a: Subject, b: Subject, tallies: dict[Subject, Integers]) -> tuple[str, Estimate] | None:
+def _change(
+    a: Subject, b: Subject, tallies: dict[Subject, Integers]
+) -> tuple[str, Estimate] | None:
     if (score := a.pipeline.output.score_name) != b.pipeline.output.score_name:
         return None
-    return score, difference_of(tallies[a], tallies[b])
+    return score, difference_of(tallies[b], tallies[a])
 
 
 def headlines(subjects: Sequence[Subject]) -> dict[str, list[str]]:

@@ -28,7 +28,5 @@ document.querySelector("main").addEventListener("click", ({ target }) => {
   button.focus(); // Safari does not focus a button that is clicked
   openExamples(button);
 });
-dialog.addEventListener("click", ({ target }) => {
-  if (target === dialog || target.matches(".close")) dialog.close(); // the first is its backdrop
-});
+dialog.querySelector(".close").addEventListener("click", () => dialog.close());
 for (const body of document.querySelectorAll("tbody:has(button)")) moveByArrows(body);
