@@ -6,6 +6,7 @@ import itertools
 import os
 import random
 import re
+import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -115,6 +116,11 @@ class DataSet:
         if path.is_dir():
             names = "seq.in", "label"
             return Examples(*((path / x).read_text("utf-8").strip("\n").split("\n") for x in names))
+        if path.suffix == ".zip":  # a folder for each label
+            with zipfile.ZipFile(path) as archive:
+                files = sorted(name for name in archive.namelist() if name.endswith(".txt"))
+                documents = [archive.read(name).decode(self.encoding) for name in files]
+            return Examples(documents, [name.split("/")[-2] for name in files])
         if self.task == "label sets":
             with path.open(encoding=self.encoding, newline="") as file:
                 texts, labels, _ = zip(*csv.reader(file, dialect="excel-tab"), strict=True)
@@ -176,6 +182,7 @@ SETS = {
     ),
     "subj": DataSet("classify", 93.5, "subj/subj.all", encoding="cp1252"),
     "mpqa": DataSet("classify", 89.0, "mpqa/mpqa.all", encoding="cp1252"),
+    "reviews": DataSet("classify", None, "reviews/movie_reviews.zip"),
     "banking77": DataSet("classify", None, "banking77/train.csv", test="banking77/test.csv"),
     "sib200-zh": DataSet(
         "classify", None, "sib200-zh/train.tsv", "sib200-zh/dev.tsv", "sib200-zh/test.tsv"

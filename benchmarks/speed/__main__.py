@@ -18,8 +18,12 @@ _MEASURES = {
     "student": "prediction:student",
     "tagger": "prediction:tagger",
     "sentence": "prediction:one_sentence",
+    "thousand": "prediction:many_labels",
+    "few-shot": "prediction:few_shot",
+    "command": "processes:command",
     "start": "processes:start_up",
     "training": "training:training",
+    "long": "training:long_texts",
     "labels": "training:many_labels",
     "paper": "paper_tagger:training_step",
     "memory": "processes:memory",
@@ -34,6 +38,7 @@ def main() -> None:
     os.environ.update({f"{pool}_NUM_THREADS": "1" for pool in _THREAD_POOLS})
     from benchmarks.speed.floor import gemm_flops_per_second
     from benchmarks.speed.workbench import Workbench
+    from capstext import native
 
     options.work.mkdir(parents=True, exist_ok=True)
     options.out.parent.mkdir(parents=True, exist_ok=True)
@@ -42,6 +47,7 @@ def main() -> None:
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
         "repeats": options.repeats,
         "gemm_gflops": bench.flops_per_second / 1e9,
+        "code": native.describe(),
         **environment(),
     }
     results = json.loads(options.out.read_text()) if options.out.exists() else {}

@@ -1,6 +1,6 @@
-"""Start-up time and peak memory, each in a new process.
+"""Start-up time, the command line and peak memory, each in a new process.
 
-Arithmetic bounds neither, so their floor is a process that only imports ONNX Runtime.
+The floor of start-up and of memory is a process that only imports NumPy.
 """
 
 import itertools
@@ -8,6 +8,8 @@ import json
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -16,8 +18,9 @@ from benchmarks.reporting import megabytes_of_max_rss
 from benchmarks.speed.figures import Figure, Spread, in_turn, seconds
 from benchmarks.speed.workbench import Workbench
 
-_LINES = 1_000_000
-_BARE_RUNTIME = "import onnxruntime"
+_LINES, _FEWER_LINES = 1_000_000, 250_000
+_COMMAND = Path(sys.executable).with_name("capstext"), "predict"
+_BARE_RUNTIME = "import numpy"
 _CAPSTEXT = "import sys, capstext; capstext.load(sys.argv[1], threads=1).predict(sys.argv[2:])"
 _PIPELINE = "import sys, pickle; pickle.load(open(sys.argv[1], 'rb')).predict(sys.argv[2:])"
 # A child's peak starts at its parent's size, so the command gets a small parent.
@@ -42,24 +45,51 @@ def start_up(bench: Workbench) -> list[Figure]:
     return [Figure(title, "s", ours, "TF-IDF", peer, at_most=0.5, floor=bare.median)]
 
 
+def command(bench: Workbench) -> list[Figure]:
+    def rate(lines: int, arguments: list[str | Path], *more: str) -> float:
+        return lines / seconds(partial(subprocess.check_call, [*arguments, *more]))
+
+    def call_rate() -> float:
+        return len(texts) / seconds(partial(bench.load("capstext", "sst2").predict, texts))
+
+    with _labelling(bench, texts := _texts(bench, _FEWER_LINES)) as arguments:
+        probes = {"command": partial(rate, len(texts), arguments), "call": call_rate}
+        ours, call = in_turn(probes, bench.repeats).values()
+    with _labelling(bench, _texts(bench, _LINES)) as arguments:
+        probes = {n: partial(rate, _LINES, arguments, "--threads", n) for n in "21"}
+        two, one = in_turn(probes, min(bench.repeats, 2)).values()
+    return [
+        Figure("predict, 250,000 lines", "lines/s", ours, "the Python call", call, at_least=0.7),
+        Figure("--threads 2, a million lines", "lines/s", two, "one thread", one, at_least=1.6),
+    ]
+
+
 def memory(bench: Workbench) -> list[Figure]:
-    texts = itertools.cycle(bench.training_part("subj").inputs)
-    command: list[str | Path] = [Path(sys.executable).with_name("capstext"), "predict"]
-    with tempfile.TemporaryDirectory(dir=bench.work) as scratch:
-        lines, out = Path(scratch, "lines.txt"), Path(scratch, "labels.jsonl")
-        with lines.open("w", encoding="utf-8") as file:
-            # A new word in each line makes a cache without a bound show.
-            file.writelines(f"{next(texts)} ref{number}\n" for number in range(_LINES))
-        model = bench.folder("capstext", "sst2")
-        peak = _peak_megabytes(*command, model, lines, "--format", "jsonl", "--out", out)
-        with out.open(encoding="utf-8") as file:
-            labelled = sum("label" in json.loads(line) for line in file)
-    if labelled != _LINES:
-        raise RuntimeError(f"capstext predict labelled {labelled:,} of {_LINES:,} lines")
+    # A new word in each line makes a cache without a bound show.
+    texts = [f"{text} ref{number}" for number, text in enumerate(_texts(bench, _LINES))]
+    with _labelling(bench, texts) as arguments:
+        peak = _peak_megabytes(*arguments)
     floor = _peak_megabytes(sys.executable, "-c", _BARE_RUNTIME)
     return [
         Figure("Peak memory, a million lines", "MB", Spread.of([peak]), at_most=500, floor=floor)
     ]
+
+
+def _texts(bench: Workbench, count: int) -> list[str]:
+    return list(itertools.islice(itertools.cycle(bench.training_part("subj").inputs), count))
+
+
+@contextmanager
+def _labelling(bench: Workbench, texts: list[str]) -> Iterator[list[str | Path]]:
+    """Give the command that labels a file of these texts, and check afterwards that it did."""
+    with tempfile.TemporaryDirectory(dir=bench.work) as scratch:
+        lines, out = Path(scratch, "lines.txt"), Path(scratch, "labels.jsonl")
+        lines.write_text("\n".join(texts) + "\n", encoding="utf-8")
+        yield [*_COMMAND, bench.folder("capstext", "sst2"), lines, "--out", out]
+        with out.open(encoding="utf-8") as file:
+            labelled = sum("label" in json.loads(line) for line in file)
+    if labelled != len(texts):
+        raise RuntimeError(f"capstext predict labelled {labelled:,} of {len(texts):,} lines")
 
 
 def _peak_megabytes(*command: str | Path) -> float:

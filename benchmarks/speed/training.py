@@ -1,12 +1,13 @@
-"""Time per epoch on Banking77: against a CNN, a tenth of the rows, and half the labels."""
+"""Training: an epoch of Banking77 against other designs and sizes, and a run on long texts."""
 
 import logging
 from functools import partial
 from logging.handlers import BufferingHandler
 
 import capstext
-from benchmarks.datasets import FOLDS, Examples
-from benchmarks.speed.figures import Figure, in_turn
+from benchmarks.datasets import FOLDS, SETS, Examples
+from benchmarks.peers import svm
+from benchmarks.speed.figures import Figure, in_turn, seconds
 from benchmarks.speed.workbench import Workbench
 
 _PASSES_PER_STEP = 3  # the backward pass costs two forward passes
@@ -38,6 +39,17 @@ def many_labels(bench: Workbench) -> list[Figure]:
     }
     many, usual = in_turn(probes, bench.repeats).values()
     return [Figure("Training with 154 labels", "s/epoch", many, "77 labels", usual)]
+
+
+def long_texts(bench: Workbench) -> list[Figure]:
+    """Time one whole run of each, as they take a minute."""
+    reviews = SETS["reviews"].split(bench.data, "test")[0]
+    probes = {
+        "capstext": partial(seconds, lambda: capstext.train(reviews.inputs, reviews.labels)),
+        "svm": partial(seconds, lambda: svm.train(reviews, seed=1)),
+    }
+    ours, peer = in_turn(probes, 1).values()
+    return [Figure("Training on long reviews", "s", ours, "TF-IDF and SVM", peer, at_most=2.2)]
 
 
 def _epoch_seconds(examples: Examples, arch: str, epochs: int) -> float:

@@ -30,10 +30,25 @@ def _fit_student(examples: Examples) -> Model:
     return capstext.train(examples.inputs, examples.labels, seed=1, teacher=teacher, set=settings)
 
 
+def _fit_invented_labels(count: int, examples: Examples) -> Model:
+    """Only their number bears on the speed."""
+    texts = [f"{text} {copy}" for copy in "abc" for text in examples.inputs]
+    labels = [row % count for row in range(len(texts))]
+    return capstext.train(texts, labels, preset="fast", seed=1, set={"epochs": 1, "holdout": 0})
+
+
+def _fit_few_shot(examples: Examples) -> Model:
+    few, settings = examples.first_of_each(1), {"epochs": 1, "holdout": 0}
+    return capstext.train(few.inputs * 2, few.labels * 2, preset="few-shot", seed=1, set=settings)
+
+
 # Training is brief, because its length does not change the speed of prediction.
 SYSTEMS = {
-    "capstext": System(_fit_capstext, partial(capstext.load, threads=1)),
-    "student": System(_fit_student, partial(capstext.load, threads=1)),
+    "capstext": System(_fit_capstext, capstext.load),
+    "student": System(_fit_student, capstext.load),
+    "few-shot": System(_fit_few_shot, capstext.load),
+    "10-labels": System(partial(_fit_invented_labels, 10), capstext.load),
+    "1000-labels": System(partial(_fit_invented_labels, 1000), capstext.load),
     "fastText": System(partial(fasttext.fit, rate_and_epochs=(0.5, 5)), fasttext.load),
     "MiniLM": System(lambda all_: minilm.fit(all_.take(range(500))), minilm.load),
     "TF-IDF": System(svm.fit_words_only, svm.load),
