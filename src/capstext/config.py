@@ -100,6 +100,8 @@ class Config(Record):
     """Whether to train, restart the routing matrices alone, and train again."""
     batch_size: int | None = Field(None, ge=1)
     """Texts or sentences in an average batch; for the paper's tagger, words."""
+    excerpt_words: int | None = Field(None, ge=1)
+    """Each epoch reads at most this many words of a text, from a random place."""
     learning_rate: float = Field(0.003, gt=0)
     """AdamW's peak learning rate."""
     weight_decay: float = Field(0.05, ge=0)

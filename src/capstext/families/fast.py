@@ -1,6 +1,7 @@
 """`--preset fast`: a small network on frozen vectors or on spelling, trained in a minute."""
 
 import math
+from bisect import bisect
 
 from capstext.config import Config
 from capstext.data.summary import Summary
@@ -17,6 +18,7 @@ from capstext.families.family import (
 
 _MIN_STEPS, _MAX_EPOCHS = 300, 300
 _FEW_LABELS = 10  # up to this many, the classifier is narrow, which halves the time that it takes
+_TEXT_WORDS, _MIN_EXCERPT = 1_400_000, 128
 _STUDENT_STEPS, _MIN_STUDENT_BATCHES = 13_000, 200
 
 
@@ -28,6 +30,16 @@ def _epochs(words: int, least: int, most: int) -> Rule:
         return max(within(words / data.words.total(), least, most), enough)
 
     return Rule(f"{least} to {most}, fewer for more words; more to reach {_MIN_STEPS} steps", count)
+
+
+def _excerpt_words(config: Config, data: Summary) -> int | None:
+    """Find the longest excerpt with which a fit reads its usual words, or every word about once."""
+    assert config.epochs
+    each_epoch = max(_TEXT_WORDS, data.words.total()) / config.epochs
+    longest = int(data.lengths.max())
+    too_many = bisect(range(longest + 1), each_epoch, key=lambda n: data.lengths.clip(0, n).sum())
+    words = max(too_many - 1, _MIN_EXCERPT)
+    return words if words < longest else None
 
 
 def _refit(most: int) -> Rule:
@@ -66,7 +78,9 @@ def _student(largest_batch: int) -> Defaults:
 
 class FastClassifier(Family):
     preset, task, architectures = "fast", "classify", TEXT_ARCHITECTURES
-    own_settings = "teacher_copies dilations spelling vectors ngram_votes novelty_texts"
+    own_settings = (
+        "teacher_copies dilations spelling vectors ngram_votes excerpt_words novelty_texts"
+    )
     defaults = {
         "vectors": Rule("an English or a multilingual table"),
         **_for_many_labels("width", 128),
@@ -76,7 +90,11 @@ class FastClassifier(Family):
             "16; 32 from 1,000 texts; 64 from 3,000",
             lambda _, data: 16 if data.examples < 1000 else 32 if data.examples < 3000 else 64,
         ),
-        "epochs": _epochs(1_400_000, 3, 10),
+        "epochs": _epochs(_TEXT_WORDS, 3, 10),
+        "excerpt_words": Rule(
+            f"whole texts; from {_MIN_EXCERPT} where a fit would read over {_TEXT_WORDS:,} words",
+            _excerpt_words,
+        ),
         "holdout": holdout_rule(0.1, 2000),
         "refit": _refit(50_000),
     }

@@ -120,9 +120,11 @@ class Batches:
             is_rare = (examples.word_counts() == 1) & (featuriser.pretrained is None)
             self._unknown_chance = _UNKNOWN_SHARE * is_rare
 
-    def plan(self, size: float, random: np.random.Generator | None = None) -> list[Integers]:
+    def plan(
+        self, size: float, random: np.random.Generator | None = None, excerpt: int | None = None
+    ) -> list[Integers]:
         """List each batch's windows; with `random`, differently mixed and ordered on each call."""
-        lengths = self.examples.windows.sizes
+        lengths = self.examples.windows.sizes.clip(0, excerpt)
         if not len(lengths):  # every text was made of invisible characters
             return []
         keys = lengths.astype(float)
@@ -182,11 +184,17 @@ class Batches:
         plan: list[Integers],
         random: np.random.Generator | None = None,
         word_dropout: float = 0.0,
+        excerpt: int | None = None,
     ) -> Iterator[tuple[WordInputs, torch.Tensor]]:
         """Return inputs and targets. With `random`, whole words and single features are dropped."""
         examples, windows = self.examples, self.examples.windows
         for batch in plan:
             starts, sizes = windows.starts[batch], windows.sizes[batch]
+            if random and excerpt and sizes.max() > excerpt:
+                spare = (sizes - excerpt).clip(0)
+                # Draws past an end stop at it, or the words there would hardly be read.
+                shifts = random.integers(-excerpt // 2, spare + excerpt // 2 + 1).clip(0, spare)
+                starts, sizes = starts + shifts, sizes - spare
             rows = padded(windows.ids, starts, sizes)  # [batch, positions]
             is_word = rows > 0
             if random and word_dropout:

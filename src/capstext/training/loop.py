@@ -114,7 +114,9 @@ class Loop:
         per_batch = train.examples.labelled_rows() / len(plan)
         loss_sum = torch.tensor(place.loss_sum)
         self._network.train()
-        batches = train.tensors(plan[place.step :], self._random, config.word_dropout)
+        batches = train.tensors(
+            plan[place.step :], self._random, config.word_dropout, config.excerpt_words
+        )
         for inputs, targets in batches:
             step = epoch * len(plan) + place.step
             rate = config.learning_rate * self._family.lr_factor(config, step, steps)
@@ -143,7 +145,7 @@ class Loop:
         assert size
         generator.state = place.plan_random = place.plan_random or generator.state
         rows = self._train.examples.targets.sizes.mean() if self._family.counts_rows else 1
-        plan = self._train.plan(size / rows, self._random)
+        plan = self._train.plan(size / rows, self._random, self._config.excerpt_words)
         generator.state = place.random if place.step else generator.state
         return plan
 
