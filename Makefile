@@ -23,6 +23,7 @@ test: .venv/.test .venv/slim/.done
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python -m compileall -q src
 	$(PYTEST)
 
 install: .venv/.base

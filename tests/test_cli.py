@@ -40,6 +40,17 @@ def test_predict_gives_one_line_per_input(classifier, classifier_folder):
     assert [result["confidence"] for result in results] == pytest.approx(confidences, abs=1e-5)
 
 
+@pytest.mark.parametrize("format", ["jsonl", "csv"])
+def test_threads_leave_the_output_as_it_is(classifier_folder, tmp_path, format):
+    texts = [f"{text} {number}" for number, text in enumerate(toy.texts(500)[0] * 50)]
+    (file := tmp_path / "texts.txt").write_text("\n".join(texts))
+    one, three = (
+        toy.run("predict", classifier_folder, file, "--format", format, "--threads", count).stdout
+        for count in (1, 3)
+    )
+    assert one == three and one.count("\n") == len(texts) + (format == "csv")
+
+
 def test_predict_writes_a_table_back_beside_its_columns(classifier_folder, tmp_path):
     data = toy.write_csv(tmp_path / "new.csv", ["a1", "a2"], ["=rain", "the soup"], ("id", "text"))
     assert (

@@ -44,7 +44,7 @@ class SetSvm(Svm):
 def train(examples: Examples, seed: int) -> Model:
     if isinstance(examples.labels[0], frozenset):
         return _train_sets(examples, seed)
-    return tune_and_refit(partial(_fit, seed=seed), (0.3, 1.0, 0.1, 3.0), examples, seed)
+    return tune_and_refit(partial(fit, seed=seed), (0.3, 1.0, 0.1, 3.0), examples, seed)
 
 
 def _train_sets(examples: Examples, seed: int) -> Model:
@@ -67,7 +67,7 @@ def _features() -> Any:
     )
 
 
-def _fit(examples: Examples, cost: float, seed: int) -> Svm:
+def fit(examples: Examples, cost: float = 1.0, seed: int = 1) -> Svm:
     pipeline = make_pipeline(_features(), LinearSVC(C=cost, random_state=seed))
     return Svm(pipeline.fit(examples.inputs, examples.labels))
 

@@ -36,6 +36,7 @@ def main() -> None:
     options = _parse()
     # The libraries read these as they load, so they are imported only afterwards.
     os.environ.update({f"{pool}_NUM_THREADS": "1" for pool in _THREAD_POOLS})
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     from benchmarks.speed.floor import gemm_flops_per_second
     from benchmarks.speed.workbench import Workbench
     from capstext import native

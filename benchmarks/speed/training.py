@@ -1,13 +1,15 @@
 """Training: an epoch of Banking77 against other designs and sizes, and a run on long texts."""
 
 import logging
+import time
+from collections.abc import Callable
 from functools import partial
 from logging.handlers import BufferingHandler
 
 import capstext
 from benchmarks.datasets import FOLDS, SETS, Examples
-from benchmarks.peers import svm
-from benchmarks.speed.figures import Figure, in_turn, seconds
+from benchmarks.peers import Model, svm
+from benchmarks.speed.figures import Figure, Spread, in_turn
 from benchmarks.speed.workbench import Workbench
 
 _PASSES_PER_STEP = 3  # the backward pass costs two forward passes
@@ -42,14 +44,21 @@ def many_labels(bench: Workbench) -> list[Figure]:
 
 
 def long_texts(bench: Workbench) -> list[Figure]:
-    """Time one whole run of each, as they take a minute."""
-    reviews = SETS["reviews"].split(bench.data, "test")[0]
-    probes = {
-        "capstext": partial(seconds, lambda: capstext.train(reviews.inputs, reviews.labels)),
-        "svm": partial(seconds, lambda: svm.train(reviews, seed=1)),
-    }
-    ours, peer = in_turn(probes, 1).values()
-    return [Figure("Training on long reviews", "s", ours, "TF-IDF and SVM", peer, at_most=2.2)]
+    """Time one whole run of each. The SVM is fitted once, without tuning."""
+    reviews, test = SETS["reviews"].split(bench.data, "test")
+
+    def measured(fit: Callable[[Examples], Model]) -> tuple[Spread, Spread]:
+        started = time.process_time()
+        model = fit(reviews)
+        spent = time.process_time() - started
+        return Spread.of([spent]), Spread.of([100 * test.accuracy(model.predict(test.inputs))])
+
+    ours, peer = map(measured, (lambda x: capstext.train(x.inputs, x.labels, seed=1), svm.fit))
+    name = "TF-IDF and SVM"
+    return [
+        Figure("Training on long reviews", "CPU s", ours[0], name, peer[0], at_most=2.2),
+        Figure("Their test accuracy", "%", ours[1], name, peer[1], at_least=1),
+    ]
 
 
 def _epoch_seconds(examples: Examples, arch: str, epochs: int) -> float:

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import tiny_encoder
 import torch
 import toy
@@ -56,6 +57,21 @@ def test_the_states_are_those_of_transformers(name, tmp_path):
     found = session(sources.pretrained.of_words(words + words + words[:2]), np.array([24, 26]))
     np.testing.assert_allclose(found[:24], expected, atol=0.15)
     assert np.abs(found[:24] - expected.numpy()).mean() < 0.02
+
+
+def test_int8_keeps_the_states_despite_a_huge_feature(tmp_path):
+    folder = tiny_encoder.write(tmp_path, "bert", initializer_range=0.1)
+    weights = safetensors.numpy.load_file(folder / "model.safetensors")
+    next(array for key, array in weights.items() if "embeddings.LayerNorm.bias" in key)[3] = 8
+    safetensors.numpy.save_file(weights, folder / "model.safetensors")
+    words, states = " ".join(toy.texts(9)[0]).split()[:30], []
+    for in_int8 in False, True:
+        found = load_frozen(str(folder), lambda depth: (depth,), in_int8=in_int8)
+        session = EncoderSession(found.encoder.graph, found.encoder.weights, found.pretrained, 1)
+        states.append(session(found.pretrained.of_words(words), np.array([9, 9, 12])))
+    assert 0 < (states[1] - states[0]).std() < 0.05 * states[0].std(0).mean()
+    alone = session(found.pretrained.of_words(words[:9]), np.array([9]))
+    np.testing.assert_array_equal(alone, states[1][:9])
 
 
 def test_encoders_that_cannot_serve_are_refused(encoders, tmp_path):

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 import unicodedata
+import weakref
+from collections import Counter
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,9 @@ from hypothesis import strategies as st
 
 import capstext
 from capstext import CapstextError
+from capstext.config import Config
+from capstext.data.summary import Summary
+from capstext.families.fast import FastClassifier
 from capstext.inference.word_cache import WordCache
 from capstext.text.featuriser import Featuriser
 
@@ -126,6 +131,32 @@ def test_training_reads_a_very_long_text_among_short_ones():
         [*texts, "the " * 99_999 + "zebra"], [*labels, "food"], vectors="none", set=settings
     )
     assert model.predict_proba(["zebra"])[0, 0] > model.predict_proba(["qqqqq"])[0, 0]
+
+
+def test_long_texts_are_learned_from_excerpts_all_over_them():
+    cues, filler = {"food": "soup", "weather": "rain"}, ["the", "a", "they", "see"] * 100
+    labels = list(cues) * 60
+    texts = [" ".join([*filler[: n % 7 + 100], *[cues[x]] * 30]) for n, x in enumerate(labels)]
+    settings = toy.QUICK | {"excerpt_words": 40, "ngram_votes": False, "holdout": 0}
+    model = capstext.train(texts, labels, vectors="none", set=settings)
+    assert model.predict(texts) == labels
+
+
+@pytest.mark.parametrize(
+    ("lengths", "expected"),
+    [([900] * 100, None), ([30] * 200_000, None), ([800] * 2000, 160), ([9] * 9999 + [2000], None)],
+)
+def test_only_many_long_texts_are_cut_to_excerpts(lengths, expected):
+    data = Summary(Counter("ab"), Counter(a=sum(lengths)), np.array(lengths))
+    assert FastClassifier().resolve(Config(), data).excerpt_words == expected
+
+
+def test_a_dropped_model_is_freed_at_once(classifier_folder):
+    model = capstext.load(classifier_folder)
+    model.predict(["the soup"])
+    cache = weakref.ref(model._pipeline.scorer._cache)
+    del model
+    assert cache() is None
 
 
 def test_the_word_cache_is_bounded_and_stays_right():

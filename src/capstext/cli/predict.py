@@ -1,14 +1,17 @@
 """`capstext predict`."""
 
+import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from capstext.cli.options import Bom, ModelFolder, Pretokenized, Reading, check_outside, reads_data
-from capstext.data.inputs import input_blocks
+from capstext.data.inputs import Input, input_blocks
 from capstext.data.read_options import read_options
 from capstext.errors import CapstextError
 from capstext.formats.inputs import Inputs, inputs_from_text, open_inputs
@@ -16,6 +19,10 @@ from capstext.formats.pre_annotations import TagNames
 from capstext.formats.source import archive_holding
 from capstext.formats.writers import OutputFormat, open_writer
 from capstext.inference.pipeline import Pipeline, reading_hints
+from capstext.outputs.output import Fields
+from capstext.threads import in_order
+
+_OBJECTS_PER_COLLECTION = 200_000
 
 
 @reads_data
@@ -65,6 +72,9 @@ def predict(
     confidence: Annotated[
         bool, typer.Option("--confidence", help="Write each word's confidence in CoNLL-U's MISC.")
     ] = False,
+    threads: Annotated[
+        int, typer.Option(min=1, max=256, metavar="N", help="The cores to use for a large file.")
+    ] = 1,
     *,
     reading: Reading,
 ) -> None:
@@ -82,7 +92,7 @@ def predict(
             "--scheduler takes a folder of files and an --out folder, and writes jsonl, csv or "
             "conllu, without --bom."
         )
-    pipeline = Pipeline.open(folder)
+    pipeline = Pipeline.open(folder, threads)
     pipeline.check_options(top_k, min_confidence, max_novelty)
     options = read_options(**reading)
     known: dict[str, Any] = {
@@ -98,6 +108,9 @@ def predict(
     def open_file(path: Path | list[Path] | Literal["-"]) -> Inputs:
         inputs = open_inputs(path, options=options, known_labels=pipeline.output.labels, **known)
         return inputs.for_annotators(**annotating)
+
+    def answered(records: list[Input]) -> tuple[list[Input], list[Fields]]:
+        return records, pipeline.annotate(records, top_k, min_confidence, max_novelty)
 
     if scheduler and out:
         from capstext.bulk import Labelling, label_folder
@@ -115,13 +128,30 @@ def predict(
         inputs = inputs_from_text(text, **known).for_annotators(**annotating)
         inputs.asked_columns = options.tag_columns
     with (
+        _seldom_collecting(),
         inputs,
         open_writer(
             inputs, task=pipeline.unit.task, format=format, out=out, bom=bom, names=names
         ) as writer,
     ):
-        for records in input_blocks(inputs):
-            writer.write(records, pipeline.annotate(records, top_k, min_confidence, max_novelty))
+        if inputs.texts and writer.write_alone and max_novelty is None:
+            for predictions in pipeline.annotate_texts(inputs.texts, top_k, min_confidence):
+                writer.write_alone(predictions)
+            return
+        parts = zip(input_blocks(inputs))
+        for records, predictions in in_order(answered, parts, pipeline.scorer.blocks_at_once):
+            writer.write(records, predictions)
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Keep Python from searching each block's many records for cycles, which they do not have."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _check_files(files: list[Path], out: Path | None) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -24,7 +24,7 @@ from capstext.formats.reading import interpret, read_source
 from capstext.formats.request import Request
 from capstext.formats.rows import listed_tokens, row_text, word_sentences
 from capstext.formats.source import Source, archive_holding, open_several, open_source
-from capstext.formats.table import SAMPLE_SIZE, Row, Table, cell_text, is_blank
+from capstext.formats.table import SAMPLE_SIZE, Item, Row, Table, cell_text, is_blank
 from capstext.text.offsets import WordSplitter
 from capstext.text.segmenter import Segmenter, at_spaces
 
@@ -39,6 +39,7 @@ class Inputs:
 
     records: Iterable[Input]
     columns: list[str]
+    texts: Iterable[str] | None = None  # The records as bare texts, to be read in their place.
     path: Path | None = None
     untyped: bool = False  # Delimited text, in which numbers too are strings.
     row_per_word: bool = False
@@ -117,7 +118,8 @@ def open_inputs(
             inputs = _from_table(data, request, segmenter)
             inputs.text_tag = data.text_tag
             inputs.untyped = data.from_grid and data.unit == "line"
-        inputs.records = _warn_if_no_text(inputs.records, data.name)
+        inputs.records = _warn_if_no_text(inputs.records, data.name, lambda x: x.text or x.tokens)
+        inputs.texts = inputs.texts and _warn_if_no_text(inputs.texts, data.name, bool)
         inputs.asked_columns = request.options.tag_columns
         path = path and (archive_holding(path) or path)
         inputs.path, inputs.hints, inputs.files = path, request.hints, files.pop_all()
@@ -193,11 +195,13 @@ def given_examples(frame: Any, hints: ReadOptions) -> list[Any]:
     return [row_text(table, choice, *row) if tokens is None else tokens for tokens, row in pairs]
 
 
-def _warn_if_no_text(records: Iterable[Input], name: str) -> Iterator[Input]:
+def _warn_if_no_text(
+    records: Iterable[Item], name: str, has_text: Callable[[Item], object]
+) -> Iterator[Item]:
     rest = iter(records)
     for record in rest:
         yield record
-        if record.text or record.tokens:
+        if has_text(record):
             yield from rest
             return
     logger.warning("%s has no text to predict: headers, comments and blanks are not texts.", name)
@@ -243,7 +247,8 @@ def _from_columns(table: Table, choice: Choice, request: Request, segmenter: Seg
         for number, cells in rows
     )
     if choice.row == "text":
-        return Inputs(records=records, columns=table.columns)
+        texts = (row_text(table, choice, number, cells or [""]) for number, cells in rows)
+        return Inputs(records=records, texts=texts, columns=table.columns)
     if not table.fixed:
         split = at_spaces if request.pretokenized else segmenter.whole
         return Inputs(records=_with_tokens(records, choice, split), columns=table.columns)

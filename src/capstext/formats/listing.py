@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from capstext.errors import CapstextError
+from capstext.formats.json_lines import safe_json
 from capstext.formats.spreadsheet import csv_text, excel_sheet
 from capstext.formats.table import Cells
-from capstext.formats.writers import SUFFIX_FORMATS, UNWRITABLE_SUFFIXES, emit_text, safe_json
+from capstext.formats.writers import SUFFIX_FORMATS, UNWRITABLE_SUFFIXES, emit_text
 from capstext.storage.atomic_write import atomic_write, check_writable
 
 ListFormat = Literal["table", "jsonl", "csv"]

@@ -1,7 +1,6 @@
 """This module writes predictions in the chosen format, to standard output or safely to a file."""
 
 import json
-import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -15,8 +14,8 @@ from capstext.data.labels import members
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats import conllu
-from capstext.formats.conllu_writer import ConlluText
 from capstext.formats.inputs import Inputs
+from capstext.formats.json_lines import json_lines, safe_json
 from capstext.formats.pre_annotations import TagNames, task_of
 from capstext.formats.request import Request
 from capstext.formats.spreadsheet import Grid, Prediction, csv_text, excel_sheet
@@ -34,14 +33,13 @@ SUFFIX_FORMATS: dict[str, OutputFormat] = {
     ".conllu": "conllu",
 }
 UNWRITABLE_SUFFIXES = (".xls", ".xlsm", ".ods", ".parquet")
-# JSON allows these raw, but terminals obey some and many line readers split at others.
-RISKY_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
 TABLE_TEXT_LENGTH = 200
 
 
 @dataclass(frozen=True)
 class Writer:
     _write_chunk: Callable[[Chunk], object]
+    write_alone: Callable[[Sequence[Prediction]], None] | None = None  # If it needs no records.
 
     def write(self, records: Sequence[Input], predictions: Sequence[Prediction]) -> None:
         self._write_chunk(list(zip(records, predictions, strict=True)))
@@ -79,7 +77,9 @@ def open_writer(
             return
         if format != "csv":
             render = _renderer(format, task, inputs)
-            yield Writer(lambda chunk: emit(render(chunk)))
+            is_bare = (task, format) == ("classify", "jsonl")
+            alone = (lambda predictions: emit(json_lines(predictions))) if is_bare else None
+            yield Writer(lambda chunk: emit(render(chunk)), alone)
             return
         grid = Grid(inputs, task)
         if file and suffix == ".xlsx":
@@ -134,6 +134,8 @@ def _renderer(format: OutputFormat, task: Task, inputs: Inputs) -> Callable[[Chu
     if format == "jsonl":
         return _json_lines
     if format == "conllu":
+        from capstext.formats.conllu_writer import ConlluText  # Its patterns are slow to compile.
+
         options = ReadOptions().with_tag_columns(inputs.asked_columns)
         request = Request(options=options, hints=inputs.hints, predicting=True)
         blank = conllu.Treebank("CoNLL-U", iter(()), conllu.COLUMNS)
@@ -143,9 +145,7 @@ def _renderer(format: OutputFormat, task: Task, inputs: Inputs) -> Callable[[Chu
 
 
 def _json_lines(chunk: Chunk) -> str:
-    encode = json.JSONEncoder(ensure_ascii=False).encode
-    text = "".join([encode(_placed(r, p) if r.place else p) + "\n" for r, p in chunk])
-    return safe_json(text)
+    return json_lines([_placed(r, p) if r.place else p for r, p in chunk])
 
 
 def _placed(record: Input, prediction: Prediction) -> Prediction:
@@ -160,10 +160,6 @@ def _placed(record: Input, prediction: Prediction) -> Prediction:
         **spaces,
         **({"document": place.document} if place.document else {}),
     }
-
-
-def safe_json(text: str) -> str:
-    return RISKY_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 @dataclass

@@ -150,6 +150,12 @@ class Pipeline:
             found += self._fields(decisions, inputs[len(found) :][: len(decisions.sizes)], top_k)
         return found
 
+    def annotate_texts(
+        self, texts: Iterable[str], top_k: int | None, least: float | None
+    ) -> Iterator[list[Fields]]:
+        """Do so for a classifier's bare texts, by block, which spares a record for each."""
+        return (self._fields(decisions, [], top_k) for decisions in self.decide(texts, least))
+
     def _fields(self, decisions: Decisions, inputs: list[Input], top_k: int | None) -> list[Fields]:
         block = self.output.fields(decisions, inputs)
         if not top_k:

@@ -31,7 +31,9 @@ class Scorer:
 
     def __init__(self, bundle: Bundle, threads: int) -> None:
         self.featuriser, self.runtime = featuriser_of(bundle), bundle.manifest.runtime
-        self.native, self._threads = NativeNetwork.of(bundle), threads
+        self.native = NativeNetwork.of(bundle)
+        # A transformer's products are large enough to share out. Other networks take a block each.
+        self.blocks_at_once, threads = (1, threads) if bundle.encoder_graph else (threads, 1)
         self._rows = WordRows(bundle, self.featuriser, self.native, threads)
         self.votes, self.blank_word = self._rows.votes, self._rows.blank
         if self.native:
@@ -49,12 +51,8 @@ class Scorer:
 
     def score(self, inputs: Iterable[Any]) -> Iterator[Scores]:
         """Score texts, or a tagger's token lists, a block at a time."""
-        return self.score_blocks(blocks(inputs, self._length))
-
-    def score_blocks(self, parts: Iterable[list[Any]]) -> Iterator[Scores]:
-        """Score blocks in order. Native code takes several at once, and a graph shares out each."""
-        threads = self._threads if self.native else 1
-        return in_order(self.score_numbered, map(self._numbered, parts), threads)
+        numbered = map(self._numbered, blocks(inputs, self._length))
+        return in_order(self.score_numbered, numbered, self.blocks_at_once)
 
     def _numbered(self, block: list[Any]) -> tuple[Bags, Tables]:
         return self._with_warning(*self._cache.look_up_texts(block))

@@ -104,7 +104,7 @@ class Output:
         return Decisions(probabilities, sizes, best, confidences, answers.tolist())
 
     def fields(self, decisions: Decisions, inputs: list[Input]) -> list[Fields]:
-        """Return the JSON object that `predict` writes for each input."""
+        """Return what `predict` writes for each input. Only a tagger may rely on `inputs`."""
         pairs = zip(decisions.answers, rounded(decisions.confidences), strict=True)
         return [{"label": label, "confidence": confidence} for label, confidence in pairs]
 
