@@ -144,7 +144,7 @@ def test_long_texts_are_learned_from_excerpts_all_over_them():
 
 @pytest.mark.parametrize(
     ("lengths", "expected"),
-    [([900] * 100, None), ([30] * 200_000, None), ([800] * 2000, 160), ([9] * 9999 + [2000], None)],
+    [([200] * 500, None), ([30] * 200_000, None), ([800] * 2000, 160), ([9] * 9999 + [2000], None)],
 )
 def test_only_many_long_texts_are_cut_to_excerpts(lengths, expected):
     data = Summary(Counter("ab"), Counter(a=sum(lengths)), np.array(lengths))

@@ -11,17 +11,19 @@ from capstext.text.limits import MAX_TEXT_BYTES, check_size
 
 Item = TypeVar("Item")
 
-_BLOCK_INPUTS = 4096
+BLOCK_INPUTS = 4096
 _BLOCK_CHARACTERS = 500_000
 
 
-def blocks(items: Iterable[Item], characters: Callable[[Item], int]) -> Iterator[list[Item]]:
+def blocks(
+    items: Iterable[Item], characters: Callable[[Item], int], most: int = BLOCK_INPUTS
+) -> Iterator[list[Item]]:
     block: list[Item] = []
     total = 0
     for item in items:
         block.append(item)
         total += characters(item)
-        if len(block) == _BLOCK_INPUTS or total >= _BLOCK_CHARACTERS:
+        if len(block) == most or total >= _BLOCK_CHARACTERS:
             yield block
             block, total = [], 0
     if block:

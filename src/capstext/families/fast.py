@@ -18,6 +18,7 @@ from capstext.families.family import (
 
 _MIN_STEPS, _MAX_EPOCHS = 300, 300
 _FEW_LABELS = 10  # up to this many, the classifier is narrow, which halves the time that it takes
+_MANY_LABELS = 200  # past this many, routing would take most of the time, and gains nothing
 _TEXT_WORDS, _MIN_EXCERPT = 1_400_000, 128
 _STUDENT_STEPS, _MIN_STUDENT_BATCHES = 13_000, 200
 
@@ -47,10 +48,15 @@ def _refit(most: int) -> Rule:
     return Rule(f"true up to {most:,} examples", lambda _, data: data.examples <= most)
 
 
-def _for_many_labels(name: str, value: int) -> Defaults:
+def _by_labels(name: str, many: int | None = None, very_many: int | None = None) -> Defaults:
+    """Make the rule for a size that changes with many labels, or with very many."""
+    steps = [(n, x) for n, x in ((_FEW_LABELS, many), (_MANY_LABELS, very_many)) if x]
     usual = Config.model_fields[name].default
-    text = f"{usual}; {value} over {_FEW_LABELS} labels"
-    return {name: Rule(text, lambda _, data: value if len(data.labels) > _FEW_LABELS else usual)}
+
+    def size(_: Config, data: Summary) -> int:
+        return int([usual, *(value for most, value in steps if len(data.labels) > most)][-1])
+
+    return {name: Rule(f"{usual}" + "".join(f"; {x} over {n} labels" for n, x in steps), size)}
 
 
 def _student(largest_batch: int) -> Defaults:
@@ -83,9 +89,11 @@ class FastClassifier(Family):
     )
     defaults = {
         "vectors": Rule("an English or a multilingual table"),
-        **_for_many_labels("width", 128),
-        **_for_many_labels("primary_capsules", 8),
-        **_for_many_labels("primary_dimensions", 8),
+        **_by_labels("width", 128, very_many=64),
+        **_by_labels("primary_capsules", 8),
+        **_by_labels("primary_dimensions", 8),
+        **_by_labels("class_dimensions", very_many=4),
+        **_by_labels("routing_iterations", very_many=1),
         "batch_size": Rule(
             "16; 32 from 1,000 texts; 64 from 3,000",
             lambda _, data: 16 if data.examples < 1000 else 32 if data.examples < 3000 else 64,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from capstext.data.checks import blocks, sentence_length
+from capstext.data.checks import BLOCK_INPUTS, blocks, sentence_length
 from capstext.inference.encoder_session import EncoderSession
 from capstext.inference.native_network import NativeNetwork
 from capstext.inference.sessions import Session
@@ -20,6 +20,8 @@ from capstext.text.windows import Windows, cut_windows, padded
 from capstext.threads import in_order
 
 logger = logging.getLogger(__name__)
+
+_BLOCK_SCORES = 100_000  # few enough to stay in the processor's cache from one step to the next
 
 Outputs = Iterable[tuple[Integers, list[Floats]]]  # which windows, and what a graph made of them
 
@@ -51,7 +53,8 @@ class Scorer:
 
     def score(self, inputs: Iterable[Any]) -> Iterator[Scores]:
         """Score texts, or a tagger's token lists, a block at a time."""
-        numbered = map(self._numbered, blocks(inputs, self._length))
+        most = min(max(_BLOCK_SCORES // self.label_count, 64), BLOCK_INPUTS)
+        numbered = map(self._numbered, blocks(inputs, self._length, most))
         return in_order(self.score_numbered, numbered, self.blocks_at_once)
 
     def _numbered(self, block: list[Any]) -> tuple[Bags, Tables]:

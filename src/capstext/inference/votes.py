@@ -45,8 +45,10 @@ class NgramVotes:
     def scores(self, texts: Bags, tables: Tables) -> Floats:
         """Sum the votes, [texts, classes], for texts of at least one word."""
         pairs = Bags(self._pair_rows(texts, tables), texts.sizes, texts.starts)
-        sums = texts.sum(tables["votes"]) + pairs.sum(self.pair_table)
-        scores: Floats = sums[:, :-1] / _norms(sums[:, -1:]) + self.bias
+        sums = texts.sum(tables["votes"])
+        sums += pairs.sum(self.pair_table)
+        scores: Floats = sums[:, :-1] / _norms(sums[:, -1:])
+        scores += self.bias
         return scores
 
     def terms(self, texts: Bags, tables: Tables, classes: Integers) -> tuple[Floats, Floats]:
