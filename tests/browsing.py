@@ -1,6 +1,16 @@
-"""What the tests of the report and of the server's pages ask of every page."""
+"""Open the report and the server's pages in a browser, and read them."""
 
+import socket
 from contextlib import contextmanager
+from threading import Thread
+
+import uvicorn
+from playwright.sync_api import expect
+
+from capstext.data.read_options import ReadOptions
+from capstext.inference.pipeline import Pipeline
+from capstext.report.page import build_page
+from capstext.server.app import create_app
 
 WIDTH, HEIGHT = 390, 700  # a phone's screen
 
@@ -24,6 +34,49 @@ def opened(browser, address):
     assert page.locator("[title]").count() == 0  # nothing shows only under a mouse
     assert events == []
     page.close()
+
+
+@contextmanager
+def visiting(browser, folder, path=""):
+    """Serve a model from a thread, which starts sooner than a process, and open a page of it."""
+    server = uvicorn.Server(uvicorn.Config(create_app(Pipeline.open(folder), 8), log_config=None))
+    listener = socket.create_server(("127.0.0.1", 0))
+    (thread := Thread(target=server.run, args=([listener],))).start()
+
+    def stop():
+        server.should_exit = True
+        thread.join()
+
+    try:
+        with opened(browser, f"http://127.0.0.1:{listener.getsockname()[1]}/{path}") as page:
+            page.stop_server = stop
+            yield page
+    finally:
+        stop()
+
+
+def settled(page):
+    expect(page.locator(".busy")).to_have_count(0, timeout=60_000)
+
+
+def ask(page, text):
+    page.fill("#text", text)
+    page.press("#text", "Enter")
+    settled(page)
+
+
+def written(folders, data, *training):
+    (path := data.with_suffix(".html")).write_text(
+        build_page(folders, data, ReadOptions(), *training), "utf-8"
+    )
+    return path
+
+
+def cells(table):
+    script = (
+        "table => [...table.tBodies[0].rows].map(row => [...row.cells].map(c => c.textContent))"
+    )
+    return table.evaluate(script)
 
 
 def is_on_screen(locator):

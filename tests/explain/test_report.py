@@ -4,34 +4,18 @@ from pathlib import Path
 
 import pytest
 import toy
-from browsing import figures, has_focus, is_on_screen, opened, shown_figure
+from browsing import cells, figures, has_focus, is_on_screen, opened, shown_figure, written
 from scipy.stats import binomtest
 
 import capstext
-from capstext.data.read_options import ReadOptions
 from capstext.report import cases, tables
 from capstext.report.comparison import mcnemar
 from capstext.report.names import Names
-from capstext.report.page import build_page
 
 NAMES = {"food": "<script>alert(1)</script>", "sport": "$x$ [bold]\x1b[2J", "weather": "מזג 天气"}
 SHOWN = {label: name.replace("\x1b", "\\x1b") for label, name in NAMES.items()}
 MARKUP = "<img/src=x onerror=alert(1)> {{7*7}} 今天 שלום"
 SPANS = Path(__file__).parents[1] / "saved" / "format-2" / "spans"
-
-
-def written(folders, data, *training):
-    (path := data.with_suffix(".html")).write_text(
-        build_page(folders, data, ReadOptions(), *training), "utf-8"
-    )
-    return path
-
-
-def cells(table):
-    script = (
-        "table => [...table.tBodies[0].rows].map(row => [...row.cells].map(c => c.textContent))"
-    )
-    return table.evaluate(script)
 
 
 @pytest.fixture(scope="module")

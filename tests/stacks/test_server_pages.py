@@ -2,50 +2,15 @@
 
 import json
 import shlex
-import socket
-from contextlib import contextmanager
 from pathlib import Path
-from threading import Thread
 
 import pytest
-import uvicorn
-from browsing import figures, has_focus, is_on_screen, opened, shown_figure
+from browsing import ask, figures, has_focus, is_on_screen, settled, shown_figure, visiting
 from playwright.sync_api import expect
 
 import capstext
-from capstext.inference.pipeline import Pipeline
-from capstext.server.app import create_app
 
 SPANS = Path(__file__).parents[1] / "saved" / "format-2" / "spans"
-
-
-@contextmanager
-def visiting(browser, folder, path=""):
-    """Serve a model from a thread, which starts sooner than a process, and open a page of it."""
-    server = uvicorn.Server(uvicorn.Config(create_app(Pipeline.open(folder), 8), log_config=None))
-    listener = socket.create_server(("127.0.0.1", 0))
-    (thread := Thread(target=server.run, args=([listener],))).start()
-
-    def stop():
-        server.should_exit = True
-        thread.join()
-
-    try:
-        with opened(browser, f"http://127.0.0.1:{listener.getsockname()[1]}/{path}") as page:
-            page.stop_server = stop
-            yield page
-    finally:
-        stop()
-
-
-def settled(page):
-    expect(page.locator(".busy")).to_have_count(0, timeout=60_000)
-
-
-def ask(page, text):
-    page.fill("#text", text)
-    page.press("#text", "Enter")
-    settled(page)
 
 
 def titles(page):

@@ -3,6 +3,7 @@
 //   hint       what the choices are for
 //   choices    buttons, each with `lines` to show and the `options` of /explain that it stands for
 //   first      the place of the choice to explain at once
+//   tokens     a tagger's words, which differ from the text where several make one token
 //   shadings   from a choice and its explanation to what `showShadings` takes
 
 const OTHER_LABELS = 4, MAX_TAGGED_WORDS = 1000;
@@ -43,12 +44,14 @@ function ofTags({ tokens, tags, confidences, columns, spans }) {
   const shown = confidences.slice(0, MAX_TAGGED_WORDS), rows = columns ? Object.values(columns) : [tags];
   const count = spans ? counted(spans.length, "span") : counted(tokens.length, "word");
   const cut = shown.length < tokens.length ? `The first ${counted(shown.length, "word")} are here. ` : "";
+  const key = columns ? `Under each word: ${Object.keys(columns).join(", ")}. ` : "";
   return {
     verdict: [count],
+    tokens,
     spans: spans?.filter((span) => span.token_start < shown.length),
-    hint: `${cut}Choose a word to see why it has its tag. The least certain is chosen first.`,
+    hint: `${cut}${key}Choose a word to see why it has its tag. The least certain is chosen first.`,
     choices: shown.map((_, token) => ({
-      lines: [shortened(tokens[token]), ...rows.map((row) => row[token])],
+      lines: [shortened(tokens[token]), ...rows.map((row) => shortened(String(row[token] ?? "_"), 200))],
       options: { token },
     })),
     direction: "auto",

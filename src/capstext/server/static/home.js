@@ -34,7 +34,7 @@ function showAnswer({ verdict, spans = [], hint, choices, direction = "ltr" }, c
 }
 
 // The buttons stay as they are, so the one that was pressed keeps the focus.
-async function explain(text, { choices, shadings }, place, signal) {
+async function explain(text, { choices, tokens, shadings }, place, signal) {
   const buttons = [...choiceBox.children], choice = choices[place];
   buttons.forEach((button, number) => button.setAttribute("aria-pressed", number === place));
   makeTabStop(choiceBox, buttons[place]);
@@ -46,6 +46,7 @@ async function explain(text, { choices, shadings }, place, signal) {
     byId("answer").hidden = true;
     throw new Error(NO_WORDS);
   }
+  tokens?.forEach((token, number) => (found.words[number].text = token));
   showShadings(found, shadings(choice, found));
   byId("explanation").hidden = false;
   byId("spoken").textContent = [...document.querySelectorAll("h2, h3")].map((title) => title.textContent).join(". ");

@@ -37,7 +37,7 @@ function shadedWords(words, target, figure, largest) {
     const value = figure(word);
     mark.style.setProperty("--strength", (value / largest).toFixed(2));
     mark.dataset.figure = (value < 0 ? "" : "+") + value.toFixed(3);
-    line.append(place && words[place - 1].end < word.start ? " " : "", mark);
+    line.append(place && words[place - 1].end !== word.start ? " " : "", mark);
   });
   return line;
 }
