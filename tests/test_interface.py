@@ -32,6 +32,7 @@ PROMISED = json.loads((SAVED / "interface.json").read_text())
 def interface():
     functions = {f"nn.{name}": getattr(capstext.nn, name) for name in capstext.nn.__all__}
     functions |= {"train": capstext.train, "load": capstext.load, "estimator": CapsuleClassifier}
+    functions |= {"audit": capstext.audit, "curve": capstext.curve}
     functions |= {
         f"model.{name}": member
         for name, member in inspect.getmembers(capstext.Model, inspect.isfunction)

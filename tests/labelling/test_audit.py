@@ -83,7 +83,7 @@ def test_missing_and_stray_labels_of_a_set(multi_label_folder):
     found = audit_scored(model, model.to_score(read_corpus(texts, given)))
     assert {each.index: each.suggested for each in found} == {n: labels[n] for n in (short, long)}
     missing, stray = sorted(found, key=lambda each: len(each.label))
-    assert missing.words[0] in toy.CUES[labels[short][1]] and "leaving out" in stray.reason
+    assert missing.words[0] in toy.CUES[labels[short][1]] and "Little in the text" in stray.reason
 
 
 def test_tags_are_judged_word_by_word_at_their_lines(tmp_path):
@@ -95,6 +95,19 @@ def test_tags_are_judged_word_by_word_at_their_lines(tmp_path):
     for each in found:
         assert data.read_text().splitlines()[each.row - 1] == f"{each.word}\t{each.label}"
         assert f"Elsewhere “{each.word}” is" in each.reason
+
+
+def test_a_lone_copy_that_is_right_is_not_outvoted(classifier):
+    texts, labels = toy.texts(60, seed=2)
+    corpus = read_corpus([*texts, texts[0], texts[0]], [*labels, "sport", "sport"])
+    found = audit_scored(pipeline_of(classifier), corpus)
+    assert [(each.row, each.suggested) for each in found] == [(61, "food"), (62, "food")]
+
+
+def test_labels_that_cannot_be_learned_get_a_warning(encoders, caplog):
+    labels = np.random.default_rng(0).choice(list("wxyz"), 60)
+    capstext.audit(toy.texts(60)[0], labels, preset="few-shot", set={"encoder": encoders["plain"]})
+    assert "this audit says little" in caplog.text
 
 
 def test_several_files_and_folders_are_named(classifier, tmp_path):

@@ -1,6 +1,7 @@
 """`capstext suggest`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -36,6 +37,9 @@ def suggest(
         Path | None, typer.Option(metavar="FILE", help="Write here; .xlsx makes a workbook.")
     ] = None,
     pretokenized: Pretokenized = False,
+    paragraphs: Annotated[
+        bool, typer.Option("--paragraphs", help="Join a tagger's lines up to each blank one.")
+    ] = False,
     bom: Bom = False,
     *,
     reading: Reading,
@@ -49,12 +53,14 @@ def suggest(
     listing = Listing.to(out, "conllu" if is_tagger and is_open else format, [pool], bom)
     if listing.format == "conllu" and not is_tagger:
         raise CapstextError("CoNLL-U holds word tags, but this is a classifier. Use csv or jsonl.")
-    with model.open_inputs(pool, read_options(**reading), pretokenized) as inputs:
+    with model.open_inputs(pool, read_options(**reading), pretokenized, paragraphs) as inputs:
         choices = choose(model, inputs, count)
     entries = [entry_of(model, choice) for choice in choices]
     if listing.format == "conllu":
         with open_writer(inputs, task="tag", format="conllu", out=listing.out) as writer:
-            writer.write([each.source for each in choices], [each.fields for each in choices])
+            # Out of their documents, sentences start no paragraph and have no space around them.
+            sentences = [replace(each.source, place=None) for each in choices]
+            writer.write(sentences, [each.fields for each in choices])
     elif listing.format == "table":
         listing.write_text(_table(entries, model.unit.example_name))
     elif listing.format == "jsonl":

@@ -52,8 +52,9 @@ def read_corrections(path: Path, corpus: Corpus) -> list[Correction]:
 
 def _lines(path: Path, also: str) -> list[tuple[str, dict[str, Any]]]:
     options = ReadOptions(task="classify", text_columns=("text",), label_column="label")
+    request = Request(options=options, hints=options, predicting=True)  # which refuses no file
     with ExitStack() as files:
-        table = read_source(open_source(path, Request(options=options, hints=options), files))
+        table = read_source(open_source(path, request, files))
         names = [name.strip().casefold() for name in table.columns]
         missing = [name for name in ("row", "text", "label", also) if name not in names]
         if missing or not isinstance(table, Table):

@@ -90,7 +90,9 @@ class Pipeline:
         """Check and split the texts or sentences that a caller passed."""
         return self.unit.inputs(self._listed(given), self.split)
 
-    def open_inputs(self, path: Path, options: ReadOptions, pretokenized: bool = False) -> "Inputs":
+    def open_inputs(
+        self, path: Path, options: ReadOptions, pretokenized: bool = False, paragraphs: bool = False
+    ) -> "Inputs":
         """Stream a file's texts or sentences, guided by the layout of the training data."""
         from capstext.formats.inputs import open_inputs
 
@@ -102,6 +104,7 @@ class Pipeline:
             pretokenized=pretokenized,
             known_labels=self.output.labels,
             segmenter=self.segmenter,
+            paragraphs=paragraphs,
         )
 
     def examples(self, given: Any) -> list[Any]:

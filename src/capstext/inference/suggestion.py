@@ -74,6 +74,7 @@ def entry_of(pipeline: Pipeline, choice: Choice) -> Entry:
     """Describe a choice, as `suggest` prints it."""
     source, (suggested, confidence) = choice.source, pipeline.output.summary(choice.fields)
     return Entry(
+        **({"file": source.place.document} if source.place and source.place.document else {}),
         row=source.row or choice.place + 1,
         text=source.text or " ".join(source.tokens),
         suggested=suggested,

@@ -1,5 +1,6 @@
 """Compare two models on the same labelled examples."""
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from capstext.labelling.intervals import difference_of, score_of
 from capstext.metrics import Evaluation
 from capstext.outputs.scores import HeldOut
 
+logger = logging.getLogger(__name__)
+
 
 def check_comparable(model: Pipeline, other: Pipeline) -> None:
     if model.output.name != other.output.name:
@@ -23,6 +26,7 @@ def check_comparable(model: Pipeline, other: Pipeline) -> None:
 
 def compare(model: Pipeline, scored: HeldOut, other: Pipeline, corpus: Corpus) -> Entry:
     """Set a model's scores of a corpus against another model's. A gain is the first model's."""
+    logger.info("Scoring the other model.")  # so that its warnings can be told apart
     sides = (model.output, scored), (other.output, other.held_out(other.to_score(corpus)))
     own, theirs = (output.tallies(held_out) for output, held_out in sides)
     difference, gains = difference_of(own, theirs), _errors(theirs) - _errors(own)
