@@ -26,7 +26,7 @@ def _with_errors(text: str, draw: random.Random) -> str:
         if draw.random() >= _SHARE:
             return word
         place = draw.randrange(1, len(word) - 1)
-        first, second = word[place : place + 2]
+        first, second = word[place], word[place + 1]
         typed = draw.choice([second + first, second, first + first + second])
         return word[:place] + typed + word[place + 2 :]
 
