@@ -15,6 +15,7 @@ setup(
             extra_compile_args=[
                 "-O2",
                 "-ftree-vectorize",
+                "-fno-fast-math",  # whatever CFLAGS say, since `exponential` relies on rounding
                 "-fno-math-errno",
                 "-fvisibility=hidden",
                 "-g0",

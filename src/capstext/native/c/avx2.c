@@ -18,6 +18,7 @@
 #include "lanes.h"
 
 INLINE Lanes larger(Lanes a, Lanes b) { return _mm256_max_ps(a, b); }
+INLINE Lanes multiply_add(float a, Lanes b, Lanes sum) { return _mm256_fmadd_ps(splat(a), b, sum); }
 INLINE Lanes root(Lanes lanes) { return _mm256_sqrt_ps(lanes); }
 
 INLINE float total(Lanes lanes) {

@@ -18,6 +18,7 @@
 #include "lanes.h"
 
 INLINE Lanes larger(Lanes a, Lanes b) { return _mm512_max_ps(a, b); }
+INLINE Lanes multiply_add(float a, Lanes b, Lanes sum) { return _mm512_fmadd_ps(splat(a), b, sum); }
 INLINE Lanes root(Lanes lanes) { return _mm512_sqrt_ps(lanes); }
 INLINE float total(Lanes lanes) { return _mm512_reduce_add_ps(lanes); }
 INLINE float largest(Lanes lanes) { return _mm512_reduce_max_ps(lanes); }

@@ -19,6 +19,7 @@ INLINE Lanes splat(float value) { return value - (Lanes){0}; }
 
 /* Each build defines these in its own instructions. */
 INLINE Lanes larger(Lanes a, Lanes b);
+INLINE Lanes multiply_add(float a, Lanes b, Lanes sum);
 INLINE Lanes root(Lanes lanes);
 INLINE float total(Lanes lanes);
 INLINE float largest(Lanes lanes);

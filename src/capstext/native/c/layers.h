@@ -1,7 +1,8 @@
 /* Matrix products, sums and norms.
  *
  * A row goes through the same operations in the same order wherever it stands, so its result
- * never depends on its batch, to the last bit.
+ * never depends on its batch, to the last bit. Products call `multiply_add`, since GCC, tuned for
+ * some processors, would fuse `+=` in every tile except that of a lone row.
  */
 
 /* Element [r, k] is at[r * row + k * step]. */
@@ -35,7 +36,8 @@ INLINE void tile(int rows, int vectors, Size depth, Left a, Right b, Rows start,
         UNROLLED for (int v = 0; v < vectors; v++)
             weights[v] = load(b.at + v * LANES / PANEL * b.panel + v * LANES % PANEL);
         UNROLLED for (int r = 0; r < rows; r++)
-            UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] += a.at[r * a.row] * weights[v];
+            UNROLLED for (int v = 0; v < vectors; v++)
+                sums[r][v] = multiply_add(a.at[r * a.row], weights[v], sums[r][v]);
     }
     UNROLLED for (int r = 0; r < rows; r++)
         UNROLLED for (int v = 0; v < vectors; v++)

@@ -11,6 +11,7 @@ INLINE Lanes larger(Lanes a, Lanes b) {
     return (Lanes)(((Bits)a & is_a) | ((Bits)b & ~is_a));
 }
 
+INLINE Lanes multiply_add(float a, Lanes b, Lanes sum) { return a * b + sum; }
 INLINE Lanes root(Lanes a) { return (Lanes){sqrtf(a[0]), sqrtf(a[1]), sqrtf(a[2]), sqrtf(a[3])}; }
 INLINE float total(Lanes a) { return (a[0] + a[2]) + (a[1] + a[3]); }
 
