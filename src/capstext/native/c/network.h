@@ -5,6 +5,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Elsewhere the build stops here, and capstext installs without native code. */
+#if !defined(__GNUC__) || __SIZEOF_POINTER__ != 8 || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "The native code needs GCC or Clang, and a 64-bit little-endian processor."
+#endif
+
 typedef ptrdiff_t Size;
 
 enum {
