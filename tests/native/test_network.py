@@ -93,11 +93,30 @@ def test_numbers_outside_a_table_are_refused(classifier, ids, sizes, starts):
         bags.sum(np.zeros((9, 4), np.float32))
 
 
-@pytest.mark.parametrize("name", ["head.classes.weight", "encoder.convolutions.1.weight"])
-def test_weights_of_the_wrong_size_are_a_damaged_model(classifier, tmp_path, name):
+def test_sizes_whose_product_overflows_are_refused():
+    rows = np.zeros((1, 16), np.float32)
+    with pytest.raises(ValueError, match="do not fit"):
+        native.core.normalise(rows, (2**60 + 1, 16), rows)
+
+
+@pytest.mark.parametrize(
+    ("name", "is_kept"),
+    [
+        ("encoder.convolutions.1.weight", True),
+        ("head.classes.weight", True),
+        ("head.classes.bias", True),
+        ("head.primary.convolution.weight", True),
+        ("head.attention.weight", True),
+        ("head.attention.weight", False),
+    ],
+)
+def test_short_or_missing_weights_are_a_damaged_model(classifier, tmp_path, name, is_kept):
     bundle = pipeline_of(classifier).bundle
-    wrong = replace(bundle, arrays=bundle.arrays | {name: bundle.arrays[name][:2].copy()})
-    write_model(wrong, tmp_path / "model")
+    arrays = dict(bundle.arrays)
+    weight = arrays.pop(name)
+    if is_kept:
+        arrays[name] = weight[:-1].copy()
+    write_model(replace(bundle, arrays=arrays), tmp_path / "model")
     with pytest.raises(capstext.CapstextError, match="damaged"):
         capstext.load(tmp_path / "model")
 

@@ -27,7 +27,8 @@ class NativeNetwork:
     def __init__(self, bundle: Bundle) -> None:
         arrays, config = bundle.arrays, bundle.manifest.config
         kinds, self.labels, kind_size, label_size = arrays["head.classes.weight"].shape
-        self.width, self._is_tagger = config.width, "head.attention.weight" not in arrays
+        self.width, self._is_tagger = config.width, bundle.manifest.task == "tag"
+        _check_shapes(arrays, self.width, self._is_tagger)
         sizes = kinds, kind_size, self.labels, label_size, config.routing_iterations
         scale = math.exp(arrays["head.log_scale"].item())
         self._shape = self.width, bytes(config.dilations), *sizes, self._is_tagger, scale
@@ -70,6 +71,20 @@ class NativeNetwork:
         scores = np.empty((rows, self.labels), np.float32)
         native.core.score(windows.arrays(), table, self._shape, self._weights, scores)
         return scores
+
+
+def _check_shapes(arrays: Mapping[str, NDArray[Any]], width: int, is_tagger: bool) -> None:
+    """Refuse what padding would hide from the native code, which only counts the weights."""
+    kinds, labels, kind_size, label_size = arrays["head.classes.weight"].shape
+    shapes = {
+        "head.classes.bias": (labels, label_size),
+        "head.primary.convolution.weight": (kinds * kind_size, width, 1),
+        "head.primary.convolution.bias": (kinds * kind_size,),
+        "head.attention.weight": None if is_tagger else (kinds, width),
+    }
+    for name, shape in shapes.items():
+        if getattr(arrays.get(name), "shape", None) != shape:
+            raise ValueError(f"{name} does not suit the other weights")
 
 
 def _head_layers(arrays: Mapping[str, NDArray[Any]]) -> list[Floats]:

@@ -12,7 +12,9 @@ static int check(int is_true, const char *what) {
 }
 
 static int holds(const Py_buffer *buffer, Size rows, Size width) {
-    return check(buffer->len == rows * width * (Size)sizeof(float), "the arrays");
+    Size floats;
+    const int overflows = __builtin_mul_overflow(rows, width, &floats);
+    return check(!overflows && floats == buffer->len / (Size)sizeof(float), "the arrays");
 }
 
 /* Views ids, sizes and starts as bags of a table's rows. Returns their ids' count, or -1. */
@@ -73,7 +75,8 @@ static PyObject *dense(PyObject *module, PyObject *arguments) {
                           &layer.outputs, out))
         return NULL;
     layer.weights = weights->buf;
-    if (check(layer.inputs > 0 && is_width(layer.outputs), "the arrays") &&
+    const int fits = 0 < layer.inputs && layer.inputs < weights->len && is_width(layer.outputs);
+    if (check(fits, "the arrays") &&
         holds(rows, count, layer.inputs) && holds(weights, layer.inputs + 1, layer.outputs) &&
         holds(out, count, layer.outputs)) {
         Py_BEGIN_ALLOW_THREADS
