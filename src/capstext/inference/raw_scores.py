@@ -1,7 +1,6 @@
 """Score a tagger from raw text, as the CoNLL 2018 shared task defined it."""
 
-from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,6 +27,10 @@ class _Word(NamedTuple):
     bounds: Bounds  # its token's, in the whole text
     form: str
     tag: Label | None
+    is_multiword: bool
+
+    def is_before(self, end: int) -> bool:
+        return self.bounds[0] < end if self.is_multiword else self.bounds[1] <= end
 
 
 class _Side:
@@ -40,12 +43,13 @@ class _Side:
         self, start: int, offsets: Sequence[Bounds], words: list[str], tags: Iterable[Label | None]
     ) -> None:
         bounds = [(start + a, start + b) for a, b in offsets]
-        self.words += map(_Word, bounds, words, tags)
+        sizes = Counter(bounds)
+        self.words += map(_Word, bounds, words, tags, (sizes[each] > 1 for each in bounds))
         self.sentences.add((bounds[0][0], bounds[-1][1]))
 
     @property
-    def tokens(self) -> Counter[Bounds]:
-        return Counter(word.bounds for word in self.words)
+    def tokens(self) -> set[Bounds]:
+        return {word.bounds for word in self.words}
 
 
 def raw_scores(pipeline: "Pipeline", corpus: Corpus) -> dict[str, float]:
@@ -80,7 +84,7 @@ def raw_scores(pipeline: "Pipeline", corpus: Corpus) -> dict[str, float]:
         values = zip(names, _values(true, names), _values(guess, names), strict=True)
         right.update({name: count for name, a, b in values if _agree(name.casefold(), a, b)})
     spans = {
-        "tokens": (set(system.tokens), set(gold.tokens)),
+        "tokens": (system.tokens, gold.tokens),
         "sentences": (system.sentences, gold.sentences),
     }
     counts = {name: (len(a & b), len(a), len(b)) for name, (a, b) in spans.items()}
@@ -101,22 +105,32 @@ def _agree(column: str, true: str, guess: str) -> bool:
 
 def _aligned(gold: _Side, system: _Side) -> Iterator[tuple[_Word, _Word]]:
     """Pair words by their place, or by their forms where either side has a multiword token."""
-    regions: list[Bounds] = []
-    for start, end in sorted(b for side in (gold, system) for b, n in side.tokens.items() if n > 1):
-        if regions and start < regions[-1][1]:
-            start, end = regions[-1][0], max(end, regions.pop()[1])
-        regions.append((start, end))
-    starts, places = [start for start, _ in regions], set(regions)
-    groups = defaultdict[Bounds, tuple[list[_Word], list[_Word]]](lambda: ([], []))
-    for number, side in enumerate((gold, system)):
-        for word in side.words:
-            region = bisect_right(starts, word.bounds[0]) - 1
-            is_inside = region >= 0 and word.bounds[1] <= regions[region][1]
-            groups[regions[region] if is_inside else word.bounds][number].append(word)
-    for bounds, (true, found) in groups.items():
-        yield from (
-            _common_forms(true, found) if bounds in places else zip(true, found, strict=False)
-        )
+    true, found = deque(gold.words), deque(system.words)
+    while true and found:
+        if true[0].is_multiword or found[0].is_multiword:
+            yield from _common_forms(*_multiword_region(true, found))
+        elif true[0].bounds == found[0].bounds:
+            yield true.popleft(), found.popleft()
+        else:
+            _earlier(true, found).popleft()
+
+
+def _multiword_region(true: deque[_Word], found: deque[_Word]) -> tuple[list[_Word], list[_Word]]:
+    """Take each side's words to the end of overlapping multiword tokens, just as `udeval` does."""
+    leading, other = (true, found) if true[0].is_multiword else (found, true)
+    start, end = leading[0].bounds
+    if not other[0].is_multiword and other[0].bounds[0] < start:
+        other.popleft()
+    taken = list[_Word](), list[_Word]()
+    while any(side and side[0].is_before(end) for side in (true, found)):
+        side = _earlier(true, found)
+        taken[side is found].append(word := side.popleft())
+        end = max(end, word.bounds[1]) if word.is_multiword else end
+    return taken
+
+
+def _earlier(true: deque[_Word], found: deque[_Word]) -> deque[_Word]:
+    return min(filter(None, (true, found)), key=lambda side: side[0].bounds[0])
 
 
 def _common_forms(true: list[_Word], found: list[_Word]) -> list[tuple[_Word, _Word]]:
