@@ -18,7 +18,7 @@ def shaded_parts(
     largest = max((abs(getattr(word, field)) for word in words), default=0) or 1
     end = None
     for word in words:
-        if end is not None and end < word.start:
+        if end is not None and end != word.start:
             yield " ", None, None
         end, strength = word.end, getattr(word, field) / largest
         yield printable(word.text), word, colour(strength) if abs(strength) >= _FAINTEST else None

@@ -77,11 +77,12 @@ class Explainer:
         starts: Integers,
         ends: Integers,
         tokens: Places,
+        forms: Sequence[str] = (),  # where the text does not spell them, as in a multiword token
     ) -> Iterator[Explanation]:
         """Build explanations, given offsets that count in the texts joined by spaces."""
         joined, shift = " ".join(texts), _text_starts(texts)[owners]
         words = make_words(
-            [joined[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)],
+            forms or [joined[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)],
             (starts - shift).tolist(),
             (ends - shift).tolist(),
             terms.words[:, 0].tolist(),
@@ -125,7 +126,8 @@ class TagExplainer(Explainer):
             )
             firsts, ends = np.array(bounds, np.intp).reshape(-1, 2).T + _text_starts(texts)[owners]
             found = [int(chosen[n]) if each.tokens else None for n, each in enumerate(block)]
-            yield from self._results(texts, terms, owners, firsts, ends, found)
+            forms = [token for source in block for token in source.tokens]
+            yield from self._results(texts, terms, owners, firsts, ends, found, forms)
 
     def words_read(self, length: int) -> int:
         return length + min(length, 2 * self._scorer.runtime.reach + 1) ** 2
