@@ -52,8 +52,10 @@ class Exported:
             tables = json.loads((folder / "lemmas.json").read_bytes())
             self.lemmatiser = run_path(str(folder / "lemmas.py"))["Lemmatiser"](tables)
 
-    def predict(self, line: str) -> dict[str, Any]:
-        settings, words = self.settings, self.words(line)
+    def predict(self, line: str | list[str]) -> dict[str, Any]:
+        """Answer a line, or a tagger's list of words, which may then hold spaces."""
+        chunks = line.split() if isinstance(line, str) else line
+        settings, words = self.settings, self.words(chunks)
         if settings["task"] == "tag":
             probabilities = self.run(words)[0] if words else np.empty((0, len(self.labels)))
             best = (
@@ -62,8 +64,8 @@ class Exported:
                 else probabilities.argmax(1)
             )
             return {
-                "tokens": line.split(),
-                **self.tags(line.split(), [self.labels[n] for n in best]),
+                "tokens": chunks,
+                **self.tags(chunks, [self.labels[n] for n in best]),
                 "confidences": [float(row[n]) for row, n in zip(probabilities, best, strict=True)],
             }
         probabilities = self.probabilities(words)
@@ -104,14 +106,14 @@ class Exported:
         )
         return np.exp(logits - rivals)
 
-    def words(self, line: str) -> list[str]:
+    def words(self, chunks: list[str]) -> list[str]:
         settings, found = self.settings, []
         signs, half = str.maketrans(settings["replaced_characters"]), settings["longest_word"] // 2
 
         def clip(word: str) -> str:
             return word if len(word) <= 2 * half else word[:half] + word[-half:]
 
-        for written in line.split():
+        for written in chunks:
             chunk = unicodedata.normalize("NFC", self.visible(written).translate(signs))
             if settings["word_style"] != "words":
                 word = clip(chunk) or " "
