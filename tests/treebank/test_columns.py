@@ -1,9 +1,12 @@
 """All of a treebank's columns in one model, with lemmas."""
 
+import io
 import json
 import logging
 import pickle
+import random
 import runpy
+from itertools import pairwise
 
 import pytest
 import tiny_encoder
@@ -12,6 +15,10 @@ import toy_treebank
 from udtools import udeval
 
 import capstext
+from capstext.data.columns import with_lemmas_apart
+from capstext.data.read_options import ReadOptions
+from capstext.formats.labelled import read_corpus
+from capstext.inference import raw_scores
 from capstext.inference.model import pipeline_of
 from capstext.portable.folder import export
 
@@ -62,6 +69,33 @@ def test_scores_from_raw_text_are_the_official_ones(folder, command, tmp_path):
     assert "From raw text" in command("evaluate", folder, paths[0], "--raw")
     with pytest.raises(capstext.CapstextError, match="CoNLL-U"):
         capstext.load(folder).evaluate([["el"]], [["DET D _ el"]], raw=True)
+
+
+def test_words_are_aligned_as_officially_however_multiword_tokens_overlap():
+    draw = random.Random(0)
+
+    def analysis(text):
+        offsets, words, lines = [], [], []
+        for start, end in pairwise(sorted({0, 9, *draw.choices(range(9), k=5)})):
+            own = draw.choices(["a", "b", "ab", "A"], k=2) if draw.random() < 0.4 else []
+            lines += [f"{len(words) + 1}-{len(words) + 2}\t{text[start:end]}" + "\t_" * 8] * bool(
+                own
+            )
+            for word in own or [text[start:end]]:
+                lines.append(f"{len(words) + 1}\t{word}\t_\tX\t_\t_\t{len(words)}\tdep\t_\t_")
+                words.append(word)
+                offsets.append((start, end))
+        (side := raw_scores._Side()).add(0, offsets, words, words)
+        return side, udeval.load_conllu(io.StringIO("\n".join(lines) + "\n\n"), "", {})
+
+    for _ in range(100):
+        ours, theirs = zip(*map(analysis, ["".join(draw.choices("ab", k=9))] * 2), strict=True)
+        assert len(list(raw_scores._aligned(*ours))) == udeval.evaluate(*theirs)["Words"].correct
+
+
+def test_having_no_features_is_learned_beside_lemmas(treebank):
+    corpus = read_corpus(treebank, options=ReadOptions().with_tag_columns(["feats", "lemma"]))
+    assert "_" in with_lemmas_apart(corpus).label_counts()
 
 
 def test_all_means_the_columns_that_are_filled(tmp_path, treebank, command, caplog):
@@ -126,17 +160,18 @@ def test_the_kit_spacy_explanations_and_the_report_give_the_columns(
 ):
     import spacy
 
-    words = ["El", "pu\u2060lossa", "gegarovat", ";"]
+    words = ["El", "pu\u2060lossa", "gegarovat", "trà đá", ";"]
     (expected,) = model.annotate([words])
     export(pipeline_of(model).bundle, tmp_path / "kit")
     kit = runpy.run_path(str(tmp_path / "kit/predict.py"))["Exported"](tmp_path / "kit")
-    found = kit.predict(" ".join(words))
+    found = kit.predict(words)
     assert (found["tags"], found["columns"]) == (expected.tags, expected.columns)
     nlp = spacy.blank("xx")
     nlp.add_pipe("capstext_tagger", config={"model": str(folder)})
     doc = nlp(spacy.tokens.Doc(nlp.vocab, words))
     assert [f"{t.pos_} {t.tag_} {str(t.morph) or '_'} {t.lemma_}" for t in doc] == expected.tags
     (explanation,) = model.explain(["del bala"], token=1)
-    assert [(word.start, word.end) for word in explanation.words] == [(0, 3), (0, 3), (4, 8)]
+    assert [word[:3] for word in explanation.words] == [("de", 0, 3), ("el", 0, 3), ("bala", 4, 8)]
+    assert "  de el bala;\n" in command("explain", folder, "--text", "del bala;")
     command("report", folder, "--data", new, "--out", tmp_path / "report.html")
     assert "Accuracy of lemma" in (tmp_path / "report.html").read_text()

@@ -38,6 +38,7 @@ def with_lemmas_apart(
     names = names or corpus.layout.tag_columns
     if corpus.lemmas or (place := lemma_place(names)) is None:
         return corpus
+    has_only_features = {name.casefold() for name in names} == {"feats", "lemma"}  # `_` is a value
     tags, lemmas = list[Label | None](), list[str | None]()
     for word, tag in zip(corpus.unit.tokens(corpus.inputs), corpus.row_answers(), strict=True):
         values = [BLANK] * len(names) if tag is None else split_tag(str(tag), names)
@@ -47,7 +48,8 @@ def with_lemmas_apart(
         lemmas.append(lemma if lemma != BLANK else None)
         if len(names) == 1 and lemmas[-1]:
             values = [_edit(word, lemma)]
-        tags.append(" ".join(values) if set(values) - {BLANK} else None)
+        is_known = set(values) - {BLANK} or (tag is not None and has_only_features)
+        tags.append(" ".join(values) if is_known else None)
     if len(names) == 1:
         kept = {None, *(edits or dict(Counter(tags).most_common(_MAX_EDITS)))}
         tags = [tag if tag in kept else _OTHER_EDIT for tag in tags]
