@@ -113,11 +113,15 @@ def test_existing_cells_are_kept_and_guide_the_rest(folder, command, tmp_path):
     (path := tmp_path / "a.conllu").write_text(
         "1\tel\tmine\t_\t_\t_\t0\troot\t_\tGloss=a\xa0\n"
         "2\tbala\t_\tVERB\t_\t_\t1\tdep\t_\tConfidence=0.1|A=b\n"
-        "3\t;\t_\tNEW\t_\t_\t1\tdep\t_\t_\n\n"
+        "3\t;\t_\tNEW\t_\t_\t1\tdep\t_\t_\n"
+        "4\tbala\t_\tNOUN\tN4\t_\t1\tdep\t_\t_\n"
+        "5\tbala\t_\t_\tN4\tNew=Yes\t1\tdep\t_\t_\n"
+        "6\tbala\t_\tNEW\tV\t_\t1\tdep\t_\t_\n\n"
     )
     kept = rows(command("predict", folder, path, "--keep-existing"))
     assert kept[0] == ["1", "el", "mine", "DET", "D", "_", "0", "root", "_", "Gloss=a\xa0"]
     assert (kept[1][3:6], kept[2][3:5]) == (["VERB", "V", "Tense=Past"], ["NEW", "F"])
+    assert [row[5] for row in kept[3:]] == ["Case=Ine|Number=Plur", "New=Yes", "Tense=Past"]
     replaced = rows(command("predict", folder, path, "--confidence"))
     assert (replaced[0][2], replaced[1][3]) == ("el", "NOUN")
     assert re.fullmatch(r"A=b\|Confidence=(0\.[5-9]\d\d|1\.000)", replaced[1][9])

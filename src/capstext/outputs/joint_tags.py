@@ -6,7 +6,6 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from capstext.data.checks import blocks
 from capstext.data.columns import BLANK, split_tag
@@ -19,7 +18,7 @@ from capstext.outputs.output import Fields
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes
 from capstext.outputs.tags import Tags
 from capstext.storage.bundle import Bundle, Manifest
-from capstext.text.bags import Floats
+from capstext.text.bags import Floats, Integers
 from capstext.text.limits import MAX_JOINT_TAGS
 
 _SCORES_PER_CHARACTER = 4  # in a block's allowance, which so holds two million scores
@@ -48,23 +47,27 @@ class JointTags(Tags):
         )
 
     def agreeing(self, probabilities: Floats, inputs: Sequence[Input]) -> Floats:
-        """Rule out the tags that contradict the cells that a word has already, or its first."""
+        """Keep the tags that best match the cells that a word has already, its first above all."""
         given = list(chain.from_iterable(each.existing for each in inputs))
         places = [self.names.index(name) for name in self.manifest.label_columns]
-        rows: dict[tuple[str, ...], list[int]] = {}
-        for row, cells in enumerate(given if places else ()):
-            rows.setdefault(tuple(cells[place] for place in places), []).append(row)
-        for values, own in rows.items():
-            fits = (self._label_values == values) | (np.array(values) == BLANK)
-            allowed = next((x for x in (fits.all(1), fits[:, 0]) if x.any()), True)
-            kept = (probabilities[own] + 1e-30) * allowed
-            probabilities[own] = kept / kept.sum(1, keepdims=True)
-        return probabilities
+        if not given or not places:
+            return probabilities
+        matches = np.zeros(probabilities.shape, np.int32)
+        for place, (numbers, of_labels) in zip(places, self._value_numbers, strict=True):
+            own = np.array([numbers.get(cells[place], -1) for cells in given])
+            matches = 2 * matches + (own[:, None] == of_labels)  # a column outweighs all after it
+        kept = (probabilities + 1e-30) * (matches == matches.max(1, keepdims=True))
+        return np.asarray(kept / kept.sum(1, keepdims=True), np.float32)
 
     @cached_property
-    def _label_values(self) -> NDArray[np.str_]:
-        """Return each label's values, [labels, columns]."""
-        return np.array([split_tag(str(tag), self.manifest.label_columns) for tag in self.labels])
+    def _value_numbers(self) -> list[tuple[dict[str, int], Integers]]:
+        """Number each column's values but the blank, and give each label's number, [labels]."""
+        rows = (split_tag(str(tag), self.manifest.label_columns) for tag in self.labels)
+        columns = (np.unique(values, return_inverse=True) for values in zip(*rows, strict=True))
+        return [
+            ({value: n for n, value in enumerate(values.tolist()) if value != BLANK}, of_labels)
+            for values, of_labels in columns
+        ]
 
     def _split(self, tag: str | None) -> list[Any]:
         return [None] * len(self.names) if tag is None else split_tag(tag, self.names)
