@@ -13,6 +13,8 @@ from capstext.formats.labelled import read_corpus
 from capstext.inference.model import pipeline_of
 from capstext.text.segmenter import Segmenter
 from capstext.text.words import visible
+from capstext.training.treebank import segmenter as learning
+from capstext.training.treebank.expansions import learn_expansions
 from capstext.training.treebank.segmenter import learn_segmenter
 
 ODD = ["bala", "del", "trà", "đá", "kin", "好", *" \n\t;.\u2060\u200f\u200d\u0301\u2029\xa0\x1f"]
@@ -92,6 +94,50 @@ def test_the_rules_stay_without_raw_text_or_where_they_do_as_well(tmp_path, capl
     with caplog.at_level(logging.INFO):
         assert learn_segmenter(read_corpus(tmp_path / "a.conllu")).learned is None
     assert caplog.text.count("by the rules, which stay") == 2
+
+
+@pytest.mark.parametrize("stop", [[], ["."]])
+def test_a_treebank_without_punctuation_teaches_where_sentences_end(tmp_path, stop):
+    draw = random.Random(0)
+    blocks = (
+        f"# text = {' '.join(tokens)}\n"
+        + "".join(f"{n}\t{x}\t_\tX\t_\t_\t0\tdep\t_\t_\n" for n, x in enumerate(tokens, 1))
+        for tokens in (["et", *draw.sample(toy_treebank.STEMS, 3), "est", *stop] for _ in range(30))
+    )
+    (tmp_path / "a.conllu").write_text("\n".join(blocks))
+    learned = learn_segmenter(read_corpus(tmp_path / "a.conllu"))
+    if stop:  # The space before it shows that the words were merely joined.
+        assert learned is None
+    else:
+        assert words(learned, "et bala est et kina est") == ["et|bala|est", "et|kina|est"]
+
+
+def test_a_multiword_token_with_a_blank_word_is_passed_over(tmp_path):
+    rows = "1-2\tdel", "1\tde", "2\t"
+    text = "".join(f"{row}\t_\tX\t_\t_\t0\tdep\t_\t_\n" for row in rows)
+    (tmp_path / "a.conllu").write_text(text)
+    assert learn_segmenter(read_corpus(tmp_path / "a.conllu")) is None
+
+
+def test_only_so_many_gaps_are_fitted(tmp_path, monkeypatch):
+    sizes, fit = [], learning.fit_gaps
+    monkeypatch.setattr(learning, "_MAX_GAPS", 20)
+    monkeypatch.setattr(learning, "fit_gaps", lambda *x: sizes.append(x[2].sum()) or fit(*x))
+    learn(tmp_path, [["我", "去", "北京", "。"]] * 10)
+    assert set(sizes) == {20}
+
+
+def test_a_token_that_is_only_cut_keeps_its_letters():
+    tokens = [(f"{stem}'s", [stem, "'s"], True) for stem in toy_treebank.STEMS]
+    expansions = learn_expansions([*tokens, ("İyiyim", ["İyi", "yim"], True)], ())
+    assert expansions.of("McCoy’s") == (["McCoy", "’s"], True)
+    assert expansions.of("İYİYİM") == (["İYİ", "YİM"], True)
+
+
+@pytest.mark.parametrize("end", ["۔ ", '۔" ', "։ ", "።", ".\u200f ", "\u2029"])
+def test_the_rules_know_the_stops_of_other_scripts(end):
+    (found,) = Segmenter().sentences([f"אני בא{end}הוא הלך"])
+    assert [each.words[0] for each in found] == ["אני", "הוא"]
 
 
 @given(st.lists(st.sampled_from(ODD)).map("".join) | st.text(), st.booleans())

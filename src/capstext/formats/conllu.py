@@ -31,18 +31,19 @@ class Sentence:
     def written(self) -> Written | None:
         """Place the words in the sentence's `# text`, or in what `SpaceAfter` makes of them."""
         tokens, comments = list(self._surface()), [x[0] for x in self.lines if x[0][:1] == "#"]
-        if not all(form for form, _, _ in tokens):
+        if not all(map(str.strip, [*self.tokens, *(form for form, _, _ in tokens)])):
             return None
         given = (match[1] for line in comments if (match := _TEXT.fullmatch(line.strip())))
         text = one_line(next(given, ""))
-        if not _spells(text, [form for form, _, _ in tokens]):
+        if not (is_given := _spells(text, [form for form, _, _ in tokens])):
             text = "".join(form + " " * is_spaced for form, _, is_spaced in tokens).rstrip()
         starts = token_starts(text, [form for form, _, _ in tokens])
         pairs = zip(starts, tokens, strict=True)
         offsets = [(at, at + len(form)) for at, (form, count, _) in pairs for _ in range(count)]
         if len(offsets) != len(self.words):
             return None
-        return Written(text, offsets, any(map(_NEW_PARAGRAPH.match, comments)), tokens[-1][2])
+        starts_paragraph = any(map(_NEW_PARAGRAPH.match, comments))
+        return Written(text, offsets, starts_paragraph, tokens[-1][2], is_given)
 
     def _surface(self) -> Iterator[tuple[str, int, bool]]:
         """Yield each token's form, its number of words, and whether a space follows it."""

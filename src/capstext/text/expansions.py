@@ -4,6 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from capstext.text.lemmas import folded
@@ -72,12 +73,12 @@ class Expansions:
         if number is None:
             return None
         rule = self.rules[number]
-        if rule.is_multiword:
-            return rule.words(unicodedata.normalize("NFC", token)), True
-        if len(key) != len(token):
-            return None
-        letters = iter(token)
-        return ["".join(next(letters) for _ in word) for word in rule.words(key)], False
+        written = unicodedata.normalize("NFC", token) if rule.is_multiword else token
+        words = rule.words(key)
+        if "".join(words) == key and len(written) == len(key):  # capitals and quotes then stay
+            cuts = pairwise(accumulate(map(len, words), initial=0))
+            return [written[a:b] for a, b in cuts], rule.is_multiword
+        return (rule.words(written), True) if rule.is_multiword else None
 
     def fitting(self, key: str) -> Iterator[int]:
         """List the general rules that leave this token a stem."""

@@ -37,6 +37,7 @@ class Written(NamedTuple):
     offsets: list[Bounds]
     starts_paragraph: bool
     has_space_after: bool
+    is_given: bool  # whether the treebank has the text, or only its words
 
 
 class WordOffsets(dict[str, bytes]):

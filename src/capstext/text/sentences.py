@@ -39,7 +39,7 @@ STOP = r"[\p{Sentence_Terminal}…]"
 _UNSURE_STOP = r"[\p{Sentence_Break=ATerm}!?…؟‼-⁉]"
 SENTENCE_END = regex.compile(
     rf"""[{_UNSURE_STOP}&&{STOP}]++["'\p{{Pf}}\p{{Pe}}]*+(?P<space>\s*+)"""
-    rf"|[{STOP}--{_UNSURE_STOP}]++[\p{{Pf}}\p{{Pe}}]*+|{BREAK}",
+    rf"""|[{STOP}--{_UNSURE_STOP}]++[\p{{Pf}}\p{{Pe}}]*+(?:["']++(?!\S))?|{BREAK}""",
     regex.VERSION1,
 )
 HAS_BREAK = regex.compile(BREAK).search

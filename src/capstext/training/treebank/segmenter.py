@@ -9,6 +9,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+import regex
+from numpy.typing import NDArray
 
 from capstext.data.corpus import Corpus
 from capstext.metrics import LabelScores
@@ -24,6 +26,9 @@ from capstext.training.treebank.gaps import SENTENCES, TOKENS, fit_gaps, learn_l
 logger = logging.getLogger(__name__)
 
 _MAX_CHARACTERS = 1_500_000  # more would take minutes, and add little
+_MAX_GAPS = 400_000  # fitting takes 3 kB for each, and some scripts have one at every letter
+_MAX_PUNCTUATED = 0.1  # the share of such sentences in a text that counts as unpunctuated
+_HAS_LETTER = regex.compile(r"\w").search
 _FOLDS, _SCORED_SENTENCES = 5, 150
 _MAX_CUTS_INSIDE_ATOMS = 0.05  # as a share of the tokens; above it, every letter is an atom
 _CHARACTERS_PER_SECOND = 4000  # of a time limit, of which this takes about a fifth
@@ -78,7 +83,7 @@ def learn_segmenter(
     size = sum(len(each.written.text) for each in sentences)
     if earlier and earlier.characters > size:
         return earlier
-    if not any(_shows_tokenisation(each) for each in sentences):
+    if not _are_raw(sentences):
         return earlier
     taught, rules = _held_out_scores(sentences)
     chosen = {name: taught[name] > rules[name] for name in taught}
@@ -107,9 +112,15 @@ def _sentences(corpus: Corpus, most: float) -> Iterator[_Sentence]:
             yield _Sentence(written, words, [str(tag).partition(" ")[0] for tag in tags])
 
 
-def _shows_tokenisation(sentence: _Sentence) -> bool:
-    """Tell raw text from words that were merely joined by spaces."""
-    return sentence.written.text.split() != sentence.words
+def _are_raw(sentences: Sequence[_Sentence]) -> bool:
+    """Tell raw text from words that were merely joined by spaces, which shows at punctuation.
+
+    Treebanks of speech and of ancient texts may have none, so their own text is taken on trust.
+    """
+    if any(each.written.text.split() != each.words for each in sentences):
+        return True
+    punctuated = sum(not all(map(_HAS_LETTER, each.words)) for each in sentences)
+    return punctuated < _MAX_PUNCTUATED * sum(each.written.is_given for each in sentences)
 
 
 def _gap(before: Written, after: Written, number: int) -> str:
@@ -144,11 +155,16 @@ def _fit(
     joins_spaces = bool((~is_cut & ~open_gaps(atoms, joins_spaces=False)).any())
     learned = Learned(lexicon, None, None, is_fine, joins_spaces and tokens)
     if tokens:
-        at = open_gaps(atoms, joins_spaces=joins_spaces)
+        at = _first(open_gaps(atoms, joins_spaces=joins_spaces))
         learned = replace(learned, tokens=fit_gaps(TOKENS, atoms, at, is_cut))
     if sentences:
-        learned = replace(learned, sentences=fit_gaps(SENTENCES, atoms, is_inner & is_cut, is_end))
+        at = _first(is_inner & is_cut)
+        learned = replace(learned, sentences=fit_gaps(SENTENCES, atoms, at, is_end))
     return learned, expansions
+
+
+def _first(gaps: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return gaps & (gaps.cumsum() <= _MAX_GAPS)
 
 
 def _held_out_scores(sentences: Sequence[_Sentence]) -> list[dict[str, float]]:
