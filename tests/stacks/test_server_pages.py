@@ -38,10 +38,21 @@ def test_a_label_is_set_against_any_rival(browser, classifier_folder, classifier
         page.get_by_label("Show each word’s figure").check()
         assert f"{word.contribution:+.3f}" in shown_figure(mark)
 
+        ask(page, "we saw the soup today")
+        assert "of ordinary texts look more like" in page.inner_text("#novelty")
+        ask(page, "quarterly invoices overdue")
+        assert "would be turned away" in page.inner_text("#novelty")
+
         for blank in "", " \n\u3000", "\u200b":
             ask(page, blank)
             assert "Type a sentence" in page.inner_text(".problem")
             assert page.is_hidden("#answer") and page.is_hidden("#explanation")
+
+
+def test_a_model_without_novelty_still_answers(browser):
+    with visiting(browser, SPANS.parents[1] / "format-1" / "classifier") as page:
+        ask(page, "soup")
+        assert page.inner_text("#verdict").startswith("food") and page.is_hidden("#novelty")
 
 
 def test_a_long_text_comes_a_part_at_a_time(browser, classifier_folder):

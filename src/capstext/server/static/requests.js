@@ -18,7 +18,8 @@ async function ask(route, body, signal) {
   const { ok, status, text } = await send(body ? "POST" : "GET", route, JSON.stringify(body), signal);
   const reply = parsed(text);
   if (ok && reply) return reply;
-  throw new Error(reply?.detail ?? `The reply, with status ${status}, is not capstext’s. Try again.`);
+  const reason = reply?.detail ?? `The reply, with status ${status}, is not capstext’s. Try again.`;
+  throw Object.assign(new Error(reason), { status });
 }
 
 // A proxy's error page is not JSON.
