@@ -22,6 +22,17 @@ def check_comparable(model: Pipeline, other: Pipeline) -> None:
             f"The two models give different kinds of answer ({model.output.name} and "
             f"{other.output.name}), so they cannot be compared."
         )
+    own, theirs = (each.manifest.columns.joint_names for each in (model, other))
+    if [name.casefold() for name in own] != [name.casefold() for name in theirs]:
+        names = (", ".join(each) or "a single one" for each in (own, theirs))
+        raise CapstextError(
+            f"The two taggers give different columns ({'; '.join(names)}), so they cannot be "
+            "compared. Evaluate each by itself."
+        )
+    if {*map(model.output.spelling_key, model.output.labels)}.isdisjoint(
+        map(model.output.spelling_key, other.output.labels)
+    ):
+        raise CapstextError("The two models have no label in common, so they cannot be compared.")
 
 
 def compare(model: Pipeline, scored: HeldOut, other: Pipeline, corpus: Corpus) -> Entry:
