@@ -11,6 +11,7 @@ import capstext
 from capstext.formats.labelled import read_corpus
 from capstext.inference.model import pipeline_of
 from capstext.labelling.audit import audit_scored
+from capstext.labelling.doubts import rows_of
 from capstext.labelling.leave_one_out import _PRIOR_WEIGHT, _SHRINKAGE, _fit
 
 PLAIN = toy.QUICK | {"vectors": "none", "epochs": 3}
@@ -117,6 +118,9 @@ def test_several_files_and_folders_are_named(classifier, tmp_path):
     for data in files, folder:
         found = audit_scored(pipeline_of(classifier), read_corpus(data))
         assert {(each.file[-6:], each.row) for each in found} == {("/0.csv", 4), ("30.csv", 13)}
+    toy.write_csv(files[1], texts[:1], ["sport"])
+    (conflict,) = audit_scored(pipeline_of(classifier), read_corpus(files)).conflicts
+    assert rows_of(conflict) == [f"2 of {file}" for file in files]
 
 
 @pytest.mark.parametrize(

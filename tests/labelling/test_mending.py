@@ -136,3 +136,37 @@ def test_a_joint_tag_is_mended_around_its_lemma(tmp_path):
         tmp_path / "new",
     )
     assert (tmp_path / "new").read_text() == data.read_text().replace("VERB\tv", "NOUN\tn")
+
+
+def test_an_empty_set_stays_one_and_can_be_chosen(tmp_path):
+    sets = {"a b": ["x", "y"], "c d": [], "e f": ["x"], "g h": ["y"]}
+    lines = (json.dumps({"text": text, "labels": own}) for text, own in sets.items())
+    (data := tmp_path / "sets.jsonl").write_text("\n".join(lines))
+    for name in "new.jsonl", "new.csv":
+        out = applied(data, [(2, "c d", ""), (3, "e f", "")], name)
+        assert read_corpus(out).answers == [("x", "y"), (), (), ("y",)]
+
+
+def test_true_and_false_stay_so(tmp_path):
+    text = '{"text": "a b", "label": true}\n{"text": "c d", "label": false}\n'
+    (data := tmp_path / "flags.jsonl").write_text(text)
+    out = applied(data, [(1, "a b", "FALSE")], "new.jsonl")
+    assert out.read_text() == text.replace("true", "false")
+
+
+@pytest.mark.parametrize(("start", "end"), [("\ufeff", "\r\n"), ("", "\n")])
+def test_a_copy_is_written_as_the_original_is(tmp_path, start, end):
+    text = start + end.join(["text;label", "größe, gut;ja", "so ist es;nein", ""])
+    (data := tmp_path / "de.csv").write_bytes(text.encode())
+    out = applied(data, [(2, "größe, gut", "nein")])
+    assert out.read_bytes() == text.replace("ja", "nein").encode()
+
+
+def test_a_new_tag_stays_in_its_cell(tmp_path):
+    text = b"Ann N B-PER\r\n) P O\r\n\r\nBo N B-PER\r\nran V O\r\n"
+    (data := tmp_path / "tags.conll").write_bytes(text)
+    header = "row", "text", "label", "token"
+    with pytest.raises(capstext.CapstextError, match="line 2: the tag 'B LOC' has a space"):
+        applied(data, [(1, "Ann )", "B LOC", 0)], "new.conll", header=header)
+    out = applied(data, [(2, "Ann )", "'-RRB-", 1)], "new.conll", header=header)
+    assert out.read_bytes() == text.replace(b"P O", b"P -RRB-")

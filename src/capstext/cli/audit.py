@@ -59,19 +59,19 @@ def audit(
     """List the labels that are probably wrong."""
     from capstext.formats.labelled import read_corpus
 
-    if apply and (not out or format or bom or preset or settings or seed is not None):
+    if apply and (not out or format or preset or settings or seed is not None):
         raise CapstextError(
-            "--apply takes --out, for the mended data, and only the reading options."
+            "--apply takes --out, for the mended data, and only --bom and the reading options."
         )
     listing = Listing.to(out, format, [*data, apply] if apply else data, bom)
     corpus = read_corpus(data, options=(options := read_options(**reading)))
     corpus = with_lemmas_apart(corpus)
-    if apply and listing.out:
+    if apply:
         from capstext.formats.corrections import read_corrections
         from capstext.formats.mending import write_mended
 
         corrections = read_corrections(apply.expanduser(), corpus)
-        write_mended(data[0].expanduser(), options, corpus, corrections, listing.out)
+        write_mended(data[0].expanduser(), options, corpus, corrections, listing)
         print(f"Wrote {printable(str(out))}, with {counted(len(corrections), 'label')} changed.")
         return
     if listing.format == "conllu":
@@ -132,8 +132,10 @@ def _pair_lines(found: "Audit") -> list[str]:
 
 
 def _conflict_lines(found: "Audit") -> list[str]:
+    from capstext.labelling.doubts import rows_of
+
     lines = [
-        f"  Rows {some_of(each.rows)} ({' / '.join(dict.fromkeys(map(_names, each.labels)))}): "
+        f"  Rows {some_of(rows_of(each))} ({' / '.join(dict.fromkeys(map(_names, each.labels)))}): "
         + each.get("word", _excerpt(each))
         for each in found.conflicts[:_SHOWN_CONFLICTS]
     ]

@@ -11,6 +11,7 @@ from capstext.data.labels import Answer, Label, sorted_set, whole_number
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.labels import as_set, find_separator, read_answer, separator_to_write
+from capstext.formats.listing import unguarded
 from capstext.formats.reading import read_source
 from capstext.formats.request import Request
 from capstext.formats.source import open_source
@@ -33,7 +34,7 @@ def read_corrections(path: Path, corpus: Corpus) -> list[Correction]:
     """List the lines of a sheet whose label is not the corpus's."""
     finder, speller, wanted = _Finder(corpus), _Speller(corpus), dict[Place, Answer | None]()
     for where, line in _lines(path, "token" if corpus.word_rows else "text"):
-        place, answer = finder.find(where, line), speller.answer(line["label"])
+        place, answer = finder.find(where, line), speller.answer(where, line["label"])
         if wanted.setdefault(place, answer) != answer:
             raise CapstextError(f"{where} and a line above give row {line['row']} two labels.")
     if speller.new:
@@ -88,7 +89,8 @@ class _Finder:
         if len(examples) != 1:
             raise CapstextError(
                 f"{where}: the data does not have this text in row {cell_text(line['row'])[:20]}. "
-                "Change only labels in the sheet, and apply it to the data that was audited."
+                "Change only labels in the sheet, and apply it to the data that was audited. If a "
+                "spreadsheet has turned the text into a date or number, type it again."
             )
         return examples[0], token
 
@@ -101,19 +103,31 @@ class _Speller:
         self._is_tags, labels = bool(corpus.word_rows), corpus.label_counts()
         self._exact = {str(label): label for label in labels}
         self._loose = {_key(str(label)): label for label in labels}
+        # A sheet shows an empty set as an empty cell.
+        self._blank: Answer | None = () if () in corpus.row_answers() else None
         self.new: list[Label] = []
 
-    def answer(self, cell: Any) -> Answer | None:
+    def answer(self, where: str, cell: Any) -> Answer | None:
         is_set = self._separator is not None
         answer = read_answer(cell, keep_types=False) if is_set else cell_text(cell) or None
         if answer is None or (self._is_tags and answer == "_" and "_" not in self._exact):
-            return None
+            return self._blank
         if not is_set:
-            return self._label(str(answer))
+            label = self._label(str(answer))
+            if self._is_tags and label in self.new:
+                self._check_spaces(where, str(label))
+            return label
         typed = find_separator("The sheet", [answer], self._exact) or self._separator
         return sorted_set(map(self._label, as_set(answer, typed)))
 
+    def _check_spaces(self, where: str, tag: str) -> None:
+        """Refuse a tag that would spill into the next column, or onto the next word."""
+        if not set(filter(str.isspace, tag)) <= set("".join(self._exact)):
+            raise CapstextError(f"{where}: the tag {tag!r} has a space. Type it as one word.")
+
     def _label(self, typed: Label) -> Label:
+        if isinstance(typed, str) and typed not in self._exact:
+            typed = unguarded(typed)
         known = self._exact.get(str(typed), self._loose.get(_key(str(typed))))
         if known is None and typed not in self.new:
             self.new.append(typed)

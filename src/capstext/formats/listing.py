@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 
 from capstext.errors import CapstextError
 from capstext.formats.json_lines import safe_json
-from capstext.formats.spreadsheet import csv_text, excel_sheet
+from capstext.formats.spreadsheet import FORMULA, csv_text, excel_sheet
 from capstext.formats.table import Cells
 from capstext.formats.writers import SUFFIX_FORMATS, UNWRITABLE_SUFFIXES, emit_text
 from capstext.storage.atomic_write import atomic_write, check_writable
@@ -81,3 +81,8 @@ def sheet_rows(
         return joint.join(map(str, value)) if isinstance(value, list) else value
 
     return [columns, *([cell(entry.get(name)) for name in columns] for entry in entries)]
+
+
+def unguarded(cell: str) -> str:
+    """Take away the apostrophe that a sheet in CSV has before what looks like a formula."""
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell, 1) else cell

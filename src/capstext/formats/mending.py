@@ -1,5 +1,6 @@
 """This module writes a copy of labelled data, in which some labels are corrected."""
 
+import codecs
 import csv
 import io
 import json
@@ -8,8 +9,9 @@ import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from copy import deepcopy
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Answer, members, whole_number
@@ -21,7 +23,7 @@ from capstext.formats.listing import Listing
 from capstext.formats.parsing.literals import cell_list
 from capstext.formats.reading import read_source
 from capstext.formats.request import Request
-from capstext.formats.source import open_source
+from capstext.formats.source import Source, open_source
 from capstext.formats.table import Cells, Table, cell_text
 
 logger = logging.getLogger(__name__)
@@ -30,22 +32,42 @@ _TABLE_SUFFIXES = ".csv", ".tsv", ".xlsx", ".jsonl"
 _WORD_LINES = "conllu", "word-columns"
 _DELIMITED = "csv", "tsv", "declared-separator"
 _TABLES = *_DELIMITED, "excel", "jsonl", "json", "parquet"
+_BOMS = codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
+
+
+class _Style(NamedTuple):
+    """How a text file is written, which its copy follows so that it opens as the original does."""
+
+    bom: bool = False
+    newline: str = "\n"
+    separator: str | None = None  # It is None unless the file is delimited.
+
+    @classmethod
+    def of(cls, source: Source, format: str) -> Self:
+        start, separator = source.signature, "," if format in _DELIMITED else None
+        if separator and source.tree is None and source.dialect.separator == ";":
+            separator = ";"
+        return cls(start.startswith(_BOMS), "\r\n" if b"\r" in start else "\n", separator)
 
 
 def write_mended(
-    path: Path, options: ReadOptions, corpus: Corpus, corrections: list[Correction], out: Path
+    path: Path, options: ReadOptions, corpus: Corpus, corrections: list[Correction], to: Listing
 ) -> None:
     """Keep all that the data holds besides, wherever its labels stand in cells of their own."""
-    suffix = out.suffix.lower()
-    listing = Listing("jsonl" if suffix == ".jsonl" else "csv", out)
+    assert to.out
+    out, suffix = to.out, to.out.suffix.lower()
+    listing = Listing("jsonl" if suffix == ".jsonl" else "csv", out, to.bom)
     request = Request(options=options, hints=corpus.layout)
     with ExitStack() as files:
-        data = None if corpus.files else read_source(open_source(path, request, files))
+        source = open_source(path, request, files)
+        data = None if corpus.files else read_source(source)
+        style = _Style.of(source, corpus.format)
+        listing = replace(listing, bom=to.bom or (style.bom and suffix != ".jsonl"))
         columns = _label_columns(data.columns, corpus) if data else []
         if columns and corpus.format in _WORD_LINES and suffix not in (".csv", ".xlsx", ".jsonl"):
             lines = list(open_source(path, request, files).lines())
             if _mend_lines(lines, columns, corpus, corrections):
-                listing.write_text("".join(line + "\n" for line in lines))
+                listing.write_text("".join(line + style.newline for line in lines))
                 return
         if suffix not in _TABLE_SUFFIXES:
             raise CapstextError(
@@ -56,7 +78,7 @@ def write_mended(
             own = len(data.columns) - data.derived
             rows = {number: list(cells)[:own] for number, cells in data.rows}
             if max(columns) < own and _mend_rows(rows, columns, corpus, corrections):
-                _write_table(listing, data.columns[:own], list(rows.values()), corpus.format)
+                _write_table(listing, data.columns[:own], list(rows.values()), style)
                 return
     logger.warning("%s holds only the texts and their labels, not the rest of %s.", out, path)
     answers = deepcopy(corpus.answers)
@@ -66,7 +88,7 @@ def write_mended(
     listed: list[Any] = [list(each) if isinstance(each, tuple) else each for each in answers]
     if len(labels := corpus.layout.label_set) == 1:  # such lists would read as a single class
         listed = [None if each is None else {labels[0]: int(bool(each))} for each in answers]
-    _write_table(listing, names, list(zip(corpus.inputs, listed, strict=True)), "")
+    _write_table(listing, names, list(zip(corpus.inputs, listed, strict=True)), _Style())
 
 
 def _label_columns(columns: list[str], corpus: Corpus) -> list[int]:
@@ -137,32 +159,37 @@ def _mend_label(cells: list[Any], column: int, corpus: Corpus, change: Correctio
     if _keys(as_set(found, separator if corpus.is_multi_label else None)) != _keys(change.old):
         return False
     labels = list(members(change.new))
-    if not labels:
+    if change.new is None:
         cells[column] = None
-    elif isinstance(found, tuple):
+    elif isinstance(found, tuple) or not labels:
         cells[column] = labels
     else:
-        text = separator.join(map(str, labels))
-        cells[column] = int(text) if type(cell) is int and re.fullmatch(r"-?\d+", text) else text
+        cells[column] = _typed_like(cell, separator.join(map(str, labels)))
     return True
+
+
+def _typed_like(cell: Any, label: str) -> Any:
+    """Keep a column of whole numbers, or of true and false, as that."""
+    if type(cell) is bool:
+        return {"true": True, "false": False}.get(label.casefold(), label)
+    return int(label) if type(cell) is int and re.fullmatch(r"0|-?[1-9][0-9]*", label) else label
 
 
 def _keys(answer: Answer | None) -> set[str]:
     return {whole_number(" ".join(str(label).casefold().split())) for label in members(answer)}
 
 
-def _write_table(listing: Listing, names: list[str], rows: Sequence[Cells], source: str) -> None:
+def _write_table(listing: Listing, names: list[str], rows: Sequence[Cells], style: _Style) -> None:
     assert listing.out
     suffix, grid = listing.out.suffix.lower(), [names, *rows] if any(names) else rows
     if listing.format == "jsonl":
         keys = [name or f"column_{number}" for number, name in enumerate(names, 1)]
         listing.write_json(dict(zip(keys, cells, strict=False)) for cells in rows if cells)
-    elif source in _DELIMITED and suffix != ".xlsx":
+    elif style.separator and suffix != ".xlsx":
         # These cells were in such a file already. Guarding them as formulas would change the texts.
         spelled = ([_spelled(cell) for cell in cells] for cells in grid)
-        csv.writer(text := io.StringIO(), delimiter="\t" if suffix == ".tsv" else ",").writerows(
-            spelled
-        )
+        text, separator = io.StringIO(), "\t" if suffix == ".tsv" else style.separator
+        csv.writer(text, delimiter=separator, lineterminator=style.newline).writerows(spelled)
         listing.write_text(text.getvalue())
     else:
         listing.write_sheet(grid, "data")

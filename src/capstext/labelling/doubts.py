@@ -39,6 +39,12 @@ class Audit(list[Entry]):
     pairs: Sequence[Entry] = ()
 
 
+def rows_of(conflict: Entry) -> list[str]:
+    """Name the rows of a conflict's copies, each with its file if the data has several."""
+    files = [f" of {file}" for file in conflict.get("files", ())] or [""] * len(conflict.rows)
+    return [f"{row}{file}" for row, file in zip(conflict.rows, files, strict=True)]
+
+
 class Auditor:
     """Its arrays have a row for each text or word whose labels the model has."""
 
@@ -116,6 +122,7 @@ class Auditor:
         places = [self._place(row) for row in rows]
         return Entry(
             **{key: places[0][key] for key in ("text", "word") if key in places[0]},
+            **({"files": [place.file for place in places]} if "file" in places[0] else {}),
             rows=[place.row for place in places],
             labels=[self._answer(self._given[row]) for row in rows],
         )

@@ -7,7 +7,7 @@ from markupsafe import Markup
 from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
 from capstext.data.labels import Answer
-from capstext.labelling.audit import Audit
+from capstext.labelling.doubts import Audit, rows_of
 from capstext.report import excerpts
 from capstext.text.printable import some_of
 
@@ -57,7 +57,7 @@ def _conflict(entry: Entry) -> Conflict:
     text = excerpts.shortened(entry.text, excerpts.LONGEST_TEXT)
     word = f"“{excerpts.shortened(entry.word)}” in: " if "word" in entry else ""
     labels = list(dict.fromkeys(map(_answer, entry.labels)))[:_MAX_COPIES]
-    return Conflict(word + text, some_of(entry.rows, _MAX_COPIES), labels)
+    return Conflict(word + text, some_of(rows_of(entry), _MAX_COPIES), labels)
 
 
 def _answer(labels: Any) -> Answer:
