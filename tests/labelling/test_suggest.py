@@ -3,6 +3,7 @@
 import csv
 import json
 import weakref
+from pathlib import Path
 
 import pytest
 import toy
@@ -10,7 +11,10 @@ from commands import run
 
 import capstext
 from capstext.data.inputs import Input
+from capstext.data.read_options import ReadOptions
+from capstext.formats.label_sheet import word_rows
 from capstext.formats.labelled import read_corpus
+from capstext.formats.listing import Listing
 from capstext.inference import suggestion
 from capstext.inference.model import pipeline_of
 
@@ -95,8 +99,56 @@ def test_a_sheet_that_is_partly_filled_trains_beside_the_old_file(name, request,
     with sheet.open("w", newline="") as file:
         csv.writer(file).writerows([rows[0], *(row.values() for row in rows)])
     corpus = read_corpus([old, sheet])
-    assert corpus.inputs[30:] == [rows[6]["text"]]
+    assert corpus.inputs[30:] == [rows[6]["text"].removeprefix("'")]
     assert corpus.answers[30:] == [("food", "sport") if is_multi else "food"]
+
+
+@pytest.mark.parametrize("columns", [("Subject", "Body", "Topic"), ("1", "2", "3")])
+def test_the_options_for_the_old_file_leave_the_sheet_alone(columns, tmp_path):
+    old, sheet = tmp_path / "old.csv", tmp_path / "next.csv"
+    old.write_text("Subject,Body,Topic,w\nсуп,да,food,2\nгол,нет,sport,3\n", "cp1251")
+    sheet.write_text("row,text,suggested,confidence,label\n7,дождь идёт,food,0.5,sport\n", "utf-8")
+    options = ReadOptions(
+        text_columns=columns[:2], label_column=columns[2], weight_column="w", encoding="cp1251"
+    )
+    corpus = read_corpus([old, sheet], options=options)
+    assert (corpus.inputs[-1], corpus.answers[-1]) == ("дождь идёт", "sport")
+    assert corpus.weights[-3:] == [2, 3, 1]
+
+
+@pytest.mark.parametrize("name", ["next.csv", "next.xlsx"])
+def test_a_sheet_of_several_tags_reads_back_beside_a_treebank(name, tmp_path):
+    (old := tmp_path / "old.conllu").write_text("1\tcats\tcat\tNOUN\tn\t_\t0\troot\t_\t_\n\n")
+    options = ReadOptions().with_tag_columns(["upos", "xpos"])
+    fields = {"tokens": ["-", "go"], "columns": {"upos": ["SYM", "VERB"], "xpos": ["-L-", "v"]}}
+    Listing("csv", tmp_path / name).write_sheet(word_rows([fields], options), "to label")
+    corpus = read_corpus([old, tmp_path / name], options=options)
+    assert (corpus.inputs[1], corpus.answers[1]) == (["-", "go"], ["SYM -L-", "VERB v"])
+
+
+def test_a_numbered_column_of_the_old_file_is_not_sought_in_conllu(tagger_folder, tmp_path):
+    old = toy.write_columns(tmp_path / "old.conll", *toy.sentences(9))
+    (pool := tmp_path / "raw.txt").write_text("they see the dog")
+    run("suggest", tagger_folder, pool, "--out", out := tmp_path / "next.conllu")
+    corpus = read_corpus([old, out], options=ReadOptions(tag_column="2"))
+    assert corpus.answers[-1] == ["PRON", "VERB", "DET", "NOUN"]
+
+
+def test_a_pool_of_several_files_gives_each_file_and_its_own_row(classifier_folder, tmp_path):
+    for name, texts in ("a.csv", MIXED[:3]), ("b.csv", MIXED[3:6]):
+        toy.write_csv(tmp_path / name, texts, "123", ("text", "id"))
+    command = "suggest", classifier_folder, tmp_path, "--format"
+    for row in csv.DictReader(run(*command, "csv").splitlines()):
+        assert Path(row["file"]).read_text().splitlines()[int(row["row"]) - 1][:-2] == row["text"]
+    assert run(*command, "table").split()[:5] == ["file", "row", "suggested", "confidence", "text"]
+
+
+def test_texts_that_a_student_saw_without_labels_are_still_to_label(classifier):
+    texts, labels = toy.texts(30)
+    settings = toy.QUICK | {"epochs": 1, "holdout": 0, "teacher_copies": 0}
+    options = {"teacher": classifier, "unlabelled": MIXED[:4], "vectors": "none", "set": settings}
+    found = capstext.train(texts, labels, **options).suggest([*texts, *MIXED[:4]])
+    assert {each.text for each in found} == set(MIXED[:4])
 
 
 @pytest.mark.parametrize("suffix", [".conllu", ".xlsx"])

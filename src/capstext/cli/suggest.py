@@ -9,13 +9,13 @@ import typer
 
 from capstext.cli.console import say
 from capstext.cli.options import Bom, ModelFolder, Pretokenized, Reading, check_outside, reads_data
+from capstext.cli.scores import aligned
 from capstext.data.entry import Entry
 from capstext.data.read_options import read_options
 from capstext.errors import CapstextError
-from capstext.formats.labels import separator_to_write
-from capstext.formats.listing import Listing, sheet_rows
+from capstext.formats.listing import Listing
 from capstext.formats.writers import TABLE_TEXT_LENGTH, open_writer
-from capstext.inference.pipeline import Pipeline
+from capstext.inference.pipeline import Pipeline, reading_hints
 from capstext.inference.suggestion import MAX_COUNT, choose, entry_of
 from capstext.text.printable import printable
 
@@ -45,6 +45,8 @@ def suggest(
     reading: Reading,
 ) -> None:
     """Choose the texts that are most worth labelling next."""
+    from capstext.formats.label_sheet import text_rows, word_rows
+
     if out:
         check_outside(out, folder)
     model = Pipeline.open(folder)
@@ -66,37 +68,31 @@ def suggest(
     elif listing.format == "jsonl":
         listing.write_json(entries)
     elif is_tagger:
-        listing.write_sheet(_word_rows(entries), "to label")
+        rows = word_rows([each.fields for each in choices], reading_hints(model.manifest))
+        listing.write_sheet(rows, "to label")
     else:
-        columns = "row", "text", "suggested", "confidence", "label"
-        joint = separator_to_write(inputs.hints)
-        listing.write_sheet(sheet_rows(entries, columns, joint), "to label")
+        listing.write_sheet(text_rows(entries, inputs.hints), "to label")
     if out and listing.format in ("csv", "conllu"):
         job = "Correct the tags in" if is_tagger else "Fill in the label column of"
         say(f"{job} {out}, and then give it to train after the earlier data.")
-
-
-def _word_rows(entries: list[Entry]) -> list[list[object]]:
-    """Give each word a row, with the tag filled in, as most of them will be right."""
-    rows: list[list[object]] = [["sentence_id", "word", "tag"]]
-    for number, entry in enumerate(entries, 1):
-        rows += [[number, *pair] for pair in zip(entry.tokens, entry.suggested, strict=True)]
-    return rows
 
 
 def _table(entries: list[Entry], name: str) -> str:
     def label(entry: Entry) -> str:
         is_set = isinstance(entry.suggested, list)
         text = ", ".join(map(str, entry.suggested)) if is_set else str(entry.suggested)
-        return "" if "tokens" in entry else printable(text)
+        return "" if "tokens" in entry else text
 
-    labels = list(map(label, entries))
-    head = "suggested" * any(labels)
-    width = max(map(len, [head, *labels]))
-    lines = [f"{'row':>7}  {head:<{width}}  confidence  {name}\n"]
-    for entry, own in zip(entries, labels, strict=True):
-        text = entry.text[:TABLE_TEXT_LENGTH] + "..." * (len(entry.text) > TABLE_TEXT_LENGTH)
-        lines.append(
-            f"{entry.row:>7}  {own:<{width}}  {entry.confidence:10.3f}  {printable(text)}\n"
-        )
-    return "".join(lines)
+    columns = {
+        "file": [entry.get("file", "") for entry in entries],
+        "row": [str(entry.row) for entry in entries],
+        "suggested": list(map(label, entries)),
+        "confidence": [f"{entry.confidence:.3f}" for entry in entries],
+    }
+    filled = ([head, *cells] for head, cells in columns.items() if any(cells))
+    starts = aligned(list(map(list, zip(*filled, strict=True)))).split("\n")
+    texts = (
+        x.text[:TABLE_TEXT_LENGTH] + "..." * (len(x.text) > TABLE_TEXT_LENGTH) for x in entries
+    )
+    lines = zip(starts, [name, *texts], strict=True)
+    return "".join(f"{start}  {printable(text)}\n" for start, text in lines)

@@ -46,6 +46,7 @@ class Inputs:
     conllu_columns: list[int] | None = None  # Of a treebank, those to write the tags in.
     text_column: str | None = None  # Its name, if one column holds the text.
     text_tag: str | None = None  # What a Label Studio project calls that text.
+    parts: list[tuple[int, str]] = field(default_factory=list)  # As a table has them.
     hints: ReadOptions = field(default_factory=ReadOptions)
     files: ExitStack = field(default_factory=ExitStack)
     asked_columns: tuple[str, ...] = ()  # Those that --tag-column names, for new CoNLL-U.
@@ -116,7 +117,7 @@ def open_inputs(
             inputs = _from_documents(documents, data.name, request, segmenter, paragraphs)
         else:
             inputs = _from_table(data, request, segmenter)
-            inputs.text_tag = data.text_tag
+            inputs.text_tag, inputs.parts = data.text_tag, data.parts
             inputs.untyped = data.from_grid and data.unit == "line"
         inputs.records = _warn_if_no_text(inputs.records, data.name, lambda x: x.text or x.tokens)
         inputs.texts = inputs.texts and _warn_if_no_text(inputs.texts, data.name, bool)

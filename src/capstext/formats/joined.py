@@ -24,11 +24,12 @@ def joined(parts: dict[str, Corpus]) -> Corpus:
         before = rows[-1] if rows else 0
         rows += [before + row for row in part.source_rows]
         files += [(own, before + n) for own, n in part.files or [(name, 0)] * len(part)]
+    weights = [weight for part in corpora for weight in part.weights or [1.0] * len(part)]
     whole = replace(
         first,
         inputs=[example for part in corpora for example in part.inputs],
         answers=[answer for part in corpora for answer in part.answers],
-        weights=[weight for part in corpora for weight in part.weights],
+        weights=weights if any(part.weights for part in corpora) else [],
         source_rows=rows,
         word_rows=[numbers for part in corpora for numbers in part.word_rows],
         files=files,

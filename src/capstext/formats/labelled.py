@@ -20,6 +20,7 @@ from capstext.formats.columns.tags import with_all_columns
 from capstext.formats.encoded import marks_in
 from capstext.formats.frames import check_types, read_frame, read_labels, read_values
 from capstext.formats.joined import joined
+from capstext.formats.label_sheet import read_beside
 from capstext.formats.reading import interpret, read_source
 from capstext.formats.request import Request
 from capstext.formats.rows import no_rows
@@ -86,7 +87,7 @@ def _are_paths(items: list[Any]) -> bool:
     return has_file or any(isinstance(item, os.PathLike) for item in items)
 
 
-def _from_file(path: Any, request: Request, weights: Any) -> Corpus:
+def _from_file(path: Any, request: Request, weights: Any = None) -> Corpus:
     with ExitStack() as files:
         data = read_source(open_source(Path(path).expanduser(), request, files))
         if isinstance(data, Table):
@@ -125,7 +126,9 @@ def _from_files(paths: list[Any], request: Request, weights: Any) -> Corpus:
         hints = named if is_by_name else request.hints
         # A few new rows are too few to show their separator, unless the labels are known.
         request = replace(request, hints=replace(hints, label_set=first.label_set))
-    corpora += [_from_file(path, request, None) for path in paths[1:]]
+    corpora += [
+        read_beside(corpora[0], Path(p).expanduser(), request, _from_file) for p in paths[1:]
+    ]
     return joined(dict(zip(map(os.fspath, paths), corpora, strict=True)))
 
 

@@ -2,6 +2,7 @@
 
 import heapq
 import logging
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple
@@ -35,6 +36,8 @@ class Choice(NamedTuple):
     source: Input
     place: int  # among the pool's texts, from 0
     fields: Fields  # as `predict` gives them
+    file: str | None  # if the pool has several
+    row: int
 
 
 class _Candidate(NamedTuple):
@@ -59,7 +62,10 @@ def choose(pipeline: Pipeline, pool: Iterable[Input], count: Any) -> list[Choice
         fresh = _with_progress(_sample(fresh, _LEAST_SAMPLED * count, pipeline.manifest.examples))
     waiting, chosen = _shortlist(pipeline, fresh, _SHORTLIST * count), list[_Candidate]()
     if not waiting:
-        raise CapstextError("The pool holds no text that the model has not learned from already.")
+        raise CapstextError(
+            "The pool is blank, or holds no text that the model has not learned from already. "
+            "Name one with new, unlabelled texts."
+        )
     while waiting and (wanted := min(count - len(chosen), _CHOSEN_AT_ONCE)):
         picks = _covering(waiting[: _SHORTLIST * wanted], wanted)
         chosen += [waiting[pick] for pick in picks]
@@ -67,15 +73,17 @@ def choose(pipeline: Pipeline, pool: Iterable[Input], count: Any) -> list[Choice
     if len(chosen) < count:
         logger.warning("Only %d of the pool's texts are new, and differ.", len(chosen))
     fields = pipeline.annotate([each.source for each in chosen])
-    return [Choice(c.source, c.place, own) for c, own in zip(chosen, fields, strict=True)]
+    parts = getattr(pool, "parts", [])  # of an opened folder, known now that it has been read
+    pairs = zip(chosen, fields, strict=True)
+    return [Choice(each.source, each.place, own, *_where(each, parts)) for each, own in pairs]
 
 
 def entry_of(pipeline: Pipeline, choice: Choice) -> Entry:
     """Describe a choice, as `suggest` prints it."""
     source, (suggested, confidence) = choice.source, pipeline.output.summary(choice.fields)
     return Entry(
-        **({"file": source.place.document} if source.place and source.place.document else {}),
-        row=source.row or choice.place + 1,
+        **({"file": choice.file} if choice.file else {}),
+        row=choice.row,
         text=source.text or " ".join(source.tokens),
         suggested=suggested,
         confidence=confidence,
@@ -84,9 +92,20 @@ def entry_of(pipeline: Pipeline, choice: Choice) -> Entry:
     )
 
 
+def _where(chosen: _Candidate, parts: list[tuple[int, str]]) -> tuple[str | None, int]:
+    """Return a text's file and its row in that, where `parts` are those of a joined table."""
+    source, row = chosen.source, chosen.source.row or chosen.place + 1
+    if not parts:
+        return source.place.document if source.place else None, row
+    before, file = parts[bisect_left(parts, (row, "")) - 1]
+    return file, row - before
+
+
 def _fresh(pipeline: Pipeline, pool: Iterable[Input]) -> Iterator[_Fresh]:
-    """Leave out blank texts, and those that the model was trained on."""
-    unit, known, first = pipeline.unit, pipeline.bundle.arrays["text_hashes"], 0
+    """Leave out blank texts, and those whose labels the model was trained on."""
+    unit, arrays, first = pipeline.unit, pipeline.bundle.arrays, 0
+    known = arrays["text_hashes"]
+    known = np.setdiff1d(known, arrays.get("unlabelled_hashes", known[:0]))
     for block in input_blocks(pool):
         texts = list(unit.texts(map(unit.example_in, block)))
         hashes = Corpus("classify", texts, []).hashes()

@@ -114,6 +114,7 @@ def fit(
     del loop  # the optimiser's state is twice the size of the weights
 
     hashes = taught.origins if taught else corpus.hashes()
+    pool = {"unlabelled_hashes": np.setdiff1d(hashes, corpus.hashes())} if taught else {}
     known = {known_form(token) or " " for token in set(corpus.unit.tokens(corpus.inputs))}
     if init_model:
         hashes = np.append(hashes, init_model.arrays["text_hashes"])
@@ -122,7 +123,11 @@ def fit(
     frozen = {TRANSFORMER_PREFIX + name: weight for name, weight in weights.items()}
     bundle = Bundle(
         manifest.model_copy(update=facts),
-        _weights(network.cpu(), config) | votes | frozen | {"text_hashes": np.unique(hashes)},
+        _weights(network.cpu(), config)
+        | votes
+        | frozen
+        | pool
+        | {"text_hashes": np.unique(hashes)},
         {"words": sorted(known)} if known else {},
         *network.to_onnx(),
         encoder_graph=sources.encoder.graph if sources.encoder else None,
