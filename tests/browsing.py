@@ -11,6 +11,7 @@ from capstext.data.read_options import ReadOptions
 from capstext.inference.pipeline import Pipeline
 from capstext.report.page import build_page
 from capstext.server.app import create_app
+from capstext.server.served import Served
 
 WIDTH, HEIGHT = 390, 700  # a phone's screen
 
@@ -39,7 +40,9 @@ def opened(browser, address):
 @contextmanager
 def visiting(browser, folder, path=""):
     """Serve a model from a thread, which starts sooner than a process, and open a page of it."""
-    server = uvicorn.Server(uvicorn.Config(create_app(Pipeline.open(folder), 8), log_config=None))
+    server = uvicorn.Server(
+        uvicorn.Config(create_app(Served(Pipeline.open(folder)), 8), log_config=None)
+    )
     listener = socket.create_server(("127.0.0.1", 0))
     (thread := Thread(target=server.run, args=([listener],))).start()
 

@@ -8,9 +8,13 @@ from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 
 
+def running(module, *arguments, **options):
+    return python_running("-m", module, *arguments, **options)
+
+
 @contextmanager
-def running(*arguments, **options):
-    command = [sys.executable, "-m", *map(str, arguments)]
+def python_running(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
     with subprocess.Popen(command, **options) as process:
         try:
             yield process

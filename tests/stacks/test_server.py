@@ -3,16 +3,17 @@
 import asyncio
 import json
 import re
+import shutil
 import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import httpx
 import pytest
 import toy
-from processes import running, wait_for
+from processes import python_running, wait_for
 from pydantic import ValidationError
 
 import capstext
@@ -23,9 +24,9 @@ JSON = {"Content-Type": "application/json"}
 
 
 @contextmanager
-def serving(folder, *options):
-    arguments = "capstext", "serve", folder, "--port", 0, *options
-    with running(*arguments, stderr=subprocess.PIPE, text=True) as process:
+def serving(folder, *options, start=("-m", "capstext")):
+    arguments = *start, "serve", folder, "--port", 0, *options
+    with python_running(*arguments, stderr=subprocess.PIPE, text=True) as process:
         address = re.search(r"http://127\.0\.0\.1:\d+", process.stderr.readline())[0]
         with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
             client.process = process
@@ -175,6 +176,57 @@ def test_overload_and_shutdown(classifier_folder):
         client.process.send_signal(signal.SIGTERM)
         wait_for(is_closed)
         assert b'"food"' in second()
+        assert client.process.wait(60) == 0
+
+
+def test_stalled_clients_are_cut_off_and_hold_up_no_shutdown(classifier_folder):
+    script = (
+        "from capstext.server import connections, run; from capstext.cli.app import main\n"
+        "connections.WAITING_SECONDS = run._SHUTDOWN_SECONDS = 1; main()"
+    )
+    with serving(classifier_folder, start=("-c", script)) as client, ExitStack() as stack:
+        address = "127.0.0.1", client.base_url.port
+        idle, slow = (stack.enter_context(socket.create_connection(address, 60)) for _ in range(2))
+        slow.sendall(b"POST /pre")
+        stack.enter_context(half_sent(client))
+        for connection in idle, slow:
+            with suppress(ConnectionResetError):
+                assert not connection.recv(100)
+        client.process.terminate()
+        assert client.process.wait(60) == 0
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_reload_drops_no_request(workers, classifier_folder, multi_label_folder, tmp_path):
+    folder = shutil.copytree(classifier_folder, tmp_path / "topics")
+    with serving(folder, "--workers", workers) as client:
+        before, answered = client.get("/health").json(), []
+        assert before["model"] == "topics"
+
+        def ask():
+            close = {"Connection": "close"}  # so that any worker may get the next
+            reply = client.post("/predict", json={"texts": ["soup"]}, headers=close)
+            answered.append(reply.raise_for_status().json()["predictions"][0])
+            return all("labels" in each for each in answered[-20:])
+
+        capstext.load(multi_label_folder).save(folder)
+        ask()
+        client.process.send_signal(signal.SIGHUP)
+        wait_for(ask)
+        assert client.get("/health").json()["fingerprint"] != before["fingerprint"]
+        client.post("/predict", json={"texts": ["zzz"], "max_novelty": 0})
+        metrics = client.get("/metrics").text
+        for line in (
+            f'requests_total{{route="/predict",status="200"}} {len(answered) + 1}.0',
+            f'request_seconds_count{{route="/predict"}} {len(answered) + 1}.0',
+            f'labels_total{{label="food"}} {len(answered)}.0',
+            "turned_away_total 1.0",
+        ):
+            assert f"capstext_{line}\n" in metrics
+        (folder / "model.json").unlink()
+        client.process.send_signal(signal.SIGHUP)
+        assert any("goes on serving" in line for line in client.process.stderr) and ask()
+        client.process.terminate()
         assert client.process.wait(60) == 0
 
 

@@ -7,7 +7,6 @@ import typer
 
 from capstext.cli.options import ModelFolder
 from capstext.errors import missing_extra
-from capstext.inference.pipeline import Pipeline
 
 
 def serve(
@@ -15,13 +14,16 @@ def serve(
     host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 8000,
     threads: Annotated[int, typer.Option(min=1, help="For each batch of texts.")] = 1,
+    workers: Annotated[
+        int, typer.Option(min=1, max=256, help="Processes, each with its own copy of the model.")
+    ] = 1,
     max_requests: Annotated[
-        int, typer.Option(min=1, help="With this many under way, more get status 503.")
+        int, typer.Option(min=1, help="Past this many under way in a worker, status 503.")
     ] = 256,
 ) -> None:
-    """Answer /predict and /explain over HTTP, with a page to try them."""
-    if not (find_spec("fastapi") and find_spec("uvicorn")):
+    """Answer /predict and /explain over HTTP, with a page to try them. SIGHUP reloads the model."""
+    if not all(map(find_spec, ("fastapi", "prometheus_client", "uvicorn"))):
         raise missing_extra("serve", "serve")
     from capstext.server.run import serve as listen
 
-    listen(Pipeline.open(folder, threads), host, port, max_requests)
+    listen(folder, host, port, threads=threads, workers=workers, most_requests=max_requests)

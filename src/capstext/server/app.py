@@ -11,7 +11,9 @@ from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline
 from capstext.server import limits, schemas
 from capstext.server.batching import Batcher
+from capstext.server.metrics import Metrics
 from capstext.server.pages import add_pages
+from capstext.server.served import Served
 from capstext.version import __version__
 
 _CAUSES = {
@@ -39,10 +41,11 @@ class _Predicting:
         return self.model.annotate(self.model.inputs(inputs), *options)
 
 
-def create_app(model: Pipeline, most_requests: int) -> FastAPI:
+def create_app(served: Served, most_requests: int) -> FastAPI:
     # FastAPI's own documentation pages would load their scripts from the internet.
     app = FastAPI(title="capstext", version=__version__, docs_url=None, redoc_url=None)
     app.add_middleware(limits.Limits, most_requests=most_requests)
+    app.add_middleware((metrics := Metrics()).timing)
     app.exception_handler(RequestValidationError)(_invalid)
     app.exception_handler(CapstextError)(_unsuitable)
     # Explaining can be slow, and must not hold up predictions.
@@ -52,13 +55,17 @@ def create_app(model: Pipeline, most_requests: int) -> FastAPI:
     async def predict(request: schemas.PredictRequest) -> Response:
         """Return one prediction for each text."""
         _check_count(request.texts)
+        model = served.model
         work = _Predicting(model, request.top_k, request.min_confidence, request.max_novelty)
-        return limits.json_response({"predictions": await predicting.run(work, request.texts)})
+        predictions = await predicting.run(work, request.texts)
+        metrics.count_answers([model.output.summary(fields)[0] for fields in predictions])
+        return limits.json_response({"predictions": predictions})
 
     @app.post("/explain", response_model=schemas.Explanations, responses=_REFUSALS)
     async def explain(request: schemas.ExplainRequest) -> Response:
         """Say for each text how much each word counted."""
         _check_count(request.texts)
+        model = served.model
         most = limits.MAX_EXPLAINED_CHARACTERS[model.explainer.method]
         if sum(len(x if isinstance(x, str) else " ".join(x)) for x in request.texts) > most:
             raise HTTPException(413, f"This model explains at most {most:,} characters at once.")
@@ -71,9 +78,13 @@ def create_app(model: Pipeline, most_requests: int) -> FastAPI:
 
     @app.get("/health", response_model=schemas.Health)
     async def health() -> Response:
-        """Say that the server is up, and give its model's task and labels."""
+        """Say that the server is up, and which model it serves."""
+        model = served.model
+        name = {"model": served.place.absolute().name, "fingerprint": model.bundle.fingerprint}
         facts = {"task": model.unit.task, "labels": model.output.labels}
-        return limits.json_response({"status": "ok", **facts})
+        return limits.json_response({"status": "ok", **name, **facts})
+
+    app.get("/metrics", include_in_schema=False)(metrics.page)
 
     add_pages(app)
     return app

@@ -1,19 +1,60 @@
-"""Listen on a socket until told to stop."""
+"""Listen on a socket, in one process or several, until told to stop."""
 
 import logging
+import multiprocessing
+import os
 import signal
 import socket
+import threading
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import uvicorn
+from fastapi import FastAPI
+from uvicorn.supervisors import Multiprocess
 
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline
 from capstext.server.app import create_app
+from capstext.server.connections import TimedProtocol
+from capstext.server.served import Served
 
 logger = logging.getLogger(__name__)
 
+_SHUTDOWN_SECONDS, _WORKER_START_SECONDS = 15, 120
+_RELOAD = getattr(signal, "SIGHUP", None)  # Windows has none
 
-def serve(model: Pipeline, host: str, port: int, most_requests: int) -> None:
+
+def serve(
+    place: Path, host: str, port: int, *, threads: int, workers: int, most_requests: int
+) -> None:
+    served = Served(Pipeline.open(place, threads), place)
+    with _listener(host, port) as listener:
+        if workers == 1:
+            server = uvicorn.Server(_config(partial(create_app, served, most_requests)))
+            # uvicorn finishes its requests and repeats the signal, which would be a failure.
+            for stop in signal.SIGTERM, signal.SIGINT:
+                signal.signal(stop, server.handle_exit)
+            _on_reload(served.reload)
+            _announce(host, listener)
+            server.run([listener])
+            return
+        del served  # it has shown that the model opens
+        with TemporaryDirectory() as counts:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
+            make_app = partial(_worker_app, place, threads, most_requests)
+            config = _config(
+                make_app, workers=workers, timeout_worker_healthcheck=_WORKER_START_SECONDS
+            )
+            supervisor = _Supervisor(config, [listener])
+            _announce(host, listener)
+            supervisor.run()
+
+
+def _listener(host: str, port: int) -> socket.socket:
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         listener = socket.create_server(address, family=family)
@@ -23,12 +64,50 @@ def serve(model: Pipeline, host: str, port: int, most_requests: int) -> None:
         ) from None
     # Without it, each answer's second packet waits for the client to acknowledge the first.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    app = create_app(model, most_requests)
-    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, ws="none"))
-    # uvicorn finishes its requests and then repeats the signal, which would make that a failure.
-    for stop in signal.SIGTERM, signal.SIGINT:
-        signal.signal(stop, server.handle_exit)
+    return listener
+
+
+def _announce(host: str, listener: socket.socket) -> None:
     shown = f"[{host}]" if ":" in host else host
     logger.info("Serving on http://%s:%d/ (Ctrl-C stops it).", shown, listener.getsockname()[1])
-    with listener:
-        server.run([listener])
+
+
+def _config(make_app: Callable[[], FastAPI], workers: int = 1, **more: Any) -> uvicorn.Config:
+    return uvicorn.Config(
+        make_app,
+        factory=True,
+        workers=workers,
+        http=TimedProtocol,
+        ws="none",
+        log_level="warning",
+        access_log=False,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        **more,
+    )
+
+
+def _on_reload(action: Callable[[], None]) -> None:
+    if _RELOAD:
+        signal.signal(_RELOAD, lambda *_: action())
+
+
+def _worker_app(place: Path, threads: int, most_requests: int) -> FastAPI:
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    served = Served(Pipeline.open(place, threads), place)
+    _on_reload(served.reload)
+    return create_app(served, most_requests)
+
+
+def _stop_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    signal.raise_signal(signal.SIGTERM)
+
+
+class _Supervisor(Multiprocess):
+    def handle_hup(self) -> None:
+        """Have each worker change its model. A restart would close the clients' connections."""
+        for worker in self.processes:
+            if worker.pid and worker.wait_until_ready(_WORKER_START_SECONDS, self.should_exit):
+                os.kill(worker.pid, signal.SIGHUP)

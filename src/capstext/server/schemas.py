@@ -108,6 +108,8 @@ class Explanations(BaseModel):
 
 class Health(BaseModel):
     status: str
+    model: str = Field(description="The name of the model's folder.")
+    fingerprint: str = Field(description="It changes when the model does.")
     task: Task
     labels: list[Label]
 
