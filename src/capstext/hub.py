@@ -1,5 +1,6 @@
 """Fetch files from the Hugging Face Hub, whose libraries take a while to load, on first use."""
 
+import errno
 import logging
 import re
 from dataclasses import dataclass, replace
@@ -13,6 +14,8 @@ logger = logging.getLogger(__name__)
 HUB_PREFIX = "hf:"
 
 _SOURCE = re.compile(HUB_PREFIX + r"([\w.-]+/[\w.-]+)(?:@(\S+))?")
+_COMMIT = re.compile("[0-9a-f]{40}")
+_DISK_ERRORS = {errno.EACCES, errno.EROFS, errno.ENOSPC, errno.ENOTDIR, errno.EEXIST}
 
 
 @dataclass(frozen=True)
@@ -36,34 +39,69 @@ class Repository:
         """Pin the other files to this file's commit, after which the cache names its folder."""
         return replace(self, revision=snapshot.name)
 
-    def fetch(self, filename: str) -> Path | None:
-        """Return the cached file, downloaded if need be, or None if the model has no such file."""
+    def fetch(self, *filenames: str) -> Path | None:
+        """Return the first of these files that the model has, downloaded if need be, or None."""
+        import huggingface_hub as hub
+
+        try:
+            cached = [
+                hub.try_to_load_from_cache(self.name, name, revision=self.revision)
+                for name in filenames
+            ]
+            if found := next((path for path in cached if isinstance(path, str)), None):
+                return Path(found)
+            # The cache remembers which files a commit lacks, but a branch may have moved on.
+            is_fixed = _COMMIT.fullmatch(self.revision) or hub.constants.HF_HUB_OFFLINE
+            open_names = (
+                n for n, known in zip(filenames, cached, strict=True) if not (known and is_fixed)
+            )
+            return next(filter(None, map(self._download, open_names)), None)
+        except Exception as error:  # the HTTP client, and so its errors, vary between releases
+            cause, remedy = self._explained(error)
+            raise UnreachableError(cause, f"{remedy} {self.advice}") from error
+
+    def _download(self, filename: str) -> Path | None:
         import huggingface_hub as hub
         from huggingface_hub import errors
 
+        self._check_connection(filename)
         try:
-            # The cache also remembers which files do not exist.
-            cached = hub.try_to_load_from_cache(self.name, filename, revision=self.revision)
-            if cached is not None:
-                return Path(cached) if isinstance(cached, str) else None
-            self._check_connection(filename)
             return Path(hub.hf_hub_download(self.name, filename, revision=self.revision))
-        except (errors.RepositoryNotFoundError, errors.RevisionNotFoundError) as error:
-            raise UnreachableError(
+        except errors.EntryNotFoundError as error:
+            if isinstance(error, errors.LocalEntryNotFoundError):
+                raise
+            return None
+
+    def _explained(self, error: Exception) -> tuple[str, str]:
+        """Name the cause of a failed download, and its remedy."""
+        from huggingface_hub import constants, errors
+
+        if isinstance(error, errors.GatedRepoError):
+            return (
+                f"{self.name} is gated.",
+                "Ask for access on its page on the Hugging Face Hub, and log in (`hf auth login`).",
+            )
+        if isinstance(error, errors.RepositoryNotFoundError | errors.RevisionNotFoundError):
+            return (
                 f"The Hugging Face Hub has no {self.name} at revision {self.revision}, or it needs "
                 "a login (`hf auth login`).",
-                f"Check the name. {self.advice}",
-            ) from error
-        except Exception as error:  # the HTTP client, and so its errors, vary between releases
-            absent = isinstance(error, errors.EntryNotFoundError)
-            if absent and not isinstance(error, errors.LocalEntryNotFoundError):
-                return None
-            cause = first_line(error)
-            raise UnreachableError(
-                f"{self.name} is not in the cache and cannot be downloaded from the Hugging Face "
-                f"Hub ({cause}).",
-                f"Check the name and the network. {self.advice}",
-            ) from error
+                "Check the name.",
+            )
+        if status := _busy_status(error) or _busy_status(error.__cause__):
+            return (
+                f"The Hugging Face Hub is too busy to send {self.name} (status {status}).",
+                "Try again later. After a login (`hf auth login`) it allows more requests.",
+            )
+        if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
+            return (
+                f"{self.name} cannot be saved in {constants.HF_HUB_CACHE}: {error.strerror}.",
+                "Set HF_HOME to a folder that you can write to.",
+            )
+        return (
+            f"{self.name} is not in the cache and cannot be downloaded from the Hugging Face "
+            f"Hub ({first_line(error)}).",
+            "Check the name and the network.",
+        )
 
     def _check_connection(self, filename: str) -> None:
         """Fail at once without a network, where a download would retry for half a minute."""
@@ -75,4 +113,13 @@ class Repository:
             size = hub.get_hf_file_metadata(url).size or 0
         except EntryNotFoundError:
             return  # the download records this in the cache
+        except Exception as error:
+            if _busy_status(error):
+                return  # the download waits, and tries again
+            raise
         logger.info("Downloading %s of %s (%.1f MB), once.", filename, self.name, size / 1e6)
+
+
+def _busy_status(error: BaseException | None) -> int | None:
+    status = getattr(getattr(error, "response", None), "status_code", 0)
+    return status if status == 429 or status >= 500 else None

@@ -13,11 +13,17 @@ COMMIT = "c" * 40
 
 @pytest.fixture
 def hub(classifier_folder, tmp_path):
-    files, asked = toy.read_files(classifier_folder), []
+    files, asked, refusals = toy.read_files(classifier_folder), [], []
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
             asked.append(self.path)
+            if refusals:
+                status, headers = refusals.pop()
+                self.send_response(status)
+                for header in (headers | {"Content-Length": "0"}).items():
+                    self.send_header(*header)
+                return self.end_headers()
             name = self.path.rpartition("/")[2]
             content = files.get(name) if self.path.startswith("/me/topics/resolve/") else None
             self.send_response(404 if content is None else 200)
@@ -42,9 +48,11 @@ def hub(classifier_folder, tmp_path):
         environment["HF_ENDPOINT"] = f"http://127.0.0.1:{server.server_port}"
         environment["HF_HOME"] = str(tmp_path)
 
-        def predict(place):
+        def predict(place, *first_replies, **variables):
             asked.clear()
-            return toy.run("predict", place, "--text", "soup", env=environment, cwd=tmp_path), asked
+            refusals[:] = first_replies
+            options = {"env": environment | variables, "cwd": tmp_path}
+            return toy.run("predict", place, "--text", "soup", **options), asked
 
         yield predict
         server.shutdown()
@@ -64,3 +72,25 @@ def test_a_mistyped_path_stays_a_local_error(hub):
 
 def test_another_kind_of_repository_is_named(hub):
     assert "it has no model.json" in hub("hf:me/other")[0].stderr
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_hub_is_asked_again(hub, status):
+    assert '"food"' in hub("hf:me/topics", *[(status, {})] * 3)[0].stdout
+
+
+def test_a_file_that_was_absent_is_looked_for_again(hub):
+    absent = 404, {"X-Error-Code": "EntryNotFound", "X-Repo-Commit": COMMIT}
+    assert "it has no model.json" in hub("hf:me/topics", *[absent] * 9)[0].stderr
+    assert '"food"' in hub("hf:me/topics")[0].stdout
+
+
+def test_a_gated_model_is_named_as_such(hub):
+    result, _ = hub("hf:me/topics", *[(403, {"X-Error-Code": "GatedRepo"})] * 9)
+    assert "is gated" in result.stderr and "Ask for access" in result.stderr
+
+
+def test_a_cache_that_cannot_be_written_is_named(hub, tmp_path):
+    (tmp_path / "file").touch()
+    result, _ = hub("hf:me/topics", HF_HOME=str(tmp_path / "file" / "cache"))
+    assert "Set HF_HOME" in result.stderr and "network" not in result.stderr

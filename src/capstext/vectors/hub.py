@@ -24,12 +24,12 @@ _OTHER_CHOICE = "Choose another model, or pass --vectors none to train without p
 def read_hub_table(source: str) -> PieceTable:
     """Read `hf:OWNER/NAME[@REVISION]`. Files in the cache are used without the network."""
     repository = Repository.named(source, _OTHER_CHOICE)
-    for folder in _FOLDERS:
-        if tokenizer_file := repository.fetch(folder + "tokenizer.json"):
-            break
-    else:
+    tokenizer_file = repository.fetch(*(folder + "tokenizer.json" for folder in _FOLDERS))
+    if tokenizer_file is None:
         raise CapstextError(f"{source} has no tokenizer.json. {_OTHER_CHOICE}")
-
+    folder = max(
+        (x for x in _FOLDERS if f"{tokenizer_file.parent.as_posix()}/".endswith(x)), key=len
+    )
     repository = repository.pinned_to(tokenizer_file.parents[folder.count("/")])
     weights_file = _fetch_weights(repository, folder)
     if weights_file is None:
