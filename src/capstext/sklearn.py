@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from capstext.api import train
 from capstext.data.checks import checked_texts
@@ -47,6 +47,14 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.device = device
         self.set = set
 
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. A name such as `set__epochs` changes one setting, and keeps the rest."""
+        settings = {key[5:]: params.pop(key) for key in list(params) if key.startswith("set__")}
+        super().set_params(**params)
+        if settings:
+            self.set = {**(self.set or {}), **settings}
+        return self
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         check_classification_targets(y := _targets(y))
         answers: list[Any]
@@ -72,6 +80,7 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._columns = np.array(bundle.manifest.labels, int)
         self._several = multi_label  # pickles of earlier releases hold it by this name
         self.classes_ = classes
+        self._note_columns(X)
         config = bundle.manifest.config.model_copy(update={"class_weights": weights})
         labels = tuple(names[number] for number in self._columns)
         self.model_ = Model(bundle.with_manifest(labels=labels, config=config))
@@ -96,6 +105,14 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for row, numbers in zip(table, sets, strict=True):
             row[numbers] = 1
         return table
+
+    def _note_columns(self, X: Any) -> None:
+        """Record a data frame's columns. Plain texts have none, as for a vectoriser."""
+        for name in "feature_names_in_", "n_features_in_":
+            if hasattr(self, name):
+                delattr(self, name)
+        if hasattr(X, "columns") and hasattr(X, "shape"):
+            validate_data(self, X, skip_check_array=True)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

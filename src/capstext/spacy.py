@@ -9,13 +9,23 @@ from typing import Any, ClassVar, Self
 import msgpack
 from spacy.language import Language
 from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
+from spacy.scorer import Scorer, get_ner_prf
 from spacy.tokens import Doc, MorphAnalysis, Span, Token
+from spacy.training import Example
 from spacy.util import minibatch
+from spacy.vocab import Vocab
 
 from capstext.config import Task
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline
-from capstext.storage.folder import OWN_FILES, as_path, write_model
+from capstext.paths import as_path
+from capstext.storage.folder import OWN_FILES, write_model
+
+_UNNAMED = "ENTITY"
+_GETTERS: dict[str, Any] = {
+    **dict.fromkeys(["tag", "pos", "lemma"], getattr),
+    "morph": lambda token, _: token.morph.key,
+}
 
 
 class _Component:
@@ -33,6 +43,10 @@ class _Component:
         if self._model is None:
             raise CapstextError(self._problem)
         return self._model
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(map(str, self._model.output.labels)) if self._model else ()
 
     def __call__(self, doc: Doc) -> Doc:
         self._annotate([doc])
@@ -76,6 +90,11 @@ class _Component:
 class _Classifier(_Component):
     task = "classify"
 
+    def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:
+        """Give the scores of spaCy's own text categorisers."""
+        is_multi_label = bool(self._loaded().manifest.multi_label)
+        return Scorer.score_cats(examples, "cats", labels=self.labels, multi_label=is_multi_label)
+
     def _annotate(self, docs: list[Doc]) -> None:
         model = self._loaded()
         blocks = model.decide(model.unit.checked([doc.text for doc in docs], model.split))
@@ -86,6 +105,24 @@ class _Classifier(_Component):
 
 class _Tagger(_Component):
     task = "tag"
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Return the tags, or as spaCy's own recogniser does, the types of entity."""
+        if not (self._model and self._model.manifest.scheme):
+            return super().labels
+        return tuple(sorted({tag[2:] or _UNNAMED for tag in super().labels if tag != "O"}))
+
+    def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:
+        """Give the scores of spaCy's own components, for the fields that this model fills."""
+        if self._loaded().manifest.scheme:
+            return get_ner_prf(examples)
+        examples, probe = list(examples), self(Doc(Vocab(), ["a"]))
+        scores: dict[str, Any] = {}
+        for field, getter in _GETTERS.items():
+            if probe.has_annotation(field.upper()):
+                scores |= Scorer.score_token_attr(examples, field, getter=getter)
+        return scores
 
     def _annotate(self, docs: list[Doc]) -> None:
         model = self._loaded()
@@ -114,7 +151,7 @@ class _Tagger(_Component):
 
 def _span(words: list[Token], found: dict[str, Any]) -> Span:
     first, last = words[found["token_start"]], words[found["token_end"] - 1]
-    return Span(first.doc, first.i, last.i + 1, found["label"] or "ENTITY")
+    return Span(first.doc, first.i, last.i + 1, found["label"] or _UNNAMED)
 
 
 def _tag(token: Token, values: dict[str, str]) -> None:
@@ -128,7 +165,12 @@ def _tag(token: Token, values: dict[str, str]) -> None:
         token.tag_ = values.get("xpos", next(iter(values.values())))
 
 
-@Language.factory("capstext_classifier", default_config={"model": None}, assigns=["doc.cats"])
+@Language.factory(
+    "capstext_classifier",
+    default_config={"model": None},
+    assigns=["doc.cats"],
+    default_score_weights={"cats_score": 1.0},
+)
 def make_classifier(nlp: Language, name: str, model: str | None) -> Any:
     return _Classifier(model)
 

@@ -82,3 +82,13 @@ def test_misuse():
         clone(QUICK).fit(np.eye(4), [0, 1, 0, 1])
     with pytest.raises(capstext.CapstextError, match="one string"):
         clone(QUICK).fit("soup", [0, 1, 0, 1])
+
+
+def test_one_setting_can_be_searched_and_a_frames_columns_are_kept():
+    estimator = clone(QUICK).set_params(set__epochs=1, seed=3)
+    assert estimator.set == QUICK.set | {"epochs": 1} and QUICK.set["epochs"] > 1
+    texts, labels = toy.texts(30)
+    estimator.fit(pd.DataFrame({"title": texts, "body": texts}), labels)
+    assert estimator.feature_names_in_.tolist() == ["title", "body"]
+    assert estimator.n_features_in_ == 2
+    assert not hasattr(estimator.fit(texts, labels), "feature_names_in_")

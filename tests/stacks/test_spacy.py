@@ -4,6 +4,7 @@ import shutil
 import pytest
 import spacy
 import toy
+from spacy.training import Example
 
 import capstext
 
@@ -46,6 +47,18 @@ def test_spans_become_entities(tmp_path):
     doc, nothing = nlp.pipe(["they see the dog. they find the house", ""])
     assert [(e.text, e.label_) for e in doc.ents] == [("the dog", "THING"), ("the house", "THING")]
     assert not nothing.ents and not doc.has_annotation("TAG")
+    assert nlp.pipe_labels["capstext_tagger"] == ["THING"]
+    truth = {"entities": [(9, 16, "THING"), (18, 22, "THING")]}
+    assert nlp.evaluate([Example.from_dict(nlp.make_doc(doc.text), truth)])["ents_f"] == 0.5
+
+
+def test_evaluate_scores_both_components(classifier_folder, tagger_folder):
+    nlp = pipeline(classifier=classifier_folder, tagger=tagger_folder)
+    assert nlp.pipe_labels["capstext_classifier"] == sorted(toy.CUES)
+    assert "NOUN" in nlp.pipe_labels["capstext_tagger"]
+    truth = {"cats": {"food": 1, "sport": 0, "weather": 0}, "pos": ["DET", "VERB"]}
+    scores = nlp.evaluate([Example.from_dict(nlp.make_doc("the soup"), truth)])
+    assert scores["cats_micro_f"] == 1 and scores["pos_acc"] == 0.5 and "lemma_acc" not in scores
 
 
 def test_joint_columns_fill_their_own_fields(tmp_path):
