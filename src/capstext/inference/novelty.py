@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from capstext.data.corpus import Corpus
+from capstext.data.labels import members
 from capstext.inference.scorer import Scorer
 from capstext.inference.text_vectors import (
     Encoder,
@@ -23,16 +25,21 @@ from capstext.outputs.scores import Scores
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Floats, Integers
 
-_NEIGHBOURS = 3
+_NEIGHBOURS, _COMMON_SHARE = 3, 0.5
 _PREFIX = "novelty."  # of the names of its arrays
 _ROWS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)
 class Novelty:
-    """A sample of the training texts as vectors, and how near to the others each of them is."""
+    """A sample of the training texts as vectors, and how near to the others each of them is.
+
+    Nearness adds the mean cosine to the nearest texts and the cosine to the nearest label's centre.
+    """
 
     vectors: Floats  # [texts, dimensions]
+    origin: Floats  # [dimensions], from which they are compared
+    labels: Integers  # [texts], the number of each one's first label, or -1
     nearness: Floats  # [texts], sorted
     counts: WordCounts
 
@@ -40,14 +47,24 @@ class Novelty:
     def inside(cls, arrays: Mapping[str, NDArray[Any]]) -> Self | None:
         if (stored := arrays.get(_PREFIX + "vectors")) is None:
             return None
-        keys, counts, texts, nearness = (
-            arrays[_PREFIX + name] for name in ("words", "word_counts", "texts", "nearness")
-        )
-        return cls(_restored(stored), nearness, WordCounts(keys, counts, texts.item()))
+        names = "words", "word_counts", "texts", "origin", "labels", "nearness"
+        keys, counts, texts, origin, labels, nearness = (arrays[_PREFIX + name] for name in names)
+        found = WordCounts(keys, counts, texts.item())
+        return cls(_restored(stored), origin, labels, nearness, found)
+
+    @cached_property
+    def _moved(self) -> Floats:
+        return _unit(self.vectors - self.origin)
+
+    @cached_property
+    def _centres(self) -> Floats:
+        return _unit(_label_sums(self._moved, self.labels)[0])
 
     def of(self, vectors: Floats) -> Floats:
         """Return the share of training texts that are nearer to the rest than each of these is."""
-        nearness = _mean_of_highest(vectors @ self.vectors.T, len(self.vectors) - 1)
+        vectors = _unit(vectors - self.origin)
+        nearness = _mean_of_highest(vectors @ self._moved.T, len(self.vectors) - 1)
+        nearness += (vectors @ self._centres.T).max(1)
         return (1 - self.nearness.searchsorted(nearness, "right") / len(self.nearness)).astype("f4")
 
 
@@ -71,13 +88,22 @@ def with_novelty(
     for block in small_blocks(texts[:kept], str):
         words = Words.of(corpus.unit.chunks(block), featuriser)
         parts.append(text_vectors(words, featuriser, encoder, counts, are_counted=True))
-    vectors = np.concatenate(parts)
-    if len(vectors := vectors[vectors.any(1)]) < 2:
+    numbers = {label: number for number, label in enumerate(bundle.manifest.labels)}
+    own = [_first_label(corpus.answers[row], numbers) for row in rows[:kept]]
+    labels = np.array([*(earlier.labels[: most - kept] if earlier else ()), *own], np.int16)
+    is_used = (vectors := np.concatenate(parts)).any(1)
+    vectors, labels = vectors[is_used], labels[is_used]
+    if len(vectors) < 2:
         return bundle
     stored = (vectors * (127 / np.abs(vectors).max(1, keepdims=True))).round().astype(np.int8)
+    # Means of word vectors have much in common, which says little about the topic.
+    origin = vectors.mean(0) * (0 if encoder else _COMMON_SHARE)
+    exact, restored = (_unit(each - origin) for each in (vectors, _restored(stored)))
     arrays = {
         "vectors": stored,
-        "nearness": _nearness_to_the_others(vectors, _restored(stored)),
+        "origin": origin,
+        "labels": labels,
+        "nearness": _nearness_to_the_others(exact, restored, labels),
         "words": counts.keys,
         "word_counts": counts.counts,
         "texts": np.array([counts.texts]),
@@ -113,17 +139,36 @@ class _Remembering:
         return states
 
 
+def _first_label(answer: Any, numbers: Mapping[Any, int]) -> int:
+    return min((numbers[label] for label in members(answer) if label in numbers), default=-1)
+
+
 def _restored(stored: NDArray[Any]) -> Floats:
-    return unit_parts(stored.astype(np.float32), [stored.shape[1]])
+    return _unit(stored.astype(np.float32))
 
 
-def _nearness_to_the_others(vectors: Floats, restored: Floats) -> Floats:
+def _unit(rows: Floats) -> Floats:
+    return unit_parts(rows, [rows.shape[1]])
+
+
+def _label_sums(vectors: Floats, labels: Integers) -> tuple[Floats, Integers]:
+    """Return the sum of each label's vectors, and the row of it that each vector went into."""
+    distinct, places = np.unique(labels, return_inverse=True)
+    sums = np.zeros((len(distinct), vectors.shape[1]), np.float32)
+    np.add.at(sums, places, vectors)
+    return sums, places
+
+
+def _nearness_to_the_others(vectors: Floats, restored: Floats, labels: Integers) -> Floats:
+    sums, places = _label_sums(restored, labels)
+    to_centres = vectors @ _unit(sums).T
+    to_centres[np.arange(len(places)), places] = (vectors * _unit(sums[places] - restored)).sum(1)
     parts = []
     for first in range(0, len(vectors), _ROWS_AT_ONCE):
         similarities = vectors[first : first + _ROWS_AT_ONCE] @ restored.T
         np.fill_diagonal(similarities[:, first:], -np.inf)
         parts.append(_mean_of_highest(similarities, len(vectors) - 1))
-    return np.sort(np.concatenate(parts))
+    return np.sort(np.concatenate(parts) + to_centres.max(1))
 
 
 def _mean_of_highest(similarities: Floats, others: int) -> Floats:
