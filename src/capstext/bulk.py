@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
-from glob import escape
 from pathlib import Path
 from typing import Any
 
@@ -52,8 +51,6 @@ def label_folder(job: Labelling, source: Path, out: Path, address: str) -> None:
     with connect(address) as client:
         model = send(client, job.pipeline)
         for path, target in waiting.items():
-            for leftover in target.parent.glob(f".{escape(target.name[:50])}.*.partial"):
-                leftover.unlink(missing_ok=True)
             try:
                 entry = ledger.entry(path)
                 count = _label_file(job, path, target, client, model)

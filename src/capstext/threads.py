@@ -1,11 +1,30 @@
-"""Run calls on a few threads, and give their results in order."""
+"""Run calls on a few threads, and mend what threads leave behind in a forked process."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, starmap
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
+from weakref import WeakSet
 
 Result = TypeVar("Result")
+
+
+class _Shared(Protocol):
+    def after_fork(self) -> None:
+        """Let go of whatever other threads held, since they do not exist in the child."""
+
+
+fork_watchers: WeakSet[_Shared] = WeakSet()
+
+
+def _after_fork() -> None:
+    for watcher in list(fork_watchers):
+        watcher.after_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def in_order(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from capstext.inference.sessions import Session
 from capstext.text.bags import Floats, Integers
 from capstext.text.pieces import EncoderPieces
+from capstext.threads import fork_watchers
 
 # Few enough that the windows read together are of nearly one length, so little is padding.
 _PIECES_AT_ONCE = 384
@@ -22,8 +23,12 @@ class EncoderSession:
         self.pieces, self._arguments = pieces, (graph, threads, weights)
         self._session: Session | None = None
         self._lock = Lock()
+        fork_watchers.add(self)
         # Padding moves the last bits of a sum, which rounding to int8 would magnify.
         self._may_pad = all(weight.dtype != np.int8 for weight in weights.values())
+
+    def after_fork(self) -> None:
+        self._lock = Lock()
 
     def load(self) -> Session:
         """Start the session on first use, since that takes seconds and much memory."""

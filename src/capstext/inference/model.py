@@ -15,8 +15,9 @@ from capstext.data.values import plain
 from capstext.errors import CapstextError, naming_keywords
 from capstext.inference.pipeline import Pipeline, reading_hints
 from capstext.metrics import Evaluation
+from capstext.paths import as_path
 from capstext.storage.bundle import Bundle
-from capstext.storage.folder import as_path, write_model
+from capstext.storage.folder import write_model
 
 if TYPE_CHECKING:
     from capstext.inference.explanation.results import Explanation
@@ -70,7 +71,9 @@ class Model:
         if max_novelty is not None:
             found = self.annotate(texts, min_confidence=min_confidence, max_novelty=max_novelty)
             return [pipeline.output.summary(fields)[0] for fields in found]
-        pipeline.check_options(None, min_confidence)
+        if min_confidence is not None:
+            with naming_keywords():
+                pipeline.check_options(None, min_confidence)
         blocks = pipeline.decide(pipeline.examples(texts), min_confidence)
         return [answer for block in blocks for answer in unit.grouped(block.answers, block.sizes)]
 
@@ -90,6 +93,7 @@ class Model:
         found = pipeline.annotate(pipeline.inputs(texts), top_k, min_confidence, max_novelty)
         return list(map(as_entries, found))
 
+    @naming_keywords()
     def suggest(self, pool: Any, count: int = 100) -> list[Entry]:
         """Choose the texts most worth labelling next, from a list, a data frame or a file's path.
 
@@ -119,6 +123,7 @@ class Model:
         """Return an array [texts, dimensions] of unit vectors, for search and clustering."""
         return self._pipeline.embed(self._pipeline.examples(texts))
 
+    @naming_keywords()
     def explain(
         self, texts: Iterable[Any], *, against: Label | None = None, token: int | None = None
     ) -> "list[Explanation]":
@@ -129,6 +134,7 @@ class Model:
         """
         return self._pipeline.explainer.explain(self._pipeline.inputs(texts), against, token)
 
+    @naming_keywords()
     def evaluate(
         self,
         data: Any,

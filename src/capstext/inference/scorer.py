@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from capstext.data.checks import BLOCK_INPUTS, blocks, sentence_length
 from capstext.inference.encoder_session import EncoderSession
 from capstext.inference.native_network import NativeNetwork
 from capstext.inference.sessions import Session
-from capstext.inference.word_cache import Tables, WordCache
+from capstext.inference.word_cache import Rows, Tables, WordCache
 from capstext.inference.word_inputs import featuriser_of
 from capstext.inference.word_rows import WordRows
 from capstext.outputs.scores import Scores
@@ -57,55 +58,69 @@ class Scorer:
         numbered = map(self._numbered, blocks(inputs, self._length, most))
         return in_order(self.score_numbered, numbered, self.blocks_at_once)
 
-    def _numbered(self, block: list[Any]) -> tuple[Bags, Tables]:
+    def _numbered(self, block: list[Any]) -> tuple[Bags, Rows]:
         return self._with_warning(*self._cache.look_up_texts(block))
 
     def look_up(self, inputs: Iterable[Sequence[str]]) -> tuple[Bags, Tables]:
         """Return lists of chunks as word numbers, with the tables that those index."""
-        return self._with_warning(*self._cache.look_up(inputs))
+        numbered, rows = self._with_warning(*self._cache.look_up(inputs))
+        return numbered, self._cache.whole(rows)
 
-    def _with_warning(self, numbered: Bags, tables: Tables) -> tuple[Bags, Tables]:
+    def _with_warning(self, numbered: Bags, rows: Rows) -> tuple[Bags, Rows]:
         if most := self.featuriser.max_length:
             warn_of_cuts(numbered.sizes, most)
-        return numbered, tables
+        return numbered, rows
 
-    def score_numbered(self, numbered: Bags, tables: Tables) -> Scores:
-        numbered = numbered.first(self.featuriser.max_length)
-        windows = cut_windows(numbered)
+    def score_numbered(self, numbered: Bags, rows: Rows) -> Scores:
+        windows = cut_windows(numbered := numbered.first(self.featuriser.max_length))
+        read = Bags(numbered.ids, windows.sizes, windows.starts)
+        return _of_texts(self._in_parts(self._of_windows, read, rows), numbered, windows)
+
+    def _in_parts(
+        self, work: Callable[[Bags, Tables], list[Floats]], read: Bags, rows: Rows
+    ) -> list[Floats]:
+        found = list(starmap(work, self._cache.in_parts(read, rows)))
+        return found[0] if len(found) == 1 else list(map(np.concatenate, zip(*found, strict=True)))
+
+    def _of_windows(self, read: Bags, tables: Tables) -> list[Floats]:
         if self.native:
-            words = Bags(numbered.ids, windows.sizes, windows.starts)
-            scores = self.native.scores(words, tables["network"])
-            return self._of_texts([scores], numbered, windows, tables)
-        batches = self.run(self._session, numbered, windows.starts, windows.sizes, tables)
-        return self.gather(batches, numbered, windows, tables)
+            return self._with_votes([self.native.scores(read, tables["network"])], read, tables)
+        return self._gathered(
+            self.run(self._session, read, read.starts, read.sizes, tables), read, tables
+        )
 
     def gather(self, batches: Outputs, numbered: Bags, windows: Windows, tables: Tables) -> Scores:
         """Turn the windows' scores, and any votes that the graph gives after them, into texts'."""
-        parts = list(np.zeros((self._parts, len(windows.sizes), self.label_count), np.float32))
+        read = Bags(numbered.ids, windows.sizes, windows.starts)
+        return _of_texts(self._gathered(batches, read, tables), numbered, windows)
+
+    def _gathered(self, batches: Outputs, read: Bags, tables: Tables) -> list[Floats]:
+        parts = list(np.zeros((self._parts, len(read), self.label_count), np.float32))
         for batch, outputs in batches:
             for part, output in zip(parts, outputs, strict=False):
                 part[batch] = output
-        return self._of_texts(parts, numbered, windows, tables)
+        return self._with_votes(parts, read, tables)
 
-    def _of_texts(
-        self, parts: list[Floats], numbered: Bags, windows: Windows, tables: Tables
-    ) -> Scores:
+    def _with_votes(self, parts: list[Floats], read: Bags, tables: Tables) -> list[Floats]:
         if self.votes:
-            words = Bags(numbered.ids, windows.sizes, windows.starts)
-            parts.append(self.votes.scores(words, tables) if len(words) else parts[0])
-        network, *votes = (mean_per_text(part, windows, numbered.sizes) for part in parts)
-        return Scores(network, votes[0] if votes else None, numbered.sizes)
+            parts.append(self.votes.scores(read, tables) if len(read) else parts[0])
+        return parts
 
     def embed(self, inputs: Iterable[Sequence[str]]) -> Floats:
         """Return the mean of each input's word embeddings, at unit length: [inputs, width]."""
-        numbered, tables = self.look_up(inputs)
+        numbered, rows = self._with_warning(*self._cache.look_up(inputs))
         windows = cut_windows(numbered := numbered.first(self.featuriser.max_length))
-        means = np.empty((len(windows.sizes), self.embedding_width), np.float32)
-        for batch, table, words in self._batches(numbered, windows.starts, windows.sizes, tables):
-            means[batch] = table[words, 0].sum(1) / windows.sizes[batch, None]
+        read = Bags(numbered.ids, windows.sizes, windows.starts)
+        (means,) = self._in_parts(self._mean_embeddings, read, rows)
         means = mean_per_text(means, windows, numbered.sizes)
         means /= np.linalg.norm(means, axis=1, keepdims=True).clip(1e-12)
         return means
+
+    def _mean_embeddings(self, read: Bags, tables: Tables) -> list[Floats]:
+        means = np.empty((len(read), self.embedding_width), np.float32)
+        for batch, table, words in self._batches(read, read.starts, read.sizes, tables):
+            means[batch] = table[words, 0].sum(1) / read.sizes[batch, None]
+        return [means]
 
     def run(
         self, session: Session, inputs: Bags, starts: Integers, sizes: Integers, tables: Tables
@@ -154,26 +169,34 @@ class TagScorer(Scorer):
 
     _length = staticmethod(sentence_length)
 
-    def _numbered(self, block: list[Any]) -> tuple[Bags, Tables]:
-        return self.look_up(block)
+    def _numbered(self, block: list[Any]) -> tuple[Bags, Rows]:
+        return self._cache.look_up(block)
 
-    def score_numbered(self, numbered: Bags, tables: Tables) -> Scores:
+    def score_numbered(self, numbered: Bags, rows: Rows) -> Scores:
         owners, starts, sizes = cut_windows(numbered, self.runtime.window_words)
         ends, reach = numbered.starts + numbered.sizes, self.runtime.reach
         before = np.minimum(starts - numbered.starts[owners], reach)
         after = np.minimum(ends[owners] - starts - sizes, reach)
-        windows = starts - before, before + sizes + after
+        read = Bags(numbered.ids, before + sizes + after, starts - before)
+        (scores,) = self._in_parts(self._of_windows, read, rows)
+        if len(scores) > len(numbered.ids):
+            scores = scores[spans(starts_of(read.sizes) + before, sizes)]
+        return Scores(scores, None, numbered.sizes)
+
+    def _of_windows(self, read: Bags, tables: Tables) -> list[Floats]:
         if self.native:
-            read = Bags(numbered.ids, windows[1], windows[0])
-            result = self.native.scores(read, tables["network"])
-            if len(result) > len(numbered.ids):
-                result = result[spans(starts_of(read.sizes) + before, sizes)]
-            return Scores(result, None, numbered.sizes)
-        result = np.empty((len(numbered.ids), self.label_count), np.float32)
-        for batch, (scores,) in self.run(self._session, numbered, *windows, tables):
-            firsts = np.arange(0, len(scores), len(scores) // len(batch)) + before[batch]
-            result[spans(starts[batch], sizes[batch])] = scores[spans(firsts, sizes[batch])]
-        return Scores(result, None, numbered.sizes)
+            return [self.native.scores(read, tables["network"])]
+        result = np.empty((read.sizes.sum(), self.label_count), np.float32)
+        places, sizes = starts_of(read.sizes), read.sizes
+        for batch, (scores,) in self.run(self._session, read, read.starts, sizes, tables):
+            firsts = np.arange(0, len(scores), len(scores) // len(batch))
+            result[spans(places[batch], sizes[batch])] = scores[spans(firsts, sizes[batch])]
+        return [result]
+
+
+def _of_texts(parts: list[Floats], numbered: Bags, windows: Windows) -> Scores:
+    network, *votes = (mean_per_text(part, windows, numbered.sizes) for part in parts)
+    return Scores(network, votes[0] if votes else None, numbered.sizes)
 
 
 def scorer_of(bundle: Bundle, threads: int) -> Scorer:

@@ -1,6 +1,8 @@
 """Run a graph in ONNX Runtime."""
 
+import ctypes
 import os
+import threading
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 
 from capstext.errors import CapstextError, first_line
 from capstext.text.bags import Floats
+from capstext.threads import fork_watchers
 
 # ONNX Runtime reports to Microsoft unless this is set before it starts.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -23,31 +26,48 @@ class Session:
         self, graph: bytes, threads: int, weights: Mapping[str, NDArray[Any]] | None = None
     ) -> None:
         """Load a graph. `weights` are those that it names but does not hold."""
-        import onnxruntime  # native code predicts without it, and so starts sooner
+        self._arguments, self._threads = (graph, threads, weights), threads
+        self._running: set[int] = set()  # the threads that are inside it
+        self._session = session = _start(graph, threads, weights)
+        self.input_shapes = {each.name: each.shape for each in session.get_inputs()}
+        self.output_shapes = [each.shape for each in session.get_outputs()]
+        fork_watchers.add(self)
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.enable_mem_pattern = False  # it would keep a plan for every batch shape
-        options.log_severity_level = _ONLY_FATAL
-        if weights:
-            arrays = (a.astype(np.float32) if is_widened(n, a) else a for n, a in weights.items())
-            values = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, arrays))
-            options.add_external_initializers(list(weights), values)
-        try:
-            self._session = onnxruntime.InferenceSession(
-                graph, options, providers=["CPUExecutionProvider"], enable_fallback=False
-            )
-            self.input_shapes = {each.name: each.shape for each in self._session.get_inputs()}
-            self.output_shapes = [each.shape for each in self._session.get_outputs()]
-        except Exception as error:  # its errors share no closer base
-            raise _failure(error) from error
+    def after_fork(self) -> None:
+        if self._session and (self._running or self._threads > 1):
+            # Freeing it, even at the exit, would wait for threads that the child does not have.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._session))
+            self._session, self._running = None, set()
 
     def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> list[Floats]:
+        session = self._session = self._session or _start(*self._arguments)
+        self._running.add(thread := threading.get_ident())
         try:
-            outputs: list[Floats] = self._session.run(None, inputs)
+            outputs: list[Floats] = session.run(None, inputs)
         except Exception as error:
             raise _failure(error) from error
+        finally:
+            self._running.discard(thread)
         return outputs
+
+
+def _start(graph: bytes, threads: int, weights: Mapping[str, NDArray[Any]] | None) -> Any:
+    import onnxruntime  # native code predicts without it, and so starts sooner
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.enable_mem_pattern = False  # it would keep a plan for every batch shape
+    options.log_severity_level = _ONLY_FATAL
+    if weights:
+        arrays = (a.astype(np.float32) if is_widened(n, a) else a for n, a in weights.items())
+        values = list(map(onnxruntime.OrtValue.ortvalue_from_numpy, arrays))
+        options.add_external_initializers(list(weights), values)
+    try:
+        return onnxruntime.InferenceSession(
+            graph, options, providers=["CPUExecutionProvider"], enable_fallback=False
+        )
+    except Exception as error:  # its errors share no closer base
+        raise _failure(error) from error
 
 
 def is_widened(name: str, weight: NDArray[Any]) -> bool:

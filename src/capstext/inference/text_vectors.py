@@ -32,8 +32,10 @@ class Words(NamedTuple):
     def of(cls, chunks: Chunks, featuriser: Featuriser) -> Self:
         """Number each text's words, as far as the end of its first window."""
         numbers = WordNumbers(featuriser.words_of)
-        texts = numbers.number(chunks).first(WINDOW_WORDS)
-        return cls(["a", *numbers.words[1:]], texts)
+        texts = numbers.number(own[:WINDOW_WORDS] for own in chunks).first(WINDOW_WORDS)
+        used, ids = np.unique(texts.ids, return_inverse=True)
+        distinct = ["a", *map(numbers.words.__getitem__, used.tolist())]
+        return cls(distinct, Bags.of(ids + 1, texts.sizes))
 
     def states(self, featuriser: Featuriser, encoder: Encoder) -> NDArray[Any]:
         """Return each word's state in its context, [words, dimensions]."""

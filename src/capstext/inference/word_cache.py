@@ -1,7 +1,7 @@
 """Whatever depends on a word alone is computed once, and kept within a bound."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 
 from capstext.text.bags import Bags
 from capstext.text.featuriser import WordNumbers
+from capstext.threads import fork_watchers
 
 CACHED_WORDS = 50_000
 _WORDS_PER_CALL = 512
 
 Tables = dict[str, NDArray[Any]]  # each [words, ...]
+# One huge input may have more words than there is room for. Then only the words are given.
+Rows = Tables | list[str]
 
 
 class WordCache:
@@ -35,24 +38,50 @@ class WordCache:
         self._lock = threading.Lock()
         self._padding = {name: np.zeros_like(rows) for name, rows in describe(["a"]).items()}
         self._start_afresh()
+        fork_watchers.add(self)
+
+    def after_fork(self) -> None:
+        if self._lock.locked():
+            self._lock = threading.Lock()
+            self._start_afresh()
 
     def _start_afresh(self) -> None:
         self._numbers = self._new_numbers()
         self._tables = self._padding
         self._filled = self._room = 1
 
-    def look_up(self, inputs: Iterable[Sequence[str]]) -> tuple[Bags, Tables]:
+    def look_up(self, inputs: Iterable[Sequence[str]]) -> tuple[Bags, Rows]:
         """Number the words of lists of chunks, and return the tables that the numbers index."""
         return self._numbered(lambda: self._numbers.number(inputs))
 
-    def look_up_texts(self, texts: Iterable[str]) -> tuple[Bags, Tables]:
+    def look_up_texts(self, texts: Iterable[str]) -> tuple[Bags, Rows]:
         """Do the same for texts, whose chunks stand between spaces."""
         return self._numbered(lambda: self._numbers.number_texts(texts))
 
-    def _numbered(self, number: Callable[[], Bags]) -> tuple[Bags, Tables]:
+    def in_parts(self, windows: Bags, rows: Rows) -> Iterator[tuple[Bags, Tables]]:
+        """Give runs of the windows, in order, each with tables that hold its words."""
+        if isinstance(rows, dict):
+            yield windows, rows
+            return
+        runs = windows.sizes.cumsum() // self._capacity
+        for run in np.split(np.arange(len(windows)), np.flatnonzero(np.diff(runs)) + 1):
+            part = windows.take(run)
+            used, ids = np.unique(part.ids, return_inverse=True)
+            yield Bags.of(ids + 1, part.sizes), self.whole(["", *(rows[n] for n in used.tolist())])
+
+    def whole(self, rows: Rows) -> Tables:
+        """Return the tables, however large."""
+        if isinstance(rows, dict):
+            return rows
+        return self._with_words(_enlarged(self._padding, 1, len(rows)), 1, rows)
+
+    def _numbered(self, number: Callable[[], Bags]) -> tuple[Bags, Rows]:
         with self._lock:
             try:
-                numbered = number()
+                numbered, words = number(), self._numbers.words
+                if len(words) - self._filled > self._capacity:
+                    self._start_afresh()
+                    return numbered, words
                 self._describe_new_words()
             except BaseException:
                 self._start_afresh()  # some words may have a number but no row
@@ -67,13 +96,19 @@ class WordCache:
         if len(words) > self._room:
             # The system commits this memory only as it is written.
             self._room = len(words) + self._capacity
-            self._tables = {name: self._enlarged(table) for name, table in self._tables.items()}
-        for first in range(self._filled, len(words), _WORDS_PER_CALL):
-            for name, rows in self._describe(words[first : first + _WORDS_PER_CALL]).items():
-                self._tables[name][first : first + len(rows)] = rows
+            self._tables = _enlarged(self._tables, self._filled, self._room)
+        self._with_words(self._tables, self._filled, words)
         self._filled = len(words)
 
-    def _enlarged(self, table: NDArray[Any]) -> NDArray[Any]:
-        larger = np.empty((self._room, *table.shape[1:]), table.dtype)
-        larger[: self._filled] = table[: self._filled]
-        return larger
+    def _with_words(self, tables: Tables, filled: int, words: list[str]) -> Tables:
+        for first in range(filled, len(words), _WORDS_PER_CALL):
+            for name, rows in self._describe(words[first : first + _WORDS_PER_CALL]).items():
+                tables[name][first : first + len(rows)] = rows
+        return tables
+
+
+def _enlarged(tables: Tables, filled: int, room: int) -> Tables:
+    larger = {name: np.empty((room, *rows.shape[1:]), rows.dtype) for name, rows in tables.items()}
+    for name, rows in tables.items():
+        larger[name][:filled] = rows[:filled]
+    return larger
