@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -141,3 +142,10 @@ def test_changed_vectors_are_noticed(steps, tmp_path):
     options["vectors"].write_text("the 1 2\nsoup 3 4\n")
     with pytest.raises(CapstextError, match="other data"):
         capstext.train(**options, resume=True)
+
+
+def test_no_time_limit_leaves_a_model_below_the_commonest_tag():
+    model = capstext.train(*toy.sentences(100), set={"width": 32}, time_limit=1e-6)
+    sentences, tags = toy.sentences(40, seed=1)
+    counts = Counter(tag for own in tags for tag in own)
+    assert model.evaluate(sentences, tags).accuracy > max(counts.values()) / counts.total()

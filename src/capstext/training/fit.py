@@ -166,7 +166,7 @@ def _new_network(context: FitContext, featuriser: Featuriser) -> Network:
     config, stored = context.manifest.config, context.sources.encoder
     # torch has one generator: fits take turns with it, and leave the caller's state as it was.
     with _generator_lock, torch.random.fork_rng([]):
-        torch.manual_seed(config.seed)
+        torch.default_generator.manual_seed(config.seed)  # torch.manual_seed would seed GPUs too
         transformer = stored.module() if stored else None
         labels = len(context.manifest.labels)
         network = context.family.network(
@@ -189,7 +189,7 @@ def _read_once(batches: Batches, transformer: Transformer, featuriser: Featurise
         return transformer.encode_words(batches.piece_inputs(pieces, sizes)).numpy(force=True)
 
     assert featuriser.pieces
-    if len(batches.examples.windows.ids) * featuriser.pieces.table.shape[1] <= _MAX_KEPT_NUMBERS:
+    if len(batches.examples.windows.ids) * sum(featuriser.pieces.widths) <= _MAX_KEPT_NUMBERS:
         batches.read_once(read)
 
 

@@ -1,8 +1,9 @@
 """The training loop, which every preset, architecture and task shares."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from capstext.nn.dropout import PooledDropout
 from capstext.nn.networks import Network
 from capstext.storage.bundle import Epoch, Manifest
 from capstext.text.bags import Floats
+from capstext.training.baseline import beats_commonest_answer
 from capstext.training.checkpoints import Checkpoint
 from capstext.training.examples import Batches
 from capstext.training.objectives import objective_of
@@ -26,6 +28,7 @@ from capstext.training.schedule import Deadline, judge
 
 _SCORED_AT_ONCE = 64
 _SAMPLED_TEXTS = 128
+_EXTRA_ROUNDS, _EXTRA_STEPS = 10, 10
 _BEST = "best."
 
 
@@ -96,6 +99,8 @@ class Loop:
                     after_epoch(self._network)
             if self._best:
                 self._network.load_state_dict(self._best)
+            if self.is_cut_short:
+                self._catch_up()
             if place.phase == len(place.lengths) or self.is_cut_short:
                 progress.finish(len(place.history), is_cut_short=self.is_cut_short)
                 return tuple(place.history)
@@ -107,27 +112,16 @@ class Loop:
         self, progress: Progress, checkpoint: Checkpoint | None, deadline: Deadline | None
     ) -> float:
         """Train for one epoch and return the mean loss."""
-        config, place, train = self._config, self._place, self._train
+        config, place = self._config, self._place
         plan, epoch = self._plan(), len(place.epochs)
         steps = place.lengths[place.phase - 1] * len(plan)
-        # Dividing by a typical batch, not by this one, weighs all words of a tagger equally.
-        per_batch = train.examples.labelled_rows() / len(plan)
         loss_sum = torch.tensor(place.loss_sum)
-        self._network.train()
-        batches = train.tensors(
-            plan[place.step :], self._random, config.word_dropout, config.excerpt_words
-        )
-        for inputs, targets in batches:
+        for take_step in self._steps(plan[place.step :], len(plan)):
             step = epoch * len(plan) + place.step
             rate = config.learning_rate * self._family.lr_factor(config, step, steps)
             if deadline and self.is_cut_short:
                 rate *= deadline.lr_factor()
-            scores = self._network(inputs) / self._temperature
-            if train.examples.weights is not None:
-                scores = _weighted(scores, train.examples.row_weights(plan[place.step]))
-            loss = self._objective.summed_loss(scores, targets) / per_batch
-            self._optimiser.step(loss, rate)
-            loss_sum, place.step = loss_sum + loss.detach(), place.step + 1
+            loss_sum, place.step = loss_sum + take_step(rate), place.step + 1
             progress.during(len(place.history) + place.step / len(plan))
             if not self.is_cut_short:
                 self.is_cut_short = self._must_wind_down(deadline, epoch + place.step / len(plan))
@@ -139,15 +133,47 @@ class Loop:
             raise diverged(config)
         return float(loss_sum) / place.step
 
+    def _steps(self, plan: list[Any], in_epoch: int) -> Iterator[Callable[[float], torch.Tensor]]:
+        """For each batch, give a function that takes a learning rate and returns the loss."""
+        config, examples = self._config, self._train.examples
+        # Dividing by a typical batch, not by this one, weighs all words of a tagger equally.
+        per_batch = examples.labelled_rows() / in_epoch
+
+        def step(batch: Any, inputs: Any, targets: torch.Tensor, rate: float) -> torch.Tensor:
+            scores = self._network(inputs) / self._temperature
+            if examples.weights is not None:
+                scores = _weighted(scores, examples.row_weights(batch))
+            loss = self._objective.summed_loss(scores, targets) / per_batch
+            self._optimiser.step(loss, rate)
+            return loss.detach()
+
+        self._network.train()
+        tensors = self._train.tensors(plan, self._random, config.word_dropout, config.excerpt_words)
+        return (partial(step, batch, *own) for batch, own in zip(plan, tensors, strict=True))
+
+    def _catch_up(self) -> None:
+        """Go past a time limit while the model is of no use. One with votes is of use already."""
+        config, train = self._config, self._train
+        for _ in range(0 if config.ngram_votes or config.linear_votes else _EXTRA_ROUNDS):
+            if beats_commonest_answer(self._network, train, self._objective, self._random):
+                return
+            plan = self._new_plan()
+            for take_step in self._steps((plan * _EXTRA_STEPS)[:_EXTRA_STEPS], len(plan)):
+                take_step(config.learning_rate / 2)
+
     def _plan(self) -> list[Any]:
         """List this epoch's batches; after a restart, the same ones again."""
-        size, place, generator = self._config.batch_size, self._place, self._random.bit_generator
-        assert size
+        place, generator = self._place, self._random.bit_generator
         generator.state = place.plan_random = place.plan_random or generator.state
-        rows = self._train.examples.targets.sizes.mean() if self._family.counts_rows else 1
-        plan = self._train.plan(size / rows, self._random, self._config.excerpt_words)
+        plan = self._new_plan()
         generator.state = place.random if place.step else generator.state
         return plan
+
+    def _new_plan(self) -> list[Any]:
+        assert self._config.batch_size
+        rows = self._train.examples.targets.sizes.mean() if self._family.counts_rows else 1
+        size = self._config.batch_size / rows
+        return self._train.plan(size, self._random, self._config.excerpt_words)
 
     def _end_epoch(self, loss: float) -> bool:
         """Record the epoch, and say whether its phase is over."""

@@ -40,6 +40,10 @@ class Softmax:
     def count_right(self, scores: Tensor, targets: Tensor) -> int:
         return int((scores.argmax(1) == targets).sum())
 
+    def harden(self, targets: Tensor) -> Tensor:
+        """Turn any probabilities into the answers that `count_right` takes."""
+        return targets.argmax(1) if targets.ndim > 1 else targets
+
     def soften(self, probabilities: Floats, temperature: float) -> Floats:
         """Turn a teacher's probabilities for the student's labels into targets."""
         softened: Floats = (probabilities + 1e-9) ** (1 / temperature)
@@ -69,6 +73,9 @@ class Sigmoids(Softmax):
 
     def count_right(self, scores: Tensor, targets: Tensor) -> int:
         return int(((scores > self._even_score) == targets.bool()).all(1).sum())
+
+    def harden(self, targets: Tensor) -> Tensor:
+        return targets.round()
 
     def soften(self, probabilities: Floats, temperature: float) -> Floats:
         return probabilities
