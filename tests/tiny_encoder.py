@@ -13,7 +13,7 @@ def numbered(pieces):
 
 
 def write(folder, kind, positions=1.0, **changes):
-    """A BERT or MPNet with word pieces, or a RoBERTa with bytes. Each reads 46 pieces at once."""
+    """A RoBERTa with bytes, or another kind with word pieces. Each reads 46 pieces at once."""
     import torch
     import transformers
 
@@ -46,7 +46,8 @@ def write(folder, kind, positions=1.0, **changes):
     config.update(changes)
     torch.manual_seed(0)
     model = transformers.AutoModel.from_config(config)
-    model.embeddings.position_embeddings.weight.data *= positions
+    if positions != 1:
+        model.embeddings.position_embeddings.weight.data *= positions
     model.save_pretrained(folder)
     tokenizer.save(str(folder / "tokenizer.json"))
     return folder

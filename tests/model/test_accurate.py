@@ -34,6 +34,34 @@ def test_words_get_the_pieces_and_states_that_the_whole_text_would(encoders):
 
 
 @pytest.mark.parametrize(
+    ("kind", "changes"),
+    [
+        ("electra", {"embedding_size": 16}),
+        ("albert", {"embedding_size": 16}),
+        ("distilbert", {"hidden_dim": 32}),
+        ("xlm-roberta", {}),
+        ("mpnet", {}),
+        ("deberta-v2", {}),
+        ("modernbert", {}),
+    ],
+)
+def test_each_common_family_trains_and_exports(kind, changes, tmp_path):
+    folder = tiny_encoder.write(tmp_path / "encoder", kind, **changes)
+    settings = {"encoder": str(folder), "width": 16, "epochs": 1, "holdout": 0}
+    texts, labels = toy.texts(12)
+    capstext.train(texts, labels, preset="accurate", set=settings, out=tmp_path / "model")
+    model = capstext.load(tmp_path / "model")
+    alone, together = model.predict_proba(["soup"]), model.predict_proba(["soup", *texts])
+    np.testing.assert_allclose(alone[0], together[0], atol=1e-4)
+
+
+def test_another_family_is_refused_before_training(tmp_path):
+    folder = tiny_encoder.write(tmp_path, "canine")
+    with pytest.raises(CapstextError, match="cannot serve as the encoder"):
+        capstext.train(*toy.texts(12), preset="accurate", set={"encoder": str(folder)})
+
+
+@pytest.mark.parametrize(
     ("texts", "words", "affords"),
     [(200, 20, True), (5000, 10, True), (1500, 30, False), (50_000, 10, False)],
 )

@@ -60,7 +60,7 @@ class _Accurate(Family):
             config.encoder, words, lambda english: self.default_encoder(english, data)
         )
         assert sources.pretrained
-        rate = self.rate_times_width / sources.pretrained.table.shape[1]
+        rate = self.rate_times_width / sum(sources.pretrained.widths)
         return replace(sources, encoder_learning_rate=rate)
 
 

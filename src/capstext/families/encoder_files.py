@@ -4,6 +4,7 @@ from pathlib import Path
 
 from capstext.errors import CapstextError
 from capstext.hub import HUB_PREFIX, Repository
+from capstext.paths import as_path
 
 ADVICE = "--set encoder= names another Hub model or a folder; --preset fast needs neither."
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
@@ -11,7 +12,7 @@ _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 
 def find_encoder(source: str) -> tuple[Path, str]:
     """Find the encoder's folder. A name without `hf:` is a local folder, if there is one."""
-    folder = Path(source).expanduser()
+    folder = as_path(source)
     name = folder.absolute().name
     if not folder.is_dir():
         if source.startswith((".", "/", "~")) or "/" not in source:

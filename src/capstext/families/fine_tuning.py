@@ -15,6 +15,7 @@ from capstext.errors import CapstextError, first_line, missing_extra
 from capstext.families.encoder_files import ADVICE, find_encoder
 from capstext.families.sources import Sources, StoredTransformer
 from capstext.hub import HUB_PREFIX
+from capstext.inference.sessions import Session
 from capstext.nn.transformer import MODEL_OPTIONS, Transformer, import_transformers, without_table
 from capstext.text.pieces import LONGEST_WINDOW, EncoderPieces
 from capstext.text.pretrained import PieceLookup
@@ -24,6 +25,7 @@ from capstext.vectors.hub import read_tokenizer
 logger = logging.getLogger(__name__)
 
 _ROWS_AT_ONCE = 8192
+_TOLERANCE = 0.05  # of states at unit size, from weights that were rounded to half precision
 
 
 def load_encoder(
@@ -49,6 +51,7 @@ def load_encoder(
             longest = min(positions - 2, LONGEST_WINDOW)  # RoBERTa keeps two for itself
             # Exporting first finds an encoder that cannot be saved before it has been trained.
             graph = transformer.to_onnx(table.shape[1], longest)
+            width = _checked_width(transformer, graph, weights, table[1:15] * scales[1:15, None])
     except Exception as error:  # each architecture fails in its own way
         cause = first_line(error)
         raise CapstextError(f"{name} cannot serve as the encoder: {cause} {ADVICE}") from error
@@ -58,8 +61,24 @@ def load_encoder(
     named = (n for key, n in model.config.to_dict().items() if key.endswith("_token_id"))
     model.config.vocab_size = max((n for n in named if isinstance(n, int)), default=0) + 1
     encoder = StoredTransformer(model.config.to_json_string(), weights, graph)
-    pieces = EncoderPieces(PieceLookup(tokenizer_json), table, scales, longest)
+    pieces = EncoderPieces(PieceLookup(tokenizer_json), table, scales, longest, [width])
     return Sources(pieces, name, encoder=encoder)
+
+
+@torch.no_grad()
+def _checked_width(
+    transformer: Transformer, graph: bytes, weights: dict[str, NDArray[Any]], some: NDArray[Any]
+) -> int:
+    """Check the graph on a shape that it was not traced with, and return the states' width.
+
+    ELECTRA's and ALBERT's states are wider than their embeddings.
+    """
+    vectors, mask = np.resize(some, (3, 7, some.shape[1])), np.tri(3, 7, 4, np.int64)
+    wanted = transformer(torch.from_numpy(vectors), torch.from_numpy(mask)).numpy()
+    (found,) = Session(graph, 1, weights)({"vectors": vectors, "mask": mask})
+    if abs(found - wanted)[mask > 0].mean() > _TOLERANCE:
+        raise ValueError("its exported graph gives other states than it does.")
+    return int(found.shape[-1])
 
 
 @torch.no_grad()

@@ -18,6 +18,7 @@ from capstext.families.encoder_files import ADVICE, find_encoder
 from capstext.families.sources import Sources, StoredTransformer
 from capstext.nn.onnx.bert import LAYOUTS, Bert
 from capstext.nn.onnx.graph import Graph, Value
+from capstext.paths import as_path
 from capstext.text.pieces import LONGEST_WINDOW, EncoderPieces
 from capstext.text.pretrained import PieceLookup
 from capstext.vectors.hub import read_tokenizer
@@ -82,7 +83,7 @@ def load_frozen(
     source: str, layers_of: Callable[[int], Sequence[int]], *, in_int8: bool = False
 ) -> Sources:
     """Load encoders named with commas between. `layers_of` their depth are the states to join."""
-    names = [source] if Path(source).expanduser().is_dir() else source.split(",")
+    names = [source] if as_path(source).is_dir() else source.split(",")
     try:
         encoders = [_Encoder(name.strip(), f"e{n}", in_int8) for n, name in enumerate(names)]
         longest = min(LONGEST_WINDOW, *(each.bert.longest - len(each.prefix) for each in encoders))

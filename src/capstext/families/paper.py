@@ -227,4 +227,6 @@ class PaperTagger(_Paper):
     def runtime(self, config: Config) -> Runtime:
         """Take fewer words at a time through the capsules, of which each word has 160."""
         sizes = {"batch_words": 32, "window_words": 256} if config.arch == "capsule" else {}
-        return Runtime(word_style="simplified tokens", averages_pieces=True, **sizes)
+        return Runtime(word_style="simplified tokens", averages_pieces=True).model_copy(
+            update=sizes
+        )

@@ -14,6 +14,7 @@ from capstext.data.units import UNITS
 from capstext.errors import CapstextError
 from capstext.families import FAMILIES, family_of
 from capstext.families.family import Rule
+from capstext.paths import as_path
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +24,7 @@ def gather_settings(
 ) -> dict[str, Any]:
     """Read a TOML file's settings, overridden by `settings`, and then by the options given."""
     try:
-        stored = tomllib.loads(file.expanduser().read_text("utf-8-sig")) if file else {}
+        stored = tomllib.loads(as_path(file).read_text("utf-8-sig")) if file else {}
     except (OSError, ValueError) as error:
         raise CapstextError(
             f"Cannot read the settings in {file}: {error}. It must be a UTF-8 TOML file with "

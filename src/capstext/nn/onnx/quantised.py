@@ -48,4 +48,5 @@ class Quantised:
         scales = np.abs(weight).max(1).clip(1e-12) / _LARGEST_WEIGHT
         stored = graph.stored(name, np.rint(weight / scales[:, None]).astype(np.int8).T.copy())
         sums = self.steps.op("MatMulInteger", stored, graph.constant(np.array(_ZERO, np.uint8)))
-        return sums.op("Cast", to=TensorProto.FLOAT) * scales * self.scales
+        products: Value = sums.op("Cast", to=TensorProto.FLOAT) * scales * self.scales
+        return products
