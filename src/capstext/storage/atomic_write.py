@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from capstext.errors import CapstextError
+from capstext.storage.partials import is_protected, partial_beside
 
 
 def check_writable(out: Path, sources: Iterable[Path]) -> None:
     """Refuse, before any long work, a place that holds the input or cannot be written to."""
     try:
         target = out.resolve()
-        for source in (each.expanduser() for each in sources):
+        for source in sources:
             is_same = out.is_file() and source.exists() and out.samefile(source)
             # A path may lead into an archive, or name a folder whose files are all read.
             places = source.resolve(), *source.resolve().parents
@@ -39,16 +40,14 @@ def atomic_write(out: Path, source: Path | None) -> Iterator[BinaryIO]:
         if source and source.exists() and out.exists() and out.samefile(source):
             raise CapstextError(f"{out} is the input file. Give --out another name.")
         target = out.resolve()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_name(f".{target.name[:50]}.{os.getpid()}.partial")
-        try:
+        if target.exists() and is_protected(target):
+            raise CapstextError(f"Cannot write {out}: it is write-protected. Choose another name.")
+        with partial_beside(target, Path.touch) as partial:
             with partial.open("wb") as file:
                 if target.exists():
                     shutil.copymode(target, partial)
                 yield file
             partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
     except BrokenPipeError:
         raise
     except OSError as error:

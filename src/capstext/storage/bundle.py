@@ -1,7 +1,9 @@
 """Everything that a model consists of, as plain data."""
 
 import math
+import zlib
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 from numpy.typing import NDArray
@@ -178,6 +180,11 @@ class Bundle:
 
     def with_arrays(self, arrays: dict[str, NDArray[Any]]) -> Self:
         return replace(self, arrays=self.arrays | arrays)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Tell this model from one with other settings, labels or learned weights."""
+        return f"{zlib.crc32(self.graph + self.manifest.model_dump_json().encode()):08x}"
 
     def with_manifest(self, **changes: object) -> Self:
         """Return a copy with these entries of its manifest changed."""

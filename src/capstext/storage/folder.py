@@ -4,6 +4,7 @@ import json
 import os
 import zlib
 from collections.abc import Set
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from safetensors import SafetensorError
 from capstext.errors import CapstextError
 from capstext.storage.bundle import FORMAT_VERSION, Bundle, Manifest
 from capstext.storage.card import model_card
+from capstext.storage.partials import is_protected
 from capstext.storage.swap import replace_folder
 from capstext.storage.upgrade import from_format_1
 
@@ -40,12 +42,6 @@ _NAMED_TABLES = {
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__"}
 
 
-def as_path(given: object) -> Path:
-    if not isinstance(given, str | os.PathLike):
-        raise CapstextError(f"Expected a path, not {given!r}.")
-    return Path(given).expanduser()
-
-
 def check_target(folder: Path, replaceable: Set[str] | None = None, kind: str = "model") -> None:
     """Refuse a place where saving would fail, or would destroy anything but an older model.
 
@@ -67,13 +63,15 @@ def check_target(folder: Path, replaceable: Set[str] | None = None, kind: str = 
 def _check_replaceable(target: Path, shown: Path, replaceable: Set[str], kind: str) -> None:
     if not target.is_dir():
         raise _unwritable(shown, "it is a file, and a model is a folder")
-    if target == Path.cwd() or target.is_mount():
+    if target == Path.cwd() or os.path.ismount(target):
         raise _unwritable(shown, "the current folder or a mount point cannot be replaced")
     entries = {path.name: path for path in target.iterdir()}
     names = set(entries) - _LITTER
     if others := {name for name in names if name not in replaceable or entries[name].is_dir()}:
         cause = f"it holds {min(others)!r}, which is not part of a capstext {kind}"
         raise _unwritable(shown, cause)
+    if any(map(is_protected, (target, *(entries[name] for name in names)))):
+        raise _unwritable(shown, "it is write-protected")
 
 
 def _unwritable(folder: Path, cause: str | None) -> CapstextError:
@@ -106,6 +104,24 @@ def write_model(bundle: Bundle, folder: Path) -> None:
 
 
 def read_model(folder: Path) -> Bundle:
+    """Read the model whole. If it is replaced meanwhile, read the new one."""
+    while True:
+        before = _identity(folder)
+        try:
+            return _read_model(folder)
+        except CapstextError:
+            if _identity(folder) == before:
+                raise
+
+
+def _identity(folder: Path) -> tuple[int, int] | None:
+    with suppress(OSError, ValueError):
+        status = folder.stat()
+        return status.st_ino, status.st_mtime_ns
+    return None
+
+
+def _read_model(folder: Path) -> Bundle:
     header = _read_header(folder)
     if header is None:
         raise CapstextError(
@@ -164,9 +180,11 @@ def _read_checked(folder: Path, name: str, checksum: int) -> bytes:
         content = (folder / name).read_bytes()
     except OSError as error:
         raise damaged(folder, f"{name} cannot be read ({error.strerror})") from error
-    if zlib.crc32(content) != checksum:
-        raise damaged(folder, f"{name} is truncated or was changed")
-    return content
+    if zlib.crc32(content) == checksum:
+        return content
+    if zlib.crc32(content := content.replace(b"\r\n", b"\n")) == checksum:  # Git's autocrlf
+        return content
+    raise damaged(folder, f"{name} is truncated or was changed")
 
 
 def damaged(folder: object, cause: str) -> CapstextError:

@@ -4,19 +4,17 @@ import ctypes
 import os
 import shutil
 import sys
-import uuid
 from collections.abc import Mapping
 from pathlib import Path
+
+from capstext.storage.partials import partial_beside
 
 _CURRENT_FOLDER, _EXCHANGE = -100, 2  # AT_FDCWD; RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
 
 
 def replace_folder(target: Path, files: Mapping[str, bytes]) -> None:
     """Write the files into a folder beside `target`, and then put that folder in its place."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    staging = target.with_name(f".{target.name[:100]}.{uuid.uuid4().hex[:8]}.partial")
-    staging.mkdir()
-    try:
+    with partial_beside(target, Path.mkdir) as staging:
         for name, content in files.items():
             with (staging / name).open("wb") as file:
                 file.write(content)
@@ -28,8 +26,6 @@ def replace_folder(target: Path, files: Mapping[str, bytes]) -> None:
         shutil.copymode(target, staging)
         if not _exchange(staging, target):
             _exchange_in_steps(staging, target)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
 
 
 def _exchange(first: Path, second: Path) -> bool:

@@ -1,0 +1,75 @@
+"""Replacing a model or a file that others may be reading, or wish to keep."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import toy
+
+import capstext
+from capstext.storage import folder as model_folder
+from capstext.storage.atomic_write import atomic_write
+
+
+@pytest.fixture
+def saved(classifier_folder, tmp_path):
+    return shutil.copytree(classifier_folder, tmp_path / "model")
+
+
+def test_a_model_replaced_while_it_is_read_is_the_new_one(saved, tagger, monkeypatch):
+    read, waiting = model_folder._read_checked, [tagger]
+
+    def read_after_replacing(*arguments):
+        while waiting:
+            waiting.pop().save(saved)
+        return read(*arguments)
+
+    monkeypatch.setattr(model_folder, "_read_checked", read_after_replacing)
+    assert capstext.load(saved).labels == tagger.labels
+
+
+@pytest.mark.parametrize("part", [".", "model.json"])
+def test_a_write_protected_model_is_kept(saved, tagger, part):
+    before = toy.read_files(saved)
+    (saved / part).chmod(0o555)
+    with pytest.raises(capstext.CapstextError, match="write-protected"):
+        tagger.save(saved)
+    assert toy.read_files(saved) == before
+
+
+def test_a_write_protected_file_is_kept(tmp_path):
+    (out := tmp_path / "out.csv").write_text("mine")
+    out.chmod(0o444)
+    with pytest.raises(capstext.CapstextError, match="write-protected"), atomic_write(out, None):
+        pass
+    assert out.read_text() == "mine"
+
+
+def test_leftovers_are_cleared_but_a_live_runs_file_is_not(saved, tagger, tmp_path):
+    shutil.copytree(saved, tmp_path / ".model.0123abcd.partial")
+    (tmp_path / ".out.csv.77.partial").write_text("half")
+    tagger.save(saved)
+    with atomic_write(out := tmp_path / "out.csv", None) as slower:
+        slower.write(b"slower")
+        slower.flush()
+        with atomic_write(out, None) as quicker:
+            quicker.write(b"quicker")
+    assert {path.name for path in tmp_path.iterdir()} == {"model", "out.csv"}
+    assert out.read_text() == "slower"
+
+
+def test_saving_needs_no_is_mount(saved, tagger, monkeypatch):
+    def unsupported(_):  # as on Windows under Python 3.11
+        raise NotImplementedError
+
+    monkeypatch.setattr(Path, "is_mount", unsupported)
+    tagger.save(saved)
+    assert capstext.load(saved).labels == tagger.labels
+
+
+def test_gits_line_ends_do_no_damage(saved, classifier):
+    changed = [x for x in saved.iterdir() if b"\0" not in x.read_bytes()[:8000]]  # Git's own test
+    for path in changed:
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert len(changed) > 2
+    assert capstext.load(saved).predict(["soup"]) == classifier.predict(["soup"])
