@@ -10,6 +10,11 @@ import numpy as np
 from capstext.errors import CapstextError
 from capstext.vectors.selection import WordSelection
 
+_DAMAGE = (
+    *(ValueError, EOFError, LookupError, TypeError, AttributeError),
+    *(OverflowError, RecursionError, TokenError),
+)
+
 # spaCy keys its own symbols by number, not by hash. These ones are also ordinary words.
 SYMBOL_WORDS = {
     "ID": 64,
@@ -55,7 +60,7 @@ def read_spacy_folder(folder: Path, selection: WordSelection) -> None:
         for key in _by_frequency(row_of_key):
             if word := selection.accept(spelling_of_key.get(key, b"")):
                 selection.add(word, np.array(table[row_of_key[key]], dtype=np.float32))
-    except (ValueError, EOFError, LookupError, TypeError, AttributeError, TokenError) as error:
+    except _DAMAGE as error:
         raise CapstextError(
             f"{vocab} holds a truncated or damaged file. Install or save the pipeline again."
         ) from error

@@ -41,6 +41,9 @@ def _read(source: Source) -> Table:
             "Save it again as .xlsx without a password, or as CSV."
         ) from None
 
+    if not grids:
+        raise CapstextError(f"{name} has no visible sheet. Give --sheet a hidden one's name.")
+
     def promise(sheet_name: str) -> tuple[int, bool, bool]:
         # A cover or notes sheet may come before the data.
         grid = grids[sheet_name]

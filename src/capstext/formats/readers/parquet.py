@@ -41,8 +41,9 @@ def _read(kind: str, open_file: Callable[[Source], _Opened], source: Source) -> 
             schema, batches = open_file(source)
             yield schema
             for batch in batches:
+                batch.validate(full=True)  # Arrow trusts a file's offsets unless asked
                 yield from zip(*(map(plain, _values(c)) for c in batch.columns), strict=True)
-        except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+        except (pyarrow.ArrowException, OSError, ValueError, OverflowError, MemoryError) as error:
             raise CapstextError(
                 f"{name} is not a readable {kind} file ({error}). Export or download it again."
             ) from None
