@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST := .venv/oldest/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 # These train only toy models, and start no server, browser or cluster.
@@ -7,7 +8,7 @@ QUICK := tests/formats tests/text tests/vectors tests/test_interface.py tests/te
 	tests/model/test_storage.py tests/model/test_texts.py tests/model/test_training.py \
 	tests/labels/test_confidence.py tests/labels/test_spans.py tests/explain/test_routing_terms.py
 
-.PHONY: demo quick test install docs
+.PHONY: demo quick test oldest install docs
 
 demo: .venv/.base
 	$(BIN)/capstext demo
@@ -25,6 +26,15 @@ test: .venv/.test .venv/slim/.done
 	$(BIN)/lint-imports
 	$(BIN)/python -m compileall -q src
 	$(PYTEST)
+
+# Each declared dependency at its lower bound, except those that constraints.txt pins.
+oldest:
+	$(PYTHON) -m venv --clear .venv/oldest
+	$(PYTHON) tests/oldest_versions.py > .venv/oldest/versions.txt
+	$(OLDEST)/python -m pip install --quiet --constraint constraints.txt \
+		--constraint .venv/oldest/versions.txt --editable . \
+		httpx hypothesis openpyxl pandas polars pytest pytest-xdist seqeval
+	OMP_NUM_THREADS=1 $(OLDEST)/pytest --numprocesses 2 --dist loadfile $(QUICK)
 
 install: .venv/.base
 	$(PIP) --editable '.[test,benchmark]'
