@@ -28,6 +28,7 @@ _MEASURES = {
     "paper": "paper_tagger:training_step",
     "memory": "processes:memory",
     "server": "server:load",
+    "workers": "server:workers",
 }
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")
 

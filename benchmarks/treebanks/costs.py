@@ -62,7 +62,11 @@ def training(models: Models) -> dict[str, Any]:
     started, before = time.perf_counter(), os.times()
     train(path, models.work / "large", "fast", [])
     cpu = sum(os.times()[2:4]) - sum(before[2:4])
-    return {"words": words, "seconds": round(time.perf_counter() - started), "CPU seconds": round(cpu)}
+    return {
+        "words": words,
+        "seconds": round(time.perf_counter() - started),
+        "CPU seconds": round(cpu),
+    }
 
 
 def memory(models: Models, megabytes: int) -> dict[str, Any]:

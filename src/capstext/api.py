@@ -16,8 +16,9 @@ from capstext.data.values import plain
 from capstext.errors import CapstextError, naming_keywords, naming_missing_packages
 from capstext.inference.model import Model, pipeline_of
 from capstext.inference.pipeline import Pipeline, reading_hints
+from capstext.paths import as_path
 from capstext.storage.bundle import Bundle
-from capstext.storage.folder import as_path, check_target, write_model
+from capstext.storage.folder import check_target, write_model
 from capstext.storage.places import open_model
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ PathLike = str | os.PathLike[str]
 
 
 @naming_missing_packages()
+@naming_keywords()
 def train(
     data: Any,
     labels: Any = None,

@@ -1,5 +1,6 @@
 """The `capstext` command."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -7,7 +8,8 @@ import typer
 
 from capstext.cli.audit import audit
 from capstext.cli.augment import augment
-from capstext.cli.console import notices, say
+from capstext.cli.command import Command, Group, with_path_rule
+from capstext.cli.console import give_up_on, notices, say
 from capstext.cli.curve import curve
 from capstext.cli.demo import demo
 from capstext.cli.embed import embed
@@ -27,13 +29,15 @@ from capstext.version import __version__
 
 app = typer.Typer(
     help="Small, fast sentence classifiers and word taggers built on capsule networks.",
+    cls=Group,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
 _FIRST_STEPS = demo, inspect, train, predict, evaluate, audit, suggest, curve
 for command in *_FIRST_STEPS, explain, embed, report, serve, export, augment, study:
-    app.command(epilog=settings_help() if command is train else None)(command)
+    epilog = settings_help() if command is train else None
+    app.command(cls=Command, epilog=epilog)(with_path_rule(command))
 
 
 def _print_version(is_asked: bool) -> None:
@@ -52,10 +56,20 @@ def _options(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # it may lack some of the user's characters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with notices(), naming_missing_packages():
-            app()
+            try:
+                app()
+            finally:
+                print(end="", flush=True)  # so that a failure is met here, and not at the exit
     except CapstextError as error:
         for line in f"Error: {error}".split("\n"):
             say(line)
+        sys.exit(1)
+    except OSError as error:
+        give_up_on(sys.stdout)
+        if not isinstance(error, BrokenPipeError):
+            say(f"Error: {error.filename or 'The output failed'}: {error.strerror or error}.")
         sys.exit(1)

@@ -70,8 +70,8 @@ def audit(
         from capstext.formats.corrections import read_corrections
         from capstext.formats.mending import write_mended
 
-        corrections = read_corrections(apply.expanduser(), corpus)
-        write_mended(data[0].expanduser(), options, corpus, corrections, listing)
+        corrections = read_corrections(apply, corpus)
+        write_mended(data[0], options, corpus, corrections, listing)
         print(f"Wrote {printable(str(out))}, with {counted(len(corrections), 'label')} changed.")
         return
     if listing.format == "conllu":

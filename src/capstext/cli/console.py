@@ -1,11 +1,13 @@
 """Notices and progress on standard error."""
 
 import logging
+import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
 
 from capstext.text.printable import printable
 
@@ -16,7 +18,16 @@ _SECONDS_BETWEEN_LINES = 2
 
 
 def say(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+    try:
+        print(printable(message), file=sys.stderr)
+    except OSError:  # no one is reading, which is no reason to lose the work
+        give_up_on(sys.stderr)
+
+
+def give_up_on(stream: TextIO) -> None:
+    """Discard what a failed stream still holds, and all that is written to it later."""
+    with suppress(OSError), Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 class _Handler(logging.Handler):
@@ -34,7 +45,8 @@ class _Handler(logging.Handler):
             show(record.getMessage(), *progress)
         elif record.levelno >= logging.INFO:
             line = ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
-            if line not in self._said:  # several models may have the same to say of one file
+            # Several models may have the same to say of one file.
+            if line not in self._said or getattr(record, "is_event", False):
                 self._said.add(line)
                 say(line)
 

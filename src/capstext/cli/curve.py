@@ -42,7 +42,7 @@ def curve(
     from capstext.labelling.curve_plot import check_plot_name, write_plot
 
     if out:
-        check_plot_name(out := out.expanduser())
+        check_plot_name(out)
         check_writable(out, data)
     given = gather_settings(None, settings_of(settings), preset=preset, seed=seed)
     found = curve_of(read_corpus(data, options=read_options(**reading)), given)

@@ -40,7 +40,7 @@ def embed(
         segmenter=model.segmenter,
     )
     header, width = {"descr": "<f4", "fortran_order": False}, model.scorer.embedding_width
-    with inputs, atomic_write(out.expanduser(), inputs.path) as stream:
+    with inputs, atomic_write(out, inputs.path) as stream:
         if not stream.seekable():
             raise CapstextError(f"{out} is a pipe. Give --out a file.")
         # NumPy leaves room in a header for the number of rows to grow.

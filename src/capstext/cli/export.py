@@ -21,6 +21,6 @@ def export(
 
     from capstext.portable.folder import export as write
 
-    write(bundle, out.expanduser())
-    script = printable(shlex.quote(str(out.expanduser().absolute() / "predict.py")))
+    write(bundle, out)
+    script = printable(shlex.quote(str(out.absolute() / "predict.py")))
     print(f"Exported. Its README.md describes it. Next:\n  python {script} < texts.txt")

@@ -77,7 +77,7 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def check_outside(out: Path, folder: Path) -> None:
-    if out.expanduser().resolve().is_relative_to(folder.expanduser().resolve()):
+    if out.resolve().is_relative_to(folder.resolve()):
         raise CapstextError(f"{out} is inside the model's folder. Choose another place for --out.")
 
 

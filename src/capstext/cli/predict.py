@@ -120,7 +120,7 @@ def predict(
             name for name, on in {**annotating, "paragraphs": paragraphs}.items() if on
         )
         job = Labelling(pipeline, open_file, format, top_k, min_confidence, others, max_novelty)
-        label_folder(job, files[0].expanduser(), out.expanduser(), scheduler)
+        label_folder(job, files[0], out, scheduler)
         return
     if text is None:
         inputs = open_file(files if len(files) > 1 else files[0] if files else "-")

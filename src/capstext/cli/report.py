@@ -29,13 +29,13 @@ def report(
     for folder in folders:
         check_outside(out, folder)
     if train:
-        check_writable(out.expanduser(), [train])
+        check_writable(out, [train])
     elif settings:
         raise CapstextError("--set is for the models that judge --train. Give both, or neither.")
     options, given = read_options(**reading), settings_of(settings)
-    with atomic_write(out.expanduser(), data.expanduser()) as file:
+    with atomic_write(out, data) as file:
         from capstext.report.page import build_page
 
-        models = [folder.expanduser() for folder in folders]
+        models = list(folders)
         file.write(build_page(models, data, options, train, given).encode())
     print(f"Wrote {printable(str(out))}. Open it in a browser.")

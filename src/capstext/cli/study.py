@@ -39,9 +39,8 @@ def study(
     from capstext.study.plan import Choices
     from capstext.study.run import run_study
 
-    folder = data_folder and data_folder.expanduser()
-    choices = Choices(only=kept, settings=overrides, data_folder=folder, device=device)
-    outcome = run_study(spec.expanduser(), out.expanduser(), choices, scheduler, jobs)
+    choices = Choices(only=kept, settings=overrides, data_folder=data_folder, device=device)
+    outcome = run_study(spec, out, choices, scheduler, jobs)
     if outcome.accuracy:
         print(f"Accuracy on the {outcome.part} data, in percent (mean ± deviation)")
         print(aligned(outcome.accuracy.as_text()))

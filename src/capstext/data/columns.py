@@ -51,7 +51,7 @@ def with_lemmas_apart(
         is_known = set(values) - {BLANK} or (tag is not None and has_only_features)
         tags.append(" ".join(values) if is_known else None)
     if len(names) == 1:
-        kept = {None, *(edits or dict(Counter(tags).most_common(_MAX_EDITS)))}
+        kept = {None, *(edits or (tag for tag, _ in Counter(tags).most_common(_MAX_EDITS)))}
         tags = [tag if tag in kept else _OTHER_EDIT for tag in tags]
     answers, apart = (corpus.unit.grouped(rows, corpus.row_counts()) for rows in (tags, lemmas))
     return replace(corpus, answers=answers, lemmas=apart)

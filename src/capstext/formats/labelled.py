@@ -4,7 +4,6 @@ import os
 from bisect import bisect_left
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from capstext.data.corpus import Corpus
@@ -28,6 +27,7 @@ from capstext.formats.source import archive_holding, open_source
 from capstext.formats.table import SAMPLE_SIZE, Cells, Table, cell_text, is_blank
 from capstext.formats.tagged import read_tagged, read_treebank
 from capstext.formats.weights import example_rows, with_column_weights, with_weights
+from capstext.paths import as_path
 
 NO_OPTIONS = ReadOptions()
 
@@ -82,14 +82,14 @@ def _are_paths(items: list[Any]) -> bool:
     """Tell paths from texts whose labels were forgotten."""
     if not all(map(_is_path, items)):
         return False
-    places = (Path(os.path.expanduser(item)) for item in items[:20])  # noqa: PTH111
+    places = map(as_path, items[:20])
     has_file = any(os.path.lexists(path) or archive_holding(path) for path in places if path.name)
     return has_file or any(isinstance(item, os.PathLike) for item in items)
 
 
 def _from_file(path: Any, request: Request, weights: Any = None) -> Corpus:
     with ExitStack() as files:
-        data = read_source(open_source(Path(path).expanduser(), request, files))
+        data = read_source(open_source(as_path(path), request, files))
         if isinstance(data, Table):
             return _from_table(data, request, weights, keep_types=False)
         refuse_weight_column(data.name, request)
@@ -109,7 +109,7 @@ def _from_files(paths: list[Any], request: Request, weights: Any) -> Corpus:
         return _from_file(paths[0], request, weights)
     if weights is not None:
         raise CapstextError("With several files, give the weights in a column of each.")
-    if len({Path(path).expanduser().resolve() for path in paths}) < len(paths):
+    if len({as_path(path).resolve() for path in paths}) < len(paths):
         raise CapstextError("One file is named twice. Name each once.")
     corpora = [_from_file(paths[0], request, None)]
     if request.options.wants_all_columns:
@@ -126,9 +126,7 @@ def _from_files(paths: list[Any], request: Request, weights: Any) -> Corpus:
         hints = named if is_by_name else request.hints
         # A few new rows are too few to show their separator, unless the labels are known.
         request = replace(request, hints=replace(hints, label_set=first.label_set))
-    corpora += [
-        read_beside(corpora[0], Path(p).expanduser(), request, _from_file) for p in paths[1:]
-    ]
+    corpora += [read_beside(corpora[0], as_path(p), request, _from_file) for p in paths[1:]]
     return joined(dict(zip(map(os.fspath, paths), corpora, strict=True)))
 
 

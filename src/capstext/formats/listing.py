@@ -39,7 +39,7 @@ class Listing:
                 "or .jsonl, and leave out --format."
             )
         if out:
-            check_writable(out := out.expanduser(), sources)
+            check_writable(out, sources)
         usual = "table" if out is None and sys.stdout.isatty() else "jsonl"
         format = format or SUFFIX_FORMATS.get(suffix, usual)
         if bom and (format != "csv" or suffix == ".xlsx"):

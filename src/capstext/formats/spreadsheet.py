@@ -4,9 +4,11 @@ import csv
 import io
 import json
 import re
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
 
@@ -152,8 +154,10 @@ def excel_sheet(
 
     with TemporaryDirectory() as scratch:
         settings = {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True}
+        # XlsxWriter leaves a file that fails half open, to complain again when it is collected.
+        whole = Path(scratch, "book.xlsx")
         try:
-            with Workbook(file, settings) as book:
+            with Workbook(whole, settings) as book:
                 sheet = book.add_worksheet(title)
                 for column, width in enumerate(widths):
                     sheet.set_column(column, column, width)
@@ -163,3 +167,5 @@ def excel_sheet(
                 yield append
         except XlsxFileError as error:
             raise too_big(f"cannot finish the workbook ({error})") from None
+        with whole.open("rb") as finished:
+            shutil.copyfileobj(finished, file)

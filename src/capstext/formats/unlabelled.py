@@ -7,7 +7,7 @@ from capstext.data.corpus import Corpus
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.inputs import given_examples, open_inputs
-from capstext.storage.folder import as_path
+from capstext.paths import as_path
 from capstext.text.segmenter import Segmenter
 
 

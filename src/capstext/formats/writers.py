@@ -20,7 +20,7 @@ from capstext.formats.pre_annotations import TagNames, task_of
 from capstext.formats.request import Request
 from capstext.formats.spreadsheet import Grid, Prediction, csv_text, excel_sheet
 from capstext.storage.atomic_write import atomic_write
-from capstext.text.printable import printable
+from capstext.text.printable import printable, printable_lines
 
 OutputFormat = Literal["table", "jsonl", "csv", "conllu", "label-studio"]
 Chunk = list[tuple[Input, Prediction]]
@@ -125,6 +125,8 @@ def _choose_format(
 def emit_text(text: str, file: BinaryIO | None, *, for_people: bool) -> None:
     # Data is UTF-8 whatever the locale; only a table follows the terminal's encoding.
     encoding = sys.stdout.encoding if for_people and file is None else None
+    if file is None and sys.stdout.isatty():
+        text = printable_lines(text)
     file = file or sys.stdout.buffer
     file.write(text.encode(encoding or "utf-8", "backslashreplace"))
     file.flush()

@@ -18,6 +18,7 @@ from capstext.data.summary import count_words
 from capstext.errors import CapstextError
 from capstext.formats.labelled import read_corpus
 from capstext.formats.source import archive_holding
+from capstext.paths import as_path
 from capstext.study.catalogue import NAMES, DataSet
 from capstext.study.spec import DataEntry
 from capstext.text.printable import some_of
@@ -53,7 +54,7 @@ def is_named(entry: DataEntry) -> bool:
 
 def read_own(entry: DataEntry, folder: Path) -> DataSet:
     """Read the user's files, whose paths start from `folder`."""
-    path = folder / Path(entry.train or entry.name).expanduser()
+    path = folder / as_path(entry.train or entry.name)
     if not path.exists() and not archive_holding(path):
         raise CapstextError(f"There is no file {path}. The named data sets are {', '.join(NAMES)}.")
     columns = entry.text_column, entry.label_column, entry.tag_column
@@ -67,7 +68,7 @@ def read_own(entry: DataEntry, folder: Path) -> DataSet:
     )
     train = read_corpus(path, options=options)
     held_out = {
-        role: read_corpus(folder / Path(file).expanduser(), options=options, hints=train.layout)
+        role: read_corpus(folder / as_path(file), options=options, hints=train.layout)
         for role, file in (("dev", entry.dev), ("test", entry.test))
         if file
     }

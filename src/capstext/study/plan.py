@@ -16,6 +16,7 @@ from capstext.families.loading import load_sources
 from capstext.families.settings import create_config, unused_settings, warn_of_unused
 from capstext.families.sources import Sources
 from capstext.hub import HUB_PREFIX
+from capstext.paths import as_path
 from capstext.study.catalogue import DataSet, partition, read_named
 from capstext.study.parts import Parts, cut_parts, fold_splits, is_named, read_own, warn_of_losses
 from capstext.study.records import TrialRecord
@@ -200,10 +201,10 @@ class _Loader:
     def _with_full_paths(self, settings: Settings) -> Settings:
         paths = {key: settings.get(key) for key in ("vectors", "wordnet", "encoder")}
         return settings | {
-            key: str(self._folder / Path(path).expanduser())
+            key: str(self._folder / as_path(path))
             for key, path in paths.items()
             if isinstance(path, str) and path != "none" and not path.startswith(HUB_PREFIX)
-            if key != "encoder" or (self._folder / Path(path).expanduser()).is_dir()
+            if key != "encoder" or (self._folder / as_path(path)).is_dir()
         }
 
     def _word_sources(self, config: Config, fraction: float) -> tuple[Sources, str]:

@@ -17,6 +17,7 @@ from pydantic import BaseModel
 
 from capstext.config import Config
 from capstext.errors import CapstextError
+from capstext.storage.atomic_write import atomic_write
 from capstext.storage.bundle import Epoch
 from capstext.version import __version__
 
@@ -113,9 +114,8 @@ def write_record(record: TrialRecord, folder: Path, *, replaces: bool = False) -
     name = "".join(c if c.isascii() and c.isalnum() else "_" for c in record.data[-40:])
     stem = f"{name}-{'leaking-' * record.leaks_copies}{record.config.arch}"
     path = folder / f"{stem}-{record.identity[:16]}.json"
-    partial = path.with_suffix(f".{os.getpid()}.partial")
-    partial.write_text(record.model_dump_json(indent=1) + "\n", "utf-8")
-    partial.replace(path)
+    with atomic_write(path, None) as file:
+        file.write(record.model_dump_json(indent=1).encode() + b"\n")
     for other in set(folder.glob(f"{stem}-*.json")) - {path} if replaces else ():
         with suppress(OSError, ValueError):
             if TrialRecord.model_validate_json(other.read_bytes()).identity == record.identity:

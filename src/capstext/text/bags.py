@@ -13,7 +13,7 @@ Floats = NDArray[np.float32]
 
 # Below this many numbers, one call that is slow per number beats several quick ones.
 _FEW_NUMBERS = 16_384
-_NATIVE_TYPES = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.int64)
+_NATIVE_TYPES: tuple[Any, ...] = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.int64)
 
 
 def starts_of(sizes: Integers) -> Integers:

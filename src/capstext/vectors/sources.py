@@ -1,10 +1,10 @@
 """Open whatever `--vectors` names."""
 
 from collections.abc import Set
-from pathlib import Path
 
 from capstext.errors import CapstextError
 from capstext.hub import HUB_PREFIX
+from capstext.paths import as_path
 from capstext.vectors.files import read_vector_file
 from capstext.vectors.hub import read_hub_table
 from capstext.vectors.selection import WordSelection
@@ -20,7 +20,7 @@ def read_vectors(source: str, *, wanted: Set[str], extra: int) -> WordTable | Pi
     """
     if source.startswith(HUB_PREFIX):
         return read_hub_table(source)
-    path = Path(source).expanduser()
+    path = as_path(source)
     selection = WordSelection(wanted, extra)
     try:
         read = read_spacy_folder if path.is_dir() else read_vector_file

@@ -5,6 +5,7 @@ from collections.abc import Container
 from pathlib import Path
 
 from capstext.errors import CapstextError
+from capstext.paths import as_path
 
 _PARTS_OF_SPEECH = "noun", "verb", "adj", "adv"
 _USUAL_FOLDER = "/usr/share/wordnet"
@@ -12,7 +13,7 @@ _USUAL_FOLDER = "/usr/share/wordnet"
 
 def read_synonyms(folder: str | None, words: Container[str]) -> dict[str, list[str]]:
     """Read the one-word synonyms of those `words` that WordNet lists, commoner senses first."""
-    path = Path(folder or os.environ.get("WNSEARCHDIR") or _USUAL_FOLDER).expanduser()
+    path = as_path(folder or os.environ.get("WNSEARCHDIR") or _USUAL_FOLDER)
     if (path / "dict").is_dir():
         path /= "dict"
     senses: dict[str, list[tuple[int, list[str]]]] = {}

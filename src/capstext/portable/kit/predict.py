@@ -83,7 +83,7 @@ class Exported:
         """Add any lemmas to the labels, and divide them into their columns."""
         if not (names := self.settings["columns"]):
             return {"tags": labels}
-        rows = [label.split(" ") if len(names) > 1 else [] for label in labels]
+        rows: list[list[str]] = [label.split(" ") if len(names) > 1 else [] for label in labels]
         if self.lemmatiser:
             place = [name.casefold() for name in names].index("lemma")
             for row, token, label in zip(rows, tokens, labels, strict=True):
