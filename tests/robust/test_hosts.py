@@ -3,7 +3,6 @@
 import gc
 import os
 import tracemalloc
-import weakref
 from pathlib import Path
 
 import numpy as np
@@ -53,17 +52,20 @@ def test_a_model_works_in_a_child_forked_while_it_predicts():
 
 @pytest.mark.parametrize("folder", SAVED, ids=lambda path: "/".join(path.parts[-2:]))
 def test_a_model_is_freed_with_its_last_reference(folder):
+    gc.collect()
     gc.disable()
     try:
         model = capstext.load(folder)
         model.predict(["we saw the soup"])
         model.explain(["we saw the soup"])
-        pipeline = pipeline_of(model)
-        parts = pipeline.bundle, pipeline.scorer, pipeline.scorer._cache, pipeline.output
-        references = list(map(weakref.ref, parts))
-        del model, pipeline, parts
-        assert [each() for each in references] == [None] * 4
+        model.annotate(["we saw the soup"])
+        del model
+        gc.set_debug(gc.DEBUG_SAVEALL)
+        gc.collect()
+        assert not {type(x) for x in gc.garbage if str(type(x).__module__).startswith("capstext")}
     finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
         gc.enable()
 
 

@@ -1,7 +1,7 @@
 """Tags that join a value of each of several columns with spaces."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -20,6 +20,7 @@ from capstext.outputs.tags import Tags
 from capstext.storage.bundle import Bundle, Manifest
 from capstext.text.bags import Floats, Integers
 from capstext.text.limits import MAX_JOINT_TAGS
+from capstext.text.memo import memoised
 
 _SCORES_PER_CHARACTER = 4  # in a block's allowance, which so holds two million scores
 
@@ -30,7 +31,7 @@ class JointTags(Tags):
     def __init__(self, manifest: Manifest, bundle: Bundle | None = None) -> None:
         super().__init__(manifest, bundle)
         self.names = manifest.columns.tag_columns
-        self._values = lru_cache(200_000)(self._split)
+        self._values = memoised(self._split, 200_000)
 
     @classmethod
     def claim(cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None) -> Fields | None:

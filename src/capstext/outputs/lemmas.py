@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -18,6 +18,7 @@ from capstext.outputs.scores import Decisions, HeldOut, Outcomes
 from capstext.storage.bundle import Bundle, Manifest
 from capstext.text.bags import Floats, Integers, spans
 from capstext.text.lemmas import Lemmatiser
+from capstext.text.memo import memoised
 from capstext.text.words import visible
 
 
@@ -27,7 +28,7 @@ class Lemmas(JointTags):
     def __init__(self, manifest: Manifest, bundle: Bundle | None = None) -> None:
         super().__init__(manifest, bundle)
         self._tables, self._place = bundle and bundle.lemmas_json, lemma_place(self.names) or 0
-        self._whole_tag = lru_cache(200_000)(self._with_lemma)
+        self._whole_tag = memoised(self._with_lemma, 200_000)
 
     @classmethod
     def claim(cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None) -> Fields | None:

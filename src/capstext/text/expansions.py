@@ -3,11 +3,11 @@
 import unicodedata
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping, Sequence
-from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from capstext.text.lemmas import folded
+from capstext.text.memo import memoised
 from capstext.text.words import LONGEST_WORD, normalise
 
 CONTEXT_LETTERS = 3
@@ -57,7 +57,7 @@ class Expansions:
             self._by_ends[rules[number].head][rules[number].tail].append(number)
         self._head_sizes = sorted(set(map(len, self._by_ends)))
         self._tail_sizes = sorted({len(tail) for own in self._by_ends.values() for tail in own})
-        self.of = lru_cache(100_000)(self._expand)
+        self.of = memoised(self._expand, 100_000)
 
     def _expand(self, token: str) -> tuple[list[str], bool] | None:
         """Return a token's words and whether it is a multiword token, or None for a plain one."""

@@ -6,8 +6,9 @@ tag and the same first or last letters were, and the edits that make a known lem
 
 import unicodedata
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
+
+from capstext.text.memo import memoised
 
 CASINGS: dict[str, Callable[[str], str]] = {
     "same": str,
@@ -49,7 +50,7 @@ class Lemmatiser:
 
     def __init__(self, tables: dict[str, Any]) -> None:
         self.tables = tables
-        self.lemma = lru_cache(200_000)(self._lemma)
+        self.lemma = memoised(self._lemma, 200_000)
 
     def _lemma(self, word: str, tag: str, is_first: bool) -> str:
         """Take a word without invisible characters, and whether it starts its sentence."""
