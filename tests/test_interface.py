@@ -70,6 +70,16 @@ def test_an_old_model_predicts_as_it_did(place):
     assert len(model.explain(expected["inputs"])[0].words) == 3
 
 
+def test_old_models_split_text_and_judge_novelty_as_they_did():
+    folder = SAVED / "format-2"
+    expected = json.loads((folder / "predictions.json").read_text())
+    tokens, novel = expected["all-columns"]["tokens"], expected["novelty"]
+    found = capstext.load(folder / "all-columns").annotate(list(tokens))
+    assert [each.tokens for each in found] == list(tokens.values())
+    found = capstext.load(folder / "novelty").annotate(novel["inputs"], max_novelty=1)
+    assert [each.novelty for each in found] == pytest.approx(novel["novelty"], abs=0.04)
+
+
 def assert_predicts_as_it_did(model, kind):
     expected = json.loads((PICKLES / "predictions.json").read_text())[kind]
     assert [np.asarray(x).tolist() for x in model.predict(expected["inputs"])] == expected["labels"]
