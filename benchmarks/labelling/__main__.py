@@ -1,7 +1,7 @@
 """Measure `audit`, `suggest` and novelty.
 
 Each finished trial is a line of the results file, and is not run again. After changing capstext,
-name a new file with --out. The peer needs `pip install cleanlab`.
+name a new file with --out.
 """
 
 import argparse
