@@ -70,6 +70,12 @@ def _row(atom: str) -> tuple[int, ...]:
     return *_describe(bare), gap, len(bare), len(atom)
 
 
+def _run_lengths(is_end: NDArray[np.bool_]) -> Integers:
+    """Give each atom the length of its run, which ends at the next marked atom."""
+    owners = is_end.cumsum() - is_end
+    return np.bincount(owners)[owners]
+
+
 class Atoms:
     """A text's atoms. Gap n is the one after atom n."""
 
@@ -94,8 +100,10 @@ class Atoms:
         tokens = [token for sentence in sentences for token in split_tokens(sentence)]
         self.mark("q", self.are_ends(tokens))
         self.mark("s", is_end := self.are_ends(sentences))
-        owners = is_end.cumsum() - is_end
-        self.mark("d", np.log2(np.bincount(owners)[owners]))
+        self.mark("d", np.log2(_run_lengths(is_end)))
+        # How long the stretch between stops is: what follows a pause or an initial is often short.
+        is_stop = self.columns["k"][self.places] == _KINDS.groupindex["stop"]
+        self.mark("n", 1.5 * np.log2(_run_lengths(is_stop | is_last)))
 
     def mark(self, name: str, values: NDArray[Any]) -> None:
         """Add an attribute, given its value for each atom."""

@@ -38,11 +38,12 @@ SENTENCES = Design(
     ",o-1 g-1 w0 g0,o-1 g-1 w0 g0 k1,k-1 g-1 k0 g0 k1,g0 k0 k1 g1 k2,g0 w0 w1 g1 k2,g0 w0 o1 g1 o2"
     ",g0 w1 w2,k-2 g-2 o-1 g-1 w0 g0,w-2 g-2 o-1 w0,g0 k0 u1,g0 k0 k1 u1,g0 t0 u1,g0 t-1 k0 k1"
     ",g0 k0 u1 u2,g0 t-1 t0 u1,g0 w0 u1,g0 t0 w1,g0 k0 p1,g0 e0 k1,g0 k0 c0,g0 w1 u2,e-1 w0 g0"
-    ",s0,s0 w0,s0 k1,s0 j-1 w0,j-1 w0 k1,s0 d0 k0,s0 d0 u1,s0 d0 w1,s0 d0 t0,s0 d0 k1 u1",
+    ",s0,s0 w0,s0 k1,s0 j-1 w0,j-1 w0 k1,s0 d0 k0,s0 d0 u1,s0 d0 w1,s0 d0 t0,s0 d0 k1 u1"
+    ",w0 n0,w0 n1,w0 k1 n1,w0 n0 n1",
     shared="",
     rule="s",
-    penalty=1.5,
-    eagerness=0.5,  # a missed end spoils two sentences, and a false one only one
+    penalty=0.5,
+    eagerness=0.5,  # ends are rare, so the penalty holds their odds down
 )
 
 _FOLDS = 10
