@@ -4,9 +4,6 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-
-_is_command = ContextVar("is_command", default=False)
 
 
 class CapstextError(Exception):
@@ -31,7 +28,8 @@ def missing_extra(feature: str, extra: str) -> CapstextError:
     from importlib.metadata import requires
 
     entries = (entry.partition(";") for entry in requires("capstext") or ())
-    needed = " ".join(f"'{name.strip()}'" for name, _, when in entries if f"'{extra}'" in when)
+    names = (name.strip() for name, _, when in entries if re.search(f"['\"]{extra}['\"]", when))
+    needed = " ".join(f"'{name}'" for name in names)
     return CapstextError(f"{feature} needs capstext's `{extra}` extra. Run: pip install {needed}")
 
 
@@ -48,24 +46,13 @@ def naming_missing_packages() -> Iterator[None]:
 
 
 @contextmanager
-def naming_flags() -> Iterator[None]:
-    """Keep errors as they are written, for a command that calls the Python interface."""
-    token = _is_command.set(True)
-    try:
-        yield
-    finally:
-        _is_command.reset(token)
-
-
-@contextmanager
 def naming_keywords() -> Iterator[None]:
     """Reword errors for a Python caller, to whom `--top-k` is `top_k`."""
     try:
         yield
     except CapstextError as error:
-        if not _is_command.get():
-            flag = r"(?<!\S)--([a-z][a-z-]*)"
-            error.args = (re.sub(flag, lambda found: found[1].replace("-", "_"), str(error)),)
+        flag = r"(?<!\S)--([a-z][a-z-]*)"
+        error.args = (re.sub(flag, lambda found: found[1].replace("-", "_"), str(error)),)
         raise
 
 
