@@ -28,7 +28,6 @@ PathLike = str | os.PathLike[str]
 
 
 @naming_missing_packages()
-@naming_keywords()
 def train(
     data: Any,
     labels: Any = None,

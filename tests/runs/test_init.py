@@ -56,7 +56,7 @@ def test_absent_labels_and_known_texts_are_warned_of(classifier, caplog):
 
 @pytest.mark.parametrize("options", [{"arch": "cnn"}, {"set": {"width": 8}}, {"vectors": "x.vec"}])
 def test_the_shape_cannot_change(classifier, options):
-    with pytest.raises(CapstextError, match=r"^init keeps the saved model's"):
+    with pytest.raises(CapstextError, match="--init keeps the saved model's"):
         capstext.train(*toy.texts(30), init=classifier, **options)
 
 

@@ -67,7 +67,9 @@ def half_sent(client):
 def test_answers_are_the_commands(texts, words, classifier_folder, tagger_folder):
     for client, folder, text in (texts, classifier_folder, "soup"), (words, tagger_folder, "a dog"):
         (answer,) = client.post("/predict", json={"texts": [text]}).json()["predictions"]
-        assert answer == json.loads(toy.run("predict", folder, "--text", text).stdout)
+        printed = json.loads(toy.run("predict", folder, "--text", text).stdout)
+        in_file = "start", "end", "spaces_before", "spaces_after"
+        assert answer == {key: value for key, value in printed.items() if key not in in_file}
         (answer,) = client.post("/explain", json={"texts": [text]}).json()["explanations"]
         assert answer == capstext.load(folder).explain([text])[0].to_dict()
     assert texts.get("/health").json()["labels"] == sorted(toy.CUES)

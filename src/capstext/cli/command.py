@@ -11,7 +11,7 @@ from typing import Annotated, Any, get_args
 from typer.core import TyperCommand, TyperGroup
 from typer.models import ParameterInfo
 
-from capstext.errors import CapstextError, naming_flags
+from capstext.errors import CapstextError
 from capstext.paths import as_path
 
 _AS_TYPED: dict[Any, Any] = {
@@ -34,9 +34,7 @@ class _PlainFlags:
 
 
 class Command(_PlainFlags, TyperCommand):
-    def invoke(self, ctx: Any) -> Any:
-        with naming_flags():
-            return super().invoke(ctx)
+    pass
 
 
 class Group(_PlainFlags, TyperGroup):

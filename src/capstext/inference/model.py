@@ -71,9 +71,7 @@ class Model:
         if max_novelty is not None:
             found = self.annotate(texts, min_confidence=min_confidence, max_novelty=max_novelty)
             return [pipeline.output.summary(fields)[0] for fields in found]
-        if min_confidence is not None:
-            with naming_keywords():
-                pipeline.check_options(None, min_confidence)
+        pipeline.check_options(None, min_confidence)
         blocks = pipeline.decide(pipeline.examples(texts), min_confidence)
         return [answer for block in blocks for answer in unit.grouped(block.answers, block.sizes)]
 
@@ -123,7 +121,6 @@ class Model:
         """Return an array [texts, dimensions] of unit vectors, for search and clustering."""
         return self._pipeline.embed(self._pipeline.examples(texts))
 
-    @naming_keywords()
     def explain(
         self, texts: Iterable[Any], *, against: Label | None = None, token: int | None = None
     ) -> "list[Explanation]":
@@ -134,7 +131,6 @@ class Model:
         """
         return self._pipeline.explainer.explain(self._pipeline.inputs(texts), against, token)
 
-    @naming_keywords()
     def evaluate(
         self,
         data: Any,
