@@ -41,7 +41,8 @@ class Bags:
 
     @classmethod
     def from_native(cls, parts: tuple[bytearray, bytearray, bytearray]) -> Self:
-        return cls(*map(np.frombuffer, parts, _NATIVE_TYPES))
+        arrays: Any = map(np.frombuffer, parts, _NATIVE_TYPES)
+        return cls(*arrays)
 
     def arrays(self) -> tuple[Integers, ...]:
         """Return the ids, sizes and starts as native code takes them."""

@@ -73,7 +73,8 @@ def _row(atom: str) -> tuple[int, ...]:
 def _run_lengths(is_end: NDArray[np.bool_]) -> Integers:
     """Give each atom the length of its run, which ends at the next marked atom."""
     owners = is_end.cumsum() - is_end
-    return np.bincount(owners)[owners]
+    lengths: Integers = np.bincount(owners)[owners]
+    return lengths
 
 
 class Atoms:

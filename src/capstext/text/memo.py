@@ -6,7 +6,8 @@ from functools import lru_cache, partial
 from types import MethodType
 from typing import ParamSpec, TypeVar, cast
 
-_P, _T = ParamSpec("_P"), TypeVar("_T")
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 
 
 def memoised(method: Callable[_P, _T], size: int) -> Callable[_P, _T]:
