@@ -11,6 +11,7 @@ import json
 import logging
 import random
 import resource
+import signal
 import sys
 import tempfile
 import time
@@ -78,7 +79,7 @@ def fault_in(sample, read, draw, outcomes):
     path = draw.choice(files or [sample])
     whole = {each: each.read_bytes() for each in {path, *sample.glob("model.json")}}
     path.write_bytes(spoiled(path.name, whole[path], draw))
-    faulthandler.dump_traceback_later(MAX_SECONDS, exit=True)
+    signal.setitimer(signal.ITIMER_PROF, MAX_SECONDS)  # of CPU time, as the machine may be busy
     try:
         read(sample, draw)
         outcomes["results"] += 1
@@ -87,7 +88,7 @@ def fault_in(sample, read, draw, outcomes):
     except BaseException as error:  # a panic in Rust is no Exception
         return traceback.extract_tb(error.__traceback__)[-1], f"{path.name}: {error!r:.200}"
     finally:
-        faulthandler.cancel_dump_traceback_later()
+        signal.setitimer(signal.ITIMER_PROF, 0)
         for each, original in whole.items():
             each.write_bytes(original)
     return None
@@ -112,6 +113,7 @@ def main():
     with tempfile.TemporaryDirectory(dir=in_memory) as scratch:
         readers = samples_by_reader(Path(scratch))
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, MAX_BYTES))
+        faulthandler.register(signal.SIGPROF, chain=True)
         for name in options.readers or list(readers):
             samples, outcomes = readers[name], Counter()
             for case in case_numbers(options, len(samples)):

@@ -88,6 +88,10 @@ def use_model(folder, draw):
     model.explain(texts)
 
 
+def module_of(function):
+    return getattr(function, "func", function).__module__.rpartition(".")[2]
+
+
 def samples_by_reader(folder):
     """Write the samples, and list each reader's as a file or folder with a function."""
     found, data = defaultdict(list), shutil.copytree(TESTS / "formats/exports", folder / "data")
@@ -99,7 +103,10 @@ def samples_by_reader(folder):
             found[read_corpus(path).format].append((path, read_data))
     (folder / "prose.txt").write_text(PROSE * 3, "utf-8")
     found[PLAIN.name].append((folder / "prose.txt", partial(read_data, tasks=["classify", "tag"])))
-    assert not (lacking := {each.name for each in (*FORMATS, *TOOLS)} - found.keys()), lacking
+    by_format, found = found, defaultdict(list)
+    for each in (*FORMATS, *TOOLS):
+        assert by_format[each.name], f"{each.name} has no sample"
+        found[module_of(each.read)] += by_format[each.name]
 
     (folder / "sheet.csv").write_text(
         'row,text,label\n2,"We saw ""0"", é",b\n3,"We saw ""1"", é",\n'
