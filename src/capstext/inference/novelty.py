@@ -85,8 +85,8 @@ def with_novelty(
     counts = counts._replace(texts=len(texts) + (earlier.counts.texts if earlier else 0))
     kept = -(-len(texts) * min(most, counts.texts) // counts.texts)
     parts = [earlier.vectors[: most - kept]] if earlier else []
-    for block in small_blocks(texts[:kept], str):
-        words = Words.of(corpus.unit.chunks(block), featuriser)
+    unread = (Words.of(corpus.unit.chunks(x), featuriser) for x in small_blocks(texts[:kept], str))
+    for words in unread if encoder else counted.in_blocks(kept):
         parts.append(text_vectors(words, featuriser, encoder, counts, are_counted=True))
     numbers = {label: number for number, label in enumerate(bundle.manifest.labels)}
     own = [_first_label(corpus.answers[row], numbers) for row in rows[:kept]]

@@ -5,6 +5,7 @@ A training text's vector is therefore like any other text's, which a learned one
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,7 +21,7 @@ Encoder = Callable[[Integers, Integers], Any]
 Chunks = Iterable[Sequence[str]]  # each text, cut at its spaces
 
 _SKETCH_WIDTH, _GRAM = 512, 4
-_MAX_COUNTED_WORDS = 50_000
+_MAX_COUNTED_WORDS, _BLOCK_WORDS = 50_000, 30_000
 _CHARACTER_COST = 25  # a block then has about 4,000 words, whose states take 30 MB
 
 
@@ -33,9 +34,18 @@ class Words(NamedTuple):
         """Number each text's words, as far as the end of its first window."""
         numbers = WordNumbers(featuriser.words_of)
         texts = numbers.number(own[:WINDOW_WORDS] for own in chunks).first(WINDOW_WORDS)
+        return cls._in_use(numbers.words, texts)
+
+    @classmethod
+    def _in_use(cls, words: list[str], texts: Bags) -> Self:
         used, ids = np.unique(texts.ids, return_inverse=True)
-        distinct = ["a", *map(numbers.words.__getitem__, used.tolist())]
-        return cls(distinct, Bags.of(ids + 1, texts.sizes))
+        return cls(["a", *map(words.__getitem__, used.tolist())], Bags.of(ids + 1, texts.sizes))
+
+    def in_blocks(self, count: int) -> Iterator[Self]:
+        """Give the first `count` texts in runs, whose distinct words' rows take little memory."""
+        runs = self.texts.sizes[:count].cumsum() // _BLOCK_WORDS
+        for rows in np.split(np.arange(count), np.flatnonzero(np.diff(runs)) + 1):
+            yield self._in_use(self.distinct, self.texts.take(rows))
 
     def states(self, featuriser: Featuriser, encoder: Encoder) -> NDArray[Any]:
         """Return each word's state in its context, [words, dimensions]."""
@@ -105,8 +115,11 @@ def text_vectors(
     tables = [_sketches(words.distinct)]
     if featuriser.pretrained:
         tables.append(featuriser.vectors(words.distinct))
-    rarity = counts.rarity(words, are_counted=are_counted)
-    means = words.means(np.hstack(tables)[words.texts.ids] * rarity[:, None])
+    rarity, rows = counts.rarity(words, are_counted=are_counted), np.hstack(tables)
+    means, texts = np.zeros((len(words.texts), rows.shape[1]), np.float32), words.texts
+    for mean, start, size in zip(means, texts.starts.tolist(), texts.sizes.tolist(), strict=True):
+        own = slice(start, start + size)
+        mean[:] = rarity[own] @ rows[texts.ids[own]] / max(size, 1)
     return unit_parts(means, [table.shape[1] for table in tables])
 
 
@@ -128,13 +141,20 @@ def small_blocks(examples: Iterable[Any], example_in: Callable[[Any], Any]) -> I
 
 def _sketches(words: list[str]) -> Floats:
     """Hash each word's runs of letters into a unit vector, [words, width], as a count sketch."""
+    hashes = list(map(_gram_hashes, words))
+    keys = np.frombuffer(b"".join(hashes), np.uint32)
+    owners = np.arange(len(words)).repeat([len(own) // keys.itemsize for own in hashes])
     table = np.zeros((len(words), _SKETCH_WIDTH), np.float32)
-    for row, word in zip(table, words, strict=True):
-        framed = f"<{word.lower()}>"
-        for start in range(max(len(framed) - _GRAM + 1, 1)):
-            key = _hash(framed[start : start + _GRAM])
-            row[key % _SKETCH_WIDTH] += 1 - 2 * (key >> 31)
-    return unit_parts(table, [_SKETCH_WIDTH])
+    np.add.at(table, (owners, keys % _SKETCH_WIDTH), 1 - 2 * (keys >> 31).astype(np.float32))
+    table /= np.sqrt(np.einsum("ij,ij->i", table, table) + 1e-12)[:, None]
+    return table
+
+
+@lru_cache(_MAX_COUNTED_WORDS)
+def _gram_hashes(word: str) -> bytes:
+    framed = f"<{word.lower()}>"
+    starts = range(max(len(framed) - _GRAM + 1, 1))
+    return np.array([_hash(framed[start : start + _GRAM]) for start in starts], np.uint32).tobytes()
 
 
 def _hash(text: str) -> int:

@@ -16,6 +16,7 @@ from capstext.training.examples import Examples
 # A text has several times more character n-grams than words, so words and pairs weigh more.
 _WORD_WEIGHT = 2.0
 _COST = 1.0
+_LONG_TEXT = 50  # words on average; shorter texts repeat too little for it to matter
 _MAX_FEATURES, _MAX_WEIGHTS = 150_000, 2_200_000
 
 _solver_lock = Lock()  # liblinear has one random generator for the whole process
@@ -42,6 +43,9 @@ def fit_votes(
     weights = np.log((1 + len(texts)) / (1 + texts_with)) + 1
     weights[np.unique(forms)] *= _WORD_WEIGHT
     weights[ngrams.rows :] *= _WORD_WEIGHT
+    if texts.sizes.mean() >= _LONG_TEXT:
+        # Counts must stay as they are, for votes to add up by word. So what repeats weighs less.
+        weights *= (1 + texts_with) / (1 + counts.sum(0))
     weights[[0, ngrams.rows]] = 0  # unknown n-grams and pairs
     if init_model:
         coefficients, bias = _inherit(init_model, weights, pairs, labels)
