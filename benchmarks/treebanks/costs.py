@@ -17,6 +17,7 @@ from benchmarks.treebanks.models import CAPSTEXT, Models, train
 from capstext.data.inputs import input_blocks
 from capstext.data.read_options import ReadOptions
 from capstext.formats.writers import open_writer
+from capstext.garbage import seldom_collecting
 from capstext.inference.pipeline import Pipeline
 
 _WORD = re.compile(r"^\d+\t", re.MULTILINE)
@@ -43,7 +44,9 @@ def annotation(models: Models, language: str, peer: str) -> dict[str, Any]:
     return rates | {"ratio": round(median(seconds["udpipe"]) / median(seconds["capstext"]), 2)}
 
 
+@seldom_collecting()
 def _annotate(model: Pipeline, raw: Path, out: Path) -> None:
+    """Do what `predict` does once the model is loaded."""
     inputs = model.open_inputs(raw, ReadOptions())
     with inputs, open_writer(inputs, task="tag", format="conllu", out=out) as writer:
         for records in input_blocks(inputs):

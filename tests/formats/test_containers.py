@@ -170,3 +170,15 @@ def test_several_files_share_their_spellings_and_kind_of_label(make):
         read_corpus([first, make("c.txt", "The/DET dog/NOUN\n")])
     with pytest.raises(CapstextError, match=r"Cannot read .*absent"):
         read_corpus([str(first), "absent.csv"])
+
+
+# In a zip's directory, these are an entry's flags, its method, its packed size and its place.
+@pytest.mark.parametrize(("field", "value"), [(8, 1), (10, 77), (23, 127), (45, 127)])
+@pytest.mark.parametrize("name", ["a.zip", "a.xlsx"])
+def test_a_zip_whose_directory_is_wrong_is_refused(tmp_path, name, field, value):
+    parts = {"xl/worksheets/a.xml": b"<a/>", "xl/workbook.xml": b"<a/>"}
+    content = bytearray(zipped(parts if name.endswith("xlsx") else {"a.csv": CSV}))
+    content[content.index(b"PK\x01\x02") + field] = value
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(CapstextError, match=r"password|Cannot unpack"):
+        read_corpus(tmp_path / name)

@@ -3,6 +3,8 @@
 import json
 import shutil
 import sys
+import zlib
+from pathlib import Path
 
 import pytest
 import toy
@@ -11,6 +13,7 @@ import capstext
 from capstext import CapstextError
 from capstext.storage import swap
 
+SAVED = Path(__file__).parents[1] / "saved"
 GRAPHS = ["words.onnx", "graph.onnx", "terms.onnx"]
 DATA_FILES = ["model.json", "weights.safetensors", "vocabulary.json", *GRAPHS]
 
@@ -60,6 +63,7 @@ def test_a_damaged_file_is_named(saved, name, fault):
         ({"labels": ["food"], "label_counts": [1]}, "damaged"),
         ({"task": "tag"}, "damaged"),
         ({"crc32": {}}, "damaged"),
+        ({"calibration": {"network": 1e300, "ngrams": 1}}, "damaged"),
     ],
 )
 def test_a_newer_or_edited_manifest_is_refused(saved, change, message):
@@ -67,6 +71,21 @@ def test_a_newer_or_edited_manifest_is_refused(saved, change, message):
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | change))
     with pytest.raises(CapstextError, match=message):
         capstext.load(saved)
+
+
+@pytest.mark.parametrize(
+    "change", [{"tails": {"x": {"\t": []}}}, {"heads": {"x": {"a": 1}}}, {"casings": {"x": "y"}}]
+)
+def test_edited_lemma_tables_are_refused_on_loading(tmp_path, change):
+    folder = shutil.copytree(SAVED / "format-2" / "all-columns", tmp_path / "model")
+    tables, manifest = (
+        json.loads((folder / x).read_bytes()) for x in ("lemmas.json", "model.json")
+    )
+    (folder / "lemmas.json").write_bytes(content := json.dumps(tables | change).encode())
+    manifest["crc32"]["lemmas.json"] = zlib.crc32(content)
+    (folder / "model.json").write_text(json.dumps(manifest))
+    with pytest.raises(CapstextError, match="damaged"):
+        capstext.load(folder)
 
 
 @pytest.mark.parametrize("stranger", ["notes.txt", "data/rows.csv", "tokenizer.json/inner"])

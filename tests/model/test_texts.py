@@ -151,6 +151,16 @@ def test_only_many_long_texts_are_cut_to_excerpts(lengths, expected):
     assert FastClassifier().resolve(Config(), data).excerpt_words == expected
 
 
+@pytest.mark.parametrize(("copies", "expected"), [(10, 1), (60, 11 / 601)])
+def test_in_long_texts_a_word_that_repeats_weighs_less(copies, expected):
+    texts = [f"{'soup ' * copies}rain {number}" for number in range(10)]
+    settings = {"epochs": 1, "holdout": 0, "width": 16}
+    model = capstext.train(texts, list("ab" * 5), preset="fast", vectors="none", set=settings)
+    votes = model._pipeline.scorer.votes
+    soup, rain = votes.ngram_table[votes.describe(["soup", "rain"])["form"], -1] ** 0.5
+    assert soup / rain == pytest.approx(expected, rel=0.01)
+
+
 def test_a_dropped_model_is_freed_at_once(classifier_folder):
     model = capstext.load(classifier_folder)
     model.predict(["the soup"])

@@ -1,10 +1,7 @@
 """`capstext predict`."""
 
-import gc
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -18,11 +15,10 @@ from capstext.formats.inputs import Inputs, inputs_from_text, open_inputs
 from capstext.formats.pre_annotations import TagNames
 from capstext.formats.source import archive_holding
 from capstext.formats.writers import OutputFormat, open_writer
+from capstext.garbage import seldom_collecting
 from capstext.inference.pipeline import Pipeline, reading_hints
 from capstext.outputs.output import Fields
 from capstext.threads import in_order
-
-_OBJECTS_PER_COLLECTION = 200_000
 
 
 @reads_data
@@ -128,7 +124,7 @@ def predict(
         inputs = inputs_from_text(text, **known).for_annotators(**annotating)
         inputs.asked_columns = options.tag_columns
     with (
-        _seldom_collecting(),
+        seldom_collecting(),
         inputs,
         open_writer(
             inputs, task=pipeline.unit.task, format=format, out=out, bom=bom, names=names
@@ -141,17 +137,6 @@ def predict(
         parts = zip(input_blocks(inputs))
         for records, predictions in in_order(answered, parts, pipeline.scorer.blocks_at_once):
             writer.write(records, predictions)
-
-
-@contextmanager
-def _seldom_collecting() -> Iterator[None]:
-    """Keep Python from searching each block's many records for cycles, which they do not have."""
-    usual = gc.get_threshold()
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 def _check_files(files: list[Path], out: Path | None) -> None:

@@ -20,8 +20,8 @@ def lemma_place(names: Sequence[str]) -> int | None:
 
 def split_tag(tag: str, names: Sequence[str]) -> list[str]:
     """Return a tag's value for each column. Only a lemma, or a lone column, may hold spaces."""
-    values, place = tag.split(" "), lemma_place(names) or 0
-    if len(values) > len(names):
+    if len(values := tag.split(" ")) > len(names):
+        place = lemma_place(names) or 0
         lemma = slice(place, place + 1 + len(values) - len(names))
         values[lemma] = [" ".join(values[lemma])]
     return values

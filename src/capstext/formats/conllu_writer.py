@@ -1,9 +1,9 @@
 """This module writes predictions as CoNLL-U: into a treebank's own lines, or as new sentences."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from capstext.data.columns import BLANK
@@ -37,10 +37,10 @@ class ConlluText:
     def _fill(self, sentence: Sentence, prediction: Mapping[str, Any]) -> None:
         given = prediction["columns"].values() if "columns" in prediction else [prediction["tags"]]
         for column, values in zip(self.columns, given, strict=True):
-            name = sentence.columns[column]
+            cell, is_replaced = _cells_of(sentence.columns[column]), not self.keep_existing
             for word, value in zip(sentence.words, values, strict=True):
-                if not self.keep_existing or word[column] == BLANK:
-                    word[column] = _cell(value, name)
+                if is_replaced or word[column] == BLANK:
+                    word[column] = cell(value)
         if self.with_confidence:
             if "misc" not in sentence.columns:
                 raise CapstextError("--confidence is written in MISC, which this file lacks.")
@@ -50,8 +50,12 @@ class ConlluText:
                 word[misc] = _misc([*kept, f"{_CONFIDENCE}{confidence:.3f}"])
 
 
-@lru_cache(100_000, typed=True)
-def _cell(value: object, column: str) -> str:
+@lru_cache(len(COLUMNS))
+def _cells_of(column: str) -> Callable[[Any], str]:
+    return lru_cache(50_000, typed=True)(partial(_cell, column))
+
+
+def _cell(column: str, value: object) -> str:
     text = "" if value is None else _plain(str(value))
     if " " in text and column not in _MAY_HOLD_SPACES:
         raise CapstextError(
@@ -69,9 +73,8 @@ def _new_sentence(number: int, record: Input) -> Sentence:
     """Make a sentence with a flat tree, since the official scorer refuses `_` as a head."""
     words, place = record.tokens, record.place or Place(0, spaces_after=" ")
     text, offsets = record.located()
-    rows = [
-        [str(n), _cell(word, "form"), *"____", "1", "dep", *"__"] for n, word in enumerate(words, 1)
-    ]
+    forms = enumerate(map(_cells_of("form"), words), 1)
+    rows = [[str(n), form, "_", "_", "_", "_", "1", "dep", "_", "_"] for n, form in forms]
     rows[0][6:8] = "0", "root"
     lines, shown, first = list[list[str]](), list[str](), 0
     for after, (bounds, following) in enumerate(zip(offsets, [*offsets[1:], None], strict=True), 1):

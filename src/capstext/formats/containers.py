@@ -23,6 +23,10 @@ Tree = dict[PurePosixPath, Callable[[], Any]]
 COMPRESSED_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MAX_RATIO, ALWAYS_ALLOWED, MAX_LAYERS = 100, 250_000_000, 4
+UNPACKING_FAULTS = (
+    *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
+    *(OSError, EOFError, ValueError, RuntimeError),  # the last for a password or a strange method
+)
 _COMPRESSIONS = {
     rb"\x1f\x8b": "gzip",
     rb"BZh[1-9]1AY&SY": "bz2",
@@ -109,7 +113,10 @@ def archive_tree(
 
 
 def _zip_files(packed: io.BufferedIOBase, allowance: Allowance) -> Tree | None:
-    archive = zipfile.ZipFile(packed)
+    archive, size = zipfile.ZipFile(packed), packed.seek(0, os.SEEK_END)
+    # The library would seek there, and set aside as much memory as an entry claims.
+    if any(not 0 <= x.header_offset <= size - x.compress_size for x in archive.infolist()):
+        raise zipfile.BadZipFile("an entry lies outside the file")
     # The library gives no more bytes than an entry declares.
     allowance.spend(sum(entry.file_size for entry in archive.infolist()))
     if _WORKBOOK_PARTS.intersection(archive.namelist()):
@@ -152,10 +159,9 @@ def _inside(archive: str, name: str) -> PurePosixPath:
 
 @contextmanager
 def _unpacking(name: str) -> Iterator[None]:
-    faults = zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError
     try:
         yield
-    except (*faults, OSError, EOFError, ValueError, NotImplementedError) as error:
+    except UNPACKING_FAULTS as error:
         raise CapstextError(
             f"Cannot unpack {name} ({first_line(error)}). Export or download it again."
         ) from None

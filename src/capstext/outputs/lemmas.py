@@ -1,13 +1,13 @@
 """Tags with a lemma. The network gives the other columns, and the lemma follows from those."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import BaseModel, Field
 
 from capstext.data.columns import BLANK, lemma_place, split_tag, with_lemmas_apart
 from capstext.data.corpus import Corpus
@@ -17,9 +17,22 @@ from capstext.outputs.output import Fields
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes
 from capstext.storage.bundle import Bundle, Manifest
 from capstext.text.bags import Floats, Integers, spans
-from capstext.text.lemmas import Lemmatiser
+from capstext.text.lemmas import CASINGS, Lemmatiser
 from capstext.text.memo import memoised
 from capstext.text.words import visible
+
+_Edit = Annotated[str, Field(pattern=r"^[^\t]*\t[^\t]*$")]
+
+
+class _Tables(BaseModel, defer_build=True):
+    """The shape of lemmas.json, which `Lemmatiser` explains."""
+
+    words: dict[str, str]
+    lemmas: dict[str, list[str]]
+    casings: dict[str, Annotated[str, Field(pattern=f"^({'|'.join(CASINGS)})$")]]
+    heads: dict[str, dict[_Edit, float]]
+    tails: dict[str, dict[_Edit, float]]
+    odds: tuple[float, float, float]
 
 
 class Lemmas(JointTags):
@@ -37,7 +50,7 @@ class Lemmas(JointTags):
     @cached_property
     def _lemmatiser(self) -> Lemmatiser:
         assert self._tables
-        return Lemmatiser(json.loads(self._tables))
+        return Lemmatiser(dict(_Tables.model_validate_json(self._tables)))
 
     def _lemma(self, word: str, tag: str, is_first: bool) -> str:
         return self._lemmatiser.lemma(" ".join(visible(word).split()), tag, is_first) or BLANK
@@ -45,9 +58,17 @@ class Lemmas(JointTags):
     def _with_lemma(self, word: str, tag: str | None, is_first: bool) -> str | None:
         if tag is None:
             return None
-        values = split_tag(tag, self.manifest.label_columns) if len(self.names) > 1 else []
-        values.insert(self._place, self._lemma(word, tag, is_first))
-        return " ".join(values)
+        before, after = self._around_lemma[tag]
+        return before + self._lemma(word, tag, is_first) + after
+
+    @cached_property
+    def _around_lemma(self) -> dict[str, tuple[str, str]]:
+        """Give what stands before the lemma in each label's whole tag, and what stands after."""
+        names, place, found = self.manifest.label_columns, self._place, {}
+        for tag in map(str, self.labels):
+            values = split_tag(tag, names) if len(self.names) > 1 else []
+            found[tag] = " ".join([*values[:place], ""]), " ".join(["", *values[place:]])
+        return found
 
     def completed(self, decisions: Decisions, examples: Iterable[Any]) -> Decisions:
         words = chain.from_iterable(examples)

@@ -4,10 +4,10 @@ import math
 import zlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from numpy.typing import NDArray
-from pydantic import PositiveFloat, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from capstext.config import Config, Record, Task
 from capstext.metrics import Evaluation
@@ -19,18 +19,20 @@ from capstext.text.windows import WINDOW_WORDS
 FORMAT_VERSION = 2
 TRANSFORMER_PREFIX = "reader."  # of the names of a transformer's weights
 
+_Weight = Annotated[float, Field(gt=-1e9, lt=1e9)]  # a larger one would overflow the scores
+
 
 class Calibration(Record):
     """Probabilities are the softmax of the two kinds of score, added with these weights."""
 
-    network: float = 1.0
-    ngrams: float = 1.0  # of the votes, whichever kind the model has
+    network: _Weight = 1.0
+    ngrams: _Weight = 1.0  # of the votes, whichever kind the model has
 
 
 class MultiLabel(Record):
     """A label's probability is the sigmoid of its weighted scores plus its offset."""
 
-    offsets: tuple[float, ...]
+    offsets: tuple[_Weight, ...]
     thresholds: tuple[float, ...]
     texts: int  # in the training data
     may_be_empty: bool  # whether any of them had no label

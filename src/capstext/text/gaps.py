@@ -100,7 +100,7 @@ class Atoms:
         sentences = split_sentences(text)
         tokens = [token for sentence in sentences for token in split_tokens(sentence)]
         self.mark("q", self.are_ends(tokens))
-        self.mark("s", is_end := self.are_ends(sentences))
+        self.mark("s", is_end := self.are_ends(["".join(x.split()) for x in sentences]))
         self.mark("d", np.log2(_run_lengths(is_end)))
         # How long the stretch between stops is: what follows a pause or an initial is often short.
         is_stop = self.columns["k"][self.places] == _KINDS.groupindex["stop"]
@@ -112,8 +112,8 @@ class Atoms:
         self.columns[name][self.places] = values
 
     def are_ends(self, parts: list[str]) -> NDArray[np.bool_]:
-        """Mark the atoms that end parts of the text, which together hold all but its spaces."""
-        ends = np.cumsum([len("".join(part.split())) for part in parts], dtype=np.intp)
+        """Mark the atoms that end parts of the text, which hold all of it but its spaces."""
+        ends = np.fromiter(map(len, parts), np.intp, len(parts)).cumsum()
         return np.isin((self.ends - self.starts).cumsum(), ends, kind="table")
 
     def runs(self) -> Iterator[Hashes]:

@@ -51,6 +51,7 @@ class Lemmatiser:
     def __init__(self, tables: dict[str, Any]) -> None:
         self.tables = tables
         self.lemma = memoised(self._lemma, 200_000)
+        self._casing = memoised(self._casing_of, 20_000)
 
     def _lemma(self, word: str, tag: str, is_first: bool) -> str:
         """Take a word without invisible characters, and whether it starts its sentence."""
@@ -58,12 +59,14 @@ class Lemmatiser:
         words, own = self.tables["words"], contexts(tag)
         if lemma := words.get(f"{word}\t{tag}") or words.get(f"{word}\t{own[1]}"):
             return str(lemma)
-        casings, case, lower = self.tables["casings"], case_of(word), folded(word)
-        keys = (f"{case} {place}\t{each}" for each in own for place in (f"{is_first:d}", ""))
-        casing = next(filter(None, map(casings.get, keys)), "same")
+        casing, lower = self._casing(case_of(word), own, is_first), folded(word)
         if casing == "lower" and word != lower and (is_first or f"{word}\t" not in words):
             return self.lemma(lower, tag, is_first)
         return str(words.get(f"{word}\t") or CASINGS[casing](self._guess(word, lower, own)))
+
+    def _casing_of(self, case: str, own: tuple[str, ...], is_first: bool) -> str:
+        keys = (f"{case} {place}\t{each}" for each in own for place in (f"{is_first:d}", ""))
+        return str(next(filter(None, map(self.tables["casings"].get, keys)), "same"))
 
     def _guess(self, word: str, lower: str, own: tuple[str, ...]) -> str:
         known, odds, best, most = self.tables["lemmas"], self.tables["odds"], word, 0.0
@@ -85,10 +88,11 @@ class Lemmatiser:
     def _edits(table: dict[str, Any], letters: str, own: tuple[str, ...]) -> dict[str, float]:
         """Add up the edits of the longest known run of first letters in each context."""
         total: dict[str, float] = {}
-        for context in dict.fromkeys(own[:2]):
+        for context in own[: 1 + (own[0] != own[1])]:
             found: dict[str, float] = {}
-            for size in range(min(len(letters), LONGEST_AFFIX) + 1):
-                if (longer := table.get(f"{context}\t{letters[:size]}")) is None:
+            key = context + "\t"
+            for letter in ("", *letters[:LONGEST_AFFIX]):
+                if (longer := table.get(key := key + letter)) is None:
                     break
                 found = longer
             for edit, chance in found.items():

@@ -5,6 +5,7 @@ decides the cases in which treebanks differ: apostrophes, hyphens and abbreviati
 takes out invisible characters before it applies these rules.
 """
 
+import re
 import unicodedata
 from collections.abc import Container, Iterator
 
@@ -19,19 +20,29 @@ ADDRESS = (
     r"|[\w.+-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+)++"
 )
 SIGN = r"\p{RI}{2}|\S(?:[\p{M}\p{Emoji_Modifier}\U000e0020-\U000e007f]|\u200d\p{So}?)*+"
+_JOINED = rf"{LETTERS}(?:(?:[-‐‑'’&·]|(?<=\d)[.,:/](?=\d)){LETTERS})*+"
+_OTHERS = rf"""
+    [\p{{Katakana}}ー][\p{{Katakana}}ー\p{{M}}]*+
+    | [เ-ไເ-ໄ]?[\p{{Thai}}\p{{Lao}}][\p{{M}}ะาำະາຳ]*+
+    | [:;]-?[()DP](?!\w) | \.{{2,}}+ | [!?]++ | -{{2,}}+
+    | {SIGN}
+"""
 TOKEN = regex.compile(
     rf"""
     {ADDRESS}
     | [@\#]{LETTERS}
     | (?:\p{{L}}\.){{2,8}}(?!{LETTER})
-    | (?P<word>{LETTERS}(?:(?:[-‐‑'’&·]|(?<=\d)[.,:/](?=\d)){LETTERS})*+)
-    | [\p{{Katakana}}ー][\p{{Katakana}}ー\p{{M}}]*+
-    | [เ-ไເ-ໄ]?[\p{{Thai}}\p{{Lao}}][\p{{M}}ะาำະາຳ]*+
-    | [:;]-?[()DP](?!\w) | \.{{2,}}+ | [!?]++ | -{{2,}}+
-    | {SIGN}
+    | (?P<word>{_JOINED})
+    | {_OTHERS}
     """,
     regex.VERBOSE | regex.VERSION1,
 )
+# Text without these signs has no address, abbreviation or clitic, and is split in one step.
+_NEEDS_CARE = re.compile("[.@'’]|://").search
+_PLAIN_TOKENS = regex.compile(
+    rf"\p{{Han}}(?=[\p{{L}}\p{{P}}]) | \#{LETTERS} | {_JOINED} | {_OTHERS}",
+    regex.VERBOSE | regex.VERSION1,
+).findall
 UNSPACED_START = regex.compile(f"[{UNSPACED}]")
 BREAK = r"[\n\p{Sentence_Break=Sep}]"
 STOP = r"[\p{Sentence_Terminal}…]"
@@ -77,6 +88,8 @@ def split_tokens(sentence: str, known: Container[str] = ()) -> list[str]:
         is_plain = chunk.isalnum() and (chunk.isascii() or not UNSPACED_START.search(chunk))
         if is_plain or _is_known(chunk, known):
             tokens.append(chunk)
+        elif not known and not _NEEDS_CARE(chunk):
+            tokens += _PLAIN_TOKENS(chunk)
         else:
             tokens += _join_known(list(_pieces(chunk, known)), known)
     return tokens

@@ -1,14 +1,12 @@
 """A workbook from Excel or LibreOffice gives the table on one of its sheets."""
 
 import logging
-import zlib
 from collections.abc import Iterable
 from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile
 
 from capstext.data.values import plain
 from capstext.errors import CapstextError
-from capstext.formats.containers import WORKBOOK_SUFFIXES
+from capstext.formats.containers import UNPACKING_FAULTS, WORKBOOK_SUFFIXES
 from capstext.formats.parsing.header import (
     TITLE_ROWS,
     count_known_names,
@@ -35,7 +33,7 @@ def _read(source: Source) -> Table:
         else:
             names = [_find_sheet(name, book.sheet_names, sheet)]
         grids = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
-    except (CalamineError, BadZipFile, zlib.error, ParseError, KeyError, EOFError) as error:
+    except (CalamineError, *UNPACKING_FAULTS, ParseError, KeyError) as error:
         raise CapstextError(
             f"{name} is not a readable Excel workbook ({error}). "
             "Save it again as .xlsx without a password, or as CSV."

@@ -1,0 +1,18 @@
+"""Spare a command the garbage collector's searches. A library call leaves the collector alone."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_OBJECTS_PER_COLLECTION = 200_000
+
+
+@contextmanager
+def seldom_collecting() -> Iterator[None]:
+    """Keep Python from searching each block's many records for cycles, which they do not have."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
