@@ -1,3 +1,4 @@
+import msgpack
 import numpy as np
 import pytest
 import spacy
@@ -58,6 +59,15 @@ def test_floret_vectors(tmp_path):
 def test_a_truncated_file(pipeline, name):
     path = pipeline / "vocab" / name
     path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(CapstextError, match="truncated or damaged"):
+        read(pipeline)
+
+
+@pytest.mark.parametrize("row", [None, [0, 1], 10**6])
+def test_a_key_whose_row_is_no_row(pipeline, row):
+    path = pipeline / "vocab" / "key2row"
+    rows = msgpack.unpackb(path.read_bytes(), strict_map_key=False)
+    path.write_bytes(msgpack.packb(rows | {next(iter(rows)): row}))
     with pytest.raises(CapstextError, match="truncated or damaged"):
         read(pipeline)
 

@@ -115,6 +115,7 @@ def zipped(content):
         (b"3 2\n" + GLOVE, "line 1: the header says 2 dimensions"),
         (b"3 4\n" + GLOVE, "line 2: expected a word and 4 numbers"),
         (TEXT.replace(b".", b","), "line 2: expected 3 numbers"),
+        (b"3 " + b"9" * 30 + b"\n" + GLOVE, "line 1: expected a word"),
         (b"", "line 1: expected a word"),
         (b"text,label\nnice film,good\n", "line 1: expected a word"),
         (b"0 3\n", "no usable vector"),

@@ -17,7 +17,7 @@ _CHUNK_BYTES = 1 << 20
 _MAX_WORD_BYTES = 10_000
 _SAMPLE_LINES = 20
 
-_HEADER = re.compile(rb"\s*(\d+)[ \t]+([1-9]\d*)[ \t\r]*(?:\n|\Z)")
+_HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+([1-9]\d{0,8})[ \t\r]*(?:\n|\Z)")
 _NUMBER = re.compile(rb"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.I)
 _NOT_PLAIN_ASCII = re.compile(rb"[^\t\r\n -~]")
 

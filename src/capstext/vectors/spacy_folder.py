@@ -59,7 +59,8 @@ def read_spacy_folder(folder: Path, selection: WordSelection) -> None:
         spelling_of_key |= {key: word.encode() for word, key in SYMBOL_WORDS.items()}
         for key in _by_frequency(row_of_key):
             if word := selection.accept(spelling_of_key.get(key, b"")):
-                selection.add(word, np.array(table[row_of_key[key]], dtype=np.float32))
+                vector = table[int(row_of_key[key])].reshape(table.shape[1])
+                selection.add(word, np.array(vector, dtype=np.float32))
     except _DAMAGE as error:
         raise CapstextError(
             f"{vocab} holds a truncated or damaged file. Install or save the pipeline again."
