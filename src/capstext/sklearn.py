@@ -111,7 +111,7 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for name in "feature_names_in_", "n_features_in_":
             if hasattr(self, name):
                 delattr(self, name)
-        if hasattr(X, "columns") and hasattr(X, "shape"):
+        if hasattr(X, "shape") and hasattr(X, "columns"):
             validate_data(self, X, skip_check_array=True)
 
     def __sklearn_tags__(self) -> Any:

@@ -15,7 +15,8 @@ from capstext.data.read_options import ReadOptions
 from capstext.data.values import are_records, as_list, is_table
 from capstext.errors import CapstextError
 from capstext.formats import conllu
-from capstext.formats.columns.choice import Choice, choose_columns
+from capstext.formats.columns.choice import Choice
+from capstext.formats.columns.chooser import choose_columns
 from capstext.formats.frames import check_types, read_frame
 from capstext.formats.parsing.decoding import Unended
 from capstext.formats.raw_text import Document, raw_inputs

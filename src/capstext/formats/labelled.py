@@ -12,7 +12,8 @@ from capstext.data.values import are_records, as_list, is_table
 from capstext.errors import CapstextError
 from capstext.formats import conllu
 from capstext.formats.classified import read_texts
-from capstext.formats.columns.choice import Choice, choose_columns, refuse_weight_column
+from capstext.formats.columns.choice import Choice
+from capstext.formats.columns.chooser import choose_columns, refuse_weight_column
 from capstext.formats.columns.indicators import with_indicators_as_labels
 from capstext.formats.columns.repeated import with_repeats_joined
 from capstext.formats.columns.tags import with_all_columns

@@ -1,0 +1,48 @@
+"""This module finds the column that holds the texts."""
+
+import logging
+
+from capstext.formats.columns.candidates import Candidates
+from capstext.formats.columns.column import Column
+from capstext.formats.parsing import header
+
+logger = logging.getLogger(__name__)
+
+
+def text_columns(given: Candidates) -> list[Column]:
+    if hinted := given.hinted_texts():
+        if len(hinted) < len(trained := given.request.hints.text_columns):
+            lack = f"{given.table.name} lacks some of the model's text columns"
+            advice = "Name its own with --text-column, once for each."
+            logger.warning("%s (%s). %s", lack, ", ".join(trained), advice)
+        return hinted
+    free = given.free()
+    if any(c.named(header.TEXT_NAMES) or c.words >= 4 for c in given.prose()):
+        free = [c for c in free if not c.lists or (c.named(header.TEXT_NAMES) and c.words >= 2)]
+    named = [c for c in free if c.named(header.TEXT_NAMES) and not c.named(header.LABEL_NAMES)]
+    named = [c for c in named if c.key == "text"] or [c for c in named if c.leaf == "text"] or named
+    if len(named) == 1:
+        plainly = named[0].key == "text" and not (named[0].numeric or named[0].repeats)
+        if plainly or named[0].words >= 2 or all(c.words < 3 for c in free):
+            return named
+    filled = [c for c in free if c.values and not c.named(header.LABEL_NAMES)]
+    wordy = [c for c in filled if not c.numeric and not c.is_id]
+    # Beside a column of varied words, a few phrases that repeat are the labels.
+    varied = any(not c.repeats and not any(map(str.isdigit, c.values[0])) for c in wordy)
+    pair = sum(bool(c.values) and not c.is_id for c in free) == 2
+    if varied and pair and not (given.label or given.request.predicting):
+        wordy = [c for c in wordy if c in named or not c.repeats or c.words >= 6]
+    prose = [c for c in wordy if c.words >= 2]
+    longest = max((c.words for c in wordy), default=0)
+    most = max((c.distinct for c in wordy), default=0)
+    for candidates in (
+        [c for c in named if c in prose],
+        prose,
+        # Labels, names and dates may have several words, but they are short or they repeat.
+        [c for c in prose if c.words >= 4 or c.words * 2 > longest],
+        [c for c in prose or wordy if c.distinct == most or not c.repeats],
+        free,
+    ):
+        if len(candidates) == 1:
+            return candidates
+    raise given.error("cannot tell which column holds the text", "--text-column")
