@@ -52,7 +52,7 @@ def test_a_model_works_in_a_child_forked_while_it_predicts():
 
 @pytest.mark.parametrize("folder", SAVED, ids=lambda path: "/".join(path.parts[-2:]))
 def test_a_model_is_freed_with_its_last_reference(folder):
-    gc.collect()
+    gc.freeze()  # what exists already is slow to search
     gc.disable()
     try:
         model = capstext.load(folder)
@@ -66,6 +66,7 @@ def test_a_model_is_freed_with_its_last_reference(folder):
     finally:
         gc.set_debug(0)
         gc.garbage.clear()
+        gc.unfreeze()
         gc.enable()
 
 

@@ -67,9 +67,12 @@ def test_saving_needs_no_is_mount(saved, tagger, monkeypatch):
     assert capstext.load(saved).labels == tagger.labels
 
 
-def test_gits_line_ends_do_no_damage(saved, classifier):
+def test_gits_line_ends_do_no_damage(tmp_path):
+    original = Path(__file__).parents[1] / "saved" / "format-1" / "accurate"
+    saved = shutil.copytree(original, tmp_path / "model")
     changed = [x for x in saved.iterdir() if b"\0" not in x.read_bytes()[:8000]]  # Git's own test
     for path in changed:
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
-    assert len(changed) > 2
-    assert capstext.load(saved).predict(["soup"]) == classifier.predict(["soup"])
+    assert (saved / "tokenizer.json").read_bytes().count(b"\r\n") > 100
+    found, wanted = (capstext.load(x).predict_proba(["soup"]) for x in (saved, original))
+    assert found.tolist() == wanted.tolist()
