@@ -8,7 +8,10 @@ QUICK := tests/formats tests/text tests/vectors tests/test_interface.py tests/te
 	tests/model/test_storage.py tests/model/test_texts.py tests/model/test_training.py \
 	tests/labels/test_confidence.py tests/labels/test_spans.py tests/explain/test_routing_terms.py
 
-.PHONY: demo quick test oldest install docs
+# Compiling every module of the tests' libraries takes minutes, so Python keeps those that it uses.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo quick test types pytest oldest install docs
 
 demo: .venv/.base
 	$(BIN)/capstext demo
@@ -22,18 +25,22 @@ quick: .venv/.test
 test: .venv/.test .venv/slim/.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -m compileall -q src
+	$(MAKE) --jobs 2 --no-print-directory types pytest
+
+types: .venv/.test
+	$(BIN)/mypy
+
+pytest: .venv/.test .venv/slim/.done
 	$(PYTEST)
 
 # Each declared dependency at its lower bound, except those that constraints.txt pins.
 oldest:
 	$(PYTHON) -m venv --clear .venv/oldest
 	$(PYTHON) tests/oldest_versions.py > .venv/oldest/versions.txt
-	$(OLDEST)/python -m pip install --quiet --constraint constraints.txt \
+	$(OLDEST)/python -m pip install --quiet --no-compile --constraint constraints.txt \
 		--constraint .venv/oldest/versions.txt --editable . \
-		httpx hypothesis openpyxl pandas polars pytest pytest-xdist seqeval
+		httpx hypothesis openpyxl pandas polars pytest pytest-xdist seqeval spacy udtools
 	OMP_NUM_THREADS=1 $(OLDEST)/pytest --numprocesses 2 --dist loadfile $(QUICK)
 
 install: .venv/.base
@@ -49,10 +56,10 @@ docs: .venv/.base
 
 .venv/slim/.done: .venv/.base requirements-predict.txt
 	$(PYTHON) -m venv .venv/slim
-	.venv/slim/bin/python -m pip install --quiet --requirement requirements-predict.txt
+	.venv/slim/bin/python -m pip install --quiet --no-compile --requirement requirements-predict.txt
 	.venv/slim/bin/python -m pip install --quiet --no-deps --editable .
 	touch $@
 
 .venv/.test: .venv/.base
-	$(PIP) --editable '.[test]'
+	$(PIP) --no-compile --editable '.[test]'
 	touch $@

@@ -55,7 +55,24 @@ def multi_label_folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def encoders(tmp_path_factory):
+def traced_once():
+    """Trace each architecture once. That takes seconds, and the graph holds no weights."""
+    from capstext.nn.transformer import Transformer
+
+    trace, graphs = Transformer.to_onnx, {}
+
+    def remembering(self, *sizes):
+        if (key := (self.transformer.config.to_json_string(), *sizes)) not in graphs:
+            graphs[key] = trace(self, *sizes)
+        return graphs[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Transformer, "to_onnx", remembering)
+        yield
+
+
+@pytest.fixture(scope="session")
+def encoders(tmp_path_factory, traced_once):
     kinds = "bert", "roberta"
     found = {kind: tiny_encoder.write(tmp_path_factory.mktemp(kind), kind) for kind in kinds}
     # A frozen encoder cannot learn to overlook positions, so here they are faint.

@@ -3,6 +3,7 @@
 import csv
 import json
 
+import commands
 import numpy as np
 import pandas
 import pytest
@@ -149,6 +150,5 @@ def test_a_study(tmp_path):
     toy.write_csv(tmp_path / "d.csv", TEXTS, ["+".join(labels) for labels in LABELS])
     spec = 'data = { train = "d.csv", label_separator = "+" }\nfolds = 2\nsettings.vectors = "none"'
     (tmp_path / "s.toml").write_text(spec + "\nsettings.epochs = 1")
-    result = toy.run("study", tmp_path / "s.toml", "--out", tmp_path, "--only", "fold=0")
-    assert result.returncode == 0, result.stderr
+    commands.run("study", tmp_path / "s.toml", "--out", tmp_path, "--only", "fold=0")
     assert next(csv.DictReader((tmp_path / "s" / "data.csv").open()))["labels"] == "3"

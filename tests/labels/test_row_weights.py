@@ -1,5 +1,6 @@
 """Weights for rows, in training."""
 
+import commands
 import numpy as np
 import pytest
 import toy
@@ -46,7 +47,7 @@ def test_the_command_and_the_estimator_take_them(tmp_path):
     lines = map("{},{},{}".format, TEXTS, LABELS, WEIGHTS)
     (tmp_path / "a.csv").write_text("\n".join(["text,label,votes", *lines]))
     flags = "--weight-column", "votes", *toy.set_flags(SETTINGS)
-    toy.run("train", tmp_path / "a.csv", "--out", tmp_path / "m", *flags)
+    commands.run("train", tmp_path / "a.csv", "--out", tmp_path / "m", *flags)
     estimator = CapsuleClassifier(set=SETTINGS).fit(TEXTS, LABELS, sample_weight=np.array(WEIGHTS))
     for model in capstext.load(tmp_path / "m"), estimator:
         assert model.predict_proba(["soup", "goal"]).diagonal().min() > 0.65

@@ -1,5 +1,6 @@
 """Training that continues from a saved model."""
 
+import commands
 import numpy as np
 import pytest
 import toy
@@ -38,7 +39,7 @@ def test_a_tagger_learns_a_new_tag_in_place(tagger, tmp_path):
     data = [["oh", *words] for words in sentences], [["INTJ", *row] for row in tags]
     tagger.save(tmp_path / "m")
     toy.write_columns(tmp_path / "data.txt", *data)
-    assert not toy.run("train", "data.txt", "--init", "m", "--out", "m", cwd=tmp_path).returncode
+    commands.run("train", tmp_path / "data.txt", "--init", tmp_path / "m", "--out", tmp_path / "m")
     assert capstext.load(tmp_path / "m").predict(["oh they walk"]) == [["INTJ", "PRON", "VERB"]]
 
 

@@ -45,7 +45,7 @@ def fit_votes(
     weights[ngrams.rows :] *= _WORD_WEIGHT
     if texts.sizes.mean() >= _LONG_TEXT:
         # Counts must stay as they are, for votes to add up by word. So what repeats weighs less.
-        weights *= (1 + texts_with) / (1 + counts.sum(0))
+        weights *= (1 + texts_with) / (1 + np.bincount(counts.indices, counts.data, len(weights)))
     weights[[0, ngrams.rows]] = 0  # unknown n-grams and pairs
     if init_model:
         coefficients, bias = _inherit(init_model, weights, pairs, labels)
