@@ -2,6 +2,7 @@
 
 import json
 
+import commands
 import onnx
 import pytest
 import toy
@@ -31,7 +32,7 @@ def spans(count):
 )
 def test_the_script_gives_what_predict_gives(data, settings, keys, tmp_path):
     capstext.train(*data, vectors="none", set=toy.QUICK | settings, out=tmp_path / "model")
-    assert toy.run("export", "model", "--out", "kit", cwd=tmp_path).returncode == 0
+    commands.run("export", tmp_path / "model", "--out", tmp_path / "kit")
     onnx.checker.check_model(tmp_path / "kit" / "model.onnx", full_check=True)
     lines = "dog house they see\nWe saw SOUP and rain\nnothing known 天气\nriver the\n"
     found = toy.python(WITHOUT_CAPSTEXT, tmp_path / "kit" / "predict.py", input=lines).stdout
