@@ -82,6 +82,13 @@ def test_parquet(tmp_path):
     assert pairs(tmp_path / "a.parquet") == ROWS
 
 
+def test_an_arrow_file_whose_column_name_is_damaged(tmp_path):
+    pd.DataFrame({"text": ["a"], "label": ["b"]}).to_feather(path := tmp_path / "a.arrow")
+    path.write_bytes(path.read_bytes().replace(b"label", b"labe\xc3"))
+    with pytest.raises(CapstextError, match="not a readable Arrow file"):
+        pairs(path)
+
+
 def test_excel_skips_notes_and_titles_and_writes_whole_numbers_plainly(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["About this export"])

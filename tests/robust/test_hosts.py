@@ -3,6 +3,7 @@
 import gc
 import os
 import tracemalloc
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,15 @@ def test_a_model_is_freed_with_its_last_reference(folder):
         gc.garbage.clear()
         gc.unfreeze()
         gc.enable()
+
+
+def test_models_share_a_tokeniser_only_while_one_of_them_lives():
+    folder = next(each for each in SAVED if each.name == "accurate")
+    lookups = [pipeline_of(capstext.load(folder)).scorer.featuriser.pieces.lookup for _ in "ab"]
+    assert lookups[0].tokenizer is lookups[1].tokenizer
+    watched = list(map(weakref.ref, lookups))
+    del lookups
+    assert [each() for each in watched] == [None, None]
 
 
 def with_room_for(words, folder):

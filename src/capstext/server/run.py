@@ -1,5 +1,6 @@
 """Listen on a socket, in one process or several, until told to stop."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -34,7 +35,7 @@ def serve(
     served = Served(Pipeline.open(place, threads), place)
     with _listener(host, port) as listener:
         if workers == 1:
-            server = uvicorn.Server(_config(partial(create_app, served, most_requests)))
+            server = uvicorn.Server(_config(partial(_lasting_app, served, most_requests)))
             # uvicorn finishes its requests and repeats the signal, which would be a failure.
             for stop in signal.SIGTERM, signal.SIGINT:
                 signal.signal(stop, server.handle_exit)
@@ -95,7 +96,13 @@ def _worker_app(place: Path, threads: int, most_requests: int) -> FastAPI:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     served = Served(Pipeline.open(place, threads), place)
     _on_reload(served.reload)
-    return create_app(served, most_requests)
+    return _lasting_app(served, most_requests)
+
+
+def _lasting_app(served: Served, most_requests: int) -> FastAPI:
+    app = create_app(served, most_requests)
+    gc.freeze()  # a full collection would otherwise stop the server to search all its libraries
+    return app
 
 
 def _stop_with_parent() -> None:

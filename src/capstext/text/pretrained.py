@@ -4,6 +4,8 @@ from array import array
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain, pairwise
+from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,12 +38,9 @@ class PieceLookup:
 
     def __init__(self, tokenizer_json: str, rows: Integers | None = None) -> None:
         """Wrap a table. `rows` [pieces] gives each piece's row, or 0; by default, id plus one."""
-        from tokenizers import Tokenizer
-
-        self.tokenizer_json = tokenizer_json
-        self.tokenizer = Tokenizer.from_str(tokenizer_json)
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
+        self.tokenizer_json, alike = tokenizer_json, _lookups.get(tokenizer_json)
+        self.tokenizer: Any = alike.tokenizer if alike else _parsed(tokenizer_json)
+        _lookups[tokenizer_json] = self
         steps = self.tokenizer.normalizer, self.tokenizer.pre_tokenizer
         names = [type(step).__name__ for step in steps]
         self._is_bert = names == ["BertNormalizer", "BertPreTokenizer"]
@@ -92,6 +91,19 @@ class PieceLookup:
         offsets = self.tokenizer.encode(run, add_special_tokens=False).offsets
         cuts = sorted({0, len(run), *(start for start, _ in offsets)})
         return [run[start:end] for start, end in pairwise(cuts)]
+
+
+# Parsing stops every other thread, so a model that replaces another takes over its tokeniser.
+_lookups: WeakValueDictionary[str, PieceLookup] = WeakValueDictionary()
+
+
+def _parsed(tokenizer_json: str) -> Any:
+    from tokenizers import Tokenizer
+
+    tokenizer = Tokenizer.from_str(tokenizer_json)
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer
 
 
 class Pretrained:

@@ -39,7 +39,7 @@ def _read(kind: str, open_file: Callable[[Source], _Opened], source: Source) -> 
     def schema_and_rows() -> Iterator[Any]:
         try:
             schema, batches = open_file(source)
-            yield schema
+            yield schema.names, schema.metadata
             for batch in batches:
                 batch.validate(full=True)  # Arrow trusts a file's offsets unless asked
                 yield from zip(*(map(plain, _values(c)) for c in batch.columns), strict=True)
@@ -49,9 +49,9 @@ def _read(kind: str, open_file: Callable[[Source], _Opened], source: Source) -> 
             ) from None
 
     name, rows = source.name, schema_and_rows()
-    schema = next(rows)
-    table = Table(name=name, columns=schema.names, rows=enumerate(rows, 1), unit="row")
-    features = None if source.request.predicting else features_in(schema.metadata)
+    columns, metadata = next(rows)
+    table = Table(name=name, columns=columns, rows=enumerate(rows, 1), unit="row")
+    features = None if source.request.predicting else features_in(metadata)
     return with_label_names(table, features)
 
 
