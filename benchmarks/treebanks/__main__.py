@@ -39,7 +39,7 @@ def main() -> None:
         "--systems", nargs="+", default=["fast"], help="such as fast:column=upos or udpipe"
     )
     parser.add_argument("--split", choices=["dev", "test"], default="test")
-    parser.add_argument("--megabytes", nargs="+", type=int, default=[10, 100])
+    parser.add_argument("--megabytes", nargs="+", type=int, default=[10, 30, 100])
     parser.add_argument("--out", type=Path, default=RESULTS / "treebanks.json")
     add_data_option(parser)
     add_work_option(parser)
