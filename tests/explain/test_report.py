@@ -26,7 +26,8 @@ def two_models(tmp_path_factory):
     swapped = [{"food": "sport", "sport": "food"}.get(label, label) for label in labels]
     for name, arch, given in ("<b>good", "capsule", labels), ("swapped", "cnn", swapped):
         named = [NAMES[label] for label in given]
-        capstext.train(texts, named, arch=arch, vectors="none", set=toy.QUICK, out=folder / name)
+        settings = toy.QUICK | {"routing_iterations": 2}
+        capstext.train(texts, named, arch=arch, vectors="none", set=settings, out=folder / name)
     texts, labels = toy.texts(60, seed=1)
     texts += [f"soup soup {MARKUP} soup", "rain", "a storm"]
     labels += ["weather", "sport", "sport"]
@@ -187,7 +188,8 @@ def test_every_network_can_be_reported(browser, tmp_path, task):
     with opened(browser, path.as_uri()) as page:
         assert page.locator(".pair").count() == 15
         iterations = [len(couplings_of(page.locator(f"#m{n} details").first)) for n in range(1, 7)]
-        assert iterations == [2, 0, 0, 3, 0, 0]
+        assert iterations == [2 if task == "tag" else 0, 0, 0, 3, 0, 0]
+        assert page.get_by_text("routes in one pass").count() == (task == "classify")
 
 
 def test_a_multi_label_report_shows_what_was_missed(browser, multi_label_folder, tmp_path):

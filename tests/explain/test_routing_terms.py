@@ -23,7 +23,7 @@ PARTS = [
 TEXTS = st.lists(st.sampled_from(PARTS) | st.text(max_size=4), max_size=20).map("".join)
 SETTINGS = [
     {},
-    {"routing_iterations": 1, "ngram_votes": False},
+    {"routing_iterations": 2, "ngram_votes": False},
     {"routing_iterations": 3, "ngram_votes": False, "vectors": "file", "epochs": 30},
 ]
 

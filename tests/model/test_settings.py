@@ -8,6 +8,9 @@ import toy
 
 import capstext
 from capstext.config import Config
+from capstext.data.corpus import Corpus
+from capstext.data.summary import summarise
+from capstext.families import family_of
 from capstext.families.reference import settings_page
 from capstext.families.settings import create_config, unused_settings
 
@@ -31,6 +34,14 @@ from capstext.families.settings import create_config, unused_settings
 )
 def test_what_a_model_never_reads_is_known(task, settings, name):
     assert name in unused_settings(task, create_config(task, settings), None, None)
+
+
+@pytest.mark.parametrize(("labels", "passes"), [(2, 1), (10, 1), (11, 2), (200, 2), (201, 1)])
+def test_a_second_routing_pass_is_made_only_where_it_pays(labels, passes):
+    corpus = Corpus("classify", ["a b"] * labels * 3, list(range(labels)) * 3)
+    config = create_config("classify", {"preset": "fast", "vectors": "none"})
+    resolved = family_of("fast", "classify").resolve(config, summarise(corpus))
+    assert resolved.routing_iterations == passes
 
 
 def test_only_the_unused_settings_are_named(caplog):

@@ -21,6 +21,7 @@ pytestmark = pytest.mark.usefixtures("native_code")
 ODD = {"primary_capsules": 3, "primary_dimensions": 7, "class_dimensions": 5, "width": 48}
 CASES = {
     "texts": (toy.texts, 3, {}),
+    "two passes": (toy.texts, 3, {"routing_iterations": 2}),
     "many labels": (toy.texts, 37, ODD | {"routing_iterations": 3, "dilations": [2, 1, 16]}),
     "one pass": (toy.texts, 16, {"routing_iterations": 1, "primary_capsules": 16}),
     "words": (toy.sentences, 17, {}),

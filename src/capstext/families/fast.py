@@ -48,10 +48,12 @@ def _refit(most: int) -> Rule:
     return Rule(f"true up to {most:,} examples", lambda _, data: data.examples <= most)
 
 
-def _by_labels(name: str, many: int | None = None, very_many: int | None = None) -> Defaults:
+def _by_labels(
+    name: str, many: int | None = None, very_many: int | None = None, few: int | None = None
+) -> Defaults:
     """Make the rule for a size that changes with many labels, or with very many."""
     steps = [(n, x) for n, x in ((_FEW_LABELS, many), (_MANY_LABELS, very_many)) if x]
-    usual = Config.model_fields[name].default
+    usual = few or Config.model_fields[name].default
 
     def size(_: Config, data: Summary) -> int:
         return int([usual, *(value for most, value in steps if len(data.labels) > most)][-1])
@@ -93,7 +95,8 @@ class FastClassifier(Family):
         **_by_labels("primary_capsules", 8),
         **_by_labels("primary_dimensions", 8),
         **_by_labels("class_dimensions", very_many=4),
-        **_by_labels("routing_iterations", very_many=1),
+        # With few labels a second pass gains nothing, and takes a fifth of prediction's time.
+        **_by_labels("routing_iterations", 2, very_many=1, few=1),
         "batch_size": Rule(
             "16; 32 from 1,000 texts; 64 from 3,000",
             lambda _, data: 16 if data.examples < 1000 else 32 if data.examples < 3000 else 64,
@@ -110,6 +113,7 @@ class FastClassifier(Family):
         **_student(128),
         # On frozen vectors alone, a student cannot take in what its teacher knows of each word.
         "spelling": True,
+        **_by_labels("routing_iterations", very_many=1),  # one pass is untried with a teacher
         "dropout": 0.15,
         "word_dropout": 0.05,
         "learning_rate": 0.005,
