@@ -77,6 +77,13 @@ def test_a_typed_label_that_is_new_is_pointed_out(tickets, caplog):
     assert "new to the data: spma" in caplog.text
 
 
+def test_a_sheet_saved_with_separate_accents_still_fits(tmp_path):
+    rows = "text,label", "un café,dîner", "du thé,goûter", "la soupe,dîner"
+    (data := tmp_path / "data.csv").write_text("\n".join(rows), "utf-8")
+    mended = applied(data, [(2, "un cafe\u0301", "gou\u0302ter")]).read_text("utf-8")
+    assert mended.splitlines()[1] == "un café,goûter"
+
+
 def test_a_workbook_goes_out_and_comes_back(tmp_path):
     texts, labels = toy.texts(120)
     texts[8] = f"=cmd {texts[8]}"

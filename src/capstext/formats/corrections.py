@@ -1,6 +1,7 @@
 """This module reads the sheet that `audit` wrote, once a person has changed labels in it."""
 
 import logging
+import unicodedata
 from collections import defaultdict
 from contextlib import ExitStack
 from pathlib import Path
@@ -136,4 +137,5 @@ class _Speller:
 
 def _key(text: str) -> str:
     """Undo what may happen to a cell in a spreadsheet, such as an apostrophe before a formula."""
+    text = unicodedata.normalize("NFC", text)
     return whole_number(" ".join(text.casefold().split()).lstrip("' "))
