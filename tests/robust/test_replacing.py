@@ -9,6 +9,7 @@ import toy
 import capstext
 from capstext.storage import folder as model_folder
 from capstext.storage.atomic_write import atomic_write
+from capstext.storage.partials import partial_beside
 
 
 @pytest.fixture
@@ -48,6 +49,7 @@ def test_a_write_protected_file_is_kept(tmp_path):
 def test_leftovers_are_cleared_but_a_live_runs_file_is_not(saved, tagger, tmp_path):
     shutil.copytree(saved, tmp_path / ".model.0123abcd.partial")
     (tmp_path / ".out.csv.77.partial").write_text("half")
+    (tmp_path / ".out.csv.78.partial").touch()
     tagger.save(saved)
     with atomic_write(out := tmp_path / "out.csv", None) as slower:
         slower.write(b"slower")
@@ -56,6 +58,20 @@ def test_leftovers_are_cleared_but_a_live_runs_file_is_not(saved, tagger, tmp_pa
             quicker.write(b"quicker")
     assert {path.name for path in tmp_path.iterdir()} == {"model", "out.csv"}
     assert out.read_text() == "slower"
+
+
+def test_a_file_cleared_before_it_is_locked_is_made_again(tmp_path):
+    made = []
+
+    def create(path):
+        path.touch()
+        made.append(path)
+        if len(made) == 1:
+            with atomic_write(tmp_path / "out.csv", None):
+                pass
+
+    with partial_beside(tmp_path / "out.csv", create) as partial:
+        assert [path.exists() for path in made] == [False, True] and partial == made[1]
 
 
 def test_saving_needs_no_is_mount(saved, tagger, monkeypatch):
