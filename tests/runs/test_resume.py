@@ -13,6 +13,7 @@ from processes import running, wait_for
 
 import capstext
 from capstext import CapstextError
+from capstext.families import family_of
 from capstext.training import checkpoints
 from capstext.training.optimiser import AdamW
 
@@ -92,6 +93,17 @@ def test_a_checkpoint_of_another_run_is_refused(steps, tmp_path, caplog):
         capstext.train(**TEXTS, set=toy.QUICK, out=out, resume=True)
     capstext.train(**TEXTS, set=toy.QUICK, out=out)
     assert "add --resume" in caplog.text
+
+
+def test_a_changed_default_is_kept_but_a_forgotten_setting_is_not(steps, tmp_path, monkeypatch):
+    options, steps["stop"] = TEXTS | {"out": tmp_path / "model"}, 3
+    with pytest.raises(Stopped):
+        capstext.train(**options, set=toy.QUICK | {"word_dropout": 0.2})
+    monkeypatch.setitem(family_of("fast", "classify").defaults, "dropout", 0.1)
+    with pytest.raises(CapstextError, match=r"a run with word_dropout=0.2\. "):
+        capstext.train(**options, set=toy.QUICK, resume=True)
+    capstext.train(**options, set=toy.QUICK | {"word_dropout": 0.2}, resume=True)
+    assert json.loads((tmp_path / "model" / "model.json").read_text())["config"]["dropout"] == 0.3
 
 
 def test_a_run_cut_short_is_usable_and_can_be_finished(steps, tmp_path, monkeypatch, caplog):

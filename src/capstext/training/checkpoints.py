@@ -6,7 +6,7 @@ import logging
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +27,7 @@ FORMAT_VERSION = 1
 _SHORTEST_GAP, _LONGEST_GAP, _GAP_PER_SECOND_TRAINED, _GAP_PER_SECOND_SAVING = 3, 300, 1 / 3, 25
 
 Arrays = dict[str, NDArray[Any]]
+Defaults = dict[tuple[str, str], dict[str, Any]]  # by preset and architecture
 
 
 def checkpoint_folder(out: Path) -> Path:
@@ -49,6 +50,22 @@ def warn_of_checkpoint(out: Path) -> None:
         )
 
 
+def defaults_used(out: Path, given: Collection[str]) -> Defaults:
+    """Return the values of the settings that neither the unfinished run nor this one was given.
+
+    A resumed run keeps them, as a newer release may have other defaults.
+    """
+    found: Defaults = {}
+    for file in sorted(checkpoint_folder(out).rglob("*.safetensors"), key=os.path.getmtime):
+        with _opened(file) as (_, header):
+            if header["format_version"] <= FORMAT_VERSION:
+                config = Config.model_validate(header["config"])
+                # The vectors and the encoder are stored by the names that loading gave them.
+                settled = {*given, *header.get("given", ()), "vectors", "encoder"}
+                found[config.preset, config.arch] = {k: v for k, v in config if k not in settled}
+    return found
+
+
 def discard_checkpoints(out: Path) -> None:
     shutil.rmtree(checkpoint_folder(out), ignore_errors=True)
 
@@ -69,11 +86,21 @@ class Checkpoints:
     folder: Path
     data_hash: str
     config: Config
+    given: tuple[str, ...]  # the settings that the user chose
     resume: bool
 
     @classmethod
-    def beside(cls, out: Path, data_hash: str, config: Config, *, resume: bool, title: str) -> Self:
-        checkpoints = cls(checkpoint_folder(out) / title, data_hash, config, resume)
+    def beside(
+        cls,
+        out: Path,
+        data_hash: str,
+        config: Config,
+        *,
+        given: tuple[str, ...],
+        resume: bool,
+        title: str,
+    ) -> Self:
+        checkpoints = cls(checkpoint_folder(out) / title, data_hash, config, given, resume)
         files = list(checkpoints.folder.glob("*.safetensors"))
         if resume and not files:
             logger.info("There is no checkpoint beside %s, so training starts afresh.", out)
@@ -133,6 +160,7 @@ class Checkpoint:
             "format_version": FORMAT_VERSION,
             "data_hash": self._run.data_hash,
             "config": self._run.config.model_dump(),
+            "given": self._run.given,
             "facts": facts,
         }
         try:

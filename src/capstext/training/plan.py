@@ -23,6 +23,7 @@ from capstext.metrics import label_order
 from capstext.outputs import output_of, with_output
 from capstext.storage.bundle import Bundle, Columns, Manifest
 from capstext.text.limits import MAX_LABELS
+from capstext.training.checkpoints import Defaults
 from capstext.training.distillation.teacher import Teacher
 from capstext.training.stages import Stage, fold_stages, hold_out_stages
 from capstext.training.warm_start import FIXED_BY_INIT, in_terms_of, inherited
@@ -48,11 +49,12 @@ class Plan:
     is_fresh: bool  # whether the scored texts are new to `init_model`
     folds: int | None
     dev: Corpus | None
+    resumed: Defaults | None
 
     def with_config(self, config: Config) -> "Plan":
         """Plan another new model for the same data, which is not checked or reported again."""
         family = family_of(config.preset, self.corpus.task)
-        config = family.resolve(config, self.data)
+        config = _as_resumed(family.resolve(config, self.data), self.resumed)
         manifest = _manifest(self.corpus, self.data, config, family, None)
         stages, method = _stages(self.corpus, config, self.dev, self.folds, None)
         return replace(self, family=family, manifest=manifest, stages=stages, method=method)
@@ -67,6 +69,7 @@ class Run:
     states: "StateCache | None" = None  # of those sources' frozen encoder, kept from other runs
     is_trial: bool = False  # its fits are made for their scores, and no model will be saved
     out: Path | None = None  # checkpoints go beside it
+    given: tuple[str, ...] = ()  # the settings that the user chose, for checkpoints to record
     resume: bool = False
     deadline: float | None = None  # a `time.time()`
     title: str = ""  # it tells apart the progress and checkpoints of plans that share a run
@@ -80,6 +83,7 @@ def plan(
     folds: int | None = None,
     teacher: Teacher | None = None,
     init_model: Bundle | None = None,
+    resumed: Defaults | None = None,
 ) -> Plan:
     """Settle the settings, the labels, the kind of answer and the fits."""
     family = family_of(config.preset, corpus.task)
@@ -96,6 +100,7 @@ def plan(
     report_data(corpus, data)
     kept = FIXED_BY_INIT if earlier else ()
     config = family.resolve(config, data, student=teacher is not None, kept=kept)
+    config = _as_resumed(config, resumed)
     if config.max_length:
         warn_of_cuts(data.lengths, config.max_length)
     manifest = _manifest(corpus, data, config, family, earlier)
@@ -107,9 +112,14 @@ def plan(
         teacher.columns_for(manifest)
         _is_fresh(stages, teacher.bundle, "teacher")
     is_fresh = not init_model or _is_fresh(stages, init_model, "--init")
+    earlier_models = teacher, init_model, is_fresh
     return Plan(
-        corpus, data, family, manifest, stages, method, teacher, init_model, is_fresh, folds, dev
+        corpus, data, family, manifest, stages, method, *earlier_models, folds, dev, resumed
     )
+
+
+def _as_resumed(config: Config, resumed: Defaults | None) -> Config:
+    return config.model_copy(update=(resumed or {}).get((config.preset, config.arch)))
 
 
 def _stages(

@@ -14,7 +14,7 @@ from capstext.families import AUTO, family_of
 from capstext.families.settings import create_config, unused_settings, warn_of_unused
 from capstext.outputs import output_of
 from capstext.storage.bundle import Bundle
-from capstext.training.checkpoints import warn_of_checkpoint
+from capstext.training.checkpoints import Defaults, defaults_used, warn_of_checkpoint
 from capstext.training.distillation.teacher import Teacher
 from capstext.training.plan import Plan, Run, plan
 from capstext.training.warm_start import continued_settings
@@ -40,12 +40,16 @@ class Request:
     teacher: Bundle | None
     unlabelled: list[Any]
     init_model: Bundle | None
+    resumed: Defaults | None = None
+
+    @property
+    def given(self) -> tuple[str, ...]:
+        return tuple(name for name, value in self.settings.items() if value is not None)
 
     @property
     def is_auto(self) -> bool:
         """Say whether the settings leave the choice between `fast` and `few-shot` open."""
-        given = {name for name, value in self.settings.items() if value is not None}
-        return self.settings.get("preset") == AUTO or given <= _KEEP_AUTO
+        return self.settings.get("preset") == AUTO or _KEEP_AUTO.issuperset(self.given)
 
     def config(self, settings: Settings) -> Config:
         earlier = self.init_model.manifest.config if self.init_model else None
@@ -55,7 +59,7 @@ class Request:
     def plan(self, config: Config, teacher: Bundle | None = None) -> Plan:
         tutor = Teacher(teacher, self.unlabelled) if teacher else None
         options: Any = {"dev": self.dev, "folds": self.folds, "init_model": self.init_model}
-        return plan(self.corpus, config, teacher=tutor, **options)
+        return plan(self.corpus, config, teacher=tutor, resumed=self.resumed, **options)
 
     def warn_of_unused(self, *configs: Config) -> None:
         """Name the settings that none of these models reads."""
@@ -70,8 +74,10 @@ class Request:
 
 
 def train_bundle(request: Request, run: Run) -> Bundle:
-    preset = request.settings.get("preset")
-    if run.out and not run.resume:
+    preset, run = request.settings.get("preset"), replace(run, given=request.given)
+    if run.out and run.resume:
+        request = replace(request, resumed=defaults_used(run.out, request.given))
+    elif run.out:
         warn_of_checkpoint(run.out)
     if request.unlabelled and not request.teacher:
         return _train_with_own_teacher(request, run)

@@ -67,7 +67,7 @@ class Trainer:
         checkpoints = None
         if run.out:
             data_hash = _data_hash(plan, sources)
-            options: Any = {"resume": run.resume, "title": run.title}
+            options: Any = {"given": run.given, "resume": run.resume, "title": run.title}
             checkpoints = Checkpoints.beside(run.out, data_hash, manifest.config, **options)
         is_frozen = sources.encoder and not sources.encoder.config_json
         states = run.states or (StateCache(sources) if is_frozen else None)
