@@ -172,6 +172,12 @@ def test_several_files_share_their_spellings_and_kind_of_label(make):
         read_corpus([str(first), "absent.csv"])
 
 
+def test_a_zip_entry_without_a_name_is_refused(tmp_path):
+    (tmp_path / "a.zip").write_bytes(zipped({"a.csv": CSV}).replace(b"a.csv", b"\0.csv"))
+    with pytest.raises(CapstextError, match="an entry has no name"):
+        read_corpus(tmp_path / "a.zip")
+
+
 # In a zip's directory, these are an entry's flags, its method, its packed size and its place.
 @pytest.mark.parametrize(("field", "value"), [(8, 1), (10, 77), (23, 127), (45, 127)])
 @pytest.mark.parametrize("name", ["a.zip", "a.xlsx"])

@@ -64,6 +64,9 @@ def test_a_damaged_file_is_named(saved, name, fault):
         ({"task": "tag"}, "damaged"),
         ({"crc32": {}}, "damaged"),
         ({"calibration": {"network": 1e300, "ngrams": 1}}, "damaged"),
+        ({"calibration": {"network": 0, "ngrams": 1}}, "damaged"),
+        ({"runtime": {"window_words": 0}}, "damaged"),
+        ({"runtime": {"reach": -1}}, "damaged"),
     ],
 )
 def test_a_newer_or_edited_manifest_is_refused(saved, change, message):

@@ -63,6 +63,13 @@ def test_a_truncated_file(pipeline, name):
         read(pipeline)
 
 
+def test_a_damaged_header(pipeline):
+    path = pipeline / "vocab" / "vectors"
+    path.write_bytes(path.read_bytes().replace(b"'<f4'", b"',f4'"))
+    with pytest.raises(CapstextError, match="truncated or damaged"):
+        read(pipeline)
+
+
 @pytest.mark.parametrize("row", [None, [0, 1], 10**6])
 def test_a_key_whose_row_is_no_row(pipeline, row):
     path = pipeline / "vocab" / "key2row"

@@ -117,6 +117,8 @@ def _zip_files(packed: io.BufferedIOBase, allowance: Allowance) -> Tree | None:
     # The library would seek there, and set aside as much memory as an entry claims.
     if any(not 0 <= x.header_offset <= size - x.compress_size for x in archive.infolist()):
         raise zipfile.BadZipFile("an entry lies outside the file")
+    if "" in archive.namelist():
+        raise zipfile.BadZipFile("an entry has no name")
     # The library gives no more bytes than an entry declares.
     allowance.spend(sum(entry.file_size for entry in archive.infolist()))
     if _WORKBOOK_PARTS.intersection(archive.namelist()):

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Annotated, Any, Self
 
 from numpy.typing import NDArray
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from capstext.config import Config, Record, Task
 from capstext.metrics import Evaluation
@@ -25,7 +25,7 @@ _Weight = Annotated[float, Field(gt=-1e9, lt=1e9)]  # a larger one would overflo
 class Calibration(Record):
     """Probabilities are the softmax of the two kinds of score, added with these weights."""
 
-    network: _Weight = 1.0
+    network: Annotated[_Weight, Field(ge=1e-9)] = 1.0  # explanations divide by it
     ngrams: _Weight = 1.0  # of the votes, whichever kind the model has
 
 
@@ -34,7 +34,7 @@ class MultiLabel(Record):
 
     offsets: tuple[_Weight, ...]
     thresholds: tuple[float, ...]
-    texts: int  # in the training data
+    texts: PositiveInt  # in the training data
     may_be_empty: bool  # whether any of them had no label
 
 
@@ -62,9 +62,9 @@ class Runtime(Record):
 
     word_style: WordStyle = "words"
     averages_pieces: bool = False
-    reach: int = 32  # words on each side that bear on a tag; without a bound, far ones count little
+    reach: NonNegativeInt = 32  # words on each side that bear on a tag; far ones count little
     batch_words: int = 768  # few enough for a batch's activations to stay in the processor's cache
-    window_words: int = WINDOW_WORDS
+    window_words: PositiveInt = WINDOW_WORDS
     shares_parts: bool = False  # whether the head builds joint tags' scores from their parts
 
 

@@ -2,7 +2,8 @@
 
 import json
 from pathlib import Path
-from tokenize import TokenError  # NumPy parses a damaged header as Python
+from tokenize import TokenError
+from typing import Any
 
 import msgpack
 import numpy as np
@@ -12,7 +13,7 @@ from capstext.vectors.selection import WordSelection
 
 _DAMAGE = (
     *(ValueError, EOFError, LookupError, TypeError, AttributeError),
-    *(OverflowError, RecursionError, TokenError),
+    *(OverflowError, RecursionError),
 )
 
 # spaCy keys its own symbols by number, not by hash. These ones are also ordinary words.
@@ -52,7 +53,7 @@ def read_spacy_folder(folder: Path, selection: WordSelection) -> None:
                 f"{folder} is a spaCy pipeline without word vectors. "
                 "Use one whose name ends in _md or _lg."
             )
-        table = np.load(vocab / "vectors", mmap_mode="r", allow_pickle=False)
+        table = _mapped(vocab / "vectors")
         strings = json.loads((vocab / "strings.json").read_bytes())
         spellings = (string.encode(errors="surrogatepass") for string in strings)
         spelling_of_key = {_murmur_hash(spelling): spelling for spelling in spellings}
@@ -65,6 +66,14 @@ def read_spacy_folder(folder: Path, selection: WordSelection) -> None:
         raise CapstextError(
             f"{vocab} holds a truncated or damaged file. Install or save the pipeline again."
         ) from error
+
+
+def _mapped(file: Path) -> Any:
+    try:
+        return np.load(file, mmap_mode="r", allow_pickle=False)
+    except (MemoryError, SyntaxError, TokenError) as error:
+        # NumPy sets aside the length that a header claims, and parses the header as Python.
+        raise ValueError("the header is damaged") from error
 
 
 def _find_vocab(folder: Path) -> Path:
