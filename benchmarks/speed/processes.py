@@ -57,7 +57,7 @@ def command(bench: Workbench) -> list[Figure]:
         ours, call = in_turn(probes, bench.repeats).values()
     with _labelling(bench, _texts(bench, _LINES)) as arguments:
         probes = {n: partial(rate, _LINES, arguments, "--threads", n) for n in "21"}
-        two, one = in_turn(probes, min(bench.repeats, 2)).values()
+        two, one = in_turn(probes, bench.repeats).values()
     return [
         Figure("predict, 250,000 lines", "lines/s", ours, "the Python call", call, at_least=0.7),
         Figure("--threads 2, a million lines", "lines/s", two, "one thread", one, at_least=1.6),

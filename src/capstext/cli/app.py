@@ -1,5 +1,7 @@
 """The `capstext` command."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -56,6 +58,7 @@ def _options(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # a last search for cycles would take a tenth of a short run
     if isinstance(sys.stdout, io.TextIOWrapper):  # it may lack some of the user's characters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

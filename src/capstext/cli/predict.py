@@ -88,7 +88,8 @@ def predict(
             "--scheduler takes a folder of files and an --out folder, and writes jsonl, csv or "
             "conllu, without --bom."
         )
-    pipeline = Pipeline.open(folder, threads)
+    with seldom_collecting():
+        pipeline = Pipeline.open(folder, threads)
     pipeline.check_options(top_k, min_confidence, max_novelty)
     options = read_options(**reading)
     known: dict[str, Any] = {

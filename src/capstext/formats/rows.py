@@ -14,7 +14,8 @@ _CLOSERS = frozenset({")", "]", "”", "’", "''", "」", "』", "）", "-RRB-"
 
 def row_text(table: Table, choice: Choice, number: int, cells: Cells) -> str:
     if len(choice.texts) == 1:
-        text = cell_text(cells[choice.texts[0]])
+        cell = cells[choice.texts[0]]
+        text = cell.strip() if type(cell) is str else cell_text(cell)
     else:
         text = "\n".join(filter(None, (cell_text(cells[column]) for column in choice.texts)))
     if len(text) * 4 > MAX_TEXT_BYTES:  # Spares short texts the cost of naming their place.
