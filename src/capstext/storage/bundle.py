@@ -34,7 +34,7 @@ class MultiLabel(Record):
 
     offsets: tuple[_Weight, ...]
     thresholds: tuple[float, ...]
-    texts: PositiveInt  # in the training data
+    texts: int  # in the training data
     may_be_empty: bool  # whether any of them had no label
 
 
