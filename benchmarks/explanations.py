@@ -3,23 +3,21 @@
 import argparse
 import csv
 import json
-import random
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 import capstext
 from benchmarks.datasets import SETS, add_data_option
 from benchmarks.reporting import RESULTS, environment
 from benchmarks.speed.figures import Figure, Spread, in_turn, seconds, table
+from capstext.inference.pipeline import Pipeline
+from capstext.study.faithfulness import LEAVING_OUT, rankings
 
-DELETED, REPORTED = 3, 2000
+REPORTED = 2000
 
 
 def main() -> None:
@@ -31,7 +29,7 @@ def main() -> None:
         if not options.model:
             capstext.train(train.inputs, train.labels, preset="fast", seed=1, out=folder)
         figures = [
-            *deletion(capstext.load(folder), scored.inputs),
+            *_deletion(folder, scored.inputs),
             _cost(folder, train.inputs, scored.inputs, options.repeats),
             *_report(folder, rows[:REPORTED]),
         ]
@@ -41,56 +39,16 @@ def main() -> None:
     print(table(records))
 
 
-class Deletion:
-    """Measures the fall of the predicted label's probability, in texts of over three words."""
-
-    def __init__(self, model: Any, texts: list[str]) -> None:
-        self._model = model
-        self.explained = [each for each in model.explain(texts) if len(each.words) > DELETED]
-        self._columns = [model.labels.index(each.label) for each in self.explained]
-
-    def falls(self, weights: Sequence[Any]) -> Any:
-        """Delete each text's three words of the highest weights."""
-        tops = [np.argsort(each)[-DELETED:].tolist() for each in weights]
-        return self._falls(range(len(tops)), tops)
-
-    def contributions(self) -> list[Any]:
-        return [[word.contribution for word in each.words] for each in self.explained]
-
-    def occlusion(self) -> list[Any]:
-        counts = (len(each.words) for each in self.explained)
-        return [self._falls([row] * n, [[k] for k in range(n)]) for row, n in enumerate(counts)]
-
-    def chance(self) -> list[Any]:
-        draw = random.Random(0)
-        return [[draw.random() for _ in each.words] for each in self.explained]
-
-    def _falls(self, rows: Sequence[int], deleted: Sequence[Sequence[int]]) -> Any:
-        texts = [self.explained[row] for row in rows]
-        left = self._model.predict_proba(map(_without, texts, deleted))
-        columns = [self._columns[row] for row in rows]
-        return np.array([each.confidence for each in texts]) - left[range(len(rows)), columns]
-
-
-def deletion(model: Any, texts: list[str]) -> list[Figure]:
-    probe = Deletion(model, texts)
+def _deletion(folder: Path, texts: list[str]) -> list[Figure]:
+    found = rankings(Pipeline.open(folder), texts)
     ours, chance, occlusion = (
-        Spread.of([float(probe.falls(weights).mean())])
-        for weights in (probe.contributions(), probe.chance(), probe.occlusion())
+        Spread.of([found[name].fall]) for name in ("exact terms", "random", LEAVING_OUT)
     )
     figure = partial(Figure, "Deleting the top three words", "fall in probability", ours)
     return [
         figure("three random words", chance, at_least=4),
         figure("occlusion's top three", occlusion, at_least=0.8),
     ]
-
-
-def _without(explanation: Any, places: Sequence[int]) -> str:
-    text = explanation.text
-    for place in sorted(places, reverse=True):
-        word = explanation.words[place]
-        text = f"{text[: word.start]} {text[word.end :]}"
-    return text
 
 
 def _cost(folder: Path, warm_up: list[str], texts: list[str], repeats: int) -> Figure:

@@ -45,6 +45,9 @@ def test_subsets_are_nested_and_the_same_for_every_system(spec):
         ('data = "data.csv"\n[variants]\nleaky = { leak = [] }', "leak cannot be"),
         ('data = "data.csv"\n[variants]\nleaky = { leak = "copies" }', "no copies to leak"),
         ('data = "data.csv"\n[settings]\nleak = "epoch"', "no setting 'leak'"),
+        ('data = "data.csv"\n[variants]\na = { label_vector = "sum" }', "cannot be 'sum'"),
+        ('data = "data.csv"\n[variants]\na = { label_vector = "max" }', "needs preset few-shot"),
+        ('data = "data.csv"\n[variants]\na = { label_vector = "max" }\nb = {}', "every variant"),
     ],
 )
 def test_mistakes_are_found_before_any_training(spec, tmp_path, text, message):
@@ -84,10 +87,10 @@ def test_the_first_percent_is_the_published_partition(public_data, name, percent
 
 def test_the_classifiers_sets_have_their_published_sizes(public_data):
     sizes = {"mr": 10_662, "subj": 10_000, "mpqa": 10_606, "trec": 5_452, "sst2": 6_920}
-    sizes |= {"banking77": 10_003, "goemotions": 43_410, "reviews": 2_000}
+    sizes |= {"banking77": 10_003, "hwu64": 8_954, "goemotions": 43_410, "reviews": 2_000}
     sets = {name: read_named(name, 100, public_data) for name in sizes}
     assert {name: len(data.train) for name, data in sets.items()} == sizes
-    labels = {"trec": 6, "banking77": 77, "goemotions": 28, "reviews": 2}
+    labels = {"trec": 6, "banking77": 77, "hwu64": 64, "goemotions": 28, "reviews": 2}
     assert {name: len(sets[name].train.label_counts()) for name in labels} == labels
     _, fold = fold_splits(sets["subj"].train, 10, named=True)[3]
     assert fold == list(range(3, 10_000, 10))

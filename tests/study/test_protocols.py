@@ -1,14 +1,18 @@
-"""Tuning, typing errors, and the protocols that leak on purpose."""
+"""Tuning, typing errors, rankings of words, label vectors, and the protocols that leak."""
 
 import csv
 import random
 from dataclasses import replace
 
 import pytest
+import torch
 import toy
 
 from capstext.data.corpus import Corpus
+from capstext.nn import squash
+from capstext.nn.induction import Induction
 from capstext.study import run
+from capstext.study.faithfulness import rankings
 from capstext.study.leaks import with_leaking_copies
 from capstext.study.plan import Choices, plan
 from capstext.study.records import read_records, write_record
@@ -50,6 +54,29 @@ attention = { arch = "attention" }
 
 [tune]
 learning_rate = [1e-9, 0.03]
+"""
+RANKED = """
+rank_words = true
+
+[settings]
+vectors = "none"
+width = 32
+epochs = 8
+learning_rate = 0.03
+ngram_votes = false
+
+[grid]
+arch = ["capsule", "attention", "cnn"]
+"""
+LABEL_VECTORS = """
+[settings]
+preset = "few-shot"
+encoder = '{}'
+learning_rate = 0.0001
+
+[variants]
+routing = {{ label_vector = "routing" }}
+mean = {{ label_vector = "mean" }}
 """
 
 
@@ -128,6 +155,54 @@ def test_only_the_first_seed_tries_every_value(study):
         assert (row["learning_rate"], row["runs"]) == ("0.03", "2")
         assert float(row["mistyped mean"]) < float(row["test accuracy mean"])
     assert [row["measure"] for row in rows("differences")] == ["accuracy", "micro F1", "mistyped"]
+
+
+def test_a_ranking_is_judged_by_the_fall_without_its_first_words(study):
+    texts, labels = toy.texts(150)
+    _, rows = study(RANKED, texts, labels)
+    falls = {(row["arch"], row["ranking"]): float(row["fall mean"]) for row in rows("rankings")}
+    assert [name for arch, name in falls if arch == "cnn"] == ["leaving out", "random"]
+    assert ("attention", "attention weights") in falls
+    assert ("attention", "exact terms") not in falls
+    for name in "exact terms", "leaving out", "attention weights":
+        assert falls["capsule", name] > falls["capsule", "random"] + 10
+
+    # A trial that runs again for another study keeps what the first one measured.
+    other = RANKED.replace("rank_words = true", "score_test = false\nshuffle_words = true")
+    records, _ = study(other.replace(', "attention", "cnn"', ""), texts, labels)
+    (record,) = (record for record in records if record.config.arch == "capsule")
+    assert record.dev.shuffled_accuracy is not None
+    assert 100 * record.test.rankings["random"].fall == pytest.approx(
+        falls["capsule", "random"], abs=1e-3
+    )
+
+
+def test_the_fall_is_that_of_the_text_without_the_words(classifier):
+    texts = [text for text in toy.texts(30)[0] if len(text.split()) > 3]
+    falls = []
+    for each in classifier.explain(texts):
+        deleted = sorted(each.words, key=lambda word: word.contribution)[-3:]
+        rest = " ".join(word.text for word in each.words if word not in deleted)
+        column = classifier.labels.index(each.label)
+        falls.append(each.confidence - classifier.predict_proba([rest])[0, column])
+    found = rankings(classifier._pipeline, [*texts, "", "too short"])
+    assert found["exact terms"].fall == pytest.approx(sum(falls) / len(falls), abs=1e-4)
+
+
+def test_label_vectors_name_labels_that_their_module_never_met(study, encoders):
+    draw, labels = random.Random(0), 30 * [cue for cues in toy.CUES.values() for cue in cues[:2]]
+    texts = [" ".join([cue, cue, *draw.sample(toy.FILLERS, 3)]) for cue in labels]
+    records, rows = study(LABEL_VECTORS.format(encoders["plain"]), texts, labels)
+    assert sorted(record.label_vector for record in records) == ["mean", "routing"]
+    assert all(record.test.accuracy > 0.7 for record in records)  # chance is a third
+    assert [row["variant"] for row in rows("differences")] == ["mean"]
+
+
+def test_routing_follows_the_examples_that_agree():
+    votes = torch.tensor([[[0.9, 0.0]] * 4 + [[0.0, 0.9]]])
+    routed, mean = Induction(2, "routing", 3).routing(votes)[0], votes.mean(1)[0]
+    assert 0 < routed[1] / routed[0] < 0.7 * mean[1] / mean[0]
+    assert torch.allclose(Induction(2, "routing", 1).routing(votes), squash(votes.mean(1)))
 
 
 def test_typing_errors_are_repeatable_slips_in_long_words():

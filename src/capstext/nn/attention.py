@@ -21,13 +21,13 @@ class AttentionPoolHead(LinearHead):
         self.key = nn.Linear(encoder.features, _KEY_SIZE)
         self.query = nn.Linear(_KEY_SIZE, 1, bias=False)
 
-    def attention(self, encoded: Tensor, mask: Tensor) -> Tensor:
+    def attention_weights(self, encoded: Tensor, mask: Tensor) -> Tensor:
         """Return each position's weight, [batch, positions], which is zero at padding."""
         logits: Tensor = self.query(self.key(encoded).tanh())[..., 0]
         return logits.masked_fill(~mask, -math.inf).softmax(1)
 
     def forward(self, encoded: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
-        return super().forward((self.attention(encoded, mask)[:, None] @ encoded)[:, 0])
+        return super().forward((self.attention_weights(encoded, mask)[:, None] @ encoded)[:, 0])
 
     def to_onnx(self, encoded: Value, inputs: GraphInputs) -> Value:
         keys = (encoded @ self.key.weight.T + self.key.bias).op("Tanh")

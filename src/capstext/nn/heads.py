@@ -69,6 +69,12 @@ class TextCapsuleHead(CapsuleHead):
         attention = self.attention(encoded).masked_fill(~mask[..., None], -math.inf)
         return self.classes, self.primary(encoded), attention.softmax(1) * self.gain
 
+    def attention_weights(self, encoded: Tensor, mask: Tensor) -> Tensor:
+        """Average over the kinds of capsule."""
+        activation = self.routing_inputs(encoded, mask)[2]
+        assert activation is not None
+        return activation.mean(2) / self.gain
+
     def to_onnx(self, encoded: Value, inputs: GraphInputs) -> Value:
         return self._scores(self._route(encoded, inputs)[1], axis=2)
 

@@ -58,6 +58,10 @@ class Head(nn.Module):
     def scale_to(self, encoded: Any) -> None:
         """Scale new weights to a sample of their inputs."""
 
+    def attention_weights(self, encoded: Any, mask: Tensor) -> Tensor | None:
+        """Return each position's weight, [batch, positions], if the head attends."""
+        return None
+
     def routing_inputs(self, encoded: Any, mask: Tensor) -> RoutingInputs | None:
         """Return what the head routes, if it has capsules."""
         return None

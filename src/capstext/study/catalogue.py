@@ -48,6 +48,12 @@ def _intents(path: Path) -> Corpus:
     return Corpus("classify", [text for text, _ in rows], [label for _, label in rows])
 
 
+def _parallel_lines(*paths: Path) -> Corpus:
+    """Read a file of texts, and one with each line's label."""
+    texts, labels = (path.read_text("utf-8").strip("\n").split("\n") for path in paths)
+    return Corpus("classify", texts, list(labels))
+
+
 def _emotions(path: Path) -> Corpus:
     """Read `text<TAB>label,label<TAB>id`."""
     with path.open(encoding="utf-8", newline="") as file:
@@ -64,6 +70,7 @@ def _reviews(path: Path) -> Corpus:
 
 
 _SST2_HELD_OUT = "sst2/stsa.binary.dev", "sst2/stsa.binary.test"
+_HWU64 = "few-shot/hwu64/{0}/seq.in few-shot/hwu64/{0}/label"
 _FILES: dict[str, tuple[str, str | None, str | None]] = {  # train, dev and test
     "mr": ("mr/rt-polarity.all", None, None),
     "trec": ("trec/TREC.train", None, "trec/TREC.test"),
@@ -74,11 +81,13 @@ _FILES: dict[str, tuple[str, str | None, str | None]] = {  # train, dev and test
     "gd": ("gd/train_100.txt", "gd/dev.txt", "gd/test.txt"),
     "es": ("es/train_{}.txt", "es/dev.txt", "es/test.txt"),
     "banking77": ("banking77/train.csv", None, "banking77/test.csv"),
+    "hwu64": (_HWU64.format("train"), _HWU64.format("valid"), _HWU64.format("test")),
     "goemotions": ("goemotions/train.tsv", "goemotions/dev.tsv", "goemotions/test.tsv"),
     "reviews": ("reviews/movie_reviews.zip", None, None),
 }
-_READERS: dict[str, Callable[[Path], Corpus]] = {  # by the set's name, or else the suffix
+_READERS: dict[str, Callable[..., Corpus]] = {  # by the set's name, or else the suffix
     "banking77": _intents,
+    "hwu64": _parallel_lines,
     "goemotions": _emotions,
     "reviews": _reviews,
     ".txt": _tagged_lines,
@@ -95,9 +104,9 @@ def partition(name: str, percent: float) -> int:
 
 
 def read_named(name: str, partition: int, folder: Path | None) -> DataSet:
-    def read(file: str) -> Corpus:
-        path = find(published(file.format(partition)), folder)
-        return (_READERS.get(name) or _READERS.get(path.suffix, _labelled_lines))(path)
+    def read(files: str) -> Corpus:
+        paths = [find(published(file), folder) for file in files.format(partition).split()]
+        return (_READERS.get(name) or _READERS.get(paths[0].suffix, _labelled_lines))(*paths)
 
     train_file, *held_out = _FILES[name]
     train = read(train_file)

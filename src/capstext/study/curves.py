@@ -36,7 +36,8 @@ def write_curves(groups: Groups, folder: Path) -> None:
             for number, runs in enumerate(epochs, 1)
         ]
     part = results[0].part
-    _draw(by_epoch, "epoch", "dev", folder / "by-epoch")
+    if results[0].record.history:  # label vectors are trained in episodes
+        _draw(by_epoch, "epoch", "dev", folder / "by-epoch")
     _draw(by_size, "training data (%)", part, folder / "by-size")
 
 

@@ -18,12 +18,14 @@ from capstext.families.sources import Sources
 from capstext.hub import HUB_PREFIX
 from capstext.paths import as_path
 from capstext.study.catalogue import DataSet, partition, read_named
+from capstext.study.label_vectors import check_label_vectors
 from capstext.study.parts import Parts, cut_parts, fold_splits, is_named, read_own, warn_of_losses
 from capstext.study.records import TrialRecord
 from capstext.study.spec import LEAKS, DataEntry, Settings, Spec
 from capstext.study.trial import Job, Trial
 
 MAX_TRIALS = 20_000
+_PROTOCOL_KEYS = "leak", "label_vector"  # a variant may have them, though they are no settings
 
 System = tuple[tuple[str, str], ...]  # the variant and each key of the grid, with its value
 
@@ -150,9 +152,9 @@ class _Loader:
             )
             for key, value in reversed(system):  # a variant, the first axis, has the last word
                 settings |= axes[key][value]
-            leaks_epoch = leaks_copies = False
-            if "leak" in spec.variants.get(dict(system).get("variant", ""), ()):
-                leaks_epoch, leaks_copies = LEAKS[settings.pop("leak")]
+            variant = spec.variants.get(dict(system).get("variant", ""), {})
+            leak, pooling = (settings.pop(k) if k in variant else None for k in _PROTOCOL_KEYS)
+            leaks_epoch, leaks_copies = LEAKS[leak] if leak else (False, False)
             settings = self._with_full_paths(settings) | self._choices.settings
             for seed in seeds:
                 try:
@@ -160,6 +162,10 @@ class _Loader:
                     config = family_of(config.preset, task).resolve(config, summary)
                     if leaks_copies and config.augment == "none":
                         raise CapstextError("Without augment there are no copies to leak.")
+                    if spec.rank_words and task != "classify":
+                        raise CapstextError("rank_words measures classifiers only.")
+                    if pooling:
+                        check_label_vectors(parts, config)
                 except CapstextError as error:
                     where = ", ".join([name, *(f"{key}={value}" for key, value in system)])
                     raise CapstextError(f"For {where}: {error}") from None
@@ -168,18 +174,21 @@ class _Loader:
                 unused |= {key: causes[key] for key in settings if key in causes}
                 read |= settings.keys() - causes.keys()
                 sources, words_hash = self._word_sources(config, fraction)
+                protocol = f" with {pooling} label vectors" if pooling else ""
                 request = TrialRecord(
                     data=name,
                     fold=fold,
                     fraction=fraction,
-                    data_hash=parts.hash + " with leaking copies" * leaks_copies,
+                    data_hash=parts.hash + " with leaking copies" * leaks_copies + protocol,
                     leaks_copies=leaks_copies,
+                    label_vector=pooling,
                     words_hash=words_hash,
                     config=sources.named_in(config),
                 )
-                scoring = spec.score_test, spec.shuffle_words, spec.mistype_words, leaks_epoch
-                job = Job(Trial(request, config, *scoring, self._choices.device), parts, sources)
-                yield Run(name, fraction, system, fold, seed, job, tuned)
+                probes = spec.shuffle_words, spec.mistype_words, spec.rank_words
+                device = self._choices.device
+                trial = Trial(request, config, spec.score_test, *probes, leaks_epoch, device)
+                yield Run(name, fraction, system, fold, seed, Job(trial, parts, sources), tuned)
         warn_of_unused(sorted(unused.keys() - read), unused)
         place = f"{name} {fraction:g}%" + ("" if fold is None else f", fold {fold}")
         scored = parts.test if spec.score_test else parts.dev

@@ -26,6 +26,13 @@ logger = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 
 
+class Ranking(BaseModel, frozen=True):
+    """How faithful a ranking of words is, and what it costs. Both are means over the texts."""
+
+    fall: float  # of the predicted label's probability, without the top three words
+    cpu_seconds: float
+
+
 class PartScores(BaseModel, frozen=True):
     """Precision, recall and F1 are means over the labels."""
 
@@ -39,6 +46,7 @@ class PartScores(BaseModel, frozen=True):
     shuffled_accuracy: float | None = None
     mistyped_accuracy: float | None = None
     micro_f1: float | None = None  # of multi-label data, whose accuracy is of whole sets
+    rankings: dict[str, Ranking] | None = None
 
     @staticmethod
     def pack(right: NDArray[np.bool_]) -> str:
@@ -65,6 +73,7 @@ class TrialRecord(BaseModel, frozen=True):
     leaks_copies: bool = False  # whether it trained on copies of dev and test texts
     leaking_test: PartScores | None = None  # of the epoch that did best on the test data
     leaking_accuracies: tuple[float, ...] = ()  # on the test data, after each epoch
+    label_vector: str | None = None  # how a label's examples were pooled, in that protocol
     training_seconds: float | None = None
     cpu_seconds: float | None = None  # of training
     history: tuple[Epoch, ...] = ()
@@ -112,7 +121,7 @@ def read_records(folder: Path) -> dict[str, TrialRecord]:
 def write_record(record: TrialRecord, folder: Path, *, replaces: bool = False) -> None:
     """Write a record, which perhaps `replaces` one that an earlier release named differently."""
     name = "".join(c if c.isascii() and c.isalnum() else "_" for c in record.data[-40:])
-    stem = f"{name}-{'leaking-' * record.leaks_copies}{record.config.arch}"
+    stem = f"{name}-{'leaking-' * record.leaks_copies}{record.label_vector or record.config.arch}"
     path = folder / f"{stem}-{record.identity[:16]}.json"
     with atomic_write(path, None) as file:
         file.write(record.model_dump_json(indent=1).encode() + b"\n")

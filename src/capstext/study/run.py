@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Generator, Sequence
 from concurrent.futures import CancelledError, as_completed
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -26,7 +27,7 @@ from capstext.training.devices import find_device
 
 logger = logging.getLogger(__name__)
 
-_OUTPUTS = "accuracy", "scores", "differences", "by-size", "by-epoch"
+_OUTPUTS = "accuracy", "scores", "differences", "rankings", "by-size", "by-epoch"
 
 
 class Outcome(NamedTuple):
@@ -83,7 +84,7 @@ def _run_missing(
             missing[identity] = run
     logger.info("%d trials, of which %d are done.", len(wanted), len(wanted) - len(missing))
     _warn_of_other_versions([records[identity] for identity in wanted if identity not in missing])
-    jobs, failures = [run.job for run in missing.values()], 0
+    jobs, failures = [_job(run, records.get(identity)) for identity, run in missing.items()], 0
     if not jobs:
         return failures
     processes = processes or torch.get_num_threads()
@@ -102,6 +103,10 @@ def _run_missing(
             if record.dev or not is_known:  # an error replaces no scores
                 write_record(record, folder, replaces=is_known)
     return failures
+
+
+def _job(run: Run, earlier: TrialRecord | None) -> Job:
+    return replace(run.job, trial=run.job.trial.keeping(earlier)) if earlier else run.job
 
 
 def _warn_of_other_versions(reused: Sequence[TrialRecord]) -> None:
@@ -139,6 +144,8 @@ def _write_tables(
         made["accuracy"] = tables.accuracy_table(groups)
         made["scores"] = tables.score_table(groups)
         made["differences"] = tables.difference_table(groups)
+        if runs[0].job.trial.rank_words:
+            made["rankings"] = tables.ranking_table(groups)
         write_curves(groups, folder)
     for name, table in made.items():
         for suffix, text in ("md", table.markdown()), ("csv", table.csv()), ("tex", table.latex()):

@@ -12,6 +12,7 @@ from capstext.errors import CapstextError
 Settings = dict[str, Any]
 # A variant's `leak`: whether test data chooses its epoch, and whether it trains on copies of it.
 LEAKS = {"epoch": (True, False), "copies": (False, True), "both": (True, True)}
+LABEL_VECTORS = "routing", "max", "mean", "attention"  # the poolings of `nn.induction`
 _T = TypeVar("_T")
 # One value stands for a list of one.
 _AS_LIST = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
@@ -62,6 +63,7 @@ class Spec(_Table):
     score_test: bool = True
     shuffle_words: bool = False
     mistype_words: bool = False
+    rank_words: bool = False
     settings: Settings = {}
     grid: dict[str, _Values[Any]] = {}
     variants: dict[str, Settings] = {}
@@ -87,7 +89,19 @@ class Spec(_Table):
         for name, variant in self.variants.items():
             if "leak" in variant:
                 self._check_leak(name, variant["leak"])
+            if "label_vector" in variant:
+                self._check_label_vector(variant["label_vector"])
         return self
+
+    def _check_label_vector(self, pooling: object) -> None:
+        if pooling not in LABEL_VECTORS:
+            choices = ", ".join(LABEL_VECTORS)
+            raise ValueError(f"label_vector cannot be {pooling!r}. Choose one of {choices}")
+        if any("label_vector" not in each or "leak" in each for each in self.variants.values()):
+            raise ValueError("give every variant a label_vector, and none a leak")
+        for key in "shuffle_words", "mistype_words", "rank_words":
+            if getattr(self, key):
+                raise ValueError(f"{key} does not go with label_vector")
 
     def _check_leak(self, name: str, leak: object) -> None:
         if leak not in list(LEAKS):

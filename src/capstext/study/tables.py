@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from capstext.data.corpus import Corpus
 from capstext.data.summary import count_words
+from capstext.study.faithfulness import LEAVING_OUT
 from capstext.study.formats import Cell, Table
 from capstext.study.plan import Run, System
 from capstext.study.records import PartScores, TrialRecord
@@ -145,6 +146,26 @@ def _gains_per_example(pairs: list[tuple[Finished, Finished]]) -> tuple[NDArray[
 def _labels_per_example(corpus: Corpus) -> list[int]:
     rows = (corpus.unit.flat([answer]) for answer in corpus.answers)
     return [count for own in rows if (count := len(own) - own.count(None))]
+
+
+def ranking_table(groups: Groups) -> Table:
+    """Tabulate each ranking's fall in probability, in points, against that of leaving words out."""
+    rows: list[list[Cell]] = []
+    for (name, fraction, system), results in groups.items():
+        runs = [result.scores.rankings for result in results if result.scores.rankings]
+        for ranking in runs[0] if runs else ():
+            gaps = [100 * (own[ranking].fall - own[LEAVING_OUT].fall) for own in runs]
+            compared = fmean(gaps), interval_over_runs(gaps)
+            rows.append(
+                [
+                    *(name, f"{fraction:g}%", *dict(system).values(), ranking),
+                    spread([100 * own[ranking].fall for own in runs]),
+                    *(compared if ranking != LEAVING_OUT else (None, None)),
+                    round(1e6 * fmean(own[ranking].cpu_seconds for own in runs)),
+                ]
+            )
+    figures = "ranking", "fall", f"less {LEAVING_OUT}", "95% over runs", "CPU microseconds a text"
+    return Table(["data", "fraction", *dict(next(iter(groups))[2]), *figures], rows)
 
 
 def data_table(runs: Sequence[Run]) -> Table:

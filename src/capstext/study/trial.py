@@ -3,11 +3,14 @@
 import logging
 import platform
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from statistics import fmean
+from typing import Any
 
 import torch
 
@@ -19,6 +22,8 @@ from capstext.inference.pipeline import Pipeline
 from capstext.nn import dynamic_routing
 from capstext.nn.networks import Network
 from capstext.storage.bundle import Bundle
+from capstext.study.faithfulness import rankings
+from capstext.study.label_vectors import LabelVectors, encoded
 from capstext.study.leaks import with_leaking_copies
 from capstext.study.parts import Parts
 from capstext.study.records import PartScores, TrialRecord, code_version
@@ -28,6 +33,14 @@ from capstext.training.fit import with_network
 from capstext.training.plan import Run, plan
 from capstext.training.trainer import Trainer
 
+Results = dict[str, object]  # fields of a record
+# What a spec may ask for, and the field of the scores that holds it.
+_PROBES = {
+    "shuffle_words": "shuffled_accuracy",
+    "mistype_words": "mistyped_accuracy",
+    "rank_words": "rankings",
+}
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -36,6 +49,7 @@ class Trial:
     score_test: bool
     shuffle_words: bool
     mistype_words: bool
+    rank_words: bool
     leaks_epoch: bool
     device: str
 
@@ -43,9 +57,22 @@ class Trial:
         """Return the scores that this trial is judged on, unless the record lacks any of them."""
         test = record.leaking_test if self.leaks_epoch else record.test
         scores = test if self.score_test else record.dev
-        if scores is None or (self.shuffle_words and scores.shuffled_accuracy is None):
-            return None
-        return None if self.mistype_words and scores.mistyped_accuracy is None else scores
+        asked = (field for probe, field in _PROBES.items() if getattr(self, probe))
+        return scores if scores and all(getattr(scores, f) is not None for f in asked) else None
+
+    def keeping(self, record: TrialRecord) -> "Trial":
+        """Ask for all that a record holds as well, so that the new one can replace it."""
+        held: dict[str, Any] = {
+            probe: True
+            for probe, field in _PROBES.items()
+            if getattr(record.dev, field) is not None
+        }
+        return replace(
+            self,
+            score_test=self.score_test or record.test is not None,
+            leaks_epoch=self.leaks_epoch or record.leaking_test is not None,
+            **held,
+        )
 
 
 @dataclass(frozen=True)
@@ -69,31 +96,51 @@ def run_trial(trial: Trial, parts: Parts, sources: Sources) -> TrialRecord:
 def _run(trial: Trial, parts: Parts, sources: Sources) -> TrialRecord:
     _prepare_process()
     torch.set_num_threads(1)
-    device = find_device(trial.device)
+    versions = {name: version(name) for name in ("torch", "onnxruntime")}
+    system, device = f"{platform.system()} {platform.machine()}", str(find_device(trial.device))
+    environment = {"capstext": code_version(), **versions, "system": system, "device": device}
+    protocol = _of_label_vectors if trial.request.label_vector else _of_model
+    results = protocol(trial, parts, sources)
+    return trial.request.model_copy(update=results | {"environment": environment})
+
+
+@contextmanager
+def _timed(results: Results) -> Iterator[None]:
     started, cpu_started = time.perf_counter(), time.process_time()
+    yield
+    results["training_seconds"] = round(time.perf_counter() - started, 3)
+    results["cpu_seconds"] = round(time.process_time() - cpu_started, 3)
+
+
+def _of_label_vectors(trial: Trial, parts: Parts, sources: Sources) -> Results:
+    assert trial.request.label_vector
+    train, dev, test = encoded(parts, sources)
+    with _timed(results := Results()):
+        model = LabelVectors(train, trial.config, trial.request.label_vector)
+    results["dev"] = model.scores(dev)
+    return results | {"test": model.scores(test) if trial.score_test else None}
+
+
+def _of_model(trial: Trial, parts: Parts, sources: Sources) -> Results:
     train, config, epochs = parts.train, trial.config, list[Network]()
-    if trial.request.leaks_copies:
-        train = with_leaking_copies(parts, config, sources)
-        config = config.model_copy(update={"augment": "none"})
-    keep = (lambda network: epochs.append(deepcopy(network))) if trial.leaks_epoch else None
-    run = Run(device=trial.device, sources=sources)
-    bundle = Trainer(plan(train, config, dev=parts.dev), run, keep).train().bundle
-    results: dict[str, object] = {
-        "training_seconds": round(time.perf_counter() - started, 3),
-        "cpu_seconds": round(time.process_time() - cpu_started, 3),
+    with _timed(results := Results()):
+        if trial.request.leaks_copies:
+            train = with_leaking_copies(parts, config, sources)
+            config = config.model_copy(update={"augment": "none"})
+        keep = (lambda network: epochs.append(deepcopy(network))) if trial.leaks_epoch else None
+        run = Run(device=trial.device, sources=sources)
+        bundle = Trainer(plan(train, config, dev=parts.dev), run, keep).train().bundle
+    results |= {
         "dev": _score(bundle, parts.dev, trial),
         "test": _score(bundle, parts.test, trial) if trial.score_test else None,
         "history": bundle.manifest.history,
-        "environment": {"capstext": code_version()}
-        | {name: version(name) for name in ("torch", "onnxruntime")}
-        | {"system": f"{platform.system()} {platform.machine()}", "device": str(device)},
     }
     if epochs:
         accuracies = [_score(with_network(bundle, each), parts.test).accuracy for each in epochs]
         best = with_network(bundle, epochs[accuracies.index(max(accuracies))])
         results["leaking_accuracies"] = tuple(accuracies)
         results["leaking_test"] = _score(best, parts.test, trial)
-    return trial.request.model_copy(update=results)
+    return results
 
 
 @cache
@@ -128,4 +175,5 @@ def _score(bundle: Bundle, corpus: Corpus, probes: Trial | None = None) -> PartS
         shuffled_accuracy=shuffled_accuracy,
         mistyped_accuracy=mistyped_accuracy,
         micro_f1=result.micro_f1,
+        rankings=rankings(pipeline, corpus.inputs) if probes and probes.rank_words else None,
     )

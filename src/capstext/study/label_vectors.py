@@ -1,0 +1,116 @@
+"""The protocol of Geng et al. (2019): classify labels that training never met, from five examples.
+
+The labels are cut into two halves. Each half's texts are classified among that half, by a module
+that was trained in episodes on the other.
+"""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from sklearn.metrics import precision_recall_fscore_support
+from torch import Tensor, nn
+
+from capstext.config import Config
+from capstext.data.corpus import Corpus
+from capstext.errors import CapstextError
+from capstext.families.sources import Sources
+from capstext.inference.encoder_session import EncoderSession
+from capstext.inference.text_vectors import Words, unit_parts
+from capstext.nn.induction import Induction
+from capstext.study.parts import Parts
+from capstext.study.records import PartScores
+from capstext.text.featuriser import Featuriser
+
+_SHOTS, _WAYS, _EPISODES = 5, 20, 100
+
+
+class Encoded(NamedTuple):
+    vectors: Tensor  # [texts, dimensions]
+    labels: Tensor  # [texts], with -1 for one that the training part lacks
+
+
+_latest: dict[tuple[str, str], list[Encoded]] = {}  # since encoding takes most of a trial's time
+
+
+def check_label_vectors(parts: Parts, config: Config) -> None:
+    train = parts.train
+    if train.task != "classify" or train.is_multi_label or config.preset != "few-shot":
+        raise CapstextError("label_vector needs preset few-shot, and texts with one label each.")
+    counts = train.label_counts()
+    if len(counts) < 4 or min(counts.values()) <= _SHOTS:
+        raise CapstextError(
+            f"label_vector needs 4 labels or more, each with over {_SHOTS} training texts."
+        )
+
+
+class LabelVectors:
+    """Trains a module for each half of the labels. The seed also draws the halves and examples."""
+
+    def __init__(self, train: Encoded, config: Config, pooling: str) -> None:
+        self._random, count = np.random.default_rng(config.seed), int(train.labels.max()) + 1
+        self._examples = [train.vectors[train.labels == label] for label in range(count)]
+        halves = np.array_split(self._random.permutation(count), 2)
+        self._halves = [(torch.from_numpy(own), self._drawn(own, _SHOTS)) for own in halves]
+        self._modules = [self._trained(other, config, pooling) for other in halves[::-1]]
+
+    @torch.no_grad()
+    def scores(self, part: Encoded) -> PartScores:
+        started, chosen = time.perf_counter(), torch.zeros_like(part.labels)
+        for (labels, examples), module in zip(self._halves, self._modules, strict=True):
+            is_own = torch.isin(part.labels, labels)
+            chosen[is_own] = labels[module(examples, part.vectors[is_own]).argmax(1)]
+        seconds, right = time.perf_counter() - started, (chosen == part.labels).numpy()
+        precision, recall, f1, _ = precision_recall_fscore_support(
+            part.labels.numpy(), chosen.numpy(), average="macro", zero_division=0
+        )
+        return PartScores(
+            count=len(right),
+            accuracy=right.mean(),
+            precision=precision,
+            recall=recall,
+            f1=f1,
+            prediction_seconds=round(seconds, 4),
+            right=PartScores.pack(right),
+        )
+
+    def _trained(self, labels: np.ndarray, config: Config, pooling: str) -> Induction:
+        module = Induction(self._examples[0].shape[1], pooling, config.routing_iterations)
+        optimiser = torch.optim.Adam(module.parameters(), config.learning_rate)
+        size = min(2 * _SHOTS, *(len(self._examples[label]) for label in labels))
+        for _ in range(_EPISODES):
+            episode = self._drawn(self._random.permutation(labels)[:_WAYS], size)
+            scores = module(episode[:, :_SHOTS], episode[:, _SHOTS:].flatten(0, 1))
+            targets = torch.arange(len(episode)).repeat_interleave(size - _SHOTS)
+            optimiser.zero_grad()
+            nn.functional.cross_entropy(scores, targets).backward()  # type: ignore[no-untyped-call]
+            optimiser.step()
+        return module
+
+    def _drawn(self, labels: np.ndarray, size: int) -> Tensor:
+        """Draw examples of each label, [labels, size, dimensions]."""
+        pools = (self._examples[label] for label in labels)
+        return torch.stack([own[self._random.permutation(len(own))[:size]] for own in pools])
+
+
+def encoded(parts: Parts, sources: Sources) -> list[Encoded]:
+    """Return the training, dev and test texts as the means of their words' states."""
+    if (key := (parts.hash, sources.content_hash())) in _latest:
+        return _latest[key]
+    featuriser = Featuriser("words", sources.pretrained)
+    assert sources.encoder and featuriser.pieces
+    encoder = EncoderSession(sources.encoder.graph, sources.encoder.weights, featuriser.pieces, 1)
+    labels = sorted({str(label).casefold() for label in parts.train.label_counts()})
+    numbers = {label: number for number, label in enumerate(labels)}
+
+    def encode(corpus: Corpus) -> Encoded:
+        blocks = Words.of(corpus.unit.chunks(corpus.inputs), featuriser).in_blocks(len(corpus))
+        means = np.concatenate([own.means(own.states(featuriser, encoder)) for own in blocks])
+        given = [numbers.get(str(label).casefold(), -1) for label in corpus.answers]
+        return Encoded(
+            torch.from_numpy(unit_parts(means, encoder.pieces.widths)), torch.tensor(given)
+        )
+
+    _latest.clear()
+    return _latest.setdefault(key, list(map(encode, (parts.train, parts.dev, parts.test))))
