@@ -6,6 +6,7 @@ import logging
 import pickle
 import random
 import runpy
+import sys
 from itertools import pairwise
 
 import pytest
@@ -21,6 +22,8 @@ from capstext.formats.labelled import read_corpus
 from capstext.inference import raw_scores
 from capstext.inference.model import pipeline_of
 from capstext.portable.folder import export
+from capstext.text.lemmas import Lemmatiser
+from capstext.training.treebank.lemmas import lemma_tables
 
 NEW = toy_treebank.treebank(40, 1, toy_treebank.NEW_STEMS)
 BRIEF = toy.QUICK | {"epochs": 3, "holdout": 0}
@@ -118,6 +121,15 @@ def test_all_means_the_columns_that_are_filled(tmp_path, treebank, command, capl
     assert "--tag-column all learns them all" in caplog.text
 
 
+@pytest.mark.parametrize("own", "'’")
+def test_capitals_and_either_apostrophe_give_the_usual_lemma(own):
+    seen = (f"d{own}", "ADP", "de"), ("tá", "VERB", "bí"), ("Éire", "PROPN", "Éire")
+    lemma = Lemmatiser(lemma_tables((*entry, False) for entry in seen)).lemma
+    assert [lemma(word, "ADP", False) for word in ("d'", "d’", "dʼ")] == ["de"] * 3
+    assert [lemma("TÁ", "VERB", True), lemma("ÉIRE", "PROPN", False)] == ["bí", "Éire"]
+    assert lemma("TÁ", "PROPN", False) == "TÁ"
+
+
 def test_lemmas_alone(treebank, new):
     model = capstext.train(treebank, tag_column="lemma", set=BRIEF | {"epochs": 6})
     assert model.predict([["el", "pulossa", "trà đá"]]) == [["el", "pulo", "trà đá"]]
@@ -156,20 +168,24 @@ def test_presets_with_an_encoder(preset, encoders, new):
 
 
 def test_the_kit_spacy_explanations_and_the_report_give_the_columns(
-    model, folder, new, command, tmp_path
+    model, folder, new, command, tmp_path, monkeypatch
 ):
     import spacy
 
     words = ["El", "pu\u2060lossa", "gegarovat", "trà đá", ";"]
     (expected,) = model.annotate([words])
     export(pipeline_of(model).bundle, tmp_path / "kit")
-    kit = runpy.run_path(str(tmp_path / "kit/predict.py"))["Exported"](tmp_path / "kit")
+    with monkeypatch.context() as without_capstext:
+        for name in [name for name in sys.modules if name.startswith("capstext")]:
+            without_capstext.setitem(sys.modules, name, None)
+        kit = runpy.run_path(str(tmp_path / "kit/predict.py"))["Exported"](tmp_path / "kit")
     found = kit.predict(words)
     assert (found["tags"], found["columns"]) == (expected.tags, expected.columns)
     nlp = spacy.blank("xx")
     nlp.add_pipe("capstext_tagger", config={"model": str(folder)})
     doc = nlp(spacy.tokens.Doc(nlp.vocab, words))
     assert [f"{t.pos_} {t.tag_} {str(t.morph) or '_'} {t.lemma_}" for t in doc] == expected.tags
+    assert nlp.pipe_labels["capstext_tagger"] == sorted({tag.split()[1] for tag in model.labels})
     (explanation,) = model.explain(["del bala"], token=1)
     assert [word[:3] for word in explanation.words] == [("de", 0, 3), ("el", 0, 3), ("bala", 4, 8)]
     assert "  de el bala;\n" in command("explain", folder, "--text", "del bala;")

@@ -12,6 +12,7 @@ from udtools import Validator
 import capstext
 from capstext.formats import raw_text
 from capstext.text.segmenter import Segmenter
+from capstext.text.sentences import split_sentences
 
 TEXT = toy_treebank.raw_text(toy_treebank.treebank(20, 2))
 ODD = ["bala", "del", "trà", "đá", "kin", "e\u0301", *" \n\t;.|\\#_\u2060\u200f\u2029\xa0\x1f\x85"]
@@ -89,7 +90,30 @@ def test_a_long_paragraph_is_split_in_parts_with_the_same_result(monkeypatch, wr
     assert sentences() == expected
 
 
-def test_several_files_or_a_folder_are_documents(folder, command, tmp_path):
+@pytest.mark.parametrize("wrap", ["\n", " \n", "\n  ", "\t\n\u3000"])
+def test_a_wrap_does_not_cut_a_chinese_word(wrap):
+    ((found,),) = Segmenter({"问题"}).sentences([f"这问{wrap}题。"], wrapped=True)
+    assert found.words == ["这", "问题", "。"]
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["გამარჯობა მეგობარო.", "როგორ ხარ?", "კარგად ვარ."],
+        ["Er sagte: „Ja.“", "Dann ging er.", "»Nein.«", "So war es."],
+        ["Il dit « oui. »", "Et il part."],
+    ],
+)
+def test_the_rules_end_sentences_without_capitals_and_after_any_quote(sentences):
+    assert split_sentences(" ".join(sentences)) == sentences
+
+
+def test_a_blank_text_has_the_keys_of_any_other(model):
+    blank, other = model.annotate(["", "el bala;"])
+    assert blank.keys() == other.keys()
+
+
+def test_several_files_or_a_folder_are_documents(folder, command, tmp_path, caplog):
     (texts := tmp_path / "texts").mkdir()
     for name in "a.txt", "b.txt":
         (texts / name).write_text("el bala;\n\ndel kina;\n")
@@ -104,14 +128,20 @@ def test_several_files_or_a_folder_are_documents(folder, command, tmp_path):
     files = sorted(texts.iterdir())
     assert command("predict", folder, *files, "--format", "conllu") == out.read_text()
     assert json.loads(command("predict", folder, *files).split("\n")[2])["document"] == "b.txt"
+    named = "--input-format", "text", "--format", "conllu"
+    assert command("predict", folder, texts, *named) == out.read_text()
+    for name in "out.conllu", "a.txt~", "scan.png":
+        (texts / name).write_bytes(out.read_bytes())
+    assert command("predict", folder, texts, "--format", "conllu") == out.read_text()
+    assert "left out a.txt~, out.conllu" in caplog.text.replace("'", "")
     for more, cause in (["--out", files[0]], "input file"), ([out], "several kinds"):
         with pytest.raises(capstext.CapstextError, match=cause):
             command("predict", folder, *files, *more)
 
 
-def test_existing_cells_are_kept_and_guide_the_rest(folder, command, tmp_path):
+def test_existing_cells_are_kept_and_guide_the_rest(folder, command, tmp_path, caplog):
     (path := tmp_path / "a.conllu").write_text(
-        "1\tel\tmine\t_\t_\t_\t0\troot\t_\tGloss=a\xa0\n"
+        "1\tel\tmine\t_\t\t_\t0\troot\t_\tGloss=a\xa0\n"
         "2\tbala\t_\tVERB\t_\t_\t1\tdep\t_\tConfidence=0.1|A=b\n"
         "3\t;\t_\tNEW\t_\t_\t1\tdep\t_\t_\n"
         "4\tbala\t_\tNOUN\tN4\t_\t1\tdep\t_\t_\n"
@@ -122,6 +152,7 @@ def test_existing_cells_are_kept_and_guide_the_rest(folder, command, tmp_path):
     assert kept[0] == ["1", "el", "mine", "DET", "D", "_", "0", "root", "_", "Gloss=a\xa0"]
     assert (kept[1][3:6], kept[2][3:5]) == (["VERB", "V", "Tense=Past"], ["NEW", "F"])
     assert [row[5] for row in kept[3:]] == ["Case=Ine|Number=Plur", "New=Yes", "Tense=Past"]
+    assert "The model has no upos" in caplog.text and "New=Yes" in caplog.text
     replaced = rows(command("predict", folder, path, "--confidence"))
     assert (replaced[0][2], replaced[1][3]) == ("el", "NOUN")
     assert re.fullmatch(r"A=b\|Confidence=(0\.[5-9]\d\d|1\.000)", replaced[1][9])

@@ -1,7 +1,12 @@
 """A tagger of several columns on the report, and on the server's page."""
 
+import re
+
 import toy_treebank
 from browsing import ask, cells, opened, visiting, written
+
+from capstext.inference.model import pipeline_of
+from capstext.server.metrics import Metrics
 
 
 def test_the_report_scores_each_column(browser, folder, model, tmp_path):
@@ -23,3 +28,10 @@ def test_the_page_shows_each_column_of_a_tokens_words(browser, folder):
         expected = {"lemma": "de", "upos": "ADP", "xpos": "P", "feats": "_"}
         assert dict(zip(names, values, strict=True)) == expected
         assert page.locator(".words").first.inner_text() == "de el balassa;"
+
+
+def test_metrics_hold_no_word_of_a_request(model):
+    metrics, pipeline = Metrics(), pipeline_of(model)
+    metrics.count_answers(pipeline.annotate(pipeline.inputs(["el jane01 bala;"])), pipeline.output)
+    counted = re.findall(r'labels_total{label="(.*)"}', metrics.page().body.decode())
+    assert counted and set(counted) <= set(model.labels)

@@ -4,10 +4,10 @@ import json
 import logging
 
 from capstext.cli.options import AsJson, DataFiles, Reading, reads_data
-from capstext.data.columns import with_lemmas_apart
 from capstext.data.overview import overview, overview_lines, warn_of_labels
 from capstext.data.read_options import read_options
 from capstext.data.summary import check_labels, count_words
+from capstext.data.unfilled import as_learned
 from capstext.errors import CapstextError, recorded_warnings
 from capstext.text.printable import printable
 
@@ -20,7 +20,7 @@ def inspect(data: DataFiles, as_json: AsJson = False, *, reading: Reading) -> No
     from capstext.formats.labelled import read_corpus
 
     with recorded_warnings() as warnings:
-        corpus = with_lemmas_apart(read_corpus(data, options=read_options(**reading)))
+        corpus = as_learned(read_corpus(data, options=read_options(**reading)))
         labels = corpus.label_counts()
         try:
             check_labels(corpus, labels)

@@ -6,6 +6,7 @@ import random
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain, zip_longest
 from typing import Any, Self
 
 import numpy as np
@@ -50,6 +51,8 @@ class Corpus:
     written: list[Written | None] = field(default_factory=list, compare=False)
     # Each word's lemma or None, once they are taken out of the tags.
     lemmas: list[list[str | None]] = field(default_factory=list)
+    # If a treebank is partly annotated, the columns of each word's tag that are only guesses.
+    unfilled: list[list[tuple[int, ...]]] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -69,6 +72,11 @@ class Corpus:
     def row_answers(self) -> list[Answer | None]:
         """Return an answer per text, or a tag per word with the sentences laid end to end."""
         return self.unit.flat(self.answers)
+
+    def whole_answers(self) -> list[Answer | None]:
+        """Return `row_answers`, with None for a tag that is partly a guess."""
+        pairs = zip_longest(self.row_answers(), chain(*self.unfilled))
+        return [None if unfilled else answer for answer, unfilled in pairs]
 
     def label_counts(self) -> Counter[Label]:
         return Counter(label for answer in self.row_answers() for label in members(answer))
@@ -131,7 +139,10 @@ class Corpus:
         answers = list(map(self.unit.reordered, self.answers, orders))
         inputs = list(map(self.unit.example_of, mixed))
         lemmas = list(map(self.unit.reordered, self.lemmas, orders))
-        return replace(self, inputs=inputs, answers=answers, lemmas=lemmas, written=[])
+        unfilled = list(map(self.unit.reordered, self.unfilled, orders))
+        return replace(
+            self, inputs=inputs, answers=answers, lemmas=lemmas, unfilled=unfilled, written=[]
+        )
 
     def _with_row_answers(self, answers: list[Any]) -> Self:
         return replace(self, answers=self.unit.grouped(answers, self.row_counts()))

@@ -39,7 +39,7 @@ class ConlluText:
         for column, values in zip(self.columns, given, strict=True):
             cell, is_replaced = _cells_of(sentence.columns[column]), not self.keep_existing
             for word, value in zip(sentence.words, values, strict=True):
-                if is_replaced or word[column] == BLANK:
+                if is_replaced or word[column].strip() in (BLANK, ""):
                     word[column] = cell(value)
         if self.with_confidence:
             if "misc" not in sentence.columns:

@@ -19,8 +19,11 @@ from capstext.formats.columns.choice import Choice
 from capstext.formats.columns.chooser import choose_columns
 from capstext.formats.frames import check_types, read_frame
 from capstext.formats.parsing.decoding import Unended
+from capstext.formats.parts import text_files
 from capstext.formats.raw_text import Document, raw_inputs
+from capstext.formats.readers import find_format
 from capstext.formats.readers.folder import FOLDER
+from capstext.formats.readers.lines import PLAIN
 from capstext.formats.reading import interpret, read_source
 from capstext.formats.request import Request
 from capstext.formats.rows import listed_tokens, row_text, word_sentences
@@ -107,8 +110,12 @@ def open_inputs(
             opened = open_several(source, request, files)
         else:
             opened = open_source(path, request, files)
+        may_be_raw = task == "tag" and not pretokenized
+        if may_be_raw and len(opened.tree or ()) > 1 and find_format(options.input_format) is PLAIN:
+            # Each file is then a document, and not a part of one list of lines.
+            opened.request = replace(request, options=replace(options, input_format=FOLDER.name))
         data = read_source(opened)
-        is_raw = isinstance(data, Table) and data.fixed and task == "tag" and not pretokenized
+        is_raw = may_be_raw and isinstance(data, Table) and data.fixed
         if paragraphs and not is_raw:
             raise _not_raw(f"{data.name} is read as {data.format}", task, pretokenized)
         if isinstance(data, conllu.Treebank):
@@ -166,7 +173,7 @@ def _documents(source: Source, table: Table) -> Iterator[Document]:
     if table.format != FOLDER.name:
         yield None, (cells[-1] if cells else "" for _, cells in table.rows)
         return
-    for path in source.tree or ():
+    for path in text_files(source):
         with source.member(path) as member:
             yield str(path), member.lines()
 

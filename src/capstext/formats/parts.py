@@ -27,6 +27,7 @@ _NOT_DATA = re.compile(
     r"|(state|dataset_infos?|dataset_dict|dataset-metadata|datapackage)\.json",
     re.IGNORECASE,
 )
+_NOT_TEXT = re.compile(r"(~|\.(bak|pdf|docx?|odt|png|jpe?g|gif|tiff?|mp[34]|wav))$", re.IGNORECASE)
 _SPLIT = re.compile(r"(?<![a-z])(train|test|dev|val|eval)(ing|id|idation|[ab])?(?![a-z])")
 _OTHER_KEY = re.compile(r"(?<![^/])(?!(split|set|subset)=)[^/=]+=[^/]*/")  # Such as label=test.
 _NUMBERING = re.compile(r"[0-9a-f-]{16,}|\d+")
@@ -46,6 +47,18 @@ def data_files(source: Source, read: Reader, *, is_named: bool) -> list[PurePosi
         return [] if are_documents(source, data, read) else data
     has_texts = source.request.predicting or any(path.parent.name for path in files)
     return [] if has_texts else data or (files if source.is_archive else [])
+
+
+def text_files(source: Source) -> list[PurePosixPath]:
+    """List a folder's raw documents, without any tables, pictures or backups that lie beside."""
+    files = list(source.tree or ())
+    others = {p for p in files if _suffix(p) in _DATA_SUFFIXES or _NOT_TEXT.search(p.name)}
+    if 0 < len(others) < len(files):
+        logger.warning(
+            "%s: left out %s, which is not raw text.", source.name, some_of(sorted(others))
+        )
+        return [path for path in files if path not in others]
+    return files
 
 
 def _is_aside(path: PurePosixPath) -> bool:

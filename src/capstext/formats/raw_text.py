@@ -11,7 +11,7 @@ from capstext.data.inputs import Input, Place
 from capstext.formats.parsing.decoding import Unended
 from capstext.text.limits import check_size
 from capstext.text.segmenter import Segmenter
-from capstext.text.sentences import SENTENCE_END, STOP
+from capstext.text.sentences import LOWER_AT, SENTENCE_END, STOP
 
 logger = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ def _parts(text: str) -> Iterator[str]:
     for end in SENTENCE_END.finditer(text, _PIECE) if len(text) > _PIECE else ():
         if start + _PIECE <= end.start() and end.end() < last and not end[0].isspace():
             word = text[end.start() - _LOOK_BACK : end.start()].split()[-1:]
-            is_spaced = end["space"] and len("".join(word)) > 4 and not text[end.end()].islower()
+            is_spaced = end["space"] and len("".join(word)) > 4 and not LOWER_AT(text, end.end())
             if is_spaced or end["space"] is None:
                 yield text[start : (start := end.end())]
     yield text[start:]

@@ -125,7 +125,7 @@ def _choose_format(
 def emit_text(text: str, file: BinaryIO | None, *, for_people: bool) -> None:
     # Data is UTF-8 whatever the locale; only a table follows the terminal's encoding.
     encoding = sys.stdout.encoding if for_people and file is None else None
-    if file is None and sys.stdout.isatty():
+    if (file or sys.stdout).isatty():
         text = printable_lines(text)
     file = file or sys.stdout.buffer
     file.write(text.encode(encoding or "utf-8", "backslashreplace"))

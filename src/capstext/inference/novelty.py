@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +20,7 @@ from capstext.inference.text_vectors import (
     unit_parts,
 )
 from capstext.inference.word_inputs import featuriser_of
+from capstext.lazy import lazy
 from capstext.outputs.scores import Scores
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Floats, Integers
@@ -52,11 +52,11 @@ class Novelty:
         found = WordCounts(keys, counts, texts.item())
         return cls(_restored(stored), origin, labels, nearness, found)
 
-    @cached_property
+    @lazy
     def _moved(self) -> Floats:
         return _unit(self.vectors - self.origin)
 
-    @cached_property
+    @lazy
     def _centres(self) -> Floats:
         return _unit(_label_sums(self._moved, self.labels)[0])
 

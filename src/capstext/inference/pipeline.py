@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -20,6 +19,7 @@ from capstext.errors import CapstextError, first_line
 from capstext.inference.novelty import Novelty, scores_and_vectors
 from capstext.inference.scorer import scorer_of
 from capstext.inference.text_vectors import Words, small_blocks
+from capstext.lazy import lazy
 from capstext.metrics import Evaluation
 from capstext.outputs import output_of
 from capstext.outputs.output import Fields, rounded
@@ -61,22 +61,22 @@ class Pipeline:
             raise damaged(place, f"its parts do not fit ({first_line(error)})") from error
         return pipeline
 
-    @cached_property
+    @lazy
     def known_words(self) -> frozenset[str]:
         """Return a tagger's training words, lower-cased."""
         return frozenset(self.bundle.vocabulary.get("words", ()))
 
-    @cached_property
+    @lazy
     def explainer(self) -> "Explainer":
         from capstext.inference.explanation.explainer import explainer_of
 
         return explainer_of(self.bundle, self.scorer, self.output, self.threads)
 
-    @cached_property
+    @lazy
     def novelty(self) -> Novelty | None:
         return Novelty.inside(self.bundle.arrays)
 
-    @cached_property
+    @lazy
     def segmenter(self) -> "Segmenter":
         from capstext.inference.segmenters import segmenter_of
 

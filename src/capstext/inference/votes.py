@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from capstext import native
 from capstext.inference.word_cache import Tables
+from capstext.lazy import lazy
 from capstext.text.bags import Bags, Floats, Integers
 from capstext.text.features import FeatureIndex, pair_keys
 
@@ -75,7 +75,7 @@ class NgramVotes:
         rows *= self.pairs.take(rows, mode="clip") == keys
         return rows
 
-    @cached_property
+    @lazy
     def _pair_lexicon(self) -> "native.core.Lexicon":
         lexicon = native.core.Lexicon([])
         lexicon.keys(self.pairs[1:].astype(np.int64), True)

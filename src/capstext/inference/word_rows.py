@@ -1,7 +1,6 @@
 """Work out all that depends on a word alone, as its rows of the cached tables."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from capstext.inference.native_network import NativeNetwork
 from capstext.inference.sessions import Session
 from capstext.inference.votes import NgramVotes
 from capstext.inference.word_cache import Tables
+from capstext.lazy import lazy
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Floats
 from capstext.text.featuriser import Featuriser
@@ -27,7 +27,7 @@ class WordRows:
         ngrams = featuriser.ngrams
         self.votes = NgramVotes.from_arrays(ngrams, bundle.arrays) if ngrams else None
 
-    @cached_property
+    @lazy
     def session(self) -> Session:
         return Session(self._graph, self._threads)
 

@@ -51,7 +51,7 @@ class Auditor:
     def __init__(self, corpus: Corpus, manifest: Manifest, evidence: Evidence) -> None:
         self._corpus, self._manifest, self._evidence = corpus, manifest, evidence
         numbers = {label: number for number, label in enumerate(manifest.labels)}
-        answers, counts = corpus.row_answers(), corpus.row_counts()
+        answers, counts = corpus.whole_answers(), corpus.row_counts()
         places = corpus.unit.places(counts)
         rows = [
             row

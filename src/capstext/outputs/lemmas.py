@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
+from functools import cache
 from itertools import chain
 from typing import Annotated, Any
 
@@ -11,6 +11,8 @@ from pydantic import BaseModel, Field
 
 from capstext.data.columns import BLANK, lemma_place, split_tag, with_lemmas_apart
 from capstext.data.corpus import Corpus
+from capstext.data.labels import Label
+from capstext.lazy import lazy
 from capstext.metrics import Evaluation
 from capstext.outputs.joint_tags import JointTags
 from capstext.outputs.output import Fields
@@ -47,7 +49,7 @@ class Lemmas(JointTags):
     def claim(cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None) -> Fields | None:
         return {} if draft.has_lemmas else None
 
-    @cached_property
+    @lazy
     def _lemmatiser(self) -> Lemmatiser:
         assert self._tables
         return Lemmatiser(dict(_Tables.model_validate_json(self._tables)))
@@ -61,7 +63,7 @@ class Lemmas(JointTags):
         before, after = self._around_lemma[tag]
         return before + self._lemma(word, tag, is_first) + after
 
-    @cached_property
+    @lazy
     def _around_lemma(self) -> dict[str, tuple[str, str]]:
         """Give what stands before the lemma in each label's whole tag, and what stands after."""
         names, place, found = self.manifest.label_columns, self._place, {}
@@ -75,15 +77,21 @@ class Lemmas(JointTags):
         whole = map(self._whole_tag, words, decisions.answers, _are_first(decisions.sizes))
         return decisions._replace(answers=list(whole))
 
+    def label_in(self, answer: Label) -> Label:
+        values = split_tag(str(answer), self.names)
+        del values[self._place]
+        return " ".join(values) or self.names[self._place]
+
     def adopted(self, corpus: Corpus) -> Corpus:
         return super().adopted(with_lemmas_apart(corpus, self.names, self.labels))
 
     def with_checks(self, scored: HeldOut, corpus: Corpus) -> HeldOut:
         tags = (str(self.labels[best]) for best in self.logits(scored.scores).argmax(1))
-        found = map(self._lemma, chain(*corpus.inputs), tags, _are_first(scored.scores.sizes))
+        firsts = _are_first(scored.scores.sizes)
+        found = map(cache(self._lemma), chain(*corpus.inputs), tags, firsts)
         pairs = zip(chain(*corpus.lemmas), found, strict=True)
         right = [np.nan if true is None else true == guess for true, guess in pairs]
-        return scored._replace(lemmas=np.array(right, np.float32))
+        return super().with_checks(scored, corpus)._replace(lemmas=np.array(right, np.float32))
 
     def measure(self, found: Outcomes, scored: HeldOut, least: float | None) -> Evaluation:
         result = super().measure(found, scored, least)

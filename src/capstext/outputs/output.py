@@ -116,6 +116,10 @@ class Output:
         """Return the answer in an input's fields, and one confidence for all of it."""
         return fields["label"], fields["confidence"]
 
+    def label_in(self, answer: Label) -> Label:
+        """Reduce one row's answer to the model's label, which holds none of the input's words."""
+        return answer
+
     def uncertainty(self, probabilities: Floats, sizes: Integers) -> Floats:
         """Say for each input, from 0 to 1, how torn the model is between two answers.
 

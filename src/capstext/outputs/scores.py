@@ -31,12 +31,13 @@ class HeldOut(NamedTuple):
     unseen: NDArray[np.bool_] | None  # [rows]; for a tagger, words that it was not trained on
     source_rows: list[int]  # [inputs], where each stands in the user's data
     lemmas: Floats | None = None  # [rows]: 1 where the lemma is right, NaN where none is given
+    unfilled: NDArray[np.bool_] | None = None  # [rows, columns]: cells of joint tags with no truth
 
     @classmethod
     def join(cls, parts: Iterable["HeldOut"]) -> "HeldOut":
-        scores, truth, unseen, rows, lemmas = zip(*parts, strict=True)
+        scores, truth, unseen, rows, *checks = zip(*parts, strict=True)
         answers, places = list(chain(*truth)), list(chain(*rows))
-        return cls(Scores.join(scores), answers, _joined(unseen), places, _joined(lemmas))
+        return cls(Scores.join(scores), answers, _joined(unseen), places, *map(_joined, checks))
 
 
 class Decisions(NamedTuple):

@@ -1,7 +1,6 @@
 """Tags that mark spans of words, such as entities."""
 
 from collections.abc import Set
-from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
 from capstext.data.units import UNITS
+from capstext.lazy import lazy
 from capstext.metrics import Evaluation, with_span_scores
 from capstext.outputs.output import Fields
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes
@@ -34,7 +34,7 @@ class Spans(Tags):
         scheme = find_scheme(corpus.answers, earlier.scheme if earlier else None)
         return {"scheme": scheme} if scheme else None
 
-    @cached_property
+    @lazy
     def allowed(self) -> NDArray[np.bool_]:
         """Say which tag may follow which, [tags + 1, tags + 1]. The last is a sentence's end."""
         assert self.manifest.scheme

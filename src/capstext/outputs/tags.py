@@ -30,7 +30,7 @@ class Tags(Output):
         tags, confidences = (UNITS[self.task].grouped(rows, decisions.sizes) for rows in columns)
         return [
             {"tokens": source.tokens, "tags": own, "confidences": sure}
-            | ({"text": source.text, "offsets": source.offsets} if source.offsets else {})
+            | ({"text": source.text, "offsets": source.offsets} if source.offsets != () else {})
             for source, own, sure in zip(inputs, tags, confidences, strict=True)
         ]
 

@@ -58,7 +58,7 @@ def create_app(served: Served, most_requests: int) -> FastAPI:
         model = served.model
         work = _Predicting(model, request.top_k, request.min_confidence, request.max_novelty)
         predictions = await predicting.run(work, request.texts)
-        metrics.count_answers([model.output.summary(fields)[0] for fields in predictions])
+        metrics.count_answers(predictions, model.output)
         return limits.json_response({"predictions": predictions})
 
     @app.post("/explain", response_model=schemas.Explanations, responses=_REFUSALS)

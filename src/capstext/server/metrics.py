@@ -10,6 +10,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from capstext.outputs.output import Fields, Output
 from capstext.text.printable import printable
 
 _ROUTES = "/predict", "/explain", "/health"  # any other path would make a series of its own
@@ -28,8 +29,9 @@ class Metrics:
         self._inputs = prometheus.Counter("inputs", "Texts or sentences predicted.", **own)
         self._turned_away = prometheus.Counter("turned_away", "Those given no label.", **own)
 
-    def count_answers(self, answers: list[Any]) -> None:
+    def count_answers(self, predictions: list[Fields], output: Output) -> None:
         """Count each input's label, labels or tags. None stands for one that was withheld."""
+        answers = (output.summary(fields)[0] for fields in predictions)
         given = [
             [label for label in (x if isinstance(x, list) else [x]) if label is not None]
             for x in answers
@@ -37,7 +39,7 @@ class Metrics:
         self._inputs.inc(len(given))
         self._turned_away.inc(given.count([]))
         for label, count in collections.Counter(x for own in given for x in own).items():
-            self._labels.labels(printable(str(label))).inc(count)
+            self._labels.labels(printable(str(output.label_in(label)))).inc(count)
 
     def timing(self, app: ASGIApp) -> ASGIApp:
         """Wrap an application, so that each of its answers is counted and timed."""

@@ -3,13 +3,13 @@
 import math
 import zlib
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Annotated, Any, Self
 
 from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from capstext.config import Config, Record, Task
+from capstext.lazy import lazy
 from capstext.metrics import Evaluation
 from capstext.storage.upgrade import from_format_1
 from capstext.text.featuriser import WordStyle
@@ -183,7 +183,7 @@ class Bundle:
     def with_arrays(self, arrays: dict[str, NDArray[Any]]) -> Self:
         return replace(self, arrays=self.arrays | arrays)
 
-    @cached_property
+    @lazy
     def fingerprint(self) -> str:
         """Tell this model from one with other settings, labels or learned weights."""
         return f"{zlib.crc32(self.graph + self.manifest.model_dump_json().encode()):08x}"

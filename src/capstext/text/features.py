@@ -6,7 +6,7 @@ native/c/words.c makes the same ones.
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from itertools import chain, repeat
 from operator import itemgetter
 from typing import Self, cast
@@ -14,6 +14,7 @@ from typing import Self, cast
 import numpy as np
 
 from capstext import native
+from capstext.lazy import lazy
 from capstext.text.bags import Bags, Integers
 
 Extractor = Callable[[str], Sequence[str]]
@@ -101,11 +102,11 @@ class FeatureIndex:
         self._extract = extract
         self._native = _NATIVE_EXTRACTORS.get(extract) if native.is_on else None
 
-    @cached_property
+    @lazy
     def _ids(self) -> dict[str, int]:
         return dict(zip(self.names, range(1, len(self.names) + 1), strict=True))
 
-    @cached_property
+    @lazy
     def _lexicon(self) -> "native.core.Lexicon":
         return native.core.Lexicon(self.names)
 

@@ -7,7 +7,7 @@ hold the weights by hash, so the atoms, the attributes and the hashing are part 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import count, groupby
 from typing import Any
 from zlib import crc32
@@ -16,6 +16,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from capstext.lazy import lazy
 from capstext.text.bags import Floats, Integers
 from capstext.text.sentences import ADDRESS, HAS_BREAK, SIGN, STOP, split_sentences, split_tokens
 from capstext.text.words import UNSPACED, clip, normalise, simplify
@@ -26,6 +27,7 @@ Columns = dict[str, Hashes]  # by the letter that names an attribute, [places]
 LONGEST_KNOWN = 6  # atoms in a word of the lexicon
 _MARGIN = LONGEST_KNOWN  # empty places around each line, so that no feature reads another line
 _TRUST = 2.5
+_GAPS_AT_ONCE = 16_384
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 _SPACED = rf"[\p{{L}}--{UNSPACED}]"
@@ -153,7 +155,7 @@ class Lexicon:
     def _bits(self) -> int:
         return (16 * len(self.keys) + 1).bit_length()
 
-    @cached_property
+    @lazy
     def _sieve(self) -> NDArray[np.bool_]:
         """Rule out most runs by one look, which is far quicker than a search."""
         sieve = np.zeros(1 << self._bits, bool)
@@ -186,7 +188,7 @@ class GapModel:
     used: Integers  # the slots that have a weight
     weights: NDArray[Any]
 
-    @cached_property
+    @lazy
     def _table(self) -> Floats:
         table = np.zeros(1 << self.bits, np.float32)
         table[self.used] = self.weights
@@ -195,8 +197,10 @@ class GapModel:
     def decide(self, columns: Columns, places: Integers) -> NDArray[np.bool_]:
         """Say which of these gaps are boundaries."""
         total = prior(columns, self.rule, places)
-        for hashes in features(self.templates, columns, places):
-            total += self._table.take(slots(hashes, self.bits))
+        for first in range(0, len(places), _GAPS_AT_ONCE):
+            part = slice(first, first + _GAPS_AT_ONCE)
+            for hashes in features(self.templates, columns, places[part]):
+                total[part] += self._table.take(slots(hashes, self.bits))
         return total > 0
 
 

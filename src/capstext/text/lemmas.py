@@ -8,8 +8,6 @@ import unicodedata
 from collections.abc import Callable
 from typing import Any
 
-from capstext.text.memo import memoised
-
 CASINGS: dict[str, Callable[[str], str]] = {
     "same": str,
     "lower": str.lower,
@@ -18,6 +16,7 @@ CASINGS: dict[str, Callable[[str], str]] = {
 }
 LONGEST_AFFIX = 8
 _NO_EDIT = {"\t": 1.0}
+_ALIKE_SIGNS = "'’ʼ‘", '"“”'
 
 
 def folded(word: str) -> str:
@@ -50,16 +49,25 @@ class Lemmatiser:
 
     def __init__(self, tables: dict[str, Any]) -> None:
         self.tables = tables
-        self.lemma = memoised(self._lemma, 200_000)
-        self._casing = memoised(self._casing_of, 20_000)
+        spelled = "".join(tables["words"])
+        usual = {alike: max(alike, key=spelled.count) for alike in _ALIKE_SIGNS}
+        pairs = ((sign, own) for alike, own in usual.items() if own in spelled for sign in alike)
+        self._usual_signs = str.maketrans(dict(pairs))
+        self._casings: dict[tuple[str, str, bool], str] = {}
 
-    def _lemma(self, word: str, tag: str, is_first: bool) -> str:
+    def lemma(self, word: str, tag: str, is_first: bool) -> str:
         """Take a word without invisible characters, and whether it starts its sentence."""
         word = unicodedata.normalize("NFC", word)
         words, own = self.tables["words"], contexts(tag)
-        if lemma := words.get(f"{word}\t{tag}") or words.get(f"{word}\t{own[1]}"):
-            return str(lemma)
-        casing, lower = self._casing(case_of(word), own, is_first), folded(word)
+        if f"{word}\t" not in words:
+            word = word.translate(self._usual_signs)
+        case, lower = case_of(word), folded(word)
+        # Capitals throughout, as in a heading, say nothing of the lemma.
+        for known in (word, lower, word.capitalize()) if case == "upper" else (word,):
+            if lemma := words.get(f"{known}\t{tag}") or words.get(f"{known}\t{own[1]}"):
+                return str(lemma)
+        if not (casing := self._casings.get(key := (case, tag, is_first))):
+            casing = self._casings[key] = self._casing_of(case, own, is_first)
         if casing == "lower" and word != lower and (is_first or f"{word}\t" not in words):
             return self.lemma(lower, tag, is_first)
         return str(words.get(f"{word}\t") or CASINGS[casing](self._guess(word, lower, own)))

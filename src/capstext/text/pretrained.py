@@ -2,7 +2,6 @@
 
 from array import array
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any
 from weakref import WeakValueDictionary
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capstext import native
+from capstext.lazy import lazy
 from capstext.text.bags import Bags, Floats, Integers
 from capstext.text.words import LONGEST_WORD
 
@@ -63,7 +63,7 @@ class PieceLookup:
         # The tokeniser drops some characters altogether.
         return Bags.of(np.insert(rows, pieces.starts[sizes == 0], 0), np.maximum(sizes, 1))
 
-    @cached_property
+    @lazy
     def _lexicon(self) -> "native.core.Lexicon | None":
         """Index the pieces in their order, if the tokeniser is BERT's with its usual settings."""
         model = self.tokenizer.model

@@ -22,7 +22,11 @@ _ODD_SPACES = regex.compile(r"[\x1c-\x1f]")
 _BREAKS = regex.compile(BREAK)
 _LINE_BREAKS = regex.compile(r"[\n\x85\u2028]")
 _WIDE = rf"[{UNSPACED}\u3001-\u303f\uff01-\uff65]"
-_UNSPACED_WRAP = regex.compile(rf"(?<={_WIDE})\n(?={_WIDE})", regex.VERSION1)
+# In these scripts a space divides phrases, so one at the end of a line is meant.
+_PADDING = r"(?:(?<!\p{Thai}|\p{Lao}|\p{Khmer}|\p{Myanmar})[\t\p{Zs}]*+)?"
+_UNSPACED_WRAP = regex.compile(
+    rf"(?<={_WIDE}){_PADDING}\n[\t\p{{Zs}}]*+(?={_WIDE})", regex.VERSION1
+)
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ class Segmenter:
         unseen, wraps = invisible_places(written), list[int]()
         if soft is _LINE_BREAKS:  # where words have no spaces, a wrapped line's end is not one
             found = ((first, _UNSPACED_WRAP.finditer(t)) for first, t in zip(firsts, texts))  # noqa: B905
-            wraps = [first + match.start() for first, matches in found for match in matches]
+            wraps = [first + at for first, own in found for m in own for at in range(*m.span())]
         visible = Visible(_ODD_SPACES.sub(" ", spaced), unseen + wraps)
         starts, ends, is_first = self.bounds(visible.text, is_whole=soft is _BREAKS)
         plain = words = _slices(visible.text, starts, ends)

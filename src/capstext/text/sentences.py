@@ -48,11 +48,15 @@ BREAK = r"[\n\p{Sentence_Break=Sep}]"
 STOP = r"[\p{Sentence_Terminal}…]"
 # These also stand inside sentences and words. Other scripts' full stops need no space after them.
 _UNSURE_STOP = r"[\p{Sentence_Break=ATerm}!?…؟‼-⁉]"
+# German closes a quotation with what opens an English one, and French puts a space before its own.
+_CLOSERS = r"""["'\p{Pi}\p{Pf}\p{Pe}]*+(?:\p{Zs}»(?!\S))?"""
 SENTENCE_END = regex.compile(
-    rf"""[{_UNSURE_STOP}&&{STOP}]++["'\p{{Pf}}\p{{Pe}}]*+(?P<space>\s*+)"""
+    rf"""[{_UNSURE_STOP}&&{STOP}]++{_CLOSERS}(?P<space>\s*+)"""
     rf"""|[{STOP}--{_UNSURE_STOP}]++[\p{{Pf}}\p{{Pe}}]*+(?:["']++(?!\S))?|{BREAK}""",
     regex.VERSION1,
 )
+# Not `str.islower`, which is true of all Georgian, a script that starts no sentence with a capital.
+LOWER_AT = regex.compile(r"\p{Sentence_Break=Lower}").match
 HAS_BREAK = regex.compile(BREAK).search
 LAST_WORD = regex.compile(r"[\w.]*$", regex.REVERSE)
 ABBREVIATIONS = frozenset(
@@ -70,7 +74,7 @@ def split_sentences(text: str, known: Container[str] = ()) -> list[str]:
     for end in SENTENCE_END.finditer(text):
         space = end["space"]
         if space is not None and not HAS_BREAK(space):
-            if not space or text[end.end() : end.end() + 1].islower():
+            if not space or LOWER_AT(text, end.end()):
                 continue
             before = text[max(start, end.start() - LONGEST_WORD) : end.start()]
             word = match[0] if (match := LAST_WORD.search(before)) else ""

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Answer, Label, members
+from capstext.data.unfilled import choices_of
 from capstext.nn.embedders import WordInputs
 from capstext.nn.transformer import PieceInputs
 from capstext.text.bags import Bags, Floats, Integers, spans
@@ -52,6 +53,9 @@ class Examples:
     # [kinds, labels]. If there is one, targets are its rows: sets of labels, or probabilities.
     soft_targets: NDArray[Any] | None
     weights: Floats | None  # [windows], with a mean of about 1
+    # Of partly annotated tags: each row's kind or -1, laid out as the targets, and each kind's
+    # possible labels, [kinds, labels].
+    choices: tuple[Bags, NDArray[np.bool_]] | None = None
 
     @classmethod
     def of(
@@ -74,13 +78,39 @@ class Examples:
         else:
             targets = targets_of(answers, labels)
         weights = np.array(corpus.weights) / max(corpus.weights, default=1)
+        rows, counts, choices = unit.rows_of(windows), unit.row_counts(windows.sizes), None
+        if corpus.unfilled and soft_targets is None:
+            kinds, possible = choices_of(corpus, labels)
+            choices = Bags.of(np.where(targets == IGNORED, -1, kinds)[rows], counts), possible
         return cls(
             ["a", *numbers.words[1:]],
             Bags(inputs.ids, windows.sizes, windows.starts),
-            Bags.of(targets[unit.rows_of(windows)], unit.row_counts(windows.sizes)),
+            Bags.of(targets[rows], counts),
             soft_targets,
             (weights / weights.mean()).astype(np.float32)[windows.owners] if len(weights) else None,
+            choices,
         )
+
+    def settled(
+        self,
+        targets: torch.Tensor,
+        windows: Integers,
+        scores: torch.Tensor,
+        random: np.random.Generator | None = None,
+    ) -> torch.Tensor:
+        """Give each partial tag the best of its possible labels, or with `random` a likely one.
+
+        Drawing by the model's own probabilities follows the gradient of their sum.
+        """
+        if self.choices is None:
+            return targets
+        kinds = self.choices[0].take(windows).ids
+        (rows,) = np.nonzero(kinds >= 0)
+        own = scores.numpy(force=True)[rows]
+        own = own + random.gumbel(size=own.shape) if random else own
+        chosen = targets.numpy(force=True).copy()
+        chosen[rows] = np.where(self.choices[1][kinds[rows]], own, -np.inf).argmax(1)
+        return torch.from_numpy(chosen).to(targets.device)
 
     def row_weights(self, windows: Any = slice(None)) -> Floats:
         """Return the weight of each row of these windows."""

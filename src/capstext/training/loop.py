@@ -141,6 +141,7 @@ class Loop:
 
         def step(batch: Any, inputs: Any, targets: torch.Tensor, rate: float) -> torch.Tensor:
             scores = self._network(inputs) / self._temperature
+            targets = examples.settled(targets, batch, scores, self._random)
             if examples.weights is not None:
                 scores = _weighted(scores, examples.row_weights(batch))
             loss = self._objective.summed_loss(scores, targets) / per_batch
@@ -231,8 +232,10 @@ class Loop:
             return epoch
         self._network.eval()
         right, loss = 0, 0.0
-        for inputs, targets in dev.tensors(dev.plan(_SCORED_AT_ONCE)):
+        plan = dev.plan(_SCORED_AT_ONCE)
+        for batch, (inputs, given) in zip(plan, dev.tensors(plan), strict=True):
             scores = self._network(inputs)
+            targets = dev.examples.settled(given, batch, scores)
             right += self._objective.count_right(scores, targets)
             loss += float(self._objective.summed_loss(scores, targets))
         if not math.isfinite(loss):

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from capstext.config import Config
-from capstext.data.columns import with_lemmas_apart
 from capstext.data.corpus import Corpus, warn_of_overlap
 from capstext.data.labels import Label, label_number
 from capstext.data.splits import make_folds
 from capstext.data.summary import Summary, check_label_count, report_data, summarise
+from capstext.data.unfilled import as_learned
 from capstext.errors import CapstextError
 from capstext.families import family_of
 from capstext.families.family import Family
@@ -94,7 +94,7 @@ def plan(
         raise CapstextError("teacher_copies needs --teacher.")
     if 0 in corpus.weights:
         corpus = corpus.select(np.flatnonzero(corpus.weights).tolist())
-    corpus = in_terms_of(corpus, earlier) if earlier else with_lemmas_apart(corpus)
+    corpus = in_terms_of(corpus, earlier) if earlier else as_learned(corpus)
     unlabelled = len(teacher.unlabelled) if teacher else 0
     data = summarise(corpus, earlier.labels if earlier else (), unlabelled)
     report_data(corpus, data)

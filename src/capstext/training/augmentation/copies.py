@@ -20,9 +20,8 @@ _SPARE = 3
 def augmented(corpus: Corpus, config: Config, sources: Sources) -> Corpus:
     """Return the corpus followed by its copies, which keep its labels."""
     copies = [corpus.unit.example_of(new) for _, new in changed_examples(corpus, config, sources)]
-    answers, weights = (x * (1 + config.augment_copies) for x in (corpus.answers, corpus.weights))
-    inputs = corpus.inputs + copies
-    return replace(corpus, inputs=inputs, answers=answers, weights=weights, source_rows=[])
+    repeated = corpus.select([*range(len(corpus))] * (1 + config.augment_copies))
+    return replace(repeated, inputs=corpus.inputs + copies, source_rows=[])
 
 
 def changed_examples(

@@ -4,7 +4,7 @@ import json
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import product
+from itertools import chain, product, repeat
 from typing import Any
 
 from capstext.data.columns import BLANK
@@ -23,10 +23,11 @@ _ODDS = 1, 3, 15
 
 def learn_lemmas(corpus: Corpus, earlier: Bundle | None) -> str:
     """Return a `Lemmatiser`'s tables as JSON. An earlier model's words are kept."""
+    words = (pair for sentence in corpus.inputs for pair in enumerate(sentence))
+    tags = map(_sure_part, corpus.row_answers(), chain(*corpus.unfilled, repeat(())))
     entries = [
-        (word, str(tag or BLANK), lemma, place == 0)
-        for sentence in zip(corpus.inputs, corpus.answers, corpus.lemmas, strict=True)
-        for place, (word, tag, lemma) in enumerate(zip(*sentence, strict=True))
+        (word, tag, lemma, place == 0)
+        for (place, word), tag, lemma in zip(words, tags, chain(*corpus.lemmas), strict=True)
         if lemma
     ]
     if earlier and earlier.lemmas_json:
@@ -35,6 +36,11 @@ def learn_lemmas(corpus: Corpus, earlier: Bundle | None) -> str:
         )
         entries += [(word, tag, lemma, False) for word, tag, lemma in old if tag]
     return json.dumps(lemma_tables(entries), separators=(",", ":"))
+
+
+def _sure_part(tag: object, unfilled: tuple[int, ...]) -> str:
+    """Cut a partly guessed tag to its first column, if that is annotated."""
+    return BLANK if not tag or 0 in unfilled else contexts(str(tag))[bool(unfilled)]
 
 
 def lemma_tables(entries: Iterable[Entry]) -> dict[str, Any]:
