@@ -3,6 +3,8 @@
 import errno
 import logging
 import re
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -15,6 +17,7 @@ HUB_PREFIX = "hf:"
 
 _SOURCE = re.compile(HUB_PREFIX + r"([\w.-]+/[\w.-]+)(?:@(\S+))?")
 _COMMIT = re.compile("[0-9a-f]{40}")
+_WAITS = 1, 2, 4, 8  # seconds
 _DISK_ERRORS = {errno.EACCES, errno.EROFS, errno.ENOSPC, errno.ENOTDIR, errno.EEXIST}
 
 
@@ -60,7 +63,7 @@ class Repository:
             cause, remedy = self._explained(error)
             raise UnreachableError(cause, f"{remedy} {self.advice}") from error
 
-    def _download(self, filename: str) -> Path | None:
+    def _download(self, filename: str, waits: Sequence[int] = _WAITS) -> Path | None:
         import huggingface_hub as hub
         from huggingface_hub import errors
 
@@ -71,6 +74,12 @@ class Repository:
             if isinstance(error, errors.LocalEntryNotFoundError):
                 raise
             return None
+        except errors.HfHubHTTPError as error:
+            # The library asks again if a file's description fails so, but not if its content does.
+            if not waits or _status(error) < 500:
+                raise
+            time.sleep(waits[0])
+            return self._download(filename, waits[1:])
 
     def _explained(self, error: Exception) -> tuple[str, str]:
         """Name the cause of a failed download, and its remedy."""
@@ -91,6 +100,11 @@ class Repository:
             return (
                 f"The Hugging Face Hub is too busy to send {self.name} (status {status}).",
                 "Try again later. After a login (`hf auth login`) it allows more requests.",
+            )
+        if _status(error) in (401, 403):
+            return (
+                f"The Hugging Face Hub refuses to send {self.name} (status {_status(error)}).",
+                "Log in (`hf auth login`) with a token that may read it.",
             )
         if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
             return (
@@ -120,6 +134,9 @@ class Repository:
         logger.info("Downloading %s of %s (%.1f MB), once.", filename, self.name, size / 1e6)
 
 
+def _status(error: BaseException | None) -> int:
+    return int(getattr(getattr(error, "response", None), "status_code", 0))
+
+
 def _busy_status(error: BaseException | None) -> int | None:
-    status = getattr(getattr(error, "response", None), "status_code", 0)
-    return status if status == 429 or status >= 500 else None
+    return status if (status := _status(error)) == 429 or status >= 500 else None

@@ -1,6 +1,7 @@
 """The one rule for a path that a user gives, in every command and call."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from capstext.errors import CapstextError
@@ -11,6 +12,12 @@ def as_path(given: object) -> Path:
     if not isinstance(given, str | os.PathLike):
         raise CapstextError(f"Expected a path, not {given!r}.")
     # Unlike pathlib's, this function leaves alone what names no user.
-    path = Path(os.path.expanduser(os.fsdecode(given)))  # noqa: PTH111
-    # pathlib drops the dot of `./~`, which a second look would then take for the home folder.
-    return path.absolute() if os.path.expanduser(path) != str(path) else path  # noqa: PTH111
+    path = Path(typed := os.path.expanduser(os.fsdecode(given)))  # noqa: PTH111
+    try:
+        with suppress(OSError):
+            path.resolve()
+    except (RuntimeError, ValueError) as error:  # a loop of links, or a null character
+        raise CapstextError(f"{typed!r} cannot be a path: {error}.") from None
+    # pathlib drops the dot of `./~` and `./hf:x`, which would then be the home folder and the Hub.
+    is_changed = os.path.expanduser(path) != str(path)  # noqa: PTH111
+    return path.absolute() if is_changed or (typed[:1] == "." and ":" in typed) else path

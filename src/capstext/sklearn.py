@@ -88,7 +88,7 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Return probabilities, [texts, classes], in the order of `classes_`."""
-        check_is_fitted(self)
+        self._check(X)
         known = self.model_.predict_proba(_texts(X)).astype(float)
         probabilities = np.zeros((len(known), len(self.classes_)))
         probabilities[:, self._columns] = (
@@ -97,7 +97,7 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return probabilities
 
     def predict(self, X: Any) -> Any:
-        check_is_fitted(self)
+        self._check(X)
         if not self._several:
             return self.classes_[self.predict_proba(X).argmax(1)]
         sets = self.model_.predict(_texts(X))
@@ -111,8 +111,16 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for name in "feature_names_in_", "n_features_in_":
             if hasattr(self, name):
                 delattr(self, name)
-        if hasattr(X, "shape") and hasattr(X, "columns"):
+        if _is_frame(X):
             validate_data(self, X, skip_check_array=True)
+
+    def _check(self, X: Any) -> None:
+        """Refuse a frame with other columns than in `fit`, unless they are only all renamed."""
+        check_is_fitted(self)
+        if hasattr(self, "feature_names_in_") and _is_frame(X):
+            names = set(self.feature_names_in_)
+            if len(X.columns) != len(names) or names & set(map(str, X.columns)):
+                validate_data(self, X, skip_check_array=True, reset=False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -120,6 +128,10 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.two_d_array = False
         tags.classifier_tags.multi_label = True
         return tags
+
+
+def _is_frame(X: Any) -> bool:
+    return hasattr(X, "shape") and hasattr(X, "columns")
 
 
 def _texts(X: Any) -> list[str]:

@@ -31,7 +31,8 @@ _GETTERS: dict[str, Any] = {
 class _Component:
     task: ClassVar[Task]
 
-    def __init__(self, source: str | None) -> None:
+    def __init__(self, name: str, source: str | None) -> None:
+        self.name = name
         self._model: Pipeline | None = None
         self._problem = 'Name a model with config={"model": FOLDER} in add_pipe.'
         # When a saved pipeline is opened, the model's first folder may be gone. Its copy follows.
@@ -108,10 +109,17 @@ class _Tagger(_Component):
 
     @property
     def labels(self) -> tuple[str, ...]:
-        """Return the tags, or as spaCy's own recogniser does, the types of entity."""
-        if not (self._model and self._model.manifest.scheme):
-            return super().labels
-        return tuple(sorted({tag[2:] or _UNNAMED for tag in super().labels if tag != "O"}))
+        """Return what `tag_` may be, or as spaCy's own recogniser does, the types of entity."""
+        if not self._model:
+            return ()
+        manifest, tags = self._model.manifest, super().labels
+        if manifest.scheme:
+            return tuple(sorted({tag[2:] or _UNNAMED for tag in tags if tag != "O"}))
+        names = [name.casefold() for name in manifest.label_columns]
+        if len(names) < 2:
+            return tags
+        found = (_tag_among(dict(zip(names, tag.split(" "), strict=True))) for tag in tags)
+        return tuple(sorted(set(filter(None, found))))
 
     def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:
         """Give the scores of spaCy's own components, for the fields that this model fills."""
@@ -161,8 +169,14 @@ def _tag(token: Token, values: dict[str, str]) -> None:
         token.lemma_ = lemma
     if values.get("upos") in UNIVERSAL_TAGS:
         token.pos_ = values["upos"]
-    if values:
-        token.tag_ = values.get("xpos", next(iter(values.values())))
+    if tag := _tag_among(values):
+        token.tag_ = tag
+
+
+def _tag_among(values: dict[str, str]) -> str | None:
+    """Return the column that goes in `tag_`."""
+    others = (value for name, value in values.items() if name not in ("feats", "lemma"))
+    return values.get("xpos", next(others, None))
 
 
 @Language.factory(
@@ -172,13 +186,14 @@ def _tag(token: Token, values: dict[str, str]) -> None:
     default_score_weights={"cats_score": 1.0},
 )
 def make_classifier(nlp: Language, name: str, model: str | None) -> Any:
-    return _Classifier(model)
+    return _Classifier(name, model)
 
 
 @Language.factory(
     "capstext_tagger",
     default_config={"model": None},
     assigns=["token.tag", "token.pos", "token.morph", "token.lemma", "doc.ents"],
+    default_score_weights={"tag_acc": 0.5, "ents_f": 0.5},  # a model gives one of the two
 )
 def make_tagger(nlp: Language, name: str, model: str | None) -> Any:
-    return _Tagger(model)
+    return _Tagger(name, model)

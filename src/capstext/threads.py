@@ -31,16 +31,33 @@ def in_order(
     call: Callable[..., Result], arguments: Iterable[tuple[Any, ...]], threads: int
 ) -> Iterator[Result]:
     """Do as `starmap`. Arguments are taken on the caller's thread, only a few ahead of need."""
-    rest = iter(arguments)
+    failures: list[Exception] = []
+    rest = _until_failure(arguments, failures)
     first = list(islice(rest, 2 * (threads > 1)))
     if len(first) < 2:
         yield from starmap(call, chain(first, rest))
-        return
+    else:
+        yield from _on_threads(call, chain(first, rest), threads)
+    if failures:
+        raise failures.pop()
+
+
+def _until_failure(items: Iterable[Result], failures: list[Exception]) -> Iterator[Result]:
+    """Hold back an error, so that the results before it come out on any number of threads."""
+    try:
+        yield from items
+    except Exception as error:
+        failures.append(error)
+
+
+def _on_threads(
+    call: Callable[..., Result], arguments: Iterable[tuple[Any, ...]], threads: int
+) -> Iterator[Result]:
     from concurrent.futures import Future, ThreadPoolExecutor
 
     waiting: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(threads) as pool:
-        for each in chain(first, rest):
+        for each in arguments:
             waiting.append(pool.submit(call, *each))
             if len(waiting) > 2 * threads:
                 yield waiting.popleft().result()

@@ -51,6 +51,28 @@ def test_a_model_works_in_a_child_forked_while_it_predicts():
     assert result.stdout.split() == ["0"] * 4 * len(folders), result.stderr
 
 
+FIRST_USE = """
+import os, signal, sys, threading, time, warnings
+import capstext
+from capstext.inference.explanation import explainer
+
+warnings.simplefilter("ignore", DeprecationWarning)
+model, has_begun, make = capstext.load(sys.argv[1]), threading.Event(), explainer.explainer_of
+explainer.explainer_of = lambda *given: (has_begun.set(), time.sleep(0.3), make(*given))[-1]
+threading.Thread(target=model.explain, args=[["soup"]]).start()
+has_begun.wait()
+if not os.fork():
+    signal.alarm(60)
+    os._exit(model.explain(["soup"])[0].label != "food")
+print(os.wait()[1])
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_can_use_a_part_that_was_being_made(classifier_folder):
+    assert toy.python(FIRST_USE, classifier_folder).stdout == "0\n"
+
+
 @pytest.mark.parametrize("folder", SAVED, ids=lambda path: "/".join(path.parts[-2:]))
 def test_a_model_is_freed_with_its_last_reference(folder):
     gc.freeze()  # what exists already is slow to search
@@ -112,3 +134,24 @@ def test_training_seeds_no_generator_of_the_callers(monkeypatch):
     capstext.train(*toy.texts(30), vectors="none", set=toy.QUICK | {"epochs": 1})
     assert not seeded and torch.equal(torch.get_rng_state(), before[0])
     assert (np.random.get_state()[1] == before[1]).all()
+
+
+def test_the_first_training_draws_nothing_from_pythons_generator():
+    script = (
+        "import random, capstext; state = random.getstate()\n"
+        f"capstext.train(*{toy.texts(9)}, vectors='none', set=dict(epochs=1, holdout=0))\n"
+        "print(state == random.getstate())"
+    )
+    assert toy.python(script).stdout == "True\n"
+
+
+def test_an_encoder_leaves_the_hubs_progress_bars_as_they_were(encoders):
+    from huggingface_hub import utils as hub
+
+    settings = {"encoder": encoders["bert"], "epochs": 1, "holdout": 0}
+    hub.disable_progress_bars()
+    try:
+        capstext.train(*toy.texts(9), preset="accurate", set=settings)
+        assert hub.are_progress_bars_disabled()
+    finally:
+        hub.enable_progress_bars()

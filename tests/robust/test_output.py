@@ -1,5 +1,6 @@
 """Output that fails, or that goes to a terminal."""
 
+import json
 import os
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from commands import run
 
 import capstext
 from capstext.cli.app import app
+from capstext.threads import in_order
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and a pty")
 
@@ -50,16 +52,39 @@ def test_a_closed_pipe_does_not_lose_the_model(tmp_path):
     assert capstext.load(tmp_path / "model").labels == sorted(toy.CUES)
 
 
+@pytest.mark.parametrize("closed", [0, 1, 2])
+def test_a_closed_stream_is_as_an_empty_one(classifier_folder, tmp_path, closed):
+    source = [toy.write_csv(tmp_path / "data.csv", *toy.texts(3))] if closed else []
+    whole = [sys.executable, "-m", "capstext", "predict", classifier_folder, *source]
+    result = subprocess.run(["sh", "-c", f'"$@" {closed}>&-', "sh", *whole], capture_output=True)
+    assert result.returncode == 0 and b"Traceback" not in result.stderr
+    assert len(list(map(json.loads, result.stdout.splitlines()))) == 3 * (closed == 2)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_the_results_before_a_fault_come_out_on_any_number_of_threads(threads):
+    def arguments():
+        yield from zip(range(5))
+        raise capstext.CapstextError("broken")
+
+    found = []
+    with pytest.raises(capstext.CapstextError, match="broken"):
+        found.extend(in_order(str, arguments(), threads))
+    assert found == list("01234")
+
+
+@pytest.mark.parametrize("named", [False, True])
 @pytest.mark.parametrize("format", ["csv", "conllu"])
 def test_escape_codes_are_inert_on_a_terminal_and_exact_in_a_pipe(
-    tagger_folder, format, monkeypatch
+    tagger_folder, format, named, monkeypatch
 ):
     arguments = "predict", str(tagger_folder), "--text", "a\x9b2J dog", "--pretokenized"
     assert "a\x9b2J" in run(*arguments, "--format", format)
     screen, terminal = os.openpty()
     with open(terminal, "w", encoding="utf-8") as stdout:  # noqa: PTH123
         monkeypatch.setattr(sys, "stdout", stdout)
-        app([*arguments, "--format", format], standalone_mode=False)
+        out = ["--out", os.ttyname(terminal)] * named
+        app([*arguments, "--format", format, *out], standalone_mode=False)
         shown = os.read(screen, 10_000).decode()
     os.close(screen)
     assert "dog" in shown and "\x9b" not in shown

@@ -1,5 +1,6 @@
 """One rule for every path."""
 
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -41,9 +42,24 @@ def test_a_leading_tilde_is_the_home_folder(home, classifier):
 @pytest.mark.parametrize("name", ["predict", "embed", "suggest"])
 def test_a_folder_is_not_taken_for_a_files_name(name, classifier_folder):
     toy.write_csv(Path("a.csv"), *toy.texts(6))
-    with pytest.raises(capstext.CapstextError, match="new/ names a folder"):
-        run(name, classifier_folder, "a.csv", "--out", "new/")
+    for out in "new/", "new/.":
+        with pytest.raises(capstext.CapstextError, match=f"{out} names a folder"):
+            run(name, classifier_folder, "a.csv", "--out", out)
     assert not Path("new").exists()
+
+
+@pytest.mark.parametrize("name", ["loop", "a\0b"])
+def test_what_cannot_be_a_path_gets_an_error(name, classifier, classifier_folder):
+    Path("loop").symlink_to("loop")
+    exporting = partial(run, "export", classifier_folder, "--out")
+    for call in classifier.save, classifier.evaluate, capstext.load, exporting:
+        with pytest.raises(capstext.CapstextError):
+            call(name)
+
+
+def test_a_dot_keeps_a_folder_from_being_a_hub_name(classifier):
+    classifier.save("./hf:x")
+    assert capstext.load("./hf:x").labels == classifier.labels
 
 
 def test_no_help_shows_a_type_for_a_flag():

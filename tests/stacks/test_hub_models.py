@@ -18,7 +18,7 @@ def hub(classifier_folder, tmp_path):
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
             asked.append(self.path)
-            if refusals:
+            if refusals and refusals[-1][1].get("Only", self.command) == self.command:
                 status, headers = refusals.pop()
                 self.send_response(status)
                 for header in (headers | {"Content-Length": "0"}).items():
@@ -76,7 +76,12 @@ def test_another_kind_of_repository_is_named(hub):
 
 @pytest.mark.parametrize("status", [429, 503])
 def test_a_busy_hub_is_asked_again(hub, status):
-    assert '"food"' in hub("hf:me/topics", *[(status, {})] * 3)[0].stdout
+    replies = (status, {"Only": "GET"}), *[(status, {})] * 2
+    assert '"food"' in hub("hf:me/topics", *replies)[0].stdout
+
+
+def test_a_refused_token_is_named(hub):
+    assert "with a token that may read it" in hub("hf:me/topics", *[(403, {})] * 9)[0].stderr
 
 
 def test_a_file_that_was_absent_is_looked_for_again(hub):

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 
 import httpx
+import psutil
 import pytest
 import toy
 from processes import python_running, wait_for
@@ -162,6 +163,11 @@ def test_half_a_surrogate_pair_is_text(texts, words):
             assert client.post(route, content=body, headers=JSON).status_code == 200
 
 
+def is_closed(client):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", client.base_url.port))
+
+
 def test_overload_and_shutdown(classifier_folder):
     with serving(classifier_folder, "--max-requests", 2) as client, ExitStack() as stack:
         first, second = (stack.enter_context(half_sent(client)) for _ in range(2))
@@ -171,12 +177,8 @@ def test_overload_and_shutdown(classifier_folder):
         assert b'"food"' in first()
         assert client.post("/predict", json={"texts": ["soup"]}).status_code == 200
 
-        def is_closed():
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", client.base_url.port))
-
         client.process.send_signal(signal.SIGTERM)
-        wait_for(is_closed)
+        wait_for(lambda: is_closed(client))
         assert b'"food"' in second()
         assert client.process.wait(60) == 0
 
@@ -227,9 +229,27 @@ def test_a_reload_drops_no_request(workers, classifier_folder, multi_label_folde
             assert f"capstext_{line}\n" in metrics
         (folder / "model.json").unlink()
         client.process.send_signal(signal.SIGHUP)
-        assert any("goes on serving" in line for line in client.process.stderr) and ask()
-        client.process.terminate()
+        notices = client.process.stderr
+        assert "Warning:" in next(line for line in notices if "goes on serving" in line) and ask()
+        if workers > 1:
+            children = psutil.Process(client.process.pid).children()
+            next(each for each in children if "spawn_main" in str(each.cmdline())).kill()
+            assert "cannot start" in next(line for line in notices if "goes on serving" not in line)
+        with half_sent(client) as finish:
+            client.process.terminate()
+            wait_for(lambda: is_closed(client))
+            assert b'"food"' in finish()
         assert client.process.wait(60) == 0
+
+
+def test_a_reload_during_start_up_stops_nothing(classifier_folder):
+    script = (
+        "import signal; from capstext.inference.pipeline import Pipeline as P; opened = P.open\n"
+        "def first(*given): P.open = opened; signal.raise_signal(1); return opened(*given)\n"
+        "P.open = first; from capstext.cli.app import main; main()"
+    )
+    with serving(classifier_folder, start=("-c", script)) as client:
+        assert "Reloaded" in client.process.stderr.readline()
 
 
 def test_a_port_in_use_is_named(texts, classifier_folder):

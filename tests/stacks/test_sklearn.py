@@ -91,4 +91,8 @@ def test_one_setting_can_be_searched_and_a_frames_columns_are_kept():
     estimator.fit(pd.DataFrame({"title": texts, "body": texts}), labels)
     assert estimator.feature_names_in_.tolist() == ["title", "body"]
     assert estimator.n_features_in_ == 2
+    for names in ["title"], ["body", "title"], ["title", "body", "label"]:
+        with pytest.raises(ValueError, match="feature names should match"):
+            estimator.predict(pd.DataFrame(dict.fromkeys(names, texts)))
+    assert len(estimator.predict(pd.DataFrame({"a": texts, "b": texts}))) == 30
     assert not hasattr(estimator.fit(texts, labels), "feature_names_in_")

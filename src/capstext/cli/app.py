@@ -11,7 +11,7 @@ import typer
 from capstext.cli.audit import audit
 from capstext.cli.augment import augment
 from capstext.cli.command import Command, Group, with_path_rule
-from capstext.cli.console import give_up_on, notices, say
+from capstext.cli.console import give_up_on, notices, replace_closed_streams, say
 from capstext.cli.curve import curve
 from capstext.cli.demo import demo
 from capstext.cli.embed import embed
@@ -58,7 +58,10 @@ def _options(
 
 
 def main() -> None:
-    atexit.register(gc.freeze)  # a last search for cycles would take a tenth of a short run
+    # A last search for cycles would take a tenth of a short run. Training's libraries need it.
+    if sys.argv[1:2] == ["predict"]:
+        atexit.register(gc.freeze)
+    replace_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):  # it may lack some of the user's characters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -55,7 +55,8 @@ def with_path_rule(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command, assigned=("__name__", "__doc__"))
     def with_paths(**given: Any) -> None:
         out = given.get("out") or ""
-        if out.endswith(("/", os.sep)) and not (paths["out"].metavar == "DIR" or given.get(_BULK)):
+        is_folder = bool(out) and os.path.basename(out) in ("", ".")  # noqa: PTH119
+        if is_folder and not (paths["out"].metavar == "DIR" or given.get(_BULK)):
             raise CapstextError(f"--out takes a file's name here, but {out} names a folder.")
         for name in paths:
             if (typed := given[name]) is not None:

@@ -24,6 +24,13 @@ def say(message: str) -> None:
         give_up_on(sys.stderr)
 
 
+def replace_closed_streams() -> None:
+    """Stand in for the streams that the caller closed, as `2>&-` does, which Python leaves None."""
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, Path(os.devnull).open(mode, encoding="utf-8"))  # noqa: SIM115
+
+
 def give_up_on(stream: TextIO) -> None:
     """Discard what a failed stream still holds, and all that is written to it later."""
     with suppress(OSError), Path(os.devnull).open("wb") as nowhere:
@@ -83,12 +90,17 @@ def _start_bars() -> "Progress":
     return bars
 
 
+def start_notices() -> _Handler:
+    logger = logging.getLogger("capstext")
+    logger.addHandler(handler := _Handler())
+    logger.setLevel(logging.DEBUG)
+    return handler
+
+
 @contextmanager
 def notices() -> Iterator[None]:
-    logger, handler = logging.getLogger("capstext"), _Handler()
-    level = logger.level
-    logger.addHandler(handler)
-    logger.setLevel(logging.DEBUG)
+    logger = logging.getLogger("capstext")
+    level, handler = logger.level, start_notices()
     try:
         yield
     finally:

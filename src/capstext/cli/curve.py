@@ -46,9 +46,11 @@ def curve(
         check_writable(out, data)
     given = gather_settings(None, settings_of(settings), preset=preset, seed=seed)
     found = curve_of(read_corpus(data, options=read_options(**reading)), given)
-    print(json.dumps(found) if as_json else _text(found))
-    if out:
-        write_plot(found, out)
+    try:
+        print(json.dumps(found) if as_json else _text(found))
+    finally:  # a closed pipe must not lose the plot
+        if out:
+            write_plot(found, out)
 
 
 def _text(found: Entry) -> str:

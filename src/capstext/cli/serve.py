@@ -1,10 +1,12 @@
 """`capstext serve`."""
 
+import signal
 from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
+from capstext.cli.console import start_notices
 from capstext.cli.options import ModelFolder
 from capstext.errors import missing_extra
 
@@ -24,6 +26,9 @@ def serve(
     """Answer /predict and /explain over HTTP, with a page to try them. SIGHUP reloads the model."""
     if not all(map(find_spec, ("fastapi", "prometheus_client", "uvicorn"))):
         raise missing_extra("serve", "serve")
+    if hasattr(signal, "SIGHUP"):  # there is nothing to reload while the libraries are loading
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
     from capstext.server.run import serve as listen
 
-    listen(folder, host, port, threads=threads, workers=workers, most_requests=max_requests)
+    sizes = {"threads": threads, "workers": workers, "most_requests": max_requests}
+    listen(folder, host, port, start_notices=start_notices, **sizes)

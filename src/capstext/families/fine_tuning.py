@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
@@ -95,7 +96,8 @@ def _quantised(embedding: torch.nn.Module, count: int) -> tuple[NDArray[np.int8]
 @contextmanager
 def _quietly(transformers: Any) -> Iterator[None]:
     """Silence transformers, which would list every unused weight of the pretraining head."""
-    settings = transformers.logging
+    hub: Any = import_module("huggingface_hub.utils")  # it documents names that it does not list
+    settings, hub_has_bars = transformers.logging, not hub.are_progress_bars_disabled()
     level, has_bars = settings.get_verbosity(), settings.is_progress_bar_enabled()
     settings.set_verbosity_error()
     settings.disable_progress_bar()
@@ -105,3 +107,5 @@ def _quietly(transformers: Any) -> Iterator[None]:
         settings.set_verbosity(level)
         if has_bars:
             settings.enable_progress_bar()
+        if hub_has_bars == hub.are_progress_bars_disabled():  # transformers switches these as well
+            (hub.enable_progress_bars if hub_has_bars else hub.disable_progress_bars)()

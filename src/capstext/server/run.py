@@ -7,15 +7,15 @@ import os
 import signal
 import socket
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
-from uvicorn.supervisors import Multiprocess
+from uvicorn.supervisors.multiprocess import Multiprocess, Process
 
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline
@@ -25,13 +25,22 @@ from capstext.server.served import Served
 
 logger = logging.getLogger(__name__)
 
-_SHUTDOWN_SECONDS, _WORKER_START_SECONDS = 15, 120
+_SHUTDOWN_SECONDS, _RETRY_SECONDS = 15, 3
 _RELOAD = getattr(signal, "SIGHUP", None)  # Windows has none
 
 
 def serve(
-    place: Path, host: str, port: int, *, threads: int, workers: int, most_requests: int
+    place: Path,
+    host: str,
+    port: int,
+    *,
+    threads: int,
+    workers: int,
+    most_requests: int,
+    start_notices: Callable[[], object],
 ) -> None:
+    """Serve until a signal stops it. Each further process calls `start_notices` first."""
+    _on_reload((is_stale := threading.Event()).set)
     served = Served(Pipeline.open(place, threads), place)
     with _listener(host, port) as listener:
         if workers == 1:
@@ -41,16 +50,15 @@ def serve(
                 signal.signal(stop, server.handle_exit)
             _on_reload(served.reload)
             _announce(host, listener)
+            if is_stale.is_set():
+                served.reload()
             server.run([listener])
             return
         del served  # it has shown that the model opens
         with TemporaryDirectory() as counts:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
-            make_app = partial(_worker_app, place, threads, most_requests)
-            config = _config(
-                make_app, workers=workers, timeout_worker_healthcheck=_WORKER_START_SECONDS
-            )
-            supervisor = _Supervisor(config, [listener])
+            make_app = partial(_worker_app, place, threads, most_requests, start_notices)
+            supervisor = _Supervisor(_config(make_app, workers), [listener])
             _announce(host, listener)
             supervisor.run()
 
@@ -73,7 +81,7 @@ def _announce(host: str, listener: socket.socket) -> None:
     logger.info("Serving on http://%s:%d/ (Ctrl-C stops it).", shown, listener.getsockname()[1])
 
 
-def _config(make_app: Callable[[], FastAPI], workers: int = 1, **more: Any) -> uvicorn.Config:
+def _config(make_app: Callable[[], FastAPI], workers: int = 1) -> uvicorn.Config:
     return uvicorn.Config(
         make_app,
         factory=True,
@@ -83,7 +91,6 @@ def _config(make_app: Callable[[], FastAPI], workers: int = 1, **more: Any) -> u
         log_level="warning",
         access_log=False,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
-        **more,
     )
 
 
@@ -92,9 +99,17 @@ def _on_reload(action: Callable[[], None]) -> None:
         signal.signal(_RELOAD, lambda *_: action())
 
 
-def _worker_app(place: Path, threads: int, most_requests: int) -> FastAPI:
+def _worker_app(
+    place: Path, threads: int, most_requests: int, start_notices: Callable[[], object]
+) -> FastAPI:
+    start_notices()
     threading.Thread(target=_stop_with_parent, daemon=True).start()
-    served = Served(Pipeline.open(place, threads), place)
+    try:
+        served = Served(Pipeline.open(place, threads), place)
+    except CapstextError as error:
+        logger.warning("A new worker cannot start, and another will try. %s", error)
+        time.sleep(_RETRY_SECONDS)
+        os._exit(1)  # the event loop would log an exception with its traceback
     _on_reload(served.reload)
     return _lasting_app(served, most_requests)
 
@@ -113,8 +128,31 @@ def _stop_with_parent() -> None:
 
 
 class _Supervisor(Multiprocess):
+    """It never waits long for a worker, since it heeds no signal while it does."""
+
+    _stale: tuple[Process, ...] = ()  # the workers that have yet to be told of a reload
+
     def handle_hup(self) -> None:
         """Have each worker change its model. A restart would close the clients' connections."""
-        for worker in self.processes:
-            if worker.pid and worker.wait_until_ready(_WORKER_START_SECONDS, self.should_exit):
-                os.kill(worker.pid, signal.SIGHUP)
+        self._stale = tuple(self.processes)
+
+    def keep_subprocess_alive(self) -> None:
+        for place, worker in enumerate(self.processes):
+            if worker.exitcode is not None and not self.should_exit.is_set():
+                worker.kill()  # this closes its pipes
+                self.processes[place] = Process(self.config, self.sockets)
+                self.processes[place].start()
+        self._stale = tuple(w for w in self._stale if w.exitcode is None and not _told(w))
+
+    def terminate_all(self) -> None:
+        for listener in self.sockets:
+            listener.close()
+        super().terminate_all()
+
+
+def _told(worker: Process) -> bool:
+    """Tell a worker to reload, unless it is still starting, when the signal would kill it."""
+    if not (worker.pid and worker.is_ready(timeout=1)):
+        return False
+    os.kill(worker.pid, signal.SIGHUP)
+    return True

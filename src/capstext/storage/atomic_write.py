@@ -26,6 +26,12 @@ def check_writable(out: Path, sources: Iterable[Path]) -> None:
         raise CapstextError(f"Cannot write {out}: {error.strerror}.") from None
     if existing.is_dir() == (existing == target) or not os.access(existing, os.W_OK):
         raise CapstextError(f"Cannot write {out}. Name a file in a folder that you can write to.")
+    _check_unprotected(out, target)
+
+
+def _check_unprotected(out: Path, target: Path) -> None:
+    if target.is_file() and is_protected(target):
+        raise CapstextError(f"Cannot write {out}: it is write-protected. Choose another name.")
 
 
 @contextmanager
@@ -39,9 +45,7 @@ def atomic_write(out: Path, source: Path | None) -> Iterator[BinaryIO]:
             return
         if source and source.exists() and out.exists() and out.samefile(source):
             raise CapstextError(f"{out} is the input file. Give --out another name.")
-        target = out.resolve()
-        if target.exists() and is_protected(target):
-            raise CapstextError(f"Cannot write {out}: it is write-protected. Choose another name.")
+        _check_unprotected(out, target := out.resolve())
         with partial_beside(target, Path.touch) as partial:
             with partial.open("wb") as file:
                 if target.exists():
