@@ -110,6 +110,8 @@ class Config(Record):
     """The share of features that is dropped between layers in training."""
     word_dropout: _Share = 0.1
     """The share of words that is blanked in training."""
+    syllables: bool = False
+    """Whether the spelling of a word with spaces in it includes its parts."""
     label_smoothing: _Share = 0.0
     """The share of each target that is spread over all the labels."""
     class_weights: Literal["balanced"] | dict[str, Annotated[float, Field(gt=0)]] | None = None

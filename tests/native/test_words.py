@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from capstext import native
-from capstext.text.features import FeatureIndex, character_ngrams, spelling
+from capstext.text.features import FeatureIndex, character_ngrams, spelling, syllables
 from capstext.text.featuriser import Featuriser, WordNumbers
 from capstext.text.pretrained import PieceLookup
 
@@ -51,6 +51,15 @@ def test_words_get_the_same_features(extract, words):
     index = FeatureIndex.fit(extract, [(word, 1) for word in words[::2]], 1000)
     numbers = {name: number for number, name in enumerate(index.names, 1)}
     assert listed(index.bags(words)) == [[numbers.get(x, 0) for x in extract(w)] for w in words]
+
+
+def test_only_a_model_that_learned_syllables_reads_them():
+    words = ["đá", "Trà đá", "cà phê sữa"]
+    for is_on in False, True:
+        index = FeatureIndex.fit(spelling, [(x, 1) for x in words], 1000, with_syllables=is_on)
+        found = [[index.names[n - 1] for n in own] for own in listed(index.bags(words))]
+        assert found == [[*spelling(word), *syllables(word) * is_on] for word in words]
+        assert ("\x02đá\x03" in found[1]) == is_on
 
 
 @given(st.lists(st.text("abcA9é'\0", max_size=9) | st.just("ab" * 60), min_size=1, max_size=5))

@@ -142,7 +142,10 @@ class Family:
             return base
         is_extra = base.pretrained and not self.learns_spelling
         most = _MAX_EXTRA_SPELLINGS if is_extra else _MAX_SPELLINGS
-        return replace(base, spellings=FeatureIndex.fit(spelling, words, most, base.spellings))
+        index = FeatureIndex.fit(
+            spelling, words, most, base.spellings, with_syllables=config.syllables
+        )
+        return replace(base, spellings=index)
 
     def head_class(self, config: Config) -> Any:
         return part(self.architectures[config.arch].head)

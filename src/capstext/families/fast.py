@@ -131,6 +131,7 @@ class FastTagger(Family):
         "ngram_votes": False,
         "learning_rate": 0.005,
         "word_dropout": 0.0,
+        "syllables": True,
         "label_smoothing": 0.05,
         "batch_size": Rule(
             "16; 32 from 100,000 words", lambda _, data: 16 if data.words.total() < 100_000 else 32

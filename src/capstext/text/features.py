@@ -21,6 +21,7 @@ Extractor = Callable[[str], Sequence[str]]
 
 # No ordinary word holds these, so they can mark its ends and the kind of a feature.
 _START, _END = "\x02", "\x03"
+_SYLLABLES = "\x07"  # only a model that has this feature reads the syllables of words
 _TEXT_START = 2**31 - 1
 
 
@@ -28,6 +29,14 @@ def spelling(word: str) -> Sequence[str]:
     """List the lower-cased form, then its shape, length, prefixes and suffixes."""
     marked = _START + word.lower() + _END
     return marked, *_outline(word.translate(_KINDS)), *_affixes(len(marked))(marked)
+
+
+def syllables(word: str) -> Sequence[str]:
+    """List the parts of a word with spaces in it, its first and last, and how many it has."""
+    if len(parts := word.lower().split()) < 2:
+        return ()
+    marks = "", f"a{parts[0]}", f"z{parts[-1]}", f"n{len(parts)}"
+    return *(_SYLLABLES + mark for mark in marks), *(_START + part + _END for part in parts)
 
 
 def whole_word(word: str) -> Sequence[str]:
@@ -101,6 +110,7 @@ class FeatureIndex:
         self.names = names
         self._extract = extract
         self._native = _NATIVE_EXTRACTORS.get(extract) if native.is_on else None
+        self.has_syllables = extract is spelling and _SYLLABLES in names
 
     @lazy
     def _ids(self) -> dict[str, int]:
@@ -117,6 +127,8 @@ class FeatureIndex:
         words: Iterable[tuple[str, int]],
         limit: int,
         earlier: Self | None = None,
+        *,
+        with_syllables: bool = False,
     ) -> Self:
         """Index the `limit` commonest features of words that come with their counts.
 
@@ -124,7 +136,7 @@ class FeatureIndex:
         """
         counts: Counter[str] = Counter()
         for word, count in words:
-            for feature in extract(word):
+            for feature in chain(extract(word), syllables(word) if with_syllables else ()):
                 counts[feature] += count
         names = [name for name, _ in counts.most_common(limit)]
         return cls(extract, list(dict.fromkeys(earlier.names + names)) if earlier else names)
@@ -136,8 +148,17 @@ class FeatureIndex:
     def bags(self, words: Sequence[str]) -> Bags:
         """Number each word's features, of which the first is its form."""
         if self._native:
-            return Bags.from_native(getattr(self._lexicon, self._native)(words))
-        features = list(map(self._extract, words))
+            bags = Bags.from_native(getattr(self._lexicon, self._native)(words))
+        else:
+            bags = self._numbered(self._extract, words)
+        if not self.has_syllables:
+            return bags
+        more = self._numbered(syllables, words)
+        order = np.append(bags.owners(), more.owners()).argsort(kind="stable")
+        return Bags.of(np.append(bags.ids, more.ids)[order], bags.sizes + more.sizes)
+
+    def _numbered(self, extract: Extractor, words: Sequence[str]) -> Bags:
+        features = list(map(extract, words))
         ids = map(self._ids.get, chain.from_iterable(features), repeat(0))
         return Bags.of(np.fromiter(ids, np.int32), np.fromiter(map(len, features), np.intp))
 

@@ -142,8 +142,9 @@ class Batches:
             self._pretrained = torch.from_numpy(vectors).to(device)
         if featuriser.spellings:
             self._spellings = spellings = featuriser.spellings.bags(examples.words)
-            seen = np.bincount(spellings.ids, examples.word_counts()[spellings.owners()])
-            self._keep_chance = _KEPT_SHARE * seen / (seen + 1)
+            self._seen = np.bincount(spellings.ids, examples.word_counts()[spellings.owners()])
+            self._keep_chance = _KEPT_SHARE * self._seen / (self._seen + 1)
+            self._drops_forms = featuriser.spellings.has_syllables
         if featuriser.forms:
             self._forms = featuriser.forms.bags(examples.words).ids.astype(np.int64)
             self._forms[0] = 0
@@ -268,6 +269,11 @@ class Batches:
         kept = (bags.ids > 0) & (rows[owners] > 0)
         if random:
             kept &= random.random(len(kept)) < self._keep_chance[bags.ids]
+        if random and self._drops_forms:
+            # Syllables are learned only if all the features that no other word has may go at once.
+            own = self._seen[bags.ids[bags.starts]]
+            is_new = random.random(len(rows)) < 1 / (1 + own)
+            kept &= ~is_new[owners] | (self._seen[bags.ids] > own[owners])
         starts = owners[kept].searchsorted(np.arange(len(rows)))
         return self._tensor(bags.ids[kept].astype(np.int64)), self._tensor(starts)
 

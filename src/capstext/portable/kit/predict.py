@@ -24,6 +24,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime
 
 START, END, GLUED, TEXT_START = "\x02", "\x03", "\n", 2**31 - 1
+SYLLABLES = "\x07"
 
 
 class Exported:
@@ -150,6 +151,9 @@ class Exported:
         for kind, features in ("spellings", spelling), ("ngrams", ngrams), ("forms", lambda w: [w]):
             if kind in rows:
                 inputs[kind] = [[rows[kind].get(name, 0) for name in features(w)] for w in words]
+        if SYLLABLES in rows.get("spellings", ()):
+            for own, word in zip(inputs["spellings"], words, strict=True):
+                own += (rows["spellings"].get(name, 0) for name in syllables(word))
         if "pairs" in rows:
             forms = [TEXT_START, *(own[0] for own in inputs["ngrams"])]
             inputs["pairs"] = [[rows["pairs"].get(pair, 0)] for pair in pairwise(forms)]
@@ -192,6 +196,12 @@ def spelling(word: str) -> list[str]:
         *(marked[: size + 1] for size in range(1, min(letters, 4) + 1)),
         *(marked[-size - 1 :] for size in range(1, min(letters, 5) + 1)),
     ]
+
+
+def syllables(word: str) -> list[str]:
+    parts = word.lower().split()
+    marks = ["", f"a{parts[0]}", f"z{parts[-1]}", f"n{len(parts)}"] if parts[1:] else []
+    return marks and [SYLLABLES + mark for mark in marks] + [START + x + END for x in parts]
 
 
 def ngrams(word: str) -> list[str]:
