@@ -182,7 +182,7 @@ def test_rows_of_a_pool_of_words_are_their_lines(tagger, tmp_path):
     ("options", "message"),
     [
         (["--out", "pool.txt"], "is, or is in, the input"),
-        (["--out", "."], "Name a file"),
+        (["--out", "."], "names a folder"),
         (["--out", "pool.txt/next.csv"], "is in, the input"),
         (["--format", "conllu"], "this is a classifier"),
         (["--out", "next.parquet"], "End the name in"),
