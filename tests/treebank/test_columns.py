@@ -7,6 +7,7 @@ import pickle
 import random
 import runpy
 import sys
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -22,6 +23,7 @@ from capstext.formats.labelled import read_corpus
 from capstext.inference import raw_scores
 from capstext.inference.model import pipeline_of
 from capstext.portable.folder import export
+from capstext.storage.folder import write_model
 from capstext.text.lemmas import Lemmatiser
 from capstext.training.treebank.lemmas import lemma_tables
 
@@ -191,3 +193,27 @@ def test_the_kit_spacy_explanations_and_the_report_give_the_columns(
     assert "  de el bala;\n" in command("explain", folder, "--text", "del bala;")
     command("report", folder, "--data", new, "--out", tmp_path / "report.html")
     assert "Accuracy of lemma" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"sentences": [[["w0"]], "s", 20]},
+        {"sentences": [["w0"], "s", "many"]},
+        {"sentences": [["z0"], "s", 20]},
+        {"tokens": [["w99"], "q", 20]},
+        {"expansions": [[], {"del": 3}, {}]},
+        {"expansions": [[[1, 2, 3, 4, True]], {"del": 0}, {}]},
+    ],
+)
+def test_a_damaged_segmenter_is_refused_as_the_model_opens(model, damage, tmp_path):
+    bundle = pipeline_of(model).bundle
+    own = {name: bundle.arrays[f"segmenter.tokens.{name}"][:0] for name in ("used", "weights")}
+    empty = {f"segmenter.{x}.{name}": own[name] for x in ("tokens", "sentences") for name in own}
+    facts = json.loads(bundle.segmenter_json) | {"sentences": [["w0"], "s", 20]}
+    for name, changed in ("sound", facts), ("damaged", facts | damage):
+        parts = {"arrays": bundle.arrays | empty, "segmenter_json": json.dumps(changed)}
+        write_model(replace(bundle, **parts), tmp_path / name)
+    assert capstext.load(tmp_path / "sound").labels == model.labels
+    with pytest.raises(capstext.CapstextError, match="its parts do not fit"):
+        capstext.load(tmp_path / "damaged")

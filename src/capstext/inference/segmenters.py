@@ -3,7 +3,9 @@
 import json
 from collections.abc import Container
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
 
 from capstext.storage.bundle import Bundle
 from capstext.text.expansions import Expansions, Rule
@@ -12,6 +14,17 @@ from capstext.text.segmenter import Learned, Segmenter
 
 _PREFIX = "segmenter."
 _MODELS = "tokens", "sentences"
+_Model = tuple[list[str], str, Annotated[int, Field(gt=0, le=32)]]
+
+
+class _Facts(BaseModel, defer_build=True):
+    """The shape of segmenter.json."""
+
+    characters: int = 0
+    expansions: tuple[list[Rule], dict[str, int], dict[str, float]] | None = None
+    atoms: tuple[bool, bool] | None = None
+    tokens: _Model | None = None
+    sentences: _Model | None = None
 
 
 def with_segmenter(bundle: Bundle, segmenter: Segmenter) -> Bundle:
@@ -31,19 +44,28 @@ def with_segmenter(bundle: Bundle, segmenter: Segmenter) -> Bundle:
 
 
 def segmenter_of(bundle: Bundle, known: Container[str]) -> Segmenter:
-    facts, learned, expansions = json.loads(bundle.segmenter_json or "{}"), None, None
+    """Build the segmenter and try it, so that a damaged one fails as its model is opened."""
+    if not bundle.segmenter_json:
+        return Segmenter(known)
+    facts, learned, expansions = _Facts.model_validate_json(bundle.segmenter_json), None, None
 
     def array(name: str) -> Any:
         return bundle.arrays[_PREFIX + name]
 
-    def model(name: str) -> GapModel:
-        templates, rule, bits = facts[name]
+    def model(name: str) -> GapModel | None:
+        if (own := getattr(facts, name)) is None:
+            return None
+        templates, rule, bits = own
         return GapModel(templates, rule, bits, array(f"{name}.used"), array(f"{name}.weights"))
 
-    if "expansions" in facts:
-        rules, seen, chances = facts["expansions"]
-        expansions = Expansions([Rule(*rule) for rule in rules], seen, chances, known)
-    if "atoms" in facts:
-        tokens, sentences = (model(name) if name in facts else None for name in _MODELS)
-        learned = Learned(Lexicon(array("keys"), array("tags")), tokens, sentences, *facts["atoms"])
-    return Segmenter(known, learned, expansions, facts.get("characters", 0))
+    if facts.expansions:
+        rules, seen, chances = facts.expansions
+        if not all(0 <= number < len(rules) for number in seen.values()):
+            raise ValueError("a token's rule is missing")
+        expansions = Expansions(rules, seen, chances, known)
+    if facts.atoms:
+        tokens, sentences = map(model, _MODELS)
+        learned = Learned(Lexicon(array("keys"), array("tags")), tokens, sentences, *facts.atoms)
+    segmenter = Segmenter(known, learned, expansions, facts.characters)
+    segmenter.sentences(["a, b"])
+    return segmenter
