@@ -11,7 +11,9 @@ import toy
 
 import capstext
 from capstext import CapstextError
+from capstext.inference.sessions import Session
 from capstext.storage import swap
+from capstext.storage.folder import read_model
 
 SAVED = Path(__file__).parents[1] / "saved"
 GRAPHS = ["words.onnx", "graph.onnx", "terms.onnx"]
@@ -173,3 +175,9 @@ model.save({str(saved)!r})
 """)
     assert result.returncode == 9
     assert capstext.load(saved).task == survivor
+
+
+def test_a_graph_with_a_damaged_name_gets_a_clear_error(classifier_folder):
+    graph = read_model(classifier_folder).terms_graph
+    with pytest.raises(capstext.CapstextError, match="model is damaged"):
+        Session(graph.replace(b"positions", b"pos\x95tions"), 1)

@@ -29,8 +29,11 @@ class Session:
         self._arguments, self._threads = (graph, threads, weights), threads
         self._running: set[int] = set()  # the threads that are inside it
         self._session = session = _start(graph, threads, weights)
-        self.input_shapes = {each.name: each.shape for each in session.get_inputs()}
-        self.output_shapes = [each.shape for each in session.get_outputs()]
+        try:
+            self.input_shapes = {each.name: each.shape for each in session.get_inputs()}
+            self.output_shapes = [each.shape for each in session.get_outputs()]
+        except UnicodeDecodeError as error:  # it loads a graph without checking its names
+            raise _failure(error) from error
         fork_watchers.add(self)
 
     def after_fork(self) -> None:
