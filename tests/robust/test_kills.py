@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections import Counter
 
 import pytest
 import toy
@@ -27,7 +26,7 @@ def state(out, old, new):
     capstext.load(out)  # auto records how fast it was, so no two of its models are the same
     return "new" if json.loads((out / "model.json").read_text())["config"]["seed"] == 2 else "mixed"
 
-draw = random.Random(0)
+draw, left = random.Random(0), []
 for number, (name, kills, arguments) in enumerate(json.loads(sys.argv[1])):
     old, new = Path(f"old-{number}", name), Path(f"new-{number}", name)
     started = time.monotonic()
@@ -52,7 +51,9 @@ for number, (name, kills, arguments) in enumerate(json.loads(sys.argv[1])):
             time.sleep(draw.choice([0, 0.001, 0.01, 0.1]) * draw.random())
         os.kill(child, signal.SIGKILL)
         os.waitpid(child, 0)
-        print("left:", state(out, old, new), flush=True)
+        left.append(state(out, old, new))
+# Not on standard output, where a killed child may have left half a line.
+Path("left.json").write_text(json.dumps(left))
 """
 
 
@@ -71,6 +72,7 @@ def test_fifty_kills_lose_no_model_and_no_file(tmp_path, monkeypatch, encoders, 
         ("doubts.csv", 8, ["audit", str(texts), "--preset", "fast", *fast]),
     ]
     result = toy.python(KILLER, json.dumps(jobs), tagger_folder, cwd=tmp_path, timeout=400)
-    left = Counter(line[6:] for line in result.stdout.splitlines() if line.startswith("left: "))
-    assert left.total() == 50, result.stderr
-    assert left.keys() == {"old", "new"} and toy.read_files(data) == before
+    assert result.returncode == 0, result.stderr
+    left = json.loads((tmp_path / "left.json").read_text())
+    assert len(left) == 50 and set(left) == {"old", "new"}
+    assert toy.read_files(data) == before
