@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import toy
+import toy_treebank
 
 import capstext
 from capstext import native
@@ -26,12 +27,18 @@ CASES = {
     "one pass": (toy.texts, 16, {"routing_iterations": 1, "primary_capsules": 16}),
     "words": (toy.sentences, 17, {}),
     "odd words": (toy.sentences, 5, ODD | {"routing_iterations": 3, "dilations": [3]}),
+    "several columns": (toy_treebank.treebank, 300, ODD),
 }
 
 
 @pytest.fixture(scope="module", params=CASES.values(), ids=CASES)
 def case(request, tmp_path_factory):
     make, count, settings = request.param
+    if make is toy_treebank.treebank:
+        (path := tmp_path_factory.mktemp("treebank") / "a.conllu").write_text(make(count))
+        model = capstext.train(path, tag_column="all", set=settings | {"epochs": 2, "holdout": 0})
+        probes = [text.split() for text in toy_treebank.raw_text(make(count)).split(";")]
+        return pipeline_of(model).bundle, [*probes, [word for x in probes * 2 for word in x]]
     inputs, _ = make(80)
     if make is toy.texts:
         labels = [n % count for n in range(80)]
@@ -119,6 +126,15 @@ def test_short_or_missing_weights_are_a_damaged_model(classifier, tmp_path, name
         arrays[name] = weight[:-1].copy()
     write_model(replace(bundle, arrays=arrays), tmp_path / "model")
     with pytest.raises(capstext.CapstextError, match="damaged"):
+        capstext.load(tmp_path / "model")
+
+
+def test_a_head_with_a_row_too_few_is_refused(case, tmp_path):
+    bundle, _ = case
+    name = "head.parts" if "head.parts" in bundle.arrays else "head.classes.bias"
+    arrays = bundle.arrays | {name: bundle.arrays[name][:-1].copy()}
+    write_model(replace(bundle, arrays=arrays), tmp_path / "model")
+    with pytest.raises(capstext.CapstextError, match="does not suit"):
         capstext.load(tmp_path / "model")
 
 

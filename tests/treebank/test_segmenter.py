@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from capstext.formats.labelled import read_corpus
 from capstext.inference.model import pipeline_of
+from capstext.text.gaps import Atoms
 from capstext.text.segmenter import Segmenter
 from capstext.text.words import visible
 from capstext.training.treebank import segmenter as learning
@@ -49,6 +50,13 @@ def test_words_sentences_and_multiword_tokens_are_learned(segmenter):
 
 def test_what_the_treebank_never_showed_follows_the_rules(segmenter):
     assert words(segmenter, "el (bala), 3.14 a@b.org") == ["el|(|bala|)|,|3.14|a@b.org"]
+
+
+@pytest.mark.parametrize("address", ["a@b.org", "https://a.org/b", "www.a.org/b"])
+@pytest.mark.parametrize("fine", [False, True])
+def test_each_kind_of_address_is_one_atom(address, fine):
+    atoms = Atoms(f"a {address}", fine=fine)
+    assert atoms.ends.tolist() == [1, 2 + len(address)]
 
 
 def test_a_script_without_spaces(tmp_path):

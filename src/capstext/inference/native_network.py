@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,22 +10,26 @@ from numpy.typing import NDArray
 from capstext import native
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Bags, Floats
+from capstext.text.tag_parts import PART_SCALE, first_values, parts_of
 
 _PANEL = 16  # as in native/c/network.h, which describes the layout
+_MOST_OUTPUTS = 1 << 14  # as in native/c/module.c
 _CACHE_LINE = 64
+_JOINT_WORDS = 1024  # at once, so that their states stay in the processor's cache
 _PARTS = "reader.", "embedder.", "encoder.", "head."
 _HEAD = {
     "head.log_scale",
     *(f"head.{x}.{y}" for x in ("primary.convolution", "classes") for y in ("weight", "bias")),
 }
-_OPTIONAL = "embedder.projection.", "embedder.spelling_table", "head.attention."
+_JOINT = "head.parts"
+_OPTIONAL = "embedder.projection.", "embedder.spelling_table", "head.attention.", _JOINT
 
 
 class NativeNetwork:
     """Gives what the word graph and the batch graph do, without padding or copies in between."""
 
     def __init__(self, bundle: Bundle) -> None:
-        arrays, config = bundle.arrays, bundle.manifest.config
+        arrays, config = _with_plain_head(bundle.arrays), bundle.manifest.config
         kinds, self.labels, kind_size, label_size = arrays["head.classes.weight"].shape
         self.width, self._is_tagger = config.width, bundle.manifest.task == "tag"
         _check_shapes(arrays, self.width, self._is_tagger)
@@ -42,17 +46,6 @@ class NativeNetwork:
         self._taps = _aligned([_packed(taps, np.pad(first[1], self.width))])
         if (weight := arrays.get("embedder.projection.weight")) is not None:
             self._projection = _aligned([_packed(weight.T, arrays["embedder.projection.bias"])])
-
-    @classmethod
-    def of(cls, bundle: Bundle) -> Self | None:
-        """Return None for a network with any other weights, or of a size that it cannot take."""
-        config = bundle.manifest.config
-        layers = range(len(config.dilations))
-        known = {f"encoder.convolutions.{n}.{x}" for n in layers for x in ("weight", "bias")}
-        own = {n for n in bundle.arrays if n.startswith(_PARTS) and not n.startswith(_OPTIONAL)}
-        fits = layers and config.width % _PANEL == 0 and config.primary_capsules <= _PANEL
-        is_plain = config.arch == "capsule" and own == known | _HEAD
-        return cls(bundle) if native.is_on and fits and is_plain else None
 
     def word_rows(self, inputs: Mapping[str, Floats]) -> Floats:
         """Return each word's embedding, and its three parts of the first convolution."""
@@ -71,6 +64,52 @@ class NativeNetwork:
         scores = np.empty((rows, self.labels), np.float32)
         native.core.score(windows.arrays(), table, self._shape, self._weights, scores)
         return scores
+
+
+class NativeJointNetwork(NativeNetwork):
+    """Scores tags of several columns, by one product of each word's state and its first scores."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        super().__init__(bundle)
+        tags, table = list(map(str, bundle.manifest.labels)), bundle.arrays[_JOINT]
+        firsts, parts = first_values(tags), parts_of(tags)
+        if table.shape != (parts.ids.max() + 1, self.width + 1) or firsts.max() + 1 != self.labels:
+            raise ValueError(f"{_JOINT} does not suit the tags")
+        sums = parts.sum(table.astype(np.float32))  # [tags, width + 1]
+        choice = np.arange(self.labels)[:, None] == firsts
+        weight = np.vstack([sums[:, :-1].T * PART_SCALE, choice])
+        self._joint = _aligned([_packed(_filled(weight), _filled(sums[:, -1]))])
+        self._firsts, self.labels = self.labels, len(tags)
+
+    def scores(self, windows: Bags, table: Floats) -> Floats:
+        scores, done = np.empty((windows.sizes.sum(), self.labels), np.float32), 0
+        cuts = np.flatnonzero(np.diff(windows.sizes.cumsum() // _JOINT_WORDS)) + 1
+        for run in map(windows.take, np.split(np.arange(len(windows)), cuts)):
+            words = len(run.ids)
+            states, firsts = (np.empty((words, n), np.float32) for n in (self.width, self._firsts))
+            native.core.score(run.arrays(), table, self._shape, self._weights, firsts, states)
+            both = np.hstack([states, firsts])
+            found = _dense(both, self._joint, self.labels + -self.labels % _PANEL)
+            scores[done : (done := done + words)] = found[:, : self.labels]
+        return scores
+
+
+def native_network_of(bundle: Bundle) -> NativeNetwork | None:
+    """Return None for a network with any other weights, or of a size that it cannot take."""
+    config, arrays = bundle.manifest.config, _with_plain_head(bundle.arrays)
+    layers = range(len(config.dilations))
+    known = {f"encoder.convolutions.{n}.{x}" for n in layers for x in ("weight", "bias")}
+    own = {n for n in arrays if n.startswith(_PARTS) and not n.startswith(_OPTIONAL)}
+    fits = layers and config.width % _PANEL == 0 and config.primary_capsules <= _PANEL
+    is_plain = config.arch == "capsule" and own == known | _HEAD
+    if not (native.is_on and fits and is_plain and len(bundle.manifest.labels) <= _MOST_OUTPUTS):
+        return None
+    return (NativeJointNetwork if _JOINT in arrays else NativeNetwork)(bundle)
+
+
+def _with_plain_head(arrays: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    """Name the weights of a joint head's first column as those of a head by itself."""
+    return {name.replace("head.first.", "head."): array for name, array in arrays.items()}
 
 
 def _check_shapes(arrays: Mapping[str, NDArray[Any]], width: int, is_tagger: bool) -> None:

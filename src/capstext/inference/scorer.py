@@ -9,7 +9,7 @@ import numpy as np
 
 from capstext.data.checks import BLOCK_INPUTS, blocks, sentence_length
 from capstext.inference.encoder_session import EncoderSession
-from capstext.inference.native_network import NativeNetwork
+from capstext.inference.native_network import native_network_of
 from capstext.inference.sessions import Session
 from capstext.inference.word_cache import Rows, Tables, WordCache
 from capstext.inference.word_inputs import featuriser_of
@@ -34,7 +34,7 @@ class Scorer:
 
     def __init__(self, bundle: Bundle, threads: int) -> None:
         self.featuriser, self.runtime = featuriser_of(bundle), bundle.manifest.runtime
-        self.native = NativeNetwork.of(bundle)
+        self.native = native_network_of(bundle)
         # A transformer's products are large enough to share out. Other networks take a block each.
         self.blocks_at_once, threads = (1, threads) if bundle.encoder_graph else (threads, 1)
         self._rows = WordRows(bundle, self.featuriser, self.native, threads)

@@ -28,6 +28,12 @@ def dense(
     rows: _Array, shape: tuple[int, ...], weights: _Array, outputs: int, out: _Array, /
 ) -> None: ...
 def score(
-    windows: _Given, table: _Array, shape: _Shape, weights: _Array, scores: _Array, /
+    windows: _Given,
+    table: _Array,
+    shape: _Shape,
+    weights: _Array,
+    scores: _Array,
+    states: _Array = ...,
+    /,
 ) -> None: ...
 def instructions(wanted: str = "", /) -> str: ...

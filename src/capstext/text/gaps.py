@@ -7,7 +7,7 @@ hold the weights by hash, so the atoms, the attributes and the hashing are part 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import count, groupby
 from typing import Any
 from zlib import crc32
@@ -32,8 +32,7 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 _SPACED = rf"[\p{{L}}--{UNSPACED}]"
 _LETTERS = rf"{_SPACED}[{_SPACED}\p{{M}}\u200c\u200d]*+"
-_ATOMS = regex.compile(rf"(?:{ADDRESS}|{_LETTERS}|\d++|\.{{2,}}+|{SIGN})\s*+", regex.VERSION1)
-_FINE_ATOMS = regex.compile(rf"(?:{ADDRESS}|\d++|{SIGN})\s*+", regex.VERSION1)
+_ADDRESS_SIGNS = "@", "://", "www."
 _KINDS = regex.compile(
     rf"(?P<stop>{STOP})|(?P<close>[\p{{Pe}}\p{{Pf}}\"'])|(?P<open>[\p{{Ps}}\p{{Pi}}])"
     r"|(?P<sign>\p{P})|(?P<digit>\d)|(?P<upper>[\p{Lu}\p{Lt}])|(?P<lower>\p{Ll})"
@@ -44,6 +43,13 @@ _KINDS = regex.compile(
 GLUED, SPACED, LINE_END = 1, 2, 3
 # Word, kind, outline, prefix, ending, and the gap after it.
 _ATTRIBUTES = "wkopeg"
+
+
+@cache
+def _atom_pattern(*, fine: bool, addresses: bool) -> regex.Pattern[str]:
+    """In unspaced text, looking for an address at every letter takes longer than all the rest."""
+    atom = rf"\d++|{SIGN}" if fine else rf"{_LETTERS}|\d++|\.{{2,}}+|{SIGN}"
+    return regex.compile(rf"(?:{f'{ADDRESS}|' * addresses}{atom})\s*+", regex.VERSION1)
 
 
 @lru_cache(100_000)
@@ -85,7 +91,8 @@ class Atoms:
     def __init__(self, text: str, *, fine: bool) -> None:
         """With `fine`, every letter is an atom, for treebanks that often cut between letters."""
         body = text.lstrip()
-        found = (_FINE_ATOMS if fine else _ATOMS).findall(body + "\n")
+        addresses = any(sign in body for sign in _ADDRESS_SIGNS)
+        found = _atom_pattern(fine=fine, addresses=addresses).findall(body + "\n")
         numbers = dict(zip(dict.fromkeys(found), count()))
         table = np.array(list(map(_row, numbers)), np.uint64).reshape(-1, len(_ATTRIBUTES) + 2)
         rows = table.T.take(np.fromiter(map(numbers.__getitem__, found), np.intp, len(found)), 1)

@@ -54,6 +54,10 @@ class Lemmatiser:
         pairs = ((sign, own) for alike, own in usual.items() if own in spelled for sign in alike)
         self._usual_signs = str.maketrans(dict(pairs))
         self._casings: dict[tuple[str, str, bool], str] = {}
+        self._edited = {  # the contexts in which some word is changed at that end
+            end: {key.split("\t")[0] for key, own in tables[end].items() if own != _NO_EDIT}
+            for end in ("heads", "tails")
+        }
 
     def lemma(self, word: str, tag: str, is_first: bool) -> str:
         """Take a word without invisible characters, and whether it starts its sentence."""
@@ -78,8 +82,10 @@ class Lemmatiser:
 
     def _guess(self, word: str, lower: str, own: tuple[str, ...]) -> str:
         known, odds, best, most = self.tables["lemmas"], self.tables["odds"], word, 0.0
-        tails = self._edits(self.tables["tails"], lower[::-1], own)
-        for head, head_chance in self._edits(self.tables["heads"], lower, own).items():
+        heads, tails = self._edits("heads", lower, own), self._edits("tails", lower[::-1], own)
+        if heads.keys() == tails.keys() == _NO_EDIT.keys():
+            return word
+        for head, head_chance in heads.items():
             cut, start = head.split("\t")
             for tail, tail_chance in tails.items():
                 if (chance := head_chance * tail_chance) * odds[-1] <= most:
@@ -92,10 +98,11 @@ class Lemmatiser:
                         best, most = lemma, chance
         return best
 
-    @staticmethod
-    def _edits(table: dict[str, Any], letters: str, own: tuple[str, ...]) -> dict[str, float]:
+    def _edits(self, end: str, letters: str, own: tuple[str, ...]) -> dict[str, float]:
         """Add up the edits of the longest known run of first letters in each context."""
-        total: dict[str, float] = {}
+        if self._edited[end].isdisjoint(own):
+            return _NO_EDIT
+        table, total = self.tables[end], dict[str, float]()
         for context in own[: 1 + (own[0] != own[1])]:
             found: dict[str, float] = {}
             key = context + "\t"

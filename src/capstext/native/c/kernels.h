@@ -100,7 +100,7 @@ static void *allocate(const Network *n, Size longest, Scratch *s) {
     return block;
 }
 
-static int score(const Network *n, const float *table, Bags windows, float *scores) {
+static int score(const Network *n, const float *table, Bags windows, float *scores, float *states) {
     Size longest = 0;
     for (Size w = 0; w < windows.count; w++) longest = more(longest, windows.sizes[w]);
     Scratch s;
@@ -115,6 +115,10 @@ static int score(const Network *n, const float *table, Bags windows, float *scor
             embed(n, table, windows.ids + windows.starts[w], size, s.encoded);
             for (Size layer = 1; layer < n->layers; layer++) convolve(n, &s, layer, size);
             add_capsules(n, &s, positions, size);
+            if (states) {
+                memcpy(states, s.encoded, size * n->width * sizeof(float));
+                states += size * n->width;
+            }
             positions += size, group.count++, w++;
         } while (w < windows.count && group.count < GROUP_WINDOWS &&
                  positions + windows.sizes[w] <= GROUP_POSITIONS);

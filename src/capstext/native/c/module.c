@@ -110,24 +110,26 @@ static int read_network(Network *n, const char *steps, const Py_buffer *weights)
 }
 
 static PyObject *score(PyObject *module, PyObject *arguments) {
-    Py_buffer b[6], *table = b + 3, *weights = b + 4, *scores = b + 5;
+    Py_buffer b[7] = {0}, *table = b + 3, *weights = b + 4, *scores = b + 5, *states = b + 6;
     Network n;
     const char *steps;
     Bags windows;
-    if (!PyArg_ParseTuple(arguments, "(y*y*y*)y*(ny#nnnnnpf)y*w*", b, b + 1, b + 2, table, &n.width,
-                          &steps, &n.layers, &n.kinds, &n.kind_size, &n.labels, &n.label_size,
-                          &n.iterations, &n.is_tagger, &n.scale, weights, scores))
+    if (!PyArg_ParseTuple(arguments, "(y*y*y*)y*(ny#nnnnnpf)y*w*|w*", b, b + 1, b + 2, table,
+                          &n.width, &steps, &n.layers, &n.kinds, &n.kind_size, &n.labels,
+                          &n.label_size, &n.iterations, &n.is_tagger, &n.scale, weights, scores,
+                          states))
         return NULL;
-    if (!read_network(&n, steps, weights)) return finish(b, 6);
+    if (!read_network(&n, steps, weights)) return finish(b, 7);
     Size words = read_bags(b, table->len / (WORD_ROWS * n.width * sizeof(float)), &windows);
-    if (words >= 0 && holds(scores, n.is_tagger ? words : windows.count, n.labels)) {
+    if (words >= 0 && holds(scores, n.is_tagger ? words : windows.count, n.labels) &&
+        (!states->obj || holds(states, words, n.width))) {
         int is_done;
         Py_BEGIN_ALLOW_THREADS
-        is_done = kernels->score(&n, table->buf, windows, scores->buf);
+        is_done = kernels->score(&n, table->buf, windows, scores->buf, states->buf);
         Py_END_ALLOW_THREADS
         if (!is_done) PyErr_NoMemory();
     }
-    return finish(b, 6);
+    return finish(b, 7);
 }
 
 static PyObject *instructions(PyObject *module, PyObject *arguments) {

@@ -57,8 +57,10 @@ typedef struct {
     void (*sum_bytes)(const int8_t *table, Size width, Bags bags, float *sums);
     void (*normalise)(const float *rows, Size count, Size width, float *normed);
     void (*dense)(Dense layer, const float *rows, Size count, float *out);
-    /* Gives a row for each window, or for each of its words. Returns 0 if memory is short. */
-    int (*score)(const Network *network, const float *table, Bags windows, float *scores);
+    /* Gives a row for each window, or for each of its words. Returns 0 if memory is short.
+     * `states`, unless it is NULL, gets what the head read at each position. */
+    int (*score)(const Network *network, const float *table, Bags windows, float *scores,
+                 float *states);
 } Kernels;
 
 extern const Kernels portable_kernels, avx2_kernels, avx512_kernels;
