@@ -10,6 +10,7 @@ import sys
 from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
 import pytest
 import tiny_encoder
 import toy
@@ -17,6 +18,8 @@ import toy_treebank
 from udtools import udeval
 
 import capstext
+from capstext import metrics
+from capstext.cli.scores import evaluation_text
 from capstext.data.columns import with_lemmas_apart
 from capstext.data.read_options import ReadOptions
 from capstext.formats.labelled import read_corpus
@@ -53,6 +56,21 @@ def test_unseen_words_get_every_column(model, new):
     assert min(result.per_column_unseen.values()) > 0.85
     assert min(result.per_column_known.values()) > 0.98
     assert list(model.validation.per_column) == list(result.per_column)
+
+
+def test_confusions_of_long_tags_are_listed_by_what_differs():
+    noun = "NOUN N Case={}|Gender={}".format
+    pairs = [(noun("Nom", gender), noun("Acc", gender)) for gender in range(12)]
+    pairs += [(noun("Nom", 0), "VERB V _")] * 2 + [("VERB V _", "VERB W Mood=Imp")]
+    scores = metrics.score(*zip(*pairs, strict=True), np.ones(len(pairs)), majority="VERB V _")
+    lines = evaluation_text(replace(scores, per_column={"upos": 0.8}), "words").splitlines()
+    first = next(n for n, line in enumerate(lines, 1) if line.startswith("Commonest confusions"))
+    assert lines[first : first + 3] == [
+        "  12  NOUN: Case=Nom -> Case=Acc",
+        "   2  NOUN -> VERB",
+        "   1  VERB: V _ -> W Mood=Imp",
+    ]
+    assert "       0.0%    0.0%  0.0%      3  NOUN N Case=Nom|Gender=0" in lines
 
 
 def test_scores_from_raw_text_are_the_official_ones(folder, command, tmp_path):

@@ -1,5 +1,6 @@
 """Scores as text for people to read."""
 
+from collections import Counter
 from collections.abc import Mapping
 from heapq import nlargest
 from operator import add
@@ -8,6 +9,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
+from capstext.data.columns import BLANK
 from capstext.data.entry import Entry
 from capstext.metrics import Evaluation, LabelScores, commonest_confusions, headline
 from capstext.storage.bundle import Validation
@@ -83,15 +85,20 @@ def _commonest_tags(result: Evaluation) -> str:
     """Tabulate a few of the joint tags, of which there may be thousands."""
     tags = nlargest(_LISTED_TAGS, result.per_label.items(), key=lambda item: item[1].count)
     is_cut = len(tags) < len(result.per_label)
-    return _per_label("Commonest tags (--json has all)" if is_cut else "Label", dict(tags))
+    title = "Commonest tags (--json has all)" if is_cut else "Label"
+    return _names_last(_label_rows(title, dict(tags)))
 
 
 def _per_label(title: str, scores: Mapping[Any, LabelScores]) -> str:
+    return aligned(_label_rows(title, scores)) if scores else ""
+
+
+def _label_rows(title: str, scores: Mapping[Any, LabelScores]) -> list[list[str]]:
     rows = [
         [str(label), f"{s.precision:.1%}", f"{s.recall:.1%}", f"{s.f1:.1%}", f"{s.count:,}"]
         for label, s in scores.items()
     ]
-    return aligned([[title, "Precision", "Recall", "F1", "Count"], *rows]) if rows else ""
+    return [[title, "Precision", "Recall", "F1", "Count"], *rows]
 
 
 def _coverage(result: Evaluation) -> str:
@@ -117,9 +124,38 @@ def _confusion(result: Evaluation) -> str:
         ]
         title = "Confusion matrix (rows: true, columns: predicted)\n"
         return title + aligned([["", *heads], *rows])
+    title = "Commonest confusions (true -> predicted; --json has the whole matrix)\n"
+    if result.per_column:
+        return title + _names_last(_commonest_differences(result))
     errors = commonest_confusions(result, _LISTED_CONFUSIONS)
-    rows = [[f"{true} -> {guess}", str(count)] for true, guess, count in errors]
-    return "Commonest confusions (true -> predicted; --json has the whole matrix)\n" + aligned(rows)
+    return title + aligned([[f"{true} -> {guess}", str(count)] for true, guess, count in errors])
+
+
+def _commonest_differences(result: Evaluation) -> list[list[str]]:
+    counts = Counter[str]()
+    for true, guess, count in commonest_confusions(result, result.count):
+        counts[_difference(str(true), str(guess))] += count
+    return [[name, str(count)] for name, count in counts.most_common(_LISTED_CONFUSIONS)]
+
+
+def _difference(true: str, guess: str) -> str:
+    """Name two joint tags by their first values or, if those agree, by what else does not."""
+    (first, *rest), (other_first, *other_rest) = true.split(" "), guess.split(" ")
+    if first != other_first:
+        return f"{first} -> {other_first}"
+    pairs = [(a.split("|"), b.split("|")) for a, b in zip(rest, other_rest, strict=False) if a != b]
+    sides = (
+        " ".join("|".join(x for x in own if x not in other) or BLANK for own, other in side)
+        for side in (pairs, [(b, a) for a, b in pairs])
+    )
+    return f"{first}: {' -> '.join(sides)}"
+
+
+def _names_last(rows: list[list[str]]) -> str:
+    """Lay out a table with its first column moved to the end, where long names push nothing."""
+    numbers = aligned([["", *row[1:]] for row in rows]).splitlines()
+    lines = (f"{own[2:]}  {printable(row[0])}" for own, row in zip(numbers, rows, strict=True))
+    return "\n".join(lines)
 
 
 def aligned(rows: list[list[str]]) -> str:
