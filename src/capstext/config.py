@@ -110,6 +110,8 @@ class Config(Record):
     """The share of features that is dropped between layers in training."""
     word_dropout: _Share = 0.1
     """The share of words that is blanked in training."""
+    form_dropout: bool = False
+    """Whether training at times reads a rare word without the features that only it has."""
     syllables: bool = False
     """Whether the spelling of a word with spaces in it includes its parts."""
     label_smoothing: _Share = 0.0

@@ -131,6 +131,11 @@ class FastTagger(Family):
         "ngram_votes": False,
         "learning_rate": 0.005,
         "word_dropout": 0.0,
+        # On less data it costs a little, but syllables are not learned without it.
+        "form_dropout": Rule(
+            "true from 10,000 words, or if a word holds a space",
+            lambda _, data: data.words.total() >= 10_000 or any(" " in w for w in data.words),
+        ),
         "syllables": True,
         "label_smoothing": 0.05,
         "batch_size": Rule(

@@ -110,7 +110,7 @@ class FeatureIndex:
         self.names = names
         self._extract = extract
         self._native = _NATIVE_EXTRACTORS.get(extract) if native.is_on else None
-        self.has_syllables = extract is spelling and _SYLLABLES in names
+        self._has_syllables = extract is spelling and _SYLLABLES in names
 
     @lazy
     def _ids(self) -> dict[str, int]:
@@ -151,7 +151,7 @@ class FeatureIndex:
             bags = Bags.from_native(getattr(self._lexicon, self._native)(words))
         else:
             bags = self._numbered(self._extract, words)
-        if not self.has_syllables:
+        if not self._has_syllables:
             return bags
         more = self._numbered(syllables, words)
         order = np.append(bags.owners(), more.owners()).argsort(kind="stable")

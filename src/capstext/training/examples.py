@@ -127,9 +127,16 @@ class Examples:
 class Batches:
     """Cuts examples into batches of similar length, as tensors on a device."""
 
-    def __init__(self, examples: Examples, featuriser: Featuriser, device: torch.device) -> None:
+    def __init__(
+        self,
+        examples: Examples,
+        featuriser: Featuriser,
+        device: torch.device,
+        *,
+        form_dropout: bool = False,
+    ) -> None:
         self.examples = examples
-        self._device = device
+        self._device, self._drops_forms = device, form_dropout
         self._pretrained = self._spellings = self._forms = None
         self._pieces = featuriser.pieces
         self.contexts: NDArray[np.float16] | None = None
@@ -144,7 +151,6 @@ class Batches:
             self._spellings = spellings = featuriser.spellings.bags(examples.words)
             self._seen = np.bincount(spellings.ids, examples.word_counts()[spellings.owners()])
             self._keep_chance = _KEPT_SHARE * self._seen / (self._seen + 1)
-            self._drops_forms = featuriser.spellings.has_syllables
         if featuriser.forms:
             self._forms = featuriser.forms.bags(examples.words).ids.astype(np.int64)
             self._forms[0] = 0
@@ -270,7 +276,7 @@ class Batches:
         if random:
             kept &= random.random(len(kept)) < self._keep_chance[bags.ids]
         if random and self._drops_forms:
-            # Syllables are learned only if all the features that no other word has may go at once.
+            # A new word lacks all its own features, which dropping them singly seldom shows.
             own = self._seen[bags.ids[bags.starts]]
             is_new = random.random(len(rows)) < 1 / (1 + own)
             kept &= ~is_new[owners] | (self._seen[bags.ids] > own[owners])

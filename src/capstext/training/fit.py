@@ -79,7 +79,8 @@ def fit(
         ngrams = FeatureIndex.fit(featuriser.ngrams_of, words, limit, featuriser.ngrams)
         featuriser = replace(featuriser, ngrams=ngrams)
         votes = fit_votes(examples, ngrams, len(labels), init_model)
-    train, dev = Batches(examples, featuriser, context.device), None
+    train = Batches(examples, featuriser, context.device, form_dropout=config.form_dropout)
+    dev = None
     if stage.dev:
         dev = Batches(Examples.of(stage.dev, featuriser, labels), featuriser, context.device)
 

@@ -1,0 +1,36 @@
+"""A tagger trains on rare words as if they were new, where that helps."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+
+from capstext.config import Config
+from capstext.data.summary import Summary
+from capstext.families import family_of
+from capstext.formats.labelled import read_corpus
+from capstext.text.features import FeatureIndex, spelling
+from capstext.text.featuriser import Featuriser
+from capstext.training.examples import Batches, Examples
+
+
+@pytest.mark.parametrize(("is_on", "expected"), [(False, 0), (True, 0.5)])
+def test_a_word_seen_once_loses_all_its_own_features_half_the_time(is_on, expected):
+    words = [f"{chr(0x4E00 + n)}middle{chr(0x5E00 + n)}" for n in range(1000)]
+    index = FeatureIndex.fit(spelling, Counter(words).items(), 20_000)
+    featuriser = Featuriser("tokens", spellings=index)
+    examples = Examples.of(read_corpus([words], [["X"] * 1000]), featuriser, ["X"])
+    batches = Batches(examples, featuriser, torch.device("cpu"), form_dropout=is_on)
+    ((inputs, _),) = batches.tensors([np.arange(1)], np.random.default_rng(0))
+    is_own = np.bincount(index.bags(words).ids) == 1
+    kept = np.split(inputs.spelling_ids.numpy(), inputs.spelling_starts[1:].tolist())
+    assert np.mean([not is_own[ids].any() for ids in kept]) == pytest.approx(expected, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"), [({"a": 500}, False), ({"a": 20_000}, True), ({"trà đá": 500}, True)]
+)
+def test_it_is_the_default_with_enough_words_or_with_syllables(words, expected):
+    data = Summary(Counter("XY"), Counter(words), np.full(50, 10))
+    assert family_of("fast", "tag").resolve(Config(preset="fast"), data).form_dropout is expected
