@@ -5,9 +5,11 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
+from toy_treebank import treebank
 
 from capstext.config import Config
-from capstext.data.summary import Summary
+from capstext.data.read_options import ReadOptions
+from capstext.data.summary import summarise
 from capstext.families import family_of
 from capstext.formats.labelled import read_corpus
 from capstext.text.features import FeatureIndex, spelling
@@ -29,8 +31,17 @@ def test_a_word_seen_once_loses_all_its_own_features_half_the_time(is_on, expect
 
 
 @pytest.mark.parametrize(
-    ("words", "expected"), [({"a": 500}, False), ({"a": 20_000}, True), ({"trà đá": 500}, True)]
+    ("sentences", "column", "word", "expected"),
+    [
+        (2000, "all", "tea", True),
+        (2000, "upos", "tea", False),
+        (100, "all", "tea", False),
+        (100, "upos", "trà đá", True),
+    ],
 )
-def test_it_is_the_default_with_enough_words_or_with_syllables(words, expected):
-    data = Summary(Counter("XY"), Counter(words), np.full(50, 10))
+def test_it_is_the_default_for_a_treebank_and_for_syllables(
+    tmp_path, sentences, column, word, expected
+):
+    (path := tmp_path / "a.conllu").write_text(treebank(sentences).replace("trà đá", word))
+    data = summarise(read_corpus(path, options=ReadOptions(tag_column=column)))
     assert family_of("fast", "tag").resolve(Config(preset="fast"), data).form_dropout is expected

@@ -27,6 +27,7 @@ class Summary:
     words: Counter[str]
     lengths: Integers  # [examples], in words
     unlabelled: int = 0  # how many more examples a teacher labels
+    has_joint_tags: bool = False
 
     @property
     def examples(self) -> int:
@@ -40,7 +41,7 @@ def summarise(corpus: Corpus, earlier: Collection[Label] = (), unlabelled: int =
     words, lengths = count_words(corpus)
     if not words:
         raise CapstextError("The texts hold no words. Check --text-column.")
-    return Summary(labels, words, lengths, unlabelled)
+    return Summary(labels, words, lengths, unlabelled, bool(corpus.layout.more_tag_columns))
 
 
 def count_words(corpus: Corpus) -> tuple[Counter[str], Integers]:

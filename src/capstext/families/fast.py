@@ -20,6 +20,7 @@ _MIN_STEPS, _MAX_EPOCHS = 300, 300
 _FEW_LABELS = 10  # up to this many, the classifier is narrow, which halves the time that it takes
 _MANY_LABELS = 200  # past this many, routing would take most of the time, and gains nothing
 _TEXT_WORDS, _MIN_EXCERPT = 1_400_000, 128
+_RICH_WORDS = 10_000
 _STUDENT_STEPS, _MIN_STUDENT_BATCHES = 13_000, 200
 
 
@@ -41,6 +42,12 @@ def _excerpt_words(config: Config, data: Summary) -> int | None:
     too_many = bisect(range(longest + 1), each_epoch, key=lambda n: data.lengths.clip(0, n).sum())
     words = max(too_many - 1, _MIN_EXCERPT)
     return words if words < longest else None
+
+
+def _form_dropout(_: Config, data: Summary) -> bool:
+    """Syllables are not learned without it. It costs accuracy on entities, and on little data."""
+    is_rich = data.has_joint_tags and data.words.total() >= _RICH_WORDS
+    return is_rich or any(" " in word for word in data.words)
 
 
 def _refit(most: int) -> Rule:
@@ -131,10 +138,9 @@ class FastTagger(Family):
         "ngram_votes": False,
         "learning_rate": 0.005,
         "word_dropout": 0.0,
-        # On less data it costs a little, but syllables are not learned without it.
         "form_dropout": Rule(
-            "true from 10,000 words, or if a word holds a space",
-            lambda _, data: data.words.total() >= 10_000 or any(" " in w for w in data.words),
+            f"true for several columns from {_RICH_WORDS:,} words, or if a word holds a space",
+            _form_dropout,
         ),
         "syllables": True,
         "label_smoothing": 0.05,
