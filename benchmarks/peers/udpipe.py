@@ -5,14 +5,14 @@ from pathlib import Path
 from ufal import udpipe
 
 
-def train(treebank: Path, out: Path, epochs: int) -> None:
-    """Train with the default options, but for the tokeniser's `epochs`, of which that has 100."""
+def train(treebank: Path, out: Path, epochs: int = 100, models: int = 1) -> None:
+    """Train the tokeniser for `epochs`. Of two `models`, one gives the tags and one the lemmas."""
     reader = udpipe.InputFormat.newConlluInputFormat()
     reader.setText(treebank.read_text("utf-8"))
     sentences, error = udpipe.Sentences(), udpipe.ProcessingError()
     while reader.nextSentence(sentence := udpipe.Sentence()):
         sentences.append(sentence)
-    options = f"epochs={epochs}", "", "none"
+    options = f"epochs={epochs}", f"models={models}", "none"
     model = udpipe.Trainer.train(
         "morphodita_parsito", sentences, udpipe.Sentences(), *options, error
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 from benchmarks.datasets import add_data_option
 from benchmarks.reporting import RESULTS, add_work_option, environment
-from benchmarks.treebanks import accuracy, costs
+from benchmarks.treebanks import accuracy, costs, multext
 from benchmarks.treebanks.models import TREEBANKS, Models
 
 # A tokeniser's speed does not depend on how long it was trained.
@@ -34,7 +34,14 @@ def figures(models: Models, options: argparse.Namespace) -> Iterator[tuple[str, 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=["accuracy", "speed", "training", "memory"])
-    parser.add_argument("--sets", nargs="+", choices=TREEBANKS, default=list(TREEBANKS))
+    languages = [*TREEBANKS, *multext.LANGUAGES]
+    parser.add_argument("--sets", nargs="+", choices=languages, default=list(TREEBANKS))
+    parser.add_argument(
+        "--multext",
+        type=Path,
+        default=Path.home() / "nltk_data" / "corpora" / "mte_teip5",
+        help="the folder of MULTEXT-East (default: %(default)s)",
+    )
     parser.add_argument(
         "--systems", nargs="+", default=["fast"], help="such as fast:column=upos or udpipe"
     )
@@ -47,7 +54,7 @@ def main() -> None:
     if "accuracy" in options.parts and options.split == "dev" and "zh" in options.sets:
         parser.error("Chinese is trained on its dev file; leave it out of --sets")
     (work := options.work / "treebanks").mkdir(parents=True, exist_ok=True)
-    for name, found in figures(Models(options.data, work), options):
+    for name, found in figures(Models(options.data, work, options.multext), options):
         print(f"{name}: {', '.join(f'{key} {value}' for key, value in found.items())}", flush=True)
         records = json.loads(options.out.read_text()) if options.out.exists() else {}
         records[name] = found | environment()

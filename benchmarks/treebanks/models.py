@@ -6,6 +6,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.treebanks import multext
+
 TREEBANKS = {
     "gd": "gd/gd_arcosg",
     "ga": "ud/ga_idt",
@@ -20,8 +22,13 @@ CAPSTEXT = sys.executable, "-m", "capstext"
 class Models:
     data: Path
     work: Path
+    multext: Path
 
     def treebank(self, language: str, part: str) -> Path:
+        if language in multext.LANGUAGES:
+            if not (path := self.work / f"{language}-{part}.conllu").exists():
+                multext.write_part(self.multext, language, part, path)
+            return path
         part = "dev" if (language, part) == ("zh", "train") else part
         return self.data / f"{TREEBANKS[language]}-ud-{part}.conllu"
 
@@ -43,8 +50,8 @@ class Models:
         if name == "udpipe":
             from benchmarks.peers import udpipe
 
-            epochs = dict(each.split("=") for each in settings).get("epochs", 100)
-            udpipe.train(self.treebank(language, "train"), path, int(epochs))
+            options = {key: int(value) for key, value in (x.split("=") for x in settings)}
+            udpipe.train(self.treebank(language, "train"), path, **options)
         else:
             train(self.treebank(language, "train"), path, name, settings)
         return path
