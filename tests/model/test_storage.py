@@ -4,8 +4,10 @@ import json
 import shutil
 import sys
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 import toy
 
@@ -13,7 +15,7 @@ import capstext
 from capstext import CapstextError
 from capstext.inference.sessions import Session
 from capstext.storage import swap
-from capstext.storage.folder import read_model
+from capstext.storage.folder import read_model, write_model
 
 SAVED = Path(__file__).parents[1] / "saved"
 GRAPHS = ["words.onnx", "graph.onnx", "terms.onnx"]
@@ -181,3 +183,12 @@ def test_a_graph_with_a_damaged_name_gets_a_clear_error(classifier_folder):
     graph = read_model(classifier_folder).terms_graph
     with pytest.raises(capstext.CapstextError, match="model is damaged"):
         Session(graph.replace(b"positions", b"pos\x95tions"), 1)
+
+
+@pytest.mark.parametrize("value", [-1e4, 100, np.nan])
+def test_a_scale_that_no_float_holds_is_refused(classifier_folder, tmp_path, value):
+    bundle = read_model(classifier_folder)
+    arrays = bundle.arrays | {"head.log_scale": np.array(value, np.float32)}
+    write_model(replace(bundle, arrays=arrays), tmp_path / "model")
+    with pytest.raises(CapstextError, match="log_scale is out of range"):
+        capstext.load(tmp_path / "model")

@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from capstext.inference.explanation.explainer import Explainer
     from capstext.text.segmenter import Segmenter
 
+_MAX_LOG_SCALE = 80  # float32 ends at about 88
+
 
 class Pipeline:
     """A model's parts, ready to run. Threads may share it."""
@@ -53,6 +55,7 @@ class Pipeline:
         """Read a saved model, and check that it runs."""
         bundle = open_model(place)
         try:
+            _check_scales(bundle)
             pipeline = cls(bundle, threads)
             pipeline.annotate(pipeline.inputs(["a"]))
         except (CapstextError, ImportError):
@@ -233,6 +236,13 @@ class Pipeline:
         truth, rows = corpus.row_answers(), corpus.source_rows
         scored = HeldOut(scores, truth, unseen if tokens else None, rows)
         return self.output.with_checks(scored, corpus)
+
+
+def _check_scales(bundle: Bundle) -> None:
+    """Refuse a scale that rounds to zero or infinity, since explanations divide by it."""
+    for name, array in bundle.arrays.items():
+        if name.endswith(".log_scale") and not abs(array.item()) < _MAX_LOG_SCALE:
+            raise ValueError(f"{name} is out of range")
 
 
 def _is_share(value: object) -> bool:
