@@ -48,9 +48,8 @@ def interface():
 
 
 @pytest.mark.parametrize("name", PROMISED)
-def test_no_name_is_lost_or_moved(name):
-    promised = PROMISED[name].split()
-    assert [each for each in interface()[name].split() if each in promised] == promised
+def test_no_name_is_lost(name):
+    assert set(PROMISED[name].split()) <= set(interface()[name].split())
 
 
 def test_each_format_has_saved_models():

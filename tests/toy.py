@@ -17,7 +17,14 @@ NOUNS = ["dog", "house", "river", "teacher", "garden", "window"]
 VERBS = ["see", "take", "find", "follow"]
 EITHER = ["walk", "book", "watch", "fish"]  # only the word before tells noun from verb
 
-QUICK = {"width": 32, "lstm_size": 16, "epochs": 8, "batch_size": 16, "learning_rate": 0.01}
+QUICK = {
+    "preset": "fast",
+    "width": 32,
+    "lstm_size": 16,
+    "epochs": 8,
+    "batch_size": 16,
+    "learning_rate": 0.01,
+}
 
 
 def texts(count, seed=0):

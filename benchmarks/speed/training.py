@@ -53,7 +53,9 @@ def long_texts(bench: Workbench) -> list[Figure]:
         spent = time.process_time() - started
         return Spread.of([spent]), Spread.of([100 * test.accuracy(model.predict(test.inputs))])
 
-    ours, peer = map(measured, (lambda x: capstext.train(x.inputs, x.labels, seed=1), svm.fit))
+    ours, peer = map(
+        measured, (lambda x: capstext.train(x.inputs, x.labels, preset="fast", seed=1), svm.fit)
+    )
     name = "TF-IDF and SVM"
     return [
         Figure("Training on long reviews", "CPU s", ours[0], name, peer[0], at_most=2.2),
@@ -67,7 +69,7 @@ def _epoch_seconds(examples: Examples, arch: str, epochs: int) -> float:
     progress.setLevel(logging.DEBUG)
     progress.addHandler(records)
     settings = {"epochs": epochs, "batch_size": 64, "holdout": 0, "ngram_votes": False}
-    capstext.train(examples.inputs, examples.labels, seed=1, arch=arch, set=settings)
+    capstext.train(examples.inputs, examples.labels, preset="fast", seed=1, arch=arch, set=settings)
     progress.removeHandler(records)
     _, first, *_, last = records.buffer  # one at the start, and one after each epoch
     return (last.created - first.created) / (epochs - 1)

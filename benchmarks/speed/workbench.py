@@ -20,14 +20,18 @@ class System:
 
 
 def _fit_capstext(examples: Examples) -> Model:
-    return capstext.train(examples.inputs, examples.labels, seed=1, set={"epochs": 2})
+    return capstext.train(
+        examples.inputs, examples.labels, preset="fast", seed=1, set={"epochs": 2}
+    )
 
 
 def _fit_student(examples: Examples) -> Model:
     """Its variations give it a student's vocabulary, whichever teacher labels them."""
     settings = {"epochs": 1, "refit": False}
-    teacher = capstext.train(examples.inputs, examples.labels, seed=1, set=settings)
-    return capstext.train(examples.inputs, examples.labels, seed=1, teacher=teacher, set=settings)
+    teacher = capstext.train(examples.inputs, examples.labels, preset="fast", seed=1, set=settings)
+    return capstext.train(
+        examples.inputs, examples.labels, preset="fast", seed=1, teacher=teacher, set=settings
+    )
 
 
 def _fit_invented_labels(count: int, examples: Examples) -> Model:

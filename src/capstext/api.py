@@ -46,6 +46,7 @@ def train(
     unlabelled: Any = None,
     init: PathLike | Model | None = None,
     resume: bool = False,
+    restart: bool = False,
     time_limit: float | None = None,
     task: Task | None = None,
     text_column: str | Sequence[str] | None = None,
@@ -68,18 +69,22 @@ def train(
     from capstext.families.settings import gather_settings
     from capstext.formats.labelled import as_pair, read_corpus
     from capstext.formats.unlabelled import read_unlabelled
-    from capstext.training.checkpoints import discard_checkpoints
+    from capstext.training.checkpoints import check_no_checkpoint, discard_checkpoints
     from capstext.training.plan import Run
     from capstext.training.routes import Request, train_bundle
 
     deadline = _deadline_of(time_limit)
     if resume and out is None:
         raise CapstextError("resume needs out, beside which checkpoints are kept.")
+    if resume and restart:
+        raise CapstextError("--resume goes on from a checkpoint, and --restart discards it.")
     if dev is not None and folds is not None:
         raise CapstextError("--dev and --folds are two ways to score a model. Choose one.")
     _check_settings(set)
     if out is not None:
         check_target(as_path(out))
+        if not (resume or restart):
+            check_no_checkpoint(as_path(out))
         if _is_within(out, teacher):
             raise CapstextError("--out would replace the teacher. Choose another folder.")
         if time_limit and _is_within(out, init):
@@ -123,6 +128,8 @@ def train(
         init_model=init_model,
     )
     folder = None if out is None else as_path(out)
+    if folder and restart:
+        discard_checkpoints(folder)
     bundle = train_bundle(request, Run(device=device, out=folder, resume=resume, deadline=deadline))
     if folder:
         write_model(bundle, folder)

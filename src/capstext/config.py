@@ -33,7 +33,7 @@ class Config(Record):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
     preset: str = "fast"
-    """The family of models. With no option set it is auto, the better of fast and few-shot."""
+    """The family of models. Unless one is named it is auto, the better of fast and few-shot."""
     arch: str = "capsule"
     """The network: capsule, or for comparison cnn, lstm, mean or attention."""
     vectors: str | None = Field(None, min_length=1)
@@ -61,6 +61,8 @@ class Config(Record):
     """Whether words, pairs and character n-grams vote too; false leaves the network alone."""
     spelling: bool | None = None
     """Whether to learn from each word's spelling; unset, taggers and models without vectors do."""
+    mask_identifiers: bool = False
+    """Whether addresses, long numbers and codes are read by their shape, and so never saved."""
 
     encoder: str | None = Field(None, min_length=1)
     """The transformer: OWNER/NAME[@REVISION] or a folder; for few-shot also a,b, or large."""
@@ -122,6 +124,8 @@ class Config(Record):
     """The share of the data that is held out for scores and calibration; 0 skips both."""
     refit: bool | None = None
     """Whether a second fit, the one saved, learns from the held-out rows too."""
+    fade_labels: bool = False
+    """Whether --init may go on with data that lacks some of the model's labels, which then fade."""
     compile: bool = False
     """Whether to pass the encoder and the head to torch.compile, which is meant for GPUs."""
 

@@ -10,14 +10,6 @@ class CapstextError(Exception):
     """A problem the user can fix. The message names the cause and the remedy."""
 
 
-class UnreachableError(CapstextError):
-    """A download failed. `cause` says so without the remedy."""
-
-    def __init__(self, cause: str, remedy: str = "") -> None:
-        super().__init__(f"{cause} {remedy}".strip())
-        self.cause = cause
-
-
 def first_line(error: BaseException) -> str:
     """Return the first line of a library's message, which may run to many."""
     return str(error).strip().partition("\n")[0] or type(error).__name__

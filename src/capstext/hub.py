@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import os
 import re
 import time
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from capstext.errors import CapstextError, UnreachableError, first_line
+from capstext.errors import CapstextError, first_line
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +19,7 @@ HUB_PREFIX = "hf:"
 _SOURCE = re.compile(HUB_PREFIX + r"([\w.-]+/[\w.-]+)(?:@(\S+))?")
 _COMMIT = re.compile("[0-9a-f]{40}")
 _WAITS = 1, 2, 4, 8  # seconds
-_DISK_ERRORS = {errno.EACCES, errno.EROFS, errno.ENOSPC, errno.ENOTDIR, errno.EEXIST}
+_DISK_ERRORS = {errno.EACCES, errno.EROFS, errno.ENOSPC, errno.EDQUOT, errno.ENOTDIR, errno.EEXIST}
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Repository:
             return next(filter(None, map(self._download, open_names)), None)
         except Exception as error:  # the HTTP client, and so its errors, vary between releases
             cause, remedy = self._explained(error)
-            raise UnreachableError(cause, f"{remedy} {self.advice}") from error
+            raise CapstextError(f"{cause} {remedy} {self.advice}") from error
 
     def _download(self, filename: str, waits: Sequence[int] = _WAITS) -> Path | None:
         import huggingface_hub as hub
@@ -106,10 +107,10 @@ class Repository:
                 f"The Hugging Face Hub refuses to send {self.name} (status {_status(error)}).",
                 "Log in (`hf auth login`) with a token that may read it.",
             )
-        if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
+        if disk_error := _disk_error(error):
             return (
-                f"{self.name} cannot be saved in {constants.HF_HUB_CACHE}: {error.strerror}.",
-                "Set HF_HOME to a folder that you can write to.",
+                f"{self.name} cannot be saved in {constants.HF_HUB_CACHE}: {disk_error}.",
+                "Set HF_HOME to a folder that you can write to, on a disk with room.",
             )
         return (
             f"{self.name} is not in the cache and cannot be downloaded from the Hugging Face "
@@ -132,6 +133,14 @@ class Repository:
                 return  # the download waits, and tries again
             raise
         logger.info("Downloading %s of %s (%.1f MB), once.", filename, self.name, size / 1e6)
+
+
+def _disk_error(error: Exception) -> str | None:
+    """Name what kept a download off the disk. The Hub's Rust client gives only a message."""
+    for code in _DISK_ERRORS:
+        if getattr(error, "errno", None) == code or f"(os error {code})" in str(error):
+            return os.strerror(code)
+    return None
 
 
 def _status(error: BaseException | None) -> int:

@@ -1,5 +1,6 @@
 """Which preset a run trains when none is named, and the student of unlabelled text."""
 
+import errno
 import logging
 import os
 import shutil
@@ -8,7 +9,7 @@ import pytest
 import toy
 
 import capstext
-from capstext import CapstextError
+from capstext import CapstextError, hub
 from capstext.families import few_shot
 from capstext.training import auto, checkpoints
 from capstext.training.optimiser import AdamW
@@ -72,22 +73,70 @@ def test_entities_are_compared_on_span_f1(tiny):
         (toy.sentences, {"preset": "auto"}, "no download"),
         (toy.texts, {"preset": "auto", "time_limit": 15}, "time limit is too short"),
         (lambda n: toy.texts(20 * n), {"preset": "auto"}, "over 1,000 words"),
-        (toy.texts, {}, "--preset auto may do better"),
     ],
 )
-def test_it_goes_straight_to_fast(make, options, notice, no_encoder, monkeypatch, caplog):
+def test_it_goes_straight_to_fast(make, options, notice, tiny, no_encoder, monkeypatch, caplog):
     monkeypatch.setattr(auto, "MAX_WORDS", 1000)
-    model = capstext.train(*make(12), vectors="none", set={"epochs": 1}, **options)
+    model = capstext.train(*make(12), set=tiny | {"epochs": 1}, **options)
     assert manifest_of(model).config.preset == "fast" and notice in caplog.text
 
 
-def test_with_no_network_and_no_cache_it_trains_fast_and_says_so(tmp_path):
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"class_weights": "balanced"},
+        {"arch": "cnn"},
+        {"arch": "lstm"},
+        {"patience": 1},
+        {"two_phase": True},
+        {"ngram_votes": False},
+        {"augment": "wordnet", "protected_words": "soup"},
+    ],
+    ids=str,
+)
+def test_a_setting_leaves_the_choice_of_preset_open(setting, tiny, request):
+    if "augment" in setting:
+        request.getfixturevalue("wordnet")
+    settings = {name: value for name, value in tiny.items() if name != "preset"} | {"epochs": 2}
+    model = capstext.train(*toy.texts(18), set=settings | setting)
+    assert list(model.validation["candidates"]) == ["fast", "few-shot"]
+
+
+@pytest.mark.parametrize("preset", [None, "auto"])
+def test_without_vectors_nothing_is_downloaded(preset, no_encoder):
+    model = capstext.train(*toy.texts(12), preset=preset, vectors="none", set={"epochs": 1})
+    assert manifest_of(model).config.preset == "fast"
+    with pytest.raises(CapstextError, match="nothing is downloaded"):
+        capstext.train(*toy.texts(12), preset=preset, vectors="none", unlabelled=["soup"])
+
+
+@pytest.mark.parametrize("command", ["train", "audit"])
+def test_a_failed_download_stops_the_run_and_its_advice_works(command, tmp_path):
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
     data = toy.write_csv(tmp_path / "data.csv", *toy.texts(12))
-    result = toy.run("train", data, "--out", tmp_path / "m", env=offline)
-    assert "Training fast, as few-shot's encoder" in result.stderr
-    assert "without pretrained vectors" in result.stderr
-    assert capstext.load(tmp_path / "m").labels == sorted(toy.CUES)
+    arguments = command, data, "--out", tmp_path / "result", "--set", "epochs=1"
+    result = toy.run(*arguments, env=offline)
+    assert result.returncode != 0 and "vectors=none" in result.stderr
+    assert not (tmp_path / "result").exists()
+    assert toy.run(*arguments, "--set", "vectors=none", env=offline).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        OSError(errno.ENOSPC, "No space left on device"),
+        RuntimeError(f"Data processing error: IO Error: (os error {errno.ENOSPC})"),
+    ],
+)
+def test_a_full_disk_is_named_as_the_cause(error, monkeypatch, tmp_path):
+    def download(*_):
+        raise error
+
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr(hub.Repository, "_download", download)
+    with pytest.raises(CapstextError, match=os.strerror(errno.ENOSPC)):
+        capstext.train(*toy.texts(12), out=tmp_path / "model")
+    assert not (tmp_path / "model").exists()
 
 
 def test_a_stopped_run_resumes_as_what_it_was(tiny, tmp_path, monkeypatch, caplog):
@@ -104,9 +153,11 @@ def test_a_stopped_run_resumes_as_what_it_was(tiny, tmp_path, monkeypatch, caplo
     for preset, stop in ("auto", 8), ("fast", 2):
         with pytest.raises(StopIteration):
             train(preset, stop, preset)
-    shutil.copytree(tmp_path / ".fast.checkpoint", tmp_path / ".whole.checkpoint")
-    train("whole")
-    assert caplog.text.count("An unfinished run left a checkpoint") == 1
+    for out in "auto", "fast":
+        with pytest.raises(CapstextError, match="unfinished run"):
+            train(out)
+    with pytest.raises(CapstextError, match="another preset"):
+        train("auto", preset="fast", resume=True)
     train("auto", resume=True)
     assert "few-shot Fold 1 of 2 goes on" in caplog.text
     assert toy.read_files(tmp_path / "auto") == toy.read_files(tmp_path / "whole")

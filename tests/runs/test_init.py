@@ -48,10 +48,13 @@ def test_a_multi_label_model_takes_single_labels_too(multi_label_folder):
     assert model.predict(["the puppy was there"]) == [["animals"]]
 
 
-def test_absent_labels_and_known_texts_are_warned_of(classifier, caplog):
+def test_labels_fade_only_if_asked_and_known_texts_are_warned_of(classifier, caplog):
     texts, labels = (column[::3] for column in toy.texts(150))
-    capstext.train(texts, labels, init=classifier, set={"epochs": 1})
-    assert "no example of sport, weather" in caplog.text
+    with pytest.raises(CapstextError, match="no example of sport, weather"):
+        capstext.train(texts, labels, init=classifier, set={"epochs": 1})
+    faded = capstext.train(texts, labels, init=classifier, set={"epochs": 1, "fade_labels": True})
+    with pytest.raises(CapstextError, match="no example of sport, weather"):
+        capstext.train(texts, labels, init=faded, set={"epochs": 1})
     assert "The --init model learned from 10 of the 10 scored texts" in caplog.text
 
 
@@ -77,6 +80,14 @@ def test_tags_stay_in_their_columns(tmp_path):
         assert (found.tag_column, *found.more_tag_columns) == columns
     with pytest.raises(CapstextError, match="join upos, xpos"):
         capstext.train([["cat", "sat"]], [["NOUN", "VERB"]], init=first)
+
+
+def test_an_entity_type_must_be_shown_but_not_each_of_its_tags():
+    words = [["New", "York", "likes", "Ann"]] * 8
+    first = capstext.train(words, [["B-LOC", "I-LOC", "O", "B-PER"]] * 8, set=toy.QUICK)
+    with pytest.raises(CapstextError, match="no example of PER"):
+        capstext.train(words, [["B-LOC", "I-LOC", "O", "O"]] * 8, init=first)
+    assert capstext.train(words, [["O", "B-LOC", "O", "B-PER"]] * 8, init=first).task == "tag"
 
 
 def test_the_span_scheme_follows_the_new_data():

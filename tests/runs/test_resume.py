@@ -80,7 +80,7 @@ def test_the_command_resumes_after_a_kill(tmp_path):
     assert capstext.load(tmp_path / "m").labels == sorted(toy.CUES)
 
 
-def test_a_checkpoint_of_another_run_is_refused(steps, tmp_path, caplog):
+def test_a_checkpoint_of_another_run_is_refused(steps, tmp_path):
     out, steps["stop"] = tmp_path / "model", 3
     with pytest.raises(Stopped):
         capstext.train(**TEXTS, set=toy.QUICK, out=out)
@@ -91,8 +91,18 @@ def test_a_checkpoint_of_another_run_is_refused(steps, tmp_path, caplog):
     next(tmp_path.glob(".*/*.safetensors")).write_bytes(b"half")
     with pytest.raises(CapstextError, match="damaged"):
         capstext.train(**TEXTS, set=toy.QUICK, out=out, resume=True)
-    capstext.train(**TEXTS, set=toy.QUICK, out=out)
-    assert "add --resume" in caplog.text
+    capstext.train(**TEXTS, set=toy.QUICK, out=out, restart=True)
+    assert {path.name for path in tmp_path.iterdir()} == {"model"}
+
+
+def test_a_checkpoint_is_not_replaced_unasked(steps, tmp_path):
+    options, steps["stop"] = TEXTS | {"set": toy.QUICK, "out": tmp_path / "model"}, 3
+    with pytest.raises(Stopped):
+        capstext.train(**options)
+    before = toy.read_files(tmp_path / ".model.checkpoint")
+    with pytest.raises(CapstextError, match="restart"):
+        capstext.train(**options)
+    assert toy.read_files(tmp_path / ".model.checkpoint") == before
 
 
 def test_a_changed_default_is_kept_but_a_forgotten_setting_is_not(steps, tmp_path, monkeypatch):

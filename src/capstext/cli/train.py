@@ -65,6 +65,9 @@ def train(
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on from the checkpoint of a stopped run.")
     ] = False,
+    restart: Annotated[
+        bool, typer.Option("--restart", help="Discard the checkpoint of a stopped run.")
+    ] = False,
     time_limit: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="Finish in about this time.")
     ] = None,
@@ -93,6 +96,7 @@ def train(
             unlabelled=unlabelled,
             init=init,
             resume=resume,
+            restart=restart,
             time_limit=time_limit,
             weight_column=weight_column,
             **reading,

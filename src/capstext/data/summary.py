@@ -15,6 +15,7 @@ from capstext.text.bags import Integers
 from capstext.text.featuriser import Featuriser, WordNumbers
 from capstext.text.limits import MAX_JOINT_TAGS, MAX_LABELS
 from capstext.text.printable import some_of
+from capstext.text.spans import OUTSIDE
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +33,11 @@ class Summary:
     @property
     def examples(self) -> int:
         return len(self.lengths)
+
+    @property
+    def has_outside_tag(self) -> bool:
+        """Say whether a tagger's data marks entities, in any scheme and in any of its columns."""
+        return any(OUTSIDE in str(tag).split(" ") for tag in self.labels)
 
 
 def summarise(corpus: Corpus, earlier: Collection[Label] = (), unlabelled: int = 0) -> Summary:

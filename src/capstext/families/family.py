@@ -37,6 +37,13 @@ class Rule(NamedTuple):
     value: Callable[[Config, Summary], Any] | None = None
 
 
+# A treebank's words are what its tagger is for, and its lemmas need them whole.
+_MASKING: dict[Task, Rule] = {
+    "classify": Rule("true", lambda _, data: True),
+    "tag": Rule("true for entities", lambda _, data: data.has_outside_tag),
+}
+
+
 class Architecture(NamedTuple):
     """One value of `arch`. Its parts are named, not imported, so planning needs no torch."""
 
@@ -100,7 +107,8 @@ class Family:
         if chosen.arch not in self.architectures:
             names = ", ".join(self.architectures)
             raise CapstextError(f"arch cannot be {chosen.arch!r}. Choose one of {names}.")
-        return {**self.defaults, **self.architectures[chosen.arch].defaults}
+        own = {**self.defaults, **self.architectures[chosen.arch].defaults}
+        return {"mask_identifiers": _MASKING[self.task], **own}
 
     def check(self, config: Config) -> None:
         """Refuse settings that do not fit together."""

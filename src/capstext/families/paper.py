@@ -132,6 +132,7 @@ class PaperClassifier(_Paper):
     defaults = {
         **_SHARED,
         "vectors": Rule("as for fast"),
+        "mask_identifiers": False,  # the paper reads every word
         "patience": 3,
         "augment": "neighbours",
         "kernel_widths": Rule(

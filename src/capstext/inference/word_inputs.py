@@ -32,9 +32,13 @@ def with_featuriser(bundle: Bundle, featuriser: Featuriser) -> Bundle:
 
 def new_featuriser(manifest: Manifest, pretrained: Pretrained | None) -> Featuriser:
     """Make one that has learned nothing yet."""
-    style, averages = manifest.runtime.word_style, manifest.runtime.averages_pieces
-    length = manifest.config.max_length
-    return Featuriser(style, pretrained, averages_pieces=averages, max_length=length)
+    return Featuriser(
+        manifest.runtime.word_style,
+        pretrained,
+        averages_pieces=manifest.runtime.averages_pieces,
+        max_length=manifest.config.max_length,
+        masks_identifiers=manifest.config.mask_identifiers,
+    )
 
 
 def featuriser_of(bundle: Bundle) -> Featuriser:

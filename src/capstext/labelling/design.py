@@ -1,6 +1,5 @@
 """Choose the kind of model whose held-out scores judge a corpus, and load its parts once."""
 
-import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -9,7 +8,7 @@ from capstext.config import Config
 from capstext.data.corpus import Corpus
 from capstext.data.splits import Split, make_folds
 from capstext.data.summary import summarise
-from capstext.errors import CapstextError, UnreachableError
+from capstext.errors import CapstextError
 from capstext.outputs import output_of
 from capstext.training.plan import Plan, Run
 from capstext.training.routes import Request
@@ -17,8 +16,6 @@ from capstext.training.stages import Stage
 
 if TYPE_CHECKING:
     from capstext.training.trainer import Trainer
-
-logger = logging.getLogger(__name__)
 
 FOLDS = 5
 TRIAL = Run(is_trial=True)
@@ -61,20 +58,15 @@ def design_for(corpus: Corpus, settings: Mapping[str, Any], run: Run = TRIAL) ->
     """Follow the settings. If they leave it open, take `few-shot` wherever `train` would try it."""
     nothing: Any = dict.fromkeys(("dev", "folds", "teacher", "init_model"))
     request = Request(corpus=corpus, settings=settings, unlabelled=[], **nothing)
-    config = request.config(request.settings_for("fast") if request.is_auto else settings)
+    config = request.single_config()
     plan = request.plan(config)
-    from capstext.training.auto import MAX_WORDS, fast_trainer
+    from capstext.training.auto import MAX_WORDS
     from capstext.training.trainer import Trainer
 
-    if not request.is_auto:
-        return Design(plan, config, Trainer(plan, run).loaded)
-    if output_of(plan.manifest).is_worth_an_encoder and plan.data.words.total() <= MAX_WORDS:
-        few_shot = request.config(request.settings_for("few-shot"))
-        other = plan.with_config(few_shot)
-        try:
-            return Design(other, few_shot, Trainer(other, run).loaded)
-        except UnreachableError as error:
-            if few_shot.encoder:
-                raise
-            logger.warning("Using fast, as few-shot's encoder is not to be had: %s", error.cause)
-    return Design(plan, config, fast_trainer(plan, run).loaded)
+    suits_an_encoder = (
+        output_of(plan.manifest).is_worth_an_encoder and plan.data.words.total() <= MAX_WORDS
+    )
+    if request.is_auto and suits_an_encoder:
+        config = request.config(request.settings_for("few-shot"))
+        plan = plan.with_config(config)
+    return Design(plan, config, Trainer(plan, run).loaded)

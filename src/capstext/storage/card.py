@@ -22,6 +22,9 @@ def model_card(manifest: Manifest) -> str:
         )
     if manifest.cut_short:
         scores += " A time limit cut its training short."
+    identifiers = "E-mail addresses, long numbers and codes may be among them."
+    if config.mask_identifiers:
+        identifiers = "E-mail addresses, long numbers and codes were read by their shape."
     counts = list(zip(manifest.label_counts, map(str, manifest.labels), strict=True))
     # Indented code blocks keep the user's labels and file names from being read as markup.
     listed = sorted(counts, reverse=True)[:_LISTED_LABELS]
@@ -43,6 +46,7 @@ Run `capstext predict FOLDER --text "..."`, or `capstext.load("FOLDER")` in Pyth
 
 ## Before you share it
 
-The JSON files may list words of the training data. The weights hold which words stood side by
-side, and a hash of each training text. Pretrained weights stay under their own licence.
+The JSON files may list words of the training data, such as names. {identifiers}
+The weights hold which words stood side by side, and can confirm that a guessed text was trained on.
+Pretrained weights stay under their own licence.
 """

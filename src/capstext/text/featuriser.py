@@ -10,6 +10,7 @@ import numpy as np
 from capstext import native
 from capstext.text.bags import Bags, Floats
 from capstext.text.features import Extractor, FeatureIndex, character_ngrams, plain_ngrams
+from capstext.text.masking import masked_inputs, masked_texts
 from capstext.text.pieces import GLUED, EncoderPieces
 from capstext.text.pretrained import PieceLookup, Pretrained
 from capstext.text.words import characters, clip, is_unspaced, normalise, simplify, split_chunk
@@ -33,6 +34,7 @@ class Featuriser:
     forms: FeatureIndex | None = None  # rows of a learned table of whole words
     averages_pieces: bool = False  # rather than scaling their sum to unit size
     max_length: int | None = None  # a text's later words are not read
+    masks_identifiers: bool = False
 
     def vectors(self, words: Sequence[str]) -> Floats:
         assert self.pretrained
@@ -49,7 +51,9 @@ class Featuriser:
     def numbers(self) -> "WordNumbers":
         """Start a new numbering of words."""
         is_native = native.is_on and self.word_style == "words" and not self.pieces
-        return (_NativeWordNumbers if is_native else WordNumbers)(self.words_of)
+        # An encoder reads the text as it is. Only the features beside it are learned from shapes.
+        masks = self.masks_identifiers and not self.pieces
+        return (_NativeWordNumbers if is_native else WordNumbers)(self.words_of, masks=masks)
 
     def words_in(self, text: str) -> list[str]:
         return [word.removeprefix(GLUED) for chunk in text.split() for word in self.words_of(chunk)]
@@ -98,8 +102,9 @@ class WordNumbers(dict[str, bytes]):
     turns a text into numbers with no Python code run per word.
     """
 
-    def __init__(self, words_of: Callable[[str], list[str]]) -> None:
+    def __init__(self, words_of: Callable[[str], list[str]], *, masks: bool = False) -> None:
         self.words = [_PADDING]
+        self._masks = masks  # whether identifiers are numbered as their shapes
         self._words_of = words_of
         self._packed: dict[str, bytes] = {}
 
@@ -118,6 +123,8 @@ class WordNumbers(dict[str, bytes]):
 
     def number(self, inputs: Iterable[Sequence[str]]) -> Bags:
         """Return one bag of word numbers per input, each input being a list of chunks."""
+        if self._masks:
+            inputs = masked_inputs(inputs)
         find, join = self.__getitem__, b"".join
         packed = [join(map(find, chunks)) for chunks in inputs]
         sizes = np.fromiter(map(len, packed), np.intp, len(packed)) // 4
@@ -130,8 +137,8 @@ class WordNumbers(dict[str, bytes]):
 class _NativeWordNumbers(WordNumbers):
     """Cuts and numbers a classifier's ASCII chunks in native code, and the others in Python."""
 
-    def __init__(self, words_of: Callable[[str], list[str]]) -> None:
-        super().__init__(words_of)
+    def __init__(self, words_of: Callable[[str], list[str]], *, masks: bool = False) -> None:
+        super().__init__(words_of, masks=masks)
         self._lexicon = native.core.Lexicon([])
 
     def _pack(self, word: str) -> bytes:
@@ -141,4 +148,6 @@ class _NativeWordNumbers(WordNumbers):
         return number.to_bytes(4, "little")
 
     def number_texts(self, texts: Iterable[str]) -> Bags:
+        if self._masks:
+            texts = masked_texts(texts)
         return Bags.from_native(self._lexicon.texts(texts, self.words, self.__getitem__))

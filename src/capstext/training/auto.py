@@ -10,7 +10,6 @@ import torch
 
 from capstext.config import Config
 from capstext.data.summary import count_words
-from capstext.errors import UnreachableError
 from capstext.outputs import output_of
 from capstext.storage.bundle import Bundle
 from capstext.training.checkpoints import has_checkpoint
@@ -27,18 +26,12 @@ def train_the_better(fast: Plan, few_shot_config: Config, run: Run) -> Bundle:
     """Train `few-shot`, unless `fast` is level or ahead, or a comparison would not pay."""
     if cause := _reason_not_to_compare(fast, run):
         logger.info("%s", cause)
-        return fast_trainer(fast, run).train().bundle
+        return Trainer(fast, run).train().bundle
     few_shot = fast.with_config(few_shot_config)
-    try:
-        slow = Trainer(few_shot, replace(run, title="few-shot"))
-    except UnreachableError as error:
-        if few_shot_config.encoder:
-            raise
-        logger.warning("Training fast, as few-shot's encoder is not to be had: %s", error.cause)
-        return fast_trainer(fast, run).train().bundle
+    slow = Trainer(few_shot, replace(run, title="few-shot"))
     scoring = few_shot.manifest.config.model_dump(include={"holdout", "scored_examples"})
     alike = fast.with_config(fast.manifest.config.model_copy(update=scoring))
-    quick = fast_trainer(alike, replace(run, title="fast"))
+    quick = Trainer(alike, replace(run, title="fast"))
     with slow.encoding_ahead(), _on_one_thread():
         results = {"fast": quick.score()}
     results["few-shot"] = slow.score()
@@ -53,17 +46,6 @@ def train_the_better(fast: Plan, few_shot_config: Config, run: Run) -> Bundle:
             validation=validation.model_copy(update={"candidates": scores})
         )
     return bundle
-
-
-def fast_trainer(plan: Plan, run: Run) -> Trainer:
-    """Go on without the default vectors if they cannot be downloaded."""
-    try:
-        return Trainer(plan, run)
-    except UnreachableError as error:
-        if (config := plan.manifest.config).vectors or config.augment == "neighbours":
-            raise
-        logger.warning("Training without pretrained vectors, and so less well: %s", error.cause)
-        return Trainer(plan.with_config(config.model_copy(update={"vectors": "none"})), run)
 
 
 def _reason_not_to_compare(fast: Plan, run: Run) -> str | None:

@@ -26,6 +26,8 @@ FORMAT_VERSION = 1
 # A kill loses at most a quarter of a fit's time so far, or five minutes, unless saving is slow.
 _SHORTEST_GAP, _LONGEST_GAP, _GAP_PER_SECOND_TRAINED, _GAP_PER_SECOND_SAVING = 3, 300, 1 / 3, 25
 
+_AFRESH = "use --restart in place of --resume to start afresh."
+
 Arrays = dict[str, NDArray[Any]]
 Defaults = dict[tuple[str, str], dict[str, Any]]  # by preset and architecture
 
@@ -40,13 +42,21 @@ def has_checkpoint(out: Path) -> bool:
     return any(checkpoint_folder(out).glob("*.safetensors"))
 
 
-def warn_of_checkpoint(out: Path) -> None:
-    """Warn a run that is not resuming, whatever preset left the checkpoint."""
+def check_no_checkpoint(out: Path) -> None:
+    """Stop a run that would replace the work of an unfinished one, whatever its preset."""
     if any(checkpoint_folder(out).rglob("*.safetensors")):
-        logger.warning(
-            "An unfinished run left a checkpoint in %s, which this run will replace. To go on "
-            "from it instead, stop now and add --resume.",
-            checkpoint_folder(out),
+        raise CapstextError(
+            f"An unfinished run left a checkpoint in {checkpoint_folder(out)}. Add --resume to go "
+            "on from it, or --restart to discard it."
+        )
+
+
+def check_not_of_a_comparison(out: Path) -> None:
+    """Stop a run of one preset that is to resume a run of two, which it would only discard."""
+    if not has_checkpoint(out) and any(checkpoint_folder(out).rglob("*.safetensors")):
+        raise CapstextError(
+            f"The checkpoint in {checkpoint_folder(out)} is from a run with another preset. "
+            f"Repeat that run's command, or {_AFRESH}"
         )
 
 
@@ -109,7 +119,7 @@ class Checkpoints:
             if all(causes):
                 raise CapstextError(
                     f"The checkpoint in {checkpoints.folder} is from a run with {causes[0]}. "
-                    "Repeat that run's command, or leave out --resume to start afresh."
+                    f"Repeat that run's command, or {_AFRESH}"
                 )
         return checkpoints
 
@@ -131,9 +141,7 @@ def _opened(file: Path) -> Iterator[tuple[Any, Any]]:
         with safetensors.safe_open(file, "numpy") as stored:
             yield stored, json.loads(stored.metadata()["capstext"])
     except (OSError, LookupError, TypeError, ValueError, safetensors.SafetensorError) as error:
-        raise CapstextError(
-            f"The checkpoint {file} is damaged. Leave out --resume to start afresh."
-        ) from error
+        raise CapstextError(f"The checkpoint {file} is damaged; {_AFRESH}") from error
 
 
 class Checkpoint:

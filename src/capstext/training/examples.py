@@ -15,7 +15,7 @@ from capstext.data.unfilled import choices_of
 from capstext.nn.embedders import WordInputs
 from capstext.nn.transformer import PieceInputs
 from capstext.text.bags import Bags, Floats, Integers, spans
-from capstext.text.featuriser import Featuriser, WordNumbers
+from capstext.text.featuriser import Featuriser
 from capstext.text.windows import WINDOW_WORDS, cut_windows, padded
 
 IGNORED = -100  # the target of a word without a tag, or of a label that the model lacks
@@ -66,7 +66,7 @@ class Examples:
         soft_targets: Floats | None = None,
     ) -> "Examples":
         """Number a corpus's words and labels. A teacher's `soft_targets` replace the labels."""
-        numbers, unit = WordNumbers(featuriser.words_of), corpus.unit
+        numbers, unit = featuriser.numbers(), corpus.unit
         inputs = numbers.number(unit.chunks(corpus.inputs)).first(featuriser.max_length)
         windows, answers = cut_windows(inputs), corpus.row_answers()
         if soft_targets is not None:

@@ -26,6 +26,7 @@ from capstext.training.checkpoints import Checkpoint, Checkpoints
 from capstext.training.distillation.targets import TeacherTargets
 from capstext.training.examples import Batches, Examples
 from capstext.training.frozen import fit_linear_votes, standardise
+from capstext.training.identifiers import without_identifiers
 from capstext.training.loop import Loop, diverged
 from capstext.training.progress import Progress
 from capstext.training.schedule import Deadline
@@ -67,18 +68,23 @@ def fit(
     config, labels, corpus = manifest.config, manifest.labels, stage.train
     featuriser = featuriser_of(init_model) if init_model else new_featuriser(manifest, None)
     featuriser = replace(featuriser, pretrained=sources.pretrained)
+    featuriser = replace(featuriser, masks_identifiers=config.mask_identifiers)
     if taught:
-        examples = Examples.of(taught.corpus, featuriser, labels, taught.soft_targets)
+        material, soft_targets = taught.corpus, taught.soft_targets
     else:
-        enlarged = corpus if config.augment == "none" else augmented(corpus, config, sources)
-        examples = Examples.of(enlarged, featuriser, labels)
-    words = list(zip(examples.words, examples.word_counts().tolist(), strict=True))[1:]
+        material = corpus if config.augment == "none" else augmented(corpus, config, sources)
+        soft_targets = None
+    examples = saveable = Examples.of(material, featuriser, labels, soft_targets)
+    if featuriser.pieces and config.mask_identifiers:
+        # The encoder reads identifiers, but the features that the model lists must not.
+        saveable = Examples.of(without_identifiers(material), featuriser, labels, soft_targets)
+    words = list(zip(saveable.words, saveable.word_counts().tolist(), strict=True))[1:]
     featuriser, votes = context.family.learn_features(config, featuriser, words), {}
     if config.ngram_votes:
         limit = feature_limit(len(labels))
         ngrams = FeatureIndex.fit(featuriser.ngrams_of, words, limit, featuriser.ngrams)
         featuriser = replace(featuriser, ngrams=ngrams)
-        votes = fit_votes(examples, ngrams, len(labels), init_model)
+        votes = fit_votes(saveable, ngrams, len(labels), init_model)
     train = Batches(examples, featuriser, context.device, form_dropout=config.form_dropout)
     dev = None
     if stage.dev:
@@ -116,7 +122,8 @@ def fit(
 
     hashes = taught.origins if taught else corpus.hashes()
     pool = {"unlabelled_hashes": np.setdiff1d(hashes, corpus.hashes())} if taught else {}
-    known = {known_form(token) or " " for token in set(corpus.unit.tokens(corpus.inputs))}
+    listed = without_identifiers(corpus) if config.mask_identifiers else corpus
+    known = {known_form(token) or " " for token in set(corpus.unit.tokens(listed.inputs))}
     if init_model:
         hashes = np.append(hashes, init_model.arrays["text_hashes"])
         known.update(init_model.vocabulary.get("words", ()))

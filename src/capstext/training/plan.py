@@ -25,6 +25,7 @@ from capstext.storage.bundle import Bundle, Columns, Manifest
 from capstext.text.limits import MAX_LABELS
 from capstext.training.checkpoints import Defaults
 from capstext.training.distillation.teacher import Teacher
+from capstext.training.identifiers import forgetting_identifiers
 from capstext.training.stages import Stage, fold_stages, hold_out_stages
 from capstext.training.warm_start import FIXED_BY_INIT, in_terms_of, inherited
 
@@ -94,13 +95,15 @@ def plan(
         raise CapstextError("teacher_copies needs --teacher.")
     if 0 in corpus.weights:
         corpus = corpus.select(np.flatnonzero(corpus.weights).tolist())
-    corpus = in_terms_of(corpus, earlier) if earlier else as_learned(corpus)
+    corpus = in_terms_of(corpus, earlier, config) if earlier else as_learned(corpus)
     unlabelled = len(teacher.unlabelled) if teacher else 0
     data = summarise(corpus, earlier.labels if earlier else (), unlabelled)
     report_data(corpus, data)
     kept = FIXED_BY_INIT if earlier else ()
     config = family.resolve(config, data, student=teacher is not None, kept=kept)
     config = _as_resumed(config, resumed)
+    if init_model and config.mask_identifiers and not init_model.manifest.config.mask_identifiers:
+        init_model = forgetting_identifiers(init_model)
     if config.max_length:
         warn_of_cuts(data.lengths, config.max_length)
     manifest = _manifest(corpus, data, config, family, earlier)

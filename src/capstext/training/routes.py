@@ -12,9 +12,8 @@ from capstext.data.splits import make_folds
 from capstext.errors import CapstextError
 from capstext.families import AUTO, family_of
 from capstext.families.settings import create_config, unused_settings, warn_of_unused
-from capstext.outputs import output_of
 from capstext.storage.bundle import Bundle
-from capstext.training.checkpoints import Defaults, defaults_used, warn_of_checkpoint
+from capstext.training.checkpoints import Defaults, check_not_of_a_comparison, defaults_used
 from capstext.training.distillation.teacher import Teacher
 from capstext.training.plan import Plan, Run, plan
 from capstext.training.warm_start import continued_settings
@@ -24,8 +23,6 @@ logger = logging.getLogger(__name__)
 Settings = Mapping[str, Any]
 
 _PAIR = _FAST, _FEW_SHOT = "fast", "few-shot"
-# Any other setting is older than `auto`, and without a preset it still means `fast`.
-_KEEP_AUTO = {"seed", "linear_votes", "scored_examples", "novelty_texts"}
 _TAUGHT_EXAMPLES = 6000  # a frozen encoder labels this many in a few minutes
 
 
@@ -49,12 +46,25 @@ class Request:
     @property
     def is_auto(self) -> bool:
         """Say whether the settings leave the choice between `fast` and `few-shot` open."""
-        return self.settings.get("preset") == AUTO or _KEEP_AUTO.issuperset(self.given)
+        return self.settings.get("preset") in (None, AUTO) and not self.is_offline
+
+    @property
+    def is_offline(self) -> bool:
+        """Say whether `--vectors none` rules out a download, and so the default encoder."""
+        return self.settings.get("vectors") == "none" and not self.settings.get("encoder")
 
     def config(self, settings: Settings) -> Config:
         earlier = self.init_model.manifest.config if self.init_model else None
         chosen = continued_settings(earlier, settings) if earlier else settings
         return create_config(self.corpus.task, chosen)
+
+    def single_config(self) -> Config:
+        """Settle the settings of a run that has only one preset to train."""
+        if self.settings.get("preset") not in (None, AUTO):
+            return self.config(self.settings)
+        if self.init_model:
+            return self.config({k: v for k, v in self.settings.items() if k != "preset"})
+        return self.config(self.settings_for(_FAST))
 
     def plan(self, config: Config, teacher: Bundle | None = None) -> Plan:
         tutor = Teacher(teacher, self.unlabelled) if teacher else None
@@ -74,11 +84,9 @@ class Request:
 
 
 def train_bundle(request: Request, run: Run) -> Bundle:
-    preset, run = request.settings.get("preset"), replace(run, given=request.given)
+    run = replace(run, given=request.given)
     if run.out and run.resume:
         request = replace(request, resumed=defaults_used(run.out, request.given))
-    elif run.out:
-        warn_of_checkpoint(run.out)
     if request.unlabelled and not request.teacher:
         return _train_with_own_teacher(request, run)
     if request.is_auto and not (request.teacher or request.init_model):
@@ -88,22 +96,22 @@ def train_bundle(request: Request, run: Run) -> Bundle:
         from capstext.training.auto import train_the_better
 
         return train_the_better(planned, few_shot, run)
-    config = request.config(
-        {k: v for k, v in request.settings.items() if (k, v) != ("preset", AUTO)}
-    )
+    if run.out and run.resume:
+        check_not_of_a_comparison(run.out)
+    config = request.single_config()
     request.warn_of_unused(config)
-    planned = request.plan(config, request.teacher)
-    if not (preset or request.init_model) and output_of(planned.manifest).is_worth_an_encoder:
-        logger.info(
-            "These options mean --preset fast. On little data, --preset auto may do better."
-        )
-    return _carry_out(planned, run)
+    return _carry_out(request.plan(config, request.teacher), run)
 
 
 def _train_with_own_teacher(request: Request, run: Run) -> Bundle:
     """Train `few-shot`, and then a `fast` student on what it makes of the unlabelled texts."""
     if request.settings.get("preset") not in (None, AUTO, *_PAIR):
         raise CapstextError("--unlabelled trains a fast student. Leave out --preset.")
+    if request.is_offline:
+        raise CapstextError(
+            "--unlabelled needs a pretrained encoder, and with --vectors none nothing is "
+            "downloaded. Name one with --set encoder=FOLDER, or leave out --vectors none."
+        )
     copies = max(_TAUGHT_EXAMPLES - len(request.unlabelled), 0) // len(request.corpus)
     own = request.settings_for(_FAST)
     student = request.config({"teacher_copies": min(copies, 20), **own})

@@ -7,11 +7,13 @@ from typing import Any
 
 from capstext.config import Config
 from capstext.data.corpus import Corpus
+from capstext.data.labels import Label
 from capstext.errors import CapstextError
 from capstext.families.settings import validated
 from capstext.outputs import output_of
 from capstext.storage.bundle import Manifest
 from capstext.text.printable import some_of
+from capstext.text.spans import OUTSIDE, spans_of
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +26,7 @@ FIXED_BY_INIT = {
 }
 _CHOSEN_AFRESH = {
     *("epochs", "batch_size", "holdout", "refit", "two_phase", "compile"),
-    *("wordnet", "teacher_copies", "scored_examples"),
+    *("wordnet", "teacher_copies", "scored_examples", "fade_labels", "mask_identifiers"),
 }
 
 
@@ -43,19 +45,32 @@ def continued_settings(earlier: Config, settings: Mapping[str, Any]) -> dict[str
     return kept | {name: value for name, value in settings.items() if name not in FIXED_BY_INIT}
 
 
-def in_terms_of(corpus: Corpus, earlier: Manifest) -> Corpus:
-    """Give the data the model's kind of answer, and say which labels are new or missing."""
+def in_terms_of(corpus: Corpus, earlier: Manifest, config: Config) -> Corpus:
+    """Give the data the model's kind of answer, and check that it shows each of its labels."""
     corpus = output_of(earlier).adopted(corpus)
     counts = corpus.label_counts()
     if new := [label for label in counts if label not in earlier.labels]:
         logger.info("New labels: %s.", some_of(new))
-    if absent := [label for label in earlier.labels if label not in counts]:
-        logger.warning(
-            "The data has no example of %s, so the model will give these less and less. To keep "
-            "a label, include some of its old examples.",
-            some_of(absent),
-        )
+    shown = {_kind_of(label, earlier) for label in counts}
+    known = dict.fromkeys(_kind_of(label, earlier) for label in earlier.labels)
+    if absent := [kind for kind in known if kind not in shown]:
+        if not config.fade_labels:
+            raise CapstextError(
+                f"The data has no example of {some_of(absent)}, which the --init model would give "
+                "less and less. Include some of their old examples, or allow that with "
+                "--set fade_labels=true."
+            )
+        logger.info("The data has no example of %s, so these will fade.", some_of(absent))
     return corpus
+
+
+def _kind_of(label: Label, model: Manifest) -> Label:
+    """Reduce a tag to its entity's type, or to its first column: no sample shows every variant."""
+    if model.scheme:
+        return next((span.label for span in spans_of([str(label)])), OUTSIDE)
+    if model.columns.joint_names:
+        return str(label).partition(" ")[0]
+    return label
 
 
 def inherited(draft: Manifest, earlier: Manifest) -> Manifest:

@@ -18,7 +18,9 @@ _TABLE_NAME = re.compile(
     r"(.+\.)?(word_embeddings|wte|shared|embed_tokens|tok_embeddings)\.weight"
     r"|embedding\.weight|embeddings"
 )
-_OTHER_CHOICE = "Choose another model, or pass --vectors none to train without pretrained vectors."
+_OTHER_CHOICE = (
+    "Choose another model, or train offline with --vectors none (the setting vectors=none)."
+)
 
 
 def read_hub_table(source: str) -> PieceTable:

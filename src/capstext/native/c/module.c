@@ -132,6 +132,37 @@ static PyObject *score(PyObject *module, PyObject *arguments) {
     return finish(b, 7);
 }
 
+/* Mirrors `masking._may_hold_identifiers`. */
+static PyObject *with_digits_or_at(PyObject *module, PyObject *arguments) {
+    PyObject *texts;
+    if (!PyArg_ParseTuple(arguments, "O!", &PyList_Type, &texts)) return NULL;
+    PyObject *places = PyList_New(0);
+    for (Size place = 0; places && place < PyList_GET_SIZE(texts); place++) {
+        PyObject *text = PyList_GET_ITEM(texts, place);
+        if (!check(PyUnicode_Check(text), "the texts")) {
+            Py_DECREF(places);
+            return NULL;
+        }
+        const Size length = PyUnicode_GET_LENGTH(text);
+        int is_found = 0;
+        if (PyUnicode_KIND(text) == PyUnicode_1BYTE_KIND) {
+            const Py_UCS1 *letters = PyUnicode_1BYTE_DATA(text);
+            for (Size n = 0; n < length; n++)
+                is_found |= ((Py_UCS1)(letters[n] - '0') < 10) | (letters[n] == '@');
+        } else {
+            for (Size n = 0; n < length && !is_found; n++) {
+                const Py_UCS4 letter = PyUnicode_READ_CHAR(text, n);
+                is_found = letter == '@' || Py_UNICODE_ISDECIMAL(letter);
+            }
+        }
+        if (!is_found) continue;
+        PyObject *number = PyLong_FromSsize_t(place);
+        if (!number || PyList_Append(places, number) < 0) Py_CLEAR(places);
+        Py_XDECREF(number);
+    }
+    return places;
+}
+
 static PyObject *instructions(PyObject *module, PyObject *arguments) {
     const char *wanted = "";
     if (!PyArg_ParseTuple(arguments, "|s", &wanted)) return NULL;
@@ -145,6 +176,7 @@ static PyMethodDef functions[] = {
     {"normalise", normalise, METH_VARARGS},
     {"dense", dense, METH_VARARGS},
     {"score", score, METH_VARARGS},
+    {"with_digits_or_at", with_digits_or_at, METH_VARARGS},
     {"instructions", instructions, METH_VARARGS},
     {NULL},
 };

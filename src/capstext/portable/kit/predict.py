@@ -48,6 +48,9 @@ class Exported:
             self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
             self.tokenizer.no_padding()
             self.tokenizer.no_truncation()
+        self.masked_words: Any = None
+        if (folder / "identifiers.py").exists():
+            self.masked_words = run_path(str(folder / "identifiers.py"))["masked_words"]
         self.lemmatiser: Any = None
         if (folder / "lemmas.json").exists():
             tables = json.loads((folder / "lemmas.json").read_bytes())
@@ -114,8 +117,10 @@ class Exported:
         def clip(word: str) -> str:
             return word if len(word) <= 2 * half else word[:half] + word[-half:]
 
-        for written in chunks:
-            chunk = unicodedata.normalize("NFC", self.visible(written).translate(signs))
+        chunks = [unicodedata.normalize("NFC", self.visible(c).translate(signs)) for c in chunks]
+        if self.masked_words:
+            chunks = self.masked_words(chunks)
+        for chunk in chunks:
             if settings["word_style"] != "words":
                 word = clip(chunk) or " "
                 is_simplified = settings["word_style"] == "simplified tokens"

@@ -12,6 +12,7 @@ from capstext.text.featuriser import Featuriser
 from capstext.text.words import is_plain_word
 from capstext.training.augmentation.negation import is_negation, negates
 from capstext.training.augmentation.neighbours import nearest_words
+from capstext.training.identifiers import without_identifiers
 
 # Candidates asked for, per choice wanted, since protection and spelling rules drop some.
 _SPARE = 3
@@ -19,7 +20,10 @@ _SPARE = 3
 
 def augmented(corpus: Corpus, config: Config, sources: Sources) -> Corpus:
     """Return the corpus followed by its copies, which keep its labels."""
-    copies = [corpus.unit.example_of(new) for _, new in changed_examples(corpus, config, sources)]
+    # A copy has spaces between all its words, after which an address could not be recognised.
+    originals = without_identifiers(corpus) if config.mask_identifiers else corpus
+    changed = changed_examples(originals, config, sources)
+    copies = [corpus.unit.example_of(new) for _, new in changed]
     repeated = corpus.select([*range(len(corpus))] * (1 + config.augment_copies))
     return replace(repeated, inputs=corpus.inputs + copies, source_rows=[])
 

@@ -25,6 +25,7 @@ from capstext.training.distillation.teacher import Teacher
 from capstext.training.distillation.variations import outside_words, variations
 from capstext.training.examples import memberships
 from capstext.training.fit import FitContext
+from capstext.training.identifiers import without_identifiers
 from capstext.training.objectives import objective_of
 from capstext.training.progress import Progress
 from capstext.training.schedule import Deadline
@@ -71,7 +72,9 @@ def _material(corpus: Corpus, unlabelled: list[Any], context: FitContext) -> tup
     if config.augment != "none":
         inputs += augmented(corpus, config, sources).inputs[len(corpus) :]
         origins += origins[: len(corpus)] * config.augment_copies
-    examples = corpus.word_lists(Featuriser("words", sources.pretrained).words_in)
+    # Part of an address or a number, in a fragment, could not be recognised any more.
+    originals = without_identifiers(corpus) if config.mask_identifiers else corpus
+    examples = originals.word_lists(Featuriser("words", sources.pretrained).words_in)
     outside, seen = outside_words(sources.pretrained), set[tuple[str, ...]]()
     for words, places in variations(examples, config.teacher_copies or 0, outside, config.seed):
         if (key := tuple(words)) not in seen:
