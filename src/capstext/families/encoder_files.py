@@ -6,7 +6,10 @@ from capstext.errors import CapstextError
 from capstext.hub import HUB_PREFIX, Repository
 from capstext.paths import as_path
 
-ADVICE = "--set encoder= names another Hub model or a folder; --preset fast needs neither."
+ADVICE = (
+    "--set encoder= names another Hub model or a folder. To train offline without an encoder, use "
+    "the default preset or fast with --vectors none (the setting vectors=none)."
+)
 _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 
 
