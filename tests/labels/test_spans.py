@@ -43,7 +43,16 @@ def test_the_scheme_is_found(tags, scheme):
     assert spans == [("A", 0, 2), ("B", 3, 4), ("B", 4, 5)]
 
 
-@pytest.mark.parametrize("tags", ["DET NOUN", "O O", "B-A NOUN", "E I E S L B"])
+@pytest.mark.parametrize(
+    ("tags", "scheme"), [("B I O B", "iob2"), ("I I O I", "iob1"), ("b m e s s", "iobes")]
+)
+def test_a_scheme_needs_no_labels(tags, scheme):
+    assert find_scheme([tags.split()]) == scheme
+
+
+@pytest.mark.parametrize(
+    "tags", ["DET NOUN", "O O", "B-A NOUN", "E I E S L B", "s s s", "b b", "S O S", "w u s", "m m"]
+)
 def test_other_tags_have_no_scheme(tags):
     assert find_scheme([tags.split(), [1, 2]]) is find_scheme([tags.split()]) is None
 

@@ -19,7 +19,7 @@ from capstext.families.family import (
     steps_per_epoch,
 )
 from capstext.families.sources import Sources
-from capstext.text.spans import OUTSIDE, spans_of
+from capstext.text.spans import OUTSIDE, are_span_tags, spans_of
 
 MAX_WORDS = 500_000  # whose states take about 4 GB: in the cache, and again in a fit's order
 _MIN_STEPS = 200
@@ -34,7 +34,8 @@ def _epochs(least: int) -> Rule:
 
 
 def _marks_spans(data: Summary) -> bool:
-    return OUTSIDE in data.labels and any(spans_of(list(map(str, data.labels))))
+    tags = list(map(str, data.labels))
+    return OUTSIDE in tags and are_span_tags(tags) and any(spans_of(tags))
 
 
 _SHARED: Defaults = {

@@ -27,12 +27,28 @@ def is_span_tag(tag: str) -> bool:
     return _TAG.fullmatch(tag) is not None
 
 
+def are_span_tags(tags: Iterable[str]) -> bool:
+    """Say whether a set of tags marks spans, if it marks anything.
+
+    Letters without a label do so only as a scheme, such as B, I and O, or B, M, E and S. An `s`
+    on every word is someone's initial, and S, M and L are sizes.
+    """
+    distinct = set(tags)
+    if not all(map(is_span_tag, distinct)):
+        return False
+    bare = {tag.upper() for tag in distinct if len(tag) == 1} - {OUTSIDE}
+    return not bare or (len(distinct) > 1 and not bare.isdisjoint("BI"))
+
+
 def find_scheme(
     sentences: Iterable[Sequence[object]], likely: Scheme | None = None
 ) -> Scheme | None:
     """Find the scheme that these tags follow, if any. None stands for a word without a tag."""
-    pairs = Counter(pair for tags in sentences for pair in pairwise([OUTSIDE, *tags, OUTSIDE]))
-    if not all(tag is None or _TAG.fullmatch(str(tag)) for _, tag in pairs):
+    given, pairs = set[object](), Counter[tuple[object, object]]()
+    for tags in sentences:
+        given.update(tags)
+        pairs.update(pairwise([OUTSIDE, *tags, OUTSIDE]))
+    if not are_span_tags(str(tag) for tag in given if tag is not None):
         return None
     known = {(str(a), str(b)): n for (a, b), n in pairs.items() if None not in (a, b)}
     spans = sum(n for (a, b), n in known.items() if _starts_span(a, b))
@@ -72,9 +88,19 @@ def spans_of(tags: Sequence[str]) -> Iterator[Span]:
             start = place
 
 
-def _starts_span(before: str, tag: str) -> bool:
+def span_label(tag: str) -> str | None:
+    """Return the label of the span that a tag belongs to, or None if it is outside any."""
+    role, label = _parts(tag)
+    return None if role == OUTSIDE else label
+
+
+def continues_span(before: str, tag: str) -> bool:
     (last_role, last_label), (role, label) = _parts(before), _parts(tag)
-    return role in "BS" or (role in "IE" and not (last_role in "BI" and label == last_label))
+    return last_role in "BI" and role in "IE" and label == last_label
+
+
+def _starts_span(before: str, tag: str) -> bool:
+    return span_label(tag) is not None and not continues_span(before, tag)
 
 
 @lru_cache(4096)
