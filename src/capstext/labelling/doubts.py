@@ -12,8 +12,7 @@ from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
 from capstext.data.labels import members
 from capstext.labelling.evidence import Evidence, Question
-from capstext.labelling.noise import JUDGES, Array, Marks, cut_of
-from capstext.outputs import output_of
+from capstext.labelling.noise import Array, Marks, cut_of, judge_labels, judge_sets
 from capstext.storage.bundle import Manifest
 from capstext.text.printable import some_of
 from capstext.text.words import known_form
@@ -69,7 +68,8 @@ class Auditor:
     def audit(self) -> Audit:
         if not self._answers:
             return Audit()
-        judgement = JUDGES[output_of(self._manifest).objective](self._logits, self._given)
+        judge = judge_sets if self._manifest.multi_label else judge_labels
+        judgement = judge(self._logits, self._given)
         is_rare = np.array(self._manifest.label_counts) < _MIN_EXAMPLES
         is_checked = ~self._given[:, is_rare].any(1)
         if not is_checked.all():

@@ -86,9 +86,6 @@ def judge_sets(scores: Array, given: Marks) -> Judgement:
     return Judgement(chances, suggested)
 
 
-JUDGES = {"softmax": judge_labels, "sigmoid": judge_sets}  # by an output's objective
-
-
 def cut_of(chances: Array) -> float:
     """Return the least chance to list. A list's expected F1 is highest at half that F1."""
     found = np.sort(chances)[::-1].cumsum()
