@@ -1,38 +1,28 @@
 """The server, as a process of its own on loopback."""
 
-import asyncio
 import json
-import re
 import shutil
 import signal
 import socket
-import subprocess
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
+from importlib.metadata import version
+from pathlib import Path
 
-import httpx
 import psutil
 import pytest
 import toy
-from processes import python_running, wait_for
+from packaging.requirements import Requirement
+from packaging.version import Version
+from processes import wait_for
 from pydantic import ValidationError
+from serving import half_sent, is_closed, serving
 
 import capstext
-from capstext.server.batching import Batcher
 from capstext.server.schemas import ExplainRequest, PredictRequest
 
 JSON = {"Content-Type": "application/json"}
-
-
-@contextmanager
-def serving(folder, *options, start=("-m", "capstext")):
-    arguments = *start, "serve", folder, "--port", 0, *options
-    with python_running(*arguments, stderr=subprocess.PIPE, text=True) as process:
-        address = re.search(r"http://127\.0\.0\.1:\d+", process.stderr.readline())[0]
-        with httpx.Client(base_url=address, timeout=60, trust_env=False) as client:
-            client.process = process
-            client.get("/health").raise_for_status()
-            yield client
 
 
 @pytest.fixture(scope="module")
@@ -45,24 +35,6 @@ def texts(classifier_folder):
 def words(tagger_folder):
     with serving(tagger_folder) as client:
         yield client
-
-
-@contextmanager
-def half_sent(client):
-    """A request whose last byte is held back; calling the result sends it and gives the answer."""
-    body = b'{"texts": ["soup"]}'
-    head = "POST /predict HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\n"
-    head += f"Expect: 100-continue\r\nContent-Length: {len(body)}\r\nConnection: close\r\n\r\n"
-    with socket.create_connection(("127.0.0.1", client.base_url.port), 60) as connection:
-        connection.sendall(head.encode())
-        assert b"100 Continue" in connection.recv(100)  # so the server is now reading it
-        connection.sendall(body[:-1])
-
-        def finish():
-            connection.sendall(body[-1:])
-            return b"".join(iter(lambda: connection.recv(4096), b""))
-
-        yield finish
 
 
 def test_answers_are_the_commands(texts, words, classifier_folder, tagger_folder):
@@ -88,24 +60,6 @@ def test_concurrent_requests_get_their_own_answers(texts, classifier):
 
     with ThreadPoolExecutor(16) as pool:
         list(pool.map(ask, range(150)))
-
-
-def test_waiting_requests_share_a_batch_and_fail_alone():
-    batches = []
-
-    def work(numbers):
-        batches.append(numbers)
-        return [1 / number for number in numbers]
-
-    async def ask(*requests):
-        batcher = Batcher()
-        return await asyncio.gather(
-            *(batcher.run(work, r) for r in requests), return_exceptions=True
-        )
-
-    assert asyncio.run(ask([1], [2, 4])) == [[1], [0.5, 0.25]] and batches == [[1, 2, 4]]
-    first, failed = asyncio.run(ask([1], [0]))
-    assert first == [1] and isinstance(failed, ZeroDivisionError)
 
 
 @pytest.mark.parametrize(
@@ -163,11 +117,6 @@ def test_half_a_surrogate_pair_is_text(texts, words):
             assert client.post(route, content=body, headers=JSON).status_code == 200
 
 
-def is_closed(client):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", client.base_url.port))
-
-
 def test_overload_and_shutdown(classifier_folder):
     with serving(classifier_folder, "--max-requests", 2) as client, ExitStack() as stack:
         first, second = (stack.enter_context(half_sent(client)) for _ in range(2))
@@ -186,7 +135,7 @@ def test_overload_and_shutdown(classifier_folder):
 def test_stalled_clients_are_cut_off_and_hold_up_no_shutdown(classifier_folder):
     script = (
         "from capstext.server import connections, run; from capstext.cli.app import main\n"
-        "connections.WAITING_SECONDS = run._SHUTDOWN_SECONDS = 1; main()"
+        "connections.WAITING_SECONDS = run._FINISHING_SECONDS = 1; main()"
     )
     with serving(classifier_folder, start=("-c", script)) as client, ExitStack() as stack:
         address = "127.0.0.1", client.base_url.port
@@ -265,3 +214,11 @@ def test_schemathesis_finds_no_fault(server, request, tmp_path):
     script = "from schemathesis.cli import schemathesis; schemathesis()"
     result = toy.python(script, *arguments, cwd=tmp_path)
     assert result.returncode == 0 and "Tested: 3" in result.stdout, result.stdout
+
+
+def test_uvicorn_is_held_to_the_release_whose_classes_the_server_extends():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    requirements = map(Requirement, project["optional-dependencies"]["serve"])
+    (allowed,) = (each.specifier for each in requirements if each.name == "uvicorn")
+    tested = Version(version("uvicorn"))
+    assert tested in allowed and f"{tested.major}.{tested.minor + 1}" not in allowed

@@ -30,5 +30,12 @@ def serve(
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
     from capstext.server.run import serve as listen
 
-    sizes = {"threads": threads, "workers": workers, "most_requests": max_requests}
-    listen(folder, host, port, start_notices=start_notices, **sizes)
+    listen(
+        folder,
+        host,
+        port,
+        threads=threads,
+        workers=workers,
+        max_requests=max_requests,
+        start_notices=start_notices,
+    )

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capstext.errors import CapstextError, first_line
+from capstext.inference.interruption import check_for_interruption
 from capstext.text.bags import Floats
 from capstext.threads import fork_watchers
 
@@ -43,6 +44,7 @@ class Session:
             self._session, self._running = None, set()
 
     def __call__(self, inputs: Mapping[str, NDArray[Any]]) -> list[Floats]:
+        check_for_interruption()
         session = self._session = self._session or _start(*self._arguments)
         self._running.add(thread := threading.get_ident())
         try:

@@ -1,19 +1,19 @@
 """The routes."""
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 
 from capstext.errors import CapstextError
-from capstext.inference.pipeline import Pipeline
 from capstext.server import limits, schemas
 from capstext.server.batching import Batcher
 from capstext.server.metrics import Metrics
 from capstext.server.pages import add_pages
+from capstext.server.responses import json_response, refusal
 from capstext.server.served import Served
+from capstext.server.work import Explaining, Predicting, Text, count_characters
 from capstext.version import __version__
 
 _CAUSES = {
@@ -21,30 +21,15 @@ _CAUSES = {
     408: "The body came too slowly.",
     413: "The body or the batch is over its limit.",
     422: "The request does not suit the schema or the model.",
-    503: "Too many requests are waiting.",
+    503: "Too many requests are waiting, or the server is stopping.",
 }
 _REFUSALS: Any = {n: {"model": schemas.Refusal, "description": text} for n, text in _CAUSES.items()}
 
 
-@dataclass(frozen=True)
-class _Predicting:
-    """Equal for requests with the same options, so that they can share a batch."""
-
-    model: Pipeline
-    top_k: int | None
-    min_confidence: float | None
-    max_novelty: float | None
-
-    def __call__(self, inputs: list[Any]) -> list[Any]:
-        options = self.top_k, self.min_confidence, self.max_novelty
-        self.model.check_options(*options)
-        return self.model.annotate(self.model.inputs(inputs), *options)
-
-
-def create_app(served: Served, most_requests: int) -> FastAPI:
+def create_app(served: Served, max_requests: int) -> FastAPI:
     # FastAPI's own documentation pages would load their scripts from the internet.
     app = FastAPI(title="capstext", version=__version__, docs_url=None, redoc_url=None)
-    app.add_middleware(limits.Limits, most_requests=most_requests)
+    app.add_middleware(limits.Limits, max_requests=max_requests)
     app.add_middleware((metrics := Metrics()).timing)
     app.exception_handler(RequestValidationError)(_invalid)
     app.exception_handler(CapstextError)(_unsuitable)
@@ -56,10 +41,10 @@ def create_app(served: Served, most_requests: int) -> FastAPI:
         """Return one prediction for each text."""
         _check_count(request.texts)
         model = served.model
-        work = _Predicting(model, request.top_k, request.min_confidence, request.max_novelty)
+        work = Predicting(model, request.top_k, request.min_confidence, request.max_novelty)
         predictions = await predicting.run(work, request.texts)
         metrics.count_answers(predictions, model.output)
-        return limits.json_response({"predictions": predictions})
+        return json_response({"predictions": predictions})
 
     @app.post("/explain", response_model=schemas.Explanations, responses=_REFUSALS)
     async def explain(request: schemas.ExplainRequest) -> Response:
@@ -67,14 +52,10 @@ def create_app(served: Served, most_requests: int) -> FastAPI:
         _check_count(request.texts)
         model = served.model
         most = limits.MAX_EXPLAINED_CHARACTERS[model.explainer.method]
-        if sum(len(x if isinstance(x, str) else " ".join(x)) for x in request.texts) > most:
+        if sum(map(count_characters, request.texts)) > most:
             raise HTTPException(413, f"This model explains at most {most:,} characters at once.")
-
-        def work(texts: list[Any]) -> list[Any]:
-            found = model.explainer.explain(model.inputs(texts), request.against, request.token)
-            return [each.to_dict() for each in found]
-
-        return limits.json_response({"explanations": await explaining.run(work, request.texts)})
+        work = Explaining(model, request.against, request.token)
+        return json_response({"explanations": await explaining.run(work, request.texts)})
 
     @app.get("/health", response_model=schemas.Health)
     async def health() -> Response:
@@ -82,7 +63,7 @@ def create_app(served: Served, most_requests: int) -> FastAPI:
         model = served.model
         name = {"model": served.place.absolute().name, "fingerprint": model.bundle.fingerprint}
         facts = {"task": model.unit.task, "labels": model.output.labels}
-        return limits.json_response({"status": "ok", **name, **facts})
+        return json_response({"status": "ok", **name, **facts})
 
     app.get("/metrics", include_in_schema=False)(metrics.page)
 
@@ -90,7 +71,7 @@ def create_app(served: Served, most_requests: int) -> FastAPI:
     return app
 
 
-def _check_count(texts: list[Any]) -> None:
+def _check_count(texts: list[Text]) -> None:
     if len(texts) > limits.MAX_TEXTS:
         raise HTTPException(413, f"A request takes at most {limits.MAX_TEXTS:,} texts.")
 
@@ -99,10 +80,10 @@ async def _invalid(request: Request, error: RequestValidationError) -> Response:
     first = error.errors()[0]
     place = ".".join(map(str, first["loc"][1:3])) if first["type"] != "json_invalid" else ""
     advice = "" if place else ' Send {"texts": ["..."]} with Content-Type: application/json.'
-    return limits.refusal(422, f"{place or 'body'}: {first['msg']}.{advice}")
+    return refusal(422, f"{place or 'body'}: {first['msg']}.{advice}")
 
 
 async def _unsuitable(request: Request, error: Exception) -> Response:
     # The library's messages name the command's flags; here they are fields.
     cause = re.sub(r"^--([\w-]+)", lambda flag: flag[1].replace("-", "_"), str(error))
-    return limits.refusal(422, cause)
+    return refusal(422, cause)

@@ -1,64 +1,101 @@
-"""Bounds on what the server takes in, and so on its memory."""
+"""Bounds on what the server takes in, and on how long it keeps a request."""
 
 import asyncio
-import json
-from typing import Any
+from contextlib import suppress
 
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from capstext.server.responses import refusal
 
 MAX_BODY_BYTES = 1_000_000
 MAX_TEXTS = 1000
 # Occlusion runs the model once for each word, so its cost grows with the square of a text.
 MAX_EXPLAINED_CHARACTERS = {"routing": 100_000, "occlusion": 2000}
 _UPLOAD_SECONDS = 10
-_MAX_CAUSE_CHARACTERS = 1000
-
-
-def json_response(content: Any, status: int = 200) -> Response:
-    """Answer in ASCII, which can carry half of a surrogate pair back to a client that sent one."""
-    headers = {"Retry-After": "1"} if status == 503 else None
-    return Response(json.dumps(content, separators=(",", ":")), status, headers, "application/json")
-
-
-def refusal(status: int, cause: str) -> Response:
-    if len(cause) > _MAX_CAUSE_CHARACTERS:  # it quotes a long key or value of the request
-        cause = f"{cause[: _MAX_CAUSE_CHARACTERS // 2]}...{cause[-_MAX_CAUSE_CHARACTERS // 2 :]}"
-    return json_response({"detail": cause}, status)
+_CLIENT_LEFT = 499  # the status that nginx logs for this; it reaches only the metrics
 
 
 class Limits:
-    """Reads each POST's body before the application sees it, unless too many are under way."""
+    """Middleware that admits each POST, reads its body, and ends it if its client leaves."""
 
-    def __init__(self, app: ASGIApp, most_requests: int) -> None:
-        self._app, self._room = app, most_requests
+    def __init__(self, app: ASGIApp, max_requests: int) -> None:
+        self._app = app
+        self._free_places = max_requests
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or scope["method"] != "POST":
-            return await self._app(scope, receive, send)
-        if not self._room:
-            return await refusal(503, "The server is busy. Try again.")(scope, receive, send)
-        self._room -= 1
+            await self._app(scope, receive, send)
+            return
+        if not self._free_places:
+            await refusal(503, "The server is busy. Try again.")(scope, receive, send)
+            return
+        has_answered = False
+
+        async def send_and_note(message: Message) -> None:
+            nonlocal has_answered
+            has_answered = True
+            await send(message)
+
+        self._free_places -= 1
         try:
-            body = await _read_body(scope, receive)
-            if isinstance(body, Response):
-                return await body(scope, receive, send)
-            messages: list[Message] = [{"type": "http.request", "body": body}]
-
-            async def replay() -> Message:
-                return messages.pop() if messages else await receive()
-
-            return await self._app(scope, replay, send)
+            await self._answer(scope, receive, send_and_note)
+            return
+        except _ClientLeft:
+            response = Response(status_code=_CLIENT_LEFT)
+        except asyncio.CancelledError:
+            # uvicorn cancels what is unfinished when it stops, and would log each as a crash.
+            response = refusal(503, "The server is stopping. Try again.")
         finally:
-            self._room += 1
+            self._free_places += 1
+        if not has_answered:
+            with suppress(asyncio.CancelledError):
+                await response(scope, receive, send)
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        body = await _read_body(scope, receive)
+        if isinstance(body, Response):
+            await body(scope, receive, send)
+            return
+
+        async def replay_body() -> Message:
+            return {"type": "http.request", "body": body}
+
+        # A timeout that is brought forward is asyncio's way to cancel a block from outside.
+        deadline = asyncio.timeout(None)
+        try:
+            async with deadline:
+                watcher = asyncio.create_task(_expire_on_disconnect(receive, deadline))
+                try:
+                    await self._app(scope, replay_body, send)
+                finally:
+                    watcher.cancel()
+        except TimeoutError:
+            if deadline.expired():
+                raise _ClientLeft from None
+            raise
+
+
+class _ClientLeft(Exception):
+    """The connection closed before the request was answered."""
+
+
+async def _expire_on_disconnect(receive: Receive, deadline: asyncio.Timeout) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+    deadline.reschedule(0)
 
 
 async def _read_body(scope: Scope, receive: Receive) -> bytes | Response:
-    declared, body = int(dict(scope["headers"]).get(b"content-length", 0)), bytearray()
+    """Return the body, or the refusal of one that is too large or too slow."""
+    declared_bytes = int(dict(scope["headers"]).get(b"content-length", 0))
+    body = bytearray()
     try:
         async with asyncio.timeout(_UPLOAD_SECONDS):
-            while max(declared, len(body)) <= MAX_BODY_BYTES:
+            while max(declared_bytes, len(body)) <= MAX_BODY_BYTES:
                 message = await receive()
+                if message["type"] == "http.disconnect":
+                    raise _ClientLeft
                 body += message.get("body", b"")
                 if not message.get("more_body") and len(body) <= MAX_BODY_BYTES:
                     return bytes(body)

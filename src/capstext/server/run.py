@@ -25,7 +25,9 @@ from capstext.server.served import Served
 
 logger = logging.getLogger(__name__)
 
-_SHUTDOWN_SECONDS, _RETRY_SECONDS = 15, 3
+# The server exits within 15 seconds. The rest of those are for interrupting the model.
+_FINISHING_SECONDS = 12
+_RETRY_SECONDS = 3
 _RELOAD = getattr(signal, "SIGHUP", None)  # Windows has none
 
 
@@ -36,7 +38,7 @@ def serve(
     *,
     threads: int,
     workers: int,
-    most_requests: int,
+    max_requests: int,
     start_notices: Callable[[], object],
 ) -> None:
     """Serve until a signal stops it. Each further process calls `start_notices` first."""
@@ -44,7 +46,7 @@ def serve(
     served = Served(Pipeline.open(place, threads), place)
     with _listener(host, port) as listener:
         if workers == 1:
-            server = uvicorn.Server(_config(partial(_lasting_app, served, most_requests)))
+            server = uvicorn.Server(_config(partial(_lasting_app, served, max_requests)))
             # uvicorn finishes its requests and repeats the signal, which would be a failure.
             for stop in signal.SIGTERM, signal.SIGINT:
                 signal.signal(stop, server.handle_exit)
@@ -57,7 +59,7 @@ def serve(
         del served  # it has shown that the model opens
         with TemporaryDirectory() as counts:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
-            make_app = partial(_worker_app, place, threads, most_requests, start_notices)
+            make_app = partial(_worker_app, place, threads, max_requests, start_notices)
             supervisor = _Supervisor(_config(make_app, workers), [listener])
             _announce(host, listener)
             supervisor.run()
@@ -88,9 +90,10 @@ def _config(make_app: Callable[[], FastAPI], workers: int = 1) -> uvicorn.Config
         workers=workers,
         http=TimedProtocol,
         ws="none",
+        lifespan="off",
         log_level="warning",
         access_log=False,
-        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        timeout_graceful_shutdown=_FINISHING_SECONDS,
     )
 
 
@@ -100,7 +103,7 @@ def _on_reload(action: Callable[[], None]) -> None:
 
 
 def _worker_app(
-    place: Path, threads: int, most_requests: int, start_notices: Callable[[], object]
+    place: Path, threads: int, max_requests: int, start_notices: Callable[[], object]
 ) -> FastAPI:
     start_notices()
     threading.Thread(target=_stop_with_parent, daemon=True).start()
@@ -111,11 +114,11 @@ def _worker_app(
         time.sleep(_RETRY_SECONDS)
         os._exit(1)  # the event loop would log an exception with its traceback
     _on_reload(served.reload)
-    return _lasting_app(served, most_requests)
+    return _lasting_app(served, max_requests)
 
 
-def _lasting_app(served: Served, most_requests: int) -> FastAPI:
-    app = create_app(served, most_requests)
+def _lasting_app(served: Served, max_requests: int) -> FastAPI:
+    app = create_app(served, max_requests)
     gc.freeze()  # a full collection would otherwise stop the server to search all its libraries
     return app
 
