@@ -6,6 +6,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 # These train only toy models, and start no server, browser or cluster.
 QUICK := tests/formats tests/text tests/vectors tests/test_interface.py tests/test_metrics.py \
 	tests/model/test_storage.py tests/model/test_texts.py tests/model/test_training.py \
+	tests/docs/test_links.py tests/docs/test_reference.py \
 	tests/labels/test_confidence.py tests/labels/test_spans.py tests/explain/test_routing_terms.py
 
 # Compiling every module of the tests' libraries takes minutes, so Python keeps those that it uses.
@@ -47,7 +48,7 @@ install: .venv/.base
 	$(PIP) --editable '.[test,benchmark]'
 
 docs: .venv/.base
-	$(BIN)/python -m capstext.families.reference > docs/settings.md
+	$(BIN)/python tools/write_reference.py
 
 .venv/.base: pyproject.toml constraints.txt setup.py $(wildcard src/capstext/native/c/*)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -1,7 +1,6 @@
 """Settings: their descriptions, and those that would have no effect."""
 
 import re
-from pathlib import Path
 
 import pytest
 import toy
@@ -11,7 +10,6 @@ from capstext.config import Config
 from capstext.data.corpus import Corpus
 from capstext.data.summary import summarise
 from capstext.families import family_of
-from capstext.families.reference import settings_page
 from capstext.families.settings import create_config, unused_settings
 
 
@@ -51,9 +49,7 @@ def test_only_the_unused_settings_are_named(caplog):
     assert re.findall(r"The setting (\w+) has no effect", caplog.text) == ["lstm_size", "holdout"]
 
 
-def test_each_setting_is_described_in_the_help_and_the_docs():
+def test_each_setting_is_described_in_the_help():
     shown = " ".join(toy.run("train", "--help").stdout.split())
     for name, field in Config.model_fields.items():
         assert f"{name}: {field.description}" in shown
-    page = Path(__file__).parents[2] / "docs" / "settings.md"
-    assert page.read_text("utf-8") == settings_page(), "run `make docs`"

@@ -1,0 +1,39 @@
+"""The generated pages are current, and the written ones name only what exists."""
+
+import inspect
+import re
+
+import pytest
+import typer
+from manual import PAGES, ROOT, name_of
+
+import capstext
+from capstext.cli.app import app
+from tools.write_reference import pages
+
+# Options of the other programs that the manual runs, and of the benchmarks.
+FOREIGN_OPTIONS = {
+    *("--help", "--version", "--index-url", "--no-deps", "--private", "--preload"),
+    *("--nworkers", "--nthreads", "--multext", "--seeds", "--sets", "--split", "--systems"),
+    *("--seconds", "--first"),
+}
+
+
+def test_the_generated_pages_are_current():
+    for path, text in pages().items():
+        assert path.read_text("utf-8") == text, "run `make docs`"
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if p.name != "CHANGELOG.md"], ids=name_of)
+def test_every_option_on_a_page_exists(page):
+    commands = typer.main.get_command(app).commands.values()
+    options = {name for command in commands for each in command.params for name in each.opts}
+    shown = set(re.findall(r"(?<![\w#-])--[a-z][a-z-]*", page.read_text("utf-8")))
+    assert shown - options - FOREIGN_OPTIONS == set()
+
+
+def test_the_python_page_has_every_public_name():
+    page = (ROOT / "docs" / "reference" / "python.md").read_text("utf-8")
+    members = [name for name, _ in inspect.getmembers(capstext.Model) if not name.startswith("_")]
+    assert [name for name in members if f"`{name}" not in page] == []
+    assert [name for name in capstext.__all__ if f"`capstext.{name}" not in page] == []
