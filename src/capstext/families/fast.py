@@ -21,6 +21,7 @@ _FEW_LABELS = 10  # up to this many, the classifier is narrow, which halves the 
 _MANY_LABELS = 200  # past this many, routing would take most of the time, and gains nothing
 _TEXT_WORDS, _MIN_EXCERPT = 1_400_000, 128
 _RICH_WORDS = 10_000
+_SCORED_WORDS = 250  # fewer are too few to calibrate on
 _STUDENT_STEPS, _MIN_STUDENT_BATCHES = 13_000, 200
 
 
@@ -150,5 +151,9 @@ class FastTagger(Family):
         "epochs": _epochs(750_000, 8, 25),
         "holdout": holdout_rule(0.1, 250),
         "refit": _refit(20_000),
+        "scored_examples": Rule(
+            f"as many as hold {_SCORED_WORDS} words",
+            lambda _, data: math.ceil(_SCORED_WORDS * data.examples / data.words.total()),
+        ),
     }
     student_defaults = _student(32)
