@@ -54,7 +54,7 @@ def test_leaving_one_out_equals_fitting_without_it():
     draw = np.random.default_rng(0)
     rows, given = draw.normal(size=(12, 5)), np.eye(3, dtype=bool)[np.arange(12) % 3]
     weights = draw.uniform(0.2, 1, 12)
-    logits, _ = _fit(rows, given, weights)
+    logits, _ = _fit(rows, given, weights, np.arange(12))
     for row in range(12):
         others = np.where(np.arange(12) == row, 0, weights)
         counts = others @ given + _PRIOR_WEIGHT

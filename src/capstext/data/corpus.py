@@ -1,6 +1,5 @@
 """Labelled examples in memory."""
 
-import hashlib
 import logging
 import random
 from collections import Counter
@@ -14,9 +13,12 @@ from numpy.typing import NDArray
 
 from capstext.config import Task
 from capstext.data.labels import Answer, Label, members, sorted_set
+from capstext.data.near_copies import Fingerprints, hash_of
 from capstext.data.read_options import ReadOptions
 from capstext.data.units import UNITS, Splitter, Unit
+from capstext.lazy import lazy
 from capstext.text.bags import Integers
+from capstext.text.identifiers import masked
 from capstext.text.offsets import Written
 from capstext.text.words import normalise
 
@@ -90,10 +92,15 @@ class Corpus:
 
     def hashes(self) -> NDArray[np.uint64]:
         """Return a number per example, equal for texts that differ only in case or spacing."""
-        texts = self.unit.texts(self.inputs)
-        plain = (" ".join(normalise(text).lower().split()).encode() for text in texts)
-        digests = b"".join(hashlib.blake2b(text, digest_size=8).digest() for text in plain)
-        return np.frombuffer(digests, "<u8")
+        return _hashes(map(normalise, self.unit.texts(self.inputs)))
+
+    def masked_hashes(self) -> NDArray[np.uint64]:
+        """Return `hashes` that are fit to save: no address, long number or code goes into them."""
+        return _hashes(masked(normalise(text)) for text in self.unit.texts(self.inputs))
+
+    @lazy
+    def fingerprints(self) -> Fingerprints:
+        return Fingerprints.of(self.unit.texts(self.inputs))
 
     def where(self, example: int, token: int | None = None) -> tuple[str | None, int]:
         """Return the file, if there are several, and the row in it of an example or of its word."""
@@ -146,6 +153,10 @@ class Corpus:
 
     def _with_row_answers(self, answers: list[Any]) -> Self:
         return replace(self, answers=self.unit.grouped(answers, self.row_counts()))
+
+
+def _hashes(texts: Iterable[str]) -> NDArray[np.uint64]:
+    return np.array([hash_of(" ".join(text.lower().split())) for text in texts], np.uint64)
 
 
 def shuffled_order(words: list[str]) -> list[int]:

@@ -1,8 +1,9 @@
-"""Hold-out sets and folds that keep label shares, and keep copies of a text on one side."""
+"""Hold-out sets and folds that keep label shares, and keep near copies of a text on one side."""
 
 import random
 from collections import defaultdict
 
+from capstext.data.copy_groups import Grouping, copy_groups
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Label
 from capstext.errors import CapstextError
@@ -10,11 +11,11 @@ from capstext.errors import CapstextError
 Split = tuple[list[int], list[int]]  # the rows to train on, and the rows to score
 
 
-def hold_out(corpus: Corpus, share: float, seed: int) -> Split:
+def hold_out(corpus: Corpus, share: float, seed: int, grouping: Grouping = copy_groups) -> Split:
     """Set aside about `share` of the examples, but never the last text of a class."""
     held: list[int] = []
     owed = 0.0
-    for groups in _groups_by_class(corpus, seed):
+    for groups in _groups_by_class(corpus, seed, grouping):
         owed += share * sum(map(len, groups))
         for group in groups[1:]:
             if owed >= len(group) / 2:
@@ -24,9 +25,11 @@ def hold_out(corpus: Corpus, share: float, seed: int) -> Split:
     return _around(held, len(corpus))
 
 
-def make_folds(corpus: Corpus, count: int, seed: int) -> list[Split]:
+def make_folds(
+    corpus: Corpus, count: int, seed: int, grouping: Grouping = copy_groups
+) -> list[Split]:
     """Make `count` splits, in which each example is scored exactly once."""
-    groups = [group for groups in _groups_by_class(corpus, seed) for group in groups]
+    groups = [group for groups in _groups_by_class(corpus, seed, grouping) for group in groups]
     if count not in range(2, len(groups) + 1) or isinstance(count, float):
         raise CapstextError(
             f"--folds must be between 2 and the number of distinct examples, {len(groups)}, "
@@ -38,10 +41,10 @@ def make_folds(corpus: Corpus, count: int, seed: int) -> list[Split]:
     ]
 
 
-def _groups_by_class(corpus: Corpus, seed: int) -> list[list[list[int]]]:
-    """List each class's groups of rows that hold the same text, in random order."""
+def _groups_by_class(corpus: Corpus, seed: int, grouping: Grouping) -> list[list[list[int]]]:
+    """List each class's groups of rows that must stay together, in random order."""
     copies: dict[int, list[int]] = defaultdict(list)
-    for row, key in enumerate(corpus.hashes().tolist()):
+    for row, key in enumerate(grouping(corpus).tolist()):
         copies[key].append(row)
     # Sorting first makes the split independent of the order of the rows.
     groups = [copies[key] for key in sorted(copies)]

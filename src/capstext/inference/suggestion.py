@@ -13,6 +13,7 @@ from capstext.data.checks import blocks
 from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
 from capstext.data.inputs import Input, input_blocks
+from capstext.data.known_texts import are_copies
 from capstext.data.values import plain
 from capstext.errors import CapstextError
 from capstext.inference.novelty import scores_and_vectors
@@ -108,10 +109,12 @@ def _fresh(pipeline: Pipeline, pool: Iterable[Input]) -> Iterator[_Fresh]:
     known = np.setdiff1d(known, arrays.get("unlabelled_hashes", known[:0]))
     for block in input_blocks(pool):
         texts = list(unit.texts(map(unit.example_in, block)))
-        hashes = Corpus("classify", texts, []).hashes()
+        corpus = Corpus("classify", texts, [])
+        hashes = corpus.hashes()
         # A sheet in CSV has an apostrophe before what a spreadsheet would take for a formula.
-        guarded = Corpus("classify", [f"'{text}" for text in texts], []).hashes()
-        for row in np.flatnonzero(~np.isin([hashes, guarded], known).any(0)).tolist():
+        guarded = Corpus("classify", [f"'{text}" for text in texts], [])
+        is_known = are_copies(corpus, known) | are_copies(guarded, known)
+        for row in np.flatnonzero(~is_known).tolist():
             if texts[row].strip():
                 yield int(hashes[row]), first + row, block[row]
         first += len(block)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from capstext.data.checks import blocks
 from capstext.text.bags import Bags, Floats, Integers
-from capstext.text.featuriser import Featuriser, WordNumbers
+from capstext.text.featuriser import Featuriser
 from capstext.text.windows import WINDOW_WORDS
 
 # From words' pieces and the texts' sizes, to each word's state: [words, dimensions].
@@ -32,7 +32,7 @@ class Words(NamedTuple):
     @classmethod
     def of(cls, chunks: Chunks, featuriser: Featuriser) -> Self:
         """Number each text's words, as far as the end of its first window."""
-        numbers = WordNumbers(featuriser.words_of)
+        numbers = featuriser.numbers()
         texts = numbers.number(own[:WINDOW_WORDS] for own in chunks).first(WINDOW_WORDS)
         return cls._in_use(numbers.words, texts)
 

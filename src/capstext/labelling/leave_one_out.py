@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 
+from capstext.data.copy_groups import copy_groups
 from capstext.data.corpus import Corpus
 from capstext.inference.text_vectors import Encoder, WordCounts, Words, part_scales
 from capstext.labelling.evidence import Evidence, Question, weightiest
@@ -37,14 +38,13 @@ def leave_one_out(
     axes = np.linalg.qr(rows.T)[0] if len(rows) < rows.shape[1] else np.eye(rows.shape[1])
     rows, given = rows @ axes, targets[:, None] == np.arange(targets.max() + 1)
 
-    # A text's copies may not vouch for it: the first stands for all, and counts only if they agree.
-    _, firsts, groups = np.unique(corpus.hashes(), return_index=True, return_inverse=True)
+    # Near copies may not vouch for each other: the first stands for all, and counts if they agree.
+    _, firsts, groups = np.unique(copy_groups(corpus), return_index=True, return_inverse=True)
     own_say = np.zeros(len(corpus))
     own_say[firsts] = np.bincount(groups, targets != targets[firsts][groups]) == 0
     weights = own_say
     for _ in range(_ROUNDS):
-        logits, directions = _fit(rows, given, weights)
-        logits = logits[firsts][groups]
+        logits, directions = _fit(rows, given, weights, firsts[groups])
         weights = own_say * (1 - judge_labels(logits, given, near_misses=0).chances)
 
     # An encoder spreads a text's meaning over all its words, so common ones are discounted.
@@ -63,8 +63,11 @@ def leave_one_out(
     return Evidence(logits, words_for)
 
 
-def _fit(rows: Array, given: Array, weights: Array) -> tuple[Array, Array]:
-    """Return each row's logits without that row, [rows, labels], and the labels' directions."""
+def _fit(rows: Array, given: Array, weights: Array, omitted: Integers) -> tuple[Array, Array]:
+    """Return each row's logits, [rows, labels], and the labels' directions.
+
+    Row n is scored without row `omitted[n]`: itself, or the copy that stands for it.
+    """
     counts = weights @ given + _PRIOR_WEIGHT
     means = (given.T * weights) @ rows / counts[:, None]
     residues = rows - given @ means
@@ -72,14 +75,17 @@ def _fit(rows: Array, given: Array, weights: Array) -> tuple[Array, Array]:
     scatter += _SHRINKAGE * np.eye(len(scatter))
     factor = cholesky(scatter, lower=True)
     rows, means = (solve_triangular(factor, each.T, lower=True).T for each in (rows, means))
-    residues = rows - given @ means
+    residues = (rows - given @ means)[omitted]
+    given, weights = given[omitted], weights[omitted]
     # Without a row, its label's mean moves away from it, and the scatter loses one outer product,
     # whose effect on the squared distances is given by the Sherman-Morrison formula.
     left = counts - given * weights[:, None]
     stretch, lengths = (counts / left)[given], np.square(residues).sum(1)
     distances = np.square(rows).sum(1)[:, None] - 2 * rows @ means.T + np.square(means).sum(1)
     along = (rows * residues).sum(1)[:, None] - residues @ means.T
-    distances[given], along[given] = stretch**2 * lengths, stretch * lengths
+    shift = stretch - 1  # how far the mean moves, in residues
+    distances[given] += 2 * shift * along[given] + shift**2 * lengths
+    along[given] += shift * lengths
     lost = weights * stretch
     distances += (lost / np.maximum(1 - lost * lengths, 1e-6))[:, None] * np.square(along)
     distances /= 1 + 1 / (left + 1)  # the mean of a few texts is far from any other text

@@ -10,7 +10,9 @@ from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
 
-from capstext.data.corpus import Corpus, warn_of_overlap
+from capstext.data.copy_groups import copy_groups, exact_groups
+from capstext.data.corpus import Corpus
+from capstext.data.known_texts import known_texts, warn_of_overlap
 from capstext.data.labels import Label
 from capstext.data.read_options import read_options
 from capstext.data.splits import Split, hold_out, make_folds
@@ -73,13 +75,14 @@ def read_own(entry: DataEntry, folder: Path) -> DataSet:
         if file
     }
     for role, corpus in held_out.items():
-        warn_of_overlap(corpus, train.hashes(), role)
+        warn_of_overlap(corpus, known_texts(train), role)
     return DataSet(train, held_out.get("dev"), held_out.get("test"))
 
 
 def fold_splits(corpus: Corpus, count: int, *, named: bool) -> list[Split]:
     """Make the folds. In a named set, a class's example k is in fold k mod `count`."""
-    if count > (distinct := len(set(corpus.hashes().tolist()))):
+    groups = exact_groups(corpus) if named else copy_groups(corpus)
+    if count > (distinct := len(set(groups.tolist()))):
         raise CapstextError(f"folds is {count}, but a data set has {distinct} distinct examples.")
     if not named:
         return make_folds(corpus, count, _SPLIT_SEED)
@@ -91,13 +94,17 @@ def fold_splits(corpus: Corpus, count: int, *, named: bool) -> list[Split]:
     ]
 
 
-def cut_parts(data: DataSet, split: Split | None, percent: float, *, first: bool) -> Parts:
+def cut_parts(
+    data: DataSet, split: Split | None, percent: float, *, first: bool, named: bool = False
+) -> Parts:
     """Cut the data into a trial's parts. Only the training part depends on `percent`."""
     train, dev, test = data.train, data.dev, data.test
     if split:
         train, test = (train.select(rows) for rows in split)
     if dev is None:
-        train, dev = (train.select(rows) for rows in hold_out(train, _DEV_SHARE, _SPLIT_SEED))
+        # A named set's parts are fixed, so that its figures and records stay comparable.
+        grouping = exact_groups if named else copy_groups
+        train, dev = map(train.select, hold_out(train, _DEV_SHARE, _SPLIT_SEED, grouping))
     if not dev or not test:
         raise CapstextError("There are too few examples to hold out dev and test data.")
     return Parts(_subset(train, percent, data.total, first), dev, test)

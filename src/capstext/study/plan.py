@@ -127,11 +127,11 @@ class _Loader:
         """Return the parts of each fold, or just one lot if the set has its own test data."""
         data, first = self._read(fraction), self._spec.subsets == "first"
         if data.test:
-            yield None, cut_parts(data, None, fraction, first=first)
+            yield None, cut_parts(data, None, fraction, first=first, named=self._named)
             return
         splits = fold_splits(data.train, self._spec.folds, named=self._named)
         for fold in folds:
-            yield fold, cut_parts(data, splits[fold], fraction, first=first)
+            yield fold, cut_parts(data, splits[fold], fraction, first=first, named=self._named)
 
     def runs(
         self,
