@@ -16,7 +16,7 @@ from capstext.errors import CapstextError
 from capstext.formats import containers
 from capstext.formats.conllu import Treebank
 from capstext.formats.containers import Allowance, Tree
-from capstext.formats.parsing.decoding import read_lines, without_fence
+from capstext.formats.parsing.decoding import Decoder, without_fence
 from capstext.formats.parsing.dialect import Dialect, best_dialect, try_dialect
 from capstext.formats.request import Request
 from capstext.formats.table import SAMPLE_SIZE, Table
@@ -40,6 +40,7 @@ class Source:
 
     def __post_init__(self) -> None:
         self.signature = self.stream.peek()  # These are the first bytes, which stay in the stream.
+        self.decoder = Decoder(self.name, self.request.options.encoding)
 
     @property
     def is_archive(self) -> bool:
@@ -57,7 +58,7 @@ class Source:
 
     def member_lines(self, path: PurePosixPath) -> list[str]:
         with self._open(path) as stream:
-            return list(read_lines(stream, f"{self.name}/{path}", self.request.options.encoding))
+            return list(Decoder(f"{self.name}/{path}", self.request.options.encoding).lines(stream))
 
     def _open(self, path: PurePosixPath) -> io.BufferedReader:
         assert self.tree is not None
@@ -69,8 +70,7 @@ class Source:
     @cached_property
     def _unread(self) -> Iterator[str]:
         # A JSON array is often one long line of many texts.
-        encoding, long_lines = self.request.options.encoding, self.suffix == ".json"
-        lines = read_lines(self.stream, self.name, encoding, long_lines=long_lines)
+        lines = self.decoder.lines(self.stream, long_lines=self.suffix == ".json")
         # Plain lines to predict each give an output, whatever they hold.
         is_data = not self.request.predicting or self.suffix in TABLE_SUFFIXES
         return without_fence(lines) if is_data else lines

@@ -12,70 +12,128 @@ from capstext.text.limits import check_size
 
 logger = logging.getLogger(__name__)
 
-BLOCK_BYTES = 1 << 18
+BLOCK_BYTES = 1 << 16
 ENCODING_FIX = "Save it as UTF-8, or name its encoding with --encoding."
+_LONGEST_READ = 1 << 22
+# Real text in a legacy encoding scores several times this, even with one accent in a line or two.
+_LEAST_CONFIDENCE = 0.01
+# A file with more undecodable characters than this share is in another encoding, or is not text.
+_MOST_BROKEN = 0.05
 
 
 class Unended(str):
     """A last line, after which the file has no line break."""
 
 
-def read_lines(
-    stream: io.BufferedIOBase, name: str, encoding: str | None, *, long_lines: bool = False
-) -> Iterator[str]:
-    """Yield lines without their ends, which are LF, CRLF and CR. U+0085 and U+2028 are text."""
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    decoder = _decoder(encoding) if encoding else None
-    count, unfinished, at_end = 0, "", False
-    while not at_end:
-        block = stream.read1(BLOCK_BYTES) + stream.readline(16 * BLOCK_BYTES)
-        at_end = not block
-        # ASCII says nothing about the encoding, so the question waits for the first other byte.
-        if decoder is None and not block.isascii():
-            decoder = _decoder(_detect(block, name))
+class Decoder:
+    """A decoder reads one file. Its `encoding` stays None while the file has shown only ASCII."""
+
+    def __init__(self, name: str, encoding: str | None) -> None:
+        self.name, self.encoding = name, encoding
+        self._codec: codecs.IncrementalDecoder | None = None
+        self._lines = self._characters = self._broken = 0
+        self._has_fitted = False  # Whether any character beyond ASCII has been decoded.
+
+    def lines(self, stream: io.BufferedIOBase, *, long_lines: bool = False) -> Iterator[str]:
+        """Yield lines without their ends, which are LF, CRLF and CR. U+0085 and U+2028 are text."""
+        newlines = io.IncrementalNewlineDecoder(None, translate=True)
+        # A pipe's lines are passed on as they arrive.
+        read = stream.read if stream.seekable() else stream.read1
+        unfinished, at_end = "", False
+        while not at_end:
+            block = read(BLOCK_BYTES) + stream.readline(_LONGEST_READ)
+            at_end = not block
+            text = self._decode(block, at_end)
+            if not self._lines and not unfinished:
+                text = text.removeprefix("\ufeff")
+                if text.count("\0") * 20 > len(text):
+                    raise _not_text(self.name)
+            *lines, unfinished = (unfinished + newlines.decode(text, at_end)).split("\n")
+            yield from lines
+            self._lines += len(lines)
+            if not long_lines:
+                check_size(unfinished, f"{self.name}, line {self._lines + 1}")
+        if unfinished:
+            yield Unended(unfinished)
+
+    def _decode(self, block: bytes, at_end: bool) -> str:
+        if self.encoding is None:
+            # ASCII says nothing about the encoding, so the question waits for the first other byte.
+            if block.isascii():
+                self._characters += len(block)
+                return block.decode("ascii")
+            self.encoding = _detect(block, self.name)
+        if self._codec is None:
+            self._codec = _codec(self.encoding)
+        state = self._codec.getstate()
         try:
-            text = decoder.decode(block, at_end) if decoder else block.decode("ascii")
-        except UnicodeError as error:
-            line = count + block.count(b"\n", 0, getattr(error, "start", 0)) + 1
-            raise CapstextError(
-                f"{name}, line {line}: cannot decode the text ({error}). {ENCODING_FIX}"
-            ) from None
-        if not count and not unfinished:
-            text = text.removeprefix("\ufeff")
-            if text.count("\0") * 20 > len(text):
-                raise CapstextError(f"{name} is not text in a known encoding. {ENCODING_FIX}")
-        *lines, unfinished = (unfinished + newlines.decode(text, at_end)).split("\n")
-        yield from lines
-        count += len(lines)
-        if not long_lines:
-            check_size(unfinished, f"{name}, line {count + 1}")
-    if unfinished:
-        yield Unended(unfinished)
+            text = self._codec.decode(block, at_end)
+        except UnicodeDecodeError as error:
+            self._codec.setstate(state)
+            line = self._lines + block.count(b"\n", 0, error.start) + 1
+            text = self._decode_broken(self._codec, block, at_end, line)
+        except UnicodeError:  # Such as UTF-16 without the mark that gives its byte order.
+            raise self._undecodable(self._lines + 1) from None
+        self._characters += len(text)
+        self._has_fitted |= not text.isascii()
+        return text
+
+    def _decode_broken(
+        self, codec: codecs.IncrementalDecoder, block: bytes, at_end: bool, line: int
+    ) -> str:
+        """Replace undecodable bytes, if they are few and the encoding fits the rest."""
+        codec.errors = "replace"
+        try:
+            text = codec.decode(block, at_end)
+        except UnicodeError:
+            raise self._undecodable(line) from None
+        codec.errors = "strict"
+        is_first = not self._broken
+        self._broken += text.count("\ufffd")
+        fits = self._has_fitted or not text.replace("\ufffd", "").isascii()
+        if not fits or self._broken > _MOST_BROKEN * (self._characters + len(text)):
+            raise self._undecodable(line)
+        if is_first:
+            logger.warning(
+                "%s: a few bytes are not valid %s, and are read as U+FFFD (first: line %d).",
+                self.name,
+                self.encoding,
+                line,
+            )
+        return text
+
+    def _undecodable(self, line: int) -> CapstextError:
+        return CapstextError(
+            f"{self.name}, line {line}: cannot decode the text as {self.encoding}. {ENCODING_FIX}"
+        )
+
+
+def file_encoding(content: bytes, name: str, asked: str | None) -> str:
+    """Return the codec in which a file of these bytes is read."""
+    decoder = Decoder(name, asked)
+    for _ in decoder.lines(io.BytesIO(content), long_lines=True):
+        if decoder.encoding:
+            break
+    return decoder.encoding or "utf-8"
 
 
 def _detect(block: bytes, name: str) -> str:
-    from charset_normalizer import from_bytes
+    import chardet
 
-    # A block of UTF-16 may end inside a character, and its byte-order mark is evidence enough.
-    sample = block[:2] if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else block
-    # The sizes and threshold switch off the test for "messy" text, which tweets and markup fail.
-    match = from_bytes(
-        sample,
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        steps=1,
-        chunk_size=1,
-        threshold=100,
-        preemptive_behaviour=False,
-    ).best()
-    if match is None:
-        raise CapstextError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text. {ENCODING_FIX}")
-    if match.encoding != "utf_8":
-        shown = "UTF-16" if match.encoding == "utf_16" else "Windows-1252"
-        logger.info("%s: read as %s; --encoding names another encoding.", name, shown)
-    return match.encoding
+    found = chardet.detect(block, max_bytes=len(block), prefer_superset=True, compat_names=False)
+    if found["encoding"] is None:
+        raise _not_text(name)
+    encoding = found["encoding"] if found["confidence"] >= _LEAST_CONFIDENCE else "utf-8"
+    if not encoding.startswith("utf-8"):
+        logger.info("%s: read as %s; --encoding names another encoding.", name, encoding)
+    return encoding
 
 
-def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+def _not_text(name: str) -> CapstextError:
+    return CapstextError(f"{name} is not text in a known encoding. {ENCODING_FIX}")
+
+
+def _codec(encoding: str) -> codecs.IncrementalDecoder:
     try:
         "".encode(encoding)  # Refuses codecs such as hex, which do not give text.
         return codecs.getincrementaldecoder(encoding)()
