@@ -177,13 +177,13 @@ def test_prodigy_gathers_the_labels_accepted_for_a_text(make):
     assert read(make("a.jsonl", lines(records))).answers == [("a", "b")]
 
 
-def test_an_answer_column_alone_is_not_prodigy(make, caplog):
+def test_a_rejected_row_is_left_out_without_prodigys_own_keys(make):
     frame = pd.DataFrame({"text": TEXTS, "label": LABELS, "answer": ["accept"] * 3 + ["reject"]})
     path = make("a.csv", frame.to_csv(index=False))
-    assert read(path).answers == LABELS
-    assert "--input-format prodigy" in caplog.text
-    assert read(path, input_format="prodigy").answers == LABELS[:3]
-    assert read(frame.assign(_task_hash=range(4))).answers == LABELS[:3]
+    assert read(path).answers == LABELS[:3]
+    assert read(path, label_column="label").answers == LABELS[:3]
+    assert read(path, input_format="csv").answers == LABELS
+    assert read(path, label_column="answer").answers == list(frame["answer"])
 
 
 def test_what_nobody_accepted_is_not_learned():
@@ -209,10 +209,9 @@ def test_doccano_joins_labels_with_a_hash(make, cells, answers):
     assert read(make("a.csv", frame.to_csv(index=False))).answers == answers
 
 
-def test_a_flat_export_warns_of_several_annotations(caplog):
+def test_a_flat_export_keeps_different_texts_that_share_an_id():
     frame = pd.DataFrame({"id": [1, 1, 2, 3], "text": TEXTS, "tone": LABELS, "annotator": 1})
     assert read(frame.assign(annotation_id=range(4), created_at="today")).answers == LABELS
-    assert "1 of the tasks have several annotations" in caplog.text
 
 
 def test_prodigys_annotators_vote(make, caplog):

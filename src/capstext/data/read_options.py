@@ -25,6 +25,7 @@ class ReadOptions:
     encoding: str | None = None
     input_format: str | None = None
     label_set: tuple[Label, ...] = ()  # never the user's: all the labels of multi-label data
+    control_type: str | None = None  # never the user's: how Label Studio asked for the labels
 
     @property
     def tag_columns(self) -> tuple[str, ...]:
@@ -41,7 +42,7 @@ class ReadOptions:
 def read_options(
     task: str | None,
     text_column: str | int | Iterable[str | int] | None,
-    label_column: str | int | None,
+    label_column: str | int | Iterable[str | int] | None,
     tag_column: str | int | Iterable[str | int] | None,
     sheet: str | int | None,
     encoding: str | None,
@@ -52,19 +53,25 @@ def read_options(
     """Gather the options as a user passes them, in Python or as flags."""
     if task not in (None, *get_args(Task)):
         raise CapstextError(f"The task must be classify or tag, not {task!r}.")
-    label, sheet = (None if name is None else str(name) for name in (label_column, sheet))
+    labels = _names(label_column)
+    if len(labels) > 1:
+        raise CapstextError(
+            f"A model learns one column of labels, but --label-column names {len(labels)}: "
+            f"{', '.join(labels)}. Train a model for each. If each column says whether one label "
+            f"applies, give them as one name: {','.join(labels)}."
+        )
     tags = [name.strip() for names in _names(tag_column) for name in names.split(",")]
     if len({name.casefold() for name in tags}) < len(tags):
         raise CapstextError("--tag-column names a column twice.")
     return ReadOptions(
         task=cast(Task | None, task),
         text_columns=_names(text_column),
-        label_column=label,
+        label_column=labels[0] if labels else None,
         tag_column=tags[0] if tags else None,
         more_tag_columns=tuple(tags[1:]),
         label_separator="\t" if label_separator == "\\t" else label_separator,
         weight_column=None if weight_column is None else str(weight_column),
-        sheet=sheet,
+        sheet=None if sheet is None else str(sheet),
         encoding=encoding,
         input_format=str(input_format).strip().lower().replace("_", "-") if input_format else None,
     )
@@ -72,6 +79,8 @@ def read_options(
 
 def _names(given: str | int | Iterable[str | int] | None) -> tuple[str, ...]:
     names = plain(given)
-    return tuple(
-        map(str, [names] if isinstance(names, str | int) else () if names is None else names)
-    )
+    if names is None:
+        return ()
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        return (str(names),)
+    return tuple(map(str, names))

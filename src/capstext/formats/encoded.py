@@ -23,6 +23,7 @@ _OFFSET_KEYS = (
     ("startpos", "endpos"),
     ("startposition", "endposition"),
 )
+_PLACE_KEY = re.compile("span|offset|range|pos|loc|index|indices|idx|char|bound|startend")
 _TYPE_KEYS = (
     *("label", "labels", "entitygroup", "entitytype", "type", "entity", "tag", "category"),
     "class",
@@ -105,16 +106,40 @@ def _number(value: Any) -> Any:
     return plain(float(value) if is_spelled else value)
 
 
+def _offsets(value: Any) -> tuple[Any, Any] | None:
+    """Return the start and end in `[0, 5]`, `[[0, 5]]` or `{"start": 0, "end": 5}`."""
+    if isinstance(value, dict):
+        keys = next((keys for keys in _OFFSET_KEYS if value.keys() >= {*keys}), None)
+        return (value[keys[0]], value[keys[1]]) if keys else None
+    if not isinstance(value, list | tuple):
+        return None
+    if len(value) == 1:
+        return _offsets(plain(value[0]))
+    return (value[0], value[1]) if len(value) == 2 else None
+
+
+def _offsets_under(fields: dict[str, Any]) -> tuple[Any, Any] | None:
+    """Return the offsets that a span gives together under one key, characters before words."""
+    keys = sorted(filter(_PLACE_KEY.search, fields), key=lambda key: "char" not in key)
+    return next(filter(None, (_offsets(fields[key]) for key in keys)), None)
+
+
 def _mark(item: Any) -> Mark | None:
     text = None
     if isinstance(item, dict):
         fields = {str(key).replace("_", "").lower(): plain(value) for key, value in item.items()}
         keys = next((keys for keys in _OFFSET_KEYS if fields.keys() >= {*keys}), None)
         label = next((fields[k] for k in _TYPE_KEYS if fields.get(k) not in (None, [], "")), None)
-        if keys is None:
+        offsets = (fields[keys[0]], fields[keys[1]]) if keys else _offsets_under(fields)
+        if offsets is None:
             return None
-        start, end, text = fields[keys[0]], fields[keys[1]], fields.get("text")
+        (start, end), text = offsets, fields.get("text")
         label = label[0] if isinstance(label, list) else label
+    elif isinstance(item, list | tuple) and len(item) == 2:  # [[0, 5], "PER"], in either order.
+        label, place = map(plain, item if isinstance(item[0], str) else item[::-1])
+        if not isinstance(label, str) or (offsets := _offsets(place)) is None:
+            return None
+        start, end = offsets
     elif isinstance(item, list | tuple) and (len(item) == 3 or str in map(type, item[2:4])):
         start, end, label = map(plain, item[:3])
         if isinstance(start, str) and type(label) is int:

@@ -50,6 +50,7 @@ class Inputs:
     conllu_columns: list[int] | None = None  # Of a treebank, those to write the tags in.
     text_column: str | None = None  # Its name, if one column holds the text.
     text_tag: str | None = None  # What a Label Studio project calls that text.
+    control_types: dict[str, str] = field(default_factory=dict)  # As a table has them.
     parts: list[tuple[int, str]] = field(default_factory=list)  # As a table has them.
     hints: ReadOptions = field(default_factory=ReadOptions)
     files: ExitStack = field(default_factory=ExitStack)
@@ -91,17 +92,20 @@ def open_inputs(
     known_labels: Iterable[Label] = (),
     segmenter: Segmenter = RULES,
     paragraphs: bool = False,
+    every_key: bool = False,
 ) -> Inputs:
     """Open a file, several, a folder or standard input.
 
     The model's `known_labels` tell `LABEL text` lines and column files from plain lines. Its
     `segmenter` splits raw text, whose lines with `paragraphs` are joined up to each blank one.
+    With `every_key`, records are read to their end first, so that the columns lack no late key.
     """
     request = Request(
         options=options,
         hints=replace(hints or ReadOptions(), task=task),
         predicting=True,
         pretokenized=pretokenized,
+        every_key=every_key,
         known_labels=frozenset(map(str, known_labels)),
     )
     path = None if str(source) == "-" or isinstance(source, list) else Path(str(source))
@@ -126,6 +130,7 @@ def open_inputs(
         else:
             inputs = _from_table(data, request, segmenter)
             inputs.text_tag, inputs.parts = data.text_tag, data.parts
+            inputs.control_types = data.control_types
             inputs.untyped = data.from_grid and data.unit == "line"
         inputs.records = _warn_if_no_text(inputs.records, data.name, lambda x: x.text or x.tokens)
         inputs.texts = inputs.texts and _warn_if_no_text(inputs.texts, data.name, bool)

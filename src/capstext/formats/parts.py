@@ -11,9 +11,11 @@ from capstext.errors import CapstextError
 from capstext.formats.conllu import Sentence, Treebank
 from capstext.formats.containers import COMPRESSED_SUFFIXES
 from capstext.formats.documents import Reader, are_documents
-from capstext.formats.readers import FORMATS
+from capstext.formats.readers import FORMATS, TOOLS
+from capstext.formats.readers.doccano import DOCCANO
+from capstext.formats.readers.label_studio import LABEL_STUDIO
 from capstext.formats.readers.words import COLUMN_SUFFIXES
-from capstext.formats.source import Source
+from capstext.formats.source import Source, Tool
 from capstext.formats.table import Cells, Row, Table, is_blank
 from capstext.text.printable import some_of
 
@@ -42,6 +44,10 @@ def data_files(source: Source, read: Reader, *, is_named: bool) -> list[PurePosi
     files = [path for path in source.tree if not _is_aside(path)]
     if is_named or (source.is_archive and len(files) == 1):
         return files
+    # Label Studio's storage names each file by its id alone.
+    numbered = [path for path in files if path.name.isdecimal()]
+    if 2 * len(numbered) > len(files) and _tool_of(source, numbered[0], read) is LABEL_STUDIO:
+        return [path for path in files if path.name.isdecimal() or _suffix(path) == ".json"]
     data = [path for path in files if _suffix(path) in _DATA_SUFFIXES or _is_part(path)]
     if 2 * len(data) >= len(files):
         return [] if are_documents(source, data, read) else data
@@ -91,7 +97,8 @@ def read_parts(source: Source, paths: list[PurePosixPath], read: Reader) -> Tabl
     # Rasa's stories and rules lie beside its examples, and give none.
     names = {"" if _suffix(path) in _YAML else _NUMBERING.sub("", path.name) for path in paths}
     # A download may hold anything, but a folder was put together by its user.
-    if len(splits) > 1 or (source.is_archive and len(names) > 1):
+    is_mixed = source.is_archive and len(names) > 1 and not _are_members(source, paths, read)
+    if len(splits) > 1 or is_mixed:
         raise _several(source, paths)
     heads = {path: head for path in paths if (head := _head(source, path, read))}
     if not heads:
@@ -106,6 +113,22 @@ def read_parts(source: Source, paths: list[PurePosixPath], read: Reader) -> Tabl
     table = replace(widest, name=source.name, columns=[*widest.columns, *keys], parts=[])
     table.rows = _rows(table, source, list(heads), read)
     return table
+
+
+def _are_members(source: Source, paths: list[PurePosixPath], read: Reader) -> bool:
+    """Tell whether these are doccano's files, each named after a member of the project."""
+    return all(_tool_of(source, path, read) is DOCCANO for path in paths)
+
+
+def _tool_of(source: Source, path: PurePosixPath, read: Reader) -> Tool | None:
+    with source.member(path, again=True) as member:
+        try:
+            data = read(member)
+            if isinstance(data, Treebank) or data.fixed:
+                return None
+            return next((tool for tool in TOOLS if tool.matches(data, source.request)), None)
+        except CapstextError:
+            return None
 
 
 def _head(source: Source, path: PurePosixPath, read: Reader) -> Table | Treebank | None:

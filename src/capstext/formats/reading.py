@@ -14,11 +14,12 @@ from capstext.formats.table import Table
 
 
 def read_source(source: Source) -> Table | Treebank:
-    data = _read_format(source)
+    data = read_format(source)
     return interpret(data, source.request) if isinstance(data, Table) else data
 
 
-def _read_format(source: Source) -> Table | Treebank:
+def read_format(source: Source) -> Table | Treebank:
+    """Return the records as the file has them, before any tool's layout is interpreted."""
     asked = source.request.options.input_format
     named = found if isinstance(found := find_format(asked), Format) else None
     if named and named.reads_folders:
@@ -27,8 +28,8 @@ def _read_format(source: Source) -> Table | Treebank:
     elif source.tree is not None:
         # The files of a brat folder come in pairs, which are not the parts of a table.
         is_brat = not named and BRAT.matches(source)
-        if not is_brat and (paths := data_files(source, _read_format, is_named=bool(named))):
-            return read_parts(source, paths, _read_format)
+        if not is_brat and (paths := data_files(source, read_format, is_named=bool(named))):
+            return read_parts(source, paths, read_format)
         named = None
     elif named and asked:
         source.suffix = f".{asked}" if f".{asked}" in named.suffixes else (*named.suffixes, "")[0]

@@ -1,12 +1,17 @@
 """This module makes a table of records, whose keys are its columns, and records of a table."""
 
 import logging
+import pickle
+import tempfile
+import weakref
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from capstext.data.values import is_too_deep, plain, too_deep
+from capstext.formats.encoded import marks_in
+from capstext.formats.parsing.literals import cell_value
 from capstext.formats.table import WIDE, Cells, SparseRow, Table, peek
 
 logger = logging.getLogger(__name__)
@@ -14,11 +19,23 @@ logger = logging.getLogger(__name__)
 Record = dict[str, Any]
 
 
-def table_from_records(name: str, records: Iterable[tuple[int, Any]], unit: str) -> Table:
-    """Make a table of numbered records. Of a stream, only the first ones name the columns."""
-    head, rest = (records, records) if isinstance(records, list) else peek(records)
+def table_from_records(
+    name: str, records: Iterable[tuple[int, Any]], unit: str, *, every_key: bool = False
+) -> Table:
+    """Make a table of numbered records.
+
+    Of a stream, only the first ones name the columns, unless `every_key` has it read to its end.
+    """
+    rest: Iterable[tuple[int, Any]]
+    if isinstance(records, list):
+        keys, rest = _keys(records), records
+    elif every_key:
+        keys, rest = _spooled(name, records, unit)
+    else:
+        head, rest = peek(records)
+        keys = _keys(head)
     spellings: dict[str, str] = {}
-    for key in dict.fromkeys(key for _, record in head for key in _fields(record)):
+    for key in keys:
         spellings.setdefault(key.casefold(), key)
     columns = list(spellings.values()) or ["text"]
     places = {key.casefold(): place for place, key in enumerate(columns)}
@@ -41,6 +58,34 @@ def table_from_records(name: str, records: Iterable[tuple[int, Any]], unit: str)
 
     rows = ((number, cells(number, record)) for number, record in rest)
     return Table(name=name, columns=columns, rows=rows, unit=unit)
+
+
+def _keys(records: Iterable[tuple[int, Any]]) -> list[str]:
+    return list(dict.fromkeys(key for _, record in records for key in _fields(record)))
+
+
+def _spooled(
+    name: str, records: Iterable[tuple[int, Any]], unit: str
+) -> tuple[list[str], Iterator[tuple[int, Any]]]:
+    """Return all the keys of a stream, and the stream again, which waits on disk meanwhile."""
+    spool = tempfile.TemporaryFile()  # noqa: SIM115
+
+    def saved() -> Iterator[tuple[int, Any]]:
+        for number, record in records:
+            try:
+                pickle.dump((number, record), spool)
+            except RecursionError:
+                raise too_deep(f"{name}, {unit} {number}") from None
+            yield number, record
+
+    def loaded() -> Iterator[tuple[int, Any]]:
+        spool.seek(0)
+        while spool.peek(1):
+            yield pickle.load(spool)
+
+    again = loaded()
+    weakref.finalize(again, spool.close)  # The rows may never be read.
+    return _keys(saved()), again
 
 
 def _fields(record: Any) -> Record:
@@ -69,10 +114,22 @@ def records_of(table: Table) -> Iterator[tuple[int, Record]]:
     return ((n, dict(zip(table.columns, cells, strict=True))) for n, cells in table.rows if cells)
 
 
-def with_records(table: Table, records: Iterable[tuple[int, Record]], **changes: Any) -> Table:
+def with_records(
+    table: Table, records: Iterable[tuple[int, Record]], *, every_key: bool = False, **changes: Any
+) -> Table:
     """Return the table with other columns and rows, which are those of these records."""
-    made = table_from_records(table.name, records, table.unit)
+    made = table_from_records(table.name, records, table.unit, every_key=every_key)
     return replace(table, columns=made.columns, rows=made.rows, **changes)
+
+
+def answer_key(answer: Any) -> str:
+    """Return what equal answers share, whatever their order and the ids of their spans."""
+    if marks := marks_in(answer):
+        return repr(sorted((mark.start, mark.end, mark.label) for mark in marks))
+    answer = cell_value(answer)
+    if isinstance(answer, dict) and "choices" in answer:
+        answer = answer["choices"]
+    return repr(sorted(map(repr, answer)) if isinstance(answer, list) else answer)
 
 
 class Votes:
@@ -85,7 +142,7 @@ class Votes:
         """Return the commonest answer, the first of equals, or None if there is none."""
         if len(answers) < 2:
             return answers[0] if answers else None
-        keys = [repr(sorted(map(repr, a)) if isinstance(a, list) else a) for a in answers]
+        keys = list(map(answer_key, answers))
         self._disputes[question] += len(set(keys)) > 1
         return answers[keys.index(Counter(keys).most_common(1)[0][0])]
 

@@ -23,6 +23,7 @@ class Request:
     hints: ReadOptions
     predicting: bool = False
     pretokenized: bool = False
+    every_key: bool = False  # Whether the records to predict are written back, with all their keys.
     known_labels: frozenset[str] = frozenset()  # These are the model's.
 
     def __post_init__(self) -> None:

@@ -40,6 +40,9 @@ class Table:
     parts: list[tuple[int, str]] = field(default_factory=list)
     label_separator: str | None = None  # What the tool puts between the labels of one text.
     text_tag: str | None = None  # What a Label Studio project calls the text that it shows.
+    # The kind of control, such as choices or rating, by which such a project asks each question.
+    control_types: dict[str, str] = field(default_factory=dict)
+    sheet: str | None = None  # The sheet of a workbook that was read.
 
     def where(self, number: int) -> str:
         if not self.parts:

@@ -31,7 +31,10 @@ class Choice:
         texts = tuple(map(table.reference, self.texts))
         label = None if self.label is None else table.reference(self.label)
         if self.row == "text":
-            return ReadOptions(task="classify", text_columns=texts, label_column=label)
+            control = table.control_types.get(label) if label else None
+            return ReadOptions(
+                task="classify", text_columns=texts, label_column=label, control_type=control
+            )
         more = tuple(map(table.reference, self.more_tags))
         if self.row == "word" and label == str(len(table.columns)) and not more:
             label = None  # The default, the last column, has another number in a wider file.

@@ -11,7 +11,7 @@ from capstext.formats.parsing import header
 from capstext.formats.parsing.header import is_number, name_key, name_words, word_count
 from capstext.formats.parsing.literals import cell_list, cell_value
 from capstext.formats.table import Cells, cell_text
-from capstext.text.spans import OUTSIDE, is_span_tag
+from capstext.text.spans import OUTSIDE, are_span_tags
 
 SENTENCE_NAMES = frozenset({"sentence", "sent", "sentenceid", "sentid", "sid", "satz", "utterance"})
 CODE_NAMES = frozenset({"id", "idx", "index", "no", "nr", "num", "number"})
@@ -19,6 +19,15 @@ PREDICTED_NAMES = frozenset({"prediction", "predictions", "suggestion", "suggest
 SENTENCE_STOPS = frozenset({".", "!", "?", "。", "！", "？", "।", "؟"})
 _MOMENT = re.compile(
     r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}[ T]\d\d?:\d\d[\d:.Z+-]*( ?[AP]M)?( [A-Z]{3}\S*)?"
+)
+_MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+_NO_WORDS = re.compile(
+    # Numbers, dates and times, with the few words that they are written with.
+    rf"(?=.*\d)(?:[\W\d_]|(?<=\d)(?:[TZ]|st|nd|rd|th)|\b(?:[AP]M|UTC|GMT)\b"
+    rf"|\b(?:{_MONTH}|mon|tue|wed|thu|fri|sat|sun)[a-z]{{0,6}}\b)++"
+    # Ids, such as INC-10452 and hashes.
+    r"|[a-z]{1,10}[-_#]?\d[\d_-]*|(?=.*\d)[\da-f-]{8,}",
+    re.IGNORECASE,
 )
 _CELLS_PARSED = 50
 
@@ -99,13 +108,18 @@ class Column:
     def is_mostly_numbers(self) -> bool:
         return self.numeric or sum(map(is_number, self.values)) > 0.8 * len(self.values)
 
+    def holds_no_words(self) -> bool:
+        """Tell whether the cells are dates, numbers or ids."""
+        sample = self.values[:_CELLS_PARSED]
+        return sum(bool(_NO_WORDS.fullmatch(value[:100])) for value in sample) > 0.8 * len(sample)
+
     def is_one_hot(self) -> bool:
         return self.lists and are_zeros_and_ones(self.parsed[:20])
 
     @cached_property
     def span_types(self) -> list[str] | None:
         """List the type of each word within a span, or return None if these are not such tags."""
-        if not self.values or not all(map(is_span_tag, self.values)):
+        if not self.values or not are_span_tags(self.values):
             return None
         return [value[2:] for value in self.values if value != OUTSIDE]
 

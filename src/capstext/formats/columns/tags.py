@@ -13,6 +13,7 @@ from capstext.formats.request import Request
 logger = logging.getLogger(__name__)
 
 _MORPHOLOGY = "upos", "xpos", "feats", "lemma"
+_UNIVERSAL_ENTITIES = frozenset({"PER", "ORG", "LOC", "OTH"})
 
 
 def with_all_columns(
@@ -58,12 +59,22 @@ def _without_remarks(columns: list[Column]) -> list[Column]:
         while len(columns) > 1 and not any(map(str.isalnum, "".join(columns[-1].values))):
             columns = columns[:-1]
         return columns
+    if _is_universal_ner(columns, marked[0]):
+        return marked[:1]
     kept = [c for c in columns if c.index <= marked[-1].index or _are_tags(c)]
     if len(marked) > 1 and kept[-1] is marked[-1]:
         outer, inner = (c.span_types or [] for c in marked[-2:])
         if 2 * len(inner) < len(outer) and {*inner} & {*outer}:
             return [marked[-2]]  # The last holds the entities that are nested in others.
     return kept
+
+
+def _is_universal_ner(columns: list[Column], entities: Column) -> bool:
+    """Tell whether a number and a word are followed by the tag, an earlier tag and an annotator."""
+    last = columns[-1]
+    if (entities.index, last.index) != (2, 4) or last.span_types or _are_tags(last):
+        return False
+    return {*(entities.span_types or ())} <= _UNIVERSAL_ENTITIES
 
 
 def _are_tags(column: Column) -> bool:

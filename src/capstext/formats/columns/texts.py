@@ -44,5 +44,16 @@ def text_columns(given: Candidates) -> list[Column]:
         free,
     ):
         if len(candidates) == 1:
+            _check_holds_text(given, candidates[0])
             return candidates
     raise given.error("cannot tell which column holds the text", "--text-column")
+
+
+def _check_holds_text(given: Candidates, column: Column) -> None:
+    """Refuse a column that is the text only for want of another."""
+    if column.named(header.TEXT_NAMES) or len(given.columns) == 1:
+        return
+    has_few_values = column.distinct * 5 <= len(column.values)
+    is_category = bool(column.key) and column.words < 2 and has_few_values
+    if column.holds_no_words() or is_category:
+        raise given.error("found no column of text", "--text-column")

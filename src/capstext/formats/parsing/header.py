@@ -35,6 +35,8 @@ TAG_NAMES = _names(
 ID_NAMES = _names("id idx index no nr num number unnamed count length date")
 KNOWN_NAMES = TEXT_NAMES | LABEL_NAMES | WORD_NAMES | TAG_NAMES | {"id"}
 TITLE_ROWS = 12
+_NAME = re.compile(r"[^\W\d][\w-]*( \w+)?")  # One or two words, without a sentence's punctuation.
+_ENOUGH_TEXTS = 8
 
 
 def name_words(name: str) -> list[str]:
@@ -197,13 +199,32 @@ def _find_header(rows: list[list[str]], asked: Collection[str]) -> int | None:
 
 
 def _recurs(cells: list[str], below: list[list[str]]) -> bool:
-    """Tell whether the row holds a value of its column, as data does and a header does not."""
-    return any(
+    """Tell whether the row holds a value of its column, as data does and a header does not.
+
+    A column of labels may be named after one of them, so a name above the texts overrules that.
+    """
+    return not _names_prose(cells, below) and any(
         mine and mine.casefold() == theirs.casefold()
         for row in below
         if row != cells
         for mine, theirs in zip(cells, row, strict=False)
     )
+
+
+def _names_prose(cells: list[str], below: list[list[str]]) -> bool:
+    """Tell whether one of the cells is a name, which no text of its column could be taken for."""
+    if not all(map(_NAME.fullmatch, filter(None, cells))):
+        return False
+    for column, cell in enumerate(cells):
+        lengths = [word_count(row[column]) for row in below if len(row) > column and row[column]]
+        if not cell or not lengths or mean(lengths) < 3:
+            continue
+        if name_key(cell) in TEXT_NAMES:
+            return True
+        is_shortest = min(lengths) >= word_count(cell) + 2 and mean(lengths) >= 3 * word_count(cell)
+        if is_shortest and len(lengths) >= _ENOUGH_TEXTS:
+            return True
+    return False
 
 
 def _differs_from_data(cells: list[str], below: list[list[str]]) -> bool:

@@ -40,7 +40,8 @@ def _read(table: Table, request: Request) -> Table:
     unused = frozenset(filter(_BOOKKEEPING.fullmatch, table.columns))
     is_nested, flat = _is_nested(table), _flat_questions(table)
     if request.predicting and is_nested:
-        return with_records(table, ((n, _fields(r)) for n, r in records_of(table)), unused=unused)
+        fields = ((number, _fields(record)) for number, record in records_of(table))
+        return with_records(table, fields, every_key=request.every_key, unused=unused)
     if request.predicting:
         return replace(table, unused=unused.union(flat))
     if not is_nested and not flat:
@@ -55,7 +56,7 @@ def _read(table: Table, request: Request) -> Table:
                 response["value"]
                 for response in responses
                 if isinstance(response, dict) and response.get("value") is not None
-                if response.get("status") in (None, "submitted")
+                if _is_submitted(response, record)
             ]
             questions[name], kept[name] = None, votes.settle(name, values)
             if f"{name}.responses" in kept:
@@ -63,8 +64,21 @@ def _read(table: Table, request: Request) -> Table:
         records.append((number, kept))
     if not questions:
         raise CapstextError(f"{table.name} has no responses. Suggestions are not read as labels.")
+    if all(record.get(name) is None for _, record in records for name in questions):
+        raise CapstextError(
+            f"{table.name} has no submitted responses: those of a pending record may be drafts. "
+            "Complete the records, or export them with to_datasets, which marks each response. "
+            'If they are final, set each record\'s status to "completed".'
+        )
     votes.report(table.name)
     return with_records(table, records, unused=unused, questions=tuple(questions))
+
+
+def _is_submitted(response: Record, record: Record) -> bool:
+    """Tell a final response from a draft or a discarded one. Some exports mark only the record."""
+    if (status := response.get("status")) is not None:
+        return bool(status == "submitted")
+    return record.get("status") not in ("pending", "discarded")
 
 
 def _unless_discarded(record: Record) -> Record:

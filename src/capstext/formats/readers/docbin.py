@@ -9,6 +9,7 @@ from capstext.formats.containers import Allowance
 from capstext.formats.records import Record, table_from_records
 from capstext.formats.source import Format, Source
 from capstext.formats.table import Table
+from capstext.text.spans import OUTSIDE
 
 _BLOCK_BYTES = 1 << 12  # Each unpacks to 4 MB at most.
 
@@ -34,8 +35,10 @@ def _read(source: Source) -> Table:
         unpacker = zlib.decompressobj()
         for start in range(0, len(packed), _BLOCK_BYTES):
             allowance.spend(len(unpacker.decompress(packed[start : start + _BLOCK_BYTES])))
-        docs = DocBin().from_bytes(packed).get_docs(Vocab())
-        records = list(enumerate(map(_record, docs), 1))
+        docs = DocBin().from_bytes(packed)
+        vocabulary = Vocab()
+        as_tags = any(map(_is_partly_marked, docs.get_docs(vocabulary)))
+        records = [(n, _record(doc, as_tags)) for n, doc in enumerate(docs.get_docs(vocabulary), 1)]
     except (zlib.error, ValueError, KeyError, IndexError, TypeError) as error:
         raise CapstextError(
             f"{source.name} is not a readable spaCy DocBin ({first_line(error)}). Save it again."
@@ -48,12 +51,32 @@ def _read(source: Source) -> Table:
     return table
 
 
-def _record(doc: Any) -> Record:
-    words = [token for token in doc if not token.is_space and token.text.strip()]
+def _is_partly_marked(doc: Any) -> bool:
+    """Tell whether some words are known to be in or outside entities, and others are missing."""
+    return doc.has_annotation("ENT_IOB") and not all(word.ent_iob for word in _words(doc))
+
+
+def _words(doc: Any) -> list[Any]:
+    return [token for token in doc if not token.is_space and token.text.strip()]
+
+
+def _entity_tags(doc: Any) -> list[str | None]:
+    """Return each word's IOB2 tag, or None where it is missing, which spans cannot say."""
+    tags = {word.i: OUTSIDE if word.ent_iob else None for word in _words(doc)}
+    for entity in doc.ents:
+        for place, word in enumerate(_words(entity)):
+            tags[word.i] = f"{'I' if place else 'B'}-{entity.label_}"
+    return list(tags.values())
+
+
+def _record(doc: Any, entities_as_tags: bool) -> Record:
+    words = _words(doc)
     record = {"text": doc.text, "tokens": [word.text for word in words]}
     groups = {"ents": doc.ents} if doc.has_annotation("ENT_IOB") else {}
     for name, spans in (dict(doc.spans) | groups).items():
         record[name] = [[span.start_char, span.end_char, span.label_] for span in spans]
+    if groups and entities_as_tags:
+        record["ents"] = _entity_tags(doc)
     if doc.cats:
         record["cats"] = doc.cats
     for name in ("pos", "tag"):

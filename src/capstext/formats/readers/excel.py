@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 from xml.etree.ElementTree import ParseError
 
 from capstext.data.values import plain
@@ -54,7 +55,7 @@ def _read(source: Source) -> Table:
     rows: Iterable[Row] = enumerate((list(map(plain, row)) for row in grids[chosen]), 1)
     if own := moved.get(chosen):
         rows = ((own.get(number, number), cells) for number, cells in rows)
-    return table_from_grid(name, rows, asked, "row")
+    return replace(table_from_grid(name, rows, asked, "row"), sheet=chosen)
 
 
 def _find_sheet(name: str, sheets: list[str], asked: str) -> str:

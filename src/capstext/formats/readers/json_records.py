@@ -2,14 +2,23 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from capstext.data.values import too_deep
 from capstext.errors import CapstextError
-from capstext.formats.parsing.header import KNOWN_NAMES, TEXT_NAMES, WORD_NAMES, name_key
+from capstext.formats.parsing.header import (
+    KNOWN_NAMES,
+    TAG_NAMES,
+    TEXT_NAMES,
+    WORD_NAMES,
+    name_key,
+    name_words,
+)
+from capstext.formats.readers.folder import are_splits
 from capstext.formats.records import table_from_records
 from capstext.formats.source import Format, Source
-from capstext.formats.table import Table
+from capstext.formats.table import Item, Table
 from capstext.text.printable import some_of
 
 _WRAPPERS = ("data", "rows", "records", "examples", "common_examples", "items", "results")
@@ -28,14 +37,18 @@ def _matches(source: Source) -> bool:
 
 def _read(source: Source) -> Table:
     name, filled, lines = source.name, source.filled, source.lines()
+    request = source.request
     if len(filled) > 1 and (_is_json(filled[0]) or filled[0][0] + filled[0][-1] == "{}"):
         records = ((n, _parse(line, name, n)) for n, line in enumerate(lines, 1) if line.strip())
-        return table_from_records(name, records, "line")
+        if request.predicting:
+            return table_from_records(name, records, "line", every_key=request.every_key)
+        return table_from_records(name, list(records), "line")
     document = _parse("\n".join(lines), name, 1) if filled else []
-    return table_from_records(name, enumerate(_records(document, name), 1), "record")
+    listed = _records(document, name, request.options.sheet)
+    return table_from_records(name, list(enumerate(listed, 1)), "record")
 
 
-def _records(document: Any, name: str) -> list[Any]:
+def _records(document: Any, name: str, asked: str | None) -> list[Any]:
     """Return the records of a list, a wrapped list, a saved data frame, or a single record."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
@@ -43,22 +56,33 @@ def _records(document: Any, name: str) -> list[Any]:
         isinstance(document.get(a), dict) and isinstance(document.get(b), list) for a, b in _TASK
     ):
         return [document]
+    splits = {key: part for key, part in document.items() if isinstance(part, list | dict)}
+    if "text" not in document and are_splits(splits):
+        return _records(_chosen(splits, name, asked), name, None)
     values = list(document.values())
     if (framed := _frame_records(document)) is not None:
         return framed
     if "text" not in document and (lists := _record_lists(document)):
         usual = [path for path in lists if path.rpartition(".")[2] in _WRAPPERS]
+        if asked in lists:
+            return lists[asked]
         if len(paths := usual or list(lists)) == 1:
             return lists[paths[0]]
         if WORD_NAMES.isdisjoint(document) and TEXT_NAMES.isdisjoint(document):
-            raise CapstextError(
-                f"{name} holds several lists of records: {some_of(paths)}. "
-                "Save the one to read in a file of its own."
-            )
+            return _chosen(lists, name, asked)
     parallel = all(isinstance(v, list) and len(v) == len(values[0]) for v in values)
     if values and parallel and WORD_NAMES.isdisjoint(document):
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
     return [document]
+
+
+def _chosen(lists: Mapping[str, Item], name: str, asked: str | None) -> Item:
+    if asked in lists:
+        return lists[asked]
+    raise CapstextError(
+        f"{name} holds several lists of records: {some_of(list(lists), 20)}. "
+        "Name the one to read with --sheet, or save it in a file of its own."
+    )
 
 
 def _frame_records(document: dict[str, Any]) -> list[Any] | None:
@@ -84,9 +108,24 @@ def _is_record(value: Any) -> bool:
     return is_pair or isinstance(value, dict)
 
 
+def _row_lists(document: dict[str, Any]) -> dict[str, list[Any]]:
+    """Find the lists of rows such as [text, label], which a list of token lists is not."""
+    names = {word for key in document for word in name_words(key)}
+    if not names.isdisjoint(TEXT_NAMES | WORD_NAMES | TAG_NAMES - {"label", "labels"}):
+        return {}
+    lists = {key: rows for key, rows in document.items() if rows and isinstance(rows, list)}
+    return {key: rows for key, rows in lists.items() if all(map(_is_row, rows))}
+
+
+def _is_row(value: Any) -> bool:
+    is_pair = isinstance(value, list) and len(value) == 2
+    return is_pair and all(isinstance(cell, str | int | float) for cell in value)
+
+
 def _record_lists(document: dict[str, Any], depth: int = 3) -> dict[str, list[Any]]:
     """Find the lists of objects in a document, by path. Those nearest the top hide the others."""
     lists = {k: v for k, v in document.items() if v and isinstance(v, list) and _is_record(v[0])}
+    lists = lists or _row_lists(document)
     if lists or not depth:
         return lists
     inner = {k: _record_lists(v, depth - 1) for k, v in document.items() if isinstance(v, dict)}

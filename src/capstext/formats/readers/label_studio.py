@@ -1,24 +1,17 @@
 """Label Studio exports tasks with their annotations, or a flat row for each annotation."""
 
-import logging
-from collections import Counter, defaultdict
-from dataclasses import replace
-from itertools import islice
+from collections import defaultdict
 from typing import Any
 
 from capstext.errors import CapstextError
 from capstext.formats.encoded import labels_in, marks_in
 from capstext.formats.parsing.literals import cell_list, cell_value
+from capstext.formats.readers.label_studio_flat import read_flat, refuse_html_spans
 from capstext.formats.records import Record, Votes, records_of, with_records
 from capstext.formats.request import Request
 from capstext.formats.source import Tool
-from capstext.formats.table import SAMPLE_SIZE, Table, cell_text
+from capstext.formats.table import Table
 
-logger = logging.getLogger(__name__)
-
-_BOOKKEEPING = frozenset(
-    {"id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"}
-)
 _CLASS_TYPES = ("choices", "taxonomy", "rating")
 
 
@@ -73,17 +66,24 @@ def _read(table: Table, request: Request) -> Table:
     if _is_stored(table):
         table = _stored_tasks(table)
     if "data" not in table.columns:
-        return _read_flat(table, request)
+        return read_flat(table, request)
     tasks = [dict(zip(table.columns, cells, strict=True)) for cells in table.sample() if cells]
-    results = (r for t in tasks for a in _annotations(t, True) for r in _objects(a.get("result")))
+    results = [r for t in tasks for a in _annotations(t, True) for r in _objects(a.get("result"))]
     table.text_tag = next((str(r["to_name"]) for r in results if "to_name" in r), None)
+    table.control_types = {
+        str(result.get("from_name")).strip(): result["type"]
+        for result in results
+        if result.get("type") in _CLASS_TYPES
+    }
     if request.predicting:
-        return with_records(table, ((n, _data(task)) for n, task in records_of(table)))
+        unanswered = ((number, _data(task)) for number, task in records_of(table))
+        return with_records(table, unanswered, every_key=request.every_key)
     spellings: dict[str, str] = {}
     answered = [(n, _data(task), _answers(task, spellings)) for n, task in records_of(table)]
     given = [pair for _, _, each in answered for answers in each for pair in answers.items()]
     questions = {name: None for name, _ in given}
     if not questions:
+        refuse_html_spans(table.name, (result.get("value") for result in results))
         raise CapstextError(
             f"{table.name} has no annotation with choices or with spans of text. "
             "Predictions, drafts and skipped tasks are not read as labels."
@@ -124,32 +124,6 @@ def _answers(task: Record, spellings: dict[str, str]) -> list[dict[str, list[Any
                 answers[name] += labels_in(value) or []
         found.append(dict(answers))
     return found
-
-
-def _read_flat(table: Table, request: Request) -> Table:
-    table = replace(table, unused=_BOOKKEEPING)
-    if request.predicting or "annotation_id" not in table.columns:
-        return table
-    rows = [(number, list(cells)) for number, cells in table.rows]
-    filled = [cells for _, cells in rows if cells]
-    annotation = table.columns.index("annotation_id")
-    if "id" in table.columns:
-        task = table.columns.index("id")
-        rows_of_task = Counter(cell_text(cells[task]) for cells in filled)
-        if repeated := sum(count > 1 for key, count in rows_of_task.items() if key):
-            logger.warning(
-                "%s: %d of the tasks have several annotations, and each is read as an example. "
-                "Export JSON to use the commonest answer.",
-                table.name,
-                repeated,
-            )
-    for place in range(len(table.columns)):
-        given = islice((cells[place] for cells in filled if cell_text(cells[place])), SAMPLE_SIZE)
-        if any(map(marks_in, given)):
-            for cells in filled:
-                if cell_text(cells[annotation]) and not cell_text(cells[place]):
-                    cells[place] = []  # Annotated, and found to have no spans.
-    return replace(table, rows=rows)
 
 
 LABEL_STUDIO = Tool("label-studio", _matches, _read)

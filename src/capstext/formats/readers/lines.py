@@ -15,6 +15,7 @@ from capstext.formats.table import Cells, Table
 logger = logging.getLogger(__name__)
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)")
+_DOCCANO_COMMENTS = re.compile(r"(?<!\S)__comment__.*", re.DOTALL)
 LABEL_CELLS = re.compile(r'(?:"?__label__[^\s,;"]+(?: ?")?[,;] ?)++')
 JOINED_LABELS = re.compile(
     r'__label__(?P<label>(?P<first>[^\s,;"]+)(?P<sign>[,;])(?!__label__)(?P<second>[^\s,;"]+)'
@@ -88,6 +89,8 @@ def _unquoted(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str]]:
 
 
 def _split_fasttext(line: str) -> Cells:
+    if "__comment__" in line:
+        line = _DOCCANO_COMMENTS.sub("", line)
     if line.startswith("__label__") and line.count("__label__") == 1:  # The usual line, quickly.
         label, *text = line.split(None, 1)
         return label.removeprefix("__label__"), "".join(text).strip()

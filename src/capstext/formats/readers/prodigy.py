@@ -32,24 +32,9 @@ def _matches(table: Table, request: Request) -> bool:
     answers = {cell_text(record["answer"]) for record in records}
     if not columns.isdisjoint(_MARKS):
         return not answers.isdisjoint(_ANSWERS)
-    if "text" not in columns or "accept" not in answers or not answers <= {*_ANSWERS, ""}:
-        return False
-    if "label" not in columns or "ignore" in answers or _are_questions(records):
-        return True
-    if "reject" in answers and not (request.predicting or request.options.label_column):
-        logger.warning(
-            "%s: rows whose answer is reject are read too. If that rejects their label, "
-            "pass --input-format prodigy.",
-            table.name,
-        )
-    return False
-
-
-def _are_questions(records: list[Record]) -> bool:
-    """Tell whether the labels cannot be the texts' own: there is one, or texts are asked again."""
-    pairs = {(cell_text(record["text"]), cell_text(record["label"])) for record in records}
-    texts, labels = zip(*pairs, strict=True)
-    return len(set(labels)) == 1 or len(set(texts)) < 0.8 * len(pairs)
+    # A rejected label is a wrong one, whichever program asked.
+    given = answers - {""}
+    return "text" in columns and bool(given) and given <= set(_ANSWERS)
 
 
 def _read(table: Table, request: Request) -> Table:

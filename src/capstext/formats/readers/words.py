@@ -10,7 +10,7 @@ from capstext.formats.parsing.header import table_from_grid, word_count
 from capstext.formats.request import CODE
 from capstext.formats.source import Format, Source
 from capstext.formats.table import Cells, Row, Table
-from capstext.text.spans import is_span_tag
+from capstext.text.spans import are_span_tags
 
 TAG = re.compile(r"[A-Z][A-Z\d$]*([-_+:.]\S+)?|[^\w\s]+|_")
 NOT_ONE_WORD = re.compile(r"\w[,;|，、]\w|\w[.!?。！？]$")
@@ -127,7 +127,7 @@ def _has_comments(head: list[str]) -> bool:
 def _has_spans(rows: list[Cells]) -> bool:
     """Tell whether the last cells mark entities, as `B-PER` and `O` do."""
     tags = [cells[-1] for cells in rows]
-    return any(map(SPAN_START.match, tags)) and all(map(is_span_tag, tags))
+    return any(map(SPAN_START.match, tags)) and are_span_tags(tags)
 
 
 def _is_tabbed(head: list[str]) -> bool:

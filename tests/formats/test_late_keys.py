@@ -1,0 +1,55 @@
+"""Keys that first appear after the records from which a file's layout is judged."""
+
+import json
+import tracemalloc
+
+import pytest
+
+from capstext.data.read_options import ReadOptions
+from capstext.formats.inputs import open_inputs
+from capstext.formats.labelled import read_corpus
+from capstext.formats.table import SAMPLE_SIZE
+
+
+def late_file(make, count, last, wrap=lambda record: record, name="a.jsonl"):
+    records = [{"text": f"please refund order {n}"} for n in range(count)] + last
+    lines = [json.dumps(wrap(record)) for record in records]
+    return make(name, "\n".join(lines) if name.endswith("l") else f"[{','.join(lines)}]")
+
+
+def opened(path):
+    options = ReadOptions()
+    return open_inputs(
+        path, task="classify", options=options, hints=None, pretokenized=False, every_key=True
+    )
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
+@pytest.mark.parametrize(
+    "wrap",
+    [lambda r: r, lambda r: {"data": r}, lambda r: {"fields": r, "responses": {}}],
+    ids=["plain", "label-studio", "argilla"],
+)
+def test_a_late_key_is_a_column_of_the_inputs(make, name, wrap):
+    last = [{"text": "the last one", "refund_id": "R7"}]
+    inputs = opened(late_file(make, SAMPLE_SIZE + 50, last, wrap, name))
+    rows = [dict(zip(inputs.columns, record.rows[0], strict=True)) for record in inputs]
+    assert [row["refund_id"] for row in rows] == [None] * (SAMPLE_SIZE + 50) + ["R7"]
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.json"])
+def test_labels_may_start_late(make, name):
+    last = [{"text": "a warm host", "label": "good"}, {"text": "a cold meal", "label": "bad"}]
+    path = late_file(make, SAMPLE_SIZE + 50, last, name=name)
+    assert read_corpus(path).answers == ["good", "bad"]
+
+
+def test_finding_every_key_takes_no_more_memory_for_more_records(make):
+    peaks = []
+    for count in (4_000, 16_000):
+        path = late_file(make, count, [])
+        tracemalloc.start()
+        assert sum(1 for _ in opened(path)) == count
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] < 1.3 * peaks[0]
