@@ -109,7 +109,8 @@ def test_an_entity_tagger(tmp_path):
     inputs = [[word for word in words if word not in ("Ann", "New")] for words in inputs]
     truth = [tags[: len(words)] for words, tags in zip(inputs, truth, strict=True)]
     guesses = model.predict(inputs)
-    unconstrained = [np.take(model.labels, p.argmax(1)) for p in model.predict_proba(inputs)]
+    scored = model._pipeline.scorer.score
+    unconstrained = [np.take(model.labels, next(scored([x])).network.argmax(1)) for x in inputs]
     assert not all(is_valid(tags, "iob2") for tags in unconstrained)
     assert all(is_valid(tags, "iob2") for tags in guesses)
     assert [each.label for each in model.explain(inputs, token=2)] == [t[2] for t in guesses]

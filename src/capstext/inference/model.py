@@ -113,7 +113,7 @@ class Model:
         pipeline, unit = self._pipeline, self._pipeline.unit
         rows, sizes = [np.empty((0, len(self.labels)), np.float32)], list[Any]([np.empty(0, int)])
         for scores in pipeline.scorer.score(pipeline.examples(texts)):
-            rows.append(pipeline.output.probabilities(scores))
+            rows.append(pipeline.output.reported_probabilities(scores))
             sizes.append(scores.sizes)
         return unit.grouped(np.concatenate(rows), np.concatenate(sizes))
 

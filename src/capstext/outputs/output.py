@@ -61,12 +61,16 @@ class Output:
 
     def logits(self, scores: Scores) -> Floats:
         calibration = self.manifest.calibration
-        logits = calibration.network * scores.network
+        logits = self.network_weight(scores) * scores.network
         if scores.votes is not None:
             logits += calibration.ngrams * scores.votes
         if offsets := self.manifest.offsets:
             logits += offsets
         return logits
+
+    def network_weight(self, scores: Scores) -> float | Floats:
+        """Return what multiplies the network's scores: one number, or [rows, 1]."""
+        return self.manifest.calibration.network
 
     def activate(self, logits: Floats) -> Floats:
         """Turn logits into probabilities, in place."""
@@ -74,6 +78,14 @@ class Output:
         np.exp(logits, out=logits)
         logits /= logits.sum(1, keepdims=True)
         return logits
+
+    def marginals(self, probabilities: Floats, sizes: Integers) -> Floats:
+        """Take into account how the answers of an input's rows must fit together."""
+        return probabilities
+
+    def reported_probabilities(self, scores: Scores) -> Floats:
+        """Return what `predict_proba` gives, [rows, labels]."""
+        return self.marginals(self.probabilities(scores), scores.sizes)
 
     def in_blocks(self, examples: Iterable[Any]) -> Iterator[Iterable[Any]]:
         """Divide examples further than the scorer does, where their scores would be too many."""
@@ -102,6 +114,10 @@ class Output:
         confidences = probabilities[np.arange(len(best)), best]
         answers = self._names[np.where(confidences < least, -1, best) if least else best]
         return Decisions(probabilities, sizes, best, confidences, answers.tolist())
+
+    def rival_probabilities(self, decisions: Decisions, rows: Integers) -> Floats:
+        """Return these rows' probabilities, with zero for labels that could not stand there."""
+        return decisions.probabilities[rows]
 
     def fields(self, decisions: Decisions, inputs: list[Input]) -> list[Fields]:
         """Return what `predict` writes for each input. Only a tagger may rely on `inputs`."""

@@ -46,6 +46,7 @@ class Decisions(NamedTuple):
     chosen: Any  # [rows]: a label's number, or a list of them
     confidences: Floats  # [rows]
     answers: list[Any]  # [rows], as `Model.predict` gives them; None where it abstains
+    span_confidences: Floats | None = None  # [rows]: of a word's span, or outside any its own
 
 
 class Outcomes(NamedTuple):

@@ -1,31 +1,30 @@
 """Tags that mark spans of words, such as entities."""
 
-from collections.abc import Set
-from itertools import product
+from collections.abc import Iterator, Set
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
 from capstext.data.units import UNITS
 from capstext.lazy import lazy
-from capstext.metrics import Evaluation, with_span_scores
-from capstext.outputs.output import Fields
-from capstext.outputs.scores import Decisions, HeldOut, Outcomes
+from capstext.metrics import Evaluation, coverage, with_span_scores
+from capstext.outputs.output import Fields, rounded
+from capstext.outputs.scores import Decisions, HeldOut, Outcomes, Scores
+from capstext.outputs.sequences import Lattice, Transitions, tags_before
 from capstext.outputs.tags import Tags
 from capstext.storage.bundle import Manifest
-from capstext.text.bags import Floats, Integers, starts_of
-from capstext.text.spans import OUTSIDE, find_scheme, may_follow, spans_of
-
-# Finite, so that a sentence gets tags even where the model's few allow no valid sequence.
-_FORBIDDEN = -1e9
-_MIN_PROBABILITY = 1e-30
+from capstext.text.bags import Floats, Integers, spans
+from capstext.text.spans import OUTSIDE, find_scheme, span_label, spans_of
 
 
 class Spans(Tags):
+    """Its `probabilities` judge each word alone. Confidences count only valid sequences."""
+
     name, is_worth_an_encoder, score_name = "spans", True, "span F1"
+    objective = "sequences"
 
     @classmethod
     def claim(cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None) -> Fields | None:
@@ -35,31 +34,95 @@ class Spans(Tags):
         return {"scheme": scheme} if scheme else None
 
     @lazy
-    def allowed(self) -> NDArray[np.bool_]:
-        """Say which tag may follow which, [tags + 1, tags + 1]. The last is a sentence's end."""
+    def transitions(self) -> Transitions:
         assert self.manifest.scheme
-        tags = [*map(str, self.labels), OUTSIDE]
-        steps = [may_follow(a, b, self.manifest.scheme) for a, b in product(tags, repeat=2)]
-        return np.array(steps).reshape(len(tags), -1)
+        return Transitions(list(map(str, self.labels)), self.manifest.scheme)
+
+    def network_weight(self, scores: Scores) -> float | Floats:
+        calibration = self.manifest.calibration
+        if calibration.in_spans is None:
+            return calibration.network
+        return self.weight_by_best_tag()[scores.network.argmax(1), None]
+
+    def weight_by_best_tag(self) -> Floats:
+        """Return the weight of a word's scores, by the tag that scores highest, [tags]."""
+        calibration = self.manifest.calibration
+        in_spans = calibration.in_spans or calibration.network
+        weights = np.where(self.transitions.is_in_span, in_spans, calibration.network)
+        return weights.astype(np.float32)
+
+    def marginals(self, probabilities: Floats, sizes: Integers) -> Floats:
+        return Lattice(self.transitions, probabilities, sizes).marginals.astype(np.float32)
+
+    def reported_probabilities(self, scores: Scores) -> Floats:
+        if self.manifest.calibration.in_spans is None:  # a model of format 1 or 2
+            return self.probabilities(scores)
+        return super().reported_probabilities(scores)
 
     def choose(self, probabilities: Floats, sizes: Integers) -> Integers:
         """Return the likeliest valid sequence of tags for each sentence."""
-        best, allowed = super().choose(probabilities, sizes), self.allowed
-        if not len(best):
-            return best
-        starts, sizes = starts_of(sizes)[sizes > 0], sizes[sizes > 0]
-        before = np.roll(best, 1)
-        before[starts] = -1
-        is_valid = np.logical_and.reduceat(allowed[before, best], starts)
-        is_valid &= allowed[best[starts + sizes - 1], -1]
-        for start, size in zip(starts[~is_valid], sizes[~is_valid], strict=True):
-            best[start : start + size] = _viterbi(probabilities[start : start + size], allowed)
-        return best
+        return self.transitions.likeliest(probabilities, sizes)
+
+    def decode(self, probabilities: Floats, sizes: Integers, least: float | None) -> Decisions:
+        """Tag each word. A span is given whole, or if it is below `least` not at all."""
+        tags = self.choose(probabilities, sizes)
+        lattice = Lattice(self.transitions, probabilities, sizes)
+        marginals = lattice.marginals.astype(np.float32)
+        confidences = marginals[np.arange(len(tags)), tags]
+
+        firsts, lengths = self.transitions.spans_in(tags, sizes)
+        of_spans = lattice.span_probabilities(tags, firsts, lengths)
+        span_confidences = confidences.copy()
+        span_confidences[spans(firsts, lengths)] = np.repeat(of_spans, lengths)
+
+        given = np.where(span_confidences < least, -1, tags) if least else tags
+        answers = self._names[given].tolist()
+        return Decisions(marginals, sizes, tags, confidences, answers, span_confidences)
+
+    def rival_probabilities(self, decisions: Decisions, rows: Integers) -> Floats:
+        """Keep the tags that may follow the one given before, wherever that leaves a rival."""
+        marginals = decisions.probabilities[rows]
+        before = tags_before(decisions.chosen, decisions.sizes)[rows]
+        fitting = marginals * self.transitions.allowed[before, :-1]
+        has_rival = np.count_nonzero(fitting, axis=1) > 1
+        return np.where(has_rival[:, None], fitting, marginals)
+
+    def uncertainty(self, probabilities: Floats, sizes: Integers) -> Floats:
+        return super().uncertainty(self.marginals(probabilities, sizes), sizes)
 
     def fields(self, decisions: Decisions, inputs: list[Input]) -> list[Fields]:
-        best = [str(self.labels[number]) for number in decisions.chosen.tolist()]
-        tags = UNITS[self.task].grouped(best, decisions.sizes)
-        return list(map(_with_spans, super().fields(decisions, inputs), inputs, tags))
+        sentences = super().fields(decisions, inputs)
+        located = [source.located() for source in inputs]
+        for words, (text, _) in zip(sentences, located, strict=True):
+            words |= {"text": text, "spans": []}
+        for sentence, label, first, after, confidence in self._given_spans(decisions):
+            text, offsets = located[sentence]
+            start, end = offsets[first][0], offsets[after - 1][1]
+            sentences[sentence]["spans"].append(
+                {
+                    "label": label,
+                    "text": text[start:end],
+                    "start": start,
+                    "end": end,
+                    "token_start": first,
+                    "token_end": after,
+                    "confidence": confidence,
+                }
+            )
+        return sentences
+
+    def _given_spans(self, decisions: Decisions) -> Iterator[tuple[int, Any, int, int, float]]:
+        """Yield each span's sentence, label, first word, the word after it, and confidence."""
+        assert decisions.span_confidences is not None
+        rows, lengths = self.transitions.spans_in(decisions.chosen, decisions.sizes)
+        ends = decisions.sizes.cumsum()
+        sentences = ends.searchsorted(rows, side="right")
+        firsts = rows - (ends - decisions.sizes)[sentences]
+        places = np.column_stack([rows, sentences, firsts, firsts + lengths]).tolist()
+        confidences = rounded(decisions.span_confidences[rows])
+        for (row, sentence, first, after), confidence in zip(places, confidences, strict=True):
+            if (tag := decisions.answers[row]) is not None:
+                yield sentence, span_label(str(tag)), first, after, confidence
 
     def claims(self, answers: list[Any], sizes: Integers) -> list[Set[Any]]:
         tags = [OUTSIDE if tag is None else str(tag) for tag in answers]
@@ -69,38 +132,10 @@ class Spans(Tags):
         tags = np.full((2, len(scored.truth)), OUTSIDE, object)  # a word without a tag is outside
         tags[:, found.rows] = list(map(str, found.truth)), list(map(str, found.guesses))
         sides = (UNITS[self.task].grouped(side, scored.scores.sizes) for side in tags.tolist())
-        return with_span_scores(super().measure(found, scored, least), *sides)
+        result = with_span_scores(super().measure(found, scored, least), *sides)
 
-
-def _with_spans(words: Fields, source: Input, best_tags: list[str]) -> Fields:
-    """Add a sentence's spans. One is left out whole if the model abstains on any of its words."""
-    (text, offsets), spans = source.located(), []
-    for label, first, after in spans_of(best_tags):
-        if None not in words["tags"][first:after]:
-            start, end = offsets[first][0], offsets[after - 1][1]
-            spans.append(
-                {
-                    "label": label,
-                    "text": text[start:end],
-                    "start": start,
-                    "end": end,
-                    "token_start": first,
-                    "token_end": after,
-                    "confidence": min(words["confidences"][first:after]),
-                }
-            )
-    return words | {"text": text, "spans": spans}
-
-
-def _viterbi(probabilities: Floats, allowed: NDArray[np.bool_]) -> list[int]:
-    steps = np.where(allowed, 0, _FORBIDDEN)
-    scores = np.log(np.maximum(probabilities, _MIN_PROBABILITY), dtype=float)  # [words, tags]
-    totals, sources = steps[-1, :-1] + scores[0], []
-    for word in scores[1:]:
-        paths = totals[:, None] + steps[:-1, :-1]
-        sources.append(paths.argmax(0).astype(np.int16))
-        totals = paths.max(0) + word
-    path = [int((totals + steps[:-1, -1]).argmax())]
-    for source in reversed(sources):
-        path.append(int(source[path[-1]]))
-    return path[::-1]
+        # The table must abstain as `decode` does, on whole spans.
+        decisions = self.decode(self.probabilities(scored.scores), scored.scores.sizes, None)
+        assert decisions.span_confidences is not None
+        confidences = decisions.span_confidences[found.rows]
+        return replace(result, coverage=coverage(confidences, found.right, least, confidences))

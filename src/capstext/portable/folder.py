@@ -76,7 +76,7 @@ def _settings(bundle: Bundle) -> dict[str, Any]:
         "thresholds": rule and rule.thresholds,
         "may_be_empty": rule and rule.may_be_empty,
         "columns": output.names if isinstance(output, JointTags) else None,
-        "allowed": output.allowed.tolist() if isinstance(output, Spans) else None,
+        "allowed": output.transitions.allowed.tolist() if isinstance(output, Spans) else None,
     }
 
 

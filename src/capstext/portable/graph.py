@@ -11,6 +11,8 @@ from onnx import TensorProto
 
 from capstext.inference.sessions import is_widened
 from capstext.nn.onnx.graph import Graph, Value
+from capstext.outputs import output_of
+from capstext.outputs.spans import Spans
 from capstext.storage.bundle import Bundle
 from capstext.text.pretrained import STEPS_PER_DEVIATION
 
@@ -36,7 +38,12 @@ def portable_graph(bundle: Bundle) -> bytes:
     words = graph.op("Range", 1, shape.op("Gather", 0), 1).reshape(1, -1)
     feeds = {"table": table.op("Flatten", axis=2), "words": words}
     scores, *votes = graph.include(bundle.graph, feeds)
-    logits = scores * manifest.calibration.network
+    output = output_of(manifest)
+    if isinstance(output, Spans):
+        best_tags = scores.op("ArgMax", axis=1)  # [words, 1]
+        logits = scores * graph.constant(output.weight_by_best_tag()).op("Gather", best_tags)
+    else:
+        logits = scores * manifest.calibration.network
     if "ngrams" in bundle.vocabulary:
         votes.append(_votes(graph, arrays))
     if votes:

@@ -27,6 +27,8 @@ class Calibration(Record):
 
     network: Annotated[_Weight, Field(ge=1e-9)] = 1.0  # explanations divide by it
     ngrams: _Weight = 1.0  # of the votes, whichever kind the model has
+    # With tags that mark spans, what replaces `network` for a word whose best tag is in one.
+    in_spans: Annotated[_Weight, Field(ge=1e-9)] | None = None
 
 
 class MultiLabel(Record):
@@ -62,6 +64,8 @@ class Runtime(Record):
 
     word_style: WordStyle = "words"
     averages_pieces: bool = False
+    # Whether an encoder's tokeniser sees the text as it is written, or else each word apart.
+    tokenises_whole_text: bool = False
     reach: NonNegativeInt = 32  # words on each side that bear on a tag; far ones count little
     batch_words: int = 768  # few enough for a batch's activations to stay in the processor's cache
     window_words: PositiveInt = WINDOW_WORDS

@@ -14,10 +14,11 @@ from capstext.nn.functional import margin_loss
 from capstext.nn.paper.layers import LENGTH_SCALE
 from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut
+from capstext.outputs.spans import Spans
 from capstext.storage.bundle import Calibration, Manifest
 from capstext.text.bags import Floats
 from capstext.training import multi_label
-from capstext.training.calibration import fit_calibration, usual_calibration
+from capstext.training.calibration import fit_calibration, fit_span_calibration, usual_calibration
 from capstext.training.examples import IGNORED, targets_of
 
 
@@ -59,7 +60,18 @@ class Softmax:
         """Return the entries of the manifest that held-out scores decide."""
         targets = targets_of(held_out.truth, manifest.labels)
         usual = usual_calibration(manifest.config, len(manifest.labels))
-        return {"calibration": fit_calibration(held_out.scores, targets, usual)}
+        return {"calibration": fit_calibration(held_out, targets, usual)}
+
+
+class Sequences(Softmax):
+    """Tags that mark spans are learned word by word, and calibrated among valid sequences."""
+
+    def uncalibrated(self, manifest: Manifest) -> Manifest:
+        return manifest.model_copy(update={"calibration": Calibration(in_spans=1.0)})
+
+    def calibrate(self, manifest: Manifest, held_out: HeldOut) -> dict[str, Any]:
+        targets = targets_of(held_out.truth, manifest.labels)
+        return {"calibration": fit_span_calibration(held_out, targets, Spans(manifest))}
 
 
 class Sigmoids(Softmax):
@@ -93,7 +105,7 @@ class Sigmoids(Softmax):
         return multi_label.calibrate(manifest, held_out, self._even_score)
 
 
-OBJECTIVES = {"softmax": Softmax, "sigmoid": Sigmoids}
+OBJECTIVES = {"softmax": Softmax, "sequences": Sequences, "sigmoid": Sigmoids}
 
 
 def objective_of(manifest: Manifest) -> Softmax:

@@ -10,6 +10,7 @@ from capstext.inference.explanation.terms import Terms, label_pairs
 from capstext.inference.scorer import Scorer
 from capstext.inference.word_cache import Tables
 from capstext.outputs.output import Output
+from capstext.outputs.sequences import MIN_PROBABILITY
 from capstext.text.bags import Bags, Floats, Integers, spans
 from capstext.text.windows import WINDOW_WORDS
 
@@ -51,15 +52,19 @@ class Occlusion:
         """
         (full,) = sentences.sizes.nonzero()
         starts, every = sentences.starts[full], self._probabilities(sentences, tables)
-        _, _, tags, confidences, _ = self._output.decode(every, sentences.sizes, None)
+        decisions = self._output.decode(every, sentences.sizes, None)
         chosen = np.array(tokens or [0] * len(sentences))
         if tokens is None and len(full):
-            chosen[full] = [part.argmin() for part in np.split(confidences, starts[1:])]
+            chosen[full] = [part.argmin() for part in np.split(decisions.confidences, starts[1:])]
+        rows = starts + chosen[full]
+        # How the rest of its sentence bears on each tag of a word, as a scheme of spans makes it.
+        support = decisions.probabilities[rows] / np.maximum(every[rows], MIN_PROBABILITY)
         probabilities = np.tile(self._output.frequencies(), (len(sentences), 1))
-        probabilities[full] = every[starts + chosen[full]]
-        best = probabilities.argmax(1)
-        best[full] = tags[starts + chosen[full]]
-        labels = label_pairs(probabilities, best, pairs)
+        rivals, best = probabilities.copy(), probabilities.argmax(1)
+        probabilities[full] = _supported(every[rows], support)
+        rivals[full] = self._output.rival_probabilities(decisions, rows)
+        best[full] = decisions.chosen[rows]
+        labels = label_pairs(rivals, best, pairs)
 
         reach = self._scorer.runtime.reach
         firsts = np.maximum(chosen[full] - reach, 0)
@@ -67,12 +72,13 @@ class Occlusion:
         places, words = spans(starts + firsts, sizes), np.zeros((len(sentences.ids), 2))
         if len(full):
             near = Bags.of(sentences.ids[places], sizes)
-            words[places] = self._blanking_costs(near, tables, chosen[full] - firsts, labels[full])
+            targets = chosen[full] - firsts
+            words[places] = self._blanking_costs(near, tables, targets, labels[full], support)
         scores = np.take_along_axis(probabilities, labels, 1)
         return Terms(labels, scores[:, 0], scores, None, words), chosen
 
     def _blanking_costs(
-        self, near: Bags, tables: Tables, targets: Integers, labels: Integers
+        self, near: Bags, tables: Tables, targets: Integers, labels: Integers, support: Floats
     ) -> Floats:
         """Measure what blanking each word takes from its sentence's target, [words, 2]."""
         used, ids = np.unique(np.append(near.ids, 0), return_inverse=True)
@@ -82,6 +88,7 @@ class Occlusion:
 
         def at_targets(inputs: Bags, owners: Integers) -> Floats:
             probabilities = self._probabilities(inputs, tables)[inputs.starts + targets[owners]]
+            probabilities = _supported(probabilities, support[owners])
             return np.take_along_axis(probabilities, labels[owners], 1)
 
         blanked = (
@@ -99,6 +106,11 @@ class Occlusion:
         # Doubles keep the differences between probabilities that are all but 1.
         scores = self._scorer.score_numbered(inputs, tables)
         return self._output.probabilities(scores._replace(network=scores.network.astype(float)))
+
+
+def _supported(probabilities: Floats, support: Floats) -> Floats:
+    weights = np.maximum(probabilities, MIN_PROBABILITY) * support
+    return np.asarray(weights / weights.sum(1, keepdims=True))
 
 
 def _in_parts(variants: Iterable[Integers]) -> Iterator[tuple[slice, Bags]]:

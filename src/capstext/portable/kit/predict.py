@@ -62,11 +62,10 @@ class Exported:
         settings, words = self.settings, self.words(chunks)
         if settings["task"] == "tag":
             probabilities = self.run(words)[0] if words else np.empty((0, len(self.labels)))
-            best = (
-                viterbi(probabilities, settings["allowed"])
-                if settings["allowed"] and words
-                else probabilities.argmax(1)
-            )
+            best = probabilities.argmax(1)
+            if settings["allowed"] and words:
+                best = viterbi(probabilities, settings["allowed"])
+                probabilities = among_valid_sequences(probabilities, settings["allowed"])
             return {
                 "tokens": chunks,
                 **self.tags(chunks, [self.labels[n] for n in best]),
@@ -239,6 +238,22 @@ def viterbi(probabilities: Any, allowed: list[list[bool]]) -> list[int]:
     while trail:
         tags.insert(0, int(trail.pop()[tags[0]]))
     return tags
+
+
+def among_valid_sequences(probabilities: Any, allowed: list[list[bool]]) -> Any:
+    """Return each tag's probability at each word, by the forward-backward algorithm."""
+    steps, own = np.where(allowed, 1.0, 1e-100), probabilities.astype(float).clip(1e-30)
+    weights = arrivals(own, steps) * own * arrivals(own[::-1], steps.T)[::-1]
+    return weights / weights.sum(1, keepdims=True)
+
+
+def arrivals(own: Any, steps: Any) -> Any:
+    """Weigh the ways in which the words before each one can lead to each of its tags."""
+    rows = [steps[-1, :-1]]
+    for word in own[:-1]:
+        so_far = rows[-1] * word
+        rows.append(so_far / so_far.sum() @ steps[:-1, :-1])
+    return np.array(rows)
 
 
 if __name__ == "__main__":
