@@ -48,6 +48,7 @@ class Columns(Record):
     tag_column: str | None = None
     more_tag_columns: tuple[str, ...] = ()
     label_separator: str | None = None
+    control_type: str | None = None  # of the Label Studio control that gave the labels
 
     @property
     def joint_names(self) -> tuple[str, ...]:
