@@ -115,6 +115,12 @@ class Output:
         answers = self._names[np.where(confidences < least, -1, best) if least else best]
         return Decisions(probabilities, sizes, best, confidences, answers.tolist())
 
+    def decode_answers(
+        self, probabilities: Floats, sizes: Integers, least: float | None
+    ) -> Decisions:
+        """Do so for a caller that reads no confidence, where that saves time."""
+        return self.decode(probabilities, sizes, least)
+
     def rival_probabilities(self, decisions: Decisions, rows: Integers) -> Floats:
         """Return these rows' probabilities, with zero for labels that could not stand there."""
         return decisions.probabilities[rows]

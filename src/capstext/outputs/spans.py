@@ -1,6 +1,6 @@
 """Tags that mark spans of words, such as entities."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Set
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +17,7 @@ from capstext.outputs.sequences import Lattice, Transitions, tags_before
 from capstext.outputs.tags import Tags
 from capstext.storage.bundle import Manifest
 from capstext.text.bags import Floats, Integers, spans
-from capstext.text.spans import OUTSIDE, find_scheme, span_label, spans_of
+from capstext.text.spans import OUTSIDE, Span, find_scheme, span_label, spans_of
 
 
 class Spans(Tags):
@@ -79,6 +79,13 @@ class Spans(Tags):
         answers = self._names[given].tolist()
         return Decisions(marginals, sizes, tags, confidences, answers, span_confidences)
 
+    def decode_answers(
+        self, probabilities: Floats, sizes: Integers, least: float | None
+    ) -> Decisions:
+        if least:
+            return self.decode(probabilities, sizes, least)
+        return super().decode(probabilities, sizes, None)
+
     def rival_probabilities(self, decisions: Decisions, rows: Integers) -> Floats:
         """Keep the tags that may follow the one given before, wherever that leaves a rival."""
         marginals = decisions.probabilities[rows]
@@ -92,27 +99,10 @@ class Spans(Tags):
 
     def fields(self, decisions: Decisions, inputs: list[Input]) -> list[Fields]:
         sentences = super().fields(decisions, inputs)
-        located = [source.located() for source in inputs]
-        for words, (text, _) in zip(sentences, located, strict=True):
-            words |= {"text": text, "spans": []}
-        for sentence, label, first, after, confidence in self._given_spans(decisions):
-            text, offsets = located[sentence]
-            start, end = offsets[first][0], offsets[after - 1][1]
-            sentences[sentence]["spans"].append(
-                {
-                    "label": label,
-                    "text": text[start:end],
-                    "start": start,
-                    "end": end,
-                    "token_start": first,
-                    "token_end": after,
-                    "confidence": confidence,
-                }
-            )
-        return sentences
+        return list(map(_with_spans, sentences, inputs, self._given_spans(decisions)))
 
-    def _given_spans(self, decisions: Decisions) -> Iterator[tuple[int, Any, int, int, float]]:
-        """Yield each span's sentence, label, first word, the word after it, and confidence."""
+    def _given_spans(self, decisions: Decisions) -> list[list[tuple[Span, float]]]:
+        """List each sentence's spans with their confidences, but for those that are withheld."""
         assert decisions.span_confidences is not None
         rows, lengths = self.transitions.spans_in(decisions.chosen, decisions.sizes)
         ends = decisions.sizes.cumsum()
@@ -120,9 +110,12 @@ class Spans(Tags):
         firsts = rows - (ends - decisions.sizes)[sentences]
         places = np.column_stack([rows, sentences, firsts, firsts + lengths]).tolist()
         confidences = rounded(decisions.span_confidences[rows])
+        found: list[list[tuple[Span, float]]] = [[] for _ in decisions.sizes]
         for (row, sentence, first, after), confidence in zip(places, confidences, strict=True):
-            if (tag := decisions.answers[row]) is not None:
-                yield sentence, span_label(str(tag)), first, after, confidence
+            if decisions.answers[row] is not None:
+                label = span_label(str(decisions.answers[row])) or ""
+                found[sentence].append((Span(label, first, after), confidence))
+        return found
 
     def claims(self, answers: list[Any], sizes: Integers) -> list[Set[Any]]:
         tags = [OUTSIDE if tag is None else str(tag) for tag in answers]
@@ -139,3 +132,22 @@ class Spans(Tags):
         assert decisions.span_confidences is not None
         confidences = decisions.span_confidences[found.rows]
         return replace(result, coverage=coverage(confidences, found.right, least, confidences))
+
+
+def _with_spans(words: Fields, source: Input, given: list[tuple[Span, float]]) -> Fields:
+    text, offsets = source.located()
+    described = []
+    for (label, first, after), confidence in given:
+        start, end = offsets[first][0], offsets[after - 1][1]
+        described.append(
+            {
+                "label": label,
+                "text": text[start:end],
+                "start": start,
+                "end": end,
+                "token_start": first,
+                "token_end": after,
+                "confidence": confidence,
+            }
+        )
+    return words | {"text": text, "spans": described}
