@@ -64,7 +64,7 @@ def test_any_text_can_be_rebuilt_from_valid_output(folder, command, tmp_path, fl
     assert joined == texts
 
 
-def test_wrapped_lines_are_joined_or_get_a_hint(folder, command, tmp_path, caplog):
+def test_wrapped_lines_are_joined_unless_they_are_to_be_kept(folder, command, tmp_path, caplog):
     (plain := tmp_path / "a.txt").write_text(TEXT)
     wrapped = "\n\n".join(textwrap.fill(paragraph, 40) for paragraph in TEXT.split("\n\n"))
     (path := tmp_path / "b.txt").write_bytes(wrapped.replace("\n", "\r\n").encode())
@@ -72,8 +72,11 @@ def test_wrapped_lines_are_joined_or_get_a_hint(folder, command, tmp_path, caplo
     found = command("predict", folder, path, "--format", "conllu", "--paragraphs")
     assert [row[:9] for row in rows(found)] == [row[:9] for row in rows(expected)]
     assert (found.count("# newpar\n"), found.count("# sent_id"), caplog.text) == (2, 20, "")
-    command("predict", folder, path)
-    assert "--paragraphs" in caplog.text
+    assert command("predict", folder, path, "--format", "conllu") == found
+    kept = command("predict", folder, path, "--format", "conllu", "--keep-lines")
+    lines = [line for line in wrapped.split("\n") if line]
+    texts = re.findall("^# text = (.*)", kept, re.MULTILINE)
+    assert all(any(text in line for line in lines) for text in texts)
 
 
 @pytest.mark.parametrize("wrapped", [False, True])

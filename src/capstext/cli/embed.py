@@ -6,7 +6,14 @@ from typing import Annotated
 import typer
 from numpy.lib.format import write_array_header_1_0
 
-from capstext.cli.options import ModelFolder, Pretokenized, Reading, check_outside, reads_data
+from capstext.cli.options import (
+    ModelFolder,
+    Paragraphs,
+    Pretokenized,
+    Reading,
+    check_outside,
+    reads_data,
+)
 from capstext.data.inputs import input_blocks
 from capstext.data.read_options import read_options
 from capstext.errors import CapstextError
@@ -24,6 +31,7 @@ def embed(
     ],
     out: Annotated[Path, typer.Option(metavar="FILE.npy", help="The NumPy array to write.")],
     pretokenized: Pretokenized = False,
+    paragraphs: Paragraphs = None,
     *,
     reading: Reading,
 ) -> None:
@@ -38,6 +46,7 @@ def embed(
         pretokenized=pretokenized,
         known_labels=model.output.labels,
         segmenter=model.segmenter,
+        paragraphs=paragraphs,
     )
     header, width = {"descr": "<f4", "fortran_order": False}, model.scorer.embedding_width
     with inputs, atomic_write(out, inputs.path) as stream:

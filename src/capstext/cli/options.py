@@ -48,6 +48,14 @@ Settings = Annotated[
 Pretokenized = Annotated[
     bool, typer.Option("--pretokenized", help="A sentence per line, spaces between words.")
 ]
+Paragraphs = Annotated[
+    bool | None,
+    typer.Option(
+        "--paragraphs/--keep-lines",
+        help="Join a tagger's lines up to each blank one, or never. By default, if wrapped.",
+        show_default=False,
+    ),
+]
 JudgingPreset = Annotated[
     str | None,
     typer.Option(

@@ -7,7 +7,15 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from capstext.cli.options import Bom, ModelFolder, Pretokenized, Reading, check_outside, reads_data
+from capstext.cli.options import (
+    Bom,
+    ModelFolder,
+    Paragraphs,
+    Pretokenized,
+    Reading,
+    check_outside,
+    reads_data,
+)
 from capstext.data.inputs import Input, input_blocks
 from capstext.data.read_options import read_options
 from capstext.errors import CapstextError
@@ -59,9 +67,7 @@ def predict(
     to_name: Annotated[
         str | None, typer.Option(metavar="NAME", help="For label-studio: the <Text>.")
     ] = None,
-    paragraphs: Annotated[
-        bool, typer.Option("--paragraphs", help="Join a tagger's lines up to each blank one.")
-    ] = False,
+    paragraphs: Paragraphs = None,
     keep_existing: Annotated[
         bool, typer.Option("--keep-existing", help="Fill only the _ cells of a CoNLL-U file.")
     ] = False,
@@ -116,6 +122,8 @@ def predict(
         others += "".join(
             name for name, on in {**annotating, "paragraphs": paragraphs}.items() if on
         )
+        if paragraphs is False:
+            others += "keep_lines"
         job = Labelling(pipeline, open_file, format, top_k, min_confidence, others, max_novelty)
         label_folder(job, files[0], out, scheduler)
         return

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, pairwise, repeat
+from itertools import chain, islice, repeat
 
 import regex
 
@@ -11,7 +11,8 @@ from capstext.data.inputs import Input, Place
 from capstext.formats.parsing.decoding import Unended
 from capstext.text.limits import check_size
 from capstext.text.segmenter import Segmenter
-from capstext.text.sentences import LOWER_AT, SENTENCE_END, STOP
+from capstext.text.sentences import LOWER_AT, SENTENCE_END
+from capstext.text.wrapping import is_meant_break, wrap_width
 
 logger = logging.getLogger(__name__)
 
@@ -20,32 +21,49 @@ Document = tuple[str | None, Iterable[str]]  # its name if it is one of several,
 _PIECE = 100_000  # characters; a longer paragraph is split in parts, to bound memory
 _LOOK_BACK = 40
 _SAMPLED_LINES = 200
-_ENDS_IN_STOP = regex.compile(rf"(?r)(?:{STOP}|:)[\"'\p{{Pf}}\p{{Pe}}\p{{DI}}]*$")
 _NEW_PARAGRAPH = regex.compile(r"\n[^\n]*\n|\u2029")
 
 
 def raw_inputs(
-    documents: Iterable[Document], where: str, segmenter: Segmenter, *, wrapped: bool
+    documents: Iterable[Document], where: str, segmenter: Segmenter, *, wrapped: bool | None
 ) -> Iterator[Input]:
-    """Split documents into sentences. With `wrapped`, only a blank line must end one."""
-    is_hinted = wrapped
+    """Split documents into sentences.
+
+    If they are `wrapped`, only a blank line must end one, and if not, every line does. With None,
+    each document's first lines decide.
+    """
+    is_announced = False
     for name, lines in documents:
-        head = list(islice(lines := iter(lines), _SAMPLED_LINES))
-        if not is_hinted and (is_hinted := _looks_wrapped(head)):
-            logger.warning(
-                "%s looks hard-wrapped, but each line break ends a sentence. --paragraphs joins "
-                "the lines between blank ones.",
+        lines = iter(lines)
+        head = list(islice(lines, _SAMPLED_LINES))
+        has_blank_lines = bool(_NEW_PARAGRAPH.search("\n".join(head).strip()))
+        width = None
+        if wrapped is None:
+            head += _next_lines(lines, _PIECE - sum(map(len, head)))
+            width = wrap_width(head)
+        if width and not is_announced:
+            logger.info(
+                "%s is hard-wrapped, so its lines are joined. --keep-lines keeps them apart.",
                 name or where,
             )
-        has_paragraphs = bool(wrapped or name or _NEW_PARAGRAPH.search("\n".join(head).strip()))
+            is_announced = True
+        is_joined = bool(wrapped or width)
+        has_paragraphs = is_joined or bool(name) or has_blank_lines
         ended = _ended(chain(head, lines), name or where)
-        pieces = chain.from_iterable(map(_parts, _paragraphs(ended) if wrapped else ended))
-        for record in _sentences(pieces, segmenter, wrapped=wrapped):
+        pieces = chain.from_iterable(map(_parts, _paragraphs(ended, width) if is_joined else ended))
+        for record in _sentences(pieces, segmenter, wrapped=is_joined):
             if place := record.place:
                 place.document = name
                 place.starts_paragraph |= place.starts_document and has_paragraphs
-            if place or not (wrapped or name):  # a blank line of a plain file keeps its place
+            if place or not (is_joined or name):  # a blank line of a plain file keeps its place
                 yield record
+
+
+def _next_lines(lines: Iterator[str], characters: int) -> Iterator[str]:
+    """Read on for about so many characters, since a title page may come before the prose."""
+    while characters > 0 and (line := next(lines, None)) is not None:
+        characters -= len(line) + 1
+        yield line
 
 
 def _ended(lines: Iterable[str], name: str) -> Iterator[str]:
@@ -55,10 +73,17 @@ def _ended(lines: Iterable[str], name: str) -> Iterator[str]:
         yield line if type(line) is Unended else line + "\n"
 
 
-def _paragraphs(lines: Iterable[str]) -> Iterator[str]:
-    """Join lines up to a blank one. A very long paragraph is handed on where a sentence ends."""
-    held, size = list[str](), 0
+def _paragraphs(lines: Iterable[str], width: int | None) -> Iterator[str]:
+    """Join lines up to a blank one, or to one that stops far short of their `width`.
+
+    A very long paragraph is handed on where a sentence ends.
+    """
+    held, size, previous = list[str](), 0, ""
     for line in lines:
+        if width and held and not line.isspace() and is_meant_break(previous, line, width):
+            yield "".join(held)
+            held, size = [], 0
+        previous = line
         held.append(line)
         size += len(line)
         if line.isspace() or size > 2 * _PIECE:
@@ -107,11 +132,3 @@ def _sentences(pieces: Iterable[str], segmenter: Segmenter, *, wrapped: bool) ->
             gap.append(piece[end:])
             blanks, position = blanks + (not segments), position + len(piece)
     yield from finished()
-
-
-def _looks_wrapped(lines: list[str]) -> bool:
-    """Tell whether most lines that another follows stop in mid-sentence, at much the same width."""
-    inner = [a.rstrip() for a, b in pairwise(lines) if a.strip() and b.strip()]
-    width = sorted(map(len, inner))[len(inner) * 9 // 10] if len(inner) > 2 else 0
-    cut = sum(0.75 * width <= len(x) and not _ENDS_IN_STOP.search(x) for x in inner)
-    return 20 <= width <= 200 and cut > 0.6 * len(inner)

@@ -94,7 +94,11 @@ class Pipeline:
         return self.unit.inputs(self._listed(given), self.split)
 
     def open_inputs(
-        self, path: Path, options: ReadOptions, pretokenized: bool = False, paragraphs: bool = False
+        self,
+        path: Path,
+        options: ReadOptions,
+        pretokenized: bool = False,
+        paragraphs: bool | None = None,
     ) -> "Inputs":
         """Stream a file's texts or sentences, guided by the layout of the training data."""
         from capstext.formats.inputs import open_inputs
