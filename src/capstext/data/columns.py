@@ -59,5 +59,7 @@ def with_lemmas_apart(
 
 def _edit(word: str, lemma: str) -> str:
     """Name an edit as in `lower-3+y`: the lemma's case, the letters to cut, and those to add."""
-    kept = len(commonprefix([folded(word), folded(lemma)]))  # noqa: RUF071
-    return f"{case_of(lemma)}-{len(word) - kept}+{folded(lemma)[kept:].replace(' ', BLANK)}"
+    dotless = "ı" in lemma
+    lower = folded(lemma, dotless)
+    kept = len(commonprefix([folded(word, dotless), lower]))  # noqa: RUF071
+    return f"{case_of(lemma)}-{len(word) - kept}+{lower[kept:].replace(' ', BLANK)}"

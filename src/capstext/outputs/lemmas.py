@@ -35,6 +35,7 @@ class _Tables(BaseModel, defer_build=True):
     heads: dict[str, dict[_Edit, float]]
     tails: dict[str, dict[_Edit, float]]
     odds: tuple[float, float, float]
+    dotless: bool = False
 
 
 class Lemmas(JointTags):

@@ -19,9 +19,23 @@ _NO_EDIT = {"\t": 1.0}
 _ALIKE_SIGNS = "'’ʼ‘", '"“”'
 
 
-def folded(word: str) -> str:
-    """Lower the case without changing the length, which İ would."""
+def folded(word: str, dotless: bool = False) -> str:
+    """Lower the case without changing the length, which İ would.
+
+    In an alphabet with a `dotless` ı, such as Turkish or Azeri, that is the lower case of I.
+    """
+    if dotless:
+        word = word.replace("I", "ı")
     return word.replace("İ", "i").lower()
+
+
+def cased(word: str, casing: str, dotless: bool) -> str:
+    """Write a word in one of CASINGS."""
+    if not dotless or casing == "same":
+        return CASINGS[casing](word)
+    lower = folded(word, dotless)
+    capitals = {"lower": 0, "title": 1, "upper": len(lower)}[casing]
+    return lower[:capitals].replace("i", "İ").upper() + lower[capitals:]
 
 
 def contexts(tag: str) -> tuple[str, str, str]:
@@ -43,12 +57,14 @@ class Lemmatiser:
     casings: a word's case, perhaps whether it is first (1 or 0), and a context, to one of CASINGS
     heads, tails: a context and a word's first or last letters, to the chances of edits there.
       An edit is what is cut and what is added. In `tails`, all letters are written backwards.
+    dotless: whether I and ı are one letter, and İ and i another
 
     Its `odds` weigh a guess that is no known lemma, is one, and is one of this first column.
     """
 
     def __init__(self, tables: dict[str, Any]) -> None:
         self.tables = tables
+        self._dotless = tables.get("dotless", False)
         spelled = "".join(tables["words"])
         usual = {alike: max(alike, key=spelled.count) for alike in _ALIKE_SIGNS}
         pairs = ((sign, own) for alike, own in usual.items() if own in spelled for sign in alike)
@@ -65,16 +81,21 @@ class Lemmatiser:
         words, own = self.tables["words"], contexts(tag)
         if f"{word}\t" not in words:
             word = word.translate(self._usual_signs)
-        case, lower = case_of(word), folded(word)
+        case, lower = case_of(word), folded(word, self._dotless)
         # Capitals throughout, as in a heading, say nothing of the lemma.
-        for known in (word, lower, word.capitalize()) if case == "upper" else (word,):
+        spellings = [word]
+        if case == "upper":
+            spellings += lower, cased(word, "title", self._dotless)
+        for known in spellings:
             if lemma := words.get(f"{known}\t{tag}") or words.get(f"{known}\t{own[1]}"):
                 return str(lemma)
         if not (casing := self._casings.get(key := (case, tag, is_first))):
             casing = self._casings[key] = self._casing_of(case, own, is_first)
         if casing == "lower" and word != lower and (is_first or f"{word}\t" not in words):
             return self.lemma(lower, tag, is_first)
-        return str(words.get(f"{word}\t") or CASINGS[casing](self._guess(word, lower, own)))
+        if lemma := words.get(f"{word}\t"):
+            return str(lemma)
+        return cased(self._guess(word, lower, own), casing, self._dotless)
 
     def _casing_of(self, case: str, own: tuple[str, ...], is_first: bool) -> str:
         keys = (f"{case} {place}\t{each}" for each in own for place in (f"{is_first:d}", ""))
@@ -93,7 +114,7 @@ class Lemmatiser:
                 end, trimmed = tail[::-1].split("\t")
                 if len(cut) + len(trimmed) < len(word):
                     lemma = start + word[len(cut) : len(word) - len(trimmed)] + end
-                    tags = known.get(folded(lemma), ())
+                    tags = known.get(folded(lemma, self._dotless), ())
                     if (chance := chance * odds[bool(tags) + (own[1] in tags)]) > most:
                         best, most = lemma, chance
         return best

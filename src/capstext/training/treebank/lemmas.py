@@ -3,14 +3,14 @@
 import json
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import chain, product, repeat
 from typing import Any
 
 from capstext.data.columns import BLANK
 from capstext.data.corpus import Corpus
 from capstext.storage.bundle import Bundle
-from capstext.text.lemmas import CASINGS, LONGEST_AFFIX, case_of, contexts, folded
+from capstext.text.lemmas import CASINGS, LONGEST_AFFIX, case_of, cased, contexts, folded
 from capstext.text.words import LONGEST_WORD, visible
 from capstext.training.treebank.edits import edit_between
 
@@ -19,6 +19,7 @@ Entry = tuple[str, str, str, bool]  # a word, its tag, its lemma, and whether it
 _KEPT_EDITS, _LEAST_CHANCE = 8, 0.003
 _SMOOTHING, _LEAST_CASINGS = 1.5, 3
 _ODDS = 1, 3, 15
+_DOTLESS_SHARE = 0.02
 
 
 def learn_lemmas(corpus: Corpus, earlier: Bundle | None) -> str:
@@ -47,6 +48,7 @@ def lemma_tables(entries: Iterable[Entry]) -> dict[str, Any]:
     counts: Counter[Entry] = Counter()
     for (word, tag, lemma, is_first), count in Counter(entries).items():
         counts[unicodedata.normalize("NFC", visible(word)), tag, lemma, is_first] += count
+    dotless = _has_dotless_i({(word, lemma) for word, _, lemma, _ in counts})
     words, casings = (
         defaultdict[str, Counter[str]](Counter),
         defaultdict[str, Counter[str]](Counter),
@@ -54,16 +56,16 @@ def lemma_tables(entries: Iterable[Entry]) -> dict[str, Any]:
     lemmas = defaultdict[str, set[str]](set)
     heads, tails = set[tuple[str, str, str, str]](), set[tuple[str, str, str, str]]()
     for (word, tag, lemma, is_first), count in counts.items():
-        own, lower = dict.fromkeys(contexts(tag)), folded(word)
+        own, lower = dict.fromkeys(contexts(tag)), folded(word, dotless)
         for context in own:
             words[f"{word}\t{context}"][lemma] += count
-        lemmas[folded(lemma)].add(contexts(tag)[1])
+        lemmas[folded(lemma, dotless)].add(contexts(tag)[1])
         if not word or max(len(word), len(lemma)) > LONGEST_WORD or "\t" in word + lemma:
             continue
-        head, start, tail, end = edit_between(lower, folded(lemma))
+        head, start, tail, end = edit_between(lower, folded(lemma, dotless))
         if not (stem := word[len(head) : len(word) - len(tail)]):
             continue
-        fitting = [name for name, cased in CASINGS.items() if cased(start + stem + end) == lemma]
+        fitting = [name for name in CASINGS if cased(start + stem + end, name, dotless) == lemma]
         for context, place in product(own, (f"{is_first:d}", "")):
             casings[f"{case_of(word)} {place}\t{context}"].update(fitting)
         for context in contexts(tag)[:2]:
@@ -72,13 +74,35 @@ def lemma_tables(entries: Iterable[Entry]) -> dict[str, Any]:
     return {
         "words": _without_repeats({key: _commonest(own) for key, own in words.items()}),
         "lemmas": {lemma: sorted(tags) for lemma, tags in lemmas.items()},
-        "casings": {
-            k: max(CASINGS, key=c.__getitem__) for k, c in casings.items() if _is_enough(c)
-        },
+        "casings": _usual_casings(casings),
         "heads": _edit_chances(heads),
         "tails": _edit_chances(tails),
         "odds": _ODDS,
+        "dotless": dotless,
     }
+
+
+def _has_dotless_i(pairs: set[tuple[str, str]]) -> bool:
+    """Tell from words and their lemmas whether the capital of ı is I, and that of i is İ."""
+    initials = Counter(word[:1] + lemma[:1] for word, lemma in pairs)
+    dotless = initials["Iı"] + initials["İi"] + initials["ıI"] + initials["iİ"]
+    if dotless or initials["Ii"]:
+        return dotless > initials["Ii"]
+    # Other languages have the letter only in foreign names.
+    common_words = [word for word, _ in pairs if word.islower()]
+    return sum("ı" in word for word in common_words) > _DOTLESS_SHARE * len(common_words)
+
+
+def _usual_casings(counts: Mapping[str, Counter[str]]) -> dict[str, str]:
+    usual = {
+        key: max(CASINGS, key=own.__getitem__) for key, own in counts.items() if _is_enough(own)
+    }
+    if "upper \t" not in usual:
+        # With no words in capitals to learn from, a tag whose lemmas are in lower case stays so.
+        for key, casing in list(usual.items()):
+            if key.startswith("title 1\t") and not key.endswith("\t") and casing == "lower":
+                usual[key.replace("title 1", "upper ", 1)] = casing
+    return usual
 
 
 def _is_enough(counts: Counter[str]) -> bool:
