@@ -58,8 +58,8 @@ def test_python_takes_spans_too():
     ("text", "spans", "tagged", "warning"),
     [
         ("New York Times", [[0, 8, "A"], [0, 14, "B"]], "B-B I-B I-B", "1 of the 2 spans overlap"),
-        ("Londoners ran", [[0, 6, "A"]], "B-A O", "1 of the 1 spans cut a word, and are widened"),
-        ("Rome-Oslo bus", [[0, 4, "A"], [5, 9, "A"]], "B-A O B-A O", "2 of the 2 spans cut a"),
+        ("Londoners ran", [[0, 6, "A"]], "B-A O O", "1 of the 1 spans cut a word"),
+        ("Rome-Oslo bus", [[0, 4, "A"], [5, 9, "A"]], "B-A O B-A O", ""),
         ("Ann ran", [[0, 3, "A"], [5, 40, "A"]], "B-A O", "1 of the 2 spans do not fit"),
         ("😀😀 Ann ran", [[3, 6, "A"]], "O O B-A O", ""),
         ("😀😀 Ann ran", [[5, 8, "A"]], "O O B-A O", ""),

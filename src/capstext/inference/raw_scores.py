@@ -54,7 +54,7 @@ class _Side:
 
 def raw_scores(pipeline: "Pipeline", corpus: Corpus) -> dict[str, float]:
     """Return the F1 of tokens, sentences, words and each column, given a corpus as it was read."""
-    if not corpus.written or None in corpus.written:
+    if not corpus.written or not all(each and each.is_sentence for each in corpus.written):
         raise CapstextError(
             "Scores from raw text need a tagger, and a CoNLL-U file in which every word has a form."
         )

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from capstext.storage.bundle import Bundle
+from capstext.text.divisions import Divider
 from capstext.text.expansions import Expansions, Rule
 from capstext.text.gaps import GapModel, Lexicon
 from capstext.text.segmenter import Learned, Segmenter
@@ -25,11 +26,17 @@ class _Facts(BaseModel, defer_build=True):
     atoms: tuple[bool, bool] | None = None
     tokens: _Model | None = None
     sentences: _Model | None = None
+    inner_stops: frozenset[str] = frozenset()
+    divisions: tuple[list[str], list[str]] | None = None
 
 
 def with_segmenter(bundle: Bundle, segmenter: Segmenter) -> Bundle:
     facts: dict[str, Any] = {"characters": segmenter.characters}
     arrays: dict[str, Any] = {}
+    if segmenter.inner_stops:
+        facts["inner_stops"] = sorted(segmenter.inner_stops)
+    if divider := segmenter.divider:
+        facts["divisions"] = sorted(divider.contexts), sorted(divider.whole)
     if expansions := segmenter.expansions:
         facts["expansions"] = expansions.rules, expansions.seen, expansions.chances
     if learned := segmenter.learned:
@@ -66,6 +73,9 @@ def segmenter_of(bundle: Bundle, known: Container[str]) -> Segmenter:
     if facts.atoms:
         tokens, sentences = map(model, _MODELS)
         learned = Learned(Lexicon(array("keys"), array("tags")), tokens, sentences, *facts.atoms)
-    segmenter = Segmenter(known, learned, expansions, facts.characters)
+    divider = Divider(*facts.divisions) if facts.divisions else None
+    segmenter = Segmenter(
+        known, learned, expansions, facts.characters, inner_stops=facts.inner_stops, divider=divider
+    )
     segmenter.sentences(["a, b"])
     return segmenter

@@ -38,6 +38,7 @@ class Written(NamedTuple):
     starts_paragraph: bool
     has_space_after: bool
     is_given: bool  # whether the treebank has the text, or only its words
+    is_sentence: bool = True  # or else it is a text with marked spans, of any number of sentences
 
 
 class WordOffsets(dict[str, bytes]):

@@ -1,6 +1,6 @@
 """From raw text to sentences of words: by what a treebank taught, or else by the rules."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any
@@ -10,13 +10,16 @@ import regex
 from numpy.typing import NDArray
 
 from capstext.text.bags import Integers
+from capstext.text.divisions import Divider
 from capstext.text.expansions import Expansions
 from capstext.text.gaps import GLUED, LINE_END, Atoms, GapModel, Lexicon
+from capstext.text.memo import memoised
 from capstext.text.offsets import Segment, located, token_starts
 from capstext.text.sentences import BREAK, split_sentences, split_tokens
 from capstext.text.words import UNSPACED, invisible_places
 
 _BLOCK_CHARACTERS = 100_000
+_REMEMBERED_WORDS = 100_000
 # Python takes four control characters for spaces, which Unicode does not.
 _ODD_SPACES = regex.compile(r"[\x1c-\x1f]")
 _BREAKS = regex.compile(BREAK)
@@ -49,8 +52,16 @@ class Segmenter:
         learned: Learned | None = None,
         expansions: Expansions | None = None,
         characters: int = 0,
+        *,
+        inner_stops: Set[str] = frozenset(),
+        divider: Divider | None = None,
     ) -> None:
-        """Take a model's lower-cased training words, and what so many `characters` taught it."""
+        """Take a model's lower-cased training words, and what so many `characters` taught it.
+
+        Entities teach the rules the `inner_stops`, which end no sentence, and a `divider` of words.
+        """
+        self.inner_stops, self.divider = inner_stops, divider
+        self._pieces = memoised(divider.pieces, _REMEMBERED_WORDS) if divider else None
         self.characters = characters
         self.known, self.learned, self.expansions = known, learned, expansions
 
@@ -97,7 +108,10 @@ class Segmenter:
         """Return where tokens start and end, and which start sentences, or if `is_whole` lines."""
         learned = self.learned
         is_taught = learned and learned.sentences and not is_whole
-        parts = text.split("\n") if is_whole or is_taught else split_sentences(text, self.known)
+        if is_whole or is_taught:
+            parts = text.split("\n")
+        else:
+            parts = split_sentences(text, self.known, self.inner_stops)
         if learned:
             atoms = Atoms(text, fine=learned.is_fine)
             atoms.columns |= learned.lexicon.columns(atoms)
@@ -107,7 +121,10 @@ class Segmenter:
             is_cut[is_open] = learned.tokens.decide(atoms.columns, atoms.places[is_open])
             starts, ends = atoms.starts[np.roll(is_cut, 1)], atoms.ends[is_cut]
         else:
-            starts, ends = _located(text, [t for s in parts for t in split_tokens(s, self.known)])
+            tokens = [token for part in parts for token in split_tokens(part, self.known)]
+            if self._pieces:
+                tokens = [piece for token in tokens for piece in self._pieces(token)]
+            starts, ends = _located(text, tokens)
         if learned and learned.sentences and is_taught:
             atoms.mark("j", is_cut := np.isin(atoms.ends, ends, kind="table"))
             is_end = atoms.gaps == LINE_END

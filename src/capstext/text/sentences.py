@@ -7,7 +7,7 @@ takes out invisible characters before it applies these rules.
 
 import re
 import unicodedata
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Set
 
 import regex
 
@@ -59,6 +59,9 @@ SENTENCE_END = regex.compile(
 LOWER_AT = regex.compile(r"\p{Sentence_Break=Lower}").match
 HAS_BREAK = regex.compile(BREAK).search
 LAST_WORD = regex.compile(r"[\w.]*$", regex.REVERSE)
+_WORD_BEFORE = regex.compile(rf"(?:[{UNSPACED}]|[\w--[{UNSPACED}]]+)$", regex.V1 | regex.REVERSE)
+_WORD_AFTER = regex.compile(rf"[{UNSPACED}]|[\w--[{UNSPACED}]]+", regex.V1)
+_DIGITS = regex.compile(r"\d+")
 ABBREVIATIONS = frozenset(
     {"mr.", "mrs.", "ms.", "dr.", "prof.", "st.", "jr.", "sr.", "sra.", "vs.", "etc.", "inc."}
 )
@@ -68,8 +71,13 @@ LONGEST_WORD = 40
 LONGEST_UNSPACED_WORD = 8
 
 
-def split_sentences(text: str, known: Container[str] = ()) -> list[str]:
-    """Split a text into sentences. A line break always ends one."""
+def split_sentences(
+    text: str, known: Container[str] = (), inner_stops: Set[str] = frozenset()
+) -> list[str]:
+    """Split a text into sentences.
+
+    A line break always ends one. A stop does not if one of its `stop_contexts` is in `inner_stops`.
+    """
     sentences, start = [], 0
     for end in SENTENCE_END.finditer(text):
         space = end["space"]
@@ -80,9 +88,32 @@ def split_sentences(text: str, known: Container[str] = ()) -> list[str]:
             word = match[0] if (match := LAST_WORD.search(before)) else ""
             if end[0].rstrip() == "." and _is_abbreviation(word + ".", known):
                 continue
+        if inner_stops and not HAS_BREAK(end[0]):
+            before = text[max(start, end.start() - LONGEST_WORD) : end.start()]
+            after = text[end.end() : end.end() + LONGEST_WORD]
+            if not inner_stops.isdisjoint(stop_contexts(before, end[0][0], after)):
+                continue
         sentences.append(text[start : end.end()].strip())
         start = end.end()
     return [sentence for sentence in (*sentences, text[start:].strip()) if sentence]
+
+
+def stop_contexts(before: str, stop: str, after: str) -> list[str]:
+    """Name a stop with the word before it, as in `Mt.`, and with both words, as in `0. Liga`."""
+    last, following = _WORD_BEFORE.search(before), _WORD_AFTER.search(after)
+    if not last:
+        return []
+    word = _context_form(last[0])
+    contexts = [f"{word}{stop} {_context_form(following[0])}"] if following else []
+    # A number, or one character of a script without spaces, says too little by itself.
+    if "0" not in word and not UNSPACED_START.match(word):
+        contexts.append(word + stop)
+    return contexts
+
+
+def _context_form(word: str) -> str:
+    word = _DIGITS.sub("0", unicodedata.normalize("NFC", word))
+    return word.capitalize() if word.isupper() else word
 
 
 def split_tokens(sentence: str, known: Container[str] = ()) -> list[str]:

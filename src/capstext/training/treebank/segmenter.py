@@ -15,11 +15,15 @@ from numpy.typing import NDArray
 from capstext.data.corpus import Corpus
 from capstext.metrics import LabelScores
 from capstext.text.bags import Integers
+from capstext.text.divisions import Divider
 from capstext.text.expansions import Expansions
 from capstext.text.gaps import LINE_END, Atoms
+from capstext.text.identifiers import masked
 from capstext.text.offsets import Bounds, Written
 from capstext.text.segmenter import Learned, Segmenter, Visible, open_gaps
+from capstext.text.spans import find_scheme
 from capstext.text.words import invisible_places, is_unspaced, known_form
+from capstext.training.treebank.entities import learn_divisions, learn_inner_stops
 from capstext.training.treebank.expansions import Token, learn_expansions
 from capstext.training.treebank.gaps import SENTENCES, TOKENS, fit_gaps, learn_lexicon
 
@@ -77,9 +81,44 @@ class _Text:
 def learn_segmenter(
     corpus: Corpus, earlier: Segmenter | None = None, deadline: float | None = None
 ) -> Segmenter | None:
-    """Return None if the corpus has no raw text. An `earlier` segmenter stays if it saw more."""
+    """Return None if the corpus adds nothing to the rules, and there is no `earlier` segmenter."""
     seconds = math.inf if deadline is None else max(deadline - time.time(), 1)
     sentences = list(_sentences(corpus, min(_MAX_CHARACTERS, seconds * _CHARACTERS_PER_SECOND)))
+    if corpus.task != "tag" or not find_scheme(corpus.answers):
+        return _from_treebank(sentences, earlier)
+    # A treebank's segmenter holds a hash of each token.
+    base = _from_treebank(list(map(_masked, sentences)), earlier)
+    stops, divider = learn_inner_stops(corpus), learn_divisions(corpus)
+    if earlier:
+        stops |= earlier.inner_stops
+        divider = _merged(earlier.divider, divider)
+    if not stops and not divider:
+        return base
+    base = base or Segmenter()
+    known = {known_form(word) for words in corpus.inputs for word in words}
+    return Segmenter(
+        known, base.learned, base.expansions, base.characters, inner_stops=stops, divider=divider
+    )
+
+
+def _masked(sentence: _Sentence) -> _Sentence:
+    """Replace addresses, long numbers and codes by their shapes, which are as long."""
+    written = sentence.written._replace(text=masked(sentence.written.text))
+    words = [
+        written.text[start:end] if word == sentence.written.text[start:end] else masked(word)
+        for word, (start, end) in zip(sentence.words, written.offsets, strict=True)
+    ]
+    return _Sentence(written, words, sentence.tags)
+
+
+def _merged(earlier: Divider | None, new: Divider | None) -> Divider | None:
+    if not earlier or not new:
+        return earlier or new
+    return Divider(earlier.contexts | new.contexts, earlier.whole | new.whole)
+
+
+def _from_treebank(sentences: list[_Sentence], earlier: Segmenter | None) -> Segmenter | None:
+    """Return the `earlier` segmenter if it saw more raw text, or if there is none here."""
     size = sum(len(each.written.text) for each in sentences)
     if earlier and earlier.characters > size:
         return earlier
@@ -107,7 +146,7 @@ def _known_words(sentences: Sequence[_Sentence]) -> set[str]:
 def _sentences(corpus: Corpus, most: float) -> Iterator[_Sentence]:
     size = 0
     for written, words, tags in zip(corpus.written, corpus.inputs, corpus.answers, strict=False):
-        if written and size < most:
+        if written and written.is_sentence and size < most:
             size += len(written.text)
             yield _Sentence(written, words, [str(tag).partition(" ")[0] for tag in tags])
 
