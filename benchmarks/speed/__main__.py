@@ -29,6 +29,7 @@ _MEASURES = {
     "memory": "processes:memory",
     "server": "server:load",
     "workers": "server:workers",
+    "busy-server": "server:slow_model",
 }
 _THREAD_POOLS = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")
 

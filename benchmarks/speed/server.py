@@ -1,25 +1,31 @@
-"""The server under load from this process, over 32 connections."""
+"""The server under load from this process, on loopback."""
 
 import asyncio
 import itertools
 import json
 import re
+import select
 import signal
+import socket
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Awaitable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from benchmarks.speed.figures import Figure, Spread, in_turn, seconds
 from benchmarks.speed.workbench import Workbench
+from capstext.server.limits import MAX_BODY_BYTES, MAX_EXPLAINED_CHARACTERS, MAX_TEXTS
 
 _CONNECTIONS, _ROUNDS, _REQUESTS_PER_ROUND = 32, 20, 5000
 _TEXTS_PER_REQUEST = 32
+_ABANDONED_REQUESTS = 100
+_PROBES = 8  # one-text requests in each trial, of which the slowest counts
+_PATIENCE_SECONDS = 60
 _STALLS = [
     b"",
     b"POST /pre",
@@ -30,7 +36,7 @@ _STALLS = [
 def load(bench: Workbench) -> list[Figure]:
     """Each round starts with a reload, and has stalled clients and checks of /health beside it."""
     bodies, rates, tails, sizes, checks, errors = _bodies(bench, 1), [], [], [], [], 0
-    with _serving(bench) as (server, port):
+    with _serving(bench.folder("capstext", "sst2")) as (server, port):
         for _ in range(_ROUNDS):
             batch = list(itertools.islice(bodies, _REQUESTS_PER_ROUND))
             started = time.perf_counter()
@@ -61,11 +67,83 @@ def workers(bench: Workbench) -> list[Figure]:
     def rate(port: int) -> float:
         return len(batch) / seconds(lambda: asyncio.run(_round(port, batch)))
 
-    with _serving(bench, "--workers", "2") as (_, two), _serving(bench) as (_, one):
+    folder = bench.folder("capstext", "sst2")
+    with _serving(folder, "--workers", "2") as (_, two), _serving(folder) as (_, one):
         probes = {"two": partial(rate, two), "one": partial(rate, one)}
         in_turn(probes, 1)
         ours, peer = in_turn(probes, bench.repeats).values()
     return [Figure("Serving with two workers", "requests/s", ours, "one", peer, at_least=1)]
+
+
+def slow_model(bench: Workbench) -> list[Figure]:
+    """How long one sentence waits for a few-shot model that has been given far more to do."""
+    data_set = "banking77-770"
+    sentences = bench.training_part(data_set).inputs
+    prose = re.sub(r"[^\w ,.?]", " ", " ".join(sentences), flags=re.ASCII)  # JSON escapes none
+    prose *= MAX_BODY_BYTES // len(prose) + 1
+    size = MAX_BODY_BYTES // MAX_TEXTS - 5  # the rest is JSON's punctuation
+    many_texts = [prose[number * size : (number + 1) * size] for number in range(MAX_TEXTS)]
+    explained = prose[: MAX_EXPLAINED_CHARACTERS["routing"]]
+
+    def slowest_answer(port: int) -> float:
+        return max(seconds(partial(_predict, port, text)) for text in sentences[:_PROBES])
+
+    def beside(port: int, route: str, texts: list[str]) -> float:
+        with _send(port, route, texts) as large:
+            wait = slowest_answer(port)
+            _check_unanswered(large)
+        return wait
+
+    def after_abandoned(port: int) -> float:
+        with ExitStack() as clients:
+            for number in range(_ABANDONED_REQUESTS):
+                texts = many_texts[: (1, 10, MAX_TEXTS)[number % 3]]
+                clients.enter_context(_send(port, "/predict", texts))
+            time.sleep(1)  # so that the server has accepted them all
+        return slowest_answer(port)
+
+    with _serving(bench.folder("few-shot", data_set)) as (server, port):
+        probes = {
+            "alone": partial(slowest_answer, port),
+            "beside 1,000 long texts": partial(beside, port, "/predict", many_texts),
+            "beside a text of 1 MB": partial(beside, port, "/predict", ["".join(many_texts)]),
+            "beside the longest explanation": partial(beside, port, "/explain", [explained]),
+            f"after {_ABANDONED_REQUESTS} abandoned requests": partial(after_abandoned, port),
+        }
+        waits = in_turn(probes, bench.repeats)
+        with _send(port, "/predict", ["".join(many_texts)]):
+            slowest_answer(port)  # by when the large request is under way
+            started = time.perf_counter()
+            server.terminate()
+            server.wait(_PATIENCE_SECONDS)
+            stopping = time.perf_counter() - started
+    return [
+        *(Figure(f"few-shot, a text {when}", "s", wait, at_most=2) for when, wait in waits.items()),
+        Figure("few-shot, stopping while busy", "s", Spread.of([stopping]), at_most=15),
+    ]
+
+
+def _send(port: int, route: str, texts: list[str]) -> socket.socket:
+    """Send a request, and leave its answer unread."""
+    body = json.dumps({"texts": texts}).encode()
+    head = f"POST {route} HTTP/1.1\r\nHost: x\r\nContent-Type: application/json\r\n"
+    connection = socket.create_connection(("127.0.0.1", port), _PATIENCE_SECONDS)
+    connection.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
+    return connection
+
+
+def _predict(port: int, text: str) -> None:
+    with _send(port, "/predict", [text]) as connection:
+        answer = connection.recv(100)
+    if not answer.startswith(b"HTTP/1.1 200"):
+        raise RuntimeError(f"the server answered {answer!r}")
+
+
+def _check_unanswered(connection: socket.socket) -> None:
+    """A large request that was refused, or is over, has not kept the server busy."""
+    readable, _, _ = select.select([connection], [], [], 0)
+    if readable:
+        raise RuntimeError(f"the large request was answered too soon: {connection.recv(100)!r}")
 
 
 def _bodies(bench: Workbench, size: int) -> Iterator[bytes]:
@@ -77,8 +155,7 @@ def _bodies(bench: Workbench, size: int) -> Iterator[bytes]:
 
 
 @contextmanager
-def _serving(bench: Workbench, *options: str) -> Iterator[tuple[Any, int]]:
-    folder = bench.folder("capstext", "sst2")
+def _serving(folder: Path, *options: str) -> Iterator[tuple[Any, int]]:
     command = [sys.executable, "-m", "capstext", "serve", folder, "--port", "0", *options]
     server = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
     try:
