@@ -1,7 +1,6 @@
 """What scripts read: `train --json`, `model.validation`, `annotate` and `evaluate --against`."""
 
 import json
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -9,9 +8,6 @@ import toy
 from commands import run
 
 import capstext
-from capstext.inference.pipeline import Pipeline
-from capstext.labelling.comparison import check_comparable
-from capstext.storage.bundle import Columns
 
 
 @pytest.fixture(scope="module")
@@ -61,18 +57,6 @@ def test_against_gives_the_paired_difference_and_the_labels_that_lost(
 def test_models_of_two_kinds_are_not_compared(classifier_folder, tagger_folder):
     with pytest.raises(capstext.CapstextError, match="different kinds of answer"):
         run("evaluate", classifier_folder, "absent.csv", "--against", tagger_folder)
-
-
-def test_taggers_of_other_tags_are_not_compared(tagger_folder):
-    spans = Path(__file__).parents[1] / "saved" / "format-2" / "spans"
-    plain, other = Pipeline.open(tagger_folder), Pipeline.open(tagger_folder)
-    other.output.labels = Pipeline.open(spans).output.labels
-    with pytest.raises(capstext.CapstextError, match="no label in common"):
-        check_comparable(plain, other)
-    columns = Columns(tag_column="upos", more_tag_columns=("feats",))
-    other.manifest = other.manifest.model_copy(update={"columns": columns})
-    with pytest.raises(capstext.CapstextError, match=r"columns \(a single one; upos, feats\)"):
-        check_comparable(plain, other)
 
 
 def test_annotate_gives_the_json_fields_as_attributes(classifier, classifier_folder, tagger):

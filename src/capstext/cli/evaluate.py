@@ -1,6 +1,7 @@
 """`capstext evaluate`."""
 
 import json
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -9,8 +10,10 @@ import typer
 from capstext.cli.options import AsJson, Data, ModelFolder, Reading, reads_data
 from capstext.cli.scores import comparison_text, evaluation_text
 from capstext.data.read_options import read_options
-from capstext.inference.pipeline import Pipeline, reading_hints
-from capstext.labelling.comparison import check_comparable, compare
+from capstext.inference.pipeline import Pipeline
+from capstext.labelling.comparison import compare
+
+logger = logging.getLogger(__name__)
 
 
 @reads_data
@@ -35,17 +38,26 @@ def evaluate(
     reading: Reading,
 ) -> None:
     """Score a model on labelled data."""
-    from capstext.formats.labelled import read_corpus
+    # The readers are slow to import, and other commands do without them.
+    from capstext.labelling.comparable import check_comparable, read_for_each, shared_examples
 
-    model, other = Pipeline.open(folder), against and Pipeline.open(against)
+    model = Pipeline.open(folder)
     model.check_options(None, min_confidence)
-    if other:
-        check_comparable(model, other)
-    options, hints = read_options(**reading), reading_hints(model.manifest)
-    corpus = read_corpus(data, options=options, hints=hints)
-    result, scored = model.evaluate(corpus, min_confidence, shuffle_words=shuffle_words, raw=raw)
-    facts, text = result.to_dict(), evaluation_text(result, model.unit.rows_name)
-    if other:
-        facts["against"] = comparison = compare(model, scored, other, corpus)
+    models = [model, Pipeline.open(against)] if against else [model]
+    check_comparable(models)
+    corpora = [each.corpus for each in read_for_each(models, data, read_options(**reading))]
+    shared = shared_examples(corpora)
+
+    result, scored = model.evaluate(
+        corpora[0], min_confidence, shuffle_words=shuffle_words, raw=raw
+    )
+    fields, text = result.to_dict(), evaluation_text(result, model.unit.rows_name)
+    if against:
+        if shared[0] is not corpora[0]:
+            scored = model.held_out(model.output.adopted(shared[0]))
+        logger.info("Scoring the other model.")  # so that its warnings can be told apart
+        other = models[1]
+        comparison = compare(model, scored, other, other.held_out(other.to_score(shared[1])))
+        fields["against"] = comparison
         text += f"\n\n{comparison_text(comparison, str(against), model.unit.example_name)}"
-    print(json.dumps(facts) if as_json else text)
+    print(json.dumps(fields) if as_json else text)

@@ -1,4 +1,4 @@
-"""Where models disagree."""
+"""Where models disagree. The models given here all have the same rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,7 @@
 """Gather the findings that the page shows."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from capstext.errors import CapstextError, recorded_warnings
 from capstext.formats.labelled import read_corpus
 from capstext.inference.pipeline import Pipeline, reading_hints
 from capstext.labelling.audit import audit_scored
+from capstext.labelling.comparable import check_comparable, read_for_each, shared_examples
 from capstext.metrics import headline
 from capstext.report import cases, comparison, heatmaps, phrases, plots, tables
 from capstext.report.doubts import doubts_of
@@ -34,17 +35,23 @@ def build_page(
     if len(folders) > MAX_MODELS:
         raise CapstextError(f"A report takes at most {MAX_MODELS} models, not {len(folders)}.")
     pipelines = list(map(Pipeline.open, folders))
-    manifests = [pipeline.manifest for pipeline in pipelines]
-    if len({manifest.task for manifest in manifests}) > 1:
+    if len({pipeline.manifest.task for pipeline in pipelines}) > 1:
         raise CapstextError("A report takes classifiers or taggers, but not both.")
-    if len({(m.multi_label is None, len(m.columns.joint_names)) for m in manifests}) > 1:
-        raise CapstextError(
-            "A report's models must give as many labels or tag columns as each other."
-        )
-    read = partial(read_corpus, options=options, hints=reading_hints(manifests[0]))
+    check_comparable(pipelines)
+    names = _names(folders)
+    readings = read_for_each(pipelines, data, options)
     with recorded_warnings() as warnings:
-        corpus, taught = read(data), read(train) if train else None
-    subjects = [Subject(*each, corpus) for each in zip(_names(folders), pipelines, strict=True)]
+        shared = shared_examples([reading.corpus for reading in readings])
+        taught = None
+        if train:
+            taught = read_corpus(train, options=options, hints=_training_hints(pipelines))
+    subjects, compared = [], []
+    for name, pipeline, reading, common in zip(names, pipelines, readings, shared, strict=True):
+        subject = Subject(name, pipeline, reading.corpus)
+        subject.warnings[:0] = reading.warnings
+        subjects.append(subject)
+        compared.append(subject if common is reading.corpus else Subject(name, pipeline, common))
+    corpus = shared[0]
     with recorded_warnings() as of_training:
         training = training_data(train.name, taught, settings or {}) if train and taught else None
     return render(
@@ -56,7 +63,7 @@ def build_page(
         rows_share_examples=max(corpus.row_counts()) > 1,
         warnings=_warnings(warnings + of_training, subjects),
         models=list(map(_findings, subjects)),
-        comparison=_comparison(subjects) if len(subjects) > 1 else None,
+        comparison=_comparison(compared) if len(subjects) > 1 else None,
         training=training,
     )
 
@@ -67,6 +74,16 @@ def _names(folders: Sequence[Path]) -> list[str]:
         if len(set(names)) == len(names):
             return names
     raise CapstextError("A model is named twice. Name each folder once.")
+
+
+def _training_hints(pipelines: Sequence[Pipeline]) -> ReadOptions:
+    """Have the training data judged on every column of text that any of the models reads."""
+    hints = [reading_hints(pipeline.manifest) for pipeline in pipelines]
+    hints.sort(key=lambda each: (-len(each.text_columns), each.text_columns))
+    if hints[0].task == "tag":  # a tagger's words are in one column
+        return hints[0]
+    columns = dict.fromkeys(name for each in hints for name in each.text_columns)
+    return replace(hints[0], text_columns=tuple(columns))
 
 
 def _labels(subjects: Sequence[Subject]) -> Iterator[Label]:
@@ -114,6 +131,7 @@ def _findings(subject: Subject) -> dict[str, Any]:
 
 def _comparison(subjects: Sequence[Subject]) -> dict[str, Any]:
     return {
+        "count": subjects[0].scores.count,
         "headlines": comparison.headlines(subjects),
         "pairs": comparison.pairs(subjects),
         "labels": comparison.by_label(subjects),

@@ -34,7 +34,7 @@ class Faults(NamedTuple):
 
 
 class Subject:
-    """A row is a text, or a tagger's word that has a tag. Every model has the same rows."""
+    """A row is a text, or a tagger's word that has a tag."""
 
     def __init__(self, name: str, pipeline: Pipeline, corpus: Corpus) -> None:
         self.name, self.pipeline, self.manifest = name, pipeline, pipeline.manifest
