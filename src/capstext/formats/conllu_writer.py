@@ -1,5 +1,6 @@
 """This module writes predictions as CoNLL-U: into a treebank's own lines, or as new sentences."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from capstext.text.printable import printable
 _MAY_HOLD_SPACES = ("form", "lemma", "misc")
 _ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n", "|": r"\p", "\\": r"\\"}
 _CONFIDENCE = "Confidence="
+_NO_SPACE = "SpaceAfter=No"
+_NEW_PART = re.compile(r"#\s*new(doc|par)\b")
 
 
 @dataclass
@@ -23,6 +26,8 @@ class ConlluText:
     keep_existing: bool = False
     with_confidence: bool = False
     count: int = 0
+    # A sentence that ends in SpaceAfter=No waits, since UD forbids that before a new document.
+    _waiting: Sentence | None = None
 
     def __call__(self, chunk: Iterable[tuple[Input, Mapping[str, Any]]]) -> str:
         blocks = []
@@ -31,8 +36,20 @@ class ConlluText:
                 self.count += 1
                 sentence = record.sentence or _new_sentence(self.count, record)
                 self._fill(sentence, prediction)
-                blocks.append("\n".join(map("\t".join, sentence.lines)) + "\n\n")
+                if self._waiting and _starts_next_file(sentence, self._waiting):
+                    _respell_last_space(self._waiting)
+                blocks.append(self.end())
+                may_end_file = record.sentence or (record.place and record.place.document)
+                if may_end_file and _lines_without_space(sentence):
+                    self._waiting = sentence
+                else:
+                    blocks.append(_text(sentence))
         return "".join(blocks)
+
+    def end(self) -> str:
+        """Return what has been held back."""
+        text, self._waiting = _text(self._waiting) if self._waiting else "", None
+        return text
 
     def _fill(self, sentence: Sentence, prediction: Mapping[str, Any]) -> None:
         given = prediction["columns"].values() if "columns" in prediction else [prediction["tags"]]
@@ -48,6 +65,36 @@ class ConlluText:
             for word, confidence in zip(sentence.words, prediction["confidences"], strict=True):
                 kept = [x for x in word[misc].split("|") if not x.startswith(_CONFIDENCE)]
                 word[misc] = _misc([*kept, f"{_CONFIDENCE}{confidence:.3f}"])
+
+
+def _text(sentence: Sentence) -> str:
+    return "\n".join(map("\t".join, sentence.lines)) + "\n\n"
+
+
+def _starts_next_file(sentence: Sentence, before: Sentence) -> bool:
+    """Tell whether a file starts here, with a mark. Within a treebank's file nothing is changed."""
+    if sentence.line_numbers and sentence.line_numbers[0] > before.line_numbers[-1]:
+        return False
+    return any(_NEW_PART.match(line[0]) for line in sentence.lines)
+
+
+def _lines_without_space(sentence: Sentence) -> list[list[str]]:
+    """List the lines that say that no space follows the sentence's last token."""
+    if not {"id", "misc"} <= set(sentence.columns):
+        return []
+    number, misc = sentence.columns.index("id"), sentence.columns.index("misc")
+    last = sentence.words[-1][number]
+    rows = (line for line in sentence.lines if len(line) == len(sentence.columns))
+    ending = (line for line in rows if line[number].rpartition("-")[2] == last)
+    return [line for line in ending if _NO_SPACE in line[misc].split("|")]
+
+
+def _respell_last_space(sentence: Sentence) -> None:
+    """Say the same with an empty SpacesAfter, so that the text can still be rebuilt."""
+    misc = sentence.columns.index("misc")
+    for line in _lines_without_space(sentence):
+        attributes = line[misc].split("|")
+        line[misc] = _misc(["SpacesAfter=" if each == _NO_SPACE else each for each in attributes])
 
 
 @lru_cache(len(COLUMNS))
@@ -107,7 +154,7 @@ def _spacing(before: str, token: str, after: str) -> str:
     """Record what it takes to rebuild the text, with the attributes that UDPipe uses."""
     given = {"SpacesAfter": "" if after == " " else after, "SpacesBefore": before}
     named = (f"{k}={_escaped(v)}" for k, v in (given | {"SpacesInToken": token}).items() if v)
-    return _misc([BLANK if after else "SpaceAfter=No", *named])
+    return _misc([BLANK if after else _NO_SPACE, *named])
 
 
 def _escaped(text: str) -> str:

@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import Any, Literal
 
 from capstext.data.inputs import Input
-from capstext.data.labels import members
+from capstext.data.labels import members, whole_number
+from capstext.errors import CapstextError
 from capstext.formats.inputs import Inputs
-from capstext.formats.spreadsheet import Prediction
+from capstext.formats.spreadsheet import Prediction, distinct_names
+
+ControlType = Literal["choices", "taxonomy", "rating"]
+TAXONOMY_JOINT = " > "  # Between the steps of a path, in a label.
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,7 @@ class TagNames:
 
     control: str | None = None  # Of its <Choices> or <Labels>.
     text: str | None = None  # Of its <Text>.
+    control_type: ControlType | None = None  # Which tag a classifier's control is.
 
 
 def task_of(inputs: Inputs, names: TagNames, record: Input, prediction: Prediction) -> Any:
@@ -33,8 +38,10 @@ def task_of(inputs: Inputs, names: TagNames, record: Input, prediction: Predicti
         kind, scores = "labels", prediction["confidences"]
     else:
         labels = prediction["labels"] if "labels" in prediction else members(prediction["label"])
-        text, values = record.text, [{"choices": list(map(str, labels))}] if labels else []
-        kind, scores = "choices", prediction.get("confidences", [prediction.get("confidence")])
+        shown = inputs.control_types.get(link["from_name"])
+        kind = names.control_type or shown or hints.control_type or "choices"
+        text, values = record.text, [_value(kind, list(map(str, labels)))] if labels else []
+        scores = prediction.get("confidences", [prediction.get("confidence")])
     result = [{"id": f"r{n}", **link, "type": kind, "value": v} for n, v in enumerate(values, 1)]
     score = round(fmean(scores), 6) if scores else 0.0
     return {
@@ -43,9 +50,23 @@ def task_of(inputs: Inputs, names: TagNames, record: Input, prediction: Predicti
     }
 
 
+def _value(control_type: str, labels: list[str]) -> dict[str, Any]:
+    if control_type == "taxonomy":
+        return {"taxonomy": [label.split(TAXONOMY_JOINT) for label in labels]}
+    if control_type != "rating":
+        return {"choices": labels}
+    if len(labels) > 1 or not (stars := whole_number(labels[0])).isdecimal():
+        raise CapstextError(
+            f"A Label Studio rating is one whole number, but the model gives {', '.join(labels)}. "
+            "Pass --control-type choices, and name a <Choices> with --from-name."
+        )
+    return {"rating": int(stars)}
+
+
 def _data(inputs: Inputs, record: Input) -> dict[str, Any]:
-    cells = zip(inputs.columns, record.rows[0], strict=False)
-    return {name: cell for name, cell in cells if name}
+    keys = distinct_names(inputs.columns)
+    cells = zip(inputs.columns, keys, record.rows[0], strict=False)
+    return {key: cell for name, key, cell in cells if name}
 
 
 def _spans(record: Input, prediction: Prediction) -> tuple[str, list[dict[str, Any]]]:

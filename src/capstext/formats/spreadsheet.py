@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
@@ -88,6 +89,20 @@ class Grid:
             return guess["label"], round(guess["confidence"], 6)
         labels = self.separator.join(map(str, guess["labels"]))
         return labels, " ".join(map(str, guess["confidences"]))
+
+
+def distinct_names(columns: Sequence[str]) -> list[str]:
+    """Make keys of column names, of which some may be missing or the same."""
+    taken, names = set(columns), dict[str, None]()
+    for number, column in enumerate(columns, 1):
+        name = column
+        if not column or column in names:
+            stem = column or "column"
+            numbered = (f"{stem}_{n}" for n in count(2 if column else number))
+            name = next(each for each in numbered if each not in taken)
+        taken.add(name)
+        names[name] = None
+    return list(names)
 
 
 def _as_number(cell: str) -> str | float:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import TYPE_CHECKING, BinaryIO, Literal
 
 from capstext.config import Task
 from capstext.data.inputs import Input
@@ -21,6 +21,9 @@ from capstext.formats.request import Request
 from capstext.formats.spreadsheet import Grid, Prediction, csv_text, excel_sheet
 from capstext.storage.atomic_write import atomic_write
 from capstext.text.printable import printable, printable_lines
+
+if TYPE_CHECKING:
+    from capstext.formats.conllu_writer import ConlluText
 
 OutputFormat = Literal["table", "jsonl", "csv", "conllu", "label-studio"]
 Chunk = list[tuple[Input, Prediction]]
@@ -61,7 +64,9 @@ def open_writer(
     if bom and (format != "csv" or suffix == ".xlsx"):
         raise CapstextError("--bom is for CSV and TSV. Pass --format csv, or leave it out.")
     if names and format != "label-studio":
-        raise CapstextError("--from-name and --to-name are for --format label-studio.")
+        raise CapstextError(
+            "--from-name, --to-name and --control-type are for --format label-studio."
+        )
     if out and out.is_file() and inputs.path and inputs.path.resolve() in out.resolve().parents:
         raise CapstextError(f"{out} is one of the input files. Put --out outside their folder.")
     with ExitStack() as stack:
@@ -75,8 +80,13 @@ def open_writer(
             yield Writer(lambda chunk: emit(tasks(chunk)))
             emit(tasks.end())
             return
+        if format == "conllu":
+            treebank = _conllu_text(inputs)
+            yield Writer(lambda chunk: emit(treebank(chunk)))
+            emit(treebank.end())
+            return
         if format != "csv":
-            render = _renderer(format, task, inputs)
+            render = _renderer(format, task)
             is_bare = (task, format) == ("classify", "jsonl")
             alone = (lambda predictions: emit(json_lines(predictions))) if is_bare else None
             yield Writer(lambda chunk: emit(render(chunk)), alone)
@@ -132,18 +142,20 @@ def emit_text(text: str, file: BinaryIO | None, *, for_people: bool) -> None:
     file.flush()
 
 
-def _renderer(format: OutputFormat, task: Task, inputs: Inputs) -> Callable[[Chunk], str]:
+def _renderer(format: OutputFormat, task: Task) -> Callable[[Chunk], str]:
     if format == "jsonl":
         return _json_lines
-    if format == "conllu":
-        from capstext.formats.conllu_writer import ConlluText  # Its patterns are slow to compile.
-
-        options = ReadOptions().with_tag_columns(inputs.asked_columns)
-        request = Request(options=options, hints=inputs.hints, predicting=True)
-        blank = conllu.Treebank("CoNLL-U", iter(()), conllu.COLUMNS)
-        columns = inputs.conllu_columns or request.conllu_columns(blank)
-        return ConlluText(columns, inputs.keeps_existing, inputs.with_confidence)
     return _tag_table if task == "tag" else _LabelTable()
+
+
+def _conllu_text(inputs: Inputs) -> "ConlluText":
+    from capstext.formats.conllu_writer import ConlluText  # Its patterns are slow to compile.
+
+    options = ReadOptions().with_tag_columns(inputs.asked_columns)
+    request = Request(options=options, hints=inputs.hints, predicting=True)
+    blank = conllu.Treebank("CoNLL-U", iter(()), conllu.COLUMNS)
+    columns = inputs.conllu_columns or request.conllu_columns(blank)
+    return ConlluText(columns, inputs.keeps_existing, inputs.with_confidence)
 
 
 def _json_lines(chunk: Chunk) -> str:
