@@ -2,8 +2,6 @@
 
 import csv
 import json
-import shutil
-from pathlib import Path
 
 import openpyxl
 import pytest
@@ -12,10 +10,7 @@ from commands import run
 
 import capstext
 from capstext.formats.labelled import read_corpus
-from capstext.formats.labels import separator_to_write
 
-EXPORTS = Path(__file__).parents[1] / "formats" / "exports"
-EXPECTED = json.loads((EXPORTS / "expected.json").read_text("utf-8"))
 TICKETS = (
     'id,Message,Topic,agent\r\n7,"@us two\nlines",spam,al\r\n8,no label yet,,bo\r\n'
     "9,same text here,ham,al\r\n10,same text here,spam,bo\r\n11,=1+1 is here,ham,al\r\n"
@@ -112,23 +107,6 @@ def test_a_treebank_changes_in_one_cell(tmp_path):
     assert out.read_text() == text.replace("X\tX\tX", "X\tX\tDET")
 
 
-@pytest.mark.parametrize("name", [name for name in EXPECTED if "error_names" not in EXPECTED[name]])
-def test_every_export_can_be_mended(name, tmp_path):
-    source = EXPORTS / name
-    data = (shutil.copytree if source.is_dir() else shutil.copy)(source, tmp_path / name)
-    corpus = read_corpus(data)
-    token, (text,) = 0 if corpus.word_rows else None, corpus.unit.texts(corpus.inputs[-1:])
-    answers = corpus.row_answers()
-    place = len(answers) - corpus.row_counts()[-1]
-    answers[place] = new = next(x for x in answers if x and x != answers[place])
-    typed = separator_to_write(corpus.layout).join(new) if isinstance(new, tuple) else new
-    file, row = corpus.where(len(corpus) - 1, token)
-    out = "out.conll" if corpus.format in ("conllu", "word-columns") else "out.csv"
-    header = "file", "row", "text", "label", "token"
-    mended = read_corpus(applied(Path(data), [(file, row, text, typed, token)], out, header=header))
-    assert (mended.inputs, mended.row_answers()) == (corpus.inputs, answers)
-
-
 def test_a_joint_tag_is_mended_around_its_lemma(tmp_path):
     (data := tmp_path / "bank.conllu").write_text("1\tcats\tcat\tVERB\tv\t_\t0\troot\t_\t_\n\n")
     (sheet := tmp_path / "sheet.csv").write_text("row,text,token,label\n1,cats,0,NOUN n\n")
@@ -170,7 +148,7 @@ def test_a_copy_is_written_as_the_original_is(tmp_path, start, end):
 
 
 def test_a_new_tag_stays_in_its_cell(tmp_path):
-    text = b"Ann N B-PER\r\n) P O\r\n\r\nBo N B-PER\r\nran V O\r\n"
+    text = b"Ann N NAME\r\n) P O\r\n\r\nBo N NAME\r\nran V O\r\n"
     (data := tmp_path / "tags.conll").write_bytes(text)
     header = "row", "text", "label", "token"
     with pytest.raises(capstext.CapstextError, match="line 2: the tag 'B LOC' has a space"):

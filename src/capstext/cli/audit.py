@@ -20,12 +20,13 @@ from capstext.cli.scores import aligned
 from capstext.data.columns import with_lemmas_apart
 from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
-from capstext.data.read_options import read_options
+from capstext.data.read_options import ReadOptions, read_options
 from capstext.errors import CapstextError
 from capstext.families.settings import gather_settings
 from capstext.formats.labels import separator_to_write
 from capstext.formats.listing import ListFormat, Listing, sheet_rows
 from capstext.formats.rows import counted
+from capstext.storage.atomic_write import check_writable
 from capstext.text.printable import printable, some_of
 
 if TYPE_CHECKING:
@@ -49,6 +50,10 @@ def audit(
             metavar="SHEET", help="Copy DATA to --out, with the labels of an edited audit."
         ),
     ] = None,
+    changes_only: Annotated[
+        bool,
+        typer.Option("--changes-only", help="With --apply, write a table of the changes instead."),
+    ] = False,
     bom: Bom = False,
     preset: JudgingPreset = None,
     seed: Seed = None,
@@ -61,27 +66,57 @@ def audit(
 
     if apply and (not out or format or preset or settings or seed is not None):
         raise CapstextError(
-            "--apply takes --out, for the mended data, and only --bom and the reading options."
+            "--apply takes --out, for the mended data, and only --changes-only, --bom and the "
+            "reading options."
         )
-    listing = Listing.to(out, format, [*data, apply] if apply else data, bom)
-    corpus = read_corpus(data, options=(options := read_options(**reading)))
-    corpus = with_lemmas_apart(corpus)
-    if apply:
-        from capstext.formats.corrections import read_corrections
-        from capstext.formats.mending import write_mended
-
-        corrections = read_corrections(apply, corpus)
-        write_mended(data[0], options, corpus, corrections, listing)
-        print(f"Wrote {printable(str(out))}, with {counted(len(corrections), 'label')} changed.")
+    if changes_only and not apply:
+        raise CapstextError("--changes-only lists the changes in a sheet. Name it with --apply.")
+    options = read_options(**reading)
+    if apply and out:
+        _apply(data, options, apply, out, bom=bom, changes_only=changes_only)
         return
-    if listing.format == "conllu":
-        raise CapstextError(
-            f"Cannot write the list to {out}. End the name in .csv, .xlsx or .jsonl."
-        )
+    listing = _listing(out, format, data, bom)
+    corpus = with_lemmas_apart(read_corpus(data, options=options))
     from capstext.labelling.audit import audit_corpus
 
     given = gather_settings(None, settings_of(settings), preset=preset, seed=seed)
     _write(audit_corpus(corpus, given), corpus, listing)
+
+
+def _listing(out: Path | None, format: str | None, sources: list[Path], bom: bool) -> Listing:
+    listing = Listing.to(out, format, sources, bom)
+    if listing.format == "conllu":
+        raise CapstextError(
+            f"Cannot write the list to {out}. End the name in .csv, .xlsx or .jsonl."
+        )
+    return listing
+
+
+def _apply(
+    data: list[Path], options: ReadOptions, sheet: Path, out: Path, *, bom: bool, changes_only: bool
+) -> None:
+    from capstext.formats.labelled import read_corpus
+    from capstext.labelling.mending.copies import write_mended
+    from capstext.labelling.mending.corrections import change_entries, read_corrections
+
+    listing = _listing(out, None, [*data, sheet], bom) if changes_only else None
+    check_writable(out, [*data, sheet])
+    if bom and out.suffix.lower() not in (".csv", ".tsv"):
+        raise CapstextError("--bom is for CSV and TSV. End --out in .csv, or leave it out.")
+    corpus = with_lemmas_apart(read_corpus(data, options=options))
+    corrections = read_corrections(sheet, corpus)
+    count = counted(len(corrections), "label")
+    if listing is None:
+        write_mended(data, options, corpus, corrections, out, bom)
+        print(f"Wrote {printable(str(out))}, with {count} changed.")
+        return
+    entries = change_entries(corpus, corrections)
+    if listing.format == "jsonl":
+        listing.write_json(entries)
+    else:
+        rows = sheet_rows(entries, list(entries[0]), separator_to_write(corpus.layout))
+        listing.write_sheet(rows, "changes")
+    print(f"Wrote {printable(str(out))}, which lists {count} to change.")
 
 
 def _write(found: "Audit", corpus: Corpus, listing: Listing) -> None:
@@ -93,8 +128,8 @@ def _write(found: "Audit", corpus: Corpus, listing: Listing) -> None:
     if listing.format == "jsonl":
         listing.write_json(found)
     else:
-        place = [*["file"] * bool(corpus.files), "row", "text"]
-        word = ["token", "word"] * bool(corpus.word_rows)
+        place = ["file", "row", "text"] if corpus.files else ["row", "text"]
+        word = ["token", "word"] if corpus.word_rows else []
         columns = [*place, *word, "label", "suggested", "score", "reason"]
         listing.write_sheet(sheet_rows(found, columns, separator_to_write(corpus.layout)), "audit")
     if found and listing.out:
@@ -114,12 +149,13 @@ def _doubt_text(doubt: Entry) -> str:
 
 
 def _excerpt(entry: Entry) -> str:
-    """Give the start of a text, or a word in brackets among its neighbours."""
-    words = entry.text.split(" ")
-    if "token" not in entry or words[entry.token :][:1] != [entry.word]:
-        return str(entry.text[:_SHOWN_CHARACTERS] + "..." * (len(entry.text) > _SHOWN_CHARACTERS))
-    before, after = words[: entry.token][-_SHOWN_WORDS:], words[entry.token + 1 :][:_SHOWN_WORDS]
-    return " ".join([*before, f"[{entry.word}]", *after])
+    """Give the start of a text, or a word or an entity in brackets among its neighbours."""
+    words, own = entry.text.split(" "), entry.get("word", "").split(" ")
+    if "token" not in entry or words[entry.token :][: len(own)] != own:
+        is_long = len(entry.text) > _SHOWN_CHARACTERS
+        return str(entry.text[:_SHOWN_CHARACTERS] + "..." if is_long else entry.text)
+    before, after = words[: entry.token], words[entry.token + len(own) :]
+    return " ".join([*before[-_SHOWN_WORDS:], f"[{entry.word}]", *after[:_SHOWN_WORDS]])
 
 
 def _pair_lines(found: "Audit") -> list[str]:

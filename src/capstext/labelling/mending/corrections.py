@@ -1,9 +1,11 @@
 """This module reads the sheet that `audit` wrote, once a person has changed labels in it."""
 
 import logging
+import re
 import unicodedata
 from collections import defaultdict
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +20,7 @@ from capstext.formats.request import Request
 from capstext.formats.source import open_source
 from capstext.formats.table import Table, cell_text, is_blank
 from capstext.text.printable import some_of
+from capstext.text.spans import OUTSIDE, Scheme, find_scheme, is_span_tag, may_follow
 
 logger = logging.getLogger(__name__)
 
@@ -33,23 +36,105 @@ class Correction(NamedTuple):
 
 def read_corrections(path: Path, corpus: Corpus) -> list[Correction]:
     """List the lines of a sheet whose label is not the corpus's."""
-    finder, speller, wanted = _Finder(corpus), _Speller(corpus), dict[Place, Answer | None]()
+    is_joint = bool(corpus.layout.more_tag_columns)
+    scheme = find_scheme(corpus.answers) if corpus.word_rows and not is_joint else None
+    finder, speller = _Finder(corpus), _Speller(corpus)
+    wanted: dict[Place, Answer | None] = {}
+    lines: dict[Place, str] = {}
     for where, line in _lines(path, "token" if corpus.word_rows else "text"):
-        place, answer = finder.find(where, line), speller.answer(where, line["label"])
-        if wanted.setdefault(place, answer) != answer:
-            raise CapstextError(f"{where} and a line above give row {line['row']} two labels.")
+        example, token = finder.find(where, line)
+        cells = [line["label"]]
+        if scheme and token is not None:
+            cells = _entity_tags(where, line, corpus, (example, token), scheme)
+        for offset, cell in enumerate(cells):
+            place = example, None if token is None else token + offset
+            answer, lines[place] = speller.answer(where, cell), where
+            if wanted.setdefault(place, answer) != answer:
+                raise CapstextError(f"{where} and a line above give row {line['row']} two labels.")
     if speller.new:
         logger.warning("%s has labels that are new to the data: %s.", path, some_of(speller.new))
     corrections = []
     for (example, token), answer in wanted.items():
         old = corpus.answers[example] if token is None else corpus.answers[example][token]
-        corrections += [Correction(example, token, old, answer)] * (answer != old)
+        if answer != old:
+            corrections.append(Correction(example, token, old, answer))
     if not corrections:
         raise CapstextError(
             f"{path} changes no label. Put the right ones in its column named label, save it, and "
             "run this again."
         )
+    if scheme:
+        _check_sequences(corpus, corrections, lines, scheme)
     return corrections
+
+
+def corrected(corpus: Corpus, corrections: list[Correction]) -> Corpus:
+    answers = [list(each) if isinstance(each, list) else each for each in corpus.answers]
+    for example, token, _, new in corrections:
+        if token is None:
+            answers[example] = new
+        else:
+            answers[example][token] = new
+    return replace(corpus, answers=answers)
+
+
+def change_entries(corpus: Corpus, corrections: list[Correction]) -> list[dict[str, Any]]:
+    """Describe each correction, for someone who will make it in another program."""
+    entries = []
+    for example, token, old, new in sorted(corrections, key=lambda x: (x.example, x.token)):
+        file, row = corpus.where(example, token)
+        (text,) = corpus.unit.texts([corpus.inputs[example]])
+        entry: dict[str, Any] = {"file": file} if file else {}
+        entry |= {"row": row, "text": text}
+        if token is not None:
+            entry |= {"token": token, "word": corpus.inputs[example][token]}
+        answers = (list(each) if isinstance(each, tuple) else each for each in (old, new))
+        entries.append(entry | dict(zip(("was", "label"), answers, strict=True)))
+    return entries
+
+
+def _entity_tags(
+    where: str, line: dict[str, Any], corpus: Corpus, place: tuple[int, int], scheme: Scheme
+) -> list[str]:
+    """Read the tags of a line that may be about several words. A lone O stands for them all."""
+    example, token = place
+    words, typed = corpus.inputs[example][token:], cell_text(line["label"])
+    shown = _key(cell_text(line.get("word")))
+    counts = (n for n in range(1, len(words) + 1) if _key(" ".join(words[:n])) == shown)
+    count = next(counts, 1) if " " in shown else 1
+    if count == 1:
+        return [typed]
+    tags = re.split(r"\s+(?=[O_](?:\s|$)|[BIESLUMW](?:[-_]|\s|$))", typed, flags=re.IGNORECASE)
+    if typed.upper() in ("", OUTSIDE):
+        return [typed] * count
+    if len(tags) != count:
+        raise CapstextError(
+            f"{where}: {cell_text(line['word'])[:60]!r} is {count} words, but has {len(tags)} of "
+            f"its {scheme.upper()} tags. Type one for each word, with spaces between."
+        )
+    return tags
+
+
+def _check_sequences(
+    corpus: Corpus, corrections: list[Correction], lines: dict[Place, str], scheme: Scheme
+) -> None:
+    """Refuse corrections that leave half an entity, such as B-LOC before I-PER."""
+    answers, faults = corrected(corpus, corrections).answers, dict[str, str]()
+    for example, token, _, new in corrections:
+        assert token is not None
+        before, _, after = [OUTSIDE, *answers[example], OUTSIDE][token : token + 3]
+        if new is not None and not is_span_tag(str(new)):
+            faults.setdefault(lines[example, token], f"{new} marks no entity")
+        for first, second in (before, new), (new, after):
+            if None not in (first, second) and not may_follow(str(first), str(second), scheme):
+                row = corpus.where(example, token)[1]
+                faults.setdefault(lines[example, token], f"row {row} would have {first} {second}")
+    if faults:
+        listed = some_of([f"{where} ({fault})" for where, fault in faults.items()], 10)
+        raise CapstextError(
+            f"The corrections leave tags that {scheme.upper()} does not allow: {listed}. "
+            "Change all the tags of an entity together."
+        )
 
 
 def _lines(path: Path, also: str) -> list[tuple[str, dict[str, Any]]]:

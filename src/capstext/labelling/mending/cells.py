@@ -1,0 +1,234 @@
+"""Work out the new cells of a table whose answers stand in its columns."""
+
+import re
+from collections import Counter
+from functools import cached_property
+from typing import Any
+
+from capstext.data.labels import Label
+from capstext.errors import CapstextError
+from capstext.formats.encoded import marks_in
+from capstext.formats.labels import CONTAINERS, NO_SEPARATOR
+from capstext.formats.parsing.literals import cell_list, cell_value
+from capstext.formats.table import cell_text
+from capstext.labelling.mending.changes import CannotMend, LabelChange, TagChange, label_key
+from capstext.labelling.mending.draft import Draft
+from capstext.labelling.mending.labels import new_labels, placed, typed_like, with_labels
+from capstext.labelling.mending.literals import respelled
+from capstext.labelling.mending.spans import (
+    NewSpans,
+    SpanChange,
+    commonest,
+    in_characters,
+    in_words,
+    mark_of,
+    span_items,
+    with_spans,
+    with_token_numbers,
+)
+from capstext.labelling.mending.text import Splice, spliced
+
+_NO_TAG = "_"
+_YES = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x"})
+_SPAN_TAG = re.compile(r"\S.*?(?=\s+(?:O(?:\s|$)|[BIESLUM]-)|\s*$)")  # As in B-Product Name.
+
+
+class CellMender:
+    """A tool that keeps its answers elsewhere, or in several rows, has a subclass."""
+
+    counts_in_units = False  # Whether offsets count an emoji as two, where nothing else shows it.
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft, self.layout = draft, draft.layout
+        last_column = str(len(draft.table.columns))
+        self.field = self.layout.label_column or self.layout.tag_column or last_column
+        separator = self.layout.label_separator
+        self.separator = None if separator == NO_SEPARATOR else separator
+
+    def relabel(self, change: LabelChange) -> None:
+        if self._indicators:
+            self._relabel_indicators(change)
+        elif len(self._repeats) > 1:
+            self._relabel_repeats(change)
+        else:
+            self.relabel_row(change.row, change)
+
+    def retag(self, change: TagChange) -> None:
+        self.retag_row(change.row, change)
+
+    def retag_commonest(self, rows: list[int], change: TagChange) -> None:
+        """Correct those of several people's rows that have the spans that were read."""
+        for place in commonest([span_items(self.draft.get(row, self.field)) for row in rows]):
+            self.retag_row(rows[place], change)
+
+    def relabel_row(self, row: int, change: LabelChange) -> None:
+        labels, draft = new_labels(change), self.draft
+        place = draft.place(self.field)
+        is_scalar = not isinstance(draft.get(row, self.field), CONTAINERS)
+        needs_list = change.new == () or (len(labels) > 1 and not self.separator)
+        if place is not None and is_scalar and needs_list and self._list_row is not None:
+            # Label Studio and fastText give a lone label bare, and several in another shape.
+            draft.put(row, place, draft.rows[self._list_row][place])
+        draft.revise(row, self.field, lambda value: self.relabelled(value, change))
+
+    def relabelled(self, value: Any, change: LabelChange) -> Any:
+        if change.new is None and isinstance(change.old, tuple) and not isinstance(value, str):
+            return None  # An empty list would say that no label applies.
+        new = with_labels(value, new_labels(change), self.separator)
+        return None if new == "" and not self.draft.table.from_grid else new
+
+    def retag_row(self, row: int, change: TagChange) -> None:
+        if self._has_spans:
+            self._retag_spans(row, change)
+            return
+        names = self.layout.tag_columns or (self.field,)
+        fields = [name for name in names if name.casefold() != "lemma"]
+        for word in change.changed_words():
+            for field, tag in zip(fields, _parts(change.new[word], len(fields)), strict=True):
+                self._retag_word(row, field, change, word, tag)
+
+    def span_change(self, row: int, change: TagChange, items: list[Any]) -> SpanChange:
+        text = self.text(row)
+        if not isinstance(text, str):
+            return in_words(change, self._gives_last_word)
+        marks = [mark for item in items if (mark := mark_of(item))]
+        return in_characters(change, text, marks, self.counts_in_units)
+
+    def text(self, row: int) -> Any:
+        return self.draft.get(row, self.layout.text_columns[0])
+
+    def _retag_word(self, row: int, field: str, change: TagChange, word: int, tag: str) -> None:
+        tokens = cell_list(self.text(row)) if self.layout.text_columns else None
+        if tokens is None and len(set(change.rows)) == len(change.rows):
+            self.draft.revise(change.rows[word], field, lambda cell: _with_tag(cell, 0, tag, 1))
+            return
+        # The reader leaves out blank words.
+        tokens = tokens or change.words
+        place = [n for n, token in enumerate(tokens) if cell_text(token)][word]
+        self.draft.revise(row, field, lambda cell: _with_tag(cell, place, tag, len(tokens)))
+
+    def _retag_spans(self, row: int, change: TagChange) -> None:
+        draft = self.draft
+        tokens = cell_list(draft.get(row, "tokens")) if draft.has("tokens") else None
+
+        def retagged(value: Any) -> Any:
+            items = span_items(value)
+            new = with_spans(value, self.span_change(row, change, items), self._new_spans)
+            check_relations(items, span_items(new), draft.rows[row])
+            with_token_numbers([x for x in span_items(new) if x not in items], tokens or [])
+            return respelled("[]", new) if value == "" else new
+
+        draft.revise(row, self.field, retagged)
+
+    def _relabel_repeats(self, change: LabelChange) -> None:
+        """Fill the columns that share one name, as Jira's do."""
+        draft, row = self.draft, change.row
+        old = [cell_text(draft.cell(row, place)) for place in self._repeats]
+        filled = [place for place, label in zip(self._repeats, old, strict=True) if label]
+        free = [place for place in self._repeats if place not in filled]
+        cells = dict.fromkeys(filled, "")
+        for place, label in placed(list(filter(None, old)), new_labels(change)):
+            if place is None and not free:
+                raise CannotMend(f"row {row} has too few columns named {self.field} for its labels")
+            cells[free.pop(0) if place is None else filled[place]] = label
+        for place, label in cells.items():
+            if label != cell_text(draft.cell(row, place)):
+                draft.put(row, place, label)
+
+    def _relabel_indicators(self, change: LabelChange) -> None:
+        draft, row, columns = self.draft, change.row, self.draft.table.columns
+        chosen = set(map(label_key, new_labels(change)))
+        if missing := chosen - {label_key(columns[place]) for place in self._indicators}:
+            raise CannotMend(f"each label has a column, but there is none for {min(missing)!r}")
+        before = [_is_yes(draft.cell(row, place)) for place in self._indicators]
+        after = [label_key(columns[place]) in chosen for place in self._indicators]
+        for place, was, is_now in zip(self._indicators, before, after, strict=True):
+            if was != is_now:
+                draft.put(row, place, self._marks[is_now])
+        for place in range(len(columns)):  # A list of zeros and ones may repeat the columns.
+            if cell_list(draft.cell(row, place)) == before:
+                draft.revise(row, str(place + 1), lambda old: list(map(type(old[0]), after)))
+
+    @cached_property
+    def _indicators(self) -> list[int]:
+        """List the columns, if each label has its own."""
+        columns = self.draft.table.columns
+        if self.draft.has(self.field) or "," not in self.field:
+            return []
+        return [n for n, name in enumerate(columns) if name and f",{name}," in f",{self.field},"]
+
+    @cached_property
+    def _marks(self) -> dict[bool, Any]:
+        """Find how the file says that a label applies, and that it does not."""
+        rows = (cells for cells in self.draft.rows.values() if cells)
+        marks = Counter(cells[place] for cells in rows for place in self._indicators)
+        return {_is_yes(mark): mark for mark, _ in reversed(marks.most_common())}
+
+    @cached_property
+    def _repeats(self) -> list[int]:
+        if self.field.isdecimal() or not self.draft.table.from_grid:
+            return []
+        pattern = re.compile(rf"{re.escape(self.field)}(\.\d+)?")
+        return [n for n, name in enumerate(self.draft.table.columns) if pattern.fullmatch(name)]
+
+    @cached_property
+    def _list_row(self) -> int | None:
+        draft = self.draft
+        rows = filter(draft.rows.get, draft.rows)
+        place = draft.place(self.field) or 0
+        values = ((row, cell_value(draft.rows[row][place])) for row in rows)
+        return next((row for row, value in values if value and isinstance(value, CONTAINERS)), None)
+
+    @cached_property
+    def _has_spans(self) -> bool:
+        return any(map(marks_in, self.draft.values(self.field)))
+
+    @cached_property
+    def _all_spans(self) -> list[Any]:
+        return [item for value in self.draft.values(self.field) for item in span_items(value)]
+
+    @cached_property
+    def _new_spans(self) -> NewSpans:
+        return NewSpans(self._all_spans)
+
+    @cached_property
+    def _gives_last_word(self) -> bool:
+        return any(mark and mark.start == mark.end for mark in map(mark_of, self._all_spans))
+
+
+def check_relations(before: list[Any], after: list[Any], record: Any) -> None:
+    """Refuse to delete a span that a relation starts or ends at."""
+    ids = [{x["id"] for x in xs if isinstance(x, dict) and "id" in x} for xs in (before, after)]
+    for gone in ids[0] - ids[1]:
+        if re.search(rf"""(from|to)_id\W+{re.escape(str(gone))}\b""", str(record)):
+            raise CannotMend("an entity that is to be deleted is part of a relation")
+
+
+def _is_yes(mark: Any) -> bool:
+    return cell_text(mark).casefold() in _YES
+
+
+def _parts(tag: Label | None, count: int) -> list[str]:
+    """Split a joint tag into a value for each column."""
+    if tag is None:
+        return [_NO_TAG] * count
+    parts = str(tag).split(" ") if count > 1 else [str(tag)]
+    if len(parts) != count:
+        raise CapstextError(f"The tag {tag!r} needs {count} parts, one for each column.")
+    return parts
+
+
+def _with_tag(cell: Any, place: int, tag: str, count: int) -> Any:
+    """Change one of a cell's `count` tags, which are a list or have spaces between them."""
+    if isinstance(cell, list | tuple):
+        tags = list(cell)
+        tags[place] = _with_tag(tags[place], 0, tag, 1)
+        return type(cell)(tags)
+    if count == 1:
+        if (cell_text(cell) or _NO_TAG) == tag:
+            return cell
+        return with_labels(cell, [tag]) if isinstance(cell, str) else typed_like(cell, tag)
+    tags = list(re.finditer(r"\S+", cell))
+    if len(tags) > count:
+        tags = list(_SPAN_TAG.finditer(cell))
+    return spliced(cell, [Splice(*tags[place].span(), tag)])

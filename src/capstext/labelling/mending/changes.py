@@ -1,0 +1,58 @@
+"""What is to change in one file: first as answers, and then as the cells that hold them."""
+
+import unicodedata
+from dataclasses import dataclass
+from typing import Any
+
+from capstext.data.labels import Answer, Label, whole_number
+from capstext.formats.source import Source
+from capstext.formats.table import Cells, Table
+
+# The new value of each cell that changes, by the number of its row and the place of its column.
+Edits = dict[int, dict[int, Any]]
+
+
+class CannotMend(Exception):
+    """The data cannot take a correction without other changes. The message says why."""
+
+
+@dataclass(frozen=True)
+class LabelChange:
+    row: int
+    old: Answer
+    new: Answer | None  # None takes the label away
+
+
+@dataclass(frozen=True)
+class TagChange:
+    """A sentence with all its tags, before and after."""
+
+    rows: list[int]  # of each word
+    words: list[str]
+    old: list[Label | None]
+    new: list[Label | None]
+
+    @property
+    def row(self) -> int:
+        return self.rows[0]
+
+    def changed_words(self) -> list[int]:
+        return [place for place, tag in enumerate(self.new) if tag != self.old[place]]
+
+
+Change = LabelChange | TagChange
+
+
+@dataclass(frozen=True)
+class Original:
+    """One file, unpacked, with the table that its format gives before any tool interprets it."""
+
+    data: bytes
+    source: Source
+    table: Table
+    rows: dict[int, Cells]
+
+
+def label_key(label: object) -> str:
+    """Return what the spellings of a label have in common."""
+    return whole_number(" ".join(unicodedata.normalize("NFC", str(label)).casefold().split()))

@@ -1,0 +1,66 @@
+"""Write a mended table in another format, with all its rows and columns."""
+
+import csv
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+from capstext.formats.listing import Listing
+from capstext.formats.spreadsheet import distinct_names
+from capstext.formats.table import Cells, is_blank
+from capstext.labelling.mending import arrow, json_files, workbook
+from capstext.labelling.mending.changes import CannotMend, Edits, Original
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
+_DELIMITED = ("csv", "tsv", "declared-separator")
+_CHECKS = {
+    "excel": workbook.check_results,
+    "parquet": arrow.check_bytes,
+    "arrow": arrow.check_bytes,
+}
+
+
+def convert(original: Original, edits: Edits, out: Path, bom: bool) -> None:
+    format, suffix = original.table.format, out.suffix.lower()
+    if format == "conllu":
+        raise CannotMend(f"a {suffix} file cannot hold a treebank's comments and token ranges")
+    if format in _CHECKS:
+        _CHECKS[format](original)
+    names = original.table.columns
+    rows: list[Cells] = [
+        [edits.get(number, {}).get(place, cell) for place, cell in enumerate(cells)]
+        for number, cells in original.rows.items()
+    ]
+    keys = distinct_names(names)
+    if format == "json":
+        records = _json_records(original, edits)
+        names = list(dict.fromkeys(key for record in records for key in record))
+        rows = [[record.get(name) for name in names] for record in records]
+    else:
+        records = [dict(zip(keys, cells, strict=False)) for cells in rows if not is_blank(cells)]
+    grid = [names, *rows] if any(names) else rows
+    if suffix == ".jsonl":
+        Listing("jsonl", out).write_json(records)
+    elif format in _DELIMITED and suffix != ".xlsx":
+        # These cells were in such a file already. Guarding them as formulas would change the texts.
+        text = io.StringIO()
+        writer = csv.writer(text, delimiter="\t" if suffix == ".tsv" else ",")
+        writer.writerows(map(_spelled, cells) for cells in grid)
+        Listing("csv", out, bom).write_text(text.getvalue())
+    else:
+        Listing("csv", out, bom).write_sheet(grid, "data")
+
+
+def _json_records(original: Original, edits: Edits) -> list[dict[str, Any]]:
+    records = json_files.exact_records(original)
+    for row, cells in edits.items():
+        keys = {key.strip().casefold(): key for key in records[row]}
+        for place, value in cells.items():
+            name = original.table.columns[place]
+            records[row][name if name in records[row] else keys.get(name.casefold(), name)] = value
+    return list(records.values())
+
+
+def _spelled(cell: Any) -> Any:
+    return json.dumps(cell, ensure_ascii=False) if isinstance(cell, list | dict) else cell

@@ -1,0 +1,60 @@
+"""Put new cells into CSV or TSV."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from capstext.formats.readers.delimited import DECLARATION
+from capstext.formats.table import Cells
+from capstext.labelling.mending.changes import Edits, Original
+from capstext.labelling.mending.text import LINE_END, Splice, text_of
+
+
+def rewrite(original: Original, edits: Edits) -> bytes:
+    file = text_of(original)
+    declared = DECLARATION.fullmatch(file.line(1))
+    separator = declared[1] if declared else original.source.dialect.separator
+    splices: list[Splice] = []
+    for row, cells in edits.items():
+        fields = list(_fields(file.text, file.start(row), original.rows[row], separator))
+        for place, value in cells.items():
+            if place < len(fields):
+                old = fields[place]
+                splices.append(old._replace(text=_spelled(value, old.text, separator)))
+        # A row may stop before its last columns.
+        missing = (cells.get(place) for place in range(len(fields), max(cells) + 1))
+        added = "".join(separator + _spelled(value, "", separator) for value in missing)
+        splices.append(Splice(fields[-1].end, fields[-1].end, added))
+    return file.with_splices(splices)
+
+
+def _fields(text: str, start: int, cells: Cells, separator: str) -> Iterator[Splice]:
+    """Find a row's fields. The cells that were read show whether a quote is only a character."""
+    rest = rf"[^{re.escape(separator)}\r\n]*"
+    bare, quoted = re.compile(rest), re.compile(rf' *"(?:[^"]|"")*+"{rest}')
+    for cell in cells:
+        field = bare.match(text, start)
+        assert field
+        if field[0].lstrip(" ") != cell.lstrip(" "):
+            field = quoted.match(text, start) or field
+        yield Splice(start, field.end(), field[0])
+        if not text.startswith(separator, field.end()):
+            return
+        start = field.end() + len(separator)
+
+
+def _spelled(value: Any, old: str, separator: str) -> str:
+    """Write a value as the old field was written, with quotes if it had them or needs them."""
+    if isinstance(value, list | dict):
+        value = json.dumps(value, ensure_ascii=False)
+    text = "" if value is None else str(value)
+    if line_end := LINE_END.search(old):
+        text = text.replace("\n", line_end[0])
+    # The reader skips the spaces after a comma, but not those after a tab.
+    indent = "" if separator == "\t" else old[: len(old) - len(old.lstrip(" "))]
+    quote_is_special = separator != "\t" or text.startswith('"')
+    needs_quotes = separator in text or LINE_END.search(text) or ('"' in text and quote_is_special)
+    if needs_quotes or old.lstrip(" ").startswith('"'):
+        text = '"' + text.replace('"', '""') + '"'
+    return indent + text

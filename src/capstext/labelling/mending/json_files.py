@@ -1,0 +1,121 @@
+"""Put new values into JSON Lines, or into a JSON document however it lays out its records."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from capstext.data.values import plain
+from capstext.labelling.mending.changes import CannotMend, Edits, Original
+from capstext.labelling.mending.json_text import JsonStyle, Node
+from capstext.labelling.mending.text import Splice, TextFile, text_of
+
+_MAX_WRAPPERS = 4
+
+# A field is one value or, in a sentence that lists its words, a value for each word.
+Field = Node | list[Node | None]
+Fields = dict[str, Field]
+# From a row's number to its record, if it has one of its own, and its fields.
+Layout = Callable[[int], tuple[Node | None, Fields]]
+
+
+def rewrite(original: Original, edits: Edits) -> bytes:
+    file = text_of(original)
+    style, layout = JsonStyle(file.text), _find_layout(original, file)
+    splices: list[Splice] = []
+    for row, cells in edits.items():
+        record, fields = layout(row)
+        added = {}
+        for place, value in cells.items():
+            name = original.table.columns[place]
+            field = _field(fields, name)
+            if isinstance(field, Node):
+                splices += style.splices(field, value)
+            elif field:
+                pairs = zip(field, value, strict=True)
+                splices += [x for node, new in pairs if node for x in style.splices(node, new)]
+            else:
+                added[name] = value
+        if added and record:
+            splices += style.additions(record, added)
+    return file.with_splices(splices)
+
+
+def exact_records(original: Original) -> dict[int, dict[str, Any]]:
+    """Return each row with only the keys that it has, and with 1.0 still a float."""
+    layout = _find_layout(original, text_of(original))
+    return {
+        row: {name: _value(field) for name, field in layout(row)[1].items()}
+        for row in original.rows
+    }
+
+
+def _find_layout(original: Original, file: TextFile) -> Layout:
+    """Find the layout that gives the first and last rows as they were read."""
+    if original.table.unit == "line":
+        return lambda row: _record(Node.at(file.text, file.start(row)), original.table.columns)
+    first = 2 if file.line(1).startswith("```") else 1
+    document, rows = Node.at(file.text, file.start(first)), list(original.rows)
+    for layout in _layouts(document, len(rows), original.table.columns):
+        if all(_agrees(layout(row)[1], original, row) for row in (rows[0], rows[-1])):
+            return layout
+    raise CannotMend("its records are laid out in a way that cannot be written back")
+
+
+def _layouts(document: Node, count: int, columns: list[str]) -> Iterator[Layout]:
+    def listed(records: list[Node]) -> Layout:
+        return lambda row: _record(records[row - 1], columns)
+
+    if count == 1:
+        yield listed([document])
+    level = [document]
+    for _ in range(_MAX_WRAPPERS + 1):
+        for node in level:
+            if isinstance(node.value, list | dict) and len(node.value) == count:
+                yield listed(_children(node))
+        if level == [document] and isinstance(document.value, dict):
+            yield from _frame_layouts(document, count)
+        level = [child for node in level for child in node.members.values()]
+
+
+def _frame_layouts(document: Node, count: int) -> Iterator[Layout]:
+    """Yield the layouts in which pandas saves a frame: split, or column by column."""
+    parts = document.members
+    if {"columns", "data"} <= parts.keys() and len(parts["data"].items) == count:
+        names = list(map(str, parts["columns"].value))
+        records = parts["data"].items
+        yield lambda row: (None, dict(zip(names, records[row - 1].items, strict=False)))
+    columns = {name: _children(part) for name, part in parts.items()}
+    if all(len(cells) == count for cells in columns.values()):
+        yield lambda row: (None, {name: cells[row - 1] for name, cells in columns.items()})
+
+
+def _children(node: Node) -> list[Node]:
+    return list(node.members.values()) if isinstance(node.value, dict) else node.items
+
+
+def _record(node: Node, columns: list[str]) -> tuple[Node | None, Fields]:
+    if isinstance(node.value, dict):
+        return node, dict(node.members)
+    items = node.items
+    if items and all(isinstance(item.value, dict) for item in items):  # A sentence of words.
+        keys = dict.fromkeys(key for item in items for key in item.value)
+        return None, {key: [item.members.get(key) for item in items] for key in keys}
+    if columns == ["tokens", "tags"] and all(item.items for item in items):  # Of word and tag.
+        words: list[Node | None] = [item.items[0] for item in items]
+        return None, {"tokens": words, "tags": [item.items[-1] for item in items]}
+    return None, {str(number): item for number, item in enumerate(items, 1)}
+
+
+def _field(fields: Fields, name: str) -> Field | None:
+    alike = (field for key, field in fields.items() if key.strip().casefold() == name.casefold())
+    return fields.get(name) or next(alike, None)
+
+
+def _value(field: Field | None) -> Any:
+    if isinstance(field, list):
+        return list(map(_value, field))
+    return field.value if field else None
+
+
+def _agrees(fields: Fields, original: Original, row: int) -> bool:
+    cells = zip(original.table.columns, original.rows[row], strict=True)
+    return all(repr(plain(_value(_field(fields, name)))) == repr(cell) for name, cell in cells)
