@@ -11,9 +11,11 @@ import numpy as np
 from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
 from capstext.data.labels import members
+from capstext.labelling.entities import Entities, Stretch
 from capstext.labelling.evidence import Evidence, Question
 from capstext.labelling.noise import Array, Marks, cut_of, judge_labels, judge_sets
 from capstext.storage.bundle import Manifest
+from capstext.text.bags import starts_of
 from capstext.text.printable import some_of
 from capstext.text.words import known_form
 
@@ -60,7 +62,12 @@ class Auditor:
         self._answers = [answers[row] for row in rows]
         self._examples: list[int] = np.repeat(np.arange(len(corpus)), counts)[rows].tolist()
         self._tokens = [places[row] for row in rows]
-        self._logits = evidence.logits[rows]
+        logits = evidence.logits
+        self._entities = None
+        if manifest.scheme and not corpus.layout.more_tag_columns:
+            self._entities = Entities(list(map(str, manifest.labels)), manifest.scheme)
+            logits = self._entities.logits(logits, counts)
+        self._logits, self._all_logits = logits[rows], logits
         self._given: Marks = np.zeros(self._logits.shape, bool)
         for marks, answer in zip(self._given, self._answers, strict=True):
             marks[[numbers[label] for label in members(answer)]] = True
@@ -89,14 +96,69 @@ class Auditor:
                         suggested[row] = self._given[best]
         ranked = np.lexsort((margins := self._margins(), -chances.round(4)))
         rows = ranked[chances[ranked] >= cut].tolist()
+        stretches = self._stretches(rows, suggested)
+        if self._entities:
+            rows = [row for row in rows if row in stretches]
+        for row, stretch in stretches.items():
+            suggested[row] = False
+            suggested[row, stretch.suggested[self._tokens[row] - stretch.start]] = True
         words = self._evidence.words_for([self._question(row, suggested[row]) for row in rows])
-        found = Audit(
-            self._doubt(row, suggested[row], chances[row], own, rivals.get(row))
-            for row, own in zip(rows, words, strict=True)
-        )
+        found = Audit()
+        for row, own in zip(rows, words, strict=True):
+            doubt = self._doubt(row, suggested[row], chances[row], own, rivals.get(row))
+            found.append(self._widened(doubt, stretches[row]) if self._entities else doubt)
         found.checked, found.agreement = int(is_checked.sum()), float((margins > 0).mean())
-        found.conflicts, found.pairs = list(map(self._conflict, groups)), self._pairs(is_checked)
+        found.conflicts, found.pairs = self._conflict_entries(groups), self._pairs(is_checked)
         return found
+
+    def _stretches(self, rows: list[int], suggested: Marks) -> dict[int, Stretch]:
+        """Find the entities around doubted words, each under the first of its rows in `rows`."""
+        if not self._entities:
+            return {}
+        by_example = defaultdict[int, dict[int, int]](dict)
+        for row in rows:
+            by_example[self._examples[row]][self._tokens[row]] = row
+        numbers = {label: number for number, label in enumerate(self._manifest.labels)}
+        starts, stretches = starts_of(self._corpus.row_counts()), {}
+        for example, doubted in by_example.items():
+            given = [numbers.get(tag) for tag in self._corpus.answers[example]]
+            logits = self._all_logits[starts[example] :][: len(given)]
+            preferred = {token: int(suggested[row].argmax()) for token, row in doubted.items()}
+            for stretch in self._entities.stretches(logits, given, preferred):
+                tokens = range(stretch.start, stretch.start + len(stretch.suggested))
+                stretches[next(row for token, row in doubted.items() if token in tokens)] = stretch
+        return stretches
+
+    def _widened(self, doubt: Entry, stretch: Stretch) -> Entry:
+        example, tokens = (
+            doubt["index"],
+            slice(stretch.start, stretch.start + len(stretch.suggested)),
+        )
+        tags = self._corpus.answers[example][tokens]
+        doubt.update(
+            row=self._corpus.where(example, stretch.start)[1],
+            word=" ".join(self._corpus.inputs[example][tokens]),
+            token=stretch.start,
+            label=" ".join("_" if tag is None else str(tag) for tag in tags),
+            suggested=" ".join(str(self._manifest.labels[tag]) for tag in stretch.suggested),
+        )
+        return doubt
+
+    def _conflict_entries(self, groups: list[list[int]]) -> list[Entry]:
+        """Describe the conflicts. Those of an entity's words become one."""
+        entries: list[Entry] = []
+        following: list[tuple[int, int]] = []
+        for group in groups:
+            entry = self._conflict(group)
+            places = [(self._examples[row], self._tokens[row]) for row in sorted(group)]
+            if self._entities and places == following:
+                last = entries[-1]
+                tags = zip(last.labels, entry.labels, strict=True)
+                last.update(word=f"{last.word} {entry.word}", labels=list(map(" ".join, tags)))
+            else:
+                entries.append(entry)
+            following = [(example, (token or 0) + 1) for example, token in places]
+        return entries
 
     def _margins(self) -> Any:
         """Return how far each row's weakest given label is ahead of the strongest other."""
