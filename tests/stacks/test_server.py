@@ -67,7 +67,7 @@ def test_concurrent_requests_get_their_own_answers(texts, classifier):
     [
         ("predict", '{"texts": "soup"}', 422, "texts"),
         ("predict", '{"texts": [1]}', 422, "texts.0"),
-        ("predict", '{"texts": [["soup"]]}', 422, "classifier"),
+        ("predict", '{"texts": [["soup"]]}', 422, "Input 1"),
         ("predict", '{"texts": [], "min_confidence": NaN}', 422, "min_confidence"),
         ("predict", '{"texts": [], "\\ud800": 1}', 422, "texts"),
         ("predict", "{", 422, "application/json"),

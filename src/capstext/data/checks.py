@@ -67,5 +67,4 @@ def _checked_text(given: Any, number: int) -> str:
         return text
     if text is None:  # What data frames put in an empty cell.
         return ""
-    hint = " A classifier takes no lists of tokens." if isinstance(text, list) else ""
-    raise CapstextError(f"{unknown_type(given, f'Input {number + 1}')}{hint}")
+    raise unknown_type(given, f"Input {number + 1}")
