@@ -78,4 +78,9 @@ def inherited(draft: Manifest, earlier: Manifest) -> Manifest:
     kept = {"tag_column", "more_tag_columns"}
     given = draft.columns.model_dump(exclude=kept, exclude_defaults=True)
     columns = earlier.columns.model_copy(update=given)
-    return draft.model_copy(update={"columns": columns, "calibration": earlier.calibration})
+    # The weights were learned from the pieces as the encoder was given them then.
+    reading = {"tokenises_whole_text": earlier.runtime.tokenises_whole_text}
+    runtime = draft.runtime.model_copy(update=reading)
+    return draft.model_copy(
+        update={"columns": columns, "calibration": earlier.calibration, "runtime": runtime}
+    )
