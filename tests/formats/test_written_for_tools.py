@@ -47,6 +47,7 @@ def test_pre_annotations_follow_the_input_or_the_option(tmp_path):
     run("train", data, "--out", model := tmp_path / "model", *TINY)
     export = label_studio_export(tmp_path / "export.json", "taxonomy")
     assert first_result(model, data)["type"] == "choices"
+    assert first_result(model, data, "--control-type", "taxonomy")["type"] == "taxonomy"
     assert first_result(model, export)["value"]["taxonomy"] in ([["a", "b"]], [["c"]])
     with pytest.raises(capstext.CapstextError, match="one whole number"):
         first_result(model, label_studio_export(tmp_path / "stars.json", "rating"))

@@ -29,7 +29,6 @@ CASES = Path(__file__).parent / "mending_cases"
 EXPORTS = Path(__file__).parents[1] / "formats" / "exports"
 EXPECTED = json.loads((EXPORTS / "expected.json").read_text("utf-8"))
 READABLE = [name for name in EXPECTED if "error_names" not in EXPECTED[name]]
-NOT_IN_PLACE = {"inception-entities.tsv", "spacy-cats.spacy", "spacy-entities.spacy"}
 
 
 def mend(folder, data, answers, *options, name=None):
@@ -132,12 +131,14 @@ def other_answer(corpus):
 def contents(path):
     if path.is_dir():
         return b"".join(sorted(map(contents, path.iterdir())))
+    if path.suffix == ".spacy":
+        return zlib.decompress(path.read_bytes())
     if path.suffix == ".zip":
         return b"".join(entries(path).values())
     return gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
 
 
-@pytest.mark.parametrize("name", [name for name in READABLE if name not in NOT_IN_PLACE])
+@pytest.mark.parametrize("name", READABLE)
 def test_an_export_keeps_all_but_the_label(name, tmp_path):
     corpus = read_corpus(EXPORTS / name)
     example, answer = other_answer(corpus)
@@ -151,16 +152,21 @@ def test_an_export_keeps_all_but_the_label(name, tmp_path):
         assert old.schema.equals(new.schema, check_metadata=True)
         assert sum(a != b for a, b in zip(old.to_pylist(), new.to_pylist(), strict=True)) == 1
         return
+    if name.endswith(".spacy"):
+        old, new = (contents(path) for path in (EXPORTS / name, out))
+        assert sum(a != b for a, b in zip(old, new, strict=True)) <= 24  # three hashes
+        return
     old, new = (Counter(re.findall(rb"\w+|\W", contents(path))) for path in (EXPORTS / name, out))
     assert (old - new).total() <= 4 and (new - old).total() <= 20
 
 
-@pytest.mark.parametrize("name", [x for x in READABLE if EXPECTED[x]["task"] == "entities"])
+ENTITIES = {name for name in READABLE if EXPECTED[name]["task"] == "entities"}
+OTHER_SCHEMES = {"bmes-tags.txt", "ioe-tags.txt", "stanza-ner.json"}
+
+
+@pytest.mark.parametrize("name", sorted(ENTITIES - OTHER_SCHEMES))
 def test_entities_are_added_deleted_and_resized(name, tmp_path):
     corpus = read_corpus(EXPORTS / name)
-    if name in NOT_IN_PLACE or find_scheme(corpus.answers) != "iob2":
-        name = "doccano-spans.jsonl"
-        corpus = read_corpus(EXPORTS / name)
     begin = next(tag for tag in corpus.row_answers() if tag.startswith("B-"))
     sizes = [len(words) for words in corpus.inputs]
     answers = {
@@ -172,18 +178,35 @@ def test_entities_are_added_deleted_and_resized(name, tmp_path):
     assert mended.answers == [*answers.values(), *corpus.answers[3:]]
 
 
-@pytest.mark.parametrize("name", sorted(NOT_IN_PLACE))
-def test_another_format_gets_a_table_of_the_changes(name, tmp_path):
-    corpus = read_corpus(EXPORTS / name)
-    answers = dict([other_answer(corpus)])
+def test_where_the_file_cannot_be_mended_a_table_of_the_changes_is_offered(tmp_path):
+    for label in "xy":
+        (part := tmp_path / "parts" / f"label={label}").mkdir(parents=True)
+        (part / "part-00000.csv").write_text(f"id,text\n1,some {label} here\n2,more {label} too\n")
     with pytest.raises(capstext.CapstextError, match="--changes-only"):
-        mend(tmp_path, EXPORTS / name, answers)
+        mend(tmp_path, tmp_path / "parts", {0: "y"})
     assert not (tmp_path / "out").exists()
-    out = mend(tmp_path, EXPORTS / name, answers, "--changes-only", name="changes.jsonl")
-    changes = list(map(json.loads, out.read_text().splitlines()))
-    assert changes and all(change["was"] != change["label"] for change in changes)
-    converted = read_corpus(mend(tmp_path, EXPORTS / name, answers, name="table.jsonl"))
-    assert answers.items() <= dict(enumerate(converted.answers)).items()
+    out = mend(tmp_path, tmp_path / "parts", {0: "y"}, "--changes-only", name="changes.jsonl")
+    change = json.loads(out.read_text())
+    assert change.pop("file").endswith("label=x/part-00000.csv")
+    assert change == {"row": 2, "text": "some x here", "was": "x", "label": "y"}
+    converted = read_corpus(mend(tmp_path, tmp_path / "parts", {0: "y"}, name="table.csv"))
+    assert converted.answers == ["y", "x", "y", "y"]
+
+
+def test_rasas_entities_keep_their_values(tmp_path):
+    lines = (
+        'see [NY]{"entity": "city", "value": "x"} and [Bo](person) go',
+        "call [Al](person:A) now",
+    )
+    text = "nlu:\n- intent: a\n  examples: |\n" + "".join(f"    - {line}\n" for line in lines)
+    (data := tmp_path / "nlu.yml").write_text(text)
+    (sheet := tmp_path / "sheet.csv").write_text(
+        "row,text,token,label\n4,see NY and Bo go,1,B-person\n4,see NY and Bo go,3,O\n"
+        "5,call Al now,1,B-city\n5,call Al now,2,B-city\n"
+    )
+    run("audit", data, "--task", "tag", "--apply", sheet, "--out", out := tmp_path / "new.yml")
+    text = text.replace('"city"', '"person"').replace("[Bo](person)", "Bo")
+    assert out.read_text() == text.replace("(person:A) now", "(city:A) [now](city)")
 
 
 RUSSIAN = (

@@ -20,9 +20,9 @@ from capstext.data.inputs import Input, input_blocks
 from capstext.data.read_options import read_options
 from capstext.errors import CapstextError
 from capstext.formats.inputs import Inputs, inputs_from_text, open_inputs
-from capstext.formats.pre_annotations import TagNames
+from capstext.formats.pre_annotations import ControlType, TagNames
 from capstext.formats.source import archive_holding
-from capstext.formats.writers import OutputFormat, open_writer
+from capstext.formats.writers import OutputFormat, open_writer, writes_columns
 from capstext.garbage import seldom_collecting
 from capstext.inference.pipeline import Pipeline, reading_hints
 from capstext.outputs.output import Fields
@@ -67,6 +67,10 @@ def predict(
     to_name: Annotated[
         str | None, typer.Option(metavar="NAME", help="For label-studio: the <Text>.")
     ] = None,
+    control_type: Annotated[
+        ControlType | None,
+        typer.Option(help="For label-studio. By default, that of the input or the training data."),
+    ] = None,
     paragraphs: Paragraphs = None,
     keep_existing: Annotated[
         bool, typer.Option("--keep-existing", help="Fill only the _ cells of a CoNLL-U file.")
@@ -87,7 +91,9 @@ def predict(
     if out:
         check_outside(out, folder)
     _check_files(files, out)
-    names = TagNames(from_name, to_name) if from_name or to_name else None
+    names = None
+    if from_name or to_name or control_type:
+        names = TagNames(from_name, to_name, control_type)
     is_plain = format not in ("table", "label-studio") and not (bom or names)
     if scheduler and not (len(files) == 1 and out and str(files[0]) != "-" and is_plain):
         raise CapstextError(
@@ -109,7 +115,13 @@ def predict(
     annotating = {"keep_existing": keep_existing, "confidence": confidence}
 
     def open_file(path: Path | list[Path] | Literal["-"]) -> Inputs:
-        inputs = open_inputs(path, options=options, known_labels=pipeline.output.labels, **known)
+        inputs = open_inputs(
+            path,
+            options=options,
+            known_labels=pipeline.output.labels,
+            every_key=writes_columns(format, out),
+            **known,
+        )
         return inputs.for_annotators(**annotating)
 
     def answered(records: list[Input]) -> tuple[list[Input], list[Fields]]:

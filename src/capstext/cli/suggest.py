@@ -8,7 +8,15 @@ from typing import Annotated, Literal
 import typer
 
 from capstext.cli.console import say
-from capstext.cli.options import Bom, ModelFolder, Pretokenized, Reading, check_outside, reads_data
+from capstext.cli.options import (
+    Bom,
+    ModelFolder,
+    Paragraphs,
+    Pretokenized,
+    Reading,
+    check_outside,
+    reads_data,
+)
 from capstext.cli.scores import aligned
 from capstext.data.entry import Entry
 from capstext.data.read_options import read_options
@@ -37,9 +45,7 @@ def suggest(
         Path | None, typer.Option(metavar="FILE", help="Write here; .xlsx makes a workbook.")
     ] = None,
     pretokenized: Pretokenized = False,
-    paragraphs: Annotated[
-        bool, typer.Option("--paragraphs", help="Join a tagger's lines up to each blank one.")
-    ] = False,
+    paragraphs: Paragraphs = None,
     bom: Bom = False,
     *,
     reading: Reading,

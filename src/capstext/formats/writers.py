@@ -108,6 +108,12 @@ def default_format(path: Path, task: Task) -> OutputFormat:
     return "conllu" if task == "tag" and path.suffix.lower() == ".conllu" else "jsonl"
 
 
+def writes_columns(format: OutputFormat | None, out: Path | None) -> bool:
+    """Tell whether the output will have the input's own columns, which must then all be known."""
+    chosen = format or SUFFIX_FORMATS.get(out.suffix.lower() if out else "")
+    return chosen in ("csv", "label-studio")
+
+
 def _choose_format(
     inputs: Inputs, task: Task, asked: OutputFormat | None, out: Path | None
 ) -> OutputFormat:

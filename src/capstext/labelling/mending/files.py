@@ -11,7 +11,17 @@ from capstext.formats.reading import interpret, read_format
 from capstext.formats.request import Request
 from capstext.formats.source import open_source
 from capstext.formats.table import Row, Table
-from capstext.labelling.mending import arff, arrow, delimited, json_files, lines, rasa, workbook
+from capstext.labelling.mending import (
+    arff,
+    arrow,
+    delimited,
+    docbin,
+    json_files,
+    lines,
+    rasa,
+    webanno,
+    workbook,
+)
 from capstext.labelling.mending.changes import CannotMend, Change, Edits, LabelChange, Original
 from capstext.labelling.mending.draft import Draft
 from capstext.labelling.mending.tools import mender_for
@@ -29,7 +39,9 @@ _REWRITERS: dict[str, Callable[[Original, Edits], bytes]] = {
     "label-first": lines.rewrite_columns,
     "parquet": arrow.rewrite_parquet,
     "rasa": rasa.rewrite,
+    "spacy": docbin.rewrite,
     "tsv": delimited.rewrite,
+    "webanno": webanno.rewrite,
     "word-columns": lines.rewrite_columns,
 }
 

@@ -1,12 +1,14 @@
-"""Move examples to other intents in Rasa's YAML, each line as it was written."""
+"""Move examples to other intents in Rasa's YAML, and change the entities marked up in them."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from capstext.formats.table import Cells
 from capstext.labelling.mending.changes import CannotMend, Edits, Original
-from capstext.labelling.mending.text import Splice, TextFile, text_of
+from capstext.labelling.mending.text import Splice, TextFile, spliced, text_of
 
-_INTENT = 1  # The place of its column.
+_TEXT, _INTENT, _ENTITIES = range(3)  # The places of the columns.
+_ANNOTATION = re.compile(r"\([^()]+\)|\[(?:\{[^{}]+\},?\s*)+\]|\{[^{}]+\}")
 _EXAMPLES = re.compile(r"\s*(- )?\s*examples:\s*\|")
 
 
@@ -18,9 +20,14 @@ class _Block(NamedTuple):
 
 
 def rewrite(original: Original, edits: Edits) -> bytes:
-    if any(set(cells) != {_INTENT} for cells in edits.values()):
-        raise CannotMend("only the intents of a Rasa file can be changed, not its entities")
     file = text_of(original)
+    if any(_ENTITIES in cells for cells in edits.values()):
+        return file.with_lines(
+            {
+                row: _with_entities(file.line(row), original.rows[row], cells[_ENTITIES])
+                for row, cells in edits.items()
+            }
+        )
     blocks = {row: block for block in _blocks(file) for row in range(block.first, block.last + 1)}
     if not blocks.keys() >= edits.keys():
         raise CannotMend("only examples that are listed under `examples: |` can be moved")
@@ -39,6 +46,28 @@ def rewrite(original: Original, edits: Edits) -> bytes:
         lines = "".join(file.newline + indent + example for example in examples)
         splices.append(Splice(file.end(last), file.end(last), lines))
     return file.with_splices(splices)
+
+
+def _with_entities(line: str, cells: Cells, entities: list[Any]) -> str:
+    """Mark up a line again. An entity that keeps its words keeps its value, role and group too."""
+    text, annotations = cells[_TEXT], {}
+    start = position = len(line) - len(line.partition("-")[2].lstrip())
+    done = 0
+    for first, end, label in cells[_ENTITIES]:
+        position += end - done + len("[]")
+        annotation = _ANNOTATION.match(line, position)
+        if not annotation:
+            raise CannotMend("only examples that are listed under `examples: |` can be marked up")
+        annotations[first, end] = annotation[0], label
+        position, done = annotation.end(), end
+    splices = []
+    for first, end, label in entities:
+        written, old = annotations.get((first, end), (f"({label})", label))
+        name = re.compile(rf'(^\(|"entity"\s*:\s*"){re.escape(old)}').search(written)
+        if name:
+            written = spliced(written, [Splice(name.end(1), name.end(), label)])
+        splices.append(Splice(first, end, f"[{text[first:end]}]{written}"))
+    return line[:start] + spliced(text, splices) + line[len(line.rstrip()) :]
 
 
 def _blocks(file: TextFile) -> list[_Block]:

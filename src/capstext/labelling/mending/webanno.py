@@ -1,0 +1,87 @@
+"""Put new tags and spans into WebAnno TSV 3."""
+
+import re
+from itertools import accumulate, count
+from typing import Any
+
+from capstext.labelling.mending.changes import CannotMend, Edits, Original
+from capstext.labelling.mending.text import TextFile, text_of
+
+_NO_NOTE, _NO_VALUE = "_", "*"
+_WORD_LINE = re.compile(r"(\d+)-\d+(\.\d+)?\t")
+_NUMBER = re.compile(r"\[(\d+)\]$")  # Words that share it are one span.
+_STACKED = re.compile(r"(?<!\\)\|")
+_SPECIAL = re.compile(r"[\\\[\]|_;*]|->")
+# A line has a number, offsets and a word before its features. The table has a text and its tokens.
+_SHIFT = 1
+
+Line = list[str]
+
+
+def rewrite(original: Original, edits: Edits) -> bytes:
+    file, columns = text_of(original), original.table.columns
+    numbers = count(1 + max(map(int, re.findall(r"\[(\d+)\][\t|]", file.text)), default=0))
+    has_links = "#T_RL=" in file.text or "|ROLE_" in file.text
+    changed: dict[int, str] = {}
+    for row, cells in edits.items():
+        lines = _sentence(file, row)
+        for place, new in cells.items():
+            old, words = original.rows[row][place], list(lines.values())
+            layer = columns[place].partition(".")[0]
+            features = [n + _SHIFT for n, x in enumerate(columns) if x.partition(".")[0] == layer]
+            if not all(isinstance(each, list) for each in (*old, *new)):
+                for word, before, tag in zip(words, old, new, strict=True):
+                    if tag != before:
+                        _put_value(word, place + _SHIFT, tag)
+                continue
+            tokens = original.rows[row][columns.index("tokens")]
+            before, after = _by_words(old, tokens), _by_words(new, tokens)
+            if has_links and before.keys() - after.keys():
+                raise CannotMend("it has relations, so only the types of its spans can be changed")
+            for start, end in before.keys() - after.keys():
+                _put_notes(words[start:end], features, _NO_NOTE)
+            for (start, end), label in after.items():
+                if (start, end) not in before:
+                    number = f"[{next(numbers)}]" if end - start > 1 else ""
+                    _put_notes(words[start:end], features, _NO_VALUE + number)
+                for word in words[start:end] if label != before.get((start, end)) else ():
+                    _put_value(word, place + _SHIFT, label)
+        changed |= {number: "\t".join(line) for number, line in lines.items()}
+    return file.with_lines(changed)
+
+
+def _sentence(file: TextFile, first: int) -> dict[int, Line]:
+    lines = {}
+    for number in range(first, file.line_count + 1):
+        word = _WORD_LINE.match(file.line(number))
+        if not word or not file.line(first).startswith(f"{word[1]}-"):
+            break
+        if word[2]:
+            raise CannotMend("a sentence that is to change has notes on parts of words")
+        lines[number] = file.line(number).split("\t")
+    return lines
+
+
+def _by_words(spans: list[Any], tokens: list[str]) -> dict[tuple[int, int], str]:
+    """Count in words the spans that the reader counts in the words joined by spaces."""
+    starts = [0, *accumulate(len(token) + 1 for token in tokens)]
+    return {(starts.index(start), starts.index(end + 1)): label for start, end, label in spans}
+
+
+def _put_notes(words: list[Line], features: list[int], note: str) -> None:
+    for word in words:
+        for feature in features:
+            _check_single(word, feature)
+            word[feature] = note
+
+
+def _put_value(word: Line, feature: int, value: str) -> None:
+    _check_single(word, feature)
+    number = _NUMBER.search(word[feature])
+    text = _NO_VALUE if value == "_" else _SPECIAL.sub(lambda sign: f"\\{sign[0]}", value)
+    word[feature] = text + (number[0] if number else "")
+
+
+def _check_single(word: Line, feature: int) -> None:
+    if _STACKED.search(word[feature]):
+        raise CannotMend(f"the word {word[2]!r} is in several spans of one layer")
