@@ -4,9 +4,14 @@ import random
 from string import ascii_lowercase
 
 import numpy as np
+import pytest
 import toy
+from scipy.special import softmax
 
 import capstext
+from capstext.outputs.scores import HeldOut, Scores
+from capstext.storage.bundle import Calibration
+from capstext.training.calibration import fit_calibration
 
 
 def language(count, seed):
@@ -20,15 +25,23 @@ def language(count, seed):
 
 
 def test_a_tagger_of_ten_sentences_is_not_sure_of_itself():
-    sentences, tags = language(7, 1)
-    # As in one document, some sentences share their words.
-    sentences += [sentence[::-1] for sentence in sentences[:3]]
-    tags += [own[::-1] for own in tags[:3]]
-    model = capstext.train(sentences, tags, set=toy.QUICK | {"epochs": 60})
+    model = capstext.train(*language(10, 1), set=toy.QUICK | {"epochs": 60})
     new, truth = language(300, 2)
     confidence = np.vstack(model.predict_proba(new)).max(1).mean()
-    assert confidence < model.evaluate(new, truth).accuracy + 0.1
+    assert confidence == pytest.approx(model.evaluate(new, truth).accuracy, abs=0.1)
     assert model._pipeline.manifest.validation.count == 70
+
+
+def test_a_few_right_answers_do_not_make_a_tagger_certain_if_it_meets_new_words():
+    def confidence(words, is_unseen):
+        scores = Scores(np.tile(5 * np.eye(10)[0], (words, 1)), None, np.array([words]))
+        held_out = HeldOut(scores, ["A"] * words, np.full(words, is_unseen), [0])
+        weight = fit_calibration(held_out, np.zeros(words, int), Calibration()).network
+        return softmax(weight * scores.network[0])[0]
+
+    assert confidence(60, True) < 0.8
+    assert confidence(60, False) > 0.95
+    assert confidence(5000, True) > 0.98
 
 
 def test_dev_examples_of_unknown_labels_count_against_the_confidence():

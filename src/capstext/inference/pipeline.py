@@ -130,19 +130,23 @@ class Pipeline:
         return given_examples(given, reading_hints(self.manifest))
 
     def decide(self, examples: Iterable[Any], least: float | None = None) -> Iterator[Decisions]:
-        """Answer texts or token lists, a block at a time, abstaining below `least`."""
+        """Answer texts or token lists, a block at a time, abstaining below `least`.
+
+        A tagger of spans works out its confidences here only if it must abstain.
+        """
         return self._decide(examples, least, ())
 
     def _decide(
         self, examples: Iterable[Any], least: float | None, inputs: Sequence[Input]
     ) -> Iterator[Decisions]:
         output, done = self.output, 0
+        decode = output.decode if inputs else output.decode_answers
         for block in output.in_blocks(examples):
             again = iter(block)  # only a block that is a list is read twice
             for scores in self.scorer.score(block):
                 own = inputs[done : (done := done + len(scores.sizes))]
                 probabilities = output.agreeing(output.probabilities(scores), own)
-                decisions = output.decode(probabilities, scores.sizes, least)
+                decisions = decode(probabilities, scores.sizes, least)
                 yield output.completed(decisions, islice(again, len(scores.sizes)))
 
     def annotate(
