@@ -28,9 +28,9 @@ def serve(
         raise missing_extra("serve", "serve")
     if hasattr(signal, "SIGHUP"):  # there is nothing to reload while the libraries are loading
         signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    from capstext.server.run import serve as listen
+    from capstext.server import run
 
-    listen(
+    run.serve(
         folder,
         host,
         port,

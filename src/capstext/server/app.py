@@ -1,7 +1,6 @@
 """The routes."""
 
 import re
-from typing import Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -23,16 +22,20 @@ _CAUSES = {
     422: "The request does not suit the schema or the model.",
     503: "Too many requests are waiting, or the server is stopping.",
 }
-_REFUSALS: Any = {n: {"model": schemas.Refusal, "description": text} for n, text in _CAUSES.items()}
+_REFUSALS: dict[int | str, dict[str, object]] = {
+    status: {"model": schemas.Refusal, "description": cause} for status, cause in _CAUSES.items()
+}
 
 
 def create_app(served: Served, max_requests: int) -> FastAPI:
+    """Make the application. Past `max_requests` under way, it refuses further ones."""
     # FastAPI's own documentation pages would load their scripts from the internet.
     app = FastAPI(title="capstext", version=__version__, docs_url=None, redoc_url=None)
+    metrics = Metrics()
     app.add_middleware(limits.Limits, max_requests=max_requests)
-    app.add_middleware((metrics := Metrics()).timing)
-    app.exception_handler(RequestValidationError)(_invalid)
-    app.exception_handler(CapstextError)(_unsuitable)
+    app.add_middleware(metrics.middleware)  # added last, it is outermost and counts refusals too
+    app.exception_handler(RequestValidationError)(_refuse_invalid_body)
+    app.exception_handler(CapstextError)(_refuse_for_model)
     # Explaining can be slow, and must not hold up predictions.
     predicting, explaining = Batcher(), Batcher()
 
@@ -51,9 +54,9 @@ def create_app(served: Served, max_requests: int) -> FastAPI:
         """Say for each text how much each word counted."""
         _check_count(request.texts)
         model = served.model
-        most = limits.MAX_EXPLAINED_CHARACTERS[model.explainer.method]
-        if sum(map(count_characters, request.texts)) > most:
-            raise HTTPException(413, f"This model explains at most {most:,} characters at once.")
+        limit = limits.MAX_EXPLAINED_CHARACTERS[model.explainer.method]
+        if sum(map(count_characters, request.texts)) > limit:
+            raise HTTPException(413, f"This model explains at most {limit:,} characters at once.")
         work = Explaining(model, request.against, request.token)
         return json_response({"explanations": await explaining.run(work, request.texts)})
 
@@ -61,12 +64,17 @@ def create_app(served: Served, max_requests: int) -> FastAPI:
     async def health() -> Response:
         """Say that the server is up, and which model it serves."""
         model = served.model
-        name = {"model": served.place.absolute().name, "fingerprint": model.bundle.fingerprint}
-        facts = {"task": model.unit.task, "labels": model.output.labels}
-        return json_response({"status": "ok", **name, **facts})
+        return json_response(
+            {
+                "status": "ok",
+                "model": served.folder.absolute().name,
+                "fingerprint": model.bundle.fingerprint,
+                "task": model.unit.task,
+                "labels": model.output.labels,
+            }
+        )
 
     app.get("/metrics", include_in_schema=False)(metrics.page)
-
     add_pages(app)
     return app
 
@@ -76,14 +84,17 @@ def _check_count(texts: list[Text]) -> None:
         raise HTTPException(413, f"A request takes at most {limits.MAX_TEXTS:,} texts.")
 
 
-async def _invalid(request: Request, error: RequestValidationError) -> Response:
-    first = error.errors()[0]
-    place = ".".join(map(str, first["loc"][1:3])) if first["type"] != "json_invalid" else ""
-    advice = "" if place else ' Send {"texts": ["..."]} with Content-Type: application/json.'
-    return refusal(422, f"{place or 'body'}: {first['msg']}.{advice}")
+async def _refuse_invalid_body(request: Request, error: RequestValidationError) -> Response:
+    fault = error.errors()[0]
+    # Its location runs from the body inwards, as in ("body", "texts", 3).
+    field = ".".join(map(str, fault["loc"][1:3]))
+    if field and fault["type"] != "json_invalid":
+        return refusal(422, f"{field}: {fault['msg']}.")
+    advice = 'Send {"texts": ["..."]} with Content-Type: application/json.'
+    return refusal(422, f"body: {fault['msg']}. {advice}")
 
 
-async def _unsuitable(request: Request, error: Exception) -> Response:
+async def _refuse_for_model(request: Request, error: Exception) -> Response:
     # The library's messages name the command's flags; here they are fields.
     cause = re.sub(r"^--([\w-]+)", lambda flag: flag[1].replace("-", "_"), str(error))
     return refusal(422, cause)

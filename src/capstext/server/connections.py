@@ -1,7 +1,6 @@
 """A time limit for every connection on which the server is waiting for the client."""
 
 import asyncio
-from typing import Any
 
 from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
@@ -14,19 +13,23 @@ class TimedProtocol(AutoHTTPProtocol):  # type: ignore[misc, valid-type]
 
     def connection_made(self, transport: asyncio.Transport) -> None:
         super().connection_made(transport)
-        self._waited, self._last_request = 0, None
-        self._timer: Any = self.loop.call_later(_CHECK_SECONDS, self._check)
+        self._seconds_waited = 0
+        self._last_request: object = None
+        self._timer = self.loop.call_later(_CHECK_SECONDS, self._check)
 
     def connection_lost(self, error: Exception | None) -> None:
         self._timer.cancel()
         super().connection_lost(error)
 
     def _check(self) -> None:
-        request = self.cycle
-        is_ours = request and not request.response_complete and not self.flow.write_paused
-        is_moving = is_ours or request is not self._last_request
-        self._waited, self._last_request = 0 if is_moving else self._waited + 1, request
-        if self._waited * _CHECK_SECONDS >= WAITING_SECONDS:
+        request = self.cycle  # uvicorn's state of the latest request on this connection
+        is_answering = request and not request.response_complete and not self.flow.write_paused
+        if is_answering or request is not self._last_request:
+            self._seconds_waited = 0
+        else:
+            self._seconds_waited += _CHECK_SECONDS
+        self._last_request = request
+        if self._seconds_waited >= WAITING_SECONDS:
             self.transport.abort()
         else:
             self._timer = self.loop.call_later(_CHECK_SECONDS, self._check)

@@ -22,14 +22,16 @@ _HEADERS = {
 
 
 def add_pages(app: FastAPI) -> None:
+    """Add a route for each page, style sheet and script."""
     for folder in files(web), files(__package__) / "static":
         for file in folder.iterdir():
-            if media_type := _MEDIA_TYPES.get(PurePath(file.name).suffix):
+            media_type = _MEDIA_TYPES.get(PurePath(file.name).suffix)
+            if media_type:
                 route = _PAGES.get(file.name, f"/static/{file.name}")
-                app.get(route, include_in_schema=False)(_sender(file, media_type))
+                app.get(route, include_in_schema=False)(_file_route(file, media_type))
 
 
-def _sender(file: Traversable, media_type: str) -> Callable[[], Awaitable[Response]]:
+def _file_route(file: Traversable, media_type: str) -> Callable[[], Awaitable[Response]]:
     content = file.read_bytes()
 
     async def send() -> Response:

@@ -28,11 +28,11 @@ logger = logging.getLogger(__name__)
 # The server exits within 15 seconds. The rest of those are for interrupting the model.
 _FINISHING_SECONDS = 12
 _RETRY_SECONDS = 3
-_RELOAD = getattr(signal, "SIGHUP", None)  # Windows has none
+_RELOAD_SIGNAL = getattr(signal, "SIGHUP", None)  # Windows has none
 
 
 def serve(
-    place: Path,
+    folder: Path,
     host: str,
     port: int,
     *,
@@ -42,24 +42,26 @@ def serve(
     start_notices: Callable[[], object],
 ) -> None:
     """Serve until a signal stops it. Each further process calls `start_notices` first."""
-    _on_reload((is_stale := threading.Event()).set)
-    served = Served(Pipeline.open(place, threads), place)
+    reload_wanted = threading.Event()  # set by a signal that comes while the model is loading
+    _on_reload(reload_wanted.set)
+    served = Served(Pipeline.open(folder, threads), folder)
     with _listener(host, port) as listener:
         if workers == 1:
-            server = uvicorn.Server(_config(partial(_lasting_app, served, max_requests)))
-            # uvicorn finishes its requests and repeats the signal, which would be a failure.
+            server = uvicorn.Server(_config(partial(_long_lived_app, served, max_requests)))
+            # Once it has stopped, uvicorn raises the signal again for the handler that it found.
+            # The default handler would then end the process with a status other than 0.
             for stop in signal.SIGTERM, signal.SIGINT:
                 signal.signal(stop, server.handle_exit)
             _on_reload(served.reload)
             _announce(host, listener)
-            if is_stale.is_set():
+            if reload_wanted.is_set():
                 served.reload()
             server.run([listener])
             return
-        del served  # it has shown that the model opens
-        with TemporaryDirectory() as counts:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
-            make_app = partial(_worker_app, place, threads, max_requests, start_notices)
+        del served  # it has shown that the model opens; each worker loads its own
+        with TemporaryDirectory() as metrics_folder:
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
+            make_app = partial(_worker_app, folder, threads, max_requests, start_notices)
             supervisor = _Supervisor(_config(make_app, workers), [listener])
             _announce(host, listener)
             supervisor.run()
@@ -67,7 +69,7 @@ def serve(
 
 def _listener(host: str, port: int) -> socket.socket:
     try:
-        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
         listener = socket.create_server(address, family=family)
     except (OSError, UnicodeError) as error:
         raise CapstextError(
@@ -98,28 +100,30 @@ def _config(make_app: Callable[[], FastAPI], workers: int = 1) -> uvicorn.Config
 
 
 def _on_reload(action: Callable[[], None]) -> None:
-    if _RELOAD:
-        signal.signal(_RELOAD, lambda *_: action())
+    if _RELOAD_SIGNAL:
+        signal.signal(_RELOAD_SIGNAL, lambda *_: action())
 
 
 def _worker_app(
-    place: Path, threads: int, max_requests: int, start_notices: Callable[[], object]
+    folder: Path, threads: int, max_requests: int, start_notices: Callable[[], object]
 ) -> FastAPI:
+    """Load the model and make the application, in a worker's process."""
     start_notices()
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     try:
-        served = Served(Pipeline.open(place, threads), place)
+        served = Served(Pipeline.open(folder, threads), folder)
     except CapstextError as error:
         logger.warning("A new worker cannot start, and another will try. %s", error)
         time.sleep(_RETRY_SECONDS)
         os._exit(1)  # the event loop would log an exception with its traceback
     _on_reload(served.reload)
-    return _lasting_app(served, max_requests)
+    return _long_lived_app(served, max_requests)
 
 
-def _lasting_app(served: Served, max_requests: int) -> FastAPI:
+def _long_lived_app(served: Served, max_requests: int) -> FastAPI:
     app = create_app(served, max_requests)
-    gc.freeze()  # a full collection would otherwise stop the server to search all its libraries
+    # Otherwise each full garbage collection would pause the server to scan all its libraries.
+    gc.freeze()
     return app
 
 
@@ -131,7 +135,7 @@ def _stop_with_parent() -> None:
 
 
 class _Supervisor(Multiprocess):
-    """It never waits long for a worker, since it heeds no signal while it does."""
+    """Keeps the workers running. It never waits long for one, as that would delay signals."""
 
     _stale: tuple[Process, ...] = ()  # the workers that have yet to be told of a reload
 
@@ -140,12 +144,13 @@ class _Supervisor(Multiprocess):
         self._stale = tuple(self.processes)
 
     def keep_subprocess_alive(self) -> None:
-        for place, worker in enumerate(self.processes):
+        for number, worker in enumerate(self.processes):
             if worker.exitcode is not None and not self.should_exit.is_set():
                 worker.kill()  # this closes its pipes
-                self.processes[place] = Process(self.config, self.sockets)
-                self.processes[place].start()
-        self._stale = tuple(w for w in self._stale if w.exitcode is None and not _told(w))
+                self.processes[number] = Process(self.config, self.sockets)
+                self.processes[number].start()
+        living = (worker for worker in self._stale if worker.exitcode is None)
+        self._stale = tuple(worker for worker in living if not _send_reload(worker))
 
     def terminate_all(self) -> None:
         for listener in self.sockets:
@@ -153,8 +158,8 @@ class _Supervisor(Multiprocess):
         super().terminate_all()
 
 
-def _told(worker: Process) -> bool:
-    """Tell a worker to reload, unless it is still starting, when the signal would kill it."""
+def _send_reload(worker: Process) -> bool:
+    """Return whether it was sent. The signal would kill a worker that is still starting."""
     if not (worker.pid and worker.is_ready(timeout=1)):
         return False
     os.kill(worker.pid, signal.SIGHUP)

@@ -1,6 +1,6 @@
 """The bodies of requests and answers, as OpenAPI describes them."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -21,7 +21,8 @@ class _Request(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _keep_one_unknown_key(cls, body: Any) -> Any:
+    def _keep_one_unknown_key(cls, body: object) -> object:
+        """Drop all unknown keys but the first, each of which would be a fault of its own."""
         if not isinstance(body, dict):
             return body
         unknown = next((key for key in body if key not in cls.model_fields), None)

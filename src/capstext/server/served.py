@@ -11,7 +11,8 @@ from pathlib import Path
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline
 
-logger = logging.LoggerAdapter(logging.getLogger(__name__), {"is_event": True})  # so it may repeat
+# The terminal shows an ordinary notice only once, but an event each time that it happens.
+logger = logging.LoggerAdapter(logging.getLogger(__name__), {"is_event": True})
 
 _WORK_SECONDS, _REST_SECONDS = 0.005, 0.05
 
@@ -19,36 +20,36 @@ _WORK_SECONDS, _REST_SECONDS = 0.005, 0.05
 @dataclass
 class Served:
     model: Pipeline
-    place: Path = Path()
+    folder: Path = Path()
     _reloading: threading.Lock = field(default_factory=threading.Lock)
 
     def reload(self) -> None:
-        """Open the place again in another thread. Until that is done, the old model answers."""
+        """Open the folder again in another thread. Until that is done, the old model answers."""
         threading.Thread(target=self._replace, daemon=True).start()
 
     def _replace(self) -> None:
-        sys.setprofile(_giving_way())  # for this thread alone
+        sys.setprofile(_resting_hook())  # for this thread alone
         with self._reloading:
             try:
-                self.model = Pipeline.open(self.place, self.model.threads)
+                self.model = Pipeline.open(self.folder, self.model.threads)
             except CapstextError as error:
                 logger.warning("%s The model that was loaded before goes on serving.", error)
             else:
-                logger.info("Reloaded %s.", self.place)
+                logger.info("Reloaded %s.", self.folder)
 
 
-def _giving_way() -> Callable[..., None]:
-    """Make a hook that rests a thread between its calls.
+def _resting_hook() -> Callable[..., None]:
+    """Make a profiling hook, which puts its thread to sleep after each few milliseconds of work.
 
-    The event loop lets go of Python's lock at every read and write. A loading thread would take it
-    each time, so that one turn of the loop would wait for the whole load.
+    The event loop releases the GIL at every read and write. A loading thread that never slept
+    would take it each time, and so delay every answer until the load is over.
     """
-    rested = time.thread_time()
+    last_rest = time.thread_time()
 
     def rest(*_: object) -> None:
-        nonlocal rested
-        if time.thread_time() - rested > _WORK_SECONDS:
+        nonlocal last_rest
+        if time.thread_time() - last_rest > _WORK_SECONDS:
             time.sleep(_REST_SECONDS)
-            rested = time.thread_time()
+            last_rest = time.thread_time()
 
     return rest
