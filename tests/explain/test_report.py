@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 import capstext
 from capstext.report import cases, tables
 from capstext.report.comparison import mcnemar
-from capstext.report.names import Names
+from capstext.report.label_names import LabelNames
 
 NAMES = {"food": "<script>alert(1)</script>", "sport": "$x$ [bold]\x1b[2J", "weather": "מזג 天气"}
 SHOWN = {label: name.replace("\x1b", "\\x1b") for label, name in NAMES.items()}
@@ -275,7 +275,7 @@ def test_the_training_datas_wrong_labels_and_curve(browser, classifier_folder, t
 
 def test_long_names_are_cut_but_stay_distinct():
     labels = [f"{'x' * 200}{a}{'y' * 200}{b}" for a in "ab" for b in "cd"] + ["z" * 120, "z" * 999]
-    written = list(map(Names(labels).written, labels))
+    written = list(map(LabelNames(labels).text, labels))
     assert len(set(written)) == len(labels) and max(map(len, written)) < 130
     assert written[4] == labels[4] and "yc" in written[0]
 

@@ -32,10 +32,11 @@ def report(
         check_writable(out, [train])
     elif settings:
         raise CapstextError("--set is for the models that judge --train. Give both, or neither.")
-    options, given = read_options(**reading), settings_of(settings)
+    options = read_options(**reading)
+    training_settings = settings_of(settings)
     with atomic_write(out, data) as file:
-        from capstext.report.page import build_page
+        from capstext.report.page import build_page  # it loads torch, so mistakes stop before it
 
-        models = list(folders)
-        file.write(build_page(models, data, options, train, given).encode())
+        page = build_page(folders, data, options, train, training_settings)
+        file.write(page.encode())
     print(f"Wrote {printable(str(out))}. Open it in a browser.")

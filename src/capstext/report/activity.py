@@ -20,6 +20,8 @@ _SHOWN_CAPSULES = 12
 
 
 class Responses(NamedTuple):
+    """What the first convolution makes of each n-gram."""
+
     ngrams: list[str]
     values: Floats  # [n-grams, filters]
 
@@ -30,7 +32,11 @@ class Routing(NamedTuple):
     couplings: Floats  # [iterations, voters, labels]
 
 
-Activity = tuple[Responses | None, Routing | None]  # a part that the network lacks is None
+class Activity(NamedTuple):
+    """A part that the network lacks is None."""
+
+    responses: Responses | None
+    routing: Routing | None
 
 
 @torch.no_grad()
@@ -48,14 +54,15 @@ def activity(network: Network, pipeline: Pipeline, words: list[str], token: int 
     vectors = network.embedder(inputs)
     encoded = network.encoder(vectors, inputs.mask)
     responses = _responses(network.encoder, vectors, words)
-    return responses, _routing(network.head, encoded, inputs.mask, words, token or 0)
+    return Activity(responses, _routing(network.head, encoded, inputs.mask, words, token or 0))
 
 
 def _responses(encoder: Encoder, vectors: Tensor, words: list[str]) -> Responses | None:
     """Return the first convolution's outputs; of several branches, the first's."""
-    if not (found := encoder.first_convolution(vectors)):
+    convolution = encoder.first_convolution(vectors)
+    if not convolution:
         return None
-    layer, vectors = found
+    layer, vectors = convolution
     step = layer.dilation[0]
     span = (layer.kernel_size[0] - 1) * step + 1
     values = convolve(vectors, layer, (0, max(span - len(words), 0))).relu()[0]
@@ -67,20 +74,25 @@ def _responses(encoder: Encoder, vectors: Tensor, words: list[str]) -> Responses
 def _routing(
     head: Head, encoded: Tensor, mask: Tensor, words: list[str], row: int
 ) -> Routing | None:
-    if not (found := head.routing_inputs(encoded, mask)):
+    """Route again with 1, 2, ... iterations, to see the couplings that each of them ends with."""
+    routing_inputs = head.routing_inputs(encoded, mask)
+    if not routing_inputs:
         return None
-    layer, capsules, activation = found
+    layer, capsules, activation = routing_inputs
     capsules = capsules[row, None]
     activation = None if activation is None else activation[row, None]
     steps = [
         totals_and_couplings(capsules, layer.weight, count, None, activation, layer.bias)
         for count in range(1, layer.iterations + 1)
     ]
-    classes = squash(steps[-1][0])[0].numpy()
+    final_totals, _ = steps[-1]
+    classes = squash(final_totals)[0].numpy()
     couplings = torch.cat([couplings for _, couplings in steps])
-    if activation is not None and capsules.dim() == 4:  # [iterations, words, kinds, labels]
+    if activation is not None and capsules.dim() == 4:
+        # Couplings are [iterations, words, kinds, labels]. Average each word's over its kinds.
         weights = activation.clamp_min(1e-12)[..., None]
         return Routing(classes, words, ((couplings * weights).sum(2) / weights.sum(2)).numpy())
-    longest = capsules[0].square().sum(1).argsort(descending=True)[:_SHOWN_CAPSULES].sort().values
+    longest_first = capsules[0].square().sum(1).argsort(descending=True)
+    longest = longest_first[:_SHOWN_CAPSULES].sort().values
     names = [f"capsule {number + 1}" for number in longest.tolist()]
     return Routing(classes, names, couplings[:, longest].numpy())

@@ -2,20 +2,26 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from capstext.data.labels import Answer, Label
+from capstext.report.scored_model import Faults, LabelPair, ScoredModel, round_robin
 from capstext.report.shading import Shaded, shaded_rows
-from capstext.report.subject import Faults, LabelPair, Subject, in_turns
 
-_SUREST_ERRORS, _ENOUGH_ERRORS, _MAX_KINDS = 100, 1000, 2000
-_MAX_RIGHT, _RIGHT_PER_LABEL = 200, 10
+_SUREST_ERRORS = 100  # are always listed
+_MAX_CONFUSIONS = 2000  # get an example each
+_ENOUGH_ERRORS = 1000  # the list is filled up to this many
+_MAX_RIGHT = 200
+_RIGHT_PER_LABEL = 10
 _LEAST_CONFIDENT = 50
 
 
 class Case(NamedTuple):
+    """One row, as a list on the page shows it."""
+
     place: str
     truth: Answer
     guess: Answer
@@ -27,23 +33,24 @@ class Case(NamedTuple):
         return Faults.of(self.truth, self.guess)
 
 
-def errors(subject: Subject) -> list[Case]:
-    """List the surest errors, one of each kind, and then more of each kind in turn."""
-    counts, firsts = Counter[LabelPair](), dict[LabelPair, int]()
-    for row, faults in subject.errors.items():
-        for kind in _kinds(faults, is_set=bool(subject.sets)):
-            counts[kind] += 1
-            firsts.setdefault(kind, row)
-    rows = dict.fromkeys(list(subject.errors)[:_SUREST_ERRORS])
-    # If the kinds are too many, each true label keeps its commonest.
-    commonest = in_turns((firsts[kind] for kind, _ in counts.most_common()), subject.truth)
-    rows |= dict.fromkeys(commonest[:_MAX_KINDS])
-    more = [row for row in in_turns(subject.errors, subject.errors) if row not in rows]
-    cases = _cases(subject, [*rows, *more[: max(_ENOUGH_ERRORS - len(rows), 0)]])
-    return sorted(cases, key=lambda case: -case.confidence)
+def errors(model: ScoredModel) -> list[Case]:
+    """List the surest errors, one of each confusion, and then more of each in turn."""
+    counts: Counter[LabelPair] = Counter()
+    surest_rows: dict[LabelPair, int] = {}
+    for row, faults in model.errors.items():
+        for confusion in _confusions(faults, is_set=bool(model.label_sets)):
+            counts[confusion] += 1
+            surest_rows.setdefault(confusion, row)
+    commonest_first = (surest_rows[confusion] for confusion, _ in counts.most_common())
+    # If the confusions are too many, each true label keeps its commonest.
+    one_of_each = round_robin(commonest_first, model.truth)[:_MAX_CONFUSIONS]
+    chosen = dict.fromkeys([*islice(model.errors, _SUREST_ERRORS), *one_of_each])
+    others = [row for row in round_robin(model.errors, groups=model.errors) if row not in chosen]
+    room = max(_ENOUGH_ERRORS - len(chosen), 0)
+    return sorted(_cases(model, [*chosen, *others[:room]]), key=lambda case: -case.confidence)
 
 
-def _kinds(faults: Faults, *, is_set: bool) -> Iterator[LabelPair]:
+def _confusions(faults: Faults, *, is_set: bool) -> Iterator[LabelPair]:
     """Yield the cell of the confusion matrix. A set has none, so each label counts by itself."""
     if is_set:
         yield from ((label, None) for label in faults.missed)
@@ -52,25 +59,27 @@ def _kinds(faults: Faults, *, is_set: bool) -> Iterator[LabelPair]:
         yield faults.missed[0], faults.extra[0]
 
 
-def right_answers(subject: Subject, labels: Collection[Label]) -> list[Case]:
+def right_answers(model: ScoredModel, labels: Collection[Label]) -> list[Case]:
     """List the first few of each of these labels, for the diagonal of the confusion matrix."""
-    per_label, counts = min(_MAX_RIGHT // max(len(labels), 1), _RIGHT_PER_LABEL), Counter[Label]()
+    per_label = min(_MAX_RIGHT // max(len(labels), 1), _RIGHT_PER_LABEL)
+    counts: Counter[Label] = Counter()
     rows = []
-    for row in np.flatnonzero(subject.right).tolist():
-        if (label := subject.truth[row]) in labels and counts[label] < per_label:
+    for row in np.flatnonzero(model.is_right).tolist():
+        label = model.truth[row]
+        if label in labels and counts[label] < per_label:
             counts[label] += 1
             rows.append(row)
-    return _cases(subject, in_turns(rows, subject.truth))
+    return _cases(model, round_robin(rows, model.truth))
 
 
-def least_confident(subject: Subject) -> list[Case]:
-    order = np.argsort(subject.confidences, kind="stable")
-    return _cases(subject, order[:_LEAST_CONFIDENT].tolist())
+def least_confident(model: ScoredModel) -> list[Case]:
+    order = np.argsort(model.confidences, kind="stable")
+    return _cases(model, order[:_LEAST_CONFIDENT].tolist())
 
 
-def _cases(subject: Subject, rows: Iterable[int]) -> list[Case]:
-    truth, guesses = subject.truth, subject.guesses
+def _cases(model: ScoredModel, rows: Iterable[int]) -> list[Case]:
+    truth, guesses = model.truth, model.guesses
     return [
-        Case(subject.place(row), truth[row], guesses[row], float(subject.confidences[row]), text)
-        for row, text in shaded_rows(subject, {row: guesses[row] for row in rows}).items()
+        Case(model.place(row), truth[row], guesses[row], float(model.confidences[row]), text)
+        for row, text in shaded_rows(model, {row: guesses[row] for row in rows}).items()
     ]

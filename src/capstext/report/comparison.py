@@ -1,30 +1,37 @@
 """Where models disagree. The models given here all have the same rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from heapq import nlargest
 from itertools import chain, combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import bdtr
 
 from capstext.data.labels import Answer, Label
+from capstext.labelling.comparison import scores_by_label
 from capstext.labelling.intervals import Estimate, difference_of
 from capstext.metrics import LabelScores, headline
+from capstext.report.scored_model import ScoredModel
 from capstext.report.shading import Shaded, shaded_rows
-from capstext.report.subject import Subject
 from capstext.report.tables import MAX_LABEL_ROWS
-from capstext.text.bags import Integers
 
 _MAX_DISPUTES = 150
 
 
+class Change(NamedTuple):
+    metric: str
+    difference: Estimate  # the second model's score less the first's
+
+
 class Pair(NamedTuple):
+    """Two models' names, and the counts of the rows that each got right."""
+
     first: str
     second: str
-    change: tuple[str, Estimate] | None  # their main score, and the second's less the first's
-    both: int  # the rows that both got right
+    change: Change
+    both: int
     only_first: int
     only_second: int
     neither: int
@@ -53,46 +60,68 @@ class Dispute(NamedTuple):
     answers: list[Guess]  # one for each model
 
 
+@dataclass(frozen=True)
+class Comparison:
+    row_count: int
+    headlines: dict[str, list[str]]  # each main score's title, with every model's figure
+    pairs: list[Pair]
+    labels: list[LabelComparison]
+    dispute_count: int  # the rows that some models got right and others wrong
+    disputes: list[Dispute]  # the surest of those
+
+
+def compare_models(models: Sequence[ScoredModel]) -> Comparison:
+    disputed_rows = _disputed_rows(models)
+    return Comparison(
+        row_count=models[0].scores.count,
+        headlines=_headlines(models),
+        pairs=_pairs(models),
+        labels=_by_label(models),
+        dispute_count=len(disputed_rows),
+        disputes=_disputes(models, disputed_rows[:_MAX_DISPUTES]),
+    )
+
+
 def mcnemar(only_first: int, only_second: int) -> float:
     """Test, exactly and two-sided, whether the disputed rows split as a fair coin would."""
-    return min(2 * float(bdtr(min(only_first, only_second), only_first + only_second, 0.5)), 1)
+    one_tail = float(bdtr(min(only_first, only_second), only_first + only_second, 0.5))
+    return min(2 * one_tail, 1)
 
 
-def pairs(subjects: Sequence[Subject]) -> list[Pair]:
-    tallies = {subject: subject.pipeline.output.tallies(subject.scored) for subject in subjects}
-    return [
-        Pair(
-            a.name,
-            b.name,
-            _change(a, b, tallies),
-            *np.bincount(2 * ~a.right + ~b.right, minlength=4).tolist(),
+def _pairs(models: Sequence[ScoredModel]) -> list[Pair]:
+    tallies = {model: model.pipeline.output.tallies(model.held_out) for model in models}
+    pairs = []
+    for first, second in combinations(models, 2):
+        difference = difference_of(tallies[second], tallies[first])
+        pair = Pair(
+            first=first.name,
+            second=second.name,
+            change=Change(first.pipeline.output.score_name, difference),
+            both=int(np.sum(first.is_right & second.is_right)),
+            only_first=int(np.sum(first.is_right & ~second.is_right)),
+            only_second=int(np.sum(~first.is_right & second.is_right)),
+            neither=int(np.sum(~first.is_right & ~second.is_right)),
         )
-        for a, b in combinations(subjects, 2)
-    ]
+        pairs.append(pair)
+    return pairs
 
 
-def _change(
-    a: Subject, b: Subject, tallies: dict[Subject, Integers]
-) -> tuple[str, Estimate] | None:
-    if (score := a.pipeline.output.score_name) != b.pipeline.output.score_name:
-        return None
-    return score, difference_of(tallies[b], tallies[a])
+def _headlines(models: Sequence[ScoredModel]) -> dict[str, list[str]]:
+    figures_by_model = []
+    for model in models:
+        scores = replace(model.scores, shuffled_accuracy=model.shuffled_scores.accuracy)
+        figures_by_model.append({row[0]: row[1] for row in headline(scores)})
+    # The model with the most scores sets their order.
+    titles = dict.fromkeys(chain(*sorted(figures_by_model, key=len, reverse=True)))
+    return {title: [figures.get(title, "–") for figures in figures_by_model] for title in titles}
 
 
-def headlines(subjects: Sequence[Subject]) -> dict[str, list[str]]:
-    """Return each main score that any of the models has, with every model's figure."""
-    scores = [replace(s.scores, shuffled_accuracy=s.shuffled_scores.accuracy) for s in subjects]
-    figures = [{row[0]: row[1] for row in headline(each)} for each in scores]
-    titles = dict.fromkeys(chain(*sorted(figures, key=len, reverse=True)))
-    return {title: [each.get(title, "–") for each in figures] for title in titles}
-
-
-def by_label(subjects: Sequence[Subject]) -> list[LabelComparison]:
+def _by_label(models: Sequence[ScoredModel]) -> list[LabelComparison]:
     """Compare the models on each kind of span, or else each label, the widest gaps first."""
-    have_spans = all(subject.scores.per_span_label for subject in subjects)
-    tables: list[Any] = [
-        s.scores.per_span_label if have_spans else s.scores.per_label for s in subjects
-    ]
+    if all(model.scores.per_span_label for model in models):
+        tables = [scores_by_label(model.scores) for model in models]
+    else:
+        tables = [model.scores.per_label for model in models]
     absent = LabelScores.of(0, 0, 0)
     counts = {label: each.count for table in tables for label, each in table.items() if each.count}
     rows = [
@@ -102,29 +131,38 @@ def by_label(subjects: Sequence[Subject]) -> list[LabelComparison]:
     return nlargest(MAX_LABEL_ROWS, rows, key=lambda row: max(row.f1s) - min(row.f1s))
 
 
-def disputes(subjects: Sequence[Subject]) -> tuple[int, list[Dispute]]:
-    """Count the rows that only some models got right, and list the surest disputes."""
-    right = np.stack([subject.right for subject in subjects])  # [models, rows]
-    confidences = np.stack([subject.confidences for subject in subjects])
-    strengths = np.minimum((confidences * right).max(0), (confidences * ~right).max(0))
-    count = int(np.count_nonzero(strengths))
-    rows = np.argsort(-strengths, kind="stable")[: min(count, _MAX_DISPUTES)].tolist()
-    # A model that is right is shaded for the surest wrong answer, so that the two can be compared.
-    surest = (confidences * ~right).argmax(0)
-    texts = [
-        shaded_rows(
-            s, {row: (subjects[surest[row]] if s.right[row] else s).guesses[row] for row in rows}
-        )
-        for s in subjects
+def _disputed_rows(models: Sequence[ScoredModel]) -> list[int]:
+    """List the rows that only some models got right. Those where both sides are sure come first."""
+    is_right = np.stack([model.is_right for model in models])  # [models, rows]
+    confidences = np.stack([model.confidences for model in models])  # [models, rows]
+    surest_right = np.where(is_right, confidences, 0).max(0)
+    surest_wrong = np.where(is_right, 0, confidences).max(0)
+    strengths = np.minimum(surest_right, surest_wrong)  # 0 where either side has no model
+    rows: list[int] = np.argsort(-strengths, kind="stable").tolist()
+    return rows[: np.count_nonzero(strengths)]
+
+
+def _disputes(models: Sequence[ScoredModel], rows: list[int]) -> list[Dispute]:
+    texts_by_model = [
+        shaded_rows(model, {row: _wrong_answer(model, models, row) for row in rows})
+        for model in models
     ]
-    return count, [
-        Dispute(
-            subjects[0].place(row),
-            subjects[0].truth[row],
-            [
-                Guess(s.guesses[row], float(s.confidences[row]), s.right[row], shaded[row])
-                for s, shaded in zip(subjects, texts, strict=True)
-            ],
-        )
-        for row in rows
-    ]
+    disputes = []
+    for row in rows:
+        guesses = [
+            Guess(
+                model.guesses[row], float(model.confidences[row]), model.is_right[row], texts[row]
+            )
+            for model, texts in zip(models, texts_by_model, strict=True)
+        ]
+        disputes.append(Dispute(models[0].place(row), models[0].truth[row], guesses))
+    return disputes
+
+
+def _wrong_answer(model: ScoredModel, models: Sequence[ScoredModel], row: int) -> Answer:
+    """Choose the answer to shade a row for: the model's own, or else the surest wrong one."""
+    if model.is_right[row]:
+        wrong_models = (each for each in models if not each.is_right[row])
+        model = max(wrong_models, key=lambda each: each.confidences[row])
+    answer: Answer = model.guesses[row]
+    return answer

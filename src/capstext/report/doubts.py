@@ -1,17 +1,19 @@
 """An audit's findings, cut to what a page can hold."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from markupsafe import Markup
 
 from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
-from capstext.data.labels import Answer
+from capstext.data.labels import Answer, Label
 from capstext.labelling.doubts import Audit, rows_of
 from capstext.report import excerpts
 from capstext.text.printable import some_of
 
-_MAX_DOUBTS, _MAX_CONFLICTS, _MAX_COPIES = 300, 50, 8
+_MAX_DOUBTS = 300
+_MAX_CONFLICTS = 50
+_MAX_COPIES = 8
 _LONGEST_REASON = 600
 
 
@@ -25,6 +27,8 @@ class Doubt(NamedTuple):
 
 
 class Conflict(NamedTuple):
+    """Copies of one text that have different labels."""
+
     text: str
     rows: str
     labels: list[Answer]
@@ -42,14 +46,14 @@ def doubts_of(audit: Audit, corpus: Corpus) -> Doubts:
 
 
 def _doubt(entry: Entry, corpus: Corpus) -> Doubt:
-    where = corpus, entry["index"], entry.get("token")
+    example, token = entry["index"], entry.get("token")
     return Doubt(
-        excerpts.place(*where),
-        excerpts.plain(*where),
-        _answer(entry.label),
-        _answer(entry.suggested),
-        entry.score,
-        excerpts.shortened(entry.reason, _LONGEST_REASON),
+        place=excerpts.place(corpus, example, token),
+        text=excerpts.plain(corpus, example, token),
+        label=_answer(entry.label),
+        suggested=_answer(entry.suggested),
+        chance=entry.score,
+        reason=excerpts.shortened(entry.reason, _LONGEST_REASON),
     )
 
 
@@ -60,5 +64,5 @@ def _conflict(entry: Entry) -> Conflict:
     return Conflict(word + text, some_of(rows_of(entry), _MAX_COPIES), labels)
 
 
-def _answer(labels: Any) -> Answer:
+def _answer(labels: Label | list[Label]) -> Answer:
     return tuple(labels) if isinstance(labels, list) else labels

@@ -9,36 +9,39 @@ from capstext.inference.explanation.results import Explanation
 from capstext.text.printable import printable
 
 _TEXT_REACH, _SENTENCE_REACH = 40, 12  # words on each side of the one that matters most
-_LONGEST_WORD, LONGEST_TEXT = 60, 400
+_LONGEST_WORD, LONGEST_TEXT = 60, 400  # in characters
 _FAINTEST = 0.05  # of the strongest word's shade
 _MARK = Markup('<mark style="--strength:{:.2f}" data-figure="{:+.3f}">{}</mark>')
 
 
-def shortened(text: str, most: int = _LONGEST_WORD) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
+def shortened(text: str, limit: int = _LONGEST_WORD) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def word_count(length: int, token: int | None) -> int:
     """Count the words of the shaded excerpt from an example of this length."""
-    return min(length, 2 * (_TEXT_REACH if token is None else _SENTENCE_REACH) + 1)
+    reach = _TEXT_REACH if token is None else _SENTENCE_REACH
+    return min(length, 2 * reach + 1)
 
 
 def shaded(explanation: Explanation, figures: Sequence[float]) -> Markup:
     """Shade the words by their figures, around a tagger's word or else the strongest."""
     words, token = explanation.words, explanation.token
-    sizes = list(map(abs, figures))
-    largest = max(sizes, default=0)
+    magnitudes = list(map(abs, figures))
+    largest = max(magnitudes, default=0)
     if token is None:
-        places = _around(sizes.index(largest) if words else 0, _TEXT_REACH, len(words))
+        places = _around(magnitudes.index(largest) if words else 0, _TEXT_REACH, len(words))
     else:
         places = _around(token, _SENTENCE_REACH, len(words))
-    parts = []
+    parts: list[str] = []
     for n in places:
-        html, strength = _word(words[n].text, n == token), figures[n] / (largest or 1)
-        parts += [" "] * (n > places.start and words[n - 1].end < words[n].start)
-        parts.append(
-            html if abs(strength) < _FAINTEST else _MARK.format(strength, figures[n], html)
-        )
+        if n > places.start and words[n - 1].end < words[n].start:
+            parts.append(" ")
+        html = _word(words[n].text, is_target=n == token)
+        strength = figures[n] / (largest or 1)
+        if abs(strength) >= _FAINTEST:
+            html = _MARK.format(strength, figures[n], html)
+        parts.append(html)
     return _with_ellipses(Markup().join(parts), places, len(words))
 
 
@@ -50,25 +53,30 @@ def place(corpus: Corpus, example: int, token: int | None) -> str:
 
 
 def plain(corpus: Corpus, example: int, token: int | None) -> Markup:
-    words = corpus.inputs[example]
+    """Show the start of a text, or the words around a tagger's word, without shading."""
     if token is None:
-        start = " ".join(words.split(maxsplit=LONGEST_TEXT))
+        start = " ".join(corpus.inputs[example].split(maxsplit=LONGEST_TEXT))
         return Markup.escape(printable(shortened(start, LONGEST_TEXT)))
+    words = corpus.inputs[example]
     places = _around(token, _SENTENCE_REACH, len(words))
-    parts = (_word(words[n], n == token) for n in places)
+    parts = (_word(words[n], is_target=n == token) for n in places)
     return _with_ellipses(Markup(" ").join(parts), places, len(words))
 
 
-def _word(text: str, is_target: bool) -> Markup:
-    return Markup('<b class="target">{}</b>' if is_target else "{}").format(
-        printable(shortened(text))
-    )
+def _word(text: str, *, is_target: bool) -> Markup:
+    html = Markup.escape(printable(shortened(text)))
+    return Markup('<b class="target">{}</b>').format(html) if is_target else html
 
 
 def _around(centre: int, reach: int, count: int) -> range:
+    """Return the places within `reach` of the centre, moved inwards at either end of the text."""
     first = max(min(centre - reach, count - 2 * reach - 1), 0)
     return range(first, min(first + 2 * reach + 1, count))
 
 
 def _with_ellipses(html: Markup, places: range, count: int) -> Markup:
-    return Markup("… " * (places.start > 0)) + html + " …" * (places.stop < count)
+    if places.start > 0:
+        html = Markup("… ") + html
+    if places.stop < count:
+        html += " …"
+    return html

@@ -7,9 +7,10 @@ import numpy as np
 
 from capstext.data.corpus import shuffled_order
 from capstext.data.labels import Answer, Label
+from capstext.nn.networks import Network
 from capstext.report.activity import Responses, Routing, activity
 from capstext.report.excerpts import shortened
-from capstext.report.subject import Subject, in_turns
+from capstext.report.scored_model import ScoredModel, round_robin
 from capstext.text.bags import Floats
 from capstext.training.fit import restore_network
 
@@ -42,32 +43,54 @@ class Sample(NamedTuple):
     couplings: Couplings | None
 
 
-def samples(subject: Subject) -> list[Sample]:
-    """Choose inputs that the model gets right, of a readable length, and of different labels."""
-    distances = np.maximum(abs(subject.lengths - _IDEAL_WORDS), 2)
-    order = np.lexsort((-subject.confidences, distances, ~subject.right))
-    rows = in_turns(order[subject.lengths[order] > 0][:_CANDIDATES].tolist(), subject.guesses)
-    pipeline, featuriser = subject.pipeline, subject.pipeline.scorer.featuriser
-    network = restore_network(pipeline.bundle, featuriser)
-    labels, found = subject.manifest.labels, []
-    for row in rows[:_SAMPLES]:
-        example, place = subject.corpus.inputs[subject.examples[row]], subject.tokens[row]
-        token = min(place or 0, _MAX_WORDS - 1)
-        words = pipeline.unit.words(example, featuriser.words_read)
-        words = words[(place or 0) - token :][:_MAX_WORDS]
-        order_of_words = shuffled_order(words)
-        versions = [words, [words[n] for n in order_of_words]]
-        tokens = [None, None] if place is None else [token, order_of_words.index(token)]
-        seen = [activity(network, pipeline, *each) for each in zip(versions, tokens, strict=True)]
-        routings = [routing for _, routing in seen if routing]
-        responses = [response for response, _ in seen if response]
-        if routings or responses:
-            classes = _class_maps(routings, labels) if routings else []
-            maps = _response_maps(responses) if responses else []
-            couplings = _couplings(routings[0], labels) if routings else None
-            shown = [list(map(shortened, version)) for version in versions]
-            found.append(Sample(subject.guesses[row], shown, [*tokens], classes, maps, couplings))
-    return found
+def samples(model: ScoredModel) -> list[Sample]:
+    network = restore_network(model.pipeline.bundle, model.pipeline.scorer.featuriser)
+    drawn = (_sample(model, network, row) for row in _sample_rows(model))
+    return [sample for sample in drawn if sample]
+
+
+def _sample_rows(model: ScoredModel) -> list[int]:
+    """Choose rows that the model gets right, of a readable length, and of different labels."""
+    distances = np.maximum(abs(model.lengths - _IDEAL_WORDS), 2)  # near enough is as good
+    best_first = np.lexsort((-model.confidences, distances, ~model.is_right))  # the last key leads
+    candidates = best_first[model.lengths[best_first] > 0][:_CANDIDATES]
+    return round_robin(candidates.tolist(), model.guesses)[:_SAMPLES]
+
+
+def _sample(model: ScoredModel, network: Network, row: int) -> Sample | None:
+    """Draw one row, unless the network has neither capsules nor convolutions."""
+    words, token = _excerpt(model, row)
+    order = shuffled_order(words)
+    versions = [words, [words[n] for n in order]]
+    tokens = [token, None if token is None else order.index(token)]
+    activities = [
+        activity(network, model.pipeline, version, place)
+        for version, place in zip(versions, tokens, strict=True)
+    ]
+    routings = [each.routing for each in activities if each.routing]
+    responses = [each.responses for each in activities if each.responses]
+    if not routings and not responses:
+        return None
+    labels = model.manifest.labels
+    return Sample(
+        label=model.guesses[row],
+        words=[list(map(shortened, version)) for version in versions],
+        tokens=tokens,
+        classes=_class_maps(routings, labels) if routings else [],
+        responses=_response_maps(responses) if responses else [],
+        couplings=_couplings(routings[0], labels) if routings else None,
+    )
+
+
+def _excerpt(model: ScoredModel, row: int) -> tuple[list[str], int | None]:
+    """Return as many of a row's words as can be drawn, and a tagged word's place among them."""
+    example = model.corpus.inputs[model.example_numbers[row]]
+    words = model.pipeline.unit.words(example, model.pipeline.scorer.featuriser.words_read)
+    token = model.tokens[row]
+    if token is None:
+        return words[:_MAX_WORDS], None
+    start = max(token - _MAX_WORDS + 1, 0)
+    return words[start : start + _MAX_WORDS], token - start
 
 
 def _class_maps(routings: list[Routing], labels: Sequence[Label]) -> list[HeatMap]:
@@ -84,7 +107,8 @@ def _response_maps(responses: list[Responses]) -> list[HeatMap]:
 def _heat_maps(names: list[list[str]], tables: list[Floats]) -> list[HeatMap]:
     """Draw maps with the same columns and the same scale, so that they can be compared."""
     stacked = np.vstack(tables)
-    columns, largest = np.sort(_longest(stacked.T, _SHOWN_COLUMNS)), abs(stacked).max() or 1
+    columns = np.sort(_longest(stacked.T, _SHOWN_COLUMNS))
+    largest = abs(stacked).max() or 1
     return [
         HeatMap(rows, table[:, columns] / largest, np.linalg.norm(table, axis=1).tolist())
         for rows, table in zip(names, tables, strict=True)
@@ -92,7 +116,8 @@ def _heat_maps(names: list[list[str]], tables: list[Floats]) -> list[HeatMap]:
 
 
 def _couplings(routing: Routing, labels: Sequence[Label]) -> Couplings:
-    shown = _longest(routing.classes, _SHOWN_LABELS // 2 if len(labels) > 6 else len(labels))
+    count = len(labels) if len(labels) <= _SHOWN_LABELS else _SHOWN_LABELS // 2
+    shown = _longest(routing.classes, count)
     couplings = routing.couplings[..., shown]
     gaps = couplings - 1 / len(labels)
     strengths = gaps / max(abs(gaps).max(), 1e-3)
@@ -101,5 +126,6 @@ def _couplings(routing: Routing, labels: Sequence[Label]) -> Couplings:
 
 
 def _longest(rows: Floats, count: int) -> list[int]:
+    """Return the numbers of the rows with the largest norms."""
     order: list[int] = np.argsort(-np.linalg.norm(rows, axis=1), kind="stable")[:count].tolist()
     return order

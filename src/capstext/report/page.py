@@ -1,23 +1,20 @@
-"""Gather the findings that the page shows."""
+"""Score the models on the data, and gather the sections of the page."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from capstext.data.labels import Label
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError, recorded_warnings
 from capstext.formats.labelled import read_corpus
 from capstext.inference.pipeline import Pipeline, reading_hints
-from capstext.labelling.audit import audit_scored
 from capstext.labelling.comparable import check_comparable, read_for_each, shared_examples
-from capstext.metrics import headline
-from capstext.report import cases, comparison, heatmaps, phrases, plots, tables
-from capstext.report.doubts import doubts_of
-from capstext.report.names import Names
+from capstext.report.comparison import compare_models
+from capstext.report.findings import findings_of
+from capstext.report.label_names import LabelNames
 from capstext.report.rendering import render
-from capstext.report.subject import Subject
+from capstext.report.scored_model import ScoredModel
 from capstext.report.training_data import training_data
 
 MAX_MODELS = 8
@@ -29,48 +26,64 @@ def build_page(
     data: Path,
     options: ReadOptions,
     train: Path | None = None,
-    settings: Mapping[str, Any] | None = None,
+    settings: Mapping[str, object] | None = None,
 ) -> str:
     """Report on models. `train` names their training data, which is judged with `settings`."""
+    pipelines = _open_comparable(folders)
+    names = _short_names(folders)
+    readings = read_for_each(pipelines, data, options)
+    with recorded_warnings() as data_warnings:
+        shared = shared_examples([reading.corpus for reading in readings])
+        training_corpus = None
+        if train:
+            training_corpus = read_corpus(train, options=options, hints=_training_hints(pipelines))
+
+    # A model's own section is of all that it reads, and the comparison of what all models read.
+    models, compared = [], []
+    for name, pipeline, reading, common in zip(names, pipelines, readings, shared, strict=True):
+        model = ScoredModel(name, pipeline, reading.corpus)
+        model.warnings = reading.warnings + model.warnings
+        models.append(model)
+        compared.append(model if common is reading.corpus else ScoredModel(name, pipeline, common))
+
+    labels = list(_labels(models))
+    training = None
+    if train and training_corpus:
+        labels += training_corpus.label_counts()
+        with recorded_warnings() as training_warnings:
+            training = training_data(train.name, training_corpus, settings or {})
+        data_warnings += training_warnings
+
+    unit = pipelines[0].unit
+    return render(
+        LabelNames(labels),
+        data=data.name,
+        example=unit.example_name,
+        unit=unit.rows_name,
+        kind=unit.model_name,
+        rows_share_examples=max(shared[0].row_counts()) > 1,
+        warnings=_warnings(data_warnings, models),
+        models=list(map(findings_of, models)),
+        comparison=compare_models(compared) if len(compared) > 1 else None,
+        training=training,
+    )
+
+
+def _open_comparable(folders: Sequence[Path]) -> list[Pipeline]:
     if len(folders) > MAX_MODELS:
         raise CapstextError(f"A report takes at most {MAX_MODELS} models, not {len(folders)}.")
     pipelines = list(map(Pipeline.open, folders))
     if len({pipeline.manifest.task for pipeline in pipelines}) > 1:
         raise CapstextError("A report takes classifiers or taggers, but not both.")
     check_comparable(pipelines)
-    names = _names(folders)
-    readings = read_for_each(pipelines, data, options)
-    with recorded_warnings() as warnings:
-        shared = shared_examples([reading.corpus for reading in readings])
-        taught = None
-        if train:
-            taught = read_corpus(train, options=options, hints=_training_hints(pipelines))
-    subjects, compared = [], []
-    for name, pipeline, reading, common in zip(names, pipelines, readings, shared, strict=True):
-        subject = Subject(name, pipeline, reading.corpus)
-        subject.warnings[:0] = reading.warnings
-        subjects.append(subject)
-        compared.append(subject if common is reading.corpus else Subject(name, pipeline, common))
-    corpus = shared[0]
-    with recorded_warnings() as of_training:
-        training = training_data(train.name, taught, settings or {}) if train and taught else None
-    return render(
-        Names([*_labels(subjects), *(taught.label_counts() if taught else ())]),
-        data=data.name,
-        example=corpus.unit.example_name,
-        unit=corpus.unit.rows_name,
-        kind=corpus.unit.model_name,
-        rows_share_examples=max(corpus.row_counts()) > 1,
-        warnings=_warnings(warnings + of_training, subjects),
-        models=list(map(_findings, subjects)),
-        comparison=_comparison(compared) if len(subjects) > 1 else None,
-        training=training,
-    )
+    return pipelines
 
 
-def _names(folders: Sequence[Path]) -> list[str]:
+def _short_names(folders: Sequence[Path]) -> list[str]:
     """Return the shortest names that tell the models apart."""
-    for names in [folder.absolute().name for folder in folders], list(map(str, folders)):
+    last_parts = [folder.absolute().name for folder in folders]
+    whole_paths = list(map(str, folders))
+    for names in last_parts, whole_paths:
         if len(set(names)) == len(names):
             return names
     raise CapstextError("A model is named twice. Name each folder once.")
@@ -86,54 +99,19 @@ def _training_hints(pipelines: Sequence[Pipeline]) -> ReadOptions:
     return replace(hints[0], text_columns=tuple(columns))
 
 
-def _labels(subjects: Sequence[Subject]) -> Iterator[Label]:
-    for subject in subjects:
-        yield from subject.manifest.labels
-        yield from subject.scores.per_label
-        yield from subject.scores.per_span_label or ()
+def _labels(models: Sequence[ScoredModel]) -> Iterator[Label]:
+    for model in models:
+        yield from model.manifest.labels
+        yield from model.scores.per_label
+        yield from model.scores.per_span_label or ()
 
 
-def _warnings(of_data: list[str], subjects: Sequence[Subject]) -> dict[str, list[str]]:
+def _warnings(data_warnings: list[str], models: Sequence[ScoredModel]) -> dict[str, list[str]]:
     """Return each warning, with the models that it concerns unless that is all of them."""
-    found: dict[str, list[str]] = {message: [] for message in of_data}
-    for subject in subjects:
-        for message in subject.warnings + [_CUT_SHORT] * subject.manifest.cut_short:
-            found.setdefault(message, []).append(subject.name)
-    return {text: names if len(names) < len(subjects) else [] for text, names in found.items()}
-
-
-def _findings(subject: Subject) -> dict[str, Any]:
-    errors = cases.errors(subject)
-    confusions = tables.confusions(subject, errors)
-    audit = audit_scored(subject.pipeline, subject.corpus, subject.scored)
-    return {
-        "name": subject.name,
-        "manifest": subject.manifest,
-        "method": subject.pipeline.explainer.method,
-        "scores": subject.scores,
-        "headline": headline(subject.scores),
-        "shuffled": subject.shuffled_scores,
-        "labels": tables.label_rows(subject, errors),
-        "spans": tables.span_rows(subject, errors),
-        "confusions": confusions,
-        "thresholds": tables.thresholds(subject),
-        "calibration_plot": plots.calibration_plot(subject),
-        "training_plot": plots.training_plot(subject.manifest.history),
-        "error_count": len(subject.errors),
-        "errors": errors,
-        "right_answers": cases.right_answers(subject, set(confusions.labels)),
-        "doubts": doubts_of(audit, subject.corpus),
-        "least_confident": cases.least_confident(subject),
-        "phrases": phrases.top_phrases(subject),
-        "samples": heatmaps.samples(subject),
-    }
-
-
-def _comparison(subjects: Sequence[Subject]) -> dict[str, Any]:
-    return {
-        "count": subjects[0].scores.count,
-        "headlines": comparison.headlines(subjects),
-        "pairs": comparison.pairs(subjects),
-        "labels": comparison.by_label(subjects),
-        "disputes": comparison.disputes(subjects),
-    }
+    concerned: dict[str, list[str]] = {message: [] for message in data_warnings}
+    for model in models:
+        for message in model.warnings:
+            concerned.setdefault(message, []).append(model.name)
+        if model.manifest.cut_short:
+            concerned.setdefault(_CUT_SHORT, []).append(model.name)
+    return {text: names if len(names) < len(models) else [] for text, names in concerned.items()}

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from capstext.data.labels import Label
 from capstext.inference.explanation.results import Explanation
 from capstext.report.excerpts import shortened
-from capstext.report.subject import Subject, in_turns
+from capstext.report.scored_model import LabelPair, ScoredModel, round_robin
 
-_LONGEST_PHRASE = 4
+_LONGEST_PHRASE = 4  # words
 
 
 class Phrase(NamedTuple):
@@ -17,24 +17,25 @@ class Phrase(NamedTuple):
     rows: int  # in which it was the strongest
 
 
-def top_phrases(subject: Subject) -> dict[Label, list[Phrase]]:
+def top_phrases(model: ScoredModel) -> dict[Label, list[Phrase]]:
     """Rank phrases by their total weight. Each row gives its predicted label one phrase."""
-    rows = list(range(len(subject.truth)))
+    rows = list(range(len(model.truth)))
     random.Random(0).shuffle(rows)
-    most = subject.pipeline.explainer.affordable_rows
+    sample = round_robin(rows, model.guesses)[: model.pipeline.explainer.affordable_rows]
+    against_runner_up: dict[int, LabelPair] = dict.fromkeys(sample, (None, None))
     weights: defaultdict[Label, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
-    counts = Counter[tuple[Label, str]]()
-    usual = dict.fromkeys(in_turns(rows, subject.guesses)[:most], (None, None))
-    for explanation in subject.explanations(usual).values():
+    counts: Counter[tuple[Label, str]] = Counter()
+    for explanation in model.explanations(against_runner_up).values():
         text, weight = strongest_phrase(explanation)
         if weight > 0:
             weights[explanation.label][text] += weight
             counts[explanation.label, text] += 1
-    shown = 15 if len(weights) <= 10 else 6
+    per_label = 15 if len(weights) <= 10 else 6
     phrases = {}
-    for label in (each for each in subject.manifest.labels if each in weights):
-        strongest = sorted(weights[label], key=weights[label].__getitem__, reverse=True)[:shown]
-        phrases[label] = [Phrase(text, counts[label, text]) for text in strongest]
+    for label in model.manifest.labels:
+        if label in weights:
+            ranked = sorted(weights[label], key=weights[label].__getitem__, reverse=True)
+            phrases[label] = [Phrase(text, counts[label, text]) for text in ranked[:per_label]]
     return phrases
 
 
@@ -44,7 +45,8 @@ def strongest_phrase(explanation: Explanation) -> tuple[str, float]:
     weights = [word.contrast for word in words]
     if not words:
         return "", 0
-    first = last = weights.index(top := max(weights))
+    top = max(weights)
+    first = last = weights.index(top)
     while last - first + 1 < _LONGEST_PHRASE:
         beside = (n for n in (first - 1, last + 1) if 0 <= n < len(words))
         best = max(beside, key=weights.__getitem__, default=None)

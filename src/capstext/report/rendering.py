@@ -4,27 +4,28 @@ import hashlib
 import re
 from base64 import b64encode
 from importlib.resources import files
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from capstext import web
-from capstext.report.names import Names
+from capstext.report.label_names import LabelNames
 from capstext.text.printable import printable
 
 
-def render(names: Names, **findings: Any) -> str:
-    script = _joined(".js")
-    return _environment(names).get_template("page.html").render(
-        style=_joined(".css"),
+def render(names: LabelNames, **variables: object) -> str:
+    script = _static_files(".js")
+    template = _environment(names).get_template("page.html")
+    return template.render(
+        style=_static_files(".css"),
         script=script,
+        # The page's content security policy lets only the script with this hash run.
         script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        **findings,
-    )  # fmt: skip
+        **variables,
+    )
 
 
-def _joined(suffix: str) -> Markup:
+def _static_files(suffix: str) -> Markup:
     """Join the shared files of one kind, and then the report's own."""
     return Markup("\n").join(
         Markup(file.read_text("utf-8"))
@@ -39,7 +40,7 @@ def _breakable(name: str) -> Markup:
     return Markup("<wbr>").join(re.split(r"(?<=[_|/])(?=[^\W_])", name))
 
 
-def _environment(names: Names) -> Environment:
+def _environment(names: LabelNames) -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -52,9 +53,9 @@ def _environment(names: Names) -> Environment:
         "percent": lambda share: "–" if share is None else f"{share:.1%}",
         "points": lambda change: f"{100 * change:+.1f}",
         "thousands": "{:,}".format,
-        "written": names.written,
+        "label_text": names.text,
         "breakable": _breakable,
-        "numbers": names.numbers,
+        "label_numbers": names.numbers,
         "strength": "--strength:{:.2f}".format,
     }
     return environment

@@ -1,7 +1,6 @@
 """Rows shaded for the two labels that are at issue."""
 
-from collections.abc import Mapping
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -9,53 +8,67 @@ from markupsafe import Markup
 from capstext.data.labels import Answer, Label
 from capstext.inference.explanation.results import Explanation
 from capstext.report import excerpts
-from capstext.report.subject import Faults, LabelPair, Subject
+from capstext.report.scored_model import Faults, LabelPair, ScoredModel
 
 _MAX_WORDS = 20_000  # in one list; a shaded word takes ten times the room of a plain one
 
 
 class Shaded(NamedTuple):
-    """With one label, the other colour speaks against it. With neither, the text is plain."""
+    """A text, and the label that each of its colours speaks for.
+
+    If only one colour has a label, the other speaks against it. If neither has, the text is plain.
+    """
 
     html: Markup
     blue: Label | None = None
     orange: Label | None = None
 
 
-def shaded_rows(subject: Subject, answers: Mapping[int, Answer]) -> dict[int, Shaded]:
+def shaded_rows(model: ScoredModel, answers: Mapping[int, Answer]) -> dict[int, Shaded]:
     """Shade each row blue for a wrong answer, and orange for the truth.
 
     A right answer is set against the runner-up. The last rows stay plain if there are many.
     """
-    sizes = (excerpts.word_count(subject.lengths[row], subject.tokens[row]) for row in answers)
-    rows = [
-        row for row, total in zip(answers, accumulate(sizes), strict=True) if total <= _MAX_WORDS
-    ]
-    disputed = {row: _disputed(subject, row, answers[row]) for row in rows}
-    found = subject.explanations(
-        {row: pair if pair[0] is not None else (pair[1], None) for row, pair in disputed.items()}
-    )
-    return {
-        row: _shaded(found[row], *disputed[row])
-        if row in found
-        else Shaded(excerpts.plain(subject.corpus, subject.examples[row], subject.tokens[row]))
-        for row in answers
+    at_issue = {row: _labels_at_issue(model, row, answers[row]) for row in _fitting(model, answers)}
+    to_explain: dict[int, LabelPair] = {
+        row: (missed, None) if extra is None else (extra, missed)
+        for row, (extra, missed) in at_issue.items()
     }
+    explanations = model.explanations(to_explain)
+    texts = {}
+    for row in answers:
+        if row in explanations:
+            texts[row] = _shaded(explanations[row], *at_issue[row])
+        else:
+            html = excerpts.plain(model.corpus, model.example_numbers[row], model.tokens[row])
+            texts[row] = Shaded(html)
+    return texts
 
 
-def _disputed(subject: Subject, row: int, answer: Answer) -> LabelPair:
+def _fitting(model: ScoredModel, rows: Iterable[int]) -> Iterator[int]:
+    """Yield rows until their excerpts hold as many words as a list may shade."""
+    words = 0
+    for row in rows:
+        words += excerpts.word_count(model.lengths[row], model.tokens[row])
+        if words > _MAX_WORDS:
+            return
+        yield row
+
+
+def _labels_at_issue(model: ScoredModel, row: int, answer: Answer) -> LabelPair:
     """Return one of the model's labels that is wrongly in the answer, and one that it lacks."""
-    missed, extra = (
-        next((label for label in side if label in subject.numbers), None)
-        for side in Faults.of(subject.truth[row], answer)
-    )
+    faults = Faults.of(model.truth[row], answer)
+    extra = next((label for label in faults.extra if label in model.label_numbers), None)
+    missed = next((label for label in faults.missed if label in model.label_numbers), None)
     return extra, missed
 
 
-def _shaded(found: Explanation, extra: Label | None, missed: Label | None) -> Shaded:
-    if (extra is None) == (missed is None):
-        contrasts = [word.contrast for word in found.words]
-        return Shaded(excerpts.shaded(found, contrasts), found.label, found.against)
-    sign = 1 if missed is None else -1
-    figures = [sign * word.contribution for word in found.words]
-    return Shaded(excerpts.shaded(found, figures), extra, missed)
+def _shaded(explanation: Explanation, extra: Label | None, missed: Label | None) -> Shaded:
+    is_one_label = (extra is None) != (missed is None)
+    if is_one_label:
+        sign = 1 if missed is None else -1  # words for a missed label are orange
+        figures = [sign * word.contribution for word in explanation.words]
+        return Shaded(excerpts.shaded(explanation, figures), blue=extra, orange=missed)
+    contrasts = [word.contrast for word in explanation.words]
+    html = excerpts.shaded(explanation, contrasts)
+    return Shaded(html, blue=explanation.label, orange=explanation.against)

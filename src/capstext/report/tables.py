@@ -10,7 +10,7 @@ import numpy as np
 from capstext.data.labels import Label, members
 from capstext.metrics import LabelScores
 from capstext.report.cases import Case
-from capstext.report.subject import Subject
+from capstext.report.scored_model import ScoredModel
 from capstext.text.spans import spans_of
 
 MAX_LABEL_ROWS = 2000
@@ -39,37 +39,40 @@ class Threshold(NamedTuple):
     wrong: int
 
 
-def label_rows(subject: Subject, errors: Sequence[Case]) -> list[LabelRow]:
+def label_rows(model: ScoredModel, errors: Sequence[Case]) -> list[LabelRow]:
     """List the labels. Of very many, those with the most rows are kept."""
-    scores = subject.scores.per_label
+    scores = model.scores.per_label
     kept = set(nlargest(MAX_LABEL_ROWS, scores, key=lambda label: scores[label].count))
-    groups = {label: label for label in scores if label in kept}
-    return _rows(subject, errors, groups, {label: scores[label] for label in groups})
+    row_names = {label: label for label in scores if label in kept}
+    return _label_rows(model, errors, row_names, {label: scores[label] for label in row_names})
 
 
-def span_rows(subject: Subject, errors: Sequence[Case]) -> list[LabelRow]:
-    if not (scores := subject.scores.per_span_label):
+def span_rows(model: ScoredModel, errors: Sequence[Case]) -> list[LabelRow]:
+    scores = model.scores.per_span_label
+    if not scores:
         return []
-    tags = subject.scores.per_label
-    groups: dict[Label, Label] = {tag: span.label for tag in tags for span in spans_of([str(tag)])}
-    return _rows(subject, errors, groups, dict(scores.items()))
+    tags = model.scores.per_label
+    row_names: dict[Label, Label] = {
+        tag: span.label for tag in tags for span in spans_of([str(tag)])
+    }
+    return _label_rows(model, errors, row_names, dict(scores.items()))
 
 
-def _rows(
-    subject: Subject,
+def _label_rows(
+    model: ScoredModel,
     errors: Sequence[Case],
-    groups: dict[Label, Label],
+    row_names: dict[Label, Label],
     scores: dict[Label, LabelScores],
 ) -> list[LabelRow]:
-    """Make a row for each entry of `scores`. `groups` names the row that a label belongs to."""
+    """Make a row for each entry of `scores`. `row_names` gives each label's row."""
 
     def involved(missed: Collection[Label], extra: Collection[Label]) -> set[Label]:
-        return {groups[label] for label in (*missed, *extra) if label in groups}
+        return {row_names[label] for label in (*missed, *extra) if label in row_names}
 
-    counts = Counter(name for faults in subject.errors.values() for name in involved(*faults))
+    counts = Counter(name for faults in model.errors.values() for name in involved(*faults))
     listed = {name for case in errors for name in involved(*case.faults)}
     labels: dict[Label, list[Label]] = {name: [] for name in scores}
-    for label, name in groups.items():
+    for label, name in row_names.items():
         labels[name].append(label)
     return [
         LabelRow(name, each, tuple(labels[name]), counts[name], name in listed)
@@ -77,28 +80,34 @@ def _rows(
     ]
 
 
-def confusions(subject: Subject, errors: Sequence[Case]) -> Confusions:
+def confusions(model: ScoredModel, errors: Sequence[Case]) -> Confusions:
     """Count the pairs of labels. The matrix keeps the labels that are in most errors."""
-    if subject.sets:
+    if model.label_sets:
         return Confusions([], Counter(), [])
-    counts = Counter(zip(subject.truth, subject.guesses, strict=True))
-    involved = Counter(
-        label for missed, extra in subject.errors.values() for label in missed + extra
-    )
-    labels = subject.scores.per_label
+    counts = Counter(zip(model.truth, model.guesses, strict=True))
+    involved = Counter(label for missed, extra in model.errors.values() for label in missed + extra)
+    labels = model.scores.per_label
     kept = set(nlargest(_MAX_MATRIX_LABELS, labels, key=involved.__getitem__))
     pairs = dict.fromkeys((members(case.truth)[0], members(case.guess)[0]) for case in errors)
     listed = sorted(pairs, key=counts.__getitem__, reverse=True)
     return Confusions([label for label in labels if label in kept], counts, listed)
 
 
-def thresholds(subject: Subject) -> list[Threshold]:
+def thresholds(model: ScoredModel) -> list[Threshold]:
     """Say what each `--min-confidence` would do, as `evaluate` does for a few."""
-    confidences, right = subject.claims()
-    surest = np.array([max(given.values(), default=-1) for given in subject.sets] or confidences)
+    confidences, are_right = model.given_labels()
+    if model.label_sets:  # a text is answered as long as its surest label is kept
+        surest = np.array([max(given.values(), default=-1) for given in model.label_sets])
+    else:
+        surest = confidences
     rows = []
-    for least in _THRESHOLDS:
-        kept = right[confidences >= least]
-        accuracy = float(kept.mean()) if len(kept) else None
-        rows.append(Threshold(least, float((surest >= least).mean()), accuracy, int((~kept).sum())))
+    for threshold in _THRESHOLDS:
+        kept_are_right = are_right[confidences >= threshold]
+        row = Threshold(
+            min_confidence=threshold,
+            coverage=float((surest >= threshold).mean()),
+            accuracy=float(kept_are_right.mean()) if len(kept_are_right) else None,
+            wrong=int((~kept_are_right).sum()),
+        )
+        rows.append(row)
     return rows

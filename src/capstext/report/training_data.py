@@ -1,7 +1,7 @@
 """What cross-validation says of the training data. This trains models, and so takes minutes."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
@@ -18,7 +18,7 @@ class TrainingData(NamedTuple):
     curve_plot: str
 
 
-def training_data(name: str, corpus: Corpus, settings: Mapping[str, Any]) -> TrainingData:
+def training_data(name: str, corpus: Corpus, settings: Mapping[str, object]) -> TrainingData:
     curve = curve_of(corpus, settings)
     doubts = doubts_of(audit_corpus(corpus, settings), corpus)
     return TrainingData(name, doubts, curve, plots.curve_plot(curve))

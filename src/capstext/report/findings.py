@@ -1,0 +1,64 @@
+"""Everything that the page shows of one model."""
+
+from dataclasses import dataclass
+
+from capstext.data.labels import Label
+from capstext.inference.explanation.results import Method
+from capstext.labelling.audit import audit_scored
+from capstext.metrics import Evaluation, headline
+from capstext.report import cases, heatmaps, phrases, plots, tables
+from capstext.report.doubts import Doubts, doubts_of
+from capstext.report.scored_model import ScoredModel
+from capstext.storage.bundle import Manifest
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """The templates know this as `model`."""
+
+    name: str
+    manifest: Manifest
+    method: Method  # by which its answers are explained
+    scores: Evaluation
+    headline: list[list[str]]  # each main score's title and figure
+    shuffled_scores: Evaluation
+    labels: list[tables.LabelRow]
+    spans: list[tables.LabelRow]
+    confusions: tables.Confusions
+    thresholds: list[tables.Threshold]
+    calibration_plot: str  # a data URL
+    training_plot: str
+    error_count: int
+    errors: list[cases.Case]  # those that are listed
+    right_answers: list[cases.Case]
+    doubts: Doubts
+    least_confident: list[cases.Case]
+    phrases: dict[Label, list[phrases.Phrase]]
+    samples: list[heatmaps.Sample]
+
+
+def findings_of(model: ScoredModel) -> Findings:
+    errors = cases.errors(model)
+    confusions = tables.confusions(model, errors)
+    audit = audit_scored(model.pipeline, model.corpus, model.held_out)
+    return Findings(
+        name=model.name,
+        manifest=model.manifest,
+        method=model.pipeline.explainer.method,
+        scores=model.scores,
+        headline=headline(model.scores),
+        shuffled_scores=model.shuffled_scores,
+        labels=tables.label_rows(model, errors),
+        spans=tables.span_rows(model, errors),
+        confusions=confusions,
+        thresholds=tables.thresholds(model),
+        calibration_plot=plots.calibration_plot(model),
+        training_plot=plots.training_plot(model.manifest.history),
+        error_count=len(model.errors),
+        errors=errors,
+        right_answers=cases.right_answers(model, set(confusions.labels)),
+        doubts=doubts_of(audit, model.corpus),
+        least_confident=cases.least_confident(model),
+        phrases=phrases.top_phrases(model),
+        samples=heatmaps.samples(model),
+    )
