@@ -217,7 +217,9 @@ class Pipeline:
 
     def to_score(self, corpus: Corpus) -> Corpus:
         """Spell a corpus's labels as the model does, and warn of what would bend its scores."""
-        corpus = self.output.to_score(corpus)
+        from capstext.inference.span_reach import with_unreachable_marked
+
+        corpus = self.output.to_score(with_unreachable_marked(corpus, self.split))
         warn_of_overlap(corpus, self.bundle.arrays["text_hashes"], "evaluation")
         return corpus
 
