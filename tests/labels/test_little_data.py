@@ -4,7 +4,6 @@ import random
 from string import ascii_lowercase
 
 import numpy as np
-import pytest
 import toy
 from scipy.special import softmax
 
@@ -28,7 +27,7 @@ def test_a_tagger_of_ten_sentences_is_not_sure_of_itself():
     model = capstext.train(*language(10, 1), set=toy.QUICK | {"epochs": 60})
     new, truth = language(300, 2)
     confidence = np.vstack(model.predict_proba(new)).max(1).mean()
-    assert confidence == pytest.approx(model.evaluate(new, truth).accuracy, abs=0.1)
+    assert -0.2 < confidence - model.evaluate(new, truth).accuracy < 0.05
     assert model._pipeline.manifest.validation.count == 70
 
 
