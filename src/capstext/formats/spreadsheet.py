@@ -97,8 +97,9 @@ def distinct_names(columns: Sequence[str]) -> list[str]:
     for number, column in enumerate(columns, 1):
         name = column
         if not column or column in names:
-            stem = column or "column"
-            numbered = (f"{stem}_{n}" for n in count(2 if column else number))
+            # Repeats are numbered as pandas does it, which the readers know.
+            stem, first = (f"{column}.", 1) if column else ("column_", number)
+            numbered = (f"{stem}{n}" for n in count(first))
             name = next(each for each in numbered if each not in taken)
         taken.add(name)
         names[name] = None

@@ -4,6 +4,7 @@ import re
 
 from capstext.formats.encoded import Mark
 from capstext.labelling.mending.changes import CannotMend, TagChange
+from capstext.labelling.mending.counting import Counting
 from capstext.labelling.mending.spans import Placed, in_characters
 from capstext.labelling.mending.text import BOM, LINE_END, Splice, TextFile
 
@@ -23,7 +24,7 @@ def rewrite(document: TextFile, notes: TextFile, changes: list[TagChange]) -> by
             for number, x in spans.items()
         }
         text = document.line(change.row)
-        difference = in_characters(change, text, list(marks.values()), in_units=False)
+        difference = in_characters(change, text, Counting())
         added = list(difference.added)
         for old in difference.removed:
             own = (n for n, x in marks.items() if x.label == old.span.label and _overlap(x, old))

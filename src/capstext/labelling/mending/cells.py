@@ -7,11 +7,12 @@ from typing import Any
 
 from capstext.data.labels import Label
 from capstext.errors import CapstextError
-from capstext.formats.encoded import marks_in
+from capstext.formats.encoded import Mark, marks_in
 from capstext.formats.labels import CONTAINERS, NO_SEPARATOR
 from capstext.formats.parsing.literals import cell_list, cell_value
 from capstext.formats.table import cell_text
 from capstext.labelling.mending.changes import CannotMend, LabelChange, TagChange, label_key
+from capstext.labelling.mending.counting import Counting, is_ambiguous, likeliest
 from capstext.labelling.mending.draft import Draft
 from capstext.labelling.mending.labels import new_labels, placed, typed_like, with_labels
 from capstext.labelling.mending.literals import respelled
@@ -36,7 +37,7 @@ _SPAN_TAG = re.compile(r"\S.*?(?=\s+(?:O(?:\s|$)|[BIESLUM]-)|\s*$)")  # As in B-
 class CellMender:
     """A tool that keeps its answers elsewhere, or in several rows, has a subclass."""
 
-    counts_in_units = False  # Whether offsets count an emoji as two, where nothing else shows it.
+    usual_counting = Counting()  # Of offsets, where the file's own spans do not show it.
 
     def __init__(self, draft: Draft) -> None:
         self.draft, self.layout = draft, draft.layout
@@ -58,7 +59,7 @@ class CellMender:
 
     def retag_commonest(self, rows: list[int], change: TagChange) -> None:
         """Correct those of several people's rows that have the spans that were read."""
-        for place in commonest([span_items(self.draft.get(row, self.field)) for row in rows]):
+        for place in commonest(list(map(self.span_items, rows))):
             self.retag_row(rows[place], change)
 
     def relabel_row(self, row: int, change: LabelChange) -> None:
@@ -91,8 +92,12 @@ class CellMender:
         text = self.text(row)
         if not isinstance(text, str):
             return in_words(change, self._gives_last_word)
-        marks = [mark for item in items if (mark := mark_of(item))]
-        return in_characters(change, text, marks, self.counts_in_units)
+        if not is_ambiguous(text):
+            return in_characters(change, text, Counting())
+        return in_characters(change, text, likeliest([(text, _marks(items))], self._counting))
+
+    def span_items(self, row: int) -> list[Any]:
+        return span_items(self.draft.get(row, self.field))
 
     def text(self, row: int) -> Any:
         return self.draft.get(row, self.layout.text_columns[0])
@@ -137,6 +142,8 @@ class CellMender:
 
     def _relabel_indicators(self, change: LabelChange) -> None:
         draft, row, columns = self.draft, change.row, self.draft.table.columns
+        if change.new is None:
+            raise CannotMend("where each label has a column, no mark leaves a text out of training")
         chosen = set(map(label_key, new_labels(change)))
         if missing := chosen - {label_key(columns[place]) for place in self._indicators}:
             raise CannotMend(f"each label has a column, but there is none for {min(missing)!r}")
@@ -144,7 +151,7 @@ class CellMender:
         after = [label_key(columns[place]) in chosen for place in self._indicators]
         for place, was, is_now in zip(self._indicators, before, after, strict=True):
             if was != is_now:
-                draft.put(row, place, self._marks[is_now])
+                draft.put(row, place, self._indicator_marks[is_now])
         for place in range(len(columns)):  # A list of zeros and ones may repeat the columns.
             if cell_list(draft.cell(row, place)) == before:
                 draft.revise(row, str(place + 1), lambda old: list(map(type(old[0]), after)))
@@ -158,7 +165,7 @@ class CellMender:
         return [n for n, name in enumerate(columns) if name and f",{name}," in f",{self.field},"]
 
     @cached_property
-    def _marks(self) -> dict[bool, Any]:
+    def _indicator_marks(self) -> dict[bool, Any]:
         """Find how the file says that a label applies, and that it does not."""
         rows = (cells for cells in self.draft.rows.values() if cells)
         marks = Counter(cells[place] for cells in rows for place in self._indicators)
@@ -166,7 +173,7 @@ class CellMender:
 
     @cached_property
     def _repeats(self) -> list[int]:
-        if self.field.isdecimal() or not self.draft.table.from_grid:
+        if self.field.isdecimal():
             return []
         pattern = re.compile(rf"{re.escape(self.field)}(\.\d+)?")
         return [n for n, name in enumerate(self.draft.table.columns) if pattern.fullmatch(name)]
@@ -192,8 +199,15 @@ class CellMender:
         return NewSpans(self._all_spans)
 
     @cached_property
+    def _counting(self) -> Counting:
+        texts = {row: self.text(row) for row, cells in self.draft.rows.items() if cells}
+        telling = (row for row, text in texts.items() if is_ambiguous(str(text)))
+        examples = [(texts[row], _marks(self.span_items(row))) for row in telling]
+        return likeliest(examples, self.usual_counting)
+
+    @cached_property
     def _gives_last_word(self) -> bool:
-        return any(mark and mark.start == mark.end for mark in map(mark_of, self._all_spans))
+        return any(mark.start == mark.end for mark in _marks(self._all_spans))
 
 
 def check_relations(before: list[Any], after: list[Any], record: Any) -> None:
@@ -202,6 +216,10 @@ def check_relations(before: list[Any], after: list[Any], record: Any) -> None:
     for gone in ids[0] - ids[1]:
         if re.search(rf"""(from|to)_id\W+{re.escape(str(gone))}\b""", str(record)):
             raise CannotMend("an entity that is to be deleted is part of a relation")
+
+
+def _marks(items: list[Any]) -> list[Mark]:
+    return [mark for item in items if (mark := mark_of(item))]
 
 
 def _is_yes(mark: Any) -> bool:

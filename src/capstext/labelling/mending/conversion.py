@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -21,25 +22,32 @@ _CHECKS = {
 }
 
 
-def convert(original: Original, edits: Edits, out: Path, bom: bool) -> None:
+def convert(
+    original: Original, parts: Iterable[Original], edits: Edits, out: Path, bom: bool
+) -> None:
+    """`parts` are the files that the table was read from."""
     format, suffix = original.table.format, out.suffix.lower()
     if format == "conllu":
         raise CannotMend(f"a {suffix} file cannot hold a treebank's comments and token ranges")
+    if format == "word-columns" and suffix == ".jsonl":
+        raise CannotMend("JSON Lines has no blank rows to end the sentences")
     if format in _CHECKS:
-        _CHECKS[format](original)
+        for part in parts:
+            _CHECKS[format](part)
     names = original.table.columns
     rows: list[Cells] = [
         [edits.get(number, {}).get(place, cell) for place, cell in enumerate(cells)]
         for number, cells in original.rows.items()
     ]
     keys = distinct_names(names)
-    if format == "json":
+    if format == "json" and original.source.tree is None:
         records = _json_records(original, edits)
         names = list(dict.fromkeys(key for record in records for key in record))
         rows = [[record.get(name) for name in names] for record in records]
     else:
         records = [dict(zip(keys, cells, strict=False)) for cells in rows if not is_blank(cells)]
-    grid = [names, *rows] if any(names) else rows
+    has_names = any(name and not name.isdecimal() for name in names)
+    grid = [names, *rows] if has_names else rows
     if suffix == ".jsonl":
         Listing("jsonl", out).write_json(records)
     elif format in _DELIMITED and suffix != ".xlsx":

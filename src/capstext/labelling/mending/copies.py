@@ -107,6 +107,7 @@ def _copy(
     suffix = _format_suffix(out)
     if not path.is_dir() and not any(each.is_file() for each in (path, *path.parents)):
         raise CannotMend("data from a pipe cannot be read again; save it as a file")
+    members: list[Path] = []
     with ExitStack() as files:
         source = open_source(path, Request(options=options, hints=ReadOptions()), files)
         if source.tree is not None:
@@ -115,8 +116,8 @@ def _copy(
             if is_packed or (is_folder and not source.is_archive):
                 _copy_tree(path, source, corpus, changes, out)
                 return options
-            if len(members := members_of(source)) == 1:
-                path /= members[0]
+            members = [path / member for member in members_of(source)]
+            path = members[0] if len(members) == 1 else path
     original = open_original(path, options)
     edits = edits_for(original, corpus.layout, in_joined_rows(corpus, changes))
     if original.source.tree is None and _keeps_format(original, suffix):
@@ -131,7 +132,8 @@ def _copy(
             f"Cannot write this data to {out.name}. End the name in the data's own suffix, or in "
             f"one of {', '.join(conversion.SUFFIXES)}."
         )
-    conversion.convert(original, edits, out, bom)
+    parts = (open_original(member, options) for member in members) if members else [original]
+    conversion.convert(original, parts, edits, out, bom)
     tool = options.input_format if isinstance(find_format(options.input_format), Tool) else None
     return replace(options, encoding=None, sheet=None, input_format=tool)
 

@@ -1,5 +1,6 @@
 """Move examples to other intents in Rasa's YAML, and change the entities marked up in them."""
 
+import json
 import re
 from typing import Any, NamedTuple
 
@@ -40,12 +41,23 @@ def rewrite(original: Original, edits: Edits) -> bytes:
     splices = [Splice(file.end(row - 1), file.end(row), "") for row in edits]
     for intent, examples in moved.items():
         if intent not in homes:
-            raise CannotMend(f"it has no list of examples for the intent {intent!r}")
+            splices.append(_new_intent(file, intent, examples))
+            continue
         first, last = homes[intent]
         indent = " " * _depth(file.line(first))
         lines = "".join(file.newline + indent + example for example in examples)
         splices.append(Splice(file.end(last), file.end(last), lines))
     return file.with_splices(splices)
+
+
+def _new_intent(file: TextFile, intent: str, examples: list[str]) -> Splice:
+    """Add an intent above the first, which is the one place known to be between two entries."""
+    numbers = range(1, file.line_count + 1)
+    first = next(number for number in numbers if file.line(number).lstrip().startswith("- intent:"))
+    name = intent if re.fullmatch(r"\w[\w/.-]*", intent) else json.dumps(intent, ensure_ascii=False)
+    lines = [f"- intent: {name}", "  examples: |", *(f"    {example}" for example in examples)]
+    indent, start = " " * _depth(file.line(first)), file.start(first)
+    return Splice(start, start, "".join(indent + line + file.newline for line in lines))
 
 
 def _with_entities(line: str, cells: Cells, entities: list[Any]) -> str:

@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import Any
 from uuid import uuid4
 
 from capstext.formats.encoded import Mark, marks_in
 from capstext.labelling.mending.changes import CannotMend, TagChange
+from capstext.labelling.mending.counting import Counting
 from capstext.labelling.mending.labels import typed_like
 from capstext.text.offsets import token_starts
 from capstext.text.spans import Span, spans_of
@@ -42,22 +42,11 @@ class SpanChange:
     end_is_inside: bool = False  # The file gives a span's last word, and not the one after it.
 
 
-def in_characters(change: TagChange, text: str, marks: list[Mark], in_units: bool) -> SpanChange:
-    """Place the entities that differ in a text.
-
-    Browsers count an emoji as two units. The text's own `marks` show whether the file does;
-    where they cannot, `in_units` says.
-    """
+def in_characters(change: TagChange, text: str, counting: Counting) -> SpanChange:
+    """Place the entities that differ in a text."""
     starts = token_starts(text, change.words)
     ends = [start + len(word) for start, word in zip(starts, change.words, strict=True)]
-    characters = list(range(len(text) + 1))
-    units = [0, *accumulate(2 if character > "\uffff" else 1 for character in text)]
-
-    def fit(counts: list[int]) -> int:
-        edges = {counts[edge] for edge in (*starts, *ends)}
-        return sum(mark.start in edges and mark.end in edges for mark in marks)
-
-    counts = max([units, characters] if in_units else [characters, units], key=fit)
+    counts = counting.offsets(text)
 
     def place(span: Span) -> Placed:
         start, end = starts[span.start], ends[span.end - 1]

@@ -14,6 +14,7 @@ from capstext.formats.parsing.literals import cell_list
 from capstext.formats.table import cell_text
 from capstext.labelling.mending.cells import CellMender, check_relations
 from capstext.labelling.mending.changes import CannotMend, LabelChange, TagChange, label_key
+from capstext.labelling.mending.counting import Counting
 from capstext.labelling.mending.draft import Draft
 from capstext.labelling.mending.labels import holds_old_answer, new_labels, placed, with_labels
 from capstext.labelling.mending.spans import NewSpans, commonest, mark_of, span_items, with_spans
@@ -39,7 +40,7 @@ class RowPerPerson(CellMender):
 
 
 class LabelStudioRows(RowPerPerson):
-    counts_in_units = True
+    usual_counting = Counting(is_utf16=True)
 
 
 class Doccano(RowPerPerson):
@@ -52,7 +53,7 @@ class Doccano(RowPerPerson):
 class LabelStudioTasks(CellMender):
     """A record is a task with its annotations or, in cloud storage, one annotation."""
 
-    counts_in_units = True
+    usual_counting = Counting(is_utf16=True)
 
     def relabel(self, change: LabelChange) -> None:
         def relabelled(results: Results) -> Results:
@@ -68,19 +69,11 @@ class LabelStudioTasks(CellMender):
         self._revise_results(change.row, relabelled)
 
     def retag(self, change: TagChange) -> None:
-        def own_spans(results: Results) -> Results:
-            return [result for result in results if self._is_own(result) and mark_of(result)]
-
-        def noted(results: Results) -> Results:
-            answers.append(own_spans(results))
-            return results
-
-        answers: list[Results] = []
-        self._revise_results(change.row, noted)
+        answers = self._answers(change.row)
         winners = [answers[place] for place in commonest(answers)]
 
         def retagged(results: Results) -> Results:
-            if (own := own_spans(results)) not in winners:
+            if (own := self._own_spans(results)) not in winners:
                 return results
             new = with_spans(own, self.span_change(change.row, change, own), self._new_spans)
             check_relations(own, new, results)
@@ -95,6 +88,23 @@ class LabelStudioTasks(CellMender):
         data = "data" if self.draft.has("data") else "task.data"
         return self.draft.get(row, f"{data}.{self.layout.text_columns[0].removeprefix('data.')}")
 
+    def span_items(self, row: int) -> list[Any]:
+        return [span for answer in self._answers(row) for span in answer]
+
+    def _answers(self, row: int) -> list[Results]:
+        """List each annotator's spans."""
+        answers = []
+
+        def noted(results: Results) -> Results:
+            answers.append(self._own_spans(results))
+            return results
+
+        self._revise_results(row, noted)
+        return answers
+
+    def _own_spans(self, results: Results) -> Results:
+        return [result for result in results if self._is_own(result) and mark_of(result)]
+
     def _is_own(self, result: Any) -> bool:
         if not isinstance(result, dict) or not isinstance(result.get("value"), dict):
             return False
@@ -106,7 +116,8 @@ class LabelStudioTasks(CellMender):
         def revised(annotations: Any) -> Any:
             kept = [each for each in annotations or () if not _is_skipped(each)]
             for annotation in [each for each in kept if each.get("ground_truth")] or kept:
-                annotation["result"] = revise(annotation.get("result") or [])
+                if isinstance(annotation.get("result"), list):
+                    annotation["result"] = revise(annotation["result"])
             return annotations
 
         for field in filter(draft.has, ("annotations", "completions")):
@@ -231,22 +242,33 @@ class Argilla(CellMender):
         self._revise_responses(change.row, relabelled)
 
     def retag(self, change: TagChange) -> None:
-        def noted(value: Any) -> Any:
-            answers.append(span_items(value))
-            return value
+        answers = self._answers(change.row)
+        winners = [answers[place] for place in commonest(answers)]
 
         def retagged(value: Any) -> Any:
-            if (items := span_items(value)) not in [answers[n] for n in commonest(answers)]:
+            if (items := span_items(value)) not in winners:
                 return value
             patterns = NewSpans([*items, {"start": 0, "end": 1, "label": "label"}])
             return with_spans(value, self.span_change(change.row, change, items), patterns)
 
         if self.field == "annotation":
             self.retag_row(change.row, change)
-            return
-        answers: list[list[Any]] = []
-        self._revise_responses(change.row, noted)
-        self._revise_responses(change.row, retagged)
+        else:
+            self._revise_responses(change.row, retagged)
+
+    def span_items(self, row: int) -> list[Any]:
+        return [span for answer in self._answers(row) for span in answer]
+
+    def _answers(self, row: int) -> list[list[Any]]:
+        """List each person's spans."""
+        answers = []
+
+        def noted(value: Any) -> Any:
+            answers.append(span_items(value))
+            return value
+
+        self._revise_responses(row, noted)
+        return answers
 
     def text(self, row: int) -> Any:
         name = self.layout.text_columns[0]
@@ -261,12 +283,15 @@ class Argilla(CellMender):
                 answer["value"] = revise(answer["value"])
 
         def revised(responses: Any) -> Any:
-            for each in responses.get(question) if isinstance(responses, dict) else responses:
+            listed = responses.get(question) if isinstance(responses, dict) else responses
+            for each in listed or ():
                 answer = each["values"].get(question) if each.get("values") else each
                 revise_answer(answer, each.get("status"))
             return responses
 
-        def revised_values(values: list[Any]) -> list[Any]:
+        def revised_values(values: list[Any] | None) -> list[Any] | None:
+            if not values:
+                return values
             states = f"{question}.responses.status"
             known = draft.get(row, states) if draft.has(states) else None
             answers = [{"value": value} for value in values]
