@@ -21,7 +21,7 @@ from capstext.report.page import build_page
 def test_words_get_the_pieces_and_states_that_the_whole_text_would(encoders):
     settings = {"encoder": encoders["roberta"], "freeze_encoder": True, "epochs": 1, "holdout": 0}
     model = capstext.train(*toy.texts(30), preset="accurate", set=settings)
-    text, scorer = " We saw Bread,soup (again)!", model._pipeline.scorer
+    text, scorer = "We saw Bread,soup (again)!", model._pipeline.scorer
     numbered, tables = scorer.look_up([text.split()])
     pieces = tables["pieces"][numbered.ids]
     ids = scorer.transformer.pieces.lookup.tokenizer.encode(text).ids

@@ -33,8 +33,18 @@ def quick(encoders):
     return {"preset": "few-shot", "encoder": encoders["plain"], "epochs": 1}
 
 
-@pytest.mark.parametrize("name", ["bert", "roberta", "mpnet", "my-e5-small"])
-def test_the_states_are_those_of_transformers(name, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "padding"),
+    [
+        ("bert", 0),
+        ("roberta", 1),
+        ("roberta", 0),
+        ("camembert", 3),
+        ("mpnet", 0),
+        ("my-e5-small", 0),
+    ],
+)
+def test_the_states_are_those_of_transformers(name, padding, tmp_path):
     import transformers
 
     kind = name if "e5" not in name else "bert"
@@ -42,17 +52,17 @@ def test_the_states_are_those_of_transformers(name, tmp_path):
     changes = {
         "num_hidden_layers": 3,
         "initializer_range": 0.3,
-        "pad_token_id": int(kind != "bert"),
+        "pad_token_id": padding,
     }
     folder = tiny_encoder.write(tmp_path / name, kind, **changes)
     sources = load_frozen(str(folder), lambda depth: (depth - 1,))
     words = " ".join(toy.texts(9)[0]).split()[:24]
     tokenizer = sources.pretrained.lookup.tokenizer
     ids = tokenizer.encode(("query: " if "e5" in name else " ") + " ".join(words)).ids
-    positions = (0 if kind == "bert" else 2) + torch.arange(len(ids))[None]
     peer = transformers.AutoModel.from_pretrained(folder, output_hidden_states=True)
     with torch.no_grad():
-        expected = peer(torch.tensor([ids]), position_ids=positions).hidden_states[2][0, -25:-1]
+        vectors = peer.get_input_embeddings()(torch.tensor([ids]))
+        expected = peer(inputs_embeds=vectors).hidden_states[2][0, -25:-1]
     session = EncoderSession(sources.encoder.graph, sources.encoder.weights, sources.pretrained, 1)
     found = session(sources.pretrained.of_words(words + words + words[:2]), np.array([24, 26]))
     np.testing.assert_allclose(found[:24], expected, atol=0.15)
@@ -177,7 +187,8 @@ def test_it_gives_several_labels(quick):
 def test_init_keeps_the_preset_and_what_the_new_data_lacks(few_shot_classifier):
     texts = [f"{filler} {cue}" for cue in ("dog", "soup") for filler in toy.FILLERS]
     labels = [label for label in ("pets", "food") for _ in toy.FILLERS]
-    model = capstext.train(texts, labels, init=few_shot_classifier, set={"epochs": 3, "holdout": 0})
+    settings = {"epochs": 3, "holdout": 0, "fade_labels": True}
+    model = capstext.train(texts, labels, init=few_shot_classifier, set=settings)
     assert model._pipeline.manifest.config.preset == "few-shot"
     assert model.predict(["the dog", "rain", "tennis"]) == ["pets", "weather", "sport"]
 

@@ -18,6 +18,7 @@ from capstext.families.family import (
     within,
 )
 from capstext.families.sources import Sources
+from capstext.storage.bundle import Runtime
 
 _FROZEN_FACTOR = 3
 # Words read in all fits. A base-sized encoder gets through this many in 20 minutes on two cores.
@@ -80,6 +81,9 @@ class AccurateClassifier(_Accurate):
         "epochs": _epochs(_classifier_epochs),
         "holdout": holdout_rule(0.05, 2000),
     }
+
+    def runtime(self, config: Config) -> Runtime:
+        return super().runtime(config).model_copy(update={"tokenises_whole_text": True})
 
     def default_encoder(self, is_english: bool, data: Summary) -> str:
         """Judge by the data alone, so that trying other settings does not change the encoder."""

@@ -19,6 +19,7 @@ from capstext.families.family import (
     steps_per_epoch,
 )
 from capstext.families.sources import Sources
+from capstext.storage.bundle import Runtime
 from capstext.text.spans import OUTSIDE, are_span_tags, spans_of
 
 MAX_WORDS = 500_000  # whose states take about 4 GB: in the cache, and again in a fit's order
@@ -104,6 +105,9 @@ class FewShotClassifier(_FewShot):
         "holdout": holdout_rule(0.1, 2000),
         "scored_examples": 400,
     }
+
+    def runtime(self, config: Config) -> Runtime:
+        return super().runtime(config).model_copy(update={"tokenises_whole_text": True})
 
     def layers(self, depth: int) -> Sequence[int]:
         """Add an earlier layer of a deep encoder, whose last ones keep little but the topic."""

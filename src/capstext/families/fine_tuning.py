@@ -48,8 +48,7 @@ def load_encoder(
             weights = {key: value.half().numpy() for key, value in transformer.state_dict().items()}
             if lost := [key for key in notes["missing_keys"] if f"transformer.{key}" in weights]:
                 raise ValueError(f"its weights lack {min(lost)}")
-            positions = getattr(model.config, "max_position_embeddings", None) or 512
-            longest = min(positions - 2, LONGEST_WINDOW)  # RoBERTa keeps two for itself
+            longest = min(_positions(model), LONGEST_WINDOW)
             # Exporting first finds an encoder that cannot be saved before it has been trained.
             graph = transformer.to_onnx(table.shape[1], longest)
             width = _checked_width(transformer, graph, weights, table[1:15] * scales[1:15, None])
@@ -64,6 +63,13 @@ def load_encoder(
     encoder = StoredTransformer(model.config.to_json_string(), weights, graph)
     pieces = EncoderPieces(PieceLookup(tokenizer_json), table, scales, longest, [width])
     return Sources(pieces, name, encoder=encoder)
+
+
+def _positions(model: Any) -> int:
+    """Count the pieces that it can read at once. RoBERTa's kin start after their padding's row."""
+    positions: int = getattr(model.config, "max_position_embeddings", None) or 512
+    padding = getattr(getattr(model, "embeddings", None), "padding_idx", None) or 0
+    return positions - max(padding + 1, 2)
 
 
 @torch.no_grad()

@@ -25,8 +25,9 @@ from capstext.vectors.hub import read_tokenizer
 
 logger = logging.getLogger(__name__)
 
-# The E5 models' cards ask for this before any text that is to be classified.
-_E5_NAME, _E5_PREFIX = re.compile(r"(^|[-/])e5[-_]", re.IGNORECASE), "query: "
+# The E5 models' cards ask for this before any text that is to be classified. The space after it
+# belongs to the text's first piece.
+_E5_NAME, _E5_PREFIX = re.compile(r"(^|[-/])e5[-_]", re.IGNORECASE), "query:"
 _SAME_ROLE = {"[CLS]": "<s>", "[SEP]": "</s>", "[MASK]": "<mask>", "[PAD]": "<pad>"}
 _OTHER_SPELLING = _SAME_ROLE | {b: a for a, b in _SAME_ROLE.items()}
 _ROWS_AT_ONCE = 8192

@@ -36,6 +36,7 @@ def new_featuriser(manifest: Manifest, pretrained: Pretrained | None) -> Featuri
         manifest.runtime.word_style,
         pretrained,
         averages_pieces=manifest.runtime.averages_pieces,
+        tokenises_whole_text=manifest.runtime.tokenises_whole_text,
         max_length=manifest.config.max_length,
         masks_identifiers=manifest.config.mask_identifiers,
     )

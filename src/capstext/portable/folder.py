@@ -20,7 +20,7 @@ _FORMAT = "capstext export"
 _SETTINGS = "preprocessing.json"
 _COPIED = ("README.md", "predict.py")
 _OWN_FILES = {_SETTINGS, *_COPIED, "model.onnx", "labels.json", "vocabulary.json", "tokenizer.json"}
-_OWN_FILES |= {"lemmas.json", "lemmas.py", "identifiers.py"}
+_OWN_FILES |= {"lemmas.json", "lemmas.py", "identifiers.py", "chunk_pieces.py"}
 
 
 def export(bundle: Bundle, out: Path) -> None:
@@ -38,6 +38,9 @@ def export(bundle: Bundle, out: Path) -> None:
         contents["lemmas.py"] = files("capstext.text").joinpath("lemmas.py").read_bytes()
     if bundle.manifest.config.mask_identifiers and not bundle.encoder_graph:
         contents["identifiers.py"] = files("capstext.text").joinpath("identifiers.py").read_bytes()
+    if bundle.manifest.runtime.tokenises_whole_text:
+        source = files("capstext.text").joinpath("chunk_pieces.py")
+        contents["chunk_pieces.py"] = source.read_bytes()
     if bundle.tokenizer_json:
         contents["tokenizer.json"] = bundle.tokenizer_json.encode()
     try:

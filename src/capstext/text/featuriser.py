@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, dropwhile, pairwise
 from typing import Literal
 
 import numpy as np
@@ -11,13 +11,14 @@ from capstext import native
 from capstext.text.bags import Bags, Floats
 from capstext.text.features import Extractor, FeatureIndex, character_ngrams, plain_ngrams
 from capstext.text.masking import masked_inputs, masked_texts
-from capstext.text.pieces import GLUED, EncoderPieces
+from capstext.text.pieces import GLUED, EncoderPieces, PiecedWord
 from capstext.text.pretrained import PieceLookup, Pretrained
 from capstext.text.words import characters, clip, is_unspaced, normalise, simplify, split_chunk
 
 # Ordinary chunks repeat and are worth remembering. A sentence of Chinese is neither.
 _LONGEST_REMEMBERED_CHUNK = 48
 _PADDING = ""
+_OPENS_TEXT = "\r"  # marks a text's first chunk; no chunk holds white space
 
 # A text is cut into words. A tagger's tokens stay whole, or get lower case and zeros for digits.
 WordStyle = Literal["words", "tokens", "simplified tokens"]
@@ -35,6 +36,7 @@ class Featuriser:
     averages_pieces: bool = False  # rather than scaling their sum to unit size
     max_length: int | None = None  # a text's later words are not read
     masks_identifiers: bool = False
+    tokenises_whole_text: bool = False  # for an encoder, rather than each word apart
 
     def vectors(self, words: Sequence[str]) -> Floats:
         assert self.pretrained
@@ -50,6 +52,8 @@ class Featuriser:
 
     def numbers(self) -> "WordNumbers":
         """Start a new numbering of words."""
+        if self.tokenises_whole_text:
+            return _PiecedWordNumbers(self.words_of)
         is_native = native.is_on and self.word_style == "words" and not self.pieces
         # An encoder reads the text as it is. Only the features beside it are learned from shapes.
         masks = self.masks_identifiers and not self.pieces
@@ -67,6 +71,8 @@ class Featuriser:
             word = clip(normalise(chunk)) or " "
             return [word if self.word_style == "tokens" else simplify(word)]
         if isinstance(self.pretrained, EncoderPieces):
+            if self.tokenises_whole_text:
+                return _pieced_words(chunk, self.pretrained)
             return _as_written(chunk, self.unclipped_words(chunk))
         if chunk.isalnum() and chunk.isascii():  # by far the commonest kind
             return [clip(chunk.lower())]
@@ -74,6 +80,8 @@ class Featuriser:
 
     def unclipped_words(self, chunk: str) -> list[str]:
         """Return a classifier's words at full length. Together they spell the normalised chunk."""
+        if self.tokenises_whole_text and self.pieces:
+            return [word.lower() for word, _ in self.pieces.cut(chunk)]
         words = split_chunk(chunk)
         if chunk.isascii():
             return words
@@ -85,6 +93,14 @@ class Featuriser:
         if self.pretrained and isinstance(self.pretrained.lookup, PieceLookup):
             return self.pretrained.lookup.cut(word)
         return characters(word)
+
+
+def _pieced_words(chunk: str, pieces: EncoderPieces) -> list[str]:
+    cut = pieces.cut(chunk.removeprefix(_OPENS_TEXT), opens_text=chunk.startswith(_OPENS_TEXT))
+    return [
+        PiecedWord.of(GLUED + clip(word) if place else clip(word), ids)
+        for place, (word, ids) in enumerate(cut)
+    ]
 
 
 def _as_written(chunk: str, words: list[str]) -> list[str]:
@@ -132,6 +148,32 @@ class WordNumbers(dict[str, bytes]):
 
     def number_texts(self, texts: Iterable[str]) -> Bags:
         return self.number(map(str.split, texts))
+
+
+class _PiecedWordNumbers(WordNumbers):
+    """Numbers a word anew wherever its pieces differ, as RoBERTa's do at the start of a text."""
+
+    def __init__(self, words_of: Callable[[str], list[str]]) -> None:
+        super().__init__(words_of)
+        self._packed_by_pieces: dict[tuple[str, tuple[int, ...]], bytes] = {}
+
+    def _pack(self, word: str) -> bytes:
+        assert isinstance(word, PiecedWord)
+        key = word, word.ids
+        if key not in self._packed_by_pieces:
+            self._packed_by_pieces[key] = len(self.words).to_bytes(4, "little")
+            self.words.append(word)
+        return self._packed_by_pieces[key]
+
+    def number(self, inputs: Iterable[Sequence[str]]) -> Bags:
+        return super().number(map(_with_opening_marked, inputs))
+
+
+def _with_opening_marked(chunks: Sequence[str]) -> list[str]:
+    marked = list(dropwhile(lambda chunk: not normalise(chunk), chunks))
+    if marked:
+        marked[0] = _OPENS_TEXT + marked[0]
+    return marked
 
 
 class _NativeWordNumbers(WordNumbers):

@@ -1,22 +1,37 @@
 """How words are laid out as word pieces for a transformer, in training and in prediction."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from capstext.text.bags import Bags, Floats, Integers, spans, starts_of
+from capstext.text.chunk_pieces import words_with_pieces
 from capstext.text.pretrained import PieceLookup, Pretrained
 from capstext.text.windows import cut_windows, padded
+from capstext.text.words import WORD, characters, is_unspaced, normalise
 
 # It starts a word that had no space before it. A classifier's words never hold white space.
 GLUED = "\n"
 LONGEST_WINDOW = 256  # in pieces; attention's cost grows with its square
 _MAX_PIECES = 16  # of one word; a longer one keeps its two ends
 # No tokeniser joins this sign to what follows, which therefore gets pieces that continue a word.
+# Only classifiers of formats 1 and 2 read their words so.
 _ANCHOR = "§"
 _OVERLAP_PARTS = 8  # a window reads one of this many parts past each of its ends
+
+
+class PiecedWord(str):
+    """A classifier's word, with the ids of the pieces that it has in its place in the text."""
+
+    ids: tuple[int, ...]
+
+    @classmethod
+    def of(cls, spelling: str, ids: Sequence[int]) -> Self:
+        word = cls(spelling)
+        word.ids = tuple(ids)
+        return word
 
 
 class PieceWindows(NamedTuple):
@@ -49,6 +64,13 @@ class EncoderPieces(Pretrained):
     def inputs(self, rows: Integers) -> Floats:
         """Look up the embeddings of these rows, [..., dimensions]."""
         return self.table[rows] * self.scales[rows][..., None]
+
+    def cut(self, chunk: str, *, opens_text: bool = False) -> list[tuple[str, list[int]]]:
+        """Cut what stands between a text's spaces into words, each with its pieces' ids."""
+        parts: list[str] = []
+        for word in WORD.findall(normalise(chunk)):
+            parts += characters(word) if is_unspaced(word) else [word]
+        return words_with_pieces(self.lookup.tokenizer, parts, opens_text=opens_text)
 
     def of_words(self, words: Sequence[str]) -> Integers:
         """Return each word's rows, followed by zeros: [words, pieces]."""
@@ -87,6 +109,9 @@ class EncoderPieces(Pretrained):
         return PieceWindows(rows, read + frame, Bags.of(places, counts))
 
     def _ids(self, word: str) -> list[int]:
+        if isinstance(word, PiecedWord):
+            return list(word.ids)
+        # A tagger's token is read after a space, as transformers reads words that come split.
         lead = _ANCHOR if word.startswith(GLUED) else " "
         text = lead + word.removeprefix(GLUED)
         encoded = self.lookup.tokenizer.encode(text, add_special_tokens=False)

@@ -17,16 +17,17 @@ from capstext.nn.onnx.quantised import Quantised
 Tensors = Callable[[str], NDArray[np.float32]]  # reads a weight by its name
 
 _FAR_BELOW = 1e9
+_USUAL_PADDING = 1
 _MPNET_BUCKETS, _MPNET_DISTANCE = 32, 128
-# An attention layer's query, key, value, output and norm, and the row of the first position.
+# An attention layer's query, key, value, output and norm.
 _BERT_PARTS = "self.query", "self.key", "self.value", "output.dense", "output.LayerNorm"
 _MPNET_PARTS = "attn.q", "attn.k", "attn.v", "attn.o", "LayerNorm"
 LAYOUTS = {
-    "bert": (_BERT_PARTS, 0),
-    "roberta": (_BERT_PARTS, 2),
-    "xlm-roberta": (_BERT_PARTS, 2),
-    "camembert": (_BERT_PARTS, 2),
-    "mpnet": (_MPNET_PARTS, 2),
+    "bert": _BERT_PARTS,
+    "roberta": _BERT_PARTS,
+    "xlm-roberta": _BERT_PARTS,
+    "camembert": _BERT_PARTS,
+    "mpnet": _MPNET_PARTS,
 }
 
 
@@ -38,9 +39,21 @@ class Bert:
     in_int8: bool = False
 
     @property
+    def first_position(self) -> int:
+        """Return the first piece's row in the table of positions, as transformers numbers them."""
+        kind = self.config["model_type"]
+        if kind == "bert":
+            return 0
+        # The others count on from their padding's row, which in MPNet no setting moves.
+        padding = _USUAL_PADDING
+        if kind != "mpnet":
+            padding = self.config.get("pad_token_id", _USUAL_PADDING)
+        return padding + 1
+
+    @property
     def longest(self) -> int:
         """Count the pieces that it can read at once."""
-        return int(self.config["max_position_embeddings"]) - LAYOUTS[self.config["model_type"]][1]
+        return int(self.config["max_position_embeddings"]) - self.first_position
 
     def states(self, vectors: Value, mask: Value, layers: Sequence[int], most: int) -> list[Value]:
         """Return the states after each of these layers, counted from 1.
@@ -49,7 +62,8 @@ class Bert:
         mask: [windows, length], 1.0 at pieces and 0.0 at padding.
         """
         kind, length = self.config["model_type"], mask.op("Shape", start=1)
-        positions = self.tensors("embeddings.position_embeddings.weight")[LAYOUTS[kind][1] :][:most]
+        positions = self.tensors("embeddings.position_embeddings.weight")
+        positions = positions[self.first_position :][:most]
         bias = ((mask - 1.0) * _FAR_BELOW).reshape(0, 1, 1, -1)
         if kind == "mpnet":
             table = vectors.graph.weight(f"{self.key}.distances", self._distance_biases(most))
@@ -64,7 +78,7 @@ class Bert:
 
     def _layer(self, states: Value, bias: Value, name: str) -> Value:
         *inputs, output, norm = (
-            f"{name}.attention.{part}" for part in LAYOUTS[self.config["model_type"]][0]
+            f"{name}.attention.{part}" for part in LAYOUTS[self.config["model_type"]]
         )
         heads = self.config["num_attention_heads"]
         size = self.config["hidden_size"] // heads

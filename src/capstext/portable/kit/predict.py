@@ -27,6 +27,12 @@ START, END, GLUED, TEXT_START = "\x02", "\x03", "\n", 2**31 - 1
 SYLLABLES = "\x07"
 
 
+class PiecedWord(str):
+    """A word with the ids of the pieces that it has in its place in the text."""
+
+    ids: list[int]
+
+
 class Exported:
     def __init__(self, folder: Path) -> None:
         self.settings, self.labels, self.vocabulary = (
@@ -48,6 +54,9 @@ class Exported:
             self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
             self.tokenizer.no_padding()
             self.tokenizer.no_truncation()
+        self.words_with_pieces: Any = None
+        if (folder / "chunk_pieces.py").exists():
+            self.words_with_pieces = run_path(str(folder / "chunk_pieces.py"))["words_with_pieces"]
         self.masked_words: Any = None
         if (folder / "identifiers.py").exists():
             self.masked_words = run_path(str(folder / "identifiers.py"))["masked_words"]
@@ -125,6 +134,15 @@ class Exported:
                 is_simplified = settings["word_style"] == "simplified tokens"
                 found.append(regex.sub(r"\d", "0", word.lower()) if is_simplified else word)
                 continue
+            if self.words_with_pieces:
+                cut = self.words_with_pieces(
+                    self.tokenizer, self.parts(chunk), opens_text=not found
+                )
+                for place, (written, ids) in enumerate(cut):
+                    pieced = PiecedWord(GLUED * (place > 0) + clip(written))
+                    pieced.ids = ids
+                    found.append(pieced)
+                continue
             runs = regex.findall(settings["word_pattern"], chunk.lower(), flags=regex.VERSION1)
             words = [word for run in runs for word in self.cut(run)]
             if settings["window_pieces"]:
@@ -134,6 +152,14 @@ class Exported:
             else:
                 found += map(clip, words)
         return found[: settings["max_length"]]
+
+    def parts(self, chunk: str) -> list[str]:
+        """Cut a chunk wherever one of its words may end."""
+        parts = []
+        for run in regex.findall(self.settings["word_pattern"], chunk, flags=regex.VERSION1):
+            is_unspaced = regex.match(self.settings["unspaced_pattern"], run)
+            parts += regex.findall(r"\X", run) if is_unspaced else [run]
+        return parts
 
     def cut(self, run: str) -> list[str]:
         if not regex.match(self.settings["unspaced_pattern"], run):
@@ -164,6 +190,8 @@ class Exported:
         return self.session.run(None, {name: padded(lists) for name, lists in inputs.items()})
 
     def pieces(self, word: str) -> list[int]:
+        if isinstance(word, PiecedWord):
+            return [self.vocabulary["piece_rows"][n] for n in word.ids]
         lead = "§" if word.startswith(GLUED) else " "
         encoded = self.tokenizer.encode(lead + word.removeprefix(GLUED), add_special_tokens=False)
         pairs = zip(encoded.ids, encoded.offsets, strict=True)
