@@ -231,3 +231,25 @@ def test_a_list_of_several_label_columns_is_refused():
     frame = pd.DataFrame({"text": TEXTS, "kind": LABELS, "tone": LABELS[::-1]})
     with pytest.raises(CapstextError, match="names 2: kind, tone"):
         capstext.train(frame, label_column=["kind", "tone"], vectors="none")
+
+
+def test_a_second_label_column_flag_is_refused(make):
+    frame = pd.DataFrame({"text": TEXTS, "kind": LABELS, "tone": LABELS[::-1]})
+    path = make("a.csv", frame.to_csv(index=False))
+    arguments = ["inspect", str(path), "--label-column", "kind", "--label-column", "tone"]
+    with pytest.raises(CapstextError, match="names 2: kind, tone"):
+        CliRunner().invoke(app, arguments, catch_exceptions=False)
+
+
+def test_each_of_doccanos_joined_texts_is_placed_in_the_file_that_marked_it():
+    corpus = read(CASES / "doccano-two-members.zip")
+    for tokens, (name, _), rows in zip(corpus.inputs, corpus.files, corpus.word_rows, strict=True):
+        day = int(tokens[-2])
+        assert (Path(name).name, rows[0]) == (f"annotator{day % 2 + 1}.jsonl", day + 1)
+
+
+def test_stored_annotations_may_be_saved_as_csv(make):
+    stored = sorted((CASES / "label-studio-storage").iterdir())
+    frame = pd.DataFrame(json.loads(path.read_text("utf-8")) for path in stored)
+    frame.loc[0, "was_cancelled"] = True
+    assert len(read(make("a.csv", frame.to_csv(index=False)))) == len(stored) - 1

@@ -30,11 +30,14 @@ Reading = dict[str, Any]  # the flags below, by the names of their keywords in P
 _READING_FLAGS = {
     "task": Annotated[Task | None, _reading("One label per text, or one tag per word.")],
     "text_column": Annotated[list[str] | None, _reading("Name or number; repeat to join columns.")],
-    "label_column": Annotated[str | None, _reading("Name or number; a,b for a column per label.")],
+    "label_column": Annotated[
+        list[str] | None,  # A list, so that a second one is refused and does not replace the first.
+        _reading("Name or number; a,b for a column per label."),
+    ],
     "tag_column": Annotated[list[str] | None, _reading("Such as xpos, upos,feats or all.")],
     "label_separator": Annotated[str | None, _reading("Between a text's several labels, or none.")],
-    "sheet": Annotated[str | None, _reading("The Excel sheet.")],
-    "encoding": Annotated[str | None, _reading("For files not in UTF-8, UTF-16 or Windows-1252.")],
+    "sheet": Annotated[str | None, _reading("The Excel sheet, or one split of a JSON file.")],
+    "encoding": Annotated[str | None, _reading("Such as cp1251, if it is detected wrongly.")],
     "input_format": Annotated[str | None, _reading("Such as csv, conll or label-studio.")],
 }
 

@@ -91,13 +91,15 @@ def open_inputs(
     pretokenized: bool,
     known_labels: Iterable[Label] = (),
     segmenter: Segmenter = RULES,
-    paragraphs: bool = False,
+    paragraphs: bool | None = None,
     every_key: bool = False,
 ) -> Inputs:
     """Open a file, several, a folder or standard input.
 
     The model's `known_labels` tell `LABEL text` lines and column files from plain lines. Its
-    `segmenter` splits raw text, whose lines with `paragraphs` are joined up to each blank one.
+    `segmenter` splits raw text, whose lines are joined up to each blank one with `paragraphs`, or
+    if that is None and they are hard-wrapped.
+
     With `every_key`, records are read to their end first, so that the columns lack no late key.
     """
     request = Request(
@@ -147,7 +149,7 @@ def inputs_from_text(
     pretokenized: bool,
     hints: ReadOptions | None = None,
     segmenter: Segmenter = RULES,
-    paragraphs: bool = False,
+    paragraphs: bool | None = None,
 ) -> Inputs:
     """Make one record of the text for a classifier, or one per sentence for a tagger."""
     hints = replace(hints or ReadOptions(), task=task)
@@ -184,7 +186,11 @@ def _documents(source: Source, table: Table) -> Iterator[Document]:
 
 
 def _from_documents(
-    documents: Iterable[Document], name: str, request: Request, segmenter: Segmenter, wrapped: bool
+    documents: Iterable[Document],
+    name: str,
+    request: Request,
+    segmenter: Segmenter,
+    wrapped: bool | None,
 ) -> Inputs:
     records = raw_inputs(documents, name, segmenter, wrapped=wrapped)
     return Inputs(records=records, columns=["word"], row_per_word=True, hints=request.hints)

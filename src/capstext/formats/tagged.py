@@ -16,7 +16,7 @@ from capstext.formats import conllu
 from capstext.formats.columns.choice import Choice
 from capstext.formats.columns.tags import with_all_columns
 from capstext.formats.labels import read_label
-from capstext.formats.marked import marked_sentences
+from capstext.formats.marked import marked_rows
 from capstext.formats.parsing.literals import cell_list
 from capstext.formats.request import Request
 from capstext.formats.rows import counted, listed_tokens, no_rows, row_text, word_sentences
@@ -31,6 +31,11 @@ _Sentence = tuple[list[str], list[list[Any]], list[int]]
 
 
 def read_tagged(table: Table, choice: Choice, layout: ReadOptions, *, keep_types: bool) -> Corpus:
+    if choice.has_spans and choice.row != "word":
+        rows = marked_rows(table, choice)
+        marked = ((row.tokens, [row.tags], [row.number] * len(row.tokens)) for row in rows)
+        corpus = _tagged(table.name, marked, layout, keep_types=keep_types)
+        return replace(corpus, written=[rows[number - 1].written for number in corpus.source_rows])
     sentences = (_word_rows if choice.row == "word" else _whole_rows)(table, choice)
     return _tagged(table.name, sentences, layout, keep_types=keep_types)
 
@@ -66,7 +71,7 @@ def _word_rows(table: Table, choice: Choice) -> Iterator[_Sentence]:
 
 
 def _whole_rows(table: Table, choice: Choice) -> Iterator[_Sentence]:
-    sentences = (marked_sentences if choice.has_spans else _sentence_rows)(table, choice)
+    sentences = _sentence_rows(table, choice)
     numbers = (number for number, cells in table.rows if cells)
     for (tokens, tags), number in zip(sentences, numbers, strict=True):
         yield tokens, tags, [number] * len(tokens)

@@ -221,7 +221,7 @@ def _names_prose(cells: list[str], below: list[list[str]]) -> bool:
             continue
         if name_key(cell) in TEXT_NAMES:
             return True
-        is_shortest = min(lengths) >= word_count(cell) + 2 and mean(lengths) >= 3 * word_count(cell)
+        is_shortest = min(lengths) > word_count(cell) and mean(lengths) >= 3 * word_count(cell)
         if is_shortest and len(lengths) >= _ENOUGH_TEXTS:
             return True
     return False

@@ -37,7 +37,8 @@ def _read(table: Table, request: Request) -> Table:
     if request.predicting or not questions:
         return table
     records = _joined_by_id(table.name, list(records_of(table)), questions)
-    return with_records(table, _without_unopened(table, records))
+    opened = _without_unopened(table, records)
+    return with_records(table, sorted(opened, key=lambda numbered: numbered[0]))
 
 
 def _is_answer(cell: Any) -> bool:

@@ -10,7 +10,7 @@ from capstext.formats.readers.label_studio_flat import read_flat, refuse_html_sp
 from capstext.formats.records import Record, Votes, records_of, with_records
 from capstext.formats.request import Request
 from capstext.formats.source import Tool
-from capstext.formats.table import Table
+from capstext.formats.table import Table, cell_text
 
 _CLASS_TYPES = ("choices", "taxonomy", "rating")
 
@@ -106,11 +106,16 @@ def _data(task: Record) -> Record:
     return data if isinstance(data, dict) else {"text": data}
 
 
+def _is_set(annotation: Record, *flags: str) -> bool:
+    """Tell whether any of the flags is true, which a CSV file spells out."""
+    return any(cell_text(annotation.get(flag)).casefold() in ("true", "1") for flag in flags)
+
+
 def _answers(task: Record, spellings: dict[str, str]) -> list[dict[str, list[Any]]]:
     """Return each annotator's answers by question. One marked as ground truth overrules."""
-    kept = [a for a in _annotations(task) if not (a.get("was_cancelled") or a.get("skipped"))]
+    kept = [a for a in _annotations(task) if not _is_set(a, "was_cancelled", "skipped")]
     found = []
-    for annotation in [a for a in kept if a.get("ground_truth")] or kept:
+    for annotation in [a for a in kept if _is_set(a, "ground_truth")] or kept:
         answers = defaultdict(list)
         for result in _objects(annotation.get("result")):
             name, value = str(result.get("from_name")).strip(), result.get("value")
