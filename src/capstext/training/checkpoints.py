@@ -76,6 +76,15 @@ def defaults_used(out: Path, given: Collection[str]) -> Defaults:
     return found
 
 
+def data_hashes(out: Path) -> set[str]:
+    """Return the hashes of the data and splits that an unfinished run's checkpoints are of."""
+    found = set()
+    for file in checkpoint_folder(out).rglob("*.safetensors"):
+        with _opened(file) as (_, header):
+            found.add(header.get("data_hash", ""))
+    return found
+
+
 def discard_checkpoints(out: Path) -> None:
     shutil.rmtree(checkpoint_folder(out), ignore_errors=True)
 

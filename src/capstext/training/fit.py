@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from capstext.config import Config
+from capstext.data.known_texts import known_texts
 from capstext.families import family_of
 from capstext.families.family import Family
 from capstext.families.sources import Sources
@@ -120,22 +121,17 @@ def fit(
     facts = {"history": history, "cut_short": loop.is_cut_short, "runtime": runtime}
     del loop  # the optimiser's state is twice the size of the weights
 
-    hashes = taught.origins if taught else corpus.hashes()
-    pool = {"unlabelled_hashes": np.setdiff1d(hashes, corpus.hashes())} if taught else {}
+    earlier = init_model.arrays if init_model else None
+    hashes = known_texts(corpus, earlier, taught.origins if taught else None)
     listed = without_identifiers(corpus) if config.mask_identifiers else corpus
     known = {known_form(token) or " " for token in set(corpus.unit.tokens(listed.inputs))}
     if init_model:
-        hashes = np.append(hashes, init_model.arrays["text_hashes"])
         known.update(init_model.vocabulary.get("words", ()))
     weights = sources.encoder.weights if sources.encoder and context.states else {}
     frozen = {TRANSFORMER_PREFIX + name: weight for name, weight in weights.items()}
     bundle = Bundle(
         manifest.model_copy(update=facts),
-        _weights(network.cpu(), config)
-        | votes
-        | frozen
-        | pool
-        | {"text_hashes": np.unique(hashes)},
+        _weights(network.cpu(), config) | votes | frozen | hashes,
         {"words": sorted(known)} if known else {},
         *network.to_onnx(),
         encoder_graph=sources.encoder.graph if sources.encoder else None,

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from capstext.config import Config
-from capstext.data.corpus import Corpus, warn_of_overlap
+from capstext.data.copy_groups import Grouping, copy_groups, exact_groups
+from capstext.data.corpus import Corpus
+from capstext.data.known_texts import are_near_copies, known_texts, warn_of_overlap
 from capstext.data.labels import Label, label_number
 from capstext.data.splits import make_folds
 from capstext.data.summary import Summary, check_label_count, report_data, summarise
@@ -60,6 +62,14 @@ class Plan:
         stages, method = _stages(self.corpus, config, self.dev, self.folds, None)
         return replace(self, family=family, manifest=manifest, stages=stages, method=method)
 
+    def with_exact_splits(self) -> "Plan":
+        """Split as earlier releases did, whose checkpoints can only go on with the same split."""
+        config = self.manifest.config
+        stages, method = _stages(
+            self.corpus, config, self.dev, self.folds, self.teacher, exact_groups
+        )
+        return replace(self, stages=stages, method=method)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
@@ -109,7 +119,7 @@ def plan(
     manifest = _manifest(corpus, data, config, family, earlier)
     if dev:
         dev = output_of(manifest).to_score(dev)
-        warn_of_overlap(dev, corpus.hashes(), "dev")
+        warn_of_overlap(dev, known_texts(corpus), "dev")
     stages, method = _stages(corpus, config, dev, folds, teacher)
     if teacher:
         teacher.columns_for(manifest)
@@ -126,16 +136,21 @@ def _as_resumed(config: Config, resumed: Defaults | None) -> Config:
 
 
 def _stages(
-    corpus: Corpus, config: Config, dev: Corpus | None, folds: int | None, teacher: Teacher | None
+    corpus: Corpus,
+    config: Config,
+    dev: Corpus | None,
+    folds: int | None,
+    teacher: Teacher | None,
+    grouping: Grouping = copy_groups,
 ) -> tuple[list[Stage], str]:
     """List the fits, and say how they score the model."""
     chose = ", which also chose the epoch" if config.patience else ""
     if dev:
         return [Stage("Training", corpus, dev, dev)], f"the dev data{chose}"
     if folds is not None:
-        splits = make_folds(corpus, folds, config.seed)
-        return fold_stages(corpus, splits, config), f"{folds}-fold cross-validation"
-    stages = hold_out_stages(corpus, config, teacher.bundle if teacher else None)
+        splits = make_folds(corpus, folds, config.seed, grouping)
+        return fold_stages(corpus, splits, config, grouping), f"{folds}-fold cross-validation"
+    stages = hold_out_stages(corpus, config, teacher.bundle if teacher else None, grouping)
     return stages, f"held out in {len(stages) - 1} folds" if len(
         stages
     ) > 2 else f"held-out data{chose}"
@@ -182,10 +197,10 @@ def _class_weights(config: Config, counts: Counter[Label]) -> tuple[float, ...]:
 
 def _is_fresh(stages: list[Stage], earlier: Bundle, role: str) -> bool:
     """Say whether an earlier model never learned from the scored texts, and warn if it did."""
-    scored = [stage.scored.hashes() for stage in stages if stage.scored]
+    scored = [stage.scored for stage in stages if stage.scored]
     if not scored:
         return True
-    is_known = np.isin(np.concatenate(scored), earlier.arrays["text_hashes"])
+    is_known = np.concatenate([are_near_copies(corpus, earlier.arrays) for corpus in scored])
     if known := int(is_known.sum()):
         logger.warning(
             "The %s model learned from %d of the %d scored texts, so the scores may be too high. "

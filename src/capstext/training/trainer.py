@@ -22,7 +22,7 @@ from capstext.nn.networks import Network
 from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut
 from capstext.storage.bundle import Bundle
-from capstext.training.checkpoints import Checkpoints, digest
+from capstext.training.checkpoints import Checkpoints, data_hashes, digest
 from capstext.training.cores import run_fits
 from capstext.training.devices import find_device
 from capstext.training.distillation.targets import TeacherTargets
@@ -65,6 +65,10 @@ class Trainer:
         self._objective = objective_of(manifest)
         manifest = manifest if init_model else self._objective.uncalibrated(manifest)
         checkpoints = None
+        if run.out and run.resume:
+            exact = plan.with_exact_splits()
+            if _data_hash(exact, sources) in data_hashes(run.out):
+                plan = self._plan = exact
         if run.out:
             data_hash = _data_hash(plan, sources)
             options: Any = {"given": run.given, "resume": run.resume, "title": run.title}

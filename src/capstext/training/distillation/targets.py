@@ -15,13 +15,13 @@ class TeacherTargets:
     corpus: Corpus  # it has no answers
     soft_targets: Floats  # [rows, labels]
     temperature: float  # what the teacher's scores were divided by, as the student's must be
-    origins: NDArray[np.uint64]  # [examples, 2], the hashes of the texts that each was made from
+    origins: NDArray[np.uint64]  # [examples, 2], masked hashes of the texts each was made from
     is_cut_short: bool  # by the time limit
 
     def without(self, scored: Corpus, *, keeping: Corpus) -> Self:
         """Drop the scored texts and all made from them, unless they are in `keeping` too."""
-        hashes = np.setdiff1d(scored.hashes(), keeping.hashes())
-        is_kept = ~np.isin(np.c_[self.origins, self.corpus.hashes()], hashes).any(1)
+        hashes = np.setdiff1d(scored.masked_hashes(), keeping.masked_hashes())
+        is_kept = ~np.isin(np.c_[self.origins, self.corpus.masked_hashes()], hashes).any(1)
         kept = self.corpus.select(np.flatnonzero(is_kept).tolist())
         rows = self.soft_targets[is_kept.repeat(self.corpus.row_counts())]
         return replace(self, corpus=kept, soft_targets=rows, origins=self.origins[is_kept])

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from capstext.data.corpus import Corpus
+from capstext.data.known_texts import are_copies
 from capstext.families.sources import StoredTransformer
 from capstext.inference.pipeline import Pipeline
 from capstext.nn.transformer import Transformer, has_bfloat16
@@ -54,7 +55,7 @@ def label_with_teacher(
     soft = objective_of(student).soften(given[:, teacher.columns_for(student)], temperature)
     answers = corpus.row_answers()
     (rows,) = np.nonzero([answer is not None for answer in answers])
-    is_known = np.isin(corpus.hashes(), teacher.bundle.arrays["text_hashes"])
+    is_known = are_copies(corpus, teacher.bundle.arrays["text_hashes"])
     weights = np.where(is_known, _KNOWN_TRUTH_SHARE, _NEW_TRUTH_SHARE).astype(np.float32)
     truth = memberships(answers, student.labels)[rows]
     soft[rows] += weights.repeat(corpus.row_counts())[rows, None] * (truth - soft[rows])
@@ -68,7 +69,10 @@ def label_with_teacher(
 def _material(corpus: Corpus, unlabelled: list[Any], context: FitContext) -> tuple[Corpus, Any]:
     """List the texts, the most valuable first, each with the hashes of those it comes from."""
     config, sources, inputs = context.manifest.config, context.sources, corpus.inputs + unlabelled
-    hashes, origins = corpus.unanswered(inputs).hashes(), [(n, n) for n in range(len(inputs))]
+    hashes, origins = (
+        corpus.unanswered(inputs).masked_hashes(),
+        [(n, n) for n in range(len(inputs))],
+    )
     if config.augment != "none":
         inputs += augmented(corpus, config, sources).inputs[len(corpus) :]
         origins += origins[: len(corpus)] * config.augment_copies
