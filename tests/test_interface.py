@@ -25,7 +25,6 @@ from capstext.sklearn import CapsuleClassifier
 from capstext.storage.bundle import FORMAT_VERSION
 
 SAVED = Path(__file__).parent / "saved"
-PICKLES = SAVED / "format-1-pickles"
 PROMISED = json.loads((SAVED / "interface.json").read_text())
 
 
@@ -79,28 +78,42 @@ def test_old_models_split_text_and_judge_novelty_as_they_did():
     assert [each.novelty for each in found] == pytest.approx(novel["novelty"], abs=0.04)
 
 
-def assert_predicts_as_it_did(model, kind):
-    expected = json.loads((PICKLES / "predictions.json").read_text())[kind]
+def assert_predicts_as_it_did(model, path):
+    expected = json.loads(path.with_name("predictions.json").read_text())[path.stem]
     assert [np.asarray(x).tolist() for x in model.predict(expected["inputs"])] == expected["labels"]
     shares = np.vstack(list(model.predict_proba(expected["inputs"])))
     np.testing.assert_allclose(shares, expected["probabilities"], atol=1e-4)
 
 
-@pytest.mark.parametrize("kind", ["classifier", "multi-label"])
-def test_an_old_pickled_estimator_predicts_as_it_did(kind, tmp_path):
-    estimator = joblib.load(PICKLES / f"{kind}.joblib")
-    assert_predicts_as_it_did(estimator, kind)
-    assert_predicts_as_it_did(pickle.loads(pickle.dumps(estimator)), kind)
+def pickles(suffix):
+    paths = sorted(SAVED.glob(f"format-?-pickles/*{suffix}"))
+    return pytest.mark.parametrize("path", paths, ids=lambda p: "/".join(p.parts[-2:]))
+
+
+@pickles(".joblib")
+def test_an_old_pickled_estimator_predicts_as_it_did(path, tmp_path):
+    estimator = joblib.load(path)
+    assert_predicts_as_it_did(estimator, path)
+    assert_predicts_as_it_did(pickle.loads(pickle.dumps(estimator)), path)
     assert estimator.get_params()["vectors"] == "none"
     estimator.model_.save(tmp_path)
     assert len(capstext.load(tmp_path).explain(["we saw soup"])[0].words) == 3
 
 
-def test_an_old_pickled_model_predicts_as_it_did(tmp_path):
-    model = pickle.loads((PICKLES / "paper-tagger.pickle").read_bytes())
-    assert_predicts_as_it_did(model, "paper-tagger")
+@pickles(".pickle")
+def test_an_old_pickled_model_predicts_as_it_did(path, tmp_path):
+    model = pickle.loads(path.read_bytes())
+    assert_predicts_as_it_did(model, path)
     model.save(tmp_path)
-    assert_predicts_as_it_did(capstext.load(tmp_path), "paper-tagger")
+    assert_predicts_as_it_did(capstext.load(tmp_path), path)
+
+
+def test_an_old_pickled_estimator_keeps_its_novelty():
+    folder = SAVED / "format-2-pickles"
+    expected = json.loads((folder / "predictions.json").read_text())["classifier"]
+    model = joblib.load(folder / "classifier.joblib").model_
+    found = model.annotate(expected["inputs"], max_novelty=1)
+    assert [each.novelty for each in found] == pytest.approx(expected["novelty"], abs=0.04)
 
 
 def test_the_command_and_the_package_give_one_version():

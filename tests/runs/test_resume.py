@@ -135,9 +135,9 @@ def test_a_run_cut_short_is_usable_and_can_be_finished(steps, tmp_path, monkeypa
     assert toy.read_files(tmp_path / "model") == toy.read_files(tmp_path / "whole")
 
 
-@pytest.mark.parametrize("version", range(1, checkpoints.FORMAT_VERSION + 1))
-def test_an_old_checkpoint_is_taken_up(version, steps, tmp_path):
-    folder = SAVED / f"checkpoint-{version}"
+@pytest.mark.parametrize("name", ["checkpoint-1", "checkpoint-of-format-2"])
+def test_an_old_checkpoint_is_taken_up(name, steps, tmp_path):
+    folder = SAVED / name
     run = json.loads((folder / "run.json").read_text())
     shutil.copytree(folder, tmp_path / ".model.checkpoint")
     model = capstext.train(**run["options"], out=tmp_path / "model", resume=True)
