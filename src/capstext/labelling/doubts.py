@@ -101,7 +101,7 @@ class Auditor:
             rows = [row for row in rows if row in stretches]
         for row, stretch in stretches.items():
             suggested[row] = False
-            suggested[row, stretch.suggested[self._tokens[row] - stretch.start]] = True
+            suggested[row, stretch.suggested[(self._tokens[row] or 0) - stretch.start]] = True
         words = self._evidence.words_for([self._question(row, suggested[row]) for row in rows])
         found = Audit()
         for row, own in zip(rows, words, strict=True):
@@ -117,7 +117,7 @@ class Auditor:
             return {}
         by_example = defaultdict[int, dict[int, int]](dict)
         for row in rows:
-            by_example[self._examples[row]][self._tokens[row]] = row
+            by_example[self._examples[row]][self._tokens[row] or 0] = row
         numbers = {label: number for number, label in enumerate(self._manifest.labels)}
         starts, stretches = starts_of(self._corpus.row_counts()), {}
         for example, doubted in by_example.items():

@@ -103,7 +103,8 @@ class CellMender:
         return self.draft.get(row, self.layout.text_columns[0])
 
     def _retag_word(self, row: int, field: str, change: TagChange, word: int, tag: str) -> None:
-        tokens = cell_list(self.text(row)) if self.layout.text_columns else None
+        is_one_row = self.layout.text_columns and len(set(change.rows)) == 1
+        tokens = cell_list(self.text(row)) if is_one_row else None
         if tokens is None and len(set(change.rows)) == len(change.rows):
             self.draft.revise(change.rows[word], field, lambda cell: _with_tag(cell, 0, tag, 1))
             return
@@ -167,7 +168,7 @@ class CellMender:
     @cached_property
     def _indicator_marks(self) -> dict[bool, Any]:
         """Find how the file says that a label applies, and that it does not."""
-        rows = (cells for cells in self.draft.rows.values() if cells)
+        rows = self.draft.rows.values()
         marks = Counter(cells[place] for cells in rows for place in self._indicators)
         return {_is_yes(mark): mark for mark, _ in reversed(marks.most_common())}
 
@@ -181,9 +182,8 @@ class CellMender:
     @cached_property
     def _list_row(self) -> int | None:
         draft = self.draft
-        rows = filter(draft.rows.get, draft.rows)
         place = draft.place(self.field) or 0
-        values = ((row, cell_value(draft.rows[row][place])) for row in rows)
+        values = ((row, cell_value(cells[place])) for row, cells in draft.rows.items())
         return next((row for row, value in values if value and isinstance(value, CONTAINERS)), None)
 
     @cached_property
@@ -200,7 +200,7 @@ class CellMender:
 
     @cached_property
     def _counting(self) -> Counting:
-        texts = {row: self.text(row) for row, cells in self.draft.rows.items() if cells}
+        texts = {row: self.text(row) for row in self.draft.rows}
         telling = (row for row, text in texts.items() if is_ambiguous(str(text)))
         examples = [(texts[row], _marks(self.span_items(row))) for row in telling]
         return likeliest(examples, self.usual_counting)
@@ -249,4 +249,4 @@ def _with_tag(cell: Any, place: int, tag: str, count: int) -> Any:
     tags = list(re.finditer(r"\S+", cell))
     if len(tags) > count:
         tags = list(_SPAN_TAG.finditer(cell))
-    return spliced(cell, [Splice(*tags[place].span(), tag)])
+    return spliced(cell, [Splice(tags[place].start(), tags[place].end(), tag)])

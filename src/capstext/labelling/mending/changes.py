@@ -50,7 +50,7 @@ class Original:
     data: bytes
     source: Source
     table: Table
-    rows: dict[int, Cells]
+    rows: dict[int, Cells]  # those that are not empty lines
 
 
 def label_key(label: object) -> str:

@@ -37,7 +37,7 @@ def convert(
     names = original.table.columns
     rows: list[Cells] = [
         [edits.get(number, {}).get(place, cell) for place, cell in enumerate(cells)]
-        for number, cells in original.rows.items()
+        for number, cells in original.table.rows
     ]
     keys = distinct_names(names)
     if format == "json" and original.source.tree is None:

@@ -4,6 +4,7 @@ import zlib
 from itertools import pairwise
 from typing import Any
 
+import msgpack
 import numpy as np
 
 from capstext.labelling.mending.changes import CannotMend, Edits, Original
@@ -13,12 +14,11 @@ _MISSING, _INSIDE, _OUTSIDE, _BEGINS = range(4)  # spaCy's values of ENT_IOB
 
 
 def rewrite(original: Original, edits: Edits) -> bytes:
-    import srsly
     from spacy.tokens import DocBin
     from spacy.vocab import Vocab
 
     # Saving the documents again would reorder and drop parts, so the message itself is changed.
-    message = srsly.msgpack_loads(zlib.decompress(original.data))
+    message = msgpack.unpackb(zlib.decompress(original.data), strict_map_key=False)
     docs = list(DocBin().from_bytes(original.data).get_docs(Vocab()))
     starts = np.cumsum([0, *map(len, docs)])
     attributes = _Attributes(message)
@@ -44,7 +44,7 @@ def rewrite(original: Original, edits: Edits) -> bytes:
             else:
                 raise CannotMend(f"a DocBin's span group, such as {name!r}, cannot be changed")
     attributes.save()
-    return zlib.compress(srsly.msgpack_dumps(message))
+    return zlib.compress(msgpack.packb(message))
 
 
 def _entity_tags(cell: list[Any], words: list[Any]) -> list[str | None]:

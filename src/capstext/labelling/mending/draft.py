@@ -48,13 +48,13 @@ class Draft:
 
     def values(self, field: str) -> list[Any]:
         """List a field's values in all the rows."""
-        return [self.get(row, field) for row, cells in self.rows.items() if cells]
+        return [self.get(row, field) for row in self.rows]
 
     def rows_like(self, row: int, field: str) -> list[int]:
         """List the rows that share a row's value in a field, such as the id of its task."""
         if field not in self._groups:
             groups = self._groups[field] = defaultdict(list)
-            for other in filter(self.rows.get, self.rows):
+            for other in self.rows:
                 groups[cell_text(self.get(other, field))].append(other)
         own = cell_text(self.get(row, field))
         return self._groups[field][own] if own else [row]

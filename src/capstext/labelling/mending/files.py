@@ -56,7 +56,7 @@ def open_original(path: Path, options: ReadOptions) -> Original:
         if isinstance(table, Treebank):
             table = _word_table(table)
         table.rows = list(table.rows)
-        return Original(data, source, table, dict(table.rows))
+        return Original(data, source, table, {row: cells for row, cells in table.rows if cells})
 
 
 def edits_for(original: Original, layout: ReadOptions, changes: Sequence[Change]) -> Edits:
