@@ -78,10 +78,6 @@ def marked_rows(table: Table, choice: Choice) -> list[MarkedRow]:
     return sorted(rows, key=lambda row: row.number)
 
 
-def marked_sentences(table: Table, choice: Choice) -> Iterator[tuple[list[str], list[list[Any]]]]:
-    return ((row.tokens, [row.tags]) for row in marked_rows(table, choice))
-
-
 class _Troubles:
     """Counts the spans that have each kind of trouble."""
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from capstext.errors import CapstextError
+from capstext.inference.segmenters import segmenter_of
 from capstext.outputs import output_of
 from capstext.outputs.joint_tags import JointTags
 from capstext.outputs.spans import Spans
@@ -21,6 +22,7 @@ _SETTINGS = "preprocessing.json"
 _COPIED = ("README.md", "predict.py")
 _OWN_FILES = {_SETTINGS, *_COPIED, "model.onnx", "labels.json", "vocabulary.json", "tokenizer.json"}
 _OWN_FILES |= {"lemmas.json", "lemmas.py", "identifiers.py", "chunk_pieces.py"}
+_OWN_FILES |= {"divisions.json", "divisions.py"}
 
 
 def export(bundle: Bundle, out: Path) -> None:
@@ -41,6 +43,10 @@ def export(bundle: Bundle, out: Path) -> None:
     if bundle.manifest.runtime.tokenises_whole_text:
         source = files("capstext.text").joinpath("chunk_pieces.py")
         contents["chunk_pieces.py"] = source.read_bytes()
+    if divider := segmenter_of(bundle, ()).divider:
+        divisions = {"contexts": sorted(divider.contexts), "whole": sorted(divider.whole)}
+        contents["divisions.json"] = json.dumps(divisions).encode()
+        contents["divisions.py"] = files("capstext.text").joinpath("divisions.py").read_bytes()
     if bundle.tokenizer_json:
         contents["tokenizer.json"] = bundle.tokenizer_json.encode()
     try:

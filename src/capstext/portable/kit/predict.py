@@ -3,7 +3,8 @@
     pip install numpy onnxruntime regex 'tokenizers<0.24'
     python predict.py < texts.txt
 
-Each line is a text, or for a tagger a sentence with spaces between its words.
+Each line is a text, or for a tagger a sentence with spaces between its words. If the tagger
+has learned to divide words where entities end, it does so, unless you pass --pretokenized.
 """
 
 import json
@@ -60,6 +61,10 @@ class Exported:
         self.masked_words: Any = None
         if (folder / "identifiers.py").exists():
             self.masked_words = run_path(str(folder / "identifiers.py"))["masked_words"]
+        self.divider: Any = None
+        if (folder / "divisions.json").exists():
+            divisions = json.loads((folder / "divisions.json").read_bytes())
+            self.divider = run_path(str(folder / "divisions.py"))["Divider"](**divisions)
         self.lemmatiser: Any = None
         if (folder / "lemmas.json").exists():
             tables = json.loads((folder / "lemmas.json").read_bytes())
@@ -67,7 +72,7 @@ class Exported:
 
     def predict(self, line: str | list[str]) -> dict[str, Any]:
         """Answer a line, or a tagger's list of words, which may then hold spaces."""
-        chunks = line.split() if isinstance(line, str) else line
+        chunks = self.chunks(line) if isinstance(line, str) else line
         settings, words = self.settings, self.words(chunks)
         if settings["task"] == "tag":
             probabilities = self.run(words)[0] if words else np.empty((0, len(self.labels)))
@@ -90,6 +95,11 @@ class Exported:
             "labels": [self.labels[n] for n in given],
             "confidences": probabilities[given].tolist(),
         }
+
+    def chunks(self, line: str) -> list[str]:
+        if not self.divider:
+            return line.split()
+        return [piece for word in self.visible(line).split() for piece in self.divider.pieces(word)]
 
     def tags(self, tokens: list[str], labels: list[Any]) -> dict[str, Any]:
         """Add any lemmas to the labels, and divide them into their columns."""
@@ -286,5 +296,7 @@ def arrivals(own: Any, steps: Any) -> Any:
 
 if __name__ == "__main__":
     model = Exported(Path(__file__).parent)
+    if "--pretokenized" in sys.argv[1:]:
+        model.divider = None
     for line in sys.stdin.buffer:
         print(json.dumps(model.predict(line.decode("utf-8-sig"))), flush=True)
