@@ -83,7 +83,8 @@ def _parameter_row(parameter: TyperOption, declared: inspect.Parameter) -> list[
     if parameter.param_type_name == "argument":
         return [f"`{parameter.metavar}`", _as_text(parameter.help)]
     if parameter.is_flag:
-        return [f"`{parameter.opts[0]}`", _as_text(parameter.help)]
+        names = *parameter.opts, *parameter.secondary_opts  # a flag may have an opposite
+        return [", ".join(f"`{name}`" for name in names), _as_text(parameter.help)]
     value = parameter.metavar or "|".join(_choices(declared.annotation)) or parameter.name.upper()
     meaning = _as_text(parameter.help)
     if parameter.default is not None and not parameter.required:

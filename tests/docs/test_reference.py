@@ -27,7 +27,8 @@ def test_the_generated_pages_are_current():
 @pytest.mark.parametrize("page", [p for p in PAGES if p.name != "CHANGELOG.md"], ids=name_of)
 def test_every_option_on_a_page_exists(page):
     commands = typer.main.get_command(app).commands.values()
-    options = {name for command in commands for each in command.params for name in each.opts}
+    parameters = [parameter for command in commands for parameter in command.params]
+    options = {name for each in parameters for name in (*each.opts, *each.secondary_opts)}
     shown = set(re.findall(r"(?<![\w#-])--[a-z][a-z-]*", page.read_text("utf-8")))
     assert shown - options - FOREIGN_OPTIONS == set()
 
