@@ -53,3 +53,12 @@ def test_finding_every_key_takes_no_more_memory_for_more_records(make):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.3 * peaks[0]
+
+
+def test_the_parts_of_a_table_may_each_have_late_keys_of_their_own(make, tmp_path):
+    for number, key in enumerate(["refund_id", "agent"]):
+        late_file(make, SAMPLE_SIZE, [{"text": "last", key: key}], name=f"part-{number}.jsonl")
+    inputs = opened(tmp_path)
+    assert inputs.columns == ["text", "refund_id", "agent"]
+    lasts = [record.rows[0] for record in inputs if record.text == "last"]
+    assert lasts == [["last", "refund_id", None], ["last", None, "agent"]]

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 from capstext.data.values import plain
 from capstext.formats.parsing.literals import cell_value
 
-_NAME_KEYS = ("choices", "label", "labels", "name", "value", "class", "category", "rating")
-_SCORE_KEYS = ("score", "confidence", "probability", "prob")
+NAME_KEYS = ("choices", "label", "labels", "name", "value", "class", "category", "rating")
+SCORE_KEYS = ("score", "confidence", "probability", "prob")
 # An object with any of the first keys, or with only the second, describes one label.
-_NEVER_LABELS = frozenset({"label", "labels", "id", *_SCORE_KEYS})
-_RARELY_LABELS = frozenset({*_NAME_KEYS, "target", "y", "sentiment"})
+_NEVER_LABELS = frozenset({"label", "labels", "id", *SCORE_KEYS})
+_RARELY_LABELS = frozenset({*NAME_KEYS, "target", "y", "sentiment"})
 _OFFSET_KEYS = (
     ("start", "end"),
     ("startoffset", "endoffset"),
@@ -24,7 +24,7 @@ _OFFSET_KEYS = (
     ("startposition", "endposition"),
 )
 _PLACE_KEY = re.compile("span|offset|range|pos|loc|index|indices|idx|char|bound|startend")
-_TYPE_KEYS = (
+TYPE_KEYS = (
     *("label", "labels", "entitygroup", "entitytype", "type", "entity", "tag", "category"),
     "class",
 )
@@ -42,7 +42,7 @@ class Mark(NamedTuple):
 def scores_in(value: Any) -> dict[Any, float] | None:
     """Return each label's score, from `{"a": 1, "b": 0}` or `[{"label": "a", "score": 1}]`."""
     if isinstance(value, list) and len(value) > 1 and all(isinstance(v, dict) for v in value):
-        key = next((key for key in _SCORE_KEYS if key in value[0]), None)
+        key = next((key for key in SCORE_KEYS if key in value[0]), None)
         value = {str(v.get("label", v.get("name", "label"))): v.get(key) for v in value if key}
     if not isinstance(value, dict) or _NEVER_LABELS & {*value} or {*value} <= _RARELY_LABELS:
         return None
@@ -66,7 +66,7 @@ def labels_in(value: Any) -> list[Any] | None:
     if isinstance(value, dict):
         if isinstance(paths := value.get("taxonomy"), list):
             return [" > ".join(map(str, p)) if isinstance(p, list) else p for p in paths]
-        key = next((key for key in _NAME_KEYS if key in value), None)
+        key = next((key for key in NAME_KEYS if key in value), None)
         return None if key is None or "start" in value or _mark(value) else labels_in(value[key])
     if not isinstance(value, list | tuple | set | frozenset):
         return [plain(value)]
@@ -129,7 +129,7 @@ def _mark(item: Any) -> Mark | None:
     if isinstance(item, dict):
         fields = {str(key).replace("_", "").lower(): plain(value) for key, value in item.items()}
         keys = next((keys for keys in _OFFSET_KEYS if fields.keys() >= {*keys}), None)
-        label = next((fields[k] for k in _TYPE_KEYS if fields.get(k) not in (None, [], "")), None)
+        label = next((fields[k] for k in TYPE_KEYS if fields.get(k) not in (None, [], "")), None)
         offsets = (fields[keys[0]], fields[keys[1]]) if keys else _offsets_under(fields)
         if offsets is None:
             return None

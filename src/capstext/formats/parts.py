@@ -103,13 +103,15 @@ def read_parts(source: Source, paths: list[PurePosixPath], read: Reader) -> Tabl
     heads = {path: head for path in paths if (head := _head(source, path, read))}
     if not heads:
         return Table(name=source.name, columns=["text"], rows=())
-    widest = max(heads.values(), key=lambda head: len(head.columns))
+    widest = max(heads.values(), key=_width)
     if not all(_fits(head, widest) for head in heads.values()):
         raise _several(source, list(heads))
     logger.info("%s: reading %d files as one (%s).", source.name, len(heads), some_of([*heads], 3))
     if isinstance(widest, Treebank):
         return replace(widest, name=source.name, sentences=_sentences(source, list(heads), read))
-    keys = dict.fromkeys(key for path in heads for key in _keys(path) if key not in widest.columns)
+    more = [name for head in heads.values() for name in head.columns]
+    more += [key for path in heads for key in _keys(path)]
+    keys = dict.fromkeys(name for name in more if name not in widest.columns)
     table = replace(widest, name=source.name, columns=[*widest.columns, *keys], parts=[])
     table.rows = _rows(table, source, list(heads), read)
     return table
@@ -140,12 +142,16 @@ def _head(source: Source, path: PurePosixPath, read: Reader) -> Table | Treebank
         return None if all(is_blank(cells) for _, cells in data.rows) else replace(data, rows=())
 
 
+def _width(part: Table | Treebank) -> int:
+    return len(part.columns) - (len(part.late) if isinstance(part, Table) else 0)
+
+
 def _fits(part: Table | Treebank, widest: Table | Treebank) -> bool:
     if isinstance(part, Treebank) or isinstance(widest, Treebank):
         return type(part) is type(widest) and part.columns == widest.columns
     if part.columns == widest.columns:
         return part.fixed == widest.fixed
-    names = set(part.columns)
+    names = set(part.columns) - part.late
     is_plain = "" not in names and len(set(widest.columns)) == len(widest.columns)
     # Records leave out the keys that have no value, but a header names every column.
     is_whole = names == set(widest.columns) or not part.from_grid

@@ -12,7 +12,7 @@ from typing import Any
 from capstext.data.values import is_too_deep, plain, too_deep
 from capstext.formats.encoded import marks_in
 from capstext.formats.parsing.literals import cell_value
-from capstext.formats.table import WIDE, Cells, SparseRow, Table, peek
+from capstext.formats.table import SAMPLE_SIZE, WIDE, Cells, SparseRow, Table, peek
 
 logger = logging.getLogger(__name__)
 
@@ -57,16 +57,22 @@ def table_from_records(
         return row if len(row) > WIDE else list(row)
 
     rows = ((number, cells(number, record)) for number, record in rest)
-    return Table(name=name, columns=columns, rows=rows, unit=unit)
+    late = frozenset(key for key in columns if keys.get(key, 0) >= SAMPLE_SIZE)
+    return Table(name=name, columns=columns, rows=rows, unit=unit, late=late)
 
 
-def _keys(records: Iterable[tuple[int, Any]]) -> list[str]:
-    return list(dict.fromkeys(key for _, record in records for key in _fields(record)))
+def _keys(records: Iterable[tuple[int, Any]]) -> dict[str, int]:
+    """Return each key, with the count of the records that come before its first."""
+    keys: dict[str, int] = {}
+    for count, (_, record) in enumerate(records):
+        for key in _fields(record):
+            keys.setdefault(key, count)
+    return keys
 
 
 def _spooled(
     name: str, records: Iterable[tuple[int, Any]], unit: str
-) -> tuple[list[str], Iterator[tuple[int, Any]]]:
+) -> tuple[dict[str, int], Iterator[tuple[int, Any]]]:
     """Return all the keys of a stream, and the stream again, which waits on disk meanwhile."""
     spool = tempfile.TemporaryFile()  # noqa: SIM115
 

@@ -32,6 +32,8 @@ class Table:
     unused: frozenset[str] = frozenset()
     # The columns that are known to hold people's answers. The labels are one of them.
     questions: tuple[str, ...] = ()
+    # The keys that none of the first records has, which say nothing about the file's layout.
+    late: frozenset[str] = frozenset()
     # How many columns at the end were derived from the others, and so are not written back.
     derived: int = 0
     # The number that the file has for each label, where it names its numbers.

@@ -9,9 +9,9 @@ from capstext.formats.parsing.header import name_key
 from capstext.formats.request import Request
 from capstext.formats.table import Cells, Table, cell_text, is_blank
 
-_TRUE = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x"})
+TRUE = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x"})
 _FALSE = frozenset({"0", "0.0", "0,0", "false", "no", "n", ""})
-_MARKS = _TRUE | _FALSE
+_MARKS = TRUE | _FALSE
 
 
 def with_indicators_as_labels(
@@ -80,7 +80,7 @@ def _recognised(table: Table, sample: list[Cells], request: Request) -> list[int
     ):
         return []
     # Two such columns are as likely a label and some other fact, unless they are opposites.
-    marks = zip(*([cell.casefold() in _TRUE for cell in c.cells] for c in indicators), strict=True)
+    marks = zip(*([cell.casefold() in TRUE for cell in c.cells] for c in indicators), strict=True)
     is_sure = len(indicators) > 2 or (len(indicators) == 2 and all(sum(row) == 1 for row in marks))
     is_sure |= len(indicators) == 2 and 2 in lengths
     return [c.index for c in indicators] if is_sure else []
@@ -100,6 +100,6 @@ def _labels(table: Table, places: list[int], number: int, cells: Cells) -> list[
                 f"{table.where(number)}: column {table.columns[place]!r} holds {mark[:30]!r}. "
                 "Where each label has a column, its cells are 1 or 0, yes or no, or x or blank."
             )
-        if mark.casefold() in _TRUE:
+        if mark.casefold() in TRUE:
             labels.append(table.columns[place])
     return labels

@@ -77,7 +77,7 @@ def _records(document: Any, name: str, asked: str | None) -> list[Any]:
 
 
 def _chosen(lists: Mapping[str, Item], name: str, asked: str | None) -> Item:
-    if asked in lists:
+    if asked is not None and asked in lists:
         return lists[asked]
     raise CapstextError(
         f"{name} holds several lists of records: {some_of(list(lists), 20)}. "

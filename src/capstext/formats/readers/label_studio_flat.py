@@ -11,7 +11,7 @@ from capstext.formats.encoded import labels_in, marks_in
 from capstext.formats.parsing.literals import cell_list, cell_value
 from capstext.formats.records import Votes, answer_key
 from capstext.formats.request import Request
-from capstext.formats.table import SAMPLE_SIZE, Table, cell_text
+from capstext.formats.table import SAMPLE_SIZE, Cells, Table, cell_text
 
 _BOOKKEEPING = frozenset(
     {"id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"}
@@ -27,7 +27,7 @@ def read_flat(table: Table, request: Request) -> Table:
         return table
     rows = [(number, list(cells)) for number, cells in table.rows if cells]
     annotation = table.columns.index("annotation_id")
-    html_spans = []
+    html_spans: list[Any] = []
     for place, name in enumerate(table.columns):
         filled = (cells[place] for _, cells in rows if cell_text(cells[place]))
         sample = list(islice(filled, SAMPLE_SIZE))
@@ -102,7 +102,7 @@ def _settled(table: Table, rows: list[_Row]) -> list[_Row]:
 def _text_column(table: Table, rows: list[_Row], places: list[int]) -> int:
     if "text" in table.columns:
         return table.columns.index("text")
-    sample = [cells for _, cells in rows[:SAMPLE_SIZE]]
+    sample: list[Cells] = [cells for _, cells in rows[:SAMPLE_SIZE]]
     columns = [Column(place, table.columns[place], sample) for place in places]
     plain = [c for c in columns if not (c.spans or c.objects or c.lists)] or columns
     return max(plain, key=lambda column: column.words * len(column.values)).index
