@@ -6,6 +6,7 @@ import gzip
 import json
 import re
 import shutil
+import tarfile
 import zipfile
 import zlib
 from collections import Counter
@@ -360,3 +361,61 @@ def test_a_copy_that_would_read_back_otherwise_is_not_written(tmp_path):
     with pytest.raises(capstext.CapstextError, match="read back"):
         mend_bytes(tmp_path, "a.csv", "text,label\na b,x\nc d,y\n", {0: '["a", "b"]'})
     assert not (tmp_path / "out").exists()
+
+
+def test_each_member_who_gave_the_entity_is_corrected(tmp_path):
+    def member(*labels):
+        rows = enumerate(zip(["Ann ran", "Bo sat"], labels, strict=True))
+        records = ({"id": n, "text": x, "label": y, "Comments": []} for n, (x, y) in rows)
+        return "".join(json.dumps(record) + "\n" for record in records).encode()
+
+    ann, bo = [[0, 3, "PER"]], [[0, 2, "LOC"]]
+    files = {"al.jsonl": member(ann, []), "cy.jsonl": member(ann, bo), "di.jsonl": member([], [])}
+    with zipfile.ZipFile(data := tmp_path / "project.zip", "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    mended = entries(mend(tmp_path, data, {0: ["B-LOC", "O"], 1: ["B-ORG", "O"]}))
+    assert mended == {
+        name: content.replace(b"LOC", b"ORG").replace(b"PER", b"LOC")
+        for name, content in files.items()
+    }
+
+
+def test_new_offsets_count_as_the_files_others_do(tmp_path):
+    def lines(spans):
+        records = [("😀\r\n😀 Ann ran", [[6, 9, "P"]]), ("😀\r\n😀 Bo ran", spans)]
+        return "\n".join(json.dumps({"text": text, "label": own}) for text, own in records)
+
+    mended = mend_bytes(tmp_path, "a.jsonl", lines([]), {1: ["O", "O", "B-P", "O"]})
+    assert mended == lines([[6, 8, "P"]])
+
+
+def test_an_entity_in_a_relation_is_not_deleted(tmp_path):
+    spans = [
+        {"id": 1, "start": 0, "end": 3, "label": "P"},
+        {"id": 2, "start": 8, "end": 10, "label": "P"},
+    ]
+    record = {"text": "Ann met Bo", "entities": spans, "relations": [{"from_id": 1, "to_id": 2}]}
+    with pytest.raises(capstext.CapstextError, match="relation"):
+        mend_bytes(tmp_path, "a.jsonl", json.dumps(record), {0: ["O", "O", "B-P"]})
+
+
+def test_prodigys_questions_about_one_text_change_together(tmp_path):
+    def lines(*answers):
+        asked = zip(["a b"] * 3 + ["c d"], "xyzx", [*answers, "accept"], strict=True)
+        return "\n".join(json.dumps({"text": t, "label": x, "answer": a}) for t, x, a in asked)
+
+    old = lines("accept", "accept", "reject")
+    assert mend_bytes(tmp_path, "a.jsonl", old, {0: ("x", "y", "z")}) == lines(*["accept"] * 3)
+    assert mend_bytes(tmp_path, "a.jsonl", old, {0: ("y",)}) == lines("reject", "accept", "reject")
+
+
+def test_treebanks_in_a_compressed_archive(tmp_path):
+    sentence = "1\t{}\t_\tNOUN\t_\t_\t0\troot\t_\t_\r\n\r\n"
+    (folder := tmp_path / "bank").mkdir()
+    for number, word in enumerate(["cats", "run"]):
+        (folder / f"part{number}.conllu").write_bytes(sentence.format(word).encode())
+    data = Path(shutil.make_archive(folder, "gztar", tmp_path, "bank"))
+    with tarfile.open(mend(tmp_path, data, {1: ["VERB"]}), "r:gz") as archive:
+        texts = [archive.extractfile(f"bank/part{n}.conllu").read().decode() for n in (0, 1)]
+    assert texts == [sentence.format("cats"), sentence.format("run").replace("NOUN", "VERB")]
