@@ -402,7 +402,7 @@ def test_an_entity_in_a_relation_is_not_deleted(tmp_path):
 
 def test_prodigys_questions_about_one_text_change_together(tmp_path):
     def lines(*answers):
-        asked = zip(["a b"] * 3 + ["c d"], "xyzx", [*answers, "accept"], strict=True)
+        asked = zip(["it is late again"] * 3 + ["c d"], "xyzx", [*answers, "accept"], strict=True)
         return "\n".join(json.dumps({"text": t, "label": x, "answer": a}) for t, x, a in asked)
 
     old = lines("accept", "accept", "reject")

@@ -7,6 +7,7 @@ from typing import Any
 
 from capstext.data.labels import Label
 from capstext.errors import CapstextError
+from capstext.formats.columns.indicators import TRUE
 from capstext.formats.encoded import Mark, marks_in
 from capstext.formats.labels import CONTAINERS, NO_SEPARATOR
 from capstext.formats.parsing.literals import cell_list, cell_value
@@ -30,7 +31,6 @@ from capstext.labelling.mending.spans import (
 from capstext.labelling.mending.text import Splice, spliced
 
 _NO_TAG = "_"
-_YES = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x"})
 _SPAN_TAG = re.compile(r"\S.*?(?=\s+(?:O(?:\s|$)|[BIESLUM]-)|\s*$)")  # As in B-Product Name.
 
 
@@ -223,7 +223,7 @@ def _marks(items: list[Any]) -> list[Mark]:
 
 
 def _is_yes(mark: Any) -> bool:
-    return cell_text(mark).casefold() in _YES
+    return cell_text(mark).casefold() in TRUE
 
 
 def _parts(tag: Label | None, count: int) -> list[str]:

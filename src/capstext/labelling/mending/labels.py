@@ -6,13 +6,11 @@ from typing import Any
 
 from capstext.data.labels import members
 from capstext.data.values import plain
-from capstext.formats.encoded import labels_in, scores_in
+from capstext.formats.encoded import NAME_KEYS, SCORE_KEYS, labels_in, scores_in
 from capstext.formats.labels import CONTAINERS, as_set, read_answer
 from capstext.formats.pre_annotations import TAXONOMY_JOINT
 from capstext.labelling.mending.changes import CannotMend, LabelChange, label_key
 
-_NAME_KEYS = ("choices", "label", "labels", "name", "value", "class", "category", "rating")
-_SCORE_KEYS = ("score", "confidence", "probability", "prob")
 _BARE_LIST = re.compile(r"""(\s*[\[{])([^\[\]{}"':]*)([\]}]\s*)""")
 
 
@@ -98,7 +96,7 @@ def _in_object(value: dict[str, Any], labels: list[str]) -> dict[str, Any]:
     if isinstance(paths := value.get("taxonomy"), list):
         old = [str(label) for label in labels_in({"taxonomy": paths}) or ()]
         return value | {"taxonomy": [x.split(TAXONOMY_JOINT) for _, x in placed(old, labels)]}
-    key = next((key for key in _NAME_KEYS if key in value), None)
+    key = next((key for key in NAME_KEYS if key in value), None)
     if key is None:
         raise CannotMend("a label is in an object of an unknown shape")
     return value | {key: with_labels(value[key], labels)}
@@ -120,7 +118,7 @@ def _in_scores(value: Any, labels: list[str]) -> Any:
     if isinstance(value, dict):
         usual = next((score for score in value.values() if score is not None), 0)
         return value | {label: _score_like(usual, score) for label, score in changed.items()}
-    score_key = next(key for key in _SCORE_KEYS if key in value[0])
+    score_key = next(key for key in SCORE_KEYS if key in value[0])
     name_key = "label" if "label" in value[0] else "name"
     items = {str(item[name_key]): item for item in value}
     for label, score in changed.items():

@@ -8,17 +8,13 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
-from capstext.formats.encoded import Mark, marks_in
+from capstext.formats.encoded import TYPE_KEYS, Mark, marks_in
 from capstext.labelling.mending.changes import CannotMend, TagChange
 from capstext.labelling.mending.counting import Counting
 from capstext.labelling.mending.labels import typed_like
 from capstext.text.offsets import token_starts
 from capstext.text.spans import Span, spans_of
 
-_LABEL_KEYS = (
-    *("label", "labels", "entitygroup", "entitytype", "type", "entity", "tag", "category"),
-    "class",
-)
 _QUOTE_KEYS = ("text", "word", "value", "surface", "mention")
 _STARTS = ("start", "startoffset", "startchar", "charstart", "begin", "beginoffset")
 _ENDS = ("end", "endoffset", "endchar", "charend")
@@ -151,7 +147,7 @@ def _describes_any_span(key: str) -> bool:
     name = _plain_key(key)
     is_place = _is_start(name) or _is_end(name) or name in ("tokenstart", "tokenend")
     is_link = name in ("id", "fromname", "toname", "origin")
-    return is_place or is_link or name in (*_LABEL_KEYS, *_QUOTE_KEYS)
+    return is_place or is_link or name in (*TYPE_KEYS, *_QUOTE_KEYS)
 
 
 def _inner(item: Any) -> Any:
@@ -199,7 +195,7 @@ def _moved(item: Any, old: Placed | None, new: Placed) -> Any:
 
 def _moved_object(item: dict[str, Any], mark: Mark, new: Placed, has_moved: bool) -> dict[str, Any]:
     keys = {_plain_key(key): key for key in item}
-    named = (keys[name] for name in _LABEL_KEYS if name in keys)
+    named = (keys[name] for name in TYPE_KEYS if name in keys)
     key = next(key for key in named if item[key] not in (None, [], ""))
     old = item[key]
     label = new.span.label
