@@ -22,7 +22,7 @@ from capstext.nn.linear_votes import LinearVotes
 from capstext.parallel import Workers
 from capstext.report.page import build_page
 from capstext.sklearn import CapsuleClassifier
-from capstext.study.plan import Choices, plan
+from capstext.study.plan import StudyOptions, plan
 from capstext.study.spec import read_spec
 from capstext.study.trial import run_trial
 from capstext.training.label_names import name_of
@@ -225,7 +225,7 @@ def test_a_trial_of_a_study_runs_it(quick, tmp_path):
     toy.write_csv(tmp_path / "data.csv", *toy.texts(60))
     settings = "\n".join(f"{key} = {json.dumps(value)}" for key, value in quick.items())
     (tmp_path / "a.toml").write_text(f'data = "data.csv"\nfolds = 2\n[settings]\n{settings}')
-    job = plan(read_spec(tmp_path / "a.toml"), tmp_path, Choices())[0].job
+    job = plan(read_spec(tmp_path / "a.toml"), tmp_path, StudyOptions())[0].job
     with Workers(1) as workers:
         record = workers.submit(partial(run_trial, job.trial, job.parts, job.sources)).result()
     assert (record.error, record.config.preset, record.test.count) == (None, "few-shot", 30)

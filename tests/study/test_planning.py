@@ -8,10 +8,10 @@ import toy
 
 from capstext import CapstextError
 from capstext.study.catalogue import read_named
-from capstext.study.formats import Table
 from capstext.study.parts import cut_parts, fold_splits
-from capstext.study.plan import Choices, plan
+from capstext.study.plan import StudyOptions, plan
 from capstext.study.records import read_records
+from capstext.study.result_table import ResultTable
 from capstext.study.spec import read_spec
 from capstext.study.statistics import Spread, interval_over_examples, interval_over_runs
 
@@ -19,7 +19,7 @@ STUDIES = Path(__file__).parents[2] / "studies"
 
 
 def test_subsets_are_nested_and_the_same_for_every_system(spec):
-    runs = plan(read_spec(spec), spec.parent, Choices())
+    runs = plan(read_spec(spec), spec.parent, StudyOptions())
     assert len(runs) == 24 and len({run.job.parts.hash for run in runs}) == 6
     parts = {(run.fold, run.fraction): run.job.parts for run in runs}
     for fold in range(3):
@@ -53,21 +53,21 @@ def test_subsets_are_nested_and_the_same_for_every_system(spec):
 def test_mistakes_are_found_before_any_training(spec, tmp_path, text, message):
     (path := tmp_path / "study.toml").write_text(text)
     with pytest.raises(CapstextError, match=message):
-        plan(read_spec(path), spec.parent, Choices())
+        plan(read_spec(path), spec.parent, StudyOptions())
 
 
 def test_what_lowers_every_score_is_said(spec, tmp_path, caplog):
     toy.write_csv(tmp_path / "test.csv", ["soup " * 99, "goal"], ["new", "Sport"])
     data = f"data = {{ train = '{spec.with_name('data.csv')}', test = 'test.csv' }}"
     (path := tmp_path / "s.toml").write_text(f'{data}\n[grid]\npreset = "paper"\nvectors = "none"')
-    plan(read_spec(path), tmp_path, Choices())
+    plan(read_spec(path), tmp_path, StudyOptions())
     assert "1 of 2 scored labels" in caplog.text and "1 of 2 scored texts are cut" in caplog.text
 
 
 def test_a_named_set_takes_no_files(tmp_path):
     (path := tmp_path / "s.toml").write_text('data = { name = "trec", test = "mine.csv" }')
     with pytest.raises(CapstextError, match="Leave out test"):
-        plan(read_spec(path), tmp_path, Choices(data_folder=tmp_path))
+        plan(read_spec(path), tmp_path, StudyOptions(data_folder=tmp_path))
 
 
 def test_the_papers_specs_and_records_can_be_read():
@@ -112,7 +112,7 @@ def test_intervals():
 
 
 def test_names_stay_text_in_every_format():
-    table = Table(["name", "score"], [["=1+1|<b>$x$\\input{a}%\x1b", Spread(1, 0.5)]])
+    table = ResultTable(["name", "score"], [["=1+1|<b>$x$\\input{a}%\x1b", Spread(1, 0.5)]])
     assert r"=1+1\|\<b\>\$x\$\\input{a}%\\x1b | 1.00 ± 0.50" in table.markdown()
     assert r"\$x\$\textbackslash{}input\{a\}\%" in table.latex()
     assert "'=1+1" in table.csv() and "score mean,score deviation" in table.csv()

@@ -14,7 +14,7 @@ from capstext.nn.induction import Induction
 from capstext.study import run
 from capstext.study.faithfulness import rankings
 from capstext.study.leaks import with_leaking_copies
-from capstext.study.plan import Choices, plan
+from capstext.study.plan import StudyOptions, plan
 from capstext.study.records import read_records, write_record
 from capstext.study.spec import read_spec
 from capstext.study.trial import run_trial
@@ -95,7 +95,9 @@ def study(tmp_path, monkeypatch):
         toy.write_csv(tmp_path / "data.csv", texts, labels)
         toy.write_vectors(tmp_path / "vectors.txt")
         (path := tmp_path / "study.toml").write_text(DATA + text)
-        assert not run.run_study(path, tmp_path, Choices(only={"fold": ["0"]}), None, 1).failures
+        assert not run.run_study(
+            path, tmp_path, StudyOptions(only={"fold": ["0"]}), None, 1
+        ).failures
         return list(read_records(tmp_path / "records").values()), rows
 
     monkeypatch.setattr(run, "_run_locally", in_turn)
@@ -126,7 +128,7 @@ def test_one_training_gives_the_clean_and_the_leaking_epoch(study, tmp_path):
 
     spec = read_spec(tmp_path / "study.toml")
     (job,) = (
-        r.job for r in plan(spec, tmp_path, Choices(only={"fold": "0", "variant": ["clean"]}))
+        r.job for r in plan(spec, tmp_path, StudyOptions(only={"fold": "0", "variant": ["clean"]}))
     )
     (shared,) = (record for record in records if not record.leaks_copies)
     assert run_trial(job.trial, job.parts, job.sources).test.right == shared.test.right

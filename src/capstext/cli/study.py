@@ -36,11 +36,11 @@ def study(
         kept.setdefault(key, []).append(value)
     overrides = settings_of(settings)
 
-    from capstext.study.plan import Choices
+    from capstext.study.plan import StudyOptions
     from capstext.study.run import run_study
 
-    choices = Choices(only=kept, settings=overrides, data_folder=data_folder, device=device)
-    outcome = run_study(spec, out, choices, scheduler, jobs)
+    options = StudyOptions(only=kept, settings=overrides, data_folder=data_folder, device=device)
+    outcome = run_study(spec, out, options, scheduler, jobs)
     if outcome.accuracy:
         print(f"Accuracy on the {outcome.part} data, in percent (mean ± deviation)")
         print(aligned(outcome.accuracy.as_text()))

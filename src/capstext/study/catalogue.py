@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from capstext.data.corpus import Corpus
 from capstext.data.labels import sorted_set
-from capstext.study.downloads import find, published
+from capstext.study.downloads import find_file, published
 
 
 class DataSet(NamedTuple):
@@ -24,7 +24,8 @@ def _labelled_lines(path: Path) -> Corpus:
     encoding = "utf-8" if path.name.startswith("stsa") else "cp1252"
     # Not splitlines(), which also breaks at characters that stand inside these sentences.
     rows = [line.partition(" ") for line in path.read_text(encoding).strip("\n").split("\n")]
-    return Corpus("classify", [r[2].strip() for r in rows], [r[0].partition(":")[0] for r in rows])
+    texts = [text.strip() for _, _, text in rows]
+    return Corpus("classify", texts, [label.partition(":")[0] for label, _, _ in rows])
 
 
 def _phrases(path: Path) -> Corpus:
@@ -105,8 +106,9 @@ def partition(name: str, percent: float) -> int:
 
 def read_named(name: str, partition: int, folder: Path | None) -> DataSet:
     def read(files: str) -> Corpus:
-        paths = [find(published(file), folder) for file in files.format(partition).split()]
-        return (_READERS.get(name) or _READERS.get(paths[0].suffix, _labelled_lines))(*paths)
+        paths = [find_file(published(file), folder) for file in files.format(partition).split()]
+        reader = _READERS.get(name) or _READERS.get(paths[0].suffix, _labelled_lines)
+        return reader(*paths)
 
     train_file, *held_out = _FILES[name]
     train = read(train_file)

@@ -1,11 +1,13 @@
 """Learning curves: accuracy by the amount of training data, and by epoch."""
 
 import logging
+import math
 import warnings
 from collections import defaultdict
 from itertools import zip_longest
 from pathlib import Path
 from statistics import fmean
+from typing import NamedTuple
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -20,7 +22,12 @@ _PANELS_PER_ROW = 3
 _LINE_STYLES = "-", "--", ":", "-."
 
 
-_Point = tuple[float, float, float]  # x, accuracy and deviation
+class _Point(NamedTuple):
+    x: float
+    accuracy: float
+    deviation: float
+
+
 _Panels = dict[str, dict[System, list[_Point]]]
 
 
@@ -29,10 +36,10 @@ def write_curves(groups: Groups, folder: Path) -> None:
     by_epoch: _Panels = defaultdict(dict)
     for (name, fraction, system), results in groups.items():
         mean, deviation = accuracy(results)
-        by_size[name][system].append((fraction, mean, deviation or 0))
+        by_size[name][system].append(_Point(fraction, mean, deviation or 0))
         epochs = zip_longest(*(result.record.history for result in results))
         by_epoch[f"{name} {fraction:g}%"][system] = [
-            (number, fmean(100 * (epoch.dev_accuracy or 0) for epoch in runs if epoch), 0.0)
+            _Point(number, fmean(100 * (epoch.dev_accuracy or 0) for epoch in runs if epoch), 0.0)
             for number, runs in enumerate(epochs, 1)
         ]
     part = results[0].part
@@ -55,19 +62,22 @@ def _draw(panels: _Panels, x_name: str, part: str, stem: Path) -> None:
 
 def _figure(panels: _Panels, x_name: str, part: str) -> Figure:
     systems = list(dict.fromkeys(system for lines in panels.values() for system in lines))
-    columns, rows = min(len(panels), _PANELS_PER_ROW), -(-len(panels) // _PANELS_PER_ROW)
+    columns = min(len(panels), _PANELS_PER_ROW)
+    rows = math.ceil(len(panels) / _PANELS_PER_ROW)
     size = max(4.2 * columns, 7), 3 * rows + 0.12 * len(systems) + 0.5
-    figure, handles = Figure(size, layout="constrained"), {}
+    figure = Figure(size, layout="constrained")
+    handles = {}
     for place, (title, lines) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(rows, columns, place)
         axes.set(title=printable(title), xlabel=x_name, ylabel=f"{part} accuracy (%)")
         axes.grid(alpha=0.3)
         axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
         for system, points in lines.items():
-            number, (x, y, deviation) = systems.index(system), zip(*sorted(points), strict=True)
+            number = systems.index(system)
+            x, y, deviation = zip(*sorted(points), strict=True)
             look = {"color": f"C{number % 10}", "linestyle": _LINE_STYLES[number // 10 % 4]}
             handles[system] = axes.errorbar(x, y, deviation, marker=".", **look)  # type: ignore[arg-type]
-    if systems[0]:
+    if systems[0]:  # a study without variants or a grid has one system, which has no name
         names = [printable(", ".join(map("=".join, system))) for system in handles]
         lines_drawn = [bars.lines[0] for bars in handles.values()]
         figure.legend(lines_drawn, names, loc="outside lower center", ncols=2, frameon=False)

@@ -13,25 +13,25 @@ from capstext.errors import CapstextError
 logger = logging.getLogger(__name__)
 
 
-class Published(NamedTuple):
+class PublishedFile(NamedTuple):
     name: str  # such as trec/TREC.train
     address: str
     sha256: str | None
 
 
-def published(name: str) -> Published:
+def published(name: str) -> PublishedFile:
     lines = files(__package__).joinpath("addresses.tsv").read_text().splitlines()
     address, sha256 = {row[0]: row[1:] for row in csv.reader(lines, delimiter="\t")}[name]
-    return Published(name, address, None if sha256 == "unknown" else sha256)
+    return PublishedFile(name, address, None if sha256 == "unknown" else sha256)
 
 
-def find(file: Published, folder: Path | None) -> Path:
+def find_file(file: PublishedFile, folder: Path | None) -> Path:
     if file.sha256 is None:
         logger.warning("%s has no known SHA-256, so it cannot be checked.", file.name)
     return _download(file) if folder is None else _in_folder(file, folder)
 
 
-def _in_folder(file: Published, folder: Path) -> Path:
+def _in_folder(file: PublishedFile, folder: Path) -> Path:
     places = folder / file.name, folder / Path(file.name).name
     path = next((place for place in places if place.is_file()), None)
     if path is None:
@@ -46,7 +46,7 @@ def _in_folder(file: Published, folder: Path) -> Path:
     return path
 
 
-def _download(file: Published) -> Path:
+def _download(file: PublishedFile) -> Path:
     target = Path(pooch.os_cache("capstext")) / file.name
     if not target.exists():
         logger.info("Downloading %s", file.address)

@@ -18,7 +18,8 @@ from capstext.training.examples import Batches, Examples
 from capstext.training.fit import restore_network
 
 LEAVING_OUT = "leaving out"  # the ranking that every model has, and the others are set against
-_DELETED, _BATCH = 3, 64
+_DELETED = 3  # words of each text
+_BATCH = 64
 
 Weigher = Callable[[], Floats | None]  # gives a weight for each word, [words], if it can
 
@@ -26,12 +27,12 @@ Weigher = Callable[[], Floats | None]  # gives a weight for each word, [words], 
 def rankings(pipeline: Pipeline, texts: Sequence[str]) -> dict[str, Ranking]:
     """Measure each ranking that the model allows, on the texts that it reads in one window."""
     scorer, output = pipeline.scorer, pipeline.output
-    every, tables = scorer.look_up(map(str.split, texts))
+    numbered, tables = scorer.look_up(map(str.split, texts))
     longest = min(scorer.featuriser.max_length or WINDOW_WORDS, WINDOW_WORDS)
-    (rows,) = np.nonzero((every.sizes > _DELETED) & (every.sizes <= longest))
+    (rows,) = np.nonzero((numbered.sizes > _DELETED) & (numbered.sizes <= longest))
     if not len(rows):
         return {}
-    whole = every.take(rows)
+    whole = numbered.take(rows)
     before = output.probabilities(scorer.score_numbered(whole, tables))
     labels = before.argmax(1)
     pairs = np.stack([labels, np.full(len(rows), OPEN)], 1)
@@ -48,7 +49,8 @@ def rankings(pipeline: Pipeline, texts: Sequence[str]) -> dict[str, Ranking]:
     found = {}
     for name, weigh in weighers.items():
         started = time.process_time()
-        if (weights := weigh()) is not None:
+        weights = weigh()
+        if weights is not None:
             seconds = (time.process_time() - started) / len(rows)
             after = output.probabilities(scorer.score_numbered(_shortened(whole, weights), tables))
             fall = np.take_along_axis(before - after, labels[:, None], 1).mean()

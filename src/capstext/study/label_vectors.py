@@ -23,15 +23,18 @@ from capstext.study.parts import Parts
 from capstext.study.records import PartScores
 from capstext.text.featuriser import Featuriser
 
-_SHOTS, _WAYS, _EPISODES = 5, 20, 100
+_SHOTS = 5  # examples that stand for each label
+_WAYS = 20  # labels in an episode
+_EPISODES = 100
 
 
-class Encoded(NamedTuple):
+class TextVectors(NamedTuple):
     vectors: Tensor  # [texts, dimensions]
     labels: Tensor  # [texts], with -1 for one that the training part lacks
 
 
-_latest: dict[tuple[str, str], list[Encoded]] = {}  # since encoding takes most of a trial's time
+# Encoding takes most of a trial's time, and the next trial is likely to have the same data.
+_latest: dict[tuple[str, str], list[TextVectors]] = {}
 
 
 def check_label_vectors(parts: Parts, config: Config) -> None:
@@ -48,20 +51,23 @@ def check_label_vectors(parts: Parts, config: Config) -> None:
 class LabelVectors:
     """Trains a module for each half of the labels. The seed also draws the halves and examples."""
 
-    def __init__(self, train: Encoded, config: Config, pooling: str) -> None:
-        self._random, count = np.random.default_rng(config.seed), int(train.labels.max()) + 1
+    def __init__(self, train: TextVectors, config: Config, pooling: str) -> None:
+        self._random = np.random.default_rng(config.seed)
+        count = int(train.labels.max()) + 1
         self._examples = [train.vectors[train.labels == label] for label in range(count)]
         halves = np.array_split(self._random.permutation(count), 2)
         self._halves = [(torch.from_numpy(own), self._drawn(own, _SHOTS)) for own in halves]
         self._modules = [self._trained(other, config, pooling) for other in halves[::-1]]
 
     @torch.no_grad()
-    def scores(self, part: Encoded) -> PartScores:
-        started, chosen = time.perf_counter(), torch.zeros_like(part.labels)
+    def scores(self, part: TextVectors) -> PartScores:
+        started = time.perf_counter()
+        chosen = torch.zeros_like(part.labels)
         for (labels, examples), module in zip(self._halves, self._modules, strict=True):
             is_own = torch.isin(part.labels, labels)
             chosen[is_own] = labels[module(examples, part.vectors[is_own]).argmax(1)]
-        seconds, right = time.perf_counter() - started, (chosen == part.labels).numpy()
+        seconds = time.perf_counter() - started
+        right = (chosen == part.labels).numpy()
         precision, recall, f1, _ = precision_recall_fscore_support(
             part.labels.numpy(), chosen.numpy(), average="macro", zero_division=0
         )
@@ -94,9 +100,10 @@ class LabelVectors:
         return torch.stack([own[self._random.permutation(len(own))[:size]] for own in pools])
 
 
-def encoded(parts: Parts, sources: Sources) -> list[Encoded]:
+def encode_parts(parts: Parts, sources: Sources) -> list[TextVectors]:
     """Return the training, dev and test texts as the means of their words' states."""
-    if (key := (parts.hash, sources.content_hash())) in _latest:
+    key = parts.hash, sources.content_hash()
+    if key in _latest:
         return _latest[key]
     featuriser = Featuriser("words", sources.pretrained)
     assert sources.encoder and featuriser.pieces
@@ -104,13 +111,14 @@ def encoded(parts: Parts, sources: Sources) -> list[Encoded]:
     labels = sorted({str(label).casefold() for label in parts.train.label_counts()})
     numbers = {label: number for number, label in enumerate(labels)}
 
-    def encode(corpus: Corpus) -> Encoded:
+    def encode(corpus: Corpus) -> TextVectors:
         blocks = Words.of(corpus.unit.chunks(corpus.inputs), featuriser).in_blocks(len(corpus))
         means = np.concatenate([own.means(own.states(featuriser, encoder)) for own in blocks])
         given = [numbers.get(str(label).casefold(), -1) for label in corpus.answers]
-        return Encoded(
+        return TextVectors(
             torch.from_numpy(unit_parts(means, encoder.pieces.widths)), torch.tensor(given)
         )
 
     _latest.clear()
-    return _latest.setdefault(key, list(map(encode, (parts.train, parts.dev, parts.test))))
+    _latest[key] = [encode(parts.train), encode(parts.dev), encode(parts.test)]
+    return _latest[key]

@@ -45,8 +45,10 @@ class Parts:
 
 
 def is_named(entry: DataEntry) -> bool:
+    """Tell one of the published data sets from the user's own files."""
     named = entry.train is None and entry.name in NAMES
-    if named and (unread := entry.model_fields_set - {"name", "settings"}):
+    unread = entry.model_fields_set - {"name", "settings"}
+    if named and unread:
         raise CapstextError(
             f"{entry.name} is a named data set, with its own files and columns. Leave out "
             f"{min(unread)}, or give your own file as train."
@@ -110,18 +112,22 @@ def cut_parts(
     return Parts(_subset(train, percent, data.total, first), dev, test)
 
 
-def warn_of_losses(place: str, scored: Corpus, labels: list[Label], most_words: int | None) -> None:
+def warn_of_losses(place: str, scored: Corpus, labels: list[Label], max_length: int | None) -> None:
     """Warn of what would lower every trial's score, since trials run silently."""
     known = {str(label).casefold() for label in labels}
     given = list(scored.label_counts().elements())
-    if unknown := [label for label in given if str(label).casefold() not in known]:
+    unknown = [label for label in given if str(label).casefold() not in known]
+    if unknown:
         message = (
             "%s: %d of %d scored labels are not in the training part (%s), and count as errors."
         )
         logger.warning(message, place, len(unknown), len(given), some_of([*dict.fromkeys(unknown)]))
-    if most_words and (cut := int((count_words(scored)[1] > most_words).sum())):
-        message = "%s: %d of %d scored texts are cut to max_length, %d words."
-        logger.warning(message, place, cut, len(scored), most_words)
+    if max_length:
+        _, lengths = count_words(scored)
+        cut = int((lengths > max_length).sum())
+        if cut:
+            message = "%s: %d of %d scored texts are cut to max_length, %d words."
+            logger.warning(message, place, cut, len(scored), max_length)
 
 
 def _subset(corpus: Corpus, percent: float, total: int | None, first: bool) -> Corpus:
@@ -130,7 +136,8 @@ def _subset(corpus: Corpus, percent: float, total: int | None, first: bool) -> C
     for rows in _rows_by_class(corpus):
         if not first:
             random.Random(_SPLIT_SEED).shuffle(rows)
-        kept += rows[: max((total or len(rows)) * Fraction(str(percent)) // 100, 1)]
+        count = (total or len(rows)) * Fraction(str(percent)) // 100  # exact, unlike a float
+        kept += rows[: max(count, 1)]
     return corpus.select(sorted(kept))
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from capstext.config import Config
-from capstext.data.summary import count_words, summarise
+from capstext.data.summary import Summary, count_words, summarise
 from capstext.errors import CapstextError
 from capstext.families import family_of
 from capstext.families.loading import load_sources
@@ -21,17 +21,17 @@ from capstext.study.catalogue import DataSet, partition, read_named
 from capstext.study.label_vectors import check_label_vectors
 from capstext.study.parts import Parts, cut_parts, fold_splits, is_named, read_own, warn_of_losses
 from capstext.study.records import TrialRecord
-from capstext.study.spec import LEAKS, DataEntry, Settings, Spec
+from capstext.study.spec import LEAKS, NO_LEAK, DataEntry, Leak, Settings, Spec
 from capstext.study.trial import Job, Trial
 
 MAX_TRIALS = 20_000
-_PROTOCOL_KEYS = "leak", "label_vector"  # a variant may have them, though they are no settings
 
 System = tuple[tuple[str, str], ...]  # the variant and each key of the grid, with its value
+GroupKey = tuple[str, float, System]  # a data set, a fraction and a system
 
 
 @dataclass(frozen=True)
-class Run:
+class PlannedRun:
     """A job, and its place in the study's tables."""
 
     data: str
@@ -42,6 +42,11 @@ class Run:
     job: Job
     tuned: System = ()  # its value of each key of [tune]
 
+    @property
+    def group(self) -> GroupKey:
+        """Return what it shares with the runs that differ only in fold and seed."""
+        return self.data, self.fraction, self.system
+
     def __str__(self) -> str:
         fold = [] if self.fold is None else [f"fold {self.fold}"]
         system = (f"{key}={value}" for key, value in self.system + self.tuned)
@@ -49,7 +54,7 @@ class Run:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Choices:
+class StudyOptions:
     """What the command line adds to a spec."""
 
     only: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -58,19 +63,21 @@ class Choices:
     device: str = "cpu"
 
 
-def plan(spec: Spec, folder: Path, choices: Choices) -> list[Run]:
+def plan(spec: Spec, folder: Path, options: StudyOptions) -> list[PlannedRun]:
     """List the runs, a seed at a time. Paths in the spec start from `folder`."""
-    axes = _axes(spec, choices)
+    axes = _axes(spec, options)
     entries, fractions, folds, seeds = (axes.pop(k) for k in ("data", "fraction", "fold", "seed"))
+    # Folds are left out, since a set with its own test data has none.
     count = math.prod(map(len, (entries, fractions, seeds, *axes.values(), *spec.tune.values())))
-    runs: list[Run] = []
+    runs: list[PlannedRun] = []
+    _check_count(count)
+    runs_per_fold = count // len(entries) // len(fractions)
     for entry in entries.values():
-        _check_count(count)
-        loader = _Loader(spec, entry, folder, choices)
+        planner = _DataSetPlanner(spec, entry, folder, options)
         for fraction in fractions.values():
-            for fold, parts in loader.parts(fraction, list(folds.values())):
-                _check_count(len(runs) + count // len(entries) // len(fractions))
-                runs += loader.runs(parts, fraction, fold, axes, list(seeds.values()))
+            for fold, parts in planner.parts(fraction, list(folds.values())):
+                _check_count(len(runs) + runs_per_fold)
+                runs += planner.runs(parts, fraction, fold, axes, list(seeds.values()))
     return sorted(runs, key=lambda run: spec.seeds.index(run.seed))
 
 
@@ -79,7 +86,7 @@ def _check_count(trials: int) -> None:
         raise CapstextError(f"The study has over {MAX_TRIALS:,} trials. Run parts with --only.")
 
 
-def _axes(spec: Spec, choices: Choices) -> dict[str, dict[str, Any]]:
+def _axes(spec: Spec, options: StudyOptions) -> dict[str, dict[str, Any]]:
     """Return each axis's values that --only leaves, by the text that names them."""
     axes: dict[str, dict[str, Any]] = {
         "data": {entry.name: entry for entry in spec.data},
@@ -93,38 +100,57 @@ def _axes(spec: Spec, choices: Choices) -> dict[str, dict[str, Any]]:
         if key not in Config.model_fields:
             create_config("classify", {key: values[0]})  # it explains the mistake
         axes[key] = {_as_text(value): {key: value} for value in values}
-    for key in choices.settings.keys() & spec.tune.keys():
+    for key in options.settings.keys() & spec.tune.keys():
         raise CapstextError(f"The study tunes {key}. Change its values in the spec.")
-    for key in choices.settings.keys() & axes.keys():
+    for key in options.settings.keys() & axes.keys():
         raise CapstextError(f"The study varies {key}. Choose among its values with --only.")
-    for key, asked in choices.only.items():
+    for key, asked in options.only.items():
         if key not in axes:
             raise CapstextError(f"--only takes {', '.join(axes)}, but not {key!r}.")
-        wanted = {v for text in asked for v in ([text] if text in axes[key] else text.split(","))}
-        if unknown := wanted - axes[key].keys():
+        wanted: set[str] = set()
+        for text in asked:  # a value may itself hold commas, as a list of dilations does
+            wanted.update([text] if text in axes[key] else text.split(","))
+        unknown = wanted - axes[key].keys()
+        if unknown:
             known = "; ".join(axes[key])
             raise CapstextError(f"The study has no {key} {min(unknown)!r}. It has {known}.")
         axes[key] = {name: value for name, value in axes[key].items() if name in wanted}
     return axes
 
 
-def _as_text(value: Any) -> str:
+def _as_text(value: object) -> str:
     if isinstance(value, list):
         return ",".join(map(str, value))
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-class _Loader:
-    """Reads one data set and its vectors, each only once."""
+class _Protocol(NamedTuple):
+    """How a variant departs from ordinary training and scoring."""
 
-    def __init__(self, spec: Spec, entry: DataEntry, folder: Path, choices: Choices) -> None:
-        self._spec, self._entry, self._folder, self._choices = spec, entry, folder, choices
+    leak: Leak
+    label_vector: str | None
+
+
+def _take_protocol(settings: Settings, variant: Settings | None) -> _Protocol:
+    """Remove from `settings` the keys that only a variant may have, which are no settings."""
+    own_keys = variant or {}
+    return _Protocol(
+        leak=LEAKS[settings.pop("leak")] if "leak" in own_keys else NO_LEAK,
+        label_vector=settings.pop("label_vector") if "label_vector" in own_keys else None,
+    )
+
+
+class _DataSetPlanner:
+    """Plans the runs on one data set. It reads the data and its vectors only once."""
+
+    def __init__(self, spec: Spec, entry: DataEntry, folder: Path, options: StudyOptions) -> None:
+        self._spec, self._entry, self._folder, self._options = spec, entry, folder, options
         self._named = is_named(entry)
         self._data: dict[int, DataSet] = {}
         self._sources: dict[tuple[object, ...], tuple[Sources, str]] = {}
 
     def parts(self, fraction: float, folds: list[int]) -> Iterator[tuple[int | None, Parts]]:
-        """Return the parts of each fold, or just one lot if the set has its own test data."""
+        """Return the parts of each fold, or only once if the set has its own test data."""
         data, first = self._read(fraction), self._spec.subsets == "first"
         if data.test:
             yield None, cut_parts(data, None, fraction, first=first, named=self._named)
@@ -140,88 +166,126 @@ class _Loader:
         fold: int | None,
         axes: dict[str, dict[str, Settings]],
         seeds: list[int],
-    ) -> Iterator[Run]:
-        spec, name, summary = self._spec, self._entry.name, summarise(parts.train)
-        lengths: set[int | None] = set()
-        task, unused, read = parts.train.task, dict[str, str](), set[str]()
+    ) -> Iterator[PlannedRun]:
+        """Yield a run on these parts for each system, tuned value and seed."""
+        spec, name, task = self._spec, self._entry.name, parts.train.task
+        summary = summarise(parts.train)
+        max_lengths: set[int | None] = set()
+        unused: dict[str, str] = {}  # settings that some system ignores, with the cause
+        used: set[str] = set()  # settings that some system reads
         for names, values in product(product(*axes.values()), product(*spec.tune.values())):
             system = tuple(zip(axes, names, strict=True))
             tuned = tuple(zip(spec.tune, map(_as_text, values), strict=True))
-            settings = (
-                spec.settings | self._entry.settings | dict(zip(spec.tune, values, strict=True))
-            )
-            for key, value in reversed(system):  # a variant, the first axis, has the last word
-                settings |= axes[key][value]
-            variant = spec.variants.get(dict(system).get("variant", ""), {})
-            leak, pooling = (settings.pop(k) if k in variant else None for k in _PROTOCOL_KEYS)
-            leaks_epoch, leaks_copies = LEAKS[leak] if leak else (False, False)
-            settings = self._with_full_paths(settings) | self._choices.settings
+            settings = self._settings(system, axes, dict(zip(spec.tune, values, strict=True)))
+            protocol = _take_protocol(settings, spec.variants.get(dict(system).get("variant", "")))
+            settings = self._with_full_paths(settings) | self._options.settings
             for seed in seeds:
                 try:
-                    config = create_config(task, settings | {"seed": seed})
-                    config = family_of(config.preset, task).resolve(config, summary)
-                    if leaks_copies and config.augment == "none":
-                        raise CapstextError("Without augment there are no copies to leak.")
-                    if spec.rank_words and task != "classify":
-                        raise CapstextError("rank_words measures classifiers only.")
-                    if pooling:
-                        check_label_vectors(parts, config)
+                    config = self._config(settings | {"seed": seed}, protocol, parts, summary)
                 except CapstextError as error:
                     where = ", ".join([name, *(f"{key}={value}" for key, value in system)])
                     raise CapstextError(f"For {where}: {error}") from None
-                lengths.add(config.max_length)
+                max_lengths.add(config.max_length)
                 causes = unused_settings(task, config, parts.dev, None)
                 unused |= {key: causes[key] for key in settings if key in causes}
-                read |= settings.keys() - causes.keys()
-                sources, words_hash = self._word_sources(config, fraction)
-                protocol = f" with {pooling} label vectors" if pooling else ""
-                request = TrialRecord(
-                    data=name,
-                    fold=fold,
-                    fraction=fraction,
-                    data_hash=parts.hash + " with leaking copies" * leaks_copies + protocol,
-                    leaks_copies=leaks_copies,
-                    label_vector=pooling,
-                    words_hash=words_hash,
-                    config=sources.named_in(config),
-                )
-                probes = spec.shuffle_words, spec.mistype_words, spec.rank_words
-                device = self._choices.device
-                trial = Trial(request, config, spec.score_test, *probes, leaks_epoch, device)
-                yield Run(name, fraction, system, fold, seed, Job(trial, parts, sources), tuned)
-        warn_of_unused(sorted(unused.keys() - read), unused)
+                used |= settings.keys() - causes.keys()
+                job = self._job(config, protocol, parts, fraction, fold)
+                yield PlannedRun(name, fraction, system, fold, seed, job, tuned)
+        warn_of_unused(sorted(unused.keys() - used), unused)
         place = f"{name} {fraction:g}%" + ("" if fold is None else f", fold {fold}")
         scored = parts.test if spec.score_test else parts.dev
-        shortest = min(filter(None, lengths), default=None)
+        shortest = min(filter(None, max_lengths), default=None)
         warn_of_losses(place, scored, list(summary.labels), shortest)
+
+    def _settings(
+        self, system: System, axes: dict[str, dict[str, Settings]], tuned: Settings
+    ) -> Settings:
+        settings = self._spec.settings | self._entry.settings | tuned
+        for axis, value in reversed(system):  # a variant, the first axis, has the last word
+            settings |= axes[axis][value]
+        return settings
+
+    def _config(
+        self, settings: Settings, protocol: _Protocol, parts: Parts, summary: Summary
+    ) -> Config:
+        """Fill in the defaults, and check that the study can be run with the result."""
+        task = parts.train.task
+        config = create_config(task, settings)
+        config = family_of(config.preset, task).resolve(config, summary)
+        if protocol.leak.copies and config.augment == "none":
+            raise CapstextError("Without augment there are no copies to leak.")
+        if self._spec.rank_words and task != "classify":
+            raise CapstextError("rank_words measures classifiers only.")
+        if protocol.label_vector:
+            check_label_vectors(parts, config)
+        return config
+
+    def _job(
+        self, config: Config, protocol: _Protocol, parts: Parts, fraction: float, fold: int | None
+    ) -> Job:
+        sources, words_hash = self._word_sources(config, fraction)
+        # Stored records are found by this text, so it must not change.
+        data_hash = parts.hash
+        if protocol.leak.copies:
+            data_hash += " with leaking copies"
+        if protocol.label_vector:
+            data_hash += f" with {protocol.label_vector} label vectors"
+        record = TrialRecord(
+            data=self._entry.name,
+            fold=fold,
+            fraction=fraction,
+            data_hash=data_hash,
+            leaks_copies=protocol.leak.copies,
+            label_vector=protocol.label_vector,
+            words_hash=words_hash,
+            config=sources.named_in(config),
+        )
+        trial = Trial(
+            empty_record=record,
+            config=config,
+            score_test=self._spec.score_test,
+            shuffle_words=self._spec.shuffle_words,
+            mistype_words=self._spec.mistype_words,
+            rank_words=self._spec.rank_words,
+            leaks_epoch=protocol.leak.epoch,
+            device=self._options.device,
+        )
+        return Job(trial, parts, sources)
 
     def _partition(self, fraction: float) -> int:
         is_beginning = self._named and self._spec.subsets == "first"
         return partition(self._entry.name, fraction) if is_beginning else 100
 
     def _read(self, fraction: float) -> DataSet:
-        size, entry = self._partition(fraction), self._entry
-        if size not in self._data and self._named:
-            self._data[size] = read_named(entry.name, size, self._choices.data_folder)
-        elif size not in self._data:
-            self._data[size] = read_own(entry, self._folder)
-        return self._data[size]
+        percent = self._partition(fraction)
+        if percent not in self._data:
+            if self._named:
+                data = read_named(self._entry.name, percent, self._options.data_folder)
+            else:
+                data = read_own(self._entry, self._folder)
+            self._data[percent] = data
+        return self._data[percent]
 
     def _with_full_paths(self, settings: Settings) -> Settings:
-        paths = {key: settings.get(key) for key in ("vectors", "wordnet", "encoder")}
-        return settings | {
-            key: str(self._folder / as_path(path))
-            for key, path in paths.items()
-            if isinstance(path, str) and path != "none" and not path.startswith(HUB_PREFIX)
-            if key != "encoder" or (self._folder / as_path(path)).is_dir()
-        }
+        """Make the paths in the spec start from its folder. Names on the Hub stay as they are."""
+        resolved = dict(settings)
+        for key in "vectors", "wordnet", "encoder":
+            value = settings.get(key)
+            if not isinstance(value, str) or value == "none" or value.startswith(HUB_PREFIX):
+                continue
+            path = self._folder / as_path(value)
+            if key != "encoder" or path.is_dir():  # an encoder's name needs no prefix
+                resolved[key] = str(path)
+        return resolved
 
     def _word_sources(self, config: Config, fraction: float) -> tuple[Sources, str]:
+        """Return the pretrained parts that these settings name, and their hash."""
         vectors = config.preset, config.vectors, config.extra_words, config.encoder
         key = self._partition(fraction), *vectors, config.augment == "wordnet", config.wordnet
         if key not in self._sources:
             # Dev and test words keep their vectors too, as they would in the whole table.
-            data, words = self._read(fraction), Counter[str]()
+            data = self._read(fraction)
+            words: Counter[str] = Counter()
             for corpus in filter(None, (data.train, data.dev, data.test)):
                 words += count_words(corpus)[0]
             family = family_of(config.preset, data.train.task)

@@ -85,8 +85,8 @@ class TrialRecord(BaseModel, frozen=True):
 
         It is never stored, so a record still matches after a release has added a setting.
         """
-        names = {"vectors", "wordnet", "encoder"}
-        settings = self.config.model_dump(exclude=names | {"holdout", "refit"})
+        paths = {"vectors", "wordnet", "encoder"}  # `words_hash` stands for what they hold
+        settings = self.config.model_dump(exclude=paths | {"holdout", "refit"})
         content = json.dumps([self.data_hash, self.words_hash, settings], sort_keys=True)
         return hashlib.sha256(content.encode()).hexdigest()
 
@@ -121,11 +121,14 @@ def read_records(folder: Path) -> dict[str, TrialRecord]:
 def write_record(record: TrialRecord, folder: Path, *, replaces: bool = False) -> None:
     """Write a record, which perhaps `replaces` one that an earlier release named differently."""
     name = "".join(c if c.isascii() and c.isalnum() else "_" for c in record.data[-40:])
-    stem = f"{name}-{'leaking-' * record.leaks_copies}{record.label_vector or record.config.arch}"
+    leaking = "leaking-" if record.leaks_copies else ""
+    stem = f"{name}-{leaking}{record.label_vector or record.config.arch}"
     path = folder / f"{stem}-{record.identity[:16]}.json"
     with atomic_write(path, None) as file:
         file.write(record.model_dump_json(indent=1).encode() + b"\n")
-    for other in set(folder.glob(f"{stem}-*.json")) - {path} if replaces else ():
+    if not replaces:
+        return
+    for other in set(folder.glob(f"{stem}-*.json")) - {path}:
         with suppress(OSError, ValueError):
             if TrialRecord.model_validate_json(other.read_bytes()).identity == record.identity:
                 other.unlink()

@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -10,8 +10,21 @@ from capstext.config import Task
 from capstext.errors import CapstextError
 
 Settings = dict[str, Any]
-# A variant's `leak`: whether test data chooses its epoch, and whether it trains on copies of it.
-LEAKS = {"epoch": (True, False), "copies": (False, True), "both": (True, True)}
+
+
+class Leak(NamedTuple):
+    """How a variant uses the test data on purpose."""
+
+    epoch: bool  # whether it chooses the epoch
+    copies: bool  # whether copies of it are trained on
+
+
+NO_LEAK = Leak(epoch=False, copies=False)
+LEAKS = {
+    "epoch": Leak(epoch=True, copies=False),
+    "copies": Leak(epoch=False, copies=True),
+    "both": Leak(epoch=True, copies=True),
+}
 LABEL_VECTORS = "routing", "max", "mean", "attention"  # the poolings of `nn.induction`
 _T = TypeVar("_T")
 # One value stands for a list of one.
@@ -19,11 +32,11 @@ _AS_LIST = BeforeValidator(lambda given: given if isinstance(given, list) else [
 _Values = Annotated[tuple[_T, ...], Field(min_length=1), _AS_LIST]
 
 
-class _Table(BaseModel):
+class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class DataEntry(_Table):
+class DataEntry(_Strict):
     """A named data set, or with `train` the user's own files."""
 
     name: str = Field(min_length=1)
@@ -42,7 +55,7 @@ class DataEntry(_Table):
 
     @model_validator(mode="before")
     @classmethod
-    def _name_it(cls, given: Any) -> Any:
+    def _with_name(cls, given: object) -> object:
         if isinstance(given, str):
             return {"name": given}
         if isinstance(given, dict) and isinstance(given.get("train"), str):
@@ -54,7 +67,7 @@ class DataEntry(_Table):
         return given
 
 
-class Spec(_Table):
+class Spec(_Strict):
     data: _Values[DataEntry]
     folds: int = Field(10, ge=2)
     fractions: _Values[Annotated[float, Field(gt=0, le=100)]] = (100,)
@@ -65,9 +78,9 @@ class Spec(_Table):
     mistype_words: bool = False
     rank_words: bool = False
     settings: Settings = {}
-    grid: dict[str, _Values[Any]] = {}
+    grid: dict[str, _Values[object]] = {}
     variants: dict[str, Settings] = {}
-    tune: dict[str, _Values[Any]] = {}
+    tune: dict[str, _Values[object]] = {}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -76,16 +89,17 @@ class Spec(_Table):
         for key, values in (lists | self.grid | self.tune).items():
             if len(set(map(str, values))) < len(values):
                 raise ValueError(f"{key} lists something twice")
-        own = (entry.settings for entry in self.data)
-        tables = self.settings, self.grid, self.tune, *self.variants.values(), *own
-        if any("seed" in table for table in tables):
+        per_data_set = (entry.settings for entry in self.data)
+        untuned = [self.settings, self.grid, *self.variants.values(), *per_data_set]
+        keys = [key for table in (*untuned, self.tune) for key in table]
+        if "seed" in keys:
             raise ValueError("give seeds above the first table, as in `seeds = [1, 2, 3]`")
-        if misplaced := [key for table in tables for key in table if key in Spec.model_fields]:
-            raise ValueError(f"{misplaced[0]} belongs above the first [table]")
-        if fixed := [
-            k for table in tables if table is not self.tune for k in self.tune & table.keys()
-        ]:
-            raise ValueError(f"{fixed[0]} is tuned, so leave it out of the other tables")
+        for key in keys:
+            if key in Spec.model_fields:
+                raise ValueError(f"{key} belongs above the first [table]")
+        for key in self.tune:
+            if any(key in table for table in untuned):
+                raise ValueError(f"{key} is tuned, so leave it out of the other tables")
         for name, variant in self.variants.items():
             if "leak" in variant:
                 self._check_leak(name, variant["leak"])

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from statistics import fmean, stdev
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
+
+from capstext.text.bags import Integers
 
 
 class Spread(NamedTuple):
@@ -32,7 +34,7 @@ def interval_over_runs(differences: Sequence[float]) -> Interval | None:
     return _around(fmean(differences), error, len(differences))
 
 
-def interval_over_examples(gains: NDArray[Any], sizes: NDArray[Any]) -> Interval | None:
+def interval_over_examples(gains: NDArray[np.float64], sizes: Integers) -> Interval | None:
     """Return a 95% interval: how far other test data might move the difference in accuracy.
 
     gains: [examples], how many more of each example's `sizes` labels one system got right. The
@@ -42,10 +44,10 @@ def interval_over_examples(gains: NDArray[Any], sizes: NDArray[Any]) -> Interval
     if count < 2:
         return None
     difference = gains.sum() / sizes.sum()
-    residue = np.square(gains - difference * sizes).sum() * count / (count - 1)
-    return _around(float(difference), math.sqrt(residue) / float(sizes.sum()), count)
+    squared_error = np.square(gains - difference * sizes).sum() * count / (count - 1)
+    return _around(float(difference), math.sqrt(squared_error) / float(sizes.sum()), count)
 
 
 def _around(mean: float, error: float, count: int) -> Interval:
-    reach = float(stdtrit(count - 1, 0.975)) * error
-    return Interval(mean - reach, mean + reach)
+    half_width = float(stdtrit(count - 1, 0.975)) * error
+    return Interval(mean - half_width, mean + half_width)

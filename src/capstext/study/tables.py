@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +11,15 @@ from numpy.typing import NDArray
 from capstext.data.corpus import Corpus
 from capstext.data.summary import count_words
 from capstext.study.faithfulness import LEAVING_OUT
-from capstext.study.formats import Cell, Table
-from capstext.study.plan import Run, System
+from capstext.study.plan import GroupKey, PlannedRun
 from capstext.study.records import PartScores, TrialRecord
+from capstext.study.result_table import Cell, ResultTable
 from capstext.study.statistics import Spread, interval_over_examples, interval_over_runs, spread
+from capstext.text.bags import Integers
 
 
-class Finished(NamedTuple):
-    run: Run
+class FinishedRun(NamedTuple):
+    run: PlannedRun
     record: TrialRecord
     scores: PartScores  # those that the study is judged on
 
@@ -40,38 +41,40 @@ class Finished(NamedTuple):
         return {name: 100 * score for name, score in named.items() if score is not None}
 
 
-# The results that differ only in fold and seed, by data set, fraction and system.
-Groups = dict[tuple[str, float, System], list[Finished]]
+Groups = dict[GroupKey, list[FinishedRun]]  # each list's runs differ only in fold and seed
 
 
-def grouped(runs: Sequence[Run], records: dict[str, TrialRecord]) -> Groups:
+def grouped(runs: Sequence[PlannedRun], records: dict[str, TrialRecord]) -> Groups:
     groups: Groups = {}
     for run in runs:
-        record = records.get(run.job.trial.request.identity)
-        results = groups.setdefault((run.data, run.fraction, run.system), [])
+        record = records.get(run.job.trial.empty_record.identity)
+        results = groups.setdefault(run.group, [])
         if record and (scores := run.job.trial.scores_in(record)):
-            results.append(Finished(run, record, scores))
+            results.append(FinishedRun(run, record, scores))
     return {key: results for key, results in groups.items() if results}
 
 
-def accuracy(results: Sequence[Finished]) -> Spread:
+def accuracy(results: Sequence[FinishedRun]) -> Spread:
     return spread([100 * result.scores.accuracy for result in results])
 
 
-def accuracy_table(groups: Groups) -> Table:
+def accuracy_table(groups: Groups) -> ResultTable:
     """Lay out a row per system and a column per data set, as papers print it."""
-    sets = dict.fromkeys(key[:2] for key in groups)
-    systems = list(dict.fromkeys(key[2] for key in groups))
-    whole = all(fraction == 100 for _, fraction in sets)
-    names = [name if whole else f"{name} {fraction:g}%" for name, fraction in sets]
+    sets = dict.fromkeys((name, fraction) for name, fraction, _ in groups)
+    systems = list(dict.fromkeys(system for _, _, system in groups))
+    are_whole = all(fraction == 100 for _, fraction in sets)
+    names = [name if are_whole else f"{name} {fraction:g}%" for name, fraction in sets]
     rows: list[list[Cell]] = []
     for system in systems:
-        found = (groups.get((*each, system)) for each in sets)
-        rows.append([*dict(system).values(), *(accuracy(r) if r else None for r in found)])
-    return Table([*dict(systems[0]), *names], rows)
+        row: list[Cell] = list(dict(system).values())
+        for name, fraction in sets:
+            results = groups.get((name, fraction, system))
+            row.append(accuracy(results) if results else None)
+        rows.append(row)
+    return ResultTable([*dict(systems[0]), *names], rows)
 
 
-def score_table(groups: Groups) -> Table:
+def score_table(groups: Groups) -> ResultTable:
     rows = []
     for (name, fraction, system), results in groups.items():
         row: dict[str, Cell] = {"data": name, "fraction": f"{fraction:g}%", **dict(system)}
@@ -80,58 +83,72 @@ def score_table(groups: Groups) -> Table:
         shared = (key for key in measures[0] if all(key in each for each in measures))
         rows.append(row | {key: spread([each[key] for each in measures]) for key in shared})
     columns = list(dict.fromkeys(key for row in rows for key in row))
-    return Table(columns, [list(map(row.get, columns)) for row in rows])
+    return ResultTable(columns, [list(map(row.get, columns)) for row in rows])
 
 
-def _measures(result: Finished) -> dict[str, float]:
+def _measures(result: FinishedRun) -> dict[str, float]:
     record, scores, compared = result.record, result.scores, result.measures
     assert record.dev and record.training_seconds is not None
     named = {"dev accuracy": 100 * record.dev.accuracy}
     named |= {f"{result.part} accuracy": compared.pop("accuracy")} | compared
     if "shuffled" in named:
         named["shuffling costs"] = 100 * scores.accuracy - named["shuffled"]
-    for key in "precision", "recall", "F1":
-        named[f"macro {key}"] = 100 * getattr(scores, key.lower())
     named |= {
+        "macro precision": 100 * scores.precision,
+        "macro recall": 100 * scores.recall,
+        "macro F1": 100 * scores.f1,
         "epochs run": len(record.history),
         "training seconds": record.training_seconds,
         "prediction seconds": scores.prediction_seconds,
     }
-    return named | ({"training CPU seconds": record.cpu_seconds} if record.cpu_seconds else {})
+    if record.cpu_seconds:
+        named["training CPU seconds"] = record.cpu_seconds
+    return named
 
 
-def difference_table(groups: Groups) -> Table:
+def difference_table(groups: Groups) -> ResultTable:
     """Compare each value of each axis with the first, with all else equal."""
-    systems = [dict(key[2]) for key in groups]
+    systems = [dict(system) for _, _, system in groups]
     rows: list[list[Cell]] = []
     for axis, first in systems[0].items():
         for (name, fraction, system), results in groups.items():
-            base = groups.get((name, fraction, tuple((dict(system) | {axis: first}).items())), [])
-            if base is not results and (pairs := list(_pairs(results, base))):
+            baseline_system = tuple((dict(system) | {axis: first}).items())
+            pairs = list(_pairs(results, groups.get((name, fraction, baseline_system), [])))
+            if pairs and baseline_system != system:
                 place = name, f"{fraction:g}%", *dict(system).values(), f"{axis}={first}"
                 rows += ([*place, *row] for row in _compared(pairs))
     figures = "measure", "pairs", "difference", "95% over runs", "95% over examples"
-    return Table(["data", "fraction", *systems[0], "against", *figures], rows)
+    return ResultTable(["data", "fraction", *systems[0], "against", *figures], rows)
 
 
-def _compared(pairs: list[tuple[Finished, Finished]]) -> Iterator[list[Cell]]:
+def _compared(pairs: list[tuple[FinishedRun, FinishedRun]]) -> Iterator[list[Cell]]:
     gains, sizes = _gains_per_example(pairs)
     over_examples = {"accuracy": interval_over_examples(100 * gains, sizes)}
     measured = [(result.measures, partner.measures) for result, partner in pairs]
     for name in measured[0][0]:
-        if gaps := [a[name] - b[name] for a, b in measured if name in a and name in b]:
+        gaps = [own[name] - other[name] for own, other in measured if name in own and name in other]
+        if gaps:
             yield [name, len(gaps), fmean(gaps), interval_over_runs(gaps), over_examples.get(name)]
 
 
-def _pairs(results: list[Finished], base: list[Finished]) -> Iterator[tuple[Finished, Finished]]:
+def _pairs(
+    results: list[FinishedRun], base: list[FinishedRun]
+) -> Iterator[tuple[FinishedRun, FinishedRun]]:
     partners = {(result.run.fold, result.run.seed): result for result in base}
     for result in results:
-        if partner := partners.get((result.run.fold, result.run.seed)):
+        partner = partners.get((result.run.fold, result.run.seed))
+        if partner:
             yield result, partner
 
 
-def _gains_per_example(pairs: list[tuple[Finished, Finished]]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Average gains over seeds. Test folds are laid end to end; dev parts overlap, so take one."""
+def _gains_per_example(
+    pairs: list[tuple[FinishedRun, FinishedRun]],
+) -> tuple[NDArray[np.float64], Integers]:
+    """Return for each example how many more labels were right, and how many labels it has.
+
+    Gains are means over the seeds. Test folds are laid end to end. Dev parts overlap, so only the
+    first is used.
+    """
     by_fold, sizes = defaultdict(list), {}
     for result, partner in pairs:
         fold = result.run.fold
@@ -145,10 +162,11 @@ def _gains_per_example(pairs: list[tuple[Finished, Finished]]) -> tuple[NDArray[
 
 def _labels_per_example(corpus: Corpus) -> list[int]:
     rows = (corpus.unit.flat([answer]) for answer in corpus.answers)
-    return [count for own in rows if (count := len(own) - own.count(None))]
+    counts = (len(own) - own.count(None) for own in rows)
+    return [count for count in counts if count]
 
 
-def ranking_table(groups: Groups) -> Table:
+def ranking_table(groups: Groups) -> ResultTable:
     """Tabulate each ranking's fall in probability, in points, against that of leaving words out."""
     rows: list[list[Cell]] = []
     for (name, fraction, system), results in groups.items():
@@ -165,10 +183,11 @@ def ranking_table(groups: Groups) -> Table:
                 ]
             )
     figures = "ranking", "fall", f"less {LEAVING_OUT}", "95% over runs", "CPU microseconds a text"
-    return Table(["data", "fraction", *dict(next(iter(groups))[2]), *figures], rows)
+    _, _, first_system = next(iter(groups))
+    return ResultTable(["data", "fraction", *dict(first_system), *figures], rows)
 
 
-def data_table(runs: Sequence[Run]) -> Table:
+def data_table(runs: Sequence[PlannedRun]) -> ResultTable:
     """Tabulate the size of each part; for a set with folds, in the first that was run."""
     parts: dict[str, dict[str, Corpus]] = defaultdict(dict)
     for run in runs:
@@ -179,8 +198,9 @@ def data_table(runs: Sequence[Run]) -> Table:
     rows: list[list[Cell]] = []
     for name, corpora in parts.items():
         for part, corpus in corpora.items():
-            (words, lengths), labels = count_words(corpus), corpus.label_counts()
+            words, lengths = count_words(corpus)
+            labels = corpus.label_counts()
             sizes = len(corpus), words.total(), float(lengths.mean()), int(lengths.max())
             rows.append([name, part, *sizes, len(words), len(labels)])
     figures = "examples", "words", "mean length", "longest", "distinct words", "labels"
-    return Table(["data", "part", *figures], rows)
+    return ResultTable(["data", "part", *figures], rows)

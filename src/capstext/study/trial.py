@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
 from statistics import fmean
-from typing import Any
 
 import torch
 
@@ -23,7 +22,7 @@ from capstext.nn import dynamic_routing
 from capstext.nn.networks import Network
 from capstext.storage.bundle import Bundle
 from capstext.study.faithfulness import rankings
-from capstext.study.label_vectors import LabelVectors, encoded
+from capstext.study.label_vectors import LabelVectors, encode_parts
 from capstext.study.leaks import with_leaking_copies
 from capstext.study.parts import Parts
 from capstext.study.records import PartScores, TrialRecord, code_version
@@ -34,17 +33,13 @@ from capstext.training.plan import Run, plan
 from capstext.training.trainer import Trainer
 
 Results = dict[str, object]  # fields of a record
-# What a spec may ask for, and the field of the scores that holds it.
-_PROBES = {
-    "shuffle_words": "shuffled_accuracy",
-    "mistype_words": "mistyped_accuracy",
-    "rank_words": "rankings",
-}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Trial:
-    request: TrialRecord
+    """One training, and what is to be measured of it."""
+
+    empty_record: TrialRecord  # which says what is trained, and has no scores yet
     config: Config
     score_test: bool
     shuffle_words: bool
@@ -57,21 +52,25 @@ class Trial:
         """Return the scores that this trial is judged on, unless the record lacks any of them."""
         test = record.leaking_test if self.leaks_epoch else record.test
         scores = test if self.score_test else record.dev
-        asked = (field for probe, field in _PROBES.items() if getattr(self, probe))
-        return scores if scores and all(getattr(scores, f) is not None for f in asked) else None
+        if scores is None:
+            return None
+        lacks_any = (
+            (self.shuffle_words and scores.shuffled_accuracy is None)
+            or (self.mistype_words and scores.mistyped_accuracy is None)
+            or (self.rank_words and scores.rankings is None)
+        )
+        return None if lacks_any else scores
 
-    def keeping(self, record: TrialRecord) -> "Trial":
+    def covering(self, record: TrialRecord) -> "Trial":
         """Ask for all that a record holds as well, so that the new one can replace it."""
-        held: dict[str, Any] = {
-            probe: True
-            for probe, field in _PROBES.items()
-            if getattr(record.dev, field) is not None
-        }
+        assert record.dev
         return replace(
             self,
             score_test=self.score_test or record.test is not None,
             leaks_epoch=self.leaks_epoch or record.leaking_test is not None,
-            **held,
+            shuffle_words=self.shuffle_words or record.dev.shuffled_accuracy is not None,
+            mistype_words=self.mistype_words or record.dev.mistyped_accuracy is not None,
+            rank_words=self.rank_words or record.dev.rankings is not None,
         )
 
 
@@ -88,9 +87,9 @@ def run_trial(trial: Trial, parts: Parts, sources: Sources) -> TrialRecord:
     try:
         return _run(trial, parts, sources)
     except CapstextError as error:
-        return trial.request.failed(str(error))
+        return trial.empty_record.failed(str(error))
     except Exception as error:  # one trial's fault must not end the study
-        return trial.request.failed(f"{type(error).__name__}: {error}")
+        return trial.empty_record.failed(f"{type(error).__name__}: {error}")
 
 
 def _run(trial: Trial, parts: Parts, sources: Sources) -> TrialRecord:
@@ -99,32 +98,36 @@ def _run(trial: Trial, parts: Parts, sources: Sources) -> TrialRecord:
     versions = {name: version(name) for name in ("torch", "onnxruntime")}
     system, device = f"{platform.system()} {platform.machine()}", str(find_device(trial.device))
     environment = {"capstext": code_version(), **versions, "system": system, "device": device}
-    protocol = _of_label_vectors if trial.request.label_vector else _of_model
+    protocol = _train_label_vectors if trial.empty_record.label_vector else _train_model
     results = protocol(trial, parts, sources)
-    return trial.request.model_copy(update=results | {"environment": environment})
+    return trial.empty_record.model_copy(update=results | {"environment": environment})
 
 
 @contextmanager
 def _timed(results: Results) -> Iterator[None]:
+    """Add the time that the block takes to `results`."""
     started, cpu_started = time.perf_counter(), time.process_time()
     yield
     results["training_seconds"] = round(time.perf_counter() - started, 3)
     results["cpu_seconds"] = round(time.process_time() - cpu_started, 3)
 
 
-def _of_label_vectors(trial: Trial, parts: Parts, sources: Sources) -> Results:
-    assert trial.request.label_vector
-    train, dev, test = encoded(parts, sources)
-    with _timed(results := Results()):
-        model = LabelVectors(train, trial.config, trial.request.label_vector)
+def _train_label_vectors(trial: Trial, parts: Parts, sources: Sources) -> Results:
+    assert trial.empty_record.label_vector
+    train, dev, test = encode_parts(parts, sources)
+    results: Results = {}
+    with _timed(results):
+        model = LabelVectors(train, trial.config, trial.empty_record.label_vector)
     results["dev"] = model.scores(dev)
     return results | {"test": model.scores(test) if trial.score_test else None}
 
 
-def _of_model(trial: Trial, parts: Parts, sources: Sources) -> Results:
-    train, config, epochs = parts.train, trial.config, list[Network]()
-    with _timed(results := Results()):
-        if trial.request.leaks_copies:
+def _train_model(trial: Trial, parts: Parts, sources: Sources) -> Results:
+    train, config = parts.train, trial.config
+    epochs: list[Network] = []  # the network after each, if the test data is to choose one
+    results: Results = {}
+    with _timed(results):
+        if trial.empty_record.leaks_copies:
             train = with_leaking_copies(parts, config, sources)
             config = config.model_copy(update={"augment": "none"})
         keep = (lambda network: epochs.append(deepcopy(network))) if trial.leaks_epoch else None
@@ -154,12 +157,16 @@ def _prepare_process() -> None:
 
 
 def _score(bundle: Bundle, corpus: Corpus, probes: Trial | None = None) -> PartScores:
+    """Score a model, with the further measures that the trial `probes` asks for."""
     pipeline = Pipeline(bundle)
-    output, shuffled_accuracy, mistyped_accuracy = pipeline.output, None, None
+    output = pipeline.output
     corpus = output.to_score(corpus)
     started = time.perf_counter()
-    right = output.outcomes(scored := pipeline.held_out(corpus)).right
-    seconds, result = time.perf_counter() - started, output.evaluate(scored)
+    scored = pipeline.held_out(corpus)
+    right = output.outcomes(scored).right
+    seconds = time.perf_counter() - started
+    result = output.evaluate(scored)
+    shuffled_accuracy = mistyped_accuracy = None
     if probes and probes.shuffle_words:
         shuffled_accuracy = output.evaluate(pipeline.held_out(corpus, shuffled=True)).accuracy
     if probes and probes.mistype_words:

@@ -14,20 +14,20 @@ def mistyped(corpus: Corpus) -> Corpus:
     """Put errors in each example's words, the same on every call."""
     inputs = []
     for words in corpus.word_lists(str.split):
-        draw = random.Random(" ".join(words).encode(errors="replace"))
-        inputs.append(corpus.unit.example_of([_with_errors(word, draw) for word in words]))
+        generator = random.Random(" ".join(words).encode(errors="replace"))
+        inputs.append(corpus.unit.example_of([_with_errors(word, generator) for word in words]))
     return replace(corpus, inputs=inputs)
 
 
-def _with_errors(text: str, draw: random.Random) -> str:
-    def slip(match: re.Match[str]) -> str:
+def _with_errors(text: str, generator: random.Random) -> str:
+    def mistype(match: re.Match[str]) -> str:
         """Swap two letters, or drop or double one, but leave the first."""
         word = match[0]
-        if draw.random() >= _SHARE:
+        if generator.random() >= _SHARE:
             return word
-        place = draw.randrange(1, len(word) - 1)
+        place = generator.randrange(1, len(word) - 1)
         first, second = word[place], word[place + 1]
-        typed = draw.choice([second + first, second, first + first + second])
+        typed = generator.choice([second + first, second, first + first + second])
         return word[:place] + typed + word[place + 2 :]
 
-    return _LONG_WORD.sub(slip, text)
+    return _LONG_WORD.sub(mistype, text)

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 from capstext.formats.spreadsheet import csv_text
 from capstext.study.statistics import Interval, Spread
@@ -20,7 +19,7 @@ _LATEX_SIGNS = str.maketrans(
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     columns: list[str]
     rows: list[list[Cell]]
 
@@ -43,22 +42,30 @@ class Table:
 
     def csv(self) -> str:
         """Write the table as CSV, where a pair of numbers takes two columns."""
-        columns: list[list[Any]] = []
-        for name, *cells in zip(self.columns, *self.rows, strict=True):
-            fields = next((c._fields for c in cells if isinstance(c, Spread | Interval)), ())
-            for n, field in enumerate(fields):
-                columns.append([f"{name} {field}", *(cell and cell[n] for cell in cells)])
-            if not fields:
+        columns: list[list[Cell]] = []
+        for number, name in enumerate(self.columns):
+            cells = [row[number] for row in self.rows]
+            pair = next((cell for cell in cells if isinstance(cell, Spread | Interval)), None)
+            if pair is None:
                 columns.append([name, *cells])
+                continue
+            for place, field in enumerate(pair._fields):
+                halves = (cell[place] if isinstance(cell, tuple) else None for cell in cells)
+                columns.append([f"{name} {field}", *halves])
         rows = zip(*columns, strict=True)
-        return csv_text(([round(c, 4) if type(c) is float else c for c in r] for r in rows), ",")
+        return csv_text((list(map(_rounded, row)) for row in rows), ",")
 
     def as_text(self) -> list[list[str]]:
-        return [list(map(printable, self.columns)), *(list(map(_as_text, r)) for r in self.rows)]
+        head = list(map(printable, self.columns))
+        return [head, *(list(map(_as_text, row)) for row in self.rows)]
 
     def _text_columns(self) -> list[bool]:
         count = len(self.columns)
         return [any(isinstance(row[n], str) for row in self.rows) for n in range(count)]
+
+
+def _rounded(cell: Cell) -> Cell:
+    return round(cell, 4) if type(cell) is float else cell
 
 
 def _as_text(cell: Cell) -> str:
