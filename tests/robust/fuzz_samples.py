@@ -16,10 +16,10 @@ import pandas as pd
 
 import capstext
 from capstext.data.read_options import ReadOptions
-from capstext.formats.corrections import read_corrections
 from capstext.formats.inputs import open_inputs
 from capstext.formats.labelled import read_corpus
 from capstext.formats.readers import FORMATS, PLAIN, TOOLS
+from capstext.labelling.mending.corrections import read_corrections
 from capstext.vectors.sources import read_vectors
 
 TESTS = Path(__file__).parents[1]
