@@ -25,6 +25,7 @@ _OTHER_SCORES = {
     "macro_f1": "macro F1",
     "span_f1": "span F1",
     "calibration_error": "calibration error",
+    "span_calibration_error": "calibration error of spans",
 }
 
 

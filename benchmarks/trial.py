@@ -98,7 +98,23 @@ def run_trial(trial: Trial, data: Path, work: Path) -> dict[str, Any]:
         scores["calibration_error"] = calibration_error(probabilities.max(1), right)
     elif trial.system not in PEER_TASKS and not trial.system.startswith((*_SLOW, "few-shot")):
         scores["calibration_error"] = model.evaluate(scored.inputs, scored.labels).calibration_error
+        if SETS[trial.data_set].task == "spans":
+            scores["span_calibration_error"] = _span_calibration_error(model, scored)
     return {"trial": asdict(trial), "accuracy": scored.accuracy(predicted), **scores, **costs}
+
+
+def _span_calibration_error(model: Any, scored: Examples) -> float:
+    """Compare the confidences of the spans that a model gives with how often they are exact."""
+    from capstext.metrics import calibration_error
+    from capstext.text.spans import spans_of
+
+    confidences, right = [], []
+    for sentence, tags in zip(model.annotate(scored.inputs), scored.labels, strict=True):
+        true_spans = set(spans_of(tags))
+        for span in sentence.spans:
+            confidences.append(span.confidence)
+            right.append((span.label, span.token_start, span.token_end) in true_spans)
+    return calibration_error(np.array(confidences), np.array(right, bool))
 
 
 def kept_training(trial: Trial, data: Path, work: Path) -> dict[str, Any]:

@@ -29,8 +29,8 @@ class Transitions:
     def __init__(self, tags: Sequence[str], scheme: Scheme) -> None:
         pairs = list(product([*tags, OUTSIDE], repeat=2))
         shape = len(tags) + 1, len(tags) + 1
-        self.allowed: Flags = np.reshape([may_follow(*pair, scheme) for pair in pairs], shape)
-        self.continues: Flags = np.reshape([continues_span(*pair) for pair in pairs], shape)
+        self.allowed: Flags = np.reshape([may_follow(a, b, scheme) for a, b in pairs], shape)
+        self.continues: Flags = np.reshape([continues_span(a, b) for a, b in pairs], shape)
         self.weights: Doubles = np.where(self.allowed, 1.0, _FORBIDDEN_WEIGHT)
         labels = [span_label(tag) for tag in tags]
         self.is_in_span: Flags = np.array([label is not None for label in labels])  # [tags]
@@ -139,7 +139,7 @@ def _forward(own: Doubles, sizes: Integers, weights: Doubles) -> Doubles:
         words *= arriving[:count]
         words /= words.dot(ones)  # several times faster than `sum` over so short an axis
         arriving = words.dot(steps)
-    forward = np.empty_like(packed)
+    forward: Doubles = np.empty_like(packed)
     forward[rows] = packed
     return forward
 
