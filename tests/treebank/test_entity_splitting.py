@@ -150,6 +150,21 @@ def test_wrong_offsets_are_still_refused(names, frames, shift):
         read(rows)
 
 
+def test_inclusive_ends_are_refused_where_some_names_have_an_ending():
+    names = [start + end for start in ("Ka", "Ro", "Mi") for end in ("ren", "lin", "sa", "na")]
+    rows = [
+        example(f"To [{name}]{'ben' if n % 3 == 0 else ''} now") for n, name in enumerate(names)
+    ]
+    with pytest.raises(CapstextError, match="Offsets count from 0"):
+        read((text, [[start, end - 1, label]]) for text, [(start, end, label)] in rows)
+
+
+def test_numbers_are_divided_from_their_units():
+    corpus = read(example(f"Add [{number}]g now") for number in range(10, 20))
+    assert names_in(corpus) == list(map(str, range(10, 20)))
+    assert learn_segmenter(corpus).whole(["Add 250g"])[0].words == ["Add", "250", "g"]
+
+
 @pytest.mark.parametrize("emoji", ["", "😀😀 "])
 def test_offsets_may_count_a_windows_line_end_as_one_character(emoji):
     text, [(start, end, label)] = example(f"Hi,\n\n{emoji}all is well.\n[Dario Quell]\nwrote.")

@@ -14,7 +14,7 @@ from capstext.text.sentences import UNSPACED_START
 from capstext.text.words import LONGEST_WORD
 
 _COMMON_AFFIX = 0.02  # the share of the cut names that stand beside it
-_NEARLY_ALL = 0.8
+_NEARLY_ALL = 0.75
 _MOST_ONE_LETTER_AFFIXES = 8
 
 
@@ -30,11 +30,13 @@ class _Edge(NamedTuple):
 
 
 def is_within_letters(text: str, edge: int) -> bool:
-    """Tell whether an offset lies between two letters of a spaced script, or between two digits."""
+    """Tell whether an offset lies between letters or digits, in a script that has spaces."""
     pair = text[max(edge - 1, 0) : edge + 1]
     if len(pair) < 2 or UNSPACED_START.search(pair):
         return False
-    return pair.isdigit() or all(map(is_letter, pair))
+    if pair[0].islower() and pair[1].isupper():  # a prefix, as in Zulu eGoli or Irish nGaillimh
+        return False
+    return all(character.isdigit() or is_letter(character) for character in pair)
 
 
 def doubtful_spans(texts: Sequence[MarkedText]) -> set[tuple[int, int]]:
@@ -96,12 +98,12 @@ def _common_affixes(cuts: Sequence[_Edge]) -> set[str]:
 
 
 def _are_off_by_one(cuts: Sequence[_Edge], spans: int) -> bool:
-    """Tell whether nearly every span leaves out one letter, as when ends are counted inclusively.
+    """Tell whether nearly all spans cut a word, most by a letter, as when ends are inclusive.
 
-    Korean and Hebrew have affixes of one letter, but only a few of them.
+    Korean and Hebrew have affixes of one letter, but only a few. A unit may follow any number.
     """
-    letters = [edge.affix for edge in cuts if len(edge.affix) == 1]
-    if len(letters) < _NEARLY_ALL * spans:
+    letters = [edge.affix for edge in cuts if len(edge.affix) == 1 and not edge.inner.isdigit()]
+    if len(cuts) < _NEARLY_ALL * spans or 2 * len(letters) < len(cuts):
         return False
     has_case = any(letter.islower() or letter.isupper() for letter in letters)
     return has_case or len(set(letters)) > _MOST_ONE_LETTER_AFFIXES
