@@ -36,6 +36,13 @@ PARTS = {
     ),
     "tags": Part(wrong_labels.tags, ["gd-10"], ["random", "none"]),
     "novelty": Part(off_topic.novelty, _INTENTS, ["few-shot", "fast"]),
+    # Novelty does not depend on the seed, which here would only draw other texts.
+    "lengths": Part(
+        off_topic.lengths,
+        _INTENTS,
+        list(map(", ".join, product(("few-shot", "fast"), off_topic.TRAINING_SENTENCES))),
+        most_seeds=1,
+    ),
     "suggest": Part(next_labels.rounds, _INTENTS, ["few-shot, suggest", "few-shot, random"]),
     "costs": Part(
         costs.cost,

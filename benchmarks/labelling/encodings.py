@@ -56,10 +56,10 @@ class Bench:
         if "run" in vars(self):
             self.run.states.save()
 
-    def train(self, examples: Examples, preset: str, seed: int) -> Model:
+    def train(self, examples: Examples, preset: str, seed: int, **others: object) -> Model:
         nothing: Any = dict.fromkeys(("dev", "folds", "teacher", "init_model"))
         corpus = read_corpus(examples.inputs, examples.labels)
-        settings = {"preset": preset, "seed": seed}
+        settings = {"preset": preset, "seed": seed, **others}
         request = Request(corpus=corpus, settings=settings, unlabelled=[], **nothing)
         if preset != "few-shot":
             return Model(train_bundle(request, Run()))

@@ -149,7 +149,7 @@ class Config(Record):
     scored_examples: int = Field(0, ge=0)
     """With refit, other shares of the data are held out in turn until this many are scored."""
     novelty_texts: int = Field(2000, ge=0, le=20_000)
-    """How many training texts are saved as vectors, for --max-novelty; 0 saves none."""
+    """How many training sentences --max-novelty learns from, as means of five; 0 saves none."""
 
     @field_validator("dilations", "kernel_widths", "protected_words", mode="before")
     @classmethod

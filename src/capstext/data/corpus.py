@@ -1,6 +1,5 @@
 """Labelled examples in memory."""
 
-import logging
 import random
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -21,8 +20,6 @@ from capstext.text.bags import Integers
 from capstext.text.identifiers import masked
 from capstext.text.offsets import Written
 from capstext.text.words import normalise
-
-logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -162,13 +159,3 @@ def _hashes(texts: Iterable[str]) -> NDArray[np.uint64]:
 def shuffled_order(words: list[str]) -> list[int]:
     seed = " ".join(words).lower().encode(errors="replace")
     return random.Random(seed).sample(range(len(words)), len(words))
-
-
-def warn_of_overlap(corpus: Corpus, training_hashes: NDArray[np.uint64], role: str) -> None:
-    if count := int(np.isin(corpus.hashes(), training_hashes).sum()):
-        logger.warning(
-            "%d of the %d %s texts are also in the training data, so the scores may be too high.",
-            count,
-            len(corpus),
-            role,
-        )

@@ -1,178 +1,168 @@
-"""How unlike the training texts a text is."""
+"""How unlike the training texts a text is.
 
-from collections.abc import Mapping
-from copy import copy
+A text is judged by its passages, since the mean of a long text's words is near to everything.
+Each passage is compared with the means of small groups of training passages.
+"""
+
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from capstext.data.corpus import Corpus
-from capstext.data.labels import members
-from capstext.inference.scorer import Scorer
+from capstext.inference.released_novelty import ReleasedNovelty
 from capstext.inference.text_vectors import (
     Encoder,
     WordCounts,
     Words,
+    mean_of_highest,
     small_blocks,
     text_vectors,
-    unit_parts,
+    unit_rows,
 )
-from capstext.inference.word_inputs import featuriser_of
 from capstext.lazy import lazy
-from capstext.outputs.scores import Scores
-from capstext.storage.bundle import Bundle
-from capstext.text.bags import Floats, Integers
+from capstext.text.bags import Floats, Integers, starts_of
+from capstext.text.featuriser import Featuriser
+from capstext.text.masking import masked_texts
+from capstext.text.passages import passages_of
 
-_NEIGHBOURS, _COMMON_SHARE = 3, 0.5
 _PREFIX = "novelty."  # of the names of its arrays
-_ROWS_AT_ONCE = 1024
+_NORMAL = NormalDist()
+# A text's passages share a topic, so several of them say less than as many texts would.
+_CORRELATION = 0.4
+# Where few training texts are of a text's length, the normal distribution stands in for them.
+_PRIOR_TEXTS = 20
+_MOST_SHORTFALL = 2  # so that one strange passage does not outweigh many ordinary ones
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How near training passages and texts are to the groups, when they are left out of them."""
+
+    nearness: Floats  # [distinct passages], sorted
+    scores: Floats  # [texts], as `text_scores` gives them
+    sizes: Integers  # [texts], in passages
+
+    @lazy
+    def _normal_scores(self) -> NDArray[np.float64]:
+        shares = (np.arange(len(self.nearness)) + 0.5) / len(self.nearness)
+        return np.array([_NORMAL.inv_cdf(share) for share in shares])
+
+    def text_scores(self, nearness: Floats, sizes: Integers) -> Floats:
+        """Join each text's passages into a score that is about standard normal at any length."""
+        normal_scores = np.interp(nearness, self.nearness, self._normal_scores)
+        # Below every training passage, the score goes on falling by one for each deviation.
+        shortfalls = np.maximum(self.nearness[0] - nearness, 0) / (self.nearness.std() + 1e-6)
+        normal_scores -= np.minimum(shortfalls, _MOST_SHORTFALL)
+        means = np.add.reduceat(normal_scores, starts_of(sizes)) / sizes
+        return np.asarray(means / _deviations(sizes), np.float32)
+
+    def with_passages(self, nearness: Floats) -> "Scale":
+        """Add passages, and move the texts' scores to where they stand among all of them."""
+        wider = Scale(np.sort(np.append(self.nearness, nearness)), self.scores, self.sizes)
+        deviations = _deviations(self.sizes)
+        usual_nearness = np.interp(self.scores * deviations, self._normal_scores, self.nearness)
+        means = np.interp(usual_nearness, wider.nearness, wider._normal_scores)
+        return Scale(wider.nearness, (means / deviations).astype(np.float32), self.sizes)
+
+    def shares_above(self, scores: Floats, sizes: Integers) -> Floats:
+        """Return the share of ordinary texts, of about each one's length, that score higher."""
+        shares = np.array([_NORMAL.cdf(-score) for score in scores.tolist()], np.float32)
+        for size in np.unique(sizes).tolist():
+            alike = np.sort(self.scores[(size / 2 < self.sizes) & (self.sizes < 2 * size)])
+            rows = sizes == size
+            higher = len(alike) - alike.searchsorted(scores[rows], "right")
+            shares[rows] = (higher + _PRIOR_TEXTS * shares[rows]) / (len(alike) + _PRIOR_TEXTS)
+        return shares
+
+
+def _deviations(sizes: Integers) -> NDArray[np.float64]:
+    """Return the standard deviation of the mean of so many passages' normal scores."""
+    return np.asarray(np.sqrt(_CORRELATION + (1 - _CORRELATION) / sizes))
 
 
 @dataclass(frozen=True)
 class Novelty:
-    """A sample of the training texts as vectors, and how near to the others each of them is.
-
-    Nearness adds the mean cosine to the nearest texts and the cosine to the nearest label's centre.
-    """
-
-    vectors: Floats  # [texts, dimensions]
-    origin: Floats  # [dimensions], from which they are compared
-    labels: Integers  # [texts], the number of each one's first label, or -1
-    nearness: Floats  # [texts], sorted
+    means: Floats  # [groups, dimensions], each of the unit vectors of several texts' passages
+    origin: Floats  # [dimensions], from which those vectors point
+    neighbours: int  # how many of the nearest groups count
+    scale: Scale
     counts: WordCounts
 
     @classmethod
-    def inside(cls, arrays: Mapping[str, NDArray[Any]]) -> Self | None:
-        if (stored := arrays.get(_PREFIX + "vectors")) is None:
-            return None
-        names = "words", "word_counts", "texts", "origin", "labels", "nearness"
-        keys, counts, texts, origin, labels, nearness = (arrays[_PREFIX + name] for name in names)
-        found = WordCounts(keys, counts, texts.item())
-        return cls(_restored(stored), origin, labels, nearness, found)
+    def from_arrays(cls, own: Mapping[str, NDArray[Any]]) -> Self:
+        return cls(
+            means=own["means"].astype(np.float32),
+            origin=own["origin"],
+            neighbours=own["neighbours"].item(),
+            scale=Scale(own["nearness"], own["text_scores"], own["text_sizes"]),
+            counts=WordCounts(own["words"], own["word_counts"], own["texts"].item()),
+        )
 
-    @lazy
-    def _moved(self) -> Floats:
-        return _unit(self.vectors - self.origin)
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        own: dict[str, NDArray[Any]] = {
+            "means": self.means.astype(np.float16),
+            "origin": self.origin,
+            "neighbours": np.array([self.neighbours]),
+            "nearness": self.scale.nearness,
+            "text_scores": self.scale.scores,
+            "text_sizes": self.scale.sizes.astype(np.int16),
+            "words": self.counts.keys,
+            "word_counts": self.counts.counts,
+            "texts": np.array([self.counts.texts]),
+        }
+        return {_PREFIX + name: array for name, array in own.items()}
 
-    @lazy
-    def _centres(self) -> Floats:
-        return _unit(_label_sums(self._moved, self.labels)[0])
-
-    def of(self, vectors: Floats) -> Floats:
-        """Return the share of training texts that are nearer to the rest than each of these is."""
-        vectors = _unit(vectors - self.origin)
-        nearness = _mean_of_highest(vectors @ self._moved.T, len(self.vectors) - 1)
-        nearness += (vectors @ self._centres.T).max(1)
-        return (1 - self.nearness.searchsorted(nearness, "right") / len(self.nearness)).astype("f4")
-
-
-def with_novelty(
-    bundle: Bundle, corpus: Corpus, encoder: Encoder | None, init_model: Bundle | None
-) -> Bundle:
-    """Add what novelty needs to a new model, with what any model that it continues knew."""
-    most, featuriser = bundle.manifest.config.novelty_texts, featuriser_of(bundle)
-    earlier = Novelty.inside(init_model.arrays) if init_model else None
-    if not most or (init_model and not earlier):  # it would turn away all the earlier topics
-        return bundle
-    # Copies would make texts seem nearer than they are. The hashes' order is a random one.
-    hashes, rows = np.unique(corpus.hashes(), return_index=True)
-    rows = rows[~np.isin(hashes, init_model.arrays["text_hashes"])] if init_model else rows
-    texts = [corpus.inputs[row] for row in rows]
-    counted = Words.of(corpus.unit.chunks([] if encoder else texts), featuriser)
-    counts = WordCounts.of(counted, earlier.counts if earlier else None)
-    counts = counts._replace(texts=len(texts) + (earlier.counts.texts if earlier else 0))
-    kept = -(-len(texts) * min(most, counts.texts) // counts.texts)
-    parts = [earlier.vectors[: most - kept]] if earlier else []
-    unread = (Words.of(corpus.unit.chunks(x), featuriser) for x in small_blocks(texts[:kept], str))
-    for words in unread if encoder else counted.in_blocks(kept):
-        parts.append(text_vectors(words, featuriser, encoder, counts, are_counted=True))
-    numbers = {label: number for number, label in enumerate(bundle.manifest.labels)}
-    own = [_first_label(corpus.answers[row], numbers) for row in rows[:kept]]
-    labels = np.array([*(earlier.labels[: most - kept] if earlier else ()), *own], np.int16)
-    is_used = (vectors := np.concatenate(parts)).any(1)
-    vectors, labels = vectors[is_used], labels[is_used]
-    if len(vectors) < 2:
-        return bundle
-    stored = (vectors * (127 / np.abs(vectors).max(1, keepdims=True))).round().astype(np.int8)
-    # Means of word vectors have much in common, which says little about the topic.
-    origin = vectors.mean(0) * (0 if encoder else _COMMON_SHARE)
-    exact, restored = (_unit(each - origin) for each in (vectors, _restored(stored)))
-    arrays = {
-        "vectors": stored,
-        "origin": origin,
-        "labels": labels,
-        "nearness": _nearness_to_the_others(exact, restored, labels),
-        "words": counts.keys,
-        "word_counts": counts.counts,
-        "texts": np.array([counts.texts]),
-    }
-    return bundle.with_arrays({_PREFIX + name: array for name, array in arrays.items()})
+    def of(self, texts: Sequence[str], featuriser: Featuriser, encoder: Encoder | None) -> Floats:
+        """Return the share of ordinary texts that look more like the training data than each."""
+        passages, sizes = passages_in(texts, featuriser)
+        vectors = passage_vectors(passages, featuriser, encoder, self.counts)
+        nearness = nearness_to(self.means, unit_rows(vectors - self.origin), self.neighbours)
+        return self.scale.shares_above(self.scale.text_scores(nearness, sizes), sizes)
 
 
-def scores_and_vectors(
-    scorer: Scorer, examples: list[Any], words: Words, counts: WordCounts
-) -> tuple[Scores, Floats]:
-    """Score a small block of examples and give their vectors, running any encoder only once."""
-    if scorer.transformer:
-        scorer, encoder = copy(scorer), _Remembering(scorer.transformer)
-        scorer.transformer = encoder  # type: ignore[assignment]
-    vectors = text_vectors(words, scorer.featuriser, scorer.transformer, counts)
-    return Scores.join(scorer.score(examples)), vectors
+def novelty_in(arrays: Mapping[str, NDArray[Any]]) -> Novelty | ReleasedNovelty | None:
+    """Find what a model holds for novelty."""
+    own = {name.removeprefix(_PREFIX): arrays[name] for name in arrays if name.startswith(_PREFIX)}
+    if "means" in own:
+        return Novelty.from_arrays(own)
+    if "vectors" in own:
+        return ReleasedNovelty.from_arrays(own)
+    return None
 
 
-class _Remembering:
-    """An encoder that keeps the states of the texts of its first call."""
-
-    def __init__(self, encoder: Any) -> None:
-        self._encoder, self.pieces = encoder, encoder.pieces
-        self._states: dict[bytes, Any] = {}
-
-    def __call__(self, pieces: Integers, sizes: Integers) -> Any:
-        cuts = sizes.cumsum()[:-1]
-        keys = [text.tobytes() for text in np.split(pieces, cuts)]
-        if all(key in self._states for key in keys):
-            return np.concatenate([self._states[key] for key in keys])
-        states = self._encoder(pieces, sizes)
-        self._states = self._states or dict(zip(keys, np.split(states, cuts), strict=True))
-        return states
+def nearness_to(means: Floats, vectors: Floats, neighbours: int) -> Floats:
+    """Return each unit vector's mean similarity to the groups that are nearest to it."""
+    # The means are scaled only half-way to unit length, so that a loose group counts for less.
+    lengths = np.sqrt(np.einsum("ij,ij->i", means, means) + 1e-12)
+    return mean_of_highest(vectors @ means.T / np.sqrt(lengths), neighbours)
 
 
-def _first_label(answer: Any, numbers: Mapping[Any, int]) -> int:
-    return min((numbers[label] for label in members(answer) if label in numbers), default=-1)
+def passages_in(texts: Sequence[str], featuriser: Featuriser) -> tuple[list[str], Integers]:
+    """Return the texts' passages laid end to end, and how many each text has."""
+    passages, sizes = [], []
+    for text in texts:
+        # Half of a number that a cut went through would not be known for an identifier.
+        if featuriser.masks_identifiers and not featuriser.pieces:
+            text = "\n\n".join(masked_texts(text.split("\n\n")))
+        own = passages_of(text)
+        passages += own
+        sizes.append(len(own))
+    return passages, np.array(sizes, np.intp)
 
 
-def _restored(stored: NDArray[Any]) -> Floats:
-    return _unit(stored.astype(np.float32))
-
-
-def _unit(rows: Floats) -> Floats:
-    return unit_parts(rows, [rows.shape[1]])
-
-
-def _label_sums(vectors: Floats, labels: Integers) -> tuple[Floats, Integers]:
-    """Return the sum of each label's vectors, and the row of it that each vector went into."""
-    distinct, places = np.unique(labels, return_inverse=True)
-    sums = np.zeros((len(distinct), vectors.shape[1]), np.float32)
-    np.add.at(sums, places, vectors)
-    return sums, places
-
-
-def _nearness_to_the_others(vectors: Floats, restored: Floats, labels: Integers) -> Floats:
-    sums, places = _label_sums(restored, labels)
-    to_centres = vectors @ _unit(sums).T
-    to_centres[np.arange(len(places)), places] = (vectors * _unit(sums[places] - restored)).sum(1)
-    parts = []
-    for first in range(0, len(vectors), _ROWS_AT_ONCE):
-        similarities = vectors[first : first + _ROWS_AT_ONCE] @ restored.T
-        np.fill_diagonal(similarities[:, first:], -np.inf)
-        parts.append(_mean_of_highest(similarities, len(vectors) - 1))
-    return np.sort(np.concatenate(parts) + to_centres.max(1))
-
-
-def _mean_of_highest(similarities: Floats, others: int) -> Floats:
-    count = min(_NEIGHBOURS, others)
-    similarities.partition(-count, axis=1)
-    means: Floats = similarities[:, -count:].mean(1)
-    return means
+def passage_vectors(
+    passages: list[str],
+    featuriser: Featuriser,
+    encoder: Encoder | None,
+    counts: WordCounts,
+    *,
+    are_counted: bool = False,
+) -> Floats:
+    """Return [passages, dimensions], working in blocks of bounded size."""
+    blocks = (Words.of(map(str.split, block), featuriser) for block in small_blocks(passages, str))
+    return np.concatenate(
+        [text_vectors(x, featuriser, encoder, counts, are_counted=are_counted) for x in blocks]
+    )

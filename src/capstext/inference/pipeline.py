@@ -10,15 +10,18 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from capstext.data.checks import blocks, sentence_length
-from capstext.data.corpus import Corpus, warn_of_overlap
+from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
+from capstext.data.known_texts import warn_of_overlap
 from capstext.data.read_options import ReadOptions
 from capstext.data.units import UNITS
 from capstext.data.values import are_records, as_list, is_table, plain
 from capstext.errors import CapstextError, first_line
-from capstext.inference.novelty import Novelty, scores_and_vectors
+from capstext.inference.novelty import Novelty, novelty_in
+from capstext.inference.released_novelty import ReleasedNovelty
 from capstext.inference.scorer import scorer_of
-from capstext.inference.text_vectors import Words, small_blocks
+from capstext.inference.shared_states import sharing_states
+from capstext.inference.text_vectors import small_blocks
 from capstext.lazy import lazy
 from capstext.metrics import Evaluation
 from capstext.outputs import output_of
@@ -76,8 +79,8 @@ class Pipeline:
         return explainer_of(self.bundle, self.scorer, self.output, self.threads)
 
     @lazy
-    def novelty(self) -> Novelty | None:
-        return Novelty.inside(self.bundle.arrays)
+    def novelty(self) -> Novelty | ReleasedNovelty | None:
+        return novelty_in(self.bundle.arrays)
 
     @lazy
     def segmenter(self) -> "Segmenter":
@@ -184,10 +187,10 @@ class Pipeline:
         assert novelty
         for block in small_blocks(inputs, self.unit.example_in):
             texts = list(map(self.unit.example_in, block))
-            words = Words.of(self.unit.chunks(texts), self.scorer.featuriser)
-            scores, vectors = scores_and_vectors(self.scorer, texts, words, novelty.counts)
+            scorer = sharing_states(self.scorer)
+            scores = Scores.join(scorer.score(texts))
             decisions = output.decode(output.probabilities(scores), scores.sizes, least)
-            shares = rounded(novelty.of(vectors))
+            shares = rounded(novelty.of(texts, scorer.featuriser, scorer.transformer))
             for fields, share in zip(self._fields(decisions, block, top_k), shares, strict=True):
                 yield (output.withheld(fields) if share > most else fields) | {"novelty": share}
 
@@ -210,7 +213,8 @@ class Pipeline:
                 raise CapstextError(
                     f"--max-novelty needs data that this {self.unit.model_name} lacks. Only "
                     "classifiers of the fast and few-shot presets hold it. Retrain one that an "
-                    "earlier release made or started, or that had novelty_texts=0."
+                    "earlier release made or started, that had novelty_texts=0, or that had "
+                    "fewer than five distinct texts."
                 )
         if top_k:
             self.output.top(np.empty((0, 1), np.float32), top_k)
@@ -220,7 +224,7 @@ class Pipeline:
         from capstext.inference.span_reach import with_unreachable_marked
 
         corpus = self.output.to_score(with_unreachable_marked(corpus, self.split))
-        warn_of_overlap(corpus, self.bundle.arrays["text_hashes"], "evaluation")
+        warn_of_overlap(corpus, self.bundle.arrays, "evaluation")
         return corpus
 
     def evaluate(

@@ -16,10 +16,17 @@ from capstext.data.inputs import Input, input_blocks
 from capstext.data.known_texts import are_copies
 from capstext.data.values import plain
 from capstext.errors import CapstextError
-from capstext.inference.novelty import scores_and_vectors
 from capstext.inference.pipeline import Pipeline
-from capstext.inference.text_vectors import WordCounts, Words, small_blocks, unit_parts
+from capstext.inference.shared_states import sharing_states
+from capstext.inference.text_vectors import (
+    WordCounts,
+    Words,
+    small_blocks,
+    text_vectors,
+    unit_parts,
+)
 from capstext.outputs.output import Fields
+from capstext.outputs.scores import Scores
 from capstext.text.bags import Floats
 
 logger = logging.getLogger(__name__)
@@ -170,10 +177,13 @@ def _shortlist(pipeline: Pipeline, fresh: Iterable[_Fresh], most: int) -> list[_
     counts = novelty.counts if novelty else WordCounts.of(words_of(head))
     for block in small_blocks(chain(head, fresh), example_in):
         examples, words = list(map(example_in, block)), words_of(block)
-        scores, vectors = scores_and_vectors(scorer, examples, words, counts)
+        sharing = sharing_states(scorer)
+        vectors = text_vectors(words, scorer.featuriser, sharing.transformer, counts)
+        scores = Scores.join(sharing.score(examples))
         worths = output.uncertainty(output.probabilities(scores), scores.sizes)
         if novelty:  # the small rest keeps an order among texts that are all off topic
-            worths = worths * (1.001 - novelty.of(vectors) ** _FAMILIARITY_POWER)
+            shares = novelty.of(examples, scorer.featuriser, sharing.transformer)
+            worths = worths * (1.001 - shares**_FAMILIARITY_POWER)
         for row in np.flatnonzero((worths > bar) & (words.texts.sizes > 0)).tolist():
             key, place, source = block[row]
             kept.setdefault(key, _Candidate(float(worths[row]), place, source, vectors[row].copy()))

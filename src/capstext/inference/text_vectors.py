@@ -21,7 +21,7 @@ Encoder = Callable[[Integers, Integers], Any]
 Chunks = Iterable[Sequence[str]]  # each text, cut at its spaces
 
 _SKETCH_WIDTH, _GRAM = 512, 4
-_MAX_COUNTED_WORDS, _BLOCK_WORDS = 50_000, 30_000
+_MAX_COUNTED_WORDS = 50_000
 _CHARACTER_COST = 25  # a block then has about 4,000 words, whose states take 30 MB
 
 
@@ -40,12 +40,6 @@ class Words(NamedTuple):
     def _in_use(cls, words: list[str], texts: Bags) -> Self:
         used, ids = np.unique(texts.ids, return_inverse=True)
         return cls(["a", *map(words.__getitem__, used.tolist())], Bags.of(ids + 1, texts.sizes))
-
-    def in_blocks(self, count: int) -> Iterator[Self]:
-        """Give the first `count` texts in runs, whose distinct words' rows take little memory."""
-        runs = self.texts.sizes[:count].cumsum() // _BLOCK_WORDS
-        for rows in np.split(np.arange(count), np.flatnonzero(np.diff(runs)) + 1):
-            yield self._in_use(self.distinct, self.texts.take(rows))
 
     def states(self, featuriser: Featuriser, encoder: Encoder) -> NDArray[Any]:
         """Return each word's state in its context, [words, dimensions]."""
@@ -127,6 +121,17 @@ def unit_parts(rows: Floats, widths: Sequence[int]) -> Floats:
     """Scale the parts of each row to the same length, and so the row to length 1."""
     scaled: Floats = rows * part_scales(rows, widths)
     return scaled
+
+
+def unit_rows(rows: Floats) -> Floats:
+    return unit_parts(rows, [rows.shape[1]])
+
+
+def mean_of_highest(similarities: Floats, count: int) -> Floats:
+    """Average the `count` highest of each row, or all if there are fewer."""
+    count = min(count, similarities.shape[1])
+    means: Floats = np.partition(similarities, -count, axis=1)[:, -count:].mean(1)
+    return means
 
 
 def part_scales(rows: Floats, widths: Sequence[int]) -> Floats:

@@ -14,7 +14,6 @@ import torch
 
 from capstext.families.loading import load_sources
 from capstext.families.sources import Sources
-from capstext.inference.novelty import with_novelty
 from capstext.inference.pipeline import Pipeline
 from capstext.inference.segmenters import segmenter_of, with_segmenter
 from capstext.inference.word_inputs import new_featuriser
@@ -30,6 +29,7 @@ from capstext.training.distillation.teaching import label_with_teacher
 from capstext.training.examples import Batches, Examples
 from capstext.training.fit import FitContext, fit
 from capstext.training.label_names import name_of
+from capstext.training.novelty import with_novelty
 from capstext.training.objectives import objective_of
 from capstext.training.plan import Plan, Run
 from capstext.training.schedule import kept_lengths

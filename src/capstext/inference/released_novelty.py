@@ -1,0 +1,57 @@
+"""The novelty of a model of format 2, which holds a vector for each of its training texts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from capstext.inference.text_vectors import (
+    Encoder,
+    WordCounts,
+    Words,
+    mean_of_highest,
+    text_vectors,
+    unit_rows,
+)
+from capstext.lazy import lazy
+from capstext.text.bags import Floats, Integers
+from capstext.text.featuriser import Featuriser
+
+_NEIGHBOURS = 3
+
+
+@dataclass(frozen=True)
+class ReleasedNovelty:
+    """Nearness adds the mean cosine to the nearest texts and that to the nearest label."""
+
+    vectors: Floats  # [texts, dimensions]
+    origin: Floats  # [dimensions], from which they are compared
+    labels: Integers  # [texts], the number of each one's first label, or -1
+    nearness: Floats  # [texts], of each to the others, sorted
+    counts: WordCounts
+
+    @classmethod
+    def from_arrays(cls, own: Mapping[str, NDArray[Any]]) -> Self:
+        counts = WordCounts(own["words"], own["word_counts"], own["texts"].item())
+        vectors = unit_rows(own["vectors"].astype(np.float32))
+        return cls(vectors, own["origin"], own["labels"], own["nearness"], counts)
+
+    @lazy
+    def _moved(self) -> Floats:
+        return unit_rows(self.vectors - self.origin)
+
+    @lazy
+    def _centres(self) -> Floats:
+        sums = [self._moved[self.labels == label].sum(0) for label in np.unique(self.labels)]
+        return unit_rows(np.stack(sums))
+
+    def of(self, texts: Sequence[str], featuriser: Featuriser, encoder: Encoder | None) -> Floats:
+        """Return the share of training texts that are nearer to the rest than each of these is."""
+        words = Words.of(map(str.split, texts), featuriser)
+        vectors = unit_rows(text_vectors(words, featuriser, encoder, self.counts) - self.origin)
+        neighbours = min(_NEIGHBOURS, len(self.vectors) - 1)
+        nearness = mean_of_highest(vectors @ self._moved.T, neighbours)
+        nearness += (vectors @ self._centres.T).max(1)
+        return (1 - self.nearness.searchsorted(nearness, "right") / len(self.nearness)).astype("f4")
