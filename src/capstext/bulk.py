@@ -11,13 +11,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from capstext.cluster import Call, connect, lost, send
 from capstext.data.inputs import Input, input_blocks
 from capstext.errors import CapstextError
 from capstext.formats.inputs import Inputs
 from capstext.formats.writers import OutputFormat, default_format, open_writer
 from capstext.inference.pipeline import Pipeline
 from capstext.outputs.output import Fields
+from capstext.runtime.cluster import Call, connect, lost, send
 from capstext.storage.atomic_write import atomic_write
 
 logger = logging.getLogger(__name__)

@@ -138,7 +138,10 @@ def test_without_transformers_the_error_gives_the_command(monkeypatch):
     ("options", "message"),
     [
         ({"preset": "accurate", "vectors": "none"}, "vectors is a setting of the fast preset"),
-        ({"preset": "fast", "set": {"encoder": "a/b"}}, "of the few-shot preset or accurate preset"),
+        (
+            {"preset": "fast", "set": {"encoder": "a/b"}},
+            "of the few-shot preset or accurate preset",
+        ),
         ({"preset": "accurate", "set": {"encoder": "./absent"}}, "no folder ./absent"),
     ],
 )

@@ -19,8 +19,8 @@ from capstext.families import few_shot
 from capstext.families.frozen import load_frozen
 from capstext.inference.encoder_session import EncoderSession
 from capstext.nn.linear_votes import LinearVotes
-from capstext.parallel import Workers
 from capstext.report.page import build_page
+from capstext.runtime.parallel import Workers
 from capstext.sklearn import CapsuleClassifier
 from capstext.study.plan import StudyOptions, plan
 from capstext.study.spec import read_spec

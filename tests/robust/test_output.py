@@ -11,7 +11,7 @@ from commands import run
 
 import capstext
 from capstext.cli.app import app
-from capstext.threads import in_order
+from capstext.runtime.threads import in_order
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full and a pty")
 

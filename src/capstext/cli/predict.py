@@ -23,10 +23,10 @@ from capstext.formats.inputs import Inputs, inputs_from_text, open_inputs
 from capstext.formats.pre_annotations import ControlType, TagNames
 from capstext.formats.source import archive_holding
 from capstext.formats.writers import OutputFormat, open_writer, writes_columns
-from capstext.garbage import seldom_collecting
 from capstext.inference.pipeline import Pipeline, reading_hints
 from capstext.outputs.output import Fields
-from capstext.threads import in_order
+from capstext.runtime.garbage import seldom_collecting
+from capstext.runtime.threads import in_order
 
 
 @reads_data

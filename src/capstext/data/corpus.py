@@ -15,7 +15,7 @@ from capstext.data.labels import Answer, Label, members, sorted_set
 from capstext.data.near_copies import Fingerprints, hash_of
 from capstext.data.read_options import ReadOptions
 from capstext.data.units import UNITS, Splitter, Unit
-from capstext.lazy import lazy
+from capstext.runtime.lazy import lazy
 from capstext.text.bags import Integers
 from capstext.text.identifiers import masked
 from capstext.text.offsets import Written

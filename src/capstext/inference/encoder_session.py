@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capstext.inference.sessions import Session
+from capstext.runtime.threads import fork_watchers
 from capstext.text.bags import Floats, Integers
 from capstext.text.pieces import EncoderPieces
-from capstext.threads import fork_watchers
 
 # Few enough that the windows read together are of nearly one length, so little is padding.
 _PIECES_AT_ONCE = 384

@@ -15,10 +15,10 @@ from capstext.inference.word_cache import Rows, Tables, WordCache
 from capstext.inference.word_inputs import featuriser_of
 from capstext.inference.word_rows import WordRows
 from capstext.outputs.scores import Scores
+from capstext.runtime.threads import in_order
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Bags, Floats, Integers, spans, starts_of
 from capstext.text.windows import Windows, cut_windows, padded
-from capstext.threads import in_order
 
 logger = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from capstext.errors import CapstextError, first_line
 from capstext.inference.interruption import check_for_interruption
+from capstext.runtime.threads import fork_watchers
 from capstext.text.bags import Floats
-from capstext.threads import fork_watchers
 
 # ONNX Runtime reports to Microsoft unless this is set before it starts.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from capstext import native
 from capstext.inference.word_cache import Tables
-from capstext.lazy import lazy
+from capstext.runtime.lazy import lazy
 from capstext.text.bags import Bags, Floats, Integers
 from capstext.text.features import FeatureIndex, pair_keys
 

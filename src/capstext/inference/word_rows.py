@@ -8,7 +8,7 @@ from capstext.inference.native_network import NativeNetwork
 from capstext.inference.sessions import Session
 from capstext.inference.votes import NgramVotes
 from capstext.inference.word_cache import Tables
-from capstext.lazy import lazy
+from capstext.runtime.lazy import lazy
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Floats
 from capstext.text.featuriser import Featuriser

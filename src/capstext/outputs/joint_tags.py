@@ -14,11 +14,11 @@ from capstext.data.inputs import Input
 from capstext.data.unfilled import choices_of, with_unfilled_marked
 from capstext.data.units import UNITS
 from capstext.errors import CapstextError
-from capstext.lazy import lazy
 from capstext.metrics import Evaluation, with_column_scores
 from capstext.outputs.output import Fields
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes
 from capstext.outputs.tags import Tags
+from capstext.runtime.lazy import lazy
 from capstext.storage.bundle import Bundle, Manifest
 from capstext.text.bags import Floats, Integers
 from capstext.text.limits import MAX_JOINT_TAGS

@@ -12,11 +12,11 @@ from pydantic import BaseModel, Field
 from capstext.data.columns import BLANK, lemma_place, split_tag, with_lemmas_apart
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Label
-from capstext.lazy import lazy
 from capstext.metrics import Evaluation
 from capstext.outputs.joint_tags import JointTags
 from capstext.outputs.output import Fields
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes
+from capstext.runtime.lazy import lazy
 from capstext.storage.bundle import Bundle, Manifest
 from capstext.text.bags import Floats, Integers, spans
 from capstext.text.lemmas import CASINGS, Lemmatiser

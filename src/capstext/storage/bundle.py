@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from capstext.config import Config, Record, Task
-from capstext.lazy import lazy
 from capstext.metrics import Evaluation
+from capstext.runtime.lazy import lazy
+from capstext.storage.columns import Columns
 from capstext.storage.upgrade import from_format_1
 from capstext.text.featuriser import WordStyle
 from capstext.text.spans import Scheme
@@ -38,26 +39,6 @@ class MultiLabel(Record):
     thresholds: tuple[float, ...]
     texts: int  # in the training data
     may_be_empty: bool  # whether any of them had no label
-
-
-class Columns(Record):
-    """The training file's columns, which are preferred when another file is read."""
-
-    text_columns: tuple[str, ...] = ()
-    label_column: str | None = None
-    tag_column: str | None = None
-    more_tag_columns: tuple[str, ...] = ()
-    label_separator: str | None = None
-    control_type: str | None = None  # of the Label Studio control that gave the labels
-
-    @property
-    def joint_names(self) -> tuple[str, ...]:
-        """Name the columns whose values make up each tag, if there are several."""
-        return (self.tag_column or "", *self.more_tag_columns) if self.more_tag_columns else ()
-
-    @property
-    def tag_columns(self) -> tuple[str, ...]:
-        return self.joint_names or ((self.tag_column,) if self.tag_column else ())
 
 
 class Runtime(Record):

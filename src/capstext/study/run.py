@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import torch
 
-from capstext.cluster import Call, connect, lost, send
 from capstext.errors import CapstextError
-from capstext.parallel import WorkerLost, Workers
+from capstext.runtime.cluster import Call, connect, lost, send
+from capstext.runtime.parallel import WorkerLost, Workers
 from capstext.study import tables
 from capstext.study.curves import write_curves
 from capstext.study.plan import PlannedRun, StudyOptions, plan

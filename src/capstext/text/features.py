@@ -14,7 +14,7 @@ from typing import Self, cast
 import numpy as np
 
 from capstext import native
-from capstext.lazy import lazy
+from capstext.runtime.lazy import lazy
 from capstext.text.bags import Bags, Integers
 
 Extractor = Callable[[str], Sequence[str]]

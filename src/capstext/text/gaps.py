@@ -16,7 +16,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from capstext.lazy import lazy
+from capstext.runtime.lazy import lazy
 from capstext.text.bags import Floats, Integers
 from capstext.text.sentences import ADDRESS, HAS_BREAK, SIGN, STOP, split_sentences, split_tokens
 from capstext.text.words import UNSPACED, clip, normalise, simplify

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capstext import native
-from capstext.lazy import lazy
+from capstext.runtime.lazy import lazy
 from capstext.text.bags import Bags, Floats, Integers
 from capstext.text.words import LONGEST_WORD
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from capstext.parallel import Answer, Workers
+from capstext.runtime.parallel import Answer, Workers
 
 
 def run_fits(

@@ -23,7 +23,8 @@ from capstext.families.sources import Sources
 from capstext.inference.scorer import warn_of_cuts
 from capstext.metrics import label_order
 from capstext.outputs import output_of, with_output
-from capstext.storage.bundle import Bundle, Columns, Manifest
+from capstext.storage.bundle import Bundle, Manifest
+from capstext.storage.columns import Columns
 from capstext.text.limits import MAX_LABELS
 from capstext.training.checkpoints import Defaults
 from capstext.training.distillation.teacher import Teacher

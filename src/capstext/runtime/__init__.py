@@ -1,0 +1,1 @@
+"""Processes, threads, clusters and memory. Nothing here knows of texts or models."""
