@@ -14,7 +14,7 @@ import capstext
 from capstext import CapstextError
 from capstext.inference.pipeline import Pipeline
 from capstext.labelling.comparable import check_comparable
-from capstext.storage.bundle import Columns
+from capstext.storage.columns import Columns
 
 ROTATED = {"food": "sport", "sport": "weather", "weather": "food"}
 
