@@ -22,7 +22,7 @@ from capstext.inference.text_vectors import (
     text_vectors,
     unit_rows,
 )
-from capstext.lazy import lazy
+from capstext.runtime.lazy import lazy
 from capstext.text.bags import Floats, Integers, starts_of
 from capstext.text.featuriser import Featuriser
 from capstext.text.masking import masked_texts

@@ -22,11 +22,11 @@ from capstext.inference.released_novelty import ReleasedNovelty
 from capstext.inference.scorer import scorer_of
 from capstext.inference.shared_states import sharing_states
 from capstext.inference.text_vectors import small_blocks
-from capstext.lazy import lazy
 from capstext.metrics import Evaluation
 from capstext.outputs import output_of
 from capstext.outputs.output import Fields, rounded
 from capstext.outputs.scores import Decisions, HeldOut, Scores
+from capstext.runtime.lazy import lazy
 from capstext.storage.bundle import Bundle, Manifest
 from capstext.storage.folder import damaged
 from capstext.storage.places import open_model

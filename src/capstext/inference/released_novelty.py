@@ -15,7 +15,7 @@ from capstext.inference.text_vectors import (
     text_vectors,
     unit_rows,
 )
-from capstext.lazy import lazy
+from capstext.runtime.lazy import lazy
 from capstext.text.bags import Floats, Integers
 from capstext.text.featuriser import Featuriser
 
