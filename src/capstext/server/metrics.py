@@ -3,7 +3,7 @@
 import collections
 import os
 import time
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 
 import prometheus_client as prometheus
@@ -24,9 +24,13 @@ class Metrics:
         self._registry = prometheus.CollectorRegistry()
         counter = partial(prometheus.Counter, namespace="capstext", registry=self._registry)
         histogram = partial(prometheus.Histogram, namespace="capstext", registry=self._registry)
-        self._requests = counter("requests", "Requests.", ["route", "status"])
-        self._seconds = histogram("request_seconds", "Time to answer.", ["route"], buckets=_BUCKETS)
-        self._labels = counter("labels", "Labels or tags given.", ["label"])
+        requests = counter("requests", "Requests.", ["route", "status"])
+        seconds = histogram("request_seconds", "Time to answer.", ["route"], buckets=_BUCKETS)
+        labels = counter("labels", "Labels or tags given.", ["label"])
+        # Finding a series takes longer than adding to it, and every request needs three.
+        self._requests = cache(requests.labels)
+        self._seconds = cache(seconds.labels)
+        self._labels = cache(labels.labels)
         self._inputs = counter("inputs", "Texts or sentences predicted.")
         self._turned_away = counter("turned_away", "Those given no label.")
 
@@ -36,7 +40,7 @@ class Metrics:
         self._inputs.inc(len(labels_by_input))
         self._turned_away.inc(labels_by_input.count([]))
         for label, count in collections.Counter(chain(*labels_by_input)).items():
-            self._labels.labels(printable(str(output.label_in(label)))).inc(count)
+            self._labels(printable(str(output.label_in(label)))).inc(count)
 
     def middleware(self, app: ASGIApp) -> ASGIApp:
         """Wrap an application, so that each of its answers is counted and timed."""
@@ -47,8 +51,8 @@ class Metrics:
             async def count_and_send(message: Message) -> None:
                 if message["type"] == "http.response.start":
                     route = scope["path"] if scope["path"] in _ROUTES else "other"
-                    self._requests.labels(route, message["status"]).inc()
-                    self._seconds.labels(route).observe(time.perf_counter() - started)
+                    self._requests(route, message["status"]).inc()
+                    self._seconds(route).observe(time.perf_counter() - started)
                 await send(message)
 
             await app(scope, receive, count_and_send)
