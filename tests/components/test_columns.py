@@ -144,7 +144,7 @@ def test_all_means_the_columns_that_are_filled(tmp_path, treebank, command, capl
 @pytest.mark.parametrize("own", "'’")
 def test_capitals_and_either_apostrophe_give_the_usual_lemma(own):
     seen = (f"d{own}", "ADP", "de"), ("tá", "VERB", "bí"), ("Éire", "PROPN", "Éire")
-    lemma = Lemmatiser(lemma_tables((*entry, False) for entry in seen)).lemma
+    lemma = Lemmatiser(**lemma_tables((*entry, False) for entry in seen)).lemma
     assert [lemma(word, "ADP", False) for word in ("d'", "d’", "dʼ")] == ["de"] * 3
     assert [lemma("TÁ", "VERB", True), lemma("ÉIRE", "PROPN", False)] == ["bí", "Éire"]
     assert lemma("TÁ", "PROPN", False) == "TÁ"

@@ -15,7 +15,7 @@ CASE = Path(__file__).parent / "cases" / "dotless-i"
 def lemmatiser(pairs, tag="NOUN"):
     listed = (pair.split(":") for pair in pairs.split())
     entries = [(word, tag, lemma, True) for word, lemma in listed]
-    return Lemmatiser(json.loads(json.dumps(lemma_tables(entries))))
+    return Lemmatiser(**json.loads(json.dumps(lemma_tables(entries))))
 
 
 def test_turkish_words_in_capitals(command, tmp_path):

@@ -53,7 +53,7 @@ class Lemmas(JointTags):
     @lazy
     def _lemmatiser(self) -> Lemmatiser:
         assert self._tables
-        return Lemmatiser(dict(_Tables.model_validate_json(self._tables)))
+        return Lemmatiser(**dict(_Tables.model_validate_json(self._tables)))
 
     def _lemma(self, word: str, tag: str, is_first: bool) -> str:
         return self._lemmatiser.lemma(" ".join(visible(word).split()), tag, is_first) or BLANK

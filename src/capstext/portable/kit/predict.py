@@ -68,7 +68,7 @@ class Exported:
         self.lemmatiser: Any = None
         if (folder / "lemmas.json").exists():
             tables = json.loads((folder / "lemmas.json").read_bytes())
-            self.lemmatiser = run_path(str(folder / "lemmas.py"))["Lemmatiser"](tables)
+            self.lemmatiser = run_path(str(folder / "lemmas.py"))["Lemmatiser"](**tables)
 
     def predict(self, line: str | list[str]) -> dict[str, Any]:
         """Answer a line, or a tagger's list of words, which may then hold spaces."""
