@@ -49,6 +49,7 @@ def _classifier_epochs(config: Config, data: Summary) -> float:
 
 class _Accurate(Family):
     preset, processes, threads = "accurate", 1, 1024
+    encoder_use = "tuned"
     rate_times_width: float  # wider encoders need smaller steps
 
     def default_encoder(self, is_english: bool, data: Summary) -> str:
@@ -67,7 +68,16 @@ class _Accurate(Family):
 
 class AccurateClassifier(_Accurate):
     task, architectures, rate_times_width = "classify", TEXT_ARCHITECTURES, 0.0384
-    own_settings = "dilations spelling encoder freeze_encoder encoder_learning_rate ngram_votes"
+    own_settings = frozenset(
+        {
+            "dilations",
+            "spelling",
+            "encoder",
+            "freeze_encoder",
+            "encoder_learning_rate",
+            "ngram_votes",
+        }
+    )
     defaults = {
         **_SHARED,
         "encoder_learning_rate": Rule(f"{rate_times_width} / the encoder's width"),
@@ -97,7 +107,9 @@ class AccurateClassifier(_Accurate):
 class AccurateTagger(_Accurate):
     # A tagger's gradients are steadier, and bear larger steps.
     task, architectures, rate_times_width = "tag", WORD_ARCHITECTURES, 0.0768
-    own_settings = "dilations spelling encoder freeze_encoder encoder_learning_rate"
+    own_settings = frozenset(
+        {"dilations", "spelling", "encoder", "freeze_encoder", "encoder_learning_rate"}
+    )
     learns_spelling = stops_by_loss = True
     defaults = {
         **_SHARED,

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from capstext.config import Config, Task
 from capstext.data.summary import Summary
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from capstext.nn.transformer import Transformer
 
 Defaults = Mapping[str, Any]  # a value or a rule for each setting, applied in order
+EncoderUse = Literal["none", "frozen", "tuned"]
 WordCounts = list[tuple[str, int]]
 
 FEW_EXAMPLES = 2000
@@ -85,10 +86,11 @@ class Family:
     architectures: Mapping[str, Architecture]
     defaults: Defaults
     student_defaults: Defaults | None = None  # None if it cannot have a teacher
-    own_settings: ClassVar[str]  # those that it reads, of those that some family refuses
+    own_settings: ClassVar[frozenset[str]]  # those that it reads, of those that some family refuses
 
     unread_settings = ""  # others that it takes without reading them
 
+    encoder_use: ClassVar[EncoderUse] = "none"  # what it does with a pretrained transformer
     embedder = "embedders:Embedder"
     shares_parts = True  # whether a tagger's head can score joint tags by their parts
     learns_spelling = False  # beside pretrained vectors, unless the user says
@@ -100,7 +102,7 @@ class Family:
 
     @property
     def measures_novelty(self) -> bool:
-        return "novelty_texts" in self.own_settings.split()
+        return "novelty_texts" in self.own_settings
 
     def table(self, chosen: Config) -> Defaults:
         """Return the defaults for the user's choice of architecture."""
@@ -139,6 +141,10 @@ class Family:
         if config.vectors == "none":
             return Sources()
         return Sources(*load_pretrained(config.vectors, words, config.extra_words))
+
+    def runs_natively(self, config: Config) -> bool:
+        """Say whether `inference/native_network.py` can run the network in place of its graphs."""
+        return False
 
     def runtime(self, config: Config) -> Runtime:
         return Runtime(word_style=UNITS[self.task].word_style)

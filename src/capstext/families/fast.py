@@ -21,6 +21,7 @@ _FEW_LABELS = 10  # up to this many, the classifier is narrow, which halves the 
 _MANY_LABELS = 200  # past this many, routing would take most of the time, and gains nothing
 _TEXT_WORDS, _MIN_EXCERPT = 1_400_000, 128
 _RICH_WORDS = 10_000
+_NATIVE_PANEL = 16  # the native code works on this many numbers at once: see native/c/network.h
 _SCORED_WORDS = 250  # fewer are too few to calibrate on
 _STUDENT_STEPS, _MIN_STUDENT_BATCHES = 13_000, 200
 
@@ -92,10 +93,30 @@ def _student(largest_batch: int) -> Defaults:
     }
 
 
-class FastClassifier(Family):
-    preset, task, architectures = "fast", "classify", TEXT_ARCHITECTURES
-    own_settings = (
-        "teacher_copies dilations spelling vectors ngram_votes excerpt_words novelty_texts"
+class _Fast(Family):
+    preset = "fast"
+
+    def runs_natively(self, config: Config) -> bool:
+        return (
+            config.arch == "capsule"
+            and len(config.dilations) > 0
+            and config.width % _NATIVE_PANEL == 0
+            and config.primary_capsules <= _NATIVE_PANEL
+        )
+
+
+class FastClassifier(_Fast):
+    task, architectures = "classify", TEXT_ARCHITECTURES
+    own_settings = frozenset(
+        {
+            "teacher_copies",
+            "dilations",
+            "spelling",
+            "vectors",
+            "ngram_votes",
+            "excerpt_words",
+            "novelty_texts",
+        }
     )
     defaults = {
         "vectors": Rule("an English or a multilingual table"),
@@ -128,9 +149,9 @@ class FastClassifier(Family):
     }
 
 
-class FastTagger(Family):
-    preset, task, architectures = "fast", "tag", WORD_ARCHITECTURES
-    own_settings = "teacher_copies dilations spelling vectors"
+class FastTagger(_Fast):
+    task, architectures = "tag", WORD_ARCHITECTURES
+    own_settings = frozenset({"teacher_copies", "dilations", "spelling", "vectors"})
     learns_spelling = stops_by_loss = True
     defaults = {
         "vectors": "none",

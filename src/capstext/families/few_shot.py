@@ -49,6 +49,7 @@ _SHARED: Defaults = {
 
 class _FewShot(Family):
     preset, explained_words = "few-shot", 8000
+    encoder_use = "frozen"
     processes, threads = 1, 1  # its fits share the states, and are over in seconds
     # For English and for other text: by default, and with encoder=large.
     encoders: dict[str | None, tuple[str, str]]
@@ -78,7 +79,8 @@ class _FewShot(Family):
 
 class FewShotClassifier(_FewShot):
     task, architectures, embedder = "classify", TEXT_ARCHITECTURES, "states:BareStates"
-    own_settings, unread_settings = "encoder linear_votes novelty_texts", "width"
+    own_settings = frozenset({"encoder", "linear_votes", "novelty_texts"})
+    unread_settings = "width"
     in_int8 = True  # the rounding errors of a text's words average out
     # MiniLM knows topics, and e5 sentiment and the kind of a question.
     encoders = {
@@ -119,7 +121,7 @@ class FewShotClassifier(_FewShot):
 
 class FewShotTagger(_FewShot):
     task, architectures, embedder = "tag", WORD_ARCHITECTURES, "states:ProjectedStates"
-    own_settings = "dilations spelling encoder"
+    own_settings = frozenset({"dilations", "spelling", "encoder"})
     learns_spelling = stops_by_loss = True
     encoders = {
         None: ("FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"),

@@ -37,7 +37,17 @@ _LONG_SENTENCE_WORDS = 15
 _NEVER_CUT_WORDS, _MAX_WORDS = 64, 256
 _CNN_STEPS = 2500
 
-_OWN = "vectors learn_vectors kernel_widths depth primary_width routing_deviation warm_up_steps"
+_OWN = frozenset(
+    {
+        "vectors",
+        "learn_vectors",
+        "kernel_widths",
+        "depth",
+        "primary_width",
+        "routing_deviation",
+        "warm_up_steps",
+    }
+)
 _CAPSULES = f"{CAPSULE_SETTINGS} primary_width routing_deviation width kernel_widths depth"
 _SHARED: Defaults = {
     "dilations": (),
@@ -107,7 +117,7 @@ def _cnn_epochs(config: Config, data: Summary) -> int:
 
 class PaperClassifier(_Paper):
     task, published_vectors = "classify", "word2vec's Google News"
-    own_settings = f"{_OWN} branches branch_capsules margin_loss max_length"
+    own_settings = _OWN | frozenset({"branches", "branch_capsules", "margin_loss", "max_length"})
     architectures = {
         "capsule": Architecture(
             "paper.classifiers:StagedEncoder",
@@ -178,7 +188,7 @@ class PaperClassifier(_Paper):
 
 class PaperTagger(_Paper):
     task, published_vectors, stops_by_loss = "tag", "fastText's", True
-    own_settings = f"{_OWN} window"
+    own_settings = _OWN | frozenset({"window"})
     architectures = {
         "capsule": Architecture(
             "paper.taggers:WindowEncoder", "paper.taggers:WindowCapsuleHead", f"{_CAPSULES} window"

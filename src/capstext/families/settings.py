@@ -49,7 +49,7 @@ def create_config(task: Task, settings: Mapping[str, Any]) -> Config:
     fixed = {name: v for name, v in family.table(chosen).items() if not isinstance(v, Rule)}
     config = validated(fixed | chosen.model_dump(exclude_unset=True, exclude_none=True))
     for name, usual in validated(fixed):
-        owners = [each for each in FAMILIES if name in each.own_settings.split()]
+        owners = [each for each in FAMILIES if name in each.own_settings]
         if owners and family not in owners and getattr(config, name) != usual:
             presets = Counter(each.preset for each in owners)
             kinds = (
@@ -64,12 +64,14 @@ def create_config(task: Task, settings: Mapping[str, Any]) -> Config:
 def unused_settings(task: Task, config: Config, dev: object, folds: object) -> dict[str, str]:
     """Say for each setting that this model never reads, why not."""
     family, vectors = family_of(config.preset, task), config.vectors or "hf:"
-    used = family.own_settings, family.architectures[config.arch].uses
+    used = " ".join(family.own_settings), family.architectures[config.arch].uses
     reads_words = config.augment == "neighbours" or not vectors.startswith(("hf:", "none"))
     copying = "augment_copies augment_share augment_choices protected_words"
     folds_ignore = "" if config.patience else "holdout"
     optional = {
-        "by this preset for this task": " ".join(each.own_settings for each in FAMILIES),
+        "by this preset for this task": " ".join(
+            name for each in FAMILIES for name in each.own_settings
+        ),
         f"with --arch {config.arch}": " ".join(each.uses for each in family.architectures.values()),
     }
     idle = {

@@ -78,7 +78,7 @@ class Request:
 
     def settings_for(self, preset: str) -> Settings:
         """Leave out the settings that only the other of `fast` and `few-shot` takes."""
-        owned = {name: family_of(name, self.corpus.task).own_settings.split() for name in _PAIR}
+        owned = {name: family_of(name, self.corpus.task).own_settings for name in _PAIR}
         foreign = {key for keys in owned.values() for key in keys}.difference(owned[preset])
         return {k: v for k, v in self.settings.items() if k not in foreign} | {"preset": preset}
 
