@@ -7,7 +7,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 QUICK := tests/formats tests/writers tests/text tests/vectors tests/test_interface.py tests/test_metrics.py \
 	tests/storage/test_storage.py tests/inference/test_texts.py tests/training/test_training.py \
 	tests/docs/test_links.py tests/docs/test_reference.py \
-	tests/outputs/test_confidence.py tests/outputs/test_spans.py tests/inference/test_routing_terms.py
+	tests/outputs/test_confidence.py tests/outputs/test_spans.py tests/scoring/test_routing_terms.py
 
 # Compiling every module of the tests' libraries takes minutes, so Python keeps those that it uses.
 unexport PYTHONDONTWRITEBYTECODE

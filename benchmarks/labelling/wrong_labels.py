@@ -14,8 +14,8 @@ import capstext
 from benchmarks.datasets import SETS, Examples
 from benchmarks.labelling.encodings import Bench
 from capstext.formats.labelled import read_corpus
-from capstext.inference.text_vectors import Words
 from capstext.labelling.audit import audit_corpus
+from capstext.scoring.text_vectors import Words
 from capstext.text.featuriser import Featuriser
 
 NOISES = "random", "similar", "none"

@@ -13,7 +13,7 @@ import toy
 
 import capstext
 from capstext.inference.model import pipeline_of
-from capstext.inference.word_cache import WordCache
+from capstext.scoring.word_cache import WordCache
 
 SAVED = sorted(path.parent for path in Path(__file__).parents[1].glob("saved/*/*/model.json"))
 
@@ -54,7 +54,7 @@ def test_a_model_works_in_a_child_forked_while_it_predicts():
 FIRST_USE = """
 import os, signal, sys, threading, time, warnings
 import capstext
-from capstext.inference.explanation import explainer
+from capstext.scoring.explanation import explainer
 
 warnings.simplefilter("ignore", DeprecationWarning)
 model, has_begun, make = capstext.load(sys.argv[1]), threading.Event(), explainer.explainer_of

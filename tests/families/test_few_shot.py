@@ -17,10 +17,10 @@ from capstext import CapstextError
 from capstext.data.read_options import ReadOptions
 from capstext.families import few_shot
 from capstext.families.frozen import load_frozen
-from capstext.inference.encoder_session import EncoderSession
 from capstext.nn.linear_votes import LinearVotes
 from capstext.report.page import build_page
 from capstext.runtime.parallel import Workers
+from capstext.scoring.encoder_session import EncoderSession
 from capstext.sklearn import CapsuleClassifier
 from capstext.study.plan import StudyOptions, plan
 from capstext.study.spec import read_spec

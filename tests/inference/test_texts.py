@@ -18,7 +18,7 @@ from capstext import CapstextError
 from capstext.config import Config
 from capstext.data.summary import Summary
 from capstext.families.fast import FastClassifier
-from capstext.inference.word_cache import WordCache
+from capstext.scoring.word_cache import WordCache
 from capstext.text.featuriser import Featuriser
 
 

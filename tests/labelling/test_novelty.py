@@ -14,7 +14,7 @@ from fastapi.testclient import TestClient
 
 import capstext
 from capstext.inference.model import pipeline_of
-from capstext.inference.text_vectors import Words, text_vectors, unit_rows
+from capstext.scoring.text_vectors import Words, text_vectors, unit_rows
 from capstext.server.app import create_app
 from capstext.server.served import Served
 

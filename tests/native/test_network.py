@@ -12,8 +12,8 @@ import toy_treebank
 import capstext
 from capstext import native
 from capstext.inference.model import pipeline_of
-from capstext.inference.scorer import scorer_of
 from capstext.outputs.scores import Scores
+from capstext.scoring.scorer import scorer_of
 from capstext.storage.folder import write_model
 from capstext.text.bags import Bags
 

@@ -5,12 +5,12 @@ import pytest
 import torch
 
 from capstext.config import Config
-from capstext.inference.sessions import Session
 from capstext.nn import heads
 from capstext.nn.embedders import Embedder, WordInputs
 from capstext.nn.networks import Network
 from capstext.nn.onnx.layers import linear
 from capstext.nn.parts import Encoder
+from capstext.scoring.sessions import Session
 
 
 class DenseEncoder(Encoder):

@@ -13,7 +13,7 @@ from capstext.config import Config
 from capstext.data.inputs import Input
 from capstext.metrics import calibration_error
 from capstext.outputs.spans import Spans
-from capstext.storage.bundle import Manifest
+from capstext.storage.manifest import Manifest
 from capstext.text.spans import may_follow, spans_of
 
 ROLES = {"iob2": "BI", "iob1": "BI", "ioe2": "IE", "ioe1": "IE", "iobes": "BIES"}

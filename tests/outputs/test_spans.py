@@ -15,7 +15,7 @@ import capstext
 from capstext import metrics
 from capstext.config import Config
 from capstext.outputs.spans import Spans
-from capstext.storage.bundle import Manifest
+from capstext.storage.manifest import Manifest
 from capstext.text.spans import find_scheme, may_follow, spans_of
 
 BIO = ["B-LOC", "B-PER", "I-LOC", "I-PER", "O"]

@@ -7,7 +7,7 @@ from threading import Event
 import pytest
 
 from capstext.errors import CapstextError
-from capstext.inference.interruption import check_for_interruption
+from capstext.scoring.interruption import check_for_interruption
 from capstext.server import batching
 from capstext.server.batching import Batcher
 

@@ -14,7 +14,7 @@ from serving import half_sent, is_closed, serving
 SLOWED = """
 import time
 from capstext.cli.app import main
-from capstext.inference.encoder_session import EncoderSession
+from capstext.scoring.encoder_session import EncoderSession
 from capstext.server import run
 
 states = EncoderSession.states

@@ -13,7 +13,7 @@ import toy
 
 import capstext
 from capstext import CapstextError
-from capstext.inference.sessions import Session
+from capstext.scoring.sessions import Session
 from capstext.storage import swap
 from capstext.storage.folder import read_model, write_model
 

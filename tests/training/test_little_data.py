@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 import capstext
 from capstext.outputs.scores import HeldOut, Scores
-from capstext.storage.bundle import Calibration
+from capstext.storage.manifest import Calibration
 from capstext.training.calibration import fit_calibration
 
 

@@ -13,7 +13,7 @@ from capstext.text.printable import printable
 from capstext.text.segmenter import at_spaces
 
 if TYPE_CHECKING:
-    from capstext.inference.explanation.results import Explanation
+    from capstext.scoring.explanation.results import Explanation
 
 _LISTED_WORDS = 12
 _MEANINGS = {
@@ -56,7 +56,7 @@ def _print_shaded(result: "Explanation", field: str) -> None:
     from rich.console import Console
     from rich.text import Text
 
-    from capstext.inference.explanation.display import shaded_parts
+    from capstext.scoring.explanation.display import shaded_parts
 
     line = Text("  ")
     for text, _, colour in shaded_parts(result, field):

@@ -12,7 +12,7 @@ from rich.cells import cell_len
 from capstext.data.columns import BLANK
 from capstext.data.entry import Entry
 from capstext.metrics import Evaluation, LabelScores, commonest_confusions, headline
-from capstext.storage.bundle import Validation
+from capstext.storage.manifest import Validation
 from capstext.text.printable import printable
 
 _MAX_MATRIX_LABELS = 20

@@ -18,7 +18,7 @@ from capstext.families.family import (
     within,
 )
 from capstext.families.sources import Sources
-from capstext.storage.bundle import Runtime
+from capstext.storage.manifest import Runtime
 
 _FROZEN_FACTOR = 3
 # Words read in all fits. A base-sized encoder gets through this many in 20 minutes on two cores.

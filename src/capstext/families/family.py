@@ -12,7 +12,7 @@ from capstext.data.summary import Summary
 from capstext.data.units import UNITS
 from capstext.errors import CapstextError
 from capstext.families.sources import Sources
-from capstext.storage.bundle import Runtime
+from capstext.storage.manifest import Runtime
 from capstext.text.features import FeatureIndex, spelling
 from capstext.text.featuriser import Featuriser
 

@@ -19,7 +19,7 @@ from capstext.families.family import (
     steps_per_epoch,
 )
 from capstext.families.sources import Sources
-from capstext.storage.bundle import Runtime
+from capstext.storage.manifest import Runtime
 from capstext.text.spans import OUTSIDE, are_span_tags, spans_of
 
 MAX_WORDS = 500_000  # whose states take about 4 GB: in the cache, and again in a fit's order

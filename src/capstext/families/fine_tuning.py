@@ -16,8 +16,8 @@ from capstext.errors import CapstextError, first_line, missing_extra
 from capstext.families.encoder_files import ADVICE, find_encoder
 from capstext.families.sources import Sources, StoredTransformer
 from capstext.hub import HUB_PREFIX
-from capstext.inference.sessions import Session
 from capstext.nn.transformer import MODEL_OPTIONS, Transformer, import_transformers, without_table
+from capstext.scoring.sessions import Session
 from capstext.text.pieces import LONGEST_WINDOW, EncoderPieces
 from capstext.text.pretrained import PieceLookup
 from capstext.vectors.choice import is_english

@@ -7,7 +7,7 @@ from capstext.config import Config
 from capstext.data.summary import Summary
 from capstext.families.family import Family
 from capstext.families.sources import Sources, StoredTransformer
-from capstext.inference.word_inputs import featuriser_of
+from capstext.scoring.word_inputs import featuriser_of
 from capstext.storage.bundle import Bundle
 from capstext.vectors.wordnet import read_synonyms
 

@@ -23,7 +23,7 @@ from capstext.families.family import (
     steps_per_epoch,
 )
 from capstext.families.sources import Sources
-from capstext.storage.bundle import Runtime
+from capstext.storage.manifest import Runtime
 from capstext.text.features import FeatureIndex, whole_word
 from capstext.text.featuriser import Featuriser
 from capstext.text.words import simplify

@@ -20,7 +20,7 @@ from capstext.storage.bundle import Bundle
 from capstext.storage.folder import write_model
 
 if TYPE_CHECKING:
-    from capstext.inference.explanation.results import Explanation
+    from capstext.scoring.explanation.results import Explanation
 
 
 class Model:

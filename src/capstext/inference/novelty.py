@@ -13,7 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capstext.inference.released_novelty import ReleasedNovelty
-from capstext.inference.text_vectors import (
+from capstext.runtime.lazy import lazy
+from capstext.scoring.text_vectors import (
     Encoder,
     WordCounts,
     Words,
@@ -22,7 +23,6 @@ from capstext.inference.text_vectors import (
     text_vectors,
     unit_rows,
 )
-from capstext.runtime.lazy import lazy
 from capstext.text.bags import Floats, Integers, starts_of
 from capstext.text.featuriser import Featuriser
 from capstext.text.masking import masked_texts

@@ -19,16 +19,17 @@ from capstext.data.values import are_records, as_list, is_table, plain
 from capstext.errors import CapstextError, first_line
 from capstext.inference.novelty import Novelty, novelty_in
 from capstext.inference.released_novelty import ReleasedNovelty
-from capstext.inference.scorer import scorer_of
 from capstext.inference.shared_states import sharing_states
-from capstext.inference.text_vectors import small_blocks
 from capstext.metrics import Evaluation
 from capstext.outputs import output_of
 from capstext.outputs.output import Fields, rounded
 from capstext.outputs.scores import Decisions, HeldOut, Scores
 from capstext.runtime.lazy import lazy
-from capstext.storage.bundle import Bundle, Manifest
+from capstext.scoring.scorer import scorer_of
+from capstext.scoring.text_vectors import small_blocks
+from capstext.storage.bundle import Bundle
 from capstext.storage.folder import damaged
+from capstext.storage.manifest import Manifest
 from capstext.storage.places import open_model
 from capstext.text.bags import Floats
 from capstext.text.offsets import Segment
@@ -36,7 +37,7 @@ from capstext.text.words import known_form
 
 if TYPE_CHECKING:
     from capstext.formats.inputs import Inputs
-    from capstext.inference.explanation.explainer import Explainer
+    from capstext.scoring.explanation.explainer import Explainer
     from capstext.text.segmenter import Segmenter
 
 _MAX_LOG_SCALE = 80  # float32 ends at about 88
@@ -74,7 +75,7 @@ class Pipeline:
 
     @lazy
     def explainer(self) -> "Explainer":
-        from capstext.inference.explanation.explainer import explainer_of
+        from capstext.scoring.explanation.explainer import explainer_of
 
         return explainer_of(self.bundle, self.scorer, self.output, self.threads)
 

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from capstext.inference.text_vectors import (
+from capstext.runtime.lazy import lazy
+from capstext.scoring.text_vectors import (
     Encoder,
     WordCounts,
     Words,
@@ -15,7 +16,6 @@ from capstext.inference.text_vectors import (
     text_vectors,
     unit_rows,
 )
-from capstext.runtime.lazy import lazy
 from capstext.text.bags import Floats, Integers
 from capstext.text.featuriser import Featuriser
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from capstext.inference.scorer import Scorer
+from capstext.scoring.scorer import Scorer
 from capstext.text.bags import Integers
 
 

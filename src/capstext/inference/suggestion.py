@@ -18,15 +18,15 @@ from capstext.data.values import plain
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline
 from capstext.inference.shared_states import sharing_states
-from capstext.inference.text_vectors import (
+from capstext.outputs.output import Fields
+from capstext.outputs.scores import Scores
+from capstext.scoring.text_vectors import (
     WordCounts,
     Words,
     small_blocks,
     text_vectors,
     unit_parts,
 )
-from capstext.outputs.output import Fields
-from capstext.outputs.scores import Scores
 from capstext.text.bags import Floats
 
 logger = logging.getLogger(__name__)

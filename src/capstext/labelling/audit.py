@@ -13,12 +13,12 @@ from capstext.data.splits import Split
 from capstext.errors import CapstextError
 from capstext.families import family_of
 from capstext.inference.pipeline import Pipeline
-from capstext.inference.word_inputs import new_featuriser
 from capstext.labelling.design import TRIAL, Design, design_for
 from capstext.labelling.doubts import Audit, Auditor
 from capstext.labelling.evidence import Evidence, evidence_of
 from capstext.labelling.leave_one_out import leave_one_out
 from capstext.outputs.scores import HeldOut, Scores
+from capstext.scoring.word_inputs import new_featuriser
 from capstext.training.plan import Run
 
 __all__ = ["Audit", "audit_corpus", "audit_scored"]

@@ -14,7 +14,7 @@ from capstext.data.labels import members
 from capstext.labelling.entities import Entities, Stretch
 from capstext.labelling.evidence import Evidence, Question
 from capstext.labelling.noise import Array, Marks, cut_of, judge_labels, judge_sets
-from capstext.storage.bundle import Manifest
+from capstext.storage.manifest import Manifest
 from capstext.text.bags import starts_of
 from capstext.text.printable import some_of
 from capstext.text.words import known_form

@@ -11,9 +11,9 @@ from scipy.linalg import cholesky, solve_triangular
 
 from capstext.data.copy_groups import copy_groups
 from capstext.data.corpus import Corpus
-from capstext.inference.text_vectors import Encoder, WordCounts, Words, part_scales
 from capstext.labelling.evidence import Evidence, Question, weightiest
 from capstext.labelling.noise import Array, judge_labels
+from capstext.scoring.text_vectors import Encoder, WordCounts, Words, part_scales
 from capstext.text.bags import Integers
 from capstext.text.featuriser import Featuriser
 from capstext.text.pieces import GLUED

@@ -7,7 +7,8 @@ from capstext.outputs.lemmas import Lemmas
 from capstext.outputs.output import Output
 from capstext.outputs.spans import Spans
 from capstext.outputs.tags import Tags
-from capstext.storage.bundle import Bundle, Manifest
+from capstext.storage.bundle import Bundle
+from capstext.storage.manifest import Manifest
 
 # The specific come before the general, as training takes the first that claims the data.
 OUTPUTS: tuple[type[Output], ...] = (Lemmas, Spans, JointTags, Tags, LabelSet, Output)

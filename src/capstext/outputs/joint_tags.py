@@ -19,7 +19,8 @@ from capstext.outputs.output import Fields
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes
 from capstext.outputs.tags import Tags
 from capstext.runtime.lazy import lazy
-from capstext.storage.bundle import Bundle, Manifest
+from capstext.storage.bundle import Bundle
+from capstext.storage.manifest import Manifest
 from capstext.text.bags import Floats, Integers
 from capstext.text.limits import MAX_JOINT_TAGS
 from capstext.text.memo import memoised

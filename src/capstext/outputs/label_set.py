@@ -14,7 +14,7 @@ from capstext.data.labels import members, sorted_set
 from capstext.errors import CapstextError
 from capstext.outputs.output import Fields, Output, rounded
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes
-from capstext.storage.bundle import Manifest, MultiLabel
+from capstext.storage.manifest import Manifest, MultiLabel
 from capstext.text.bags import Floats, Integers
 
 

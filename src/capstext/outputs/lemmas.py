@@ -17,7 +17,8 @@ from capstext.outputs.joint_tags import JointTags
 from capstext.outputs.output import Fields
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes
 from capstext.runtime.lazy import lazy
-from capstext.storage.bundle import Bundle, Manifest
+from capstext.storage.bundle import Bundle
+from capstext.storage.manifest import Manifest
 from capstext.text.bags import Floats, Integers, spans
 from capstext.text.lemmas import CASINGS, Lemmatiser
 from capstext.text.memo import memoised

@@ -14,7 +14,8 @@ from capstext.data.inputs import Input
 from capstext.data.labels import Label, members, whole_number
 from capstext.errors import CapstextError
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes, Scores
-from capstext.storage.bundle import Bundle, Manifest
+from capstext.storage.bundle import Bundle
+from capstext.storage.manifest import Manifest
 from capstext.text.bags import Floats, Integers
 from capstext.text.limits import MAX_LABELS
 from capstext.text.printable import some_of

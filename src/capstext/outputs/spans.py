@@ -15,7 +15,7 @@ from capstext.outputs.scores import Decisions, HeldOut, Outcomes, Scores
 from capstext.outputs.sequences import Lattice, Transitions, tags_before
 from capstext.outputs.tags import Tags
 from capstext.runtime.lazy import lazy
-from capstext.storage.bundle import Manifest
+from capstext.storage.manifest import Manifest
 from capstext.text.bags import Floats, Integers, spans
 from capstext.text.spans import OUTSIDE, Span, find_scheme, span_label, spans_of
 

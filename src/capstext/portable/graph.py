@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from capstext.inference.sessions import is_widened
 from capstext.nn.onnx.graph import Graph, Value
 from capstext.outputs import output_of
 from capstext.outputs.spans import Spans
+from capstext.scoring.sessions import is_widened
 from capstext.storage.bundle import Bundle
 from capstext.text.pretrained import STEPS_PER_DEVIATION
 

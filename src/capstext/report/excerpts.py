@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from capstext.data.corpus import Corpus
-from capstext.inference.explanation.results import Explanation
+from capstext.scoring.explanation.results import Explanation
 from capstext.text.printable import printable
 
 _TEXT_REACH, _SENTENCE_REACH = 40, 12  # words on each side of the one that matters most

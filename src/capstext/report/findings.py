@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from capstext.data.labels import Label
-from capstext.inference.explanation.results import Method
 from capstext.labelling.audit import audit_scored
 from capstext.metrics import Evaluation, headline
 from capstext.report import cases, heatmaps, phrases, plots, tables
 from capstext.report.doubts import Doubts, doubts_of
 from capstext.report.scored_model import ScoredModel
-from capstext.storage.bundle import Manifest
+from capstext.scoring.explanation.results import Method
+from capstext.storage.manifest import Manifest
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from capstext.data.labels import Label
-from capstext.inference.explanation.results import Explanation
 from capstext.report.excerpts import shortened
 from capstext.report.scored_model import LabelPair, ScoredModel, round_robin
+from capstext.scoring.explanation.results import Explanation
 
 _LONGEST_PHRASE = 4  # words
 

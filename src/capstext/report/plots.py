@@ -13,7 +13,7 @@ from capstext.data.entry import Entry
 from capstext.labelling.curve_plot import curve_figure
 from capstext.metrics import CALIBRATION_BINS, confidence_bins
 from capstext.report.scored_model import ScoredModel
-from capstext.storage.bundle import Epoch
+from capstext.storage.manifest import Epoch
 
 _BLUE, _ORANGE, _GREY = "#2563eb", "#c2570c", "#cbd5e1"
 _SIZE = 4.4, 3.2

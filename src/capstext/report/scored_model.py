@@ -12,9 +12,9 @@ from capstext.data.corpus import Corpus
 from capstext.data.labels import Answer, Label, members
 from capstext.errors import recorded_warnings
 from capstext.families import family_of
-from capstext.inference.explanation.results import Explanation
 from capstext.inference.pipeline import Pipeline
 from capstext.report import excerpts
+from capstext.scoring.explanation.results import Explanation
 from capstext.text.bags import Floats
 
 LabelPair = tuple[Label | None, Label | None]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from markupsafe import Markup
 
 from capstext.data.labels import Answer, Label
-from capstext.inference.explanation.results import Explanation
 from capstext.report import excerpts
 from capstext.report.scored_model import Faults, LabelPair, ScoredModel
+from capstext.scoring.explanation.results import Explanation
 
 _MAX_WORDS = 20_000  # in one list; a shaded word takes ten times the room of a plain one
 

@@ -15,8 +15,8 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import NamedTuple
 
-from capstext.inference.interruption import interruptible
 from capstext.outputs.output import Fields
+from capstext.scoring.interruption import interruptible
 from capstext.server.work import Text, Work
 
 # The largest cost of a request in each lane, in words read. One more lane takes the rest.

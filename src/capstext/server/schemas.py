@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from capstext.config import Task
-from capstext.inference.explanation.results import Method
+from capstext.scoring.explanation.results import Method
 
 Label = str | bool | int
 

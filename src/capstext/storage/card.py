@@ -1,7 +1,7 @@
 """The model card that is saved with a model."""
 
 from capstext.data.units import UNITS
-from capstext.storage.bundle import Manifest
+from capstext.storage.manifest import Manifest
 from capstext.text.printable import printable
 
 _LISTED_LABELS = 200

@@ -13,8 +13,9 @@ from pydantic import TypeAdapter
 from safetensors import SafetensorError
 
 from capstext.errors import CapstextError
-from capstext.storage.bundle import FORMAT_VERSION, Bundle, Manifest
+from capstext.storage.bundle import FORMAT_VERSION, Bundle
 from capstext.storage.card import model_card
+from capstext.storage.manifest import Manifest
 from capstext.storage.partials import is_protected
 from capstext.storage.swap import replace_folder
 from capstext.storage.upgrade import from_format_1

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 
 from capstext.data.corpus import Corpus
-from capstext.inference.explanation.occlusion import Occlusion
-from capstext.inference.explanation.routing import RoutingTerms
-from capstext.inference.explanation.terms import OPEN, Floats
 from capstext.inference.pipeline import Pipeline
+from capstext.scoring.explanation.occlusion import Occlusion
+from capstext.scoring.explanation.routing import RoutingTerms
+from capstext.scoring.explanation.terms import OPEN, Floats
 from capstext.study.records import Ranking
 from capstext.text.bags import Bags, Integers, spans
 from capstext.text.windows import WINDOW_WORDS

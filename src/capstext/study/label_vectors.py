@@ -16,9 +16,9 @@ from capstext.config import Config
 from capstext.data.corpus import Corpus
 from capstext.errors import CapstextError
 from capstext.families.sources import Sources
-from capstext.inference.encoder_session import EncoderSession
-from capstext.inference.text_vectors import Words, unit_parts
 from capstext.nn.induction import Induction
+from capstext.scoring.encoder_session import EncoderSession
+from capstext.scoring.text_vectors import Words, unit_parts
 from capstext.study.parts import Parts
 from capstext.study.records import PartScores
 from capstext.text.featuriser import Featuriser

@@ -18,7 +18,7 @@ from pydantic import BaseModel
 from capstext.config import Config
 from capstext.errors import CapstextError
 from capstext.storage.atomic_write import atomic_write
-from capstext.storage.bundle import Epoch
+from capstext.storage.manifest import Epoch
 from capstext.version import __version__
 
 logger = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ from capstext.config import Config
 from capstext.outputs.scores import HeldOut
 from capstext.outputs.sequences import MIN_PROBABILITY, Doubles, Lattice
 from capstext.outputs.spans import Spans
-from capstext.storage.bundle import Calibration
+from capstext.storage.manifest import Calibration
 from capstext.text.bags import Integers, starts_of
 
 # How far, in natural logarithms, weights are expected to stray from the usual ones. This keeps a

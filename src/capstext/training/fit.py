@@ -14,10 +14,11 @@ from capstext.data.known_texts import known_texts
 from capstext.families import family_of
 from capstext.families.family import Family
 from capstext.families.sources import Sources
-from capstext.inference.word_inputs import featuriser_of, new_featuriser, with_featuriser
 from capstext.nn.networks import Network
 from capstext.nn.transformer import Transformer
-from capstext.storage.bundle import TRANSFORMER_PREFIX, Bundle, Manifest
+from capstext.scoring.word_inputs import featuriser_of, new_featuriser, with_featuriser
+from capstext.storage.bundle import TRANSFORMER_PREFIX, Bundle
+from capstext.storage.manifest import Manifest
 from capstext.text.bags import Floats, Integers
 from capstext.text.features import FeatureIndex
 from capstext.text.featuriser import Featuriser

@@ -16,7 +16,7 @@ from capstext.families import family_of
 from capstext.nn.capsules import ClassCapsules
 from capstext.nn.dropout import PooledDropout
 from capstext.nn.networks import Network
-from capstext.storage.bundle import Epoch, Manifest
+from capstext.storage.manifest import Epoch, Manifest
 from capstext.text.bags import Floats
 from capstext.training.baseline import beats_commonest_answer
 from capstext.training.checkpoints import Checkpoint

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut
-from capstext.storage.bundle import Calibration, Manifest
+from capstext.storage.manifest import Calibration, Manifest
 from capstext.training.calibration import MAX_SCORES, log_bounds
 from capstext.training.examples import memberships
 

@@ -20,8 +20,8 @@ from capstext.inference.novelty import (
     passages_in,
 )
 from capstext.inference.released_novelty import ReleasedNovelty
-from capstext.inference.text_vectors import Encoder, WordCounts, Words, unit_rows
-from capstext.inference.word_inputs import featuriser_of
+from capstext.scoring.text_vectors import Encoder, WordCounts, Words, unit_rows
+from capstext.scoring.word_inputs import featuriser_of
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Floats, Integers, starts_of
 from capstext.text.featuriser import Featuriser

@@ -15,7 +15,7 @@ from capstext.nn.paper.layers import LENGTH_SCALE
 from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut
 from capstext.outputs.spans import Spans
-from capstext.storage.bundle import Calibration, Manifest
+from capstext.storage.manifest import Calibration, Manifest
 from capstext.text.bags import Floats
 from capstext.training import multi_label
 from capstext.training.calibration import fit_calibration, fit_span_calibration, usual_calibration

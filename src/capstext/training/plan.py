@@ -20,11 +20,12 @@ from capstext.errors import CapstextError
 from capstext.families import family_of
 from capstext.families.family import Family
 from capstext.families.sources import Sources
-from capstext.inference.scorer import warn_of_cuts
 from capstext.metrics import label_order
 from capstext.outputs import output_of, with_output
-from capstext.storage.bundle import Bundle, Manifest
+from capstext.scoring.scorer import warn_of_cuts
+from capstext.storage.bundle import Bundle
 from capstext.storage.columns import Columns
+from capstext.storage.manifest import Manifest
 from capstext.text.limits import MAX_LABELS
 from capstext.training.checkpoints import Defaults
 from capstext.training.distillation.teacher import Teacher

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Sequence
 
-from capstext.storage.bundle import Epoch
+from capstext.storage.manifest import Epoch
 
 logger = logging.getLogger(__name__)
 # Its records carry `progress`, the stage with its finished and total rounds, for a progress bar.

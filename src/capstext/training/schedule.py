@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Sequence
 
-from capstext.storage.bundle import Epoch
+from capstext.storage.manifest import Epoch
 
 _WIND_DOWN = 0.25
 

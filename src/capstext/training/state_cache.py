@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 
 from capstext.families.sources import Sources
-from capstext.inference.encoder_session import EncoderSession
+from capstext.scoring.encoder_session import EncoderSession
 from capstext.text.bags import Integers
 from capstext.text.pieces import EncoderPieces
 from capstext.training.progress import Progress

@@ -16,10 +16,10 @@ from capstext.families.loading import load_sources
 from capstext.families.sources import Sources
 from capstext.inference.pipeline import Pipeline
 from capstext.inference.segmenters import segmenter_of, with_segmenter
-from capstext.inference.word_inputs import new_featuriser
 from capstext.nn.networks import Network
 from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut
+from capstext.scoring.word_inputs import new_featuriser
 from capstext.storage.bundle import Bundle
 from capstext.training.checkpoints import Checkpoints, data_hashes, digest
 from capstext.training.cores import run_fits

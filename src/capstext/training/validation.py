@@ -7,7 +7,7 @@ from scipy.special import stdtrit
 from capstext.metrics import fold_interval
 from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut
-from capstext.storage.bundle import Manifest, Validation
+from capstext.storage.manifest import Manifest, Validation
 
 logger = logging.getLogger(__name__)
 

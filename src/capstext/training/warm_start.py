@@ -11,7 +11,7 @@ from capstext.data.labels import Label
 from capstext.errors import CapstextError
 from capstext.families.settings import validated
 from capstext.outputs import output_of
-from capstext.storage.bundle import Manifest
+from capstext.storage.manifest import Manifest
 from capstext.text.printable import some_of
 from capstext.text.spans import OUTSIDE, spans_of
 

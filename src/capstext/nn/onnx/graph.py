@@ -14,7 +14,7 @@ import torch
 from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, ValueInfoProto, compose, helper, numpy_helper
 
-from capstext.inference.sessions import HALF_SUFFIX
+from capstext.scoring.sessions import HALF_SUFFIX
 
 OPSET, _IR_VERSION = 18, 9
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from capstext.data.labels import label_number
 from capstext.errors import CapstextError
-from capstext.storage.bundle import Bundle, Manifest
+from capstext.storage.bundle import Bundle
+from capstext.storage.manifest import Manifest
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from capstext.inference.sessions import Session
 from capstext.runtime.threads import fork_watchers
+from capstext.scoring.sessions import Session
 from capstext.text.bags import Floats, Integers
 from capstext.text.pieces import EncoderPieces
 

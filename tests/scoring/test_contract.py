@@ -15,9 +15,9 @@ import toy
 import capstext
 from capstext.families.sources import StoredTransformer
 from capstext.formats.labelled import read_corpus
-from capstext.inference.scorer import scorer_of
 from capstext.outputs.scores import Scores
 from capstext.portable.folder import export
+from capstext.scoring.scorer import scorer_of
 from capstext.storage.folder import read_model
 from capstext.training.examples import Batches, Examples
 from capstext.training.fit import restore_network

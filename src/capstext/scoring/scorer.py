@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from capstext.data.checks import BLOCK_INPUTS, blocks, sentence_length
-from capstext.inference.encoder_session import EncoderSession
-from capstext.inference.native_network import native_network_of
-from capstext.inference.sessions import Session
-from capstext.inference.word_cache import Rows, Tables, WordCache
-from capstext.inference.word_inputs import featuriser_of
-from capstext.inference.word_rows import WordRows
 from capstext.outputs.scores import Scores
 from capstext.runtime.threads import in_order
+from capstext.scoring.encoder_session import EncoderSession
+from capstext.scoring.native_network import native_network_of
+from capstext.scoring.sessions import Session
+from capstext.scoring.word_cache import Rows, Tables, WordCache
+from capstext.scoring.word_inputs import featuriser_of
+from capstext.scoring.word_rows import WordRows
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Bags, Floats, Integers, spans, starts_of
 from capstext.text.windows import Windows, cut_windows, padded

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from capstext.inference.native_network import NativeNetwork
-from capstext.inference.sessions import Session
-from capstext.inference.votes import NgramVotes
-from capstext.inference.word_cache import Tables
 from capstext.runtime.lazy import lazy
+from capstext.scoring.native_network import NativeNetwork
+from capstext.scoring.sessions import Session
+from capstext.scoring.votes import NgramVotes
+from capstext.scoring.word_cache import Tables
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Floats
 from capstext.text.featuriser import Featuriser

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capstext.errors import CapstextError, first_line
-from capstext.inference.interruption import check_for_interruption
 from capstext.runtime.threads import fork_watchers
+from capstext.scoring.interruption import check_for_interruption
 from capstext.text.bags import Floats
 
 # ONNX Runtime reports to Microsoft unless this is set before it starts.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from html import escape
 
-from capstext.inference.explanation.results import Explanation, Word
+from capstext.scoring.explanation.results import Explanation, Word
 from capstext.text.printable import printable
 
 _FOR, _AGAINST = (96, 165, 250), (251, 146, 60)

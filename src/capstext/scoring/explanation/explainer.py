@@ -11,13 +11,13 @@ from capstext.data.checks import blocks
 from capstext.data.inputs import Input
 from capstext.data.labels import label_number
 from capstext.errors import CapstextError
-from capstext.inference.explanation.display import Explanations
-from capstext.inference.explanation.occlusion import Occlusion
-from capstext.inference.explanation.results import Explanation, Method, make_words
-from capstext.inference.explanation.routing import RoutingTerms
-from capstext.inference.explanation.terms import OPEN, Terms
-from capstext.inference.scorer import Scorer
 from capstext.outputs.output import Output
+from capstext.scoring.explanation.display import Explanations
+from capstext.scoring.explanation.occlusion import Occlusion
+from capstext.scoring.explanation.results import Explanation, Method, make_words
+from capstext.scoring.explanation.routing import RoutingTerms
+from capstext.scoring.explanation.terms import OPEN, Terms
+from capstext.scoring.scorer import Scorer
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Integers, starts_of
 from capstext.text.offsets import WordOffsets

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import capstext
 from capstext.data.corpus import Corpus
-from capstext.inference.explanation import routing
-from capstext.inference.scorer import Scorer
+from capstext.scoring.explanation import routing
+from capstext.scoring.scorer import Scorer
 from capstext.storage.folder import read_model
 from capstext.training.examples import Batches, Examples
 from capstext.training.fit import restore_network

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from capstext.storage.bundle import Bundle, Manifest
+from capstext.storage.bundle import Bundle
+from capstext.storage.manifest import Manifest
 from capstext.text.features import FeatureIndex, spelling, whole_word
 from capstext.text.featuriser import Featuriser
 from capstext.text.pieces import EncoderPieces

@@ -47,6 +47,6 @@ class Explanation:
         return vars(self) | {"words": [word._asdict() for word in self.words]}
 
     def _repr_html_(self) -> str:
-        from capstext.inference.explanation.display import notebook_html
+        from capstext.scoring.explanation.display import notebook_html
 
         return notebook_html(self)

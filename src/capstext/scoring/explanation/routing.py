@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from capstext.inference.explanation.terms import Terms, label_pairs
-from capstext.inference.scorer import Outputs, Scorer, mean_per_text
-from capstext.inference.sessions import Session
-from capstext.inference.word_cache import Tables
 from capstext.outputs.output import Output
+from capstext.scoring.explanation.terms import Terms, label_pairs
+from capstext.scoring.scorer import Outputs, Scorer, mean_per_text
+from capstext.scoring.sessions import Session
+from capstext.scoring.word_cache import Tables
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Bags, Floats, Integers, spans
 from capstext.text.windows import Windows, cut_windows

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capstext import native
-from capstext.inference.word_cache import Tables
 from capstext.runtime.lazy import lazy
+from capstext.scoring.word_cache import Tables
 from capstext.text.bags import Bags, Floats, Integers
 from capstext.text.features import FeatureIndex, pair_keys
 
