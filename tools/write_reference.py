@@ -8,10 +8,11 @@ import typer
 from typer.core import TyperCommand, TyperOption
 
 from capstext.cli.app import app
+from capstext.cli.settings_help import shown_default
 from capstext.config import Config
 from capstext.families import FAMILIES, PRESETS
-from capstext.families.family import Defaults, Family
-from capstext.families.reference import shown_default
+from capstext.families.defaults import Defaults
+from capstext.families.family import Family
 
 REFERENCE = Path(__file__).parents[1] / "docs" / "reference"
 
@@ -35,7 +36,8 @@ _SETTINGS_TOP = """# Settings
 `--set KEY=VALUE`, `--config FILE.toml` and `set=` in Python take these keys. `--set` overrides the
 file, and an option such as `--seed` overrides both. A key of another [preset](models.md) or task is
 refused, and any other that the model never reads gets a warning. A saved model's `model.json` lists
-the values used. The tables after the first give each preset's own defaults."""
+the values used. The settings are listed by the part that they shape, and the last four tables give
+each preset's own defaults."""
 
 
 def pages() -> dict[Path, str]:
@@ -52,11 +54,13 @@ def commands_page() -> str:
         name = registered.callback.__name__
         signature = inspect.signature(registered.callback).parameters
         command = commands[name]
-        own_rows, reads_data = [], False
+        own_rows = []
+        reads_data = False
         for parameter in command.params:
             row = _parameter_row(parameter, signature[parameter.name])
             if (parameter.rich_help_panel or "").startswith("Reading"):
-                reading_rows[parameter.name], reads_data = row, True
+                reading_rows[parameter.name] = row
+                reads_data = True
             else:
                 own_rows.append(row)
         blocks += [f"## `{name}`", command.help, f"```\n{_usage(name, command)}\n```"]
@@ -105,20 +109,36 @@ def _as_text(help_text: str) -> str:
 
 
 def settings_page() -> str:
-    rows = [
-        [f"`{name}`", shown_default(field.default), field.description]
-        for name, field in Config.model_fields.items()
-    ]
-    blocks = [_SETTINGS_TOP, _table(["Key", "Default", "Meaning"], rows)]
-    for preset in PRESETS:
-        families = [family for family in FAMILIES if family.preset == preset]
+    blocks = [_SETTINGS_TOP]
+    for heading, names in _setting_sections().items():
         rows = []
-        for name in Config.model_fields:
-            cells = [_own_default(family, name) for family in families]
-            if any(cells):
-                rows.append([f"`{name}`", *cells])
-        blocks += [f"## Where `{preset}` differs", _table(["Key", "Classifier", "Tagger"], rows)]
+        for name in names:
+            field = Config.model_fields[name]
+            rows.append([f"`{name}`", shown_default(field.default), field.description])
+        blocks += [f"## {heading}", _table(["Key", "Default", "Meaning"], rows)]
+    for preset in PRESETS:
+        blocks += [f"## Where `{preset}` differs", _preset_table(preset)]
     return "\n\n".join(blocks) + "\n"
+
+
+def _setting_sections() -> dict[str, list[str]]:
+    """List the settings under headings, which are the docstrings of their groups' modules."""
+    sections = {}
+    for name in Config.model_fields:
+        group = next(group for group in Config.__bases__ if name in group.model_fields)
+        heading = inspect.getmodule(group).__doc__.removesuffix(".")
+        sections.setdefault(heading, []).append(name)
+    return sections
+
+
+def _preset_table(preset: str) -> str:
+    families = [family for family in FAMILIES if family.preset == preset]
+    rows = []
+    for name in Config.model_fields:
+        cells = [_own_default(family, name) for family in families]
+        if any(cells):
+            rows.append([f"`{name}`", *cells])
+    return _table(["Key", "Classifier", "Tagger"], rows)
 
 
 def _own_default(family: Family, name: str) -> str:

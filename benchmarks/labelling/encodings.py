@@ -45,7 +45,7 @@ class Bench:
     @cached_property
     def run(self) -> Run:
         family = FewShotClassifier()
-        sources = load_frozen(family.encoders[None][0], family.layers, in_int8=family.in_int8)
+        sources = load_frozen(family.encoders[None].english, family.layers, in_int8=family.in_int8)
         return Run(sources=sources, states=SavedStates(sources, self.work / "states"))
 
     @property

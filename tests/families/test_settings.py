@@ -9,7 +9,8 @@ import capstext
 from capstext.config import Config
 from capstext.data.corpus import Corpus
 from capstext.data.summary import summarise
-from capstext.families import family_of
+from capstext.errors import CapstextError
+from capstext.families import FAMILIES, family_of
 from capstext.families.settings import create_config, unused_settings
 
 
@@ -49,7 +50,21 @@ def test_only_the_unused_settings_are_named(caplog):
     assert re.findall(r"The setting (\w+) has no effect", caplog.text) == ["lstm_size", "holdout"]
 
 
+@pytest.mark.parametrize("family", FAMILIES, ids=lambda family: type(family).__name__)
+def test_a_familys_tables_name_only_real_settings(family):
+    names = {*family.defaults, *(family.student_defaults or ()), *family.unread_settings}
+    for architecture in family.architectures.values():
+        names |= {*architecture.settings, *architecture.defaults}
+    assert names <= Config.model_fields.keys()
+
+
+def test_a_group_of_another_family_is_refused_with_its_owners():
+    with pytest.raises(CapstextError, match="fast classifier or accurate classifier"):
+        create_config("tag", {"preset": "few-shot", "ngram_votes": True})
+
+
 def test_each_setting_is_described_in_the_help():
     shown = " ".join(toy.run("train", "--help").stdout.split())
     for name, field in Config.model_fields.items():
+        assert field.description
         assert f"{name}: {field.description}" in shown

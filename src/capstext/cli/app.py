@@ -22,11 +22,11 @@ from capstext.cli.inspect import inspect
 from capstext.cli.predict import predict
 from capstext.cli.report import report
 from capstext.cli.serve import serve
+from capstext.cli.settings_help import settings_help
 from capstext.cli.study import study
 from capstext.cli.suggest import suggest
 from capstext.cli.train import train
 from capstext.errors import CapstextError, naming_missing_packages
-from capstext.families.reference import settings_help
 from capstext.version import __version__
 
 app = typer.Typer(

@@ -21,10 +21,10 @@ from capstext.cli.options import (
     settings_of,
 )
 from capstext.cli.scores import validation_text
+from capstext.cli.settings_help import described
 from capstext.config import Config
 from capstext.errors import recorded_warnings
 from capstext.families import AUTO, PRESETS
-from capstext.families.reference import described
 from capstext.inference.model import pipeline_of
 from capstext.storage.bundle import Bundle
 from capstext.text.printable import printable

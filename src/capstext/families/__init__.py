@@ -9,10 +9,14 @@ from capstext.families.few_shot import FewShotClassifier, FewShotTagger
 from capstext.families.paper import PaperClassifier, PaperTagger
 
 FAMILIES: tuple[Family, ...] = (
-    *(FastClassifier(), FastTagger()),
-    *(FewShotClassifier(), FewShotTagger()),
-    *(AccurateClassifier(), AccurateTagger()),
-    *(PaperClassifier(), PaperTagger()),
+    FastClassifier(),
+    FastTagger(),
+    FewShotClassifier(),
+    FewShotTagger(),
+    AccurateClassifier(),
+    AccurateTagger(),
+    PaperClassifier(),
+    PaperTagger(),
 )
 AUTO = "auto"  # not a family, but a choice between two that `train` makes
 PRESETS = tuple(dict.fromkeys(family.preset for family in FAMILIES))
@@ -24,4 +28,4 @@ def family_of(preset: str, task: Task) -> Family:
         raise CapstextError(
             f"preset cannot be {preset!r}. Choose {names}, or outside a study auto."
         )
-    return {(family.preset, family.task): family for family in FAMILIES}[preset, task]
+    return next(each for each in FAMILIES if each.preset == preset and each.task == task)

@@ -4,92 +4,123 @@ import math
 from bisect import bisect
 
 from capstext.config import Config
+from capstext.config.augmentation import TeacherSettings
+from capstext.config.network import ConvolutionSettings
+from capstext.config.novelty import NoveltySettings
+from capstext.config.training import ExcerptSettings
+from capstext.config.votes import NgramVoteSettings
+from capstext.config.words import SpellingSettings, VectorSettings
 from capstext.data.summary import Summary
-from capstext.families.family import (
-    TEXT_ARCHITECTURES,
-    WORD_ARCHITECTURES,
+from capstext.families.architectures import TEXT_ARCHITECTURES, WORD_ARCHITECTURES
+from capstext.families.defaults import (
+    DataDefault,
     Defaults,
-    Family,
-    Rule,
-    holdout_rule,
+    LateDefault,
+    holdout_default,
+    round_within,
     steps_per_epoch,
-    within,
 )
+from capstext.families.family import Family
 
-_MIN_STEPS, _MAX_EPOCHS = 300, 300
+_MIN_STEPS = 300
+_MAX_EPOCHS = 300
 _FEW_LABELS = 10  # up to this many, the classifier is narrow, which halves the time that it takes
 _MANY_LABELS = 200  # past this many, routing would take most of the time, and gains nothing
-_TEXT_WORDS, _MIN_EXCERPT = 1_400_000, 128
-_RICH_WORDS = 10_000
-_NATIVE_PANEL = 16  # the native code works on this many numbers at once: see native/c/network.h
+_CLASSIFIER_WORDS = 1_400_000  # read in one fit, which then fills the minute on two cores
+_TAGGER_WORDS = 750_000  # likewise
+_MIN_EXCERPT_WORDS = 128
+_FORM_DROPOUT_WORDS = 10_000
 _SCORED_WORDS = 250  # fewer are too few to calibrate on
-_STUDENT_STEPS, _MIN_STUDENT_BATCHES = 13_000, 200
+_STUDENT_EXAMPLES = 120_000
+_STUDENT_STEPS = 13_000
+_MIN_STUDENT_BATCHES = 200
+_NATIVE_PANEL = 16  # the native code works on this many numbers at once: see native/c/network.h
 
 
-def _epochs(words: int, least: int, most: int) -> Rule:
-    """Read about `words` words in a fit, which fills the minute on two cores."""
-
+def _epochs(words_to_read: int, fewest: int, most: int) -> DataDefault:
     def count(config: Config, data: Summary) -> int:
-        enough = min(math.ceil(_MIN_STEPS / steps_per_epoch(config, data.examples)), _MAX_EPOCHS)
-        return max(within(words / data.words.total(), least, most), enough)
+        for_words = round_within(words_to_read / data.words.total(), fewest, most)
+        for_steps = math.ceil(_MIN_STEPS / steps_per_epoch(config, data.examples))
+        return max(for_words, min(for_steps, _MAX_EPOCHS))
 
-    return Rule(f"{least} to {most}, fewer for more words; more to reach {_MIN_STEPS} steps", count)
+    return DataDefault(
+        f"{fewest} to {most}, fewer for more words; more to reach {_MIN_STEPS} steps", count
+    )
+
+
+def _classifier_batch_size(_: Config, data: Summary) -> int:
+    if data.examples < 1000:
+        return 16
+    return 32 if data.examples < 3000 else 64
 
 
 def _excerpt_words(config: Config, data: Summary) -> int | None:
     """Find the longest excerpt with which a fit reads its usual words, or every word about once."""
+
+    def words_read_with(excerpt: int) -> int:
+        return int(data.lengths.clip(0, excerpt).sum())
+
     assert config.epochs
-    each_epoch = max(_TEXT_WORDS, data.words.total()) / config.epochs
-    longest = int(data.lengths.max())
-    too_many = bisect(range(longest + 1), each_epoch, key=lambda n: data.lengths.clip(0, n).sum())
-    words = max(too_many - 1, _MIN_EXCERPT)
-    return words if words < longest else None
+    words_per_epoch = max(_CLASSIFIER_WORDS, data.words.total()) / config.epochs
+    longest_text = int(data.lengths.max())
+    first_too_long = bisect(range(longest_text + 1), words_per_epoch, key=words_read_with)
+    excerpt = max(first_too_long - 1, _MIN_EXCERPT_WORDS)
+    return excerpt if excerpt < longest_text else None
 
 
 def _form_dropout(_: Config, data: Summary) -> bool:
     """Syllables are not learned without it. It costs accuracy on entities, and on little data."""
-    is_rich = data.has_joint_tags and data.words.total() >= _RICH_WORDS
-    return is_rich or any(" " in word for word in data.words)
+    is_large_treebank = data.has_joint_tags and data.words.total() >= _FORM_DROPOUT_WORDS
+    return is_large_treebank or any(" " in word for word in data.words)
 
 
-def _refit(most: int) -> Rule:
-    """Make the rule to refit up to `most` examples, past which the held-out few add too little."""
-    return Rule(f"true up to {most:,} examples", lambda _, data: data.examples <= most)
+def _refit_up_to(examples: int) -> DataDefault:
+    """Past this many examples, the few that were held out add too little."""
+    return DataDefault(
+        f"true up to {examples:,} examples", lambda _, data: data.examples <= examples
+    )
 
 
-def _by_labels(
-    name: str, many: int | None = None, very_many: int | None = None, few: int | None = None
-) -> Defaults:
-    """Make the rule for a size that changes with many labels, or with very many."""
-    steps = [(n, x) for n, x in ((_FEW_LABELS, many), (_MANY_LABELS, very_many)) if x]
-    usual = few or Config.model_fields[name].default
+def _size_by_labels(usual: int, sizes_over: dict[int, int]) -> DataDefault:
+    """Make a size that changes past each number of labels in `sizes_over`, in rising order."""
 
     def size(_: Config, data: Summary) -> int:
-        return int([usual, *(value for most, value in steps if len(data.labels) > most)][-1])
+        chosen = usual
+        for labels, size_over in sizes_over.items():
+            if len(data.labels) > labels:
+                chosen = size_over
+        return chosen
 
-    return {name: Rule(f"{usual}" + "".join(f"; {x} over {n} labels" for n, x in steps), size)}
+    steps = [f"{size_over} over {labels} labels" for labels, size_over in sizes_over.items()]
+    return DataDefault("; ".join([str(usual), *steps]), size)
 
 
-def _student(largest_batch: int) -> Defaults:
-    def taught(config: Config, data: Summary) -> int:
-        copies = (
-            usual_copies(config, data) if config.teacher_copies is None else config.teacher_copies
-        )
-        return data.examples * (1 + copies) + data.unlabelled
+def _usual_teacher_copies(_: Config, data: Summary) -> int:
+    return round_within(_STUDENT_EXAMPLES / data.examples, 1, 20)
 
-    def usual_copies(config: Config, data: Summary) -> int:
-        return within(120_000 / data.examples, 1, 20)
+
+def _student_examples(config: Config, data: Summary) -> int:
+    copies = config.teacher_copies
+    if copies is None:
+        copies = _usual_teacher_copies(config, data)
+    return data.examples * (1 + copies) + data.unlabelled
+
+
+def _student_defaults(largest_batch: int) -> Defaults:
+    def batch_size(config: Config, data: Summary) -> int:
+        size = _student_examples(config, data) // _MIN_STUDENT_BATCHES
+        return round_within(size, 16, largest_batch)
+
+    def epochs(config: Config, data: Summary) -> int:
+        steps = steps_per_epoch(config, _student_examples(config, data))
+        return round_within(_STUDENT_STEPS / steps, 3, 20)
 
     return {
-        "teacher_copies": Rule("1 to 20, to make about 120,000", usual_copies),
-        "batch_size": Rule(
-            f"16 to {largest_batch}",
-            lambda c, data: within(taught(c, data) // _MIN_STUDENT_BATCHES, 16, largest_batch),
+        "teacher_copies": DataDefault(
+            f"1 to 20, to make about {_STUDENT_EXAMPLES:,}", _usual_teacher_copies
         ),
-        "epochs": Rule(
-            f"3 to 20, to make about {_STUDENT_STEPS:,} steps",
-            lambda c, data: within(_STUDENT_STEPS / steps_per_epoch(c, taught(c, data)), 3, 20),
-        ),
+        "batch_size": DataDefault(f"16 to {largest_batch}", batch_size),
+        "epochs": DataDefault(f"3 to 20, to make about {_STUDENT_STEPS:,} steps", epochs),
     }
 
 
@@ -106,43 +137,41 @@ class _Fast(Family):
 
 
 class FastClassifier(_Fast):
-    task, architectures = "classify", TEXT_ARCHITECTURES
-    own_settings = frozenset(
-        {
-            "teacher_copies",
-            "dilations",
-            "spelling",
-            "vectors",
-            "ngram_votes",
-            "excerpt_words",
-            "novelty_texts",
-        }
+    task = "classify"
+    architectures = TEXT_ARCHITECTURES
+    setting_groups = (
+        VectorSettings,
+        SpellingSettings,
+        ConvolutionSettings,
+        NgramVoteSettings,
+        ExcerptSettings,
+        TeacherSettings,
+        NoveltySettings,
     )
     defaults = {
-        "vectors": Rule("an English or a multilingual table"),
-        **_by_labels("width", 128, very_many=64),
-        **_by_labels("primary_capsules", 8),
-        **_by_labels("primary_dimensions", 8),
-        **_by_labels("class_dimensions", very_many=4),
+        "vectors": LateDefault("an English or a multilingual table"),
+        "width": _size_by_labels(64, {_FEW_LABELS: 128, _MANY_LABELS: 64}),
+        "primary_capsules": _size_by_labels(4, {_FEW_LABELS: 8}),
+        "primary_dimensions": _size_by_labels(16, {_FEW_LABELS: 8}),
+        "class_dimensions": _size_by_labels(8, {_MANY_LABELS: 4}),
         # With few labels a second pass gains nothing, and takes a fifth of prediction's time.
-        **_by_labels("routing_iterations", 2, very_many=1, few=1),
-        "batch_size": Rule(
-            "16; 32 from 1,000 texts; 64 from 3,000",
-            lambda _, data: 16 if data.examples < 1000 else 32 if data.examples < 3000 else 64,
-        ),
-        "epochs": _epochs(_TEXT_WORDS, 3, 10),
-        "excerpt_words": Rule(
-            f"whole texts; from {_MIN_EXCERPT} where a fit would read over {_TEXT_WORDS:,} words",
+        "routing_iterations": _size_by_labels(1, {_FEW_LABELS: 2, _MANY_LABELS: 1}),
+        "batch_size": DataDefault("16; 32 from 1,000 texts; 64 from 3,000", _classifier_batch_size),
+        "epochs": _epochs(_CLASSIFIER_WORDS, fewest=3, most=10),
+        "excerpt_words": DataDefault(
+            f"whole texts; from {_MIN_EXCERPT_WORDS} where a fit would read over "
+            f"{_CLASSIFIER_WORDS:,} words",
             _excerpt_words,
         ),
-        "holdout": holdout_rule(0.1, 2000),
-        "refit": _refit(50_000),
+        "holdout": holdout_default(0.1, most_examples=2000),
+        "refit": _refit_up_to(50_000),
     }
     student_defaults = {
-        **_student(128),
+        **_student_defaults(largest_batch=128),
         # On frozen vectors alone, a student cannot take in what its teacher knows of each word.
         "spelling": True,
-        **_by_labels("routing_iterations", very_many=1),  # one pass is untried with a teacher
+        # One pass for few labels is untried with a teacher.
+        "routing_iterations": _size_by_labels(2, {_MANY_LABELS: 1}),
         "dropout": 0.15,
         "word_dropout": 0.05,
         "learning_rate": 0.005,
@@ -150,9 +179,11 @@ class FastClassifier(_Fast):
 
 
 class FastTagger(_Fast):
-    task, architectures = "tag", WORD_ARCHITECTURES
-    own_settings = frozenset({"teacher_copies", "dilations", "spelling", "vectors"})
-    learns_spelling = stops_by_loss = True
+    task = "tag"
+    architectures = WORD_ARCHITECTURES
+    setting_groups = (VectorSettings, SpellingSettings, ConvolutionSettings, TeacherSettings)
+    learns_spelling = True
+    stops_by_loss = True
     defaults = {
         "vectors": "none",
         "dilations": (1, 1),
@@ -160,21 +191,22 @@ class FastTagger(_Fast):
         "ngram_votes": False,
         "learning_rate": 0.005,
         "word_dropout": 0.0,
-        "form_dropout": Rule(
-            f"true for several columns from {_RICH_WORDS:,} words, or if a word holds a space",
+        "form_dropout": DataDefault(
+            f"true for several columns from {_FORM_DROPOUT_WORDS:,} words, or if a word holds a "
+            "space",
             _form_dropout,
         ),
         "syllables": True,
         "label_smoothing": 0.05,
-        "batch_size": Rule(
+        "batch_size": DataDefault(
             "16; 32 from 100,000 words", lambda _, data: 16 if data.words.total() < 100_000 else 32
         ),
-        "epochs": _epochs(750_000, 8, 25),
-        "holdout": holdout_rule(0.1, 250),
-        "refit": _refit(20_000),
-        "scored_examples": Rule(
+        "epochs": _epochs(_TAGGER_WORDS, fewest=8, most=25),
+        "holdout": holdout_default(0.1, most_examples=250),
+        "refit": _refit_up_to(20_000),
+        "scored_examples": DataDefault(
             f"as many as hold {_SCORED_WORDS} words",
             lambda _, data: math.ceil(_SCORED_WORDS * data.examples / data.words.total()),
         ),
     }
-    student_defaults = _student(32)
+    student_defaults = _student_defaults(largest_batch=32)

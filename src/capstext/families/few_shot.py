@@ -2,24 +2,30 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from capstext.config import Config
+from capstext.config.network import ConvolutionSettings
+from capstext.config.novelty import NoveltySettings
+from capstext.config.transformer import EncoderSettings
+from capstext.config.votes import LinearVoteSettings
+from capstext.config.words import SpellingSettings
 from capstext.data.summary import Summary
 from capstext.errors import CapstextError
-from capstext.families.encoder_files import ADVICE
-from capstext.families.family import (
-    TEXT_ARCHITECTURES,
-    WORD_ARCHITECTURES,
+from capstext.families.architectures import TEXT_ARCHITECTURES, WORD_ARCHITECTURES
+from capstext.families.defaults import (
+    DataDefault,
     Defaults,
-    Family,
-    Rule,
-    holdout_rule,
+    LateDefault,
+    holdout_default,
     steps_per_epoch,
 )
+from capstext.families.encoder_files import ADVICE
+from capstext.families.family import Family, WordCounts
 from capstext.families.sources import Sources
 from capstext.storage.manifest import Runtime
+from capstext.text.featuriser import Featuriser
 from capstext.text.spans import OUTSIDE, are_span_tags, spans_of
 
 MAX_WORDS = 500_000  # whose states take about 4 GB: in the cache, and again in a fit's order
@@ -27,20 +33,25 @@ _MIN_STEPS = 200
 _DEEP_LAYERS = 12
 
 
-def _epochs(least: int) -> Rule:
-    return Rule(
-        f"{least}; more to reach {_MIN_STEPS} steps",
-        lambda c, data: max(least, math.ceil(_MIN_STEPS / steps_per_epoch(c, data.examples))),
-    )
+class EncoderByLanguage(NamedTuple):
+    english: str
+    other: str
 
 
-def _marks_spans(data: Summary) -> bool:
+def _epochs(fewest: int) -> DataDefault:
+    def count(config: Config, data: Summary) -> int:
+        return max(fewest, math.ceil(_MIN_STEPS / steps_per_epoch(config, data.examples)))
+
+    return DataDefault(f"{fewest}; more to reach {_MIN_STEPS} steps", count)
+
+
+def _has_entities(data: Summary) -> bool:
     tags = list(map(str, data.labels))
     return OUTSIDE in tags and are_span_tags(tags) and any(spans_of(tags))
 
 
 _SHARED: Defaults = {
-    "encoder": Rule("by language"),
+    "encoder": LateDefault("by language"),
     "ngram_votes": False,
     "word_dropout": 0.0,
     "refit": True,
@@ -48,20 +59,23 @@ _SHARED: Defaults = {
 
 
 class _FewShot(Family):
-    preset, explained_words = "few-shot", 8000
+    preset = "few-shot"
     encoder_use = "frozen"
-    processes, threads = 1, 1  # its fits share the states, and are over in seconds
-    # For English and for other text: by default, and with encoder=large.
-    encoders: dict[str | None, tuple[str, str]]
-    in_int8 = False
+    processes = 1  # its fits share the states, and are over in seconds
+    threads = 1
+    explained_words = 8000
+    encoders: dict[str | None, EncoderByLanguage]  # for the values None and "large" of `encoder`
+    in_int8 = False  # whether the encoder's products are computed in 8 bits
 
-    def resolve(self, config: Config, data: Summary, **options: Any) -> Config:
+    def resolve(
+        self, config: Config, data: Summary, *, student: bool = False, kept: Collection[str] = ()
+    ) -> Config:
         if data.words.total() > MAX_WORDS:
             raise CapstextError(
                 f"The data has {data.words.total():,} words, over few-shot's limit of "
                 f"{MAX_WORDS:,}. Use --preset fast or --preset accurate."
             )
-        return super().resolve(config, data, **options)
+        return super().resolve(config, data, student=student, kept=kept)
 
     def load(self, config: Config, words: Counter[str], data: Summary) -> Sources:
         from capstext.families.frozen import load_frozen
@@ -69,7 +83,8 @@ class _FewShot(Family):
 
         source = config.encoder
         if source is None or source in self.encoders:
-            source = self.encoders[source][not is_english(words, ADVICE)]
+            choices = self.encoders[source]
+            source = choices.english if is_english(words, ADVICE) else choices.other
         return load_frozen(source, self.layers, in_int8=self.in_int8)
 
     def layers(self, depth: int) -> Sequence[int]:
@@ -78,19 +93,21 @@ class _FewShot(Family):
 
 
 class FewShotClassifier(_FewShot):
-    task, architectures, embedder = "classify", TEXT_ARCHITECTURES, "states:BareStates"
-    own_settings = frozenset({"encoder", "linear_votes", "novelty_texts"})
-    unread_settings = "width"
+    task = "classify"
+    architectures = TEXT_ARCHITECTURES
+    embedder = "states:BareStates"
+    setting_groups = (EncoderSettings, LinearVoteSettings, NoveltySettings)
+    unread_settings = frozenset({"width"})  # the head reads the states as they are
     in_int8 = True  # the rounding errors of a text's words average out
     # MiniLM knows topics, and e5 sentiment and the kind of a question.
     encoders = {
-        None: (
-            "sentence-transformers/all-MiniLM-L6-v2,intfloat/e5-base-v2",
-            "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        None: EncoderByLanguage(
+            english="sentence-transformers/all-MiniLM-L6-v2,intfloat/e5-base-v2",
+            other="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         ),
-        "large": (
-            "intfloat/e5-base-v2,sentence-transformers/all-mpnet-base-v2",
-            "intfloat/multilingual-e5-base",
+        "large": EncoderByLanguage(
+            english="intfloat/e5-base-v2,sentence-transformers/all-mpnet-base-v2",
+            other="intfloat/multilingual-e5-base",
         ),
     }
     defaults = {
@@ -103,8 +120,8 @@ class FewShotClassifier(_FewShot):
         "learning_rate": 0.002,
         "label_smoothing": 0.1,
         "batch_size": 32,
-        "epochs": _epochs(6),
-        "holdout": holdout_rule(0.1, 2000),
+        "epochs": _epochs(fewest=6),
+        "holdout": holdout_default(0.1, most_examples=2000),
         "scored_examples": 400,
     }
 
@@ -115,17 +132,24 @@ class FewShotClassifier(_FewShot):
         """Add an earlier layer of a deep encoder, whose last ones keep little but the topic."""
         return (depth, depth - 2) if depth >= _DEEP_LAYERS else (depth,)
 
-    def learn_features(self, config: Config, base: Any, words: Any) -> Any:
+    def learn_features(self, config: Config, base: Featuriser, words: WordCounts) -> Featuriser:
         return base
 
 
 class FewShotTagger(_FewShot):
-    task, architectures, embedder = "tag", WORD_ARCHITECTURES, "states:ProjectedStates"
-    own_settings = frozenset({"dilations", "spelling", "encoder"})
-    learns_spelling = stops_by_loss = True
+    task = "tag"
+    architectures = WORD_ARCHITECTURES
+    embedder = "states:ProjectedStates"
+    setting_groups = (EncoderSettings, SpellingSettings, ConvolutionSettings)
+    learns_spelling = True
+    stops_by_loss = True
     encoders = {
-        None: ("FacebookAI/roberta-base", "FacebookAI/xlm-roberta-base"),
-        "large": ("FacebookAI/roberta-large", "FacebookAI/xlm-roberta-large"),
+        None: EncoderByLanguage(
+            english="FacebookAI/roberta-base", other="FacebookAI/xlm-roberta-base"
+        ),
+        "large": EncoderByLanguage(
+            english="FacebookAI/roberta-large", other="FacebookAI/xlm-roberta-large"
+        ),
     }
     defaults = {
         **_SHARED,
@@ -133,11 +157,13 @@ class FewShotTagger(_FewShot):
         "width": 256,
         "primary_capsules": 8,
         # Spelling features learn the training entities by heart, and so miss new ones.
-        "spelling": Rule("false for entities", lambda _, data: not _marks_spans(data)),
-        "label_smoothing": Rule("0.05; 0 for entities", lambda _, d: 0.05 * (not _marks_spans(d))),
+        "spelling": DataDefault("false for entities", lambda _, data: not _has_entities(data)),
+        "label_smoothing": DataDefault(
+            "0.05; 0 for entities", lambda _, data: 0.0 if _has_entities(data) else 0.05
+        ),
         "batch_size": 16,
-        "epochs": _epochs(4),
-        "holdout": holdout_rule(0.1, 250),
+        "epochs": _epochs(fewest=4),
+        "holdout": holdout_default(0.1, most_examples=250),
         "scored_examples": 250,
     }
 

@@ -3,103 +3,150 @@
 import logging
 import tomllib
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
 from capstext.config import Config, Task
+from capstext.config.augmentation import AugmentationSettings
+from capstext.config.group import names_in
+from capstext.config.scoring import ScoringSettings
 from capstext.data.units import UNITS
 from capstext.errors import CapstextError
 from capstext.families import FAMILIES, family_of
-from capstext.families.family import Rule
+from capstext.families.defaults import fixed_defaults
+from capstext.families.family import Family
+from capstext.hub import HUB_PREFIX
 from capstext.paths import as_path
+
+if TYPE_CHECKING:
+    from pydantic_core import ErrorDetails
 
 logger = logging.getLogger(__name__)
 
 
 def gather_settings(
-    file: Path | None, settings: Mapping[str, Any] | None, **options: Any
-) -> dict[str, Any]:
+    file: Path | None, settings: Mapping[str, object] | None, **options: object
+) -> dict[str, object]:
     """Read a TOML file's settings, overridden by `settings`, and then by the options given."""
+    gathered = _read_toml(file) if file else {}
+    gathered.update(settings or {})
+    gathered.update({name: value for name, value in options.items() if value is not None})
+    return gathered
+
+
+def _read_toml(file: Path) -> dict[str, object]:
     try:
-        stored = tomllib.loads(as_path(file).read_text("utf-8-sig")) if file else {}
+        return tomllib.loads(as_path(file).read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
         raise CapstextError(
             f"Cannot read the settings in {file}: {error}. It must be a UTF-8 TOML file with "
             "lines such as `epochs = 10`."
         ) from error
-    return {**stored, **(settings or {}), **{k: v for k, v in options.items() if v is not None}}
 
 
-def validated(settings: Mapping[str, Any]) -> Config:
+def validated(settings: Mapping[str, object]) -> Config:
     try:
         return Config.model_validate(settings)
     except ValidationError as error:
         # A setting that takes several types fails once for each; the last is the most specific.
-        errors = {each["loc"][0]: each for each in error.errors()}
-        raise CapstextError(" ".join(map(_explain, errors.values()))) from None
+        last_errors = {each["loc"][0]: each for each in error.errors()}
+        raise CapstextError(" ".join(map(_explain, last_errors.values()))) from None
 
 
-def create_config(task: Task, settings: Mapping[str, Any]) -> Config:
+def _explain(error: "ErrorDetails") -> str:
+    key = error["loc"][0]
+    if error["type"] == "extra_forbidden":
+        return f"There is no setting {key!r}. The settings are {', '.join(Config.model_fields)}."
+    cause = error["msg"].removeprefix("Value error, ")
+    return f"{key} cannot be {error['input']!r}: {cause[0].lower()}{cause[1:]}."
+
+
+def create_config(task: Task, settings: Mapping[str, object]) -> Config:
     """Lay a user's settings over the family's fixed defaults. `Family.resolve` adds the rest."""
     chosen = validated(settings)
     family = family_of(chosen.preset, task)
-    fixed = {name: v for name, v in family.table(chosen).items() if not isinstance(v, Rule)}
-    config = validated(fixed | chosen.model_dump(exclude_unset=True, exclude_none=True))
-    for name, usual in validated(fixed):
-        owners = [each for each in FAMILIES if name in each.own_settings]
-        if owners and family not in owners and getattr(config, name) != usual:
-            presets = Counter(each.preset for each in owners)
-            kinds = (
-                "preset" if presets[x.preset] > 1 else UNITS[x.task].model_name for x in owners
-            )
-            names = " or ".join(dict.fromkeys(map("{0.preset} {1}".format, owners, kinds)))
-            raise CapstextError(f"{name} is a setting of the {names}. Leave it out.")
+    defaults = fixed_defaults(family.table(chosen))
+    config = validated(defaults | chosen.model_dump(exclude_unset=True, exclude_none=True))
+    _refuse_other_families_settings(family, config, usual=validated(defaults))
     family.check(config)
     return config
 
 
+def _refuse_other_families_settings(family: Family, config: Config, usual: Config) -> None:
+    """Let such a setting pass only at its usual value, as a saved model lists it."""
+    for name, usual_value in usual:
+        if getattr(config, name) == usual_value:
+            continue
+        owners = [each for each in FAMILIES if name in each.own_settings]
+        if owners and family not in owners:
+            raise CapstextError(f"{name} is a setting of the {_named(owners)}. Leave it out.")
+
+
+def _named(families: Sequence[Family]) -> str:
+    """Name families, such as "fast preset or accurate classifier"."""
+    tasks_of_preset = Counter(family.preset for family in families)
+    names = []
+    for family in families:
+        has_both_tasks = tasks_of_preset[family.preset] > 1
+        noun = "preset" if has_both_tasks else UNITS[family.task].model_name
+        names.append(f"{family.preset} {noun}")
+    return " or ".join(dict.fromkeys(names))
+
+
 def unused_settings(task: Task, config: Config, dev: object, folds: object) -> dict[str, str]:
-    """Say for each setting that this model never reads, why not."""
-    family, vectors = family_of(config.preset, task), config.vectors or "hf:"
-    used = " ".join(family.own_settings), family.architectures[config.arch].uses
-    reads_words = config.augment == "neighbours" or not vectors.startswith(("hf:", "none"))
-    copying = "augment_copies augment_share augment_choices protected_words"
-    folds_ignore = "" if config.patience else "holdout"
-    optional = {
-        "by this preset for this task": " ".join(
-            name for each in FAMILIES for name in each.own_settings
-        ),
-        f"with --arch {config.arch}": " ".join(each.uses for each in family.architectures.values()),
+    """Say for each setting that this model never reads, why not. A later cause replaces another."""
+    return {
+        **_unused_beside_other_settings(config),
+        **_unused_in_scoring(config, has_dev=dev is not None, has_folds=folds is not None),
+        **_unused_by_family(family_of(config.preset, task), config.arch),
     }
-    idle = {
-        "by this preset for this task": family.unread_settings,
-        "without augment": copying * (config.augment == "none"),
-        "without augment=wordnet": "wordnet" * (config.augment != "wordnet"),
-        "without a file of vectors": "extra_words" * (not reads_words),
-        "without vectors, where it is always on": "spelling learn_vectors" * (vectors == "none"),
-        "with freeze_encoder": "encoder_learning_rate" * config.freeze_encoder,
-        "with --dev": "holdout refit scored_examples" * (dev is not None),
-        "with --folds": f"refit scored_examples {folds_ignore}" * (folds is not None),
-        "with holdout=0": "refit" * (config.holdout == 0 and bool(config.refit)),
-    }
-    causes = {name: cause for cause, names in idle.items() for name in names.split()}
-    for (cause, names), own in zip(optional.items(), used, strict=True):
-        causes |= {name: cause for name in names.split() if name not in own.split()}
+
+
+def _unused_beside_other_settings(config: Config) -> dict[str, str]:
+    causes: dict[str, str] = {}
+    if config.augment == "none":
+        causes |= dict.fromkeys(names_in(AugmentationSettings) - {"augment"}, "without augment")
+    if config.augment != "wordnet":
+        causes["wordnet"] = "without augment=wordnet"
+    has_vector_file = config.vectors and not config.vectors.startswith((HUB_PREFIX, "none"))
+    if not has_vector_file and config.augment != "neighbours":
+        causes["extra_words"] = "without a file of vectors"
+    if config.vectors == "none":
+        causes["spelling"] = causes["learn_vectors"] = "without vectors, where it is always on"
+    if config.freeze_encoder:
+        causes["encoder_learning_rate"] = "with freeze_encoder"
     return causes
+
+
+def _unused_in_scoring(config: Config, *, has_dev: bool, has_folds: bool) -> dict[str, str]:
+    causes: dict[str, str] = {}
+    if has_dev:
+        causes |= dict.fromkeys(names_in(ScoringSettings), "with --dev")
+    if has_folds:
+        unread = names_in(ScoringSettings)
+        if config.patience:  # each fold then holds some examples out, to know when to stop
+            unread -= {"holdout"}
+        causes |= dict.fromkeys(unread, "with --folds")
+    if config.holdout == 0 and config.refit:
+        causes["refit"] = "with holdout=0"
+    return causes
+
+
+def _unused_by_family(family: Family, arch: str) -> dict[str, str]:
+    of_families = {name for each in FAMILIES for name in each.own_settings}
+    unread_by_family = (of_families - family.own_settings) | family.unread_settings
+    of_architectures = {name for each in family.architectures.values() for name in each.settings}
+    unread_by_architecture = of_architectures - family.architectures[arch].settings
+    return {
+        **dict.fromkeys(unread_by_family, "by this preset for this task"),
+        **dict.fromkeys(unread_by_architecture, f"with --arch {arch}"),
+    }
 
 
 def warn_of_unused(given: Iterable[str], unused: Mapping[str, str]) -> None:
     for name in given:
         if name in unused:
             logger.warning("The setting %s has no effect: it is not read %s.", name, unused[name])
-
-
-def _explain(error: Mapping[str, Any]) -> str:
-    key = error["loc"][0]
-    if error["type"] == "extra_forbidden":
-        return f"There is no setting {key!r}. The settings are {', '.join(Config.model_fields)}."
-    cause = error["msg"].removeprefix("Value error, ")
-    return f"{key} cannot be {error['input']!r}: {cause[0].lower()}{cause[1:]}."
