@@ -16,9 +16,9 @@ from benchmarks.reporting import megabytes_of_max_rss
 from benchmarks.treebanks.models import CAPSTEXT, Models, train
 from capstext.data.inputs import input_blocks
 from capstext.data.read_options import ReadOptions
-from capstext.formats.writers import open_writer
 from capstext.inference.pipeline import Pipeline
 from capstext.runtime.garbage import seldom_collecting
+from capstext.writers.predictions import open_writer
 
 _WORD = re.compile(r"^\d+\t", re.MULTILINE)
 _REPEATS, _TRAINING_WORDS = 5, 50_000

@@ -14,11 +14,11 @@ from typing import Any
 from capstext.data.inputs import Input, input_blocks
 from capstext.errors import CapstextError
 from capstext.formats.inputs import Inputs
-from capstext.formats.writers import OutputFormat, default_format, open_writer
 from capstext.inference.pipeline import Pipeline
 from capstext.outputs.output import Fields
 from capstext.runtime.cluster import Call, connect, lost, send
 from capstext.storage.atomic_write import atomic_write
+from capstext.writers.predictions import OutputFormat, default_format, open_writer
 
 logger = logging.getLogger(__name__)
 
@@ -106,7 +106,11 @@ def _job_hash(job: Labelling) -> int:
 def _label_file(job: Labelling, path: Path, target: Path, client: Any, model: Any) -> int:
     inputs, format, count = job.open_inputs(path), job.format_for(path), 0
     task = job.pipeline.unit.task
-    with inputs, open_writer(inputs, task=task, format=format, out=target) as writer:
+    added = () if job.max_novelty is None else ("novelty",)
+    with (
+        inputs,
+        open_writer(inputs, task=task, format=format, out=target, added_columns=added) as writer,
+    ):
         for records, future in _in_order(job, inputs, client, model):
             writer.write(records, future.result())
             count += len(records)

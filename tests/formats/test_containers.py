@@ -12,8 +12,8 @@ import pyarrow as pa
 import pytest
 
 from capstext.errors import CapstextError
-from capstext.formats import containers
 from capstext.formats.labelled import read_corpus
+from capstext.formats.sources import containers
 
 FIRST, SECOND = b"text,label\nso good,a\n", b"text,label\nso bad,b\n"
 CSV = FIRST + b"so bad,b\n"

@@ -8,11 +8,12 @@ import pytest
 
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
+from capstext.formats.guidance import Guidance
 from capstext.formats.labelled import read_corpus
-from capstext.formats.readers import FORMATS, TOOLS, detect_format
-from capstext.formats.request import Request
-from capstext.formats.source import open_source
-from capstext.formats.writers import default_format
+from capstext.formats.readers import FORMATS, detect_format
+from capstext.formats.sources.source import open_source
+from capstext.formats.tools import TOOLS
+from capstext.writers.predictions import default_format
 
 FRAME = pd.DataFrame({"text": ["so good", "so bad"], "label": ["a", "b"]})
 FRAME.to_excel(WORKBOOK := io.BytesIO(), index=False)
@@ -40,7 +41,7 @@ SAMPLES = {
 
 def detected(path):
     with ExitStack() as files:
-        return detect_format(open_source(path, Request(hints=ReadOptions()), files)).name
+        return detect_format(open_source(path, Guidance(hints=ReadOptions()), files)).name
 
 
 @pytest.mark.parametrize("name", SAMPLES)

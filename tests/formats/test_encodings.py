@@ -3,7 +3,7 @@ import pytest
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.labelled import read_corpus
-from capstext.formats.parsing.decoding import BLOCK_BYTES, file_encoding
+from capstext.formats.sources.decoding import BLOCK_BYTES, file_encoding
 
 SENTENCES = {
     "cp1250": ["Zásilka ještě nedorazila", "Účet byl stržen dvakrát", "Děkuji za rychlou odpověď"],

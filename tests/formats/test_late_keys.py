@@ -8,7 +8,7 @@ import pytest
 from capstext.data.read_options import ReadOptions
 from capstext.formats.inputs import open_inputs
 from capstext.formats.labelled import read_corpus
-from capstext.formats.table import SAMPLE_SIZE
+from capstext.formats.tables.table import SAMPLE_SIZE
 
 
 def late_file(make, count, last, wrap=lambda record: record, name="a.jsonl"):

@@ -18,7 +18,9 @@ import capstext
 from capstext.data.read_options import ReadOptions
 from capstext.formats.inputs import open_inputs
 from capstext.formats.labelled import read_corpus
-from capstext.formats.readers import FORMATS, PLAIN, TOOLS
+from capstext.formats.readers import FORMATS
+from capstext.formats.readers.lines import PLAIN
+from capstext.formats.tools import TOOLS
 from capstext.labelling.mending.corrections import read_corrections
 from capstext.vectors.sources import read_vectors
 

@@ -22,8 +22,8 @@ import xlsxwriter
 from commands import run
 
 import capstext
+from capstext.formats.cells.labels import separator_to_write
 from capstext.formats.labelled import read_corpus
-from capstext.formats.labels import separator_to_write
 from capstext.text.spans import find_scheme, spans_of
 
 CASES = Path(__file__).parent / "mending_cases"

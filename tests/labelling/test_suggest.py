@@ -13,11 +13,11 @@ from commands import run
 import capstext
 from capstext.data.inputs import Input
 from capstext.data.read_options import ReadOptions
-from capstext.formats.label_sheet import word_rows
 from capstext.formats.labelled import read_corpus
-from capstext.formats.listing import Listing
 from capstext.inference import suggestion
 from capstext.inference.model import pipeline_of
+from capstext.labelling.label_sheet import word_rows
+from capstext.labelling.listing import Listing
 
 CLEAR = toy.texts(150, seed=4)[0]
 MIXED = [text for text, labels in zip(*toy.mixed_texts(90), strict=True) if len(labels) == 2]

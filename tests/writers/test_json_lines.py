@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capstext.formats.json_lines import json_lines
+from capstext.writers.json_lines import json_lines
 
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text('a, %s"{}\x7f\u2028é')
 COLUMNS = [SCALARS, st.floats() | st.none(), st.text("a, ") | st.none(), st.lists(SCALARS)]

@@ -13,13 +13,15 @@ from udtools import udeval
 from capstext.data.inputs import Input
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
-from capstext.formats import spreadsheet
-from capstext.formats.conllu_writer import ConlluText
 from capstext.formats.inputs import open_inputs
-from capstext.formats.writers import open_writer
+from capstext.writers import spreadsheet
+from capstext.writers.conllu import ConlluText
+from capstext.writers.predictions import open_writer
 
 
-def predict(source, out=None, *, task="classify", format=None, hints=None, label="good", **more):
+def predict(
+    source, out=None, *, task="classify", format=None, hints=None, label="good", added=None, **more
+):
     def guess(record):
         if task == "classify":
             return {"label": label, "confidence": 0.75}
@@ -33,7 +35,7 @@ def predict(source, out=None, *, task="classify", format=None, hints=None, label
         open_writer(inputs, task=task, format=format, out=out, **more) as writer,
     ):
         for record in inputs:
-            writer.write([record], [guess(record)])
+            writer.write([record], [guess(record) | (added or {})])
     return out
 
 
@@ -73,6 +75,29 @@ def test_earlier_predictions_keep_their_columns(make, tmp_path):
     first = predict(make("a.txt", "some text\n"), tmp_path / "b.csv")
     header = csv_rows(predict(first, tmp_path / "c.csv"))[0]
     assert len(set(header)) == len(header) == 5
+
+
+@pytest.mark.parametrize(
+    ("task", "name", "content", "added", "cells"),
+    [
+        ("classify", "a.txt", "Go on\n", 0.25, ["0.25"]),
+        ("tag", "a.txt", "Go on\n", 0.25, ["0.25", "0.25"]),
+        ("tag", "a.txt", "Go on\n", ["up", "down"], ["up", "down"]),
+        ("tag", "a.csv", "id,text\n1,Go on\n", ["up", "down"], ["up down"]),
+    ],
+)
+def test_a_key_that_a_component_adds_is_a_column(
+    make, tmp_path, capsys, task, name, content, added, cells
+):
+    source = make(name, content)
+    options = {"task": task, "added": {"mood": added}, "added_columns": ["mood"]}
+    rows = csv_rows(predict(source, tmp_path / "b.csv", **options))
+    assert [row[-1] for row in rows] == ["mood", *cells]
+    sheet = openpyxl.load_workbook(predict(source, tmp_path / "b.xlsx", **options)).active
+    assert [str(row[-1]) for row in sheet.values] == ["mood", *cells]
+    predict(source, format="table", **options)
+    shown = capsys.readouterr().out
+    assert all(word in shown for word in ["mood", *" ".join(cells).split()])
 
 
 def test_an_empty_input_gives_a_header(make, tmp_path):

@@ -23,9 +23,9 @@ from capstext.data.entry import Entry
 from capstext.data.read_options import ReadOptions, read_options
 from capstext.errors import CapstextError
 from capstext.families.settings import gather_settings
-from capstext.formats.labels import separator_to_write
-from capstext.formats.listing import ListFormat, Listing, sheet_rows
-from capstext.formats.rows import counted
+from capstext.formats.cells.labels import separator_to_write
+from capstext.formats.examples.rows import counted
+from capstext.labelling.listing import ListFormat, Listing, sheet_rows
 from capstext.storage.atomic_write import check_writable
 from capstext.text.printable import printable, some_of
 

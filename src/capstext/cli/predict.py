@@ -20,13 +20,13 @@ from capstext.data.inputs import Input, input_blocks
 from capstext.data.read_options import read_options
 from capstext.errors import CapstextError
 from capstext.formats.inputs import Inputs, inputs_from_text, open_inputs
-from capstext.formats.pre_annotations import ControlType, TagNames
-from capstext.formats.source import archive_holding
-from capstext.formats.writers import OutputFormat, open_writer, writes_columns
+from capstext.formats.sources.source import archive_holding
 from capstext.inference.pipeline import Pipeline, reading_hints
 from capstext.outputs.output import Fields
 from capstext.runtime.garbage import seldom_collecting
 from capstext.runtime.threads import in_order
+from capstext.writers.pre_annotations import ControlType, TagNames
+from capstext.writers.predictions import OutputFormat, open_writer, writes_columns
 
 
 @reads_data
@@ -103,6 +103,7 @@ def predict(
     with seldom_collecting():
         pipeline = Pipeline.open(folder, threads)
     pipeline.check_options(top_k, min_confidence, max_novelty)
+    added_columns = () if max_novelty is None else ("novelty",)
     options = read_options(**reading)
     known: dict[str, Any] = {
         "task": pipeline.unit.task,
@@ -148,10 +149,16 @@ def predict(
         seldom_collecting(),
         inputs,
         open_writer(
-            inputs, task=pipeline.unit.task, format=format, out=out, bom=bom, names=names
+            inputs,
+            task=pipeline.unit.task,
+            format=format,
+            out=out,
+            bom=bom,
+            names=names,
+            added_columns=added_columns,
         ) as writer,
     ):
-        if inputs.texts and writer.write_alone and max_novelty is None:
+        if inputs.texts and writer.write_alone and not added_columns:
             for predictions in pipeline.annotate_texts(inputs.texts, top_k, min_confidence):
                 writer.write_alone(predictions)
             return

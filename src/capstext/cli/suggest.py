@@ -21,11 +21,13 @@ from capstext.cli.scores import aligned
 from capstext.data.entry import Entry
 from capstext.data.read_options import read_options
 from capstext.errors import CapstextError
-from capstext.formats.listing import Listing
-from capstext.formats.writers import TABLE_TEXT_LENGTH, open_writer
 from capstext.inference.pipeline import Pipeline, reading_hints
 from capstext.inference.suggestion import MAX_COUNT, choose, entry_of
+from capstext.labelling.label_sheet import text_rows, word_rows
+from capstext.labelling.listing import Listing
 from capstext.text.printable import printable
+from capstext.writers.predictions import open_writer
+from capstext.writers.terminal import shortened
 
 
 @reads_data
@@ -51,14 +53,14 @@ def suggest(
     reading: Reading,
 ) -> None:
     """Choose the texts that are most worth labelling next."""
-    from capstext.formats.label_sheet import text_rows, word_rows
 
     if out:
         check_outside(out, folder)
     model = Pipeline.open(folder)
     is_tagger = model.unit.task == "tag"
-    is_open = not format and (out.suffix in ("", ".txt") if out else not sys.stdout.isatty())
-    listing = Listing.to(out, "conllu" if is_tagger and is_open else format, [pool], bom)
+    if is_tagger and not format and _leaves_format_open(out):
+        format = "conllu"
+    listing = Listing.to(out, format, [pool], bom)
     if listing.format == "conllu" and not is_tagger:
         raise CapstextError("CoNLL-U holds word tags, but this is a classifier. Use csv or jsonl.")
     with model.open_inputs(pool, read_options(**reading), pretokenized, paragraphs) as inputs:
@@ -83,22 +85,29 @@ def suggest(
         say(f"{job} {out}, and then give it to train after the earlier data.")
 
 
-def _table(entries: list[Entry], name: str) -> str:
-    def label(entry: Entry) -> str:
-        is_set = isinstance(entry.suggested, list)
-        text = ", ".join(map(str, entry.suggested)) if is_set else str(entry.suggested)
-        return "" if "tokens" in entry else text
-
+def _table(entries: list[Entry], example_name: str) -> str:
+    """Lay the entries out for a terminal, without the columns that are empty throughout."""
     columns = {
         "file": [entry.get("file", "") for entry in entries],
         "row": [str(entry.row) for entry in entries],
-        "suggested": list(map(label, entries)),
+        "suggested": list(map(_suggested_labels, entries)),
         "confidence": [f"{entry.confidence:.3f}" for entry in entries],
     }
-    filled = ([head, *cells] for head, cells in columns.items() if any(cells))
-    starts = aligned(list(map(list, zip(*filled, strict=True)))).split("\n")
-    texts = (
-        x.text[:TABLE_TEXT_LENGTH] + "..." * (len(x.text) > TABLE_TEXT_LENGTH) for x in entries
-    )
-    lines = zip(starts, [name, *texts], strict=True)
+    filled = [[title, *cells] for title, cells in columns.items() if any(cells)]
+    rows = [list(cells) for cells in zip(*filled, strict=True)]
+    texts = [example_name, *(shortened(entry.text) for entry in entries)]
+    lines = zip(aligned(rows).split("\n"), texts, strict=True)
     return "".join(f"{start}  {printable(text)}\n" for start, text in lines)
+
+
+def _suggested_labels(entry: Entry) -> str:
+    if "tokens" in entry:  # A sentence's tags are too many for one line.
+        return ""
+    if isinstance(entry.suggested, list):
+        return ", ".join(map(str, entry.suggested))
+    return str(entry.suggested)
+
+
+def _leaves_format_open(out: Path | None) -> bool:
+    """Tell whether neither a suffix nor a terminal says which format is wanted."""
+    return out.suffix in ("", ".txt") if out else not sys.stdout.isatty()

@@ -14,21 +14,21 @@ from capstext.data.labels import Label
 from capstext.data.read_options import ReadOptions
 from capstext.data.values import are_records, as_list, is_table
 from capstext.errors import CapstextError
-from capstext.formats import conllu
-from capstext.formats.columns.choice import Choice
 from capstext.formats.columns.chooser import choose_columns
-from capstext.formats.frames import check_types, read_frame
-from capstext.formats.parsing.decoding import Unended
-from capstext.formats.parts import text_files
+from capstext.formats.columns.chosen import ChosenColumns
+from capstext.formats.examples.rows import listed_tokens, row_text, word_sentences
+from capstext.formats.folders.parts import text_files
+from capstext.formats.guidance import Guidance
 from capstext.formats.raw_text import Document, raw_inputs
 from capstext.formats.readers import find_format
 from capstext.formats.readers.folder import FOLDER
 from capstext.formats.readers.lines import PLAIN
 from capstext.formats.reading import interpret, read_source
-from capstext.formats.request import Request
-from capstext.formats.rows import listed_tokens, row_text, word_sentences
-from capstext.formats.source import Source, archive_holding, open_several, open_source
-from capstext.formats.table import SAMPLE_SIZE, Item, Row, Table, cell_text, is_blank
+from capstext.formats.sources.decoding import Unended
+from capstext.formats.sources.source import Source, archive_holding, open_several, open_source
+from capstext.formats.tables.conllu import Treebank
+from capstext.formats.tables.frames import check_types, read_frame
+from capstext.formats.tables.table import SAMPLE_SIZE, Item, Row, Table, cell_text, is_blank
 from capstext.text.offsets import WordSplitter
 from capstext.text.segmenter import Segmenter, at_spaces
 
@@ -102,7 +102,7 @@ def open_inputs(
 
     With `every_key`, records are read to their end first, so that the columns lack no late key.
     """
-    request = Request(
+    guidance = Guidance(
         options=options,
         hints=replace(hints or ReadOptions(), task=task),
         predicting=True,
@@ -113,32 +113,32 @@ def open_inputs(
     path = None if str(source) == "-" or isinstance(source, list) else Path(str(source))
     with ExitStack() as files:
         if isinstance(source, list):
-            opened = open_several(source, request, files)
+            opened = open_several(source, guidance, files)
         else:
-            opened = open_source(path, request, files)
+            opened = open_source(path, guidance, files)
         may_be_raw = task == "tag" and not pretokenized
         if may_be_raw and len(opened.tree or ()) > 1 and find_format(options.input_format) is PLAIN:
             # Each file is then a document, and not a part of one list of lines.
-            opened.request = replace(request, options=replace(options, input_format=FOLDER.name))
+            opened.guidance = replace(guidance, options=replace(options, input_format=FOLDER.name))
         data = read_source(opened)
         is_raw = may_be_raw and isinstance(data, Table) and data.fixed
         if paragraphs and not is_raw:
             raise _not_raw(f"{data.name} is read as {data.format}", task, pretokenized)
-        if isinstance(data, conllu.Treebank):
-            inputs = _from_treebank(data, request)
+        if isinstance(data, Treebank):
+            inputs = _from_treebank(data, guidance)
         elif is_raw:
             documents = _documents(opened, data)
-            inputs = _from_documents(documents, data.name, request, segmenter, paragraphs)
+            inputs = _from_documents(documents, data.name, guidance, segmenter, paragraphs)
         else:
-            inputs = _from_table(data, request, segmenter)
+            inputs = _from_table(data, guidance, segmenter)
             inputs.text_tag, inputs.parts = data.text_tag, data.parts
             inputs.control_types = data.control_types
             inputs.untyped = data.from_grid and data.unit == "line"
         inputs.records = _warn_if_no_text(inputs.records, data.name, lambda x: x.text or x.tokens)
         inputs.texts = inputs.texts and _warn_if_no_text(inputs.texts, data.name, bool)
-        inputs.asked_columns = request.options.tag_columns
+        inputs.asked_columns = guidance.options.tag_columns
         path = path and (archive_holding(path) or path)
-        inputs.path, inputs.hints, inputs.files = path, request.hints, files.pop_all()
+        inputs.path, inputs.hints, inputs.files = path, guidance.hints, files.pop_all()
     return inputs
 
 
@@ -153,15 +153,15 @@ def inputs_from_text(
 ) -> Inputs:
     """Make one record of the text for a classifier, or one per sentence for a tagger."""
     hints = replace(hints or ReadOptions(), task=task)
-    request = Request(hints=hints, predicting=True, pretokenized=pretokenized)
+    guidance = Guidance(hints=hints, predicting=True, pretokenized=pretokenized)
     if task == "tag" and not pretokenized:
         *lines, last = text.split("\n")
         documents = [(None, [*lines, Unended(last)] if last or not lines else lines)]
-        return _from_documents(documents, "The text", request, segmenter, paragraphs)
+        return _from_documents(documents, "The text", guidance, segmenter, paragraphs)
     if paragraphs:
         raise _not_raw("", task, pretokenized)
     table = Table(name="--text", columns=["text"], rows=[(1, [text])], fixed=True)
-    return replace(_from_table(table, request, segmenter), hints=hints)
+    return replace(_from_table(table, guidance, segmenter), hints=hints)
 
 
 def _not_raw(cause: str, task: Task, pretokenized: bool) -> CapstextError:
@@ -188,24 +188,26 @@ def _documents(source: Source, table: Table) -> Iterator[Document]:
 def _from_documents(
     documents: Iterable[Document],
     name: str,
-    request: Request,
+    guidance: Guidance,
     segmenter: Segmenter,
     wrapped: bool | None,
 ) -> Inputs:
     records = raw_inputs(documents, name, segmenter, wrapped=wrapped)
-    return Inputs(records=records, columns=["word"], row_per_word=True, hints=request.hints)
+    return Inputs(records=records, columns=["word"], row_per_word=True, hints=guidance.hints)
 
 
 def given_examples(frame: Any, hints: ReadOptions) -> list[Any]:
     """List what a Python caller passed. Of a data frame or records, that is the text or tokens."""
     if not is_table(frame) and not are_records(frame := as_list(frame)):
         return list(frame)
-    request = Request(hints=hints, predicting=True)
-    table = interpret(read_frame(frame, named_labels=False), request)
+    guidance = Guidance(hints=hints, predicting=True)
+    table = interpret(read_frame(frame, named_labels=False), guidance)
     table.rows = list(table.rows)
     if not table.rows:
         return []
-    choice = choose_columns(table, table.thinned([c for _, c in table.rows[:SAMPLE_SIZE]]), request)
+    choice = choose_columns(
+        table, table.thinned([c for _, c in table.rows[:SAMPLE_SIZE]]), guidance
+    )
     check_types(table, choice.texts)
     if choice.row == "word":
         sentences = word_sentences(table, choice)
@@ -227,8 +229,8 @@ def _warn_if_no_text(
     logger.warning("%s has no text to predict: headers, comments and blanks are not texts.", name)
 
 
-def _from_treebank(treebank: conllu.Treebank, request: Request) -> Inputs:
-    if request.task == "classify":
+def _from_treebank(treebank: Treebank, guidance: Guidance) -> Inputs:
+    if guidance.task == "classify":
         texts = ((" ".join(s.tokens), s.line_numbers[0]) for s in treebank.sentences)
         return Inputs(records=(Input(t, [[t]], row=row) for t, row in texts), columns=["text"])
     return Inputs(
@@ -237,16 +239,16 @@ def _from_treebank(treebank: conllu.Treebank, request: Request) -> Inputs:
         ),
         columns=treebank.columns,
         row_per_word=True,
-        conllu_columns=request.conllu_columns(treebank),
+        conllu_columns=guidance.conllu_columns(treebank),
     )
 
 
-def _from_table(table: Table, request: Request, segmenter: Segmenter) -> Inputs:
+def _from_table(table: Table, guidance: Guidance, segmenter: Segmenter) -> Inputs:
     sample = [] if table.fixed else table.sample()
     if not table.fixed and not any(sample):
         return Inputs(records=(), columns=table.columns)
-    choice = choose_columns(table, sample, request)
-    inputs = _from_columns(table, choice, request, segmenter)
+    choice = choose_columns(table, sample, guidance)
+    inputs = _from_columns(table, choice, guidance, segmenter)
     if len(choice.texts) == 1 and not inputs.row_per_word and not choice.has_token_lists:
         inputs.text_column = table.columns[choice.texts[0]]
     if table.derived:
@@ -256,7 +258,9 @@ def _from_table(table: Table, request: Request, segmenter: Segmenter) -> Inputs:
     return inputs
 
 
-def _from_columns(table: Table, choice: Choice, request: Request, segmenter: Segmenter) -> Inputs:
+def _from_columns(
+    table: Table, choice: ChosenColumns, guidance: Guidance, segmenter: Segmenter
+) -> Inputs:
     if choice.row == "word":
         return Inputs(
             records=_from_word_rows(table, choice), columns=table.columns, row_per_word=True
@@ -270,14 +274,14 @@ def _from_columns(table: Table, choice: Choice, request: Request, segmenter: Seg
         texts = (row_text(table, choice, number, cells or [""]) for number, cells in rows)
         return Inputs(records=records, texts=texts, columns=table.columns)
     if not table.fixed:
-        split = at_spaces if request.pretokenized else segmenter.whole
+        split = at_spaces if guidance.pretokenized else segmenter.whole
         return Inputs(records=_with_tokens(records, choice, split), columns=table.columns)
     sentences = ((s, s.split(), each.row) for each in records for s in each.text.split("\n"))
     words = (Input(s, [[token] for token in own], own, row=row) for s, own, row in sentences)
     return Inputs(records=words, columns=["word"], row_per_word=True)
 
 
-def _from_word_rows(table: Table, choice: Choice) -> Iterator[Input]:
+def _from_word_rows(table: Table, choice: ChosenColumns) -> Iterator[Input]:
     unplaced: deque[Row] = deque()
 
     def noted(row: Row) -> Row:
@@ -303,7 +307,9 @@ def _without_padding(table: Table) -> Iterator[Row]:
             yield row
 
 
-def _with_tokens(records: Iterable[Input], choice: Choice, split: WordSplitter) -> Iterator[Input]:
+def _with_tokens(
+    records: Iterable[Input], choice: ChosenColumns, split: WordSplitter
+) -> Iterator[Input]:
     for block in input_blocks(records):
         raw = []
         for record in block:

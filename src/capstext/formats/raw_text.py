@@ -8,7 +8,7 @@ import regex
 
 from capstext.data.checks import blocks
 from capstext.data.inputs import Input, Place
-from capstext.formats.parsing.decoding import Unended
+from capstext.formats.sources.decoding import Unended
 from capstext.text.limits import check_size
 from capstext.text.segmenter import Segmenter
 from capstext.text.sentences import LOWER_AT, SENTENCE_END

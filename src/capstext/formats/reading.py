@@ -4,23 +4,24 @@ from dataclasses import replace
 
 from capstext.errors import CapstextError
 from capstext.formats.columns.nested import with_paths
-from capstext.formats.conllu import Treebank
-from capstext.formats.parts import data_files, read_parts
-from capstext.formats.readers import TOOLS, detect_format, find_format
+from capstext.formats.folders.parts import data_files, read_parts
+from capstext.formats.guidance import Guidance
+from capstext.formats.readers import detect_format, find_format
 from capstext.formats.readers.brat import BRAT
-from capstext.formats.request import Request
-from capstext.formats.source import Format, Source, Tool
-from capstext.formats.table import Table
+from capstext.formats.sources.source import Format, Source, Tool
+from capstext.formats.tables.conllu import Treebank
+from capstext.formats.tables.table import Table
+from capstext.formats.tools import TOOLS
 
 
 def read_source(source: Source) -> Table | Treebank:
     data = read_format(source)
-    return interpret(data, source.request) if isinstance(data, Table) else data
+    return interpret(data, source.guidance) if isinstance(data, Table) else data
 
 
 def read_format(source: Source) -> Table | Treebank:
     """Return the records as the file has them, before any tool's layout is interpreted."""
-    asked = source.request.options.input_format
+    asked = source.guidance.options.input_format
     named = found if isinstance(found := find_format(asked), Format) else None
     if named and named.reads_folders:
         if source.tree is None and named is not BRAT:
@@ -38,12 +39,12 @@ def read_format(source: Source) -> Table | Treebank:
     return replace(chosen.read(source), format=chosen.name)
 
 
-def interpret(table: Table, request: Request) -> Table:
+def interpret(table: Table, guidance: Guidance) -> Table:
     """Bring out the texts and answers of a tool's export, and the values of nested records."""
-    named = find_format(request.options.input_format)
+    named = find_format(guidance.options.input_format)
     tools = [named] if isinstance(named, Tool) else [] if named or table.fixed else TOOLS
     for tool in tools:
-        if tool is named or tool.matches(table, request):
-            table = replace(tool.read(table, request), format=tool.name)
+        if tool is named or tool.matches(table, guidance):
+            table = replace(tool.read(table, guidance), format=tool.name)
             break
-    return with_paths(table, request)
+    return with_paths(table, guidance)

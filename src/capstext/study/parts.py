@@ -19,7 +19,7 @@ from capstext.data.splits import Split, hold_out, make_folds
 from capstext.data.summary import count_words
 from capstext.errors import CapstextError
 from capstext.formats.labelled import read_corpus
-from capstext.formats.source import archive_holding
+from capstext.formats.sources.source import archive_holding
 from capstext.paths import as_path
 from capstext.study.catalogue import NAMES, DataSet
 from capstext.study.spec import DataEntry

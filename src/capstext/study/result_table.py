@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from capstext.formats.spreadsheet import csv_text
 from capstext.study.statistics import Interval, Spread
 from capstext.text.printable import printable
+from capstext.writers.spreadsheet import csv_text
 
 Cell = str | int | float | Spread | Interval | None
 

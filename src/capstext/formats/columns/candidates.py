@@ -4,17 +4,16 @@ from itertools import pairwise
 
 from capstext.errors import CapstextError
 from capstext.formats.columns.column import Column
-from capstext.formats.parsing import header
-from capstext.formats.parsing.header import name_key
-from capstext.formats.request import Request
-from capstext.formats.table import Cells, Table, is_blank
+from capstext.formats.guidance import Guidance
+from capstext.formats.parsing.names import KNOWN_NAMES, TEXT_NAMES, name_key
+from capstext.formats.tables.table import Cells, Table, is_blank
 
 _COLUMNS_LISTED = 100
 
 
 class Candidates:
-    def __init__(self, table: Table, sample: list[Cells], request: Request) -> None:
-        self.table, self.request = table, request
+    def __init__(self, table: Table, sample: list[Cells], guidance: Guidance) -> None:
+        self.table, self.guidance = table, guidance
         rows = [cells for cells in sample if not is_blank(cells)]
         self.columns = [Column(index, name, rows) for index, name in enumerate(table.columns)]
         blanks = [is_blank(cells) for cells in sample]
@@ -22,21 +21,21 @@ class Candidates:
         self.has_breaks, self.is_one_run = 1 < runs < 0.8 * len(rows), runs == 1
         self.questions = [c for c in self.columns if table.columns[c.index] in table.questions]
         self.candidates = [c for c in self.columns if self._is_candidate(c)]
-        options = request.options
+        options = guidance.options
         self.texts = [self._require(name, "--text-column") for name in options.text_columns]
         asked = options.tag_column or options.label_column
         flag = "--tag-column" if options.tag_column else "--label-column"
         # A file to predict need not have its labels.
         self.label = self._find(asked) if asked else None
-        if asked and not request.predicting:
+        if asked and not guidance.predicting:
             self.label = self._require(asked, flag)
-        more = () if request.predicting else request.more_tag_columns
+        more = () if guidance.predicting else guidance.more_tag_columns
         self.more_tags = [self._require(name, "--tag-column") for name in more]
         weight = options.weight_column
         self.weight = self._require(weight, "--weight-column") if weight else None
         if self.weight and self.weight in (*self.texts, self.label, *self.more_tags):
             raise self.error("the weights need a column of their own", "--weight-column")
-        if self.questions and not self.label and not request.predicting:
+        if self.questions and not self.label and not guidance.predicting:
             self.label = self._question()
 
     def _is_candidate(self, column: Column) -> bool:
@@ -46,9 +45,9 @@ class Candidates:
             return False
         if column.is_overflow and self.table.from_grid:
             return False
-        is_text = column.is_text and column.named(header.TEXT_NAMES)
+        is_text = column.is_text and column.named(TEXT_NAMES)
         is_derived = column.index >= len(self.columns) - self.table.derived
-        if is_derived and column.lists and not column.named(header.KNOWN_NAMES):
+        if is_derived and column.lists and not column.named(KNOWN_NAMES):
             return False
         is_answer = column.is_whole or (column.is_answer and column.names_answers())
         return not column.objects or is_text or is_answer
@@ -61,11 +60,11 @@ class Candidates:
         for column in answered:
             is_tags = column.spans or (column.lists and any(map(column.is_as_long_as, words)))
             by_task["tag" if is_tags else "classify"].append(column)
-        return self.only(by_task.get(self.request.task) or answered)
+        return self.only(by_task.get(self.guidance.task) or answered)
 
     def only(self, columns: list[Column]) -> Column:
         """Return the only column, or the one that the model learned from."""
-        hinted = self.hinted(self.request.hints.label_column or self.request.hints.tag_column)
+        hinted = self.hinted(self.guidance.hints.label_column or self.guidance.hints.tag_column)
         if len(columns) == 1 or hinted in columns:
             return hinted if hinted and hinted in columns else columns[0]
         names = ", ".join(self.table.reference(c.index) for c in columns)
@@ -82,7 +81,7 @@ class Candidates:
         return [c for c in self.candidates if c not in used]
 
     def hinted_texts(self) -> list[Column]:
-        found = [self.hinted(name) for name in self.request.hints.text_columns]
+        found = [self.hinted(name) for name in self.guidance.hints.text_columns]
         columns = [c for c in found if c]
         # A column number holds only if this file has its text in the same place.
         longest = max(c.words for c in self.columns)

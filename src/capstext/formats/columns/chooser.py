@@ -5,29 +5,29 @@ from dataclasses import replace
 
 from capstext.errors import CapstextError
 from capstext.formats.columns.candidates import Candidates
-from capstext.formats.columns.choice import Choice, RowKind
+from capstext.formats.columns.chosen import ChosenColumns, RowKind
 from capstext.formats.columns.column import Column
 from capstext.formats.columns.texts import text_columns
 from capstext.formats.columns.word_rows import word_rows
-from capstext.formats.parsing import header
-from capstext.formats.request import Request
-from capstext.formats.table import Cells, Table, cell_text, is_blank
+from capstext.formats.guidance import Guidance
+from capstext.formats.parsing.names import LABEL_NAMES, TAG_NAMES, TEXT_NAMES, WORD_NAMES
+from capstext.formats.tables.table import Cells, Table, cell_text, is_blank
 
 logger = logging.getLogger(__name__)
 
 
-def choose_columns(table: Table, sample: list[Cells], request: Request) -> Choice:
+def choose_columns(table: Table, sample: list[Cells], guidance: Guidance) -> ChosenColumns:
     if table.fixed:
-        refuse_weight_column(table.name, request)
-        if request.task == "tag" and not request.predicting:
+        refuse_weight_column(table.name, guidance)
+        if guidance.task == "tag" and not guidance.predicting:
             raise CapstextError(
                 f"{table.name} has one label per text, not a tag per word. "
                 "A tagger needs CoNLL-U, a word per row, or lists of tokens and tags."
             )
-        label = None if request.predicting else table.columns.index("label")
-        row: RowKind = "sentence" if request.task == "tag" else "text"
-        return Choice(row, [table.columns.index("text")], label)
-    given = Candidates(table, sample, request)
+        label = None if guidance.predicting else table.columns.index("label")
+        row: RowKind = "sentence" if guidance.task == "tag" else "text"
+        return ChosenColumns(row, [table.columns.index("text")], label)
+    given = Candidates(table, sample, guidance)
     choice = replace(_choose(given), more_tags=tuple(c.index for c in given.more_tags))
     choice = replace(choice, weight=given.weight.index if given.weight else None)
     kinds = ("text", "labels") if choice.row == "text" else ("words", "tags")
@@ -46,20 +46,20 @@ def choose_columns(table: Table, sample: list[Cells], request: Request) -> Choic
     return choice
 
 
-def refuse_weight_column(name: str, request: Request) -> None:
+def refuse_weight_column(name: str, guidance: Guidance) -> None:
     """Refuse --weight-column for training data in a format that has no columns to choose."""
-    if request.options.weight_column:
+    if guidance.options.weight_column:
         raise CapstextError(f"{name} has no column for weights. Leave out --weight-column.")
 
 
-def _choose(given: Candidates) -> Choice:
-    task = given.request.task
+def _choose(given: Candidates) -> ChosenColumns:
+    task = given.guidance.task
     if spans := _spans(given):
         texts = given.texts or text_columns(given)
         if len(texts) > 1:
             raise given.error("spans count in one column of text", "--text-column")
         listed = texts[0].lists
-        return Choice(
+        return ChosenColumns(
             "sentence", [texts[0].index], spans.index, has_spans=True, has_token_lists=listed
         )
     if task != "classify":
@@ -79,10 +79,10 @@ def _choose(given: Candidates) -> Choice:
 
 def _spans(given: Candidates) -> Column | None:
     """Return the column of spans, if they are what is to be learned."""
-    task, name = given.request.task, given.table.name
+    task, name = given.guidance.task, given.table.name
     marked = [c for c in ([given.label] if given.label else given.columns) if c.spans]
     marked = marked if given.label else [c for c in marked if not c.is_predicted]
-    if given.request.predicting or not marked:
+    if given.guidance.predicting or not marked:
         return None
     if given.label and task == "classify":
         raise CapstextError(f"{name} has spans of words. A classifier needs a label per text.")
@@ -92,7 +92,7 @@ def _spans(given: Candidates) -> Column | None:
     if any(c.names_answers() and c.is_as_long_as(words) for words in tokens for c in lists):
         return None  # The words have their tags already.
     classes = [c for c in given.free() if c.values and c.names_answers() and not task]
-    is_label = any(c.key in header.LABEL_NAMES for c in marked)
+    is_label = any(c.key in LABEL_NAMES for c in marked)
     if any(c.lists or c.scores or is_label for c in classes):
         return given.only([*classes, *marked])
     if classes:
@@ -103,9 +103,9 @@ def _spans(given: Candidates) -> Column | None:
 
 
 def _token_lists(given: Candidates) -> list[Column]:
-    lists = [c for c in given.free() if c.lists and not c.named(header.TAG_NAMES)]
-    named = [c for c in lists if c.named(header.WORD_NAMES | header.TEXT_NAMES)]
-    if any(c.named(header.TEXT_NAMES) for c in given.prose()):
+    lists = [c for c in given.free() if c.lists and not c.named(TAG_NAMES)]
+    named = [c for c in lists if c.named(WORD_NAMES | TEXT_NAMES)]
+    if any(c.named(TEXT_NAMES) for c in given.prose()):
         # Beside a text, lists may be anything, such as keywords or remarks on a few rows.
         lists = named = [c for c in named if sum(map(bool, c.lengths)) > 0.8 * len(c.cells)]
     return ([c for c in given.hinted_texts() if c.lists] or named or lists)[:1]
@@ -119,17 +119,19 @@ def _are_tagged(given: Candidates, tokens: Column, lists: list[Column]) -> bool:
     return bool(lists) and (not given.prose() or any(c.is_as_long_as(tokens) for c in lists))
 
 
-def _choice(given: Candidates, row: RowKind, texts: list[Column], free: list[Column]) -> Choice:
-    names = header.LABEL_NAMES if row == "text" else header.TAG_NAMES
+def _choice(
+    given: Candidates, row: RowKind, texts: list[Column], free: list[Column]
+) -> ChosenColumns:
+    names = LABEL_NAMES if row == "text" else TAG_NAMES
     indices = [c.index for c in texts]
-    if given.request.predicting:
-        return Choice(row, indices, None)
-    hints = given.request.hints
+    if given.guidance.predicting:
+        return ChosenColumns(row, indices, None)
+    hints = given.guidance.hints
     hinted = given.hinted(hints.label_column or hints.tag_column, *texts)
     if hinted and not hinted.key and len(free) > 1 and hinted.distinct == len(hinted.values):
         hinted = None  # This file has its ids where the training file had its labels.
     if label := given.label or hinted:
-        return Choice(row, indices, label.index)
+        return ChosenColumns(row, indices, label.index)
     named = [c for c in free if c.named(names) and not c.is_predicted]
     named = named or [c for c in free if c.is_code_for(names) or (c.leaf == "cats" and c.scores)]
     filled = [c for c in free if c.values and not c.is_id]
@@ -142,10 +144,10 @@ def _choice(given: Candidates, row: RowKind, texts: list[Column], free: list[Col
         *([] if named else [filled, [c for c in filled if c.distinct > 1 and c.repeats]]),
         [] if named else _outside_paths(given, filled),
         [c for c in named or filled if 1 < c.distinct < len(c.values)],
-        [] if named else [c for c in filled if not c.named(header.TEXT_NAMES)],
+        [] if named else [c for c in filled if not c.named(TEXT_NAMES)],
     ):
         if len(candidates) == 1:
-            return Choice(row, indices, candidates[0].index)
+            return ChosenColumns(row, indices, candidates[0].index)
     kind = "label" if row == "text" else "tag"
     cause = "cannot tell which column holds" if filled else "found no column for"
     raise given.error(f"{cause} the {kind}s", f"--{kind}-column")

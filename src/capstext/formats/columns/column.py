@@ -6,11 +6,19 @@ from itertools import islice, pairwise
 from statistics import fmean
 from typing import Any
 
-from capstext.formats.encoded import are_zeros_and_ones, labels_in, marks_in, scores_in
-from capstext.formats.parsing import header
-from capstext.formats.parsing.header import is_number, name_key, name_words, word_count
-from capstext.formats.parsing.literals import cell_list, cell_value
-from capstext.formats.table import Cells, cell_text
+from capstext.formats.cells.literals import cell_list, cell_value
+from capstext.formats.cells.objects import are_zeros_and_ones, labels_in, marks_in, scores_in
+from capstext.formats.parsing.names import (
+    ID_NAMES,
+    LABEL_NAMES,
+    TAG_NAMES,
+    TEXT_NAMES,
+    is_number,
+    name_key,
+    name_words,
+    word_count,
+)
+from capstext.formats.tables.table import Cells, cell_text
 from capstext.text.spans import OUTSIDE, are_span_tags
 
 SENTENCE_NAMES = frozenset({"sentence", "sent", "sentenceid", "sentid", "sid", "satz", "utterance"})
@@ -66,10 +74,10 @@ class Column:
             self.scores
             or is_mixed
             or all(isinstance(value, dict) and "choices" in value for value in nested)
-            or (self.key in (*header.LABEL_NAMES, "cats") and all(map(_holds_numbers, nested)))
+            or (self.key in (*LABEL_NAMES, "cats") and all(map(_holds_numbers, nested)))
         )
         self.is_text = not any(isinstance(c, dict) or _holds_objects(c) for c in self.given[:20])
-        if self.objects and self.is_answer and (self.scores or self.key not in header.TEXT_NAMES):
+        if self.objects and self.is_answer and (self.scores or self.key not in TEXT_NAMES):
             self.cells = [cell_text(labels_in(cell_value(cell))) for cell in self.given]
         self.values = values = [text for text in self.cells if text]
         self.distinct = len(set(values))
@@ -80,7 +88,7 @@ class Column:
         self.name_words = set(name_words(name))
         self.is_predicted = "predicted" in self.name_words
         self.is_predicted |= "." in name and bool(self.name_words & PREDICTED_NAMES)
-        self.is_id = bool(self.name_words & header.ID_NAMES) and self.words < 3
+        self.is_id = bool(self.name_words & ID_NAMES) and self.words < 3
         self.is_id |= bool(values) and all(map(_MOMENT.fullmatch, values[:_CELLS_PARSED]))
         # Where a row has too many commas, a spreadsheet puts the rest in columns without names.
         is_unnamed = not name or bool(re.fullmatch(r"(?i)Unnamed: \d+", name))
@@ -91,7 +99,7 @@ class Column:
 
     def names_answers(self) -> bool:
         """Tell whether the name is a usual one for labels or tags that people gave."""
-        is_named = self.named(header.LABEL_NAMES | header.TAG_NAMES) or self.leaf == "cats"
+        is_named = self.named(LABEL_NAMES | TAG_NAMES) or self.leaf == "cats"
         return is_named and not self.is_predicted
 
     @cached_property
@@ -141,10 +149,10 @@ class Column:
                 and not text.lists
                 and not self.objects
                 and self.is_as_long_as(text)
-                and self.named(header.TAG_NAMES)
+                and self.named(TAG_NAMES)
             )
         pairs = zip(self.cells, text.cells, strict=True)
-        plausible = self.words >= 2 and not self.objects and self.named(header.TAG_NAMES)
+        plausible = self.words >= 2 and not self.objects and self.named(TAG_NAMES)
         return plausible and all(len(a.split()) == len(b.split()) for a, b in pairs if a)
 
     def is_code_for(self, names: frozenset[str]) -> bool:

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 from capstext.errors import CapstextError
 from capstext.formats.columns.column import Column
-from capstext.formats.parsing import header
-from capstext.formats.parsing.header import name_key
-from capstext.formats.request import Request
-from capstext.formats.table import Cells, Table, cell_text, is_blank
+from capstext.formats.guidance import Guidance
+from capstext.formats.parsing.names import LABEL_NAMES, TEXT_NAMES, name_key
+from capstext.formats.tables.table import Cells, Table, cell_text, is_blank
 
 TRUE = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x"})
 _FALSE = frozenset({"0", "0.0", "0,0", "false", "no", "n", ""})
@@ -15,15 +14,15 @@ _MARKS = TRUE | _FALSE
 
 
 def with_indicators_as_labels(
-    table: Table, sample: list[Cells], request: Request
-) -> tuple[Table, Request] | None:
-    """Replace any indicator columns by one of label lists, and name it in the request."""
-    if table.fixed or request.task == "tag":
+    table: Table, sample: list[Cells], guidance: Guidance
+) -> tuple[Table, Guidance] | None:
+    """Replace any indicator columns by one of label lists, and name it in the guidance."""
+    if table.fixed or guidance.task == "tag":
         return None
-    asked = request.options.label_column
-    places = _listed(table, asked or request.hints.label_column)
+    asked = guidance.options.label_column
+    places = _listed(table, asked or guidance.hints.label_column)
     if places is None and not asked and not table.questions:
-        places = _recognised(table, sample, request)
+        places = _recognised(table, sample, guidance)
     if not places:
         return None
     name = ",".join(table.columns[place] for place in places)
@@ -36,9 +35,9 @@ def with_indicators_as_labels(
         return [*kept, _labels(table, places, number, cells)]
 
     rows = [(number, joined(number, cells)) for number, cells in table.rows]
-    options = replace(request.options, task="classify", label_column=name)
+    options = replace(guidance.options, task="classify", label_column=name)
     table = replace(table, columns=[*table.columns, name], rows=rows, questions=())
-    return table, replace(request, options=options)
+    return table, replace(guidance, options=options)
 
 
 def _listed(table: Table, names: str | None) -> list[int] | None:
@@ -51,12 +50,12 @@ def _listed(table: Table, names: str | None) -> list[int] | None:
     return [keys[part] for part in parts] if len(parts) > 1 and keys.keys() >= {*parts} else None
 
 
-def _recognised(table: Table, sample: list[Cells], request: Request) -> list[int]:
+def _recognised(table: Table, sample: list[Cells], guidance: Guidance) -> list[int]:
     """Return all the indicator columns, if no other column could be the labels."""
     rows = [cells for cells in sample if not is_blank(cells)]
-    texts = set(map(name_key, request.options.text_columns))
+    texts = set(map(name_key, guidance.options.text_columns))
     columns = [Column(place, name, rows) for place, name in enumerate(table.columns)]
-    weight = request.options.weight_column or ""
+    weight = guidance.options.weight_column or ""
     columns = [
         c for c in columns if not weight or name_key(weight) not in (c.key, str(c.index + 1))
     ]
@@ -70,13 +69,13 @@ def _recognised(table: Table, sample: list[Cells], request: Request) -> list[int
         c for c in columns if c.key and not c.objects and not c.lists and _is_mostly_marks(c)
     ]
     marked = set(indicators)
-    if any(c.key in header.LABEL_NAMES for c in indicators) or any(
-        c.named(header.LABEL_NAMES)
+    if any(c.key in LABEL_NAMES for c in indicators) or any(
+        c.named(LABEL_NAMES)
         or c.spans
         or c.scores
         or (c.repeats and c.distinct > 1 and c.words < 3)
         for c in columns
-        if c not in marked and not c.is_id and not c.named(header.TEXT_NAMES)
+        if c not in marked and not c.is_id and not c.named(TEXT_NAMES)
     ):
         return []
     # Two such columns are as likely a label and some other fact, unless they are opposites.

@@ -6,20 +6,19 @@ from dataclasses import replace
 from typing import Any
 
 from capstext.data.values import plain
+from capstext.formats.cells.literals import cell_value
+from capstext.formats.cells.objects import marks_in, scores_in
 from capstext.formats.columns.column import Column
-from capstext.formats.encoded import marks_in, scores_in
-from capstext.formats.parsing import header
-from capstext.formats.parsing.header import name_key
-from capstext.formats.parsing.literals import cell_value
-from capstext.formats.request import Request
-from capstext.formats.table import Table, cell_text, is_blank
+from capstext.formats.guidance import Guidance
+from capstext.formats.parsing.names import LABEL_NAMES, TEXT_NAMES, WORD_NAMES, name_key
+from capstext.formats.tables.table import Table, cell_text, is_blank
 
 _MAX_STEPS, _MAX_PATHS, _ROWS_SEARCHED = 6, 200, 200
 
 _Path = tuple[str, ...]
 
 
-def with_paths(table: Table, request: Request) -> Table:
+def with_paths(table: Table, guidance: Guidance) -> Table:
     """Add columns such as `review.body`, if an option names one or the top level is not enough."""
     if table.fixed:
         return table
@@ -34,14 +33,14 @@ def with_paths(table: Table, request: Request) -> Table:
     paths: dict[str, tuple[int, _Path]] = {}
     columns = [Column(place, name, rows) for place, name in enumerate(table.columns)]
     names = [table.columns[place] or str(place + 1) for place in range(len(columns))]
-    opened = [] if _is_enough(table, columns, request) else _to_open(table, columns, request)
+    opened = [] if _is_enough(table, columns, guidance) else _to_open(table, columns, guidance)
     for place in opened:
         filled = [cells[place] for cells in rows if cell_text(cells[place])][:_ROWS_SEARCHED]
         found = dict.fromkeys(path for cell in filled for path in _leaves(cell_value(cell), ()))
         for path in [path for path in found if path][:_MAX_PATHS]:
             paths[".".join((names[place], *path))] = place, path
     unused = table.unused | {table.columns[place] for place in opened}
-    for asked in request.column_names:
+    for asked in guidance.column_names:
         dotted = re.sub(r"\[(\d+)\]", r".\1", asked).replace("[]", "")
         for place in nested:
             if dotted.startswith(f"{names[place]}.") and dotted not in paths:
@@ -67,28 +66,28 @@ def _may_nest(cell: Any) -> bool:
     return isinstance(cell, dict) or (isinstance(cell, list) and dict in map(type, cell[:1]))
 
 
-def _is_enough(table: Table, columns: list[Column], request: Request) -> bool:
+def _is_enough(table: Table, columns: list[Column], guidance: Guidance) -> bool:
     """Tell whether the top level names both a text and a label."""
-    asked = set(map(name_key, request.column_names))
+    asked = set(map(name_key, guidance.column_names))
     texts = [c for c in columns if c.is_text and not c.numeric]
-    if not any(c.key in asked or c.named(header.TEXT_NAMES | header.WORD_NAMES) for c in texts):
+    if not any(c.key in asked or c.named(TEXT_NAMES | WORD_NAMES) for c in texts):
         return False
-    label = name_key(request.options.label_column or request.options.tag_column or "")
-    return (request.predicting or bool(table.questions)) or any(
+    label = name_key(guidance.options.label_column or guidance.options.tag_column or "")
+    return (guidance.predicting or bool(table.questions)) or any(
         c.spans or (c.is_answer and (c.key == label or c.names_answers())) for c in columns
     )
 
 
-def _to_open(table: Table, columns: list[Column], request: Request) -> list[int]:
-    texts = set(map(name_key, request.options.text_columns))
+def _to_open(table: Table, columns: list[Column], guidance: Guidance) -> list[int]:
+    texts = set(map(name_key, guidance.options.text_columns))
     return [
         c.index
         for c in columns
         if c.objects
         and not c.is_whole
         and table.columns[c.index] not in (*table.unused, *table.questions)
-        and not (c.is_answer and c.key in header.LABEL_NAMES)
-        and not (c.is_text and (c.key in texts or c.key in header.TEXT_NAMES))
+        and not (c.is_answer and c.key in LABEL_NAMES)
+        and not (c.is_text and (c.key in texts or c.key in TEXT_NAMES))
     ]
 
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from capstext.data.columns import BLANK
 from capstext.errors import CapstextError
 from capstext.formats.columns.column import Column
-from capstext.formats.parsing import header
-from capstext.formats.request import Request
+from capstext.formats.guidance import Guidance
+from capstext.formats.parsing.names import LABEL_NAMES, TAG_NAMES
 
 logger = logging.getLogger(__name__)
 
@@ -17,24 +17,24 @@ _UNIVERSAL_ENTITIES = frozenset({"PER", "ORG", "LOC", "OTH"})
 
 
 def with_all_columns(
-    request: Request, name: str, columns: Sequence[str], cells: Callable[[int], Iterable[str]]
-) -> Request:
+    guidance: Guidance, name: str, columns: Sequence[str], cells: Callable[[int], Iterable[str]]
+) -> Guidance:
     """Replace `--tag-column all` with the columns that the file fills. `cells` lists a column's."""
-    keys, options = [column.strip().casefold() for column in columns], request.options
-    if request.hints.task or options.more_tag_columns or "all" in keys:
-        return request
+    keys, options = [column.strip().casefold() for column in columns], guidance.options
+    if guidance.hints.task or options.more_tag_columns or "all" in keys:
+        return guidance
     places = (keys.index(key) for key in _MORPHOLOGY if key in keys)
     filled = [columns[n] for n in places if any(cell not in ("", BLANK) for cell in cells(n))]
     if not options.wants_all_columns:
         if len(filled) > 1 and options.task != "classify":
             logger.info("%s fills %s. --tag-column all learns them all.", name, ", ".join(filled))
-        return request
+        return guidance
     if not filled:
         raise CapstextError(
             f"{name} fills no column named UPOS, XPOS, FEATS or LEMMA, which --tag-column all "
             "learns. Name the columns with --tag-column instead."
         )
-    return replace(request, options=options.with_tag_columns(filled))
+    return replace(guidance, options=options.with_tag_columns(filled))
 
 
 def likeliest_tags(columns: list[Column]) -> Column | None:
@@ -42,9 +42,9 @@ def likeliest_tags(columns: list[Column]) -> Column | None:
     given = [c for c in columns if not c.is_predicted]
     likeliest = (
         [c for c in given if c.key == "upos"]
-        or [c for c in given if c.named(header.TAG_NAMES) or c.key in header.TAG_NAMES]
-        or [c for c in given if c.named(header.LABEL_NAMES)]
-        or [c for c in columns if c.named(header.TAG_NAMES)]
+        or [c for c in given if c.named(TAG_NAMES) or c.key in TAG_NAMES]
+        or [c for c in given if c.named(LABEL_NAMES)]
+        or [c for c in columns if c.named(TAG_NAMES)]
         or _without_remarks([c for c in columns if len(c.values) * 2 > len(c.cells)])
         or columns
     )

@@ -4,33 +4,33 @@ import logging
 
 from capstext.formats.columns.candidates import Candidates
 from capstext.formats.columns.column import Column
-from capstext.formats.parsing import header
+from capstext.formats.parsing.names import LABEL_NAMES, TEXT_NAMES
 
 logger = logging.getLogger(__name__)
 
 
 def text_columns(given: Candidates) -> list[Column]:
     if hinted := given.hinted_texts():
-        if len(hinted) < len(trained := given.request.hints.text_columns):
+        if len(hinted) < len(trained := given.guidance.hints.text_columns):
             lack = f"{given.table.name} lacks some of the model's text columns"
             advice = "Name its own with --text-column, once for each."
             logger.warning("%s (%s). %s", lack, ", ".join(trained), advice)
         return hinted
     free = given.free()
-    if any(c.named(header.TEXT_NAMES) or c.words >= 4 for c in given.prose()):
-        free = [c for c in free if not c.lists or (c.named(header.TEXT_NAMES) and c.words >= 2)]
-    named = [c for c in free if c.named(header.TEXT_NAMES) and not c.named(header.LABEL_NAMES)]
+    if any(c.named(TEXT_NAMES) or c.words >= 4 for c in given.prose()):
+        free = [c for c in free if not c.lists or (c.named(TEXT_NAMES) and c.words >= 2)]
+    named = [c for c in free if c.named(TEXT_NAMES) and not c.named(LABEL_NAMES)]
     named = [c for c in named if c.key == "text"] or [c for c in named if c.leaf == "text"] or named
     if len(named) == 1:
         plainly = named[0].key == "text" and not (named[0].numeric or named[0].repeats)
         if plainly or named[0].words >= 2 or all(c.words < 3 for c in free):
             return named
-    filled = [c for c in free if c.values and not c.named(header.LABEL_NAMES)]
+    filled = [c for c in free if c.values and not c.named(LABEL_NAMES)]
     wordy = [c for c in filled if not c.numeric and not c.is_id]
     # Beside a column of varied words, a few phrases that repeat are the labels.
     varied = any(not c.repeats and not any(map(str.isdigit, c.values[0])) for c in wordy)
     pair = sum(bool(c.values) and not c.is_id for c in free) == 2
-    if varied and pair and not (given.label or given.request.predicting):
+    if varied and pair and not (given.label or given.guidance.predicting):
         wordy = [c for c in wordy if c in named or not c.repeats or c.words >= 6]
     prose = [c for c in wordy if c.words >= 2]
     longest = max((c.words for c in wordy), default=0)
@@ -51,7 +51,7 @@ def text_columns(given: Candidates) -> list[Column]:
 
 def _check_holds_text(given: Candidates, column: Column) -> None:
     """Refuse a column that is the text only for want of another."""
-    if column.named(header.TEXT_NAMES) or len(given.columns) == 1:
+    if column.named(TEXT_NAMES) or len(given.columns) == 1:
         return
     has_few_values = column.distinct * 5 <= len(column.values)
     is_category = bool(column.key) and column.words < 2 and has_few_values

@@ -7,7 +7,7 @@ follows the text has moved to the right.
 from collections import Counter
 from functools import cached_property
 
-from capstext.formats.table import Cells, is_blank
+from capstext.formats.tables.table import Cells, is_blank
 
 
 class Overflow:

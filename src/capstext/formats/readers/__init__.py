@@ -2,24 +2,20 @@
 
 from capstext.errors import CapstextError
 from capstext.formats.readers.arff import ARFF
-from capstext.formats.readers.argilla import ARGILLA
-from capstext.formats.readers.bookkeeping import JIRA, QUALTRICS, SURVEYMONKEY
 from capstext.formats.readers.brat import BRAT
 from capstext.formats.readers.delimited import CSV, DECLARED, TSV
 from capstext.formats.readers.docbin import DOCBIN
-from capstext.formats.readers.doccano import DOCCANO
 from capstext.formats.readers.excel import EXCEL
 from capstext.formats.readers.folder import FOLDER
 from capstext.formats.readers.inline_tags import INLINE_TAGS
 from capstext.formats.readers.json_records import JSON
-from capstext.formats.readers.label_studio import LABEL_STUDIO
 from capstext.formats.readers.lines import FASTTEXT, LABEL_FIRST, PLAIN
 from capstext.formats.readers.parquet import ARROW, PARQUET
-from capstext.formats.readers.prodigy import PRODIGY
 from capstext.formats.readers.rasa import RASA
 from capstext.formats.readers.webanno import WEBANNO
 from capstext.formats.readers.words import CONLLU, WORD_COLUMNS
-from capstext.formats.source import Format, Source, Tool
+from capstext.formats.sources.source import Format, Source, Tool
+from capstext.formats.tools import TOOLS
 
 # The first that fits is used, so the specific come before the general. Binary formats come before
 # all text formats, whose tests decode the file. The last one fits anything.
@@ -44,8 +40,6 @@ FORMATS = (
     CSV,
     PLAIN,
 )
-# These lay out their records in any of the formats above, or in a data frame.
-TOOLS = (LABEL_STUDIO, PRODIGY, ARGILLA, DOCCANO, QUALTRICS, SURVEYMONKEY, JIRA)
 _OTHER_NAMES = {"conll": WORD_COLUMNS, "text": PLAIN, "txt": PLAIN, "inception": WEBANNO}
 
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from capstext.errors import CapstextError
-from capstext.formats.source import Format, Source
-from capstext.formats.table import Row, Table
+from capstext.formats.sources.source import Format, Source
+from capstext.formats.tables.table import Row, Table
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)

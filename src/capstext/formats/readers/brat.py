@@ -7,10 +7,10 @@ from itertools import accumulate
 from pathlib import PurePosixPath
 
 from capstext.errors import CapstextError
-from capstext.formats.encoded import Mark
+from capstext.formats.cells.objects import Mark
 from capstext.formats.readers.folder import are_splits
-from capstext.formats.source import Format, Source
-from capstext.formats.table import Row, Table
+from capstext.formats.sources.source import Format, Source
+from capstext.formats.tables.table import Row, Table
 
 _TEXT_BOUND = re.compile(r"T\S*\s+(\S[^\t]*?) (\d+ \d+(?:;\d+ \d+)*)(?:\s(.*))?")
 

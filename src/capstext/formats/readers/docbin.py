@@ -5,10 +5,10 @@ import zlib
 from typing import Any
 
 from capstext.errors import CapstextError, first_line, missing_extra
-from capstext.formats.containers import Allowance
-from capstext.formats.records import Record, table_from_records
-from capstext.formats.source import Format, Source
-from capstext.formats.table import Table
+from capstext.formats.sources.containers import Allowance
+from capstext.formats.sources.source import Format, Source
+from capstext.formats.tables.records import Record, table_from_records
+from capstext.formats.tables.table import Table
 from capstext.text.spans import OUTSIDE
 
 _BLOCK_BYTES = 1 << 12  # Each unpacks to 4 MB at most.

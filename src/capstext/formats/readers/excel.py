@@ -7,15 +7,12 @@ from xml.etree.ElementTree import ParseError
 
 from capstext.data.values import plain
 from capstext.errors import CapstextError
-from capstext.formats.containers import UNPACKING_FAULTS, WORKBOOK_SUFFIXES
-from capstext.formats.parsing.header import (
-    TITLE_ROWS,
-    count_known_names,
-    table_from_grid,
-)
+from capstext.formats.parsing.header import TITLE_ROWS, table_from_grid
+from capstext.formats.parsing.names import count_known_names
 from capstext.formats.parsing.sheets import without_gaps
-from capstext.formats.source import Format, Source
-from capstext.formats.table import Row, Table
+from capstext.formats.sources.containers import UNPACKING_FAULTS, WORKBOOK_SUFFIXES
+from capstext.formats.sources.source import Format, Source
+from capstext.formats.tables.table import Row, Table
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +22,7 @@ SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 def _read(source: Source) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    name, sheet, asked = source.name, source.request.options.sheet, source.request.column_names
+    name, sheet, asked = source.name, source.guidance.options.sheet, source.guidance.column_names
     try:
         stream, moved = without_gaps(name, source.seekable())
         book = CalamineWorkbook.from_filelike(stream)

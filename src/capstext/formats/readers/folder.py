@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterable, Iterator
 
 from capstext.errors import CapstextError
-from capstext.formats.source import Format, Source
-from capstext.formats.table import Row, Table
+from capstext.formats.sources.source import Format, Source
+from capstext.formats.tables.table import Row, Table
 
 logger = logging.getLogger(__name__)
 
@@ -20,7 +20,7 @@ def are_splits(folders: Iterable[str]) -> bool:
 def _read(source: Source) -> Table:
     labels = {path: path.parts[0] if path.parent.name else "" for path in source.tree or ()}
     names = set(labels.values()) - {""}
-    if not source.request.predicting:
+    if not source.guidance.predicting:
         outer = {path.parts[0] for path in labels if len(path.parts) > 2}
         if not names or {"train", "test"} <= names or are_splits(outer):
             raise CapstextError(

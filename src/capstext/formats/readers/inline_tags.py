@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from capstext.formats.source import Format, Source
-from capstext.formats.table import Cells, Table
+from capstext.formats.sources.source import Format, Source
+from capstext.formats.tables.table import Cells, Table
 
 _UPPER_CASE = re.compile(r"(\S+)[/_]([A-Z][A-Z\d$+-]*|[^\w\s/]+)")
 _ANY_CASE = [
@@ -29,9 +29,9 @@ def _pattern(source: Source) -> re.Pattern[str] | None:
     recur = best is _UPPER_CASE or len(set(found)) < len(found)
     if len(found) <= 0.8 * len(words) or not recur or all(map(str.isdecimal, found)):
         return None
-    known = source.request.known_labels
+    known = source.guidance.known_labels
     is_known = sum(tag in known for tag in found) > 0.7 * len(found)
-    return best if is_known or not source.request.predicting else None
+    return best if is_known or not source.guidance.predicting else None
 
 
 def _sentences(source: Source, lines: Iterable[str]) -> Iterable[str]:
@@ -46,7 +46,7 @@ def _sentences(source: Source, lines: Iterable[str]) -> Iterable[str]:
     if not others or any(_has_sign(cell) for column in others for cell in column):
         return lines
     are_idle = all(len(set(c)) == 1 or len(set(c)) == len(c) > 5 for c in others)
-    if not are_idle and source.request.task != "tag":
+    if not are_idle and source.guidance.task != "tag":
         return lines
     return (line.split("\t")[place] if line.count("\t") >= place else line for line in lines)
 
@@ -56,7 +56,7 @@ def _has_sign(word: str) -> bool:
 
 
 def _matches(source: Source) -> bool:
-    if source.request.task == "classify":
+    if source.guidance.task == "classify":
         return False
     may_have_labels = source.is_table and list(_sentences(source, source.head)) == source.head
     return not may_have_labels and bool(_pattern(source))

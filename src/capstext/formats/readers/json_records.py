@@ -7,7 +7,7 @@ from typing import Any
 
 from capstext.data.values import too_deep
 from capstext.errors import CapstextError
-from capstext.formats.parsing.header import (
+from capstext.formats.parsing.names import (
     KNOWN_NAMES,
     TAG_NAMES,
     TEXT_NAMES,
@@ -16,9 +16,9 @@ from capstext.formats.parsing.header import (
     name_words,
 )
 from capstext.formats.readers.folder import are_splits
-from capstext.formats.records import table_from_records
-from capstext.formats.source import Format, Source
-from capstext.formats.table import Item, Table
+from capstext.formats.sources.source import Format, Source
+from capstext.formats.tables.records import table_from_records
+from capstext.formats.tables.table import Item, Table
 from capstext.text.printable import some_of
 
 _WRAPPERS = ("data", "rows", "records", "examples", "common_examples", "items", "results")
@@ -37,14 +37,14 @@ def _matches(source: Source) -> bool:
 
 def _read(source: Source) -> Table:
     name, filled, lines = source.name, source.filled, source.lines()
-    request = source.request
+    guidance = source.guidance
     if len(filled) > 1 and (_is_json(filled[0]) or filled[0][0] + filled[0][-1] == "{}"):
         records = ((n, _parse(line, name, n)) for n, line in enumerate(lines, 1) if line.strip())
-        if request.predicting:
-            return table_from_records(name, records, "line", every_key=request.every_key)
+        if guidance.predicting:
+            return table_from_records(name, records, "line", every_key=guidance.every_key)
         return table_from_records(name, list(records), "line")
     document = _parse("\n".join(lines), name, 1) if filled else []
-    listed = _records(document, name, request.options.sheet)
+    listed = _records(document, name, guidance.options.sheet)
     return table_from_records(name, list(enumerate(listed, 1)), "record")
 
 

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from capstext.errors import CapstextError
-from capstext.formats.labels import NO_SEPARATOR
-from capstext.formats.parsing.dialect import QUOTED
-from capstext.formats.request import CODE, Request
-from capstext.formats.source import Format, Source
-from capstext.formats.table import Cells, Table
+from capstext.formats.cells.labels import NO_SEPARATOR
+from capstext.formats.guidance import CODE, Guidance
+from capstext.formats.parsing.separators import QUOTED
+from capstext.formats.sources.source import Format, Source
+from capstext.formats.tables.table import Cells, Table
 
 logger = logging.getLogger(__name__)
 
@@ -50,11 +50,11 @@ def _has_commas_in_labels(source: Source) -> bool:
     found = [match for line in source.filled if (match := JOINED_LABELS.match(line))]
     if len(found) <= 0.8 * len(source.filled):
         return False
-    request, half = source.request, len(found) / 2
-    separators = request.options.label_separator, request.hints.label_separator
+    guidance, half = source.guidance, len(found) / 2
+    separators = guidance.options.label_separator, guidance.hints.label_separator
     if found[0]["sign"] in separators or separators[0] == NO_SEPARATOR:
         return True
-    labels = {match["first"] for match in found} | request.known_labels
+    labels = {match["first"] for match in found} | guidance.known_labels
     if sum(m["second"] in labels or m["label"] in labels for m in found) > half:
         return True
     if sum(m["next"].isupper() and not m["second"][0].isupper() for m in found) > half:
@@ -99,36 +99,36 @@ def _split_fasttext(line: str) -> Cells:
 
 
 def _starts_with_labels(source: Source) -> bool:
-    filled, request = source.filled, source.request
-    if request.task == "tag" or source.dialect.is_sure or source.dialect.is_tabbed:
+    filled, guidance = source.filled, source.guidance
+    if guidance.task == "tag" or source.dialect.is_sure or source.dialect.is_tabbed:
         return False
     firsts = [line.split(None, 1)[0] for line in filled]
     if sum(len(line.split(None, 1)) > 1 for line in filled) * 2 <= len(filled):
         return False
     codes = sum(bool(CODE.fullmatch(first)) for first in firsts) > 0.9 * len(firsts)
     few = len(set(firsts)) * 2 <= len(firsts)
-    if request.options.label_column in ("1", "label"):
+    if guidance.options.label_column in ("1", "label"):
         return not any(re.search("[,;|]", first) for first in firsts)
-    if request.known_labels:
+    if guidance.known_labels:
         # Sentences start with words such as "refund" too, so some of the labels must be codes.
         starts = [line.split(None, 1)[0] for line in filled if not NOT_CODED.match(line)]
-        labels = [word for word in starts if request.known_labels & {word, word.split(":")[0]}]
+        labels = [word for word in starts if guidance.known_labels & {word, word.split(":")[0]}]
         enough = len(labels) > 0.7 * len(firsts) and len(firsts) >= (2 if codes else 4)
         return enough and any(map(CODE.fullmatch, labels))
-    if request.predicting:
+    if guidance.predicting:
         return codes and (few or all(":" in first for first in firsts))
     # A file that goes with a trained model is known to hold labels somewhere.
-    return codes or (few and request.hints.task is not None and all(map(str.isalpha, firsts)))
+    return codes or (few and guidance.hints.task is not None and all(map(str.isalpha, firsts)))
 
 
 def _read_label_first(source: Source) -> Table:
     logger.info("%s: each line's first word is its label.", source.name)
-    return _table(source, ["label", "text"], _split_labels(source.lines(), source.request))
+    return _table(source, ["label", "text"], _split_labels(source.lines(), source.guidance))
 
 
-def _split_labels(lines: Iterable[str], request: Request) -> Iterator[Cells]:
+def _split_labels(lines: Iterable[str], guidance: Guidance) -> Iterator[Cells]:
     """Split off each first word. Unless the user asked for that, ordinary words stay in place."""
-    known = () if request.options.label_column else request.known_labels
+    known = () if guidance.options.label_column else guidance.known_labels
     for line in lines:
         cells = line.split(None, 1)
         if len(cells) < 2:
@@ -138,14 +138,14 @@ def _split_labels(lines: Iterable[str], request: Request) -> Iterator[Cells]:
 
 
 def _read_plain(source: Source) -> Table:
-    name, filled, request = source.name, source.filled, source.request
-    if filled and not request.predicting:
+    name, filled, guidance = source.name, source.filled, source.guidance
+    if filled and not guidance.predicting:
         raise CapstextError(
             f"{name}, line {[*map(str.strip, source.head)].index(filled[0]) + 1}: found no label. "
             "Start each line with __label__NAME, or use a table with text and label columns. "
             f"If each line's first word is its label, {LABEL_FIX}"
         )
-    if request.known_labels and request.are_labels([s.split()[0] for s in filled], CODE):
+    if guidance.known_labels and guidance.are_labels([s.split()[0] for s in filled], CODE):
         logger.info("%s: lines stay whole. If each starts with its label, %s", name, LABEL_FIX)
     return _table(source, ["text"], zip(source.lines()))
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from capstext.data.values import plain
 from capstext.errors import CapstextError
-from capstext.formats.label_names import features_in, with_label_names
-from capstext.formats.source import Format, Source
-from capstext.formats.table import SAMPLE_SIZE, Table
+from capstext.formats.sources.source import Format, Source
+from capstext.formats.tables.label_names import features_in, with_label_names
+from capstext.formats.tables.table import SAMPLE_SIZE, Table
 
 _DIGITS_END = len("2000-01-01 00:00:00.000000")
 
@@ -51,7 +51,7 @@ def _read(kind: str, open_file: Callable[[Source], _Opened], source: Source) -> 
     name, rows = source.name, schema_and_rows()
     columns, metadata = next(rows)
     table = Table(name=name, columns=columns, rows=enumerate(rows, 1), unit="row")
-    features = None if source.request.predicting else features_in(metadata)
+    features = None if source.guidance.predicting else features_in(metadata)
     return with_label_names(table, features)
 
 

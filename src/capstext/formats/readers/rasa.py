@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from capstext.errors import CapstextError, first_line
-from capstext.formats.source import Format, Source
-from capstext.formats.table import Row, Table
+from capstext.formats.sources.source import Format, Source
+from capstext.formats.tables.table import Row, Table
 
 # [word](type), [word](type:value), [word]{"entity": "type"}, or a list of such objects.
 _ENTITY = re.compile(

@@ -7,8 +7,8 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from capstext.errors import CapstextError
-from capstext.formats.source import Format, Source
-from capstext.formats.table import Table
+from capstext.formats.sources.source import Format, Source
+from capstext.formats.tables.table import Table
 
 logger = logging.getLogger(__name__)
 

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from capstext.formats.conllu import COLUMNS, HEAD, NODE_ID, UPOS, Treebank, read_sentences
-from capstext.formats.parsing.header import table_from_grid, word_count
-from capstext.formats.request import CODE
-from capstext.formats.source import Format, Source
-from capstext.formats.table import Cells, Row, Table
+from capstext.formats.guidance import CODE
+from capstext.formats.parsing.header import table_from_grid
+from capstext.formats.parsing.names import word_count
+from capstext.formats.sources.source import Format, Source
+from capstext.formats.tables.conllu import COLUMNS, HEAD, NODE_ID, UPOS, Treebank, read_sentences
+from capstext.formats.tables.table import Cells, Row, Table
 from capstext.text.spans import are_span_tags
 
 TAG = re.compile(r"[A-Z][A-Z\d$]*([-_+:.]\S+)?|[^\w\s]+|_")
@@ -51,9 +52,9 @@ def _read_conllu(source: Source) -> Treebank:
 
 
 def _has_word_columns(source: Source) -> bool:
-    request, is_named = source.request, source.suffix in COLUMN_SUFFIXES
+    guidance, is_named = source.guidance, source.suffix in COLUMN_SUFFIXES
     is_table = source.is_table and not (_is_tabbed(source.head) and _has_comments(source.head))
-    if is_table or request.task == "classify" or (request.pretokenized and not is_named):
+    if is_table or guidance.task == "classify" or (guidance.pretokenized and not is_named):
         return False
     grid = [cells for _, cells in _word_rows(source.head, source.head)]
     rows = [cells for cells in grid if cells]
@@ -68,27 +69,27 @@ def _has_word_columns(source: Source) -> bool:
     in_sentences = 0 < breaks < 0.7 * len(rows)
     if width == 1:
         bare = sum(bool(NOT_ONE_WORD.search(cells[0])) for cells in rows) < 0.3 * len(rows)
-        return request.predicting and in_sentences and bare
+        return guidance.predicting and in_sentences and bare
     full = [cells for cells in rows if len(cells) == width]
     if _has_spans(full) and (in_sentences or len(full) == len(rows)):
         return True
     if _is_tabbed(source.head):
         words = all(sum(word_count(c[i]) < 2 for c in full) > 0.9 * len(full) for i in range(width))
         return words and in_sentences
-    tagged = any(request.are_labels([c[i] for c in full], TAG) for i in range(1, width))
+    tagged = any(guidance.are_labels([c[i] for c in full], TAG) for i in range(1, width))
     # Short sentences that end in " ." have no tags in them.
     tagged &= any(cells[-1][0].isalnum() for cells in full) or width > 3
-    if request.predicting:
+    if guidance.predicting:
         return tagged and any(c[-1] not in ".!?" for c in full)
     if in_sentences and [cells[0] for cells in rows[:2]] == ["1", "2"]:
         return True  # The words are numbered.
     coded = all(CODE.fullmatch(cells[0]) for cells in rows) or "," in "".join(rows[0][:-1])[1:]
-    return request.task == "tag" or ((in_sentences or tagged) and not coded)
+    return guidance.task == "tag" or ((in_sentences or tagged) and not coded)
 
 
 def _read_word_columns(source: Source) -> Table:
     rows = _word_rows(source.lines(), source.head)
-    return table_from_grid(source.name, rows, source.request.column_names, words=True)
+    return table_from_grid(source.name, rows, source.guidance.column_names, words=True)
 
 
 def _word_rows(lines: Iterable[str], head: list[str]) -> Iterator[Row]:

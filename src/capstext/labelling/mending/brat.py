@@ -2,7 +2,7 @@
 
 import re
 
-from capstext.formats.encoded import Mark
+from capstext.formats.cells.objects import Mark
 from capstext.labelling.mending.changes import CannotMend, TagChange
 from capstext.labelling.mending.counting import Counting
 from capstext.labelling.mending.spans import Placed, in_characters

@@ -7,11 +7,11 @@ from typing import Any
 
 from capstext.data.labels import Label
 from capstext.errors import CapstextError
+from capstext.formats.cells.labels import CONTAINERS, NO_SEPARATOR
+from capstext.formats.cells.literals import cell_list, cell_value
+from capstext.formats.cells.objects import Mark, marks_in
 from capstext.formats.columns.indicators import TRUE
-from capstext.formats.encoded import Mark, marks_in
-from capstext.formats.labels import CONTAINERS, NO_SEPARATOR
-from capstext.formats.parsing.literals import cell_list, cell_value
-from capstext.formats.table import cell_text
+from capstext.formats.tables.table import cell_text
 from capstext.labelling.mending.changes import CannotMend, LabelChange, TagChange, label_key
 from capstext.labelling.mending.counting import Counting, is_ambiguous, likeliest
 from capstext.labelling.mending.draft import Draft

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from capstext.data.labels import Answer, Label, whole_number
-from capstext.formats.source import Source
-from capstext.formats.table import Cells, Table
+from capstext.formats.sources.source import Source
+from capstext.formats.tables.table import Cells, Table
 
 # The new value of each cell that changes, by the number of its row and the place of its column.
 Edits = dict[int, dict[int, Any]]

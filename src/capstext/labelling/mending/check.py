@@ -12,8 +12,8 @@ from capstext.data.corpus import Corpus
 from capstext.data.labels import members
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
+from capstext.formats.cells.formulas import unguarded
 from capstext.formats.labelled import read_corpus
-from capstext.formats.listing import unguarded
 from capstext.labelling.mending.changes import CannotMend, label_key
 from capstext.text.spans import spans_of
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from capstext.formats.listing import Listing
-from capstext.formats.spreadsheet import distinct_names
-from capstext.formats.table import Cells, is_blank
+from capstext.formats.tables.table import Cells, is_blank
+from capstext.labelling.listing import Listing
 from capstext.labelling.mending import arrow, json_files, workbook
 from capstext.labelling.mending.changes import CannotMend, Edits, Original
+from capstext.writers.spreadsheet import distinct_names
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
 _DELIMITED = ("csv", "tsv", "declared-separator")

@@ -13,12 +13,12 @@ from capstext.data.columns import with_lemmas_apart
 from capstext.data.corpus import Corpus
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError, first_line
-from capstext.formats import containers
-from capstext.formats.label_sheet import read_beside
+from capstext.formats.examples.further_files import read_beside
+from capstext.formats.guidance import Guidance
 from capstext.formats.labelled import read_corpus
 from capstext.formats.readers import FORMATS, find_format
-from capstext.formats.request import Request
-from capstext.formats.source import Source, Tool, open_source
+from capstext.formats.sources import containers
+from capstext.formats.sources.source import Source, Tool, open_source
 from capstext.labelling.mending import conversion
 from capstext.labelling.mending.changes import (
     CannotMend,
@@ -109,7 +109,7 @@ def _copy(
         raise CannotMend("data from a pipe cannot be read again; save it as a file")
     members: list[Path] = []
     with ExitStack() as files:
-        source = open_source(path, Request(options=options, hints=ReadOptions()), files)
+        source = open_source(path, Guidance(options=options, hints=ReadOptions()), files)
         if source.tree is not None:
             is_packed = suffix in _ARCHIVE_SUFFIXES
             is_folder = suffix not in _FORMAT_NAMES or suffix == path.suffix.lower()
@@ -200,15 +200,15 @@ def _copy_several(
     changes, first = _changes(corpus, wanted), 0
     used = options
 
-    def read(path: Path, request: Request) -> Corpus:
+    def read(path: Path, guidance: Guidance) -> Corpus:
         nonlocal used
-        used = request.options
-        return read_corpus(path, options=request.options, hints=request.hints)
+        used = guidance.options
+        return read_corpus(path, options=guidance.options, hints=guidance.hints)
 
     for path, copy in zip(paths, copies, strict=True):
         hints = corpus.layout if first else ReadOptions()
-        request = Request(options=options, hints=hints)
-        part = read_beside(corpus, path, request, read) if first else read(path, request)
+        guidance = Guidance(options=options, hints=hints)
+        part = read_beside(corpus, path, guidance, read) if first else read(path, guidance)
         part = with_lemmas_apart(part)
         own = {n - first: each for n, each in changes.items() if first <= n < first + len(part)}
         first += len(part)

@@ -13,12 +13,12 @@ from capstext.data.corpus import Corpus
 from capstext.data.labels import Answer, Label, sorted_set, whole_number
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
-from capstext.formats.labels import as_set, find_separator, read_answer, separator_to_write
-from capstext.formats.listing import unguarded
+from capstext.formats.cells.formulas import unguarded
+from capstext.formats.cells.labels import as_set, find_separator, read_answer, separator_to_write
+from capstext.formats.guidance import Guidance
 from capstext.formats.reading import read_source
-from capstext.formats.request import Request
-from capstext.formats.source import open_source
-from capstext.formats.table import Table, cell_text, is_blank
+from capstext.formats.sources.source import open_source
+from capstext.formats.tables.table import Table, cell_text, is_blank
 from capstext.text.printable import some_of
 from capstext.text.spans import OUTSIDE, Scheme, find_scheme, is_span_tag, may_follow
 
@@ -139,9 +139,9 @@ def _check_sequences(
 
 def _lines(path: Path, also: str) -> list[tuple[str, dict[str, Any]]]:
     options = ReadOptions(task="classify", text_columns=("text",), label_column="label")
-    request = Request(options=options, hints=options, predicting=True)  # which refuses no file
+    guidance = Guidance(options=options, hints=options, predicting=True)  # which refuses no file
     with ExitStack() as files:
-        table = read_source(open_source(path, request, files))
+        table = read_source(open_source(path, guidance, files))
         names = [name.strip().casefold() for name in table.columns]
         missing = [name for name in ("row", "text", "label", also) if name not in names]
         if missing or not isinstance(table, Table):

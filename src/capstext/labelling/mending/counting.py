@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from capstext.formats.encoded import Mark
+from capstext.formats.cells.objects import Mark
 
 
 class Counting(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from capstext.formats.readers.delimited import DECLARATION
-from capstext.formats.table import Cells
+from capstext.formats.tables.table import Cells
 from capstext.labelling.mending.changes import Edits, Original
 from capstext.labelling.mending.text import LINE_END, Splice, text_of
 

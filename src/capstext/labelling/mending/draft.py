@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from capstext.data.read_options import ReadOptions
-from capstext.formats.parsing.literals import cell_value
-from capstext.formats.table import Cells, Table, cell_text
+from capstext.formats.cells.literals import cell_value
+from capstext.formats.tables.table import Cells, Table, cell_text
 from capstext.labelling.mending.changes import CannotMend, Edits
 from capstext.labelling.mending.literals import revised
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from capstext.data.read_options import ReadOptions
-from capstext.formats.conllu import Treebank
+from capstext.formats.guidance import Guidance
 from capstext.formats.reading import interpret, read_format
-from capstext.formats.request import Request
-from capstext.formats.source import open_source
-from capstext.formats.table import Row, Table
+from capstext.formats.sources.source import open_source
+from capstext.formats.tables.conllu import Treebank
+from capstext.formats.tables.table import Row, Table
 from capstext.labelling.mending import (
     arff,
     arrow,
@@ -48,10 +48,10 @@ _REWRITERS: dict[str, Callable[[Original, Edits], bytes]] = {
 
 def open_original(path: Path, options: ReadOptions) -> Original:
     """Read a file, which may be compressed or in an archive, as bytes and as a table."""
-    request = Request(options=options, hints=ReadOptions())
+    guidance = Guidance(options=options, hints=ReadOptions())
     with ExitStack() as files:
-        data = open_source(path, request, files).stream.read()
-        source = open_source(path, request, files)
+        data = open_source(path, guidance, files).stream.read()
+        source = open_source(path, guidance, files)
         table = read_format(source)
         if isinstance(table, Treebank):
             table = _word_table(table)
@@ -61,7 +61,7 @@ def open_original(path: Path, options: ReadOptions) -> Original:
 
 def edits_for(original: Original, layout: ReadOptions, changes: Sequence[Change]) -> Edits:
     draft = Draft(original.table, original.rows, layout)
-    tool = interpret(replace(original.table), original.source.request).format
+    tool = interpret(replace(original.table), original.source.guidance).format
     mender = mender_for(tool, draft)
     for change in changes:
         if isinstance(change, LabelChange):

@@ -7,12 +7,12 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from capstext.data.corpus import Corpus
-from capstext.formats import containers
-from capstext.formats.conllu import Treebank
-from capstext.formats.parts import data_files
+from capstext.formats.folders.parts import data_files
 from capstext.formats.readers import find_format
 from capstext.formats.reading import read_format
-from capstext.formats.source import Format, Source
+from capstext.formats.sources import containers
+from capstext.formats.sources.source import Format, Source
+from capstext.formats.tables.conllu import Treebank
 from capstext.labelling.mending import brat
 from capstext.labelling.mending.changes import CannotMend, Change, Edits, Original, TagChange
 from capstext.labelling.mending.files import edits_for, open_original, rewritten
@@ -25,7 +25,7 @@ Files = dict[str, bytes | None]
 
 def members_of(source: Source) -> list[PurePosixPath]:
     """List the files that each hold many examples."""
-    named = find_format(source.request.options.input_format)
+    named = find_format(source.guidance.options.input_format)
     is_named = isinstance(named, Format) and not named.reads_folders
     return data_files(source, read_format, is_named=is_named)
 
@@ -61,7 +61,7 @@ def in_joined_rows(corpus: Corpus, changes: Mapping[int, Change]) -> list[Change
 def _edited_parts(
     path: Path, source: Source, corpus: Corpus, changes: Mapping[int, Change]
 ) -> Iterator[tuple[str, Original, Edits]]:
-    options = source.request.options
+    options = source.guidance.options
     if not corpus.files:
         for name, own in _grouped(source, changes, _owners(source, corpus)).items():
             part = open_original(path / name, options)
@@ -128,7 +128,7 @@ def _moved_texts(source: Source, corpus: Corpus, changes: Mapping[int, Change]) 
 
 
 def _mended_notes(source: Source, name: str, changes: list[Change]) -> tuple[str, bytes]:
-    stem, encoding = PurePosixPath(name).with_suffix(""), source.request.options.encoding
+    stem, encoding = PurePosixPath(name).with_suffix(""), source.guidance.options.encoding
     pair = (path for path in source.tree or () if path.with_suffix("") == stem)
     notes = next(str(path) for path in pair if path.suffix.lower() == ".ann")
     files = (TextFile(_bytes(source, each), each, encoding) for each in (name, notes))

@@ -6,9 +6,14 @@ from typing import Any
 
 from capstext.data.labels import members
 from capstext.data.values import plain
-from capstext.formats.encoded import NAME_KEYS, SCORE_KEYS, labels_in, scores_in
-from capstext.formats.labels import CONTAINERS, as_set, read_answer
-from capstext.formats.pre_annotations import TAXONOMY_JOINT
+from capstext.formats.cells.labels import CONTAINERS, as_set, read_answer
+from capstext.formats.cells.objects import (
+    NAME_KEYS,
+    SCORE_KEYS,
+    TAXONOMY_JOINT,
+    labels_in,
+    scores_in,
+)
 from capstext.labelling.mending.changes import CannotMend, LabelChange, label_key
 
 _BARE_LIST = re.compile(r"""(\s*[\[{])([^\[\]{}"':]*)([\]}]\s*)""")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from capstext.data.labels import members
-from capstext.formats.table import Cells
+from capstext.formats.tables.table import Cells
 from capstext.labelling.mending.changes import CannotMend, Edits, Original
 from capstext.labelling.mending.labels import placed
 from capstext.labelling.mending.text import Splice, spliced, text_of

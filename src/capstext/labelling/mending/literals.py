@@ -6,7 +6,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
-from capstext.formats.parsing.literals import cell_value
+from capstext.formats.cells.literals import cell_value
 from capstext.labelling.mending.json_text import with_value
 from capstext.labelling.mending.text import Splice, spliced
 

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from capstext.formats.table import Cells
+from capstext.formats.tables.table import Cells
 from capstext.labelling.mending.changes import CannotMend, Edits, Original
 from capstext.labelling.mending.text import Splice, TextFile, spliced, text_of
 

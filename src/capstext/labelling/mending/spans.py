@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
-from capstext.formats.encoded import TYPE_KEYS, Mark, marks_in
+from capstext.formats.cells.objects import TYPE_KEYS, Mark, marks_in
 from capstext.labelling.mending.changes import CannotMend, TagChange
 from capstext.labelling.mending.counting import Counting
 from capstext.labelling.mending.labels import typed_like

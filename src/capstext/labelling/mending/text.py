@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from capstext.formats.parsing.decoding import file_encoding
+from capstext.formats.sources.decoding import file_encoding
 from capstext.labelling.mending.changes import CannotMend, Original
 
 BOM = "\ufeff"
@@ -81,4 +81,4 @@ class TextFile:
 
 def text_of(original: Original) -> TextFile:
     source = original.source
-    return TextFile(original.data, source.name, source.request.options.encoding)
+    return TextFile(original.data, source.name, source.guidance.options.encoding)

@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import Any
 
 from capstext.data.labels import members
-from capstext.formats.encoded import labels_in
-from capstext.formats.parsing.literals import cell_list
-from capstext.formats.table import cell_text
+from capstext.formats.cells.literals import cell_list
+from capstext.formats.cells.objects import labels_in
+from capstext.formats.tables.table import cell_text
 from capstext.labelling.mending.cells import CellMender, check_relations
 from capstext.labelling.mending.changes import CannotMend, LabelChange, TagChange, label_key
 from capstext.labelling.mending.counting import Counting

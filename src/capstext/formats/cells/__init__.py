@@ -1,0 +1,1 @@
+"""Read what one cell holds: a label, a list, scores or spans."""

@@ -1,0 +1,1 @@
+"""Turn a table whose columns are chosen, or a treebank, into labelled examples."""

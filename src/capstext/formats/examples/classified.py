@@ -1,0 +1,145 @@
+"""Texts and their labels, from a table whose columns are chosen."""
+
+import logging
+import re
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from capstext.data.corpus import Corpus
+from capstext.data.labels import Answer, members
+from capstext.data.read_options import ReadOptions
+from capstext.errors import CapstextError
+from capstext.formats.cells.labels import (
+    CONTAINERS,
+    NO_SEPARATOR,
+    as_set,
+    find_separator,
+    read_answer,
+    usual_spellings,
+)
+from capstext.formats.cells.literals import cell_list, cell_value
+from capstext.formats.cells.objects import are_zeros_and_ones, scores_in
+from capstext.formats.columns.chosen import ChosenColumns
+from capstext.formats.examples.rows import counted, no_rows, row_text
+from capstext.formats.guidance import Guidance
+from capstext.formats.tables.table import SAMPLE_SIZE, Table, cell_text, is_blank
+
+logger = logging.getLogger(__name__)
+
+# Spark and PostgreSQL print lists without quotes, as in [a, b] and {a,b}.
+_BARE_LIST = re.compile(r"""[\[{]([^\[\]{}"':]*)[\]}]""")
+
+
+def read_texts(
+    table: Table,
+    choice: ChosenColumns,
+    layout: ReadOptions,
+    guidance: Guidance,
+    *,
+    keep_types: bool,
+) -> Corpus:
+    assert choice.label is not None
+    rows: list[tuple[int, str, Any]] = [
+        (number, row_text(table, choice, number, cells), cells[choice.label])
+        for number, cells in table.rows
+        if keep_types or not is_blank(cells)
+    ]
+    answers = _answers(table, rows, keep_types)
+    given = [answer for answer in answers if answer is not None]
+    known, trained = guidance.hints.label_set, guidance.hints.label_separator
+    separator = guidance.options.label_separator
+    if not separator and trained != NO_SEPARATOR:
+        # A classifier of single labels has learned such cells whole.
+        own = _tools_separator(table, given) if known or not guidance.hints.task else None
+        separator = own or find_separator(table.name, given, known)
+    separator = separator or trained
+    layout = replace(layout, label_separator=separator)
+    separator = None if separator == NO_SEPARATOR else separator
+    is_multi = bool(known or separator) or any(len(members(answer)) > 1 for answer in set(given))
+    # Scores for one label alone say whether it applies.
+    is_multi |= len(set(given)) == 2 and () in given and _scores_one_label(rows)
+    if is_multi and any(isinstance(answer, tuple) for answer in given):
+        _check_lists(table.name, rows, guidance)
+
+    corpus = Corpus("classify", [], [], layout, place=table.unit)
+    dropped: dict[str, list[int]] = {"with a blank text": [], "without a label": []}
+    for (number, text, _), answer in zip(rows, answers, strict=True):
+        if not text or answer is None or (answer == () and not is_multi):
+            dropped["without a label" if text else "with a blank text"].append(number)
+        else:
+            corpus.inputs.append(text)
+            corpus.answers.append(as_set(answer, separator) if is_multi else members(answer)[0])
+            corpus.source_rows.append(number)
+    if not corpus.inputs:
+        raise no_rows(table.name)
+    for reason, numbers in dropped.items():
+        if numbers:
+            count, first = counted(len(numbers), "row"), table.place(numbers[0])
+            logger.warning("%s: left out %s %s (first: %s).", table.name, count, reason, first)
+    spellings = usual_spellings(table.name, corpus.answers)
+    if is_multi:
+        corpus = replace(corpus, layout=replace(layout, label_set=tuple(spellings.values())))
+    return corpus.respelled(spellings)
+
+
+def _tools_separator(table: Table, answers: list[Answer]) -> str | None:
+    """Return the tool's separator if it stands inside a cell, and not only at an end, as in C#."""
+    sign = table.label_separator
+    cells = (answer for answer in answers if isinstance(answer, str))
+    return sign if sign and any(sign in cell.strip(sign) for cell in cells) else None
+
+
+def _answers(
+    table: Table, rows: list[tuple[int, str, Any]], keep_types: bool
+) -> list[Answer | None]:
+    """Read the label cells, each distinct string once."""
+    strings = {cell for _, _, cell in rows if type(cell) is str}
+    read = {cell: read_answer(cell, keep_types) for cell in strings}
+    bare = {cell: match[1] for cell in strings if (match := _BARE_LIST.fullmatch(cell.strip()))}
+    if len(bare) == sum(map(bool, strings)) and any("," in items for items in bare.values()):
+        read |= {cell: read_answer(items.split(","), keep_types) for cell, items in bare.items()}
+
+    def answer(number: int, cell: Any) -> Answer | None:
+        found = read_answer(cell, keep_types)
+        if not isinstance(found, tuple) and isinstance(cell, CONTAINERS):
+            raise CapstextError(
+                f"{table.where(number)}: {cell_text(cell)[:60]!r} is not a label, a list of labels "
+                "or a score for each. Give --label-column the path to one, as in review.topic."
+            )
+        return found
+
+    return [read[cell] if type(cell) is str else answer(n, cell) for n, _, cell in rows]
+
+
+def _scores_one_label(rows: list[tuple[int, str, Any]]) -> bool:
+    return all(
+        len(scores_in(cell_value(cell)) or ()) == 1 for _, _, cell in rows if cell_text(cell)
+    )
+
+
+def _check_lists(name: str, rows: list[tuple[int, str, Any]], asked: Guidance) -> None:
+    """Refuse lists that are something other than a text's labels."""
+    spelled = cache(cell_list)
+    listed = ((text, spelled(c) if type(c) is str else cell_list(c)) for _, text, c in rows)
+    lists = [(text, items) for text, items in listed if items is not None]
+    if not any(len(items) > 1 for _, items in lists):
+        return
+    is_grid = len({len(items) for _, items in lists}) == 1
+    if is_grid and are_zeros_and_ones([items for _, items in lists]):
+        raise CapstextError(
+            f"{name}: the labels are rows of zeros and ones. Give a list of label names for each "
+            'text, such as ["joy", "surprise"].'
+        )
+    longer = [items for _, items in lists[:SAMPLE_SIZE] if len(items) > 3]
+    repeating = sum(len(set(map(str, items))) < len(items) for items in longer)
+    if asked.task is None and 2 * repeating > len(lists[:SAMPLE_SIZE]):
+        raise CapstextError(
+            f"{name}: most texts have a label several times, as tags do, but not one for each "
+            "word. Pass --task tag to find the first such line, or --task classify."
+        )
+    if asked.task is None and all(len(text.split()) == len(items) for text, items in lists):
+        raise CapstextError(
+            f"{name}: each text has as many labels as words. Pass --task tag if they are the "
+            "words' tags, or --task classify if they are the text's labels."
+        )

@@ -1,0 +1,59 @@
+"""This module joins the corpora of several files, which may differ in format and spelling."""
+
+from dataclasses import replace
+
+from capstext.data.corpus import Corpus
+from capstext.data.labels import Label, whole_number
+from capstext.errors import CapstextError
+from capstext.formats.cells.labels import NO_SEPARATOR, as_set, find_separator, usual_spellings
+
+_NAME = "The files"
+
+
+def joined(parts: dict[str, Corpus]) -> Corpus:
+    """Join corpora, given by file name. Source rows count on from one file to the next."""
+    (first_name, first), corpora = next(iter(parts.items())), list(parts.values())
+    rows: list[int] = []
+    files: list[tuple[str, int]] = []
+    for name, part in parts.items():
+        if part.task != first.task:
+            raise CapstextError(
+                f"{first_name} is for a {first.unit.model_name}, but {name} for a "
+                f"{part.unit.model_name}. Train on files of one kind, or pass --task."
+            )
+        before = rows[-1] if rows else 0
+        rows += [before + row for row in part.source_rows]
+        files += [(own, before + n) for own, n in part.files or [(name, 0)] * len(part)]
+    weights = [weight for part in corpora for weight in part.weights or [1.0] * len(part)]
+    whole = replace(
+        first,
+        inputs=[example for part in corpora for example in part.inputs],
+        answers=[answer for part in corpora for answer in part.answers],
+        weights=weights if any(part.weights for part in corpora) else [],
+        source_rows=rows,
+        word_rows=[numbers for part in corpora for numbers in part.word_rows],
+        files=files,
+        written=[each for part in corpora for each in part.written or [None] * len(part)],
+        format=", ".join(dict.fromkeys(part.format for part in corpora)),
+    )
+    return _classes_alike(whole, corpora) if whole.task == "classify" else whole
+
+
+def _classes_alike(whole: Corpus, corpora: list[Corpus]) -> Corpus:
+    """Give the labels one spelling each, and sets of them to all the texts if any has one."""
+    separators = (part.layout.label_separator for part in corpora)
+    found = next(filter(None, separators), None) or find_separator(_NAME, whole.answers, ())
+    separator = None if found == NO_SEPARATOR else found
+    if is_multi := bool(separator) or any(part.is_multi_label for part in corpora):
+        whole = replace(whole, answers=[as_set(answer, separator) for answer in whole.answers])
+    numbers: dict[str, Label] = {}
+    same: dict[Label, Label] = {}
+    for part in corpora:  # 4.0 in one file is 4 in another, but within a file they are two.
+        own = [label for label in part.label_counts() if label not in same]
+        same |= {label: numbers.get(whole_number(str(label)), label) for label in own}
+        numbers = {whole_number(str(label)): label for label in own} | numbers
+    whole = whole.respelled({label: same.get(label, label) for label in whole.label_counts()})
+    spellings = usual_spellings(_NAME, whole.answers)
+    label_set = tuple(dict.fromkeys(spellings.values())) if is_multi else ()
+    layout = replace(whole.layout, label_separator=found, label_set=label_set)
+    return replace(whole, layout=layout).respelled(spellings)

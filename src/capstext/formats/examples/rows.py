@@ -1,0 +1,90 @@
+"""This module takes texts, tokens and sentences from rows, once the columns are chosen."""
+
+from collections.abc import Iterator
+
+from capstext.errors import CapstextError
+from capstext.formats.cells.literals import cell_list
+from capstext.formats.columns.chosen import ChosenColumns
+from capstext.formats.columns.column import SENTENCE_STOPS
+from capstext.formats.tables.table import Cells, Table, cell_text, is_blank
+from capstext.text.limits import MAX_TEXT_BYTES, check_size
+
+_CLOSERS = frozenset({")", "]", "”", "’", "''", "」", "』", "）", "-RRB-"})
+
+
+def row_text(table: Table, choice: ChosenColumns, number: int, cells: Cells) -> str:
+    if len(choice.texts) == 1:
+        cell = cells[choice.texts[0]]
+        text = cell.strip() if type(cell) is str else cell_text(cell)
+    else:
+        text = "\n".join(filter(None, (cell_text(cells[column]) for column in choice.texts)))
+    if len(text) * 4 > MAX_TEXT_BYTES:  # Spares short texts the cost of naming their place.
+        check_size(text, table.where(number))
+    return text
+
+
+def listed_tokens(choice: ChosenColumns, cells: Cells) -> list[str] | None:
+    """Return the row's tokens, if it has them as a list."""
+    tokens = cell_list(cells[choice.texts[0]])
+    return None if tokens is None else ["" if token is None else str(token) for token in tokens]
+
+
+def word_sentences(table: Table, choice: ChosenColumns) -> Iterator[list[Cells]]:
+    """Group rows of one word each into sentences."""
+    groups = _word_groups(table, choice)
+    if not choice.ends_at_stops:
+        return groups
+    return (sentence for rows in groups for sentence in _cut_at_stops(rows, choice))
+
+
+def _cut_at_stops(rows: list[Cells], choice: ChosenColumns) -> Iterator[list[Cells]]:
+    """End a sentence after a full stop or the like, and any quotes and brackets that it closes."""
+    start, has_stopped, is_quoting = 0, False, False
+    for place, cells in enumerate(rows):
+        word = cell_text(cells[choice.texts[0]])
+        closes = word in _CLOSERS or (word == '"' and is_quoting)
+        in_span = any(
+            cell_text(cells[column])[:2] in ("I-", "E-", "L-", "M-") for column in choice.tags
+        )
+        was_outside = not place or all(cell_text(rows[place - 1][c]) == "O" for c in choice.tags)
+        if has_stopped and not closes and word not in SENTENCE_STOPS:
+            if was_outside or not in_span:
+                yield rows[start:place]
+                start = place
+            has_stopped = False
+        has_stopped |= word in SENTENCE_STOPS
+        is_quoting ^= word == '"'
+    yield rows[start:]
+
+
+def _word_groups(table: Table, choice: ChosenColumns) -> Iterator[list[Cells]]:
+    """Group the rows by sentence ids or else blank rows, and by word numbers."""
+    sentence: list[Cells] = []
+    current = [""] * len(choice.sentence_ids)
+    for number, cells in table.rows:
+        blank = is_blank(cells)
+        word = "" if blank else row_text(table, choice, number, cells)
+        if blank or not choice.sentence_ids:
+            ends = not choice.sentence_ids and (blank or word == "-DOCSTART-")
+        else:
+            # Some files give the id on a sentence's first word only.
+            known = zip(choice.sentence_ids, current, strict=True)
+            identifier = [cell_text(cells[column]) or before for column, before in known]
+            ends, current = identifier != current, identifier
+        if choice.word_number is not None and not blank:
+            ends |= cell_text(cells[choice.word_number]) == "1"
+        if ends and sentence:
+            yield sentence
+            sentence = []
+        if not blank and word != "-DOCSTART-":
+            sentence.append(cells)
+    if sentence:
+        yield sentence
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def no_rows(name: str) -> CapstextError:
+    return CapstextError(f"{name} has no rows with both a text and a label. Add labelled examples.")

@@ -1,0 +1,176 @@
+"""This module finds the separator of CSV or TSV, and splits lines into cells."""
+
+import csv
+import re
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from capstext.errors import CapstextError
+from capstext.formats.parsing.header import TITLE_ROWS
+from capstext.formats.parsing.names import count_known_names, word_count
+from capstext.formats.tables.table import Cells, Row, is_blank
+from capstext.text.limits import MAX_TEXT_BYTES
+
+INSIDE_QUOTES = re.compile(r'(?:[^"]|"")*+')
+QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+MAX_QUOTED_LINES = 1000
+ENDS_A_SENTENCE = re.compile(r"^(and|or) |[.!?…][\"'”’)]*$")
+THOUSANDS = re.compile(r"(?<![\d,])\d{1,3}(,\d{3})+(?![\d,])")
+
+
+class Dialect(NamedTuple):
+    """A dialect says how well a separator fits the first lines of a file."""
+
+    separator: str
+    names: int  # The most known column names in one of the top rows.
+    fit: float  # The fraction of rows with the usual number of cells, if that is over one.
+    tight: bool  # Most lines have it with no space after, as prose would not.
+    rows: list[Cells]
+    is_sure: bool  # The file has columns, whatever its cells look like.
+
+    @property
+    def is_tabbed(self) -> bool:
+        return self.separator == "\t" and self.fit > 0.5
+
+
+def best_dialect(head: list[str], asked: Collection[str], usual: str, is_table: bool) -> Dialect:
+    def rank(d: Dialect) -> tuple[bool, bool, float, bool, bool]:
+        return (d.names > 1, d.names > 0, round(d.fit, 1), d.tight, d.separator in (usual, "\t"))
+
+    separators = dict.fromkeys(usual + "\t,;|")
+    return max(
+        (try_dialect(head, separator, asked, is_table) for separator in separators), key=rank
+    )
+
+
+def try_dialect(head: list[str], separator: str, asked: Collection[str], is_table: bool) -> Dialect:
+    rows: list[Cells] = []
+    # The sample may end inside quotes. A real fault comes up again in the reading.
+    with suppress(CapstextError):
+        rows.extend(cells for _, cells in split_rows(head, separator, "") if not is_blank(cells))
+    widths = [len(cells) for cells in rows]
+    fit = max((widths.count(w) / len(widths) for w in set(widths) if w > 1), default=0)
+    lines = (THOUSANDS.sub("", line) for line in head)
+    tight = sum(s.count(separator) > s.count(separator + " ") for s in lines) * 2 > len(rows)
+    top = [cells for cells in rows[:TITLE_ROWS] if len(cells) > 1]
+    is_regular_table = is_table and fit >= 0.9
+    if not is_regular_table or len(rows) < 2:
+        top = [cells for cells in top if not _is_sentence(cells, separator, head, rows)]
+    names = max((count_known_names(cells, asked) for cells in top), default=0)
+    names = names if names > 1 or fit > 0.5 else 0
+    return Dialect(separator, names, fit, tight, rows, names > 0 or is_regular_table)
+
+
+def _is_sentence(cells: Cells, separator: str, head: list[str], rows: list[Cells]) -> bool:
+    """Tell whether a row is a sentence cut at its punctuation, and so cannot be a header."""
+    if not any(f"{separator} {cells[-1]}" in line and cells[0] in line for line in head):
+        return False
+    heads_nothing = all(row == cells or len(row) < 2 for row in rows)
+    return heads_nothing or any(word_count(c) > 3 or ENDS_A_SENTENCE.search(c) for c in cells)
+
+
+def split_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
+    return _tab_rows(lines) if separator == "\t" else _csv_rows(lines, separator, name)
+
+
+def _csv_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
+    csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_TEXT_BYTES))
+    record: list[str] = []
+
+    def feed() -> Iterator[str]:
+        for line in lines:
+            record.append(line + "\n")
+            yield record[-1]
+
+    number = 1
+    try:
+        for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True):
+            if len(record) > 1 or (cells and cells[-1].endswith("\n")):
+                # Loose quoting is harmless within a line, but across lines it swallows rows.
+                list(csv.reader(record, delimiter=separator, skipinitialspace=True, strict=True))
+            yield number, cells if cells != [""] else ()
+            number += len(record)
+            record.clear()
+    except csv.Error:
+        raise CapstextError(
+            f"{name}, line {number}: a double quote opens a cell and is not closed. "
+            'Close it, and write a quote inside the cell as "".'
+        ) from None
+
+
+def _tab_rows(lines: Iterable[str]) -> Iterator[Row]:
+    """Split TSV lines. Not all programs quote cells, so only well-formed quoting counts."""
+    source = iter(lines)
+    ahead: deque[str] = deque()
+    number = width = 0
+    while (line := ahead.popleft() if ahead else next(source, None)) is not None:
+        number += 1
+        start, cells = number, line.split("\t")
+        if '"' in line and (quoted := _quoted_row(line, width, ahead, source)):
+            cells, count = quoted
+            number += count
+        elif '"' in line:
+            while count := _continuation(cells[-1], ahead, source):
+                line = "\n".join([line, *(ahead.popleft() for _ in range(count))])
+                number, cells = number + count, line.split("\t")
+            if len(cells) > width > 1:
+                joined = re.findall(rf"(?:^|\t)({QUOTED.pattern}(?=\t|\Z)|[^\t]*)", line)
+                cells = joined if len(joined) == width else cells
+            cells = [c[1:-1].replace('""', '"') if QUOTED.fullmatch(c) else c for c in cells]
+        if width < 2:
+            width = len(cells)
+        yield start, cells if line else ()
+
+
+def _quoted_row(
+    line: str, width: int, ahead: deque[str], source: Iterator[str]
+) -> tuple[list[str], int] | None:
+    """Return a row whose quoted cells hold tabs and line breaks, and its count of extra lines.
+
+    Lines that mostly make whole rows by themselves are left alone: their quotes are characters.
+    """
+    if width < 2 or not (line.count('"') % 2 and re.search('(?:^|\t)"', line)):
+        return None
+    lines = [line]
+
+    def feed() -> Iterator[str]:
+        yield line + "\n"
+        for following in _look_ahead(ahead, source):
+            lines.append(following)
+            yield following + "\n"
+
+    try:
+        cells = next(csv.reader(feed(), delimiter="\t", strict=True))
+    except csv.Error:
+        return None
+    alone = [each.split("\t") for each in lines if each.strip()]
+    whole = sum(len(own) == width and (width > 2 or all(own)) for own in alone)
+    if len(cells) != width or 2 * whole > len(alone) or len(lines) == 1:
+        return None
+    for _ in lines[1:]:
+        ahead.popleft()
+    return cells, len(lines) - 1
+
+
+def _continuation(cell: str, ahead: deque[str], source: Iterator[str]) -> int:
+    """Count the extra lines of a quoted cell, or return 0 if its quote is only a character."""
+    if len(cell) < 2 or cell[0] != '"' or not INSIDE_QUOTES.fullmatch(cell, 1):
+        return 0
+    for count, line in enumerate(_look_ahead(ahead, source), 1):
+        part, tab, _ = line.partition("\t")
+        if QUOTED.fullmatch('"' + part):
+            return count
+        if tab or not INSIDE_QUOTES.fullmatch(part):
+            break
+    return 0
+
+
+def _look_ahead(ahead: deque[str], source: Iterator[str]) -> Iterator[str]:
+    """Yield the next lines, and keep them in `ahead` to be read again."""
+    yield from ahead
+    for line in islice(source, MAX_QUOTED_LINES - len(ahead)):
+        ahead.append(line)
+        yield line

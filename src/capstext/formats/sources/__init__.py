@@ -1,0 +1,1 @@
+"""Open files, folders, archives and standard input, and decode their bytes."""

@@ -1,0 +1,88 @@
+"""This module reads data frames, records and lists from Python."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from capstext.data.values import (
+    MAX_DEPTH,
+    SCALARS,
+    as_list,
+    columns_of,
+    is_table,
+    plain,
+    too_deep,
+    unknown_type,
+)
+from capstext.errors import CapstextError
+from capstext.formats.tables.label_names import features_in, with_label_names
+from capstext.formats.tables.records import table_from_records
+from capstext.formats.tables.table import Table
+
+
+def read_frame(frame: Any, *, named_labels: bool = True) -> Table:
+    """Read a data frame, a Hugging Face data set, a dict of columns or a list of records."""
+    if not is_table(frame):
+        records = list(enumerate(read_values(frame, "the records"), 1))
+        return replace(table_from_records("the records", records, "record"), format="records")
+    columns = columns_of(frame)
+    cells = [read_values(values, f"column {name!r}") for name, values in columns.items()]
+    header, rows = [str(name).strip() for name in columns], enumerate(zip(*cells, strict=True), 1)
+    table = Table(name="the data frame", columns=header, rows=rows, unit="row", format="data frame")
+    return with_label_names(table, _features(frame)) if named_labels else table
+
+
+def _features(frame: Any) -> Any:
+    if not hasattr(frame, "column_names"):
+        return None
+    if hasattr(features := getattr(frame, "features", None), "to_dict"):
+        return features.to_dict()  # type: ignore[union-attr]
+    return features_in(getattr(getattr(frame, "schema", None), "metadata", None))
+
+
+def read_values(values: Any, what: str) -> list[Any]:
+    """Return one plain value for each example."""
+    if isinstance(values, set | frozenset):
+        raise CapstextError(f"Expected a list for {what}, not a set, which has no order.")
+    return [v if type(v) is str else _plain_within(v, what) for v in as_list(values, what)]
+
+
+def _plain_within(value: Any, what: str, depth: int = 0) -> Any:
+    """Convert a value and all that it holds, such as the arrays that pandas keeps in a cell."""
+    value = plain(value)
+    if not isinstance(value, list | tuple | Mapping):
+        return value
+    if depth == MAX_DEPTH:
+        raise too_deep(f"In {what}")
+    if isinstance(value, Mapping):
+        return {key: _plain_within(item, what, depth + 1) for key, item in value.items()}
+    items = [v if type(v) is str else _plain_within(v, what, depth + 1) for v in value]
+    return tuple(items) if isinstance(value, tuple) else items
+
+
+def read_labels(labels: Any) -> list[Any]:
+    """Return a label for each example. A frame has one column of them, or a column for each."""
+    if isinstance(labels, Mapping) or not is_table(labels):
+        return read_values(labels, "the labels")
+    columns = {name: read_values(cells, "the labels") for name, cells in columns_of(labels).items()}
+    rows = zip(*columns.values(), strict=True)
+    return [row[0] if len(row) == 1 else dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def check_types(table: Table, texts: Iterable[int], labels: Iterable[int] = ()) -> None:
+    """Refuse a value in these columns that would be read as its printed form."""
+    lists, objects = (list, tuple), (list, tuple, set, frozenset, dict)
+    for places, containers, role in (texts, lists, "text"), (labels, objects, "label"):
+        for place in places:
+            for number, cells in table.rows:
+                if cells and type(cell := cells[place]) is not str:
+                    _check(cell, containers, f"{table.where(number)}: the {role}")
+
+
+def _check(value: Any, containers: tuple[type, ...], where: str) -> None:
+    if isinstance(value, containers):
+        for item in value.values() if isinstance(value, dict) else value:  # type: ignore[attr-defined]
+            if type(item) is not str:
+                _check(item, containers if dict in containers else (), where)
+    elif not isinstance(value, SCALARS):
+        raise unknown_type(value, where)

@@ -1,0 +1,135 @@
+"""Label Studio exports tasks with their annotations, or a flat row for each annotation."""
+
+from collections import defaultdict
+from typing import Any
+
+from capstext.errors import CapstextError
+from capstext.formats.cells.literals import cell_list, cell_value
+from capstext.formats.cells.objects import labels_in, marks_in
+from capstext.formats.guidance import Guidance
+from capstext.formats.sources.source import Tool
+from capstext.formats.tables.records import Record, records_of, with_records
+from capstext.formats.tables.table import Table, cell_text
+from capstext.formats.tools.label_studio_flat import read_flat, refuse_html_spans
+from capstext.formats.tools.votes import Votes
+
+_CLASS_TYPES = ("choices", "taxonomy", "rating")
+
+
+def _is_flat(table: Table) -> bool:
+    return {"annotation_id", "annotator"} <= set(table.columns) and "data" not in table.columns
+
+
+def _is_stored(table: Table) -> bool:
+    """Tell whether each record is an annotation that holds its task, as in a cloud storage."""
+    return {"task", "result", "completed_by"} <= set(table.columns)
+
+
+def _stored_tasks(table: Table) -> Table:
+    tasks: dict[str, tuple[int, Record]] = {}
+    for number, annotation in records_of(table):
+        task = cell_value(annotation["task"])
+        if not isinstance(task, dict) or "data" not in task:
+            raise CapstextError(
+                f"{table.where(number)}: the annotation lacks its text. Export the project as JSON."
+            )
+        new: Record = {"data": task["data"], "annotations": []}
+        _, known = tasks.setdefault(repr((task.get("id"), task["data"])), (number, new))
+        known["annotations"].append(annotation)
+    return with_records(table, tasks.values())
+
+
+def _matches(table: Table, guidance: Guidance) -> bool:
+    if _is_stored(table):
+        return True
+    if "data" not in table.columns:
+        return _is_flat(table) and not {"lead_time", "created_at"}.isdisjoint(table.columns)
+    tasks = [dict(zip(table.columns, cells, strict=True)) for cells in table.sample() if cells]
+    if not all(isinstance(cell_value(task["data"]), dict) for task in tasks):
+        return False
+    is_marked = any("result" in each for task in tasks for each in _annotations(task, True))
+    # Tasks that nobody has opened yet are what is left to predict.
+    is_bare = set(table.columns) <= {"id", "data", "meta"} or "predictions" in table.columns
+    is_export = {"annotations", "predictions"} <= set(table.columns)
+    return is_marked or is_export or (is_bare and guidance.predicting)
+
+
+def _annotations(task: Record, with_predictions: bool = False) -> list[Record]:
+    keys = ("annotations", "completions", *(["predictions"] if with_predictions else []))
+    return [each for key in keys for each in _objects(task.get(key))]
+
+
+def _objects(value: Any) -> list[Record]:
+    return [each for each in cell_list(value) or () if isinstance(each, dict)]
+
+
+def _read(table: Table, guidance: Guidance) -> Table:
+    if _is_stored(table):
+        table = _stored_tasks(table)
+    if "data" not in table.columns:
+        return read_flat(table, guidance)
+    tasks = [dict(zip(table.columns, cells, strict=True)) for cells in table.sample() if cells]
+    results = [r for t in tasks for a in _annotations(t, True) for r in _objects(a.get("result"))]
+    table.text_tag = next((str(r["to_name"]) for r in results if "to_name" in r), None)
+    table.control_types = {
+        str(result.get("from_name")).strip(): result["type"]
+        for result in results
+        if result.get("type") in _CLASS_TYPES
+    }
+    if guidance.predicting:
+        unanswered = ((number, _data(task)) for number, task in records_of(table))
+        return with_records(table, unanswered, every_key=guidance.every_key)
+    spellings: dict[str, str] = {}
+    answered = [(n, _data(task), _answers(task, spellings)) for n, task in records_of(table)]
+    given = [pair for _, _, each in answered for answers in each for pair in answers.items()]
+    questions = {name: None for name, _ in given}
+    if not questions:
+        refuse_html_spans(table.name, (result.get("value") for result in results))
+        raise CapstextError(
+            f"{table.name} has no annotation with choices or with spans of text. "
+            "Predictions, drafts and skipped tasks are not read as labels."
+        )
+    of_spans = {name for name, answer in given if marks_in(answer)}
+    votes, records = Votes(), []
+    for number, data, each in answered:
+        record = {f"data.{key}" if key in questions else key: value for key, value in data.items()}
+        for name in questions:
+            # An annotator who marks no span has said that there is none.
+            answers = [a.get(name, []) for a in each if name in a or name in of_spans]
+            record[name] = votes.settle(name, answers)
+        records.append((number, record))
+    votes.report(table.name)
+    return with_records(table, records, questions=tuple(questions))
+
+
+def _data(task: Record) -> Record:
+    data = cell_value(task["data"])
+    return data if isinstance(data, dict) else {"text": data}
+
+
+def _is_set(annotation: Record, *flags: str) -> bool:
+    """Tell whether any of the flags is true, which a CSV file spells out."""
+    return any(cell_text(annotation.get(flag)).casefold() in ("true", "1") for flag in flags)
+
+
+def _answers(task: Record, spellings: dict[str, str]) -> list[dict[str, list[Any]]]:
+    """Return each annotator's answers by question. One marked as ground truth overrules."""
+    kept = [a for a in _annotations(task) if not _is_set(a, "was_cancelled", "skipped")]
+    found = []
+    for annotation in [a for a in kept if _is_set(a, "ground_truth")] or kept:
+        answers = defaultdict(list)
+        for result in _objects(annotation.get("result")):
+            name, value = str(result.get("from_name")).strip(), result.get("value")
+            name = spellings.setdefault(name.casefold(), name)
+            if not isinstance(value, dict):
+                continue
+            value = {key: part for key, part in value.items() if part is not None}
+            if result.get("type") == "labels" and marks_in([value]):
+                answers[name].append(value)
+            elif result.get("type") in _CLASS_TYPES and "start" not in value:
+                answers[name] += labels_in(value) or []
+        found.append(dict(answers))
+    return found
+
+
+LABEL_STUDIO = Tool("label-studio", _matches, _read)
