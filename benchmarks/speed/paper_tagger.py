@@ -18,7 +18,8 @@ from capstext.nn.embedders import WordInputs
 from capstext.nn.networks import Network
 from capstext.nn.paper.layers import LENGTH_SCALE
 from capstext.text.featuriser import Featuriser
-from capstext.text.pretrained import Pretrained, WordLookup
+from capstext.text.pretrained import Pretrained
+from capstext.text.word_lookup import WordLookup
 from capstext.training.examples import Batches, Examples
 from capstext.training.optimiser import AdamW
 

@@ -16,6 +16,7 @@ from capstext.outputs.scores import Scores
 from capstext.scoring.scorer import scorer_of
 from capstext.storage.folder import write_model
 from capstext.text.bags import Bags
+from capstext.text.sums import sum_rows
 
 pytestmark = pytest.mark.usefixtures("native_code")
 
@@ -98,7 +99,7 @@ def test_numbers_outside_a_table_are_refused(classifier, ids, sizes, starts):
     with pytest.raises(ValueError, match="do not fit"):
         network.scores(bags, np.zeros((9, 4, network.width), np.float32))
     with pytest.raises(ValueError, match="do not fit"):
-        bags.sum(np.zeros((9, 4), np.float32))
+        sum_rows(bags, np.zeros((9, 4), np.float32))
 
 
 def test_sizes_whose_product_overflows_are_refused():

@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from capstext import native
-from capstext.text.features import FeatureIndex, character_ngrams, spelling, syllables
-from capstext.text.featuriser import Featuriser, WordNumbers
+from capstext.text.feature_names import character_ngrams, spelling, syllables
+from capstext.text.features import FeatureIndex
+from capstext.text.featuriser import Featuriser
 from capstext.text.pretrained import PieceLookup
+from capstext.text.word_numbers import WordNumbers
 
 pytestmark = pytest.mark.usefixtures("native_code")
 

@@ -13,7 +13,8 @@ from capstext.nn.embedders import WordInputs
 from capstext.nn.paper.layers import LENGTH_SCALE
 from capstext.storage.folder import read_model
 from capstext.text.featuriser import Featuriser
-from capstext.text.pretrained import Pretrained, WordLookup
+from capstext.text.pretrained import Pretrained
+from capstext.text.word_lookup import WordLookup
 
 
 def network_of(task, labels, **settings):

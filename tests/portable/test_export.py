@@ -1,6 +1,9 @@
 """The exported folder as a user meets it. The contract suite checks each network's graph."""
 
 import json
+import runpy
+import sys
+from pathlib import Path
 
 import commands
 import onnx
@@ -9,6 +12,7 @@ import toy
 
 import capstext
 from capstext.portable.folder import export
+from capstext.text import words
 
 WITHOUT_CAPSTEXT = (
     "import runpy, sys; sys.modules.update(capstext=None, torch=None);"
@@ -53,3 +57,15 @@ def test_only_an_earlier_export_is_replaced(classifier, tagger, tmp_path):
     for name in "kit", "model":
         with pytest.raises(capstext.CapstextError, match="not part of a capstext export"):
             export(classifier._pipeline.bundle, tmp_path / name)
+
+
+def test_the_kit_runs_capstext_s_own_rules_and_leaves_its_folder_replaceable(
+    classifier, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    export(classifier._pipeline.bundle, tmp_path)
+    kit = runpy.run_path(str(tmp_path / "predict.py"))["Exported"](tmp_path)
+    assert kit.predict("goal soup")["label"] == classifier.predict(["goal soup"])[0]
+    assert Path(kit.rules.words.__file__).parent == tmp_path
+    assert (tmp_path / "words.py").read_bytes() == Path(words.__file__).read_bytes()
+    export(classifier._pipeline.bundle, tmp_path)

@@ -6,8 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from capstext.text.bags import Bags
-from capstext.text.features import character_ngrams, spelling
+from capstext.text.feature_names import character_ngrams, spelling
 from capstext.text.featuriser import Featuriser
+from capstext.text.sums import sum_rows
 
 
 def words(text):
@@ -58,4 +59,4 @@ def test_bags_add_their_rows(count, width):
     table, sizes = draw.integers(-127, 127, (50, width), np.int8), draw.integers(1, 9, count)
     bags = Bags.of(draw.integers(0, 50, sizes.sum()), sizes)
     expected = [table[ids].sum(0) for ids in np.split(bags.ids, bags.starts[1:])]
-    np.testing.assert_array_equal(bags.sum(table), expected)
+    np.testing.assert_array_equal(sum_rows(bags, table), expected)

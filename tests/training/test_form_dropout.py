@@ -12,7 +12,8 @@ from capstext.data.read_options import ReadOptions
 from capstext.data.summary import summarise
 from capstext.families import family_of
 from capstext.formats.labelled import read_corpus
-from capstext.text.features import FeatureIndex, spelling
+from capstext.text.feature_names import spelling
+from capstext.text.features import FeatureIndex
 from capstext.text.featuriser import Featuriser
 from capstext.training.examples import Batches, Examples
 

@@ -12,6 +12,7 @@ import toy
 import capstext
 from capstext import CapstextError
 from capstext.storage.folder import read_model
+from capstext.text.splitting import Splitter
 from capstext.vectors.choice import ENGLISH, MULTILINGUAL, load_pretrained
 
 
@@ -68,4 +69,4 @@ def test_other_languages_get_the_multilingual_table_cut_to_their_script(need_dow
     assert source.startswith(MULTILINGUAL) and "multilingual" in caplog.text
     assert len(pretrained.table) < 50_000
     assert pretrained.lookup.bags(["собака"]).ids.all()
-    assert pretrained.lookup.cut("我们今天") == ["我们", "今天"]
+    assert Splitter("words", pretrained.lookup).words_of("我们今天") == ["我们", "今天"]

@@ -12,10 +12,11 @@ from capstext.data.labels import Label
 from capstext.data.overview import overview_lines, warn_of_labels
 from capstext.errors import CapstextError
 from capstext.text.bags import Integers
-from capstext.text.featuriser import Featuriser, WordNumbers
+from capstext.text.featuriser import Featuriser
 from capstext.text.limits import MAX_JOINT_TAGS, MAX_LABELS
 from capstext.text.printable import some_of
 from capstext.text.spans import OUTSIDE
+from capstext.text.word_numbers import WordNumbers
 
 logger = logging.getLogger(__name__)
 

@@ -13,8 +13,8 @@ from capstext.config import Task
 from capstext.data.checks import checked_sentences, checked_texts
 from capstext.data.inputs import Input
 from capstext.text.bags import Integers
-from capstext.text.featuriser import WordStyle
 from capstext.text.offsets import WordSplitter
+from capstext.text.splitting import WordStyle
 from capstext.text.windows import Windows
 
 Splitter = Callable[[str], list[str]]

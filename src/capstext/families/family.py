@@ -17,7 +17,8 @@ from capstext.families.architectures import Architecture
 from capstext.families.defaults import DataDefault, Defaults, LateDefault
 from capstext.families.sources import Sources
 from capstext.storage.manifest import Runtime
-from capstext.text.features import FeatureIndex, spelling
+from capstext.text.feature_names import spelling
+from capstext.text.features import FeatureIndex
 from capstext.text.featuriser import Featuriser
 
 if TYPE_CHECKING:

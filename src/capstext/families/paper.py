@@ -27,7 +27,8 @@ from capstext.families.defaults import (
 from capstext.families.family import Family, WordCounts
 from capstext.families.sources import Sources
 from capstext.storage.manifest import Runtime
-from capstext.text.features import FeatureIndex, whole_word
+from capstext.text.feature_names import whole_word
+from capstext.text.features import FeatureIndex
 from capstext.text.featuriser import Featuriser
 from capstext.text.words import simplify
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import softmax
 
 from capstext.labelling.noise import Array
-from capstext.outputs.sequences import Lattice, Transitions
 from capstext.text.bags import Integers
+from capstext.text.sequences import Lattice, Transitions
 from capstext.text.spans import Scheme, spans_of
 
 # Keeps the logarithm of a tag that cannot stand somewhere on the scale of the others.

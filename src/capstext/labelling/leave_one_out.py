@@ -16,7 +16,7 @@ from capstext.labelling.noise import Array, judge_labels
 from capstext.scoring.text_vectors import Encoder, WordCounts, Words, part_scales
 from capstext.text.bags import Integers
 from capstext.text.featuriser import Featuriser
-from capstext.text.pieces import GLUED
+from capstext.text.splitting import GLUED
 
 _SHRINKAGE = 1.5  # added to the scatter of unit vectors
 _ROUNDS = 3

@@ -12,11 +12,11 @@ from capstext.data.units import UNITS
 from capstext.metrics import Evaluation, coverage, with_span_scores
 from capstext.outputs.output import Fields, rounded
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes, Scores
-from capstext.outputs.sequences import Lattice, Transitions, tags_before
 from capstext.outputs.tags import Tags
 from capstext.runtime.lazy import lazy
 from capstext.storage.manifest import Manifest
 from capstext.text.bags import Floats, Integers, spans
+from capstext.text.sequences import Lattice, Transitions, tags_before
 from capstext.text.spans import OUTSIDE, Span, find_scheme, span_label, spans_of
 
 

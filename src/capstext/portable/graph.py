@@ -3,13 +3,13 @@
 Every input holds rows of a table, and -1 for padding. A zero row at each table's end serves it.
 """
 
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from capstext.nn.onnx.graph import Graph, Value
+from capstext.nn.onnx.graph import Graph, Shape, Value
 from capstext.outputs import output_of
 from capstext.outputs.spans import Spans
 from capstext.scoring.sessions import is_widened
@@ -19,40 +19,49 @@ from capstext.text.pretrained import STEPS_PER_DEVIATION
 
 def portable_graph(bundle: Bundle) -> bytes:
     """Build one graph that scores one text or sentence."""
-    graph, manifest, arrays = Graph(), bundle.manifest, bundle.arrays
-    inputs = {}
-    if bundle.encoder_graph:
-        inputs["pretrained"] = _in_context(graph, bundle)
-    elif "pretrained.table" in arrays:
-        rows = _rows(graph, "pretrained")
-        count = _count(rows)
-        divisor = count if manifest.runtime.averages_pieces else count.op("Sqrt")
-        total = _sums(arrays["pretrained.table"], rows)
-        inputs["pretrained"] = total / (divisor * float(STEPS_PER_DEVIATION))
-    for name, kind in ("spelling", "spellings"), ("form", "forms"):
-        if kind in bundle.vocabulary:
-            inputs[name] = _sums(arrays[f"embedder.{name}_table"], _rows(graph, kind))
+    graph = Graph()
+    manifest = bundle.manifest
+    (word_rows,) = graph.include(bundle.word_graph, _word_inputs(graph, bundle))
 
-    table = graph.include(bundle.word_graph, inputs)[0].op("Pad", [1, 0, 0, 0, 0, 0])
-    shape = table.op("Shape")  # 1 + words, rows per word, width
-    words = graph.op("Range", 1, shape.op("Gather", 0), 1).reshape(1, -1)
-    feeds = {"table": table.op("Flatten", axis=2), "words": words}
-    scores, *votes = graph.include(bundle.graph, feeds)
+    # The network reads a table of words, of which word 0 is padding, and a batch of their numbers.
+    table = word_rows.op("Pad", [1, 0, 0, 0, 0, 0])  # [1 + words, rows per word, width]
+    table_length = table.op("Shape").op("Gather", 0)
+    numbers = graph.op("Range", 1, table_length, 1).reshape(1, -1)
+    batch = {"table": table.op("Flatten", axis=2), "words": numbers}
+    scores, *votes = graph.include(bundle.graph, batch)
+    if "ngrams" in bundle.vocabulary:
+        votes.append(_votes(graph, bundle.arrays))
+
     output = output_of(manifest)
     if isinstance(output, Spans):
         best_tags = scores.op("ArgMax", axis=1)  # [words, 1]
         logits = scores * graph.constant(output.weight_by_best_tag()).op("Gather", best_tags)
     else:
         logits = scores * manifest.calibration.network
-    if "ngrams" in bundle.vocabulary:
-        votes.append(_votes(graph, arrays))
     if votes:
         logits += votes[0] * manifest.calibration.ngrams
     if manifest.offsets:
         logits += manifest.offsets
     probabilities = logits.op("Sigmoid" if manifest.multi_label else "Softmax")
-    size: list[int | str] = ["rows", len(manifest.labels)]
-    return graph.finish(probabilities=(probabilities, size), logits=(logits, size))
+    shape: Shape = ["rows", len(manifest.labels)]
+    return graph.finish(probabilities=(probabilities, shape), logits=(logits, shape))
+
+
+def _word_inputs(graph: Graph, bundle: Bundle) -> dict[str, Value]:
+    """Look up what the word graph takes, each [words, width], by the names of its inputs."""
+    inputs = {}
+    if bundle.encoder_graph:
+        inputs["pretrained"] = _in_context(graph, bundle)
+    elif "pretrained.table" in bundle.arrays:
+        rows = _rows(graph, "pretrained")
+        count = _count(rows)
+        divisor = count if bundle.manifest.runtime.averages_pieces else count.op("Sqrt")
+        total = _sums(bundle.arrays["pretrained.table"], rows)
+        inputs["pretrained"] = total / (divisor * float(STEPS_PER_DEVIATION))
+    for name, kind in ("spelling", "spellings"), ("form", "forms"):
+        if kind in bundle.vocabulary:
+            inputs[name] = _sums(bundle.arrays[f"embedder.{name}_table"], _rows(graph, kind))
+    return inputs
 
 
 def _rows(graph: Graph, name: str) -> Value:
@@ -64,20 +73,21 @@ def _count(rows: Value) -> Value:
     return rows.op("GreaterOrEqual", 0).op("Cast", to=TensorProto.FLOAT).sum(1)
 
 
-def _look_up(table: NDArray[Any], rows: Value) -> Value:
-    ended = np.concatenate([table, np.zeros_like(table[:1])])
-    return rows.graph.constant(ended).op("Gather", rows).op("Cast", to=TensorProto.FLOAT)
+def _look_up(table: NDArray[np.generic], rows: Value) -> Value:
+    with_zero_row = np.concatenate([table, np.zeros_like(table[:1])])
+    return rows.graph.constant(with_zero_row).op("Gather", rows).op("Cast", to=TensorProto.FLOAT)
 
 
-def _sums(table: NDArray[Any], rows: Value) -> Value:
+def _sums(table: NDArray[np.generic], rows: Value) -> Value:
     """Sum each word's rows of a table, [words, width]."""
     return _look_up(table, rows).sum(1, keep=False)
 
 
-def _votes(graph: Graph, arrays: dict[str, NDArray[Any]]) -> Value:
+def _votes(graph: Graph, arrays: Mapping[str, NDArray[np.generic]]) -> Value:
     """Sum the votes, [1, labels]. A table's last column holds each feature's squared weight."""
     ngrams = _sums(arrays["votes.ngram_table"], _rows(graph, "ngrams"))
-    sums = (ngrams + _sums(arrays["votes.pair_table"], _rows(graph, "pairs"))).sum(0)
+    pairs = _sums(arrays["votes.pair_table"], _rows(graph, "pairs"))
+    sums = (ngrams + pairs).sum(0)
     labels = len(arrays["votes.bias"])
     norm = sums.op("Slice", [labels], [labels + 1], [1]).op("Max", 1e-6).op("Sqrt")
     return sums.op("Slice", [0], [labels], [1]) / norm + arrays["votes.bias"]
@@ -98,4 +108,5 @@ def _in_context(graph: Graph, bundle: Bundle) -> Value:
             inputs[name] = inputs[name].op("Cast", to=TensorProto.FLOAT)
     states = graph.include(bundle.encoder_graph, inputs)[0].op("Flatten", axis=2)
     places = _rows(graph, "places")
-    return states.op("Pad", [0, 0, 1, 0]).op("Gather", places).sum(1, keep=False) / _count(places)
+    with_zero_row = states.op("Pad", [0, 0, 1, 0])
+    return with_zero_row.op("Gather", places).sum(1, keep=False) / _count(places)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from capstext import native
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Bags, Floats
+from capstext.text.sums import sum_rows
 from capstext.text.tag_parts import PART_SCALE, first_values, parts_of
 
 _PANEL = 16  # as in native/c/network.h, which describes the layout
@@ -75,7 +76,7 @@ class NativeJointNetwork(NativeNetwork):
         firsts, parts = first_values(tags), parts_of(tags)
         if table.shape != (parts.ids.max() + 1, self.width + 1) or firsts.max() + 1 != self.labels:
             raise ValueError(f"{_JOINT} does not suit the tags")
-        sums = parts.sum(table.astype(np.float32))  # [tags, width + 1]
+        sums = sum_rows(parts, table.astype(np.float32))  # [tags, width + 1]
         choice = np.arange(self.labels)[:, None] == firsts
         weight = np.vstack([sums[:, :-1].T * PART_SCALE, choice])
         self._joint = _aligned([_packed(_filled(weight), _filled(sums[:, -1]))])

@@ -11,7 +11,9 @@ from capstext import native
 from capstext.runtime.lazy import lazy
 from capstext.scoring.word_cache import Tables
 from capstext.text.bags import Bags, Floats, Integers
-from capstext.text.features import FeatureIndex, pair_keys
+from capstext.text.feature_names import pair_keys
+from capstext.text.features import FeatureIndex
+from capstext.text.sums import sum_rows
 
 
 @dataclass(frozen=True)
@@ -40,13 +42,13 @@ class NgramVotes:
 
     def describe(self, words: Sequence[str]) -> Tables:
         bags = self.ngrams.bags(words)
-        return {"votes": bags.sum(self.ngram_table), "form": bags.ids[bags.starts]}
+        return {"votes": sum_rows(bags, self.ngram_table), "form": bags.ids[bags.starts]}
 
     def scores(self, texts: Bags, tables: Tables) -> Floats:
         """Sum the votes, [texts, classes], for texts of at least one word."""
         pairs = Bags(self._pair_rows(texts, tables), texts.sizes, texts.starts)
-        sums = texts.sum(tables["votes"])
-        sums += pairs.sum(self.pair_table)
+        sums = sum_rows(texts, tables["votes"])
+        sums += sum_rows(pairs, self.pair_table)
         scores: Floats = sums[:, :-1] / _norms(sums[:, -1:])
         scores += self.bias
         return scores

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from capstext.runtime.threads import fork_watchers
 from capstext.text.bags import Bags
-from capstext.text.featuriser import WordNumbers
+from capstext.text.word_numbers import WordNumbers
 
 CACHED_WORDS = 50_000
 _WORDS_PER_CALL = 512

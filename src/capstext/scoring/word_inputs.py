@@ -7,10 +7,12 @@ import numpy as np
 
 from capstext.storage.bundle import Bundle
 from capstext.storage.manifest import Manifest
-from capstext.text.features import FeatureIndex, spelling, whole_word
+from capstext.text.feature_names import spelling, whole_word
+from capstext.text.features import FeatureIndex
 from capstext.text.featuriser import Featuriser
 from capstext.text.pieces import EncoderPieces
-from capstext.text.pretrained import PieceLookup, Pretrained, WordLookup
+from capstext.text.pretrained import PieceLookup, Pretrained
+from capstext.text.word_lookup import WordLookup
 
 
 def with_featuriser(bundle: Bundle, featuriser: Featuriser) -> Bundle:

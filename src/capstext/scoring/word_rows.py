@@ -12,6 +12,7 @@ from capstext.scoring.word_cache import Tables
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Floats
 from capstext.text.featuriser import Featuriser
+from capstext.text.sums import sum_rows
 
 
 class WordRows:
@@ -39,7 +40,7 @@ class WordRows:
         elif featuriser.pretrained:
             inputs["pretrained"] = featuriser.vectors(words)
         if featuriser.spellings:
-            inputs["spelling"] = featuriser.spellings.bags(words).sum(self._spelling_table)
+            inputs["spelling"] = sum_rows(featuriser.spellings.bags(words), self._spelling_table)
         if featuriser.forms:
             inputs["form"] = self._form_table[featuriser.forms.bags(words).ids].astype(np.float32)
         tables = inputs if pieces else {"network": self.embedded(inputs)}

@@ -8,8 +8,8 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_va
 from capstext.config import Config, Record, Task
 from capstext.storage.columns import Columns
 from capstext.storage.upgrade import from_format_1
-from capstext.text.featuriser import WordStyle
 from capstext.text.spans import Scheme
+from capstext.text.splitting import WordStyle
 from capstext.text.windows import WINDOW_WORDS
 
 _Weight = Annotated[float, Field(gt=-1e9, lt=1e9)]  # a larger one would overflow the scores

@@ -6,14 +6,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from capstext import native
-
 Integers = NDArray[np.integer[Any]]
 Floats = NDArray[np.float32]
 
-# Below this many numbers, one call that is slow per number beats several quick ones.
-_FEW_NUMBERS = 16_384
-_NATIVE_TYPES: tuple[Any, ...] = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.int64)
+_INT32 = np.dtype(np.int32)
+_INT64 = np.dtype(np.int64)
 
 
 def starts_of(sizes: Integers) -> Integers:
@@ -37,21 +34,29 @@ class Bags:
 
     @classmethod
     def of(cls, ids: Integers, sizes: Integers) -> Self:
+        """Make bags from ids that are laid end to end."""
         return cls(ids, sizes, starts_of(sizes))
 
     @classmethod
     def from_native(cls, parts: tuple[bytearray, bytearray, bytearray]) -> Self:
-        arrays: Any = map(np.frombuffer, parts, _NATIVE_TYPES)
-        return cls(*arrays)
+        ids, sizes, starts = parts
+        return cls(
+            np.frombuffer(ids, _INT32), np.frombuffer(sizes, _INT64), np.frombuffer(starts, _INT64)
+        )
 
     def arrays(self) -> tuple[Integers, ...]:
         """Return the ids, sizes and starts as native code takes them."""
-        return tuple(map(np.ascontiguousarray, (self.ids, self.sizes, self.starts), _NATIVE_TYPES))
+        return (
+            np.ascontiguousarray(self.ids, _INT32),
+            np.ascontiguousarray(self.sizes, _INT64),
+            np.ascontiguousarray(self.starts, _INT64),
+        )
 
     def __len__(self) -> int:
         return len(self.sizes)
 
     def take(self, bags: Integers) -> Self:
+        """Return the bags with these numbers, in this order."""
         sizes = self.sizes[bags]
         return self.of(self.ids[spans(self.starts[bags], sizes)], sizes)
 
@@ -65,22 +70,3 @@ class Bags:
     def owners(self) -> Integers:
         """Return the bag of each id, [total]."""
         return np.repeat(np.arange(len(self)), self.sizes)
-
-    def sum(self, table: NDArray[Any]) -> Floats:
-        """Sum each bag's rows of a [rows, width] table to [bags, width]. No bag may be empty."""
-        width, is_int8 = table.shape[1], table.dtype == np.int8
-        if native.is_on and (is_int8 or table.dtype == np.float32) and table.flags.c_contiguous:
-            sums = np.empty((len(self), width), np.float32)
-            native.core.sum_rows(self.arrays(), table, width, is_int8, sums)
-            return sums
-        if width <= 8 or len(self.ids) * width <= _FEW_NUMBERS:
-            return np.add.reduceat(table.take(self.ids, 0).astype(np.float32), self.starts)
-        sums = np.empty((len(self), width), np.float32)
-        for size in np.unique(self.sizes):
-            (alike,) = np.nonzero(self.sizes == size)
-            step = max(1, 8 * _FEW_NUMBERS // (size * width))  # what fits the processor's cache
-            for first in range(0, len(alike), step):
-                part = alike[first : first + step]
-                ids = self.ids[self.starts[part] + np.arange(size)[:, None]]  # [size, part]
-                sums[part] = table.take(ids, 0).sum(0, dtype=np.float32)
-        return sums

@@ -1,7 +1,7 @@
 """Share out among a chunk's words the pieces that a tokeniser gives it within a whole text.
 
 A chunk is what stands between spaces. Tokenisers cut at spaces first, so its pieces depend on
-nothing else but whether it opens the text. An exported model gets a copy of this file.
+nothing else but whether it opens the text.
 """
 
 from bisect import bisect_right
@@ -14,8 +14,14 @@ _EARLIER_TEXT = "a "
 
 
 class Encoding(Protocol):
-    ids: list[int]
-    offsets: list[tuple[int, int]]
+    """What is used here of the `tokenizers` library's class of this name."""
+
+    @property
+    def ids(self) -> list[int]: ...
+    @property
+    def offsets(self) -> list[tuple[int, int]]: ...
+    @property
+    def special_tokens_mask(self) -> list[int]: ...
 
 
 class Tokenizer(Protocol):
@@ -36,9 +42,11 @@ def words_with_pieces(
     `t`. The words are the same wherever the chunk stands. One without any piece has none.
     """
     chunk = "".join(parts)
-    opening, later = _pieces(tokenizer, "", chunk), _pieces(tokenizer, _EARLIER_TEXT, chunk)
+    opening = _pieces(tokenizer, "", chunk)
+    later = _pieces(tokenizer, _EARLIER_TEXT, chunk)
     if not opening or not later:
         return []
+    # A word starts where a part does, if a piece starts there in both places.
     cuts = set(accumulate(map(len, parts[:-1])))
     for pieces in opening, later:
         cuts &= {piece.start for piece in pieces if piece.start > pieces[0].start}
@@ -51,10 +59,10 @@ def words_with_pieces(
 
 
 def _pieces(tokenizer: Tokenizer, before: str, chunk: str) -> list[_Piece]:
-    encoded = tokenizer.encode(before + chunk, add_special_tokens=False)
+    encoding = tokenizer.encode(before + chunk, add_special_tokens=False)
     earlier_end = len(before.rstrip())
     return [
         _Piece(number, max(start - len(before), 0))
-        for number, (start, _) in zip(encoded.ids, encoded.offsets, strict=True)
+        for number, (start, _) in zip(encoding.ids, encoding.offsets, strict=True)
         if start >= earlier_end
     ]

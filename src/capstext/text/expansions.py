@@ -6,7 +6,6 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from capstext.text.lemmas import folded
 from capstext.text.memo import memoised
 from capstext.text.words import LONGEST_WORD, normalise
 
@@ -37,7 +36,8 @@ class Rule(NamedTuple):
 
 
 def key_of(token: str) -> str:
-    return folded(normalise(token))
+    """Lower a token's case without changing its length, which İ would."""
+    return normalise(token).replace("İ", "i").lower()
 
 
 class Expansions:

@@ -44,27 +44,33 @@ def find_scheme(
     sentences: Iterable[Sequence[object]], likely: Scheme | None = None
 ) -> Scheme | None:
     """Find the scheme that these tags follow, if any. None stands for a word without a tag."""
-    given, pairs = set[object](), Counter[tuple[object, object]]()
+    given: set[object] = set()
+    pairs: Counter[tuple[object, object]] = Counter()
     for tags in sentences:
         given.update(tags)
         pairs.update(pairwise([OUTSIDE, *tags, OUTSIDE]))
     if not are_span_tags(str(tag) for tag in given if tag is not None):
         return None
-    known = {(str(a), str(b)): n for (a, b), n in pairs.items() if None not in (a, b)}
-    spans = sum(n for (a, b), n in known.items() if _starts_span(a, b))
+    known = {
+        (str(before), str(tag)): count
+        for (before, tag), count in pairs.items()
+        if before is not None and tag is not None
+    }
+    spans = sum(count for pair, count in known.items() if _starts_span(*pair))
+    if not spans:
+        return likely
     breaches = {
-        scheme: sum(n for pair, n in known.items() if not may_follow(*pair, scheme))
+        scheme: sum(count for pair, count in known.items() if not may_follow(*pair, scheme))
         for scheme in get_args(Scheme)
     }
     best: Scheme = min(breaches, key=lambda scheme: (breaches[scheme], scheme != likely))
-    if not spans:
-        return likely
     return best if breaches[best] <= _MAX_BREACHES * spans else None
 
 
 def may_follow(before: str, tag: str, scheme: Scheme) -> bool:
     """Say whether one tag may follow another. A sentence's two ends count as O."""
-    (last_role, last_label), (role, label) = _parts(before), _parts(tag)
+    last_role, last_label = _parts(before)
+    role, label = _parts(tag)
     is_open = last_role in "BI"
     continues = is_open and label == last_label
     if scheme == "iobes":
@@ -73,7 +79,8 @@ def may_follow(before: str, tag: str, scheme: Scheme) -> bool:
         return role not in "BS" and (continues or not is_open)
     if scheme == "ioe1":
         return role not in "BS" and (last_role != "E" or (role != OUTSIDE and label == last_label))
-    return role not in "ES" and (continues or role != ("I" if scheme == "iob2" else "B"))
+    role_after_own_label = "I" if scheme == "iob2" else "B"
+    return role not in "ES" and (continues or role != role_after_own_label)
 
 
 def spans_of(tags: Sequence[str]) -> Iterator[Span]:
@@ -95,7 +102,8 @@ def span_label(tag: str) -> str | None:
 
 
 def continues_span(before: str, tag: str) -> bool:
-    (last_role, last_label), (role, label) = _parts(before), _parts(tag)
+    last_role, last_label = _parts(before)
+    role, label = _parts(tag)
     return last_role in "BI" and role in "IE" and label == last_label
 
 
@@ -106,7 +114,8 @@ def _starts_span(before: str, tag: str) -> bool:
 @lru_cache(4096)
 def _parts(tag: str) -> tuple[str, str]:
     """Split a tag into its role, one of BIOES, and its span's label. Any other tag is outside."""
-    if not (match := _TAG.fullmatch(tag)) or not match[1]:
+    match = _TAG.fullmatch(tag)
+    if not match or not match[1]:
         return OUTSIDE, ""
     role = match[1].upper()
     return _SAME_ROLE.get(role, role), match[2] or ""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capstext.text.bags import Bags, Integers, spans
+from .bags import Bags, Integers, spans
 
 WINDOW_WORDS = 2048
 
@@ -20,10 +20,11 @@ def cut_windows(inputs: Bags, most: int = WINDOW_WORDS) -> Windows:
     if inputs.sizes.max(initial=0) <= most:
         (owners,) = inputs.sizes.nonzero()
         return Windows(owners, inputs.starts[owners], inputs.sizes[owners])
-    counts = -(-inputs.sizes // most)
+    counts = (inputs.sizes + most - 1) // most  # [inputs], of their windows
     owners = np.repeat(np.arange(len(inputs)), counts)
-    ranks = spans(np.zeros_like(counts), counts)
-    begins, ends = ((ranks + step) * inputs.sizes[owners] // counts[owners] for step in (0, 1))
+    ranks = spans(np.zeros_like(counts), counts)  # 0 for an input's first window, then 1, ...
+    begins = ranks * inputs.sizes[owners] // counts[owners]
+    ends = (ranks + 1) * inputs.sizes[owners] // counts[owners]
     return Windows(owners, inputs.starts[owners] + begins, ends - begins)
 
 

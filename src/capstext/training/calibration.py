@@ -10,10 +10,10 @@ from scipy.special import log_softmax, softmax
 
 from capstext.config import Config
 from capstext.outputs.scores import HeldOut
-from capstext.outputs.sequences import MIN_PROBABILITY, Doubles, Lattice
 from capstext.outputs.spans import Spans
 from capstext.storage.manifest import Calibration
 from capstext.text.bags import Integers, starts_of
+from capstext.text.sequences import MIN_PROBABILITY, Doubles, Lattice
 
 # How far, in natural logarithms, weights are expected to stray from the usual ones. This keeps a
 # few dev examples, which may all be right, from making the model certain of everything.

@@ -16,6 +16,7 @@ from capstext.nn.embedders import WordInputs
 from capstext.nn.transformer import PieceInputs
 from capstext.text.bags import Bags, Floats, Integers, spans
 from capstext.text.featuriser import Featuriser
+from capstext.text.sums import sum_rows
 from capstext.text.windows import WINDOW_WORDS, cut_windows, padded
 
 IGNORED = -100  # the target of a word without a tag, or of a label that the model lacks
@@ -206,7 +207,8 @@ class Batches:
         """Return the mean of each window's kept states, [windows, dimensions]."""
         assert self.contexts is not None
         windows = self.examples.windows
-        sums = Bags(np.arange(len(self.contexts)), windows.sizes, windows.starts).sum(self.contexts)
+        words = Bags(np.arange(len(self.contexts)), windows.sizes, windows.starts)
+        sums = sum_rows(words, self.contexts)
         return np.asarray(sums / windows.sizes[:, None], np.float32)
 
     def piece_inputs(self, pieces: Integers, sizes: Integers) -> PieceInputs:

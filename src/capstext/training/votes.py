@@ -10,7 +10,8 @@ from scipy import sparse
 
 from capstext.storage.bundle import Bundle
 from capstext.text.bags import Bags, Floats
-from capstext.text.features import FeatureIndex, pair_keys
+from capstext.text.feature_names import pair_keys
+from capstext.text.features import FeatureIndex
 from capstext.training.examples import Examples
 
 # A text has several times more character n-grams than words, so words and pairs weigh more.

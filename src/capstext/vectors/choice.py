@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from capstext.errors import CapstextError
 from capstext.hub import Repository
 from capstext.text.bags import Floats
-from capstext.text.pretrained import STEPS_PER_DEVIATION, PieceLookup, Pretrained, WordLookup
+from capstext.text.pretrained import STEPS_PER_DEVIATION, PieceLookup, Pretrained
+from capstext.text.word_lookup import WordLookup
 from capstext.text.words import clip, is_unspaced
 from capstext.vectors.hub import read_tokenizer
 from capstext.vectors.sources import read_vectors

@@ -7,11 +7,11 @@ import numpy as np
 from capstext.data.checks import blocks
 from capstext.errors import CapstextError
 from capstext.outputs.output import Output
-from capstext.outputs.sequences import MIN_PROBABILITY
 from capstext.scoring.explanation.terms import Terms, label_pairs
 from capstext.scoring.scorer import Scorer
 from capstext.scoring.word_cache import Tables
 from capstext.text.bags import Bags, Floats, Integers, spans
+from capstext.text.sequences import MIN_PROBABILITY
 from capstext.text.windows import WINDOW_WORDS
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from capstext.text.bags import Floats
-from capstext.text.pretrained import Pretrained, WordLookup
+from capstext.text.pretrained import Pretrained
+from capstext.text.word_lookup import WordLookup
 from capstext.text.words import clip, is_plain_word
 
 _QUERIES_AT_ONCE = 512

@@ -10,8 +10,8 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from capstext.text.bags import Floats, Integers, spans, starts_of
-from capstext.text.spans import OUTSIDE, Scheme, continues_span, may_follow, span_label
+from .bags import Floats, Integers, spans, starts_of
+from .spans import OUTSIDE, Scheme, continues_span, may_follow, span_label
 
 Doubles = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -19,7 +19,8 @@ Flags = NDArray[np.bool_]
 MIN_PROBABILITY = 1e-30
 # Neither rules a step out altogether, so that a sentence gets tags even where the model's few
 # allow no valid sequence.
-_FORBIDDEN_SCORE, _FORBIDDEN_WEIGHT = -1e9, 1e-100
+_FORBIDDEN_SCORE = -1e9
+_FORBIDDEN_WEIGHT = 1e-100
 _END = -1  # in place of a tag's number, what stands before and after a sentence
 
 
@@ -61,7 +62,8 @@ class Transitions:
     def _viterbi(self, probabilities: Floats) -> list[int]:
         steps = np.where(self.allowed, 0, _FORBIDDEN_SCORE)
         scores = np.log(np.maximum(probabilities, MIN_PROBABILITY), dtype=float)  # [words, tags]
-        totals, sources = steps[_END, :-1] + scores[0], []
+        totals = steps[_END, :-1] + scores[0]  # [tags], of the best path that ends in each
+        sources = []  # for each later word, the best tag before each of its own
         for word in scores[1:]:
             paths = totals[:, None] + steps[:-1, :-1]
             sources.append(paths.argmax(0).astype(np.int16))
@@ -77,20 +79,22 @@ class Lattice:
 
     def __init__(self, transitions: Transitions, probabilities: Floats, sizes: Integers) -> None:
         """Take what the network makes of each word alone, [words, tags]."""
-        self._transitions, self._sizes = transitions, sizes[sizes > 0]
-        own = np.maximum(probabilities, MIN_PROBABILITY, dtype=float)
+        self._transitions = transitions
+        self._sizes = sizes[sizes > 0]
+        tag_weights = np.maximum(probabilities, MIN_PROBABILITY, dtype=float)
         weights = transitions.weights
         # Each is [words, tags]: the weight of a sentence up to a word with that tag, or from it on.
-        self._forward = _forward(own, self._sizes, weights)
-        self._backward = _forward(own[::-1], self._sizes[::-1], weights.T)[::-1]
-        self.marginals = _normalised(self._forward * self._backward / own)
+        self._forward = _forward(tag_weights, self._sizes, weights)
+        self._backward = _forward(tag_weights[::-1], self._sizes[::-1], weights.T)[::-1]
+        self.marginals = _normalised(self._forward * self._backward / tag_weights)
 
     def span_probabilities(self, tags: Integers, firsts: Integers, lengths: Integers) -> Doubles:
         """Return the probability of each span in `tags`, [spans]: its label, with both its ends.
 
         It counts every way to write the span, of which IOB1 and IOE1 have two.
         """
-        transitions, forward = self._transitions, self._forward
+        transitions = self._transitions
+        forward = self._forward
         steps = transitions.weights[:-1, :-1]
         continuing = steps * transitions.continues[:-1, :-1]
         lasts = firsts + lengths - 1
@@ -120,7 +124,7 @@ def tags_before(tags: Integers, sizes: Integers) -> Integers:
     return before
 
 
-def _forward(own: Doubles, sizes: Integers, weights: Doubles) -> Doubles:
+def _forward(tag_weights: Doubles, sizes: Integers, weights: Doubles) -> Doubles:
     """Weigh each sentence's beginnings by their last tag, [words, tags], scaled to sum to 1.
 
     All the sentences advance together, so the steps are as many as the longest has words.
@@ -130,9 +134,10 @@ def _forward(own: Doubles, sizes: Integers, weights: Doubles) -> Doubles:
     longest_first = starts_of(sizes)[np.argsort(-sizes)]
     places = np.repeat(np.arange(len(counts)), counts)
     rows = longest_first[spans(np.zeros_like(counts), counts)] + places
-    packed = own[rows]  # every first word, then every second word
+    packed = tag_weights[rows]  # every first word, then every second word
 
-    steps, ones = np.ascontiguousarray(weights[:-1, :-1]), np.ones((own.shape[1], 1))
+    steps = np.ascontiguousarray(weights[:-1, :-1])
+    ones = np.ones((tag_weights.shape[1], 1))
     arriving = weights[_END:, :-1]
     for first, count in zip(starts_of(counts).tolist(), counts.tolist(), strict=True):
         words = packed[first : first + count]
