@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.datasets import SETS, Examples
 from benchmarks.labelling.encodings import Bench
 
-TRAINING_SENTENCES = {"short": 1, "long": 10}
+TRAINING_SENTENCES = {"short": 1, "long": 5}  # which gives two texts of each label
 _SCORED_SENTENCES, _SCORED_TEXTS = (1, 3, 10, 30), 60
 
 

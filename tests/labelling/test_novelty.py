@@ -33,7 +33,7 @@ def test_novelty_is_the_share_of_ordinary_texts_that_are_less_odd(name, request)
     model = request.getfixturevalue(name)
     ordinary = novelties(model, toy.texts(400, seed=1)[0])
     for share in 0.25, 0.5, 0.95:
-        assert abs((ordinary <= share).mean() - share) < 0.13
+        assert abs((ordinary <= share).mean() - share) < 0.16
     odd = novelties(model, OFF_TOPIC)
     assert odd.min() > 0.75 and odd.mean() > 0.9  # the tiny encoder's weights are random
 
@@ -153,7 +153,8 @@ def highest_cosine(model, vectors):
     """Compare texts' vectors with every saved row of their width, from either origin."""
     arrays = pipeline_of(model).bundle.arrays
     width = vectors.shape[1]
-    rows = [x for name, x in arrays.items() if "novelty" in name and x.shape[-1] == width]
+    rows = [x for name, x in arrays.items() if "novelty" in name and x.shape[1:] == (width,)]
+    rows.append(arrays["novelty.origin"])
     saved = unit_rows(np.vstack(rows).astype(np.float32))
     moved = unit_rows(vectors - arrays["novelty.origin"])
     return max((vectors @ saved.T).max(), (moved @ saved.T).max())

@@ -86,7 +86,8 @@ def _deviations(sizes: Integers) -> NDArray[np.float64]:
 @dataclass(frozen=True)
 class Novelty:
     means: Floats  # [groups, dimensions], each of the unit vectors of several texts' passages
-    origin: Floats  # [dimensions], from which those vectors point
+    gains: Floats  # [dimensions], by which a passage's vector is first multiplied
+    origin: Floats  # [dimensions], from which it then points
     neighbours: int  # how many of the nearest groups count
     scale: Scale
     counts: WordCounts
@@ -95,6 +96,7 @@ class Novelty:
     def from_arrays(cls, own: Mapping[str, NDArray[Any]]) -> Self:
         return cls(
             means=own["means"].astype(np.float32),
+            gains=own["gains"],
             origin=own["origin"],
             neighbours=own["neighbours"].item(),
             scale=Scale(own["nearness"], own["text_scores"], own["text_sizes"]),
@@ -104,6 +106,7 @@ class Novelty:
     def arrays(self) -> dict[str, NDArray[Any]]:
         own: dict[str, NDArray[Any]] = {
             "means": self.means.astype(np.float16),
+            "gains": self.gains,
             "origin": self.origin,
             "neighbours": np.array([self.neighbours]),
             "nearness": self.scale.nearness,
@@ -119,7 +122,8 @@ class Novelty:
         """Return the share of ordinary texts that look more like the training data than each."""
         passages, sizes = passages_in(texts, featuriser)
         vectors = passage_vectors(passages, featuriser, encoder, self.counts)
-        nearness = nearness_to(self.means, unit_rows(vectors - self.origin), self.neighbours)
+        vectors = unit_rows(unit_rows(vectors * self.gains) - self.origin)
+        nearness = nearness_to(self.means, vectors, self.neighbours)
         return self.scale.shares_above(self.scale.text_scores(nearness, sizes), sizes)
 
 

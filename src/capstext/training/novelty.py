@@ -1,5 +1,6 @@
 """Build what a model needs for novelty: means of groups of passages, and a scale."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from typing import Self
@@ -31,7 +32,7 @@ _LEAST_TEXTS = 5  # that each saved mean is of
 # Of four fifths of the texts, groups of four are as many as the saved ones.
 _FOLDS, _LEAST_TEXTS_IN_FOLDS = 5, 4
 # Means of word vectors have much in common, which says little about the topic.
-_COMMON_SHARE = 0.65
+_COMMON_SHARE = 0.8
 _NEIGHBOURS, _NEIGHBOURS_WITH_AN_ENCODER = 3, 1
 # Passages this much closer than the usual pair count once, or their mean would be one of them.
 _COPY_DISTANCE = 0.2
@@ -173,15 +174,15 @@ def _index(
     if len(sample.vectors) < _LEAST_TEXTS:
         return None
     originals = _originals(sample)
+    distinct = sample.vectors[np.unique(originals)]
     if earlier:
-        origin, earlier_means = earlier.origin, earlier.means
+        gains, origin = earlier.gains, earlier.origin
+    elif featuriser.pieces:
+        gains, origin = _gains(distinct, featuriser.pieces.widths), np.zeros_like(distinct[0])
     else:
-        share = 0 if featuriser.pieces else _COMMON_SHARE
-        origin, earlier_means = (
-            share * sample.vectors[np.unique(originals)].mean(0),
-            sample.vectors[:0],
-        )
-    sample = replace(sample, vectors=unit_rows(sample.vectors - origin))
+        gains, origin = np.ones_like(distinct[0]), _COMMON_SHARE * distinct.mean(0)
+    earlier_means = earlier.means if earlier else distinct[:0]
+    sample = replace(sample, vectors=unit_rows(unit_rows(sample.vectors * gains) - origin))
     means = sample.means(originals, _LEAST_TEXTS)
     if not len(means):
         return None
@@ -201,7 +202,17 @@ def _index(
             nearness[held] = nearness_to(others, sample.vectors[held], neighbours)
     _, sizes = np.unique(sample.texts, return_counts=True)
     scale = _scale(nearness, np.unique(originals), sizes, earlier.scale if earlier else None)
-    return Novelty(means, origin, neighbours, scale, counts)
+    return Novelty(means, gains, origin, neighbours, scale, counts)
+
+
+def _gains(vectors: Floats, widths: Sequence[int]) -> Floats:
+    """Even out the spread of each encoder layer's dimensions, of which a few would dominate."""
+    gains = []
+    for part in np.split(vectors, np.cumsum(widths)[:-1], axis=1):
+        deviations = part.std(0)
+        evening = 1 / (deviations + 0.1 * deviations.mean() + 1e-6)
+        gains.append(evening / evening.mean())
+    return np.concatenate(gains).astype(np.float32)
 
 
 def _folds(sample: _Sample) -> Integers:
