@@ -11,6 +11,7 @@ from capstext.runtime.threads import fork_watchers
 from capstext.scoring.sessions import Session
 from capstext.text.bags import Floats, Integers
 from capstext.text.pieces import EncoderPieces
+from capstext.text.sums import sum_rows
 
 # Few enough that the windows read together are of nearly one length, so little is padding.
 _PIECES_AT_ONCE = 384
@@ -53,6 +54,6 @@ class EncoderSession:
             waiting = waiting[len(batch) :]
             part = batch, slice(longest)
             states[part] = self.states(self.pieces.inputs(rows[part]), mask[part])
-        vectors = words.sum(states.reshape(rows.size, -1))
+        vectors = sum_rows(words, states.reshape(rows.size, -1))
         vectors /= words.sizes[:, None]
         return vectors
