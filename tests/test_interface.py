@@ -22,7 +22,7 @@ from capstext.cli.app import app
 from capstext.config import Config
 from capstext.server.schemas import ExplainRequest, PredictRequest
 from capstext.sklearn import CapsuleClassifier
-from capstext.storage.bundle import FORMAT_VERSION
+from capstext.storage.folder import FORMAT_VERSION
 
 SAVED = Path(__file__).parent / "saved"
 PROMISED = json.loads((SAVED / "interface.json").read_text())

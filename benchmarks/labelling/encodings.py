@@ -2,20 +2,25 @@
 
 import pickle
 import uuid
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from benchmarks.datasets import Examples
 from capstext.families.few_shot import FewShotClassifier
 from capstext.families.frozen import load_frozen
 from capstext.families.sources import Sources
 from capstext.formats.labelled import read_corpus
-from capstext.inference.model import Model, pipeline_of
-from capstext.training.plan import Run
-from capstext.training.routes import Request, train_bundle
+from capstext.inference.model import Model
+from capstext.inference.pipeline import Pipeline
+from capstext.training import steps
+from capstext.training.job import Job, RunOptions
+from capstext.training.plan import make_plan
+from capstext.training.pretrained import FrozenEncoder
+from capstext.training.recipes import choose_recipe
 from capstext.training.state_cache import StateCache
+from capstext.training.train import train_model
+from capstext.training.training_data import prepare_data
 
 
 class SavedStates(StateCache):
@@ -43,29 +48,24 @@ class Bench:
     split: str
 
     @cached_property
-    def run(self) -> Run:
+    def encoder(self) -> FrozenEncoder:
         family = FewShotClassifier()
         sources = load_frozen(family.encoders[None].english, family.layers, in_int8=family.in_int8)
-        return Run(sources=sources, states=SavedStates(sources, self.work / "states"))
-
-    @property
-    def trial(self) -> Run:
-        return replace(self.run, is_trial=True)
+        return FrozenEncoder(sources, SavedStates(sources, self.work / "states"))
 
     def save(self) -> None:
-        if "run" in vars(self):
-            self.run.states.save()
+        if "encoder" in vars(self):
+            self.encoder.states.save()
 
-    def train(self, examples: Examples, preset: str, seed: int, **others: object) -> Model:
-        nothing: Any = dict.fromkeys(("dev", "folds", "teacher", "init_model"))
+    def train(self, examples: Examples, preset: str, seed: int) -> Model:
         corpus = read_corpus(examples.inputs, examples.labels)
-        settings = {"preset": preset, "seed": seed, **others}
-        request = Request(corpus=corpus, settings=settings, unlabelled=[], **nothing)
+        job = Job(corpus=corpus, settings={"preset": preset, "seed": seed})
         if preset != "few-shot":
-            return Model(train_bundle(request, Run()))
-        model = Model(train_bundle(request, self.run))
-        pipeline_of(model).scorer.transformer = self.run.states
-        return model
+            return Model(train_model(job, RunOptions()))
+        data = prepare_data(job)
+        plan = make_plan(job, data, choose_recipe(job, data).config)
+        bundle = steps.finish(steps.start(plan, self.encoder, RunOptions()))
+        return Model(Pipeline(bundle, transformer=self.encoder.states))
 
     def off_topic(self) -> list[str]:
         part = "valid" if self.split == "dev" else "test"

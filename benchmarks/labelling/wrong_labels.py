@@ -36,7 +36,7 @@ def texts(bench: Bench, name: str, variant: str, seed: int) -> dict[str, float]:
         lists = _cleanlab(bench, examples.inputs, given, seed)
         scores = [_scores(listed, wrong) for listed in lists]
         return scores[0] | ({"F1 of best filter": max(x["F1"] for x in scores)} if wrong else {})
-    found = audit_corpus(read_corpus(examples.inputs, given), {"seed": seed}, bench.trial)
+    found = audit_corpus(read_corpus(examples.inputs, given), {"seed": seed}, bench.encoder)
     return _scores({each.index for each in found}, wrong)
 
 
@@ -70,9 +70,9 @@ def _cleanlab(bench: Bench, texts: list[str], given: list[str], seed: int) -> li
     """Run each filter on logistic regression over the same states, with the best penalty."""
     from cleanlab.filter import find_label_issues
 
-    featuriser = Featuriser("words", bench.run.sources.pretrained)
+    featuriser = Featuriser("words", bench.encoder.sources.pretrained)
     words = Words.of(map(str.split, texts), featuriser)
-    means = words.means(words.states(featuriser, bench.run.states))
+    means = words.means(words.states(featuriser, bench.encoder.states))
     left, lengths, _ = np.linalg.svd(normalize(StandardScaler().fit_transform(means)), False)
     rows, targets = left * lengths, np.unique(given, return_inverse=True)[1]  # only rotated
     folds = StratifiedKFold(5, shuffle=True, random_state=seed)

@@ -69,9 +69,13 @@ def train(
     from capstext.families.settings import gather_settings
     from capstext.formats.labelled import as_pair, read_corpus
     from capstext.formats.unlabelled import read_unlabelled
-    from capstext.training.checkpoints import check_no_checkpoint, discard_checkpoints
-    from capstext.training.plan import Run
-    from capstext.training.routes import Request, train_bundle
+    from capstext.training.checkpoints import (
+        check_no_checkpoint,
+        discard_checkpoints,
+        read_unfinished_run,
+    )
+    from capstext.training.job import Job, RunOptions
+    from capstext.training.train import train_model
 
     deadline = _deadline_of(time_limit)
     if resume and out is None:
@@ -112,13 +116,13 @@ def train(
     corpus = read_corpus(data, labels, options=options, hints=hints, weights=weights)
     extra = []
     if unlabelled is not None:
-        from capstext.training.treebank.segmenter import learn_segmenter
+        from capstext.training.components.segmenter.trainer import learn_segmenter
 
         extra = read_unlabelled(unlabelled, corpus, options, learn_segmenter(corpus))
     if dev is not None:
         pair = as_pair(dev)
         dev = read_corpus(*pair, options=replace(options, weight_column=None), hints=corpus.layout)
-    request = Request(
+    job = Job(
         corpus=corpus,
         settings=given,
         dev=dev,
@@ -130,7 +134,9 @@ def train(
     folder = None if out is None else as_path(out)
     if folder and restart:
         discard_checkpoints(folder)
-    bundle = train_bundle(request, Run(device=device, out=folder, resume=resume, deadline=deadline))
+    if folder and resume:
+        job = replace(job, resumed=read_unfinished_run(folder, job.chosen_settings))
+    bundle = train_model(job, RunOptions(device=device, out=folder, deadline=deadline))
     if folder:
         write_model(bundle, folder)
         if not bundle.manifest.cut_short:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from capstext.components.component import PredictionOptions
 from capstext.data.inputs import Input, input_blocks
 from capstext.errors import CapstextError
 from capstext.formats.inputs import Inputs
@@ -30,10 +31,8 @@ class Labelling:
     pipeline: Pipeline
     open_inputs: Callable[[Path], Inputs]
     format: OutputFormat | None
-    top_k: int | None
-    min_confidence: float | None
-    reading: str  # the other options, as text
-    max_novelty: float | None = None
+    options: PredictionOptions
+    reading: str  # the options for reading, as text
 
     def format_for(self, path: Path) -> OutputFormat:
         return self.format or default_format(path, self.pipeline.unit.task)
@@ -96,17 +95,14 @@ def _targets(source: Path, out: Path, job: Labelling) -> dict[Path, Path]:
 
 
 def _job_hash(job: Labelling) -> int:
-    bundle = job.pipeline.bundle
-    options: tuple[Any, ...] = job.format, job.top_k, job.min_confidence, job.reading
-    options += (job.max_novelty,) * (job.max_novelty is not None)  # earlier ledgers still match
-    facts = repr(options) + bundle.manifest.model_dump_json(exclude={"config", "output", "runtime"})
-    return zlib.crc32(bundle.graph + facts.encode())
+    facts = job.pipeline.bundle.fingerprint, job.format, job.options, job.reading
+    return zlib.crc32(repr(facts).encode())
 
 
 def _label_file(job: Labelling, path: Path, target: Path, client: Any, model: Any) -> int:
     inputs, format, count = job.open_inputs(path), job.format_for(path), 0
     task = job.pipeline.unit.task
-    added = () if job.max_novelty is None else ("novelty",)
+    added = job.pipeline.added_columns(job.options)
     with (
         inputs,
         open_writer(inputs, task=task, format=format, out=target, added_columns=added) as writer,
@@ -123,7 +119,7 @@ def _in_order(
     sent: deque[tuple[list[Input], Any]] = deque()
     for records in input_blocks(inputs):
         bare = [replace(record, rows=[], sentence=None, place=None) for record in records]
-        call = Call(_predict, bare, (job.top_k, job.min_confidence, job.max_novelty))
+        call = Call(_predict, bare, job.options)
         sent.append((records, client.submit(call, model, pure=False)))
         threads = max(sum(client.nthreads().values()), 1)
         while len(sent) > min(_BLOCKS_PER_THREAD * threads, _MAX_BLOCKS):
@@ -131,8 +127,8 @@ def _in_order(
     yield from sent
 
 
-def _predict(inputs: list[Input], options: Any, model: Pipeline) -> list[Fields]:
-    return model.annotate(inputs, *options)
+def _predict(inputs: list[Input], options: PredictionOptions, model: Pipeline) -> list[Fields]:
+    return model.annotate(inputs, options)
 
 
 class _Ledger:

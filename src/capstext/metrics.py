@@ -210,7 +210,8 @@ def with_column_scores(
         scored = {name: own[rows][~np.isnan(own[rows])] for name, own in right.items()}
         return {name: float(own.mean(dtype=float)) for name, own in scored.items() if len(own)}
 
-    assert unseen is not None
+    if unseen is None:
+        return replace(result, per_column=accuracies(...))
     known, others = accuracies(~unseen), accuracies(unseen)
     return replace(
         result, per_column=accuracies(...), per_column_known=known, per_column_unseen=others

@@ -83,7 +83,9 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._note_columns(X)
         config = bundle.manifest.config.model_copy(update={"class_weights": weights})
         labels = tuple(names[number] for number in self._columns)
-        self.model_ = Model(bundle.with_manifest(labels=labels, config=config))
+        self.model_ = Model(
+            bundle.with_manifest(bundle.manifest.changed(labels=labels, config=config))
+        )
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:

@@ -19,7 +19,7 @@ from capstext.config import Task
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline
 from capstext.paths import as_path
-from capstext.storage.folder import OWN_FILES, write_model
+from capstext.storage.folder import is_model_file, write_model
 
 _UNNAMED = "ENTITY"
 _GETTERS: dict[str, Any] = {
@@ -80,7 +80,7 @@ class _Component:
     def from_bytes(self, content: bytes, *, exclude: Iterable[str] = ()) -> Self:
         files = msgpack.unpackb(content)
         with TemporaryDirectory() as folder:
-            for name in OWN_FILES & files.keys():
+            for name in filter(is_model_file, files):
                 Path(folder, name).write_bytes(files[name])
             return self.from_disk(folder)
 

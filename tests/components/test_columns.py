@@ -20,15 +20,18 @@ from udtools import udeval
 import capstext
 from capstext import metrics
 from capstext.cli.scores import evaluation_text
-from capstext.data.columns import with_lemmas_apart
+from capstext.components.segmenter import raw_scores
+from capstext.data.columns import with_open_columns_apart
 from capstext.data.read_options import ReadOptions
 from capstext.formats.labelled import read_corpus
-from capstext.inference import raw_scores
 from capstext.inference.model import pipeline_of
 from capstext.portable.folder import export
+from capstext.storage.arrays import packed, unpacked
+from capstext.storage.bundle import Bundle
+from capstext.storage.component_files import ComponentFiles
 from capstext.storage.folder import write_model
 from capstext.text.lemmas import Lemmatiser
-from capstext.training.treebank.lemmas import lemma_tables
+from capstext.training.components.lemmas.trainer import lemma_tables
 
 NEW = toy_treebank.treebank(40, 1, toy_treebank.NEW_STEMS)
 BRIEF = toy.QUICK | {"epochs": 3, "holdout": 0}
@@ -42,6 +45,10 @@ OFFICIAL = {
 def new(tmp_path):
     (tmp_path / "new.conllu").write_text(NEW)
     return tmp_path / "new.conllu"
+
+
+def segmenter_files(model):
+    return pipeline_of(model).bundle.component("segmenter").files
 
 
 def test_unseen_words_get_every_column(model, new):
@@ -118,7 +125,7 @@ def test_words_are_aligned_as_officially_however_multiword_tokens_overlap():
 
 def test_having_no_features_is_learned_beside_lemmas(treebank):
     corpus = read_corpus(treebank, options=ReadOptions().with_tag_columns(["feats", "lemma"]))
-    assert "_" in with_lemmas_apart(corpus).label_counts()
+    assert "_" in with_open_columns_apart(corpus).label_counts()
 
 
 def test_all_means_the_columns_that_are_filled(tmp_path, treebank, command, caplog):
@@ -144,7 +151,7 @@ def test_all_means_the_columns_that_are_filled(tmp_path, treebank, command, capl
 @pytest.mark.parametrize("own", "'’")
 def test_capitals_and_either_apostrophe_give_the_usual_lemma(own):
     seen = (f"d{own}", "ADP", "de"), ("tá", "VERB", "bí"), ("Éire", "PROPN", "Éire")
-    lemma = Lemmatiser(**lemma_tables((*entry, False) for entry in seen)).lemma
+    lemma = Lemmatiser(**dict(lemma_tables((*entry, False) for entry in seen))).lemma
     assert [lemma(word, "ADP", False) for word in ("d'", "d’", "dʼ")] == ["de"] * 3
     assert [lemma("TÁ", "VERB", True), lemma("ÉIRE", "PROPN", False)] == ["bí", "Éire"]
     assert lemma("TÁ", "PROPN", False) == "TÁ"
@@ -176,7 +183,7 @@ def test_training_goes_on_with_new_tags_and_keeps_old_lemmas(model, tmp_path):
     assert more.labels == [*model.labels, "VERB V Tense=Fut"]
     (found,) = more.annotate(["del gebalavat"])
     assert found.tags[2] == "VERB V Tense=Fut balaen"
-    assert pipeline_of(more).bundle.segmenter_json == pipeline_of(model).bundle.segmenter_json
+    assert segmenter_files(more) == segmenter_files(model)
 
 
 @pytest.mark.parametrize("preset", ["few-shot", "accurate"])
@@ -226,12 +233,19 @@ def test_the_kit_spacy_explanations_and_the_report_give_the_columns(
 )
 def test_a_damaged_segmenter_is_refused_as_the_model_opens(model, damage, tmp_path):
     bundle = pipeline_of(model).bundle
-    own = {name: bundle.arrays[f"segmenter.tokens.{name}"][:0] for name in ("used", "weights")}
-    empty = {f"segmenter.{x}.{name}": own[name] for x in ("tokens", "sentences") for name in own}
-    facts = json.loads(bundle.segmenter_json) | {"sentences": [["w0"], "s", 20]}
+    files = segmenter_files(model)
+    arrays = unpacked(files["segmenter.safetensors"])
+    own = {name: arrays[f"tokens.{name}"][:0] for name in ("used", "weights")}
+    arrays |= {f"{kind}.{name}": own[name] for kind in ("tokens", "sentences") for name in own}
+    facts = json.loads(files["segmenter.json"]) | {"sentences": [["w0"], "s", 20]}
     for name, changed in ("sound", facts), ("damaged", facts | damage):
-        parts = {"arrays": bundle.arrays | empty, "segmenter_json": json.dumps(changed)}
-        write_model(replace(bundle, **parts), tmp_path / name)
+        files = {
+            "segmenter.json": json.dumps(changed).encode(),
+            "segmenter.safetensors": packed(arrays),
+        }
+        write_model(
+            Bundle((ComponentFiles("segmenter", files), *bundle.components[1:])), tmp_path / name
+        )
     assert capstext.load(tmp_path / "sound").labels == model.labels
     with pytest.raises(capstext.CapstextError, match="its parts do not fit"):
         capstext.load(tmp_path / "damaged")

@@ -7,7 +7,7 @@ import pytest
 
 import capstext
 from capstext.text.lemmas import Lemmatiser
-from capstext.training.treebank.lemmas import lemma_tables
+from capstext.training.components.lemmas.trainer import lemma_tables
 
 CASE = Path(__file__).parent / "cases" / "dotless-i"
 
@@ -15,7 +15,7 @@ CASE = Path(__file__).parent / "cases" / "dotless-i"
 def lemmatiser(pairs, tag="NOUN"):
     listed = (pair.split(":") for pair in pairs.split())
     entries = [(word, tag, lemma, True) for word, lemma in listed]
-    return Lemmatiser(**json.loads(json.dumps(lemma_tables(entries))))
+    return Lemmatiser(**json.loads(lemma_tables(entries).model_dump_json()))
 
 
 def test_turkish_words_in_capitals(command, tmp_path):

@@ -14,7 +14,7 @@ from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.labelled import read_corpus
 from capstext.text.spans import spans_of
-from capstext.training.treebank.segmenter import learn_segmenter
+from capstext.training.components.segmenter.trainer import learn_segmenter
 
 CASES = Path(__file__).parent / "cases"
 READING = Path(__file__).parents[1] / "formats" / "reading"

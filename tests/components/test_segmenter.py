@@ -14,9 +14,9 @@ from capstext.inference.model import pipeline_of
 from capstext.text.gaps import Atoms
 from capstext.text.segmenter import Segmenter
 from capstext.text.words import visible
-from capstext.training.treebank import segmenter as learning
-from capstext.training.treebank.expansions import learn_expansions
-from capstext.training.treebank.segmenter import learn_segmenter
+from capstext.training.components.segmenter import trainer as learning
+from capstext.training.components.segmenter.expansions import learn_expansions
+from capstext.training.components.segmenter.trainer import learn_segmenter
 
 ODD = ["bala", "del", "trà", "đá", "kin", "好", *" \n\t;.\u2060\u200f\u200d\u0301\u2029\xa0\x1f"]
 

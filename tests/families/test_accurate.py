@@ -79,7 +79,7 @@ def test_a_texts_score_does_not_depend_on_those_read_with_it(accurate_classifier
 def test_fine_tuning_changes_the_encoder(accurate_classifier, encoders):
     name = "encoder.layer.0.output.dense.weight"
     original = transformers.AutoModel.from_pretrained(encoders["bert"]).state_dict()[name]
-    tuned = accurate_classifier._pipeline.bundle.encoder_weights[f"transformer.{name}"]
+    tuned = accurate_classifier._pipeline.bundle.network.encoder_weights[f"transformer.{name}"]
     assert np.abs(tuned - original.numpy()).max() > 0.005
 
 

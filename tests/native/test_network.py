@@ -64,15 +64,15 @@ def instructions(request):
 
 def test_it_matches_the_graphs_and_ignores_its_batch(case, instructions, monkeypatch):
     bundle, probes = case
-    scorer = scorer_of(bundle, 1)
+    scorer = scorer_of(bundle.network, 1)
     assert scorer.native
     found = Scores.join(scorer.score(probes))
-    fresh = scorer_of(bundle, 1)
+    fresh = scorer_of(bundle.network, 1)
     alone = Scores.join(next(fresh.score([probe])) for probe in probes)
     np.testing.assert_array_equal(alone.network, found.network)
 
     monkeypatch.setattr(native, "is_on", False)
-    graphs = scorer_of(bundle, 1)
+    graphs = scorer_of(bundle.network, 1)
     assert not graphs.native
     expected = Scores.join(graphs.score(probes))
     assert expected.sizes.max() > bundle.manifest.runtime.window_words
@@ -121,20 +121,20 @@ def test_sizes_whose_product_overflows_are_refused():
 )
 def test_short_or_missing_weights_are_a_damaged_model(classifier, tmp_path, name, is_kept):
     bundle = pipeline_of(classifier).bundle
-    arrays = dict(bundle.arrays)
+    arrays = dict(bundle.network.arrays)
     weight = arrays.pop(name)
     if is_kept:
         arrays[name] = weight[:-1].copy()
-    write_model(replace(bundle, arrays=arrays), tmp_path / "model")
+    write_model(bundle.with_network(replace(bundle.network, arrays=arrays)), tmp_path / "model")
     with pytest.raises(capstext.CapstextError, match="damaged"):
         capstext.load(tmp_path / "model")
 
 
 def test_a_head_with_a_row_too_few_is_refused(case, tmp_path):
     bundle, _ = case
-    name = "head.parts" if "head.parts" in bundle.arrays else "head.classes.bias"
-    arrays = bundle.arrays | {name: bundle.arrays[name][:-1].copy()}
-    write_model(replace(bundle, arrays=arrays), tmp_path / "model")
+    name = "head.parts" if "head.parts" in bundle.network.arrays else "head.classes.bias"
+    arrays = bundle.network.arrays | {name: bundle.network.arrays[name][:-1].copy()}
+    write_model(bundle.with_network(replace(bundle.network, arrays=arrays)), tmp_path / "model")
     with pytest.raises(capstext.CapstextError, match="does not suit"):
         capstext.load(tmp_path / "model")
 

@@ -26,9 +26,11 @@ def output_for(tags, scheme):
     )
 
 
-def fields_of(output, probabilities, sizes, least=None):
+def fields_of(output, probabilities, sizes, min_confidence=None):
     inputs = [Input(" ".join("x" * size), [], ["x"] * size) for size in sizes]
-    return output.fields(output.decode(np.array(probabilities), np.array(sizes), least), inputs)
+    return output.fields(
+        output.decode(np.array(probabilities), np.array(sizes), min_confidence), inputs
+    )
 
 
 def by_enumeration(probabilities, tags, scheme):
@@ -66,9 +68,9 @@ def test_a_span_is_kept_or_withheld_whole_by_its_own_confidence():
     output = output_for(["B-A", "I-A", "O"], "iob2")
     # The network prefers I-A for the first word, where no sequence can have it.
     probabilities = [[0.055, 0.935, 0.01], [0.01, 0.69, 0.3]]
-    (kept,) = fields_of(output, probabilities, [2], least=0.5)
+    (kept,) = fields_of(output, probabilities, [2], min_confidence=0.5)
     assert [span["confidence"] for span in kept["spans"]] == [pytest.approx(0.653, abs=0.001)]
-    (withheld,) = fields_of(output, probabilities, [2], least=0.8)
+    (withheld,) = fields_of(output, probabilities, [2], min_confidence=0.8)
     assert withheld["confidences"][0] > 0.9
     assert (withheld["tags"], withheld["spans"]) == ([None, None], [])
 

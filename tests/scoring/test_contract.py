@@ -20,7 +20,7 @@ from capstext.portable.folder import export
 from capstext.scoring.scorer import scorer_of
 from capstext.storage.folder import read_model
 from capstext.training.examples import Batches, Examples
-from capstext.training.fit import restore_network
+from capstext.training.networks import restore_network
 
 PAPER = {"preset": "paper", "learning_rate": 0.003, "epochs": 6, "patience": 0}
 # With a matrix for each position and frozen vectors, the paper's classifier memorises a thousand
@@ -111,9 +111,9 @@ def test_it_reloads_with_the_vector_file_gone(case):
 
 def test_the_graph_matches_torch(case, monkeypatch):
     bundle = read_model(case.folder)
-    scorer = scorer_of(bundle, threads=1)
-    network = restore_network(bundle, scorer.featuriser)
-    if encoder := StoredTransformer.inside(bundle):
+    scorer = scorer_of(bundle.network, threads=1)
+    network = restore_network(bundle.network, scorer.featuriser)
+    if encoder := StoredTransformer.inside(bundle.network):
         network.reader = encoder.module()
         monkeypatch.setattr("capstext.nn.transformer.has_bfloat16", lambda device: False)
     labels = [["X"] * len(p) if isinstance(p, list) else "X" for p in case.probes]

@@ -13,7 +13,7 @@ from capstext.scoring.explanation import routing
 from capstext.scoring.scorer import Scorer
 from capstext.storage.folder import read_model
 from capstext.training.examples import Batches, Examples
-from capstext.training.fit import restore_network
+from capstext.training.networks import restore_network
 
 PARTS = [
     *("soup", "GOAL", "rain,", "don't", "can’t", "İstanbul", "ﬁne", "Straße", "é", "e\u0301"),
@@ -68,8 +68,8 @@ def test_the_cue_counts_most(model):
 
 def test_the_score_is_the_capsules_length_before_the_squash(folder, model):
     bundle, texts = read_model(folder), toy.texts(5, seed=2)[0]
-    featuriser = Scorer(bundle, 1).featuriser
-    network = restore_network(bundle, featuriser)
+    featuriser = Scorer(bundle.network, 1).featuriser
+    network = restore_network(bundle.network, featuriser)
     examples = Examples.of(Corpus("classify", texts, [""] * 5), featuriser, [])
     ((inputs, _),) = Batches(examples, featuriser, torch.device("cpu")).tensors([np.arange(5)])
     _, capsules, activation = network.head.routing_inputs(network.encode(inputs), inputs.mask)

@@ -188,7 +188,7 @@ def test_a_graph_with_a_damaged_name_gets_a_clear_error(classifier_folder):
 @pytest.mark.parametrize("value", [-1e4, 100, np.nan])
 def test_a_scale_that_no_float_holds_is_refused(classifier_folder, tmp_path, value):
     bundle = read_model(classifier_folder)
-    arrays = bundle.arrays | {"head.log_scale": np.array(value, np.float32)}
-    write_model(replace(bundle, arrays=arrays), tmp_path / "model")
+    arrays = bundle.network.arrays | {"head.log_scale": np.array(value, np.float32)}
+    write_model(bundle.with_network(replace(bundle.network, arrays=arrays)), tmp_path / "model")
     with pytest.raises(CapstextError, match="log_scale is out of range"):
         capstext.load(tmp_path / "model")

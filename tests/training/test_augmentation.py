@@ -9,7 +9,7 @@ from capstext.data.summary import Summary, count_words
 from capstext.families import family_of
 from capstext.families.loading import load_sources
 from capstext.families.settings import create_config
-from capstext.training import fit
+from capstext.training import features
 from capstext.training.augmentation.copies import augmented
 from capstext.vectors.wordnet import read_synonyms
 
@@ -59,7 +59,9 @@ def test_a_taggers_copies_keep_their_tags_and_capitals(vectors):
 
 def test_only_the_training_part_is_copied(vectors, monkeypatch, tmp_path):
     copied = []
-    monkeypatch.setattr(fit, "augmented", lambda c, *rest: copied.append(c) or augmented(c, *rest))
+    monkeypatch.setattr(
+        features, "augmented", lambda c, *rest: copied.append(c) or augmented(c, *rest)
+    )
     texts = [f"{('good', 'bad')[n % 2]} film number {n}" for n in range(50)]
     settings = {"epochs": 1, "holdout": 0.2}
     capstext.train(texts, ["a", "b"] * 25, preset="paper", vectors=vectors, set=settings)

@@ -11,7 +11,7 @@ import toy
 import capstext
 from capstext import CapstextError, hub
 from capstext.families import few_shot
-from capstext.training import auto, checkpoints
+from capstext.training import checkpoints, recipes
 from capstext.training.optimiser import AdamW
 
 
@@ -76,7 +76,7 @@ def test_entities_are_compared_on_span_f1(tiny):
     ],
 )
 def test_it_goes_straight_to_fast(make, options, notice, tiny, no_encoder, monkeypatch, caplog):
-    monkeypatch.setattr(auto, "MAX_WORDS", 1000)
+    monkeypatch.setattr(recipes, "MAX_COMPARED_WORDS", 1000)
     model = capstext.train(*make(12), set=tiny | {"epochs": 1}, **options)
     assert manifest_of(model).config.preset == "fast" and notice in caplog.text
 
@@ -171,7 +171,10 @@ def test_unlabelled_text_alone_gives_a_fast_student_of_few_shot(encoders, caplog
     pool = toy.texts(200, seed=2)[0]
     model = capstext.train(*toy.texts(90), unlabelled=pool, vectors="none", set=settings)
     assert "The few-shot teacher scores" in caplog.text and "200 unlabelled" in caplog.text
-    assert manifest_of(model).config.preset == "fast" and not model._pipeline.bundle.encoder_graph
+    assert (
+        manifest_of(model).config.preset == "fast"
+        and not model._pipeline.bundle.network.encoder_graph
+    )
     assert model.evaluate(*toy.texts(90, seed=1)).accuracy > 0.8
     with pytest.raises(CapstextError, match="fast student"):
         capstext.train(*toy.texts(9), unlabelled=pool, preset="paper")

@@ -7,7 +7,7 @@ import toy
 import capstext
 from capstext import CapstextError
 from capstext.data.corpus import Corpus
-from capstext.training import trainer
+from capstext.training import fit as fitting
 from capstext.training.distillation.targets import TeacherTargets
 from capstext.training.distillation.variations import variations
 
@@ -51,18 +51,18 @@ def test_multi_label(multi_label_folder):
 def test_the_student_is_scored_on_the_teachers_dev_rows_and_never_learns_them(
     accurate_classifier, monkeypatch
 ):
-    fits, fit = [], trainer.fit
+    fits, fit = [], fitting.fit_network
 
     def recorded(stage, context, lengths, taught, deadline):
         fits.append((stage.dev, taught))
         return fit(stage, context, lengths, taught, deadline)
 
-    monkeypatch.setattr(trainer, "fit", recorded)
+    monkeypatch.setattr(fitting, "fit_network", recorded)
     texts, labels = toy.texts(300)
     options = {"vectors": "none", "seed": 7, "set": STUDENT | {"epochs": 1}}
     capstext.train(texts, labels, teacher=accurate_classifier, unlabelled=texts, **options)
     ((dev, lessons),) = fits
-    learned = accurate_classifier._pipeline.bundle.arrays["text_hashes"]
+    learned = accurate_classifier._pipeline.bundle.network.arrays["text_hashes"]
     unseen = np.setdiff1d(Corpus("classify", texts, labels).hashes(), learned)
     assert set(dev.hashes()) == set(unseen) and len(unseen) == 60
     assert not set(unseen) & {*lessons.origins.flat, *lessons.corpus.hashes()}

@@ -108,5 +108,5 @@ def test_a_student_continues_a_classifier_that_has_only_vectors(classifier, tmp_
     first = capstext.train(*toy.texts(90), vectors=vectors, set=toy.QUICK | {"refit": False})
     settings = {"epochs": 1, "teacher_copies": 1}
     model = capstext.train(*toy.texts(90, seed=2), init=first, teacher=classifier, set=settings)
-    assert "spellings" not in model._pipeline.bundle.vocabulary
+    assert "spellings" not in model._pipeline.bundle.network.vocabulary
     assert model.predict(["we saw soup", "a goal today"]) == ["food", "sport"]

@@ -40,7 +40,7 @@ def test_a_saved_model_counts_near_copies_and_so_does_one_that_continues_it(capl
 def test_what_is_saved_does_not_depend_on_the_identifiers():
     def arrays(card, name):
         texts = [f"{text} {LONG} card {card} from {name}@example.com" for text in TEXTS]
-        return pipeline_of(capstext.train(texts, LABELS, **BRIEF)).bundle.arrays
+        return pipeline_of(capstext.train(texts, LABELS, **BRIEF)).bundle.network.arrays
 
     one, other = arrays(4000123456785185, "anna"), arrays(5100123498760011, "omar")
     for name in (name for name in one if "hash" in name or name.startswith("near_copies.")):

@@ -34,7 +34,7 @@ def test_a_tagger_of_ten_sentences_is_not_sure_of_itself():
 def test_a_few_right_answers_do_not_make_a_tagger_certain_if_it_meets_new_words():
     def confidence(words, is_unseen):
         scores = Scores(np.tile(5 * np.eye(10)[0], (words, 1)), None, np.array([words]))
-        held_out = HeldOut(scores, ["A"] * words, np.full(words, is_unseen), [0])
+        held_out = HeldOut(scores, ["A"] * words, np.full(words, is_unseen), [0], {})
         weight = fit_calibration(held_out, np.zeros(words, int), Calibration()).network
         return softmax(weight * scores.network[0])[0]
 

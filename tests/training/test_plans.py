@@ -1,11 +1,14 @@
 """Plans, and the held-out scores that carrying one out gives."""
 
+import pytest
 import toy
 
-from capstext.families.settings import create_config
 from capstext.formats.labelled import read_corpus
-from capstext.training import trainer
-from capstext.training.plan import Run, plan
+from capstext.training import steps
+from capstext.training.job import Job, RunOptions
+from capstext.training.plan import make_plan
+from capstext.training.recipes import choose_recipe, configs_of
+from capstext.training.training_data import prepare_data
 
 
 def test_a_mistake_in_the_plan_is_found_without_torch():
@@ -23,16 +26,38 @@ def test_scores_come_by_source_row_and_no_fit_runs_twice(tmp_path, monkeypatch):
     texts, labels = toy.texts(30)
     lines = ["text,label", "", *map(",".join, zip(texts, labels, strict=True))]
     (tmp_path / "data.csv").write_text("\n".join(lines))
-    fitted, fit = [], trainer.fit
-    monkeypatch.setattr(trainer, "fit", lambda s, *rest: fitted.append(s.name) or fit(s, *rest))
-    config = create_config("classify", {"vectors": "none", "epochs": 1})
-    running = trainer.Trainer(plan(read_corpus(tmp_path / "data.csv"), config, folds=2), Run())
+    fitted, fit = [], steps.fit_stage
+    monkeypatch.setattr(steps, "fit_stage", lambda s, *rest: fitted.append(s.name) or fit(s, *rest))
+    settings = {"vectors": "none", "epochs": 1}
+    job = Job(corpus=read_corpus(tmp_path / "data.csv"), settings=settings, folds=2)
+    data = prepare_data(job)
+    plan = make_plan(job, data, choose_recipe(job, data).config)
+    run = steps.start(plan, steps.load(plan), RunOptions())
 
-    held_out = running.score().held_out
+    fits = steps.fit_for_scores(run)
+    held_out = steps.calibrate(run, fits).held_out
     assert fitted == ["Fold 1 of 2", "Fold 2 of 2"]
     assert sorted(held_out.source_rows) == list(range(3, 33))
     assert [lines[row - 1].split(",")[1] for row in held_out.source_rows] == held_out.truth
     assert held_out.scores.network.shape == (30, 3)
 
-    assert running.train().bundle.manifest.validation.count == 30
+    assert steps.finish(run, fits).manifest.validation.count == 30
     assert fitted[2:] == ["Final fit"]
+
+
+@pytest.mark.parametrize(
+    ("make", "more", "seconds", "presets"),
+    [
+        (toy.texts, {"settings": {}}, None, ["fast", "few-shot"]),
+        (toy.texts, {"settings": {"class_weights": "balanced"}}, None, ["fast", "few-shot"]),
+        (toy.texts, {"settings": {}}, 5, ["fast"]),
+        (toy.texts, {"settings": {"vectors": "none"}}, None, ["fast"]),
+        (toy.texts, {"settings": {"preset": "paper"}}, None, ["paper"]),
+        (toy.texts, {"settings": {}, "unlabelled": ["soup"]}, None, ["fast", "few-shot"]),
+        (toy.sentences, {"settings": {}}, None, ["fast"]),
+    ],
+)
+def test_the_recipe_follows_from_the_data_and_the_options(make, more, seconds, presets):
+    job = Job(corpus=read_corpus(*make(12)), **more)
+    recipe = choose_recipe(job, prepare_data(job), seconds)
+    assert [config.preset for config in configs_of(recipe)] == presets

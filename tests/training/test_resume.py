@@ -124,7 +124,7 @@ def test_a_run_cut_short_is_usable_and_can_be_finished(steps, tmp_path, monkeypa
 
         thread_time = time
 
-    for module in "api", "training.trainer", "training.schedule":
+    for module in "api", "training.train", "training.fit", "training.schedule":
         monkeypatch.setattr(f"capstext.{module}.time", StepClock)
     options = TEXTS | {"set": toy.QUICK | {"epochs": 30}}
     short = capstext.train(**options, out=tmp_path / "model", time_limit=120)

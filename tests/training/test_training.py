@@ -14,7 +14,7 @@ from capstext import CapstextError
 from capstext.config import Config
 from capstext.inference.model import Model
 from capstext.storage.folder import read_model
-from capstext.training import trainer
+from capstext.training import steps
 from capstext.training.calibration import usual_calibration
 
 
@@ -144,7 +144,9 @@ def test_probabilities_are_calibrated_under_label_noise():
     assert 0.55 < result.accuracy < 0.75
     confidence = model.predict_proba(noisy(3000, 3)[0]).max(1).mean()
     assert confidence == pytest.approx(result.accuracy, abs=0.05)
-    raw = Model(model._pipeline.bundle.with_manifest(calibration=usual_calibration(Config(), 3)))
+    bundle = model._pipeline.bundle
+    uncalibrated = bundle.manifest.changed(calibration=usual_calibration(Config(), 3))
+    raw = Model(bundle.with_manifest(uncalibrated))
     assert result.calibration_error < 0.7 * raw.evaluate(*noisy(3000, 3)).calibration_error
 
 
@@ -161,7 +163,7 @@ def test_untagged_words_are_left_out_of_the_loss_and_the_score():
 def test_the_same_seed_gives_the_same_model_in_turn_or_side_by_side(
     make, tmp_path, monkeypatch, caplog
 ):
-    monkeypatch.setattr(trainer, "_WORDS_WORTH_A_PROCESS", 0)
+    monkeypatch.setattr(steps, "_WORDS_WORTH_A_PROCESS", 0)
     caplog.set_level(logging.DEBUG, "capstext")
     state, usual_threads = torch.get_rng_state(), torch.get_num_threads()
     try:

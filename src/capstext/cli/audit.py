@@ -17,7 +17,7 @@ from capstext.cli.options import (
     settings_of,
 )
 from capstext.cli.scores import aligned
-from capstext.data.columns import with_lemmas_apart
+from capstext.data.columns import with_open_columns_apart
 from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
 from capstext.data.read_options import ReadOptions, read_options
@@ -76,7 +76,7 @@ def audit(
         _apply(data, options, apply, out, bom=bom, changes_only=changes_only)
         return
     listing = _listing(out, format, data, bom)
-    corpus = with_lemmas_apart(read_corpus(data, options=options))
+    corpus = with_open_columns_apart(read_corpus(data, options=options))
     from capstext.labelling.audit import audit_corpus
 
     given = gather_settings(None, settings_of(settings), preset=preset, seed=seed)
@@ -103,7 +103,7 @@ def _apply(
     check_writable(out, [*data, sheet])
     if bom and out.suffix.lower() not in (".csv", ".tsv"):
         raise CapstextError("--bom is for CSV and TSV. End --out in .csv, or leave it out.")
-    corpus = with_lemmas_apart(read_corpus(data, options=options))
+    corpus = with_open_columns_apart(read_corpus(data, options=options))
     corrections = read_corrections(sheet, corpus)
     count = counted(len(corrections), "label")
     if listing is None:

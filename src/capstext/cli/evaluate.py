@@ -9,6 +9,7 @@ import typer
 
 from capstext.cli.options import AsJson, Data, ModelFolder, Reading, reads_data
 from capstext.cli.scores import comparison_text, evaluation_text
+from capstext.components.component import PredictionOptions
 from capstext.data.read_options import read_options
 from capstext.inference.pipeline import Pipeline
 from capstext.labelling.comparison import compare
@@ -42,7 +43,7 @@ def evaluate(
     from capstext.labelling.comparable import check_comparable, read_for_each, shared_examples
 
     model = Pipeline.open(folder)
-    model.check_options(None, min_confidence)
+    model.check_options(PredictionOptions(min_confidence=min_confidence))
     models = [model, Pipeline.open(against)] if against else [model]
     check_comparable(models)
     corpora = [each.corpus for each in read_for_each(models, data, read_options(**reading))]

@@ -16,6 +16,7 @@ from capstext.cli.options import (
     check_outside,
     reads_data,
 )
+from capstext.components.component import PredictionOptions
 from capstext.data.inputs import Input, input_blocks
 from capstext.data.read_options import read_options
 from capstext.errors import CapstextError
@@ -102,8 +103,9 @@ def predict(
         )
     with seldom_collecting():
         pipeline = Pipeline.open(folder, threads)
-    pipeline.check_options(top_k, min_confidence, max_novelty)
-    added_columns = () if max_novelty is None else ("novelty",)
+    asked = PredictionOptions(top_k, min_confidence, max_novelty)
+    pipeline.check_options(asked)
+    added_columns = pipeline.added_columns(asked)
     options = read_options(**reading)
     known: dict[str, Any] = {
         "task": pipeline.unit.task,
@@ -126,7 +128,7 @@ def predict(
         return inputs.for_annotators(**annotating)
 
     def answered(records: list[Input]) -> tuple[list[Input], list[Fields]]:
-        return records, pipeline.annotate(records, top_k, min_confidence, max_novelty)
+        return records, pipeline.annotate(records, asked)
 
     if scheduler and out:
         from capstext.bulk import Labelling, label_folder
@@ -137,7 +139,7 @@ def predict(
         )
         if paragraphs is False:
             others += "keep_lines"
-        job = Labelling(pipeline, open_file, format, top_k, min_confidence, others, max_novelty)
+        job = Labelling(pipeline, open_file, format, asked, others)
         label_folder(job, files[0], out, scheduler)
         return
     if text is None:
@@ -159,7 +161,7 @@ def predict(
         ) as writer,
     ):
         if inputs.texts and writer.write_alone and not added_columns:
-            for predictions in pipeline.annotate_texts(inputs.texts, top_k, min_confidence):
+            for predictions in pipeline.annotate_texts(inputs.texts, asked):
                 writer.write_alone(predictions)
             return
         parts = zip(input_blocks(inputs))

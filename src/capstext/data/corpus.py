@@ -48,8 +48,8 @@ class Corpus:
     files: list[tuple[str, int]] = field(default_factory=list, compare=False)
     # A treebank's sentences as raw text. One is None if its words cannot be placed in any.
     written: list[Written | None] = field(default_factory=list, compare=False)
-    # Each word's lemma or None, once they are taken out of the tags.
-    lemmas: list[list[str | None]] = field(default_factory=list)
+    # Each word's value or None in the open columns, by name, once those are taken out of the tags.
+    open_columns: Mapping[str, list[list[str | None]]] = field(default_factory=dict)
     # If a treebank is partly annotated, the columns of each word's tag that are only guesses.
     unfilled: list[list[tuple[int, ...]]] = field(default_factory=list)
 
@@ -116,6 +116,9 @@ class Corpus:
             name: values for name, values in vars(self).items() if type(values) is list and values
         }
         changes: Any = {name: [values[n] for n in kept] for name, values in filled.items()}
+        changes["open_columns"] = {
+            name: [values[n] for n in kept] for name, values in self.open_columns.items()
+        }
         return replace(self, **changes)
 
     def unanswered(self, inputs: list[Any]) -> "Corpus":
@@ -142,10 +145,18 @@ class Corpus:
         mixed = ([words[n] for n in order] for words, order in zip(lists, orders, strict=True))
         answers = list(map(self.unit.reordered, self.answers, orders))
         inputs = list(map(self.unit.example_of, mixed))
-        lemmas = list(map(self.unit.reordered, self.lemmas, orders))
+        open_columns = {
+            name: list(map(self.unit.reordered, values, orders))
+            for name, values in self.open_columns.items()
+        }
         unfilled = list(map(self.unit.reordered, self.unfilled, orders))
         return replace(
-            self, inputs=inputs, answers=answers, lemmas=lemmas, unfilled=unfilled, written=[]
+            self,
+            inputs=inputs,
+            answers=answers,
+            open_columns=open_columns,
+            unfilled=unfilled,
+            written=[],
         )
 
     def _with_row_answers(self, answers: list[Any]) -> Self:

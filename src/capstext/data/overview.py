@@ -87,7 +87,7 @@ def _shown(example: Any, answer: Any) -> str:
 def warn_of_labels(corpus: Corpus, labels: Counter[Label]) -> None:
     """Warn of labels that are too rare to learn, or that look like some other column."""
     if (
-        corpus.layout.more_tag_columns or corpus.lemmas
+        corpus.layout.more_tag_columns or corpus.open_columns
     ):  # most combinations are rare, and do no harm
         return
     names, advice = [str(label)[:200] for label in labels], f"Check {corpus.unit.label_flag}."

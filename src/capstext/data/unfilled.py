@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from capstext.data.columns import BLANK, with_lemmas_apart
+from capstext.data.columns import BLANK, closed_columns, with_open_columns_apart
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Label
 
@@ -27,9 +27,9 @@ Unfilled = tuple[int, ...]  # the places of a word's unfilled columns
 
 
 def as_learned(corpus: Corpus) -> Corpus:
-    """Return new training data with its lemmas apart, and its unfilled cells marked."""
-    names = [name for name in corpus.layout.tag_columns if name.casefold() != "lemma"]
-    return with_unfilled_marked(with_lemmas_apart(corpus), names, {})
+    """Return new training data with its open columns apart, and its unfilled cells marked."""
+    names = closed_columns(corpus.layout.tag_columns)
+    return with_unfilled_marked(with_open_columns_apart(corpus), names, {})
 
 
 def with_unfilled_marked(

@@ -17,6 +17,7 @@ from capstext.text.offsets import WordSplitter
 from capstext.text.splitting import WordStyle
 from capstext.text.windows import Windows
 
+Example = str | list[str]
 Splitter = Callable[[str], list[str]]
 
 

@@ -8,7 +8,7 @@ from capstext.data.summary import Summary
 from capstext.families.family import Family
 from capstext.families.sources import Sources, StoredTransformer
 from capstext.scoring.word_inputs import featuriser_of
-from capstext.storage.bundle import Bundle
+from capstext.storage.network import SavedNetwork
 from capstext.vectors.wordnet import read_synonyms
 
 
@@ -17,7 +17,7 @@ def load_sources(
     config: Config,
     data: Summary,
     words: Counter[str] | None = None,
-    init_model: Bundle | None = None,
+    init_model: SavedNetwork | None = None,
 ) -> Sources:
     """Load for the training words, or for `words`. A model that is continued keeps its own."""
     words, synonyms = words or data.words, {}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from numpy.typing import NDArray
 
 from capstext.config import Config
-from capstext.storage.bundle import Bundle
+from capstext.storage.network import SavedNetwork
 from capstext.text.pretrained import PieceLookup, Pretrained
 
 if TYPE_CHECKING:
@@ -23,10 +23,10 @@ class StoredTransformer:
     graph: bytes
 
     @classmethod
-    def inside(cls, bundle: Bundle) -> Self | None:
-        if not bundle.encoder_graph:
+    def inside(cls, saved: SavedNetwork) -> Self | None:
+        if not saved.encoder_graph:
             return None
-        return cls(bundle.encoder_json, bundle.encoder_weights, bundle.encoder_graph)
+        return cls(saved.encoder_json, saved.encoder_weights, saved.encoder_graph)
 
     def module(self) -> "Transformer | None":
         """Rebuild it in torch, unless it is frozen for good."""

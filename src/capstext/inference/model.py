@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from capstext.components.component import PredictionOptions
 from capstext.config import Task
 from capstext.data.entry import Entry, as_entries
 from capstext.data.labels import Label
@@ -71,8 +72,9 @@ class Model:
         if max_novelty is not None:
             found = self.annotate(texts, min_confidence=min_confidence, max_novelty=max_novelty)
             return [pipeline.output.summary(fields)[0] for fields in found]
-        pipeline.check_options(None, min_confidence)
-        blocks = pipeline.decide(pipeline.examples(texts), min_confidence)
+        options = PredictionOptions(min_confidence=min_confidence)
+        pipeline.check_options(options)
+        blocks = pipeline.decide(pipeline.examples(texts), options)
         return [answer for block in blocks for answer in unit.grouped(block.answers, block.sizes)]
 
     def annotate(
@@ -86,9 +88,10 @@ class Model:
         pipeline = self._pipeline
         if top_k is not None and (type(top_k := plain(top_k)) is not int or top_k < 1):
             raise CapstextError(f"top_k must be 1 or more, not {top_k!r}.")
+        options = PredictionOptions(top_k, min_confidence, max_novelty)
         with naming_keywords():
-            pipeline.check_options(top_k, min_confidence, max_novelty)
-        found = pipeline.annotate(pipeline.inputs(texts), top_k, min_confidence, max_novelty)
+            pipeline.check_options(options)
+        found = pipeline.annotate(pipeline.inputs(texts), options)
         return list(map(as_entries, found))
 
     @naming_keywords()
@@ -155,7 +158,7 @@ class Model:
         from capstext.formats.labelled import read_corpus
 
         pipeline = self._pipeline
-        pipeline.check_options(None, min_confidence)
+        pipeline.check_options(PredictionOptions(min_confidence=min_confidence))
         options = read_options(
             task,
             text_column,

@@ -17,7 +17,6 @@ from capstext.data.known_texts import are_copies
 from capstext.data.values import plain
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline
-from capstext.inference.shared_states import sharing_states
 from capstext.outputs.output import Fields
 from capstext.outputs.scores import Scores
 from capstext.scoring.text_vectors import (
@@ -111,7 +110,7 @@ def _where(chosen: _Candidate, parts: list[tuple[int, str]]) -> tuple[str | None
 
 def _fresh(pipeline: Pipeline, pool: Iterable[Input]) -> Iterator[_Fresh]:
     """Leave out blank texts, and those whose labels the model was trained on."""
-    unit, arrays, first = pipeline.unit, pipeline.bundle.arrays, 0
+    unit, arrays, first = pipeline.unit, pipeline.bundle.network.arrays, 0
     known = arrays["text_hashes"]
     known = np.setdiff1d(known, arrays.get("unlabelled_hashes", known[:0]))
     for block in input_blocks(pool):
@@ -174,15 +173,15 @@ def _shortlist(pipeline: Pipeline, fresh: Iterable[_Fresh], most: int) -> list[_
 
     fresh = iter(fresh)
     head = [] if novelty else next(blocks(fresh, lambda each: len("".join(example_in(each)))), [])
-    counts = novelty.counts if novelty else WordCounts.of(words_of(head))
+    counts = novelty.index.counts if novelty else WordCounts.of(words_of(head))
     for block in small_blocks(chain(head, fresh), example_in):
         examples, words = list(map(example_in, block)), words_of(block)
-        sharing = sharing_states(scorer)
+        sharing = scorer.remembering_states()
         vectors = text_vectors(words, scorer.featuriser, sharing.transformer, counts)
         scores = Scores.join(sharing.score(examples))
         worths = output.uncertainty(output.probabilities(scores), scores.sizes)
         if novelty:  # the small rest keeps an order among texts that are all off topic
-            shares = novelty.of(examples, scorer.featuriser, sharing.transformer)
+            shares = novelty.index.novelty_of(examples, scorer.featuriser, sharing.transformer)
             worths = worths * (1.001 - shares**_FAMILIARITY_POWER)
         for row in np.flatnonzero((worths > bar) & (words.texts.sizes > 0)).tolist():
             key, place, source = block[row]

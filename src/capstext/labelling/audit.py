@@ -1,25 +1,26 @@
 """Find the labels that are probably wrong."""
 
 import logging
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from capstext.data.columns import lemma_place
+from capstext.data.columns import closed_columns
 from capstext.data.corpus import Corpus
 from capstext.data.splits import Split
 from capstext.errors import CapstextError
 from capstext.families import family_of
 from capstext.inference.pipeline import Pipeline
-from capstext.labelling.design import TRIAL, Design, design_for
 from capstext.labelling.doubts import Audit, Auditor
 from capstext.labelling.evidence import Evidence, evidence_of
+from capstext.labelling.judge import Judge, judge_for
 from capstext.labelling.leave_one_out import leave_one_out
 from capstext.outputs.scores import HeldOut, Scores
 from capstext.scoring.word_inputs import new_featuriser
-from capstext.training.plan import Run
+from capstext.training.job import Settings
+
+if TYPE_CHECKING:
+    from capstext.training.pretrained import PretrainedParts
 
 __all__ = ["Audit", "audit_corpus", "audit_scored"]
 
@@ -29,21 +30,25 @@ _WEAK_AGREEMENT = 0.6
 
 
 def audit_corpus(
-    corpus: Corpus, settings: Mapping[str, Any] | None = None, run: Run = TRIAL
+    corpus: Corpus, settings: Settings | None = None, pretrained: "PretrainedParts | None" = None
 ) -> Audit:
     """Judge each example by a model that was trained without it."""
-    if len(names := corpus.layout.tag_columns) == 1 and lemma_place(names) is not None:
-        raise CapstextError("Lemmas cannot be audited. Give --tag-column a column of tags.")
-    design = design_for(corpus, settings or {}, run)
-    plan, folds, states = design.plan, design.folds(), design.run.states
-    if design.run.sources and states and plan.manifest.output == "label":
-        numbers = {label: number for number, label in enumerate(plan.manifest.labels)}
-        targets = np.array([numbers[label] for label in plan.corpus.answers])
-        featuriser = new_featuriser(plan.manifest, design.run.sources.pretrained)
-        evidence = leave_one_out(plan.corpus, targets, featuriser, states)
+    names = corpus.layout.tag_columns
+    if names and not closed_columns(names):
+        raise CapstextError(
+            f"The column {names[0]} cannot be audited. Give --tag-column a column of tags."
+        )
+    judge = judge_for(corpus, settings or {}, pretrained)
+    corpus, manifest, folds = judge.corpus, judge.plan.manifest, judge.folds()
+    states = judge.pretrained.states
+    if states and manifest.output == "label":
+        numbers = {label: number for number, label in enumerate(manifest.labels)}
+        targets = np.array([numbers[label] for label in corpus.answers])
+        featuriser = new_featuriser(manifest, judge.pretrained.sources.pretrained)
+        evidence = leave_one_out(corpus, targets, featuriser, states)
     else:
-        evidence = _out_of_fold(design, folds)
-    found = Auditor(plan.corpus, plan.manifest, evidence).audit()
+        evidence = _out_of_fold(judge, folds)
+    found = Auditor(corpus, manifest, evidence).audit()
     if found.checked and found.agreement < _WEAK_AGREEMENT:
         logger.warning(
             "Models trained on the rest of the data agree with only %.0f%% of the labels, so this "
@@ -53,15 +58,14 @@ def audit_corpus(
     return found
 
 
-def _out_of_fold(design: Design, folds: list[Split]) -> Evidence:
-    trainer, scored = design.trainer(folds), list[tuple[Pipeline, list[int], Scores]]()
-    calibrated = trainer.score().bundle.manifest
-    for (_, held), (bundle, held_out, _) in zip(folds, trainer.score_each(), strict=True):
-        assert held_out
-        model = Pipeline(replace(bundle, manifest=calibrated))
-        model.scorer.transformer = design.run.states or model.scorer.transformer
-        scored.append((model, held, held_out.scores))
-    return evidence_of(design.plan.corpus, scored, 5 * design.plan.family.explained_words)
+def _out_of_fold(judge: Judge, folds: list[Split]) -> Evidence:
+    calibrated, fits = judge.cross_validate(folds)
+    scored: list[tuple[Pipeline, list[int], Scores]] = []
+    for (_, held), fit in zip(folds, fits, strict=True):
+        assert fit.model and fit.held_out
+        model = Pipeline(fit.model.with_manifest(calibrated.manifest), 1, judge.pretrained.states)
+        scored.append((model, held, fit.held_out.scores))
+    return evidence_of(judge.corpus, scored, len(folds) * judge.plan.family.explained_words)
 
 
 def audit_scored(model: Pipeline, corpus: Corpus, held_out: HeldOut | None = None) -> Audit:

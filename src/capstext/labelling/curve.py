@@ -3,18 +3,20 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
 from capstext.errors import CapstextError
-from capstext.labelling.design import FOLDS, TRIAL, design_for
 from capstext.labelling.intervals import Estimate, difference_of, score_of
+from capstext.labelling.judge import FOLDS, judge_for
 from capstext.outputs import output_of
-from capstext.training.plan import Run
+from capstext.training.job import Settings
+
+if TYPE_CHECKING:
+    from capstext.training.pretrained import PretrainedParts
 
 _PARTS = 8, 4, 2, 1  # each point trains on one of this many parts of a fold's training data
 _SCORED_ROWS = 1000  # more would narrow the intervals little, for as many more fits
@@ -22,7 +24,9 @@ _MIN_EXAMPLES = 20
 _WORTHWHILE = 0.01  # a gain from twice the labels
 
 
-def curve_of(corpus: Corpus, settings: Mapping[str, Any] | None = None, run: Run = TRIAL) -> Entry:
+def curve_of(
+    corpus: Corpus, settings: Settings | None = None, pretrained: "PretrainedParts | None" = None
+) -> Entry:
     """Train on an eighth, a quarter, half and all of the data, and score on the same examples."""
     name = corpus.unit.example_name
     if len(corpus) < _MIN_EXAMPLES:
@@ -30,10 +34,10 @@ def curve_of(corpus: Corpus, settings: Mapping[str, Any] | None = None, run: Run
             f"A curve needs at least {_MIN_EXAMPLES} {name}s, and the data has {len(corpus)}. "
             "With so few, more labels will certainly help."
         )
-    design = design_for(corpus, settings or {}, run)
-    corpus, points, tallies = design.plan.corpus, list[Entry](), list[Any]()
-    folds = design.folds()[: math.ceil(_SCORED_ROWS * FOLDS / corpus.row_counts().sum())]
-    strata, draw = corpus.strata(), random.Random(design.config.seed)
+    judge = judge_for(corpus, settings or {}, pretrained)
+    corpus, points, tallies = judge.corpus, list[Entry](), list[Any]()
+    folds = judge.folds()[: math.ceil(_SCORED_ROWS * FOLDS / corpus.row_counts().sum())]
+    strata, draw = corpus.strata(), random.Random(judge.config.seed)
     orders = [_in_proportion(kept, strata, draw) for kept, _ in folds]
     least = max(len(set(strata)), 2)  # a smaller part would lack some labels altogether
     for parts in _PARTS:
@@ -43,16 +47,16 @@ def curve_of(corpus: Corpus, settings: Mapping[str, Any] | None = None, run: Run
             (order[: len(order) // parts], held)
             for order, (_, held) in zip(orders, folds, strict=True)
         ]
-        bundle, held_out, _ = design.trainer(splits, f"{size:,} {name}s,").score()
+        (manifest, held_out, _), _ = judge.cross_validate(splits, f"{size:,} {name}s,")
         assert held_out
-        tallies.append((output := output_of(bundle.manifest)).tallies(held_out))
+        tallies.append((output := output_of(manifest)).tallies(held_out))
         score, low, high = score_of(tallies[-1])
         count = round(np.mean([len(kept) for kept, _ in splits]))
         points.append(Entry(count=count, score=score, low=low, high=high))
     gain = difference_of(tallies[-1], tallies[-2])
     return Entry(
         metric=output.score_name,
-        preset=design.config.preset,
+        preset=judge.config.preset,
         unit=f"{name}s",
         scored=len(tallies[-1]),
         points=points,

@@ -13,7 +13,8 @@ from capstext.data.copy_groups import copy_groups
 from capstext.data.corpus import Corpus
 from capstext.labelling.evidence import Evidence, Question, weightiest
 from capstext.labelling.noise import Array, judge_labels
-from capstext.scoring.text_vectors import Encoder, WordCounts, Words, part_scales
+from capstext.scoring.encoder_session import WordEncoder
+from capstext.scoring.text_vectors import WordCounts, Words, part_scales
 from capstext.text.bags import Integers
 from capstext.text.featuriser import Featuriser
 from capstext.text.splitting import GLUED
@@ -25,7 +26,7 @@ _PRIOR_WEIGHT = 0.05  # of the centre in each label's mean, which a lone example
 
 
 def leave_one_out(
-    corpus: Corpus, targets: Integers, featuriser: Featuriser, encoder: Encoder
+    corpus: Corpus, targets: Integers, featuriser: Featuriser, encoder: WordEncoder
 ) -> Evidence:
     """Take the number of each text's label. Every label must have a text."""
     assert featuriser.pieces

@@ -2,24 +2,25 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from capstext.data.checks import blocks
-from capstext.data.columns import BLANK, split_tag
+from capstext.data.columns import BLANK, split_tag, with_open_columns_apart
 from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
+from capstext.data.labels import Label
 from capstext.data.unfilled import choices_of, with_unfilled_marked
 from capstext.data.units import UNITS
 from capstext.errors import CapstextError
-from capstext.metrics import Evaluation, with_column_scores
+from capstext.metrics import Evaluation
 from capstext.outputs.output import Fields
-from capstext.outputs.scores import Decisions, HeldOut, Outcomes
+from capstext.outputs.scores import Checks, Decisions, HeldOut, Outcomes
 from capstext.outputs.tags import Tags
 from capstext.runtime.lazy import lazy
-from capstext.storage.bundle import Bundle
 from capstext.storage.manifest import Manifest
 from capstext.text.bags import Floats, Integers
 from capstext.text.limits import MAX_JOINT_TAGS
@@ -34,26 +35,39 @@ _SCORES_PER_CHARACTER = 4  # in a block's allowance, which so holds two million 
 class JointTags(Tags):
     name, most_labels = "joint tags", MAX_JOINT_TAGS
 
-    def __init__(self, manifest: Manifest, bundle: Bundle | None = None) -> None:
-        super().__init__(manifest, bundle)
+    def __init__(self, manifest: Manifest) -> None:
+        super().__init__(manifest)
         self.names = manifest.columns.tag_columns
         self._values = memoised(self._split, 200_000)
         self._met: set[str] = set()  # the unknown values that have been warned of
 
     @classmethod
-    def claim(cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None) -> Fields | None:
+    def manifest_entries(
+        cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None
+    ) -> Fields | None:
         names = draft.columns.joint_names
-        if names and any(len(str(tag).split(" ")) != len(names) for tag in draft.labels):
+        if not names and not draft.open_columns:
+            return None
+        parts = len(draft.label_columns)
+        if names and any(len(str(tag).split(" ")) != parts for tag in draft.labels):
             raise CapstextError(
                 f"The --init model's tags join {', '.join(names)}. Give the same with --tag-column."
             )
-        return {} if names else None
+        return {}
+
+    def label_in(self, answer: Label) -> Label:
+        if not self.manifest.open_columns:
+            return answer
+        values = dict(zip(self.names, split_tag(str(answer), self.names), strict=True))
+        return " ".join(values[name] for name in self.manifest.label_columns) or self.names[0]
 
     def adopted(self, corpus: Corpus) -> Corpus:
+        if self.manifest.open_columns:
+            corpus = with_open_columns_apart(corpus, self.names, self.labels)
         known = dict(zip(self.labels, self.manifest.label_counts, strict=True))
         return with_unfilled_marked(super().adopted(corpus), self.manifest.label_columns, known)
 
-    def with_checks(self, scored: HeldOut, corpus: Corpus) -> HeldOut:
+    def with_partial_truths(self, scored: HeldOut, corpus: Corpus) -> HeldOut:
         """Take as the truth of a partial tag the likeliest one that agrees with it."""
         unfilled = np.zeros((len(scored.truth), len(self.manifest.label_columns)), bool)
         truth = list(scored.truth)
@@ -104,7 +118,7 @@ class JointTags(Tags):
     def _split(self, tag: str | None) -> list[Any]:
         return [None] * len(self.names) if tag is None else split_tag(tag, self.names)
 
-    def fields(self, decisions: Decisions, inputs: list[Input]) -> list[Fields]:
+    def fields(self, decisions: Decisions, inputs: Sequence[Input]) -> list[Fields]:
         sentences, values = (
             super().fields(decisions, inputs),
             list(map(self._values, decisions.answers)),
@@ -117,13 +131,23 @@ class JointTags(Tags):
                 found["columns"][name] = own
         return sentences
 
-    def measure(self, found: Outcomes, scored: HeldOut, least: float | None) -> Evaluation:
-        result = super().measure(found, scored, least)
-        return with_column_scores(result, self._right_by_column(found, scored), scored.unseen)
+    def evaluate(self, held_out: HeldOut, min_confidence: float | None = None) -> Evaluation:
+        result = super().evaluate(held_out, min_confidence)
+        if self.manifest.label_columns or not result.per_column:
+            return result
+        # With an open column alone, the network's labels are only a means to it.
+        (name,) = self.names
+        unseen_accuracy = (result.per_column_unseen or {}).get(name)
+        return replace(result, accuracy=result.per_column[name], unseen_accuracy=unseen_accuracy)
 
-    def _right_by_column(self, found: Outcomes, scored: HeldOut) -> dict[str, Floats]:
-        """Give each word 1 where a column is right, 0 where it is wrong, and NaN if it is blank."""
+    def right_by_column(self, found: Outcomes, scored: HeldOut) -> Checks:
+        right = {**self._right_in_labels(found, scored), **scored.checks}
+        return {name: right[name] for name in self.names} | right  # in the columns' own order
+
+    def _right_in_labels(self, found: Outcomes, scored: HeldOut) -> Checks:
         names = self.manifest.label_columns
+        if not names:
+            return {}
         right = np.full((len(scored.truth), len(names)), np.nan, np.float32)
         for row, true, guess in zip(found.rows, found.truth, found.guesses, strict=True):
             pairs = zip(split_tag(str(true), names), split_tag(str(guess), names), strict=False)

@@ -1,5 +1,6 @@
 """Any number of labels for each text."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from statistics import fmean
@@ -11,7 +12,6 @@ from capstext import metrics
 from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
 from capstext.data.labels import members, sorted_set
-from capstext.errors import CapstextError
 from capstext.outputs.output import Fields, Output, rounded
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes
 from capstext.storage.manifest import Manifest, MultiLabel
@@ -21,16 +21,14 @@ from capstext.text.bags import Floats, Integers
 class LabelSet(Output):
     name, objective, teacher_temperature = "label set", "sigmoid", 1.0
     score_name = "micro F1"
+    gives_sets = True
 
     @classmethod
-    def claim(cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None) -> Fields | None:
+    def manifest_entries(
+        cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None
+    ) -> Fields | None:
         if not corpus.is_multi_label:
             return None
-        if draft.label_weights:
-            raise CapstextError(
-                "class_weights is for one label per text. In multi-label data, each label has its "
-                "own threshold instead. Leave it out."
-            )
         unset = MultiLabel(offsets=(0,), thresholds=(0.5,), texts=0, may_be_empty=False)
         old = (earlier and earlier.multi_label) or unset
         added = len(draft.labels) - len(old.offsets)
@@ -46,7 +44,9 @@ class LabelSet(Output):
         probabilities: Floats = np.exp(-np.logaddexp(0, -logits))
         return probabilities
 
-    def decode(self, probabilities: Floats, sizes: Integers, least: float | None) -> Decisions:
+    def decode(
+        self, probabilities: Floats, sizes: Integers, min_confidence: float | None
+    ) -> Decisions:
         """Give the labels above their thresholds, the likeliest first.
 
         If every training text had a label, a text with words gets at least one. A set is as sure
@@ -57,7 +57,7 @@ class LabelSet(Output):
         is_given = probabilities >= np.array(rule.thresholds)
         if not rule.may_be_empty:
             is_given[np.arange(len(probabilities)), probabilities.argmax(1)] = True
-        is_given &= (probabilities >= (least or 0)) & (sizes > 0)[:, None]
+        is_given &= (probabilities >= (min_confidence or 0)) & (sizes > 0)[:, None]
         rows, labels = is_given.nonzero()
         ordered = labels[np.lexsort((-probabilities[rows, labels], rows))].tolist()
         chosen = [ordered[a:b] for a, b in pairwise([0, *is_given.sum(1).cumsum().tolist()])]
@@ -65,7 +65,7 @@ class LabelSet(Output):
         answers = [[self.labels[number] for number in numbers] for numbers in chosen]
         return Decisions(probabilities, sizes, chosen, confidences, answers)
 
-    def fields(self, decisions: Decisions, inputs: list[Input]) -> list[Fields]:
+    def fields(self, decisions: Decisions, inputs: Sequence[Input]) -> list[Fields]:
         rows = zip(decisions.answers, decisions.probabilities, decisions.chosen, strict=True)
         return [{"labels": labels, "confidences": rounded(row[n])} for labels, row, n in rows]
 
@@ -88,9 +88,13 @@ class LabelSet(Output):
         guesses = list(map(sorted_set, sets))
         return Outcomes(np.arange(len(sets)), held_out.truth, guesses, found.confidences, sets)
 
-    def measure(self, found: Outcomes, scored: HeldOut, least: float | None) -> metrics.Evaluation:
+    def measure(
+        self, found: Outcomes, scored: HeldOut, min_confidence: float | None
+    ) -> metrics.Evaluation:
         truth = found.truth
-        return metrics.score_sets(truth, found.sets, majority=self.majority, min_confidence=least)
+        return metrics.score_sets(
+            truth, found.sets, majority=self.majority, min_confidence=min_confidence
+        )
 
     def adopted(self, corpus: Corpus) -> Corpus:
         return super().adopted(replace(corpus, answers=list(map(members, corpus.answers))))

@@ -13,8 +13,7 @@ from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
 from capstext.data.labels import Label, members, whole_number
 from capstext.errors import CapstextError
-from capstext.outputs.scores import Decisions, HeldOut, Outcomes, Scores
-from capstext.storage.bundle import Bundle
+from capstext.outputs.scores import Checks, Decisions, HeldOut, Outcomes, Scores
 from capstext.storage.manifest import Manifest
 from capstext.text.bags import Floats, Integers
 from capstext.text.limits import MAX_LABELS
@@ -35,15 +34,18 @@ class Output:
     teacher_temperature = 2.0  # a teacher's near-certainties look alike until they are softened
     is_worth_an_encoder = True  # whether `auto` tries one, for all that it costs
     score_name = "accuracy"  # of the one score by which its models are compared
+    gives_sets = False  # whether an answer is any number of labels
     most_labels = MAX_LABELS
 
-    def __init__(self, manifest: Manifest, bundle: Bundle | None = None) -> None:
+    def __init__(self, manifest: Manifest) -> None:
         self.manifest, self.labels = manifest, manifest.labels
         self.majority = self.labels[int(np.argmax(manifest.label_counts))]
         self._names = np.array([*self.labels, None], object)
 
     @classmethod
-    def claim(cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None) -> Fields | None:
+    def manifest_entries(
+        cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None
+    ) -> Fields | None:
         """Return what this kind adds to a new manifest, or None if the corpus is not of this kind.
 
         `earlier` describes the model that training continues from.
@@ -96,12 +98,8 @@ class Output:
         """Take into account the parts of their answers that inputs have already."""
         return probabilities
 
-    def completed(self, decisions: Decisions, examples: Iterable[Any]) -> Decisions:
-        """Add to the answers what the network does not give."""
-        return decisions
-
-    def with_checks(self, scored: HeldOut, corpus: Corpus) -> HeldOut:
-        """Record where that addition is right."""
+    def with_partial_truths(self, scored: HeldOut, corpus: Corpus) -> HeldOut:
+        """Settle what counts as right where the corpus gives only part of an answer."""
         return scored
 
     def choose(self, probabilities: Floats, sizes: Integers) -> Integers:
@@ -109,24 +107,28 @@ class Output:
         best: Integers = probabilities.argmax(1)
         return best
 
-    def decode(self, probabilities: Floats, sizes: Integers, least: float | None) -> Decisions:
-        """Answer each row, unless the answer's probability is below `least`."""
+    def decode(
+        self, probabilities: Floats, sizes: Integers, min_confidence: float | None
+    ) -> Decisions:
+        """Answer each row, unless the answer's probability is below `min_confidence`."""
         best = self.choose(probabilities, sizes)
         confidences = probabilities[np.arange(len(best)), best]
-        answers = self._names[np.where(confidences < least, -1, best) if least else best]
+        answers = self._names[
+            np.where(confidences < min_confidence, -1, best) if min_confidence else best
+        ]
         return Decisions(probabilities, sizes, best, confidences, answers.tolist())
 
     def decode_answers(
-        self, probabilities: Floats, sizes: Integers, least: float | None
+        self, probabilities: Floats, sizes: Integers, min_confidence: float | None
     ) -> Decisions:
         """Do so for a caller that reads no confidence, where that saves time."""
-        return self.decode(probabilities, sizes, least)
+        return self.decode(probabilities, sizes, min_confidence)
 
     def rival_probabilities(self, decisions: Decisions, rows: Integers) -> Floats:
         """Return these rows' probabilities, with zero for labels that could not stand there."""
         return decisions.probabilities[rows]
 
-    def fields(self, decisions: Decisions, inputs: list[Input]) -> list[Fields]:
+    def fields(self, decisions: Decisions, inputs: Sequence[Input]) -> list[Fields]:
         """Return what `predict` writes for each input. Only a tagger may rely on `inputs`."""
         pairs = zip(decisions.answers, rounded(decisions.confidences), strict=True)
         return [{"label": label, "confidence": confidence} for label, confidence in pairs]
@@ -168,21 +170,33 @@ class Output:
         truth, guesses = ([side[n] for n in rows] for side in (held_out.truth, found.answers))
         return Outcomes(rows, truth, guesses, found.confidences[rows], [])
 
-    def evaluate(self, held_out: HeldOut, least: float | None = None) -> metrics.Evaluation:
-        """Score the answers. `least` adds a row to the table of coverage."""
-        return self.measure(self.outcomes(held_out), held_out, least)
+    def evaluate(
+        self, held_out: HeldOut, min_confidence: float | None = None
+    ) -> metrics.Evaluation:
+        """Score the answers. `min_confidence` adds a row to the table of coverage."""
+        outcomes = self.outcomes(held_out)
+        result = self.measure(outcomes, held_out, min_confidence)
+        if right := self.right_by_column(outcomes, held_out):
+            return metrics.with_column_scores(result, right, held_out.unseen)
+        return result
 
-    def measure(self, found: Outcomes, scored: HeldOut, least: float | None) -> metrics.Evaluation:
+    def right_by_column(self, found: Outcomes, scored: HeldOut) -> Checks:
+        """Say in which rows each column is right, if the model has more than its one answer."""
+        return scored.checks
+
+    def measure(
+        self, found: Outcomes, scored: HeldOut, min_confidence: float | None
+    ) -> metrics.Evaluation:
         return metrics.score(
             found.truth,
             found.guesses,
             found.confidences,
             majority=self.majority,
             unseen=None if scored.unseen is None else scored.unseen[found.rows],
-            min_confidence=least,
+            min_confidence=min_confidence,
         )
 
-    def claims(self, answers: list[Any], sizes: Integers) -> list[Set[Any]]:
+    def scored_items(self, answers: list[Any], sizes: Integers) -> list[Set[Any]]:
         """List what the rows' answers say of each input. The main score is the F1 of these."""
         return [frozenset(members(answer)) for answer in answers]
 
@@ -192,12 +206,12 @@ class Output:
         for answers in found.truth, found.guesses:
             by_row = dict(zip(found.rows.tolist(), answers, strict=True))
             every = list(map(by_row.get, range(len(held_out.truth))))
-            sides.append(self.claims(every, held_out.scores.sizes))
+            sides.append(self.scored_items(every, held_out.scores.sizes))
         return np.array([(2 * len(a & b), len(a) + len(b)) for a, b in zip(*sides, strict=True)])
 
     def adopted(self, corpus: Corpus) -> Corpus:
         """Give new data the model's kind of answer and its spellings: `Spam` may be its `spam`."""
-        if corpus.is_multi_label and not self.manifest.multi_label:
+        if corpus.is_multi_label and not self.gives_sets:
             raise CapstextError(
                 "This data has texts with several labels, but the model's training data had one "
                 "for each. If a label holds a comma or the like, pass --label-separator none."

@@ -1,6 +1,6 @@
 """What passes from a scorer through an output."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from capstext.data.labels import Answer, Label
 from capstext.text.bags import Floats, Integers
+
+# By the name of a column, [rows]: 1 where it is right, 0 where it is wrong, and NaN with no truth.
+Checks = Mapping[str, Floats]
 
 
 class Scores(NamedTuple):
@@ -30,14 +33,20 @@ class HeldOut(NamedTuple):
     truth: list[Answer | None]  # [rows]
     unseen: NDArray[np.bool_] | None  # [rows]; for a tagger, words that it was not trained on
     source_rows: list[int]  # [inputs], where each stands in the user's data
-    lemmas: Floats | None = None  # [rows]: 1 where the lemma is right, NaN where none is given
+    checks: Checks  # of the columns that other components fill
     unfilled: NDArray[np.bool_] | None = None  # [rows, columns]: cells of joint tags with no truth
 
     @classmethod
     def join(cls, parts: Iterable["HeldOut"]) -> "HeldOut":
-        scores, truth, unseen, rows, *checks = zip(*parts, strict=True)
-        answers, places = list(chain(*truth)), list(chain(*rows))
-        return cls(Scores.join(scores), answers, _joined(unseen), places, *map(_joined, checks))
+        scores, truth, unseen, source_rows, checks, unfilled = zip(*parts, strict=True)
+        return cls(
+            scores=Scores.join(scores),
+            truth=list(chain(*truth)),
+            unseen=_joined(unseen),
+            source_rows=list(chain(*source_rows)),
+            checks={name: np.concatenate([each[name] for each in checks]) for name in checks[0]},
+            unfilled=_joined(unfilled),
+        )
 
 
 class Decisions(NamedTuple):

@@ -1,6 +1,6 @@
 """Tags that mark spans of words, such as entities."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from typing import Any
 
@@ -27,9 +27,9 @@ class Spans(Tags):
     objective = "sequences"
 
     @classmethod
-    def claim(cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None) -> Fields | None:
-        if draft.columns.joint_names:  # a space in these divides columns, and is not in a label
-            return None
+    def manifest_entries(
+        cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None
+    ) -> Fields | None:
         scheme = find_scheme(corpus.answers, earlier.scheme if earlier else None)
         return {"scheme": scheme} if scheme else None
 
@@ -63,8 +63,10 @@ class Spans(Tags):
         """Return the likeliest valid sequence of tags for each sentence."""
         return self.transitions.likeliest(probabilities, sizes)
 
-    def decode(self, probabilities: Floats, sizes: Integers, least: float | None) -> Decisions:
-        """Tag each word. A span is given whole, or if it is below `least` not at all."""
+    def decode(
+        self, probabilities: Floats, sizes: Integers, min_confidence: float | None
+    ) -> Decisions:
+        """Tag each word. A span is given whole, or if it is below `min_confidence` not at all."""
         tags = self.choose(probabilities, sizes)
         lattice = Lattice(self.transitions, probabilities, sizes)
         marginals = lattice.marginals.astype(np.float32)
@@ -75,15 +77,15 @@ class Spans(Tags):
         span_confidences = confidences.copy()
         span_confidences[spans(firsts, lengths)] = np.repeat(of_spans, lengths)
 
-        given = np.where(span_confidences < least, -1, tags) if least else tags
+        given = np.where(span_confidences < min_confidence, -1, tags) if min_confidence else tags
         answers = self._names[given].tolist()
         return Decisions(marginals, sizes, tags, confidences, answers, span_confidences)
 
     def decode_answers(
-        self, probabilities: Floats, sizes: Integers, least: float | None
+        self, probabilities: Floats, sizes: Integers, min_confidence: float | None
     ) -> Decisions:
-        if least:
-            return self.decode(probabilities, sizes, least)
+        if min_confidence:
+            return self.decode(probabilities, sizes, min_confidence)
         return super().decode(probabilities, sizes, None)
 
     def rival_probabilities(self, decisions: Decisions, rows: Integers) -> Floats:
@@ -97,7 +99,7 @@ class Spans(Tags):
     def uncertainty(self, probabilities: Floats, sizes: Integers) -> Floats:
         return super().uncertainty(self.marginals(probabilities, sizes), sizes)
 
-    def fields(self, decisions: Decisions, inputs: list[Input]) -> list[Fields]:
+    def fields(self, decisions: Decisions, inputs: Sequence[Input]) -> list[Fields]:
         sentences = super().fields(decisions, inputs)
         return list(map(_with_spans, sentences, inputs, self._given_spans(decisions)))
 
@@ -117,21 +119,23 @@ class Spans(Tags):
                 found[sentence].append((Span(label, first, after), confidence))
         return found
 
-    def claims(self, answers: list[Any], sizes: Integers) -> list[Set[Any]]:
+    def scored_items(self, answers: list[Any], sizes: Integers) -> list[Set[Any]]:
         tags = [OUTSIDE if tag is None else str(tag) for tag in answers]
         return [set(spans_of(own)) for own in UNITS[self.task].grouped(tags, sizes)]
 
-    def measure(self, found: Outcomes, scored: HeldOut, least: float | None) -> Evaluation:
+    def measure(self, found: Outcomes, scored: HeldOut, min_confidence: float | None) -> Evaluation:
         tags = np.full((2, len(scored.truth)), OUTSIDE, object)  # a word without a tag is outside
         tags[:, found.rows] = list(map(str, found.truth)), list(map(str, found.guesses))
         sides = (UNITS[self.task].grouped(side, scored.scores.sizes) for side in tags.tolist())
-        result = with_span_scores(super().measure(found, scored, least), *sides)
+        result = with_span_scores(super().measure(found, scored, min_confidence), *sides)
 
         # The table must abstain as `decode` does, on whole spans.
         decisions = self.decode(self.probabilities(scored.scores), scored.scores.sizes, None)
         assert decisions.span_confidences is not None
         confidences = decisions.span_confidences[found.rows]
-        return replace(result, coverage=coverage(confidences, found.right, least, confidences))
+        return replace(
+            result, coverage=coverage(confidences, found.right, min_confidence, confidences)
+        )
 
 
 def _with_spans(words: Fields, source: Input, given: list[tuple[Span, float]]) -> Fields:

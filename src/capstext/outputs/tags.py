@@ -1,6 +1,6 @@
 """One tag for each word."""
 
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from statistics import fmean
 from typing import Any
 
@@ -25,7 +25,7 @@ class Tags(Output):
     def probabilities(self, scores: Scores) -> Floats:
         return self.activate(self.logits(scores))  # an empty sentence has no rows to fill
 
-    def fields(self, decisions: Decisions, inputs: list[Input]) -> list[Fields]:
+    def fields(self, decisions: Decisions, inputs: Sequence[Input]) -> list[Fields]:
         columns = decisions.answers, rounded(decisions.confidences)
         tags, confidences = (UNITS[self.task].grouped(rows, decisions.sizes) for rows in columns)
         return [
@@ -43,7 +43,7 @@ class Tags(Output):
         sums = np.bincount(owners, super().uncertainty(probabilities, sizes), len(sizes))
         return (sums / (sizes + _SURE_WORDS)).astype(np.float32)
 
-    def claims(self, answers: list[Any], sizes: Integers) -> list[Set[Any]]:
+    def scored_items(self, answers: list[Any], sizes: Integers) -> list[Set[Any]]:
         sentences = UNITS[self.task].grouped(answers, sizes)
         return [{pair for pair in enumerate(tags) if pair[1] is not None} for tags in sentences]
 

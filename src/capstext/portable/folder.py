@@ -4,8 +4,8 @@ import json
 from importlib.resources import files
 from pathlib import Path
 
+from capstext.components.segmenter import files as segmenter_files
 from capstext.errors import CapstextError
-from capstext.inference.segmenters import segmenter_of
 from capstext.outputs import output_of
 from capstext.outputs.joint_tags import JointTags
 from capstext.outputs.spans import Spans
@@ -59,22 +59,24 @@ def export(bundle: Bundle, out: Path) -> None:
 def _contents(bundle: Bundle) -> dict[str, bytes]:
     """Return the folder's files by name."""
     contents = {
-        "model.onnx": portable_graph(bundle),
+        "model.onnx": portable_graph(bundle.network),
         "labels.json": _as_json(bundle.manifest.labels),
         "vocabulary.json": _as_json(_vocabulary(bundle)),
     }
-    if bundle.tokenizer_json:
-        contents["tokenizer.json"] = bundle.tokenizer_json.encode()
+    if bundle.network.tokenizer_json:
+        contents["tokenizer.json"] = bundle.network.tokenizer_json.encode()
 
     modules = list(_COMMON_MODULES)
-    if bundle.manifest.config.mask_identifiers and not bundle.encoder_graph:
+    if bundle.manifest.config.mask_identifiers and not bundle.network.encoder_graph:
         modules.append("identifiers")
     if bundle.manifest.scheme:
         modules += ["sequences", "spans"]
-    if bundle.lemmas_json:
+    if lemmas := bundle.component("lemmas"):
         modules.append("lemmas")
-        contents["lemmas.json"] = bundle.lemmas_json.encode()
-    if divider := segmenter_of(bundle, ()).divider:
+        contents |= lemmas.files
+    segmenter = bundle.component(segmenter_files.NAME)
+    divider = segmenter_files.read(segmenter, known=()).divider if segmenter else None
+    if divider:
         modules.append("divisions")
         divisions = {"contexts": sorted(divider.contexts), "whole": sorted(divider.whole)}
         contents["divisions.json"] = _as_json(divisions)
@@ -103,7 +105,7 @@ def _settings(bundle: Bundle, modules: list[str]) -> dict[str, object]:
     manifest = bundle.manifest
     output = output_of(manifest)
     label_rule = manifest.multi_label
-    window_pieces = bundle.arrays.get("pretrained.longest")
+    window_pieces = bundle.network.arrays.get("pretrained.longest")
     return {
         "format": _FORMAT,
         "format_version": 1,
@@ -132,12 +134,12 @@ def _settings(bundle: Bundle, modules: list[str]) -> dict[str, object]:
 def _vocabulary(bundle: Bundle) -> dict[str, object]:
     """Name the rows of each table. A tagger's list of its training words is not one."""
     vocabulary: dict[str, object] = {
-        table: names for table, names in bundle.vocabulary.items() if table != "words"
+        table: names for table, names in bundle.network.vocabulary.items() if table != "words"
     }
-    if "votes.pairs" in bundle.arrays:
+    if "votes.pairs" in bundle.network.arrays:
         # Two numbers, since one key would pass the integers that JavaScript holds exactly.
-        keys = bundle.arrays["votes.pairs"][1:].tolist()
+        keys = bundle.network.arrays["votes.pairs"][1:].tolist()
         vocabulary["pairs"] = [divmod(key, 2**32) for key in keys]
-    if bundle.tokenizer_json:
-        vocabulary["piece_rows"] = bundle.arrays["pretrained.piece_rows"].tolist()
+    if bundle.network.tokenizer_json:
+        vocabulary["piece_rows"] = bundle.network.arrays["pretrained.piece_rows"].tolist()
     return vocabulary

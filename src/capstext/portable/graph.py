@@ -13,24 +13,24 @@ from capstext.nn.onnx.graph import Graph, Shape, Value
 from capstext.outputs import output_of
 from capstext.outputs.spans import Spans
 from capstext.scoring.sessions import is_widened
-from capstext.storage.bundle import Bundle
+from capstext.storage.network import SavedNetwork
 from capstext.text.pretrained import STEPS_PER_DEVIATION
 
 
-def portable_graph(bundle: Bundle) -> bytes:
+def portable_graph(saved: SavedNetwork) -> bytes:
     """Build one graph that scores one text or sentence."""
     graph = Graph()
-    manifest = bundle.manifest
-    (word_rows,) = graph.include(bundle.word_graph, _word_inputs(graph, bundle))
+    manifest = saved.manifest
+    (word_rows,) = graph.include(saved.word_graph, _word_inputs(graph, saved))
 
     # The network reads a table of words, of which word 0 is padding, and a batch of their numbers.
     table = word_rows.op("Pad", [1, 0, 0, 0, 0, 0])  # [1 + words, rows per word, width]
     table_length = table.op("Shape").op("Gather", 0)
     numbers = graph.op("Range", 1, table_length, 1).reshape(1, -1)
     batch = {"table": table.op("Flatten", axis=2), "words": numbers}
-    scores, *votes = graph.include(bundle.graph, batch)
-    if "ngrams" in bundle.vocabulary:
-        votes.append(_votes(graph, bundle.arrays))
+    scores, *votes = graph.include(saved.graph, batch)
+    if "ngrams" in saved.vocabulary:
+        votes.append(_votes(graph, saved.arrays))
 
     output = output_of(manifest)
     if isinstance(output, Spans):
@@ -42,25 +42,25 @@ def portable_graph(bundle: Bundle) -> bytes:
         logits += votes[0] * manifest.calibration.ngrams
     if manifest.offsets:
         logits += manifest.offsets
-    probabilities = logits.op("Sigmoid" if manifest.multi_label else "Softmax")
+    probabilities = logits.op("Sigmoid" if output_of(manifest).gives_sets else "Softmax")
     shape: Shape = ["rows", len(manifest.labels)]
     return graph.finish(probabilities=(probabilities, shape), logits=(logits, shape))
 
 
-def _word_inputs(graph: Graph, bundle: Bundle) -> dict[str, Value]:
+def _word_inputs(graph: Graph, saved: SavedNetwork) -> dict[str, Value]:
     """Look up what the word graph takes, each [words, width], by the names of its inputs."""
     inputs = {}
-    if bundle.encoder_graph:
-        inputs["pretrained"] = _in_context(graph, bundle)
-    elif "pretrained.table" in bundle.arrays:
+    if saved.encoder_graph:
+        inputs["pretrained"] = _in_context(graph, saved)
+    elif "pretrained.table" in saved.arrays:
         rows = _rows(graph, "pretrained")
         count = _count(rows)
-        divisor = count if bundle.manifest.runtime.averages_pieces else count.op("Sqrt")
-        total = _sums(bundle.arrays["pretrained.table"], rows)
+        divisor = count if saved.manifest.runtime.averages_pieces else count.op("Sqrt")
+        total = _sums(saved.arrays["pretrained.table"], rows)
         inputs["pretrained"] = total / (divisor * float(STEPS_PER_DEVIATION))
     for name, kind in ("spelling", "spellings"), ("form", "forms"):
-        if kind in bundle.vocabulary:
-            inputs[name] = _sums(bundle.arrays[f"embedder.{name}_table"], _rows(graph, kind))
+        if kind in saved.vocabulary:
+            inputs[name] = _sums(saved.arrays[f"embedder.{name}_table"], _rows(graph, kind))
     return inputs
 
 
@@ -93,20 +93,20 @@ def _votes(graph: Graph, arrays: Mapping[str, NDArray[np.generic]]) -> Value:
     return sums.op("Slice", [0], [labels], [1]) / norm + arrays["votes.bias"]
 
 
-def _in_context(graph: Graph, bundle: Bundle) -> Value:
+def _in_context(graph: Graph, saved: SavedNetwork) -> Value:
     """Average the transformer's states at each word's `places`, [words, dimensions]."""
-    assert bundle.encoder_graph
+    assert saved.encoder_graph
     pieces = graph.input("pieces", ["windows", "length"], TensorProto.INT64)
-    scales = _look_up(bundle.arrays["pretrained.scales"][:, None], pieces)
+    scales = _look_up(saved.arrays["pretrained.scales"][:, None], pieces)
     inputs = {
-        "vectors": _look_up(bundle.arrays["pretrained.table"], pieces) * scales,
+        "vectors": _look_up(saved.arrays["pretrained.table"], pieces) * scales,
         "mask": pieces.op("GreaterOrEqual", 0).op("Cast", to=TensorProto.INT64),
     }
-    for name, weight in bundle.encoder_weights.items():
+    for name, weight in saved.encoder_weights.items():
         inputs[name] = graph.constant(weight)
         if is_widened(name, weight):
             inputs[name] = inputs[name].op("Cast", to=TensorProto.FLOAT)
-    states = graph.include(bundle.encoder_graph, inputs)[0].op("Flatten", axis=2)
+    states = graph.include(saved.encoder_graph, inputs)[0].op("Flatten", axis=2)
     places = _rows(graph, "places")
     with_zero_row = states.op("Pad", [0, 0, 1, 0])
     return with_zero_row.op("Gather", places).sum(1, keep=False) / _count(places)

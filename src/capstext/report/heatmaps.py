@@ -12,7 +12,7 @@ from capstext.report.activity import Responses, Routing, activity
 from capstext.report.excerpts import shortened
 from capstext.report.scored_model import ScoredModel, round_robin
 from capstext.text.bags import Floats
-from capstext.training.fit import restore_network
+from capstext.training.networks import restore_network
 
 _SAMPLES, _CANDIDATES = 3, 200
 _IDEAL_WORDS, _MAX_WORDS = 11, 24
@@ -44,7 +44,7 @@ class Sample(NamedTuple):
 
 
 def samples(model: ScoredModel) -> list[Sample]:
-    network = restore_network(model.pipeline.bundle, model.pipeline.scorer.featuriser)
+    network = restore_network(model.pipeline.bundle.network, model.pipeline.scorer.featuriser)
     drawn = (_sample(model, network, row) for row in _sample_rows(model))
     return [sample for sample in drawn if sample]
 

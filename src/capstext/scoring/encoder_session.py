@@ -1,6 +1,6 @@
 """Run a pretrained transformer: a vector for each word in its context."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from threading import Lock
 from typing import Any
 
@@ -15,6 +15,9 @@ from capstext.text.sums import sum_rows
 
 # Few enough that the windows read together are of nearly one length, so little is padding.
 _PIECES_AT_ONCE = 384
+
+# From words' pieces, [words, pieces], and the texts' sizes to each word's state, [words, width].
+WordEncoder = Callable[[Integers, Integers], NDArray[np.floating]]
 
 
 class EncoderSession:
@@ -57,3 +60,21 @@ class EncoderSession:
         vectors = sum_rows(words, states.reshape(rows.size, -1))
         vectors /= words.sizes[:, None]
         return vectors
+
+
+class RememberingEncoder:
+    """Reads each text once, for all that want its states. It serves one small block of texts."""
+
+    def __init__(self, encoder: WordEncoder) -> None:
+        self._encoder = encoder
+        self._states: dict[bytes, NDArray[np.floating]] = {}
+
+    def __call__(self, pieces: Integers, sizes: Integers) -> NDArray[np.floating]:
+        texts = np.split(pieces, sizes.cumsum()[:-1])
+        new = [text for text in texts if text.tobytes() not in self._states]
+        if new:
+            new_sizes = np.array([len(text) for text in new])
+            states = self._encoder(np.concatenate(new), new_sizes)
+            for text, own in zip(new, np.split(states, new_sizes.cumsum()[:-1]), strict=True):
+                self._states[text.tobytes()] = own
+        return np.concatenate([self._states[text.tobytes()] for text in texts])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capstext import native
-from capstext.storage.bundle import Bundle
+from capstext.storage.network import SavedNetwork
 from capstext.text.bags import Bags, Floats
 from capstext.text.sums import sum_rows
 from capstext.text.tag_parts import PART_SCALE, first_values, parts_of
@@ -17,22 +17,16 @@ _PANEL = 16  # as in native/c/network.h, which describes the layout
 _MOST_OUTPUTS = 1 << 14  # as in native/c/module.c
 _CACHE_LINE = 64
 _JOINT_WORDS = 1024  # at once, so that their states stay in the processor's cache
-_PARTS = "reader.", "embedder.", "encoder.", "head."
-_HEAD = {
-    "head.log_scale",
-    *(f"head.{x}.{y}" for x in ("primary.convolution", "classes") for y in ("weight", "bias")),
-}
 _JOINT = "head.parts"
-_OPTIONAL = "embedder.projection.", "embedder.spelling_table", "head.attention.", _JOINT
 
 
 class NativeNetwork:
     """Gives what the word graph and the batch graph do, without padding or copies in between."""
 
-    def __init__(self, bundle: Bundle) -> None:
-        arrays, config = _with_plain_head(bundle.arrays), bundle.manifest.config
+    def __init__(self, saved: SavedNetwork) -> None:
+        arrays, config = _with_plain_head(saved.arrays), saved.manifest.config
         kinds, self.labels, kind_size, label_size = arrays["head.classes.weight"].shape
-        self.width, self._is_tagger = config.width, bundle.manifest.task == "tag"
+        self.width, self._is_tagger = config.width, saved.manifest.task == "tag"
         _check_shapes(arrays, self.width, self._is_tagger)
         sizes = kinds, kind_size, self.labels, label_size, config.routing_iterations
         scale = math.exp(arrays["head.log_scale"].item())
@@ -70,9 +64,9 @@ class NativeNetwork:
 class NativeJointNetwork(NativeNetwork):
     """Scores tags of several columns, by one product of each word's state and its first scores."""
 
-    def __init__(self, bundle: Bundle) -> None:
-        super().__init__(bundle)
-        tags, table = list(map(str, bundle.manifest.labels)), bundle.arrays[_JOINT]
+    def __init__(self, saved: SavedNetwork) -> None:
+        super().__init__(saved)
+        tags, table = list(map(str, saved.manifest.labels)), saved.arrays[_JOINT]
         firsts, parts = first_values(tags), parts_of(tags)
         if table.shape != (parts.ids.max() + 1, self.width + 1) or firsts.max() + 1 != self.labels:
             raise ValueError(f"{_JOINT} does not suit the tags")
@@ -95,17 +89,14 @@ class NativeJointNetwork(NativeNetwork):
         return scores
 
 
-def native_network_of(bundle: Bundle) -> NativeNetwork | None:
-    """Return None for a network with any other weights, or of a size that it cannot take."""
-    config, arrays = bundle.manifest.config, _with_plain_head(bundle.arrays)
-    layers = range(len(config.dilations))
-    known = {f"encoder.convolutions.{n}.{x}" for n in layers for x in ("weight", "bias")}
-    own = {n for n in arrays if n.startswith(_PARTS) and not n.startswith(_OPTIONAL)}
-    fits = layers and config.width % _PANEL == 0 and config.primary_capsules <= _PANEL
-    is_plain = config.arch == "capsule" and own == known | _HEAD
-    if not (native.is_on and fits and is_plain and len(bundle.manifest.labels) <= _MOST_OUTPUTS):
+def native_network_of(saved: SavedNetwork) -> NativeNetwork | None:
+    """Return None if the graphs must run instead."""
+    manifest = saved.manifest
+    if not (native.is_on and manifest.runtime.runs_natively):
         return None
-    return (NativeJointNetwork if _JOINT in arrays else NativeNetwork)(bundle)
+    if len(manifest.labels) > _MOST_OUTPUTS:
+        return None
+    return NativeJointNetwork(saved) if manifest.runtime.shares_parts else NativeNetwork(saved)
 
 
 def _with_plain_head(arrays: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:

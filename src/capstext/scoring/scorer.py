@@ -2,22 +2,25 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from itertools import starmap
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from capstext.data.checks import BLOCK_INPUTS, blocks, sentence_length
+from capstext.data.units import Example
 from capstext.outputs.scores import Scores
 from capstext.runtime.threads import in_order
-from capstext.scoring.encoder_session import EncoderSession
+from capstext.scoring.encoder_session import EncoderSession, RememberingEncoder, WordEncoder
 from capstext.scoring.native_network import native_network_of
 from capstext.scoring.sessions import Session
 from capstext.scoring.word_cache import Rows, Tables, WordCache
 from capstext.scoring.word_inputs import featuriser_of
 from capstext.scoring.word_rows import WordRows
-from capstext.storage.bundle import Bundle
+from capstext.storage.network import SavedNetwork
 from capstext.text.bags import Bags, Floats, Integers, spans, starts_of
+from capstext.text.featuriser import Featuriser
 from capstext.text.windows import Windows, cut_windows, padded
 
 logger = logging.getLogger(__name__)
@@ -32,31 +35,47 @@ class Scorer:
 
     _length: Callable[[Any], int] = len  # of an input, in characters
 
-    def __init__(self, bundle: Bundle, threads: int) -> None:
-        self.featuriser, self.runtime = featuriser_of(bundle), bundle.manifest.runtime
-        self.native = native_network_of(bundle)
+    def __init__(
+        self, saved: SavedNetwork, threads: int, transformer: WordEncoder | None = None
+    ) -> None:
+        """Take a `transformer` to use in place of the network's own, such as one with a cache."""
+        self.featuriser, self.runtime = featuriser_of(saved), saved.manifest.runtime
+        self.native = native_network_of(saved)
         # A transformer's products are large enough to share out. Other networks take a block each.
-        self.blocks_at_once, threads = (1, threads) if bundle.encoder_graph else (threads, 1)
-        self._rows = WordRows(bundle, self.featuriser, self.native, threads)
+        self.blocks_at_once, threads = (1, threads) if saved.encoder_graph else (threads, 1)
+        self._rows = WordRows(saved, self.featuriser, self.native, threads)
         self.votes, self.blank_word = self._rows.votes, self._rows.blank
         if self.native:
             self._parts, self.label_count = 1, self.native.labels
             self.embedding_width = self.native.width
         else:
-            self._session = Session(bundle.graph, threads)
+            self._session = Session(saved.graph, threads)
             shapes = self._session.output_shapes
             self._parts, self.label_count = len(shapes), shapes[0][-1]
             self.embedding_width = self._rows.session.output_shapes[0][-1]
-        self.transformer: EncoderSession | None = None
-        if (pieces := self.featuriser.pieces) and (graph := bundle.encoder_graph):
-            self.transformer = EncoderSession(graph, bundle.encoder_weights, pieces, threads)
+        self.transformer = transformer or _transformer_of(saved, self.featuriser, threads)
         self._cache = WordCache(self.featuriser.numbers, self._rows)
 
-    def score(self, inputs: Iterable[Any]) -> Iterator[Scores]:
-        """Score texts, or a tagger's token lists, a block at a time."""
+    def remembering_states(self) -> Self:
+        """Return a scorer for one small block, whose transformer others can ask again for free."""
+        if self.transformer is None:
+            return self
+        other = copy(self)
+        other.transformer = RememberingEncoder(self.transformer)
+        return other
+
+    def in_blocks(self, examples: Iterable[Example]) -> Iterator[list[Example]]:
+        """Group examples so that the scores of one group stay in the processor's cache."""
         most = min(max(_BLOCK_SCORES // self.label_count, 64), BLOCK_INPUTS)
-        numbered = map(self._numbered, blocks(inputs, self._length, most))
+        return blocks(examples, self._length, most)
+
+    def score(self, examples: Iterable[Example]) -> Iterator[Scores]:
+        """Score texts, or a tagger's token lists, a block at a time."""
+        numbered = map(self._numbered, self.in_blocks(examples))
         return in_order(self.score_numbered, numbered, self.blocks_at_once)
+
+    def score_block(self, block: list[Example]) -> Scores:
+        return self.score_numbered(*self._numbered(block))
 
     def _numbered(self, block: list[Any]) -> tuple[Bags, Rows]:
         return self._with_warning(*self._cache.look_up_texts(block))
@@ -199,8 +218,17 @@ def _of_texts(parts: list[Floats], numbered: Bags, windows: Windows) -> Scores:
     return Scores(network, votes[0] if votes else None, numbered.sizes)
 
 
-def scorer_of(bundle: Bundle, threads: int) -> Scorer:
-    return (TagScorer if bundle.manifest.task == "tag" else Scorer)(bundle, threads)
+def scorer_of(saved: SavedNetwork, threads: int, transformer: WordEncoder | None = None) -> Scorer:
+    kind = TagScorer if saved.manifest.task == "tag" else Scorer
+    return kind(saved, threads, transformer)
+
+
+def _transformer_of(
+    saved: SavedNetwork, featuriser: Featuriser, threads: int
+) -> EncoderSession | None:
+    if not (featuriser.pieces and saved.encoder_graph):
+        return None
+    return EncoderSession(saved.encoder_graph, saved.encoder_weights, featuriser.pieces, threads)
 
 
 def warn_of_cuts(sizes: Integers, most: int) -> None:

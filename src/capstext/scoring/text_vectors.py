@@ -12,12 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capstext.data.checks import blocks
-from capstext.text.bags import Bags, Floats, Integers
+from capstext.scoring.encoder_session import WordEncoder
+from capstext.text.bags import Bags, Floats
 from capstext.text.featuriser import Featuriser
 from capstext.text.windows import WINDOW_WORDS
 
-# From words' pieces and the texts' sizes, to each word's state: [words, dimensions].
-Encoder = Callable[[Integers, Integers], Any]
 Chunks = Iterable[Sequence[str]]  # each text, cut at its spaces
 
 _SKETCH_WIDTH, _GRAM = 512, 4
@@ -41,7 +40,7 @@ class Words(NamedTuple):
         used, ids = np.unique(texts.ids, return_inverse=True)
         return cls(["a", *map(words.__getitem__, used.tolist())], Bags.of(ids + 1, texts.sizes))
 
-    def states(self, featuriser: Featuriser, encoder: Encoder) -> NDArray[Any]:
+    def states(self, featuriser: Featuriser, encoder: WordEncoder) -> NDArray[Any]:
         """Return each word's state in its context, [words, dimensions]."""
         pieces, sizes = featuriser.pieces, self.texts.sizes
         assert pieces
@@ -93,7 +92,7 @@ class WordCounts(NamedTuple):
 def text_vectors(
     words: Words,
     featuriser: Featuriser,
-    encoder: Encoder | None,
+    encoder: WordEncoder | None,
     counts: WordCounts,
     *,
     are_counted: bool = False,

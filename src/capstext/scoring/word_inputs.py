@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from capstext.storage.bundle import Bundle
 from capstext.storage.manifest import Manifest
+from capstext.storage.network import SavedNetwork
 from capstext.text.feature_names import spelling, whole_word
 from capstext.text.features import FeatureIndex
 from capstext.text.featuriser import Featuriser
@@ -15,10 +15,10 @@ from capstext.text.pretrained import PieceLookup, Pretrained
 from capstext.text.word_lookup import WordLookup
 
 
-def with_featuriser(bundle: Bundle, featuriser: Featuriser) -> Bundle:
+def with_featuriser(saved: SavedNetwork, featuriser: Featuriser) -> SavedNetwork:
     indexes = {name: getattr(featuriser, name) for name in ("spellings", "ngrams", "forms")}
-    vocabulary = bundle.vocabulary | {name: index.names for name, index in indexes.items() if index}
-    arrays, tokenizer_json = dict(bundle.arrays), None
+    vocabulary = saved.vocabulary | {name: index.names for name, index in indexes.items() if index}
+    arrays, tokenizer_json = dict(saved.arrays), None
     if featuriser.pretrained:
         lookup = featuriser.pretrained.lookup
         arrays["pretrained.table"] = featuriser.pretrained.table
@@ -30,7 +30,7 @@ def with_featuriser(bundle: Bundle, featuriser: Featuriser) -> Bundle:
         arrays["pretrained.scales"] = pieces.scales
         arrays["pretrained.longest"] = np.array([pieces.longest])
         arrays["pretrained.widths"] = np.array(pieces.widths)
-    return replace(bundle, arrays=arrays, vocabulary=vocabulary, tokenizer_json=tokenizer_json)
+    return replace(saved, arrays=arrays, vocabulary=vocabulary, tokenizer_json=tokenizer_json)
 
 
 def new_featuriser(manifest: Manifest, pretrained: Pretrained | None) -> Featuriser:
@@ -45,23 +45,23 @@ def new_featuriser(manifest: Manifest, pretrained: Pretrained | None) -> Featuri
     )
 
 
-def featuriser_of(bundle: Bundle) -> Featuriser:
-    manifest, names = bundle.manifest, bundle.vocabulary
-    featuriser = new_featuriser(manifest, _pretrained_of(bundle))
+def featuriser_of(saved: SavedNetwork) -> Featuriser:
+    manifest, names = saved.manifest, saved.vocabulary
+    featuriser = new_featuriser(manifest, _pretrained_of(saved))
     extractors = {"spellings": spelling, "ngrams": featuriser.ngrams_of, "forms": whole_word}
     kinds = extractors.keys() & names
     indexes: dict[str, Any] = {kind: FeatureIndex(extractors[kind], names[kind]) for kind in kinds}
     return replace(featuriser, **indexes)
 
 
-def _pretrained_of(bundle: Bundle) -> Pretrained | None:
-    arrays = bundle.arrays
+def _pretrained_of(saved: SavedNetwork) -> Pretrained | None:
+    arrays = saved.arrays
     if (table := arrays.get("pretrained.table")) is None:
         return None
-    if bundle.tokenizer_json is None:
-        return Pretrained(WordLookup(bundle.vocabulary["pretrained"]), table)
-    lookup = PieceLookup(bundle.tokenizer_json, arrays["pretrained.piece_rows"])
-    if bundle.encoder_graph is None:
+    if saved.tokenizer_json is None:
+        return Pretrained(WordLookup(saved.vocabulary["pretrained"]), table)
+    lookup = PieceLookup(saved.tokenizer_json, arrays["pretrained.piece_rows"])
+    if saved.encoder_graph is None:
         return Pretrained(lookup, table)
     longest = arrays["pretrained.longest"].item()
     widths = arrays.get("pretrained.widths", np.empty(0)).tolist()

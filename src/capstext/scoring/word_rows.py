@@ -9,7 +9,7 @@ from capstext.scoring.native_network import NativeNetwork
 from capstext.scoring.sessions import Session
 from capstext.scoring.votes import NgramVotes
 from capstext.scoring.word_cache import Tables
-from capstext.storage.bundle import Bundle
+from capstext.storage.network import SavedNetwork
 from capstext.text.bags import Floats
 from capstext.text.featuriser import Featuriser
 from capstext.text.sums import sum_rows
@@ -17,16 +17,20 @@ from capstext.text.sums import sum_rows
 
 class WordRows:
     def __init__(
-        self, bundle: Bundle, featuriser: Featuriser, network: NativeNetwork | None, threads: int
+        self,
+        saved: SavedNetwork,
+        featuriser: Featuriser,
+        network: NativeNetwork | None,
+        threads: int,
     ) -> None:
         self._featuriser, self._network = featuriser, network
-        self._graph, self._threads = bundle.word_graph, threads
+        self._graph, self._threads = saved.word_graph, threads
         if featuriser.forms:
-            self._form_table = bundle.arrays["embedder.form_table"]
+            self._form_table = saved.arrays["embedder.form_table"]
         if featuriser.spellings:
-            self._spelling_table = bundle.arrays["embedder.spelling_table"].astype(np.float32)
+            self._spelling_table = saved.arrays["embedder.spelling_table"].astype(np.float32)
         ngrams = featuriser.ngrams
-        self.votes = NgramVotes.from_arrays(ngrams, bundle.arrays) if ngrams else None
+        self.votes = NgramVotes.from_arrays(ngrams, saved.arrays) if ngrams else None
 
     @lazy
     def session(self) -> Session:

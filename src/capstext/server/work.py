@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from capstext.components.component import PredictionOptions
 from capstext.data.labels import Label
 from capstext.inference.pipeline import Pipeline
 from capstext.outputs.output import Fields
@@ -31,9 +32,9 @@ class Predicting:
         return _estimated_words(text)
 
     def answer(self, texts: list[Text]) -> list[Fields]:
-        options = self.top_k, self.min_confidence, self.max_novelty
-        self.model.check_options(*options)
-        return self.model.annotate(self.model.inputs(texts), *options)
+        options = PredictionOptions(self.top_k, self.min_confidence, self.max_novelty)
+        self.model.check_options(options)
+        return self.model.annotate(self.model.inputs(texts), options)
 
 
 # Python takes 1 and True as equal, though they may be different labels. So none share a batch.

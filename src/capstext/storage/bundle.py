@@ -1,23 +1,20 @@
-"""Everything that a model consists of, as plain data."""
+"""A whole model as plain data: its components, in the order in which they run."""
 
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
-
-from numpy.typing import NDArray
+from typing import Self
 
 from capstext.metrics import Evaluation
 from capstext.runtime.lazy import lazy
 from capstext.storage.columns import Columns
+from capstext.storage.component_files import ComponentFiles, SavedComponent
 from capstext.storage.manifest import Calibration, Epoch, Manifest, MultiLabel, Runtime, Validation
+from capstext.storage.network import SavedNetwork
+from capstext.storage.upgrade import components_of_pickle
 
-FORMAT_VERSION = 2
-TRANSFORMER_PREFIX = "reader."  # of the names of a transformer's weights
-
-# Pickles of formats 1 and 2 look for these classes in this module.
+# Pickles of formats 1 and 2 look for all of these in this module.
 __all__ = [
-    "FORMAT_VERSION",
-    "TRANSFORMER_PREFIX",
     "Bundle",
     "Calibration",
     "Columns",
@@ -31,36 +28,41 @@ __all__ = [
 
 @dataclass(frozen=True)
 class Bundle:
-    manifest: Manifest
-    arrays: dict[str, NDArray[Any]]  # weights, tables and hashes
-    vocabulary: dict[str, list[str]]  # the names of each table's rows
-    word_graph: bytes = field(repr=False)  # ONNX: what depends on a word alone
-    graph: bytes = field(repr=False)  # ONNX: from those word rows to scores
-    terms_graph: bytes | None = field(default=None, repr=False)  # ONNX: scores, split by word
-    tokenizer_json: str | None = field(default=None, repr=False)
-    encoder_graph: bytes | None = field(default=None, repr=False)  # ONNX, without its weights
-    encoder_json: str | None = field(default=None, repr=False)  # what transformers rebuilds it from
-    segmenter_json: str | None = field(default=None, repr=False)  # its large parts are in `arrays`
-    lemmas_json: str | None = field(default=None, repr=False)
+    components: tuple[SavedComponent, ...]  # of which exactly one is a network
     # All of a new model's held-out scores. Its folder keeps only the manifest's summary of them.
     evaluation: Evaluation | None = field(default=None, repr=False)
 
-    @property
-    def encoder_weights(self) -> dict[str, NDArray[Any]]:
-        return {
-            name.removeprefix(TRANSFORMER_PREFIX): array
-            for name, array in self.arrays.items()
-            if name.startswith(TRANSFORMER_PREFIX)
-        }
+    def __setstate__(self, state: Mapping[str, object]) -> None:
+        if "components" not in state:
+            state = {"components": components_of_pickle(state)}
+        vars(self).update(state)
 
-    def with_arrays(self, arrays: dict[str, NDArray[Any]]) -> Self:
-        return replace(self, arrays=self.arrays | arrays)
+    @property
+    def network(self) -> SavedNetwork:
+        (network,) = (each for each in self.components if isinstance(each, SavedNetwork))
+        return network
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.network.manifest
+
+    def component(self, name: str) -> ComponentFiles | None:
+        """Find one of the components beside the network."""
+        for each in self.components:
+            if isinstance(each, ComponentFiles) and each.name == name:
+                return each
+        return None
 
     @lazy
     def fingerprint(self) -> str:
         """Tell this model from one with other settings, labels or learned weights."""
-        return f"{zlib.crc32(self.graph + self.manifest.model_dump_json().encode()):08x}"
+        return f"{zlib.crc32(self.network.graph + self.manifest.model_dump_json().encode()):08x}"
 
-    def with_manifest(self, **changes: object) -> Self:
-        """Return a copy with these entries of its manifest changed."""
-        return replace(self, manifest=self.manifest.model_copy(update=changes))
+    def with_network(self, network: SavedNetwork) -> Self:
+        components = (
+            network if isinstance(each, SavedNetwork) else each for each in self.components
+        )
+        return replace(self, components=tuple(components))
+
+    def with_manifest(self, manifest: Manifest) -> Self:
+        return self.with_network(self.network.with_manifest(manifest))

@@ -2,45 +2,37 @@
 
 import json
 import os
+import re
 import zlib
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import safetensors.numpy
-from pydantic import TypeAdapter
 from safetensors import SafetensorError
 
 from capstext.errors import CapstextError
-from capstext.storage.bundle import FORMAT_VERSION, Bundle
+from capstext.storage.bundle import Bundle
 from capstext.storage.card import model_card
+from capstext.storage.component_files import ComponentFiles, SavedComponent
 from capstext.storage.manifest import Manifest
+from capstext.storage.network import SavedNetwork
 from capstext.storage.partials import is_protected
 from capstext.storage.swap import replace_folder
-from capstext.storage.upgrade import from_format_1
+from capstext.storage.upgrade import components_of_folder
 
+FORMAT_VERSION = 3
 MANIFEST, _CARD = "model.json", "README.md"
-_WEIGHTS, _VOCABULARY = "weights.safetensors", "vocabulary.json"
-_FIELDS = {  # of a bundle, by the file that holds each
-    "words.onnx": "word_graph",
-    "graph.onnx": "graph",
-    "terms.onnx": "terms_graph",
-    "tokenizer.json": "tokenizer_json",
-    "encoder.onnx": "encoder_graph",
-    "encoder.json": "encoder_json",
-    "segmenter.json": "segmenter_json",
-    "lemmas.json": "lemmas_json",
-}
-OWN_FILES = {MANIFEST, _CARD, _WEIGHTS, _VOCABULARY, *_FIELDS}
-_NAMES = TypeAdapter(dict[str, list[str]])
-_NAMED_TABLES = {
-    "pretrained": "pretrained.table",
-    "spellings": "embedder.spelling_table",
-    "forms": "embedder.form_table",
-    "ngrams": "votes.ngram_table",
-}
+
+_Header = dict[str, Any]  # model.json, before it is checked
+# No name that a model lists can lead out of its folder.
+_FILE_NAME = re.compile(r"[a-z][a-z0-9_]*\.(json|onnx|safetensors)")
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__"}
+
+
+def is_model_file(name: object) -> bool:
+    """Say whether a model may have a file of this name."""
+    return isinstance(name, str) and _FILE_NAME.fullmatch(name) is not None
 
 
 def check_target(folder: Path, replaceable: Set[str] | None = None, kind: str = "model") -> None:
@@ -52,13 +44,19 @@ def check_target(folder: Path, replaceable: Set[str] | None = None, kind: str = 
         target = folder.resolve()
         if target.exists():
             if replaceable is None:
-                replaceable = set() if _read_header(target) is None else OWN_FILES
+                replaceable = _files_of_model_in(target)
             _check_replaceable(target, folder, replaceable, kind)
         parent = next(path for path in target.parents if path.exists())
     except OSError as error:
         raise _unwritable(folder, error.strerror) from error
     if not parent.is_dir() or not os.access(parent, os.W_OK):
         raise _unwritable(folder, f"{parent} is not a folder that you can write to")
+
+
+def _files_of_model_in(folder: Path) -> set[str]:
+    if _read_header(folder) is None:
+        return set()
+    return {MANIFEST, _CARD, *data_files(folder)}
 
 
 def _check_replaceable(target: Path, shown: Path, replaceable: Set[str], kind: str) -> None:
@@ -83,15 +81,16 @@ def _unwritable(folder: Path, cause: str | None) -> CapstextError:
 
 def write_model(bundle: Bundle, folder: Path) -> None:
     check_target(folder)
-    parts = {
-        _WEIGHTS: safetensors.numpy.save(bundle.arrays),
-        _VOCABULARY: json.dumps(bundle.vocabulary, separators=(",", ":")),
-        **{name: getattr(bundle, field) for name, field in _FIELDS.items()},
-    }
-    files = {k: v.encode() if isinstance(v, str) else v for k, v in parts.items() if v is not None}
+    files: dict[str, bytes] = {}
+    components: dict[str, list[str]] = {}  # each one's files, in the order in which they run
+    for component in bundle.components:
+        own_files = component.files
+        components[component.name] = list(own_files)
+        files |= own_files
     header = {
         "format": "capstext",
         "format_version": FORMAT_VERSION,
+        "components": [{"name": name, "files": names} for name, names in components.items()],
         **bundle.manifest.model_dump(),
         "signature": _signature(bundle.manifest),
         "crc32": {name: zlib.crc32(content) for name, content in files.items()},
@@ -135,32 +134,38 @@ def _read_model(folder: Path) -> Bundle:
                 f"{folder} has model format {header['format_version']}, and this capstext reads "
                 f"up to {FORMAT_VERSION}. Upgrade capstext to load this newer model."
             )
-        checksums = dict(header["crc32"])
-        files = {n: _read_checked(folder, n, crc) for n, crc in checksums.items() if n in OWN_FILES}
-        if header["format_version"] not in range(1, FORMAT_VERSION + 1):
-            raise ValueError("there is no such format")
-        is_old = header["format_version"] == 1
-        manifest = Manifest.model_validate(from_format_1(header) if is_old else header)
-        if header["signature"] != _signature(manifest):
-            raise ValueError("the manifest does not describe these graphs")
-        vocabulary = _NAMES.validate_python(json.loads(files[_VOCABULARY]))
-        fields: dict[str, Any] = {
-            _FIELDS[name]: files[name].decode() if name.endswith(".json") else files[name]
-            for name in _FIELDS.keys() & files
+        files = {
+            name: _read_checked(folder, name, checksum)
+            for name, checksum in dict(header["crc32"]).items()
+            if is_model_file(name)
         }
-        bundle = Bundle(manifest, safetensors.numpy.load(files[_WEIGHTS]), vocabulary, **fields)
-        for kind, table in _NAMED_TABLES.items():
-            if kind in vocabulary and len(vocabulary[kind]) + 1 != len(bundle.arrays[table]):
-                raise ValueError("there must be a row for each name")
+        bundle = Bundle(_components(header, files))
+        if header["signature"] != _signature(bundle.manifest):
+            raise ValueError("the manifest does not describe these graphs")
     except (KeyError, TypeError, ValueError, RecursionError, SafetensorError) as error:
         raise damaged(folder, f"{MANIFEST} or a file it lists has a wrong entry") from error
     return bundle
 
 
+def _components(header: _Header, files: Mapping[str, bytes]) -> tuple[SavedComponent, ...]:
+    if header["format_version"] in range(1, FORMAT_VERSION):
+        return components_of_folder(header, files)
+    if header["format_version"] != FORMAT_VERSION:
+        raise ValueError("there is no such format")
+    components: list[SavedComponent] = []
+    for entry in header["components"]:
+        own_files = {name: files[name] for name in entry["files"]}
+        if entry["name"] == SavedNetwork.name:
+            components.append(SavedNetwork.from_files(Manifest.model_validate(header), own_files))
+        else:
+            components.append(ComponentFiles(str(entry["name"]), own_files))
+    return tuple(components)
+
+
 def data_files(folder: Path) -> list[str]:
     """Name the files that the folder's manifest lists, which may not be there yet."""
     listed = (_read_header(folder) or {}).get("crc32")
-    return sorted(OWN_FILES & listed.keys()) if isinstance(listed, dict) else []
+    return sorted(filter(is_model_file, listed)) if isinstance(listed, dict) else []
 
 
 def _signature(manifest: Manifest) -> str:
@@ -168,7 +173,7 @@ def _signature(manifest: Manifest) -> str:
     return f"{manifest.task}/{len(manifest.labels)}"
 
 
-def _read_header(folder: Path) -> dict[str, Any] | None:
+def _read_header(folder: Path) -> _Header | None:
     try:
         header = json.loads((folder / MANIFEST).read_bytes())
     except (OSError, ValueError, RecursionError):

@@ -1,13 +1,12 @@
 """What a model says of itself in model.json."""
 
 import math
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from capstext.config import Config, Record, Task
 from capstext.storage.columns import Columns
-from capstext.storage.upgrade import from_format_1
 from capstext.text.spans import Scheme
 from capstext.text.splitting import WordStyle
 from capstext.text.windows import WINDOW_WORDS
@@ -44,6 +43,7 @@ class Runtime(Record):
     batch_words: int = 768  # few enough for a batch's activations to stay in the processor's cache
     window_words: PositiveInt = WINDOW_WORDS
     shares_parts: bool = False  # whether the head builds joint tags' scores from their parts
+    runs_natively: bool = False  # whether the native code can stand in for the graphs
 
 
 class Epoch(Record):
@@ -89,17 +89,11 @@ class Manifest(Record):
     multi_label: MultiLabel | None = None
     scheme: Scheme | None = None  # of tags that mark spans
     columns: Columns = Columns()
-    has_lemmas: bool = False  # whether the lemma's column is left out of the labels
+    open_columns: tuple[str, ...] = ()  # the tag columns that other components fill
     calibration: Calibration = Calibration()
     history: tuple[Epoch, ...] = ()
     validation: Validation | None = None
     cut_short: bool = False  # by the time limit
-
-    def __setstate__(self, state: dict[Any, Any]) -> None:
-        """Upgrade the manifest inside a model that was pickled in format 1."""
-        if "output" not in state["__dict__"]:
-            state = self.model_validate(from_format_1(state["__dict__"])).__getstate__()
-        super().__setstate__(state)
 
     @property
     def examples(self) -> int:
@@ -109,8 +103,7 @@ class Manifest(Record):
     @property
     def label_columns(self) -> tuple[str, ...]:
         """Name the columns whose values make up a tagger's labels."""
-        names = self.columns.tag_columns
-        return tuple(name for name in names if not self.has_lemmas or name.casefold() != "lemma")
+        return tuple(name for name in self.columns.tag_columns if name not in self.open_columns)
 
     @property
     def offsets(self) -> tuple[float, ...]:
@@ -118,6 +111,10 @@ class Manifest(Record):
         if self.multi_label:
             return self.multi_label.offsets
         return tuple(map(math.log, self.label_weights))
+
+    def changed(self, **entries: object) -> Self:
+        """Return a copy with other values for these entries."""
+        return self.model_copy(update=entries)
 
     @model_validator(mode="after")
     def _check_labels(self) -> Self:

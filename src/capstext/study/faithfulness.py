@@ -15,7 +15,7 @@ from capstext.study.records import Ranking
 from capstext.text.bags import Bags, Integers, spans
 from capstext.text.windows import WINDOW_WORDS
 from capstext.training.examples import Batches, Examples
-from capstext.training.fit import restore_network
+from capstext.training.networks import restore_network
 
 LEAVING_OUT = "leaving out"  # the ranking that every model has, and the others are set against
 _DELETED = 3  # words of each text
@@ -38,8 +38,8 @@ def rankings(pipeline: Pipeline, texts: Sequence[str]) -> dict[str, Ranking]:
     pairs = np.stack([labels, np.full(len(rows), OPEN)], 1)
 
     weighers: dict[str, Weigher] = {}
-    if pipeline.bundle.terms_graph:
-        terms = RoutingTerms(pipeline.bundle, scorer, output, 1)
+    if pipeline.bundle.network.terms_graph:
+        terms = RoutingTerms(pipeline.bundle.network, scorer, output, 1)
         weighers["exact terms"] = lambda: terms(whole, tables, pairs).words[:, 0]
     occlusion = Occlusion(output, scorer)
     weighers[LEAVING_OUT] = lambda: occlusion.of_texts(whole, tables, pairs).words[:, 0]
@@ -68,7 +68,7 @@ def _shortened(texts: Bags, weights: Floats) -> Bags:
 def _attention(pipeline: Pipeline, texts: list[str]) -> Weigher:
     """Read a head's attention in torch, as no saved graph gives it."""
     featuriser, transformer = pipeline.scorer.featuriser, pipeline.scorer.transformer
-    network = restore_network(pipeline.bundle, featuriser)
+    network = restore_network(pipeline.bundle.network, featuriser)
     examples = Examples.of(Corpus("classify", [], []).unanswered(texts), featuriser, [])
     batches, windows = Batches(examples, featuriser, torch.device("cpu")), examples.windows
 

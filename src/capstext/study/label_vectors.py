@@ -18,7 +18,7 @@ from capstext.errors import CapstextError
 from capstext.families.sources import Sources
 from capstext.nn.induction import Induction
 from capstext.scoring.encoder_session import EncoderSession
-from capstext.scoring.text_vectors import Words, unit_parts
+from capstext.scoring.text_vectors import Words, small_blocks, unit_parts
 from capstext.study.parts import Parts
 from capstext.study.records import PartScores
 from capstext.text.featuriser import Featuriser
@@ -112,7 +112,8 @@ def encode_parts(parts: Parts, sources: Sources) -> list[TextVectors]:
     numbers = {label: number for number, label in enumerate(labels)}
 
     def encode(corpus: Corpus) -> TextVectors:
-        blocks = Words.of(corpus.unit.chunks(corpus.inputs), featuriser).in_blocks(len(corpus))
+        texts = small_blocks(corpus.inputs, str)
+        blocks = (Words.of(corpus.unit.chunks(block), featuriser) for block in texts)
         means = np.concatenate([own.means(own.states(featuriser, encoder)) for own in blocks])
         given = [numbers.get(str(label).casefold(), -1) for label in corpus.answers]
         return TextVectors(

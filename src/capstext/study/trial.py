@@ -27,10 +27,14 @@ from capstext.study.leaks import with_leaking_copies
 from capstext.study.parts import Parts
 from capstext.study.records import PartScores, TrialRecord, code_version
 from capstext.study.typos import mistyped
+from capstext.training import steps
 from capstext.training.devices import find_device
-from capstext.training.fit import with_network
-from capstext.training.plan import Run, plan
-from capstext.training.trainer import Trainer
+from capstext.training.job import Job as TrainingJob
+from capstext.training.job import RunOptions
+from capstext.training.networks import with_weights_of
+from capstext.training.plan import make_plan
+from capstext.training.recipes import choose_recipe, configs_of
+from capstext.training.training_data import prepare_data
 
 Results = dict[str, object]  # fields of a record
 
@@ -131,16 +135,24 @@ def _train_model(trial: Trial, parts: Parts, sources: Sources) -> Results:
             train = with_leaking_copies(parts, config, sources)
             config = config.model_copy(update={"augment": "none"})
         keep = (lambda network: epochs.append(deepcopy(network))) if trial.leaks_epoch else None
-        run = Run(device=trial.device, sources=sources)
-        bundle = Trainer(plan(train, config, dev=parts.dev), run, keep).train().bundle
+        settings = config.model_dump(exclude_unset=True) | {"preset": config.preset}
+        job = TrainingJob(corpus=train, settings=settings, dev=parts.dev)
+        data = prepare_data(job)
+        (config,) = configs_of(choose_recipe(job, data))  # a trial names its preset
+        plan = make_plan(job, data, config)
+        run = steps.start(
+            plan, steps.load(plan, sources), RunOptions(device=trial.device), "", keep
+        )
+        bundle = steps.finish(run)
     results |= {
         "dev": _score(bundle, parts.dev, trial),
         "test": _score(bundle, parts.test, trial) if trial.score_test else None,
         "history": bundle.manifest.history,
     }
     if epochs:
-        accuracies = [_score(with_network(bundle, each), parts.test).accuracy for each in epochs]
-        best = with_network(bundle, epochs[accuracies.index(max(accuracies))])
+        models = [bundle.with_network(with_weights_of(bundle.network, each)) for each in epochs]
+        accuracies = [_score(model, parts.test).accuracy for model in models]
+        best = models[accuracies.index(max(accuracies))]
         results["leaking_accuracies"] = tuple(accuracies)
         results["leaking_test"] = _score(best, parts.test, trial)
     return results

@@ -101,7 +101,7 @@ def fit_span_calibration(held_out: HeldOut, targets: Integers, output: Spans) ->
 
 def _spans_by_row(output: Spans, tags: list[Any], sizes: Integers) -> set[tuple[int, int, str]]:
     """Find each span's first row, the row after it, and its label."""
-    sentences = zip(starts_of(sizes).tolist(), output.claims(tags, sizes), strict=True)
+    sentences = zip(starts_of(sizes).tolist(), output.scored_items(tags, sizes), strict=True)
     return {
         (first + span.start, first + span.end, span.label)
         for first, spans in sentences

@@ -6,7 +6,7 @@ import logging
 import os
 import shutil
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,10 +14,10 @@ from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
-from numpy.typing import NDArray
 
 from capstext.config import Config
 from capstext.errors import CapstextError
+from capstext.storage.arrays import Arrays
 
 logger = logging.getLogger(__name__)
 
@@ -28,18 +28,10 @@ _SHORTEST_GAP, _LONGEST_GAP, _GAP_PER_SECOND_TRAINED, _GAP_PER_SECOND_SAVING = 3
 
 _AFRESH = "use --restart in place of --resume to start afresh."
 
-Arrays = dict[str, NDArray[Any]]
-Defaults = dict[tuple[str, str], dict[str, Any]]  # by preset and architecture
-
 
 def checkpoint_folder(out: Path) -> Path:
     out = out.resolve()
     return out.with_name(f".{out.name[:100]}.checkpoint")
-
-
-def has_checkpoint(out: Path) -> bool:
-    """Say whether a run of a single preset left one."""
-    return any(checkpoint_folder(out).glob("*.safetensors"))
 
 
 def check_no_checkpoint(out: Path) -> None:
@@ -51,38 +43,37 @@ def check_no_checkpoint(out: Path) -> None:
         )
 
 
-def check_not_of_a_comparison(out: Path) -> None:
-    """Stop a run of one preset that is to resume a run of two, which it would only discard."""
-    if not has_checkpoint(out) and any(checkpoint_folder(out).rglob("*.safetensors")):
-        raise CapstextError(
-            f"The checkpoint in {checkpoint_folder(out)} is from a run with another preset. "
-            f"Repeat that run's command, or {_AFRESH}"
-        )
+@dataclass(frozen=True, kw_only=True)
+class UnfinishedRun:
+    """What the checkpoints beside a model's folder say of the run that left them, if any did."""
+
+    has_one_model: bool
+    has_several_models: bool  # each then has a folder of its own
+    data_hashes: frozenset[str]
+    # By preset and architecture, the values of the settings that neither that run nor this one was
+    # given. A resumed run keeps them, as a newer release may have other defaults.
+    defaults: Mapping[tuple[str, str], Mapping[str, object]]
 
 
-def defaults_used(out: Path, given: Collection[str]) -> Defaults:
-    """Return the values of the settings that neither the unfinished run nor this one was given.
-
-    A resumed run keeps them, as a newer release may have other defaults.
-    """
-    found: Defaults = {}
-    for file in sorted(checkpoint_folder(out).rglob("*.safetensors"), key=os.path.getmtime):
+def read_unfinished_run(out: Path, given: Collection[str]) -> UnfinishedRun:
+    folder = checkpoint_folder(out)
+    files = sorted(folder.rglob("*.safetensors"), key=os.path.getmtime)
+    data_hashes = set()
+    defaults = {}
+    for file in files:
         with _opened(file) as (_, header):
+            data_hashes.add(header.get("data_hash", ""))
             if header["format_version"] <= FORMAT_VERSION:
                 config = Config.model_validate(header["config"])
                 # The vectors and the encoder are stored by the names that loading gave them.
                 settled = {*given, *header.get("given", ()), "vectors", "encoder"}
-                found[config.preset, config.arch] = {k: v for k, v in config if k not in settled}
-    return found
-
-
-def data_hashes(out: Path) -> set[str]:
-    """Return the hashes of the data and splits that an unfinished run's checkpoints are of."""
-    found = set()
-    for file in checkpoint_folder(out).rglob("*.safetensors"):
-        with _opened(file) as (_, header):
-            found.add(header.get("data_hash", ""))
-    return found
+                defaults[config.preset, config.arch] = config.model_dump(exclude=settled)
+    return UnfinishedRun(
+        has_one_model=any(file.parent == folder for file in files),
+        has_several_models=any(file.parent != folder for file in files),
+        data_hashes=frozenset(data_hashes),
+        defaults=defaults,
+    )
 
 
 def discard_checkpoints(out: Path) -> None:

@@ -23,7 +23,9 @@ def forgetting_identifiers(model: Bundle) -> Bundle:
 
     Their rows stay, under names that nothing matches, so that the other rows keep their numbers.
     """
-    vocabulary = dict(model.vocabulary)
+    if model.manifest.config.mask_identifiers:
+        return model
+    vocabulary = dict(model.network.vocabulary)
     for kind in vocabulary.keys() & {"spellings", "ngrams", "forms"}:
         vocabulary[kind] = [
             name if masked(name) == name else f"{_FORGOTTEN}{row}"
@@ -31,4 +33,4 @@ def forgetting_identifiers(model: Bundle) -> Bundle:
         ]
     if "words" in vocabulary:
         vocabulary["words"] = sorted(set(map(masked, vocabulary["words"])))
-    return replace(model, vocabulary=vocabulary)
+    return model.with_network(replace(model.network, vocabulary=vocabulary))

@@ -32,6 +32,14 @@ def kept_lengths(history: Sequence[Epoch]) -> list[int]:
     return [max(n for n, epoch in enumerate(phase, 1) if epoch.best) for phase in phases]
 
 
+def end_of_first_part(deadline: float | None, parts: int) -> float | None:
+    """Return when the first of equal parts of the time that is left will be over."""
+    if deadline is None:
+        return None
+    now = time.time()
+    return now + (deadline - now) / parts
+
+
 class Deadline:
     """A fit that would overrun lets its learning rate fall to zero over its last quarter.
 

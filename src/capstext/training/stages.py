@@ -11,7 +11,7 @@ from capstext.data.copy_groups import Grouping, copy_groups
 from capstext.data.corpus import Corpus
 from capstext.data.known_texts import are_copies
 from capstext.data.splits import Split, hold_out, make_folds
-from capstext.storage.bundle import Bundle
+from capstext.storage.network import SavedNetwork
 
 _MIN_FRESH = 10
 
@@ -26,7 +26,7 @@ class Stage(NamedTuple):
 
 
 def hold_out_stages(
-    corpus: Corpus, config: Config, teacher: Bundle | None, grouping: Grouping = copy_groups
+    corpus: Corpus, config: Config, teacher: SavedNetwork | None, grouping: Grouping = copy_groups
 ) -> list[Stage]:
     if config.scored_examples and config.refit and config.holdout and not teacher:
         count = min(max(round(1 / config.holdout), 2), len(set(grouping(corpus).tolist())))
@@ -70,7 +70,7 @@ def _keeping_lone_examples(corpus: Corpus, splits: list[Split], grouping: Groupi
 
 
 def _teachers_split(
-    corpus: Corpus, share: float, teacher: Bundle, grouping: Grouping
+    corpus: Corpus, share: float, teacher: SavedNetwork, grouping: Grouping
 ) -> Split | None:
     """Hold out the rows that the teacher never learned from, or failing those its own split."""
     own = teacher.manifest.config

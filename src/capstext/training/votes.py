@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from capstext.storage.bundle import Bundle
+from capstext.storage.network import SavedNetwork
 from capstext.text.bags import Bags, Floats
 from capstext.text.feature_names import pair_keys
 from capstext.text.features import FeatureIndex
@@ -29,7 +29,7 @@ def feature_limit(labels: int) -> int:
 
 
 def fit_votes(
-    examples: Examples, ngrams: FeatureIndex, labels: int, init_model: Bundle | None = None
+    examples: Examples, ngrams: FeatureIndex, labels: int, init_model: SavedNetwork | None = None
 ) -> dict[str, NDArray[Any]]:
     """Fit the arrays of `NgramVotes`. Those of `init_model` are kept, and corrected if they err."""
     texts, features = examples.windows, ngrams.bags(examples.words)
@@ -94,7 +94,7 @@ def _count_pairs(
 
 
 def _inherit(
-    init_model: Bundle, weights: NDArray[Any], pairs: NDArray[Any], labels: int
+    init_model: SavedNetwork, weights: NDArray[Any], pairs: NDArray[Any], labels: int
 ) -> tuple[Floats, Floats]:
     """Return the earlier coefficients and bias, and give its features back their old `weights`."""
     arrays = init_model.arrays

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from capstext.config import Config
+from capstext.config import CHOSEN_AFRESH, FIXED_BY_INIT, Config
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Label
 from capstext.errors import CapstextError
@@ -17,22 +17,10 @@ from capstext.text.spans import OUTSIDE, spans_of
 
 logger = logging.getLogger(__name__)
 
-# These shape the weights, so neither the user nor a default may change them.
-FIXED_BY_INIT = {
-    *("preset", "arch", "vectors", "encoder", "spelling", "ngram_votes", "learn_vectors"),
-    *("width", "dilations", "lstm_size", "kernel_widths", "branches", "branch_capsules", "depth"),
-    *("primary_capsules", "primary_dimensions", "primary_width", "class_dimensions"),
-    *("max_length", "window", "linear_votes"),
-}
-_CHOSEN_AFRESH = {
-    *("epochs", "batch_size", "holdout", "refit", "two_phase", "compile"),
-    *("wordnet", "teacher_copies", "scored_examples", "fade_labels", "mask_identifiers"),
-}
-
 
 def continued_settings(earlier: Config, settings: Mapping[str, Any]) -> dict[str, Any]:
     """Lay the user's settings over the saved model's, less those that followed its data."""
-    chosen, kept = dict(validated(settings)), earlier.model_dump(exclude=_CHOSEN_AFRESH)
+    chosen, kept = dict(validated(settings)), earlier.model_dump(exclude=set(CHOSEN_AFRESH))
     for name in settings.keys() & FIXED_BY_INIT:
         pair = chosen[name], kept[name]
         # A model records a source by its last name, and a Hub model with its commit.
@@ -45,7 +33,7 @@ def continued_settings(earlier: Config, settings: Mapping[str, Any]) -> dict[str
     return kept | {name: value for name, value in settings.items() if name not in FIXED_BY_INIT}
 
 
-def in_terms_of(corpus: Corpus, earlier: Manifest, config: Config) -> Corpus:
+def in_terms_of(corpus: Corpus, earlier: Manifest, *, may_fade: bool) -> Corpus:
     """Give the data the model's kind of answer, and check that it shows each of its labels."""
     corpus = output_of(earlier).adopted(corpus)
     counts = corpus.label_counts()
@@ -54,7 +42,7 @@ def in_terms_of(corpus: Corpus, earlier: Manifest, config: Config) -> Corpus:
     shown = {_kind_of(label, earlier) for label in counts}
     known = dict.fromkeys(_kind_of(label, earlier) for label in earlier.labels)
     if absent := [kind for kind in known if kind not in shown]:
-        if not config.fade_labels:
+        if not may_fade:
             raise CapstextError(
                 f"The data has no example of {some_of(absent)}, which the --init model would give "
                 "less and less. Include some of their old examples, or allow that with "
@@ -78,9 +66,4 @@ def inherited(draft: Manifest, earlier: Manifest) -> Manifest:
     kept = {"tag_column", "more_tag_columns"}
     given = draft.columns.model_dump(exclude=kept, exclude_defaults=True)
     columns = earlier.columns.model_copy(update=given)
-    # The weights were learned from the pieces as the encoder was given them then.
-    reading = {"tokenises_whole_text": earlier.runtime.tokenises_whole_text}
-    runtime = draft.runtime.model_copy(update=reading)
-    return draft.model_copy(
-        update={"columns": columns, "calibration": earlier.calibration, "runtime": runtime}
-    )
+    return draft.changed(columns=columns, calibration=earlier.calibration)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from capstext.data.columns import lemma_place
+from capstext.data.columns import open_place
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Label
 from capstext.data.read_options import ReadOptions
@@ -134,7 +134,7 @@ def _tagged(
     def read_tag(cell: Any) -> Label | None:
         return None if no_tag and cell_text(cell) == "_" else read_label(cell, keep_types)
 
-    read_string, lemma = cache(read_tag), lemma_place(layout.tag_columns)
+    read_string, lemma = cache(read_tag), open_place(layout.tag_columns)
     for number, (tokens, columns, rows) in enumerate(sentences, 1):
         cells = columns[0]
         if len(columns) > 1:

@@ -7,7 +7,7 @@ from itertools import accumulate, zip_longest
 from pathlib import Path
 from typing import Any
 
-from capstext.data.columns import with_lemmas_apart
+from capstext.data.columns import with_open_columns_apart
 from capstext.data.corpus import Corpus
 from capstext.data.labels import members
 from capstext.data.read_options import ReadOptions
@@ -40,7 +40,7 @@ def check_copy(paths: Sequence[Path], wanted: Corpus, options: ReadOptions) -> N
     # With few rows, a correction can change what the reader guesses, such as the separator.
     for hints in (None, wanted.layout):
         try:
-            copy = with_lemmas_apart(read_corpus(list(paths), options=options, hints=hints))
+            copy = with_open_columns_apart(read_corpus(list(paths), options=options, hints=hints))
         except CapstextError:
             continue
         found = list(zip(copy.inputs, copy.answers, strict=True))

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 
-from capstext.data.columns import with_lemmas_apart
+from capstext.data.columns import with_open_columns_apart
 from capstext.data.corpus import Corpus
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError, first_line
@@ -209,7 +209,7 @@ def _copy_several(
         hints = corpus.layout if first else ReadOptions()
         guidance = Guidance(options=options, hints=hints)
         part = read_beside(corpus, path, guidance, read) if first else read(path, guidance)
-        part = with_lemmas_apart(part)
+        part = with_open_columns_apart(part)
         own = {n - first: each for n, each in changes.items() if first <= n < first + len(part)}
         first += len(part)
         copy.parent.mkdir(parents=True, exist_ok=True)

@@ -18,7 +18,7 @@ from capstext.scoring.explanation.results import Explanation, Method, make_words
 from capstext.scoring.explanation.routing import RoutingTerms
 from capstext.scoring.explanation.terms import OPEN, Terms
 from capstext.scoring.scorer import Scorer
-from capstext.storage.bundle import Bundle
+from capstext.storage.network import SavedNetwork
 from capstext.text.bags import Integers, starts_of
 from capstext.text.offsets import WordOffsets
 
@@ -33,12 +33,12 @@ class Explainer:
 
     affordable_rows = 20_000  # about how many it explains in a few seconds
 
-    def __init__(self, bundle: Bundle, scorer: Scorer, output: Output, threads: int) -> None:
-        self._labels, self._scorer = bundle.manifest.labels, scorer
+    def __init__(self, saved: SavedNetwork, scorer: Scorer, output: Output, threads: int) -> None:
+        self._labels, self._scorer = saved.manifest.labels, scorer
         self._offsets = WordOffsets(scorer.featuriser.unclipped_words)
         self._occlusion = Occlusion(output, scorer)
-        has_terms = bundle.terms_graph is not None
-        self._routing = RoutingTerms(bundle, scorer, output, threads) if has_terms else None
+        has_terms = saved.terms_graph is not None
+        self._routing = RoutingTerms(saved, scorer, output, threads) if has_terms else None
         self.method: Method = "routing" if has_terms else "occlusion"
 
     def explain(self, inputs: list[Input], against: object, token: Any) -> Explanations:
@@ -145,9 +145,9 @@ class TagExplainer(Explainer):
         return [int(token) % size for size in sizes]
 
 
-def explainer_of(bundle: Bundle, scorer: Scorer, output: Output, threads: int) -> Explainer:
-    kind = TagExplainer if bundle.manifest.task == "tag" else Explainer
-    return kind(bundle, scorer, output, threads)
+def explainer_of(saved: SavedNetwork, scorer: Scorer, output: Output, threads: int) -> Explainer:
+    kind = TagExplainer if saved.manifest.task == "tag" else Explainer
+    return kind(saved, scorer, output, threads)
 
 
 def _numbers(pairs: Pairs | None, rows: list[int]) -> Integers:

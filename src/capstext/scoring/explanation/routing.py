@@ -7,7 +7,7 @@ from capstext.scoring.explanation.terms import Terms, label_pairs
 from capstext.scoring.scorer import Outputs, Scorer, mean_per_text
 from capstext.scoring.sessions import Session
 from capstext.scoring.word_cache import Tables
-from capstext.storage.bundle import Bundle
+from capstext.storage.network import SavedNetwork
 from capstext.text.bags import Bags, Floats, Integers, spans
 from capstext.text.windows import Windows, cut_windows
 
@@ -16,15 +16,15 @@ _MAX_KEPT = 20_000_000
 
 
 class RoutingTerms:
-    def __init__(self, bundle: Bundle, scorer: Scorer, output: Output, threads: int) -> None:
-        assert bundle.terms_graph
+    def __init__(self, saved: SavedNetwork, scorer: Scorer, output: Output, threads: int) -> None:
+        assert saved.terms_graph
         self._output, self._scorer = output, scorer
-        self._session = Session(bundle.terms_graph, threads)
-        self._scale = float(np.exp(bundle.arrays["head.log_scale"].item()))
-        calibration = bundle.manifest.calibration
+        self._session = Session(saved.terms_graph, threads)
+        self._scale = float(np.exp(saved.arrays["head.log_scale"].item()))
+        calibration = saved.manifest.calibration
         # The changes of length that move the probabilities as a vote does, or a label's offset.
         self._vote_length = calibration.ngrams / (calibration.network * self._scale)
-        offsets = np.array(bundle.manifest.offsets or [0.0] * scorer.label_count)
+        offsets = np.array(saved.manifest.offsets or [0.0] * scorer.label_count)
         self._offset_lengths = (offsets - offsets.mean()) / (calibration.network * self._scale)
 
     def __call__(self, texts: Bags, tables: Tables, pairs: Integers) -> Terms:

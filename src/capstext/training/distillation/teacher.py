@@ -1,27 +1,19 @@
-"""A model to learn from."""
-
-from dataclasses import dataclass
-from typing import Any
+"""Whether a model can teach another."""
 
 from capstext.data.labels import label_number
 from capstext.errors import CapstextError
-from capstext.storage.bundle import Bundle
+from capstext.outputs import output_of
 from capstext.storage.manifest import Manifest
 
 
-@dataclass(frozen=True)
-class Teacher:
-    bundle: Bundle
-    unlabelled: list[Any]  # texts, or token lists
-
-    def columns_for(self, student: Manifest) -> list[int]:
-        """Find where each of the student's labels stands among the teacher's."""
-        own = self.bundle.manifest
-        if (own.task, bool(own.multi_label)) != (student.task, bool(student.multi_label)):
-            raise CapstextError(
-                "The teacher was trained for another task than this data's. Train it on this data."
-            )
-        try:
-            return [label_number(label, own.labels) for label in student.labels]
-        except CapstextError as error:
-            raise CapstextError(f"--teacher: {error} Train it on this data.") from None
+def label_places(student: Manifest, teacher: Manifest) -> list[int]:
+    """Find where each of the student's labels stands among the teacher's."""
+    answer_alike = output_of(teacher).gives_sets == output_of(student).gives_sets
+    if teacher.task != student.task or not answer_alike:
+        raise CapstextError(
+            "The teacher was trained for another task than this data's. Train it on this data."
+        )
+    try:
+        return [label_number(label, teacher.labels) for label in student.labels]
+    except CapstextError as error:
+        raise CapstextError(f"--teacher: {error} Train it on this data.") from None

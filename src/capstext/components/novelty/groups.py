@@ -4,18 +4,17 @@ A text is judged by its passages, since the mean of a long text's words is near 
 Each passage is compared with the means of small groups of training passages.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from capstext.inference.released_novelty import ReleasedNovelty
 from capstext.runtime.lazy import lazy
+from capstext.scoring.encoder_session import WordEncoder
 from capstext.scoring.text_vectors import (
-    Encoder,
     WordCounts,
     Words,
     mean_of_highest,
@@ -23,12 +22,12 @@ from capstext.scoring.text_vectors import (
     text_vectors,
     unit_rows,
 )
+from capstext.storage.arrays import Arrays
 from capstext.text.bags import Floats, Integers, starts_of
 from capstext.text.featuriser import Featuriser
 from capstext.text.masking import masked_texts
 from capstext.text.passages import passages_of
 
-_PREFIX = "novelty."  # of the names of its arrays
 _NORMAL = NormalDist()
 # A text's passages share a topic, so several of them say less than as many texts would.
 _CORRELATION = 0.4
@@ -84,7 +83,7 @@ def _deviations(sizes: Integers) -> NDArray[np.float64]:
 
 
 @dataclass(frozen=True)
-class Novelty:
+class GroupIndex:
     means: Floats  # [groups, dimensions], each of the unit vectors of several texts' passages
     gains: Floats  # [dimensions], by which a passage's vector is first multiplied
     origin: Floats  # [dimensions], from which it then points
@@ -93,7 +92,7 @@ class Novelty:
     counts: WordCounts
 
     @classmethod
-    def from_arrays(cls, own: Mapping[str, NDArray[Any]]) -> Self:
+    def from_arrays(cls, own: Arrays) -> Self:
         return cls(
             means=own["means"].astype(np.float32),
             gains=own["gains"],
@@ -103,8 +102,8 @@ class Novelty:
             counts=WordCounts(own["words"], own["word_counts"], own["texts"].item()),
         )
 
-    def arrays(self) -> dict[str, NDArray[Any]]:
-        own: dict[str, NDArray[Any]] = {
+    def arrays(self) -> Arrays:
+        return {
             "means": self.means.astype(np.float16),
             "gains": self.gains,
             "origin": self.origin,
@@ -116,25 +115,16 @@ class Novelty:
             "word_counts": self.counts.counts,
             "texts": np.array([self.counts.texts]),
         }
-        return {_PREFIX + name: array for name, array in own.items()}
 
-    def of(self, texts: Sequence[str], featuriser: Featuriser, encoder: Encoder | None) -> Floats:
+    def novelty_of(
+        self, texts: Sequence[str], featuriser: Featuriser, encoder: WordEncoder | None
+    ) -> Floats:
         """Return the share of ordinary texts that look more like the training data than each."""
         passages, sizes = passages_in(texts, featuriser)
         vectors = passage_vectors(passages, featuriser, encoder, self.counts)
         vectors = unit_rows(unit_rows(vectors * self.gains) - self.origin)
         nearness = nearness_to(self.means, vectors, self.neighbours)
         return self.scale.shares_above(self.scale.text_scores(nearness, sizes), sizes)
-
-
-def novelty_in(arrays: Mapping[str, NDArray[Any]]) -> Novelty | ReleasedNovelty | None:
-    """Find what a model holds for novelty."""
-    own = {name.removeprefix(_PREFIX): arrays[name] for name in arrays if name.startswith(_PREFIX)}
-    if "means" in own:
-        return Novelty.from_arrays(own)
-    if "vectors" in own:
-        return ReleasedNovelty.from_arrays(own)
-    return None
 
 
 def nearness_to(means: Floats, vectors: Floats, neighbours: int) -> Floats:
@@ -160,7 +150,7 @@ def passages_in(texts: Sequence[str], featuriser: Featuriser) -> tuple[list[str]
 def passage_vectors(
     passages: list[str],
     featuriser: Featuriser,
-    encoder: Encoder | None,
+    encoder: WordEncoder | None,
     counts: WordCounts,
     *,
     are_counted: bool = False,

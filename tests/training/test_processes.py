@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from capstext import CapstextError
-from capstext.training.cores import run_fits
 from capstext.training.devices import find_device
+from capstext.training.processes import run_fits
 
 
 @pytest.fixture(autouse=True)

@@ -17,6 +17,7 @@ from capstext.inference.model import pipeline_of
 from capstext.scoring.text_vectors import Words, text_vectors, unit_rows
 from capstext.server.app import create_app
 from capstext.server.served import Served
+from capstext.storage.arrays import unpacked
 
 OFF_TOPIC = ["quarterly invoices overdue", "Zugverspätung in München", "42", ""]
 SAVED = Path(__file__).parents[1] / "saved"
@@ -70,11 +71,15 @@ def test_it_is_saved_and_does_not_depend_on_the_other_texts(classifier, classifi
         np.testing.assert_allclose(alone, together, atol=0.01)
 
 
+def saved_arrays(model):
+    return unpacked(pipeline_of(model).bundle.component("novelty").files["novelty.safetensors"])
+
+
 def test_the_sample_is_bounded_and_copies_count_once():
     texts, labels = toy.texts(300)
     model = capstext.train(texts * 2, labels * 2, vectors="none", set=BRIEF | {"novelty_texts": 80})
-    arrays = pipeline_of(model).bundle.arrays
-    assert len(arrays["novelty.text_scores"]) == 80 and len(arrays["novelty.means"]) <= 16
+    arrays = saved_arrays(model)
+    assert len(arrays["text_scores"]) == 80 and len(arrays["means"]) <= 16
     assert 0.3 < np.median(novelties(model, toy.texts(200, seed=1)[0])) < 0.7
 
 
@@ -151,12 +156,12 @@ def test_a_footer_that_every_text_has_does_not_hide_the_rest():
 
 def highest_cosine(model, vectors):
     """Compare texts' vectors with every saved row of their width, from either origin."""
-    arrays = pipeline_of(model).bundle.arrays
+    arrays = saved_arrays(model)
     width = vectors.shape[1]
-    rows = [x for name, x in arrays.items() if "novelty" in name and x.shape[1:] == (width,)]
-    rows.append(arrays["novelty.origin"])
+    rows = [x for x in arrays.values() if x.shape[1:] == (width,)]
+    rows.append(arrays["origin"])
     saved = unit_rows(np.vstack(rows).astype(np.float32))
-    moved = unit_rows(vectors - arrays["novelty.origin"])
+    moved = unit_rows(vectors - arrays["origin"])
     return max((vectors @ saved.T).max(), (moved @ saved.T).max())
 
 
@@ -164,7 +169,7 @@ def vectors_of(model, texts):
     pipeline = pipeline_of(model)
     featuriser = pipeline.scorer.featuriser
     words = Words.of(map(str.split, texts), featuriser)
-    return text_vectors(words, featuriser, None, pipeline.novelty.counts)
+    return text_vectors(words, featuriser, None, pipeline.novelty.index.counts)
 
 
 def test_nothing_saved_is_near_to_a_lone_or_a_much_copied_text():
@@ -177,7 +182,7 @@ def test_nothing_saved_is_near_to_a_lone_or_a_much_copied_text():
 @pytest.mark.parametrize("copies", [1, 6])
 def test_too_few_texts_to_hide_among_save_nothing(copies):
     model = train([f"{text} Ref {number}" for text in invented(4, 0) for number in range(copies)])
-    assert not [name for name in pipeline_of(model).bundle.arrays if "novelty" in name]
+    assert not pipeline_of(model).bundle.component("novelty")
     with pytest.raises(capstext.CapstextError, match="five"):
         model.predict(["a"], max_novelty=0.9)
 
@@ -186,7 +191,7 @@ def test_the_vectors_of_a_released_model_are_not_copied_on():
     released = capstext.load(SAVED / "format-2" / "novelty")
     new = invented(30, 0)
     model = capstext.train(new, ["food", "sport", "weather"] * 10, init=released, set={"epochs": 1})
-    assert highest_cosine(model, pipeline_of(released).novelty.vectors) < 0.92
+    assert highest_cosine(model, pipeline_of(released).novelty.index.vectors) < 0.92
     assert np.median(novelties(model, toy.texts(100, seed=1)[0])) < 0.8
     assert np.median(novelties(model, invented(30, 1))) < 0.8
 
@@ -196,6 +201,6 @@ def test_no_identifier_is_hashed():
     model = train(
         [f"{text} Card {card}" for text, card in zip(invented(40, 0), cards, strict=True)]
     )
-    words = pipeline_of(model).bundle.arrays["novelty.words"]
+    words = saved_arrays(model)["words"]
     assert zlib.crc32(b"card") in words
     assert not np.isin([zlib.crc32(card.encode()) for card in cards], words).any()

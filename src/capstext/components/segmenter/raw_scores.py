@@ -1,8 +1,8 @@
 """Score a tagger from raw text, as the CoNLL 2018 shared task defined it."""
 
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from capstext.data.columns import BLANK, split_tag
 from capstext.data.corpus import Corpus
@@ -12,9 +12,7 @@ from capstext.errors import CapstextError
 from capstext.formats.raw_text import raw_inputs
 from capstext.metrics import LabelScores
 from capstext.text.offsets import Bounds
-
-if TYPE_CHECKING:
-    from capstext.inference.pipeline import Pipeline
+from capstext.text.segmenter import Segmenter
 
 # The official scorer compares only these.
 _UNIVERSAL_FEATURES = frozenset(
@@ -52,7 +50,12 @@ class _Side:
         return {word.bounds for word in self.words}
 
 
-def raw_scores(pipeline: "Pipeline", corpus: Corpus) -> dict[str, float]:
+def raw_scores(
+    corpus: Corpus,
+    segmenter: Segmenter,
+    tag: Callable[[Iterable[list[str]]], Iterable[Sequence[Label | None]]],
+    columns: Sequence[str],
+) -> dict[str, float]:
     """Return the F1 of tokens, sentences, words and each column, given a corpus as it was read."""
     if not corpus.written or not all(each and each.is_sentence for each in corpus.written):
         raise CapstextError(
@@ -68,17 +71,14 @@ def raw_scores(pipeline: "Pipeline", corpus: Corpus) -> dict[str, float]:
         gold.add(size, written.offsets, words, tags)
         size += len(written.text) + 1
     lines = (line for texts in paragraphs for line in (" ".join(texts), ""))
-    found = raw_inputs([(None, lines)], "The treebank", pipeline.segmenter, wrapped=True)
+    found = raw_inputs([(None, lines)], "The treebank", segmenter, wrapped=True)
     inputs: list[Input] = list(found)
-    blocks = pipeline.decide(each.tokens for each in inputs)
-    answers = (
-        tags for block in blocks for tags in pipeline.unit.grouped(block.answers, block.sizes)
-    )
+    answers = tag(each.tokens for each in inputs)
     for each, tags in zip(inputs, answers, strict=True):
         assert each.place
         system.add(each.place.start, each.offsets, each.tokens, tags)
 
-    pairs, names = list(_aligned(gold, system)), pipeline.manifest.columns.tag_columns or ("upos",)
+    pairs, names = list(_aligned(gold, system)), columns or ("upos",)
     right = Counter({"words": len(pairs)} | dict.fromkeys(names, 0))
     for (true, guess), count in Counter((a.tag, b.tag) for a, b in pairs).items():
         values = zip(names, _values(true, names), _values(guess, names), strict=True)

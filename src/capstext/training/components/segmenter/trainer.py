@@ -12,8 +12,11 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
+from capstext.components.segmenter import files
 from capstext.data.corpus import Corpus
 from capstext.metrics import LabelScores
+from capstext.storage.bundle import Bundle
+from capstext.storage.component_files import ComponentFiles
 from capstext.text.bags import Integers
 from capstext.text.divisions import Divider
 from capstext.text.expansions import Expansions
@@ -23,9 +26,9 @@ from capstext.text.offsets import Bounds, Written
 from capstext.text.segmenter import Learned, Segmenter, Visible, open_gaps
 from capstext.text.spans import find_scheme
 from capstext.text.words import invisible_places, is_unspaced, known_form
-from capstext.training.treebank.entities import learn_divisions, learn_inner_stops
-from capstext.training.treebank.expansions import Token, learn_expansions
-from capstext.training.treebank.gaps import SENTENCES, TOKENS, fit_gaps, learn_lexicon
+from capstext.training.components.segmenter.entities import learn_divisions, learn_inner_stops
+from capstext.training.components.segmenter.expansions import Token, learn_expansions
+from capstext.training.components.segmenter.gaps import SENTENCES, TOKENS, fit_gaps, learn_lexicon
 
 logger = logging.getLogger(__name__)
 
@@ -76,6 +79,15 @@ class _Text:
                 words = [word for each in own for word in each]
                 yield token, words, len(words) > len(own) or "".join(words) != token
                 first = last + 1
+
+
+def train_segmenter(
+    corpus: Corpus, init_model: Bundle | None, deadline: float | None
+) -> ComponentFiles | None:
+    saved = init_model.component(files.NAME) if init_model else None
+    earlier = files.read(saved, known=()) if saved else None
+    segmenter = learn_segmenter(corpus, earlier, deadline)
+    return files.save(segmenter) if segmenter else None
 
 
 def learn_segmenter(

@@ -1,18 +1,18 @@
 """Count what a `Lemmatiser` looks up."""
 
-import json
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import chain, product, repeat
 from typing import Any
 
+from capstext.components import lemmas
 from capstext.data.columns import BLANK
-from capstext.data.corpus import Corpus
-from capstext.storage.bundle import Bundle
+from capstext.storage.component_files import ComponentFiles
 from capstext.text.lemmas import CASINGS, LONGEST_AFFIX, case_of, cased, contexts, folded
 from capstext.text.words import LONGEST_WORD, visible
-from capstext.training.treebank.edits import edit_between
+from capstext.training.components.context import ComponentContext
+from capstext.training.components.lemmas.edits import edit_between
 
 Entry = tuple[str, str, str, bool]  # a word, its tag, its lemma, and whether it starts a sentence
 
@@ -22,21 +22,25 @@ _ODDS = 1, 3, 15
 _DOTLESS_SHARE = 0.02
 
 
-def learn_lemmas(corpus: Corpus, earlier: Bundle | None) -> str:
-    """Return a `Lemmatiser`'s tables as JSON. An earlier model's words are kept."""
+def train_lemmas(context: ComponentContext) -> ComponentFiles | None:
+    """Count the lemmas of a corpus that has any. An earlier model's words are kept."""
+    corpus = context.corpus
+    if not corpus.open_columns:
+        return None
+    (column,) = corpus.open_columns.values()
     words = (pair for sentence in corpus.inputs for pair in enumerate(sentence))
     tags = map(_sure_part, corpus.row_answers(), chain(*corpus.unfilled, repeat(())))
     entries = [
         (word, tag, lemma, place == 0)
-        for (place, word), tag, lemma in zip(words, tags, chain(*corpus.lemmas), strict=True)
+        for (place, word), tag, lemma in zip(words, tags, chain(*column), strict=True)
         if lemma
     ]
-    if earlier and earlier.lemmas_json:
-        old = (
-            (*key.rsplit("\t", 1), x) for key, x in json.loads(earlier.lemmas_json)["words"].items()
-        )
-        entries += [(word, tag, lemma, False) for word, tag, lemma in old if tag]
-    return json.dumps(lemma_tables(entries), separators=(",", ":"))
+    if earlier := context.earlier_files(lemmas.NAME):
+        for key, lemma in lemmas.read(earlier).words.items():
+            word, tag = key.rsplit("\t", 1)
+            if tag:
+                entries.append((word, tag, lemma, False))
+    return lemmas.save(lemma_tables(entries))
 
 
 def _sure_part(tag: object, unfilled: tuple[int, ...]) -> str:
@@ -44,7 +48,7 @@ def _sure_part(tag: object, unfilled: tuple[int, ...]) -> str:
     return BLANK if not tag or 0 in unfilled else contexts(str(tag))[bool(unfilled)]
 
 
-def lemma_tables(entries: Iterable[Entry]) -> dict[str, Any]:
+def lemma_tables(entries: Iterable[Entry]) -> lemmas.LemmaTables:
     counts: Counter[Entry] = Counter()
     for (word, tag, lemma, is_first), count in Counter(entries).items():
         counts[unicodedata.normalize("NFC", visible(word)), tag, lemma, is_first] += count
@@ -53,13 +57,13 @@ def lemma_tables(entries: Iterable[Entry]) -> dict[str, Any]:
         defaultdict[str, Counter[str]](Counter),
         defaultdict[str, Counter[str]](Counter),
     )
-    lemmas = defaultdict[str, set[str]](set)
+    tags_of_lemmas = defaultdict[str, set[str]](set)
     heads, tails = set[tuple[str, str, str, str]](), set[tuple[str, str, str, str]]()
     for (word, tag, lemma, is_first), count in counts.items():
         own, lower = dict.fromkeys(contexts(tag)), folded(word, dotless)
         for context in own:
             words[f"{word}\t{context}"][lemma] += count
-        lemmas[folded(lemma, dotless)].add(contexts(tag)[1])
+        tags_of_lemmas[folded(lemma, dotless)].add(contexts(tag)[1])
         if not word or max(len(word), len(lemma)) > LONGEST_WORD or "\t" in word + lemma:
             continue
         head, start, tail, end = edit_between(lower, folded(lemma, dotless))
@@ -71,15 +75,15 @@ def lemma_tables(entries: Iterable[Entry]) -> dict[str, Any]:
         for context in contexts(tag)[:2]:
             heads.add((context, lower, head, start))
             tails.add((context, lower[::-1], tail[::-1], end[::-1]))
-    return {
-        "words": _without_repeats({key: _commonest(own) for key, own in words.items()}),
-        "lemmas": {lemma: sorted(tags) for lemma, tags in lemmas.items()},
-        "casings": _usual_casings(casings),
-        "heads": _edit_chances(heads),
-        "tails": _edit_chances(tails),
-        "odds": _ODDS,
-        "dotless": dotless,
-    }
+    return lemmas.LemmaTables(
+        words=_without_repeats({key: _commonest(own) for key, own in words.items()}),
+        lemmas={lemma: sorted(tags) for lemma, tags in tags_of_lemmas.items()},
+        casings=_usual_casings(casings),
+        heads=_edit_chances(heads),
+        tails=_edit_chances(tails),
+        odds=_ODDS,
+        dotless=dotless,
+    )
 
 
 def _has_dotless_i(pairs: set[tuple[str, str]]) -> bool:

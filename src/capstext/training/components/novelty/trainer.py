@@ -7,26 +7,29 @@ from typing import Self
 
 import numpy as np
 
+from capstext.components import novelty as novelty_files
+from capstext.components.novelty.groups import (
+    GroupIndex,
+    Scale,
+    nearness_to,
+    passage_vectors,
+    passages_in,
+)
+from capstext.components.novelty.text_index import TextIndex
 from capstext.data.copy_groups import copy_groups
 from capstext.data.corpus import Corpus
 from capstext.data.known_texts import are_copies
 from capstext.data.labels import members
 from capstext.data.near_copies import NO_WORDING, Fingerprints, Hashes
-from capstext.inference.novelty import (
-    Novelty,
-    Scale,
-    nearness_to,
-    novelty_in,
-    passage_vectors,
-    passages_in,
-)
-from capstext.inference.released_novelty import ReleasedNovelty
-from capstext.scoring.text_vectors import Encoder, WordCounts, Words, unit_rows
+from capstext.scoring.encoder_session import WordEncoder
+from capstext.scoring.text_vectors import WordCounts, Words, unit_rows
 from capstext.scoring.word_inputs import featuriser_of
-from capstext.storage.bundle import Bundle
+from capstext.storage.component_files import ComponentFiles
+from capstext.storage.network import SavedNetwork
 from capstext.text.bags import Floats, Integers, starts_of
 from capstext.text.featuriser import Featuriser
-from capstext.training.microaggregation import group_means
+from capstext.training.components.context import ComponentContext
+from capstext.training.components.novelty.microaggregation import group_means
 
 _LEAST_TEXTS = 5  # that each saved mean is of
 # Of four fifths of the texts, groups of four are as many as the saved ones.
@@ -60,29 +63,29 @@ class _Sample:
         return group_means(own.vectors, own.labels, own.texts, least_texts)
 
 
-def with_novelty(
-    bundle: Bundle, corpus: Corpus, encoder: Encoder | None, init_model: Bundle | None
-) -> Bundle:
-    """Add what novelty needs to a new model, with what any model that it continues knew."""
-    if not bundle.manifest.config.novelty_texts:
-        return bundle
+def train_novelty(context: ComponentContext) -> ComponentFiles | None:
+    """Index the training texts, beside those of any model that this one continues."""
+    corpus, network, init_model = context.corpus, context.network, context.earlier
+    if not (context.family.measures_novelty and network.manifest.config.novelty_texts):
+        return None
     # Near copies would make texts seem nearer than they are. The hashes' order is a random one.
     hashes, rows = np.unique(corpus.hashes(), return_index=True)
     rows = rows[hashes == copy_groups(corpus)[rows]]
     earlier = None
-    if init_model and not _holds_texts_of(corpus, init_model):
-        found = novelty_in(init_model.arrays)
-        earlier = _grouped(found, bundle) if isinstance(found, ReleasedNovelty) else found
+    if init_model and not _holds_texts_of(corpus, init_model.network):
+        if saved := context.earlier_files(novelty_files.NAME):
+            found = novelty_files.read(saved)
+            earlier = _grouped(found, network) if isinstance(found, TextIndex) else found
         if not earlier:  # the new texts alone would turn away all the earlier topics
-            return bundle
-        rows = rows[~are_copies(corpus, init_model.arrays["text_hashes"])[rows]]
-    novelty = earlier
+            return None
+        rows = rows[~are_copies(corpus, init_model.network.arrays["text_hashes"])[rows]]
+    index = earlier
     if len(rows):
-        novelty = _learn(corpus.select(rows.tolist()), bundle, encoder, earlier) or earlier
-    return bundle.with_arrays(novelty.arrays()) if novelty else bundle
+        index = _learn(corpus.select(rows.tolist()), network, context.states, earlier) or earlier
+    return novelty_files.save(index) if index else None
 
 
-def _holds_texts_of(corpus: Corpus, model: Bundle) -> bool:
+def _holds_texts_of(corpus: Corpus, model: SavedNetwork) -> bool:
     """Say whether the data has nearly all that a model learned from, as a growing export does."""
     copies = are_copies(corpus, model.arrays["text_hashes"]).sum()
     held = np.isin(model.arrays["text_hashes"], [corpus.hashes(), corpus.masked_hashes()]).mean()
@@ -91,11 +94,13 @@ def _holds_texts_of(corpus: Corpus, model: Bundle) -> bool:
     return bool(min(held, counted) >= _ENOUGH_OF_EARLIER_TEXTS)
 
 
-def _grouped(released: ReleasedNovelty, bundle: Bundle) -> Novelty | None:
+def _grouped(released: TextIndex, network: SavedNetwork) -> GroupIndex | None:
     """Turn the vectors of a model of format 2 into groups, so that none of them is copied on."""
-    featuriser, count = featuriser_of(bundle), len(released.vectors)
+    featuriser, count = featuriser_of(network), len(released.vectors)
     # Which of its hashes are of identifiers cannot be told, so only those of listed words stay.
-    names = chain.from_iterable(bundle.vocabulary.get(kind, ()) for kind in ("ngrams", "spellings"))
+    names = chain.from_iterable(
+        network.vocabulary.get(kind, ()) for kind in ("ngrams", "spellings")
+    )
     listed = Words.of(([name.strip(_WORD_MARKS)] for name in names), featuriser)
     keys, counts, texts = released.counts
     is_kept = np.isin(keys, listed.keys())
@@ -105,10 +110,10 @@ def _grouped(released: ReleasedNovelty, bundle: Bundle) -> Novelty | None:
 
 
 def _learn(
-    corpus: Corpus, bundle: Bundle, encoder: Encoder | None, earlier: Novelty | None
-) -> Novelty | None:
+    corpus: Corpus, network: SavedNetwork, encoder: WordEncoder | None, earlier: GroupIndex | None
+) -> GroupIndex | None:
     """Take texts in a random order, of which the first make the sample."""
-    featuriser, most = featuriser_of(bundle), bundle.manifest.config.novelty_texts
+    featuriser, most = featuriser_of(network), network.manifest.config.novelty_texts
     passages, sizes = _first_passages(corpus.inputs, featuriser, most if encoder else _MOST_COUNTED)
     texts = []
     if not encoder:
@@ -119,12 +124,12 @@ def _learn(
         # The earlier passages and the new share the room in proportion.
         room = most * len(passages) // (len(passages) + len(earlier.scale.nearness))
         most = max(room, most - len(earlier.scale.nearness))
-        earlier = _thinned(earlier, bundle.manifest.config.novelty_texts - most)
+        earlier = _thinned(earlier, network.manifest.config.novelty_texts - most)
     sizes = sizes[starts_of(sizes) < most]
     if not len(sizes):
         return None
     passages = passages[: sizes.sum()]
-    numbers = {label: number for number, label in enumerate(bundle.manifest.labels)}
+    numbers = {label: number for number, label in enumerate(network.manifest.labels)}
     labels = [
         min((numbers[label] for label in members(answer) if label in numbers), default=-1)
         for answer in corpus.answers[: len(sizes)]
@@ -152,7 +157,7 @@ def _first_passages(
     return passages, np.array(sizes, np.intp)
 
 
-def _thinned(novelty: Novelty, most: int) -> Novelty:
+def _thinned(novelty: GroupIndex, most: int) -> GroupIndex:
     """Keep an even sample of the groups and the scale, as if of at most `most` passages."""
     scale = novelty.scale
     share = min(most / len(scale.nearness), 1)
@@ -168,8 +173,8 @@ def _thinned(novelty: Novelty, most: int) -> Novelty:
 
 
 def _index(
-    sample: _Sample, featuriser: Featuriser, counts: WordCounts, earlier: Novelty | None
-) -> Novelty | None:
+    sample: _Sample, featuriser: Featuriser, counts: WordCounts, earlier: GroupIndex | None
+) -> GroupIndex | None:
     """Group a sample, unless it is of too few texts, and add it to what is there already."""
     if len(sample.vectors) < _LEAST_TEXTS:
         return None
@@ -202,7 +207,7 @@ def _index(
             nearness[held] = nearness_to(others, sample.vectors[held], neighbours)
     _, sizes = np.unique(sample.texts, return_counts=True)
     scale = _scale(nearness, np.unique(originals), sizes, earlier.scale if earlier else None)
-    return Novelty(means, gains, origin, neighbours, scale, counts)
+    return GroupIndex(means, gains, origin, neighbours, scale, counts)
 
 
 def _gains(vectors: Floats, widths: Sequence[int]) -> Floats:

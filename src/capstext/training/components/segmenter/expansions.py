@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Sequence
 
 from capstext.text.expansions import Expansions, Rule, contexts, key_of
 from capstext.text.words import LONGEST_WORD
-from capstext.training.treebank.edits import edit_between
+from capstext.training.components.lemmas.edits import edit_between
 
 Token = tuple[str, Sequence[str], bool]  # its text, its words, and whether it is a multiword token
 

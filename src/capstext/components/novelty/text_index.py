@@ -1,21 +1,21 @@
 """The novelty of a model of format 2, which holds a vector for each of its training texts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from capstext.runtime.lazy import lazy
+from capstext.scoring.encoder_session import WordEncoder
 from capstext.scoring.text_vectors import (
-    Encoder,
     WordCounts,
     Words,
     mean_of_highest,
     text_vectors,
     unit_rows,
 )
+from capstext.storage.arrays import Arrays
 from capstext.text.bags import Floats, Integers
 from capstext.text.featuriser import Featuriser
 
@@ -23,7 +23,7 @@ _NEIGHBOURS = 3
 
 
 @dataclass(frozen=True)
-class ReleasedNovelty:
+class TextIndex:
     """Nearness adds the mean cosine to the nearest texts and that to the nearest label."""
 
     vectors: Floats  # [texts, dimensions]
@@ -33,7 +33,7 @@ class ReleasedNovelty:
     counts: WordCounts
 
     @classmethod
-    def from_arrays(cls, own: Mapping[str, NDArray[Any]]) -> Self:
+    def from_arrays(cls, own: Arrays) -> Self:
         counts = WordCounts(own["words"], own["word_counts"], own["texts"].item())
         vectors = unit_rows(own["vectors"].astype(np.float32))
         return cls(vectors, own["origin"], own["labels"], own["nearness"], counts)
@@ -47,7 +47,9 @@ class ReleasedNovelty:
         sums = [self._moved[self.labels == label].sum(0) for label in np.unique(self.labels)]
         return unit_rows(np.stack(sums))
 
-    def of(self, texts: Sequence[str], featuriser: Featuriser, encoder: Encoder | None) -> Floats:
+    def novelty_of(
+        self, texts: Sequence[str], featuriser: Featuriser, encoder: WordEncoder | None
+    ) -> Floats:
         """Return the share of training texts that are nearer to the rest than each of these is."""
         words = Words.of(map(str.split, texts), featuriser)
         vectors = unit_rows(text_vectors(words, featuriser, encoder, self.counts) - self.origin)

@@ -1,19 +1,20 @@
-"""Put a tagger's segmenter into its bundle, and take it out again."""
+"""A segmenter's files."""
 
 import json
 from collections.abc import Container
-from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from capstext.storage.bundle import Bundle
+from capstext.storage.arrays import Arrays, packed, unpacked
+from capstext.storage.component_files import ComponentFiles
 from capstext.text.divisions import Divider
 from capstext.text.expansions import Expansions, Rule
 from capstext.text.gaps import GapModel, Lexicon
 from capstext.text.segmenter import Learned, Segmenter
 
-_PREFIX = "segmenter."
+NAME = "segmenter"
+_FACTS, _ARRAYS = "segmenter.json", "segmenter.safetensors"
 _MODELS = "tokens", "sentences"
 _Model = tuple[list[str], str, Annotated[int, Field(gt=0, le=32)]]
 
@@ -30,9 +31,9 @@ class _Facts(BaseModel, defer_build=True):
     divisions: tuple[list[str], list[str]] | None = None
 
 
-def with_segmenter(bundle: Bundle, segmenter: Segmenter) -> Bundle:
-    facts: dict[str, Any] = {"characters": segmenter.characters}
-    arrays: dict[str, Any] = {}
+def save(segmenter: Segmenter) -> ComponentFiles:
+    facts: dict[str, object] = {"characters": segmenter.characters}
+    arrays: Arrays = {}
     if segmenter.inner_stops:
         facts["inner_stops"] = sorted(segmenter.inner_stops)
     if divider := segmenter.divider:
@@ -46,33 +47,38 @@ def with_segmenter(bundle: Bundle, segmenter: Segmenter) -> Bundle:
             if model:
                 facts[name] = model.templates, model.rule, model.bits
                 arrays |= {f"{name}.used": model.used, f"{name}.weights": model.weights}
-    named = {_PREFIX + name: array for name, array in arrays.items()}
-    return replace(bundle, arrays=bundle.arrays | named, segmenter_json=json.dumps(facts))
+    return ComponentFiles(NAME, {_FACTS: json.dumps(facts).encode(), _ARRAYS: packed(arrays)})
 
 
-def segmenter_of(bundle: Bundle, known: Container[str]) -> Segmenter:
-    """Build the segmenter and try it, so that a damaged one fails as its model is opened."""
-    if not bundle.segmenter_json:
-        return Segmenter(known)
-    facts, learned, expansions = _Facts.model_validate_json(bundle.segmenter_json), None, None
+def read(saved: ComponentFiles, known: Container[str]) -> Segmenter:
+    """Build the segmenter and try it, so that a damaged one fails as its model is opened.
 
-    def array(name: str) -> Any:
-        return bundle.arrays[_PREFIX + name]
+    `known` are the model's training words.
+    """
+    facts = _Facts.model_validate_json(saved.files[_FACTS])
+    arrays = unpacked(saved.files[_ARRAYS])
 
-    def model(name: str) -> GapModel | None:
-        if (own := getattr(facts, name)) is None:
+    def gap_model(name: str, shape: _Model | None) -> GapModel | None:
+        if shape is None:
             return None
-        templates, rule, bits = own
-        return GapModel(templates, rule, bits, array(f"{name}.used"), array(f"{name}.weights"))
+        templates, rule, bits = shape
+        return GapModel(templates, rule, bits, arrays[f"{name}.used"], arrays[f"{name}.weights"])
 
+    learned = expansions = None
     if facts.expansions:
         rules, seen, chances = facts.expansions
         if not all(0 <= number < len(rules) for number in seen.values()):
             raise ValueError("a token's rule is missing")
         expansions = Expansions(rules, seen, chances, known)
     if facts.atoms:
-        tokens, sentences = map(model, _MODELS)
-        learned = Learned(Lexicon(array("keys"), array("tags")), tokens, sentences, *facts.atoms)
+        is_fine, joins_spaces = facts.atoms
+        learned = Learned(
+            lexicon=Lexicon(arrays["keys"], arrays["tags"]),
+            tokens=gap_model("tokens", facts.tokens),
+            sentences=gap_model("sentences", facts.sentences),
+            is_fine=is_fine,
+            joins_spaces=joins_spaces,
+        )
     divider = Divider(*facts.divisions) if facts.divisions else None
     segmenter = Segmenter(
         known, learned, expansions, facts.characters, inner_stops=facts.inner_stops, divider=divider

@@ -1,0 +1,19 @@
+"""Find a saved component's code by its name, so that a model imports only what it uses."""
+
+import re
+from importlib import import_module
+from importlib.util import find_spec
+
+from capstext.components.component import Component
+from capstext.components.labeller import Labeller
+from capstext.storage.component_files import ComponentFiles
+
+_NAME = re.compile("[a-z][a-z_]*")  # so a model can name nothing outside this package
+
+
+def load_component(saved: ComponentFiles, labeller: Labeller) -> Component:
+    module = f"{__package__}.{saved.name}"
+    if not _NAME.fullmatch(saved.name) or not find_spec(module):
+        raise ValueError(f"there is no component {saved.name!r}")
+    component: Component = import_module(module).load(saved, labeller)
+    return component

@@ -1,0 +1,1 @@
+"""Learn the lemmas of words."""

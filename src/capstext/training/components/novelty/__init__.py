@@ -1,0 +1,1 @@
+"""Learn what the training texts are like, so as to know others."""

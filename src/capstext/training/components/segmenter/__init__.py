@@ -1,0 +1,1 @@
+"""Learn to split raw text into sentences and words."""

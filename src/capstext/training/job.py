@@ -1,0 +1,37 @@
+"""What a user asks to have trained, and where and how long it may run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from capstext.data.corpus import Corpus
+from capstext.data.units import Example
+from capstext.storage.bundle import Bundle
+from capstext.training.checkpoints import UnfinishedRun
+
+Settings = Mapping[str, object]  # by their flat names, and not yet checked
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """All that shapes the model."""
+
+    corpus: Corpus
+    settings: Settings
+    dev: Corpus | None = None
+    folds: int | None = None
+    teacher: Bundle | None = None
+    unlabelled: list[Example] = field(default_factory=list)
+    init_model: Bundle | None = None
+    resumed: UnfinishedRun | None = None
+
+    @property
+    def chosen_settings(self) -> tuple[str, ...]:
+        return tuple(name for name, value in self.settings.items() if value is not None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    device: str = "cpu"
+    out: Path | None = None  # checkpoints go beside it
+    deadline: float | None = None  # a `time.time()`

@@ -1,0 +1,136 @@
+"""Choose how to train. `train`, `audit`, `curve` and studies all ask `choose_recipe`."""
+
+from dataclasses import dataclass
+
+from capstext.config import Config
+from capstext.errors import CapstextError
+from capstext.families import AUTO, family_of
+from capstext.families.settings import create_config
+from capstext.outputs import output_of
+from capstext.training.job import Job, Settings
+from capstext.training.training_data import TrainingData
+from capstext.training.warm_start import continued_settings
+
+FAST, FEW_SHOT = "fast", "few-shot"
+
+MAX_COMPARED_WORDS = 60_000  # 3,000 texts of 20 words, which take about three minutes on two cores
+_SECONDS_TO_START, _WORDS_PER_SECOND = 20, 200  # what a time limit must allow few-shot
+_TAUGHT_EXAMPLES = 6000  # a frozen encoder labels this many in a few minutes
+_MAX_TEACHER_COPIES = 20
+_SLOWER_PRESETS = "--preset few-shot or --preset accurate"
+
+
+@dataclass(frozen=True)
+class OneModel:
+    config: Config
+    reason: str | None = None  # why few-shot is not tried, where the user left that open
+
+
+@dataclass(frozen=True)
+class BetterOfTwo:
+    """Score both on the same held-out rows, and keep the better."""
+
+    fast: Config
+    few_shot: Config
+
+
+@dataclass(frozen=True)
+class TeacherThenStudent:
+    """Train few-shot, and then a fast student on what it makes of the unlabelled texts."""
+
+    teacher: Config
+    student: Config
+
+
+Recipe = OneModel | BetterOfTwo | TeacherThenStudent
+
+
+def choose_recipe(job: Job, data: TrainingData, seconds: float | None = None) -> Recipe:
+    """Decide from the data, the settings and any time limit. This reads and prints nothing.
+
+    The configs lack the defaults that follow the data, which `make_plan` adds.
+    """
+    if job.unlabelled and not job.teacher:
+        return _teacher_then_student(job)
+    if job.settings.get("preset") not in (None, AUTO):
+        return OneModel(_config(job, job.settings))
+    if job.init_model:
+        return OneModel(_config(job, {k: v for k, v in job.settings.items() if k != "preset"}))
+    fast = _config(job, _settings_for(FAST, job))
+    if job.teacher or _forbids_downloads(job.settings):
+        return OneModel(fast)
+    few_shot = _config(job, _settings_for(FEW_SHOT, job))
+    if reason := _reason_for_fast_alone(job, data, seconds):
+        return OneModel(fast, reason)
+    return BetterOfTwo(fast, few_shot)
+
+
+def configs_of(recipe: Recipe) -> tuple[Config, ...]:
+    """List the recipe's models. The last is the likeliest to be accurate."""
+    match recipe:
+        case OneModel(config):
+            return (config,)
+        case BetterOfTwo(fast, few_shot):
+            return fast, few_shot
+        case TeacherThenStudent(teacher, student):
+            return student, teacher
+
+
+def _reason_for_fast_alone(job: Job, data: TrainingData, seconds: float | None) -> str | None:
+    if job.resumed and job.resumed.has_one_model:
+        return "The checkpoint is not of a comparison, so it is taken to be of the fast preset."
+    if not output_of(data.draft).is_worth_an_encoder:
+        return (
+            f"Training fast, with no download. {_SLOWER_PRESETS} may tag better, but far more "
+            "slowly."
+        )
+    words = data.total_words()
+    if words > MAX_COMPARED_WORDS:
+        return (
+            f"Training fast, as the data has over {MAX_COMPARED_WORDS:,} words. {_SLOWER_PRESETS} "
+            "may be more accurate, but takes minutes."
+        )
+    if seconds is not None and words > (seconds - _SECONDS_TO_START) * _WORDS_PER_SECOND:
+        return "Training fast, as the time limit is too short to try few-shot too."
+    return None
+
+
+def _teacher_then_student(job: Job) -> TeacherThenStudent:
+    if job.settings.get("preset") not in (None, AUTO, FAST, FEW_SHOT):
+        raise CapstextError("--unlabelled trains a fast student. Leave out --preset.")
+    if _forbids_downloads(job.settings):
+        raise CapstextError(
+            "--unlabelled needs a pretrained encoder, and with --vectors none nothing is "
+            "downloaded. Name one with --set encoder=FOLDER, or leave out --vectors none."
+        )
+    # Variations of the training texts make up for too few unlabelled ones.
+    copies = max(_TAUGHT_EXAMPLES - len(job.unlabelled), 0) // len(job.corpus)
+    of_student = _settings_for(FAST, job)
+    student = _config(job, {"teacher_copies": min(copies, _MAX_TEACHER_COPIES), **of_student})
+    # A setting that both take is for the model that is saved.
+    of_teacher = {
+        name: value
+        for name, value in _settings_for(FEW_SHOT, job).items()
+        if name in ("preset", "seed") or name not in of_student
+    }
+    return TeacherThenStudent(create_config(job.corpus.task, of_teacher), student)
+
+
+def _forbids_downloads(settings: Settings) -> bool:
+    """Say whether `--vectors none` rules out the default encoder, with no other named."""
+    return settings.get("vectors") == "none" and not settings.get("encoder")
+
+
+def _settings_for(preset: str, job: Job) -> Settings:
+    """Leave out the settings that only the other of `fast` and `few-shot` takes."""
+    other = FEW_SHOT if preset == FAST else FAST
+    task = job.corpus.task
+    foreign = family_of(other, task).own_settings - family_of(preset, task).own_settings
+    settings = {name: value for name, value in job.settings.items() if name not in foreign}
+    return settings | {"preset": preset}
+
+
+def _config(job: Job, settings: Settings) -> Config:
+    if job.init_model:
+        settings = continued_settings(job.init_model.manifest.config, settings)
+    return create_config(job.corpus.task, settings)

@@ -1,0 +1,316 @@
+"""The steps of a run, from which the recipes are made: load, start, fit, calibrate, finish."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from capstext.data.copy_groups import exact_groups
+from capstext.families.loading import load_sources
+from capstext.families.sources import Sources
+from capstext.nn.networks import Network
+from capstext.outputs import output_of
+from capstext.outputs.scores import HeldOut
+from capstext.scoring.word_inputs import new_featuriser
+from capstext.storage.bundle import Bundle
+from capstext.storage.manifest import Manifest
+from capstext.training.checkpoints import Checkpoints, digest
+from capstext.training.components import AFTER_THE_NETWORK, BEFORE_THE_NETWORK
+from capstext.training.components.context import ComponentContext, train_each
+from capstext.training.devices import find_device
+from capstext.training.distillation.targets import TeacherTargets
+from capstext.training.distillation.teaching import label_with_teacher
+from capstext.training.examples import Batches, Examples
+from capstext.training.fit import Fitted, fit_stage
+from capstext.training.fit_context import FitContext
+from capstext.training.identifiers import forgetting_identifiers
+from capstext.training.job import RunOptions
+from capstext.training.label_names import name_of
+from capstext.training.objectives import objective_of
+from capstext.training.plan import Plan
+from capstext.training.pretrained import PRETRAINED_KINDS, PretrainedParts
+from capstext.training.processes import run_fits
+from capstext.training.schedule import end_of_first_part, kept_lengths
+from capstext.training.stages import Stage
+from capstext.training.validation import MIN_TRUSTED, validation_of, warn_of_weak_scores
+
+logger = logging.getLogger(__name__)
+
+_WORDS_WORTH_A_PROCESS = 400_000  # training on this many takes longer than starting one
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """A plan, with all that its fits share."""
+
+    plan: Plan
+    context: FitContext
+    taught: TeacherTargets | None
+    deadline: float | None
+
+    @property
+    def pretrained(self) -> PretrainedParts:
+        return self.context.pretrained
+
+
+class Calibrated(NamedTuple):
+    manifest: Manifest  # of the last fit, with its calibration and validation
+    held_out: HeldOut | None  # all the fits' uncalibrated scores
+    seconds_per_word: float  # that one core took for those
+
+
+def load(plan: Plan, sources: Sources | None = None) -> PretrainedParts:
+    """Download or read the vectors or the encoder, unless their `sources` are at hand."""
+    if sources is None:
+        init_model = plan.job.init_model
+        sources = load_sources(
+            plan.family,
+            plan.manifest.config,
+            plan.data.summary,
+            init_model=init_model.network if init_model else None,
+        )
+    return PRETRAINED_KINDS[plan.family.encoder_use].of(sources)
+
+
+def start(
+    plan: Plan,
+    pretrained: PretrainedParts,
+    options: RunOptions,
+    title: str = "",
+    after_epoch: Callable[[Network], None] | None = None,
+) -> Run:
+    """Find any checkpoints, and have any teacher label its texts.
+
+    The `title` tells apart the progress and the checkpoints of models that share a run.
+    """
+    job, sources = plan.job, pretrained.sources
+    manifest = plan.manifest.changed(config=sources.named_in(plan.manifest.config))
+    if not job.init_model:
+        manifest = objective_of(manifest).uncalibrated(manifest)
+    if job.resumed:
+        plan = _split_as_before(plan, sources)
+    checkpoints = None
+    if options.out:
+        checkpoints = Checkpoints.beside(
+            options.out,
+            _data_hash(plan, sources),
+            manifest.config,
+            given=job.chosen_settings,
+            resume=job.resumed is not None,
+            title=title,
+        )
+    context = FitContext(
+        manifest=manifest,
+        family=plan.family,
+        pretrained=pretrained,
+        device=find_device(options.device),
+        init_model=_continued_model(plan),
+        checkpoints=checkpoints,
+        label_names=_label_names(plan),
+        title=title,
+        after_epoch=after_epoch,
+    )
+    _say_what_is_held_out(plan)
+    taught = None
+    if job.teacher:
+        half_way = end_of_first_part(options.deadline, 2)
+        corpus = plan.data.corpus
+        taught = label_with_teacher(job.teacher, corpus, job.unlabelled, context, half_way)
+    return Run(plan=plan, context=context, taught=taught, deadline=options.deadline)
+
+
+@contextmanager
+def encoding_meanwhile(run: Run) -> Iterator[None]:
+    """Have a frozen encoder read all the texts, while the caller trains on one thread."""
+    context, data, states = run.context, run.plan.data, run.pretrained.states
+    assert states
+    featuriser = new_featuriser(context.manifest, run.pretrained.sources.pretrained)
+    texts = data.corpus.unanswered(data.corpus.inputs + (data.dev.inputs if data.dev else []))
+    batches = Batches(Examples.of(texts, featuriser, []), featuriser, context.device)
+    threads = torch.get_num_threads()
+    with states.reading_ahead(*batches.all_pieces()):
+        torch.set_num_threads(1)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
+
+
+def fit_for_scores(run: Run) -> list[Fitted]:
+    """Run the stages that give held-out scores: all but a final fit, or else the only one."""
+    stages = [stage for stage in run.plan.stages if stage.scored] or run.plan.stages
+    return _fit(run, stages, _usual_lengths(run))
+
+
+def calibrate(run: Run, fits: Sequence[Fitted]) -> Calibrated:
+    """Calibrate the last fit on all the held-out scores, and record how good they are."""
+    plan = run.plan
+    is_cut_short = any(fit.manifest.cut_short for fit in fits)
+    if run.taught and run.taught.is_cut_short:
+        is_cut_short = True
+    # A final fit has no dev accuracies, so the first stage's history is the one worth keeping.
+    manifest = fits[-1].manifest.changed(history=fits[0].manifest.history, cut_short=is_cut_short)
+    parts = [fit.held_out for fit in fits if fit.held_out]
+    if not parts:
+        return Calibrated(manifest, None, 0.0)
+
+    held_out = HeldOut.join(parts)
+    # A few rows, or rows that it knew already, would spoil a calibration that is inherited.
+    are_too_few = plan.job.init_model is not None and len(held_out.truth) < MIN_TRUSTED
+    if plan.are_scores_fresh and not are_too_few:
+        manifest = manifest.changed(**objective_of(manifest).calibrate(manifest, held_out))
+    validation = validation_of(
+        manifest,
+        parts,
+        plan.scoring_method,
+        refitted=fits[-1].held_out is None,
+        by_folds=bool(plan.job.folds),
+    )
+    seconds_per_word = min(fit.seconds_per_word for fit in fits if fit.held_out)
+    if run.pretrained.states:  # the fits found them ready
+        seconds_per_word += run.pretrained.states.seconds_per_word
+    return Calibrated(manifest.changed(validation=validation), held_out, seconds_per_word)
+
+
+def finish(run: Run, done: Sequence[Fitted] = ()) -> Bundle:
+    """Run the stages after those that are `done`, and put the model's components together."""
+    plan = run.plan
+    corpus, init_model = plan.data.corpus, run.context.init_model
+    before = [train(corpus, init_model, run.deadline) for train in BEFORE_THE_NETWORK]
+
+    fits, lengths = list(done), _usual_lengths(run)
+    if plan.manifest.config.patience and len(plan.stages) > 1:
+        # The final fit has no dev data to stop on, so it runs as long as the others found best.
+        fits += _fit(run, plan.stages[len(fits) : -1], lengths)
+        lengths = _best_lengths(fits, len(lengths)) or lengths
+    fits += _fit(run, plan.stages[len(fits) :], lengths)
+
+    manifest, held_out, _ = calibrate(run, fits)
+    assert fits[-1].model
+    model = fits[-1].model.with_manifest(manifest)
+    context = ComponentContext(
+        corpus=corpus,
+        network=model.network,
+        family=plan.family,
+        states=run.pretrained.states,
+        earlier=init_model,
+    )
+    after = train_each(AFTER_THE_NETWORK, context)
+
+    if manifest.cut_short:
+        advice = ""
+        if run.context.checkpoints:
+            advice = " Run again with --resume and more time to finish."
+        logger.warning("The time limit cut training short.%s", advice)
+    warn_of_weak_scores(manifest)
+    return Bundle(
+        components=(*filter(None, before), *model.components, *after),
+        evaluation=output_of(manifest).evaluate(held_out) if held_out else None,
+    )
+
+
+def _fit(run: Run, stages: list[Stage], lengths: list[int]) -> list[Fitted]:
+    """Run stages, several at once where that pays."""
+    if not stages:
+        return []
+    plan, family = run.plan, run.plan.family
+    names = [stage.name for stage in plan.stages]
+    later_stages = len(names) - 1 - names.index(stages[-1].name)
+    fits = [
+        partial(
+            _fit_in_time,
+            stage,
+            run.context,
+            run.taught,
+            lengths,
+            plan.is_trial or stage is plan.stages[-1],
+            run.deadline,
+            later_stages,
+        )
+        for stage in stages
+    ]
+    words = plan.data.summary.words.total() * sum(lengths) * (len(plan.stages) - 1)
+    is_long = words >= _WORDS_WORTH_A_PROCESS or run.taught is not None
+    processes = family.processes if is_long and run.context.device.type == "cpu" else 1
+    return run_fits(fits, processes, family.threads)
+
+
+def _fit_in_time(
+    stage: Stage,
+    context: FitContext,
+    taught: TeacherTargets | None,
+    lengths: list[int],
+    keeps_model: bool,
+    deadline: float | None,
+    later_stages: int,
+    queued_fits: int,
+) -> Fitted:
+    """Share the time that is left with the fits that wait in this process, and with later ones."""
+    own_deadline = end_of_first_part(deadline, 1 + queued_fits + later_stages)
+    fitted = fit_stage(stage, context, lengths, taught, own_deadline)
+    return fitted if keeps_model else replace(fitted, model=None)
+
+
+def _usual_lengths(run: Run) -> list[int]:
+    """Return the most epochs of each phase of a fit."""
+    config = run.plan.manifest.config
+    assert config.epochs
+    return [config.epochs, config.epochs] if config.two_phase else [config.epochs]
+
+
+def _best_lengths(fits: Sequence[Fitted], phases: int) -> list[int]:
+    """Average the epochs that early stopping kept, over the fits that reached their last phase."""
+    histories = [fit.manifest.history for fit in fits]
+    whole = [history for history in histories if history[0].best and history[-1].phase == phases]
+    return [round(fmean(phase)) for phase in zip(*map(kept_lengths, whole), strict=True)]
+
+
+def _continued_model(plan: Plan) -> Bundle | None:
+    model = plan.job.init_model
+    if model and plan.manifest.config.mask_identifiers:
+        return forgetting_identifiers(model)
+    return model
+
+
+def _label_names(plan: Plan) -> list[str]:
+    # The data's own labels may carry names, which the manifest's copies have lost.
+    given = {label: name_of(label) for label in plan.data.summary.labels}
+    return [given.get(label) or name_of(label) for label in plan.manifest.labels]
+
+
+def _say_what_is_held_out(plan: Plan) -> None:
+    last = plan.stages[-1]
+    held = sum(len(stage.scored) for stage in plan.stages if stage.scored)
+    if not held or plan.data.dev or plan.is_trial:
+        return
+    refit = "" if last.scored else "; the saved model learns from everything"
+    logger.info("Holding out %s examples for scores and calibration%s.", f"{held:,}", refit)
+
+
+def _split_as_before(plan: Plan, sources: Sources) -> Plan:
+    """Keep the split of a checkpoint from format 2 or before, which parted near copies."""
+    assert plan.job.resumed
+    exact = plan.regrouped(exact_groups)
+    return exact if _data_hash(exact, sources) in plan.job.resumed.data_hashes else plan
+
+
+def _data_hash(plan: Plan, sources: Sources) -> str:
+    """Hash all that shapes the result, but for the settings. Saved checkpoints hold such hashes."""
+    job = plan.job
+    parts: list[object] = []
+    for stage in plan.stages:
+        for corpus in filter(None, (stage.train, stage.dev)):
+            parts.append([corpus.inputs, corpus.row_answers()])
+    parts.append(job.unlabelled if job.teacher else None)
+    parts.append(sources.content_hash())
+    if plan.data.corpus.weights:
+        parts.append(plan.data.corpus.weights)
+    for earlier in filter(None, (job.teacher, job.init_model)):
+        parts.append(np.frombuffer(earlier.network.graph, np.uint8))
+    return digest(*parts)

@@ -1,0 +1,75 @@
+"""Check a job's data and look it over, once, whichever models are then trained on it."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from capstext.config import Config
+from capstext.data.corpus import Corpus
+from capstext.data.known_texts import known_texts, warn_of_overlap
+from capstext.data.labels import Label
+from capstext.data.summary import Summary, count_words, report_data, summarise
+from capstext.data.unfilled import as_learned
+from capstext.families.settings import validated
+from capstext.metrics import label_order
+from capstext.outputs import output_of, with_output
+from capstext.storage.columns import Columns
+from capstext.storage.manifest import Manifest
+from capstext.training.job import Job
+from capstext.training.warm_start import in_terms_of, inherited
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingData:
+    corpus: Corpus  # with the answers as the network learns them
+    dev: Corpus | None
+    summary: Summary
+    draft: Manifest  # all that the data decides: the labels, the columns and the kind of answer
+
+    def total_words(self) -> int:
+        """Count the words that an encoder would have to read."""
+        dev_words = count_words(self.dev)[0].total() if self.dev else 0
+        return self.summary.words.total() + dev_words
+
+
+def prepare_data(job: Job) -> TrainingData:
+    """Refuse data that no model can learn, and tell the user what the rest holds."""
+    corpus = job.corpus
+    earlier = job.init_model.manifest if job.init_model else None
+    settings = validated({name: job.settings[name] for name in job.chosen_settings})
+    if 0 in corpus.weights:
+        corpus = corpus.select(np.flatnonzero(corpus.weights).tolist())
+    if earlier:
+        corpus = in_terms_of(corpus, earlier, may_fade=settings.fade_labels)
+    else:
+        corpus = as_learned(corpus)
+    summary = summarise(corpus, earlier.labels if earlier else ())
+    report_data(corpus, summary)
+
+    draft = _draft(corpus, summary, earlier)
+    dev = None
+    if job.dev:
+        dev = output_of(draft).to_score(job.dev)
+        warn_of_overlap(dev, known_texts(corpus), "dev")
+    return TrainingData(corpus=corpus, dev=dev, summary=summary, draft=draft)
+
+
+def _draft(corpus: Corpus, summary: Summary, earlier: Manifest | None) -> Manifest:
+    # New labels are numbered after those of a model that training continues from.
+    counts: Counter[Label] = Counter()
+    if earlier:
+        counts.update(dict(zip(earlier.labels, earlier.label_counts, strict=True)))
+    for label in sorted(summary.labels, key=label_order):
+        counts[label] += summary.labels[label]
+    draft = Manifest(
+        task=corpus.task,
+        config=Config(),
+        labels=tuple(counts),
+        label_counts=tuple(counts.values()),
+        columns=Columns.model_validate(corpus.layout, from_attributes=True),
+        open_columns=tuple(corpus.open_columns),
+    )
+    if earlier:
+        draft = inherited(draft, earlier)
+    return with_output(draft, corpus, earlier)
