@@ -18,12 +18,14 @@ HUB_PREFIX = "hf:"
 
 _SOURCE = re.compile(HUB_PREFIX + r"([\w.-]+/[\w.-]+)(?:@(\S+))?")
 _COMMIT = re.compile("[0-9a-f]{40}")
-_WAITS = 1, 2, 4, 8  # seconds
+_WAITS = 1, 2, 4, 8  # seconds before each further try
 _DISK_ERRORS = {errno.EACCES, errno.EROFS, errno.ENOSPC, errno.EDQUOT, errno.ENOTDIR, errno.EEXIST}
 
 
 @dataclass(frozen=True)
 class Repository:
+    """A model on the Hub, at one revision."""
+
     name: str
     revision: str
     advice: str  # it ends every error
@@ -45,24 +47,29 @@ class Repository:
 
     def fetch(self, *filenames: str) -> Path | None:
         """Return the first of these files that the model has, downloaded if need be, or None."""
-        import huggingface_hub as hub
-
         try:
-            cached = [
-                hub.try_to_load_from_cache(self.name, name, revision=self.revision)
-                for name in filenames
-            ]
-            if found := next((path for path in cached if isinstance(path, str)), None):
-                return Path(found)
-            # The cache remembers which files a commit lacks, but a branch may have moved on.
-            is_fixed = _COMMIT.fullmatch(self.revision) or hub.constants.HF_HUB_OFFLINE
-            open_names = (
-                n for n, known in zip(filenames, cached, strict=True) if not (known and is_fixed)
-            )
-            return next(filter(None, map(self._download, open_names)), None)
+            return self._first_of(filenames)
         except Exception as error:  # the HTTP client, and so its errors, vary between releases
             cause, remedy = self._explained(error)
             raise CapstextError(f"{cause} {remedy} {self.advice}") from error
+
+    def _first_of(self, filenames: Sequence[str]) -> Path | None:
+        from huggingface_hub import constants, try_to_load_from_cache
+
+        # The cache remembers which files a commit lacks, but a branch may have moved on.
+        trusts_absence = _COMMIT.fullmatch(self.revision) or constants.HF_HUB_OFFLINE
+        to_ask_for = []
+        for filename in filenames:
+            cached = try_to_load_from_cache(self.name, filename, revision=self.revision)
+            if isinstance(cached, str):
+                return Path(cached)
+            is_known_absent = cached is not None
+            if not (is_known_absent and trusts_absence):
+                to_ask_for.append(filename)
+        for filename in to_ask_for:
+            if downloaded := self._download(filename):
+                return downloaded
+        return None
 
     def _download(self, filename: str, waits: Sequence[int] = _WAITS) -> Path | None:
         import huggingface_hub as hub
@@ -144,8 +151,11 @@ def _disk_error(error: Exception) -> str | None:
 
 
 def _status(error: BaseException | None) -> int:
-    return int(getattr(getattr(error, "response", None), "status_code", 0))
+    """Return the HTTP status of the response that caused an error, or 0."""
+    response = getattr(error, "response", None)
+    return int(getattr(response, "status_code", 0))
 
 
 def _busy_status(error: BaseException | None) -> int | None:
-    return status if (status := _status(error)) == 429 or status >= 500 else None
+    status = _status(error)
+    return status if status == 429 or status >= 500 else None

@@ -14,21 +14,34 @@ _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 
 
 def find_encoder(source: str) -> tuple[Path, str]:
-    """Find the encoder's folder. A name without `hf:` is a local folder, if there is one."""
+    """Return the encoder's folder, and the name that a model records for it.
+
+    A name without `hf:` is a local folder, if there is one.
+    """
     folder = as_path(source)
-    name = folder.absolute().name
-    if not folder.is_dir():
-        if source.startswith((".", "/", "~")) or "/" not in source:
-            raise CapstextError(
-                f"There is no folder {source}, and a Hub model is OWNER/NAME. {ADVICE}"
-            )
-        repository = Repository.named(HUB_PREFIX + source.removeprefix(HUB_PREFIX), ADVICE)
-        name = repository.name
-        if config := repository.fetch(_FILES[0]):
-            repository = repository.pinned_to(config.parent)
-            folder, name = config.parent, repository.source
-            all(map(repository.fetch, _FILES))
+    if folder.is_dir():
+        name = folder.absolute().name
+    elif source.startswith((".", "/", "~")) or "/" not in source:
+        raise CapstextError(f"There is no folder {source}, and a Hub model is OWNER/NAME. {ADVICE}")
+    else:
+        folder, name = _fetch_from_hub(source)
     for file in _FILES:
         if not (folder / file).is_file():
-            raise CapstextError(f"{name} has no {file}, which an encoder needs. {ADVICE}")
+            raise _lacking(name, file)
     return folder, name
+
+
+def _fetch_from_hub(source: str) -> tuple[Path, str]:
+    repository = Repository.named(HUB_PREFIX + source.removeprefix(HUB_PREFIX), ADVICE)
+    config_file = repository.fetch("config.json")
+    if config_file is None:
+        raise _lacking(repository.name, "config.json")
+    repository = repository.pinned_to(config_file.parent)
+    for file in _FILES:
+        if repository.fetch(file) is None:
+            raise _lacking(repository.source, file)
+    return config_file.parent, repository.source
+
+
+def _lacking(name: str, file: str) -> CapstextError:
+    return CapstextError(f"{name} has no {file}, which an encoder needs. {ADVICE}")

@@ -20,14 +20,21 @@ def load_sources(
     init_model: SavedNetwork | None = None,
 ) -> Sources:
     """Load for the training words, or for `words`. A model that is continued keeps its own."""
-    words, synonyms = words or data.words, {}
-    if config.augment == "wordnet":
-        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
-
-        # To WordNet, "in" is an inch and "I" is iodine.
-        wanted = {word.lower() for word in words if len(word) > 2} - ENGLISH_STOP_WORDS
-        synonyms = read_synonyms(config.wordnet, wanted)
+    words = words or data.words
+    synonyms = _synonyms(config.wordnet, words) if config.augment == "wordnet" else {}
     if init_model is None:
         return replace(family.load(config, words, data), synonyms=synonyms)
-    name, encoder = config.encoder or config.vectors or "none", StoredTransformer.inside(init_model)
-    return Sources(featuriser_of(init_model).pretrained, name, synonyms, encoder)
+    return Sources(
+        pretrained=featuriser_of(init_model).pretrained,
+        name=config.encoder or config.vectors or "none",
+        synonyms=synonyms,
+        encoder=StoredTransformer.inside(init_model),
+    )
+
+
+def _synonyms(wordnet_folder: str | None, words: Counter[str]) -> dict[str, list[str]]:
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS  # slow to import
+
+    # To WordNet, "in" is an inch and "I" is iodine.
+    wanted = {word.lower() for word in words if len(word) > 2} - ENGLISH_STOP_WORDS
+    return read_synonyms(wordnet_folder, wanted)

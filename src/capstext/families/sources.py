@@ -4,8 +4,9 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
 from capstext.config import Config
@@ -18,9 +19,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class StoredTransformer:
+    """A pretrained encoder's layers, without its input table."""
+
     config_json: str | None  # what transformers rebuilds it from; a frozen encoder has none
-    weights: dict[str, NDArray[Any]]  # in half precision
-    graph: bytes
+    weights: dict[str, NDArray[np.generic]]  # in half precision, or as int8
+    graph: bytes  # ONNX, which names the weights and does not hold them
 
     @classmethod
     def inside(cls, saved: SavedNetwork) -> Self | None:
@@ -53,20 +56,24 @@ class Sources:
 
     def content_hash(self) -> str:
         digest = hashlib.sha256(json.dumps(self.synonyms, sort_keys=True).encode())
-        if pretrained := self.pretrained:
-            lookup = pretrained.lookup
+        if self.pretrained:
+            lookup = self.pretrained.lookup
             names = lookup.rows.tolist() if isinstance(lookup, PieceLookup) else lookup.words
             digest.update(json.dumps(names).encode())
-            digest.update(pretrained.table.data)
-        for weight in self.encoder.weights.values() if self.encoder else ():
-            digest.update(weight.data)
+            digest.update(self.pretrained.table.data)
+        if self.encoder:
+            for weight in self.encoder.weights.values():
+                digest.update(weight.data)
         return digest.hexdigest()
 
     def named_in(self, config: Config) -> Config:
         """Return the config as a model records it, with names in place of paths."""
-        wordnet = config.wordnet and Path(config.wordnet).absolute().name
-        names: dict[str, object] = {"vectors": self.name}
+        update: dict[str, str | float | None] = {"wordnet": None}
+        if config.wordnet:
+            update["wordnet"] = Path(config.wordnet).absolute().name
         if self.encoder:
             rate = config.encoder_learning_rate or self.encoder_learning_rate
-            names = {"encoder": self.name, "encoder_learning_rate": rate}
-        return config.model_copy(update=names | {"wordnet": wordnet})
+            update |= {"encoder": self.name, "encoder_learning_rate": rate}
+        else:
+            update["vectors"] = self.name
+        return config.model_copy(update=update)

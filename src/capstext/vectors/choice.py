@@ -52,18 +52,24 @@ def is_english(words: Counter[str], advice: str) -> bool:
     """Say whether the words are English, by a tokeniser which is all that this downloads."""
     file = Repository.named(ENGLISH, advice).fetch("tokenizer.json")
     assert file
-    return _whole_word_share(PieceLookup(read_tokenizer(file)[0]), words) >= _MIN_ENGLISH_SHARE
+    tokenizer_json, _ = read_tokenizer(file)
+    return _whole_word_share(PieceLookup(tokenizer_json), words) >= _MIN_ENGLISH_SHARE
 
 
 def _whole_word_share(lookup: PieceLookup, words: Counter[str]) -> float:
-    spelled = [(word, count) for word, count in words.most_common(50_000) if word.isalpha()]
-    if not spelled:
+    """Measure the share of the text's letters that stand in words which are one ASCII piece."""
+    counts = {word: count for word, count in words.most_common(50_000) if word.isalpha()}
+    if not counts:
         return 1.0
-    sizes = lookup.bags([clip(word) for word, _ in spelled]).sizes
+    piece_counts = lookup.bags([clip(word) for word in counts]).sizes
+    is_whole = (piece_counts == 1) & np.array([word.isascii() for word in counts])
+    letters = np.array([count * _length_in_letters(word) for word, count in counts.items()])
+    return float(letters[is_whole].sum() / letters.sum())
+
+
+def _length_in_letters(word: str) -> int:
     # A letter of Chinese or Thai stands for about as much as three of English.
-    letters = np.array([len(w) * count * (3 if is_unspaced(w) else 1) for w, count in spelled])
-    whole = (sizes == 1) & np.array([word.isascii() for word, _ in spelled])
-    return float(letters[whole].sum() / letters.sum())
+    return 3 * len(word) if is_unspaced(word) else len(word)
 
 
 def _from_words(table: WordTable, words: Counter[str]) -> Pretrained:
@@ -88,7 +94,8 @@ def _from_words(table: WordTable, words: Counter[str]) -> Pretrained:
 
 def _from_pieces(table: PieceTable, words: Counter[str]) -> Pretrained:
     """Make the table, keeping of a large one only the pieces in the training text's scripts."""
-    lookup, vectors = PieceLookup(table.tokenizer_json), table.vectors
+    lookup = PieceLookup(table.tokenizer_json)
+    vectors = table.vectors
     kept = np.ones(len(vectors), bool)
     if len(vectors) > _MAX_PIECES_KEPT_WHOLE:
         scripts = _scripts(set("".join(words)))
@@ -96,7 +103,7 @@ def _from_pieces(table: PieceTable, words: Counter[str]) -> Pretrained:
         foreign = {c for c in set("".join(pieces)) if not _scripts(c) <= scripts}
         kept = np.array([foreign.isdisjoint(piece) for piece in pieces])
         vectors = vectors[kept]
-    lookup.rows = (kept.cumsum() * kept).astype(np.int32)
+    lookup.rows = np.where(kept, kept.cumsum(), 0).astype(np.int32)  # row 0 is for the rest
     logger.info("Vectors: %s, %s pieces.", table.source, f"{len(vectors):,}")
     return Pretrained(lookup, _quantised(vectors))
 

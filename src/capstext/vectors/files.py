@@ -6,6 +6,7 @@ import io
 import re
 import statistics
 import zlib
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -96,13 +97,13 @@ def _read_stream(stream: io.BufferedIOBase, path: Path, selection: WordSelection
 
 def _usual_width(body: bytes) -> int:
     """Count the numbers that end most of the first lines; a word such as "route 66" adds one."""
-    widths = []
-    for line in body.split(b"\n")[:_SAMPLE_LINES]:
-        if fields := line.split():
-            backwards = fields[:0:-1]
-            words = (at for at, field in enumerate(backwards) if not _NUMBER.fullmatch(field))
-            widths.append(next(words, len(backwards)))
+    rows = [line.split() for line in body.split(b"\n")[:_SAMPLE_LINES]]
+    widths = [_numbers_at_end(fields[1:]) for fields in rows if fields]
     return statistics.mode(widths) if widths else 0
+
+
+def _numbers_at_end(fields: list[bytes]) -> int:
+    return len(list(takewhile(_NUMBER.fullmatch, reversed(fields))))
 
 
 def _starts_with_raw_floats(body: bytes, dims: int) -> bool:
@@ -146,19 +147,24 @@ def _read_text(
 
 
 def _read_binary(stream: io.BufferedIOBase, path: Path, selection: WordSelection, dims: int) -> int:
+    vector_bytes = 4 * dims
     found = 0
     buffer = b""
     while chunk := stream.read(_CHUNK_BYTES):
         buffer += chunk
         start = 0
-        while 0 <= (space := buffer.find(b" ", start)) < len(buffer) - 4 * dims:
+        while True:
+            space = buffer.find(b" ", start)
+            end = space + 1 + vector_bytes
+            if space < 0 or end > len(buffer):
+                break  # the entry goes on in the next chunk
             # The original tool ends each vector with a newline; gensim does not.
             if word := selection.accept(buffer[start:space].lstrip(b"\n")):
                 selection.add(word, np.frombuffer(buffer, "<f4", dims, space + 1).copy())
-            start = space + 1 + 4 * dims
+            start = end
             found += 1
         buffer = buffer[start:]
-        if len(buffer) > _MAX_WORD_BYTES + 4 * dims:
+        if len(buffer) > _MAX_WORD_BYTES + vector_bytes:
             break
     if buffer.strip():
         raise CapstextError(

@@ -13,7 +13,7 @@ from capstext.hub import Repository
 from capstext.vectors.table import PieceTable
 
 # sentence-transformers keeps a static model in a subfolder.
-_FOLDERS = ("", "0_StaticEmbedding/")
+_STATIC_FOLDER = "0_StaticEmbedding/"
 _TABLE_NAME = re.compile(
     r"(.+\.)?(word_embeddings|wte|shared|embed_tokens|tok_embeddings)\.weight"
     r"|embedding\.weight|embeddings"
@@ -26,13 +26,12 @@ _OTHER_CHOICE = (
 def read_hub_table(source: str) -> PieceTable:
     """Read `hf:OWNER/NAME[@REVISION]`. Files in the cache are used without the network."""
     repository = Repository.named(source, _OTHER_CHOICE)
-    tokenizer_file = repository.fetch(*(folder + "tokenizer.json" for folder in _FOLDERS))
+    tokenizer_file = repository.fetch("tokenizer.json", _STATIC_FOLDER + "tokenizer.json")
     if tokenizer_file is None:
         raise CapstextError(f"{source} has no tokenizer.json. {_OTHER_CHOICE}")
-    folder = max(
-        (x for x in _FOLDERS if f"{tokenizer_file.parent.as_posix()}/".endswith(x)), key=len
-    )
-    repository = repository.pinned_to(tokenizer_file.parents[folder.count("/")])
+    folder = _STATIC_FOLDER if f"{tokenizer_file.parent.name}/" == _STATIC_FOLDER else ""
+    snapshot = tokenizer_file.parent.parent if folder else tokenizer_file.parent
+    repository = repository.pinned_to(snapshot)
     weights_file = _fetch_weights(repository, folder)
     if weights_file is None:
         raise CapstextError(

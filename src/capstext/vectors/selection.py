@@ -21,9 +21,11 @@ class WordSelection:
     """
 
     def __init__(self, wanted: Set[str], extra: int) -> None:
-        self._wanted, self._extra_left = wanted, extra
+        self._wanted = wanted
+        self._extra_left = extra
         self._rows: dict[str, NDArray[np.float32]] = {}
-        self._bad_words = self._bad_vectors = 0
+        self._bad_words = 0
+        self._bad_vectors = 0
 
     def accept(self, spelling: bytes) -> str | None:
         """Return the word to pass to `add`, or None if this entry is not to be kept."""

@@ -23,8 +23,10 @@ def read_vectors(source: str, *, wanted: Set[str], extra: int) -> WordTable | Pi
     path = as_path(source)
     selection = WordSelection(wanted, extra)
     try:
-        read = read_spacy_folder if path.is_dir() else read_vector_file
-        read(path, selection)
+        if path.is_dir():
+            read_spacy_folder(path, selection)
+        else:
+            read_vector_file(path, selection)
     except OSError as error:
         raise CapstextError(
             f"Cannot read {error.filename or path}: {error.strerror or error}. --vectors takes a "

@@ -3,17 +3,23 @@
 import json
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any
 
 import msgpack
 import numpy as np
+from numpy.typing import NDArray
 
 from capstext.errors import CapstextError
 from capstext.vectors.selection import WordSelection
 
+# What the parsers of JSON, msgpack and arrays raise for a damaged file, or the code that uses it.
 _DAMAGE = (
-    *(ValueError, EOFError, LookupError, TypeError, AttributeError),
-    *(OverflowError, RecursionError),
+    ValueError,
+    EOFError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    OverflowError,
+    RecursionError,
 )
 
 # spaCy keys its own symbols by number, not by hash. These ones are also ordinary words.
@@ -68,12 +74,14 @@ def read_spacy_folder(folder: Path, selection: WordSelection) -> None:
         ) from error
 
 
-def _mapped(file: Path) -> Any:
+def _mapped(file: Path) -> NDArray[np.generic]:
+    """Map the table, [rows, dimensions], into memory, since only some rows are read."""
     try:
-        return np.load(file, mmap_mode="r", allow_pickle=False)
+        table: NDArray[np.generic] = np.load(file, mmap_mode="r", allow_pickle=False)
     except (MemoryError, SyntaxError, TokenError) as error:
         # NumPy sets aside the length that a header claims, and parses the header as Python.
         raise ValueError("the header is damaged") from error
+    return table
 
 
 def _find_vocab(folder: Path) -> Path:
@@ -102,7 +110,8 @@ def _by_frequency(row_of_key: dict[int, int]) -> list[int]:
 
 def _murmur_hash(data: bytes) -> int:
     """Compute MurmurHash64A with seed 1, which is spaCy's key for a string."""
-    multiplier, mask = 0xC6A4A7935BD1E995, 2**64 - 1
+    multiplier = 0xC6A4A7935BD1E995
+    mask = 2**64 - 1
     state = 1 ^ (len(data) * multiplier & mask)
     for start in range(0, len(data), 8):
         block = int.from_bytes(data[start : start + 8], "little")

@@ -16,15 +16,15 @@ def read_synonyms(folder: str | None, words: Container[str]) -> dict[str, list[s
     path = as_path(folder or os.environ.get("WNSEARCHDIR") or _USUAL_FOLDER)
     if (path / "dict").is_dir():
         path /= "dict"
-    senses: dict[str, list[tuple[int, list[str]]]] = {}
+    senses: dict[str, list[tuple[int, list[str]]]] = {}  # each sense's rank, and its words
     try:
         for part in _PARTS_OF_SPEECH:
             synsets = {fields[0]: _members(fields) for fields in _entries(path / f"data.{part}")}
-            for lemma, _, count, *rest in _entries(path / f"index.{part}"):
-                if lemma in words:
+            for headword, _, count, *rest in _entries(path / f"index.{part}"):
+                if headword in words:
                     # An index line ends with its synsets' offsets, the most used sense first.
                     members = (synsets[offset] for offset in rest[-int(count) :])
-                    senses.setdefault(lemma, []).extend(enumerate(members))
+                    senses.setdefault(headword, []).extend(enumerate(members))
     except (OSError, ValueError, LookupError) as error:
         raise CapstextError(
             f"Cannot read WordNet in {path}: {error}. Install it (Debian: wordnet-base), or name "
@@ -46,4 +46,6 @@ def _entries(path: Path) -> list[list[str]]:
 
 def _members(fields: list[str]) -> list[str]:
     """List a synset's words. Each has a number after it, an adjective perhaps a marker: `(a)`."""
-    return [word.partition("(")[0].lower() for word in fields[4::2][: int(fields[3], 16)]]
+    count = int(fields[3], 16)
+    words = fields[4 : 4 + 2 * count : 2]
+    return [word.partition("(")[0].lower() for word in words]
