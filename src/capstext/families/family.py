@@ -61,7 +61,7 @@ class Family:
 
     # Its training, and what it costs.
     stops_by_loss = False  # early stopping follows the dev loss, not the accuracy
-    counts_rows = False  # `batch_size` counts a tagger's words, not its sentences
+    batch_size_counts_words = False  # for a tagger, in place of sentences
     processes = 2  # how many fits may run at once, of about 700 MB each
     threads = 4  # how many one fit can use
     explained_words = 2_000_000  # how many words it reads in a few seconds
@@ -75,7 +75,7 @@ class Family:
     def measures_novelty(self) -> bool:
         return NoveltySettings in self.setting_groups
 
-    def table(self, chosen: Config) -> Defaults:
+    def defaults_for(self, chosen: Config) -> Defaults:
         """Return the defaults for the user's choice of architecture."""
         if chosen.arch not in self.architectures:
             names = ", ".join(self.architectures)
@@ -101,7 +101,7 @@ class Family:
     ) -> Config:
         """Fill in the defaults that follow the data, except those chosen already or `kept`."""
         chosen = {*config.model_dump(exclude_unset=True, exclude_none=True), *kept}
-        table = self.table(config)
+        table = self.defaults_for(config)
         if student and self.student_defaults:
             table = {**table, **self.student_defaults}
         for name, default in table.items():

@@ -90,7 +90,7 @@ class _Encoder:
     ) -> list[Value]:
         """Return each layer's states, [windows, length, width], for `vectors` of that shape.
 
-        Any prefix is read behind the first special piece, and its states are cut off again.
+        A prefix is read behind the first special piece, and its states are cut off again.
         """
         vectors = vectors * self.scale
         added = len(self.prefix)

@@ -67,7 +67,7 @@ class _Paper(Family):
     preset = "paper"
     embedder = "paper.layers:WordTable"
     shares_parts = False
-    counts_rows = True
+    batch_size_counts_words = True
     explained_words = 100_000
     published_vectors: str  # the name of those that the paper used
 
@@ -194,9 +194,9 @@ class PaperClassifier(_Paper):
         "holdout": holdout_default(0.1, most_examples=2000),
     }
 
-    def table(self, chosen: Config) -> Defaults:
+    def defaults_for(self, chosen: Config) -> Defaults:
         """Leave out augmentation if there are no vectors to find neighbours in."""
-        table = super().table(chosen)
+        table = super().defaults_for(chosen)
         return {**table, "augment": "none"} if chosen.vectors == "none" else table
 
     def head_class(self, config: Config) -> "type[Head]":

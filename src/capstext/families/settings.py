@@ -68,7 +68,7 @@ def create_config(task: Task, settings: Mapping[str, object]) -> Config:
     """Lay a user's settings over the family's fixed defaults. `Family.resolve` adds the rest."""
     chosen = validated(settings)
     family = family_of(chosen.preset, task)
-    defaults = fixed_defaults(family.table(chosen))
+    defaults = fixed_defaults(family.defaults_for(chosen))
     config = validated(defaults | chosen.model_dump(exclude_unset=True, exclude_none=True))
     _refuse_other_families_settings(family, config, usual=validated(defaults))
     family.check(config)

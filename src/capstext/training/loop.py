@@ -172,7 +172,9 @@ class Loop:
 
     def _new_plan(self) -> list[Any]:
         assert self._config.batch_size
-        rows = self._train.examples.targets.sizes.mean() if self._family.counts_rows else 1
+        rows = (
+            self._train.examples.targets.sizes.mean() if self._family.batch_size_counts_words else 1
+        )
         size = self._config.batch_size / rows
         return self._train.plan(size, self._random, self._config.excerpt_words)
 
