@@ -35,6 +35,11 @@ def test_what_a_model_never_reads_is_known(task, settings, name):
     assert name in unused_settings(task, create_config(task, settings), None, None)
 
 
+def test_a_vector_file_whose_name_starts_with_none_is_a_file():
+    config = create_config("classify", {"vectors": "nonenglish.vec"})
+    assert "extra_words" not in unused_settings("classify", config, None, None)
+
+
 @pytest.mark.parametrize(("labels", "passes"), [(2, 1), (10, 1), (11, 2), (200, 2), (201, 1)])
 def test_a_second_routing_pass_is_made_only_where_it_pays(labels, passes):
     corpus = Corpus("classify", ["a b"] * labels * 3, list(range(labels)) * 3)

@@ -111,7 +111,8 @@ def _unused_beside_other_settings(config: Config) -> dict[str, str]:
         causes |= dict.fromkeys(names_in(AugmentationSettings) - {"augment"}, "without augment")
     if config.augment != "wordnet":
         causes["wordnet"] = "without augment=wordnet"
-    has_vector_file = config.vectors and not config.vectors.startswith((HUB_PREFIX, "none"))
+    vectors = config.vectors or HUB_PREFIX  # the default tables are on the Hub
+    has_vector_file = vectors != "none" and not vectors.startswith(HUB_PREFIX)
     if not has_vector_file and config.augment != "neighbours":
         causes["extra_words"] = "without a file of vectors"
     if config.vectors == "none":
