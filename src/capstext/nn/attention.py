@@ -21,15 +21,16 @@ class AttentionPoolHead(LinearHead):
         self.key = nn.Linear(encoder.features, _KEY_SIZE)
         self.query = nn.Linear(_KEY_SIZE, 1, bias=False)
 
-    def attention_weights(self, encoded: Tensor, mask: Tensor) -> Tensor:
+    def attention_weights(self, states: Tensor, mask: Tensor) -> Tensor:
         """Return each position's weight, [batch, positions], which is zero at padding."""
-        logits: Tensor = self.query(self.key(encoded).tanh())[..., 0]
+        logits: Tensor = self.query(self.key(states).tanh())[..., 0]
         return logits.masked_fill(~mask, -math.inf).softmax(1)
 
-    def forward(self, encoded: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
-        return super().forward((self.attention_weights(encoded, mask)[:, None] @ encoded)[:, 0])
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
+        weights = self.attention_weights(states, mask)[:, None]  # [batch, 1, positions]
+        return super().forward((weights @ states)[:, 0])
 
-    def to_onnx(self, encoded: Value, inputs: GraphInputs) -> Value:
-        keys = (encoded @ self.key.weight.T + self.key.bias).op("Tanh")
+    def to_onnx(self, states: Value, inputs: GraphInputs) -> Value:
+        keys = (states @ self.key.weight.T + self.key.bias).op("Tanh")
         weights = (keys @ self.query.weight.T + inputs.penalty).op("Softmax", axis=1)
-        return linear((encoded * weights).sum(1, keep=False), self)
+        return linear((states * weights).sum(1, keep=False), self)

@@ -14,8 +14,21 @@ from capstext.nn.routing import routed_totals, totals_and_couplings
 class PrimaryCapsules(nn.Module):
     """A convolution over positions whose channels are grouped into squashed capsules.
 
-    [batch, positions, features] -> [batch, positions', capsules, dimensions]. With "same" padding
-    positions' is ceil(positions / stride); a number pads each end with that many zeros.
+    Args:
+        features: The size of each position's input vector.
+        capsules: How many capsules each position gets.
+        dimensions: The size of each capsule.
+        width: How many positions the convolution reads at once.
+        stride: The step from one output's positions to the next's.
+        padding: "same" for ceil(positions / stride) outputs, "valid" for no padding, or a number
+            of zeros for each end.
+
+    Examples:
+        >>> import torch
+        >>> from capstext.nn import PrimaryCapsules
+        >>> layer = PrimaryCapsules(64, capsules=4, dimensions=8, width=3, stride=2)
+        >>> layer(torch.randn(32, 20, 64)).shape
+        torch.Size([32, 10, 4, 8])
     """
 
     def __init__(
@@ -32,12 +45,19 @@ class PrimaryCapsules(nn.Module):
         _check_positive(
             features=features, capsules=capsules, dimensions=dimensions, width=width, stride=stride
         )
-        self.capsules, self.dimensions = capsules, dimensions
-        self.width, self.stride = width, stride
+        self.capsules = capsules
+        self.dimensions = dimensions
+        self.width = width
+        self.stride = stride
         self.padding = _padding_at_each_end(padding, width)
         self.convolution = nn.Conv1d(features, capsules * dimensions, width, stride)
 
     def forward(self, features: Tensor) -> Tensor:
+        """Return the capsules, [batch, output positions, capsules, dimensions].
+
+        Args:
+            features: [batch, positions, features].
+        """
         convolution = self.convolution
         shortest = self.width - sum(self.padding)
         if (
@@ -56,11 +76,29 @@ class PrimaryCapsules(nn.Module):
 class ClassCapsules(nn.Module):
     """Dynamic routing to one capsule per class.
 
-    [batch, input_capsules, input_dimensions] -> [batch, classes, dimensions]. With a position axis
-    after the batch axis, the matrices are shared over positions.
+    Args:
+        input_capsules: How many capsules an example has, or each of its positions.
+        input_dimensions: The size of each input capsule.
+        classes: How many capsules come out.
+        dimensions: The size of each class capsule.
+        iterations: How often to route.
+        bias: Whether to learn a vector for each class, which is added before the squash.
+        weight_std: The standard deviation of the initial weights.
+        bias_length: The initial length of each class's bias, whose direction is random.
+        backend: "auto", "torch", "numba" (CPU) or "triton" (CUDA).
 
-    weight: [input_capsules, classes, input_dimensions, dimensions], normal with `weight_std`.
-    bias: [classes, dimensions] if asked for, in random directions of length `bias_length`.
+    Attributes:
+        weight: [input_capsules, classes, input_dimensions, dimensions].
+        bias: [classes, dimensions], or None.
+
+    Examples:
+        >>> import torch
+        >>> from capstext.nn import ClassCapsules
+        >>> layer = ClassCapsules(4, 8, classes=5, dimensions=16)
+        >>> u = torch.randn(32, 10, 4, 8)  # 10 positions, which share the matrices
+        >>> v, couplings = layer(u, return_couplings=True)
+        >>> v.shape, couplings.shape
+        (torch.Size([32, 5, 16]), torch.Size([32, 10, 4, 5]))
     """
 
     def __init__(
@@ -103,7 +141,17 @@ class ClassCapsules(nn.Module):
         *,
         return_couplings: bool = False,
     ) -> Tensor | tuple[Tensor, Tensor]:
-        """Return the class capsules, and on request couplings [batch, (positions,) I, classes]."""
+        """Return the class capsules, [batch, classes, dimensions].
+
+        Args:
+            u: [batch, input_capsules, input_dimensions]. With a position axis after the batch
+                axis, the matrices are shared over positions.
+            mask: True for the inputs to keep, in u's shape without its last axis, or
+                [batch, positions].
+            activation: A factor for each input's votes, in u's shape without its last axis.
+            return_couplings: Whether to return the last iteration's couplings too, in u's shape
+                with `classes` as its last axis. They are computed in plain PyTorch.
+        """
         if not return_couplings:
             return squash(self.totals(u, mask, activation))
         totals, couplings = totals_and_couplings(
@@ -114,7 +162,13 @@ class ClassCapsules(nn.Module):
     def totals(
         self, u: Tensor, mask: Tensor | None = None, activation: Tensor | None = None
     ) -> Tensor:
-        """Return the class capsules before the last squash, [batch, classes, dimensions]."""
+        """Return the class capsules before the last squash, [batch, classes, dimensions].
+
+        Args:
+            u: As in `forward`.
+            mask: As in `forward`.
+            activation: As in `forward`.
+        """
         return routed_totals(
             u, self.weight, self.iterations, mask, activation, self.bias, self.backend
         )

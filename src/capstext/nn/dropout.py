@@ -1,5 +1,6 @@
 """Dropout that costs one multiplication."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,10 @@ import torch
 from torch import Tensor, nn
 
 _MIN_POOL = 1 << 20
+
+_GeneratorState = Mapping[str, Any]  # NumPy's, whose fields depend on the generator
+# The generator when it drew the pool, the pool's size, and the generator now.
+RandomState = tuple[_GeneratorState, int, _GeneratorState]
 
 
 class PooledDropout(nn.Module):
@@ -24,20 +29,21 @@ class PooledDropout(nn.Module):
         self._pool_origin = self._random.bit_generator.state
 
     @property
-    def random_state(self) -> list[Any]:
+    def random_state(self) -> RandomState:
         """Return plain data from which the masks to come follow."""
-        return [self._pool_origin, len(self._pool), self._random.bit_generator.state]
+        return self._pool_origin, len(self._pool), self._random.bit_generator.state
 
     @random_state.setter
-    def random_state(self, state: list[Any]) -> None:
-        self._random.bit_generator.state, size, now = state
+    def random_state(self, state: RandomState) -> None:
+        pool_origin, size, now = state
+        self._random.bit_generator.state = pool_origin
         self._draw_pool(size)
         self._random.bit_generator.state = now
 
     def _draw_pool(self, size: int) -> None:
         self._pool_origin = self._random.bit_generator.state
         kept = self._random.random(size, np.float32) >= self.rate
-        self._pool = torch.from_numpy(kept / np.float32(1 - self.rate))
+        self._pool = torch.from_numpy(kept / np.float32(1 - self.rate))  # 0 where dropped
 
     def forward(self, values: Tensor) -> Tensor:
         if not self.training or not self.rate:

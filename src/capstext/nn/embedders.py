@@ -26,12 +26,14 @@ class Embedder(nn.Module):
 
     def __init__(self, pretrained_dimensions: int, learned_rows: int, config: Config) -> None:
         super().__init__()
-        self.features = width = config.width
+        self.features = config.width
         self.dropout = PooledDropout(config.dropout)
-        self.projection = nn.Linear(pretrained_dimensions, width) if pretrained_dimensions else None
+        self.projection: nn.Linear | None = None
+        if pretrained_dimensions:
+            self.projection = nn.Linear(pretrained_dimensions, config.width)
         self.spelling_table: nn.Parameter | None = None
         if learned_rows:
-            table = 0.1 * torch.randn(learned_rows, width)
+            table = 0.1 * torch.randn(learned_rows, config.width)
             table[0] = 0  # unknown features; no batch holds this row, so it stays zero
             self.spelling_table = nn.Parameter(table)
 
@@ -50,7 +52,8 @@ class Embedder(nn.Module):
 
     def to_onnx(self, graph: Graph) -> Value:
         """Embed each word's `pretrained` vector and summed `spelling` rows, as [words, width]."""
-        width, parts = self.features, []
+        width = self.features
+        parts = []
         if self.projection is not None:
             vectors = self.pretrained_input(graph, self.projection.in_features)
             parts.append(linear(vectors, self.projection))
@@ -59,4 +62,5 @@ class Embedder(nn.Module):
         return sum(parts[1:], parts[0])
 
     def pretrained_input(self, graph: Graph, dimensions: int) -> Value:
+        """Add the graph's input, and return what the projection reads, [words, dimensions]."""
         return graph.input("pretrained", ["words", dimensions])

@@ -10,19 +10,25 @@ from capstext.nn.onnx.graph import Value
 from capstext.nn.onnx.layers import GraphInputs, layer_norm, lstm_states, window_indices
 from capstext.nn.parts import Encoder
 
+_ROWS_PER_WORD = 4  # in the word table: see `ConvolutionEncoder.word_rows`
+_TO_THE_END = 2**62  # as the end of an ONNX slice
+
 
 class ConvolutionEncoder(Encoder):
     """Residual convolutions of width 3, each after a layer norm."""
 
     def __init__(self, features: int, config: Config) -> None:
         super().__init__()
-        self.features, self.reach = features, sum(config.dilations)
+        self.features = features
+        self.reach = sum(config.dilations)
         self.dropout = PooledDropout(config.dropout)
-        self._layers = [nn.Conv1d(features, features, 3, dilation=d) for d in config.dilations]
+        self._layers = [
+            nn.Conv1d(features, features, 3, dilation=dilation) for dilation in config.dilations
+        ]
         self.convolutions = nn.ModuleList(self._layers)
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
-        keep = mask[..., None].to(vectors.dtype)
+        keep = mask[..., None].to(vectors.dtype)  # [batch, positions, 1]
         for convolution in self._layers:
             normed = nn.functional.layer_norm(vectors, vectors.shape[-1:]) * keep
             (reach,) = convolution.dilation
@@ -38,36 +44,42 @@ class ConvolutionEncoder(Encoder):
 
         A word gets three more rows: what it adds as left input, centre and right input.
         """
-        for first in self._layers[:1]:
-            taps = layer_norm(vectors, self.features) @ first.weight.permute(1, 2, 0).flatten(1)
-            assert first.bias is not None
-            bias = nn.functional.pad(first.bias, (self.features, self.features))
-            vectors = vectors.op("Concat", taps + bias, axis=1)
-        return vectors
+        if not self._layers:
+            return vectors
+        first = self._layers[0]
+        assert first.bias is not None
+        weight = first.weight.permute(1, 2, 0).flatten(1)  # [width, 3 * width]
+        taps = layer_norm(vectors, self.features) @ weight
+        centre_bias = nn.functional.pad(first.bias, (self.features, self.features))
+        return vectors.op("Concat", taps + centre_bias, axis=1)
 
     def to_onnx(self, inputs: GraphInputs) -> Value:
         if not self._layers:
             return inputs.vectors
-        encoded = _folded_convolution(self._layers[0].dilation[0], inputs)
+        states = _folded_convolution(self._layers[0].dilation[0], inputs)
         for convolution in self._layers[1:]:
-            encoded += _convolution(convolution, layer_norm(encoded, self.features) * inputs.mask)
-        return encoded
+            states += _convolution(convolution, layer_norm(states, self.features) * inputs.mask)
+        return states
 
 
 def _folded_convolution(step: int, inputs: GraphInputs) -> Value:
     """Return the embedding plus the first convolution, by adding up rows of the word table."""
-    table, firsts = inputs.table, inputs.words * 4
+    table = inputs.table
+    # Each is [batch, positions]: the first row of a position's word, or of its neighbour.
+    firsts = inputs.words * _ROWS_PER_WORD
     before = firsts.op("Pad", [0, step, 0, 0]).op("Slice", [0], [-step], [1])
-    after = firsts.op("Pad", [0, 0, 0, step]).op("Slice", [step], [2**62], [1])
-    left, centre, right = (
-        table.op("Gather", rows + offset) for offset, rows in enumerate((before, firsts, after), 1)
-    )
+    after = firsts.op("Pad", [0, 0, 0, step]).op("Slice", [step], [_TO_THE_END], [1])
+    left = table.op("Gather", before + 1)
+    centre = table.op("Gather", firsts + 2)
+    right = table.op("Gather", after + 3)
     return (left + centre + right).op("Relu") + table.op("Gather", firsts)
 
 
 def _convolution(convolution: nn.Conv1d, normed: Value) -> Value:
     """Convolve by one matrix product, of each position's three inputs side by side, and ReLU."""
-    step, width, shape = convolution.dilation[0], convolution.in_channels, normed.op("Shape")
+    (step,) = convolution.dilation
+    width = convolution.in_channels
+    shape = normed.op("Shape")  # [batch, positions, width]
     indices = window_indices(shape, [0, step, 2 * step])
     windows = normed.op("Pad", [0, step, 0, 0, step, 0]).op("Gather", indices, axis=1)
     weight = convolution.weight.permute(2, 1, 0).flatten(0, 1)  # [3 * width, width]
@@ -88,9 +100,12 @@ class LstmEncoder(Encoder):
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
         # Reversing each text within its own length keeps padding last, and is faster than packing.
         positions = torch.arange(mask.shape[1], device=mask.device)
-        mirror = ((mask.sum(1, keepdim=True) - 1 - positions) % mask.shape[1])[..., None]
-        leftward = self.leftward(vectors.take_along_dim(mirror, 1))[0].take_along_dim(mirror, 1)
-        states: Tensor = self.dropout(torch.cat([self.rightward(vectors)[0], leftward], -1))
+        lengths = mask.sum(1, keepdim=True)
+        mirror = ((lengths - 1 - positions) % mask.shape[1])[..., None]  # [batch, positions, 1]
+        mirrored, _ = self.leftward(vectors.take_along_dim(mirror, 1))
+        leftward = mirrored.take_along_dim(mirror, 1)
+        rightward, _ = self.rightward(vectors)
+        states: Tensor = self.dropout(torch.cat([rightward, leftward], -1))
         return states
 
     def to_onnx(self, inputs: GraphInputs) -> Value:

@@ -10,7 +10,22 @@ SQUASH_EPSILON = 1e-12
 
 
 def squash(s: Tensor, dim: int = -1) -> Tensor:
-    """Keep each vector's direction along `dim` and map its length n to n² / (1 + n²)."""
+    """Keep each vector's direction, and map its length n to n² / (1 + n²).
+
+    Args:
+        s: Vectors, in a tensor of any shape.
+        dim: The axis along which they lie.
+
+    Returns:
+        Vectors shorter than 1, in the shape of `s`.
+
+    Examples:
+        >>> import torch
+        >>> from capstext.nn import squash
+        >>> squash(torch.tensor([[3.0, 0.0], [0.0, 1.0]]))
+        tensor([[0.9000, 0.0000],
+                [0.0000, 0.5000]])
+    """
     # In half precision the epsilon would round to zero and the squares could overflow.
     wide = s.to(torch.promote_types(s.dtype, torch.float32))
     squared = (wide * wide).sum(dim, keepdim=True)
@@ -28,8 +43,27 @@ def margin_loss(
 ) -> Tensor:
     """Return the margin loss of Sabour et al. (2017): the batch's mean of the sum over classes.
 
-    lengths: [batch, J], the lengths of the class capsules.
-    target: [batch] class indices, or [batch, J] with 1 for each class that is present.
+    Args:
+        lengths: [batch, classes], the lengths of the class capsules.
+        target: [batch] class indices, or [batch, classes] with 1 for each class that is present.
+        upper: The length that a present class must reach to cost nothing.
+        lower: The length that an absent class may have at no cost.
+        absent_weight: The weight of the absent classes' losses.
+
+    Returns:
+        A scalar.
+
+    Raises:
+        CapstextError: If a shape is wrong.
+
+    Examples:
+        >>> import torch
+        >>> from capstext.nn import margin_loss
+        >>> lengths = torch.tensor([[0.9, 0.1]])
+        >>> margin_loss(lengths, torch.tensor([0]))
+        tensor(0.)
+        >>> margin_loss(lengths, torch.tensor([1]))
+        tensor(0.9600)
     """
     if lengths.dim() != 2:
         raise CapstextError(

@@ -10,7 +10,7 @@ from capstext.nn.capsules import ClassCapsules, PrimaryCapsules
 from capstext.nn.onnx.graph import Value
 from capstext.nn.onnx.layers import GraphInputs, linear
 from capstext.nn.onnx.routing import agreements, route_texts, route_words
-from capstext.nn.parts import Encoder, Head, RoutingInputs
+from capstext.nn.parts import Encoder, Head, RoutingInputs, ScoreTerms
 
 TEXT_SCALE = 12.0  # at the start, from a text's capsule lengths to its scores
 
@@ -21,7 +21,7 @@ class CapsuleHead(Head):
     even_score = TEXT_SCALE  # since lengths are never negative
 
     def __init__(
-        self, features: int, labels: int, config: Config, scale: float, std: float
+        self, features: int, labels: int, config: Config, *, scale: float, weight_std: float
     ) -> None:
         super().__init__()
         self.primary = PrimaryCapsules(
@@ -34,25 +34,30 @@ class CapsuleHead(Head):
             dimensions=config.class_dimensions,
             iterations=config.routing_iterations,
             bias=True,
-            weight_std=std,
+            weight_std=weight_std,
         )
         self.log_scale = nn.Parameter(torch.tensor(math.log(scale)))
+        self.labels = labels
         # Couplings start at 1 / labels. Without this, many labels would each get too faint a vote.
-        self.labels, self.gain = labels, labels / 2
+        self.gain = labels / 2
 
-    def routing_inputs(self, encoded: Tensor, mask: Tensor) -> RoutingInputs:
+    def routing_inputs(self, states: Tensor, mask: Tensor) -> RoutingInputs:
         raise NotImplementedError
 
-    def forward(self, encoded: Tensor, mask: Tensor) -> Tensor:
-        classes, capsules, activation = self.routing_inputs(encoded, mask)
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        classes, capsules, activation = self.routing_inputs(states, mask)
         totals = classes.totals(capsules, activation=activation)
         scores: Tensor = torch.linalg.vector_norm(totals, dim=-1) * self.log_scale.exp()
         return scores
 
-    def _raw_capsules(self, encoded: Value) -> Value:
-        return encoded @ self.primary.convolution.weight[..., 0].T + self.primary.convolution.bias
+    def _raw_capsules(self, states: Value) -> Value:
+        """Return the primary capsules before their squash, [..., I * K]."""
+        convolution = self.primary.convolution
+        assert convolution.bias is not None
+        return states @ convolution.weight[..., 0].T + convolution.bias
 
     def _scores(self, totals: Value, axis: int) -> Value:
+        """Turn class capsules, with labels first and dimensions at `axis`, into [rows, labels]."""
         lengths = (totals * totals).sum(axis, keep=False).op("Sqrt")
         return (lengths * self.log_scale.exp()).transpose(1, 0)
 
@@ -61,82 +66,99 @@ class TextCapsuleHead(CapsuleHead):
     """Each kind of primary capsule attends over the positions, which share their matrices."""
 
     def __init__(self, encoder: Encoder, labels: int, config: Config) -> None:
-        super().__init__(encoder.features, labels, config, scale=TEXT_SCALE, std=0.05)
+        super().__init__(encoder.features, labels, config, scale=TEXT_SCALE, weight_std=0.05)
         self.attention = nn.Linear(encoder.features, config.primary_capsules)
 
-    def routing_inputs(self, encoded: Tensor, mask: Tensor) -> RoutingInputs:
+    def routing_inputs(self, states: Tensor, mask: Tensor) -> RoutingInputs:
         # Padding gets an activation of exactly zero, so routing needs no mask of its own.
-        attention = self.attention(encoded).masked_fill(~mask[..., None], -math.inf)
-        return self.classes, self.primary(encoded), attention.softmax(1) * self.gain
+        attention = self.attention(states).masked_fill(~mask[..., None], -math.inf)
+        capsules = self.primary(states)  # [batch, positions, I, K]
+        return RoutingInputs(self.classes, capsules, attention.softmax(1) * self.gain)
 
-    def attention_weights(self, encoded: Tensor, mask: Tensor) -> Tensor:
+    def attention_weights(self, states: Tensor, mask: Tensor) -> Tensor:
         """Average over the kinds of capsule."""
-        activation = self.routing_inputs(encoded, mask)[2]
+        activation = self.routing_inputs(states, mask).activation
         assert activation is not None
         return activation.mean(2) / self.gain
 
-    def to_onnx(self, encoded: Value, inputs: GraphInputs) -> Value:
-        return self._scores(self._route(encoded, inputs)[1], axis=2)
+    def to_onnx(self, states: Value, inputs: GraphInputs) -> Value:
+        _, totals, _ = self._route(states, inputs)
+        return self._scores(totals, axis=2)
 
-    def terms_to_onnx(self, encoded: Value, inputs: GraphInputs) -> tuple[Value, Value, Value]:
-        """Project the bias, [B, J], and each position's votes, [B, J, T], on each class capsule."""
-        (raw, totals, weights), bias = self._route(encoded, inputs), self.classes.bias
-        assert bias is not None
-        directions = totals / ((totals * totals).sum(2).op("Sqrt") + 1e-30)
-        terms = (agreements(self.classes, directions, raw, self.gain) * weights).sum(1, keep=False)
-        biases = (directions * bias[:, None]).sum(2, keep=False).transpose(1, 0)
-        return self._scores(totals, axis=2), biases, terms
+    def terms_to_onnx(self, states: Value, inputs: GraphInputs) -> ScoreTerms:
+        """Project the bias and each position's votes on the direction of each class capsule."""
+        raw, totals, weights = self._route(states, inputs)
+        assert self.classes.bias is not None
+        directions = totals / ((totals * totals).sum(2).op("Sqrt") + 1e-30)  # [J, B, D]
+        projections = agreements(self.classes, directions, raw, self.gain)  # [B, I, J, T]
+        terms = (projections * weights).sum(1, keep=False)
+        biases = (directions * self.classes.bias[:, None]).sum(2, keep=False).transpose(1, 0)
+        return ScoreTerms(self._scores(totals, axis=2), biases, terms)
 
-    def _route(self, encoded: Value, inputs: GraphInputs) -> tuple[Value, Value, Value]:
-        """Return the unsquashed primary capsules, and what `route_texts` makes of them."""
-        kinds, size = self.primary.capsules, self.primary.dimensions
-        raw = self._raw_capsules(encoded).transpose(0, 2, 1).reshape(0, kinds, size, -1)
-        logits = encoded @ self.attention.weight.T + inputs.penalty  # a softmax ignores the bias
+    def _route(self, states: Value, inputs: GraphInputs) -> tuple[Value, Value, Value]:
+        """Return the unsquashed primary capsules, [B, I, K, T], and what `route_texts` gives."""
+        kinds = self.primary.capsules
+        channels = self._raw_capsules(states).transpose(0, 2, 1)  # [B, I * K, T]
+        raw = channels.reshape(0, kinds, self.primary.dimensions, -1)
+        logits = states @ self.attention.weight.T + inputs.penalty  # a softmax ignores the bias
         activation = logits.transpose(0, 2, 1).op("Softmax").reshape(0, kinds, 1, -1)
-        return raw, *route_texts(self.classes, raw, activation, self.gain)
+        totals, weights = route_texts(self.classes, raw, activation, self.gain)
+        return raw, totals, weights
 
 
 class WordCapsuleHead(CapsuleHead):
     """Each word routes its own primary capsules."""
 
     def __init__(self, encoder: Encoder, labels: int, config: Config) -> None:
-        super().__init__(encoder.features, labels, config, scale=3.0, std=0.1)
+        super().__init__(encoder.features, labels, config, scale=3.0, weight_std=0.1)
 
-    def routing_inputs(self, encoded: Tensor, mask: Tensor) -> RoutingInputs:
-        capsules = self.primary(encoded[mask][None])[0]  # [words, I, K]
-        return self.classes, capsules, capsules.new_full(capsules.shape[:2], self.gain)
+    def routing_inputs(self, states: Tensor, mask: Tensor) -> RoutingInputs:
+        capsules = self.primary(states[mask][None])[0]  # [words, I, K]
+        activation = capsules.new_full(capsules.shape[:2], self.gain)
+        return RoutingInputs(self.classes, capsules, activation)
 
-    def to_onnx(self, encoded: Value, inputs: GraphInputs) -> Value:
-        raw = self._raw_capsules(encoded.reshape(-1, self.primary.convolution.in_channels))
-        return self._scores(route_words(self.classes, raw.transpose(1, 0), self.gain), axis=1)
+    def to_onnx(self, states: Value, inputs: GraphInputs) -> Value:
+        raw = self._raw_capsules(states.reshape(-1, self.primary.convolution.in_channels))
+        totals = route_words(self.classes, raw.transpose(1, 0), self.gain)  # [J, D, words]
+        return self._scores(totals, axis=1)
 
 
 class LinearHead(Head, nn.Linear):
+    """The base of the heads without capsules, which choose the vector that it scores."""
+
     def __init__(self, encoder: Encoder, labels: int, config: Config) -> None:
         super().__init__(encoder.features, labels)
         self.labels = labels
 
 
 class MaxPoolHead(LinearHead):
-    def forward(self, encoded: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
-        return super().forward(encoded.masked_fill(~mask[..., None], -math.inf).max(1).values)
+    """Scores a text from each feature's largest value."""
 
-    def to_onnx(self, encoded: Value, inputs: GraphInputs) -> Value:
-        return linear((encoded + inputs.penalty).op("ReduceMax", [1], keepdims=0), self)
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
+        without_padding = states.masked_fill(~mask[..., None], -math.inf)
+        return super().forward(without_padding.max(1).values)
+
+    def to_onnx(self, states: Value, inputs: GraphInputs) -> Value:
+        return linear((states + inputs.penalty).op("ReduceMax", [1], keepdims=0), self)
 
 
 class MeanPoolHead(LinearHead):
-    def forward(self, encoded: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
-        weights = mask / mask.sum(1, keepdim=True)
-        return super().forward((weights[:, None] @ encoded)[:, 0])
+    """Scores a text from the mean of its positions."""
 
-    def to_onnx(self, encoded: Value, inputs: GraphInputs) -> Value:
-        return linear((encoded * (inputs.mask / inputs.mask.sum(1))).sum(1, keep=False), self)
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
+        weights = mask / mask.sum(1, keepdim=True)
+        return super().forward((weights[:, None] @ states)[:, 0])
+
+    def to_onnx(self, states: Value, inputs: GraphInputs) -> Value:
+        weights = inputs.mask / inputs.mask.sum(1)  # [batch, positions, 1]
+        return linear((states * weights).sum(1, keep=False), self)
 
 
 class WordLinearHead(LinearHead):
-    def forward(self, encoded: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
-        return super().forward(encoded[mask])
+    """Scores each word from its own state."""
 
-    def to_onnx(self, encoded: Value, inputs: GraphInputs) -> Value:
-        return linear(encoded.reshape(-1, self.in_features), self)
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
+        return super().forward(states[mask])
+
+    def to_onnx(self, states: Value, inputs: GraphInputs) -> Value:
+        return linear(states.reshape(-1, self.in_features), self)

@@ -9,21 +9,25 @@ _SCALE = 15.0  # from cosines to scores
 
 
 class Induction(nn.Module):
-    """Its shared matrix starts as the identity, and `pooling` names one of its methods.
+    """Its shared matrix starts as the identity. `pooling` is routing, max, mean or attention.
 
     A cosine replaces their tensor layer, whose millions of weights few texts cannot train.
     """
 
     def __init__(self, size: int, pooling: str, iterations: int) -> None:
         super().__init__()
-        self.pooling, self.iterations = pooling, iterations
-        self.weight, self.bias = nn.Parameter(torch.eye(size)), nn.Parameter(torch.zeros(size))
+        self.pooling = pooling
+        self.iterations = iterations
+        self.weight = nn.Parameter(torch.eye(size))
+        self.bias = nn.Parameter(torch.zeros(size))
         self.query = nn.Parameter(torch.zeros(size, 1))
 
     def forward(self, examples: Tensor, texts: Tensor) -> Tensor:
         """Score [texts, dimensions] against the labels of [labels, examples, dimensions]."""
-        votes, texts = (squash(each @ self.weight + self.bias) for each in (examples, texts))
-        labels = nn.functional.normalize(getattr(self, self.pooling)(votes), dim=1)
+        votes = squash(examples @ self.weight + self.bias)
+        texts = squash(texts @ self.weight + self.bias)
+        pool = getattr(self, self.pooling)
+        labels = nn.functional.normalize(pool(votes), dim=1)  # [labels, dimensions]
         return _SCALE * nn.functional.normalize(texts, dim=1) @ labels.T
 
     def routing(self, votes: Tensor) -> Tensor:

@@ -24,27 +24,31 @@ class JointHead(Head):
     def __init__(self, first: Callable[[int], Head], features: int, tags: Sequence[str]) -> None:
         """`first` builds a word head for a number of labels."""
         super().__init__()
-        firsts, parts = first_values(tags), parts_of(tags)
-        self.labels, self.first = len(tags), first(int(firsts.max()) + 1)
-        rows = int(parts.ids.max()) + 1
-        self.parts = nn.Parameter(torch.zeros(rows, features + 1))  # the last is a bias
-        buffers = {"first_of": firsts, "part_ids": parts.ids, "part_starts": parts.starts}
+        first_of = first_values(tags)
+        parts = parts_of(tags)
+        self.labels = len(tags)
+        self.first = first(int(first_of.max()) + 1)
+        part_count = int(parts.ids.max()) + 1
+        self.parts = nn.Parameter(torch.zeros(part_count, features + 1))  # the last is a bias
+        buffers = {"first_of": first_of, "part_ids": parts.ids, "part_starts": parts.starts}
         for name, numbers in buffers.items():
             self.register_buffer(name, torch.tensor(numbers), persistent=False)
 
-    def forward(self, encoded: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         weight, bias = self._linear()
-        firsts: Tensor = self.first(encoded, mask)
-        # One product does both, and its gradient is far quicker than that of a gather.
-        choice = nn.functional.one_hot(self.first_of).to(weight.dtype)
-        both = torch.cat([encoded[mask], firsts], 1), torch.cat([weight, choice], 1)
-        return nn.functional.linear(*both, bias)
+        first_scores: Tensor = self.first(states, mask)  # [words, first values]
+        # One product also adds each tag's first score. Its gradient is far quicker than a gather's.
+        picks_first = nn.functional.one_hot(self.first_of).to(weight.dtype)  # [tags, first values]
+        joined_inputs = torch.cat([states[mask], first_scores], 1)
+        joined_weight = torch.cat([weight, picks_first], 1)
+        return nn.functional.linear(joined_inputs, joined_weight, bias)
 
-    def to_onnx(self, encoded: Value, inputs: GraphInputs) -> Value:
+    def to_onnx(self, states: Value, inputs: GraphInputs) -> Value:
         weight, bias = self._linear()
-        words, firsts = encoded.reshape(-1, weight.shape[1]), self.first.to_onnx(encoded, inputs)
-        joined = torch.cat([weight, nn.functional.one_hot(self.first_of)], 1)
-        return words.op("Concat", firsts, axis=1).op("Gemm", joined.T, bias)
+        words = states.reshape(-1, weight.shape[1])
+        joined_inputs = words.op("Concat", self.first.to_onnx(states, inputs), axis=1)
+        joined_weight = torch.cat([weight, nn.functional.one_hot(self.first_of)], 1)
+        return joined_inputs.op("Gemm", joined_weight.T, bias)
 
     def _linear(self) -> tuple[Tensor, Tensor]:
         """Return each tag's weights, [tags, features], and its bias."""

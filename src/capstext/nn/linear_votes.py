@@ -30,23 +30,24 @@ class LinearVotes(nn.Module):
     def __init__(self, widths: Sequence[int], labels: int) -> None:
         super().__init__()
         size = sum(widths)
-        rows = {"means": labels, "weight": labels, "scatter_table": min(_KEPT_AXES, size)}
-        for name, count in rows.items():
-            self.register_buffer(name, torch.zeros(count, size))
+        self.register_buffer("means", torch.zeros(labels, size))
+        self.register_buffer("weight", torch.zeros(labels, size))
+        self.register_buffer("scatter_table", torch.zeros(min(_KEPT_AXES, size), size))
         self.register_buffer("centre", torch.zeros(size))
         self.register_buffer("counts", torch.zeros(labels, 1))
-        parts = torch.block_diag(*(torch.ones(width, 1) for width in widths))  # type: ignore[no-untyped-call]
+        parts = torch.eye(len(widths)).repeat_interleave(torch.tensor(widths), dim=0)
         self.register_buffer("parts", parts, persistent=False)
 
     @property
     def bias(self) -> Tensor:
-        """Return [labels]. One that a fold lacks scores as if its mean were far from all."""
-        return -torch.where(self.counts[:, 0] > 0, (self.weight * self.means).sum(1), 1.0) / 2
+        """Return [labels]. A label without examples scores as if its mean were far from all."""
+        has_examples = self.counts[:, 0] > 0
+        return -torch.where(has_examples, (self.weight * self.means).sum(1), 1.0) / 2
 
     def directions(self, means: Tensor) -> Tensor:
         """Turn texts' mean states, [texts, dimensions], into unit vectors."""
         centred = means - self.centre
-        squares = centred.square() @ self.parts * self.parts.shape[1] + _EPSILON
+        squares = centred.square() @ self.parts * self.parts.shape[1] + _EPSILON  # [texts, parts]
         return centred * (squares.rsqrt() @ self.parts.T)
 
     def forward(self, means: Tensor) -> Tensor:
@@ -60,17 +61,24 @@ class LinearVotes(nn.Module):
         """
         if not self.counts.any():
             self.centre.copy_(means.mean(0))
-        rows, counts = self.directions(means), targets.sum(0)[:, None]
-        sums, weights = targets.T @ rows, targets.sum(1, keepdim=True)
-        own = targets @ (sums / counts.clamp_min(_EPSILON)) / weights.clamp_min(_EPSILON)
-        residues = ((rows - own) * targets.amax(1, keepdim=True).sqrt()).double()
-        earlier = self.scatter_table[self.scatter_table.any(1)]
-        residues = torch.cat([residues, earlier.double()])
+        directions = self.directions(means)  # [texts, dimensions]
+        counts = targets.sum(0)[:, None]  # [labels, 1]
+        sums = targets.T @ directions  # [labels, dimensions]
+
+        # The scatter is that of each text around the mean of its own labels.
+        label_means = sums / counts.clamp_min(_EPSILON)
+        own_means = targets @ label_means / targets.sum(1, keepdim=True).clamp_min(_EPSILON)
+        text_weights = targets.amax(1, keepdim=True)
+        residues = ((directions - own_means) * text_weights.sqrt()).double()
+        earlier_axes = self.scatter_table[self.scatter_table.any(1)]
+        residues = torch.cat([residues, earlier_axes.double()])
         axes = _main_axes(residues.float())[: len(self.scatter_table)]
         self.scatter_table[: len(axes)] = axes
-        is_new = is_named[:, None] & (self.counts == 0)
-        sums += self.means * self.counts + self.directions(names) * is_new
-        self.counts += counts + is_new
+
+        # A name counts once, when its label is first learned.
+        name_counts = (is_named[:, None] & (self.counts == 0)).float()  # [labels, 1]
+        sums += self.means * self.counts + self.directions(names) * name_counts
+        self.counts += counts + name_counts
         self.means.copy_(sums / self.counts.clamp_min(_EPSILON))
         self.weight.copy_(_shrunk_solution(residues, self.means.double().T).T)
 

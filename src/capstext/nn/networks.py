@@ -1,6 +1,6 @@
 """A network is an embedder, an encoder and a head, perhaps after a pretrained transformer."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +10,7 @@ from capstext.nn.linear_votes import LinearVotes
 from capstext.nn.onnx.graph import Graph, Shape, Value
 from capstext.nn.onnx.layers import GraphInputs
 from capstext.nn.paper.layers import WordTable
-from capstext.nn.parts import Encoder, Head
+from capstext.nn.parts import Encoder, EncoderOutput, Head
 from capstext.nn.transformer import Transformer
 
 
@@ -31,7 +31,9 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.reader = transformer  # saved weights go by this name
-        self.embedder, self.encoder, self.head = embedder, encoder, head
+        self.embedder = embedder
+        self.encoder = encoder
+        self.head = head
         self.votes = votes  # fitted apart, and added to the scores by the calibration
 
     def forward(self, inputs: WordInputs) -> Tensor:
@@ -39,13 +41,13 @@ class Network(nn.Module):
         scores: Tensor = self.head(self.encode(inputs), inputs.mask)
         return scores
 
-    def encode(self, inputs: WordInputs) -> Any:
+    def encode(self, inputs: WordInputs) -> EncoderOutput:
         """Return what the head reads."""
         if self.reader is not None and inputs.pieces is not None:
-            words = self.reader.encode_words(inputs.pieces)
-            spread = words.new_zeros(*inputs.mask.shape, words.shape[1])
-            spread = spread.masked_scatter(inputs.mask[..., None], words)
-            inputs = inputs._replace(pretrained=spread)
+            words = self.reader.encode_words(inputs.pieces)  # [words, dimensions]
+            padded = words.new_zeros(*inputs.mask.shape, words.shape[1])
+            padded = padded.masked_scatter(inputs.mask[..., None], words)
+            inputs = inputs._replace(pretrained=padded)
         return self.encoder(self.embedder(inputs), inputs.mask)
 
     @torch.no_grad()
@@ -55,30 +57,39 @@ class Network(nn.Module):
 
     def to_onnx(self) -> Graphs:
         """Write the graphs that predict. The transformer has its own."""
-        graph, width = Graph(), self.embedder.features
+        return Graphs(self._word_graph(), self._batch_graph(), self._terms_graph())
+
+    def _word_graph(self) -> bytes:
+        graph = Graph()
+        width = self.embedder.features
         rows = self.encoder.word_rows(self.embedder.to_onnx(graph)).reshape(0, -1, width)
-        word = graph.finish(table=(rows, ["words", "rows per word", width]))
-        inputs = GraphInputs(width)
+        return graph.finish(table=(rows, ["words", "rows per word", width]))
+
+    def _batch_graph(self) -> bytes:
+        inputs = GraphInputs(self.embedder.features)
         scores = self.head.to_onnx(self.encoder.to_onnx(inputs), inputs)
-        batch = inputs.graph.finish(**self._scores_and_votes(scores, inputs))
-        return Graphs(word, batch, self._terms_graph())
+        return inputs.graph.finish(**self._scores_and_votes(scores, inputs))
 
     def _terms_graph(self) -> bytes | None:
         inputs = GraphInputs(self.embedder.features)
-        if not (outputs := self.head.terms_to_onnx(self.encoder.to_onnx(inputs), inputs)):
+        split = self.head.terms_to_onnx(self.encoder.to_onnx(inputs), inputs)
+        if split is None:
             return None
-        named = self._scores_and_votes(outputs[0], inputs)
-        named["biases"] = outputs[1], ["batch", "labels"]
-        named["terms"] = outputs[2], ["batch", "labels", "positions"]
+        terms_shape: Shape = ["batch", "labels", "positions"]
+        outputs = self._scores_and_votes(split.scores, inputs)
+        outputs["biases"] = split.biases, ["batch", "labels"]
+        outputs["terms"] = split.terms, terms_shape
         if self.votes:
-            bias, terms = self.votes.terms_to_onnx(inputs)
-            named |= {"vote_biases": (bias, ["labels"]), "vote_terms": (terms, named["terms"][1])}
-        return inputs.graph.finish(**named)
+            vote_biases, vote_terms = self.votes.terms_to_onnx(inputs)
+            outputs["vote_biases"] = vote_biases, ["labels"]
+            outputs["vote_terms"] = vote_terms, terms_shape
+        return inputs.graph.finish(**outputs)
 
     def _scores_and_votes(
         self, scores: Value, inputs: GraphInputs
     ) -> dict[str, tuple[Value, Shape]]:
-        parts = {"scores": scores} | ({"votes": self.votes.to_onnx(inputs)} if self.votes else {})
-        return {
-            name: (part, ["texts or positions", self.head.labels]) for name, part in parts.items()
-        }
+        shape: Shape = ["texts or positions", self.head.labels]
+        outputs = {"scores": (scores, shape)}
+        if self.votes:
+            outputs["votes"] = self.votes.to_onnx(inputs), shape
+        return outputs

@@ -1,6 +1,6 @@
 """What every encoder and every head offers, with the defaults."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
@@ -8,8 +8,23 @@ from capstext.nn.capsules import ClassCapsules
 from capstext.nn.onnx.graph import Value
 from capstext.nn.onnx.layers import GraphInputs
 
-# The routing layer, its input capsules and their activations.
-RoutingInputs = tuple[ClassCapsules, Tensor, Tensor | None]
+# An encoder may return anything that its heads read. Usually that is one tensor, or in a graph one
+# value. The paper's classifiers return a list, with one for each branch.
+EncoderOutput = Any
+
+
+class RoutingInputs(NamedTuple):
+    layer: ClassCapsules
+    capsules: Tensor  # [rows, I, K], or [rows, positions, I, K]
+    activation: Tensor | None  # that shape without K
+
+
+class ScoreTerms(NamedTuple):
+    """Scores in a graph, with the parts whose sum is proportional to them."""
+
+    scores: Value  # [batch, labels]
+    biases: Value  # [batch, labels]
+    terms: Value  # [batch, labels, positions]
 
 
 class Encoder(nn.Module):
@@ -23,7 +38,7 @@ class Encoder(nn.Module):
     features: int
     reach: int | None = None  # how many words on each side bear on a word's state, if bounded
 
-    def to_onnx(self, inputs: GraphInputs) -> Any:
+    def to_onnx(self, inputs: GraphInputs) -> EncoderOutput:
         """Add `forward` to the graph of `inputs`."""
         raise NotImplementedError
 
@@ -39,7 +54,7 @@ class Encoder(nn.Module):
 class Head(nn.Module):
     """A head is built as `(encoder, labels, config)`, and scores what the encoder returns.
 
-    `forward(encoded, mask)` gives [batch, labels], or in a word head [unmasked positions, labels].
+    `forward(states, mask)` gives [batch, labels], or in a word head [unmasked positions, labels].
     """
 
     labels: int
@@ -47,21 +62,21 @@ class Head(nn.Module):
     uses_margin_loss = False
     needs_sample = False  # whether to call `scale_to` before training
 
-    def to_onnx(self, encoded: Any, inputs: GraphInputs) -> Value:
+    def to_onnx(self, states: EncoderOutput, inputs: GraphInputs) -> Value:
         """Add `forward` to the graph. Here a word head scores padding too."""
         raise NotImplementedError
 
-    def terms_to_onnx(self, encoded: Any, inputs: GraphInputs) -> tuple[Value, Value, Value] | None:
+    def terms_to_onnx(self, states: EncoderOutput, inputs: GraphInputs) -> ScoreTerms | None:
         """Add the scores, and their split into biases and each position's terms, if exact."""
         return None
 
-    def scale_to(self, encoded: Any) -> None:
+    def scale_to(self, states: EncoderOutput) -> None:
         """Scale new weights to a sample of their inputs."""
 
-    def attention_weights(self, encoded: Any, mask: Tensor) -> Tensor | None:
+    def attention_weights(self, states: EncoderOutput, mask: Tensor) -> Tensor | None:
         """Return each position's weight, [batch, positions], if the head attends."""
         return None
 
-    def routing_inputs(self, encoded: Any, mask: Tensor) -> RoutingInputs | None:
+    def routing_inputs(self, states: EncoderOutput, mask: Tensor) -> RoutingInputs | None:
         """Return what the head routes, if it has capsules."""
         return None

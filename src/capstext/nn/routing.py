@@ -18,17 +18,39 @@ def dynamic_routing(
     bias: Tensor | None = None,
     backend: str = "auto",
 ) -> Tensor:
-    """Route I input capsules of K dimensions to J output capsules of D, giving v [batch, J, D].
+    """Route I input capsules of K dimensions to J output capsules of D.
 
     Each iteration computes s_j = bias_j + sum_i c_ij a_i W_ij u_i and v_j = squash(s_j), then adds
     (W_ij u_i) · v_j to logits that start at zero; c is their softmax over the outputs j.
 
-    u: [batch, I, K], or [batch, positions, I, K] to share the matrices over positions.
-    weight: [I, J, K, D].
-    mask: true for inputs to keep; u's shape without K, or [batch, positions].
-    activation: u's shape without K.
-    bias: [J, D].
-    backend: "auto", "torch", "numba" (CPU) or "triton" (CUDA).
+    Args:
+        u: The input capsules, [batch, I, K], or [batch, positions, I, K] to share the matrices
+            over positions.
+        weight: A matrix for each input and output, [I, J, K, D].
+        iterations: How often to route. With 1, all couplings are equal.
+        mask: True for the inputs to keep, in u's shape without K, or [batch, positions].
+        activation: A factor for each input's votes, in u's shape without K.
+        bias: Added to each output before the squash, [J, D].
+        backend: "auto", "torch", "numba" (CPU) or "triton" (CUDA).
+
+    Returns:
+        The output capsules v, [batch, J, D], each shorter than 1.
+
+    Raises:
+        CapstextError: If a shape is wrong, or the backend cannot run the call.
+
+    Examples:
+        Three inputs vote for two outputs. They agree only on the first, which so grows long.
+
+        >>> import torch
+        >>> from capstext.nn import dynamic_routing
+        >>> u = torch.ones(1, 3, 1)
+        >>> weight = torch.tensor([[1.0, 1.0], [1.0, -1.0], [1.0, 0.0]]).reshape(3, 2, 1, 1)
+        >>> v = dynamic_routing(u, weight, backend="torch")
+        >>> v.shape
+        torch.Size([1, 2, 1])
+        >>> v.norm(dim=-1).round(decimals=1)
+        tensor([[0.9000, 0.0000]])
     """
     return squash(routed_totals(u, weight, iterations, mask, activation, bias, backend))
 
@@ -43,7 +65,8 @@ def routed_totals(
     backend: str = "auto",
 ) -> Tensor:
     """Route as `dynamic_routing` does, but return s [batch, J, D], before the last squash."""
-    operands = _prepared(Operands(u, weight, activation, mask, bias), iterations)
+    given = Operands(u=u, weight=weight, activation=activation, keep=mask, bias=bias)
+    operands = _prepared(given, iterations)
     return backends.route(operands, iterations, backend).to(operands.u.dtype)
 
 
@@ -59,11 +82,14 @@ def totals_and_couplings(
 
     This runs in plain PyTorch, since the fused kernels are fast by never storing couplings.
     """
-    operands = _prepared(Operands(u, weight, activation, mask, bias), iterations)
+    given = Operands(u=u, weight=weight, activation=activation, keep=mask, bias=bias)
+    operands = _prepared(given, iterations)
     totals, couplings = plain.route(operands, iterations)
     if operands.keep is not None:
         couplings = couplings * operands.keep[..., None]
-    return totals, couplings if u.dim() == 4 else couplings[:, 0]
+    if u.dim() == 3:
+        couplings = couplings[:, 0]
+    return totals, couplings
 
 
 def _prepared(given: Operands, iterations: int) -> Operands:
@@ -78,11 +104,11 @@ def _prepared(given: Operands, iterations: int) -> Operands:
     elif mask is not None and mask.dim() == 2:
         mask = mask[..., None].expand(u.shape[:-1])
     return Operands(
-        u.to(dtype),
-        weight.to(dtype),
-        None if activation is None else activation.to(dtype),
-        None if mask is None else mask.bool(),
-        None if bias is None else bias.to(dtype),
+        u=u.to(dtype),
+        weight=weight.to(dtype),
+        activation=None if activation is None else activation.to(dtype),
+        keep=None if mask is None else mask.bool(),
+        bias=None if bias is None else bias.to(dtype),
     )
 
 
@@ -99,11 +125,12 @@ def _check_arguments(given: Operands, iterations: int) -> None:
             f"weight must be [{u.shape[-2]}, J, {u.shape[-1]}, D] to match u {list(u.shape)}, "
             f"not {list(weight.shape)}."
         )
-    if weight.shape[1] == 0:
+    _, outputs, _, output_size = weight.shape
+    if outputs == 0:
         raise CapstextError("weight must have at least one output capsule.")
     _check_shape("mask", mask, u.shape[:-1], u.shape[:2])
     _check_shape("activation", activation, u.shape[:-1])
-    _check_shape("bias", bias, weight.shape[1::2])
+    _check_shape("bias", bias, torch.Size([outputs, output_size]))
     for name, tensor in (("u", u), ("weight", weight)):
         if not tensor.is_floating_point():
             raise CapstextError(f"{name} must hold floating-point numbers, not {tensor.dtype}.")

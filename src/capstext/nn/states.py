@@ -27,11 +27,11 @@ class Standardiser(nn.Module):
         """Measure a sample of states, [words, dimensions]."""
         spread = states.std(0, correction=0)
         self.centre.copy_(states.mean(0))
-        self.gain.copy_(
-            self.deviation / spread.clamp_min(_SMALLEST_DEVIATION * spread.mean() + 1e-6)
-        )
+        floor = _SMALLEST_DEVIATION * spread.mean() + 1e-6
+        self.gain.copy_(self.deviation / spread.clamp_min(floor))
 
     def forward(self, states: Tensor) -> Tensor:
+        # This is (states - centre) * gain, in one pass over the states.
         return torch.addcmul(-self.centre * self.gain, states, self.gain)
 
     def to_onnx(self, graph: Graph) -> Value:

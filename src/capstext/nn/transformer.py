@@ -3,7 +3,8 @@
 import json
 import logging
 import warnings
-from typing import Any, NamedTuple
+from types import ModuleType
+from typing import TYPE_CHECKING, NamedTuple
 
 import torch
 from onnx import TensorProto
@@ -12,6 +13,9 @@ from torch import Tensor, nn
 from capstext.errors import missing_extra
 from capstext.nn.dropout import PooledDropout
 from capstext.nn.onnx.graph import OPSET
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
 
 # On a CPU, the backward pass of fused attention in bfloat16 takes as long as all the rest.
 MODEL_OPTIONS = {"dtype": torch.float32, "attn_implementation": "eager", "trust_remote_code": False}
@@ -24,7 +28,7 @@ class PieceInputs(NamedTuple):
     starts: Tensor  # [words], in `places`
 
 
-def import_transformers() -> Any:
+def import_transformers() -> ModuleType:
     try:
         import transformers
     except ImportError as error:
@@ -32,14 +36,14 @@ def import_transformers() -> Any:
     return transformers
 
 
-def without_table(model: Any) -> nn.Module:
+def without_table(model: "PreTrainedModel") -> nn.Module:
     """Remove the input table, which is frozen and kept apart, and the unused pooler."""
-    model = model.get_encoder() if model.config.is_encoder_decoder else model
-    model.get_input_embeddings().weight = None
-    if hasattr(model, "pooler"):
-        model.pooler = None
-    stripped: nn.Module = model
-    return stripped
+    if model.config.is_encoder_decoder:
+        model = model.get_encoder()
+    model.get_input_embeddings().register_parameter("weight", None)
+    if getattr(model, "pooler", None) is not None:
+        model.register_module("pooler", None)
+    return model
 
 
 class Transformer(nn.Module):
@@ -72,6 +76,7 @@ class Transformer(nn.Module):
         return nn.functional.layer_norm(states, states.shape[-1:])
 
     def forward_autocast(self, vectors: Tensor, mask: Tensor) -> Tensor:
+        """Do as `forward`, in bfloat16 where that is quicker."""
         device = vectors.device
         with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
             return self.forward(vectors, mask)
@@ -105,7 +110,8 @@ class Transformer(nn.Module):
         finally:
             exporter_log.setLevel(level)
         assert program
-        model, weights = program.model_proto, self.state_dict()
+        model = program.model_proto
+        weights = self.state_dict()
         for tensor in model.graph.initializer:
             if tensor.name in weights:
                 tensor.ClearField("raw_data")
@@ -122,5 +128,7 @@ def has_bfloat16(device: torch.device) -> bool:
     """Say whether the hardware multiplies them itself; emulation is slower than float32."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    abilities: Any = getattr(torch.cpu, "get_capabilities", dict)()  # older releases lack it
-    return device.type == "cpu" and any(map(abilities.get, ("avx512_bf16", "amx_bf16")))
+    if device.type != "cpu" or not hasattr(torch.cpu, "get_capabilities"):  # older releases lack it
+        return False
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))

@@ -1,7 +1,6 @@
 """Choose the routing kernel for a call, and run it."""
 
 import importlib.util
-from collections import Counter
 
 import torch
 from torch import Tensor
@@ -14,9 +13,6 @@ from capstext.nn.kernels.cpu.job import LANES
 from capstext.nn.kernels.operands import Operands
 
 BACKENDS = ("auto", "torch", "numba", "triton")
-
-# How often each backend has run, so that tests can tell which one did.
-kernel_runs: Counter[str] = Counter()
 
 
 def route(operands: Operands, iterations: int, backend: str) -> Tensor:
@@ -32,24 +28,27 @@ def route(operands: Operands, iterations: int, backend: str) -> Tensor:
         return plain.route(operands, iterations)[0]
     if backend == "auto":
         backend = "numba" if _numba_is_faster(operands.u) else "torch"
-    kernel = None if backend == "torch" else _fused_kernel(backend, operands.u)
-    if kernel is None or operands.u.numel() == 0 or operands.weight.numel() == 0:
-        kernel_runs["torch"] += 1
-        return plain.route(operands, iterations)[0]
-    kernel_runs[backend] += 1
-    return fused.route(kernel, operands, iterations)
+    if backend != "torch":
+        kernel = _fused_kernel(backend, operands.u)
+        if operands.u.numel() > 0 and operands.weight.numel() > 0:
+            return fused.route(kernel, operands, iterations)
+    return plain.route(operands, iterations)[0]
 
 
 def _is_traced(operands: Operands) -> bool:
     """Say whether PyTorch has to see each operation; a fused kernel would read raw memory."""
     if torch.compiler.is_compiling() or torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
         return True
-    return torch._C._are_functorch_transforms_active() or any(
-        type(tensor) not in (Tensor, torch.nn.Parameter)
-        or forward_ad.unpack_dual(tensor).tangent is not None  # type: ignore[no-untyped-call]
-        for tensor in operands
-        if tensor is not None
-    )
+    if torch._C._are_functorch_transforms_active():
+        return True
+    return not all(_is_ordinary(tensor) for tensor in operands if tensor is not None)
+
+
+def _is_ordinary(tensor: Tensor) -> bool:
+    """Say whether it is of no tracing subclass, and carries no forward-mode gradient."""
+    if type(tensor) not in (Tensor, torch.nn.Parameter):
+        return False
+    return forward_ad.unpack_dual(tensor).tangent is None  # type: ignore[no-untyped-call]
 
 
 def _numba_is_faster(u: Tensor) -> bool:

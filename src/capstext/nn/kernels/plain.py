@@ -23,7 +23,7 @@ def route(operands: Operands, iterations: int) -> tuple[Tensor, Tensor]:
     # Logits start at zero, so the first couplings are uniform.
     couplings = u.new_full((), 1 / outputs).expand(*u.shape[:3], outputs)
     totals = _add_bias(torch.einsum("bik,ijkd->bjd", active.sum(1) / outputs, weight), bias)
-    earlier = torch.zeros_like(totals)
+    earlier = torch.zeros_like(totals)  # the sum of the earlier iterations' outputs
     for _ in range(iterations - 1):
         earlier = earlier + squash(totals)
         queries = torch.einsum("ijkd,bjd->bijk", weight, earlier)

@@ -6,7 +6,7 @@ A frozen encoder needs no gradients, so it never passes through torch or transfo
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +18,28 @@ Tensors = Callable[[str], NDArray[np.float32]]  # reads a weight by its name
 
 _FAR_BELOW = 1e9
 _USUAL_PADDING = 1
-_MPNET_BUCKETS, _MPNET_DISTANCE = 32, 128
-# An attention layer's query, key, value, output and norm.
-_BERT_PARTS = "self.query", "self.key", "self.value", "output.dense", "output.LayerNorm"
-_MPNET_PARTS = "attn.q", "attn.k", "attn.v", "attn.o", "LayerNorm"
+_MPNET_BUCKETS = 32
+_MPNET_DISTANCE = 128
+
+
+class _AttentionNames(NamedTuple):
+    query: str
+    key: str
+    value: str
+    output: str
+    norm: str
+
+
+_BERT_PARTS = _AttentionNames(
+    query="self.query",
+    key="self.key",
+    value="self.value",
+    output="output.dense",
+    norm="output.LayerNorm",
+)
+_MPNET_PARTS = _AttentionNames(
+    query="attn.q", key="attn.k", value="attn.v", output="attn.o", norm="LayerNorm"
+)
 LAYOUTS = {
     "bert": _BERT_PARTS,
     "roberta": _BERT_PARTS,
@@ -61,11 +79,11 @@ class Bert:
         vectors: [windows, length, width], rows of the input table; `length` is at most `most`.
         mask: [windows, length], 1.0 at pieces and 0.0 at padding.
         """
-        kind, length = self.config["model_type"], mask.op("Shape", start=1)
+        length = mask.op("Shape", start=1)
         positions = self.tensors("embeddings.position_embeddings.weight")
         positions = positions[self.first_position :][:most]
-        bias = ((mask - 1.0) * _FAR_BELOW).reshape(0, 1, 1, -1)
-        if kind == "mpnet":
+        bias = ((mask - 1.0) * _FAR_BELOW).reshape(0, 1, 1, -1)  # added to attention's logits
+        if self.config["model_type"] == "mpnet":
             table = vectors.graph.weight(f"{self.key}.distances", self._distance_biases(most))
             bias += table.op("Slice", [0], length, [1]).op("Slice", [0], length, [2])
         else:
@@ -77,31 +95,39 @@ class Bert:
         return [states[layer] for layer in layers]
 
     def _layer(self, states: Value, bias: Value, name: str) -> Value:
-        *inputs, output, norm = (
-            f"{name}.attention.{part}" for part in LAYOUTS[self.config["model_type"]]
-        )
+        states = self._attention(states, bias, f"{name}.attention")
+        (inner,) = self._dense(states, f"{name}.intermediate.dense")
+        inner = inner * ((inner / math.sqrt(2)).op("Erf") + 1.0) * 0.5  # GELU
+        (change,) = self._dense(inner, f"{name}.output.dense")
+        return self._norm(change + states, f"{name}.output.LayerNorm")
+
+    def _attention(self, states: Value, bias: Value, name: str) -> Value:
+        parts = LAYOUTS[self.config["model_type"]]
         heads = self.config["num_attention_heads"]
         size = self.config["hidden_size"] // heads
-        queries, keys, values = (x.reshape(0, 0, heads, size) for x in self._dense(states, *inputs))
+        projections = self._dense(
+            states, f"{name}.{parts.query}", f"{name}.{parts.key}", f"{name}.{parts.value}"
+        )
+        # Each is [windows, length, heads, size].
+        queries, keys, values = (each.reshape(0, 0, heads, size) for each in projections)
         logits = queries.transpose(0, 2, 1, 3) @ keys.transpose(0, 2, 3, 1) / math.sqrt(size)
         attended = (logits + bias).op("Softmax") @ values.transpose(0, 2, 1, 3)
         joined = attended.transpose(0, 2, 1, 3).reshape(0, 0, heads * size)
-        states = self._norm(self._dense(joined, output)[0] + states, norm)
-        (inner,) = self._dense(states, f"{name}.intermediate.dense")
-        inner = inner * ((inner / math.sqrt(2)).op("Erf") + 1.0) * 0.5  # GELU
-        return self._norm(
-            self._dense(inner, f"{name}.output.dense")[0] + states, f"{name}.output.LayerNorm"
-        )
+        (change,) = self._dense(joined, f"{name}.{parts.output}")
+        return self._norm(change + states, f"{name}.{parts.norm}")
 
     def _dense(self, values: Value, *names: str) -> list[Value]:
         """Apply each of these linear layers to the same values."""
-        weights = {f"{self.key}.{name}": self.tensors(f"{name}.weight") for name in names}
+        weights = {name: self.tensors(f"{name}.weight") for name in names}
         if self.in_int8:
-            rows = Quantised.of(values, weights[f"{self.key}.{names[0]}"].shape[1])
-            products = [rows.times(key, weight) for key, weight in weights.items()]
+            rows = Quantised.of(values, width=weights[names[0]].shape[1])
+            products = {name: rows.times(f"{self.key}.{name}", weights[name]) for name in names}
         else:
-            products = [values @ values.graph.weight(key, w.T) for key, w in weights.items()]
-        return [x + self.tensors(f"{n}.bias") for x, n in zip(products, names, strict=True)]
+            products = {
+                name: values @ values.graph.weight(f"{self.key}.{name}", weights[name].T)
+                for name in names
+            }
+        return [products[name] + self.tensors(f"{name}.bias") for name in names]
 
     def _norm(self, values: Value, name: str) -> Value:
         scale, shift = self.tensors(f"{name}.weight"), self.tensors(f"{name}.bias")
@@ -113,8 +139,10 @@ class Bert:
         Near distances have a bucket each, and far ones share buckets that grow exponentially.
         """
         ahead = np.arange(most) - np.arange(most)[:, None]
-        distance, half, exact = abs(ahead), _MPNET_BUCKETS // 2, _MPNET_BUCKETS // 4
+        distance = abs(ahead)
+        half = _MPNET_BUCKETS // 2  # the buckets of one direction
+        exact = half // 2  # those of them that hold one distance each
         growth = np.log2(np.maximum(distance, exact) / exact) / math.log2(_MPNET_DISTANCE / exact)
         far = np.minimum(exact + (growth * (half - exact)).astype(int), half - 1)
-        buckets = np.where(distance < exact, distance, far) + half * (ahead > 0)
+        buckets = np.where(distance < exact, distance, far) + np.where(ahead > 0, half, 0)
         return np.asarray(self.tensors("encoder.relative_attention_bias.weight").T.take(buckets, 1))

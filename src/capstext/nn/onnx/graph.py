@@ -4,9 +4,9 @@ The graphs are written out rather than traced: that takes milliseconds, and lets
 that suit ONNX Runtime. Tests hold each one to its torch module.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import onnx
@@ -16,32 +16,39 @@ from onnx import NodeProto, TensorProto, ValueInfoProto, compose, helper, numpy_
 
 from capstext.scoring.sessions import HALF_SUFFIX
 
-OPSET, _IR_VERSION = 18, 9
+OPSET = 18
+_IR_VERSION = 9
 
-Shape = list[int | str]
+Shape = list[int | str]  # a name stands for a size that varies
+# Whatever is not a value becomes a constant, of float32 or int64.
+Operand: TypeAlias = "Value | torch.Tensor | NDArray[np.generic] | float | Sequence[float]"
+Attribute = float | str | Sequence[int]
 
 
 @dataclass(frozen=True)
 class Value:
+    """A tensor in a graph. Each operation on it adds a node."""
+
     graph: "Graph"
     name: str
 
-    def op(self, kind: str, *others: Any, **attributes: Any) -> "Value":
+    def op(self, kind: str, *others: "Operand | None", **attributes: Attribute) -> "Value":
+        """Apply the ONNX operator of this name, with this value as its first input."""
         return self.graph.op(kind, self, *others, **attributes)
 
-    def __add__(self, other: Any) -> "Value":
+    def __add__(self, other: Operand) -> "Value":
         return self.op("Add", other)
 
-    def __sub__(self, other: Any) -> "Value":
+    def __sub__(self, other: Operand) -> "Value":
         return self.op("Sub", other)
 
-    def __mul__(self, other: Any) -> "Value":
+    def __mul__(self, other: Operand) -> "Value":
         return self.op("Mul", other)
 
-    def __truediv__(self, other: Any) -> "Value":
+    def __truediv__(self, other: Operand) -> "Value":
         return self.op("Div", other)
 
-    def __matmul__(self, other: Any) -> "Value":
+    def __matmul__(self, other: Operand) -> "Value":
         return self.op("MatMul", other)
 
     def reshape(self, *shape: int) -> "Value":
@@ -60,31 +67,33 @@ class Graph:
         self._nodes: list[NodeProto] = []
         self._inputs: list[ValueInfoProto] = []
         self._constants: list[TensorProto] = []
-        self.weights: dict[str, NDArray[Any]] = {}  # those that it names but does not hold
+        self.weights: dict[str, NDArray[np.generic]] = {}  # those that it names but does not hold
 
     def input(self, name: str, shape: Shape, kind: int = TensorProto.FLOAT) -> Value:
         self._inputs.append(helper.make_tensor_value_info(name, kind, shape))
         return Value(self, name)
 
-    def op(self, kind: str, *inputs: Any, **attributes: Any) -> Value:
-        """Add a node. Inputs that are not values become constants; None skips an optional one."""
+    def op(self, kind: str, *inputs: "Operand | None", **attributes: Attribute) -> Value:
+        """Add a node with the ONNX operator of this name. None skips an optional input."""
         names = ["" if item is None else self._value(item).name for item in inputs]
         output = f"{kind}_{len(self._nodes)}"
-        self._nodes.append(helper.make_node(kind, names, [output], **attributes))
+        node = helper.make_node(kind, names, [output])
+        node.attribute.extend(helper.make_attribute(*each) for each in sorted(attributes.items()))
+        self._nodes.append(node)
         return Value(self, output)
 
-    def constant(self, array: NDArray[Any]) -> Value:
+    def constant(self, array: NDArray[np.generic]) -> Value:
         """Add a constant of the array's own type."""
         name = f"constant_{len(self._constants)}"
         self._constants.append(numpy_helper.from_array(array, name))
         return Value(self, name)
 
-    def weight(self, name: str, array: NDArray[Any]) -> Value:
+    def weight(self, name: str, array: NDArray[np.generic]) -> Value:
         """Name a large constant that is saved beside the graph, in half precision."""
         half = torch.from_numpy(array).half().contiguous().numpy()  # NumPy is ten times slower
         return self.stored(name + HALF_SUFFIX, half).op("Cast", to=TensorProto.FLOAT)
 
-    def stored(self, name: str, array: NDArray[Any]) -> Value:
+    def stored(self, name: str, array: NDArray[np.generic]) -> Value:
         """Name a large constant that is saved beside the graph, in its own type."""
         self.weights[name] = array
         kind = helper.np_dtype_to_tensor_dtype(array.dtype)
@@ -100,11 +109,13 @@ class Graph:
         graph = compose.add_prefix_graph(onnx.load_from_string(other).graph, prefix, inplace=True)
         given = {prefix + name: value for name, value in inputs.items()}
         self._constants += (each for each in graph.initializer if each.name not in given)
-        self._nodes += (helper.make_node("Identity", [v.name], [n]) for n, v in given.items())
+        for name, value in given.items():
+            self._nodes.append(helper.make_node("Identity", [value.name], [name]))
         self._nodes += graph.node
         return [Value(self, output.name) for output in graph.output]
 
     def finish(self, **outputs: tuple[Value, Shape]) -> bytes:
+        """Name the outputs, and return the serialised model."""
         described = []
         for name, (value, shape) in outputs.items():
             self._nodes.append(helper.make_node("Identity", [value.name], [name]))
@@ -116,8 +127,8 @@ class Graph:
         )
         return bytes(model.SerializeToString())
 
-    def _value(self, item: Any) -> Value:
+    def _value(self, item: Operand) -> Value:
         if isinstance(item, Value):
             return item
-        array = np.asarray(item.detach() if hasattr(item, "detach") else item)
+        array = np.asarray(item.detach() if isinstance(item, torch.Tensor) else item)
         return self.constant(array.astype(np.float32 if array.dtype.kind == "f" else np.int64))

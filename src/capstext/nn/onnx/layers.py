@@ -51,7 +51,8 @@ def conv1d(values: Value, layer: nn.Conv1d, ends: tuple[int, int]) -> Value:
 
 def window_indices(shape: Value, offsets: Sequence[int]) -> Value:
     """Return each position plus each offset, [positions, offsets], for [batch, positions, ...]."""
-    return shape.graph.op("Range", 0, shape.op("Gather", 1), 1).reshape(-1, 1) + list(offsets)
+    positions = shape.graph.op("Range", 0, shape.op("Gather", 1), 1)
+    return positions.reshape(-1, 1) + list(offsets)
 
 
 def squashing(vectors: Value, axis: int) -> Value:
@@ -62,8 +63,8 @@ def squashing(vectors: Value, axis: int) -> Value:
 
 def softmax_parts(logits: Value, axis: int) -> tuple[Value, Value]:
     """Return numerators and denominator; the Softmax operator would transpose to this axis."""
-    unscaled = (logits - logits.op("ReduceMax", [axis])).op("Exp")
-    return unscaled, unscaled.sum(axis)
+    powers = (logits - logits.op("ReduceMax", [axis])).op("Exp")
+    return powers, powers.sum(axis)
 
 
 def lstm_states(directions: Sequence[nn.LSTM], inputs: GraphInputs) -> Value:
@@ -71,8 +72,9 @@ def lstm_states(directions: Sequence[nn.LSTM], inputs: GraphInputs) -> Value:
 
     def stacked(name: str) -> torch.Tensor:
         # torch orders the gates input, forget, cell, output; ONNX input, output, forget, cell.
-        both = torch.stack([getattr(lstm, name) for lstm in directions])
-        return torch.unflatten(both, 1, (4, -1))[:, [0, 3, 1, 2]].flatten(1, 2)
+        parameters = torch.stack([getattr(lstm, name) for lstm in directions])
+        by_gate = torch.unflatten(parameters, 1, (4, -1))  # [directions, gates, size, ...]
+        return by_gate[:, [0, 3, 1, 2]].flatten(1, 2)
 
     size = directions[0].hidden_size
     states = inputs.vectors.transpose(1, 0, 2).op(
@@ -80,7 +82,7 @@ def lstm_states(directions: Sequence[nn.LSTM], inputs: GraphInputs) -> Value:
         stacked("weight_ih_l0"),
         stacked("weight_hh_l0"),
         torch.cat([stacked("bias_ih_l0"), stacked("bias_hh_l0")], 1),
-        inputs.mask.sum(1).reshape(-1).op("Cast", to=TensorProto.INT32),
+        inputs.mask.sum(1).reshape(-1).op("Cast", to=TensorProto.INT32),  # the texts' lengths
         direction="bidirectional" if len(directions) == 2 else "forward",
         hidden_size=size,
     )  # [positions, directions, batch, size]

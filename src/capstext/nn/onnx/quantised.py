@@ -12,8 +12,10 @@ from scipy.linalg import hadamard
 from capstext.nn.onnx.graph import Value
 
 # Processors without VNNI add two products in 16 bits, which larger weights would overflow.
-_LARGEST_WEIGHT, _LARGEST_INPUT, _ZERO = 63, 127, 128
-_MIXED = 32
+_LARGEST_WEIGHT = 63
+_LARGEST_INPUT = 127
+_ZERO = 128  # the unsigned byte that stands for 0
+_MIXED_FEATURES = 32
 
 
 def _rotation(width: int) -> NDArray[np.float32]:
@@ -21,7 +23,7 @@ def _rotation(width: int) -> NDArray[np.float32]:
 
     A transformer has a few huge features, beside which the rest would round to nothing.
     """
-    size = math.gcd(width, _MIXED)
+    size = math.gcd(width, _MIXED_FEATURES)
     return np.asarray(hadamard(size) / math.sqrt(size), np.float32)
 
 
@@ -43,10 +45,12 @@ class Quantised:
 
     def times(self, name: str, weight: NDArray[np.float32]) -> Value:
         """Multiply by a matrix, [outputs, width], which is saved under this name."""
-        graph, rotation = self.steps.graph, _rotation(weight.shape[1])
+        graph = self.steps.graph
+        rotation = _rotation(weight.shape[1])
         weight = (weight.reshape(-1, len(rotation)) @ rotation).reshape(weight.shape)
         scales = np.abs(weight).max(1).clip(1e-12) / _LARGEST_WEIGHT
-        stored = graph.stored(name, np.rint(weight / scales[:, None]).astype(np.int8).T.copy())
+        weight_steps = np.rint(weight / scales[:, None]).astype(np.int8)
+        stored = graph.stored(name, weight_steps.T.copy())
         sums = self.steps.op("MatMulInteger", stored, graph.constant(np.array(_ZERO, np.uint8)))
         products: Value = sums.op("Cast", to=TensorProto.FLOAT) * scales * self.scales
         return products

@@ -1,7 +1,8 @@
 """Dynamic routing in ONNX, of I input capsules of K dimensions to J class capsules of D.
 
-Each function returns the class capsules before the last squash. Positions or words are the last
-axis throughout: capsule axes are short, and ONNX Runtime vectorises only along the last one.
+B counts texts, T their positions, and N words or rows. Each `route_` function returns the class
+capsules before the last squash. Positions or words are the last axis throughout: capsule axes are
+short, and ONNX Runtime vectorises only along the last one.
 """
 
 from capstext.nn.capsules import ClassCapsules
@@ -12,8 +13,8 @@ from capstext.nn.onnx.layers import softmax_parts, squashing
 def agreements(classes: ClassCapsules, outputs: Value, raw: Value, gain: float = 1) -> Value:
     """Return the products, [B, I, J, T], of `outputs` [J, B, D] with the votes of `raw`."""
     inputs, labels, input_size, _ = classes.weight.shape
-    wanted = outputs @ (classes.weight * gain).permute(1, 3, 0, 2).flatten(2)
-    return wanted.reshape(labels, -1, inputs, input_size).transpose(1, 2, 0, 3) @ raw
+    queries = outputs @ (classes.weight * gain).permute(1, 3, 0, 2).flatten(2)  # [J, B, I * K]
+    return queries.reshape(labels, -1, inputs, input_size).transpose(1, 2, 0, 3) @ raw
 
 
 def route_texts(
@@ -37,16 +38,19 @@ def route_texts(
     outputs = weights = None
     for _ in range(classes.iterations - 1):
         outputs = _add_squashed(outputs, totals, axis=2)
-        unscaled, total = softmax_parts(agreements(classes, outputs, raw) * shrink, axis=2)
-        weights = unscaled * (strength / total)
+        powers, denominator = softmax_parts(agreements(classes, outputs, raw) * shrink, axis=2)
+        weights = powers * (strength / denominator)
         coupled = (weights @ raw_rows).transpose(2, 0, 1, 3)  # [J, B, I, K]
         totals = coupled.reshape(labels, -1, inputs * input_size) @ per_class + bias[:, None]
-    return totals, strength / float(labels) if weights is None else weights
+    if weights is None:  # one iteration, with equal couplings
+        weights = strength / float(labels)
+    return totals, weights
 
 
 def route_words(classes: ClassCapsules, raw: Value, gain: float) -> Value:
     """Route each word's few unsquashed capsules, [I * K, N], to [J, D, N]."""
-    graph, weight, bias = raw.graph, classes.weight, classes.bias
+    graph = raw.graph
+    weight, bias = classes.weight, classes.bias
     assert bias is not None
     inputs, labels, input_size, size = weight.shape
     raw = raw.reshape(inputs, input_size, -1)
@@ -57,27 +61,33 @@ def route_words(classes: ClassCapsules, raw: Value, gain: float) -> Value:
 
     to_classes = weight.permute(1, 3, 0, 2).reshape(labels * size, -1) * gain / labels
     totals = graph.op("MatMul", to_classes, capsules.reshape(inputs * input_size, -1))
-    totals, outputs = totals.reshape(labels, size, -1) + bias[..., None], None
+    totals = totals.reshape(labels, size, -1) + bias[..., None]  # all couplings start equal
+    outputs = None
     for _ in range(classes.iterations - 1):
         outputs = _add_squashed(outputs, totals, axis=1)
-        unscaled, total = softmax_parts((votes * outputs).sum(2), axis=1)  # [I, J, 1, N]
-        totals = (votes * (unscaled / (total / gain))).sum(0, keep=False) + bias[..., None]
+        powers, denominator = softmax_parts((votes * outputs).sum(2), axis=1)  # [I, J, 1, N]
+        totals = (votes * (powers / (denominator / gain))).sum(0, keep=False) + bias[..., None]
     return totals
 
 
 def route_pairs(classes: ClassCapsules, capsules: Value) -> Value:
-    """Route many squashed capsules, [I..., K, N...], to [J, D, N] without building their votes."""
+    """Route many squashed capsules, [I, K, N], to [J, D, N] without building their votes.
+
+    I and N may each be spread over several axes.
+    """
     inputs, labels, input_size, _ = classes.weight.shape
     u = capsules.reshape(inputs, input_size, -1)
     weight = classes.weight.permute(1, 3, 0, 2).flatten(2)  # [J, D, I * K]
     to_classes = u.graph.op("Identity", weight)  # one copy in the file, however often it is used
     to_inputs = to_classes.transpose(0, 2, 1)
-    totals, outputs = to_classes @ (u.reshape(inputs * input_size, -1) / float(labels)), None
+    totals = to_classes @ (u.reshape(inputs * input_size, -1) / float(labels))
+    outputs = None
     for _ in range(classes.iterations - 1):
         outputs = _add_squashed(outputs, totals, axis=1)
-        logits = ((to_inputs @ outputs).reshape(labels, inputs, input_size, -1) * u).sum(2)
-        unscaled, total = softmax_parts(logits, axis=0)  # [J, I, 1, N]
-        totals = to_classes @ (unscaled / total * u).reshape(labels, inputs * input_size, -1)
+        queries = (to_inputs @ outputs).reshape(labels, inputs, input_size, -1)  # [J, I, K, N]
+        logits = (queries * u).sum(2)
+        powers, denominator = softmax_parts(logits, axis=0)  # [J, I, 1, N]
+        totals = to_classes @ (powers / denominator * u).reshape(labels, inputs * input_size, -1)
     return totals
 
 

@@ -1,7 +1,6 @@
 """Fentaw and Kim's capsule classifier and its two baselines."""
 
 import math
-from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -13,9 +12,11 @@ from capstext.nn.dropout import PooledDropout
 from capstext.nn.onnx.graph import Value
 from capstext.nn.onnx.layers import GraphInputs, linear, lstm_states
 from capstext.nn.paper.layers import Convolution, LengthHead, convolutions_to_onnx, primary_to_onnx
-from capstext.nn.parts import Encoder, Head
+from capstext.nn.parts import Encoder, EncoderOutput, Head
 
-_BRANCH_STRIDE, _JOINT_STRIDE, _PRIMARY_STRIDE = 3, 2, 2
+_BRANCH_STRIDE = 3
+_JOINT_STRIDE = 2
+_PRIMARY_STRIDE = 2
 _JOINT_WIDTH = 5
 _PRIMARY_SPREAD = 0.3  # per dimension, which squashes to a length of about 0.4
 
@@ -27,7 +28,8 @@ class Branches(Encoder, nn.ModuleList):
         assert config.kernel_widths and config.max_length
         widths = config.kernel_widths
         super().__init__(Convolution(features, config.width, width) for width in widths)
-        self.features, self.length = len(widths) * config.width, config.max_length
+        self.features = len(widths) * config.width
+        self.length = config.max_length
         self.positions = [self.length - width + 1 for width in widths]
 
     def forward(self, vectors: Tensor, mask: Tensor) -> list[Tensor]:
@@ -45,12 +47,15 @@ class Branches(Encoder, nn.ModuleList):
         return outputs
 
     def to_onnx(self, inputs: GraphInputs) -> list[Value]:
-        fitted = inputs.words.op("Pad", [0, 0, 0, self.length]).op("Slice", [0], [self.length], [1])
-        vectors = inputs.table.op("Gather", fitted).transpose(0, 2, 1)
+        padded = inputs.words.op("Pad", [0, 0, 0, self.length])
+        words = padded.op("Slice", [0], [self.length], [1])  # [batch, length]
+        vectors = inputs.table.op("Gather", words).transpose(0, 2, 1)
         return [convolutions_to_onnx(vectors, layer) for layer in self]
 
     def first_convolution(self, vectors: Tensor) -> tuple[nn.Conv1d, Tensor]:
-        return cast(nn.Conv1d, self[0]), vectors
+        first = self[0]
+        assert isinstance(first, Convolution)
+        return first, vectors
 
 
 class StagedEncoder(Encoder):
@@ -65,7 +70,7 @@ class StagedEncoder(Encoder):
         self.joins = not config.branch_capsules
         self.first = Branches(features, config)
         self.second = nn.ModuleList()
-        self.positions = self.first.positions
+        self.positions = self.first.positions  # of each output, after the stages so far
         if config.depth >= 2:
             width = min(config.kernel_widths or ())
             self.second.extend(
@@ -100,7 +105,8 @@ class StagedEncoder(Encoder):
 
 
 def _last_stage(config: Config) -> nn.Sequential:
-    dropout, filters = PooledDropout(config.dropout), config.width
+    dropout = PooledDropout(config.dropout)
+    filters = config.width
     if config.depth < 3:
         return nn.Sequential(dropout)
     return nn.Sequential(
@@ -148,7 +154,8 @@ class SentenceCapsuleHead(LengthHead):
 
     def to_onnx(self, streams: list[Value], inputs: GraphInputs) -> Value:
         parts = map(primary_to_onnx, streams, self._layers)
-        return self._scores(inputs.graph.op("Concat", *parts, axis=3).transpose(3, 1, 2, 0))
+        capsules = inputs.graph.op("Concat", *parts, axis=3)  # [batch, I, K, positions]
+        return self._scores(capsules.transpose(3, 1, 2, 0))
 
 
 class SoftmaxCapsuleHead(SentenceCapsuleHead):
@@ -167,10 +174,12 @@ class LastStateEncoder(Encoder):
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
         states: Tensor = self.lstm(vectors)[0]
-        return states.take_along_dim((mask.sum(1) - 1)[:, None, None], 1)[:, 0]
+        last_places = mask.sum(1) - 1
+        return states.take_along_dim(last_places[:, None, None], 1)[:, 0]
 
     def to_onnx(self, inputs: GraphInputs) -> Value:
-        is_last = inputs.mask - inputs.mask.op("Pad", [0, -1, 0, 0, 1, 0])
+        next_is_word = inputs.mask.op("Pad", [0, -1, 0, 0, 1, 0])  # the mask, moved left by one
+        is_last = inputs.mask - next_is_word
         return (lstm_states([self.lstm], inputs) * is_last).sum(1, keep=False)
 
 
@@ -183,11 +192,11 @@ class StateHead(Head):
         self.labels = labels
         self.output = nn.Linear(encoder.features, labels)
 
-    def forward(self, state: Any, mask: Tensor) -> Tensor:
+    def forward(self, state: EncoderOutput, mask: Tensor) -> Tensor:
         scores: Tensor = self.output(self.dropout(state))
         return scores
 
-    def to_onnx(self, state: Any, inputs: GraphInputs) -> Value:
+    def to_onnx(self, state: EncoderOutput, inputs: GraphInputs) -> Value:
         return linear(state, self.output)
 
 

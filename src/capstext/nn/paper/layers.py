@@ -3,8 +3,6 @@
 In ONNX their values are [batch, channels, positions], as its Conv wants.
 """
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
@@ -15,7 +13,7 @@ from capstext.nn.embedders import WordInputs
 from capstext.nn.onnx.graph import Graph, Value
 from capstext.nn.onnx.layers import conv1d, squashing
 from capstext.nn.onnx.routing import route_pairs
-from capstext.nn.parts import Head, RoutingInputs
+from capstext.nn.parts import EncoderOutput, Head, RoutingInputs
 
 # Pretrained tables are standardised. This gives them about the spread of word2vec's and GloVe's.
 VECTOR_SCALE = 0.25
@@ -45,9 +43,9 @@ class WordTable(nn.Module):
         """Return one vector per position, [batch, positions, features], zero at padding."""
         parts = [] if inputs.pretrained is None else [VECTOR_SCALE * inputs.pretrained]
         if self.form_table is not None and inputs.forms is not None:
-            learned = nn.functional.embedding(
-                inputs.forms, self.form_table, padding_idx=0 if self.is_pretrained else None
-            )
+            # Beside pretrained vectors, the unknown word's row stays zero.
+            frozen_row = 0 if self.is_pretrained else None
+            learned = nn.functional.embedding(inputs.forms, self.form_table, padding_idx=frozen_row)
             parts.append(learned * inputs.mask[..., None])
         return sum(parts[1:], parts[0])
 
@@ -110,15 +108,15 @@ class LengthHead(Head):
             weight_std=config.routing_deviation,
         )
 
-    def capsules(self, encoded: Any, mask: Tensor) -> Tensor:
+    def capsules(self, states: EncoderOutput, mask: Tensor) -> Tensor:
         """Return the primary capsules, [texts or words, capsules, dimensions]."""
         raise NotImplementedError
 
-    def routing_inputs(self, encoded: Any, mask: Tensor) -> RoutingInputs:
-        return self.classes, self.capsules(encoded, mask), None
+    def routing_inputs(self, states: EncoderOutput, mask: Tensor) -> RoutingInputs:
+        return RoutingInputs(self.classes, self.capsules(states, mask), activation=None)
 
-    def forward(self, encoded: Any, mask: Tensor) -> Tensor:
-        classes = self.classes(self.capsules(encoded, mask))
+    def forward(self, states: EncoderOutput, mask: Tensor) -> Tensor:
+        classes = self.classes(self.capsules(states, mask))
         scores: Tensor = LENGTH_SCALE * torch.linalg.vector_norm(classes, dim=-1)
         return scores
 
@@ -126,7 +124,8 @@ class LengthHead(Head):
         """Route [positions, capsules, dimensions, rows...] and return scores, [rows, labels]."""
         totals = route_pairs(self.classes, capsules)
         squared = (totals * totals).sum(1, keep=False)
-        return (squared / (squared + 1.0) * LENGTH_SCALE).transpose(1, 0)
+        lengths = squared / (squared + 1.0)  # after the squash
+        return (lengths * LENGTH_SCALE).transpose(1, 0)
 
 
 def initialise_glorot(network: nn.Module) -> None:
@@ -134,4 +133,7 @@ def initialise_glorot(network: nn.Module) -> None:
     for layer in network.modules():
         if isinstance(layer, nn.Conv1d | nn.Linear | nn.LSTM):
             for parameter in layer.parameters():
-                (nn.init.xavier_uniform_ if parameter.dim() > 1 else nn.init.zeros_)(parameter)
+                if parameter.dim() > 1:
+                    nn.init.xavier_uniform_(parameter)
+                else:
+                    nn.init.zeros_(parameter)

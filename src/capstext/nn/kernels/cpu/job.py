@@ -10,7 +10,7 @@ import torch
 
 LANES = 16 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 8
 FLOAT_BYTES = 4
-INPUT_BLOCK = 4
+INPUT_BLOCK = 4  # input capsules whose votes' gradients `per_pair` finds together
 
 
 class Sizes(NamedTuple):
@@ -71,8 +71,8 @@ class Scratch(NamedTuple):
     factors: int  # [I, iterations, 2, J]: how much of each `d_totals` is in the votes' gradient
 
 
-# `claims` is the counter from which threads take jobs; only the first job's is used.
-_COMMON = "claims", "job_count", "capsule_step"
+# `next_job` is the counter from which threads take jobs; only the first job's is used.
+_COMMON = "next_job", "job_count", "capsule_step"
 _FIELDS = _COMMON + Sizes._fields + Tensors._fields + RowRange._fields + Scratch._fields
 JOB = np.dtype([(name, np.int64) for name in _FIELDS])
 

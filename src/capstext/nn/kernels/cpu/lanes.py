@@ -128,11 +128,13 @@ def store_float(builder, address, value):
 
 @operation(lanes(types.float32))
 def spread(builder, scalar):
+    """Put one number in every lane."""
     return emit_spread(builder, scalar)
 
 
 @operation(types.void(types.int64, types.int64))
 def clear(builder, address, floats):
+    """Set so many floats to zero."""
     cgutils.memset(
         builder, pointer_to(builder, address), builder.mul(floats, INDEX(FLOAT_BYTES)), 0
     )
@@ -140,6 +142,7 @@ def clear(builder, address, floats):
 
 @operation(lanes(lanes, lanes))
 def zero_unless(builder, condition, vector):
+    """Keep the lanes in which the condition is not zero. Unlike a product, this drops NaN."""
     zero = _constant(0)
     return builder.select(builder.fcmp_unordered("!=", condition, zero), vector, zero)
 
@@ -167,15 +170,17 @@ def exp_of_nonpositive(builder, x):
     rounder = _constant(1.5 * 2**23)
     shifted = builder.fadd(power, rounder, flags=FUSE)
     rest = builder.fsub(power, builder.fsub(shifted, rounder), flags=FUSE)
+    # The Taylor series of 2^r, by Horner's rule.
     series, *terms = [_constant(math.log(2) ** n / math.factorial(n)) for n in range(6, -1, -1)]
     for term in terms:
         series = builder.fadd(builder.fmul(series, rest, flags=FUSE), term, flags=FUSE)
+    # Adding n to a float's exponent bits multiplies it by 2^n.
     exponent = builder.shl(builder.bitcast(shifted, _BITS), _BITS([23] * LANES))
     return builder.bitcast(builder.add(builder.bitcast(series, _BITS), exponent), VECTOR)
 
 
 @operation(types.int64(types.voidptr))
-def claim(builder, counter):
+def fetch_and_increment(builder, counter):
     """Atomically add one to an int64, and give its earlier value."""
     counter = builder.bitcast(counter, INDEX.as_pointer())
     return builder.atomic_rmw("add", counter, INDEX(1), "monotonic")

@@ -8,25 +8,27 @@ is gathered over all iterations before it meets the matrices.
 from capstext.nn.kernels.cpu import steps
 from capstext.nn.kernels.cpu.job import INPUT_BLOCK, LANES
 from capstext.nn.kernels.cpu.lanes import compiled, keep_small, load, spread, store
-from capstext.nn.kernels.cpu.products import apply_matrices, multiply
+from capstext.nn.kernels.cpu.products import ADD, OVERWRITE, apply_matrices, multiply
 from capstext.nn.kernels.cpu.steps import softmax
 from capstext.nn.kernels.cpu.tiles import VECTOR_STEP, transpose
 
 
 @compiled
 def cast_votes(job, i):
+    """Fill `votes` [J, D] with those of input capsule i."""
     keep_small()
     J, K, D = job.outputs, job.input_size, job.output_size
     weight = (job.weight + i * J * K * D, 1, D, K * D)
     capsule = (job.capsules + i * job.capsule_step, LANES, 0)
-    apply_matrices((job.votes, D * LANES), weight, capsule, (D, J, K), False)
+    apply_matrices((job.votes, D * LANES), weight, capsule, (D, J, K), OVERWRITE)
 
 
 @compiled
 def agree(job, out, vectors):
     """Set out[j] = votes[j] · vectors[j]."""
     D = job.output_size
-    votes, width = job.votes, job.output_size * LANES
+    votes = job.votes
+    width = D * LANES
     for j in range(job.outputs):
         total = spread(0)
         for d in range(D):
@@ -39,7 +41,8 @@ def agree(job, out, vectors):
 def add_votes(job, out, couplings, scale):
     """Add scale × couplings[j] × votes[j] to out[j]."""
     D = job.output_size
-    votes, width = job.votes, job.output_size * LANES
+    votes = job.votes
+    width = D * LANES
     for j in range(job.outputs):
         coupling = scale * load(couplings + j * LANES)
         for d in range(D):
@@ -67,15 +70,19 @@ def forward(job, row):
                 for k in range(0, K * LANES, LANES):
                     store(job.pooled + k, spread(1 / J) * load(active + k))
                 weight = (job.weight + i * J * K * D, 1, D, K * D)
-                apply_matrices((totals, D * LANES), weight, (job.pooled, LANES, 0), (D, J, K), True)
+                apply_matrices((totals, D * LANES), weight, (job.pooled, LANES, 0), (D, J, K), ADD)
     return totals
 
 
 @compiled
 def backward(job, row):
+    """Add one tile's gradients. The first loop fills `factors`, and the second applies them."""
     keep_small()
     J, K, D = job.outputs, job.input_size, job.output_size
-    tile, column, terms = J * D * LANES, J * LANES, 2 * job.iterations
+    tile = J * D * LANES  # floats in [J, D]
+    column = J * LANES  # floats in [J]
+    # A vote's gradient has two terms for each iteration: through the logits, and through the sum.
+    terms = 2 * job.iterations
     for iteration in range(job.iterations - 1, -1, -1):
         d_totals, earlier = steps.begin_iteration_backward(job, row, iteration)
         for n in range(0, tile, LANES):
@@ -108,11 +115,11 @@ def backward(job, row):
             vectors = (job.d_totals + tile + j * D * LANES, LANES, tile)
             start = job.factors + (first * terms + 1) * column + j * LANES
             out, factors = (job.votes + j * D * LANES, tile), (start, column, terms * column)
-            multiply(out, vectors, factors, (D, count, terms - 1), False)
+            multiply(out, vectors, factors, (D, count, terms - 1), OVERWRITE)
         for i in range(first, first + count):
             start, d_votes = i * job.capsule_step, job.votes + (i - first) * tile
             weight = (job.weight + i * J * K * D, D, 1, K * D)
             out = (job.d_capsules + start, 0)
-            apply_matrices(out, weight, (d_votes, LANES, D * LANES), (K, J, D), True)
+            apply_matrices(out, weight, (d_votes, LANES, D * LANES), (K, J, D), ADD)
             transpose(job.by_row, J * D, d_votes, VECTOR_STEP, J * D, VECTOR_STEP)
             steps.add_weight_gradient(job, i, job.capsules + start, 0, job.by_row)

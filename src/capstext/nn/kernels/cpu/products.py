@@ -1,6 +1,7 @@
 """Small matrix products and transposes over tiles, blocked to stay in registers.
 
-An operand is a tuple of its address and the step along each of its axes.
+An operand is a tuple of its address and the step along each of its axes. So a row-major tile
+[A, B] at `start` is (start, B * LANES, LANES), and its transpose is (start, LANES, B * LANES).
 """
 
 import contextlib
@@ -14,9 +15,14 @@ from numba.core import cgutils
 from capstext.nn.kernels.cpu import lanes
 from capstext.nn.kernels.cpu.job import LANES
 
+# What a product does with the values that its `out` holds.
+OVERWRITE = False
+ADD = True
+
 _PAIR = types.UniTuple(types.int64, 2)
 _TRIPLE = types.UniTuple(types.int64, 3)
 _QUADRUPLE = types.UniTuple(types.int64, 4)
+# The rows and columns of a block of sums.
 # Sums and operands must fit the register file: 32 vectors with AVX-512, otherwise 16.
 _WIDE = (4, 4 if LANES == 16 else 2)
 _TALL = (8, 1)
@@ -91,24 +97,25 @@ def transpose_square(builder, target, target_step, source, source_step):
 def _emit_product(builder, out, left, right, sizes, add, block, whole_rows=False):
     out, left, right = (_Operand(builder, operand) for operand in (out, left, right))
     rows, columns, depth = cgutils.unpack_tuple(builder, sizes)
-    cells = list(itertools.product(range(block[0]), range(block[1])))
+    block_rows, block_columns = block
+    cells = list(itertools.product(range(block_rows), range(block_columns)))
     sums = {cell: cgutils.alloca_once(builder, lanes.VECTOR) for cell in cells}
     out.steps.insert(0, lanes.INDEX(LANES))
     with contextlib.ExitStack() as loops:
         # Rows go inside to read memory in order, unless their addresses are costly to work out.
         if whole_rows:
-            n = loops.enter_context(_blocks(builder, columns, block[1]))
-            m = loops.enter_context(_blocks(builder, rows, block[0], whole=True))
+            n = loops.enter_context(_blocks(builder, columns, block_columns))
+            m = loops.enter_context(_blocks(builder, rows, block_rows, whole=True))
         else:
-            m = loops.enter_context(_blocks(builder, rows, block[0]))
-            n = loops.enter_context(_blocks(builder, columns, block[1]))
+            m = loops.enter_context(_blocks(builder, rows, block_rows))
+            n = loops.enter_context(_blocks(builder, columns, block_columns))
         for total in sums.values():
             builder.store(lanes.VECTOR(None), total)
         with cgutils.for_range(builder, depth) as loop:
             k = loop.index
             rights = [lanes.emit_load(builder, right.at(k, column)) for column in n]
-            for row in range(block[0]):
-                if len(left.steps) == 3:
+            for row in range(block_rows):
+                if len(left.steps) == 3:  # `apply_matrices`, whose left operand holds plain floats
                     factor = lanes.emit_spread(builder, builder.load(left.at(m[row], k, n[0])))
                 else:
                     factor = lanes.emit_load(builder, left.at(m[row], k))

@@ -8,7 +8,7 @@ it reads with a step of zero.
 from capstext.nn.kernels.cpu import steps
 from capstext.nn.kernels.cpu.job import LANES
 from capstext.nn.kernels.cpu.lanes import clear, compiled, keep_small, spread, store
-from capstext.nn.kernels.cpu.products import apply_matrices, multiply
+from capstext.nn.kernels.cpu.products import ADD, OVERWRITE, apply_matrices, multiply
 from capstext.nn.kernels.cpu.steps import softmax, softmax_backward
 from capstext.nn.kernels.cpu.tiles import VECTOR_STEP, transpose
 
@@ -22,16 +22,20 @@ def pool(job, i, iteration, earlier):
     start = i * P * step
     if iteration:
         weight = (job.weight + i * J * K * D, D, 1, K * D)
-        apply_matrices((job.queries, step), weight, (earlier, LANES, D * LANES), (K, J, D), False)
+        apply_matrices(
+            (job.queries, step), weight, (earlier, LANES, D * LANES), (K, J, D), OVERWRITE
+        )
         capsules = (job.capsules + start, LANES, step)
-        multiply((job.couplings, J * LANES), (job.queries, step, LANES), capsules, (J, P, K), False)
+        multiply(
+            (job.couplings, J * LANES), (job.queries, step, LANES), capsules, (J, P, K), OVERWRITE
+        )
         softmax(job)
     else:
         for position in range(P):
             store(job.couplings + position * J * LANES, spread(1 / J))
     active = (job.active + start, LANES, step)
     sizes = (K, J if iteration else 1, P)
-    multiply((job.pooled, step), active, (job.couplings, J * LANES, LANES), sizes, False)
+    multiply((job.pooled, step), active, (job.couplings, J * LANES, LANES), sizes, OVERWRITE)
 
 
 @compiled
@@ -46,12 +50,13 @@ def forward(job, row):
         for i in range(job.inputs):
             pool(job, i, iteration, earlier)
             weight = (job.weight + i * J * K * D, 1, D, K * D)
-            apply_matrices((totals, D * LANES), weight, pooled, (D, J, K), True)
+            apply_matrices((totals, D * LANES), weight, pooled, (D, J, K), ADD)
     return totals
 
 
 @compiled
 def backward(job, row):
+    """Add one tile's gradients, by undoing each product of `forward` in reverse order."""
     keep_small()
     P, J, K, D = job.positions, job.outputs, job.input_size, job.output_size
     step = job.capsule_step
@@ -68,23 +73,26 @@ def backward(job, row):
             pool(job, i, iteration, earlier)
             steps.add_weight_gradient(job, i, job.pooled, pooled_step, d_totals_by_row)
 
+            # From the totals to the pooled capsules, and from those to the inputs.
             clear(job.d_pooled, step)
             out, right = (job.d_pooled, pooled_step), (d_totals, LANES, D * LANES)
             apply_matrices(out, (weight, D, 1, K * D), right, (K, J, D), iteration == 0)
             out = (job.d_active + start, step)
-            multiply(out, (job.d_pooled, LANES, step), couplings, (K, P, columns), True)
+            multiply(out, (job.d_pooled, LANES, step), couplings, (K, P, columns), ADD)
             if iteration == 0:
                 continue
 
+            # From the pooled capsules to the logits, and from those to the inputs.
             out, right = (job.d_logits, J * LANES), (job.active + start, LANES, step)
-            multiply(out, (job.d_pooled, step, LANES), right, (J, P, K), False)
+            multiply(out, (job.d_pooled, step, LANES), right, (J, P, K), OVERWRITE)
             softmax_backward(job)
             out, right = (job.d_capsules + start, step), (job.d_logits, LANES, J * LANES)
-            multiply(out, (job.queries, LANES, step), right, (K, P, J), True)
+            multiply(out, (job.queries, LANES, step), right, (K, P, J), ADD)
 
+            # From the logits to the queries, and from those to the weights and earlier outputs.
             d_queries = job.pooled  # free by now
             out, right = (d_queries, step), (job.d_logits, J * LANES, LANES)
-            multiply(out, (job.capsules + start, LANES, step), right, (K, J, P), False)
+            multiply(out, (job.capsules + start, LANES, step), right, (K, J, P), OVERWRITE)
             steps.add_weight_gradient(job, i, d_queries, step, earlier_by_row)
             out, right = (job.d_earlier, D * LANES), (d_queries, LANES, step)
-            apply_matrices(out, (weight, 1, D, K * D), right, (D, J, K), True)
+            apply_matrices(out, (weight, 1, D, K * D), right, (D, J, K), ADD)

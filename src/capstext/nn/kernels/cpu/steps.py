@@ -14,7 +14,7 @@ from capstext.nn.kernels.cpu.lanes import (
     sqrt,
     store,
 )
-from capstext.nn.kernels.cpu.products import apply_matrices
+from capstext.nn.kernels.cpu.products import ADD, apply_matrices
 from capstext.nn.kernels.cpu.tiles import read_rows
 
 
@@ -42,7 +42,9 @@ def softmax(job):
 def softmax_backward(job):
     """Turn the couplings' gradient in `d_logits` into that of the logits."""
     keep_small()
-    couplings, gradient, width = job.couplings, job.d_logits, job.outputs * LANES
+    couplings = job.couplings
+    gradient = job.d_logits
+    width = job.outputs * LANES
     for start in range(0, job.positions * width, width):
         mean = spread(0)
         for n in range(start, start + width, LANES):
@@ -104,6 +106,7 @@ def begin_iteration(job, row, iteration):
 
 @compiled
 def clear_gradients(job, row):
+    """Zero a tile's gradients, and at a job's first tile those that it sums over its rows."""
     keep_small()
     tile = job.outputs * job.output_size * LANES
     if row == job.first_row:
@@ -145,4 +148,4 @@ def add_weight_gradient(job, i, capsules, step, by_row):
     J, K, D = job.outputs, job.input_size, job.output_size
     for d in range(0, D, LANES):
         out = (job.weight_gradient + (d * job.inputs + i * LANES) * J * K, K * LANES)
-        apply_matrices(out, (capsules, LANES, 1, step), (by_row + d, J * D, D), (K, J, LANES), True)
+        apply_matrices(out, (capsules, LANES, 1, step), (by_row + d, J * D, D), (K, J, LANES), ADD)

@@ -19,7 +19,9 @@ def run_on_threads(function: Callable[[int], None], argument: int, threads: int)
     """Call a ctypes function at least once and on up to `threads` threads, and wait for all."""
     if threads <= 1:
         function(argument)
-    elif not _forked and (parallel := _openmp_parallel()) is not None:
+        return
+    parallel = None if _forked else _openmp_parallel()
+    if parallel is not None:
         # A smaller team than PyTorch's would make OpenMP end its spare threads and start new ones.
         parallel(function, argument, torch.get_num_threads(), 0)
     else:

@@ -48,6 +48,7 @@ def read_rows(job, row, tile, tensor, width):
 
 @compiled
 def write_rows(job, row, tile, tensor, width):
+    """Reverse `read_rows`."""
     keep_small()
     transpose(tensor + row * width, width, tile, VECTOR_STEP, width, min(LANES, job.end_row - row))
 

@@ -10,7 +10,7 @@ from numba.core.ccallback import CFunc
 from capstext.nn.functional import SQUASH_EPSILON
 from capstext.nn.kernels.cpu import per_pair, shared
 from capstext.nn.kernels.cpu.job import JOB, LANES
-from capstext.nn.kernels.cpu.lanes import claim
+from capstext.nn.kernels.cpu.lanes import fetch_and_increment
 from capstext.nn.kernels.cpu.steps import clear_gradients
 from capstext.nn.kernels.cpu.tiles import read_inputs, write_input_gradients, write_rows
 
@@ -25,7 +25,7 @@ def compiled_worker(one_position: bool) -> CFunc:
         # Numba's cache watches only this file and this closure, not the code that it calls.
         _ = version
         jobs = carray(pointer, carray(pointer, 1, JOB)[0].job_count, JOB)
-        index = claim(pointer)
+        index = fetch_and_increment(pointer)  # the first job's first field is `next_job`
         while index < len(jobs):
             job = jobs[index]
             for row in range(job.first_row, job.end_row, LANES):
@@ -42,7 +42,7 @@ def compiled_worker(one_position: bool) -> CFunc:
                         per_pair.forward(job, row) if one_position else shared.forward(job, row)
                     )
                     write_rows(job, row, totals, job.totals, job.outputs * job.output_size)
-            index = claim(pointer)
+            index = fetch_and_increment(pointer)
 
     signature = types.void(types.voidptr)
     try:

@@ -1,6 +1,7 @@
 """Loads and shared arithmetic for the Triton programs.
 
-`sizes` is (batch, P, I, J, K, D). `rows`, `positions`, `ks` and `ds` are vectors of indices, which
+`sizes` is (batch, P, I, J, K, D): P positions have I input capsules of K dimensions, which are
+routed to J output capsules of D. `rows`, `positions`, `ks` and `ds` are vectors of indices, which
 may reach past the end; loads give zero there.
 """
 

@@ -39,10 +39,15 @@ def forward(operands: Operands, iterations: int) -> tuple[Tensor, Tensor]:
 def backward(
     operands: Operands, iterations: int, history: Tensor, totals_gradient: Tensor
 ) -> Gradients:
-    call, u = _Call(operands), operands.u
-    d_u, d_weight = torch.zeros_like(u), torch.zeros_like(operands.weight)
-    d_activation, means = u.new_zeros(u.shape[:-1]), u.new_empty(u.shape[:-1])
-    d_totals, d_earlier = totals_gradient, torch.zeros_like(totals_gradient)
+    """Go through the iterations from the last. `d_` marks a gradient."""
+    call = _Call(operands)
+    u = operands.u
+    d_u = torch.zeros_like(u)
+    d_weight = torch.zeros_like(operands.weight)
+    d_activation = u.new_zeros(u.shape[:-1])
+    means = u.new_empty(u.shape[:-1])  # filled by `add_input_gradients`
+    d_totals = totals_gradient
+    d_earlier = torch.zeros_like(totals_gradient)
     d_bias = d_totals.sum(0)
     with _launching(u):
         for iteration in reversed(range(iterations)):
@@ -57,12 +62,18 @@ def backward(
                     squash, history[iteration - 1], d_earlier
                 )
                 d_bias += d_totals.sum(0)
-    of_activation = None if operands.activation is None else d_activation
-    return Gradients(d_u, d_weight, of_activation, None if operands.bias is None else d_bias)
+    return Gradients(
+        u=d_u,
+        weight=d_weight,
+        activation=None if operands.activation is None else d_activation,
+        bias=None if operands.bias is None else d_bias,
+    )
 
 
 def block_sizes(positions: int, input_size: int, output_size: int) -> dict[str, int]:
-    k, d = (max(_MIN_PRODUCT, triton.next_power_of_2(n)) for n in (input_size, output_size))
+    """Choose how much of each axis a program holds at once. Each is a power of two."""
+    k = max(_MIN_PRODUCT, triton.next_power_of_2(input_size))
+    d = max(_MIN_PRODUCT, triton.next_power_of_2(output_size))
     at_once = min(triton.next_power_of_2(positions), max(1, _BLOCK_FLOATS // (_MIN_PRODUCT * k)))
     rows = min(64, max(_MIN_PRODUCT, _BLOCK_FLOATS // max(at_once * k, d)))
     return {"ROWS": rows, "POSITIONS": at_once, "K": k, "D": d}
@@ -88,7 +99,11 @@ class _Call:
         batch, positions, inputs, input_size = u.shape
         _, outputs, _, output_size = self.weight.shape
         ones = u.new_ones(u.shape[:-1])
-        self.inputs = u, *(ones if each is None else each for each in (activation, keep))
+        self.inputs = (
+            u,
+            ones if activation is None else activation,
+            ones if keep is None else keep,
+        )
         self.output_shape = (batch, outputs, output_size)
         blocks = block_sizes(positions, input_size, output_size)
         self.shape = {"sizes": (*u.shape[:3], outputs, input_size, output_size), **blocks}
@@ -97,6 +112,7 @@ class _Call:
         self.per_output = (row_blocks, outputs)
 
     def normalisers(self, earlier: Tensor, *, first: bool) -> Tensor:
+        """Return the logarithm of each softmax's denominator, [batch, P, I]."""
         normalisers = torch.full_like(self.inputs[1], math.log(self.output_shape[1]))
         if not first:
             arguments = (self.inputs, self.weight, earlier, normalisers)
