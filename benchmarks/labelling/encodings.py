@@ -14,13 +14,13 @@ from capstext.formats.labelled import read_corpus
 from capstext.inference.model import Model
 from capstext.inference.pipeline import Pipeline
 from capstext.training import steps
+from capstext.training.fitting.pretrained import FrozenEncoder
+from capstext.training.fitting.state_cache import StateCache
 from capstext.training.job import Job, RunOptions
-from capstext.training.plan import make_plan
-from capstext.training.pretrained import FrozenEncoder
+from capstext.training.planning.plan import make_plan
+from capstext.training.planning.training_data import prepare_data
 from capstext.training.recipes import choose_recipe
-from capstext.training.state_cache import StateCache
 from capstext.training.train import train_model
-from capstext.training.training_data import prepare_data
 
 
 class SavedStates(StateCache):

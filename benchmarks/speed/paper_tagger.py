@@ -20,8 +20,8 @@ from capstext.nn.paper.layers import LENGTH_SCALE
 from capstext.text.featuriser import Featuriser
 from capstext.text.pretrained import Pretrained
 from capstext.text.word_lookup import WordLookup
-from capstext.training.examples import Batches, Examples
-from capstext.training.optimiser import AdamW
+from capstext.training.fitting.examples import Batches, Examples
+from capstext.training.fitting.optimiser import AdamW
 
 _STEPS, _DIMENSIONS = 40, 300
 

@@ -19,8 +19,8 @@ from capstext.outputs.scores import Scores
 from capstext.portable.folder import export
 from capstext.scoring.scorer import scorer_of
 from capstext.storage.folder import read_model
-from capstext.training.examples import Batches, Examples
-from capstext.training.networks import restore_network
+from capstext.training.fitting.examples import Batches, Examples
+from capstext.training.fitting.networks import restore_network
 
 PAPER = {"preset": "paper", "learning_rate": 0.003, "epochs": 6, "patience": 0}
 # With a matrix for each position and frozen vectors, the paper's classifier memorises a thousand

@@ -12,8 +12,8 @@ from capstext.data.corpus import Corpus
 from capstext.scoring.explanation import routing
 from capstext.scoring.scorer import Scorer
 from capstext.storage.folder import read_model
-from capstext.training.examples import Batches, Examples
-from capstext.training.networks import restore_network
+from capstext.training.fitting.examples import Batches, Examples
+from capstext.training.fitting.networks import restore_network
 
 PARTS = [
     *("soup", "GOAL", "rain,", "don't", "can’t", "İstanbul", "ﬁne", "Straße", "é", "e\u0301"),

@@ -9,8 +9,8 @@ from capstext.data.summary import Summary, count_words
 from capstext.families import family_of
 from capstext.families.loading import load_sources
 from capstext.families.settings import create_config
-from capstext.training import features
 from capstext.training.augmentation.copies import augmented
+from capstext.training.fitting import features
 from capstext.vectors.wordnet import read_synonyms
 
 GROUPS = [["film", "movie"], ["happy", "unhappy", "glad"], ["not", "very", "didn"], ["good", "bad"]]

@@ -12,7 +12,7 @@ import capstext
 from capstext import CapstextError, hub
 from capstext.families import few_shot
 from capstext.training import checkpoints, recipes
-from capstext.training.optimiser import AdamW
+from capstext.training.fitting.optimiser import AdamW
 
 
 @pytest.fixture(autouse=True)

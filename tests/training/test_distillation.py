@@ -7,9 +7,9 @@ import toy
 import capstext
 from capstext import CapstextError
 from capstext.data.corpus import Corpus
-from capstext.training import fit as fitting
 from capstext.training.distillation.targets import TeacherTargets
 from capstext.training.distillation.variations import variations
+from capstext.training.fitting import fit as fitting
 
 FEW = ["bread today", "a goal", "the rain"] * 4, ["food", "sport", "weather"] * 4
 STUDENT = toy.QUICK | {"teacher_copies": 1, "refit": False}

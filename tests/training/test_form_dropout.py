@@ -15,7 +15,7 @@ from capstext.formats.labelled import read_corpus
 from capstext.text.feature_names import spelling
 from capstext.text.features import FeatureIndex
 from capstext.text.featuriser import Featuriser
-from capstext.training.examples import Batches, Examples
+from capstext.training.fitting.examples import Batches, Examples
 
 
 @pytest.mark.parametrize(("is_on", "expected"), [(False, 0), (True, 0.5)])

@@ -8,7 +8,7 @@ import capstext
 from capstext.data import copy_groups
 from capstext.inference.model import pipeline_of
 from capstext.training.checkpoints import Checkpoint
-from capstext.training.optimiser import AdamW
+from capstext.training.fitting.optimiser import AdamW
 
 BRIEF = {"vectors": "none", "set": toy.QUICK | {"epochs": 1}}
 TEXTS, LABELS = toy.texts(60)

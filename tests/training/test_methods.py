@@ -10,7 +10,7 @@ import toy
 
 import capstext
 from capstext.storage.folder import read_model
-from capstext.training import loop
+from capstext.training.fitting import loop
 
 
 @pytest.mark.parametrize("preset", ["fast", "paper"])

@@ -4,7 +4,7 @@ import torch
 
 from capstext.config import Config
 from capstext.nn.encoders import ConvolutionEncoder
-from capstext.training.optimiser import AdamW
+from capstext.training.fitting.optimiser import AdamW
 
 
 def test_it_takes_the_same_steps_as_torchs_own():

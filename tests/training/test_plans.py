@@ -6,9 +6,9 @@ import toy
 from capstext.formats.labelled import read_corpus
 from capstext.training import steps
 from capstext.training.job import Job, RunOptions
-from capstext.training.plan import make_plan
+from capstext.training.planning.plan import make_plan
+from capstext.training.planning.training_data import prepare_data
 from capstext.training.recipes import choose_recipe, configs_of
-from capstext.training.training_data import prepare_data
 
 
 def test_a_mistake_in_the_plan_is_found_without_torch():

@@ -15,7 +15,7 @@ import capstext
 from capstext import CapstextError
 from capstext.families import family_of
 from capstext.training import checkpoints
-from capstext.training.optimiser import AdamW
+from capstext.training.fitting.optimiser import AdamW
 
 SAVED = Path(__file__).parents[1] / "saved"
 TEXTS = {"data": toy.texts(90)[0], "labels": toy.texts(90)[1], "vectors": "none"}
@@ -124,7 +124,7 @@ def test_a_run_cut_short_is_usable_and_can_be_finished(steps, tmp_path, monkeypa
 
         thread_time = time
 
-    for module in "api", "training.train", "training.fit", "training.schedule":
+    for module in "api", "training.train", "training.fitting.fit", "training.schedule":
         monkeypatch.setattr(f"capstext.{module}.time", StepClock)
     options = TEXTS | {"set": toy.QUICK | {"epochs": 30}}
     short = capstext.train(**options, out=tmp_path / "model", time_limit=120)

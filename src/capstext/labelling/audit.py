@@ -20,7 +20,7 @@ from capstext.scoring.word_inputs import new_featuriser
 from capstext.training.job import Settings
 
 if TYPE_CHECKING:
-    from capstext.training.pretrained import PretrainedParts
+    from capstext.training.fitting.pretrained import PretrainedParts
 
 __all__ = ["Audit", "audit_corpus", "audit_scored"]
 

@@ -16,7 +16,7 @@ from capstext.outputs import output_of
 from capstext.training.job import Settings
 
 if TYPE_CHECKING:
-    from capstext.training.pretrained import PretrainedParts
+    from capstext.training.fitting.pretrained import PretrainedParts
 
 _PARTS = 8, 4, 2, 1  # each point trains on one of this many parts of a fold's training data
 _SCORED_ROWS = 1000  # more would narrow the intervals little, for as many more fits

@@ -10,15 +10,15 @@ from capstext.data.splits import Split, make_folds
 from capstext.data.summary import summarise
 from capstext.errors import CapstextError
 from capstext.training.job import Job, RunOptions, Settings
-from capstext.training.plan import Plan, make_plan
+from capstext.training.planning.plan import Plan, make_plan
+from capstext.training.planning.stages import Stage
+from capstext.training.planning.training_data import prepare_data
 from capstext.training.recipes import choose_recipe, configs_of
-from capstext.training.stages import Stage
-from capstext.training.training_data import prepare_data
 
 # These import torch, which a mistake in the data or the settings should not wait for.
 if TYPE_CHECKING:
-    from capstext.training.fit import Fitted
-    from capstext.training.pretrained import PretrainedParts
+    from capstext.training.fitting.fit import Fitted
+    from capstext.training.fitting.pretrained import PretrainedParts
     from capstext.training.steps import Calibrated
 
 FOLDS = 5

@@ -14,7 +14,7 @@ from capstext.nn.networks import Network
 from capstext.nn.parts import Encoder, Head
 from capstext.nn.routing import totals_and_couplings
 from capstext.text.bags import Floats
-from capstext.training.examples import Batches, Examples
+from capstext.training.fitting.examples import Batches, Examples
 
 _SHOWN_CAPSULES = 12
 

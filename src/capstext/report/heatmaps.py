@@ -12,7 +12,7 @@ from capstext.report.activity import Responses, Routing, activity
 from capstext.report.excerpts import shortened
 from capstext.report.scored_model import ScoredModel, round_robin
 from capstext.text.bags import Floats
-from capstext.training.networks import restore_network
+from capstext.training.fitting.networks import restore_network
 
 _SAMPLES, _CANDIDATES = 3, 200
 _IDEAL_WORDS, _MAX_WORDS = 11, 24

@@ -14,8 +14,8 @@ from capstext.scoring.explanation.terms import OPEN, Floats
 from capstext.study.records import Ranking
 from capstext.text.bags import Bags, Integers, spans
 from capstext.text.windows import WINDOW_WORDS
-from capstext.training.examples import Batches, Examples
-from capstext.training.networks import restore_network
+from capstext.training.fitting.examples import Batches, Examples
+from capstext.training.fitting.networks import restore_network
 
 LEAVING_OUT = "leaving out"  # the ranking that every model has, and the others are set against
 _DELETED = 3  # words of each text

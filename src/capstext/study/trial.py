@@ -29,12 +29,12 @@ from capstext.study.records import PartScores, TrialRecord, code_version
 from capstext.study.typos import mistyped
 from capstext.training import steps
 from capstext.training.devices import find_device
+from capstext.training.fitting.networks import with_weights_of
 from capstext.training.job import Job as TrainingJob
 from capstext.training.job import RunOptions
-from capstext.training.networks import with_weights_of
-from capstext.training.plan import make_plan
+from capstext.training.planning.plan import make_plan
+from capstext.training.planning.training_data import prepare_data
 from capstext.training.recipes import choose_recipe, configs_of
-from capstext.training.training_data import prepare_data
 
 Results = dict[str, object]  # fields of a record
 

@@ -8,8 +8,8 @@ from capstext.families import AUTO, family_of
 from capstext.families.settings import create_config
 from capstext.outputs import output_of
 from capstext.training.job import Job, Settings
-from capstext.training.training_data import TrainingData
-from capstext.training.warm_start import continued_settings
+from capstext.training.planning.training_data import TrainingData
+from capstext.training.planning.warm_start import continued_settings
 
 FAST, FEW_SHOT = "fast", "few-shot"
 

@@ -26,18 +26,18 @@ from capstext.training.components.context import ComponentContext, train_each
 from capstext.training.devices import find_device
 from capstext.training.distillation.targets import TeacherTargets
 from capstext.training.distillation.teaching import label_with_teacher
-from capstext.training.examples import Batches, Examples
-from capstext.training.fit import Fitted, fit_stage
-from capstext.training.fit_context import FitContext
+from capstext.training.fitting.context import FitContext
+from capstext.training.fitting.examples import Batches, Examples
+from capstext.training.fitting.fit import Fitted, fit_stage
+from capstext.training.fitting.pretrained import PRETRAINED_KINDS, PretrainedParts
 from capstext.training.identifiers import forgetting_identifiers
 from capstext.training.job import RunOptions
 from capstext.training.label_names import name_of
 from capstext.training.objectives import objective_of
-from capstext.training.plan import Plan
-from capstext.training.pretrained import PRETRAINED_KINDS, PretrainedParts
+from capstext.training.planning.plan import Plan
+from capstext.training.planning.stages import Stage
 from capstext.training.processes import run_fits
 from capstext.training.schedule import end_of_first_part, kept_lengths
-from capstext.training.stages import Stage
 from capstext.training.validation import MIN_TRUSTED, validation_of, warn_of_weak_scores
 
 logger = logging.getLogger(__name__)

@@ -13,7 +13,8 @@ from capstext.errors import CapstextError
 from capstext.families.settings import unused_settings, warn_of_unused
 from capstext.storage.bundle import Bundle
 from capstext.training.job import Job, RunOptions
-from capstext.training.plan import Plan, make_plan
+from capstext.training.planning.plan import Plan, make_plan
+from capstext.training.planning.training_data import TrainingData, prepare_data
 from capstext.training.recipes import (
     FAST,
     FEW_SHOT,
@@ -25,7 +26,6 @@ from capstext.training.recipes import (
     configs_of,
 )
 from capstext.training.schedule import end_of_first_part
-from capstext.training.training_data import TrainingData, prepare_data
 
 if TYPE_CHECKING:
     from capstext.training.steps import Calibrated

@@ -29,8 +29,8 @@ from capstext.training.checkpoints import Checkpoint
 from capstext.training.distillation.targets import TeacherTargets
 from capstext.training.distillation.teacher import label_places
 from capstext.training.distillation.variations import outside_words, variations
-from capstext.training.examples import memberships
-from capstext.training.fit_context import FitContext
+from capstext.training.fitting.context import FitContext
+from capstext.training.fitting.examples import memberships
 from capstext.training.identifiers import without_identifiers
 from capstext.training.objectives import objective_of
 from capstext.training.progress import Progress

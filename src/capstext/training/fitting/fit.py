@@ -20,16 +20,16 @@ from capstext.training.checkpoints import Checkpoint
 from capstext.training.components import WITH_EACH_NETWORK
 from capstext.training.components.context import ComponentContext, train_each
 from capstext.training.distillation.targets import TeacherTargets
-from capstext.training.examples import Batches, Examples
-from capstext.training.features import Features, learn_features
-from capstext.training.fit_context import FitContext
+from capstext.training.fitting.context import FitContext
+from capstext.training.fitting.examples import Batches, Examples
+from capstext.training.fitting.features import Features, learn_features
+from capstext.training.fitting.loop import Loop
+from capstext.training.fitting.networks import new_network, weights_of
+from capstext.training.fitting.pretrained import FitInputs
 from capstext.training.identifiers import without_identifiers
-from capstext.training.loop import Loop
-from capstext.training.networks import new_network, weights_of
-from capstext.training.pretrained import FitInputs
+from capstext.training.planning.stages import Stage
 from capstext.training.progress import Progress
 from capstext.training.schedule import Deadline
-from capstext.training.stages import Stage
 
 
 @dataclass(frozen=True, kw_only=True)

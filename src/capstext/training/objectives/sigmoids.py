@@ -10,8 +10,8 @@ from scipy.special import expit
 from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut
 from capstext.storage.manifest import Calibration, Manifest
-from capstext.training.calibration import MAX_SCORES, log_bounds
-from capstext.training.examples import memberships
+from capstext.training.fitting.examples import memberships
+from capstext.training.objectives.calibration import MAX_SCORES, log_bounds
 
 # How far the weights' logarithms, and each label's offset, are expected to stray from the usual.
 _WEIGHT_DEVIATION, _SHARED_DEVIATION, _OWN_DEVIATION = 0.5, 1.0, 0.3

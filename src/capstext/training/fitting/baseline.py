@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from capstext.nn.networks import Network
-from capstext.training.examples import IGNORED, Batches
+from capstext.training.fitting.examples import IGNORED, Batches
 from capstext.training.objectives import Softmax
 
 _BATCHES, _BATCH_SIZE = 12, 8

@@ -13,8 +13,8 @@ from capstext.storage.arrays import Arrays
 from capstext.storage.manifest import Manifest
 from capstext.storage.network import TRANSFORMER_PREFIX, SavedNetwork
 from capstext.text.featuriser import Featuriser
-from capstext.training.fit_context import FitContext
-from capstext.training.loop import diverged
+from capstext.training.fitting.context import FitContext
+from capstext.training.fitting.loop import diverged
 
 # torch has one generator: builders take turns with it, and leave the caller's state as it was.
 _generator_lock = Lock()

@@ -17,7 +17,7 @@ from capstext.outputs import output_of, with_output
 from capstext.storage.columns import Columns
 from capstext.storage.manifest import Manifest
 from capstext.training.job import Job
-from capstext.training.warm_start import in_terms_of, inherited
+from capstext.training.planning.warm_start import in_terms_of, inherited
 
 
 @dataclass(frozen=True, kw_only=True)

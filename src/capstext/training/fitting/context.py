@@ -10,7 +10,7 @@ from capstext.nn.networks import Network
 from capstext.storage.bundle import Bundle
 from capstext.storage.manifest import Manifest
 from capstext.training.checkpoints import Checkpoints
-from capstext.training.pretrained import PretrainedParts
+from capstext.training.fitting.pretrained import PretrainedParts
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,9 +17,13 @@ from capstext.outputs.scores import HeldOut
 from capstext.outputs.spans import Spans
 from capstext.storage.manifest import Calibration, Manifest
 from capstext.text.bags import Floats
-from capstext.training import multi_label
-from capstext.training.calibration import fit_calibration, fit_span_calibration, usual_calibration
-from capstext.training.examples import IGNORED, targets_of
+from capstext.training.fitting.examples import IGNORED, targets_of
+from capstext.training.objectives import sigmoids as multi_label
+from capstext.training.objectives.calibration import (
+    fit_calibration,
+    fit_span_calibration,
+    usual_calibration,
+)
 
 
 class Softmax:

@@ -14,9 +14,9 @@ from capstext.storage.arrays import Arrays
 from capstext.storage.network import TRANSFORMER_PREFIX
 from capstext.text.bags import Floats, Integers
 from capstext.text.featuriser import Featuriser
-from capstext.training.examples import Batches
-from capstext.training.frozen import fit_linear_votes, standardise
-from capstext.training.state_cache import StateCache
+from capstext.training.fitting.examples import Batches
+from capstext.training.fitting.frozen import fit_linear_votes, standardise
+from capstext.training.fitting.state_cache import StateCache
 
 _MAX_KEPT_NUMBERS = 1_000_000_000  # of a transformer's outputs, which then take 2 GB
 

@@ -10,10 +10,10 @@ from capstext.text.features import FeatureIndex
 from capstext.text.featuriser import Featuriser
 from capstext.training.augmentation.copies import augmented
 from capstext.training.distillation.targets import TeacherTargets
-from capstext.training.examples import Examples
-from capstext.training.fit_context import FitContext
+from capstext.training.fitting.context import FitContext
+from capstext.training.fitting.examples import Examples
+from capstext.training.fitting.ngram_votes import feature_limit, fit_votes
 from capstext.training.identifiers import without_identifiers
-from capstext.training.votes import feature_limit, fit_votes
 
 
 class Features(NamedTuple):

@@ -8,8 +8,8 @@ import torch
 from capstext.data.corpus import Corpus
 from capstext.nn.networks import Network
 from capstext.text.featuriser import Featuriser
-from capstext.training.examples import Batches, Examples
-from capstext.training.state_cache import StateCache
+from capstext.training.fitting.examples import Batches, Examples
+from capstext.training.fitting.state_cache import StateCache
 
 _SAMPLED_WORDS = 4000
 

@@ -12,7 +12,7 @@ from capstext.storage.network import SavedNetwork
 from capstext.text.bags import Bags, Floats
 from capstext.text.feature_names import pair_keys
 from capstext.text.features import FeatureIndex
-from capstext.training.examples import Examples
+from capstext.training.fitting.examples import Examples
 
 # A text has several times more character n-grams than words, so words and pairs weigh more.
 _WORD_WEIGHT = 2.0

@@ -22,8 +22,8 @@ from capstext.storage.manifest import Manifest, Runtime
 from capstext.text.limits import MAX_LABELS
 from capstext.training.distillation.teacher import label_places
 from capstext.training.job import Job
-from capstext.training.stages import Stage, fold_stages, hold_out_stages
-from capstext.training.training_data import TrainingData
+from capstext.training.planning.stages import Stage, fold_stages, hold_out_stages
+from capstext.training.planning.training_data import TrainingData
 
 logger = logging.getLogger(__name__)
 

@@ -18,11 +18,11 @@ from capstext.nn.dropout import PooledDropout
 from capstext.nn.networks import Network
 from capstext.storage.manifest import Epoch, Manifest
 from capstext.text.bags import Floats
-from capstext.training.baseline import beats_commonest_answer
 from capstext.training.checkpoints import Checkpoint
-from capstext.training.examples import Batches
+from capstext.training.fitting.baseline import beats_commonest_answer
+from capstext.training.fitting.examples import Batches
+from capstext.training.fitting.optimiser import AdamW
 from capstext.training.objectives import objective_of
-from capstext.training.optimiser import AdamW
 from capstext.training.progress import Progress
 from capstext.training.schedule import Deadline, judge
 

@@ -1,0 +1,1 @@
+"""Fit one network to one set of examples. Start at `fit.py`."""
