@@ -13,10 +13,11 @@ from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
 from capstext.data.read_options import read_options
 from capstext.data.values import plain
-from capstext.errors import CapstextError, naming_keywords, naming_missing_packages
+from capstext.errors import CapstextError, naming_missing_packages
 from capstext.inference.model import Model, pipeline_of
 from capstext.inference.pipeline import Pipeline, reading_hints
 from capstext.paths import as_path
+from capstext.runtime.keywords import naming_also, naming_keywords
 from capstext.storage.bundle import Bundle
 from capstext.storage.folder import check_target, write_model
 from capstext.storage.places import open_model
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 
 
+@naming_keywords
 @naming_missing_packages()
 def train(
     data: Any,
@@ -79,7 +81,7 @@ def train(
 
     deadline = _deadline_of(time_limit)
     if resume and out is None:
-        raise CapstextError("resume needs out, beside which checkpoints are kept.")
+        raise CapstextError("--resume needs --out, beside which checkpoints are kept.")
     if resume and restart:
         raise CapstextError("--resume goes on from a checkpoint, and --restart discards it.")
     if dev is not None and folds is not None:
@@ -164,7 +166,7 @@ def _bundle_of(model: PathLike | Model) -> Bundle:
     return pipeline_of(model).bundle if isinstance(model, Model) else open_model(model)
 
 
-@naming_keywords()
+@naming_also(inspect.signature(read_options).parameters)
 @naming_missing_packages()
 def audit(
     data: Any,
@@ -186,7 +188,7 @@ def audit(
     return audit_corpus(*_to_judge(data, labels, reading, set, preset=preset, seed=seed))
 
 
-@naming_keywords()
+@naming_also(inspect.signature(read_options).parameters)
 @naming_missing_packages()
 def curve(
     data: Any,
@@ -226,6 +228,7 @@ def _check_settings(set: object) -> None:
         raise CapstextError(f'set takes a dictionary, such as {{"epochs": 10}}, not {set!r}.')
 
 
+@naming_keywords
 def load(folder: PathLike, *, threads: int = 1) -> Model:
     """Open a model's folder, or `hf:OWNER/NAME`. `threads` is how many each call to it may use."""
     if not isinstance(threads := plain(threads), int) or threads < 1:

@@ -38,17 +38,6 @@ def naming_missing_packages() -> Iterator[None]:
 
 
 @contextmanager
-def naming_keywords() -> Iterator[None]:
-    """Reword errors for a Python caller, to whom `--top-k` is `top_k`."""
-    try:
-        yield
-    except CapstextError as error:
-        flag = r"(?<!\S)--([a-z][a-z-]*)"
-        error.args = (re.sub(flag, lambda found: found[1].replace("-", "_"), str(error)),)
-        raise
-
-
-@contextmanager
 def recorded_warnings() -> Iterator[list[str]]:
     """Collect the warnings that capstext logs meanwhile, each once."""
     recorder, logger = _Recorder(), logging.getLogger("capstext")

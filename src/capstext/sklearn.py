@@ -18,6 +18,7 @@ from capstext.data.values import are_records, as_list, columns_of, is_table, pla
 from capstext.errors import CapstextError
 from capstext.families.settings import gather_settings, validated
 from capstext.inference.model import Model, pipeline_of
+from capstext.runtime.keywords import naming_also
 from capstext.training.label_names import NamedNumber
 
 __all__ = ["CapsuleClassifier"]
@@ -55,6 +56,7 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.set = {**(self.set or {}), **settings}
         return self
 
+    @naming_also(["preset", "arch", "vectors", "seed", "device", "set"])
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         check_classification_targets(y := _targets(y))
         answers: list[Any]

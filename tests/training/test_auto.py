@@ -46,7 +46,7 @@ def test_with_no_option_a_few_examples_get_few_shot(need_download, caplog):
     manifest, new = manifest_of(model), ["The fee is wrong", "No package yet", "Cannot sign in"]
     assert manifest.config.preset == "few-shot" and model.predict(new) == list(rows)
     assert manifest.validation.candidates["few-shot"] > manifest.validation.candidates["fast"] + 0.2
-    assert "times slower" in caplog.text and "--preset fast gives" in caplog.text
+    assert "times slower" in caplog.text and 'preset="fast" gives' in caplog.text
 
 
 def test_fast_is_saved_if_it_is_level_and_both_scores_are_printed(tiny, tmp_path):

@@ -71,10 +71,10 @@ def test_the_student_is_scored_on_the_teachers_dev_rows_and_never_learns_them(
 def test_mistakes_are_named(classifier, tagger):
     for options, message in [
         ({"teacher": tagger}, "another task"),
-        ({"unlabelled": ["soup"], "preset": "paper"}, "Leave out --preset"),
+        ({"unlabelled": ["soup"], "preset": "paper"}, "Leave out preset"),
         ({"teacher": classifier, "unlabelled": [" "]}, "holds no text"),
         ({"teacher": classifier, "preset": "paper"}, "fast preset"),
-        ({"set": {"teacher_copies": 2}}, "needs --teacher"),
+        ({"set": {"teacher_copies": 2}}, "needs teacher"),
     ]:
         with pytest.raises(CapstextError, match=message):
             capstext.train(*FEW, vectors="none", **options)

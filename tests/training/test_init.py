@@ -55,12 +55,12 @@ def test_labels_fade_only_if_asked_and_known_texts_are_warned_of(classifier, cap
     faded = capstext.train(texts, labels, init=classifier, set={"epochs": 1, "fade_labels": True})
     with pytest.raises(CapstextError, match="no example of sport, weather"):
         capstext.train(texts, labels, init=faded, set={"epochs": 1})
-    assert "The --init model learned from 10 of the 10 scored texts" in caplog.text
+    assert "The init model learned from 10 of the 10 scored texts" in caplog.text
 
 
 @pytest.mark.parametrize("options", [{"arch": "cnn"}, {"set": {"width": 8}}, {"vectors": "x.vec"}])
 def test_the_shape_cannot_change(classifier, options):
-    with pytest.raises(CapstextError, match="--init keeps the saved model's"):
+    with pytest.raises(CapstextError, match="^init keeps the saved model's"):
         capstext.train(*toy.texts(30), init=classifier, **options)
 
 

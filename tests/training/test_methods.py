@@ -33,7 +33,7 @@ def test_the_second_phase_restarts_only_the_routing_matrices(monkeypatch, tmp_pa
 
 
 def test_two_phases_need_capsules():
-    with pytest.raises(capstext.CapstextError, match="needs --arch capsule"):
+    with pytest.raises(capstext.CapstextError, match='needs arch="capsule"'):
         capstext.train(*toy.texts(9), arch="cnn", vectors="none", set={"two_phase": True})
 
 

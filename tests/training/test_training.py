@@ -41,7 +41,7 @@ def test_boolean_labels_match_ones_and_zeros(caplog):
 
 def test_a_tiny_hold_out_is_flagged(caplog):
     train(*toy.texts(30))
-    assert "only 6 examples. --folds 5" in caplog.text
+    assert "only 6 examples. folds=5" in caplog.text
 
 
 def test_labels_in_another_case_are_the_models_own(classifier):
@@ -73,17 +73,17 @@ def test_two_rows_are_enough_to_train(caplog):
         (([], []), {}, "no "),
         ((["text"] * 4002, [*range(2001)] * 2), {}, "limit of 2,000"),
         (toy.texts(30)[::-1], {}, "texts come first"),
-        (toy.texts(9), {"folds": "3"}, "--folds must be between 2"),
+        (toy.texts(9), {"folds": "3"}, "^folds must be between 2"),
         (toy.texts(9), {"out": 3}, "Expected a path"),
-        (toy.texts(9), {"folds": 1}, "--folds must be between 2"),
-        (toy.texts(9), {"folds": 10}, "--folds must be between 2"),
+        (toy.texts(9), {"folds": 1}, "^folds must be between 2"),
+        (toy.texts(9), {"folds": 10}, "^folds must be between 2"),
         (toy.texts(9), {"folds": 3, "dev": toy.texts(3)}, "Choose one"),
         (toy.texts(9), {"arch": "tree"}, "arch cannot be 'tree'"),
         (toy.texts(9), {"task": "parse"}, "classify or tag"),
         (toy.texts(9), {"set": {"epoch": 1}}, "no setting 'epoch'.*epochs"),
         (toy.texts(9), {"set": {"dropout": 1}}, "dropout cannot be 1"),
-        (toy.texts(9), {"device": "cuda:99"}, "--device cpu"),
-        (toy.texts(9), {"device": "abacus"}, "--device cpu"),
+        (toy.texts(9), {"device": "cuda:99"}, 'device="cpu"'),
+        (toy.texts(9), {"device": "abacus"}, 'device="cpu"'),
         (toy.texts(9), {"config": "absent.toml"}, "absent.toml"),
         (toy.sentences(9), {"set": {"ngram_votes": True}}, "setting of the fast classifier"),
     ],

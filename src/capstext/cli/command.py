@@ -13,6 +13,7 @@ from typer.models import ParameterInfo
 
 from capstext.errors import CapstextError
 from capstext.paths import as_path
+from capstext.runtime.keywords import naming_flags
 
 _AS_TYPED: dict[Any, Any] = {
     Path: str,
@@ -61,7 +62,8 @@ def with_path_rule(command: Callable[..., None]) -> Callable[..., None]:
         for name in paths:
             if (typed := given[name]) is not None:
                 given[name] = as_path(typed) if isinstance(typed, str) else [*map(as_path, typed)]
-        command(**given)
+        with naming_flags():
+            command(**given)
 
     signature = inspect.Signature(list(parameters.values()))
     with_paths.__signature__ = signature  # type: ignore[attr-defined]

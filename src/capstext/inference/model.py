@@ -13,10 +13,11 @@ from capstext.data.entry import Entry, as_entries
 from capstext.data.labels import Label
 from capstext.data.read_options import ReadOptions, read_options
 from capstext.data.values import plain
-from capstext.errors import CapstextError, naming_keywords
+from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline, reading_hints
 from capstext.metrics import Evaluation
 from capstext.paths import as_path
+from capstext.runtime.keywords import naming_keywords
 from capstext.storage.bundle import Bundle
 from capstext.storage.folder import write_model
 
@@ -56,6 +57,7 @@ class Model:
         scores = self._pipeline.manifest.validation
         return as_entries(scores.model_dump(mode="json")) if scores else None
 
+    @naming_keywords
     def predict(
         self,
         texts: Iterable[Any],
@@ -77,6 +79,7 @@ class Model:
         blocks = pipeline.decide(pipeline.examples(texts), options)
         return [answer for block in blocks for answer in unit.grouped(block.answers, block.sizes)]
 
+    @naming_keywords
     def annotate(
         self,
         texts: Iterable[Any],
@@ -89,12 +92,11 @@ class Model:
         if top_k is not None and (type(top_k := plain(top_k)) is not int or top_k < 1):
             raise CapstextError(f"top_k must be 1 or more, not {top_k!r}.")
         options = PredictionOptions(top_k, min_confidence, max_novelty)
-        with naming_keywords():
-            pipeline.check_options(options)
+        pipeline.check_options(options)
         found = pipeline.annotate(pipeline.inputs(texts), options)
         return list(map(as_entries, found))
 
-    @naming_keywords()
+    @naming_keywords
     def suggest(self, pool: Any, count: int = 100) -> list[Entry]:
         """Choose the texts most worth labelling next, from a list, a data frame or a file's path.
 
@@ -111,6 +113,7 @@ class Model:
                 pool = pipeline.inputs(pool)
             return [entry_of(pipeline, choice) for choice in choose(pipeline, pool, count)]
 
+    @naming_keywords
     def predict_proba(self, texts: Iterable[Any]) -> Any:
         """Return an array [texts, labels], or a list of arrays [words, tags]."""
         pipeline, unit = self._pipeline, self._pipeline.unit
@@ -120,10 +123,12 @@ class Model:
             sizes.append(scores.sizes)
         return unit.grouped(np.concatenate(rows), np.concatenate(sizes))
 
+    @naming_keywords
     def embed(self, texts: Iterable[Any]) -> Any:
         """Return an array [texts, dimensions] of unit vectors, for search and clustering."""
         return self._pipeline.embed(self._pipeline.examples(texts))
 
+    @naming_keywords
     def explain(
         self, texts: Iterable[Any], *, against: Label | None = None, token: int | None = None
     ) -> "list[Explanation]":
@@ -134,6 +139,7 @@ class Model:
         """
         return self._pipeline.explainer.explain(self._pipeline.inputs(texts), against, token)
 
+    @naming_keywords
     def evaluate(
         self,
         data: Any,
@@ -173,6 +179,7 @@ class Model:
         corpus = read_corpus(data, labels, options=options, hints=hints)
         return pipeline.evaluate(corpus, min_confidence, shuffle_words=shuffle_words, raw=raw)[0]
 
+    @naming_keywords
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model to a folder that is new, empty, or holds an older model."""
         write_model(self._pipeline.bundle, as_path(folder))
