@@ -12,12 +12,14 @@ def as_path(given: object) -> Path:
     if not isinstance(given, str | os.PathLike):
         raise CapstextError(f"Expected a path, not {given!r}.")
     # Unlike pathlib's, this function leaves alone what names no user.
-    path = Path(typed := os.path.expanduser(os.fsdecode(given)))  # noqa: PTH111
+    expanded = os.path.expanduser(os.fsdecode(given))  # noqa: PTH111
+    path = Path(expanded)
     try:
         with suppress(OSError):
             path.resolve()
     except (RuntimeError, ValueError) as error:  # a loop of links, or a null character
-        raise CapstextError(f"{typed!r} cannot be a path: {error}.") from None
+        raise CapstextError(f"{expanded!r} cannot be a path: {error}.") from None
     # pathlib drops the dot of `./~` and `./hf:x`, which would then be the home folder and the Hub.
-    is_changed = os.path.expanduser(path) != str(path)  # noqa: PTH111
-    return path.absolute() if is_changed or (typed[:1] == "." and ":" in typed) else path
+    looks_like_home = os.path.expanduser(path) != str(path)  # noqa: PTH111
+    looks_like_hub = expanded.startswith(".") and ":" in expanded
+    return path.absolute() if looks_like_home or looks_like_hub else path

@@ -2,16 +2,20 @@
 
 import logging
 import warnings
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from capstext.errors import CapstextError, missing_extra
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
 
 logger = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 15
 
 
-def connect(address: str) -> Any:
+def connect(address: str) -> "Client":
     try:
         import distributed
     except ImportError as error:
@@ -38,19 +42,21 @@ def lost(address: str) -> CapstextError:
 class Call:
     """A function with arguments, hidden so that Dask does not search every word for futures."""
 
-    def __init__(self, function: Any, *arguments: Any) -> None:
-        self._function, self._arguments = function, arguments
+    def __init__(self, function: Callable[..., object], *arguments: object) -> None:
+        self._function = function
+        self._arguments = arguments
 
-    def __call__(self, *more: Any) -> Any:
+    def __call__(self, *more: object) -> object:
         return self._function(*self._arguments, *more)
 
 
-def send(client: Any, content: Any) -> Any:
+def send(client: "Client", content: object) -> "Future[object]":
     """Send a value once, as a task. Scattered data would be lost with the worker that held it."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        return client.submit(Call(_same, content), pure=False)
+        future: Future[object] = client.submit(Call(_same, content), pure=False)
+    return future
 
 
-def _same(content: Any) -> Any:
+def _same(content: object) -> object:
     return content

@@ -3,7 +3,7 @@
 import os
 from functools import cached_property
 from threading import RLock
-from typing import Any, Self, TypeVar, overload
+from typing import Self, TypeVar, overload
 
 _T = TypeVar("_T")
 
@@ -15,12 +15,15 @@ if hasattr(os, "register_at_fork"):
 
 
 class lazy(cached_property[_T]):
-    """A fork waits until it is made, or the child would wait for locks that no one releases."""
+    """A `cached_property` that holds back any fork while its value is being made.
+
+    A child forked in the midst of that would wait for locks that no one releases.
+    """
 
     @overload
-    def __get__(self, instance: None, owner: type[Any] | None = None) -> Self: ...
+    def __get__(self, instance: None, owner: type | None = None) -> Self: ...
     @overload
-    def __get__(self, instance: object, owner: type[Any] | None = None) -> _T: ...
-    def __get__(self, instance: object, owner: type[Any] | None = None) -> Any:
+    def __get__(self, instance: object, owner: type | None = None) -> _T: ...
+    def __get__(self, instance: object, owner: type | None = None) -> _T | Self:
         with _making:
             return super().__get__(instance, owner)

@@ -4,18 +4,19 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, starmap
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 from weakref import WeakSet
 
 Result = TypeVar("Result")
 
 
-class _Shared(Protocol):
+class _ForkWatcher(Protocol):
     def after_fork(self) -> None:
         """Let go of whatever other threads held, since they do not exist in the child."""
 
 
-fork_watchers: WeakSet[_Shared] = WeakSet()
+# In a forked child, each of these gets a call of its `after_fork`.
+fork_watchers: WeakSet[_ForkWatcher] = WeakSet()
 
 
 def _after_fork() -> None:
@@ -28,12 +29,13 @@ if hasattr(os, "register_at_fork"):
 
 
 def in_order(
-    call: Callable[..., Result], arguments: Iterable[tuple[Any, ...]], threads: int
+    call: Callable[..., Result], arguments: Iterable[tuple[object, ...]], threads: int
 ) -> Iterator[Result]:
     """Do as `starmap`. Arguments are taken on the caller's thread, only a few ahead of need."""
     failures: list[Exception] = []
     rest = _until_failure(arguments, failures)
-    first = list(islice(rest, 2 * (threads > 1)))
+    # Threads are worth starting only for two calls or more.
+    first = list(islice(rest, 2)) if threads > 1 else []
     if len(first) < 2:
         yield from starmap(call, chain(first, rest))
     else:
@@ -51,7 +53,7 @@ def _until_failure(items: Iterable[Result], failures: list[Exception]) -> Iterat
 
 
 def _on_threads(
-    call: Callable[..., Result], arguments: Iterable[tuple[Any, ...]], threads: int
+    call: Callable[..., Result], arguments: Iterable[tuple[object, ...]], threads: int
 ) -> Iterator[Result]:
     from concurrent.futures import Future, ThreadPoolExecutor
 

@@ -30,6 +30,7 @@ class Divider:
         return [gap for gap in inner if not self.contexts.isdisjoint(contexts_of(word, gap))]
 
     def pieces(self, word: str) -> list[str]:
+        """Return the parts of the word, or the word alone."""
         return [word[start:end] for start, end in pairwise([0, *self.gaps(word), len(word)])]
 
 
@@ -46,7 +47,8 @@ def contexts_of(word: str, gap: int) -> Iterator[str]:
         yield f"before digit\t{before[-1]}"
     if last_kind == "digit" and after[0].isalpha():
         yield f"after digit\t{after[0]}"
-    is_start_spelled, is_end_spelled = is_spelled(before), is_spelled(after)
+    is_start_spelled = is_spelled(before)
+    is_end_spelled = is_spelled(after)
     if is_start_spelled and is_end_spelled:
         yield f"word\t{before}\t{after}"
     if is_start_spelled and len(after) >= _SHORTEST_STEM:

@@ -3,13 +3,21 @@
 Text is cut into atoms, which no token divides: runs of letters, runs of digits, and single signs.
 Each atom has a few attributes, and a feature hashes several of those around a gap. Saved models
 hold the weights by hash, so the atoms, the attributes and the hashing are part of the model format.
+
+Templates name each attribute by a letter:
+
+    w  the word, simplified       q  whether the rules end a token here
+    k  its first sign's kind      s  whether they end a sentence here
+    o  its outline                d  how long that sentence is
+    p  its prefix                 n  how long the stretch between stops is
+    e  its ending                 j  whether the segmenter ends a token here
+    g  the gap after it           l, r, c, t, u  what the `Lexicon` knows
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import count, groupby
-from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -17,7 +25,7 @@ import regex
 from numpy.typing import NDArray
 
 from capstext.runtime.lazy import lazy
-from capstext.text.bags import Floats, Integers
+from capstext.text.bags import Floats, Integers, starts_of
 from capstext.text.sentences import ADDRESS, HAS_BREAK, SIGN, STOP, split_sentences, split_tokens
 from capstext.text.words import UNSPACED, clip, normalise, simplify
 
@@ -26,9 +34,9 @@ Columns = dict[str, Hashes]  # by the letter that names an attribute, [places]
 
 LONGEST_KNOWN = 6  # atoms in a word of the lexicon
 _MARGIN = LONGEST_KNOWN  # empty places around each line, so that no feature reads another line
-_TRUST = 2.5
+_TRUST = 2.5  # the log odds that the rules are right
 _GAPS_AT_ONCE = 16_384
-_MIX = np.uint64(0x9E3779B97F4A7C15)
+_MIX = np.uint64(0x9E3779B97F4A7C15)  # an odd multiplier that spreads bits upwards
 
 _SPACED = rf"[\p{{L}}--{UNSPACED}]"
 _LETTERS = rf"{_SPACED}[{_SPACED}\p{{M}}\u200c\u200d]*+"
@@ -40,28 +48,37 @@ _KINDS = regex.compile(
     r"|(?P<symbol>.)",
     regex.DOTALL,
 )
-GLUED, SPACED, LINE_END = 1, 2, 3
-# Word, kind, outline, prefix, ending, and the gap after it.
-_ATTRIBUTES = "wkopeg"
+GLUED, SPACED, LINE_END = 1, 2, 3  # the kinds of gap
+_ATTRIBUTES = "wkopeg"  # those that an atom has by itself
 
 
 @cache
 def _atom_pattern(*, fine: bool, addresses: bool) -> regex.Pattern[str]:
-    """In unspaced text, looking for an address at every letter takes longer than all the rest."""
+    """Match an atom with the spaces after it.
+
+    In unspaced text, looking for an address at every letter takes longer than all the rest.
+    """
     atom = rf"\d++|{SIGN}" if fine else rf"{_LETTERS}|\d++|\.{{2,}}+|{SIGN}"
-    return regex.compile(rf"(?:{f'{ADDRESS}|' * addresses}{atom})\s*+", regex.VERSION1)
+    if addresses:
+        atom = f"{ADDRESS}|{atom}"
+    return regex.compile(rf"(?:{atom})\s*+", regex.VERSION1)
 
 
 @lru_cache(100_000)
 def _describe(bare: str) -> tuple[int, ...]:
+    """Return the attributes w, k, o, p and e of an atom without its spaces."""
     plain = clip(normalise(bare)) or " "
-    word, kind = simplify(plain), _kind(plain[0])
+    word = simplify(plain)
+    kind = _KINDS.groupindex[_kind(plain[0])]
     outline = plain
     if plain[0].isalnum():
         runs = (name for name, _ in groupby(map(_kind, plain)) if name != "symbol")
         outline = f"{' '.join(runs)} {min(len(plain), 4)} {plain.isnumeric()}"
-    own, *others = (crc32(part.encode()) + 1 for part in (word, outline, word[:3], word[-2:]))
-    return own, _KINDS.groupindex[kind], *others
+    return _hash(word), kind, _hash(outline), _hash(word[:3]), _hash(word[-2:])
+
+
+def _hash(text: str) -> int:
+    return crc32(text.encode()) + 1  # 0 is for the empty places
 
 
 @lru_cache(4096)
@@ -72,15 +89,27 @@ def _kind(character: str) -> str:
 
 
 def _row(atom: str) -> tuple[int, ...]:
+    """Return an atom's attributes, and then its length without and with the spaces after it."""
     bare = atom.rstrip()
     space = atom[len(bare) :]
-    gap = SPACED if space == " " else GLUED if not space else SPACED + bool(HAS_BREAK(space))
+    if not space:
+        gap = GLUED
+    elif space != " " and HAS_BREAK(space):
+        gap = LINE_END
+    else:
+        gap = SPACED
     return *_describe(bare), gap, len(bare), len(atom)
+
+
+def _ends_before(is_end: NDArray[np.bool_]) -> Integers:
+    """Count the marked atoms before each atom."""
+    counts: Integers = is_end.cumsum() - is_end
+    return counts
 
 
 def _run_lengths(is_end: NDArray[np.bool_]) -> Integers:
     """Give each atom the length of its run, which ends at the next marked atom."""
-    owners = is_end.cumsum() - is_end
+    owners = _ends_before(is_end)
     lengths: Integers = np.bincount(owners)[owners]
     return lengths
 
@@ -93,29 +122,37 @@ class Atoms:
         body = text.lstrip()
         addresses = any(sign in body for sign in _ADDRESS_SIGNS)
         found = _atom_pattern(fine=fine, addresses=addresses).findall(body + "\n")
+        # Each distinct atom is described once.
         numbers = dict(zip(dict.fromkeys(found), count()))
         table = np.array(list(map(_row, numbers)), np.uint64).reshape(-1, len(_ATTRIBUTES) + 2)
-        rows = table.T.take(np.fromiter(map(numbers.__getitem__, found), np.intp, len(found)), 1)
-        self.gaps, sizes, steps = rows[-3:].astype(np.intp)
-        self.starts: Integers = steps.cumsum() - steps + len(text) - len(body)
+        atom_numbers = np.fromiter(map(numbers.__getitem__, found), np.intp, len(found))
+        rows = table.T.take(atom_numbers, 1)  # [attributes + 2, atoms]
+        self.gaps, sizes, spaced_sizes = rows[-3:].astype(np.intp)
+        self.starts: Integers = starts_of(spaced_sizes) + len(text) - len(body)
         self.ends: Integers = self.starts + sizes
-        is_last = self.gaps == LINE_END
-        # Each atom's place in the columns.
-        self.places: Integers = np.arange(len(found)) + _MARGIN * (1 + is_last.cumsum() - is_last)
-        spread = np.zeros((len(_ATTRIBUTES), len(found) + _MARGIN * (1 + is_last.sum())), np.uint64)
-        spread[:, self.places] = rows[:-2]
-        self.columns: Columns = dict(zip(_ATTRIBUTES, spread, strict=True))
-        # Whether the rules end a token and a sentence at each gap, and how long that sentence is.
+
+        # In the columns, each line has a margin of empty places on both sides.
+        ends_line = self.gaps == LINE_END
+        self.places: Integers = np.arange(len(found)) + _MARGIN * (1 + _ends_before(ends_line))
+        place_count = len(found) + _MARGIN * (1 + ends_line.sum())
+        columns = np.zeros((len(_ATTRIBUTES), place_count), np.uint64)
+        columns[:, self.places] = rows[:-2]
+        self.columns: Columns = dict(zip(_ATTRIBUTES, columns, strict=True))
+        self._mark_what_the_rules_do(text)
+
+        # What follows a pause or an initial is often short.
+        is_stop = self.columns["k"][self.places] == _KINDS.groupindex["stop"]
+        self.mark("n", 1.5 * np.log2(_run_lengths(is_stop | ends_line)))
+
+    def _mark_what_the_rules_do(self, text: str) -> None:
         sentences = split_sentences(text)
         tokens = [token for sentence in sentences for token in split_tokens(sentence)]
+        ends_sentence = self.are_ends(["".join(sentence.split()) for sentence in sentences])
         self.mark("q", self.are_ends(tokens))
-        self.mark("s", is_end := self.are_ends(["".join(x.split()) for x in sentences]))
-        self.mark("d", np.log2(_run_lengths(is_end)))
-        # How long the stretch between stops is: what follows a pause or an initial is often short.
-        is_stop = self.columns["k"][self.places] == _KINDS.groupindex["stop"]
-        self.mark("n", 1.5 * np.log2(_run_lengths(is_stop | is_last)))
+        self.mark("s", ends_sentence)
+        self.mark("d", np.log2(_run_lengths(ends_sentence)))
 
-    def mark(self, name: str, values: NDArray[Any]) -> None:
+    def mark(self, name: str, values: NDArray[np.generic]) -> None:
         """Add an attribute, given its value for each atom."""
         self.columns[name] = np.zeros_like(self.columns["w"])
         self.columns[name][self.places] = values
@@ -148,12 +185,13 @@ class Lexicon:
         size = len(atoms.columns["w"])
         columns = {name: np.zeros(size, np.uint64) for name in "lrctu"}
         for length, hashes in enumerate(atoms.runs(), 1):
-            (likely,) = self._sieve[hashes * _MIX >> np.uint64(64 - self._bits)].nonzero()
+            (likely,) = self._sieve[slots(hashes * _MIX, self._bits)].nonzero()
             rows = self.keys.searchsorted(hashes[likely]).clip(max=len(self.keys) - 1)
             is_known = self.keys[rows] == hashes[likely]
-            firsts, tags = likely[is_known], self.tags[rows[is_known]]
-            columns["r"][firsts] = columns["l"][firsts + length - 1] = length
-            columns["u"][firsts] = columns["t"][firsts + length - 1] = tags
+            firsts = likely[is_known]
+            lasts = firsts + length - 1
+            columns["r"][firsts] = columns["l"][lasts] = length
+            columns["u"][firsts] = columns["t"][lasts] = self.tags[rows[is_known]]
             for step in range(length - 1):
                 columns["c"][firsts + step] = length
         return columns
@@ -166,7 +204,7 @@ class Lexicon:
     def _sieve(self) -> NDArray[np.bool_]:
         """Rule out most runs by one look, which is far quicker than a search."""
         sieve = np.zeros(1 << self._bits, bool)
-        sieve[self.keys * _MIX >> np.uint64(64 - self._bits)] = True
+        sieve[slots(self.keys * _MIX, self._bits)] = True
         return sieve
 
 
@@ -177,23 +215,27 @@ def features(templates: Sequence[str], columns: Columns, places: Integers) -> It
         hashes = np.full(len(places), crc32(template.encode()), np.uint64)
         for name in template.split():
             if name not in taken:
-                taken[name] = columns[name[0]][places + int(name[1:])]
+                attribute, offset = name[0], int(name[1:])
+                taken[name] = columns[attribute][places + offset]
             hashes *= _MIX
             hashes += taken[name]
         yield hashes * _MIX
 
 
 def slots(hashes: Hashes, bits: int) -> Integers:
+    """Turn hashes into places in a table of 2^bits, by their highest bits."""
     return (hashes >> np.uint64(64 - bits)).view(np.int64)
 
 
 @dataclass(frozen=True)
 class GapModel:
+    """A linear classifier of gaps, which corrects the rules."""
+
     templates: Sequence[str]
     rule: str  # the attribute that says what the rules do
     bits: int  # of a slot's number
     used: Integers  # the slots that have a weight
-    weights: NDArray[Any]
+    weights: NDArray[np.generic]
 
     @lazy
     def _table(self) -> Floats:

@@ -17,13 +17,15 @@ from capstext.text.offsets import Bounds, token_starts
 from capstext.text.sentences import split_tokens
 
 # Below a half, because a missed division loses the entity and a needless one seldom does.
-_LEAST_SHARE = 0.35
+_MIN_SHARE = 0.35
 # These contexts generalise from a letter or two, so one word is too little evidence for them.
 _LOOSE_CONTEXTS = "end starts\t", "end after\t"
 _COMMON = 3  # Rarer words are divided in training, to stand in for the new words of other texts.
 
 
 class MarkedText(NamedTuple):
+    """A training text, with the spans that an annotator marked in it."""
+
     text: str
     words: list[Bounds]  # before any is divided
     spans: list[Bounds]  # in order, and without overlaps
@@ -57,6 +59,7 @@ def learn_divider(texts: Sequence[MarkedText]) -> Divider | None:
     """Return None if spans do not cut words in any way that can be learned."""
     if not any(each.inner_edges() for each in texts):
         return None
+    # For each word, how often spans cut it at each set of offsets.
     readings = defaultdict[str, Counter[tuple[int, ...]]](Counter)
     for word, gaps in _marked_words(texts):
         readings[word][gaps] += 1
@@ -66,21 +69,23 @@ def learn_divider(texts: Sequence[MarkedText]) -> Divider | None:
         return None
     divider = Divider(contexts, ())
     counts = Counter(each.text[start:end] for each in texts for start, end in each.words)
-    whole = []
+    whole = []  # common words that the contexts would divide wrongly
     for word, count in counts.items():
         times_cut = sum(times for gaps, times in readings.get(word, {}).items() if gaps)
-        if count >= _COMMON and 2 * times_cut < count and is_spelled(word) and divider.gaps(word):
+        is_usually_whole = count >= _COMMON and 2 * times_cut < count
+        if is_usually_whole and is_spelled(word) and divider.gaps(word):
             whole.append(composed(word))
     return Divider(contexts, whole)
 
 
-def divided(marked: MarkedText, divider: Divider | None) -> list[Bounds]:
+def divided(example: MarkedText, divider: Divider | None) -> list[Bounds]:
     """Divide a text's words where its spans end, and where the divider would in a new text."""
     pieces: list[Bounds] = []
-    edges, shapes = marked.inner_edges(), masked(marked.text) if divider else marked.text
-    for number, (start, end) in enumerate(marked.words):
+    edges = example.inner_edges()
+    shapes = masked(example.text) if divider else example.text
+    for number, (start, end) in enumerate(example.words):
         cuts = {start, end, *edges.get(number, ())}
-        word = marked.text[start:end]
+        word = example.text[start:end]
         # The pieces of a code would no longer be seen as one, and the model would store them.
         if divider and word == shapes[start:end]:
             cuts.update(start + gap for gap in divider.gaps(word))
@@ -90,18 +95,19 @@ def divided(marked: MarkedText, divider: Divider | None) -> list[Bounds]:
 
 def _marked_words(texts: Iterable[MarkedText]) -> Iterator[tuple[str, tuple[int, ...]]]:
     """Yield each word that a span touches, with the offsets in it at which spans cut it."""
-    for marked in texts:
-        edges = marked.inner_edges()
-        touched = {number for span in marked.spans for number in words_within(marked.words, span)}
+    for example in texts:
+        edges = example.inner_edges()
+        touched = {number for span in example.spans for number in words_within(example.words, span)}
         for number in sorted(touched):
-            start, end = marked.words[number]
+            start, end = example.words[number]
             if end - start <= LONGEST_DIVIDED:
-                yield marked.text[start:end], tuple(edge - start for edge in edges.get(number, ()))
+                yield example.text[start:end], tuple(edge - start for edge in edges.get(number, ()))
 
 
 def _telling_contexts(usual_gaps: dict[str, tuple[int, ...]]) -> list[str]:
     """Find the contexts in which enough of the distinct words are cut."""
-    cut, seen = Counter[str](), Counter[str]()
+    cut: Counter[str] = Counter()
+    seen: Counter[str] = Counter()
     for word, gaps in usual_gaps.items():
         for gap in gaps:
             cut.update(contexts_of(word, gap))
@@ -111,6 +117,6 @@ def _telling_contexts(usual_gaps: dict[str, tuple[int, ...]]) -> list[str]:
     return [
         context
         for context, count in cut.items()
-        if count >= _LEAST_SHARE * seen[context]
+        if count >= _MIN_SHARE * seen[context]
         and (count > 1 or not context.startswith(_LOOSE_CONTEXTS))
     ]

@@ -4,7 +4,7 @@ import sys
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import accumulate, chain
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +15,9 @@ from capstext.text.words import characters, normalise
 
 Bounds = tuple[int, int]  # a start and an exclusive end, in code points
 
-_LAST_SPACE = 0x3000
-_REMEMBERED_CHUNKS, _LONGEST_REMEMBERED = 100_000, 48
+_LAST_SPACE = 0x3000  # no later code point is white space
+_REMEMBERED_CHUNKS = 100_000
+_LONGEST_REMEMBERED = 48
 
 
 class Segment(NamedTuple):
@@ -62,14 +63,17 @@ class WordOffsets(dict[str, bytes]):
         counts = np.fromiter(map(len, packed), np.intp, len(packed)) // 4
         codes = np.frombuffer(f" {text}".encode("utf-32-le", "surrogatepass"), "<u4")
         is_space = _spaces().take(codes, mode="clip")
-        chunk_starts = np.repeat(np.flatnonzero(is_space[:-1] > is_space[1:]), counts)
+        starts_chunk = is_space[:-1] & ~is_space[1:]
+        chunk_starts = np.repeat(np.flatnonzero(starts_chunk), counts)  # [words]
         ends = chunk_starts + np.frombuffer(b"".join(packed), np.int32)
-        return np.maximum(chunk_starts, np.concatenate([[0], ends])[:-1]), ends
+        earlier_ends = np.concatenate([[0], ends])[:-1]
+        return np.maximum(chunk_starts, earlier_ends), ends
 
 
 def token_starts(text: str, tokens: Sequence[str]) -> list[int]:
     """Locate tokens that stand in the text in this order, with only white space between."""
-    starts, end = [], 0
+    starts = []
+    end = 0
     for token in tokens:
         starts.append(text.index(token, end))
         end = starts[-1] + len(token)
@@ -94,8 +98,9 @@ def _word_ends(chunk: str, words: list[str]) -> list[int]:
     ends = list(accumulate(map(len, words)))
     if chunk.isascii() or not ends:
         return ends
-    seen = characters(chunk)
-    original = [0, *accumulate(map(len, seen))]
-    normalised = [0, *accumulate(len(normalise(character).lower()) for character in seen)]
-    inner = (original[min(bisect_left(normalised, end), len(seen))] for end in ends[:-1])
-    return list(chain(inner, [len(chunk)]))
+    # Where each character ends, in the chunk and in its normalised spelling.
+    graphemes = characters(chunk)
+    original = [0, *accumulate(map(len, graphemes))]
+    normalised = [0, *accumulate(len(normalise(each).lower()) for each in graphemes)]
+    counts = [min(bisect_left(normalised, end), len(graphemes)) for end in ends[:-1]]
+    return [*(original[count] for count in counts), len(chunk)]

@@ -10,8 +10,10 @@ import regex
 from capstext.text.words import UNSPACED
 
 MOST_PASSAGES = 16
-_LEAST_WORDS, _USUAL_WORDS, _MOST_WORDS = 4, 12, 24
-_MOST_CHARACTERS = 20_000
+_MIN_WORDS = 4
+_USUAL_WORDS = 12
+_MAX_WORDS = 24
+_MAX_CHARACTERS = 20_000
 
 # Two characters of an unspaced script say about as much as a word.
 _WORD = regex.compile(
@@ -22,13 +24,14 @@ _LAST_IN_SENTENCE = regex.compile(r"""\p{Sentence_Terminal}["'\p{Pf}\p{Pe}]{0,3}
 
 def passages_of(text: str) -> list[str]:
     """Return at least one passage. A long text gives an even sample of those near its start."""
-    words = list(_WORD.finditer(text, 0, _MOST_CHARACTERS))
-    if len(words) < 2 * _LEAST_WORDS:
-        return [text[:_MOST_CHARACTERS]]
+    words = list(_WORD.finditer(text, 0, _MAX_CHARACTERS))
+    if len(words) < 2 * _MIN_WORDS:
+        return [text[:_MAX_CHARACTERS]]
     cuts = [0]
     for end in _sentence_ends(text, words):
-        start, size = cuts[-1], end - cuts[-1]
-        parts = round(size / _USUAL_WORDS) if size > _MOST_WORDS else 1
+        start = cuts[-1]
+        size = end - start
+        parts = round(size / _USUAL_WORDS) if size > _MAX_WORDS else 1
         cuts += [start + size * part // parts for part in range(1, parts + 1)]
     passages = [text[words[start].start() : words[end - 1].end()] for start, end in pairwise(cuts)]
     count = min(len(passages), MOST_PASSAGES)
@@ -38,9 +41,11 @@ def passages_of(text: str) -> list[str]:
 def _sentence_ends(text: str, words: list[regex.Match[str]]) -> list[int]:
     """Count the words up to each sentence's end. A very short sentence joins its neighbour."""
     ends = [0]
-    for end in range(_LEAST_WORDS, len(words) - _LEAST_WORDS + 1):
-        last, gap = words[end - 1][0], text[words[end - 1].end() : words[end].start()]
-        is_end = gap.count("\n") > 1 or (not last.isalnum() and _LAST_IN_SENTENCE.search(last))
-        if is_end and end - ends[-1] >= _LEAST_WORDS:
+    for end in range(_MIN_WORDS, len(words) - _MIN_WORDS + 1):
+        last = words[end - 1][0]
+        gap = text[words[end - 1].end() : words[end].start()]
+        has_stop = not last.isalnum() and _LAST_IN_SENTENCE.search(last)
+        ends_paragraph = gap.count("\n") > 1
+        if (has_stop or ends_paragraph) and end - ends[-1] >= _MIN_WORDS:
             ends.append(end)
     return [*ends[1:], len(words)]

@@ -3,7 +3,6 @@
 from collections.abc import Container, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
-from typing import Any
 
 import numpy as np
 import regex
@@ -11,10 +10,10 @@ from numpy.typing import NDArray
 
 from capstext.text.bags import Integers
 from capstext.text.divisions import Divider
-from capstext.text.expansions import Expansions
+from capstext.text.expansions import Expansion, Expansions
 from capstext.text.gaps import GLUED, LINE_END, Atoms, GapModel, Lexicon
 from capstext.text.memo import memoised
-from capstext.text.offsets import Segment, located, token_starts
+from capstext.text.offsets import Bounds, Segment, located, token_starts
 from capstext.text.sentences import BREAK, split_sentences, split_tokens
 from capstext.text.words import UNSPACED, invisible_places
 
@@ -60,88 +59,139 @@ class Segmenter:
 
         Entities teach the rules the `inner_stops`, which end no sentence, and a `divider` of words.
         """
-        self.inner_stops, self.divider = inner_stops, divider
-        self._pieces = memoised(divider.pieces, _REMEMBERED_WORDS) if divider else None
+        self.known = known
+        self.learned = learned
+        self.expansions = expansions
         self.characters = characters
-        self.known, self.learned, self.expansions = known, learned, expansions
+        self.inner_stops = inner_stops
+        self.divider = divider
+        self._pieces = memoised(divider.pieces, _REMEMBERED_WORDS) if divider else None
 
     def sentences(self, texts: Sequence[str], *, wrapped: bool = False) -> list[list[Segment]]:
         """Split each text. A line break ends a sentence, unless the lines are `wrapped`."""
-        return self._split(texts, _LINE_BREAKS if wrapped else None)
+        if not wrapped:
+            return self._split(texts, texts)
+        unbroken = [_LINE_BREAKS.sub(" ", text) for text in texts]
+        return self._split(texts, unbroken, wraps=_unspaced_wraps(texts))
 
     def whole(self, texts: Sequence[str]) -> list[Segment]:
         """Split into words some texts that are one sentence each."""
-        parts = (self._split(block, _BREAKS) for block in _blocks(texts))
-        return [own[0] if own else Segment([], []) for part in parts for own in part]
+        segments = []
+        for block in _blocks(texts):
+            unbroken = [_BREAKS.sub(" ", text) for text in block]
+            for sentences in self._split(block, unbroken, is_whole=True):
+                segments.append(sentences[0] if sentences else Segment([], []))
+        return segments
 
-    def _split(self, texts: Sequence[str], soft: regex.Pattern[str] | None) -> list[list[Segment]]:
-        """Split the texts as the lines of one, with `soft` breaks as spaces."""
-        written, firsts = "\n".join(texts), [0, *accumulate(len(text) + 1 for text in texts)]
-        spaced = "\n".join(soft.sub(" ", text) for text in texts) if soft else written
-        unseen, wraps = invisible_places(written), list[int]()
-        if soft is _LINE_BREAKS:  # where words have no spaces, a wrapped line's end is not one
-            found = ((first, _UNSPACED_WRAP.finditer(t)) for first, t in zip(firsts, texts))  # noqa: B905
-            wraps = [first + at for first, own in found for m in own for at in range(*m.span())]
-        visible = Visible(_ODD_SPACES.sub(" ", spaced), unseen + wraps)
-        starts, ends, is_first = self.bounds(visible.text, is_whole=soft is _BREAKS)
-        plain = words = _slices(visible.text, starts, ends)
+    def _split(
+        self,
+        texts: Sequence[str],
+        unbroken: Sequence[str],
+        *,
+        wraps: Sequence[int] = (),
+        is_whole: bool = False,
+    ) -> list[list[Segment]]:
+        """Split the texts together, as the lines of one. Offsets count in that one until the end.
+
+        unbroken: the same texts, with a space for each line break that ends no sentence.
+        wraps: the offsets of the line breaks and padding that do not even end a word.
+        is_whole: whether each text is one sentence.
+        """
+        joined = "\n".join(unbroken)
+        invisible = invisible_places("\n".join(texts))
+        visible = Visible(_ODD_SPACES.sub(" ", joined), [*invisible, *wraps])
+        starts, ends, is_first = self.bounds(visible.text, is_whole=is_whole)
+        visible_tokens = _slices(visible.text, starts, ends)
+
+        # The tokens that are given back keep their invisible characters.
         starts, ends = visible.restored(starts, ends)
-        if unseen:
-            starts, ends = _with_neighbours(starts, ends, unseen)
-            unwrapped = Visible(spaced, wraps)
-            words = _slices(unwrapped.text, unwrapped.offsets(starts), unwrapped.offsets(ends))
+        tokens = visible_tokens
+        if invisible:
+            starts, ends = _with_neighbours(starts, ends, invisible)
+            unwrapped = Visible(joined, list(wraps))
+            tokens = _slices(unwrapped.text, unwrapped.offsets(starts), unwrapped.offsets(ends))
         if self.learned and self.learned.joins_spaces:
-            words = [" ".join(word.split()) for word in words]
-        owners = np.searchsorted(firsts, starts, "right") - 1
-        bases, (heads,) = np.take(firsts, owners), is_first.nonzero()
-        shifts = bases if soft is _BREAKS else starts[heads][is_first.cumsum() - 1]
+            tokens = [" ".join(token.split()) for token in tokens]
+        expansions = list(map(self.expansions.of, visible_tokens)) if self.expansions else []
+
+        # A sentence's offsets count from its origin: its first token, or a whole text's start.
+        text_starts = np.array(_text_starts(texts))
+        (first_tokens,) = is_first.nonzero()  # [sentences]
+        owners = text_starts.searchsorted(starts[first_tokens], "right") - 1
+        origins = text_starts[owners] if is_whole else starts[first_tokens]
+        shifts = origins[is_first.cumsum() - 1]  # [tokens]
         offsets = list(zip((starts - shifts).tolist(), (ends - shifts).tolist(), strict=True))
-        expanded = list(map(self.expansions.of, plain)) if self.expansions else []
+
         results: list[list[Segment]] = [[] for _ in texts]
-        places, origins = pairwise([*heads.tolist(), len(words)]), (shifts - bases)[heads].tolist()
-        for owner, (a, b), origin in zip(owners[heads].tolist(), places, origins, strict=True):
-            segment = Segment(words[a:b], offsets[a:b], origin)
-            results[owner].append(_expand(segment, own) if any(own := expanded[a:b]) else segment)
+        token_ranges = pairwise([*first_tokens.tolist(), len(tokens)])
+        origins_in_texts = (origins - text_starts[owners]).tolist()
+        sentences = zip(owners.tolist(), token_ranges, origins_in_texts, strict=True)
+        for owner, (first, after), origin in sentences:
+            segment = Segment(tokens[first:after], offsets[first:after], origin)
+            if any(expansions[first:after]):
+                segment = _expand(segment, expansions[first:after])
+            results[owner].append(segment)
         return results
 
     def bounds(self, text: str, *, is_whole: bool) -> tuple[Integers, Integers, NDArray[np.bool_]]:
         """Return where tokens start and end, and which start sentences, or if `is_whole` lines."""
         learned = self.learned
-        is_taught = learned and learned.sentences and not is_whole
-        if is_whole or is_taught:
+        sentence_model = learned.sentences if learned and not is_whole else None
+        if is_whole or sentence_model:
             parts = text.split("\n")
         else:
             parts = split_sentences(text, self.known, self.inner_stops)
         if learned:
             atoms = Atoms(text, fine=learned.is_fine)
             atoms.columns |= learned.lexicon.columns(atoms)
+
         if learned and learned.tokens:
-            is_cut = np.ones(len(atoms.places), bool)
-            is_open = open_gaps(atoms, joins_spaces=learned.joins_spaces)
-            is_cut[is_open] = learned.tokens.decide(atoms.columns, atoms.places[is_open])
-            starts, ends = atoms.starts[np.roll(is_cut, 1)], atoms.ends[is_cut]
+            starts, ends = _learned_tokens(atoms, learned.tokens, learned.joins_spaces)
         else:
-            tokens = [token for part in parts for token in split_tokens(part, self.known)]
-            if self._pieces:
-                tokens = [piece for token in tokens for piece in self._pieces(token)]
-            starts, ends = _located(text, tokens)
-        if learned and learned.sentences and is_taught:
-            atoms.mark("j", is_cut := np.isin(atoms.ends, ends, kind="table"))
-            is_end = atoms.gaps == LINE_END
-            is_end[is_cut] |= learned.sentences.decide(atoms.columns, atoms.places[is_cut])
-            sentence_ends = atoms.ends[is_end]
+            starts, ends = _located(text, self._tokens_by_rules(parts))
+        if sentence_model:
+            sentence_ends = _learned_sentence_ends(atoms, sentence_model, ends)
         else:
-            sentence_ends = _located(text, parts)[1]
-        # No sentence ends inside a token.
-        before = np.append(0, ends)[:-1]
-        is_first = sentence_ends.searchsorted(starts, "right") > sentence_ends.searchsorted(before)
+            _, sentence_ends = _located(text, parts)
+
+        # A token is first if a sentence ends in the gap before it. None ends inside a token.
+        gap_starts = np.append(0, ends)[:-1]
+        ended_before_gap = sentence_ends.searchsorted(gap_starts)
+        is_first = sentence_ends.searchsorted(starts, "right") > ended_before_gap
         is_first[:1] = True
         return starts, ends, is_first
+
+    def _tokens_by_rules(self, parts: list[str]) -> list[str]:
+        tokens = [token for part in parts for token in split_tokens(part, self.known)]
+        if not self._pieces:
+            return tokens
+        return [piece for token in tokens for piece in self._pieces(token)]
+
+
+def _learned_tokens(atoms: Atoms, model: GapModel, joins_spaces: bool) -> tuple[Integers, Integers]:
+    """Return where tokens start and end."""
+    ends_token = np.ones(len(atoms.places), bool)
+    is_open = open_gaps(atoms, joins_spaces=joins_spaces)
+    ends_token[is_open] = model.decide(atoms.columns, atoms.places[is_open])
+    return atoms.starts[np.roll(ends_token, 1)], atoms.ends[ends_token]
+
+
+def _learned_sentence_ends(atoms: Atoms, model: GapModel, token_ends: Integers) -> Integers:
+    ends_token = np.isin(atoms.ends, token_ends, kind="table")
+    atoms.mark("j", ends_token)
+    ends_sentence = atoms.gaps == LINE_END
+    ends_sentence[ends_token] |= model.decide(atoms.columns, atoms.places[ends_token])
+    return np.asarray(atoms.ends[ends_sentence])
 
 
 def at_spaces(texts: Sequence[str]) -> list[Segment]:
     """Split sentences whose words are divided by spaces already."""
-    return [Segment(words := text.split(), located(text, words)[1]) for text in texts]
+    segments = []
+    for text in texts:
+        words = text.split()
+        _, offsets = located(text, words)
+        segments.append(Segment(words, offsets))
+    return segments
 
 
 def open_gaps(atoms: Atoms, *, joins_spaces: bool) -> NDArray[np.bool_]:
@@ -156,39 +206,64 @@ class Visible:
     def __init__(self, text: str, dropped: list[int]) -> None:
         self._dropped = np.array(sorted(dropped), np.intp)
         parts = pairwise([-1, *self._dropped.tolist(), len(text)])
-        self.text = "".join(text[a + 1 : b] for a, b in parts)
+        self.text = "".join(text[before + 1 : after] for before, after in parts)
 
     def offsets(self, original: Integers) -> Integers:
+        """Turn the original's offsets into this text's."""
         return original - self._dropped.searchsorted(original)
 
     def restored(self, starts: Integers, ends: Integers) -> tuple[Integers, Integers]:
         """Return the original bounds of tokens, without what was dropped at their edges."""
-        places = self._dropped - np.arange(len(self._dropped))
+        places = self._dropped - np.arange(
+            len(self._dropped)
+        )  # where each would stand in this text
         return starts + places.searchsorted(starts, "right"), ends + places.searchsorted(ends)
 
 
 def _blocks(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    """Group texts, so that the arrays for one group stay small."""
     first = size = 0
     for after, text in enumerate(texts, 1):
         size += len(text)
         if size > _BLOCK_CHARACTERS or after == len(texts):
             yield texts[first:after]
-            first, size = after, 0
+            first = after
+            size = 0
 
 
-def _with_neighbours(starts: Integers, ends: Integers, unseen: list[int]) -> tuple[Any, Any]:
+def _text_starts(texts: Sequence[str]) -> list[int]:
+    """Locate each text, when they are joined by line breaks."""
+    return [0, *accumulate(len(text) + 1 for text in texts[:-1])]
+
+
+def _unspaced_wraps(texts: Sequence[str]) -> list[int]:
+    """Locate, in the joined texts, the line ends that wrapping put into text without spaces."""
+    places: list[int] = []
+    for start, text in zip(_text_starts(texts), texts, strict=False):
+        for wrap in _UNSPACED_WRAP.finditer(text):
+            places += range(start + wrap.start(), start + wrap.end())
+    return places
+
+
+def _with_neighbours(
+    starts: Integers, ends: Integers, invisible: list[int]
+) -> tuple[Integers, Integers]:
     """Give each run of invisible characters to the token that it follows, or else precedes."""
-    places, lasts, firsts = set(unseen), ends.tolist(), starts.tolist()
-    for bounds, step, look in (lasts, 1, 0), (firsts, -1, -1):
-        for token in np.flatnonzero(np.isin(np.add(bounds, look), unseen)).tolist():
-            while bounds[token] + look in places:
-                places.remove(bounds[token] + look)
-                bounds[token] += step
-    return np.array(firsts, np.intp), np.array(lasts, np.intp)
+    unowned = set(invisible)
+    new_starts, new_ends = starts.tolist(), ends.tolist()
+    for token in np.flatnonzero(np.isin(ends, invisible)).tolist():
+        while new_ends[token] in unowned:
+            unowned.remove(new_ends[token])
+            new_ends[token] += 1
+    for token in np.flatnonzero(np.isin(starts - 1, invisible)).tolist():
+        while new_starts[token] - 1 in unowned:
+            new_starts[token] -= 1
+            unowned.remove(new_starts[token])
+    return np.array(new_starts, np.intp), np.array(new_ends, np.intp)
 
 
 def _slices(text: str, starts: Integers, ends: Integers) -> list[str]:
-    return [text[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)]
+    return [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
 
 
 def _located(text: str, parts: list[str]) -> tuple[Integers, Integers]:
@@ -196,13 +271,19 @@ def _located(text: str, parts: list[str]) -> tuple[Integers, Integers]:
     return starts, starts + np.fromiter(map(len, parts), np.intp, len(parts))
 
 
-def _expand(tokens: Segment, expansions: Sequence[tuple[list[str], bool] | None]) -> Segment:
-    result = Segment([], [], tokens.start)
-    for token, (start, end), found in zip(tokens.words, tokens.offsets, expansions, strict=True):
-        words, is_multiword = found or ([token], True)
-        if not is_multiword and sum(map(len, words)) != end - start:
-            words, is_multiword = [token], True
-        result.words.extend(words)
-        cuts = accumulate(map(len, words), initial=start)
-        result.offsets.extend([(start, end)] * len(words) if is_multiword else pairwise(cuts))
-    return result
+def _expand(tokens: Segment, expansions: Sequence[Expansion | None]) -> Segment:
+    """Put its words in the place of each token that has an expansion."""
+    words: list[str] = []
+    offsets: list[Bounds] = []
+    for token, bounds, expansion in zip(tokens.words, tokens.offsets, expansions, strict=True):
+        start, end = bounds
+        if expansion and expansion.is_multiword:
+            words += expansion.words
+            offsets += [bounds] * len(expansion.words)
+        elif expansion and sum(map(len, expansion.words)) == end - start:
+            words += expansion.words
+            offsets += pairwise(accumulate(map(len, expansion.words), initial=start))
+        else:  # a plain token, or one that cannot be cut because it holds invisible characters
+            words.append(token)
+            offsets.append(bounds)
+    return Segment(words, offsets, tokens.start)

@@ -19,8 +19,11 @@ ADDRESS = (
     r"""(?:https?://|www\.)(?:[.,;:!?)\]'"]{0,3}[^\s<>.,;:!?)\]'"”’»。，、])++"""
     r"|[\w.+-]{1,64}+@[\w-]{1,63}+(?:\.[\w-]{1,63}+)++"
 )
+# A flag, or any one character with its marks and whatever an emoji joins to it.
 SIGN = r"\p{RI}{2}|\S(?:[\p{M}\p{Emoji_Modifier}\U000e0020-\U000e007f]|\u200d\p{So}?)*+"
+# Words joined by a hyphen, an apostrophe or the like, and numbers such as 3.5 or 10:30.
 _JOINED = rf"{LETTERS}(?:(?:[-‐‑'’&·]|(?<=\d)[.,:/](?=\d)){LETTERS})*+"
+# A run of katakana; a Thai or Lao cluster; a smiley or a run of stops or dashes; any other sign.
 _OTHERS = rf"""
     [\p{{Katakana}}ー][\p{{Katakana}}ー\p{{M}}]*+
     | [เ-ไເ-ໄ]?[\p{{Thai}}\p{{Lao}}][\p{{M}}ะาำະາຳ]*+
@@ -69,6 +72,7 @@ ENGLISH_CLITICS = ("n't", "'s", "'re", "'ve", "'ll", "'d", "'m")
 APOSTROPHES = "'’"
 LONGEST_WORD = 40
 LONGEST_UNSPACED_WORD = 8
+_MAX_JOINED_PIECES = 3  # in a script with spaces
 
 
 def split_sentences(
@@ -78,14 +82,16 @@ def split_sentences(
 
     A line break always ends one. A stop does not if one of its `stop_contexts` is in `inner_stops`.
     """
-    sentences, start = [], 0
+    sentences = []
+    start = 0
     for end in SENTENCE_END.finditer(text):
-        space = end["space"]
+        space = end["space"]  # None unless the stop is of a kind that may stand inside a sentence
         if space is not None and not HAS_BREAK(space):
             if not space or LOWER_AT(text, end.end()):
                 continue
             before = text[max(start, end.start() - LONGEST_WORD) : end.start()]
-            word = match[0] if (match := LAST_WORD.search(before)) else ""
+            last_word = LAST_WORD.search(before)
+            word = last_word[0] if last_word else ""
             if end[0].rstrip() == "." and _is_abbreviation(word + ".", known):
                 continue
         if inner_stops and not HAS_BREAK(end[0]):
@@ -100,7 +106,8 @@ def split_sentences(
 
 def stop_contexts(before: str, stop: str, after: str) -> list[str]:
     """Name a stop with the word before it, as in `Mt.`, and with both words, as in `0. Liga`."""
-    last, following = _WORD_BEFORE.search(before), _WORD_AFTER.search(after)
+    last = _WORD_BEFORE.search(before)
+    following = _WORD_AFTER.search(after)
     if not last:
         return []
     word = _context_form(last[0])
@@ -158,7 +165,8 @@ def _join_known(pieces: list[str], known: Container[str]) -> Iterator[str]:
     """Join adjacent pieces that make a known word: `a'`, `Dr.`, or several Han characters."""
     start = 0
     while start < len(pieces):
-        reach = LONGEST_UNSPACED_WORD if known and UNSPACED_START.match(pieces[start]) else 3
+        is_unspaced = known and UNSPACED_START.match(pieces[start])
+        reach = LONGEST_UNSPACED_WORD if is_unspaced else _MAX_JOINED_PIECES
         for end in range(min(start + reach, len(pieces)), start, -1):
             word = "".join(pieces[start:end])
             if end == start + 1 or _is_known(word, known) or _is_abbreviation(word, ()):
@@ -170,9 +178,9 @@ def _join_known(pieces: list[str], known: Container[str]) -> Iterator[str]:
 def _is_abbreviation(word: str, known: Container[str]) -> bool:
     if not word.endswith(".") or not word[0].isalpha():
         return False
-    initial = len(word) == 2 and word.isupper() and word != "I."
-    dotted = len(word) > 3 and set(word[1::2]) == {"."} and word[::2].isalpha()
-    return initial or dotted or word.lower() in ABBREVIATIONS or _is_known(word, known)
+    is_initial = len(word) == 2 and word.isupper() and word != "I."
+    is_dotted = len(word) > 3 and set(word[1::2]) == {"."} and word[::2].isalpha()
+    return is_initial or is_dotted or word.lower() in ABBREVIATIONS or _is_known(word, known)
 
 
 def _is_known(word: str, known: Container[str]) -> bool:

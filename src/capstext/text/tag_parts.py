@@ -37,7 +37,9 @@ def _parts(tag: str) -> Iterator[Hashable]:
                 yield column, "feature", feature
                 yield column, "feature", feature, first
         elif len(value) <= _LONGEST_POSITIONAL:
-            yield from ((column, place, value[0], letter) for place, letter in enumerate(value))
+            # In a positional tag, the first letter decides what the others mean.
+            for place, letter in enumerate(value):
+                yield column, place, value[0], letter
 
 
 def _numbered(items: Iterable[Hashable]) -> Integers:

@@ -48,7 +48,8 @@ _CALENDAR = {spelling for name in _CALENDAR_NAMES.split() for spelling in (name,
 _SENTENCE_ENDS = tuple(".!?:,;-)]")
 
 # With fewer words than these, what was taken out may be what the text is about.
-_LEAST_WORDS, _LEAST_WORDS_BESIDE_NAMES = 3, 6
+_MIN_WORDS = 3
+_MIN_WORDS_BESIDE_NAMES = 6
 
 
 class Wording(NamedTuple):
@@ -61,11 +62,11 @@ def wording_of(text: str) -> Wording:
     plain = _words(text.split())
     chunks = _body(text).split()
     core = _without_dates(_words(chunks))
-    if len(core) < _LEAST_WORDS:
+    if len(core) < _MIN_WORDS:
         return Wording(plain, plain)
     nameless = _without_dates(_words(_without_names(chunks)))
     # Where most words have capitals, as in a headline, those do not mark names.
-    if len(nameless) >= max(_LEAST_WORDS_BESIDE_NAMES, len(core) / 2):
+    if len(nameless) >= max(_MIN_WORDS_BESIDE_NAMES, len(core) / 2):
         return Wording(plain, nameless)
     return Wording(plain, core)
 
@@ -81,6 +82,7 @@ def _words_of_chunk(chunk: str) -> list[str]:
 
 
 def _body(text: str) -> str:
+    """Take off a greeting and a sign-off, and words such as "ticket" before a number."""
     text = _NAME_OF_A_NUMBER.sub("", text)
     greeting = _GREETING.match(text)
     assert greeting  # all of it is optional

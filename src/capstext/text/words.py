@@ -9,6 +9,8 @@ LONGEST_WORD = 40
 
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
 _SPACED = rf"[[\p{{L}}\p{{M}}\p{{N}}\u200c\u200d]--{UNSPACED}]"
+# An English clitic; or a run of letters and digits, up to any n't; or a run of an unspaced script;
+# or any one character.
 WORD = regex.compile(
     rf"n't(?!{_SPACED})|'(?:s|re|ve|ll|d|m)(?!{_SPACED})|(?:(?!n't\b){_SPACED})++"
     rf"|{UNSPACED}[{UNSPACED}\p{{M}}]*+|\X",
@@ -21,7 +23,9 @@ _DIGIT = regex.compile(r"\d")
 _SURROGATE = regex.compile(r"\p{Surrogate}")
 PLAIN_SIGNS = str.maketrans("’‘ʼ“”", "'''\"\"")
 
-_JOINER, _TAG = r"[\u200c\u200d]", r"[\U000e0020-\U000e007f]"
+_JOINER = r"[\u200c\u200d]"
+_TAG = r"[\U000e0020-\U000e007f]"  # these spell the flags of regions
+# DI is Unicode's property Default_Ignorable_Code_Point.
 _NEVER_SPELLS = rf"[\p{{DI}}--[{_JOINER}{_TAG}\p{{Variation_Selector}}\u115f\u1160\u180e]]"
 _NEVER_JOINS = r"\p{Latin}\p{Greek}\p{Cyrillic}\p{Han}\p{Kana}\p{Hira}\p{Hangul}\u0300-\u036f"
 _MAY_JOIN = rf"[[\p{{L}}\p{{M}}\p{{ExtPict}}\p{{Emoji_Modifier}}]--[{_NEVER_JOINS}]]"
@@ -46,7 +50,10 @@ def normalise(word: str) -> str:
 
 
 def visible(word: str) -> str:
-    return word if word.isascii() or not _UNUSUAL.search(word) else INVISIBLE.sub("", word)
+    """Drop invisible characters, and change nothing else."""
+    if word.isascii() or not _UNUSUAL.search(word):
+        return word
+    return INVISIBLE.sub("", word)
 
 
 def invisible_places(text: str) -> list[int]:
@@ -57,6 +64,7 @@ def invisible_places(text: str) -> list[int]:
 
 
 def clip(word: str) -> str:
+    """Keep only the two ends of a word that is too long."""
     half = LONGEST_WORD // 2
     return word if len(word) <= LONGEST_WORD else word[:half] + word[-half:]
 

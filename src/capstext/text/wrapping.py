@@ -7,7 +7,8 @@ import regex
 
 from capstext.text.sentences import LOWER_AT, STOP, UNSPACED_START
 
-_NARROWEST, _WIDEST = 20, 200
+_NARROWEST = 20
+_WIDEST = 200
 # Shares of the width that a full line reaches, with the word that it had no room for.
 _EXACTLY_FULL = 0.97
 _ROUGHLY_FULL = 0.8  # as in text that was wrapped by hand, or in a proportional font
@@ -31,7 +32,9 @@ def wrap_width(lines: Sequence[str]) -> int | None:
     if len(unfinished) < 2:
         return None
     lengths = sorted(len(line) for line, _ in unfinished)
-    width = lengths[len(lengths) * 9 // 10]
+    width = lengths[
+        len(lengths) * 9 // 10
+    ]  # a few lines may be longer, such as those with addresses
     if not _NARROWEST <= width <= _WIDEST or not _has_endings(lines, width):
         return None
     if _run_on_in_lower_case(unfinished, len(breaks), width, "\n".join(lines).strip()):
@@ -50,13 +53,14 @@ def _has_endings(lines: list[str], width: int) -> bool:
     if any(map(_ENDS_IN_STOP, lines)):
         return True
     last_lines = [line for line, after in pairwise([*lines, ""]) if line and not after]
-    return len(lines) >= _MANY_LINES and any(len(x) < _ROUGHLY_FULL * width for x in last_lines)
+    ends_short = any(len(line) < _ROUGHLY_FULL * width for line in last_lines)
+    return len(lines) >= _MANY_LINES and ends_short
 
 
 def _run_on_in_lower_case(unfinished: list[_Break], breaks: int, width: int, text: str) -> bool:
     """Tell whether sentences start with capitals, while the lines after full ones do not."""
     continued = [(line, after) for line, after in unfinished if LOWER_AT(after)]
-    full = sum(_reach(line, after) >= _ROUGHLY_FULL * width for line, after in continued)
+    full = sum(1 for line, after in continued if _reach(line, after) >= _ROUGHLY_FULL * width)
     if full < max(2, 0.3 * breaks, 0.85 * len(continued)):
         return False
     return len(_CAPITAL_STARTS.findall(text)) * _LINES_PER_SENTENCE >= full
@@ -70,7 +74,7 @@ def _fill_the_width(unfinished: list[_Break], breaks: int, width: int) -> bool:
         share = _ROUGHLY_FULL if UNSPACED_START.search(line) else _EXACTLY_FULL
         if _reach(line, after) >= share * width:
             full += 1
-    titles = sum(bool(_STARTS_WITH_TITLE(after)) for _, after in unfinished)
+    titles = sum(1 for _, after in unfinished if _STARTS_WITH_TITLE(after))
     return full >= max(3, 0.5 * breaks, 0.9 * len(unfinished)) and titles <= full / 2
 
 

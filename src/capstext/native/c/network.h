@@ -1,4 +1,4 @@
-/* The fast preset's network, as the kernels see it. inference/native_network.py lays it out. */
+/* The fast preset's network, as the kernels see it. scoring/native_network.py lays it out. */
 #ifndef CAPSTEXT_NETWORK_H
 #define CAPSTEXT_NETWORK_H
 

@@ -45,12 +45,12 @@ static int add_from_python(Job *job, PyObject *string) {
     char *bytes;
     Py_ssize_t size;
     PyObject *packed = PyObject_CallOneArg(job->fallback, string);
-    int is_well = packed && PyBytes_AsStringAndSize(packed, &bytes, &size) == 0 &&
+    int succeeded = packed && PyBytes_AsStringAndSize(packed, &bytes, &size) == 0 &&
                   reserve(&job->ids, size / 4 + 1);
-    if (is_well) memcpy(job->ids.items + job->ids.size, bytes, size / 4 * 4);
-    if (is_well) job->ids.size += size / 4;
+    if (succeeded) memcpy(job->ids.items + job->ids.size, bytes, size / 4 * 4);
+    if (succeeded) job->ids.size += size / 4;
     Py_XDECREF(packed);
-    return is_well;
+    return succeeded;
 }
 
 static inline int is_plain(uint32_t c) { return c - 'a' < 26 || c - '0' < 10; }
@@ -92,7 +92,7 @@ static int add_word(Job *job, uint32_t *word, Size length) {
     return number && append(&job->ids, number);
 }
 
-/* Mirrors `Featuriser.words_of` for each ASCII chunk of `str.split`. Python splits the others. */
+/* Mirrors `Splitter.words_of` for each ASCII chunk of `str.split`. Python splits the others. */
 static int add_text(Job *job, PyObject *text) {
     if (!spell(&job->text, text, 0)) return 0;
     uint32_t *first = job->text.items, *last = first + job->text.size;
@@ -104,9 +104,9 @@ static int add_text(Job *job, PyObject *text) {
         }
         if (seen > 127) {
             PyObject *chunk = PyUnicode_Substring(text, start - first, end - first);
-            int is_well = chunk && add_from_python(job, chunk);
+            int succeeded = chunk && add_from_python(job, chunk);
             Py_XDECREF(chunk);
-            if (!is_well) return 0;
+            if (!succeeded) return 0;
             continue;
         }
         for (Size length; start < end; start += length)
@@ -124,21 +124,21 @@ PyObject *number_texts(Lexicon *lexicon, PyObject *arguments) {
 }
 
 /* Spells a word between the marks of its ends, and adds that form. */
-static int add_marked(Job *job, PyObject *word) {
+static int add_bounded(Job *job, PyObject *word) {
     if (!spell(&job->text, word, 1)) return 0;
     job->text.items[0] = START, job->text.items[job->text.size - 1] = END;
     return add_feature(job, job->text.items, job->text.size);
 }
 
-/* Mirrors `features.character_ngrams`. */
+/* Mirrors `feature_names.character_ngrams`. */
 static int add_ngrams(Job *job, PyObject *word) {
-    if (!add_marked(job, word)) return 0;
-    const uint32_t *marked = job->text.items;
+    if (!add_bounded(job, word)) return 0;
+    const uint32_t *bounded = job->text.items;
     const Size length = job->text.size, is_ascii = PyUnicode_IS_ASCII(word);
-    if (length == 3) return is_ascii || add_feature(job, marked + 1, 1);
+    if (length == 3) return is_ascii || add_feature(job, bounded + 1, 1);
     for (Size size = is_ascii ? 3 : 1; size < Py_MIN(length, 5); size++)
         for (Size start = size == 1; start + size <= length - (size == 1); start++)
-            if (!add_feature(job, marked + start, size)) return 0;
+            if (!add_feature(job, bounded + start, size)) return 0;
     return 1;
 }
 
@@ -151,7 +151,7 @@ static inline uint32_t kind_of(uint32_t c) {
     return Py_UNICODE_ISDIGIT(c) ? 'd' : c;
 }
 
-/* Mirrors `features._outline`. */
+/* Mirrors `feature_names._outline`. */
 static int add_outline(Job *job, PyObject *word) {
     if (!spell(&job->key, word, 1)) return 0;
     uint32_t *shape = job->key.items, before = ' ';
@@ -169,17 +169,17 @@ static int add_outline(Job *job, PyObject *word) {
            add_feature(job, count, length < 10 ? 2 : 3);
 }
 
-/* Mirrors `features.spelling`. */
+/* Mirrors `feature_names.spelling`. */
 static int add_spelling(Job *job, PyObject *word) {
     PyObject *lower = PyObject_CallMethod(word, "lower", NULL);
-    int is_well = lower && add_marked(job, lower) && add_outline(job, word);
+    int succeeded = lower && add_bounded(job, lower) && add_outline(job, word);
     Py_XDECREF(lower);
     const Size length = job->text.size, letters = Py_MAX(length - 2, 1);
-    for (Size size = 1; is_well && size <= Py_MIN(letters, 4); size++)
-        is_well = add_feature(job, job->text.items, size + 1);
-    for (Size size = 1; is_well && size <= Py_MIN(letters, 5); size++)
-        is_well = add_feature(job, job->text.items + length - size - 1, size + 1);
-    return is_well;
+    for (Size size = 1; succeeded && size <= Py_MIN(letters, 4); size++)
+        succeeded = add_feature(job, job->text.items, size + 1);
+    for (Size size = 1; succeeded && size <= Py_MIN(letters, 5); size++)
+        succeeded = add_feature(job, job->text.items + length - size - 1, size + 1);
+    return succeeded;
 }
 
 PyObject *number_spellings(Lexicon *lexicon, PyObject *words) {
