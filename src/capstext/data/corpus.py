@@ -18,7 +18,7 @@ from capstext.data.units import UNITS, Splitter, Unit
 from capstext.runtime.lazy import lazy
 from capstext.text.bags import Integers
 from capstext.text.identifiers import masked
-from capstext.text.offsets import Written
+from capstext.text.offsets import RawSentence
 from capstext.text.words import normalise
 
 
@@ -47,7 +47,7 @@ class Corpus:
     # Of data in several files, each example's file, and the source row before that file's first.
     files: list[tuple[str, int]] = field(default_factory=list, compare=False)
     # A treebank's sentences as raw text. One is None if its words cannot be placed in any.
-    written: list[Written | None] = field(default_factory=list, compare=False)
+    written: list[RawSentence | None] = field(default_factory=list, compare=False)
     # Each word's value or None in the open columns, by name, once those are taken out of the tags.
     open_columns: Mapping[str, list[list[str | None]]] = field(default_factory=dict)
     # If a treebank is partly annotated, the columns of each word's tag that are only guesses.

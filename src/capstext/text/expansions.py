@@ -12,7 +12,7 @@ from capstext.text.words import LONGEST_WORD, normalise
 CONTEXT_LETTERS = 3
 
 
-class Rule(NamedTuple):
+class ExpansionRule(NamedTuple):
     """The token is `head`, a stem and `tail`. Its words are `before`, the stem and `after`."""
 
     head: str
@@ -52,7 +52,7 @@ class Expansions:
 
     def __init__(
         self,
-        rules: Sequence[Rule],
+        rules: Sequence[ExpansionRule],
         seen: Mapping[str, int],
         chances: Mapping[str, float],
         known: Container[str],
@@ -117,7 +117,7 @@ class Expansions:
         return next((self.chances[name] for name in reversed(names) if name in self.chances), 0)
 
 
-def contexts(number: int, rule: Rule, key: str, *, is_known: bool) -> list[str]:
+def contexts(number: int, rule: ExpansionRule, key: str, *, is_known: bool) -> list[str]:
     """Name ever narrower contexts: whether the stem is a known word, and its nearest letters."""
     stem = key[len(rule.head) : len(key) - len(rule.tail)]
     # The nearest letters are those at the end that the rule changes more.

@@ -31,7 +31,7 @@ class Segment(NamedTuple):
 WordSplitter = Callable[[Sequence[str]], list[Segment]]  # of texts that are one sentence each
 
 
-class Written(NamedTuple):
+class RawSentence(NamedTuple):
     """A treebank's sentence as raw text. The words of a multiword token share its offsets."""
 
     text: str

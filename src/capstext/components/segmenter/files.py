@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from capstext.storage.arrays import Arrays, packed, unpacked
 from capstext.storage.component_files import ComponentFiles
 from capstext.text.divisions import Divider
-from capstext.text.expansions import Expansions, Rule
+from capstext.text.expansions import ExpansionRule, Expansions
 from capstext.text.gaps import GapModel, Lexicon
 from capstext.text.segmenter import Learned, Segmenter
 
@@ -23,7 +23,7 @@ class _Facts(BaseModel, defer_build=True):
     """The shape of segmenter.json."""
 
     characters: int = 0
-    expansions: tuple[list[Rule], dict[str, int], dict[str, float]] | None = None
+    expansions: tuple[list[ExpansionRule], dict[str, int], dict[str, float]] | None = None
     atoms: tuple[bool, bool] | None = None
     tokens: _Model | None = None
     sentences: _Model | None = None

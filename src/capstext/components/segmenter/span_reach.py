@@ -5,7 +5,7 @@ from dataclasses import replace
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Label
 from capstext.text.marked_words import MarkedText, rule_words
-from capstext.text.offsets import Segment, WordSplitter, Written
+from capstext.text.offsets import RawSentence, Segment, WordSplitter
 from capstext.text.spans import spans_of
 
 _OUT_OF_REACH = " (in an undivided word)"
@@ -30,7 +30,7 @@ def with_unreachable_marked(corpus: Corpus, split: WordSplitter) -> Corpus:
     return replace(corpus, answers=answers)
 
 
-def _marked(tags: list[Label], written: Written, segment: Segment) -> list[Label]:
+def _marked(tags: list[Label], written: RawSentence, segment: Segment) -> list[Label]:
     offsets = written.offsets
     spans = {
         (offsets[span.start][0], offsets[span.end - 1][1]): span

@@ -23,7 +23,7 @@ from capstext.text.marked_words import (
     rule_words,
     words_within,
 )
-from capstext.text.offsets import Bounds, Written
+from capstext.text.offsets import Bounds, RawSentence
 from capstext.text.spans import OUTSIDE
 
 logger = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ class MarkedRow(NamedTuple):
     number: int
     tokens: list[str]
     tags: list[Any]  # IOB2, or all None if the row is not annotated
-    written: Written | None = None  # if the spans were counted in characters
+    written: RawSentence | None = None  # if the spans were counted in characters
 
 
 class _Annotated(NamedTuple):
@@ -139,7 +139,7 @@ def _counted_in_characters(
     for row, marked, marks in zip(rows, texts, kept, strict=True):
         words = divided(marked, divider)
         tags = _tags(len(words), [(words_within(words, mark[:2]), mark.label) for mark in marks])
-        written = Written(row.text, words, True, True, is_given=True, is_sentence=False)
+        written = RawSentence(row.text, words, True, True, is_given=True, is_sentence=False)
         yield MarkedRow(row.number, [row.text[start:end] for start, end in words], tags, written)
 
 

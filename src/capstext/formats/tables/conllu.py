@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
-from capstext.text.offsets import Written, token_starts
+from capstext.text.offsets import RawSentence, token_starts
 
 COLUMNS = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
 UPOS, HEAD = 3, 6
@@ -28,7 +28,7 @@ class Sentence:
         form = self.columns.index("form")
         return [word[form] for word in self.words]
 
-    def written(self) -> Written | None:
+    def written(self) -> RawSentence | None:
         """Place the words in the sentence's `# text`, or in what `SpaceAfter` makes of them."""
         tokens, comments = list(self._surface()), [x[0] for x in self.lines if x[0][:1] == "#"]
         if not all(map(str.strip, [*self.tokens, *(form for form, _, _ in tokens)])):
@@ -43,7 +43,7 @@ class Sentence:
         if len(offsets) != len(self.words):
             return None
         starts_paragraph = any(map(_NEW_PARAGRAPH.match, comments))
-        return Written(text, offsets, starts_paragraph, tokens[-1][2], is_given)
+        return RawSentence(text, offsets, starts_paragraph, tokens[-1][2], is_given)
 
     def _surface(self) -> Iterator[tuple[str, int, bool]]:
         """Yield each token's form, its number of words, and whether a space follows it."""

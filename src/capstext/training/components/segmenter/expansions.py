@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Sequence
 
-from capstext.text.expansions import Expansions, Rule, contexts, key_of
+from capstext.text.expansions import ExpansionRule, Expansions, contexts, key_of
 from capstext.text.words import LONGEST_WORD
 from capstext.training.components.lemmas.edits import edit_between
 
@@ -15,7 +15,7 @@ _SMOOTHING = 2
 
 def learn_expansions(tokens: Iterable[Token], known: Container[str]) -> Expansions | None:
     """Return None if every token is a single word."""
-    readings = defaultdict[str, Counter[Rule | None]](Counter)
+    readings = defaultdict[str, Counter[ExpansionRule | None]](Counter)
     word_counts = Counter[str]()
     for (token, words, is_multiword), count in Counter(
         (t, tuple(w), m) for t, w, m in tokens
@@ -25,7 +25,7 @@ def learn_expansions(tokens: Iterable[Token], known: Container[str]) -> Expansio
         rule = None
         if len(words) > 1 and all(keys) and len(key + "".join(keys)) <= 3 * LONGEST_WORD:
             head, before, tail, after = edit_between(key, "\t".join(keys))
-            rule = Rule(head, tail, before, after, is_multiword)
+            rule = ExpansionRule(head, tail, before, after, is_multiword)
         readings[key][rule] += count
     usual = {key: own.most_common(1)[0][0] for key, own in readings.items()}
     rule_counts = Counter(filter(None, usual.values()))

@@ -22,7 +22,7 @@ from capstext.text.divisions import Divider
 from capstext.text.expansions import Expansions
 from capstext.text.gaps import LINE_END, Atoms
 from capstext.text.identifiers import masked
-from capstext.text.offsets import Bounds, Written
+from capstext.text.offsets import Bounds, RawSentence
 from capstext.text.segmenter import Learned, Segmenter, Visible, open_gaps
 from capstext.text.spans import find_scheme
 from capstext.text.words import invisible_places, is_unspaced, known_form
@@ -42,7 +42,7 @@ _CHARACTERS_PER_SECOND = 4000  # of a time limit, of which this takes about a fi
 
 
 class _Sentence(NamedTuple):
-    written: Written
+    written: RawSentence
     words: list[str]
     tags: list[str]  # of the first column
 
@@ -174,7 +174,7 @@ def _are_raw(sentences: Sequence[_Sentence]) -> bool:
     return punctuated < _MAX_PUNCTUATED * sum(each.written.is_given for each in sentences)
 
 
-def _gap(before: Written, after: Written, number: int) -> str:
+def _gap(before: RawSentence, after: RawSentence, number: int) -> str:
     """Choose what divides two sentences. Where a script has no spaces, text comes both ways."""
     if after.starts_paragraph:
         return "\n"
