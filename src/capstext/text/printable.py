@@ -21,4 +21,9 @@ def printable_lines(text: str) -> str:
 def some_of(items: Sequence[object], most: int = 8) -> str:
     """List the first few items for a message, with a count of the rest."""
     rest = f" and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(printable(str(item)) for item in items[:most]) + rest
+    return ", ".join(_as_item(str(item)) for item in items[:most]) + rest
+
+
+def _as_item(text: str) -> str:
+    """Quote what looks like a flag, which would be reworded in a message to a Python caller."""
+    return printable(repr(text) if "--" in text else text)
