@@ -1,6 +1,8 @@
 """Small, fast sentence classifiers and word taggers built on capsule networks."""
 
-from capstext.api import audit, curve, load, train
+from capstext.api.labelling import audit, curve
+from capstext.api.loading import load
+from capstext.api.training import train
 from capstext.errors import CapstextError
 from capstext.inference.model import Model
 from capstext.version import __version__

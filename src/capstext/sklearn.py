@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from capstext.api import train
+from capstext.api.training import train
 from capstext.data.checks import checked_texts
 from capstext.data.labels import label_number
 from capstext.data.values import are_records, as_list, columns_of, is_table, plain

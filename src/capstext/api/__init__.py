@@ -1,0 +1,1 @@
+"""`capstext.train`, `load`, `audit` and `curve`."""

@@ -1,0 +1,130 @@
+"""`capstext.audit` and `capstext.curve`, which judge labelled data.
+
+They import the readers and the training code only when called, since prediction needs neither.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, TypedDict, Unpack
+
+from capstext.api.settings import given_settings
+from capstext.config import Task
+from capstext.data.corpus import Corpus
+from capstext.data.entry import Entry
+from capstext.data.read_options import read_options
+from capstext.data.user_types import ColumnName, Labels, TextData
+from capstext.errors import CapstextError, naming_missing_packages
+from capstext.runtime.keywords import naming_also
+
+if TYPE_CHECKING:
+    from capstext.labelling.audit import Audit
+
+
+class ReadingKeywords(TypedDict, total=False):
+    """The keywords of `capstext.train` that say how to read data."""
+
+    task: Task | None
+    text_column: ColumnName | Sequence[ColumnName] | None
+    label_column: ColumnName | None
+    tag_column: ColumnName | Sequence[ColumnName] | None
+    label_separator: str | None
+    sheet: str | int | None
+    encoding: str | None
+    input_format: str | None
+
+
+@naming_also(ReadingKeywords.__optional_keys__)
+@naming_missing_packages()
+def audit(
+    data: TextData,
+    labels: Labels | None = None,
+    *,
+    preset: str | None = None,
+    seed: int | None = None,
+    set: Mapping[str, object] | None = None,
+    **reading: Unpack[ReadingKeywords],
+) -> "Audit":
+    """List the examples whose label is probably wrong, worst first.
+
+    Each is judged by a model that was trained without it.
+
+    Args:
+        data: A path, several paths or a table. With `labels`, texts or token lists.
+        labels: A label, or a list of labels or tags, for each example.
+        preset: The kind of model that judges. By default, "few-shot" if `train` would try it.
+        seed: The seed of every random choice.
+        set: Settings of those models, by name.
+        **reading: `task`, `text_column`, `label_column`, `tag_column`, `label_separator`, `sheet`,
+            `encoding` and `input_format`, as for `capstext.train`.
+
+    Returns:
+        A list whose items have the fields of `capstext audit`, such as `row`, `label` and
+        `suggested`, as attributes and as keys. The list also has `conflicts`, for copies with
+        different labels, and `pairs`, for labels that look alike.
+
+    Examples:
+        >>> import capstext
+        >>> texts = [f"{word} film, take {n}" for n in range(30) for word in ("fine", "dull")]
+        >>> labels = ["good", "bad"] * 30
+        >>> labels[4] = "bad"
+        >>> doubts = capstext.audit(texts, labels, preset="fast", set={"vectors": "none"})
+        >>> doubts[0].text, doubts[0].suggested
+        ('fine film, take 2', 'good')
+    """
+    from capstext.labelling.audit import audit_corpus
+
+    settings = given_settings(set, preset=preset, seed=seed)
+    return audit_corpus(_read(data, labels, reading), settings)
+
+
+@naming_also(ReadingKeywords.__optional_keys__)
+@naming_missing_packages()
+def curve(
+    data: TextData,
+    labels: Labels | None = None,
+    *,
+    preset: str | None = None,
+    seed: int | None = None,
+    set: Mapping[str, object] | None = None,
+    **reading: Unpack[ReadingKeywords],
+) -> Entry:
+    """Score models on growing parts of the data, to see whether more labels would help.
+
+    Args:
+        data: A path, several paths or a table. With `labels`, texts or token lists.
+        labels: A label, or a list of labels or tags, for each example.
+        preset: The kind of model to score. By default, "few-shot" if `train` would try it.
+        seed: The seed of every random choice.
+        set: Settings of those models, by name.
+        **reading: `task`, `text_column`, `label_column`, `tag_column`, `label_separator`, `sheet`,
+            `encoding` and `input_format`, as for `capstext.train`.
+
+    Returns:
+        The fields of `capstext curve`, such as `points` and `advice`, as attributes and as keys.
+
+    Examples:
+        >>> import capstext
+        >>> found = capstext.curve("messages.csv", preset="fast", set={"vectors": "none"})
+        >>> found.points[0].score < found.points[-1].score
+        True
+    """
+    from capstext.labelling.curve import curve_of
+
+    settings = given_settings(set, preset=preset, seed=seed)
+    return curve_of(_read(data, labels, reading), settings)
+
+
+def _read(data: TextData, labels: Labels | None, reading: ReadingKeywords) -> Corpus:
+    from capstext.formats.labelled import read_corpus
+
+    for name in reading:
+        if name not in ReadingKeywords.__optional_keys__:
+            raise CapstextError(f"There is no keyword {name!r}. Settings go in set={{...}}.")
+    unset: ReadingKeywords = {
+        "task": None,
+        "text_column": None,
+        "label_column": None,
+        "tag_column": None,
+        "sheet": None,
+        "encoding": None,
+    }
+    return read_corpus(data, labels, options=read_options(**(unset | reading)))
