@@ -1,7 +1,7 @@
 """`capstext audit`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -28,11 +28,13 @@ from capstext.formats.examples.rows import counted
 from capstext.labelling.listing import ListFormat, Listing, sheet_rows
 from capstext.storage.atomic_write import check_writable
 from capstext.text.printable import printable, some_of
+from capstext.writers.terminal import shortened
 
 if TYPE_CHECKING:
     from capstext.labelling.audit import Audit
 
-_SHOWN_CHARACTERS, _SHOWN_WORDS, _SHOWN_CONFLICTS = 200, 6, 20
+_SHOWN_WORDS = 6  # on each side of a doubted word
+_SHOWN_CONFLICTS = 20
 
 
 @reads_data
@@ -150,10 +152,10 @@ def _doubt_text(doubt: Entry) -> str:
 
 def _excerpt(entry: Entry) -> str:
     """Give the start of a text, or a word or an entity in brackets among its neighbours."""
-    words, own = entry.text.split(" "), entry.get("word", "").split(" ")
+    words = entry.text.split(" ")
+    own = entry.get("word", "").split(" ")
     if "token" not in entry or words[entry.token :][: len(own)] != own:
-        is_long = len(entry.text) > _SHOWN_CHARACTERS
-        return str(entry.text[:_SHOWN_CHARACTERS] + "..." if is_long else entry.text)
+        return shortened(entry.text)
     before, after = words[: entry.token], words[entry.token + len(own) :]
     return " ".join([*before[-_SHOWN_WORDS:], f"[{entry.word}]", *after[:_SHOWN_WORDS]])
 
@@ -170,14 +172,19 @@ def _pair_lines(found: "Audit") -> list[str]:
 def _conflict_lines(found: "Audit") -> list[str]:
     from capstext.labelling.doubts import rows_of
 
-    lines = [
-        f"  Rows {some_of(rows_of(each))} ({' / '.join(dict.fromkeys(map(_names, each.labels)))}): "
-        + each.get("word", _excerpt(each))
-        for each in found.conflicts[:_SHOWN_CONFLICTS]
-    ]
-    more = [f"  and {rest:,} more"] if (rest := len(found.conflicts) - len(lines)) else []
-    return ["Copies with conflicting labels:", *map(printable, lines), *more] if lines else []
+    if not found.conflicts:
+        return []
+    lines = ["Copies with conflicting labels:"]
+    for conflict in found.conflicts[:_SHOWN_CONFLICTS]:
+        labels = " / ".join(dict.fromkeys(map(_names, conflict.labels)))
+        text = conflict.get("word", _excerpt(conflict))
+        lines.append(printable(f"  Rows {some_of(rows_of(conflict))} ({labels}): {text}"))
+    if len(found.conflicts) > _SHOWN_CONFLICTS:
+        lines.append(f"  and {len(found.conflicts) - _SHOWN_CONFLICTS:,} more")
+    return lines
 
 
-def _names(answer: Any) -> str:
-    return ", ".join(map(str, answer)) or "no label" if isinstance(answer, list) else str(answer)
+def _names(answer: object) -> str:
+    if isinstance(answer, list):
+        return ", ".join(map(str, answer)) or "no label"
+    return str(answer)

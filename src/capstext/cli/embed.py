@@ -17,8 +17,7 @@ from capstext.cli.options import (
 from capstext.data.inputs import input_blocks
 from capstext.data.read_options import read_options
 from capstext.errors import CapstextError
-from capstext.formats.inputs import open_inputs
-from capstext.inference.pipeline import Pipeline, reading_hints
+from capstext.inference.pipeline import Pipeline
 from capstext.storage.atomic_write import atomic_write
 from capstext.text.printable import printable
 
@@ -37,18 +36,11 @@ def embed(
 ) -> None:
     """Write a vector for each text, for search and clustering."""
     check_outside(out, folder)
-    model, count = Pipeline.open(folder), 0
-    inputs = open_inputs(
-        file,
-        task=model.unit.task,
-        options=read_options(**reading),
-        hints=reading_hints(model.manifest),
-        pretokenized=pretokenized,
-        known_labels=model.output.labels,
-        segmenter=model.segmenter,
-        paragraphs=paragraphs,
-    )
-    header, width = {"descr": "<f4", "fortran_order": False}, model.scorer.embedding_width
+    model = Pipeline.open(folder)
+    inputs = model.open_inputs(file, read_options(**reading), pretokenized, paragraphs)
+    header = {"descr": "<f4", "fortran_order": False}
+    width = model.scorer.embedding_width
+    count = 0
     with inputs, atomic_write(out, inputs.path) as stream:
         if not stream.seekable():
             raise CapstextError(f"{out} is a pipe. Give --out a file.")

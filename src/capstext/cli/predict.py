@@ -143,7 +143,7 @@ def predict(
         label_folder(job, files[0], out, scheduler)
         return
     if text is None:
-        inputs = open_file(files if len(files) > 1 else files[0] if files else "-")
+        inputs = open_file(files if len(files) > 1 else next(iter(files), "-"))
     else:
         inputs = inputs_from_text(text, **known).for_annotators(**annotating)
         inputs.asked_columns = options.tag_columns
@@ -176,10 +176,6 @@ def _check_files(files: list[Path], out: Path | None) -> None:
             raise CapstextError(
                 f"There is no file {file}. To label this as a text, put --text before it."
             )
-        if (
-            len(files) > 1
-            and out
-            and out.is_file()
-            and out.resolve().is_relative_to(file.resolve())
-        ):
+        is_overwritten = out and out.is_file() and out.resolve().is_relative_to(file.resolve())
+        if is_overwritten and len(files) > 1:
             raise CapstextError(f"{out} is one of the input files. Choose another --out.")

@@ -12,7 +12,9 @@ from capstext.text.spans import find_scheme, spans_of
 
 logger = logging.getLogger(__name__)
 
-_EXAMPLES, _LABELS_SHOWN, _EXAMPLE_LENGTH = 3, 20, 100
+_EXAMPLES = 3
+_LABELS_SHOWN = 20
+_EXAMPLE_LENGTH = 100
 _ID = re.compile(
     r"(?i:[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}|(?=.*\d)[\da-f]{16,})|https?://\S+"
     r"|[\w.+-]+@\w+\.[\w.]+|\d{4}-\d\d-\d\d[ T]\d\d:.*"
@@ -21,10 +23,10 @@ _JSON = re.compile(r"""\s*(\{.*:|\[.*["'{\[,]|\{["']).*""", re.DOTALL)
 _SENTENCE = re.compile(r"(\S+\s+){7,}\S+|(\S+\s+){3,}\S*[.!?]|.{12,}[。！？]", re.DOTALL)
 
 
-def overview(corpus: Corpus, labels: Counter[Label]) -> dict[str, Any]:
+def overview(corpus: Corpus, labels: Counter[Label]) -> dict[str, object]:
     """Describe a corpus as `inspect --json` does."""
     layout = corpus.layout
-    found: dict[str, Any] = {
+    found: dict[str, object] = {
         "format": corpus.format,
         "task": corpus.task,
         "multi_label": corpus.is_multi_label,
@@ -55,7 +57,8 @@ def span_counts(corpus: Corpus) -> Counter[str]:
 
 def overview_lines(corpus: Corpus, labels: Counter[Label], words: Counter[str]) -> list[str]:
     """Describe a corpus for a person, as `inspect` and `train` do."""
-    activity, examples = corpus.unit.activity, len(corpus)
+    activity = corpus.unit.activity
+    examples = len(corpus)
     if corpus.is_multi_label:
         activity = f"Multi-label, {labels.total() / examples:.1f} labels a text"
     total = examples if corpus.is_multi_label else labels.total()
@@ -90,7 +93,8 @@ def warn_of_labels(corpus: Corpus, labels: Counter[Label]) -> None:
         corpus.layout.more_tag_columns or corpus.open_columns
     ):  # most combinations are rare, and do no harm
         return
-    names, advice = [str(label)[:200] for label in labels], f"Check {corpus.unit.label_flag}."
+    names = [str(label)[:200] for label in labels]
+    advice = f"Check {corpus.unit.label_flag}."
     is_scattered = len(labels) >= 10 and len(labels) > 0.8 * labels.total()
     for kind, pattern, share in (
         ("JSON", _JSON, 0),

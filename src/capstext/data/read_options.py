@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, cast, get_args
+from typing import Self, TypeGuard, get_args
 
 from capstext.config import Task
 from capstext.data.labels import Label
@@ -51,7 +51,7 @@ def read_options(
     input_format: str | None = None,
 ) -> ReadOptions:
     """Gather the options as a user passes them, in Python or as flags."""
-    if task not in (None, *get_args(Task)):
+    if not _is_task(task):
         raise CapstextError(f"The task must be classify or tag, not {task!r}.")
     labels = _names(label_column)
     if len(labels) > 1:
@@ -64,7 +64,7 @@ def read_options(
     if len({name.casefold() for name in tags}) < len(tags):
         raise CapstextError("--tag-column names a column twice.")
     return ReadOptions(
-        task=cast(Task | None, task),
+        task=task,
         text_columns=_names(text_column),
         label_column=labels[0] if labels else None,
         tag_column=tags[0] if tags else None,
@@ -75,6 +75,10 @@ def read_options(
         encoding=encoding,
         input_format=str(input_format).strip().lower().replace("_", "-") if input_format else None,
     )
+
+
+def _is_task(name: str | None) -> TypeGuard[Task | None]:
+    return name is None or name in get_args(Task)
 
 
 def _names(given: str | int | Iterable[str | int] | None) -> tuple[str, ...]:

@@ -1,15 +1,11 @@
-"""Guidance is what the user and the model say about a file before it is opened."""
+"""What the user and the model say about a file before it is opened."""
 
-import logging
 import re
 from dataclasses import dataclass, field
 
 from capstext.config import Task
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
-from capstext.formats.tables.conllu import Treebank, model_columns, tag_columns
-
-logger = logging.getLogger(__name__)
 
 # What starts no ordinary sentence line after line: 0, -1, POS, DESC:manner, card_lost.
 CODE = re.compile(r"[-+]?\d+(\.\d+)?|[A-Z][A-Z\d-]+|[\w-]+[:_][\w:-]+")
@@ -21,8 +17,9 @@ class Guidance:
 
     options: ReadOptions = field(default_factory=ReadOptions)
     hints: ReadOptions
-    predicting: bool = False
+    needs_labels: bool = True  # A file to predict may lack them. Only detection looks at this.
     pretokenized: bool = False
+    joins_lines: bool = False  # Whether --paragraphs was given, which only raw text allows.
     every_key: bool = False  # Whether the records to predict are written back, with all their keys.
     known_labels: frozenset[str] = frozenset()  # These are the model's.
 
@@ -35,10 +32,16 @@ class Guidance:
         return self.hints.task or self.options.task or ("tag" if self.options.tag_column else None)
 
     @property
+    def takes_raw_text(self) -> bool:
+        """Tell whether plain lines are prose, which a tagger divides into sentences and words."""
+        return self.task == "tag" and not self.pretokenized
+
+    @property
     def more_tag_columns(self) -> tuple[str, ...]:
+        trained = self.hints.more_tag_columns
         if not (self.options.tag_column or self.options.label_column):
-            return self.hints.more_tag_columns
-        asked, trained = self.options.more_tag_columns, self.hints.more_tag_columns
+            return trained
+        asked = self.options.more_tag_columns
         if self.hints.task and len(asked) != len(trained):
             raise CapstextError(
                 f"The model's tags come from {len(trained) + 1} column(s), not {len(asked) + 1}. "
@@ -48,30 +51,33 @@ class Guidance:
 
     @property
     def column_names(self) -> list[str]:
-        sources = self.options, self.hints
-        names = ((*s.text_columns, s.label_column, s.tag_column, s.weight_column) for s in sources)
-        return [name for each in names for name in each if name]
-
-    def conllu_columns(self, treebank: Treebank) -> list[int]:
-        if asked := self.options.tag_column or self.options.label_column:
-            found = tag_columns(treebank.name, [asked, *self.more_tag_columns], treebank.columns)
-            names = [treebank.columns[column] for column in found]
-            own = [name.casefold() for name in self.hints.tag_columns]
-            if own and own != names and not any(map(str.isdecimal, own)):
-                logger.warning(
-                    "The model's tags are %s, but --tag-column %s %s.",
-                    ", ".join(own),
-                    "writes them in" if self.predicting else "takes them for",
-                    ", ".join(names),
-                )
-            return found
-        return model_columns(self.hints, treebank.columns)
+        """List every column that the options or the model name."""
+        names: list[str | None] = []
+        for each in self.options, self.hints:
+            names += [*each.text_columns, each.label_column, each.tag_column, each.weight_column]
+        return [name for name in names if name]
 
     def are_labels(self, values: list[str], pattern: re.Pattern[str]) -> bool:
         """Tell whether most values are the model's labels or, with none known, look like labels."""
-        if known := {label.casefold() for label in self.known_labels}:
+        if self.known_labels:
+            known = {label.casefold() for label in self.known_labels}
             folded = [value.strip().casefold() for value in values]
-            hits = sum(not known.isdisjoint((v, v.split(":")[0])) for v in folded)
+            hits = sum(value in known or value.split(":")[0] in known for value in folded)
         else:
             hits = sum(bool(pattern.fullmatch(value.strip())) for value in values)
         return hits > 0.7 * len(values)
+
+    def refuse_weight_column(self, name: str) -> None:
+        """Refuse --weight-column for training data in a format that has no columns to choose."""
+        if self.options.weight_column:
+            raise CapstextError(f"{name} has no column for weights. Leave out --weight-column.")
+
+    def not_raw_text(self, cause: str) -> CapstextError:
+        """Explain why --paragraphs does not apply. `cause` says how the file is read instead."""
+        if self.task != "tag":
+            reason = "this is a classifier"
+        elif self.pretokenized:
+            reason = "--pretokenized is on"
+        else:
+            reason = f"{cause}. If it is plain text, pass --input-format text"
+        return CapstextError(f"--paragraphs joins the lines of a tagger's raw text, but {reason}.")

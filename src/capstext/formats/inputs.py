@@ -1,4 +1,4 @@
-"""This module streams the inputs to predict, with what it takes to write them back."""
+"""Stream the inputs to predict, with what it takes to write them back."""
 
 import logging
 from collections import deque
@@ -14,21 +14,22 @@ from capstext.data.labels import Label
 from capstext.data.read_options import ReadOptions
 from capstext.data.values import are_records, as_list, is_table
 from capstext.errors import CapstextError
-from capstext.formats.columns.chooser import choose_columns
+from capstext.formats.columns.chooser import choose_input_columns
 from capstext.formats.columns.chosen import ChosenColumns
+from capstext.formats.detection import arrange, detect
 from capstext.formats.examples.rows import listed_tokens, row_text, word_sentences
 from capstext.formats.folders.parts import text_files
 from capstext.formats.guidance import Guidance
+from capstext.formats.layout import Layout, read
 from capstext.formats.raw_text import Document, raw_inputs
 from capstext.formats.readers import find_format
 from capstext.formats.readers.folder import FOLDER
 from capstext.formats.readers.lines import PLAIN
-from capstext.formats.reading import interpret, read_source
 from capstext.formats.sources.decoding import Unended
 from capstext.formats.sources.source import Source, archive_holding, open_several, open_source
-from capstext.formats.tables.conllu import Treebank
+from capstext.formats.tables.conllu import Sentence, Treebank
 from capstext.formats.tables.frames import check_types, read_frame
-from capstext.formats.tables.table import SAMPLE_SIZE, Item, Row, Table, cell_text, is_blank
+from capstext.formats.tables.table import Item, Row, Table, cell_text, is_blank
 from capstext.text.offsets import WordSplitter
 from capstext.text.segmenter import Segmenter, at_spaces
 
@@ -60,9 +61,11 @@ class Inputs:
 
     def for_annotators(self, *, keep_existing: bool, confidence: bool) -> Self:
         """Set those last two options, and give the model the cells that are to be kept."""
-        self.keeps_existing, self.with_confidence = keep_existing, confidence
+        self.keeps_existing = keep_existing
+        self.with_confidence = confidence
         if keep_existing:
-            if not (columns := self.conllu_columns):
+            columns = self.conllu_columns
+            if not columns:
                 self.files.close()
                 raise CapstextError("--keep-existing fills the blank cells of a CoNLL-U file.")
             self.records = (
@@ -105,8 +108,9 @@ def open_inputs(
     guidance = Guidance(
         options=options,
         hints=replace(hints or ReadOptions(), task=task),
-        predicting=True,
+        needs_labels=False,
         pretokenized=pretokenized,
+        joins_lines=bool(paragraphs),
         every_key=every_key,
         known_labels=frozenset(map(str, known_labels)),
     )
@@ -116,29 +120,38 @@ def open_inputs(
             opened = open_several(source, guidance, files)
         else:
             opened = open_source(path, guidance, files)
-        may_be_raw = task == "tag" and not pretokenized
-        if may_be_raw and len(opened.tree or ()) > 1 and find_format(options.input_format) is PLAIN:
+        has_documents = len(opened.tree or ()) > 1 and find_format(options.input_format) is PLAIN
+        if guidance.takes_raw_text and has_documents:
             # Each file is then a document, and not a part of one list of lines.
             opened.guidance = replace(guidance, options=replace(options, input_format=FOLDER.name))
-        data = read_source(opened)
-        is_raw = may_be_raw and isinstance(data, Table) and data.fixed
-        if paragraphs and not is_raw:
-            raise _not_raw(f"{data.name} is read as {data.format}", task, pretokenized)
-        if isinstance(data, Treebank):
-            inputs = _from_treebank(data, guidance)
-        elif is_raw:
-            documents = _documents(opened, data)
-            inputs = _from_documents(documents, data.name, guidance, segmenter, paragraphs)
-        else:
-            inputs = _from_table(data, guidance, segmenter)
-            inputs.text_tag, inputs.parts = data.text_tag, data.parts
-            inputs.control_types = data.control_types
-            inputs.untyped = data.from_grid and data.unit == "line"
-        inputs.records = _warn_if_no_text(inputs.records, data.name, lambda x: x.text or x.tokens)
-        inputs.texts = inputs.texts and _warn_if_no_text(inputs.texts, data.name, bool)
+        inputs = _read_inputs(opened, detect(opened), segmenter, paragraphs)
         inputs.asked_columns = guidance.options.tag_columns
-        path = path and (archive_holding(path) or path)
-        inputs.path, inputs.hints, inputs.files = path, guidance.hints, files.pop_all()
+        inputs.hints = guidance.hints
+        if path:
+            inputs.path = archive_holding(path) or path
+        inputs.files = files.pop_all()
+    return inputs
+
+
+def _read_inputs(
+    source: Source, layout: Layout, segmenter: Segmenter, paragraphs: bool | None
+) -> Inputs:
+    data = read(source, layout)
+    guidance = source.guidance
+    if isinstance(data, Treebank):
+        inputs = _from_treebank(data, layout.columns)
+    elif data.fixed and guidance.takes_raw_text:
+        documents = _documents(source, data)
+        inputs = _from_documents(documents, data.name, guidance, segmenter, paragraphs)
+    else:
+        inputs = _from_table(data, layout.columns, guidance, segmenter)
+        inputs.text_tag = data.text_tag
+        inputs.parts = data.parts
+        inputs.control_types = data.control_types
+        inputs.untyped = data.from_grid and data.unit == "line"
+    inputs.records = _warn_if_no_text(inputs.records, data.name, lambda x: x.text or x.tokens)
+    if inputs.texts:
+        inputs.texts = _warn_if_no_text(inputs.texts, data.name, bool)
     return inputs
 
 
@@ -153,27 +166,16 @@ def inputs_from_text(
 ) -> Inputs:
     """Make one record of the text for a classifier, or one per sentence for a tagger."""
     hints = replace(hints or ReadOptions(), task=task)
-    guidance = Guidance(hints=hints, predicting=True, pretokenized=pretokenized)
-    if task == "tag" and not pretokenized:
+    guidance = Guidance(hints=hints, needs_labels=False, pretokenized=pretokenized)
+    if guidance.takes_raw_text:
         *lines, last = text.split("\n")
         documents = [(None, [*lines, Unended(last)] if last or not lines else lines)]
         return _from_documents(documents, "The text", guidance, segmenter, paragraphs)
     if paragraphs:
-        raise _not_raw("", task, pretokenized)
+        raise guidance.not_raw_text("")
     table = Table(name="--text", columns=["text"], rows=[(1, [text])], fixed=True)
-    return replace(_from_table(table, guidance, segmenter), hints=hints)
-
-
-def _not_raw(cause: str, task: Task, pretokenized: bool) -> CapstextError:
-    advice = f"{cause}. If it is plain text, pass --input-format text"
-    cause = (
-        "this is a classifier"
-        if task != "tag"
-        else "--pretokenized is on"
-        if pretokenized
-        else advice
-    )
-    return CapstextError(f"--paragraphs joins the lines of a tagger's raw text, but {cause}.")
+    chosen = choose_input_columns(table, guidance)
+    return replace(_from_table(table, chosen, guidance, segmenter), hints=hints)
 
 
 def _documents(source: Source, table: Table) -> Iterator[Document]:
@@ -196,25 +198,29 @@ def _from_documents(
     return Inputs(records=records, columns=["word"], row_per_word=True, hints=guidance.hints)
 
 
-def given_examples(frame: Any, hints: ReadOptions) -> list[Any]:
+def given_examples(frame: object, hints: ReadOptions) -> list[Any]:
     """List what a Python caller passed. Of a data frame or records, that is the text or tokens."""
-    if not is_table(frame) and not are_records(frame := as_list(frame)):
-        return list(frame)
-    guidance = Guidance(hints=hints, predicting=True)
-    table = interpret(read_frame(frame, named_labels=False), guidance)
-    table.rows = list(table.rows)
-    if not table.rows:
-        return []
-    choice = choose_columns(
-        table, table.thinned([c for _, c in table.rows[:SAMPLE_SIZE]]), guidance
+    if not is_table(frame):
+        frame = as_list(frame)
+        if not are_records(frame):
+            return frame
+    found = arrange(
+        read_frame(frame, named_labels=False), Guidance(hints=hints, needs_labels=False)
     )
+    table, choice = found.data, found.columns
+    assert isinstance(table, Table)
+    if choice is None:
+        return []
+    table.rows = list(table.rows)
     check_types(table, choice.texts)
     if choice.row == "word":
         sentences = word_sentences(table, choice)
         return [[cell_text(cells[choice.texts[0]]) for cells in rows] for rows in sentences]
-    lists = (listed_tokens(choice, c) if choice.row == "sentence" else None for _, c in table.rows)
-    pairs = zip(lists, table.rows, strict=True)
-    return [row_text(table, choice, *row) if tokens is None else tokens for tokens, row in pairs]
+    examples: list[str | list[str]] = []
+    for number, cells in table.rows:
+        tokens = listed_tokens(choice, cells) if choice.row == "sentence" else None
+        examples.append(row_text(table, choice, number, cells) if tokens is None else tokens)
+    return examples
 
 
 def _warn_if_no_text(
@@ -229,25 +235,32 @@ def _warn_if_no_text(
     logger.warning("%s has no text to predict: headers, comments and blanks are not texts.", name)
 
 
-def _from_treebank(treebank: Treebank, guidance: Guidance) -> Inputs:
-    if guidance.task == "classify":
-        texts = ((" ".join(s.tokens), s.line_numbers[0]) for s in treebank.sentences)
-        return Inputs(records=(Input(t, [[t]], row=row) for t, row in texts), columns=["text"])
+def _from_treebank(treebank: Treebank, choice: ChosenColumns | None) -> Inputs:
+    """Give a tagger each sentence with its lines, and a classifier the words as a text."""
+
+    def as_words(sentence: Sentence) -> Input:
+        row = sentence.line_numbers[0]
+        return Input("", list(sentence.words), sentence.tokens, sentence=sentence, row=row)
+
+    def as_text(sentence: Sentence) -> Input:
+        text = " ".join(sentence.tokens)
+        return Input(text, [[text]], row=sentence.line_numbers[0])
+
+    if not choice or not choice.tags:
+        return Inputs(records=map(as_text, treebank.sentences), columns=["text"])
     return Inputs(
-        records=(
-            Input("", list(s.words), s.tokens, s, s.line_numbers[0]) for s in treebank.sentences
-        ),
+        records=map(as_words, treebank.sentences),
         columns=treebank.columns,
         row_per_word=True,
-        conllu_columns=guidance.conllu_columns(treebank),
+        conllu_columns=list(choice.tags),
     )
 
 
-def _from_table(table: Table, guidance: Guidance, segmenter: Segmenter) -> Inputs:
-    sample = [] if table.fixed else table.sample()
-    if not table.fixed and not any(sample):
+def _from_table(
+    table: Table, choice: ChosenColumns | None, guidance: Guidance, segmenter: Segmenter
+) -> Inputs:
+    if choice is None:
         return Inputs(records=(), columns=table.columns)
-    choice = choose_columns(table, sample, guidance)
     inputs = _from_columns(table, choice, guidance, segmenter)
     if len(choice.texts) == 1 and not inputs.row_per_word and not choice.has_token_lists:
         inputs.text_column = table.columns[choice.texts[0]]
@@ -276,13 +289,19 @@ def _from_columns(
     if not table.fixed:
         split = at_spaces if guidance.pretokenized else segmenter.whole
         return Inputs(records=_with_tokens(records, choice, split), columns=table.columns)
-    sentences = ((s, s.split(), each.row) for each in records for s in each.text.split("\n"))
-    words = (Input(s, [[token] for token in own], own, row=row) for s, own, row in sentences)
-    return Inputs(records=words, columns=["word"], row_per_word=True)
+    return Inputs(records=_lines_at_spaces(records), columns=["word"], row_per_word=True)
+
+
+def _lines_at_spaces(records: Iterable[Input]) -> Iterator[Input]:
+    """Make a sentence of each line, whose words are already divided by spaces."""
+    for record in records:
+        for line in record.text.split("\n"):
+            tokens = line.split()
+            yield Input(line, [[token] for token in tokens], tokens, row=record.row)
 
 
 def _from_word_rows(table: Table, choice: ChosenColumns) -> Iterator[Input]:
-    unplaced: deque[Row] = deque()
+    unplaced: deque[Row] = deque()  # The rows read so far, which still have their numbers.
 
     def noted(row: Row) -> Row:
         unplaced.append(row)
@@ -300,7 +319,8 @@ def _without_padding(table: Table) -> Iterator[Row]:
     waiting: list[Row] = []
     for row in table.rows:
         if table.from_grid and is_blank(row[1]):
-            waiting += [row] if row[1] else []
+            if row[1]:
+                waiting.append(row)
         else:
             yield from waiting
             waiting.clear()
@@ -315,7 +335,8 @@ def _with_tokens(
         for record in block:
             listed = listed_tokens(choice, record.rows[0])
             record.tokens = listed or []
-            raw += [record] * (listed is None)
+            if listed is None:
+                raw.append(record)
         for record, segment in zip(raw, split([record.text for record in raw]), strict=True):
             record.tokens, record.offsets, _ = segment
         yield from block

@@ -1,4 +1,4 @@
-"""This module streams a tagger's raw documents as sentences that know where they stood."""
+"""Stream a tagger's raw documents as sentences that know where they stood."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -54,14 +54,18 @@ def raw_inputs(
         for record in _sentences(pieces, segmenter, wrapped=is_joined):
             if place := record.place:
                 place.document = name
-                place.starts_paragraph |= place.starts_document and has_paragraphs
+                if place.starts_document and has_paragraphs:
+                    place.starts_paragraph = True
             if place or not (is_joined or name):  # a blank line of a plain file keeps its place
                 yield record
 
 
 def _next_lines(lines: Iterator[str], characters: int) -> Iterator[str]:
     """Read on for about so many characters, since a title page may come before the prose."""
-    while characters > 0 and (line := next(lines, None)) is not None:
+    while characters > 0:
+        line = next(lines, None)
+        if line is None:
+            return
         characters -= len(line) + 1
         yield line
 
@@ -78,7 +82,9 @@ def _paragraphs(lines: Iterable[str], width: int | None) -> Iterator[str]:
 
     A very long paragraph is handed on where a sentence ends.
     """
-    held, size, previous = list[str](), 0, ""
+    held: list[str] = []
+    size = 0  # of the lines held
+    previous = ""
     for line in lines:
         if width and held and not line.isspace() and is_meant_break(previous, line, width):
             yield "".join(held)
@@ -88,28 +94,36 @@ def _paragraphs(lines: Iterable[str], width: int | None) -> Iterator[str]:
         size += len(line)
         if line.isspace() or size > 2 * _PIECE:
             *done, rest = _parts("".join(held))
-            is_over = line.isspace() or len(rest) > 2 * _PIECE
-            yield from [*done, rest] if is_over else done
-            held, size = ([], 0) if is_over else ([rest], len(rest))
-    yield from ["".join(held)] * bool(held)
+            yield from done
+            held, size = [rest], len(rest)
+            if line.isspace() or size > 2 * _PIECE:
+                yield rest
+                held, size = [], 0
+    if held:
+        yield "".join(held)
 
 
 def _parts(text: str) -> Iterator[str]:
     """Cut a long text after stops that plainly end sentences."""
-    start, last = 0, len(text.rstrip())
-    for end in SENTENCE_END.finditer(text, _PIECE) if len(text) > _PIECE else ():
+    start = 0
+    last = len(text.rstrip())
+    for end in SENTENCE_END.finditer(text, _PIECE) if len(text) > _PIECE else []:
         if start + _PIECE <= end.start() and end.end() < last and not end[0].isspace():
             word = text[end.start() - _LOOK_BACK : end.start()].split()[-1:]
             is_spaced = end["space"] and len("".join(word)) > 4 and not LOWER_AT(text, end.end())
             if is_spaced or end["space"] is None:
-                yield text[start : (start := end.end())]
+                yield text[start : end.end()]
+                start = end.end()
     yield text[start:]
 
 
 def _sentences(pieces: Iterable[str], segmenter: Segmenter, *, wrapped: bool) -> Iterator[Input]:
     """Yield each sentence once the space after it is known, and an empty one for a blank piece."""
     last: Input | None = None
-    gap, blanks, position, line = list[str](), 0, 0, 1
+    gap: list[str] = []  # the white space since the last sentence
+    blanks = 0  # the pieces without a sentence since then
+    position = 0  # of the piece in its document
+    line = 1
 
     def finished() -> Iterator[Input]:
         if last and last.place:
@@ -121,14 +135,24 @@ def _sentences(pieces: Iterable[str], segmenter: Segmenter, *, wrapped: bool) ->
         for piece, segments in zip(block, segmenter.sentences(block, wrapped=wrapped), strict=True):
             end = 0
             for words, offsets, start in segments:
-                gap = ["".join(gap) + piece[end:start]]
+                space = "".join(gap) + piece[end:start]
+                gap = [space]
                 yield from finished()
-                place = Place(position + start, "" if last else gap[0], starts_document=not last)
-                place.starts_paragraph = bool(last and _NEW_PARAGRAPH.search(gap[0]))
-                line += gap[0].count("\n") + (last.text.count("\n") if last else 0)
+                place = Place(position + start, "" if last else space, starts_document=not last)
+                place.starts_paragraph = bool(last and _NEW_PARAGRAPH.search(space))
+                line += space.count("\n") + (last.text.count("\n") if last else 0)
                 end = start + offsets[-1][1]
-                last = Input(piece[start:end], list(zip(words)), words, None, line, offsets, place)
+                last = Input(
+                    piece[start:end],
+                    list(zip(words)),
+                    words,
+                    row=line,
+                    offsets=offsets,
+                    place=place,
+                )
                 gap, blanks = [], 0
             gap.append(piece[end:])
-            blanks, position = blanks + (not segments), position + len(piece)
+            position += len(piece)
+            if not segments:
+                blanks += 1
     yield from finished()

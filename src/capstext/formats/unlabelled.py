@@ -30,6 +30,7 @@ def read_unlabelled(
         inputs = list(map(like.unit.example_in, records))
     else:
         inputs = like.unit.checked(given_examples(source, like.layout), segmenter.whole)
-    if not (inputs := [each for each in inputs if "".join(each).strip()]):
+    inputs = [each for each in inputs if "".join(each).strip()]
+    if not inputs:
         raise CapstextError("--unlabelled holds no text.")
     return inputs

@@ -11,6 +11,7 @@ from capstext.config import Task
 from capstext.data.inputs import Input
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
+from capstext.formats.columns.treebank import treebank_input_columns
 from capstext.formats.guidance import Guidance
 from capstext.formats.inputs import Inputs
 from capstext.formats.tables.conllu import COLUMNS, Treebank
@@ -144,6 +145,6 @@ def _conllu_text(inputs: Inputs) -> Renderer:
     columns = inputs.conllu_columns
     if not columns:
         options = ReadOptions().with_tag_columns(inputs.asked_columns)
-        guidance = Guidance(options=options, hints=inputs.hints, predicting=True)
-        columns = guidance.conllu_columns(Treebank("CoNLL-U", iter(()), COLUMNS))
+        guidance = Guidance(options=options, hints=inputs.hints, needs_labels=False)
+        columns = list(treebank_input_columns(Treebank("CoNLL-U", (), COLUMNS), guidance).tags)
     return ConlluText(columns, inputs.keeps_existing, inputs.with_confidence)

@@ -1,4 +1,4 @@
-"""This module turns cells into labels, merges their spellings and splits cells with several."""
+"""Turn cells into labels, merges their spellings and splits cells with several."""
 
 import logging
 import unicodedata
@@ -31,7 +31,8 @@ def read_answer(cell: Any, keep_types: bool) -> Answer | None:
     items = labels_in(value) if isinstance(value, CONTAINERS) else None
     if items is None:
         return read_label(cell, keep_types)
-    return tuple(label for item in items if (label := read_label(item, keep_types)) is not None)
+    labels = (read_label(item, keep_types) for item in items)
+    return tuple(label for label in labels if label is not None)
 
 
 def find_separator(name: str, answers: Sequence[Answer], known: Collection[Label]) -> str | None:
@@ -49,7 +50,7 @@ def find_separator(name: str, answers: Sequence[Answer], known: Collection[Label
             advice = "--label-separator none keeps cells whole."
             logger.info("%s: %r separates a text's labels. %s", name, separator, advice)
             return separator
-        if len({part for parts in lists for part in parts}) <= len(lists) > 0:
+        if lists and len({part for parts in lists for part in parts}) <= len(lists):
             doubtful = separator
     if doubtful:
         advice = f"If they hold several, pass --label-separator '{doubtful}'."

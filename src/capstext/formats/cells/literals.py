@@ -1,4 +1,4 @@
-"""This module reads the lists and objects that saving as CSV has spelled out in a cell."""
+"""Read the lists and objects that saving as CSV has spelled out in a cell."""
 
 import ast
 import json
@@ -18,9 +18,10 @@ _NUMPY_CALL = re.compile(rf"({_STRING})|\barray(?=\()|\bnp\.\w+(?=\()|,\s*dtype=
 
 def cell_value(cell: Any) -> Any:
     """Return the list or object that a cell spells, as JSON, Python or NumPy do, or the cell."""
-    if not isinstance(cell, str) or not (text := cell.strip()).startswith(_STARTS):
+    if not isinstance(cell, str):
         return cell
-    if text[-1] not in "]})":
+    text = cell.strip()
+    if not text.startswith(_STARTS) or text[-1] not in "]})":
         return cell
     try:
         value = _parsed(text)

@@ -1,6 +1,7 @@
-"""This module recognises the objects that tools write for a label: scores, choices and spans."""
+"""Recognise the objects that tools write for a label: scores, choices and spans."""
 
 import re
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from capstext.data.values import plain
@@ -50,24 +51,30 @@ def scores_in(value: Any) -> dict[Any, float] | None:
     if not isinstance(value, dict) or _NEVER_LABELS & {*value} or {*value} <= _RARELY_LABELS:
         return None
     # Parquet gives every row all the keys, with nothing under those that it lacked.
-    scores = {
-        label: score for label, given in value.items() if (score := _number(given)) is not None
-    }
-    are_scores = all(isinstance(s, int | float) and 0 <= s <= 1 for s in scores.values())
-    return scores if are_scores else None
+    scores: dict[object, float] = {}
+    for label, given in value.items():
+        score = _number(given)
+        if score is None:
+            continue
+        if not isinstance(score, int | float) or not 0 <= score <= 1:
+            return None
+        scores[label] = score
+    return scores
 
 
 def labels_in(value: Any) -> list[Any] | None:
     """Return the labels that a list or an object holds, or None if it holds something else."""
     if type(value) is list and {str, int}.issuperset(map(type, value)):
         return value
-    if (scores := scores_in(value)) is not None:
+    scores = scores_in(value)
+    if scores is not None:
         best = max(scores.values(), default=0)
-        if 0 < best < 1 < len(scores) and abs(sum(scores.values()) - 1) < 0.02:
+        if len(scores) > 1 and 0 < best < 1 and abs(sum(scores.values()) - 1) < 0.02:
             return [max(scores, key=scores.__getitem__)]  # The probabilities of one label.
         return [label for label, score in scores.items() if score >= 0.5]
     if isinstance(value, dict):
-        if isinstance(paths := value.get("taxonomy"), list):
+        paths = value.get("taxonomy")
+        if isinstance(paths, list):
             return [TAXONOMY_JOINT.join(map(str, p)) if isinstance(p, list) else p for p in paths]
         key = next((key for key in NAME_KEYS if key in value), None)
         return None if key is None or "start" in value or _mark(value) else labels_in(value[key])
@@ -75,13 +82,14 @@ def labels_in(value: Any) -> list[Any] | None:
         return [plain(value)]
     labels = []
     for item in map(plain, value if isinstance(value, list | tuple) else sorted(value, key=str)):
-        if isinstance(item, list | tuple) or (found := labels_in(item)) is None:
+        found = None if isinstance(item, list | tuple) else labels_in(item)
+        if found is None:
             return None
         labels += found
     return labels
 
 
-def are_zeros_and_ones(lists: list[Any]) -> bool:
+def are_zeros_and_ones(lists: Iterable[Iterable[object]]) -> bool:
     return all(
         str(item) in ("0", "1", "0.0", "1.0", "True", "False") for items in lists for item in items
     )
@@ -99,14 +107,15 @@ def marks_in(cell: Any) -> list[Mark] | None:
         value = [dict(zip(value, row, strict=True)) for row in rows]
     if not isinstance(value, list | tuple):
         return None
-    marks = [mark for item in value if (mark := _mark(plain(item)))]
+    marks = list(filter(None, (_mark(plain(item)) for item in value)))
     return marks if len(marks) == len(value) else None
 
 
-def _number(value: Any) -> Any:
+def _number(value: object) -> object:
     """Read a number that was saved as a string, as one must be in an Arrow list beside a label."""
-    is_spelled = isinstance(value, str) and re.fullmatch(r"\d{1,15}(\.\d+)?", value)
-    return plain(float(value) if is_spelled else value)
+    if isinstance(value, str) and re.fullmatch(r"\d{1,15}(\.\d+)?", value):
+        return plain(float(value))
+    return plain(value)
 
 
 def _offsets(value: Any) -> tuple[Any, Any] | None:
@@ -127,29 +136,32 @@ def _offsets_under(fields: dict[str, Any]) -> tuple[Any, Any] | None:
     return next(filter(None, (_offsets(fields[key]) for key in keys)), None)
 
 
-def _mark(item: Any) -> Mark | None:
-    text = None
+def _mark(item: object) -> Mark | None:
+    """Read one span, in any of the shapes that tools give it."""
     if isinstance(item, dict):
         fields = {str(key).replace("_", "").lower(): plain(value) for key, value in item.items()}
-        keys = next((keys for keys in _OFFSET_KEYS if fields.keys() >= {*keys}), None)
         label = next((fields[k] for k in TYPE_KEYS if fields.get(k) not in (None, [], "")), None)
-        offsets = (fields[keys[0]], fields[keys[1]]) if keys else _offsets_under(fields)
-        if offsets is None:
-            return None
-        (start, end), text = offsets, fields.get("text")
         label = label[0] if isinstance(label, list) else label
-    elif isinstance(item, list | tuple) and len(item) == 2:  # [[0, 5], "PER"], in either order.
-        label, place = map(plain, item if isinstance(item[0], str) else item[::-1])
-        if not isinstance(label, str) or (offsets := _offsets(place)) is None:
-            return None
-        start, end = offsets
-    elif isinstance(item, list | tuple) and (len(item) == 3 or str in map(type, item[2:4])):
-        start, end, label = map(plain, item[:3])
-        if isinstance(start, str) and type(label) is int:
-            label, start, end = start, end, label
-    else:
+        return _checked_mark(_offsets(fields) or _offsets_under(fields), label, fields.get("text"))
+    if not isinstance(item, list | tuple):
         return None
-    start, end = _number(start), _number(end)
+    if len(item) == 2:  # [[0, 5], "PER"], in either order.
+        label, place = map(plain, item if isinstance(item[0], str) else item[::-1])
+        return _checked_mark(_offsets(place), label) if isinstance(label, str) else None
+    if len(item) == 3 or str in map(type, item[2:4]):  # [0, 5, "PER"] or ["PER", 0, 5].
+        first, second, third = map(plain, item[:3])
+        if isinstance(first, str) and type(third) is int:
+            return _checked_mark((second, third), first)
+        return _checked_mark((first, second), third)
+    return None
+
+
+def _checked_mark(
+    offsets: tuple[object, object] | None, label: object, text: object = None
+) -> Mark | None:
+    if offsets is None:
+        return None
+    start, end = map(_number, offsets)
     if type(start) is not int or type(end) is not int or not isinstance(label, str | int):
         return None
     return Mark(start, end, " ".join(str(label).split()), text if isinstance(text, str) else None)

@@ -1,1 +1,1 @@
-"""These modules choose the columns of a table that hold the text and the labels."""
+"""Choose the columns of a table that hold the text and the labels."""

@@ -1,4 +1,4 @@
-"""This module finds the columns that options or a model name, and those left to choose from."""
+"""Find the columns that options or a model name, and those left to choose from."""
 
 from itertools import pairwise
 
@@ -12,30 +12,43 @@ _COLUMNS_LISTED = 100
 
 
 class Candidates:
+    """A table's columns while they are being chosen."""
+
     def __init__(self, table: Table, sample: list[Cells], guidance: Guidance) -> None:
-        self.table, self.guidance = table, guidance
+        self.table = table
+        self.guidance = guidance
         rows = [cells for cells in sample if not is_blank(cells)]
         self.columns = [Column(index, name, rows) for index, name in enumerate(table.columns)]
         blanks = [is_blank(cells) for cells in sample]
         runs = sum(before and not blank for before, blank in pairwise([True, *blanks]))
-        self.has_breaks, self.is_one_run = 1 < runs < 0.8 * len(rows), runs == 1
+        self.has_breaks = 1 < runs < 0.8 * len(rows)  # Blank rows divide the others into groups.
+        self.is_one_run = runs == 1
         self.questions = [c for c in self.columns if table.columns[c.index] in table.questions]
         self.candidates = [c for c in self.columns if self._is_candidate(c)]
+        # The columns that options name.
         options = guidance.options
         self.texts = [self._require(name, "--text-column") for name in options.text_columns]
         asked = options.tag_column or options.label_column
-        flag = "--tag-column" if options.tag_column else "--label-column"
-        # A file to predict need not have its labels.
         self.label = self._find(asked) if asked else None
-        if asked and not guidance.predicting:
-            self.label = self._require(asked, flag)
-        more = () if guidance.predicting else guidance.more_tag_columns
+        self.more_tags: list[Column] = []
+        self.weight: Column | None = None
+        self.has_answers = False  # Whether one of the columns is known to hold labels or tags.
+
+    def require_answers(self) -> None:
+        """Insist on the columns of answers and weights that the options name."""
+        self.has_answers = True
+        options = self.guidance.options
+        if options.tag_column:
+            self.label = self._require(options.tag_column, "--tag-column")
+        elif options.label_column:
+            self.label = self._require(options.label_column, "--label-column")
+        more = self.guidance.more_tag_columns
         self.more_tags = [self._require(name, "--tag-column") for name in more]
-        weight = options.weight_column
-        self.weight = self._require(weight, "--weight-column") if weight else None
-        if self.weight and self.weight in (*self.texts, self.label, *self.more_tags):
-            raise self.error("the weights need a column of their own", "--weight-column")
-        if self.questions and not self.label and not guidance.predicting:
+        if options.weight_column:
+            self.weight = self._require(options.weight_column, "--weight-column")
+            if self.weight in (*self.texts, self.label, *self.more_tags):
+                raise self.error("the weights need a column of their own", "--weight-column")
+        if self.questions and not self.label:
             self.label = self._question()
 
     def _is_candidate(self, column: Column) -> bool:
@@ -65,8 +78,10 @@ class Candidates:
     def only(self, columns: list[Column]) -> Column:
         """Return the only column, or the one that the model learned from."""
         hinted = self.hinted(self.guidance.hints.label_column or self.guidance.hints.tag_column)
-        if len(columns) == 1 or hinted in columns:
-            return hinted if hinted and hinted in columns else columns[0]
+        if hinted and hinted in columns:
+            return hinted
+        if len(columns) == 1:
+            return columns[0]
         names = ", ".join(self.table.reference(c.index) for c in columns)
         raise CapstextError(
             f"{self.table.name} has several kinds of labels: {names}. A model learns one. "
@@ -91,9 +106,9 @@ class Candidates:
         column = self._find(name) if name else None
         if column is None or column in (*taken, self.label, self.weight):
             return None
-        return (
-            column if name_key(name or "") in (column.key, column.leaf) or not column.key else None
-        )
+        # A number from the training file counts only where the columns have no names.
+        is_same_name = name_key(name or "") in (column.key, column.leaf)
+        return column if is_same_name or not column.key else None
 
     def _find(self, name: str) -> Column | None:
         if name in self.table.columns:
@@ -114,9 +129,9 @@ class Candidates:
             for c, name in zip(self.columns, self.table.columns, strict=True)
             if name or c.values
         ]
-        listed = ", ".join(columns[:_COLUMNS_LISTED]) + ", and more" * (
-            len(columns) > _COLUMNS_LISTED
-        )
+        listed = ", ".join(columns[:_COLUMNS_LISTED])
+        if len(columns) > _COLUMNS_LISTED:
+            listed += ", and more"
         return CapstextError(
             f"{self.table.name}: {cause}. The columns are: {listed}. "
             f"Choose by name or number with {flag}."

@@ -1,6 +1,6 @@
-"""A choice says what a table's rows are, and which of its columns are read."""
+"""What a table's rows are, and which of its columns are read."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from capstext.data.read_options import ReadOptions
@@ -14,7 +14,8 @@ RowKind = Literal["text", "sentence", "word"]
 class ChosenColumns:
     row: RowKind
     texts: list[int]
-    label: int | None  # Or the tag. None when predicting.
+    label: int | None  # Or the tag. None if a table to predict is not searched for it.
+    _: KW_ONLY
     sentence_ids: tuple[int, ...] = ()  # A sentence ends where any of these columns changes.
     word_number: int | None = None  # A sentence starts where this column is 1.
     more_tags: tuple[int, ...] = ()
@@ -22,12 +23,14 @@ class ChosenColumns:
     has_spans: bool = False  # The tags are given as spans,
     has_token_lists: bool = False  # which count in words if these are lists, or else in characters.
     ends_at_stops: bool = False  # Nothing but its punctuation says where a sentence ends.
+    is_task_guessed: bool = False  # Neither an option nor a model has said what the task is.
 
     @property
     def tags(self) -> tuple[int, ...]:
         return () if self.label is None else (self.label, *self.more_tags)
 
-    def layout(self, table: Table) -> ReadOptions:
+    def as_options(self, table: Table) -> ReadOptions:
+        """Return the options that name these columns, which a model saves to guide other files."""
         texts = tuple(map(table.reference, self.texts))
         label = None if self.label is None else table.reference(self.label)
         if self.row == "text":

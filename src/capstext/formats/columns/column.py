@@ -1,4 +1,4 @@
-"""This module gathers the evidence for what one column holds."""
+"""Gather the evidence for what one column holds."""
 
 import re
 from functools import cached_property
@@ -54,45 +54,55 @@ class Column:
     """A column summarises what its name and its sampled cells say about it."""
 
     def __init__(self, index: int, name: str, rows: list[Cells]) -> None:
-        self.index, self.key = index, name_key(name)
+        self.index = index
+        self.key = name_key(name)
         self.leaf = name_key(name.rpartition(".")[2])  # The last step of a path.
-        self.given = [cells[index] for cells in rows]
-        self.cells = list(map(cell_text, self.given))
+        self.name_words = set(name_words(name))
+        self.given = [cells[index] for cells in rows]  # The cells as the file has them,
+        self.cells = list(map(cell_text, self.given))  # and as text.
         pairs = zip(self.given, self.cells, strict=True)
         filled = (cell for cell, text in pairs if text and text not in ("[]", "{}"))
-        self.parsed = parsed = list(map(cell_value, islice(filled, _CELLS_PARSED)))
+        self.parsed = list(map(cell_value, islice(filled, _CELLS_PARSED)))
+        self._describe_shapes()
+        if self.objects and self.is_answer and (self.scores or self.key not in TEXT_NAMES):
+            self.cells = [cell_text(labels_in(cell_value(cell))) for cell in self.given]
+
+        self.values = [text for text in self.cells if text]
+        self.distinct = len(set(self.values))
+        self.words = fmean(map(word_count, self.values)) if self.values else 0.0  # in a cell
+        self.numeric = all(map(is_number, self.values))
+        self.repeats = self.distinct * 2 <= len(self.values)
+
+        is_under_predictions = "." in name and bool(self.name_words & PREDICTED_NAMES)
+        self.is_predicted = "predicted" in self.name_words or is_under_predictions
+        are_moments = bool(self.values) and all(map(_MOMENT.fullmatch, self.values[:_CELLS_PARSED]))
+        self.is_id = are_moments or (bool(self.name_words & ID_NAMES) and self.words < 3)
+        # Where a row has too many commas, a spreadsheet puts the rest in columns without names.
+        is_unnamed = bool(re.fullmatch(r"(?i)Unnamed: \d+", name)) if name else index > 1
+        self.is_overflow = is_unnamed and 4 * len(self.values) < len(rows)
+
+    def _describe_shapes(self) -> None:
+        """Note whether the cells are lists, spans, scores or other objects."""
+        parsed = self.parsed
         nested = [value for value in parsed if _holds_objects(value)]
-        self.spans = bool(nested) and 2 * sum(marks_in(v) is not None for v in parsed) > len(parsed)
-        self.spans = self.spans and any(map(marks_in, parsed))
+        self.lists = bool(parsed) and all(isinstance(v, list | tuple) for v in parsed[:20])
+        self.scores = bool(nested) and all(scores_in(value) is not None for value in parsed)
+        marks = list(map(marks_in, parsed)) if nested else []
+        self.spans = any(marks) and 2 * sum(each is not None for each in marks) > len(marks)
+        # A text may look like an object by chance, so where objects are spelled out most must be.
         is_spelled = all(isinstance(cell, str) for cell in self.given if cell is not None)
         self.objects = not self.spans and len(nested) > (len(parsed) / 2 if is_spelled else 0)
-        is_mixed = any(not isinstance(value, dict | list | tuple) for value in parsed)
-        self.is_answer = not self.spans and (is_mixed or None not in map(labels_in, nested))
-        self.scores = bool(nested) and all(scores_in(value) is not None for value in parsed)
+        has_scalars = any(not isinstance(value, dict | list | tuple) for value in parsed)
+        # Whether each cell could be read as labels, or as a text.
+        self.is_answer = not self.spans and (has_scalars or None not in map(labels_in, nested))
+        self.is_text = not any(_holds_objects(cell) for cell in self.given[:20])
         # The objects are labels as they stand, and what is inside them is no column of its own.
         self.is_whole = self.objects and (
             self.scores
-            or is_mixed
+            or has_scalars
             or all(isinstance(value, dict) and "choices" in value for value in nested)
             or (self.key in (*LABEL_NAMES, "cats") and all(map(_holds_numbers, nested)))
         )
-        self.is_text = not any(isinstance(c, dict) or _holds_objects(c) for c in self.given[:20])
-        if self.objects and self.is_answer and (self.scores or self.key not in TEXT_NAMES):
-            self.cells = [cell_text(labels_in(cell_value(cell))) for cell in self.given]
-        self.values = values = [text for text in self.cells if text]
-        self.distinct = len(set(values))
-        self.words = fmean(map(word_count, values)) if values else 0.0
-        self.numeric = all(map(is_number, values))
-        self.repeats = self.distinct * 2 <= len(values)
-        self.lists = bool(parsed) and all(isinstance(v, list | tuple) for v in parsed[:20])
-        self.name_words = set(name_words(name))
-        self.is_predicted = "predicted" in self.name_words
-        self.is_predicted |= "." in name and bool(self.name_words & PREDICTED_NAMES)
-        self.is_id = bool(self.name_words & ID_NAMES) and self.words < 3
-        self.is_id |= bool(values) and all(map(_MOMENT.fullmatch, values[:_CELLS_PARSED]))
-        # Where a row has too many commas, a spreadsheet puts the rest in columns without names.
-        is_unnamed = not name or bool(re.fullmatch(r"(?i)Unnamed: \d+", name))
-        self.is_overflow = is_unnamed and (index > 1 or bool(name)) and 4 * len(values) < len(rows)
 
     def named(self, names: frozenset[str]) -> bool:
         return bool(self.name_words & names) and not self.is_id
@@ -105,8 +115,8 @@ class Column:
     @cached_property
     def lengths(self) -> list[int]:
         """Count the items of each cell's list, or else its words."""
-        lists = map(cell_list, self.given)
-        return [len(t.split() if s is None else s) for s, t in zip(lists, self.cells, strict=True)]
+        pairs = zip(map(cell_list, self.given), self.cells, strict=True)
+        return [len(text.split() if items is None else items) for items, text in pairs]
 
     def is_as_long_as(self, other: "Column") -> bool:
         """Tell whether most cells have an item for each of the other column's."""
@@ -121,8 +131,12 @@ class Column:
         sample = self.values[:_CELLS_PARSED]
         return sum(bool(_NO_WORDS.fullmatch(value[:100])) for value in sample) > 0.8 * len(sample)
 
+    @property
+    def _first_lists(self) -> list[Cells]:
+        return [value for value in self.parsed[:20] if isinstance(value, list | tuple)]
+
     def is_one_hot(self) -> bool:
-        return self.lists and are_zeros_and_ones(self.parsed[:20])
+        return self.lists and are_zeros_and_ones(self._first_lists)
 
     @cached_property
     def span_types(self) -> list[str] | None:
@@ -143,7 +157,7 @@ class Column:
     def is_aligned_with(self, text: "Column") -> bool:
         """Tell whether the cells are tags one for each word of the text."""
         if self.lists:  # A text's labels may be as many as its words, but none comes twice.
-            recurs = any(len(set(map(str, value))) < len(value) for value in self.parsed[:20])
+            recurs = any(len(set(map(str, value))) < len(value) for value in self._first_lists)
             return (
                 recurs
                 and not text.lists

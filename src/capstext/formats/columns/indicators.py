@@ -1,8 +1,9 @@
-"""This module reads indicator columns: one for each label, marked in the rows where it applies."""
+"""Read indicator columns: one for each label, marked in the rows where it applies."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from capstext.errors import CapstextError
+from capstext.formats.cells.literals import cell_list
 from capstext.formats.columns.column import Column
 from capstext.formats.guidance import Guidance
 from capstext.formats.parsing.names import LABEL_NAMES, TEXT_NAMES, name_key
@@ -13,31 +14,35 @@ _FALSE = frozenset({"0", "0.0", "0,0", "false", "no", "n", ""})
 _MARKS = TRUE | _FALSE
 
 
-def with_indicators_as_labels(
+@dataclass(frozen=True)
+class IndicatorColumns:
+    """The step that empties the indicator columns, and adds a last one with lists of labels."""
+
+    places: list[int]
+
+    def apply(self, table: Table) -> Table:
+        def joined(number: int, cells: Cells) -> Cells:
+            if is_blank(cells):
+                return [""] * (len(table.columns) + 1) if cells else cells
+            # The others keep their places, since an option may name one by its number.
+            kept = ["" if place in self.places else cell for place, cell in enumerate(cells)]
+            return [*kept, _labels(table, self.places, number, cells)]
+
+        name = ",".join(table.columns[place] for place in self.places)
+        rows = [(number, joined(number, cells)) for number, cells in table.rows]
+        return replace(table, columns=[*table.columns, name], rows=rows, questions=())
+
+
+def indicator_columns(
     table: Table, sample: list[Cells], guidance: Guidance
-) -> tuple[Table, Guidance] | None:
-    """Replace any indicator columns by one of label lists, and name it in the guidance."""
+) -> IndicatorColumns | None:
     if table.fixed or guidance.task == "tag":
         return None
     asked = guidance.options.label_column
     places = _listed(table, asked or guidance.hints.label_column)
     if places is None and not asked and not table.questions:
         places = _recognised(table, sample, guidance)
-    if not places:
-        return None
-    name = ",".join(table.columns[place] for place in places)
-
-    def joined(number: int, cells: Cells) -> Cells:
-        if is_blank(cells):
-            return [""] * (len(table.columns) + 1) if cells else cells
-        # The others keep their places, since an option may name one by its number.
-        kept = ["" if place in places else cell for place, cell in enumerate(cells)]
-        return [*kept, _labels(table, places, number, cells)]
-
-    rows = [(number, joined(number, cells)) for number, cells in table.rows]
-    options = replace(guidance.options, task="classify", label_column=name)
-    table = replace(table, columns=[*table.columns, name], rows=rows, questions=())
-    return table, replace(guidance, options=options)
+    return IndicatorColumns(places) if places else None
 
 
 def _listed(table: Table, names: str | None) -> list[int] | None:
@@ -60,7 +65,7 @@ def _recognised(table: Table, sample: list[Cells], guidance: Guidance) -> list[i
         c for c in columns if not weight or name_key(weight) not in (c.key, str(c.index + 1))
     ]
     columns = [c for c in columns if c.values and c.key not in texts and not c.is_predicted]
-    lengths = {len(c.parsed[0]) for c in columns if c.is_one_hot()}
+    lengths = {len(cell_list(c.parsed[0]) or ()) for c in columns if c.is_one_hot()}
     # A list of zeros and ones only repeats the columns, which have the names.
     columns = [
         c for c in columns if not c.is_one_hot() and table.columns[c.index] not in table.unused
@@ -68,21 +73,23 @@ def _recognised(table: Table, sample: list[Cells], guidance: Guidance) -> list[i
     indicators = [
         c for c in columns if c.key and not c.objects and not c.lists and _is_mostly_marks(c)
     ]
-    marked = set(indicators)
-    if any(c.key in LABEL_NAMES for c in indicators) or any(
-        c.named(LABEL_NAMES)
-        or c.spans
-        or c.scores
-        or (c.repeats and c.distinct > 1 and c.words < 3)
-        for c in columns
-        if c not in marked and not c.is_id and not c.named(TEXT_NAMES)
-    ):
+    others = set(columns) - set(indicators)
+    if any(c.key in LABEL_NAMES for c in indicators) or any(map(_may_be_labels, others)):
         return []
-    # Two such columns are as likely a label and some other fact, unless they are opposites.
-    marks = zip(*([cell.casefold() in TRUE for cell in c.cells] for c in indicators), strict=True)
-    is_sure = len(indicators) > 2 or (len(indicators) == 2 and all(sum(row) == 1 for row in marks))
-    is_sure |= len(indicators) == 2 and 2 in lengths
-    return [c.index for c in indicators] if is_sure else []
+    if len(indicators) == 2:
+        # Two such columns are as likely a label and some other fact, unless they are opposites.
+        first, second = ([cell.casefold() in TRUE for cell in c.cells] for c in indicators)
+        are_opposites = all(a != b for a, b in zip(first, second, strict=True))
+        if not are_opposites and 2 not in lengths:
+            return []
+    return [c.index for c in indicators] if len(indicators) >= 2 else []
+
+
+def _may_be_labels(column: Column) -> bool:
+    if column.is_id or column.named(TEXT_NAMES):
+        return False
+    has_classes = column.repeats and column.distinct > 1 and column.words < 3
+    return column.named(LABEL_NAMES) or column.spans or column.scores or has_classes
 
 
 def _is_mostly_marks(column: Column) -> bool:

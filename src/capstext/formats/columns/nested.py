@@ -1,8 +1,8 @@
-"""This module gives each value inside nested records a column, named by its path."""
+"""Give each value inside nested records a column, named by its path."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from capstext.data.values import plain
@@ -11,53 +11,62 @@ from capstext.formats.cells.objects import marks_in, scores_in
 from capstext.formats.columns.column import Column
 from capstext.formats.guidance import Guidance
 from capstext.formats.parsing.names import LABEL_NAMES, TEXT_NAMES, WORD_NAMES, name_key
-from capstext.formats.tables.table import Table, cell_text, is_blank
+from capstext.formats.tables.table import Cells, Table, cell_text, is_blank
 
-_MAX_STEPS, _MAX_PATHS, _ROWS_SEARCHED = 6, 200, 200
+_MAX_STEPS = 6
+_MAX_PATHS = 200  # in each column
+_ROWS_SEARCHED = 200
 
 _Path = tuple[str, ...]
 
 
-def with_paths(table: Table, guidance: Guidance) -> Table:
-    """Add columns such as `review.body`, if an option names one or the top level is not enough."""
+@dataclass(frozen=True)
+class NestedPaths:
+    """The step that adds columns such as `review.body`."""
+
+    paths: dict[str, tuple[int, _Path]]  # By each new column's name, the old one and the way in.
+    opened: frozenset[str]  # The old columns that the new ones stand for.
+
+    def apply(self, table: Table) -> Table:
+        unused = table.unused | self.opened
+        if not self.paths:
+            return replace(table, unused=unused)
+        rows = ((number, self._widened(cells) if cells else cells) for number, cells in table.rows)
+        columns = [*table.columns, *self.paths]
+        return replace(table, columns=columns, rows=rows, unused=unused, derived=len(self.paths))
+
+    def _widened(self, cells: Cells) -> Cells:
+        return [*cells, *(_at(cells[place], path) for place, path in self.paths.values())]
+
+
+def nested_paths(table: Table, guidance: Guidance) -> NestedPaths | None:
+    """Find the paths that an option names, and all of them if the top level is not enough."""
     if table.fixed:
-        return table
+        return None
     rows = [cells for cells in table.sample() if not is_blank(cells)]
-    nested = [
-        place
-        for place in range(len(table.columns))
-        if any(_may_nest(cells[place]) for cells in rows)
-    ]
+    places = range(len(table.columns))
+    nested = [place for place in places if any(_may_nest(cells[place]) for cells in rows)]
     if not nested:
-        return table
-    paths: dict[str, tuple[int, _Path]] = {}
+        return None
     columns = [Column(place, name, rows) for place, name in enumerate(table.columns)]
-    names = [table.columns[place] or str(place + 1) for place in range(len(columns))]
+    names = [table.columns[place] or str(place + 1) for place in places]
     opened = [] if _is_enough(table, columns, guidance) else _to_open(table, columns, guidance)
+    paths: dict[str, tuple[int, _Path]] = {}
     for place in opened:
         filled = [cells[place] for cells in rows if cell_text(cells[place])][:_ROWS_SEARCHED]
         found = dict.fromkeys(path for cell in filled for path in _leaves(cell_value(cell), ()))
         for path in [path for path in found if path][:_MAX_PATHS]:
             paths[".".join((names[place], *path))] = place, path
-    unused = table.unused | {table.columns[place] for place in opened}
     for asked in guidance.column_names:
         dotted = re.sub(r"\[(\d+)\]", r".\1", asked).replace("[]", "")
         for place in nested:
-            if dotted.startswith(f"{names[place]}.") and dotted not in paths:
-                path = tuple(dotted[len(names[place]) + 1 :].split("."))
+            prefix = f"{names[place]}."
+            if dotted.startswith(prefix) and dotted not in paths:
+                path = tuple(dotted.removeprefix(prefix).split("."))
                 if any(_at(cells[place], path) is not None for cells in rows):
                     paths[asked] = place, path
-    paths = {name: path for name, path in paths.items() if name not in table.columns}
-    if not paths:
-        return replace(table, unused=unused)
-    wider = (
-        (number, [*cells, *(_at(cells[place], path) for place, path in paths.values())])
-        if cells
-        else (number, cells)
-        for number, cells in table.rows
-    )
-    names = [*table.columns, *paths]
-    return replace(table, columns=names, rows=wider, unused=unused, derived=len(paths))
+    new = {name: path for name, path in paths.items() if name not in table.columns}
+    return NestedPaths(new, frozenset(table.columns[place] for place in opened))
 
 
 def _may_nest(cell: Any) -> bool:
@@ -67,15 +76,15 @@ def _may_nest(cell: Any) -> bool:
 
 
 def _is_enough(table: Table, columns: list[Column], guidance: Guidance) -> bool:
-    """Tell whether the top level names both a text and a label."""
+    """Tell whether the top level names a text, and a label if one is needed."""
     asked = set(map(name_key, guidance.column_names))
     texts = [c for c in columns if c.is_text and not c.numeric]
     if not any(c.key in asked or c.named(TEXT_NAMES | WORD_NAMES) for c in texts):
         return False
+    if not guidance.needs_labels or table.questions:
+        return True
     label = name_key(guidance.options.label_column or guidance.options.tag_column or "")
-    return (guidance.predicting or bool(table.questions)) or any(
-        c.spans or (c.is_answer and (c.key == label or c.names_answers())) for c in columns
-    )
+    return any(c.spans or (c.is_answer and (c.key == label or c.names_answers())) for c in columns)
 
 
 def _to_open(table: Table, columns: list[Column], guidance: Guidance) -> list[int]:
@@ -102,7 +111,8 @@ def _leaves(value: Any, path: _Path) -> Iterator[_Path]:
             yield from _leaves(inner, (*path, str(key)))
     elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
         for item in value:
-            yield from _leaves(item, path) if isinstance(item, dict) else ()
+            if isinstance(item, dict):
+                yield from _leaves(item, path)
     elif cell_text(value):
         yield path
 
@@ -112,7 +122,8 @@ def _at(value: Any, path: _Path) -> Any:
     value = plain(value)
     if not path:
         return value
-    value, step = cell_value(value), path[0]
+    value = cell_value(value)
+    step = path[0]
     if isinstance(value, dict):
         return _at(value.get(step), path[1:])
     if not isinstance(value, list):

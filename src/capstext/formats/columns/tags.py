@@ -1,4 +1,4 @@
-"""This module chooses the columns of tags in a table with a word on each row."""
+"""Choose the columns of tags in a table with a word on each row."""
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
@@ -20,7 +20,8 @@ def with_all_columns(
     guidance: Guidance, name: str, columns: Sequence[str], cells: Callable[[int], Iterable[str]]
 ) -> Guidance:
     """Replace `--tag-column all` with the columns that the file fills. `cells` lists a column's."""
-    keys, options = [column.strip().casefold() for column in columns], guidance.options
+    keys = [column.strip().casefold() for column in columns]
+    options = guidance.options
     if guidance.hints.task or options.more_tag_columns or "all" in keys:
         return guidance
     places = (keys.index(key) for key in _MORPHOLOGY if key in keys)
@@ -52,20 +53,20 @@ def likeliest_tags(columns: list[Column]) -> Column | None:
 
 
 def _without_remarks(columns: list[Column]) -> list[Column]:
-    """Drop the columns after the entities that say something else, such as who marked them."""
-    marked = [c for c in columns if c.span_types]
-    if not marked:
+    """Drop the columns after the entities that say something else, such as who entities them."""
+    entities = [c for c in columns if c.span_types]
+    if not entities:
         # A last column of signs or numbers alone, such as Flair's for a space after the word.
         while len(columns) > 1 and not any(map(str.isalnum, "".join(columns[-1].values))):
             columns = columns[:-1]
         return columns
-    if _is_universal_ner(columns, marked[0]):
-        return marked[:1]
-    kept = [c for c in columns if c.index <= marked[-1].index or _are_tags(c)]
-    if len(marked) > 1 and kept[-1] is marked[-1]:
-        outer, inner = (c.span_types or [] for c in marked[-2:])
+    if _is_universal_ner(columns, entities[0]):
+        return entities[:1]
+    kept = [c for c in columns if c.index <= entities[-1].index or _are_tags(c)]
+    if len(entities) > 1 and kept[-1] is entities[-1]:
+        outer, inner = (c.span_types or [] for c in entities[-2:])
         if 2 * len(inner) < len(outer) and {*inner} & {*outer}:
-            return [marked[-2]]  # The last holds the entities that are nested in others.
+            return [entities[-2]]  # The last holds the entities that are nested in others.
     return kept
 
 

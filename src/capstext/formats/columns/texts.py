@@ -1,4 +1,4 @@
-"""This module finds the column that holds the texts."""
+"""Find the column that holds the texts."""
 
 import logging
 
@@ -11,7 +11,8 @@ logger = logging.getLogger(__name__)
 
 def text_columns(given: Candidates) -> list[Column]:
     if hinted := given.hinted_texts():
-        if len(hinted) < len(trained := given.guidance.hints.text_columns):
+        trained = given.guidance.hints.text_columns
+        if len(hinted) < len(trained):
             lack = f"{given.table.name} lacks some of the model's text columns"
             advice = "Name its own with --text-column, once for each."
             logger.warning("%s (%s). %s", lack, ", ".join(trained), advice)
@@ -30,11 +31,12 @@ def text_columns(given: Candidates) -> list[Column]:
     # Beside a column of varied words, a few phrases that repeat are the labels.
     varied = any(not c.repeats and not any(map(str.isdigit, c.values[0])) for c in wordy)
     pair = sum(bool(c.values) and not c.is_id for c in free) == 2
-    if varied and pair and not (given.label or given.guidance.predicting):
+    if varied and pair and given.has_answers and not given.label:
         wordy = [c for c in wordy if c in named or not c.repeats or c.words >= 6]
     prose = [c for c in wordy if c.words >= 2]
     longest = max((c.words for c in wordy), default=0)
     most = max((c.distinct for c in wordy), default=0)
+    # The first shortlist with a single column decides.
     for candidates in (
         [c for c in named if c in prose],
         prose,

@@ -31,6 +31,9 @@ logger = logging.getLogger(__name__)
 _BARE_LIST = re.compile(r"""[\[{]([^\[\]{}"':]*)[\]}]""")
 
 
+_TextRow = tuple[int, str, object]  # A row's number, its text, and the cell of its labels.
+
+
 def read_texts(
     table: Table,
     choice: ChosenColumns,
@@ -40,47 +43,67 @@ def read_texts(
     keep_types: bool,
 ) -> Corpus:
     assert choice.label is not None
-    rows: list[tuple[int, str, Any]] = [
+    rows: list[_TextRow] = [
         (number, row_text(table, choice, number, cells), cells[choice.label])
         for number, cells in table.rows
         if keep_types or not is_blank(cells)
     ]
     answers = _answers(table, rows, keep_types)
     given = [answer for answer in answers if answer is not None]
-    known, trained = guidance.hints.label_set, guidance.hints.label_separator
-    separator = guidance.options.label_separator
-    if not separator and trained != NO_SEPARATOR:
-        # A classifier of single labels has learned such cells whole.
-        own = _tools_separator(table, given) if known or not guidance.hints.task else None
-        separator = own or find_separator(table.name, given, known)
-    separator = separator or trained
-    layout = replace(layout, label_separator=separator)
-    separator = None if separator == NO_SEPARATOR else separator
-    is_multi = bool(known or separator) or any(len(members(answer)) > 1 for answer in set(given))
-    # Scores for one label alone say whether it applies.
-    is_multi |= len(set(given)) == 2 and () in given and _scores_one_label(rows)
-    if is_multi and any(isinstance(answer, tuple) for answer in given):
-        _check_lists(table.name, rows, guidance)
+    layout = replace(layout, label_separator=_label_separator(table, given, guidance))
+    separator = None if layout.label_separator == NO_SEPARATOR else layout.label_separator
+    has_sets = bool(guidance.hints.label_set or separator) or _show_sets(rows, set(given))
+    if has_sets and any(isinstance(answer, tuple) for answer in given):
+        _check_lists(table.name, rows, is_task_guessed=choice.is_task_guessed)
 
     corpus = Corpus("classify", [], [], layout, place=table.unit)
-    dropped: dict[str, list[int]] = {"with a blank text": [], "without a label": []}
+    without_text = []
+    without_label = []
     for (number, text, _), answer in zip(rows, answers, strict=True):
-        if not text or answer is None or (answer == () and not is_multi):
-            dropped["without a label" if text else "with a blank text"].append(number)
+        if not text:
+            without_text.append(number)
+        elif answer is None or (answer == () and not has_sets):
+            without_label.append(number)
         else:
             corpus.inputs.append(text)
-            corpus.answers.append(as_set(answer, separator) if is_multi else members(answer)[0])
+            corpus.answers.append(as_set(answer, separator) if has_sets else members(answer)[0])
             corpus.source_rows.append(number)
     if not corpus.inputs:
         raise no_rows(table.name)
-    for reason, numbers in dropped.items():
-        if numbers:
-            count, first = counted(len(numbers), "row"), table.place(numbers[0])
-            logger.warning("%s: left out %s %s (first: %s).", table.name, count, reason, first)
+    _warn_of_left_out(table, without_text, "with a blank text")
+    _warn_of_left_out(table, without_label, "without a label")
+
     spellings = usual_spellings(table.name, corpus.answers)
-    if is_multi:
+    if has_sets:
         corpus = replace(corpus, layout=replace(layout, label_set=tuple(spellings.values())))
     return corpus.respelled(spellings)
+
+
+def _warn_of_left_out(table: Table, numbers: list[int], reason: str) -> None:
+    if numbers:
+        count = counted(len(numbers), "row")
+        first = table.place(numbers[0])
+        logger.warning("%s: left out %s %s (first: %s).", table.name, count, reason, first)
+
+
+def _label_separator(table: Table, answers: list[Answer], guidance: Guidance) -> str | None:
+    """Return what divides a cell's labels: the user's sign, the file's, or else the model's."""
+    hints = guidance.hints
+    if guidance.options.label_separator:
+        return guidance.options.label_separator
+    if hints.label_separator == NO_SEPARATOR:
+        return NO_SEPARATOR
+    # A classifier of single labels has learned a tool's joined cells whole.
+    tools = _tools_separator(table, answers) if hints.label_set or not hints.task else None
+    return tools or find_separator(table.name, answers, hints.label_set) or hints.label_separator
+
+
+def _show_sets(rows: list[_TextRow], answers: set[Answer]) -> bool:
+    """Tell whether the answers themselves show that a text has a set of labels."""
+    if any(len(members(answer)) > 1 for answer in answers):
+        return True
+    # Scores for one label alone say whether it applies.
+    return len(answers) == 2 and () in answers and _scores_one_label(rows)
 
 
 def _tools_separator(table: Table, answers: list[Answer]) -> str | None:
@@ -90,13 +113,12 @@ def _tools_separator(table: Table, answers: list[Answer]) -> str | None:
     return sign if sign and any(sign in cell.strip(sign) for cell in cells) else None
 
 
-def _answers(
-    table: Table, rows: list[tuple[int, str, Any]], keep_types: bool
-) -> list[Answer | None]:
+def _answers(table: Table, rows: list[_TextRow], keep_types: bool) -> list[Answer | None]:
     """Read the label cells, each distinct string once."""
     strings = {cell for _, _, cell in rows if type(cell) is str}
     read = {cell: read_answer(cell, keep_types) for cell in strings}
-    bare = {cell: match[1] for cell in strings if (match := _BARE_LIST.fullmatch(cell.strip()))}
+    matches = {cell: _BARE_LIST.fullmatch(cell.strip()) for cell in strings}
+    bare = {cell: match[1] for cell, match in matches.items() if match}
     if len(bare) == sum(map(bool, strings)) and any("," in items for items in bare.values()):
         read |= {cell: read_answer(items.split(","), keep_types) for cell, items in bare.items()}
 
@@ -112,13 +134,13 @@ def _answers(
     return [read[cell] if type(cell) is str else answer(n, cell) for n, _, cell in rows]
 
 
-def _scores_one_label(rows: list[tuple[int, str, Any]]) -> bool:
+def _scores_one_label(rows: list[_TextRow]) -> bool:
     return all(
         len(scores_in(cell_value(cell)) or ()) == 1 for _, _, cell in rows if cell_text(cell)
     )
 
 
-def _check_lists(name: str, rows: list[tuple[int, str, Any]], asked: Guidance) -> None:
+def _check_lists(name: str, rows: list[_TextRow], *, is_task_guessed: bool) -> None:
     """Refuse lists that are something other than a text's labels."""
     spelled = cache(cell_list)
     listed = ((text, spelled(c) if type(c) is str else cell_list(c)) for _, text, c in rows)
@@ -133,12 +155,12 @@ def _check_lists(name: str, rows: list[tuple[int, str, Any]], asked: Guidance) -
         )
     longer = [items for _, items in lists[:SAMPLE_SIZE] if len(items) > 3]
     repeating = sum(len(set(map(str, items))) < len(items) for items in longer)
-    if asked.task is None and 2 * repeating > len(lists[:SAMPLE_SIZE]):
+    if is_task_guessed and 2 * repeating > len(lists[:SAMPLE_SIZE]):
         raise CapstextError(
             f"{name}: most texts have a label several times, as tags do, but not one for each "
             "word. Pass --task tag to find the first such line, or --task classify."
         )
-    if asked.task is None and all(len(text.split()) == len(items) for text, items in lists):
+    if is_task_guessed and all(len(text.split()) == len(items) for text, items in lists):
         raise CapstextError(
             f"{name}: each text has as many labels as words. Pass --task tag if they are the "
             "words' tags, or --task classify if they are the text's labels."

@@ -10,8 +10,9 @@ from capstext.data.labels import Label
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.cells.formulas import unguarded
+from capstext.formats.detection import detect
 from capstext.formats.guidance import Guidance
-from capstext.formats.reading import read_source
+from capstext.formats.layout import read
 from capstext.formats.sources.source import open_source
 
 TEXT_SHEET_COLUMNS = "row", "text", "suggested", "confidence", "label"
@@ -20,14 +21,17 @@ _SUFFIXES = ".csv", ".tsv", ".xlsx"
 
 
 def read_beside(
-    first: Corpus, path: Path, guidance: Guidance, read: Callable[[Path, Guidance], Corpus]
+    first: Corpus, path: Path, guidance: Guidance, read_file: Callable[[Path, Guidance], Corpus]
 ) -> Corpus:
     """Read a further file. The options describe the user's own files, not those of `suggest`."""
     if first.task == "tag" and "conllu" not in first.format and path.suffix.lower() == ".conllu":
-        return read(path, Guidance(options=_general(guidance.options, path), hints=first.layout))
-    if not (options := _sheet_options(first, path, guidance.options)):
-        return read(path, guidance)
-    corpus = read(path, replace(guidance, options=options))
+        return read_file(
+            path, Guidance(options=_general(guidance.options, path), hints=first.layout)
+        )
+    options = _sheet_options(first, path, guidance.options)
+    if options is None:
+        return read_file(path, guidance)
+    corpus = read_file(path, replace(guidance, options=options))
     # A joint tag has a part from each of several cells.
     spellings: dict[Label, Label] = {
         label: " ".join(map(unguarded, str(label).split(" "))) for label in corpus.label_counts()
@@ -42,7 +46,8 @@ def sheet_tag_names(layout: ReadOptions) -> list[str]:
 
 def _sheet_options(first: Corpus, path: Path, given: ReadOptions) -> ReadOptions | None:
     """Return the options that read a sheet, or None for any other file."""
-    names, options = _header(path), _general(given, path)
+    names = _header(path)
+    options = _general(given, path)
     if first.task == "tag":
         tags = sheet_tag_names(first.layout)
         if names != [*WORD_SHEET_COLUMNS, *tags]:
@@ -74,8 +79,8 @@ def _general(options: ReadOptions, path: Path) -> ReadOptions:
 def _header(path: Path) -> list[str]:
     if path.suffix.lower() in _SUFFIXES and path.is_file():  # A pipe can be read only once.
         with suppress(CapstextError), ExitStack() as files:
-            guidance = Guidance(hints=ReadOptions())
-            return list(read_source(open_source(path, guidance, files)).columns)
+            source = open_source(path, Guidance(hints=ReadOptions()), files)
+            return list(read(source, detect(source, choose_columns=False)).columns)
     return []
 
 

@@ -1,4 +1,4 @@
-"""This module joins the corpora of several files, which may differ in format and spelling."""
+"""Join the corpora of several files, which may differ in format and spelling."""
 
 from dataclasses import replace
 
@@ -12,7 +12,8 @@ _NAME = "The files"
 
 def joined(parts: dict[str, Corpus]) -> Corpus:
     """Join corpora, given by file name. Source rows count on from one file to the next."""
-    (first_name, first), corpora = next(iter(parts.items())), list(parts.values())
+    first_name, first = next(iter(parts.items()))
+    corpora = list(parts.values())
     rows: list[int] = []
     files: list[tuple[str, int]] = []
     for name, part in parts.items():
@@ -44,7 +45,8 @@ def _classes_alike(whole: Corpus, corpora: list[Corpus]) -> Corpus:
     separators = (part.layout.label_separator for part in corpora)
     found = next(filter(None, separators), None) or find_separator(_NAME, whole.answers, ())
     separator = None if found == NO_SEPARATOR else found
-    if is_multi := bool(separator) or any(part.is_multi_label for part in corpora):
+    has_sets = bool(separator) or any(isinstance(answer, tuple) for answer in whole.answers)
+    if has_sets:
         whole = replace(whole, answers=[as_set(answer, separator) for answer in whole.answers])
     numbers: dict[str, Label] = {}
     same: dict[Label, Label] = {}
@@ -54,6 +56,6 @@ def _classes_alike(whole: Corpus, corpora: list[Corpus]) -> Corpus:
         numbers = {whole_number(str(label)): label for label in own} | numbers
     whole = whole.respelled({label: same.get(label, label) for label in whole.label_counts()})
     spellings = usual_spellings(_NAME, whole.answers)
-    label_set = tuple(dict.fromkeys(spellings.values())) if is_multi else ()
+    label_set = tuple(dict.fromkeys(spellings.values())) if has_sets else ()
     layout = replace(whole.layout, label_separator=found, label_set=label_set)
     return replace(whole, layout=layout).respelled(spellings)

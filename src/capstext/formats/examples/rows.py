@@ -1,4 +1,4 @@
-"""This module takes texts, tokens and sentences from rows, once the columns are chosen."""
+"""Take texts, tokens and sentences from rows, once the columns are chosen."""
 
 from collections.abc import Iterator
 
@@ -39,7 +39,9 @@ def word_sentences(table: Table, choice: ChosenColumns) -> Iterator[list[Cells]]
 
 def _cut_at_stops(rows: list[Cells], choice: ChosenColumns) -> Iterator[list[Cells]]:
     """End a sentence after a full stop or the like, and any quotes and brackets that it closes."""
-    start, has_stopped, is_quoting = 0, False, False
+    start = 0
+    has_stopped = False
+    is_quoting = False
     for place, cells in enumerate(rows):
         word = cell_text(cells[choice.texts[0]])
         closes = word in _CLOSERS or (word == '"' and is_quoting)
@@ -52,8 +54,10 @@ def _cut_at_stops(rows: list[Cells], choice: ChosenColumns) -> Iterator[list[Cel
                 yield rows[start:place]
                 start = place
             has_stopped = False
-        has_stopped |= word in SENTENCE_STOPS
-        is_quoting ^= word == '"'
+        if word in SENTENCE_STOPS:
+            has_stopped = True
+        elif word == '"':
+            is_quoting = not is_quoting
     yield rows[start:]
 
 
@@ -70,9 +74,10 @@ def _word_groups(table: Table, choice: ChosenColumns) -> Iterator[list[Cells]]:
             # Some files give the id on a sentence's first word only.
             known = zip(choice.sentence_ids, current, strict=True)
             identifier = [cell_text(cells[column]) or before for column, before in known]
-            ends, current = identifier != current, identifier
+            ends = identifier != current
+            current = identifier
         if choice.word_number is not None and not blank:
-            ends |= cell_text(cells[choice.word_number]) == "1"
+            ends = ends or cell_text(cells[choice.word_number]) == "1"
         if ends and sentence:
             yield sentence
             sentence = []

@@ -89,11 +89,12 @@ def _common_affixes(cuts: Sequence[_Edge]) -> set[str]:
     for edge in cuts:
         if not edge.outer.isdigit():
             beside[edge.affix].append(edge)
-    least = _COMMON_AFFIX * len({edge.name for edge in cuts})
+    fewest_names = _COMMON_AFFIX * len({edge.name for edge in cuts})
     return {
         affix
         for affix, edges in beside.items()
-        if len({edge.name for edge in edges}) >= least and len({edge.inner for edge in edges}) > 1
+        if len({edge.name for edge in edges}) >= fewest_names
+        and len({edge.inner for edge in edges}) > 1
     }
 
 

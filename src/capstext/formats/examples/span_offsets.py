@@ -10,12 +10,26 @@ from capstext.formats.cells.objects import Mark
 from capstext.formats.examples.span_edges import is_within_letters
 
 
-class _Counting(NamedTuple):
-    is_utf16: bool  # as browsers and Java count an emoji
-    skips_returns: bool  # as a browser counts CRLF, which it reads as LF
+class Counting(NamedTuple):
+    """How a tool counts the characters of a text."""
+
+    is_utf16: bool = False  # Browsers and Java count an emoji as two.
+    skips_returns: bool = False  # Browsers may count a Windows line end as one.
+
+    def offsets(self, text: str) -> list[int]:
+        """Return the file's offset for each place in a text."""
+        sizes = [2 if self.is_utf16 and character > "\uffff" else 1 for character in text]
+        if self.skips_returns:
+            sizes = [0 if text.startswith("\r\n", at) else size for at, size in enumerate(sizes)]
+        return [0, *accumulate(sizes)]
 
 
-_COUNTINGS = [_Counting(*choice) for choice in product((False, True), repeat=2)]
+def is_ambiguous(text: str) -> bool:
+    """Tell whether the ways of counting differ for a text."""
+    return "\r\n" in text or (not text.isascii() and max(text) > "\uffff")
+
+
+_COUNTINGS = [Counting(*choice) for choice in product((False, True), repeat=2)]
 
 
 def fits(text: str, mark: Mark) -> bool:
@@ -30,28 +44,24 @@ def fits(text: str, mark: Mark) -> bool:
 
 def in_characters(rows: Sequence[tuple[str, list[Mark]]]) -> list[list[Mark]]:
     """Read each text's marks in the way that fits it best, or of equal ways the whole file."""
-    faults: dict[int, dict[_Counting, int]] = {}
-    totals = Counter[_Counting]()
+    faults: dict[int, dict[Counting, int]] = {}
+    totals = Counter[Counting]()
     for number, (text, marks) in enumerate(rows):
-        if marks and ("\r\n" in text or (not text.isascii() and max(text) > "\uffff")):
+        if marks and is_ambiguous(text):
             faults[number] = {
                 way: _faults(text, _recounted(text, marks, way)) for way in _COUNTINGS
             }
             totals.update(faults[number])
     preferred = sorted(_COUNTINGS, key=totals.__getitem__)
-    return [
-        _recounted(text, marks, min(preferred, key=faults[number].__getitem__))
-        if number in faults
-        else marks
-        for number, (text, marks) in enumerate(rows)
-    ]
+    recounted = [marks for _, marks in rows]
+    for number, by_counting in faults.items():
+        best = min(preferred, key=by_counting.__getitem__)
+        recounted[number] = _recounted(*rows[number], best)
+    return recounted
 
 
-def _recounted(text: str, marks: list[Mark], counting: _Counting) -> list[Mark]:
-    sizes = [2 if counting.is_utf16 and character > "\uffff" else 1 for character in text]
-    if counting.skips_returns:
-        sizes = [0 if text.startswith("\r\n", at) else size for at, size in enumerate(sizes)]
-    counted = [0, *accumulate(sizes)]
+def _recounted(text: str, marks: list[Mark], counting: Counting) -> list[Mark]:
+    counted = counting.offsets(text)
     return [
         mark._replace(
             start=bisect_right(counted, mark.start) - 1, end=bisect_left(counted, mark.end)

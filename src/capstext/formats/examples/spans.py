@@ -1,11 +1,11 @@
-"""This module turns spans, counted in characters or in words, into a tag for each word."""
+"""Turn spans, counted in characters or in words, into a tag for each word."""
 
 import logging
 from bisect import bisect_left, insort
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from capstext.errors import CapstextError
 from capstext.formats.cells.literals import cell_list
@@ -34,10 +34,10 @@ _DOUBTFUL = "cut a word as no other span does, and are kept so: check their offs
 _FEW_SPANS = 10
 
 
-class MarkedRow(NamedTuple):
+class TaggedRow(NamedTuple):
     number: int
     tokens: list[str]
-    tags: list[Any]  # IOB2, or all None if the row is not annotated
+    tags: Sequence[str | None]  # IOB2, or all None if the row is not annotated
     written: RawSentence | None = None  # if the spans were counted in characters
 
 
@@ -48,14 +48,16 @@ class _Annotated(NamedTuple):
     marks: list[Mark]
 
 
-def marked_rows(table: Table, choice: ChosenColumns) -> list[MarkedRow]:
+def rows_with_span_tags(table: Table, choice: ChosenColumns) -> list[TaggedRow]:
     """Return each row's words and tags, and report the spans that gave trouble."""
     assert choice.label is not None
-    rows, annotated = list[MarkedRow](), list[_Annotated]()
+    rows: list[TaggedRow] = []
+    annotated: list[_Annotated] = []
     for number, cells in table.rows:
         if not cells:
             continue
-        text, cell = row_text(table, choice, number, cells), cells[choice.label]
+        text = row_text(table, choice, number, cells)
+        cell = cells[choice.label]
         marks = marks_in(cell)
         if marks is not None:
             raw = cells[choice.texts[0]]  # The offsets count its outer spaces too.
@@ -68,7 +70,7 @@ def marked_rows(table: Table, choice: ChosenColumns) -> list[MarkedRow]:
                 'Give each a start, an end and a label, as in [[0, 5, "PER"]].'
             )
         else:
-            rows.append(MarkedRow(number, text.split(), [None] * len(text.split())))
+            rows.append(TaggedRow(number, text.split(), [None] * len(text.split())))
     troubles = _Troubles()
     if choice.has_token_lists:
         rows += _counted_in_words(annotated, choice, troubles)
@@ -106,11 +108,12 @@ class _Troubles:
 
 def _counted_in_words(
     rows: list[_Annotated], choice: ChosenColumns, troubles: _Troubles
-) -> Iterator[MarkedRow]:
+) -> Iterator[TaggedRow]:
     # Some tools give the last word, and some the one after it.
     gives_last_word = any(mark.start == mark.end for row in rows for mark in row.marks)
     for number, cells, _, marks in rows:
-        tokens, fitting = listed_tokens(choice, cells) or [], []
+        tokens = listed_tokens(choice, cells) or []
+        fitting = []
         for mark in marks:
             end = mark.end + 1 if gives_last_word else mark.end
             if 0 <= mark.start < end <= len(tokens):
@@ -119,12 +122,12 @@ def _counted_in_words(
                 troubles.note(_MISFIT, number)
         kept = _without_overlaps(fitting, number, troubles)
         ranges = [(range(mark.start, mark.end), mark.label) for mark in kept]
-        yield MarkedRow(number, tokens, _tags(len(tokens), ranges))
+        yield TaggedRow(number, tokens, _tags(len(tokens), ranges))
 
 
 def _counted_in_characters(
     rows: list[_Annotated], table: Table, troubles: _Troubles
-) -> Iterator[MarkedRow]:
+) -> Iterator[TaggedRow]:
     recounted = in_characters([(row.text, row.marks) for row in rows])
     kept = [_usable(row, marks, troubles) for row, marks in zip(rows, recounted, strict=True)]
     own_words = [_own_words(table, row) for row in rows]
@@ -136,11 +139,11 @@ def _counted_in_characters(
         if kept[place][span].text is None:  # A span that quotes its text is known to be right.
             troubles.note(_DOUBTFUL, rows[place].number)
     divider = None if any(own_words) else learn_divider(texts)
-    for row, marked, marks in zip(rows, texts, kept, strict=True):
-        words = divided(marked, divider)
+    for row, with_spans, marks in zip(rows, texts, kept, strict=True):
+        words = divided(with_spans, divider)
         tags = _tags(len(words), [(words_within(words, mark[:2]), mark.label) for mark in marks])
         written = RawSentence(row.text, words, True, True, is_given=True, is_sentence=False)
-        yield MarkedRow(row.number, [row.text[start:end] for start, end in words], tags, written)
+        yield TaggedRow(row.number, [row.text[start:end] for start, end in words], tags, written)
 
 
 def _usable(row: _Annotated, marks: list[Mark], troubles: _Troubles) -> list[Mark]:

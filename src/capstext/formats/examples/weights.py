@@ -1,4 +1,4 @@
-"""This module reads how much each example counts in training."""
+"""Read how much each example counts in training."""
 
 import math
 from collections.abc import Sequence
@@ -38,7 +38,8 @@ def with_weights(corpus: Corpus, given: Sequence[Any], source_rows: Sequence[int
         )
     by_row = {}
     for place, (number, value) in enumerate(zip(source_rows, given, strict=True), 1):
-        if (weight := _weight(value)) is None:
+        weight = _weight(value)
+        if weight is None:
             raise _not_a_weight(f"The weights, item {place}", value)
         by_row[number] = weight
     weights = [by_row[number] for number in corpus.source_rows]

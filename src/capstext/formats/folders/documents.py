@@ -1,6 +1,5 @@
-"""This module tells files that are each one text from the parts of a table, by their contents."""
+"""Tell files that are each one text from the parts of a table, by their contents."""
 
-from collections.abc import Callable
 from itertools import islice
 from pathlib import PurePosixPath
 
@@ -8,29 +7,34 @@ from capstext.errors import CapstextError
 from capstext.formats.columns.column import Column
 from capstext.formats.guidance import Guidance
 from capstext.formats.parsing.names import TEXT_NAMES, WORD_NAMES
+from capstext.formats.readers.format import Detector
 from capstext.formats.sources.source import TABLE_SUFFIXES, Source
 from capstext.formats.tables.conllu import Treebank
 from capstext.formats.tables.table import Table, is_blank
-from capstext.formats.tools import TOOLS
-
-Reader = Callable[[Source], Table | Treebank]
+from capstext.formats.tools import recognise_tool
 
 _TEXT_SUFFIXES = (*TABLE_SUFFIXES, ".json", ".jsonl", ".ndjson", ".yml", ".yaml")
 _GENERAL_FORMATS = ("csv", "tsv", "json", "lines", "label-first")
-_FILES_TRIED, _ROWS_TRIED = 5, 50
+_FILES_TRIED = 5
+_ROWS_TRIED = 50
 
 
-def are_documents(source: Source, paths: list[PurePosixPath], read: Reader) -> bool:
-    """Tell whether files named like data are texts, in label folders or waiting for labels."""
+def are_documents(
+    source: Source, paths: list[PurePosixPath], detect: Detector, *, may_be_loose: bool
+) -> bool:
+    """Tell whether files named like data are texts, in label folders or waiting for labels.
+
+    `may_be_loose` says whether texts may lie outside the folders of labels.
+    """
     if any(p.suffix.lower() not in _TEXT_SUFFIXES or "=" in str(p.parent) for p in paths):
         return False
     is_nested = 2 * sum(bool(path.parent.name) for path in paths) > len(paths)
-    if not is_nested and (source.is_archive or not source.guidance.predicting):
+    if not is_nested and (source.is_archive or not may_be_loose):
         return False
     for path in paths[:: max(1, len(paths) // _FILES_TRIED)]:
         with source.member(path, again=True) as member:
             try:
-                if _holds_examples(read(member), source.guidance, is_nested):
+                if _holds_examples(detect(member).read(member), source.guidance, is_nested):
                     return False
             except CapstextError:
                 continue
@@ -43,7 +47,7 @@ def _holds_examples(data: Table | Treebank, guidance: Guidance, is_nested: bool)
     if data.fixed:
         return False
     data.rows = list(islice(data.rows, _ROWS_TRIED))
-    if any(tool.matches(data, guidance) for tool in TOOLS):
+    if recognise_tool(data, guidance):
         return True
     rows = [cells for _, cells in data.rows if not is_blank(cells)]
     columns = [Column(index, name, rows) for index, name in enumerate(data.columns)]

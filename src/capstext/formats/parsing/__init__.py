@@ -1,1 +1,1 @@
-"""These modules find the encoding, the separator and the header, for any format."""
+"""Find the encoding, the separator and the header, for any format."""

@@ -1,9 +1,10 @@
-"""This module knows the usual column names, and finds the header in a grid of cells."""
+"""Find the header in a grid of cells, and make a table of the rows under it."""
 
 import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from statistics import mean
 
@@ -36,44 +37,79 @@ _NAME = re.compile(r"[^\W\d][\w-]*( \w+)?")  # One or two words, without a sente
 _ENOUGH_TEXTS = 8
 
 
-def table_from_grid(
-    name: str, rows: Iterable[Row], asked: Collection[str], unit: str = "line", words: bool = False
-) -> Table:
-    """Make a table from rows that may start with a title and a header.
+@dataclass(frozen=True)
+class Header:
+    names: list[str]  # Those of a table without a header are all empty.
+    last_row: int = 0  # The number of the last row above the data.
+    comment_column: int | None = None  # A `#` in this column makes a row a comment.
 
-    In a column file of `words`, a column name is also an ordinary word, so a header takes two.
-    """
-    head, rows = peek(rows)
-    if (place := _comment_column(head)) is not None:
-        signs = slice(place, place + 1)
-        head, rows = peek(row for row in rows if not cell_text(row[1][signs]).startswith("#"))
-    filled = [(n, [cell_text(cell) for cell in cells]) for n, cells in head if not is_blank(cells)]
-    position = _find_header([cells for _, cells in filled], asked)
-    if words and position is not None and count_known_names(filled[position][1], asked) < 2:
-        position = None
-    below = [cells for _, cells in filled[(position or 0) + 1 :]]
-    more = (
-        0
-        if words or not filled
-        else _count_more_headers(filled[position or 0][1], below, position, asked)
-    )
+    def describe(self) -> dict[str, str | int]:
+        return {"header_row": self.last_row if any(self.names) else "none"}
+
+    def table(self, name: str, rows: Iterable[Row], unit: str, *, may_overflow: bool) -> Table:
+        """`may_overflow` says that a separator in an unquoted text would make one more cell."""
+        head, rows = peek(_without_comments(rows, self.comment_column))
+        table = Table(name=name, columns=self.names, rows=(), unit=unit, from_grid=True)
+        overflow = None
+        if may_overflow:
+            sample = [cells for number, cells in _filled(head) if number > self.last_row]
+            overflow = Overflow(self.names, sample)
+        table.rows = _fit(table, (row for row in rows if row[0] > self.last_row), overflow)
+        return table
+
+
+def find_header(name: str, rows: Iterable[Row], asked: Collection[str]) -> Header:
+    """Find the header of rows that may start with a title. `asked` are the names in options."""
+    comments, filled = _first_rows(rows)
+    if not filled:
+        return Header([""], 0, comments)
+    grid = [cells for _, cells in filled]
+    position = _header_position(grid, asked)
+    top = position or 0
+    more = _count_more_headers(grid[top], grid[top + 1 :], position, asked)
     if more:
         logger.info("%s: the header has %d rows.", name, more + 1)
-        position = position or 0
-        start, columns = filled[position + more][0], _merged(filled[position][1], below[0], asked)
-    elif position is None:
-        widths = [len(cells) for _, cells in filled] or [1]
-        columns = [""] * max(sorted(set(widths), reverse=True), key=widths.count)
-        start = _above_numbered_words(filled) if words else 0
-    else:
-        start, columns = filled[position]
-    if filled and not words and _is_numbering(filled[0][1]):
-        start, columns = filled[0][0], [""] * len(filled[0][1])
-    table = Table(name=name, columns=columns, rows=(), unit=unit, from_grid=True)
-    data = [cells for number, cells in filled if number > start]
-    overflow = Overflow(columns, data) if unit == "line" and not words else None
-    table.rows = _fit(table, (row for row in rows if row[0] > start), overflow)
-    return table
+    if _is_numbering(grid[0]):
+        return Header([""] * len(grid[0]), filled[0][0], comments)
+    if more:
+        return Header(_merged(grid[top], grid[top + 1], asked), filled[top + more][0], comments)
+    if position is None:
+        return Header(_no_names(grid), 0, comments)
+    return Header(grid[position], filled[position][0], comments)
+
+
+def find_header_of_words(rows: Iterable[Row], asked: Collection[str]) -> Header:
+    """In a column file a column's name is also an ordinary word, so a header takes two of them."""
+    comments, filled = _first_rows(rows)
+    grid = [cells for _, cells in filled]
+    position = _header_position(grid, asked)
+    if position is None or count_known_names(grid[position], asked) < 2:
+        return Header(_no_names(grid), _above_numbered_words(filled), comments)
+    return Header(grid[position], filled[position][0], comments)
+
+
+def _first_rows(rows: Iterable[Row]) -> tuple[int | None, list[tuple[int, list[str]]]]:
+    """Return the column that marks comments, and the first rows that are no comment nor blank."""
+    head, rows = peek(rows)
+    comment_column = _comment_column(head)
+    head, _ = peek(_without_comments(rows, comment_column))
+    return comment_column, _filled(head)
+
+
+def _filled(rows: list[Row]) -> list[tuple[int, list[str]]]:
+    return [(number, list(map(cell_text, cells))) for number, cells in rows if not is_blank(cells)]
+
+
+def _without_comments(rows: Iterable[Row], column: int | None) -> Iterable[Row]:
+    if column is None:
+        return rows
+    return (row for row in rows if not cell_text(row[1][column : column + 1]).startswith("#"))
+
+
+def _no_names(grid: list[list[str]]) -> list[str]:
+    """Return an empty name for each cell of the commonest width, or the widest of equals."""
+    widths = [len(cells) for cells in grid] or [1]
+    return [""] * max(sorted(set(widths), reverse=True), key=widths.count)
 
 
 def _comment_column(rows: list[Row]) -> int | None:
@@ -100,8 +136,10 @@ def _count_more_headers(
     """Count the header rows under the first, which may not have been known for one until now."""
     count = count_subheaders(top, below)
     if position is None:
-        is_header = count and _find_header([top, *below[count:]], asked) == 0
-        return count if is_header or (count and count_subheaders([], [top, *below[count:]])) else 0
+        if not count:
+            return 0
+        is_header = _header_position([top, *below[count:]], asked) == 0
+        return count if is_header or count_subheaders([], [top, *below[count:]]) else 0
     if below and count_known_names(below[0], asked) > max(1, count_known_names(top, asked)):
         names_again = all(word_count(cell) <= 2 for cell in below[0])
         if names_again and not _recurs(below[0], below[1:]):
@@ -146,8 +184,9 @@ def _fit(table: Table, rows: Iterable[Row], overflow: Overflow | None) -> Iterat
             yield number, cells
 
 
-def _find_header(rows: list[list[str]], asked: Collection[str]) -> int | None:
-    if (position := qualtrics_header(rows[:TITLE_ROWS])) is not None:
+def _header_position(rows: list[list[str]], asked: Collection[str]) -> int | None:
+    position = qualtrics_header(rows[:TITLE_ROWS])
+    if position is not None:
         return position
     sizes = [sum(map(bool, cells)) for cells in rows]
     usual = max(set(sizes), key=sizes.count, default=0)
@@ -162,8 +201,9 @@ def _find_header(rows: list[list[str]], asked: Collection[str]) -> int | None:
     for position, cells in enumerate(rows[:TITLE_ROWS]):
         if sizes[position] >= max(2, usual - 1):
             return position if _differs_from_data(cells, rows[position + 1 :]) else None
-    if rows and usual == 1 and word_count(first := max(rows[0])) <= 3:
+    if rows and usual == 1 and word_count(max(rows[0])) <= 3:
         # One column: only a name such as `review_text` is surely not the first text.
+        first = max(rows[0])  # the one cell that is not empty
         words = name_words(first)
         named = "text" in words or (" " not in first and TEXT_NAMES.intersection(words))
         return 0 if named and first[-1].isalnum() and len(words) == 2 else None
@@ -202,18 +242,21 @@ def _names_prose(cells: list[str], below: list[list[str]]) -> bool:
 def _differs_from_data(cells: list[str], below: list[list[str]]) -> bool:
     if _recurs(cells, below) or any(is_number(cell) for cell in cells):
         return False
-    prose = categories = alone = False
+    heads_prose = heads_classes = is_odd_one_out = False
     for column, cell in enumerate(cells):
         values = [row[column] for row in below if len(row) > column and row[column]]
         if cell and values:
             if all(map(is_number, values)):
                 return True
             words = mean(map(word_count, values))
-            prose |= word_count(cell) * 2 <= words
-            prose |= words >= 2 and bool(TEXT_NAMES.intersection(name_words(cell)[-1:]))
-            categories |= len(set(values)) * 2 <= len(values)
+            names_text = words >= 2 and TEXT_NAMES.intersection(name_words(cell)[-1:])
+            if names_text or word_count(cell) * 2 <= words:
+                heads_prose = True
+            if len(set(values)) * 2 <= len(values):
+                heads_classes = True
             # Every value of the column recurs, but for this one.
-            alone |= len(values) >= 6 and min(Counter(values).values()) >= 3
+            if len(values) >= 6 and min(Counter(values).values()) >= 3:
+                is_odd_one_out = True
     short = all(word_count(cell) <= 3 for cell in cells)
-    brief = categories and all(word_count(cell) <= 6 for cell in cells)
-    return (short and (alone or prose)) or (prose and brief)
+    brief = heads_classes and all(word_count(cell) <= 6 for cell in cells)
+    return (short and (is_odd_one_out or heads_prose)) or (heads_prose and brief)

@@ -1,4 +1,4 @@
-"""This module notices an unquoted separator in a row whose last cells are empty.
+"""Notice an unquoted separator in a row whose last cells are empty.
 
 Such a row is longer than the others only by empty cells, so it seems to fit the table, but what
 follows the text has moved to the right.
@@ -7,12 +7,13 @@ follows the text has moved to the right.
 from collections import Counter
 from functools import cached_property
 
-from capstext.formats.tables.table import Cells, is_blank
+from capstext.formats.tables.table import Cells, cell_text, is_blank
 
 
 class Overflow:
     def __init__(self, columns: list[str], sample: list[list[str]]) -> None:
-        self.sample, self.width = sample, len(columns)
+        self.sample = sample
+        self.width = len(columns)
         names = [name and not name.startswith("Unnamed: ") for name in columns]
         # This many columns come before any that are there only to hold what spills over.
         self.named = max((n for n, is_named in enumerate(names, 1) if is_named), default=self.width)
@@ -27,14 +28,15 @@ class Overflow:
         for cells in self.sample:
             if len(cells) <= self.usual and not any(cells[self.named :]):
                 for counts, cell in zip(values, cells, strict=False):
-                    counts.update([cell] if cell else [])
+                    if cell:
+                        counts[cell] += 1
         return values
 
     def has_shifted(self, cells: Cells) -> bool:
         """Tell whether a cell fits its column less well than a later cell does."""
         if len(cells) <= self.usual and is_blank(cells[self.named :]):
             return False
-        row = [cell.strip() for cell in cells]
+        row = list(map(cell_text, cells))
         extra = len(row) - self.usual
         is_longer = extra > 0
         if not is_longer:

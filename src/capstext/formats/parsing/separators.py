@@ -1,4 +1,4 @@
-"""This module finds the separator of CSV or TSV, and splits lines into cells."""
+"""Find the separator of CSV or TSV, and splits lines into cells."""
 
 import csv
 import re
@@ -21,8 +21,8 @@ ENDS_A_SENTENCE = re.compile(r"^(and|or) |[.!?…][\"'”’)]*$")
 THOUSANDS = re.compile(r"(?<![\d,])\d{1,3}(,\d{3})+(?![\d,])")
 
 
-class Dialect(NamedTuple):
-    """A dialect says how well a separator fits the first lines of a file."""
+class SeparatorFit(NamedTuple):
+    """This says how well a separator fits the first lines of a file."""
 
     separator: str
     names: int  # The most known column names in one of the top rows.
@@ -36,17 +36,20 @@ class Dialect(NamedTuple):
         return self.separator == "\t" and self.fit > 0.5
 
 
-def best_dialect(head: list[str], asked: Collection[str], usual: str, is_table: bool) -> Dialect:
-    def rank(d: Dialect) -> tuple[bool, bool, float, bool, bool]:
-        return (d.names > 1, d.names > 0, round(d.fit, 1), d.tight, d.separator in (usual, "\t"))
+def best_separator_fit(
+    head: list[str], asked: Collection[str], usual: str, is_table: bool
+) -> SeparatorFit:
+    def rank(each: SeparatorFit) -> tuple[int, float, bool, bool]:
+        is_usual = each.separator in (usual, "\t")
+        return min(each.names, 2), round(each.fit, 1), each.tight, is_usual
 
     separators = dict.fromkeys(usual + "\t,;|")
-    return max(
-        (try_dialect(head, separator, asked, is_table) for separator in separators), key=rank
-    )
+    return max((separator_fit(head, each, asked, is_table) for each in separators), key=rank)
 
 
-def try_dialect(head: list[str], separator: str, asked: Collection[str], is_table: bool) -> Dialect:
+def separator_fit(
+    head: list[str], separator: str, asked: Collection[str], is_table: bool
+) -> SeparatorFit:
     rows: list[Cells] = []
     # The sample may end inside quotes. A real fault comes up again in the reading.
     with suppress(CapstextError):
@@ -61,7 +64,8 @@ def try_dialect(head: list[str], separator: str, asked: Collection[str], is_tabl
         top = [cells for cells in top if not _is_sentence(cells, separator, head, rows)]
     names = max((count_known_names(cells, asked) for cells in top), default=0)
     names = names if names > 1 or fit > 0.5 else 0
-    return Dialect(separator, names, fit, tight, rows, names > 0 or is_regular_table)
+    is_sure = names > 0 or is_regular_table
+    return SeparatorFit(separator, names=names, fit=fit, tight=tight, rows=rows, is_sure=is_sure)
 
 
 def _is_sentence(cells: Cells, separator: str, head: list[str], rows: list[Cells]) -> bool:
@@ -106,16 +110,22 @@ def _tab_rows(lines: Iterable[str]) -> Iterator[Row]:
     source = iter(lines)
     ahead: deque[str] = deque()
     number = width = 0
-    while (line := ahead.popleft() if ahead else next(source, None)) is not None:
+    while True:
+        line = ahead.popleft() if ahead else next(source, None)
+        if line is None:
+            return
         number += 1
-        start, cells = number, line.split("\t")
-        if '"' in line and (quoted := _quoted_row(line, width, ahead, source)):
+        start = number
+        cells = line.split("\t")
+        quoted = _quoted_row(line, width, ahead, source) if '"' in line else None
+        if quoted:
             cells, count = quoted
             number += count
         elif '"' in line:
             while count := _continuation(cells[-1], ahead, source):
                 line = "\n".join([line, *(ahead.popleft() for _ in range(count))])
-                number, cells = number + count, line.split("\t")
+                number += count
+                cells = line.split("\t")
             if len(cells) > width > 1:
                 joined = re.findall(rf"(?:^|\t)({QUOTED.pattern}(?=\t|\Z)|[^\t]*)", line)
                 cells = joined if len(joined) == width else cells

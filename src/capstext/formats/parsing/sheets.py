@@ -1,4 +1,4 @@
-"""This module closes the wide gaps in a workbook's sheets.
+"""Close the wide gaps in a workbook's sheets.
 
 The library that reads a sheet holds every cell up to the farthest one, filled or not, so one stray
 cell would cost gigabytes.
@@ -8,7 +8,6 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable
-from functools import reduce
 from xml.etree import ElementTree
 
 from capstext.errors import CapstextError
@@ -20,8 +19,11 @@ _EMPTY_ODS_CELLS = re.compile(rb'(<table:table-cell [^<>]*?columns-repeated=")\d
 _EMPTY_ODS_ROWS = re.compile(
     rb'(rows-repeated=")\d{3,}("[^<>]*>(?:\s*<table:table-cell[^<>]*/>)*\s*</table:table-row>)'
 )
-_ALWAYS_ALLOWED, _MAX_CELLS_PER_FILLED, _BYTES_PER_ROW = 2_000_000, 50, 40
-_ROW_GAP, _COLUMN_GAP = 2, 4
+_ALWAYS_ALLOWED = 2_000_000  # cells, filled or not
+_MAX_CELLS_PER_FILLED = 50
+_BYTES_PER_ROW = 40  # A sheet with more XML than this for each row has no wide gap between rows.
+_ROW_GAP = 2  # What is left of a gap.
+_COLUMN_GAP = 4
 
 RowNumbers = dict[int, int]  # From a row's new number to its own.
 
@@ -38,12 +40,13 @@ def without_gaps(
             if part == "content.xml":
                 content = _EMPTY_ODS_CELLS.sub(rb"\g<1>4\2", archive.read(part))
                 changed[part] = _EMPTY_ODS_ROWS.sub(rb"\g<1>2\2", content)
-            elif re.fullmatch(r"xl/worksheets/[^/]+\.xml", part) and (
-                closed := _closed(name, archive.read(part))
-            ):
-                changed[part], moved[_sheet_name(archive, part)] = closed
+            elif re.fullmatch(r"xl/worksheets/[^/]+\.xml", part):
+                closed = _closed(name, archive.read(part))
+                if closed:
+                    changed[part], moved[_sheet_name(archive, part)] = closed
     if changed:
-        with zipfile.ZipFile(book := io.BytesIO(), "w") as copy:
+        book = io.BytesIO()
+        with zipfile.ZipFile(book, "w") as copy:
             for part in dict.fromkeys(archive.namelist()):
                 copy.writestr(part, changed.get(part) or archive.read(part))
     book.seek(0)
@@ -52,14 +55,19 @@ def without_gaps(
 
 def _closed(name: str, sheet: bytes) -> tuple[bytes, RowNumbers] | None:
     """Move a sparse sheet's cells together, or return None if it is dense enough."""
+    from xlsxwriter.utility import xl_cell_to_rowcol, xl_col_to_name
+
     last = [int(row) for _, row in _ROW.findall(sheet, max(sheet.rfind(b"<row "), 0))]
     if 0 < max(last, default=0) * _BYTES_PER_ROW < len(sheet) and not _FAR_COLUMN.search(sheet):
         return None
-    count, letters, numbers = 0, set(), set()
-    for count, cell in enumerate(_CELL.finditer(sheet), 1):  # noqa: B007
+    count = 0
+    letters = set()
+    numbers = set()
+    for cell in _CELL.finditer(sheet):
+        count += 1
         letters.add(cell[2])
         numbers.add(int(cell[3]))
-    places = {each: reduce(lambda n, letter: n * 26 + letter - 64, each, 0) for each in letters}
+    places = {each: xl_cell_to_rowcol(f"{each.decode()}1")[1] + 1 for each in letters}
     allowed = max(_ALWAYS_ALLOWED, _MAX_CELLS_PER_FILLED * count)
     if max(places.values(), default=0) * max(numbers, default=0) <= allowed:
         return None
@@ -69,7 +77,7 @@ def _closed(name: str, sheet: bytes) -> tuple[bytes, RowNumbers] | None:
             f"{name} has a sheet with cells scattered over {len(rows):,} rows and "
             f"{len(columns):,} columns. Copy the table to a new workbook, or save it as CSV."
         )
-    new = {each: _letters(columns[place]) for each, place in places.items()}
+    new = {each: xl_col_to_name(columns[place] - 1).encode() for each, place in places.items()}
     sheet = _CELL.sub(lambda m: b"%s%s%d" % (m[1], new[m[2]], rows[int(m[3])]), sheet)
     sheet = _ROW.sub(lambda m: b"%s%d" % (m[1], rows.get(int(m[2]), 1)), sheet)
     sheet = re.sub(rb"<(\w+:)?dimension [^<>]*/>", b"", sheet)
@@ -79,14 +87,13 @@ def _closed(name: str, sheet: bytes) -> tuple[bytes, RowNumbers] | None:
 
 
 def _together(numbers: Iterable[int], widest_gap: int) -> dict[int, int]:
-    moved, last = {0: 0}, 0
+    """Renumber rows or columns, so that no two neighbours are further apart than this."""
+    moved = {0: 0}
+    last = 0
     for number in sorted(numbers):
-        moved[number], last = moved[last] + min(number - last, widest_gap), number
+        moved[number] = moved[last] + min(number - last, widest_gap)
+        last = number
     return moved
-
-
-def _letters(column: int) -> bytes:
-    return _letters((column - 1) // 26) + bytes([65 + (column - 1) % 26]) if column else b""
 
 
 def _sheet_name(archive: zipfile.ZipFile, part: str) -> str:

@@ -1,21 +1,24 @@
-"""Each module here recognises and reads a format, and `FORMATS` and `TOOLS` list them."""
+"""Each module here recognises and reads a file format, and `FORMATS` lists them."""
 
 from capstext.errors import CapstextError
 from capstext.formats.readers.arff import ARFF
 from capstext.formats.readers.brat import BRAT
+from capstext.formats.readers.conllu import CONLLU
 from capstext.formats.readers.delimited import CSV, DECLARED, TSV
 from capstext.formats.readers.docbin import DOCBIN
 from capstext.formats.readers.excel import EXCEL
 from capstext.formats.readers.folder import FOLDER
+from capstext.formats.readers.format import Format
 from capstext.formats.readers.inline_tags import INLINE_TAGS
 from capstext.formats.readers.json_records import JSON
 from capstext.formats.readers.lines import FASTTEXT, LABEL_FIRST, PLAIN
 from capstext.formats.readers.parquet import ARROW, PARQUET
 from capstext.formats.readers.rasa import RASA
 from capstext.formats.readers.webanno import WEBANNO
-from capstext.formats.readers.words import CONLLU, WORD_COLUMNS
-from capstext.formats.sources.source import Format, Source, Tool
+from capstext.formats.readers.words import WORD_COLUMNS
+from capstext.formats.sources.source import Source
 from capstext.formats.tools import TOOLS
+from capstext.formats.tools.tool import Tool
 
 # The first that fits is used, so the specific come before the general. Binary formats come before
 # all text formats, whose tests decode the file. The last one fits anything.
@@ -45,7 +48,8 @@ _OTHER_NAMES = {"conll": WORD_COLUMNS, "text": PLAIN, "txt": PLAIN, "inception":
 
 def detect_format(source: Source) -> Format:
     """Return the first format that claims the source's suffix or recognises its content."""
-    return next(each for each in FORMATS if source.suffix in each.suffixes or each.matches(source))
+    variants = (each.variant(source.guidance) for each in FORMATS)
+    return next(each for each in variants if source.suffix in each.suffixes or each.matches(source))
 
 
 def find_format(name: str | None) -> Format | Tool | None:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from capstext.errors import CapstextError
-from capstext.formats.sources.source import Format, Source
+from capstext.formats.readers.format import Format, one_dialect
+from capstext.formats.sources.source import Source
 from capstext.formats.tables.table import Row, Table
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -39,8 +40,12 @@ def _rows(table: Table, lines: Iterator[tuple[int, str]]) -> Iterator[Row]:
         cells: list[str | None] = []
         end = 0
         while match := _VALUE.match(line, end):
-            bare, end = (match[2] or "").strip(), match.end()
-            cells.append(_unquoted(match[1]) if match[1] else None if bare == "?" else bare)
+            end = match.end()
+            if match[1]:
+                cells.append(_unquoted(match[1]))
+            else:
+                bare = match[2].strip()
+                cells.append(None if bare == "?" else bare)
         if len(cells) == len(table.columns) + 1 and str(cells[-1]).startswith("{"):
             cells.pop()  # The row's weight.
         if line[0] == "{" or end < len(line) or len(cells) != len(table.columns):
@@ -57,4 +62,4 @@ def _unquoted(value: str) -> str:
     return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), value[1:-1])
 
 
-ARFF = Format("arff", (".arff",), _matches, _read)
+ARFF = Format("arff", (".arff",), _matches, one_dialect(_read))

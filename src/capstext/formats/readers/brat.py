@@ -9,7 +9,8 @@ from pathlib import PurePosixPath
 from capstext.errors import CapstextError
 from capstext.formats.cells.objects import Mark
 from capstext.formats.readers.folder import are_splits
-from capstext.formats.sources.source import Format, Source
+from capstext.formats.readers.format import Format, one_dialect
+from capstext.formats.sources.source import Source
 from capstext.formats.tables.table import Row, Table
 
 _TEXT_BOUND = re.compile(r"T\S*\s+(\S[^\t]*?) (\d+ \d+(?:;\d+ \d+)*)(?:\s(.*))?")
@@ -36,22 +37,27 @@ def _read(source: Source) -> Table:
             f"{source.name} holds several splits: {', '.join(folders)}. "
             f"Name the one to read, as in {source.name}/{folders[-1]}."
         )
-    table = Table(name=source.name, columns=["file", "text", "entities"], rows=())
-    table.rows, table.questions, table.unused = (
-        _rows(source, table),
-        ("entities",),
-        frozenset({"file"}),
+    table = Table(
+        name=source.name,
+        columns=["file", "text", "entities"],
+        rows=(),
+        questions=("entities",),
+        unused=frozenset({"file"}),
     )
+    table.rows = _rows(source, table)
     return table
 
 
 def _rows(source: Source, table: Table) -> Iterator[Row]:
-    texts, annotated, before = _files(source, ".txt"), _files(source, ".ann"), 0
+    texts = _files(source, ".txt")
+    annotated = _files(source, ".ann")
+    before = 0  # the lines of the documents so far
     for stem, path in annotated.items():
         if stem not in texts:
             raise CapstextError(f"{source.name}/{path} has no .txt file beside it. Add that file.")
     for stem, path in texts.items():
-        lines, notes = source.member_lines(path), annotated.get(stem)
+        lines = source.member_lines(path)
+        notes = annotated.get(stem)
         spans = _by_line(lines, _marks(source, notes)) if notes else [None] * len(lines)
         table.parts.append((before, f"{source.name}/{path}"))
         for number, (line, own) in enumerate(zip(lines, spans, strict=True), before + 1):
@@ -66,7 +72,8 @@ def _marks(source: Source, path: PurePosixPath) -> list[Mark]:
     for number, line in enumerate(source.member_lines(path), 1):
         if not re.match(r"T\d", line):
             continue
-        if not (match := _TEXT_BOUND.fullmatch(line)):
+        match = _TEXT_BOUND.fullmatch(line)
+        if not match:
             raise CapstextError(
                 f"{source.name}/{path}, line {number}: this is not a brat span. "
                 "Write its id, a tab, its type, start and end, a tab and its text."
@@ -99,4 +106,4 @@ def _by_line(lines: list[str], marks: list[Mark]) -> list[list[dict[str, object]
     return spans
 
 
-BRAT = Format("brat", (), _matches, _read, reads_folders=True)
+BRAT = Format("brat", (), _matches, one_dialect(_read), reads_folders=True)

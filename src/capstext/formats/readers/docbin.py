@@ -2,14 +2,18 @@
 
 import io
 import zlib
-from typing import Any
+from typing import TYPE_CHECKING
 
 from capstext.errors import CapstextError, first_line, missing_extra
+from capstext.formats.readers.format import Format, one_dialect
 from capstext.formats.sources.containers import Allowance
-from capstext.formats.sources.source import Format, Source
+from capstext.formats.sources.source import Source
 from capstext.formats.tables.records import Record, table_from_records
 from capstext.formats.tables.table import Table
 from capstext.text.spans import OUTSIDE
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc, Span, Token
 
 _BLOCK_BYTES = 1 << 12  # Each unpacks to 4 MB at most.
 
@@ -51,16 +55,16 @@ def _read(source: Source) -> Table:
     return table
 
 
-def _is_partly_marked(doc: Any) -> bool:
+def _is_partly_marked(doc: "Doc") -> bool:
     """Tell whether some words are known to be in or outside entities, and others are missing."""
     return doc.has_annotation("ENT_IOB") and not all(word.ent_iob for word in _words(doc))
 
 
-def _words(doc: Any) -> list[Any]:
+def _words(doc: "Doc | Span") -> list["Token"]:
     return [token for token in doc if not token.is_space and token.text.strip()]
 
 
-def _entity_tags(doc: Any) -> list[str | None]:
+def _entity_tags(doc: "Doc") -> list[str | None]:
     """Return each word's IOB2 tag, or None where it is missing, which spans cannot say."""
     tags = {word.i: OUTSIDE if word.ent_iob else None for word in _words(doc)}
     for entity in doc.ents:
@@ -69,9 +73,9 @@ def _entity_tags(doc: Any) -> list[str | None]:
     return list(tags.values())
 
 
-def _record(doc: Any, entities_as_tags: bool) -> Record:
+def _record(doc: "Doc", entities_as_tags: bool) -> Record:
     words = _words(doc)
-    record = {"text": doc.text, "tokens": [word.text for word in words]}
+    record: Record = {"text": doc.text, "tokens": [word.text for word in words]}
     groups = {"ents": doc.ents} if doc.has_annotation("ENT_IOB") else {}
     for name, spans in (dict(doc.spans) | groups).items():
         record[name] = [[span.start_char, span.end_char, span.label_] for span in spans]
@@ -85,4 +89,4 @@ def _record(doc: Any, entities_as_tags: bool) -> Record:
     return record
 
 
-DOCBIN = Format("spacy", (".spacy",), _matches, _read)
+DOCBIN = Format("spacy", (".spacy",), _matches, one_dialect(_read))

@@ -1,58 +1,113 @@
 """A workbook from Excel or LibreOffice gives the table on one of its sheets."""
 
 import logging
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from xml.etree.ElementTree import ParseError
 
 from capstext.data.values import plain
 from capstext.errors import CapstextError
-from capstext.formats.parsing.header import TITLE_ROWS, table_from_grid
+from capstext.formats.parsing.header import TITLE_ROWS, Header, find_header
 from capstext.formats.parsing.names import count_known_names
 from capstext.formats.parsing.sheets import without_gaps
+from capstext.formats.readers.format import Dialect, Format
 from capstext.formats.sources.containers import UNPACKING_FAULTS, WORKBOOK_SUFFIXES
-from capstext.formats.sources.source import Format, Source
-from capstext.formats.tables.table import Row, Table
+from capstext.formats.sources.source import Source
+from capstext.formats.tables.table import Cells, Row, Table
 
 logger = logging.getLogger(__name__)
 
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def _read(source: Source) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+class _Workbook:
+    """An opened workbook, which loads each sheet once."""
 
-    name, sheet, asked = source.name, source.guidance.options.sheet, source.guidance.column_names
-    try:
-        stream, moved = without_gaps(name, source.seekable())
-        book = CalamineWorkbook.from_filelike(stream)
-        if sheet is None:
-            names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        else:
-            names = [_find_sheet(name, book.sheet_names, sheet)]
-        grids = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
-    except (CalamineError, *UNPACKING_FAULTS, ParseError, KeyError) as error:
+    def __init__(self, source: Source) -> None:
+        from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+        self._name = source.name
+        self._grids: dict[str, list[Cells]] = {}
+        with self._reading():
+            stream, self._moved_rows = without_gaps(source.name, source.seekable())
+            self._book = CalamineWorkbook.from_filelike(stream)
+        self.sheets = self._book.sheet_names
+        described = self._book.sheets_metadata
+        self.visible = [each.name for each in described if each.visible == SheetVisibleEnum.Visible]
+
+    def grid(self, sheet: str) -> list[Cells]:
+        if sheet not in self._grids:
+            with self._reading():
+                loaded = self._book.get_sheet_by_name(sheet)
+                self._grids[sheet] = list(loaded.to_python(skip_empty_area=False))
+        return self._grids[sheet]
+
+    def rows(self, sheet: str) -> Iterator[Row]:
+        """Stream a sheet's rows under their own numbers."""
+        numbers = self._moved_rows.get(sheet, {})
+        numbered = enumerate(self.grid(sheet), 1)
+        return ((numbers.get(n, n), list(map(plain, cells))) for n, cells in numbered)
+
+    def keep_only(self, sheet: str) -> None:
+        self._grids = {sheet: self.grid(sheet)}
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        from python_calamine import CalamineError
+
+        try:
+            yield
+        except (CalamineError, *UNPACKING_FAULTS, ParseError, KeyError) as error:
+            raise CapstextError(
+                f"{self._name} is not a readable Excel workbook ({error}). "
+                "Save it again as .xlsx without a password, or as CSV."
+            ) from None
+
+
+@dataclass(frozen=True)
+class _Sheet(Dialect):
+    name: str
+    header: Header
+
+    def read(self, source: Source) -> Table:
+        rows = source.once(_Workbook).rows(self.name)
+        table = self.header.table(source.name, rows, "row", may_overflow=False)
+        return replace(table, sheet=self.name)
+
+    def describe(self) -> dict[str, str | int]:
+        return {"sheet": self.name, **self.header.describe()}
+
+
+def _detect(source: Source) -> _Sheet:
+    book = source.once(_Workbook)
+    asked = source.guidance.options.sheet
+    if asked is None:
+        sheet = _likeliest_sheet(source, book)
+    else:
+        sheet = _find_sheet(source.name, book.sheets, asked)
+    book.keep_only(sheet)
+    return _Sheet(sheet, find_header(source.name, book.rows(sheet), source.guidance.column_names))
+
+
+def _likeliest_sheet(source: Source, book: _Workbook) -> str:
+    """Prefer a sheet with a header, since a cover or notes may come before the data."""
+    if not book.visible:
         raise CapstextError(
-            f"{name} is not a readable Excel workbook ({error}). "
-            "Save it again as .xlsx without a password, or as CSV."
-        ) from None
+            f"{source.name} has no visible sheet. Give --sheet a hidden one's name."
+        )
 
-    if not grids:
-        raise CapstextError(f"{name} has no visible sheet. Give --sheet a hidden one's name.")
+    def promise(sheet: str) -> tuple[int, bool, bool]:
+        grid = book.grid(sheet)
+        counts = (count_known_names(row, source.guidance.column_names) for row in grid[:TITLE_ROWS])
+        is_table = len(grid) > 1 and len(grid[0]) > 1
+        return min(max(counts, default=0), 2), is_table, bool(grid)
 
-    def promise(sheet_name: str) -> tuple[int, bool, bool]:
-        # A cover or notes sheet may come before the data.
-        grid = grids[sheet_name]
-        known = max((count_known_names(row, asked) for row in grid[:TITLE_ROWS]), default=0)
-        return min(known, 2), len(grid) > 1 and len(grid[0]) > 1, bool(grid)
-
-    chosen = max(grids, key=promise)
-    if sum(map(bool, grids.values())) > 1:
-        logger.info("%s: reading sheet %r; --sheet chooses among %s.", name, chosen, names)
-    rows: Iterable[Row] = enumerate((list(map(plain, row)) for row in grids[chosen]), 1)
-    if own := moved.get(chosen):
-        rows = ((own.get(number, number), cells) for number, cells in rows)
-    return replace(table_from_grid(name, rows, asked, "row"), sheet=chosen)
+    chosen = max(book.visible, key=promise)
+    if sum(bool(book.grid(sheet)) for sheet in book.visible) > 1:
+        message = "%s: reading sheet %r; --sheet chooses among %s."
+        logger.info(message, source.name, chosen, book.visible)
+    return chosen
 
 
 def _find_sheet(name: str, sheets: list[str], asked: str) -> str:
@@ -65,5 +120,5 @@ def _find_sheet(name: str, sheets: list[str], asked: str) -> str:
 
 
 EXCEL = Format(
-    "excel", WORKBOOK_SUFFIXES, lambda source: source.signature.startswith(SIGNATURES), _read
+    "excel", WORKBOOK_SUFFIXES, lambda source: source.signature.startswith(SIGNATURES), _detect
 )

@@ -2,9 +2,12 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from capstext.errors import CapstextError
-from capstext.formats.sources.source import Format, Source
+from capstext.formats.readers.format import Dialect, Format
+from capstext.formats.sources.source import Source
 from capstext.formats.tables.table import Row, Table
 
 logger = logging.getLogger(__name__)
@@ -17,27 +20,41 @@ def are_splits(folders: Iterable[str]) -> bool:
     return len(_SPLITS.intersection(map(str.casefold, folders))) > 1
 
 
-def _read(source: Source) -> Table:
-    labels = {path: path.parts[0] if path.parent.name else "" for path in source.tree or ()}
-    names = set(labels.values()) - {""}
-    if not source.guidance.predicting:
-        outer = {path.parts[0] for path in labels if len(path.parts) > 2}
-        if not names or {"train", "test"} <= names or are_splits(outer):
-            raise CapstextError(
-                f"{source.name} is a folder, but its subfolders are not labels. "
-                "Name a file or folder inside it, or put each label's texts in a subfolder. "
-                "If each of its files holds many examples, give their format with --input-format."
-            )
-        for name in sorted(name for name in names if name.casefold() in _UNLABELLED):
-            logger.warning("%s: left out the folder %s, which is not a label.", source.name, name)
-            labels = {path: label for path, label in labels.items() if label != name}
+@dataclass(frozen=True)
+class _TextFolder(Dialect):
+    left_out: frozenset[str] = frozenset()  # Subfolders.
 
-    def rows() -> Iterator[Row]:
-        for number, (path, label) in enumerate(labels.items(), 1):
-            yield number, (str(path), label, "\n".join(source.member_lines(path)))
+    def read(self, source: Source) -> Table:
+        columns = ["file", "label", "text"]
+        rows = self._rows(source)
+        return Table(name=source.name, columns=columns, rows=rows, unit="file", fixed=True)
 
-    columns = ["file", "label", "text"]
-    return Table(name=source.name, columns=columns, rows=rows(), unit="file", fixed=True)
+    def _rows(self, source: Source) -> Iterator[Row]:
+        paths = (path for path in source.tree or () if _label(path) not in self.left_out)
+        for number, path in enumerate(paths, 1):
+            yield number, (str(path), _label(path), "\n".join(source.member_lines(path)))
 
 
-FOLDER = Format("folder", (), lambda source: source.tree is not None, _read, reads_folders=True)
+def _label(path: PurePosixPath) -> str:
+    return path.parts[0] if path.parent.name else ""
+
+
+def _detect_labels(source: Source) -> _TextFolder:
+    paths = list(source.tree or ())
+    names = set(map(_label, paths)) - {""}
+    outer = {path.parts[0] for path in paths if len(path.parts) > 2}
+    if not names or {"train", "test"} <= names or are_splits(outer):
+        raise CapstextError(
+            f"{source.name} is a folder, but its subfolders are not labels. "
+            "Name a file or folder inside it, or put each label's texts in a subfolder. "
+            "If each of its files holds many examples, give their format with --input-format."
+        )
+    left_out = frozenset(name for name in names if name.casefold() in _UNLABELLED)
+    for name in sorted(left_out):
+        logger.warning("%s: left out the folder %s, which is not a label.", source.name, name)
+    return _TextFolder(left_out)
+
+
+FOLDER = Format(
+    "folder", (), lambda source: source.tree is not None, _detect_labels, reads_folders=True
+).with_unlabelled(detect=lambda _: _TextFolder())

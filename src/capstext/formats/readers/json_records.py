@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
 
 from capstext.data.values import too_deep
 from capstext.errors import CapstextError
@@ -16,8 +16,9 @@ from capstext.formats.parsing.names import (
     name_words,
 )
 from capstext.formats.readers.folder import are_splits
-from capstext.formats.sources.source import Format, Source
-from capstext.formats.tables.records import table_from_records
+from capstext.formats.readers.format import Dialect, Format
+from capstext.formats.sources.source import Source
+from capstext.formats.tables.records import Record, table_from_records
 from capstext.formats.tables.table import Item, Table
 from capstext.text.printable import some_of
 
@@ -35,20 +36,46 @@ def _matches(source: Source) -> bool:
     return bool(re.match(r'\{\s*"', start)) and (filled[0] == "{" or _is_json(filled[0]))
 
 
-def _read(source: Source) -> Table:
-    name, filled, lines = source.name, source.filled, source.lines()
-    guidance = source.guidance
-    if len(filled) > 1 and (_is_json(filled[0]) or filled[0][0] + filled[0][-1] == "{}"):
-        records = ((n, _parse(line, name, n)) for n, line in enumerate(lines, 1) if line.strip())
-        if guidance.predicting:
-            return table_from_records(name, records, "line", every_key=guidance.every_key)
-        return table_from_records(name, list(records), "line")
-    document = _parse("\n".join(lines), name, 1) if filled else []
-    listed = _records(document, name, guidance.options.sheet)
-    return table_from_records(name, list(enumerate(listed, 1)), "record")
+@dataclass(frozen=True)
+class _JsonLines(Dialect):
+    streams: bool = False  # Otherwise the records are all held in memory.
+    every_key: bool = False  # Whether a stream is first read to its end, to find all its keys.
+
+    def read(self, source: Source) -> Table:
+        lines = enumerate(source.lines(), 1)
+        records = ((n, _parse(line, source.name, n)) for n, line in lines if line.strip())
+        if self.streams:
+            return table_from_records(source.name, records, "line", every_key=self.every_key)
+        return table_from_records(source.name, list(records), "line")
 
 
-def _records(document: Any, name: str, asked: str | None) -> list[Any]:
+@dataclass(frozen=True)
+class _JsonDocument(Dialect):
+    chosen_list: str | None  # As --sheet names it, for a document that holds several.
+
+    def read(self, source: Source) -> Table:
+        text = "\n".join(source.lines())
+        document = _parse(text, source.name, 1) if source.filled else []
+        records = _records(document, source.name, self.chosen_list)
+        return table_from_records(source.name, list(enumerate(records, 1)), "record")
+
+
+def _detect(source: Source) -> Dialect:
+    first = "".join(source.filled[:1])
+    is_braced = first.startswith("{") and first.endswith("}")
+    if len(source.filled) > 1 and (is_braced or _is_json(first)):
+        return _JsonLines()
+    return _JsonDocument(source.guidance.options.sheet)
+
+
+def _detect_stream(source: Source) -> Dialect:
+    dialect = _detect(source)
+    if isinstance(dialect, _JsonLines):
+        return _JsonLines(streams=True, every_key=source.guidance.every_key)
+    return dialect
+
+
+def _records(document: object, name: str, asked: str | None) -> list[object]:
     """Return the records of a list, a wrapped list, a saved data frame, or a single record."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
@@ -60,13 +87,16 @@ def _records(document: Any, name: str, asked: str | None) -> list[Any]:
     if "text" not in document and are_splits(splits):
         return _records(_chosen(splits, name, asked), name, None)
     values = list(document.values())
-    if (framed := _frame_records(document)) is not None:
+    framed = _frame_records(document)
+    if framed is not None:
         return framed
-    if "text" not in document and (lists := _record_lists(document)):
+    lists = {} if "text" in document else _record_lists(document)
+    if lists:
         usual = [path for path in lists if path.rpartition(".")[2] in _WRAPPERS]
         if asked in lists:
             return lists[asked]
-        if len(paths := usual or list(lists)) == 1:
+        paths = usual or list(lists)
+        if len(paths) == 1:
             return lists[paths[0]]
         if WORD_NAMES.isdisjoint(document) and TEXT_NAMES.isdisjoint(document):
             return _chosen(lists, name, asked)
@@ -85,9 +115,10 @@ def _chosen(lists: Mapping[str, Item], name: str, asked: str | None) -> Item:
     )
 
 
-def _frame_records(document: dict[str, Any]) -> list[Any] | None:
+def _frame_records(document: Record) -> list[object] | None:
     """Return the rows of a frame that pandas saved by columns, by index or split."""
-    values, data = list(document.values()), document.get("data")
+    values = list(document.values())
+    data = document.get("data")
     is_split = {"columns", "data"} <= set(document) <= {"columns", "data", "index"}
     if is_split and all(isinstance(part, list) for part in (data, *(data or ()), *values)):
         names = list(map(str, document["columns"]))
@@ -96,19 +127,19 @@ def _frame_records(document: dict[str, Any]) -> list[Any] | None:
         return None
     if KNOWN_NAMES.isdisjoint(map(name_key, document)):
         if not KNOWN_NAMES.isdisjoint(map(name_key, values[0])):
-            return values  # Each record stands under its id.
+            return list(values)  # Each record stands under its id.
         if len(values) == 1 and _record_lists(document):
             return None
     return [{key: column.get(row) for key, column in document.items()} for row in values[0]]
 
 
-def _is_record(value: Any) -> bool:
+def _is_record(value: object) -> bool:
     """Tell whether this is an object, or one of spaCy's pairs of a text and an object."""
     is_pair = isinstance(value, list) and list(map(type, value)) == [str, dict]
     return is_pair or isinstance(value, dict)
 
 
-def _row_lists(document: dict[str, Any]) -> dict[str, list[Any]]:
+def _row_lists(document: Record) -> dict[str, list[object]]:
     """Find the lists of rows such as [text, label], which a list of token lists is not."""
     names = {word for key in document for word in name_words(key)}
     if not names.isdisjoint(TEXT_NAMES | WORD_NAMES | TAG_NAMES - {"label", "labels"}):
@@ -117,12 +148,13 @@ def _row_lists(document: dict[str, Any]) -> dict[str, list[Any]]:
     return {key: rows for key, rows in lists.items() if all(map(_is_row, rows))}
 
 
-def _is_row(value: Any) -> bool:
-    is_pair = isinstance(value, list) and len(value) == 2
-    return is_pair and all(isinstance(cell, str | int | float) for cell in value)
+def _is_row(value: object) -> bool:
+    if not isinstance(value, list) or len(value) != 2:
+        return False
+    return all(isinstance(cell, str | int | float) for cell in value)
 
 
-def _record_lists(document: dict[str, Any], depth: int = 3) -> dict[str, list[Any]]:
+def _record_lists(document: Record, depth: int = 3) -> dict[str, list[object]]:
     """Find the lists of objects in a document, by path. Those nearest the top hide the others."""
     lists = {k: v for k, v in document.items() if v and isinstance(v, list) and _is_record(v[0])}
     lists = lists or _row_lists(document)
@@ -140,7 +172,7 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _parse(text: str, name: str, first_line: int) -> Any:
+def _parse(text: str, name: str, first_line: int) -> object:
     try:
         return _DECODER.decode(text)
     except RecursionError:
@@ -153,4 +185,6 @@ def _parse(text: str, name: str, first_line: int) -> Any:
         ) from None
 
 
-JSON = Format("json", (".json", ".jsonl", ".ndjson"), _matches, _read)
+JSON = Format("json", (".json", ".jsonl", ".ndjson"), _matches, _detect).with_unlabelled(
+    detect=_detect_stream
+)

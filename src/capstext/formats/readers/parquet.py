@@ -1,19 +1,26 @@
 """Parquet and Arrow files are read as streams of batches."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from capstext.data.values import plain
 from capstext.errors import CapstextError
-from capstext.formats.sources.source import Format, Source
+from capstext.formats.readers.format import Dialect, Format
+from capstext.formats.sources.source import Source
 from capstext.formats.tables.label_names import features_in, with_label_names
-from capstext.formats.tables.table import SAMPLE_SIZE, Table
+from capstext.formats.tables.table import SAMPLE_SIZE, Cells, Table
 
 _DIGITS_END = len("2000-01-01 00:00:00.000000")
 
-_Opened = tuple[Any, Iterable[Any]]  # A schema and its batches.
+
+if TYPE_CHECKING:
+    import pyarrow
+
+_Opened = tuple["pyarrow.Schema", Iterable["pyarrow.RecordBatch"]]
 
 
 def _open_parquet(source: Source) -> _Opened:
@@ -33,26 +40,40 @@ def _open_arrow(source: Source) -> _Opened:
     return file.schema, map(file.get_batch, range(file.num_record_batches))
 
 
-def _read(kind: str, open_file: Callable[[Source], _Opened], source: Source) -> Table:
-    import pyarrow
+@dataclass(frozen=True)
+class _Batches(Dialect):
+    kind: str  # The format's name in messages.
+    open_file: Callable[[Source], _Opened]
+    names_classes: bool  # Whether Hugging Face's numbers of classes give way to their names.
 
-    def schema_and_rows() -> Iterator[Any]:
-        try:
-            schema, batches = open_file(source)
-            yield schema.names, schema.metadata
+    def read(self, source: Source) -> Table:
+        with self._reading(source):
+            schema, batches = self.open_file(source)
+            columns = schema.names
+        rows = enumerate(self._rows(source, batches), 1)
+        table = Table(name=source.name, columns=columns, rows=rows, unit="row")
+        if self.names_classes:
+            return with_label_names(table, features_in(schema.metadata))
+        return table
+
+    def _rows(self, source: Source, batches: Iterable["pyarrow.RecordBatch"]) -> Iterator[Cells]:
+        with self._reading(source):
             for batch in batches:
                 batch.validate(full=True)  # Arrow trusts a file's offsets unless asked
-                yield from zip(*(map(plain, _values(c)) for c in batch.columns), strict=True)
+                columns = (map(plain, _values(column)) for column in batch.columns)
+                yield from zip(*columns, strict=True)
+
+    @contextmanager
+    def _reading(self, source: Source) -> Iterator[None]:
+        import pyarrow
+
+        try:
+            yield
         except (pyarrow.ArrowException, OSError, ValueError, OverflowError, MemoryError) as error:
             raise CapstextError(
-                f"{name} is not a readable {kind} file ({error}). Export or download it again."
+                f"{source.name} is not a readable {self.kind} file ({error}). "
+                "Export or download it again."
             ) from None
-
-    name, rows = source.name, schema_and_rows()
-    columns, metadata = next(rows)
-    table = Table(name=name, columns=columns, rows=enumerate(rows, 1), unit="row")
-    features = None if source.guidance.predicting else features_in(metadata)
-    return with_label_names(table, features)
 
 
 def _values(column: Any) -> Iterable[Any]:
@@ -120,15 +141,21 @@ def _without_nanoseconds(kind: Any, *, as_text: bool) -> Any:
     return pyarrow.duration("us") if types.is_duration(kind) else pyarrow.time64("us")
 
 
-PARQUET = Format(
-    "parquet",
-    (".parquet",),
-    lambda source: source.signature[:4] == b"PAR1",
-    partial(_read, "Parquet", _open_parquet),
-)
-ARROW = Format(
-    "arrow",
-    (".arrow", ".feather"),
-    lambda source: source.signature.startswith((b"ARROW1\0\0", b"\xff\xff\xff\xff")),
-    partial(_read, "Arrow", _open_arrow),
-)
+def _format(
+    kind: str,
+    suffixes: tuple[str, ...],
+    signatures: tuple[bytes, ...],
+    open_file: Callable[[Source], _Opened],
+) -> Format:
+    labelled = Format(
+        kind.lower(),
+        suffixes,
+        lambda source: source.signature.startswith(signatures),
+        lambda _: _Batches(kind, open_file, names_classes=True),
+    )
+    # The columns of a file to predict are written back as they are.
+    return labelled.with_unlabelled(detect=lambda _: _Batches(kind, open_file, names_classes=False))
+
+
+PARQUET = _format("Parquet", (".parquet",), (b"PAR1",), _open_parquet)
+ARROW = _format("Arrow", (".arrow", ".feather"), (b"ARROW1\0\0", b"\xff\xff\xff\xff"), _open_arrow)

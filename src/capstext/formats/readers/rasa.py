@@ -3,11 +3,15 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from capstext.errors import CapstextError, first_line
-from capstext.formats.sources.source import Format, Source
+from capstext.formats.readers.format import Format, one_dialect
+from capstext.formats.sources.source import Source
 from capstext.formats.tables.table import Row, Table
+
+if TYPE_CHECKING:
+    from yaml import Node
 
 # [word](type), [word](type:value), [word]{"entity": "type"}, or a list of such objects.
 _ENTITY = re.compile(
@@ -39,42 +43,50 @@ def _read(source: Source) -> Table:
     return Table(name=source.name, columns=columns, rows=_rows(_field(document, "nlu")))
 
 
-def _field(node: Any, name: str) -> Any:
+def _kind(node: "Node") -> str:
+    """Return scalar, sequence or mapping."""
+    return getattr(node, "id", "")
+
+
+def _field(node: "Node | None", name: str) -> "Node | None":
     """Return the node under a key of a mapping. Nodes know their lines, as values do not."""
-    pairs = node.value if node is not None and node.id == "mapping" else ()
+    pairs = node.value if node is not None and _kind(node) == "mapping" else ()
     return next((value for key, value in pairs if key.value == name), None)
 
 
-def _items(node: Any) -> list[Any]:
+def _items(node: "Node | None") -> list["Node"]:
     """List a sequence's nodes, each once, however often an alias repeats it."""
-    return list(dict.fromkeys(node.value)) if node is not None and node.id == "sequence" else []
+    return list(dict.fromkeys(node.value)) if node is not None and _kind(node) == "sequence" else []
 
 
-def _rows(entries: Any) -> Iterator[Row]:
+def _rows(entries: "Node | None") -> Iterator[Row]:
     last = 0
     for entry in _items(entries):
         intent, examples = _field(entry, "intent"), _field(entry, "examples")
-        if intent is None or examples is None or intent.id != "scalar":
+        if intent is None or examples is None or _kind(intent) != "scalar":
             continue
         for line, example in _examples(examples):
-            text, entities = _unmarked(example.strip())
+            text, entities = _without_markup(example.strip())
             last = max(last + 1, line)
             yield last, (text, intent.value, entities)
 
 
-def _examples(node: Any) -> Iterator[tuple[int, str]]:
-    if node.id == "scalar":
+def _examples(node: "Node") -> Iterator[tuple[int, str]]:
+    if _kind(node) == "scalar":
         for number, line in enumerate(node.value.split("\n"), node.start_mark.line + 2):
             if line.lstrip().startswith("-"):
                 yield number, line.lstrip()[1:]
     for item in _items(node):
         text = _field(item, "text") or item
-        if text.id == "scalar":
+        if _kind(text) == "scalar":
             yield text.start_mark.line + 1, text.value
 
 
-def _unmarked(example: str) -> tuple[str, list[list[Any]]]:
-    text, entities, end = "", [], 0
+def _without_markup(example: str) -> tuple[str, list[list[object]]]:
+    """Return an example without its markup, and the start, end and type of each entity."""
+    text = ""
+    entities = []
+    end = 0
     for match in _ENTITY.finditer(example):
         try:
             label = match[2] or json.loads(match[3])["entity"]
@@ -82,8 +94,9 @@ def _unmarked(example: str) -> tuple[str, list[list[Any]]]:
             continue
         text += example[end : match.start()]
         entities.append([len(text), len(text) + len(match[1]), label])
-        text, end = text + match[1], match.end()
+        text += match[1]
+        end = match.end()
     return text + example[end:], entities
 
 
-RASA = Format("rasa", (), _matches, _read)
+RASA = Format("rasa", (), _matches, one_dialect(_read))

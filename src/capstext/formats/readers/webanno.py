@@ -4,10 +4,11 @@ import logging
 import re
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from capstext.errors import CapstextError
-from capstext.formats.sources.source import Format, Source
+from capstext.formats.readers.format import Format, one_dialect
+from capstext.formats.sources.source import Source
 from capstext.formats.tables.table import Table
 
 logger = logging.getLogger(__name__)
@@ -16,7 +17,7 @@ _WORD_ID = re.compile(r"(\d+)-\d+(\.\d+)?")
 _STACKED = re.compile(r"(?:[^|\\]|\\.)+")
 _NUMBER = re.compile(r"\[\d+\]$")  # Words that share it are one span.
 _ESCAPES = {"t": "\t", "n": "\n", "r": "\r"}
-# These layers give each word a tag. Any other marks spans.
+# These layers give each word a tag. object other marks spans.
 _WORD_LAYERS = ("POS", "Lemma", "MorphologicalFeatures", "Stem")
 _NOT_ANSWERS = ("NamedEntity.identifier", "POS.coarseValue", "Lemma.", "Stem.", "Morphological")
 
@@ -59,26 +60,32 @@ def _read(source: Source) -> Table:
 
 def _sentences(lines: Iterable[str], width: int, name: str) -> Iterator[tuple[int, list[_Word]]]:
     words: list[_Word] = []
-    first, sentence, cut = 0, "", 0
+    first = 0  # the line of the sentence's first word
+    sentence = ""  # its number
+    cut = 0  # how many spans cut a word
     for number, line in enumerate(lines, 1):
         if not line.strip() or line.startswith("#"):
             continue
         cells = line.split("\t")
-        if not (match := _WORD_ID.fullmatch(cells[0])) or len(cells) < 3 + width:
+        match = _WORD_ID.fullmatch(cells[0])
+        if not match or len(cells) < 3 + width:
             raise CapstextError(
                 f"{name}, line {number}: a WebAnno line has a word's number, its offsets, the "
                 f"word and {width} more columns, with tabs between. Export the file again."
             )
         notes = [[] if cell == "_" else _STACKED.findall(cell) for cell in cells[3 : 3 + width]]
         if match[2] and words:  # Part of the word above.
-            cut += any(notes)
+            if any(notes):
+                cut += 1
             for own, more in zip(words[-1][1], notes, strict=True):
                 own.extend(note for note in more if note not in own)
             continue
         if match[1] != sentence:
             if words:
                 yield first, words
-            first, sentence, words = number, match[1], []
+            first = number
+            sentence = match[1]
+            words = []
         words.append((_unescaped(cells[2]), notes))
     if words:
         yield first, words
@@ -86,12 +93,12 @@ def _sentences(lines: Iterable[str], width: int, name: str) -> Iterator[tuple[in
         logger.warning("%s: %d spans cut a word, and are widened to the whole word.", name, cut)
 
 
-def _cells(words: list[_Word], features: list[_Feature]) -> list[Any]:
+def _cells(words: list[_Word], features: list[_Feature]) -> list[object]:
     tokens = [token for token, _ in words]
     starts = [0, *accumulate(len(token) + 1 for token in tokens)]
-    cells: list[Any] = [" ".join(tokens), tokens]
+    cells: list[object] = [" ".join(tokens), tokens]
     for column, feature in enumerate(features):
-        spans: dict[object, list[Any]] = {}
+        spans: dict[object, list[object]] = {}
         tags: list[str | None] = [None] * len(words)
         for place, (_, notes) in enumerate(words):
             for note in notes[column]:
@@ -110,4 +117,4 @@ def _unescaped(text: str) -> str:
     return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), text)
 
 
-WEBANNO = Format("webanno", (), _matches, _read)
+WEBANNO = Format("webanno", (), _matches, one_dialect(_read))

@@ -1,4 +1,4 @@
-"""This module opens compressed files, archives and folders. It unpacks nothing to disk."""
+"""Open compressed files, archives and folders. It unpacks nothing to disk."""
 
 import importlib
 import io
@@ -13,16 +13,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import IO
 
 from capstext.errors import CapstextError, first_line
 
 # Each file of a folder or an archive, in name order, with a function that opens it.
-Tree = dict[PurePosixPath, Callable[[], Any]]
+Tree = dict[PurePosixPath, Callable[[], IO[bytes]]]
 
 COMPRESSED_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-MAX_RATIO, ALWAYS_ALLOWED, MAX_LAYERS = 100, 250_000_000, 4
+ALWAYS_ALLOWED = 250_000_000  # A packed file may unpack to this many bytes,
+MAX_RATIO = 100  # or to this many times its own size.
+MAX_LAYERS = 4
 UNPACKING_FAULTS = (
     *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
     *(OSError, EOFError, ValueError, RuntimeError),  # the last for a password or a strange method
@@ -66,16 +68,19 @@ def compression_of(signature: bytes) -> str | None:
     return next((name for mark, name in _COMPRESSIONS.items() if re.match(mark, signature)), None)
 
 
-def decompressed(packed: io.BufferedIOBase, compression: str, allowance: Allowance) -> Any:
+def decompressed(packed: io.BufferedIOBase, compression: str, allowance: Allowance) -> IO[bytes]:
     """Return the stream of a compressed file, once a pass has shown it to be whole and in size."""
 
-    def opened() -> Any:
+    def opened() -> IO[bytes]:
         packed.seek(0)
-        if compression != "zstd":
-            return importlib.import_module(compression).open(packed)
-        import pyarrow
+        stream: IO[bytes]
+        if compression == "zstd":
+            import pyarrow
 
-        return pyarrow.CompressedInputStream(pyarrow.BufferReader(packed.read()), compression)
+            stream = pyarrow.CompressedInputStream(pyarrow.BufferReader(packed.read()), compression)
+        else:
+            stream = importlib.import_module(compression).open(packed)
+        return stream
 
     with _unpacking(allowance.name), opened() as stream:
         while block := stream.read(_BLOCK_BYTES):
@@ -105,15 +110,17 @@ def archive_tree(
         return None
     tree = {path: files[path] for path in sorted(files) if not _is_hidden(path)}
     # An archive of a folder has that folder at its top.
-    while len(tops := {path.parts[0] for path in tree}) == 1 and "=" not in (top := min(tops)):
-        if PurePosixPath(top) in tree:
-            break
+    while True:
+        tops = {path.parts[0] for path in tree}
+        top = min(tops, default="")
+        if len(tops) != 1 or "=" in top or PurePosixPath(top) in tree:
+            return tree
         tree = {path.relative_to(top): opener for path, opener in tree.items()}
-    return tree
 
 
 def _zip_files(packed: io.BufferedIOBase, allowance: Allowance) -> Tree | None:
-    archive, size = zipfile.ZipFile(packed), packed.seek(0, os.SEEK_END)
+    archive = zipfile.ZipFile(packed)
+    size = packed.seek(0, os.SEEK_END)
     # The library would seek there, and set aside as much memory as an entry claims.
     if any(not 0 <= x.header_offset <= size - x.compress_size for x in archive.infolist()):
         raise zipfile.BadZipFile("an entry lies outside the file")
@@ -143,7 +150,8 @@ def _tar_files(packed: io.BufferedIOBase, allowance: Allowance) -> Tree:
                     f"{allowance.name} holds the link {entry.name!r}, which may lead out of it. "
                     "Pack the files themselves."
                 )
-            if entry.isfile() and (stream := archive.extractfile(entry)):
+            stream = archive.extractfile(entry) if entry.isfile() else None
+            if stream:
                 allowance.spend(entry.size if entry.issparse() else 0)
                 files[path] = partial(io.BytesIO, stream.read())
     return files
@@ -178,8 +186,8 @@ def folder_tree(folder: Path) -> Tree:
                 continue
             if child.is_file():
                 yield child
-            elif child.is_dir() and (real := child.resolve()) not in above:
-                yield from walk(child, above | {real})
+            elif child.is_dir() and child.resolve() not in above:
+                yield from walk(child, above | {child.resolve()})
 
     root = folder.resolve()
     files = walk(folder, frozenset({root, *root.parents}))

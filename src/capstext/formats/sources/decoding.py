@@ -1,4 +1,4 @@
-"""This module decodes a stream of bytes into lines of text."""
+"""Decode a stream of bytes into lines of text."""
 
 import codecs
 import io
@@ -29,7 +29,8 @@ class Decoder:
     """A decoder reads one file. Its `encoding` stays None while the file has shown only ASCII."""
 
     def __init__(self, name: str, encoding: str | None) -> None:
-        self.name, self.encoding = name, encoding
+        self.name = name
+        self.encoding = encoding
         self._codec: codecs.IncrementalDecoder | None = None
         self._lines = self._characters = self._broken = 0
         self._has_fitted = False  # Whether any character beyond ASCII has been decoded.
@@ -39,7 +40,8 @@ class Decoder:
         newlines = io.IncrementalNewlineDecoder(None, translate=True)
         # A pipe's lines are passed on as they arrive.
         read = stream.read if stream.seekable() else stream.read1
-        unfinished, at_end = "", False
+        unfinished = ""
+        at_end = False
         while not at_end:
             block = read(BLOCK_BYTES) + stream.readline(_LONGEST_READ)
             at_end = not block
@@ -75,7 +77,7 @@ class Decoder:
         except UnicodeError:  # Such as UTF-16 without the mark that gives its byte order.
             raise self._undecodable(self._lines + 1) from None
         self._characters += len(text)
-        self._has_fitted |= not text.isascii()
+        self._has_fitted = self._has_fitted or not text.isascii()
         return text
 
     def _decode_broken(

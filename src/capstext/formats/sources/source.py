@@ -1,10 +1,10 @@
-"""A source is an opened file, folder or standard input, and a format is a way to read one."""
+"""A source is an opened file, folder, archive or standard input."""
 
 import io
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -14,12 +14,11 @@ from typing import Any
 
 from capstext.errors import CapstextError
 from capstext.formats.guidance import Guidance
-from capstext.formats.parsing.separators import Dialect, best_dialect, try_dialect
+from capstext.formats.parsing.separators import SeparatorFit, best_separator_fit, separator_fit
 from capstext.formats.sources import containers
 from capstext.formats.sources.containers import Allowance, Tree
 from capstext.formats.sources.decoding import Decoder, without_fence
-from capstext.formats.tables.conllu import Treebank
-from capstext.formats.tables.table import SAMPLE_SIZE, Table
+from capstext.formats.tables.table import SAMPLE_SIZE, Item
 from capstext.text.printable import some_of
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
@@ -41,6 +40,16 @@ class Source:
     def __post_init__(self) -> None:
         self.signature = self.stream.peek()  # These are the first bytes, which stay in the stream.
         self.decoder = Decoder(self.name, self.guidance.options.encoding)
+        self._seen: list[str] = []  # The lines that detection has looked at.
+        self._done: dict[Hashable, Any] = {}
+
+    def once(self, work: Callable[..., Item], *arguments: Hashable) -> Item:
+        """Return `work(self, *arguments)`, which detection and reading then share."""
+        key = work, arguments
+        if key not in self._done:
+            self._done[key] = work(self, *arguments)
+        result: Item = self._done[key]
+        return result
 
     @property
     def is_archive(self) -> bool:
@@ -51,9 +60,15 @@ class Source:
         """Open one of the tree's files. It counts against the allowance only the first time."""
         allowance = replace(self.allowance, used=0) if again and self.allowance else self.allowance
         with ExitStack() as files:
-            stream, name = files.enter_context(self._open(path)), f"{self.name}/{path}"
-            suffix = path.suffix.lower()
-            inner = Source(name, self.guidance, files, stream, suffix, None, allowance, self.layers)
+            inner = Source(
+                f"{self.name}/{path}",
+                self.guidance,
+                files,
+                stream=files.enter_context(self._open(path)),
+                suffix=path.suffix.lower(),
+                allowance=allowance,
+                layers=self.layers,
+            )
             yield _unpacked(inner)
 
     def member_lines(self, path: PurePosixPath) -> list[str]:
@@ -74,7 +89,7 @@ class Source:
         # A JSON array is often one long line of many texts.
         lines = self.decoder.lines(self.stream, long_lines=self.suffix == ".json")
         # Plain lines to predict each give an output, whatever they hold.
-        is_data = not self.guidance.predicting or self.suffix in TABLE_SUFFIXES
+        is_data = self.guidance.needs_labels or self.suffix in TABLE_SUFFIXES
         return without_fence(lines) if is_data else lines
 
     def seekable(self) -> io.BufferedIOBase:
@@ -84,12 +99,19 @@ class Source:
 
     def lines(self) -> Iterator[str]:
         """Stream every line, from the first. This can be done once."""
-        return chain(self.head, self._unread)
+        return chain(self.head, islice(self._seen, len(self.head), None), self._unread)
+
+    def lines_ahead(self) -> Iterator[str]:
+        """Look at lines from the first. They are kept for `lines`, as a pipe gives each once."""
+        yield from self._seen
+        for line in self._unread:
+            self._seen.append(line)
+            yield line
 
     @cached_property
     def head(self) -> list[str]:
         """Return the first lines, which decide a text file's format."""
-        return list(islice(self._unread, SAMPLE_SIZE))
+        return list(islice(self.lines_ahead(), SAMPLE_SIZE))
 
     @cached_property
     def filled(self) -> list[str]:
@@ -103,40 +125,12 @@ class Source:
         return self.suffix in TABLE_SUFFIXES or any(s.casefold() in names for s in self.filled[:1])
 
     @cached_property
-    def dialect(self) -> Dialect:
+    def best_fit(self) -> SeparatorFit:
         """Return the separator that best divides the first lines into cells."""
         usual = "," if self.suffix == ".csv" else "\t"
         if self.guidance.options.input_format in ("tsv", "tab"):
-            return try_dialect(self.head, usual, self.guidance.column_names, is_table=True)
-        return best_dialect(self.head, self.guidance.column_names, usual, self.is_table)
-
-
-@dataclass(frozen=True)
-class Format:
-    """A format reads the files that have one of its `suffixes`, or that `matches` accepts.
-
-    `matches` may look at the source's `signature`, `head` and `filled`, but must not read from its
-    stream. `read` must not rely on `matches` having been called. Its rows may be lazy.
-    """
-
-    name: str
-    suffixes: tuple[str, ...]
-    matches: Callable[[Source], bool]
-    read: Callable[[Source], Table | Treebank]
-    reads_folders: bool = False
-
-
-@dataclass(frozen=True)
-class Tool:
-    """A tool lays out its records in its own way, in whichever format they are saved.
-
-    `matches` may look at the table's columns and `sample`. `read` gives a table that has the texts
-    and the answers in columns, and keeps every row of one that is to be predicted.
-    """
-
-    name: str
-    matches: Callable[[Table, Guidance], bool]
-    read: Callable[[Table, Guidance], Table]
+            return separator_fit(self.head, usual, self.guidance.column_names, is_table=True)
+        return best_separator_fit(self.head, self.guidance.column_names, usual, self.is_table)
 
 
 def open_source(path: Path | None, guidance: Guidance, files: ExitStack) -> Source:
@@ -144,7 +138,8 @@ def open_source(path: Path | None, guidance: Guidance, files: ExitStack) -> Sour
 
     A path may lead into an archive, as in `download.zip/train.csv`.
     """
-    asked, trained = guidance.options.task, guidance.hints.task
+    asked = guidance.options.task
+    trained = guidance.hints.task
     if asked and trained and asked != trained:
         raise CapstextError(f"The model's task is {trained}, not {asked}. Leave out --task.")
     if path is None:
@@ -175,8 +170,10 @@ def open_several(paths: Sequence[Path], guidance: Guidance, files: ExitStack) ->
             inside = containers.folder_tree(path) if path.is_dir() else own
         except OSError as error:
             raise unreadable(given, error) from None
-        tree |= {PurePosixPath(*path.relative_to(root).parts, p): o for p, o in inside.items()}
-    if len(suffixes := {path.suffix.lower() for path in tree} - {"", ".md", ".text"}) > 1:
+        for inner, opener in inside.items():
+            tree[PurePosixPath(*path.relative_to(root).parts, inner)] = opener
+    suffixes = {path.suffix.lower() for path in tree} - {"", ".md", ".text"}
+    if len(suffixes) > 1:
         raise CapstextError(
             f"The files are of several kinds ({some_of(sorted(suffixes))}). Give one at a time."
         )
@@ -195,9 +192,8 @@ def _within(archive: Source, inner: Path) -> Source:
         path = PurePosixPath(*inner.parts[start:])
         if path in tree:
             return archive.files.enter_context(archive.member(path))
-        if below := {
-            p.relative_to(path): opener for p, opener in tree.items() if path in p.parents
-        }:
+        below = {p.relative_to(path): opener for p, opener in tree.items() if path in p.parents}
+        if below:
             return replace(archive, name=f"{archive.name}/{inner}", tree=below)
     held = f"It holds {some_of(list(tree), 20)}." if tree else "Check the path."
     raise CapstextError(f"Cannot read {archive.name}/{inner}: there is no such file. {held}")
@@ -219,7 +215,8 @@ def _unpacked(source: Source) -> Source:
         stem = re.sub(r"(\.(gz|gzip|bz2|xz|zst))+$", "", source.name.lower())
         return _unpacked(replace(inner, stream=stream, suffix=PurePosixPath(stem).suffix))
     is_workbook = source.suffix in containers.WORKBOOK_SUFFIXES
-    if (tree := containers.archive_tree(packed, allowance, is_workbook=is_workbook)) is not None:
+    tree = containers.archive_tree(packed, allowance, is_workbook=is_workbook)
+    if tree is not None:
         return replace(inner, tree=tree)
     packed.seek(0)
     return replace(source, stream=source.files.enter_context(_buffered(packed)))

@@ -1,18 +1,27 @@
-"""This module reads CoNLL-U sentences, and finds the columns of their tags."""
+"""Read the sentences of CoNLL-U."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.text.offsets import RawSentence, token_starts
 
 COLUMNS = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
-UPOS, HEAD = 3, 6
+UPOS = COLUMNS.index("upos")
+HEAD = COLUMNS.index("head")
 NODE_ID = re.compile(r"\d+([-.]\d+)?")
 _TEXT = re.compile(r"#\s*text\s*=(.*)", re.DOTALL)
 _NEW_PARAGRAPH = re.compile(r"#\s*new(par|doc)")
+
+
+class _Token(NamedTuple):
+    """A token as the text spells it, which may stand for several words."""
+
+    form: str
+    word_count: int
+    is_spaced: bool  # Whether a space follows it.
 
 
 @dataclass
@@ -30,24 +39,27 @@ class Sentence:
 
     def written(self) -> RawSentence | None:
         """Place the words in the sentence's `# text`, or in what `SpaceAfter` makes of them."""
-        tokens, comments = list(self._surface()), [x[0] for x in self.lines if x[0][:1] == "#"]
-        if not all(map(str.strip, [*self.tokens, *(form for form, _, _ in tokens)])):
+        tokens = list(self._surface())
+        forms = [token.form for token in tokens]
+        if not all(map(str.strip, [*self.tokens, *forms])):
             return None
-        given = (match[1] for line in comments if (match := _TEXT.fullmatch(line.strip())))
-        text = one_line(next(given, ""))
-        if not (is_given := _spells(text, [form for form, _, _ in tokens])):
-            text = "".join(form + " " * is_spaced for form, _, is_spaced in tokens).rstrip()
-        starts = token_starts(text, [form for form, _, _ in tokens])
-        pairs = zip(starts, tokens, strict=True)
-        offsets = [(at, at + len(form)) for at, (form, count, _) in pairs for _ in range(count)]
+        comments = [line[0] for line in self.lines if line[0][:1] == "#"]
+        given = filter(None, (_TEXT.fullmatch(line.strip()) for line in comments))
+        text = one_line(next((match[1] for match in given), ""))
+        is_given = _spells(text, forms)
+        if not is_given:
+            spaced = (form + " " if is_spaced else form for form, _, is_spaced in tokens)
+            text = "".join(spaced).rstrip()
+        offsets: list[tuple[int, int]] = []
+        for start, (form, word_count, _) in zip(token_starts(text, forms), tokens, strict=True):
+            offsets += [(start, start + len(form))] * word_count
         if len(offsets) != len(self.words):
             return None
         starts_paragraph = any(map(_NEW_PARAGRAPH.match, comments))
-        return RawSentence(text, offsets, starts_paragraph, tokens[-1][2], is_given)
+        return RawSentence(text, offsets, starts_paragraph, tokens[-1].is_spaced, is_given)
 
-    def _surface(self) -> Iterator[tuple[str, int, bool]]:
-        """Yield each token's form, its number of words, and whether a space follows it."""
-        covered = 0
+    def _surface(self) -> Iterator[_Token]:
+        covered = 0  # How many of the next words belong to the last token.
         for line in self.lines:
             cells = dict(zip(self.columns, line, strict=False))
             first, dash, last = cells.get("id", "").partition("-")
@@ -58,13 +70,13 @@ class Sentence:
                 continue
             covered = max(int(last) - int(first) + 1, 0) if dash else 0
             is_spaced = "SpaceAfter=No" not in cells.get("misc", "").split("|")
-            yield one_line(cells["form"]), covered or 1, is_spaced
+            yield _Token(one_line(cells["form"]), covered or 1, is_spaced)
 
 
 @dataclass
 class Treebank:
     name: str
-    sentences: Iterator[Sentence]
+    sentences: Iterable[Sentence]
     columns: list[str]  # CoNLL-U Plus names its own.
     format: str = ""
 
@@ -103,34 +115,6 @@ def read_sentences(
         yield sentence
 
 
-def model_columns(hints: ReadOptions, columns: Sequence[str] = COLUMNS) -> list[int]:
-    """Return the columns for a model's tags. A lone name from another format means UPOS."""
-    names = [name.casefold() for name in (hints.tag_column or "", *hints.more_tag_columns)]
-    if set(names) <= {name for name in columns if not name.isdecimal()} - {"id", "form"}:
-        return list(map(columns.index, names))
-    if hints.more_tag_columns:
-        raise CapstextError(
-            f"The model's columns ({', '.join(names)}) are not CoNLL-U's. For CoNLL-U data, name "
-            "one for each with --tag-column; otherwise write csv or jsonl."
-        )
-    others = [name for name in columns if name not in ("id", "form")]
-    if "upos" not in columns and len(others) != 1:
-        raise CapstextError(
-            f"There is no UPOS column. Give --tag-column one of: {', '.join(others)}."
-        )
-    return [columns.index("upos" if "upos" in columns else others[0])]
-
-
-def tag_columns(name: str, asked: Sequence[str], columns: Sequence[str]) -> list[int]:
-    numbers = {key: n for n, column in enumerate(columns) for key in (column, str(n + 1))}
-    if unknown := [key for key in asked if key.strip().casefold() not in numbers]:
-        raise CapstextError(
-            f"{name} has no column {unknown[0]!r}. "
-            f"Give --tag-column one of: {', '.join(columns[2:])}."
-        )
-    return [numbers[key.strip().casefold()] for key in asked]
-
-
 def one_line(text: str) -> str:
     return " ".join(text.split())
 
@@ -139,7 +123,8 @@ def _spells(text: str, forms: list[str]) -> bool:
     """Tell whether the text is these forms, with at most a space between them."""
     end = 0
     for form in forms:
-        end += text.startswith(" ", end)
+        if text.startswith(" ", end):
+            end += 1
         if not text.startswith(form, end):
             return False
         end += len(form)

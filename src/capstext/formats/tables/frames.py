@@ -1,4 +1,4 @@
-"""This module reads data frames, records and lists from Python."""
+"""Read data frames, records and lists from Python."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -27,7 +27,8 @@ def read_frame(frame: Any, *, named_labels: bool = True) -> Table:
         return replace(table_from_records("the records", records, "record"), format="records")
     columns = columns_of(frame)
     cells = [read_values(values, f"column {name!r}") for name, values in columns.items()]
-    header, rows = [str(name).strip() for name in columns], enumerate(zip(*cells, strict=True), 1)
+    header = [str(name).strip() for name in columns]
+    rows = enumerate(zip(*cells, strict=True), 1)
     table = Table(name="the data frame", columns=header, rows=rows, unit="row", format="data frame")
     return with_label_names(table, _features(frame)) if named_labels else table
 
@@ -35,8 +36,9 @@ def read_frame(frame: Any, *, named_labels: bool = True) -> Table:
 def _features(frame: Any) -> Any:
     if not hasattr(frame, "column_names"):
         return None
-    if hasattr(features := getattr(frame, "features", None), "to_dict"):
-        return features.to_dict()  # type: ignore[union-attr]
+    to_dict = getattr(getattr(frame, "features", None), "to_dict", None)
+    if to_dict:
+        return to_dict()
     return features_in(getattr(getattr(frame, "schema", None), "metadata", None))
 
 
@@ -71,18 +73,27 @@ def read_labels(labels: Any) -> list[Any]:
 
 def check_types(table: Table, texts: Iterable[int], labels: Iterable[int] = ()) -> None:
     """Refuse a value in these columns that would be read as its printed form."""
-    lists, objects = (list, tuple), (list, tuple, set, frozenset, dict)
-    for places, containers, role in (texts, lists, "text"), (labels, objects, "label"):
+    for places, check, role in (texts, _check_text, "text"), (labels, _check_label, "label"):
         for place in places:
             for number, cells in table.rows:
-                if cells and type(cell := cells[place]) is not str:
-                    _check(cell, containers, f"{table.where(number)}: the {role}")
+                if cells and type(cells[place]) is not str:
+                    check(cells[place], f"{table.where(number)}: the {role}")
 
 
-def _check(value: Any, containers: tuple[type, ...], where: str) -> None:
-    if isinstance(value, containers):
-        for item in value.values() if isinstance(value, dict) else value:  # type: ignore[attr-defined]
+def _check_text(value: object, where: str) -> None:
+    """A text is one value, or a list of tokens."""
+    for item in value if isinstance(value, list | tuple) else [value]:
+        if not isinstance(item, SCALARS):
+            raise unknown_type(item, where)
+
+
+def _check_label(value: object, where: str) -> None:
+    """Labels may lie in lists, sets and objects, at any depth."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple | set | frozenset):
+        for item in value:
             if type(item) is not str:
-                _check(item, containers if dict in containers else (), where)
+                _check_label(item, where)
     elif not isinstance(value, SCALARS):
         raise unknown_type(value, where)

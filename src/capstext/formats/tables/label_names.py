@@ -48,7 +48,8 @@ def _namer(feature: Any, codes: dict[str, int]) -> _Namer | None:
     is_class = feature.get("_type") == "ClassLabel"
     names = dict(enumerate(map(str, feature.get("names") or ()))) if is_class else {}
     codes.update({name: number for number, name in names.items()})
-    fields = {key: namer for key, part in feature.items() if (namer := _namer(part, codes))}
+    namers = {key: _namer(part, codes) for key, part in feature.items()}
+    fields = {key: namer for key, namer in namers.items() if namer}
 
     def named(value: Any) -> Any:
         if isinstance(value, list):

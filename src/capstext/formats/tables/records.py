@@ -1,4 +1,4 @@
-"""This module makes a table of records, whose keys are its columns, and records of a table."""
+"""Make a table of records, whose keys are its columns, and records of a table."""
 
 import pickle
 import tempfile
@@ -22,7 +22,8 @@ def table_from_records(
     """
     rest: Iterable[tuple[int, Any]]
     if isinstance(records, list):
-        keys, rest = _keys(records), records
+        keys = _keys(records)
+        rest = records
     elif every_key:
         keys, rest = _spooled(name, records, unit)
     else:
@@ -112,6 +113,11 @@ def _are_tagged_words(record: list[Any]) -> bool:
 def records_of(table: Table) -> Iterator[tuple[int, Record]]:
     """Yield each row that is not an empty line, by column name."""
     return ((n, dict(zip(table.columns, cells, strict=True))) for n, cells in table.rows if cells)
+
+
+def first_records(table: Table) -> list[Record]:
+    """Return the table's sample by column name. The rows stay in the stream."""
+    return [dict(zip(table.columns, cells, strict=True)) for cells in table.sample() if cells]
 
 
 def with_records(

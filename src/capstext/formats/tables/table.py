@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice, repeat
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 # How many rows decide a file's format and columns.
 SAMPLE_SIZE = 1000
@@ -49,7 +49,7 @@ class Table:
     def where(self, number: int) -> str:
         if not self.parts:
             return f"{self.name}, {self.unit} {number}"
-        before, name = self.parts[bisect_left(self.parts, (number, "")) - 1]
+        before, name = part_holding(self.parts, number)
         return f"{name}, {self.unit} {number - before}"
 
     def place(self, number: int) -> str:
@@ -77,18 +77,31 @@ class SparseRow(Sequence[Any]):
     __slots__ = ("_empty", "_width", "filled")
 
     def __init__(self, filled: dict[int, Any], width: int, empty: str | None) -> None:
-        self.filled, self._width, self._empty = filled, width, empty
+        self.filled = filled
+        self._width = width
+        self._empty = empty
 
     def __len__(self) -> int:
         return self._width
 
-    def __getitem__(self, place: Any) -> Any:
+    @overload
+    def __getitem__(self, place: int) -> object: ...
+
+    @overload
+    def __getitem__(self, place: slice) -> Cells: ...
+
+    def __getitem__(self, place: int | slice) -> object:
         if isinstance(place, slice):
             return list(self)[place]
         return self.filled.get(place % self._width, self._empty)
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.filled.get, range(self._width), repeat(self._empty))
+
+
+def part_holding(parts: Sequence[tuple[int, str]], row: int) -> tuple[int, str]:
+    """Of a joined table's `parts`, return the one that has this row."""
+    return parts[bisect_left(parts, (row, "")) - 1]
 
 
 def peek(items: Iterable[Item]) -> tuple[list[Item], Iterator[Item]]:

@@ -2,14 +2,13 @@
 
 import re
 from dataclasses import replace
-from typing import Any
 
 from capstext.errors import CapstextError
 from capstext.formats.cells.literals import cell_list, cell_value
 from capstext.formats.guidance import Guidance
-from capstext.formats.sources.source import Tool
 from capstext.formats.tables.records import Record, records_of, with_records
 from capstext.formats.tables.table import Table
+from capstext.formats.tools.tool import Tool
 from capstext.formats.tools.votes import Votes
 
 _BOOKKEEPING = re.compile(
@@ -37,18 +36,27 @@ def _matches(table: Table, guidance: Guidance) -> bool:
     return _is_nested(table) or bool(_flat_questions(table)) or is_classic or has_suggestions
 
 
+def _bookkeeping(table: Table) -> frozenset[str]:
+    return frozenset(filter(_BOOKKEEPING.fullmatch, table.columns))
+
+
+def _read_texts(table: Table, guidance: Guidance) -> Table:
+    if not _is_nested(table):
+        return replace(table, unused=_bookkeeping(table).union(_flat_questions(table)))
+    fields = ((number, _fields(record)) for number, record in records_of(table))
+    return with_records(table, fields, every_key=guidance.every_key, unused=_bookkeeping(table))
+
+
 def _read(table: Table, guidance: Guidance) -> Table:
-    unused = frozenset(filter(_BOOKKEEPING.fullmatch, table.columns))
-    is_nested, flat = _is_nested(table), _flat_questions(table)
-    if guidance.predicting and is_nested:
-        fields = ((number, _fields(record)) for number, record in records_of(table))
-        return with_records(table, fields, every_key=guidance.every_key, unused=unused)
-    if guidance.predicting:
-        return replace(table, unused=unused.union(flat))
+    unused = _bookkeeping(table)
+    is_nested = _is_nested(table)
+    flat = _flat_questions(table)
     if not is_nested and not flat:
         kept_records = ((n, _unless_discarded(record)) for n, record in records_of(table))
         return with_records(table, kept_records, unused=unused, questions=("annotation",))
-    votes, records, questions = Votes(), [], dict.fromkeys(flat)
+    votes = Votes()
+    records = []
+    questions = dict.fromkeys(flat)  # an ordered set
     for number, record in records_of(table):
         given = _nested(record) if is_nested else {name: _flat(record, name) for name in flat}
         kept = _fields(record) if is_nested else record
@@ -59,7 +67,8 @@ def _read(table: Table, guidance: Guidance) -> Table:
                 if isinstance(response, dict) and response.get("value") is not None
                 if _is_submitted(response, record)
             ]
-            questions[name], kept[name] = None, votes.settle(name, values)
+            questions[name] = None
+            kept[name] = votes.settle(name, values)
             if f"{name}.responses" in kept:
                 kept[f"{name}.responses"] = kept[name]
         records.append((number, kept))
@@ -77,7 +86,8 @@ def _read(table: Table, guidance: Guidance) -> Table:
 
 def _is_submitted(response: Record, record: Record) -> bool:
     """Tell a final response from a draft or a discarded one. Some exports mark only the record."""
-    if (status := response.get("status")) is not None:
+    status = response.get("status")
+    if status is not None:
         return bool(status == "submitted")
     return record.get("status") not in ("pending", "discarded")
 
@@ -91,12 +101,12 @@ def _fields(record: Record) -> Record:
     return {"id": record.get("id"), **(fields if isinstance(fields, dict) else {})}
 
 
-def _nested(record: Record) -> dict[str, list[Any]]:
+def _nested(record: Record) -> dict[str, list[object]]:
     responses = cell_value(record["responses"])
     if isinstance(responses, dict):
         return {name: cell_list(each) or [] for name, each in responses.items()}
     # Argilla 1 and the server list a response for each person, with a value for each question.
-    given: dict[str, list[Any]] = {}
+    given: dict[str, list[object]] = {}
     for response in cell_list(responses) or ():
         values = response.get("values") if isinstance(response, dict) else None
         for name, value in values.items() if isinstance(values, dict) else ():
@@ -105,7 +115,7 @@ def _nested(record: Record) -> dict[str, list[Any]]:
     return given
 
 
-def _flat(record: Record, name: str) -> list[Any]:
+def _flat(record: Record, name: str) -> list[object]:
     if f"{name}.responses" not in record:
         return cell_list(record[name]) or []
     values = cell_list(record[f"{name}.responses"]) or []
@@ -113,4 +123,4 @@ def _flat(record: Record, name: str) -> list[Any]:
     return [{"value": value, "status": state} for value, state in zip(values, states, strict=False)]
 
 
-ARGILLA = Tool("argilla", _matches, _read)
+ARGILLA = Tool("argilla", _matches, _read).with_unlabelled(read=_read_texts)

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from capstext.formats.guidance import Guidance
 from capstext.formats.parsing.names import name_key
-from capstext.formats.sources.source import Tool
 from capstext.formats.tables.table import Table
+from capstext.formats.tools.tool import Tool
 
 
 def _tool(name: str, marks: str, others: str) -> Tool:

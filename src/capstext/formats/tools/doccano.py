@@ -7,13 +7,12 @@ looks just like one with nothing to mark.
 import logging
 from dataclasses import replace
 from itertools import takewhile
-from typing import Any
 
 from capstext.formats.cells.literals import cell_list
 from capstext.formats.guidance import Guidance
-from capstext.formats.sources.source import Tool
 from capstext.formats.tables.records import Record, records_of, with_records
 from capstext.formats.tables.table import Table, cell_text
+from capstext.formats.tools.tool import Tool
 from capstext.formats.tools.votes import Votes
 
 logger = logging.getLogger(__name__)
@@ -31,18 +30,25 @@ def _matches(table: Table, guidance: Guidance) -> bool:
     return {"id", "text", "Comments"} <= names and not names.isdisjoint(_QUESTIONS)
 
 
+def _read_texts(table: Table, guidance: Guidance) -> Table:
+    return replace(
+        table,
+        unused=frozenset({"Comments", "relations"}),
+        questions=tuple(name for name in _QUESTIONS if name in table.columns),
+        label_separator="#" if table.from_grid else None,
+    )
+
+
 def _read(table: Table, guidance: Guidance) -> Table:
-    questions = tuple(name for name in _QUESTIONS if name in table.columns)
-    unused, separator = frozenset({"Comments", "relations"}), "#" if table.from_grid else None
-    table = replace(table, unused=unused, questions=questions, label_separator=separator)
-    if guidance.predicting or not questions:
+    table = _read_texts(table, guidance)
+    if not table.questions:
         return table
-    records = _joined_by_id(table.name, list(records_of(table)), questions)
+    records = _joined_by_id(table.name, list(records_of(table)), table.questions)
     opened = _without_unopened(table, records)
     return with_records(table, sorted(opened, key=lambda numbered: numbered[0]))
 
 
-def _is_answer(cell: Any) -> bool:
+def _is_answer(cell: object) -> bool:
     listed = cell_list(cell)
     return bool(cell_text(cell) if listed is None else listed)
 
@@ -55,7 +61,8 @@ def _joined_by_id(
     for number, record in records:
         key = cell_text(record.get("id")) or number, cell_text(record.get("text"))
         texts.setdefault(key, []).append((number, record))
-    votes, joined = Votes(), []
+    votes = Votes()
+    joined = []
     for copies in texts.values():
         answers = {}
         for question in questions:
@@ -93,4 +100,4 @@ def _without_unopened(table: Table, records: list[_Numbered]) -> list[_Numbered]
     return records[leading : len(records) - trailing]
 
 
-DOCCANO = Tool("doccano", _matches, _read)
+DOCCANO = Tool("doccano", _matches, _read).with_unlabelled(read=_read_texts)

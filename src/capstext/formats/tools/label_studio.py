@@ -1,16 +1,15 @@
 """Label Studio exports tasks with their annotations, or a flat row for each annotation."""
 
 from collections import defaultdict
-from typing import Any
 
 from capstext.errors import CapstextError
 from capstext.formats.cells.literals import cell_list, cell_value
 from capstext.formats.cells.objects import labels_in, marks_in
 from capstext.formats.guidance import Guidance
-from capstext.formats.sources.source import Tool
-from capstext.formats.tables.records import Record, records_of, with_records
+from capstext.formats.tables.records import Record, first_records, records_of, with_records
 from capstext.formats.tables.table import Table, cell_text
-from capstext.formats.tools.label_studio_flat import read_flat, refuse_html_spans
+from capstext.formats.tools.label_studio_flat import flat_texts, read_flat, refuse_html_spans
+from capstext.formats.tools.tool import Tool
 from capstext.formats.tools.votes import Votes
 
 _CLASS_TYPES = ("choices", "taxonomy", "rating")
@@ -44,23 +43,58 @@ def _matches(table: Table, guidance: Guidance) -> bool:
         return True
     if "data" not in table.columns:
         return _is_flat(table) and not {"lead_time", "created_at"}.isdisjoint(table.columns)
-    tasks = [dict(zip(table.columns, cells, strict=True)) for cells in table.sample() if cells]
-    if not all(isinstance(cell_value(task["data"]), dict) for task in tasks):
+    if not _has_tasks(table):
         return False
-    is_marked = any("result" in each for task in tasks for each in _annotations(task, True))
-    # Tasks that nobody has opened yet are what is left to predict.
-    is_bare = set(table.columns) <= {"id", "data", "meta"} or "predictions" in table.columns
     is_export = {"annotations", "predictions"} <= set(table.columns)
-    return is_marked or is_export or (is_bare and guidance.predicting)
+    return is_export or any("result" in each for each in _first_answers(table))
 
 
-def _annotations(task: Record, with_predictions: bool = False) -> list[Record]:
-    keys = ("annotations", "completions", *(["predictions"] if with_predictions else []))
-    return [each for key in keys for each in _objects(task.get(key))]
+def _matches_unopened(table: Table, guidance: Guidance) -> bool:
+    """Also accept tasks that nobody has opened yet, since those are what is left to predict."""
+    is_bare = set(table.columns) <= {"id", "data", "meta"} or "predictions" in table.columns
+    return _matches(table, guidance) or (is_bare and "data" in table.columns and _has_tasks(table))
 
 
-def _objects(value: Any) -> list[Record]:
+def _has_tasks(table: Table) -> bool:
+    return all(isinstance(cell_value(task["data"]), dict) for task in first_records(table))
+
+
+def _annotations(task: Record) -> list[Record]:
+    return _objects(task.get("annotations")) + _objects(task.get("completions"))
+
+
+def _first_answers(table: Table) -> list[Record]:
+    """List the annotations and the predictions of the first tasks."""
+    tasks = first_records(table)
+    return [
+        each for task in tasks for each in _annotations(task) + _objects(task.get("predictions"))
+    ]
+
+
+def _objects(value: object) -> list[Record]:
     return [each for each in cell_list(value) or () if isinstance(each, dict)]
+
+
+def _note_controls(table: Table) -> list[Record]:
+    """Note in the table what the project calls its text and controls. Return the first results."""
+    results = [each for answer in _first_answers(table) for each in _objects(answer.get("result"))]
+    table.text_tag = next((str(each["to_name"]) for each in results if "to_name" in each), None)
+    table.control_types = {
+        str(result.get("from_name")).strip(): result["type"]
+        for result in results
+        if result.get("type") in _CLASS_TYPES
+    }
+    return results
+
+
+def _read_texts(table: Table, guidance: Guidance) -> Table:
+    if _is_stored(table):
+        table = _stored_tasks(table)
+    if "data" not in table.columns:
+        return flat_texts(table)
+    _note_controls(table)
+    texts = ((number, _data(task)) for number, task in records_of(table))
+    return with_records(table, texts, every_key=guidance.every_key)
 
 
 def _read(table: Table, guidance: Guidance) -> Table:
@@ -68,17 +102,7 @@ def _read(table: Table, guidance: Guidance) -> Table:
         table = _stored_tasks(table)
     if "data" not in table.columns:
         return read_flat(table, guidance)
-    tasks = [dict(zip(table.columns, cells, strict=True)) for cells in table.sample() if cells]
-    results = [r for t in tasks for a in _annotations(t, True) for r in _objects(a.get("result"))]
-    table.text_tag = next((str(r["to_name"]) for r in results if "to_name" in r), None)
-    table.control_types = {
-        str(result.get("from_name")).strip(): result["type"]
-        for result in results
-        if result.get("type") in _CLASS_TYPES
-    }
-    if guidance.predicting:
-        unanswered = ((number, _data(task)) for number, task in records_of(table))
-        return with_records(table, unanswered, every_key=guidance.every_key)
+    results = _note_controls(table)
     spellings: dict[str, str] = {}
     answered = [(n, _data(task), _answers(task, spellings)) for n, task in records_of(table)]
     given = [pair for _, _, each in answered for answers in each for pair in answers.items()]
@@ -90,7 +114,8 @@ def _read(table: Table, guidance: Guidance) -> Table:
             "Predictions, drafts and skipped tasks are not read as labels."
         )
     of_spans = {name for name, answer in given if marks_in(answer)}
-    votes, records = Votes(), []
+    votes = Votes()
+    records = []
     for number, data, each in answered:
         record = {f"data.{key}" if key in questions else key: value for key, value in data.items()}
         for name in questions:
@@ -112,14 +137,15 @@ def _is_set(annotation: Record, *flags: str) -> bool:
     return any(cell_text(annotation.get(flag)).casefold() in ("true", "1") for flag in flags)
 
 
-def _answers(task: Record, spellings: dict[str, str]) -> list[dict[str, list[Any]]]:
+def _answers(task: Record, spellings: dict[str, str]) -> list[dict[str, list[object]]]:
     """Return each annotator's answers by question. One marked as ground truth overrules."""
     kept = [a for a in _annotations(task) if not _is_set(a, "was_cancelled", "skipped")]
     found = []
     for annotation in [a for a in kept if _is_set(a, "ground_truth")] or kept:
-        answers = defaultdict(list)
+        answers: dict[str, list[object]] = defaultdict(list)
         for result in _objects(annotation.get("result")):
-            name, value = str(result.get("from_name")).strip(), result.get("value")
+            value = result.get("value")
+            name = str(result.get("from_name")).strip()
             name = spellings.setdefault(name.casefold(), name)
             if not isinstance(value, dict):
                 continue
@@ -132,4 +158,6 @@ def _answers(task: Record, spellings: dict[str, str]) -> list[dict[str, list[Any
     return found
 
 
-LABEL_STUDIO = Tool("label-studio", _matches, _read)
+LABEL_STUDIO = Tool("label-studio", _matches, _read).with_unlabelled(
+    matches=_matches_unopened, read=_read_texts
+)

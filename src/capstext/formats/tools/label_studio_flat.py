@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 from capstext.errors import CapstextError
 from capstext.formats.cells.literals import cell_list, cell_value
@@ -17,26 +16,31 @@ _BOOKKEEPING = frozenset(
     {"id", "annotation_id", "annotator", "created_at", "updated_at", "lead_time", "agreement"}
 )
 
-_Row = tuple[int, list[Any]]
+_Row = tuple[int, list[object]]
+
+
+def flat_texts(table: Table) -> Table:
+    controls = _control_types(table)  # This first, as taking a sample renews the table's rows.
+    return replace(table, unused=_BOOKKEEPING, control_types=controls)
 
 
 def read_flat(table: Table, guidance: Guidance) -> Table:
-    controls = _control_types(table)
-    table = replace(table, unused=_BOOKKEEPING, control_types=controls)
-    if guidance.predicting or "annotation_id" not in table.columns:
+    table = flat_texts(table)
+    if "annotation_id" not in table.columns:
         return table
     rows = [(number, list(cells)) for number, cells in table.rows if cells]
     annotation = table.columns.index("annotation_id")
-    html_spans: list[Any] = []
+    html_spans: list[object] = []
     for place, name in enumerate(table.columns):
         filled = (cells[place] for _, cells in rows if cell_text(cells[place]))
         sample = list(islice(filled, SAMPLE_SIZE))
+        control = _control_type(sample[0]) if sample else None
         if any(map(marks_in, sample)):
             for _, cells in rows:
                 if cell_text(cells[annotation]) and not cell_text(cells[place]):
                     cells[place] = []  # Annotated, and found to have no spans.
-        elif sample and (control := _control_type(sample[0])):
-            controls[name] = control
+        elif control:
+            table.control_types[name] = control
             for _, cells in rows:
                 cells[place] = _plain_labels(cells[place])
         elif sample:
@@ -46,7 +50,7 @@ def read_flat(table: Table, guidance: Guidance) -> Table:
     return replace(table, rows=_settled(table, rows) if "id" in table.columns else rows)
 
 
-def refuse_html_spans(name: str, values: Iterable[Any]) -> None:
+def refuse_html_spans(name: str, values: Iterable[object]) -> None:
     if any(map(_is_html_span, values)):
         raise CapstextError(
             f"{name} has spans on HTML, whose ends are XPaths and not places in a text. "
@@ -54,7 +58,7 @@ def refuse_html_spans(name: str, values: Iterable[Any]) -> None:
         )
 
 
-def _is_html_span(value: Any) -> bool:
+def _is_html_span(value: object) -> bool:
     if not isinstance(value, dict) or "startOffset" not in value:
         return False
     start = value.get("start")
@@ -62,11 +66,15 @@ def _is_html_span(value: Any) -> bool:
 
 
 def _control_types(table: Table) -> dict[str, str]:
-    cells = (pair for row in table.sample() for pair in zip(table.columns, row, strict=False))
-    return {name: control for name, cell in cells if (control := _control_type(cell))}
+    controls = {}
+    for row in table.sample():
+        for name, cell in zip(table.columns, row, strict=False):
+            if control := _control_type(cell):
+                controls[name] = control
+    return controls
 
 
-def _control_type(cell: Any) -> str | None:
+def _control_type(cell: object) -> str | None:
     """Name the control of a rating or a taxonomy. Choices are written as plain labels."""
     first = (cell_list(cell) or [cell_value(cell)])[0]
     if isinstance(first, dict) and set(first) in ({"rating"}, {"taxonomy"}):
@@ -74,7 +82,7 @@ def _control_type(cell: Any) -> str | None:
     return None
 
 
-def _plain_labels(cell: Any) -> Any:
+def _plain_labels(cell: object) -> object:
     """Turn `[{"rating": 3}]` into 3, and a taxonomy into its path, or a list of several."""
     labels = labels_in(cell_value(cell)) if _control_type(cell) else None
     if not labels:
@@ -87,7 +95,8 @@ def _settled(table: Table, rows: list[_Row]) -> list[_Row]:
     own = [place for place, name in enumerate(table.columns) if name not in _BOOKKEEPING]
     if not own:
         return rows
-    identifier, text = table.columns.index("id"), _text_column(table, rows, own)
+    identifier = table.columns.index("id")
+    text = _text_column(table, rows, own)
     tasks: dict[tuple[str | int, str], list[_Row]] = {}
     for number, cells in rows:
         # The exports of two projects may have been joined, so an id alone is not enough.

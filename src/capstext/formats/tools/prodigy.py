@@ -3,15 +3,14 @@
 import logging
 from collections import defaultdict
 from dataclasses import replace
-from typing import Any
 
 from capstext.errors import CapstextError
 from capstext.formats.cells.literals import cell_list
 from capstext.formats.cells.objects import marks_in
 from capstext.formats.guidance import Guidance
-from capstext.formats.sources.source import Tool
-from capstext.formats.tables.records import Record, records_of, with_records
+from capstext.formats.tables.records import Record, first_records, records_of, with_records
 from capstext.formats.tables.table import Table, cell_text
+from capstext.formats.tools.tool import Tool
 from capstext.formats.tools.votes import Votes
 
 logger = logging.getLogger(__name__)
@@ -29,8 +28,7 @@ def _matches(table: Table, guidance: Guidance) -> bool:
         return False
     if columns.isdisjoint(_QUESTIONS):
         return False
-    records = [dict(zip(table.columns, cells, strict=True)) for cells in table.sample() if cells]
-    answers = {cell_text(record["answer"]) for record in records}
+    answers = {cell_text(record["answer"]) for record in first_records(table)}
     if not columns.isdisjoint(_MARKS):
         return not answers.isdisjoint(_ANSWERS)
     # A rejected label is a wrong one, whichever program asked.
@@ -38,12 +36,14 @@ def _matches(table: Table, guidance: Guidance) -> bool:
     return "text" in columns and bool(given) and given <= set(_ANSWERS)
 
 
-def _read(table: Table, guidance: Guidance) -> Table:
+def _read_texts(table: Table, guidance: Guidance) -> Table:
     if not {"answer", "text"} <= set(table.columns):
         raise CapstextError(f"{table.name} lacks Prodigy's text and answer. Export it with db-out.")
-    unused = frozenset(table.columns) - {"text"}
-    if guidance.predicting:
-        return replace(table, unused=unused)
+    return replace(table, unused=frozenset(table.columns) - {"text"})
+
+
+def _read(table: Table, guidance: Guidance) -> Table:
+    table = _read_texts(table, guidance)
     asked = _settled(table.name, list(records_of(table)))
     views = {_ASKED_IN.get(str(record.get("_view_id"))) for _, record in asked}
     questions = [q for q in _QUESTIONS if q in table.columns and (q in views or None in views)]
@@ -62,7 +62,7 @@ def _read(table: Table, guidance: Guidance) -> Table:
     for _, record in kept:
         _complete(record, is_binary)
     records = kept if is_binary else _merged(kept)
-    return with_records(table, records, unused=unused, questions=tuple(questions))
+    return with_records(table, records, questions=tuple(questions))
 
 
 def _settled(name: str, records: list[tuple[int, Record]]) -> list[tuple[int, Record]]:
@@ -72,17 +72,18 @@ def _settled(name: str, records: list[tuple[int, Record]]) -> list[tuple[int, Re
         if record.get("_task_hash") is not None and record["answer"] != "ignore":
             task = record["_task_hash"], record["text"], record.get("label")
             tasks[repr(task)].append((number, record))
-    votes, outvoted = Votes(), set[int]()
+    votes = Votes()
+    outvoted: set[int] = set()
     for given in tasks.values():
         if len({str(r.get("_annotator_id") or r.get("_session_id")) for _, r in given}) > 1:
             answers = [_answer(record) for _, record in given]
-            kept, _ = given[answers.index(votes.settle("the answer", answers))]
+            kept, _ = given[answers.index(votes.settle("the answer", answers) or [])]
             outvoted.update(number for number, _ in given if number != kept)
     votes.report(name)
     return [(number, record) for number, record in records if number not in outvoted]
 
 
-def _answer(record: Record) -> list[Any]:
+def _answer(record: Record) -> list[object]:
     spans = [mark[:3] for mark in marks_in(record.get("spans")) or ()]
     return [record["answer"], *(cell_list(record.get("accept")) or ()), *spans]
 
@@ -107,7 +108,7 @@ def _merged(records: list[tuple[int, Record]]) -> list[tuple[int, Record]]:
     merged = []
     for number, record in records:
         key = "spans" if record.get("_view_id") == "ner" else "label"
-        given: Any = record.get(key)
+        given = record.get(key)
         first = firsts.setdefault((key, cell_text(record["text"])), record) if given else record
         known = _listed(first.get(key))
         if new := [each for each in _listed(given) if each not in known]:
@@ -117,8 +118,8 @@ def _merged(records: list[tuple[int, Record]]) -> list[tuple[int, Record]]:
     return merged
 
 
-def _listed(value: Any) -> list[Any]:
+def _listed(value: object) -> list[object]:
     return value if isinstance(value, list) else [value]
 
 
-PRODIGY = Tool("prodigy", _matches, _read)
+PRODIGY = Tool("prodigy", _matches, _read).with_unlabelled(read=_read_texts)

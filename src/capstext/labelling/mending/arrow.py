@@ -1,10 +1,13 @@
 """Put new values into Parquet or Arrow, with the same schema, metadata and groups of rows."""
 
 import io
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from capstext.errors import first_line
 from capstext.labelling.mending.changes import CannotMend, Edits, Original
+
+if TYPE_CHECKING:
+    import pyarrow
 
 _CODEC_NAMES = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}
 _NO_CLASS = -1  # Hugging Face's number for an example without a label.
@@ -14,11 +17,13 @@ def rewrite_parquet(original: Original, edits: Edits) -> bytes:
     import pyarrow.parquet
 
     file = pyarrow.parquet.ParquetFile(io.BytesIO(original.data))
-    table, metadata = _edited(file.read(), original, edits), file.metadata
+    table = _edited(file.read(), original, edits)
+    metadata = file.metadata
     groups = [metadata.row_group(number) for number in range(metadata.num_row_groups)]
     columns = [groups[0].column(number) for number in range(metadata.num_columns)]
     codec = columns[0].compression
-    copy, start = io.BytesIO(), 0
+    copy = io.BytesIO()
+    start = 0
     with pyarrow.parquet.ParquetWriter(
         copy,
         file.schema_arrow,
@@ -37,7 +42,8 @@ def rewrite_parquet(original: Original, edits: Edits) -> bytes:
 def rewrite_arrow(original: Original, edits: Edits) -> bytes:
     import pyarrow.ipc
 
-    table, copy = _edited(_arrow_table(original.data), original, edits), io.BytesIO()
+    table = _edited(_arrow_table(original.data), original, edits)
+    copy = io.BytesIO()
     is_file = original.data.startswith(b"ARROW1")
     with (pyarrow.ipc.new_file if is_file else pyarrow.ipc.new_stream)(copy, table.schema) as out:
         out.write_table(table.unify_dictionaries())
@@ -59,7 +65,7 @@ def check_bytes(original: Original) -> None:
                 ) from None
 
 
-def _arrow_table(data: bytes) -> Any:
+def _arrow_table(data: bytes) -> "pyarrow.Table":
     import pyarrow.ipc
     import pyarrow.parquet
 
@@ -69,7 +75,7 @@ def _arrow_table(data: bytes) -> Any:
     return (pyarrow.ipc.open_file if is_file else pyarrow.ipc.open_stream)(data).read_all()
 
 
-def _edited(table: Any, original: Original, edits: Edits) -> Any:
+def _edited(table: "pyarrow.Table", original: Original, edits: Edits) -> "pyarrow.Table":
     """Replace cells. The others never leave Arrow, so no conversion can touch them."""
     import pyarrow
 
@@ -80,7 +86,8 @@ def _edited(table: Any, original: Original, edits: Edits) -> Any:
         try:
             values = [_stored(edits[row][place], field.type, codes) for row in rows]
             new = pyarrow.array(values, field.type)
-            pieces, done = [], 0
+            pieces = []
+            done = 0
             for number, row in enumerate(rows):
                 pieces += [*column[done : row - 1].chunks, new[number : number + 1]]
                 done = row
@@ -93,7 +100,7 @@ def _edited(table: Any, original: Original, edits: Edits) -> Any:
     return table
 
 
-def _stored(value: Any, kind: Any, codes: dict[str, int]) -> Any:
+def _stored(value: Any, kind: "pyarrow.DataType", codes: dict[str, int]) -> Any:
     """Turn the names of classes back into their numbers, wherever a column has numbers."""
     from pyarrow import types
 

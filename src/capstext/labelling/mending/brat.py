@@ -3,8 +3,8 @@
 import re
 
 from capstext.formats.cells.objects import Mark
+from capstext.formats.examples.span_offsets import Counting
 from capstext.labelling.mending.changes import CannotMend, TagChange
-from capstext.labelling.mending.counting import Counting
 from capstext.labelling.mending.spans import Placed, in_characters
 from capstext.labelling.mending.text import BOM, LINE_END, Splice, TextFile
 
@@ -16,7 +16,8 @@ def rewrite(document: TextFile, notes: TextFile, changes: list[TagChange]) -> by
     spans = {number: match for number, match in lines if match}
     line_starts = _line_starts(document, list(spans.values()))
     last_id = max(map(int, re.findall(r"(?m)^\ufeff?T(\d+)", notes.text)), default=0)
-    splices, new_lines = [], []
+    splices = []
+    new_lines = []
     for change in changes:
         offset = line_starts[change.row - 1]
         marks = {
@@ -31,10 +32,10 @@ def rewrite(document: TextFile, notes: TextFile, changes: list[TagChange]) -> by
             number = next(own, None)
             if number is None:
                 raise CannotMend("an entity that is to change is in several fragments")
-            heir = next((new for new in added if _overlap(marks[number], new)), None)
-            if heir:
-                added.remove(heir)
-                splices.append(_changed(notes, number, spans[number], old, heir, offset))
+            successor = next((new for new in added if _overlap(marks[number], new)), None)
+            if successor:
+                added.remove(successor)
+                splices.append(_changed(notes, number, spans[number], old, successor, offset))
             elif len(re.findall(rf"\b{re.escape(spans[number]['id'])}\b", notes.text)) > 1:
                 raise CannotMend("an entity that is to be deleted is part of a relation")
             else:

@@ -5,15 +5,17 @@ from collections import Counter
 from functools import cached_property
 from typing import Any
 
+from capstext.data.columns import closed_columns
 from capstext.data.labels import Label
 from capstext.errors import CapstextError
 from capstext.formats.cells.labels import CONTAINERS, NO_SEPARATOR
 from capstext.formats.cells.literals import cell_list, cell_value
 from capstext.formats.cells.objects import Mark, marks_in
 from capstext.formats.columns.indicators import TRUE
+from capstext.formats.examples.span_offsets import Counting, is_ambiguous
 from capstext.formats.tables.table import cell_text
 from capstext.labelling.mending.changes import CannotMend, LabelChange, TagChange, label_key
-from capstext.labelling.mending.counting import Counting, is_ambiguous, likeliest
+from capstext.labelling.mending.counting import likeliest
 from capstext.labelling.mending.draft import Draft
 from capstext.labelling.mending.labels import new_labels, placed, typed_like, with_labels
 from capstext.labelling.mending.literals import respelled
@@ -40,7 +42,8 @@ class CellMender:
     usual_counting = Counting()  # Of offsets, where the file's own spans do not show it.
 
     def __init__(self, draft: Draft) -> None:
-        self.draft, self.layout = draft, draft.layout
+        self.draft = draft
+        self.layout = draft.layout
         last_column = str(len(draft.table.columns))
         self.field = self.layout.label_column or self.layout.tag_column or last_column
         separator = self.layout.label_separator
@@ -63,7 +66,8 @@ class CellMender:
             self.retag_row(rows[place], change)
 
     def relabel_row(self, row: int, change: LabelChange) -> None:
-        labels, draft = new_labels(change), self.draft
+        labels = new_labels(change)
+        draft = self.draft
         place = draft.place(self.field)
         is_scalar = not isinstance(draft.get(row, self.field), CONTAINERS)
         needs_list = change.new == () or (len(labels) > 1 and not self.separator)
@@ -83,7 +87,7 @@ class CellMender:
             self._retag_spans(row, change)
             return
         names = self.layout.tag_columns or (self.field,)
-        fields = [name for name in names if name.casefold() != "lemma"]
+        fields = closed_columns(names)
         for word in change.changed_words():
             for field, tag in zip(fields, _parts(change.new[word], len(fields)), strict=True):
                 self._retag_word(row, field, change, word, tag)
@@ -128,7 +132,8 @@ class CellMender:
 
     def _relabel_repeats(self, change: LabelChange) -> None:
         """Fill the columns that share one name, as Jira's do."""
-        draft, row = self.draft, change.row
+        draft = self.draft
+        row = change.row
         old = [cell_text(draft.cell(row, place)) for place in self._repeats]
         filled = [place for place, label in zip(self._repeats, old, strict=True) if label]
         free = [place for place in self._repeats if place not in filled]
@@ -142,7 +147,9 @@ class CellMender:
                 draft.put(row, place, label)
 
     def _relabel_indicators(self, change: LabelChange) -> None:
-        draft, row, columns = self.draft, change.row, self.draft.table.columns
+        draft = self.draft
+        row = change.row
+        columns = draft.table.columns
         if change.new is None:
             raise CannotMend("where each label has a column, no mark leaves a text out of training")
         chosen = set(map(label_key, new_labels(change)))
@@ -212,14 +219,17 @@ class CellMender:
 
 def check_relations(before: list[Any], after: list[Any], record: Any) -> None:
     """Refuse to delete a span that a relation starts or ends at."""
-    ids = [{x["id"] for x in xs if isinstance(x, dict) and "id" in x} for xs in (before, after)]
-    for gone in ids[0] - ids[1]:
+
+    def ids(spans: list[object]) -> set[object]:
+        return {span["id"] for span in spans if isinstance(span, dict) and "id" in span}
+
+    for gone in ids(before) - ids(after):
         if re.search(rf"""(from|to)_id\W+{re.escape(str(gone))}\b""", str(record)):
             raise CannotMend("an entity that is to be deleted is part of a relation")
 
 
 def _marks(items: list[Any]) -> list[Mark]:
-    return [mark for item in items if (mark := mark_of(item))]
+    return list(filter(None, map(mark_of, items)))
 
 
 def _is_yes(mark: Any) -> bool:

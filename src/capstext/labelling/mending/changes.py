@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from capstext.data.labels import Answer, Label, whole_number
+from capstext.formats.readers.format import Dialect
 from capstext.formats.sources.source import Source
 from capstext.formats.tables.table import Cells, Table
 
@@ -49,6 +50,7 @@ class Original:
 
     data: bytes
     source: Source
+    dialect: Dialect
     table: Table
     rows: dict[int, Cells]  # those that are not empty lines
 

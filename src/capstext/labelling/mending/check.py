@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import accumulate, zip_longest
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from capstext.data.columns import with_open_columns_apart
 from capstext.data.corpus import Corpus
-from capstext.data.labels import members
+from capstext.data.labels import Answer, Label, members
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.cells.formulas import unguarded
@@ -17,7 +17,9 @@ from capstext.formats.labelled import read_corpus
 from capstext.labelling.mending.changes import CannotMend, label_key
 from capstext.text.spans import spans_of
 
-Example = tuple[Any, Any]  # A text and its labels, or words and their tags.
+Example = tuple[
+    str | list[str], Answer | list[Label | None]
+]  # A text and its labels, or words and their tags.
 
 
 @contextmanager
@@ -61,7 +63,9 @@ def _in_order(examples: list[Example]) -> list[Example]:
 
 
 def _are_alike(expected: list[Example], found: list[Example]) -> bool:
-    return all(a and b and (a == b or _agree(a, b)) for a, b in zip_longest(expected, found))
+    if len(expected) != len(found):
+        return False
+    return all(a == b or _agree(a, b) for a, b in zip(expected, found, strict=True))
 
 
 def _agree(expected: Example, found: Example) -> bool:
@@ -77,11 +81,12 @@ def _agree(expected: Example, found: Example) -> bool:
     return is_same_text and _entities(text, answer) == _entities(other_text, other_answer)
 
 
-def _keys(answer: Any) -> list[str]:
+def _keys(answer: Answer | list[Label | None]) -> list[str]:
     labels = answer if isinstance(answer, list) else members(answer)
     return [label_key(unguarded(str(label))) for label in labels]
 
 
-def _entities(words: list[str], tags: list[Any]) -> list[tuple[str, int, int]]:
+def _entities(words: list[str], tags: Answer | list[Label | None]) -> list[tuple[str, int, int]]:
+    assert isinstance(tags, list)
     edges = [0, *accumulate(map(len, words))]
     return [(x.label, edges[x.start], edges[x.end]) for x in spans_of(list(map(str, tags)))]

@@ -26,7 +26,8 @@ def convert(
     original: Original, parts: Iterable[Original], edits: Edits, out: Path, bom: bool
 ) -> None:
     """`parts` are the files that the table was read from."""
-    format, suffix = original.table.format, out.suffix.lower()
+    format = original.table.format
+    suffix = out.suffix.lower()
     if format == "conllu":
         raise CannotMend(f"a {suffix} file cannot hold a treebank's comments and token ranges")
     if format == "word-columns" and suffix == ".jsonl":

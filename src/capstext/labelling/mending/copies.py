@@ -18,7 +18,8 @@ from capstext.formats.guidance import Guidance
 from capstext.formats.labelled import read_corpus
 from capstext.formats.readers import FORMATS, find_format
 from capstext.formats.sources import containers
-from capstext.formats.sources.source import Source, Tool, open_source
+from capstext.formats.sources.source import Source, open_source
+from capstext.formats.tools.tool import Tool
 from capstext.labelling.mending import conversion
 from capstext.labelling.mending.changes import (
     CannotMend,
@@ -124,7 +125,8 @@ def _copy(
         data = rewritten(original, edits)
         if bom:
             text = TextFile(data, str(path), options.encoding).text
-            data, options = (BOM + text.removeprefix(BOM)).encode(), replace(options, encoding=None)
+            data = (BOM + text.removeprefix(BOM)).encode()
+            options = replace(options, encoding=None)
         out.write_bytes(compressed(data, COMPRESSIONS.get(out.suffix.lower())))
         return options
     if out.suffix.lower() not in conversion.SUFFIXES:
@@ -197,8 +199,9 @@ def _copy_several(
     whole = [Path(os.path.normpath(path.absolute())) for path in paths]
     root = os.path.commonpath([path.parent for path in whole])
     copies = [out / path.relative_to(root) for path in whole]
-    changes, first = _changes(corpus, wanted), 0
-    used = options
+    changes = _changes(corpus, wanted)
+    first = 0  # The number of the file's first example.
+    used = options  # Those that the last file was read with: a sheet of `suggest` has its own.
 
     def read(path: Path, guidance: Guidance) -> Corpus:
         nonlocal used

@@ -1,4 +1,4 @@
-"""This module reads the sheet that `audit` wrote, once a person has changed labels in it."""
+"""Read the sheet that `audit` wrote, once a person has changed labels in it."""
 
 import logging
 import re
@@ -15,8 +15,9 @@ from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.cells.formulas import unguarded
 from capstext.formats.cells.labels import as_set, find_separator, read_answer, separator_to_write
+from capstext.formats.detection import detect
 from capstext.formats.guidance import Guidance
-from capstext.formats.reading import read_source
+from capstext.formats.layout import read
 from capstext.formats.sources.source import open_source
 from capstext.formats.tables.table import Table, cell_text, is_blank
 from capstext.text.printable import some_of
@@ -38,7 +39,8 @@ def read_corrections(path: Path, corpus: Corpus) -> list[Correction]:
     """List the lines of a sheet whose label is not the corpus's."""
     is_joint = bool(corpus.layout.more_tag_columns)
     scheme = find_scheme(corpus.answers) if corpus.word_rows and not is_joint else None
-    finder, speller = _Finder(corpus), _Speller(corpus)
+    finder = _Finder(corpus)
+    speller = _Speller(corpus)
     wanted: dict[Place, Answer | None] = {}
     lines: dict[Place, str] = {}
     for where, line in _lines(path, "token" if corpus.word_rows else "text"):
@@ -48,7 +50,8 @@ def read_corrections(path: Path, corpus: Corpus) -> list[Correction]:
             cells = _entity_tags(where, line, corpus, (example, token), scheme)
         for offset, cell in enumerate(cells):
             place = example, None if token is None else token + offset
-            answer, lines[place] = speller.answer(where, cell), where
+            answer = speller.answer(where, cell)
+            lines[place] = where
             if wanted.setdefault(place, answer) != answer:
                 raise CapstextError(f"{where} and a line above give row {line['row']} two labels.")
     if speller.new:
@@ -98,7 +101,8 @@ def _entity_tags(
 ) -> list[str]:
     """Read the tags of a line that may be about several words. A lone O stands for them all."""
     example, token = place
-    words, typed = corpus.inputs[example][token:], cell_text(line["label"])
+    words = corpus.inputs[example][token:]
+    typed = cell_text(line["label"])
     shown = _key(cell_text(line.get("word")))
     counts = (n for n in range(1, len(words) + 1) if _key(" ".join(words[:n])) == shown)
     count = next(counts, 1) if " " in shown else 1
@@ -119,7 +123,8 @@ def _check_sequences(
     corpus: Corpus, corrections: list[Correction], lines: dict[Place, str], scheme: Scheme
 ) -> None:
     """Refuse corrections that leave half an entity, such as B-LOC before I-PER."""
-    answers, faults = corrected(corpus, corrections).answers, dict[str, str]()
+    answers = corrected(corpus, corrections).answers
+    faults: dict[str, str] = {}
     for example, token, _, new in corrections:
         assert token is not None
         before, _, after = [OUTSIDE, *answers[example], OUTSIDE][token : token + 3]
@@ -139,9 +144,10 @@ def _check_sequences(
 
 def _lines(path: Path, also: str) -> list[tuple[str, dict[str, Any]]]:
     options = ReadOptions(task="classify", text_columns=("text",), label_column="label")
-    guidance = Guidance(options=options, hints=options, predicting=True)  # which refuses no file
+    guidance = Guidance(options=options, hints=options, needs_labels=False)  # which refuses no file
     with ExitStack() as files:
-        table = read_source(open_source(path, guidance, files))
+        source = open_source(path, guidance, files)
+        table = read(source, detect(source, choose_columns=False))
         names = [name.strip().casefold() for name in table.columns]
         missing = [name for name in ("row", "text", "label", also) if name not in names]
         if missing or not isinstance(table, Table):
@@ -157,12 +163,14 @@ class _Finder:
     """Finds the example that a line of the sheet is about, and checks that it still is there."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self._corpus, self._by_text = corpus, defaultdict[str, list[int]](list)
+        self._corpus = corpus
+        self._by_text: dict[str, list[int]] = defaultdict(list)
         for example, text in enumerate(corpus.unit.texts(corpus.inputs)):
             self._by_text[_key(text)].append(example)
 
     def find(self, where: str, line: dict[str, Any]) -> Place:
-        corpus, token = self._corpus, None
+        corpus = self._corpus
+        token = None
         examples = self._by_text.get(_key(cell_text(line["text"])), [])
         if corpus.word_rows:
             digits = whole_number(cell_text(line["token"]))
@@ -185,8 +193,9 @@ class _Speller:
     """Reads a typed answer, in the data's own spelling of each label."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self._separator = separator_to_write(corpus.layout) if corpus.is_multi_label else None
-        self._is_tags, labels = bool(corpus.word_rows), corpus.label_counts()
+        self._separator = separator_to_write(corpus.layout) if corpus.layout.label_set else None
+        self._is_tags = bool(corpus.word_rows)
+        labels = corpus.label_counts()
         self._exact = {str(label): label for label in labels}
         self._loose = {_key(str(label)): label for label in labels}
         # A sheet shows an empty set as an empty cell.

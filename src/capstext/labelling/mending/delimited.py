@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from capstext.formats.readers.delimited import DECLARATION
+from capstext.formats.readers.delimited import Delimited
 from capstext.formats.tables.table import Cells
 from capstext.labelling.mending.changes import Edits, Original
 from capstext.labelling.mending.text import LINE_END, Splice, text_of
@@ -13,8 +13,8 @@ from capstext.labelling.mending.text import LINE_END, Splice, text_of
 
 def rewrite(original: Original, edits: Edits) -> bytes:
     file = text_of(original)
-    declared = DECLARATION.fullmatch(file.line(1))
-    separator = declared[1] if declared else original.source.dialect.separator
+    assert isinstance(original.dialect, Delimited)
+    separator = original.dialect.separator or "\t"
     splices: list[Splice] = []
     for row, cells in edits.items():
         fields = list(_fields(file.text, file.start(row), original.rows[row], separator))

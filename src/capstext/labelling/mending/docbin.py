@@ -2,13 +2,16 @@
 
 import zlib
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgpack
 import numpy as np
 
 from capstext.labelling.mending.changes import CannotMend, Edits, Original
 from capstext.text.spans import OUTSIDE
+
+if TYPE_CHECKING:
+    from spacy.tokens import Token
 
 _MISSING, _INSIDE, _OUTSIDE, _BEGINS = range(4)  # spaCy's values of ENT_IOB
 
@@ -26,7 +29,8 @@ def rewrite(original: Original, edits: Edits) -> bytes:
         words = [token for token in docs[row - 1] if token.text.strip()]
         places = [int(starts[row - 1]) + word.i for word in words]
         for column, value in cells.items():
-            name, old = original.table.columns[column], original.rows[row][column]
+            name = original.table.columns[column]
+            old = original.rows[row][column]
             if name == "cats":
                 message["cats"][row - 1] = value or {}
             elif name in ("pos", "tag"):
@@ -47,7 +51,7 @@ def rewrite(original: Original, edits: Edits) -> bytes:
     return zlib.compress(msgpack.packb(message))
 
 
-def _entity_tags(cell: list[Any], words: list[Any]) -> list[str | None]:
+def _entity_tags(cell: list[Any], words: list["Token"]) -> list[str | None]:
     """Return a tag for each word, from a cell of tags or of spans."""
     if cell and not isinstance(cell[0], list):
         return [None if tag == "_" else tag for tag in cell]

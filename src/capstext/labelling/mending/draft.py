@@ -18,7 +18,9 @@ class Draft:
     """A field is a column, by its name or number, or a path into one such as `gold.label`."""
 
     def __init__(self, table: Table, rows: dict[int, Cells], layout: ReadOptions) -> None:
-        self.table, self.rows, self.layout = table, rows, layout
+        self.table = table
+        self.rows = rows
+        self.layout = layout
         self.edits: Edits = {}
         self._groups: dict[str, dict[str, list[int]]] = {}
 
@@ -60,11 +62,13 @@ class Draft:
         return self._groups[field][own] if own else [row]
 
     def _locate(self, field: str) -> tuple[int, list[str]]:
-        if (place := self.place(field)) is not None:
+        place = self.place(field)
+        if place is not None:
             return place, []
         steps = re.sub(r"\[(\d+)\]", r".\1", field).replace("[]", "").split(".")
         for count in range(len(steps) - 1, 0, -1):
-            if (place := self.place(".".join(steps[:count]))) is not None:
+            place = self.place(".".join(steps[:count]))
+            if place is not None:
                 return place, steps[count:]
         raise CannotMend(f"{field!r} is not a field of the file itself")
 

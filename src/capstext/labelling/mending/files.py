@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from capstext.data.read_options import ReadOptions
+from capstext.formats.detection import detect_file, find_tool
 from capstext.formats.guidance import Guidance
-from capstext.formats.reading import interpret, read_format
 from capstext.formats.sources.source import open_source
 from capstext.formats.tables.conllu import Treebank
 from capstext.formats.tables.table import Row, Table
@@ -52,17 +52,19 @@ def open_original(path: Path, options: ReadOptions) -> Original:
     with ExitStack() as files:
         data = open_source(path, guidance, files).stream.read()
         source = open_source(path, guidance, files)
-        table = read_format(source)
+        layout = detect_file(source)
+        table = layout.read(source)
         if isinstance(table, Treebank):
             table = _word_table(table)
         table.rows = list(table.rows)
-        return Original(data, source, table, {row: cells for row, cells in table.rows if cells})
+        rows = {row: cells for row, cells in table.rows if cells}
+        return Original(data=data, source=source, dialect=layout.dialect, table=table, rows=rows)
 
 
 def edits_for(original: Original, layout: ReadOptions, changes: Sequence[Change]) -> Edits:
     draft = Draft(original.table, original.rows, layout)
-    tool = interpret(replace(original.table), original.source.guidance).format
-    mender = mender_for(tool, draft)
+    tool = find_tool(replace(original.table), original.source.guidance)
+    mender = mender_for(tool.name if tool else "", draft)
     for change in changes:
         if isinstance(change, LabelChange):
             mender.relabel(change)

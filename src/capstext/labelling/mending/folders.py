@@ -1,18 +1,19 @@
 """Mend the files of a folder or an archive."""
 
-from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from capstext.data.corpus import Corpus
+from capstext.formats.detection import detect_file
 from capstext.formats.folders.parts import data_files
 from capstext.formats.readers import find_format
-from capstext.formats.reading import read_format
+from capstext.formats.readers.format import Format
 from capstext.formats.sources import containers
-from capstext.formats.sources.source import Format, Source
+from capstext.formats.sources.source import Source
 from capstext.formats.tables.conllu import Treebank
+from capstext.formats.tables.table import part_holding
 from capstext.labelling.mending import brat
 from capstext.labelling.mending.changes import CannotMend, Change, Edits, Original, TagChange
 from capstext.labelling.mending.files import edits_for, open_original, rewritten
@@ -27,7 +28,7 @@ def members_of(source: Source) -> list[PurePosixPath]:
     """List the files that each hold many examples."""
     named = find_format(source.guidance.options.input_format)
     is_named = isinstance(named, Format) and not named.reads_folders
-    return data_files(source, read_format, is_named=is_named)
+    return data_files(source, detect_file, is_named=is_named)
 
 
 def changed_files(
@@ -71,7 +72,7 @@ def _edited_parts(
     whole = open_original(path, options)
     by_part: dict[tuple[int, str], Edits] = {}
     for row, cells in edits_for(whole, corpus.layout, in_joined_rows(corpus, changes)).items():
-        before, name = whole.table.parts[bisect_left(whole.table.parts, (row, "")) - 1]
+        before, name = part_holding(whole.table.parts, row)
         by_part.setdefault((before, name), {})[row - before] = cells
     for (_, name), edits in by_part.items():
         name = name.removeprefix(f"{source.name}/")
@@ -105,7 +106,7 @@ def _owners(source: Source, corpus: Corpus) -> list[str]:
     owners: list[str] = []
     for member in members:
         with source.member(member, again=True) as part:
-            treebank = read_format(part)
+            treebank = detect_file(part).read(part)
             assert isinstance(treebank, Treebank)
             owners += [str(member) for _ in treebank.sentences]
     return [owners[number - 1] for number in corpus.source_rows]
@@ -117,7 +118,8 @@ def _moved_texts(source: Source, corpus: Corpus, changes: Mapping[int, Change]) 
         raise CannotMend("texts cannot be moved between the folders of an archive; unpack it")
     files: Files = {}
     for example, change in changes.items():
-        old, label = PurePosixPath(corpus.files[example][0]), change.new
+        old = PurePosixPath(corpus.files[example][0])
+        label = change.new
         if not isinstance(label, str) or label.startswith(".") or set(label) & set("/\\:"):
             raise CannotMend(f"{old} must move to a folder that is named after its one label")
         new = PurePosixPath(label, *old.parts[1:])
@@ -128,12 +130,14 @@ def _moved_texts(source: Source, corpus: Corpus, changes: Mapping[int, Change]) 
 
 
 def _mended_notes(source: Source, name: str, changes: list[Change]) -> tuple[str, bytes]:
-    stem, encoding = PurePosixPath(name).with_suffix(""), source.guidance.options.encoding
+    stem = PurePosixPath(name).with_suffix("")
+    encoding = source.guidance.options.encoding
     pair = (path for path in source.tree or () if path.with_suffix("") == stem)
     notes = next(str(path) for path in pair if path.suffix.lower() == ".ann")
-    files = (TextFile(_bytes(source, each), each, encoding) for each in (name, notes))
+    document = TextFile(_bytes(source, name), name, encoding)
+    annotations = TextFile(_bytes(source, notes), notes, encoding)
     sentences = [change for change in changes if isinstance(change, TagChange)]
-    return notes, brat.rewrite(next(files), next(files), sentences)
+    return notes, brat.rewrite(document, annotations, sentences)
 
 
 def _bytes(source: Source, name: str) -> bytes:

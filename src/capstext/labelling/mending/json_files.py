@@ -14,15 +14,16 @@ _MAX_WRAPPERS = 4
 Field = Node | list[Node | None]
 Fields = dict[str, Field]
 # From a row's number to its record, if it has one of its own, and its fields.
-Layout = Callable[[int], tuple[Node | None, Fields]]
+RecordFinder = Callable[[int], tuple[Node | None, Fields]]
 
 
 def rewrite(original: Original, edits: Edits) -> bytes:
     file = text_of(original)
-    style, layout = JsonStyle(file.text), _find_layout(original, file)
+    style = JsonStyle(file.text)
+    find_record = _record_finder(original, file)
     splices: list[Splice] = []
     for row, cells in edits.items():
-        record, fields = layout(row)
+        record, fields = find_record(row)
         added = {}
         for place, value in cells.items():
             name = original.table.columns[place]
@@ -41,27 +42,28 @@ def rewrite(original: Original, edits: Edits) -> bytes:
 
 def exact_records(original: Original) -> dict[int, dict[str, Any]]:
     """Return each row with only the keys that it has, and with 1.0 still a float."""
-    layout = _find_layout(original, text_of(original))
+    find_record = _record_finder(original, text_of(original))
     return {
-        row: {name: _value(field) for name, field in layout(row)[1].items()}
+        row: {name: _value(field) for name, field in find_record(row)[1].items()}
         for row in original.rows
     }
 
 
-def _find_layout(original: Original, file: TextFile) -> Layout:
-    """Find the layout that gives the first and last rows as they were read."""
+def _record_finder(original: Original, file: TextFile) -> RecordFinder:
+    """Find the way to the records that gives the first and last rows as they were read."""
     if original.table.unit == "line":
         return lambda row: _record(Node.at(file.text, file.start(row)), original.table.columns)
     first = 2 if file.line(1).startswith("```") else 1
-    document, rows = Node.at(file.text, file.start(first)), list(original.rows)
-    for layout in _layouts(document, len(rows), original.table.columns):
-        if all(_agrees(layout(row)[1], original, row) for row in (rows[0], rows[-1])):
-            return layout
+    document = Node.at(file.text, file.start(first))
+    rows = list(original.rows)
+    for find_record in _finders(document, len(rows), original.table.columns):
+        if all(_agrees(find_record(row)[1], original, row) for row in (rows[0], rows[-1])):
+            return find_record
     raise CannotMend("its records are laid out in a way that cannot be written back")
 
 
-def _layouts(document: Node, count: int, columns: list[str]) -> Iterator[Layout]:
-    def listed(records: list[Node]) -> Layout:
+def _finders(document: Node, count: int, columns: list[str]) -> Iterator[RecordFinder]:
+    def listed(records: list[Node]) -> RecordFinder:
         return lambda row: _record(records[row - 1], columns)
 
     if count == 1:
@@ -72,12 +74,12 @@ def _layouts(document: Node, count: int, columns: list[str]) -> Iterator[Layout]
             if isinstance(node.value, list | dict) and len(node.value) == count:
                 yield listed(_children(node))
         if level == [document] and isinstance(document.value, dict):
-            yield from _frame_layouts(document, count)
+            yield from _frame_finders(document, count)
         level = [child for node in level for child in node.members.values()]
 
 
-def _frame_layouts(document: Node, count: int) -> Iterator[Layout]:
-    """Yield the layouts in which pandas saves a frame: split, or column by column."""
+def _frame_finders(document: Node, count: int) -> Iterator[RecordFinder]:
+    """Yield a finder for each way that pandas saves a frame: split, or column by column."""
     parts = document.members
     if {"columns", "data"} <= parts.keys() and len(parts["data"].items) == count:
         names = list(map(str, parts["columns"].value))

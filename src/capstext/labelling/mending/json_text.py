@@ -95,7 +95,8 @@ class JsonStyle:
         return [Splice(node.items[-1].end, node.items[-1].end, self._separator(node) + text)]
 
     def _resized(self, node: Node, new: list[Any]) -> str:
-        unused, spellings = list(node.items), []
+        unused = list(node.items)
+        spellings = []
         for value in new:
             same = next((item for item in unused if _are_equal(item.value, value)), None)
             unused = [item for item in unused if item is not same]

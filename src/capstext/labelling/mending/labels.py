@@ -98,7 +98,8 @@ def _joined(cell: str, labels: list[str], separator: str) -> str:
 
 
 def _in_object(value: dict[str, Any], labels: list[str]) -> dict[str, Any]:
-    if isinstance(paths := value.get("taxonomy"), list):
+    paths = value.get("taxonomy")
+    if isinstance(paths, list):
         old = [str(label) for label in labels_in({"taxonomy": paths}) or ()]
         return value | {"taxonomy": [x.split(TAXONOMY_JOINT) for _, x in placed(old, labels)]}
     key = next((key for key in NAME_KEYS if key in value), None)

@@ -27,7 +27,8 @@ def _by_line(mend: LineMender) -> Callable[[Original, Edits], bytes]:
 
 def _with_columns(line: str, cells: Cells, new: dict[int, Any]) -> str:
     """Change cells that stand in the line as they are, with spaces or tabs between them."""
-    splices, end = [], 0
+    splices = []
+    end = 0
     for place, cell in enumerate(cells[: max(new) + 1]):
         if cell:
             # The reader has one sign for any bytes that it could not decode.
@@ -36,7 +37,8 @@ def _with_columns(line: str, cells: Cells, new: dict[int, Any]) -> str:
                 raise CannotMend(f"the line of {cell[:40]!r} is not laid out in plain columns")
             start, end = found.span()
         else:
-            start = end = line.find("\t", end) + 1 or len(line)
+            tab = line.find("\t", end)
+            start = end = len(line) if tab < 0 else tab + 1
         if place in new:
             if new[place] is None:
                 raise CannotMend("a line of this format cannot be without a label")
@@ -48,7 +50,8 @@ def _with_columns(line: str, cells: Cells, new: dict[int, Any]) -> str:
 
 def _with_inline_tags(line: str, cells: Cells, new: dict[int, Any]) -> str:
     """Change tags that are joined to their words, each by one sign."""
-    splices, end = [], 0
+    splices = []
+    end = 0
     for place, (word, *tags) in enumerate(zip(*cells, strict=True)):
         sign = "" if tags[0] is None else f"[/_|]{re.escape(tags[0])}"
         found = re.compile(rf"(?<!\S){re.escape(word)}(?={sign})").search(line, end)
@@ -72,7 +75,7 @@ def _with_fasttext_labels(line: str, cells: Cells, new: dict[int, Any]) -> str:
     if spaced := [label for label in labels if len(label.split()) > 1]:
         raise CannotMend(f"a fastText label cannot hold a space, as {spaced[0]!r} does")
     places = placed(old, labels)
-    heirs = {old[place]: label for place, label in places if place is not None}
+    successors = {old[place]: label for place, label in places if place is not None}
     added = [label for place, label in places if place is None]
     names = "|".join(map(re.escape, sorted(old, key=len, reverse=True)))
     found = list(re.finditer(rf'{_FASTTEXT_PREFIX}({names})(?=[\s,;"]|$)([ \t,;]?)', line))
@@ -80,11 +83,12 @@ def _with_fasttext_labels(line: str, cells: Cells, new: dict[int, Any]) -> str:
         raise CannotMend("a text's labels are not on its first line")
     splices = []
     for match in found:
-        if match[1] in heirs:
-            splices.append(Splice(*match.span(1), heirs[match[1]]))
+        if match[1] in successors:
+            splices.append(Splice(*match.span(1), successors[match[1]]))
         else:
             splices.append(Splice(*match.span(), ""))
-    gap, end = found[0][2] if found[0][2] in (",", ";") else " ", found[-1].end(1)
+    gap = found[0][2] if found[0][2] in (",", ";") else " "
+    end = found[-1].end(1)
     more = "".join(gap + _FASTTEXT_PREFIX + label for label in added)
     return spliced(line, [*splices, Splice(end, end, more)] if added else splices)
 

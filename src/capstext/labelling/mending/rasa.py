@@ -56,13 +56,15 @@ def _new_intent(file: TextFile, intent: str, examples: list[str]) -> Splice:
     first = next(number for number in numbers if file.line(number).lstrip().startswith("- intent:"))
     name = intent if re.fullmatch(r"\w[\w/.-]*", intent) else json.dumps(intent, ensure_ascii=False)
     lines = [f"- intent: {name}", "  examples: |", *(f"    {example}" for example in examples)]
-    indent, start = " " * _depth(file.line(first)), file.start(first)
+    indent = " " * _depth(file.line(first))
+    start = file.start(first)
     return Splice(start, start, "".join(indent + line + file.newline for line in lines))
 
 
 def _with_entities(line: str, cells: Cells, entities: list[Any]) -> str:
     """Mark up a line again. An entity that keeps its words keeps its value, role and group too."""
-    text, annotations = cells[_TEXT], {}
+    text = cells[_TEXT]
+    annotations = {}
     start = position = len(line) - len(line.partition("-")[2].lstrip())
     done = 0
     for first, end, label in cells[_ENTITIES]:
@@ -71,14 +73,15 @@ def _with_entities(line: str, cells: Cells, entities: list[Any]) -> str:
         if not annotation:
             raise CannotMend("only examples that are listed under `examples: |` can be marked up")
         annotations[first, end] = annotation[0], label
-        position, done = annotation.end(), end
+        position = annotation.end()
+        done = end
     splices = []
     for first, end, label in entities:
-        written, old = annotations.get((first, end), (f"({label})", label))
-        name = re.compile(rf'(^\(|"entity"\s*:\s*"){re.escape(old)}').search(written)
+        markup, old = annotations.get((first, end), (f"({label})", label))
+        name = re.compile(rf'(^\(|"entity"\s*:\s*"){re.escape(old)}').search(markup)
         if name:
-            written = spliced(written, [Splice(name.end(1), name.end(), label)])
-        splices.append(Splice(first, end, f"[{text[first:end]}]{written}"))
+            markup = spliced(markup, [Splice(name.end(1), name.end(), label)])
+        splices.append(Splice(first, end, f"[{text[first:end]}]{markup}"))
     return line[:start] + spliced(text, splices) + line[len(line.rstrip()) :]
 
 
@@ -87,7 +90,8 @@ def _blocks(file: TextFile) -> list[_Block]:
     for head in range(1, file.line_count):
         if not _EXAMPLES.match(file.line(head)):
             continue
-        depth, lines = file.line(head).index("examples"), []
+        depth = file.line(head).index("examples")
+        lines = []
         for number in range(head + 1, file.line_count + 1):
             if line := file.line(number).rstrip():
                 if _depth(line) <= depth:

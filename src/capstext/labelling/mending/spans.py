@@ -9,8 +9,8 @@ from typing import Any
 from uuid import uuid4
 
 from capstext.formats.cells.objects import TYPE_KEYS, Mark, marks_in
+from capstext.formats.examples.span_offsets import Counting
 from capstext.labelling.mending.changes import CannotMend, TagChange
-from capstext.labelling.mending.counting import Counting
 from capstext.labelling.mending.labels import typed_like
 from capstext.text.offsets import token_starts
 from capstext.text.spans import Span, spans_of
@@ -90,19 +90,20 @@ def with_spans(value: Any, change: SpanChange, new_item: Callable[[], Any]) -> A
     if isinstance(value, dict) and not mark_of(value):  # A list for each key.
         items = with_spans(span_items(value), change, new_item)
         return {key: [item[key] for item in items] for key in value}
-    before, added = span_items(value), list(change.added)
+    before = span_items(value)
+    added = list(change.added)
     kept = dict(enumerate(before))
     for old in change.removed:
         own = [place for place, item in enumerate(before) if _marks(item, old, change)]
         for place in own:
             kept.pop(place, None)
-        heir = next((new for new in added if _overlap(new.span, old.span)), None)
-        if heir and own:
-            added.remove(heir)
-            kept[own[0]] = _moved(before[own[0]], old, heir)
+        successor = next((new for new in added if _overlap(new.span, old.span)), None)
+        if successor and own:
+            added.remove(successor)
+            kept[own[0]] = _moved(before[own[0]], old, successor)
     items = [kept[place] for place in sorted(kept)]
     for new in added:
-        starts = [mark.start if (mark := mark_of(item)) else new.start for item in items]
+        starts = [mark.start if mark else new.start for mark in map(mark_of, items)]
         items.insert(bisect_left(starts, new.start), _moved(new_item(), None, new))
     return items
 
@@ -200,7 +201,9 @@ def _moved_object(item: dict[str, Any], mark: Mark, new: Placed, has_moved: bool
     old = item[key]
     label = new.span.label
     item = item | {key: [label, *old[1:]] if isinstance(old, list) else typed_like(old, label)}
-    for name, key in keys.items() if has_moved else ():
+    if not has_moved:
+        return item
+    for name, key in keys.items():
         if _is_start(name) and str(item[key]) == str(mark.start):
             item[key] = type(item[key])(new.start)
         elif _is_end(name) and str(item[key]) == str(mark.end):
@@ -227,7 +230,7 @@ def _moved_pair(value: Any, old: Mark, new: Placed | Mark) -> Any:
 def with_token_numbers(items: list[Any], tokens: list[Any]) -> list[Any]:
     """Keep Prodigy's numbers of a span's first and last token in step with its characters."""
     words = [token for token in tokens if isinstance(token, dict) and "start" in token]
-    for item in items if words else ():
+    for item in items:
         if isinstance(item, dict) and "token_start" in item:
             inside = [
                 token.get("id", place)

@@ -27,7 +27,8 @@ class Splice(NamedTuple):
 
 
 def spliced(text: str, splices: Iterable[Splice]) -> str:
-    pieces, done = [], 0
+    pieces = []
+    done = 0
     for start, end, new in sorted(splices, key=lambda splice: (splice.start, splice.end)):
         pieces += [text[done:start], new]
         done = end
@@ -38,8 +39,8 @@ class TextFile:
     """A decoded file, with its own line ends. Lines count from 1, as the readers count them."""
 
     def __init__(self, data: bytes, name: str, encoding: str | None) -> None:
-        marked = (codec for mark, codec in _CODECS_BY_MARK.items() if data.startswith(mark))
-        self._codec = next(marked, None) or file_encoding(data, name, encoding)
+        by_mark = (codec for mark, codec in _CODECS_BY_MARK.items() if data.startswith(mark))
+        self._codec = next(by_mark, None) or file_encoding(data, name, encoding)
         if codecs.lookup(self._codec).name in ("ascii", "utf-8-sig"):
             self._codec = "utf-8"
         # Bytes that the encoding does not allow go through as they are.

@@ -11,15 +11,15 @@ from typing import Any
 from capstext.data.labels import members
 from capstext.formats.cells.literals import cell_list
 from capstext.formats.cells.objects import labels_in
+from capstext.formats.examples.span_offsets import Counting
+from capstext.formats.tables.records import Record
 from capstext.formats.tables.table import cell_text
 from capstext.labelling.mending.cells import CellMender, check_relations
 from capstext.labelling.mending.changes import CannotMend, LabelChange, TagChange, label_key
-from capstext.labelling.mending.counting import Counting
 from capstext.labelling.mending.draft import Draft
 from capstext.labelling.mending.labels import holds_old_answer, new_labels, placed, with_labels
 from capstext.labelling.mending.spans import NewSpans, commonest, mark_of, span_items, with_spans
 
-Record = dict[str, Any]
 Results = list[Record]  # What one Label Studio annotation says.
 
 
@@ -73,7 +73,8 @@ class LabelStudioTasks(CellMender):
         winners = [answers[place] for place in commonest(answers)]
 
         def retagged(results: Results) -> Results:
-            if (own := self._own_spans(results)) not in winners:
+            own = self._own_spans(results)
+            if own not in winners:
                 return results
             new = with_spans(own, self.span_change(change.row, change, own), self._new_spans)
             check_relations(own, new, results)
@@ -122,7 +123,9 @@ class LabelStudioTasks(CellMender):
 
         for field in filter(draft.has, ("annotations", "completions")):
             draft.revise(row, field, revised)
-        for other in draft.rows_like(row, "task.id") if not draft.has("data") else ():
+        if draft.has("data"):
+            return
+        for other in draft.rows_like(row, "task.id"):  # Each record is one annotation.
             if not (draft.has("was_cancelled") and draft.get(other, "was_cancelled")):
                 draft.revise(other, "result", revise)
 
@@ -181,7 +184,8 @@ class Prodigy(CellMender):
         return {option["id"]: str(option.get("text", option["id"])) for option in numbered}
 
     def _chosen(self, row: int) -> Any:
-        value, names = self.draft.get(row, self.field), self._options(row)
+        value = self.draft.get(row, self.field)
+        names = self._options(row)
         return [names.get(each, each) for each in value] if names and value else value
 
     def _choose(self, row: int, change: LabelChange) -> None:
@@ -198,7 +202,9 @@ class Prodigy(CellMender):
     def _answer_again(self, rows: list[int], change: LabelChange) -> None:
         if {label_key(label) for label in members(change.new)} - {self._only_label}:
             raise CannotMend("its questions are all about one label")
-        answer = "ignore" if change.new is None else "accept" if change.new else "reject"
+        answer = "accept" if change.new else "reject"
+        if change.new is None:
+            answer = "ignore"
         for row in rows:
             if self.draft.get(row, "answer") != "ignore":
                 self._answer(row, answer)
@@ -209,13 +215,13 @@ class Prodigy(CellMender):
         asked = {row: label_key(draft.get(row, "label")) for row in rows}
         old = list(dict.fromkeys(asked[row] for row in accepted))
         places = placed(old, new_labels(change))
-        heirs = {old[place]: label for place, label in places if place is not None}
+        successors = {old[place]: label for place, label in places if place is not None}
         for row in accepted:
-            heir = heirs.get(asked[row])
-            if heir is None:
+            successor = successors.get(asked[row])
+            if successor is None:
                 self._answer(row, "ignore" if change.new is None else "reject")
-            elif heir != asked[row]:
-                draft.put(row, draft.table.columns.index("label"), heir)
+            elif successor != asked[row]:
+                draft.put(row, draft.table.columns.index("label"), successor)
         for label in (label for place, label in places if place is None):
             declined = [row for row in rows if asked[row] == label_key(label)]
             if not declined:
@@ -246,7 +252,8 @@ class Argilla(CellMender):
         winners = [answers[place] for place in commonest(answers)]
 
         def retagged(value: Any) -> Any:
-            if (items := span_items(value)) not in winners:
+            items = span_items(value)
+            if items not in winners:
                 return value
             patterns = NewSpans([*items, {"start": 0, "end": 1, "label": "label"}])
             return with_spans(value, self.span_change(change.row, change, items), patterns)
@@ -275,7 +282,8 @@ class Argilla(CellMender):
         return self.draft.get(row, name if self.draft.has(name) else f"fields.{name}")
 
     def _revise_responses(self, row: int, revise: Callable[[Any], Any]) -> None:
-        draft, question = self.draft, self.field.removesuffix(".responses")
+        draft = self.draft
+        question = self.field.removesuffix(".responses")
 
         def revise_answer(answer: Any, status: str | None) -> None:
             is_given = isinstance(answer, dict) and answer.get("value") is not None

@@ -1,8 +1,8 @@
 """Put new tags and spans into WebAnno TSV 3."""
 
 import re
+from collections.abc import Iterator
 from itertools import accumulate, count
-from typing import Any
 
 from capstext.labelling.mending.changes import CannotMend, Edits, Original
 from capstext.labelling.mending.text import TextFile, text_of
@@ -16,38 +16,59 @@ _SPECIAL = re.compile(r"[\\\[\]|_;*]|->")
 _SHIFT = 1
 
 Line = list[str]
+Spans = dict[
+    tuple[int, int], str
+]  # Each one's label, by its first word and the one after its last.
 
 
 def rewrite(original: Original, edits: Edits) -> bytes:
-    file, columns = text_of(original), original.table.columns
-    numbers = count(1 + max(map(int, re.findall(r"\[(\d+)\][\t|]", file.text)), default=0))
+    file = text_of(original)
+    columns = original.table.columns
+    last_number = max(map(int, re.findall(r"\[(\d+)\][\t|]", file.text)), default=0)
+    span_numbers = count(last_number + 1)
     has_links = "#T_RL=" in file.text or "|ROLE_" in file.text
     changed: dict[int, str] = {}
     for row, cells in edits.items():
         lines = _sentence(file, row)
+        words = list(lines.values())
         for place, new in cells.items():
-            old, words = original.rows[row][place], list(lines.values())
-            layer = columns[place].partition(".")[0]
-            features = [n + _SHIFT for n, x in enumerate(columns) if x.partition(".")[0] == layer]
-            if not all(isinstance(each, list) for each in (*old, *new)):
-                for word, before, tag in zip(words, old, new, strict=True):
-                    if tag != before:
+            old = original.rows[row][place]
+            if all(isinstance(each, list) for each in (*old, *new)):
+                tokens = original.rows[row][columns.index("tokens")]
+                before, after = _by_words(old, tokens), _by_words(new, tokens)
+                if has_links and before.keys() - after.keys():
+                    raise CannotMend(
+                        "it has relations, so only the types of its spans can be changed"
+                    )
+                _redraw_spans(words, _layer_of(columns, place), before, after, span_numbers)
+                for (start, end), label in after.items():
+                    if label != before.get((start, end)):
+                        for word in words[start:end]:
+                            _put_value(word, place + _SHIFT, label)
+            else:
+                for word, old_tag, tag in zip(words, old, new, strict=True):
+                    if tag != old_tag:
                         _put_value(word, place + _SHIFT, tag)
-                continue
-            tokens = original.rows[row][columns.index("tokens")]
-            before, after = _by_words(old, tokens), _by_words(new, tokens)
-            if has_links and before.keys() - after.keys():
-                raise CannotMend("it has relations, so only the types of its spans can be changed")
-            for start, end in before.keys() - after.keys():
-                _put_notes(words[start:end], features, _NO_NOTE)
-            for (start, end), label in after.items():
-                if (start, end) not in before:
-                    number = f"[{next(numbers)}]" if end - start > 1 else ""
-                    _put_notes(words[start:end], features, _NO_VALUE + number)
-                for word in words[start:end] if label != before.get((start, end)) else ():
-                    _put_value(word, place + _SHIFT, label)
         changed |= {number: "\t".join(line) for number, line in lines.items()}
     return file.with_lines(changed)
+
+
+def _layer_of(columns: list[str], place: int) -> list[int]:
+    """List the places in a line of all the features of this column's layer."""
+    layers = [name.partition(".")[0] for name in columns]
+    return [other + _SHIFT for other, layer in enumerate(layers) if layer == layers[place]]
+
+
+def _redraw_spans(
+    words: list[Line], features: list[int], before: Spans, after: Spans, numbers: Iterator[int]
+) -> None:
+    """Clear the spans that are gone, and mark the new ones, as yet without their values."""
+    for start, end in before.keys() - after.keys():
+        _put_notes(words[start:end], features, _NO_NOTE)
+    for start, end in after:
+        if (start, end) not in before:
+            number = f"[{next(numbers)}]" if end - start > 1 else ""
+            _put_notes(words[start:end], features, _NO_VALUE + number)
 
 
 def _sentence(file: TextFile, first: int) -> dict[int, Line]:
@@ -62,7 +83,7 @@ def _sentence(file: TextFile, first: int) -> dict[int, Line]:
     return lines
 
 
-def _by_words(spans: list[Any], tokens: list[str]) -> dict[tuple[int, int], str]:
+def _by_words(spans: list[tuple[int, int, str]], tokens: list[str]) -> Spans:
     """Count in words the spans that the reader counts in the words joined by spaces."""
     starts = [0, *accumulate(len(token) + 1 for token in tokens)]
     return {(starts.index(start), starts.index(end + 1)): label for start, end, label in spans}

@@ -53,7 +53,8 @@ def check_results(original: Original) -> None:
     book = _opened(original)
     sheet = book.read(_sheet_part(book, original.table.sheet)).decode() if book else ""
     for cell in _CELL.finditer(sheet):
-        body, kind = cell["body"] or "", _TYPE.search(cell["attributes"])
+        body = cell["body"] or ""
+        kind = _TYPE.search(cell["attributes"])
         is_text = kind and kind[1] == "str"  # Its result may be empty.
         if _FORMULA.search(body) and not _RESULT.search(body) and not is_text:
             raise CannotMend("it has formulas without results, which only a workbook can hold")

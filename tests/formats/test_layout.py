@@ -1,0 +1,66 @@
+"""A layout holds all that detection guessed, so a second opening of the file needs nothing else."""
+
+import json
+from contextlib import ExitStack
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from capstext.data.read_options import ReadOptions
+from capstext.formats.detection import detect
+from capstext.formats.guidance import Guidance
+from capstext.formats.labelled import read_corpus, read_examples
+from capstext.formats.sources.source import open_source
+
+HERE = Path(__file__).parent
+READABLE = [
+    HERE / folder / name
+    for folder in ("exports", "reading")
+    for name, expected in json.loads((HERE / folder / "expected.json").read_bytes()).items()
+    if "count" in expected
+]
+LABELLED = Guidance(hints=ReadOptions())
+
+
+def layout_of(path, guidance=LABELLED):
+    with ExitStack() as files:
+        return detect(open_source(path, guidance, files))
+
+
+def examples_by(layout, path):
+    with ExitStack() as files:
+        return read_examples(open_source(path, LABELLED, files), layout)
+
+
+@pytest.mark.parametrize("path", READABLE, ids=lambda path: path.name)
+def test_a_file_reads_the_same_from_its_layout_alone(path):
+    again, first = examples_by(layout_of(path), path), read_corpus(path)
+    assert again == first
+    assert (again.source_rows, again.files) == (first.source_rows, first.files)
+
+
+def test_reading_follows_the_layout_where_detection_would_not(make):
+    rows = "Survey\nlabel;text\nyes;très bon café\nno;pas bon du tout\n"
+    layout = layout_of(make("a.csv", rows, "utf-16"))
+    assert layout.describe() == {
+        "format": "csv",
+        "encoding": "utf-16",
+        "separator": ";",
+        "header_row": 2,
+        "each_row": "text",
+    }
+    other = make("b.csv", "text,label\nso good,a\nx;one, two\ny;three, four\n", "utf-16")
+    corpus = examples_by(layout, other)
+    assert (corpus.inputs, corpus.answers) == (["one, two", "three, four"], ["x", "y"])
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_training_and_prediction_find_the_same_layout(tmp_path, name):
+    frame = pd.DataFrame({"id": [1, 2], "review": ["so very good", "so bad"], "label": ["a", "b"]})
+    path = tmp_path / name
+    (frame.to_csv if name == "a.csv" else frame.to_excel)(path, index=False)
+    trained = layout_of(path)
+    predicted = layout_of(path, Guidance(hints=read_corpus(path).layout, needs_labels=False))
+    assert predicted.file == trained.file
+    assert predicted.columns.texts == trained.columns.texts == [1]
