@@ -3,10 +3,9 @@
 import logging
 import re
 from collections import Counter
-from typing import Any
 
 from capstext.data.corpus import Corpus
-from capstext.data.labels import Label, members
+from capstext.data.labels import Answer, Label, members
 from capstext.text.printable import some_of
 from capstext.text.spans import find_scheme, spans_of
 
@@ -78,8 +77,8 @@ def overview_lines(corpus: Corpus, labels: Counter[Label], words: Counter[str]) 
     return [*lines, "First examples:", *(f"  {_shown(*pair)}" for pair in firsts)]
 
 
-def _shown(example: Any, answer: Any) -> str:
-    if isinstance(example, str):
+def _shown(example: str | list[str], answer: Answer | list[Label | None]) -> str:
+    if not isinstance(answer, list):
         line = f"{', '.join(map(str, members(answer))) or '-'}: {example[: 2 * _EXAMPLE_LENGTH]}"
     else:
         pairs = zip(example[:_EXAMPLE_LENGTH], answer, strict=False)

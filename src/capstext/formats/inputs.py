@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from capstext.config import Task
 from capstext.data.inputs import Input, input_blocks
@@ -29,7 +29,7 @@ from capstext.formats.sources.decoding import Unended
 from capstext.formats.sources.source import Source, archive_holding, open_several, open_source
 from capstext.formats.tables.conllu import Sentence, Treebank
 from capstext.formats.tables.frames import check_types, read_frame
-from capstext.formats.tables.table import Item, Row, Table, cell_text, is_blank
+from capstext.formats.tables.table import Cells, Item, Row, Table, cell_text, is_blank
 from capstext.text.offsets import WordSplitter
 from capstext.text.segmenter import Segmenter, at_spaces
 
@@ -180,11 +180,18 @@ def inputs_from_text(
 
 def _documents(source: Source, table: Table) -> Iterator[Document]:
     if table.format != FOLDER.name:
-        yield None, (cells[-1] if cells else "" for _, cells in table.rows)
+        yield None, (_as_line(cells) for _, cells in table.rows)
         return
     for path in text_files(source):
         with source.member(path) as member:
             yield str(path), member.lines()
+
+
+def _as_line(cells: Cells) -> str:
+    """Return the text of a format with one on each line, where it is the last cell."""
+    text = cells[-1] if cells else ""
+    assert isinstance(text, str)
+    return text
 
 
 def _from_documents(
@@ -198,7 +205,7 @@ def _from_documents(
     return Inputs(records=records, columns=["word"], row_per_word=True, hints=guidance.hints)
 
 
-def given_examples(frame: object, hints: ReadOptions) -> list[Any]:
+def given_examples(frame: object, hints: ReadOptions) -> list[object]:
     """List what a Python caller passed. Of a data frame or records, that is the text or tokens."""
     if not is_table(frame):
         frame = as_list(frame)
@@ -216,7 +223,7 @@ def given_examples(frame: object, hints: ReadOptions) -> list[Any]:
     if choice.row == "word":
         sentences = word_sentences(table, choice)
         return [[cell_text(cells[choice.texts[0]]) for cells in rows] for rows in sentences]
-    examples: list[str | list[str]] = []
+    examples: list[object] = []
     for number, cells in table.rows:
         tokens = listed_tokens(choice, cells) if choice.row == "sentence" else None
         examples.append(row_text(table, choice, number, cells) if tokens is None else tokens)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import TypeGuard
 
 from capstext.data.corpus import Corpus
 from capstext.data.read_options import ReadOptions
@@ -86,10 +86,11 @@ def inspect_files(
     return _joined_files(paths, Guidance(options=options, hints=NO_OPTIONS), read_file), layouts
 
 
-def as_pair(data: Any) -> tuple[Any, Any]:
-    """Split an (inputs, labels) pair. Any other data, two paths too, holds its own labels."""
-    is_pair = isinstance(data, tuple | list) and len(data) == 2
-    if is_pair and not (_is_path(data[0]) or are_records(list(data))):
+def as_pair(data: object) -> tuple[object, object]:
+    """Split an (inputs, labels) pair. object other data, two paths too, holds its own labels."""
+    if not isinstance(data, tuple | list) or len(data) != 2:
+        return data, None
+    if not (_is_path(data[0]) or are_records(list(data))):
         return data[0], data[1]
     return data, None
 
@@ -98,11 +99,11 @@ def _is_path(source: object) -> TypeGuard[PathLike]:
     return isinstance(source, str | os.PathLike)
 
 
-def _are_paths(items: list[Any]) -> bool:
+def _are_paths(items: list[object]) -> TypeGuard[list[PathLike]]:
     """Tell paths from texts whose labels were forgotten."""
     if not all(map(_is_path, items)):
         return False
-    places = map(as_path, items[:20])
+    places = map(as_path, filter(_is_path, items[:20]))
     has_file = any(os.path.lexists(path) or archive_holding(path) for path in places if path.name)
     return has_file or any(isinstance(item, os.PathLike) for item in items)
 

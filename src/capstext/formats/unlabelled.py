@@ -1,7 +1,6 @@
 """Read inputs that have no labels, guided by labelled data of the same kind."""
 
 import os
-from typing import Any
 
 from capstext.data.corpus import Corpus
 from capstext.data.read_options import ReadOptions
@@ -12,8 +11,8 @@ from capstext.text.segmenter import Segmenter
 
 
 def read_unlabelled(
-    source: Any, like: Corpus, options: ReadOptions, segmenter: Segmenter | None
-) -> list[Any]:
+    source: object, like: Corpus, options: ReadOptions, segmenter: Segmenter | None
+) -> list[object]:
     """Read texts or token lists, from a list or from any file that `predict` reads."""
     segmenter = segmenter or Segmenter(set(map(str.lower, like.unit.tokens(like.inputs))))
     if isinstance(source, str | os.PathLike):

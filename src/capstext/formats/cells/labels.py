@@ -4,7 +4,6 @@ import logging
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import Any
 
 from capstext.data.labels import Answer, Label, members
 from capstext.data.read_options import ReadOptions
@@ -19,13 +18,13 @@ CONTAINERS = (list, tuple, set, frozenset, dict)
 _USUAL_SEPARATORS = ",;|#"
 
 
-def read_label(cell: Any, keep_types: bool) -> Label | None:
+def read_label(cell: object, keep_types: bool) -> Label | None:
     if keep_types and isinstance(cell, int):
         return cell
     return unicodedata.normalize("NFC", cell_text(cell)) or None
 
 
-def read_answer(cell: Any, keep_types: bool) -> Answer | None:
+def read_answer(cell: object, keep_types: bool) -> Answer | None:
     """Return a label, or a tuple for a cell that holds a list, choices or scores."""
     value = cell_value(cell)
     items = labels_in(value) if isinstance(value, CONTAINERS) else None

@@ -4,7 +4,6 @@ import ast
 import json
 import re
 import warnings
-from typing import Any
 
 from capstext.data.values import is_too_deep, plain
 
@@ -16,7 +15,7 @@ _NUMPY_LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM.pattern})(?:\s++|(?=\])))++\]")
 _NUMPY_CALL = re.compile(rf"({_STRING})|\barray(?=\()|\bnp\.\w+(?=\()|,\s*dtype=[^)]+")
 
 
-def cell_value(cell: Any) -> Any:
+def cell_value(cell: object) -> object:
     """Return the list or object that a cell spells, as JSON, Python or NumPy do, or the cell."""
     if not isinstance(cell, str):
         return cell
@@ -30,7 +29,7 @@ def cell_value(cell: Any) -> Any:
     return value if isinstance(value, list | tuple | set | dict) else cell
 
 
-def _parsed(text: str) -> Any:
+def _parsed(text: str) -> object:
     if _NUMPY_LIST.fullmatch(text):
         text = f"[{','.join(_ITEM.findall(text))}]"
     try:
@@ -43,7 +42,7 @@ def _parsed(text: str) -> Any:
     return None if isinstance(value, list | tuple | dict) and is_too_deep(value) else value
 
 
-def cell_list(cell: Any) -> list[Any] | None:
+def cell_list(cell: object) -> list[object] | None:
     """Return the cell as a list, or None if it is something else."""
     cell = cell if type(cell) is list else cell_value(cell)
     if isinstance(cell, set | frozenset):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from capstext.data.values import plain
 from capstext.formats.cells.literals import cell_value
@@ -43,7 +43,7 @@ class Mark(NamedTuple):
     text: str | None = None  # What the file says stands there.
 
 
-def scores_in(value: Any) -> dict[Any, float] | None:
+def scores_in(value: object) -> dict[object, float] | None:
     """Return each label's score, from `{"a": 1, "b": 0}` or `[{"label": "a", "score": 1}]`."""
     if isinstance(value, list) and len(value) > 1 and all(isinstance(v, dict) for v in value):
         key = next((key for key in SCORE_KEYS if key in value[0]), None)
@@ -62,7 +62,7 @@ def scores_in(value: Any) -> dict[Any, float] | None:
     return scores
 
 
-def labels_in(value: Any) -> list[Any] | None:
+def labels_in(value: object) -> list[object] | None:
     """Return the labels that a list or an object holds, or None if it holds something else."""
     if type(value) is list and {str, int}.issuperset(map(type, value)):
         return value
@@ -95,7 +95,7 @@ def are_zeros_and_ones(lists: Iterable[Iterable[object]]) -> bool:
     )
 
 
-def marks_in(cell: Any) -> list[Mark] | None:
+def marks_in(cell: object) -> list[Mark] | None:
     """Return the labelled spans that a cell holds, or None if it holds something else."""
     value = cell_value(cell)
     if isinstance(value, dict) and "entities" in value and "cats" not in value:
@@ -118,7 +118,7 @@ def _number(value: object) -> object:
     return plain(value)
 
 
-def _offsets(value: Any) -> tuple[Any, Any] | None:
+def _offsets(value: object) -> tuple[object, object] | None:
     """Return the start and end in `[0, 5]`, `[[0, 5]]` or `{"start": 0, "end": 5}`."""
     if isinstance(value, dict):
         keys = next((keys for keys in _OFFSET_KEYS if value.keys() >= {*keys}), None)
@@ -130,7 +130,7 @@ def _offsets(value: Any) -> tuple[Any, Any] | None:
     return (value[0], value[1]) if len(value) == 2 else None
 
 
-def _offsets_under(fields: dict[str, Any]) -> tuple[Any, Any] | None:
+def _offsets_under(fields: dict[str, object]) -> tuple[object, object] | None:
     """Return the offsets that a span gives together under one key, characters before words."""
     keys = sorted(filter(_PLACE_KEY.search, fields), key=lambda key: "char" not in key)
     return next(filter(None, (_offsets(fields[key]) for key in keys)), None)

@@ -4,7 +4,6 @@ import re
 from functools import cached_property
 from itertools import islice, pairwise
 from statistics import fmean
-from typing import Any
 
 from capstext.formats.cells.literals import cell_list, cell_value
 from capstext.formats.cells.objects import are_zeros_and_ones, labels_in, marks_in, scores_in
@@ -40,13 +39,13 @@ _NO_WORDS = re.compile(
 _CELLS_PARSED = 50
 
 
-def _holds_objects(value: Any) -> bool:
+def _holds_objects(value: object) -> bool:
     if isinstance(value, list | tuple):
         return any(isinstance(item, dict | list | tuple) for item in value[:1])
     return isinstance(value, dict)
 
 
-def _holds_numbers(value: Any) -> bool:
+def _holds_numbers(value: object) -> bool:
     return isinstance(value, dict) and all(isinstance(n, int | float) for n in value.values())
 
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 from capstext.data.values import plain
 from capstext.formats.cells.literals import cell_value
@@ -69,7 +68,7 @@ def nested_paths(table: Table, guidance: Guidance) -> NestedPaths | None:
     return NestedPaths(new, frozenset(table.columns[place] for place in opened))
 
 
-def _may_nest(cell: Any) -> bool:
+def _may_nest(cell: object) -> bool:
     if isinstance(cell, str):
         return cell.startswith(("{", "[{")) and cell_value(cell) is not cell
     return isinstance(cell, dict) or (isinstance(cell, list) and dict in map(type, cell[:1]))
@@ -100,7 +99,7 @@ def _to_open(table: Table, columns: list[Column], guidance: Guidance) -> list[in
     ]
 
 
-def _leaves(value: Any, path: _Path) -> Iterator[_Path]:
+def _leaves(value: object, path: _Path) -> Iterator[_Path]:
     """Yield the path of each plain value, list of them, map of scores or list of spans."""
     value = plain(value)
     is_whole = bool(path) and bool(marks_in(value) or scores_in(value))
@@ -117,7 +116,7 @@ def _leaves(value: Any, path: _Path) -> Iterator[_Path]:
         yield path
 
 
-def _at(value: Any, path: _Path) -> Any:
+def _at(value: object, path: _Path) -> object:
     """Follow a path. A step through a list takes it in every item, unless it is a number."""
     value = plain(value)
     if not path:

@@ -4,7 +4,6 @@ import logging
 import re
 from dataclasses import replace
 from functools import cache
-from typing import Any
 
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Answer, members
@@ -122,7 +121,7 @@ def _answers(table: Table, rows: list[_TextRow], keep_types: bool) -> list[Answe
     if len(bare) == sum(map(bool, strings)) and any("," in items for items in bare.values()):
         read |= {cell: read_answer(items.split(","), keep_types) for cell, items in bare.items()}
 
-    def answer(number: int, cell: Any) -> Answer | None:
+    def answer(number: int, cell: object) -> Answer | None:
         found = read_answer(cell, keep_types)
         if not isinstance(found, tuple) and isinstance(cell, CONTAINERS):
             raise CapstextError(

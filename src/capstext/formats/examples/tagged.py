@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Any
 
 from capstext.data.columns import open_place
 from capstext.data.corpus import Corpus
@@ -77,7 +76,7 @@ def _whole_rows(table: Table, choice: ChosenColumns) -> Iterator[_Sentence]:
         yield tokens, tags, [number] * len(tokens)
 
 
-def _listed_tags(cell: Any, words: int, where: str) -> list[Any]:
+def _listed_tags(cell: object, words: int, where: str) -> list[object]:
     tags = cell_list(cell)
     if tags is None:
         tags = list(cell_text(cell).split())
@@ -94,7 +93,7 @@ def _listed_tags(cell: Any, words: int, where: str) -> list[Any]:
     return tags
 
 
-def _joint_tag(name: str, cells: Sequence[Any], open_column: int | None) -> str:
+def _joint_tag(name: str, cells: Sequence[object], open_column: int | None) -> str:
     values = [cell_text(cell) or "_" for cell in cells]
     closed = (value for place, value in enumerate(values) if place != open_column)
     spaced = [value for value in closed if len(value.split()) > 1]
@@ -120,7 +119,7 @@ def _tagged(
         layout.more_tag_columns or (layout.tag_column or "").casefold() != "feats"
     )
 
-    def read_tag(cell: Any) -> Label | None:
+    def read_tag(cell: object) -> Label | None:
         return (
             None
             if underscore_is_no_tag and cell_text(cell) == "_"

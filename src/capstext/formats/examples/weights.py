@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from capstext.data.corpus import Corpus
 from capstext.errors import CapstextError
@@ -29,7 +28,7 @@ def with_column_weights(corpus: Corpus, table: Table, column: int, rows: list[Ro
     return with_weights(corpus, [cells[column] for _, cells in rows], [n for n, _ in rows])
 
 
-def with_weights(corpus: Corpus, given: Sequence[Any], source_rows: Sequence[int]) -> Corpus:
+def with_weights(corpus: Corpus, given: Sequence[object], source_rows: Sequence[int]) -> Corpus:
     """Weigh the examples that were kept. `given` has a value for each of the source rows."""
     if len(given) != len(source_rows):
         raise CapstextError(
@@ -48,7 +47,7 @@ def with_weights(corpus: Corpus, given: Sequence[Any], source_rows: Sequence[int
     return replace(corpus, weights=weights)
 
 
-def _weight(cell: Any) -> float | None:
+def _weight(cell: object) -> float | None:
     """Return the cell's weight, or None if it holds something else."""
     if isinstance(cell, bool):
         return float(cell)
@@ -59,7 +58,7 @@ def _weight(cell: Any) -> float | None:
     return weight if 0 <= weight < math.inf else None
 
 
-def _not_a_weight(where: str, cell: Any) -> CapstextError:
+def _not_a_weight(where: str, cell: object) -> CapstextError:
     return CapstextError(
         f"{where}: {cell_text(cell)[:30]!r} is not a weight. Write a number that is 0 or more."
     )

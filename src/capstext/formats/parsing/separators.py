@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from capstext.errors import CapstextError
 from capstext.formats.parsing.header import TITLE_ROWS
 from capstext.formats.parsing.names import count_known_names, word_count
-from capstext.formats.tables.table import Cells, Row, is_blank
+from capstext.formats.tables.table import is_blank
 from capstext.text.limits import MAX_TEXT_BYTES
 
 INSIDE_QUOTES = re.compile(r'(?:[^"]|"")*+')
@@ -21,6 +21,9 @@ ENDS_A_SENTENCE = re.compile(r"^(and|or) |[.!?…][\"'”’)]*$")
 THOUSANDS = re.compile(r"(?<![\d,])\d{1,3}(,\d{3})+(?![\d,])")
 
 
+Fields = Sequence[str]  # The cells of one row.
+
+
 class SeparatorFit(NamedTuple):
     """This says how well a separator fits the first lines of a file."""
 
@@ -28,7 +31,7 @@ class SeparatorFit(NamedTuple):
     names: int  # The most known column names in one of the top rows.
     fit: float  # The fraction of rows with the usual number of cells, if that is over one.
     tight: bool  # Most lines have it with no space after, as prose would not.
-    rows: list[Cells]
+    rows: list[Fields]
     is_sure: bool  # The file has columns, whatever its cells look like.
 
     @property
@@ -50,7 +53,7 @@ def best_separator_fit(
 def separator_fit(
     head: list[str], separator: str, asked: Collection[str], is_table: bool
 ) -> SeparatorFit:
-    rows: list[Cells] = []
+    rows: list[Fields] = []
     # The sample may end inside quotes. A real fault comes up again in the reading.
     with suppress(CapstextError):
         rows.extend(cells for _, cells in split_rows(head, separator, "") if not is_blank(cells))
@@ -68,7 +71,7 @@ def separator_fit(
     return SeparatorFit(separator, names=names, fit=fit, tight=tight, rows=rows, is_sure=is_sure)
 
 
-def _is_sentence(cells: Cells, separator: str, head: list[str], rows: list[Cells]) -> bool:
+def _is_sentence(cells: Fields, separator: str, head: list[str], rows: list[Fields]) -> bool:
     """Tell whether a row is a sentence cut at its punctuation, and so cannot be a header."""
     if not any(f"{separator} {cells[-1]}" in line and cells[0] in line for line in head):
         return False
@@ -76,11 +79,11 @@ def _is_sentence(cells: Cells, separator: str, head: list[str], rows: list[Cells
     return heads_nothing or any(word_count(c) > 3 or ENDS_A_SENTENCE.search(c) for c in cells)
 
 
-def split_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
+def split_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[tuple[int, Fields]]:
     return _tab_rows(lines) if separator == "\t" else _csv_rows(lines, separator, name)
 
 
-def _csv_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
+def _csv_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[tuple[int, Fields]]:
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_TEXT_BYTES))
     record: list[str] = []
 
@@ -105,7 +108,7 @@ def _csv_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[Row]:
         ) from None
 
 
-def _tab_rows(lines: Iterable[str]) -> Iterator[Row]:
+def _tab_rows(lines: Iterable[str]) -> Iterator[tuple[int, Fields]]:
     """Split TSV lines. Not all programs quote cells, so only well-formed quoting counts."""
     source = iter(lines)
     ahead: deque[str] = deque()

@@ -191,7 +191,11 @@ def folder_tree(folder: Path) -> Tree:
 
     root = folder.resolve()
     files = walk(folder, frozenset({root, *root.parents}))
-    return {PurePosixPath(*f.relative_to(folder).parts): partial(f.open, "rb") for f in files}
+    return {PurePosixPath(*f.relative_to(folder).parts): opener_of(f) for f in files}
+
+
+def opener_of(path: Path) -> Callable[[], IO[bytes]]:
+    return lambda: path.open("rb")
 
 
 def _is_hidden(path: PurePosixPath) -> bool:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -166,7 +166,7 @@ def open_several(paths: Sequence[Path], guidance: Guidance, files: ExitStack) ->
     for path, given in zip(whole, paths, strict=True):
         try:
             path.stat()
-            own = {PurePosixPath(): partial(path.open, "rb")}
+            own = {PurePosixPath(): containers.opener_of(path)}
             inside = containers.folder_tree(path) if path.is_dir() else own
         except OSError as error:
             raise unreadable(given, error) from None
@@ -223,6 +223,7 @@ def _unpacked(source: Source) -> Source:
 
 
 def _buffered(stream: Any) -> io.BufferedReader:
+    """Wrap a binary stream of any library, so that it can peek."""
     return stream if type(stream) is io.BufferedReader else io.BufferedReader(stream)
 
 

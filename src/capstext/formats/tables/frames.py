@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
 from capstext.data.values import (
     MAX_DEPTH,
@@ -20,7 +19,7 @@ from capstext.formats.tables.records import table_from_records
 from capstext.formats.tables.table import Table
 
 
-def read_frame(frame: Any, *, named_labels: bool = True) -> Table:
+def read_frame(frame: object, *, named_labels: bool = True) -> Table:
     """Read a data frame, a Hugging Face data set, a dict of columns or a list of records."""
     if not is_table(frame):
         records = list(enumerate(read_values(frame, "the records"), 1))
@@ -33,7 +32,7 @@ def read_frame(frame: Any, *, named_labels: bool = True) -> Table:
     return with_label_names(table, _features(frame)) if named_labels else table
 
 
-def _features(frame: Any) -> Any:
+def _features(frame: object) -> object:
     if not hasattr(frame, "column_names"):
         return None
     to_dict = getattr(getattr(frame, "features", None), "to_dict", None)
@@ -42,14 +41,14 @@ def _features(frame: Any) -> Any:
     return features_in(getattr(getattr(frame, "schema", None), "metadata", None))
 
 
-def read_values(values: Any, what: str) -> list[Any]:
+def read_values(values: object, what: str) -> list[object]:
     """Return one plain value for each example."""
     if isinstance(values, set | frozenset):
         raise CapstextError(f"Expected a list for {what}, not a set, which has no order.")
     return [v if type(v) is str else _plain_within(v, what) for v in as_list(values, what)]
 
 
-def _plain_within(value: Any, what: str, depth: int = 0) -> Any:
+def _plain_within(value: object, what: str, depth: int = 0) -> object:
     """Convert a value and all that it holds, such as the arrays that pandas keeps in a cell."""
     value = plain(value)
     if not isinstance(value, list | tuple | Mapping):
@@ -62,7 +61,7 @@ def _plain_within(value: Any, what: str, depth: int = 0) -> Any:
     return tuple(items) if isinstance(value, tuple) else items
 
 
-def read_labels(labels: Any) -> list[Any]:
+def read_labels(labels: object) -> list[object]:
     """Return a label for each example. A frame has one column of them, or a column for each."""
     if isinstance(labels, Mapping) or not is_table(labels):
         return read_values(labels, "the labels")

@@ -3,15 +3,14 @@
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
 
 from capstext.formats.parsing.names import LABEL_NAMES, TAG_NAMES, name_words
 from capstext.formats.tables.table import Table
 
-_Namer = Callable[[Any], Any]
+_Namer = Callable[[object], object]
 
 
-def features_in(metadata: Mapping[bytes, bytes] | None) -> Any:
+def features_in(metadata: Mapping[bytes, bytes] | None) -> object:
     """Return the features that an Arrow schema's metadata describes, if any."""
     try:
         return json.loads((metadata or {})[b"huggingface"])["info"]["features"]
@@ -19,7 +18,7 @@ def features_in(metadata: Mapping[bytes, bytes] | None) -> Any:
         return None
 
 
-def with_label_names(table: Table, features: Any) -> Table:
+def with_label_names(table: Table, features: object) -> Table:
     """Replace the numbers of classes by their names. A negative number means no label."""
     if not isinstance(features, dict):
         return table
@@ -37,7 +36,7 @@ def with_label_names(table: Table, features: Any) -> Table:
     return replace(table, rows=rows, label_codes=codes, questions=() if has_label else classes)
 
 
-def _namer(feature: Any, codes: dict[str, int]) -> _Namer | None:
+def _namer(feature: object, codes: dict[str, int]) -> _Namer | None:
     """Return a function that names the classes in a value, and note their numbers in `codes`."""
     if isinstance(feature, list) and feature:
         feature = feature[0]
@@ -51,7 +50,7 @@ def _namer(feature: Any, codes: dict[str, int]) -> _Namer | None:
     namers = {key: _namer(part, codes) for key, part in feature.items()}
     fields = {key: namer for key, namer in namers.items() if namer}
 
-    def named(value: Any) -> Any:
+    def named(value: object) -> object:
         if isinstance(value, list):
             return list(map(named, value))
         if isinstance(value, dict):

@@ -10,17 +10,17 @@ from typing import Any
 from capstext.data.values import is_too_deep, plain, too_deep
 from capstext.formats.tables.table import SAMPLE_SIZE, WIDE, Cells, SparseRow, Table, peek
 
-Record = dict[str, Any]
+Record = dict[str, Any]  # A JSON object, whose values can be anything.
 
 
 def table_from_records(
-    name: str, records: Iterable[tuple[int, Any]], unit: str, *, every_key: bool = False
+    name: str, records: Iterable[tuple[int, object]], unit: str, *, every_key: bool = False
 ) -> Table:
     """Make a table of numbered records.
 
     Of a stream, only the first ones name the columns, unless `every_key` has it read to its end.
     """
-    rest: Iterable[tuple[int, Any]]
+    rest: Iterable[tuple[int, object]]
     if isinstance(records, list):
         keys = _keys(records)
         rest = records
@@ -43,7 +43,7 @@ def table_from_records(
                 raise too_deep(f"{name}, {unit} {number}")
         if is_usual:
             return list(map(plain, fields.values()))
-        filled: dict[int, Any] = {}
+        filled: dict[int, object] = {}
         for key, cell in fields.items():
             place = places.get(key.casefold())
             if place is not None and (place not in filled or key == columns[place]):
@@ -56,7 +56,7 @@ def table_from_records(
     return Table(name=name, columns=columns, rows=rows, unit=unit, late=late)
 
 
-def _keys(records: Iterable[tuple[int, Any]]) -> dict[str, int]:
+def _keys(records: Iterable[tuple[int, object]]) -> dict[str, int]:
     """Return each key, with the count of the records that come before its first."""
     keys: dict[str, int] = {}
     for count, (_, record) in enumerate(records):
@@ -66,12 +66,12 @@ def _keys(records: Iterable[tuple[int, Any]]) -> dict[str, int]:
 
 
 def _spooled(
-    name: str, records: Iterable[tuple[int, Any]], unit: str
-) -> tuple[dict[str, int], Iterator[tuple[int, Any]]]:
+    name: str, records: Iterable[tuple[int, object]], unit: str
+) -> tuple[dict[str, int], Iterator[tuple[int, object]]]:
     """Return all the keys of a stream, and the stream again, which waits on disk meanwhile."""
     spool = tempfile.TemporaryFile()  # noqa: SIM115
 
-    def saved() -> Iterator[tuple[int, Any]]:
+    def saved() -> Iterator[tuple[int, object]]:
         for number, record in records:
             try:
                 pickle.dump((number, record), spool)
@@ -79,7 +79,7 @@ def _spooled(
                 raise too_deep(f"{name}, {unit} {number}") from None
             yield number, record
 
-    def loaded() -> Iterator[tuple[int, Any]]:
+    def loaded() -> Iterator[tuple[int, object]]:
         spool.seek(0)
         while spool.peek(1):
             yield pickle.load(spool)
@@ -89,7 +89,7 @@ def _spooled(
     return _keys(saved()), again
 
 
-def _fields(record: Any) -> Record:
+def _fields(record: object) -> Record:
     if isinstance(record, Mapping):
         return {str(key).strip(): cell for key, cell in record.items()}
     if not isinstance(record, list):
@@ -102,12 +102,14 @@ def _fields(record: Any) -> Record:
     return {str(column): cell for column, cell in enumerate(record, 1)}
 
 
-def _are_tagged_words(record: list[Any]) -> bool:
+def _are_tagged_words(record: list[object]) -> bool:
     """Tell whether this is a sentence of [word, tag] pairs, and not [words, tags]."""
-    if not record or not all(isinstance(pair, list) and len(pair) == 2 for pair in record):
+    pairs = [pair for pair in record if isinstance(pair, list) and len(pair) == 2]
+    if not pairs or len(pairs) < len(record):
         return False
-    is_text = all(isinstance(part, str) for pair in record for part in pair)
-    return is_text and (len(record) != 2 or (record[0][1].isupper() and not record[1][0].isupper()))
+    if not all(isinstance(part, str) for pair in pairs for part in pair):
+        return False
+    return len(pairs) != 2 or (pairs[0][1].isupper() and not pairs[1][0].isupper())
 
 
 def records_of(table: Table) -> Iterator[tuple[int, Record]]:
@@ -121,8 +123,12 @@ def first_records(table: Table) -> list[Record]:
 
 
 def with_records(
-    table: Table, records: Iterable[tuple[int, Record]], *, every_key: bool = False, **changes: Any
+    table: Table, records: Iterable[tuple[int, Record]], *, every_key: bool = False
 ) -> Table:
     """Return the table with other columns and rows, which are those of these records."""
     made = table_from_records(table.name, records, table.unit, every_key=every_key)
-    return replace(table, columns=made.columns, rows=made.rows, **changes)
+    return replace(
+        table,
+        columns=made.columns,
+        rows=made.rows,
+    )

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice, repeat
-from typing import Any, TypeVar, overload
+from typing import TypeVar, overload
 
 # How many rows decide a file's format and columns.
 SAMPLE_SIZE = 1000
@@ -12,7 +12,7 @@ SAMPLE_SIZE = 1000
 WIDE = 64
 _MAX_SAMPLE_CELLS = 200_000
 
-Cells = Sequence[Any]
+Cells = Sequence[object]
 Row = tuple[int, Cells]  # With its line or row number. A blank line has no cells.
 Item = TypeVar("Item")
 
@@ -71,12 +71,12 @@ class Table:
         return name if name and self.columns.count(name) == 1 else str(column + 1)
 
 
-class SparseRow(Sequence[Any]):
+class SparseRow(Sequence[object]):
     """A row of a wide table, whose memory follows its filled cells."""
 
     __slots__ = ("_empty", "_width", "filled")
 
-    def __init__(self, filled: dict[int, Any], width: int, empty: str | None) -> None:
+    def __init__(self, filled: dict[int, object], width: int, empty: str | None) -> None:
         self.filled = filled
         self._width = width
         self._empty = empty
@@ -95,7 +95,7 @@ class SparseRow(Sequence[Any]):
             return list(self)[place]
         return self.filled.get(place % self._width, self._empty)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[object]:
         return map(self.filled.get, range(self._width), repeat(self._empty))
 
 
@@ -111,7 +111,7 @@ def peek(items: Iterable[Item]) -> tuple[list[Item], Iterator[Item]]:
     return head, chain(head, rest)
 
 
-def cell_text(cell: Any) -> str:
+def cell_text(cell: object) -> str:
     if isinstance(cell, str):
         return cell.strip()
     if isinstance(cell, list | tuple):

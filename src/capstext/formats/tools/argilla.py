@@ -44,16 +44,18 @@ def _read_texts(table: Table, guidance: Guidance) -> Table:
     if not _is_nested(table):
         return replace(table, unused=_bookkeeping(table).union(_flat_questions(table)))
     fields = ((number, _fields(record)) for number, record in records_of(table))
-    return with_records(table, fields, every_key=guidance.every_key, unused=_bookkeeping(table))
+    return with_records(
+        replace(table, unused=_bookkeeping(table)), fields, every_key=guidance.every_key
+    )
 
 
 def _read(table: Table, guidance: Guidance) -> Table:
-    unused = _bookkeeping(table)
+    table = replace(table, unused=_bookkeeping(table))
     is_nested = _is_nested(table)
     flat = _flat_questions(table)
     if not is_nested and not flat:
         kept_records = ((n, _unless_discarded(record)) for n, record in records_of(table))
-        return with_records(table, kept_records, unused=unused, questions=("annotation",))
+        return with_records(replace(table, questions=("annotation",)), kept_records)
     votes = Votes()
     records = []
     questions = dict.fromkeys(flat)  # an ordered set
@@ -81,7 +83,7 @@ def _read(table: Table, guidance: Guidance) -> Table:
             'If they are final, set each record\'s status to "completed".'
         )
     votes.report(table.name)
-    return with_records(table, records, unused=unused, questions=tuple(questions))
+    return with_records(replace(table, questions=tuple(questions)), records)
 
 
 def _is_submitted(response: Record, record: Record) -> bool:
@@ -108,8 +110,9 @@ def _nested(record: Record) -> dict[str, list[object]]:
     # Argilla 1 and the server list a response for each person, with a value for each question.
     given: dict[str, list[object]] = {}
     for response in cell_list(responses) or ():
-        values = response.get("values") if isinstance(response, dict) else None
-        for name, value in values.items() if isinstance(values, dict) else ():
+        if not isinstance(response, dict) or not isinstance(response.get("values"), dict):
+            continue
+        for name, value in response["values"].items():
             if isinstance(value, dict):
                 given.setdefault(name, []).append({**value, "status": response.get("status")})
     return given

@@ -1,6 +1,7 @@
 """Label Studio exports tasks with their annotations, or a flat row for each annotation."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from capstext.errors import CapstextError
 from capstext.formats.cells.literals import cell_list, cell_value
@@ -124,7 +125,7 @@ def _read(table: Table, guidance: Guidance) -> Table:
             record[name] = votes.settle(name, answers)
         records.append((number, record))
     votes.report(table.name)
-    return with_records(table, records, questions=tuple(questions))
+    return with_records(replace(table, questions=tuple(questions)), records)
 
 
 def _data(task: Record) -> Record:

@@ -62,7 +62,7 @@ def _read(table: Table, guidance: Guidance) -> Table:
     for _, record in kept:
         _complete(record, is_binary)
     records = kept if is_binary else _merged(kept)
-    return with_records(table, records, questions=tuple(questions))
+    return with_records(replace(table, questions=tuple(questions)), records)
 
 
 def _settled(name: str, records: list[tuple[int, Record]]) -> list[tuple[int, Record]]:

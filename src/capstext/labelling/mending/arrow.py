@@ -1,7 +1,7 @@
 """Put new values into Parquet or Arrow, with the same schema, metadata and groups of rows."""
 
 import io
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from capstext.errors import first_line
 from capstext.labelling.mending.changes import CannotMend, Edits, Original
@@ -100,7 +100,7 @@ def _edited(table: "pyarrow.Table", original: Original, edits: Edits) -> "pyarro
     return table
 
 
-def _stored(value: Any, kind: "pyarrow.DataType", codes: dict[str, int]) -> Any:
+def _stored(value: object, kind: "pyarrow.DataType", codes: dict[str, int]) -> object:
     """Turn the names of classes back into their numbers, wherever a column has numbers."""
     from pyarrow import types
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -76,7 +77,7 @@ class CellMender:
             draft.put(row, place, draft.rows[self._list_row][place])
         draft.revise(row, self.field, lambda value: self.relabelled(value, change))
 
-    def relabelled(self, value: Any, change: LabelChange) -> Any:
+    def relabelled(self, value: object, change: LabelChange) -> object:
         if change.new is None and isinstance(change.old, tuple) and not isinstance(value, str):
             return None  # An empty list would say that no label applies.
         new = with_labels(value, new_labels(change), self.separator)
@@ -92,7 +93,7 @@ class CellMender:
             for field, tag in zip(fields, _parts(change.new[word], len(fields)), strict=True):
                 self._retag_word(row, field, change, word, tag)
 
-    def span_change(self, row: int, change: TagChange, items: list[Any]) -> SpanChange:
+    def span_change(self, row: int, change: TagChange, items: Sequence[object]) -> SpanChange:
         text = self.text(row)
         if not isinstance(text, str):
             return in_words(change, self._gives_last_word)
@@ -100,10 +101,10 @@ class CellMender:
             return in_characters(change, text, Counting())
         return in_characters(change, text, likeliest([(text, _marks(items))], self._counting))
 
-    def span_items(self, row: int) -> list[Any]:
+    def span_items(self, row: int) -> list[object]:
         return span_items(self.draft.get(row, self.field))
 
-    def text(self, row: int) -> Any:
+    def text(self, row: int) -> object:
         return self.draft.get(row, self.layout.text_columns[0])
 
     def _retag_word(self, row: int, field: str, change: TagChange, word: int, tag: str) -> None:
@@ -113,15 +114,15 @@ class CellMender:
             self.draft.revise(change.rows[word], field, lambda cell: _with_tag(cell, 0, tag, 1))
             return
         # The reader leaves out blank words.
-        tokens = tokens or change.words
-        place = [n for n, token in enumerate(tokens) if cell_text(token)][word]
-        self.draft.revise(row, field, lambda cell: _with_tag(cell, place, tag, len(tokens)))
+        words: Sequence[object] = tokens or change.words
+        place = [n for n, token in enumerate(words) if cell_text(token)][word]
+        self.draft.revise(row, field, lambda cell: _with_tag(cell, place, tag, len(words)))
 
     def _retag_spans(self, row: int, change: TagChange) -> None:
         draft = self.draft
         tokens = cell_list(draft.get(row, "tokens")) if draft.has("tokens") else None
 
-        def retagged(value: Any) -> Any:
+        def retagged(value: object) -> object:
             items = span_items(value)
             new = with_spans(value, self.span_change(row, change, items), self._new_spans)
             check_relations(items, span_items(new), draft.rows[row])
@@ -173,7 +174,7 @@ class CellMender:
         return [n for n, name in enumerate(columns) if name and f",{name}," in f",{self.field},"]
 
     @cached_property
-    def _indicator_marks(self) -> dict[bool, Any]:
+    def _indicator_marks(self) -> dict[bool, object]:
         """Find how the file says that a label applies, and that it does not."""
         rows = self.draft.rows.values()
         marks = Counter(cells[place] for cells in rows for place in self._indicators)
@@ -198,7 +199,7 @@ class CellMender:
         return any(map(marks_in, self.draft.values(self.field)))
 
     @cached_property
-    def _all_spans(self) -> list[Any]:
+    def _all_spans(self) -> list[object]:
         return [item for value in self.draft.values(self.field) for item in span_items(value)]
 
     @cached_property
@@ -209,7 +210,7 @@ class CellMender:
     def _counting(self) -> Counting:
         texts = {row: self.text(row) for row in self.draft.rows}
         telling = (row for row, text in texts.items() if is_ambiguous(str(text)))
-        examples = [(texts[row], _marks(self.span_items(row))) for row in telling]
+        examples = [(str(texts[row]), _marks(self.span_items(row))) for row in telling]
         return likeliest(examples, self.usual_counting)
 
     @cached_property
@@ -217,10 +218,10 @@ class CellMender:
         return any(mark.start == mark.end for mark in _marks(self._all_spans))
 
 
-def check_relations(before: list[Any], after: list[Any], record: Any) -> None:
+def check_relations(before: Sequence[object], after: Sequence[object], record: object) -> None:
     """Refuse to delete a span that a relation starts or ends at."""
 
-    def ids(spans: list[object]) -> set[object]:
+    def ids(spans: Sequence[object]) -> set[object]:
         return {span["id"] for span in spans if isinstance(span, dict) and "id" in span}
 
     for gone in ids(before) - ids(after):
@@ -228,11 +229,11 @@ def check_relations(before: list[Any], after: list[Any], record: Any) -> None:
             raise CannotMend("an entity that is to be deleted is part of a relation")
 
 
-def _marks(items: list[Any]) -> list[Mark]:
+def _marks(items: Sequence[object]) -> list[Mark]:
     return list(filter(None, map(mark_of, items)))
 
 
-def _is_yes(mark: Any) -> bool:
+def _is_yes(mark: object) -> bool:
     return cell_text(mark).casefold() in TRUE
 
 
@@ -246,7 +247,7 @@ def _parts(tag: Label | None, count: int) -> list[str]:
     return parts
 
 
-def _with_tag(cell: Any, place: int, tag: str, count: int) -> Any:
+def _with_tag(cell: Any, place: int, tag: str, count: int) -> object:
     """Change one of a cell's `count` tags, which are a list or have spaces between them."""
     if isinstance(cell, list | tuple):
         tags = list(cell)

@@ -1,13 +1,14 @@
 """What is to change in one file: first as answers, and then as the cells that hold them."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from capstext.data.labels import Answer, Label, whole_number
 from capstext.formats.readers.format import Dialect
 from capstext.formats.sources.source import Source
-from capstext.formats.tables.table import Cells, Table
+from capstext.formats.tables.table import Table
 
 # The new value of each cell that changes, by the number of its row and the place of its column.
 Edits = dict[int, dict[int, Any]]
@@ -52,7 +53,7 @@ class Original:
     source: Source
     dialect: Dialect
     table: Table
-    rows: dict[int, Cells]  # those that are not empty lines
+    rows: dict[int, Sequence[Any]]  # those that are not empty lines
 
 
 def label_key(label: object) -> str:

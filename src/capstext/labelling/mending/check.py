@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
 
 from capstext.data.columns import with_open_columns_apart
 from capstext.data.corpus import Corpus
@@ -51,7 +50,7 @@ def check_copy(paths: Sequence[Path], wanted: Corpus, options: ReadOptions) -> N
     raise CannotMend(cause)
 
 
-def _is_labelled(answer: Any) -> bool:
+def _is_labelled(answer: object) -> bool:
     if isinstance(answer, list):
         return any(tag is not None for tag in answer)
     return answer is not None

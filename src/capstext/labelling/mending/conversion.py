@@ -5,7 +5,6 @@ import io
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from capstext.formats.tables.table import Cells, is_blank
 from capstext.labelling.listing import Listing
@@ -61,7 +60,7 @@ def convert(
         Listing("csv", out, bom).write_sheet(grid, "data")
 
 
-def _json_records(original: Original, edits: Edits) -> list[dict[str, Any]]:
+def _json_records(original: Original, edits: Edits) -> list[dict[str, object]]:
     records = json_files.exact_records(original)
     for row, cells in edits.items():
         keys = {key.strip().casefold(): key for key in records[row]}
@@ -71,5 +70,5 @@ def _json_records(original: Original, edits: Edits) -> list[dict[str, Any]]:
     return list(records.values())
 
 
-def _spelled(cell: Any) -> Any:
+def _spelled(cell: object) -> object:
     return json.dumps(cell, ensure_ascii=False) if isinstance(cell, list | dict) else cell

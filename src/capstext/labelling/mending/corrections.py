@@ -4,10 +4,11 @@ import logging
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Answer, Label, sorted_set, whole_number
@@ -45,7 +46,7 @@ def read_corrections(path: Path, corpus: Corpus) -> list[Correction]:
     lines: dict[Place, str] = {}
     for where, line in _lines(path, "token" if corpus.word_rows else "text"):
         example, token = finder.find(where, line)
-        cells = [line["label"]]
+        cells: Sequence[object] = [line["label"]]
         if scheme and token is not None:
             cells = _entity_tags(where, line, corpus, (example, token), scheme)
         for offset, cell in enumerate(cells):
@@ -81,13 +82,13 @@ def corrected(corpus: Corpus, corrections: list[Correction]) -> Corpus:
     return replace(corpus, answers=answers)
 
 
-def change_entries(corpus: Corpus, corrections: list[Correction]) -> list[dict[str, Any]]:
+def change_entries(corpus: Corpus, corrections: list[Correction]) -> list[dict[str, object]]:
     """Describe each correction, for someone who will make it in another program."""
     entries = []
     for example, token, old, new in sorted(corrections, key=lambda x: (x.example, x.token)):
         file, row = corpus.where(example, token)
         (text,) = corpus.unit.texts([corpus.inputs[example]])
-        entry: dict[str, Any] = {"file": file} if file else {}
+        entry: dict[str, object] = {"file": file} if file else {}
         entry |= {"row": row, "text": text}
         if token is not None:
             entry |= {"token": token, "word": corpus.inputs[example][token]}
@@ -97,7 +98,7 @@ def change_entries(corpus: Corpus, corrections: list[Correction]) -> list[dict[s
 
 
 def _entity_tags(
-    where: str, line: dict[str, Any], corpus: Corpus, place: tuple[int, int], scheme: Scheme
+    where: str, line: dict[str, object], corpus: Corpus, place: tuple[int, int], scheme: Scheme
 ) -> list[str]:
     """Read the tags of a line that may be about several words. A lone O stands for them all."""
     example, token = place
@@ -142,7 +143,7 @@ def _check_sequences(
         )
 
 
-def _lines(path: Path, also: str) -> list[tuple[str, dict[str, Any]]]:
+def _lines(path: Path, also: str) -> list[tuple[str, dict[str, object]]]:
     options = ReadOptions(task="classify", text_columns=("text",), label_column="label")
     guidance = Guidance(options=options, hints=options, needs_labels=False)  # which refuses no file
     with ExitStack() as files:
@@ -168,7 +169,7 @@ class _Finder:
         for example, text in enumerate(corpus.unit.texts(corpus.inputs)):
             self._by_text[_key(text)].append(example)
 
-    def find(self, where: str, line: dict[str, Any]) -> Place:
+    def find(self, where: str, line: dict[str, object]) -> Place:
         corpus = self._corpus
         token = None
         examples = self._by_text.get(_key(cell_text(line["text"])), [])
@@ -202,7 +203,7 @@ class _Speller:
         self._blank: Answer | None = () if () in corpus.row_answers() else None
         self.new: list[Label] = []
 
-    def answer(self, where: str, cell: Any) -> Answer | None:
+    def answer(self, where: str, cell: object) -> Answer | None:
         is_set = self._separator is not None
         answer = read_answer(cell, keep_types=False) if is_set else cell_text(cell) or None
         if answer is None or (self._is_tags and answer == "_" and "_" not in self._exact):

@@ -2,11 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from capstext.formats.readers.delimited import Delimited
-from capstext.formats.tables.table import Cells
 from capstext.labelling.mending.changes import Edits, Original
 from capstext.labelling.mending.text import LINE_END, Splice, text_of
 
@@ -29,7 +27,7 @@ def rewrite(original: Original, edits: Edits) -> bytes:
     return file.with_splices(splices)
 
 
-def _fields(text: str, start: int, cells: Cells, separator: str) -> Iterator[Splice]:
+def _fields(text: str, start: int, cells: Sequence[str], separator: str) -> Iterator[Splice]:
     """Find a row's fields. The cells that were read show whether a quote is only a character."""
     rest = rf"[^{re.escape(separator)}\r\n]*"
     bare, quoted = re.compile(rest), re.compile(rf' *"(?:[^"]|"")*+"{rest}')
@@ -44,7 +42,7 @@ def _fields(text: str, start: int, cells: Cells, separator: str) -> Iterator[Spl
         start = field.end() + len(separator)
 
 
-def _spelled(value: Any, old: str, separator: str) -> str:
+def _spelled(value: object, old: str, separator: str) -> str:
     """Write a value as the old field was written, with quotes if it had them or needs them."""
     if isinstance(value, list | dict):
         value = json.dumps(value, ensure_ascii=False)

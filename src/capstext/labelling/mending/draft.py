@@ -11,7 +11,7 @@ from capstext.formats.tables.table import Cells, Table, cell_text
 from capstext.labelling.mending.changes import CannotMend, Edits
 from capstext.labelling.mending.literals import revised
 
-Revise = Callable[[Any], Any]
+Revise = Callable[[Any], Any]  # From a value of the file, which can be anything, to its new one.
 
 
 class Draft:
@@ -30,10 +30,10 @@ class Draft:
             return columns.index(field)
         return int(field) - 1 if field.isdecimal() and int(field) <= len(columns) else None
 
-    def cell(self, row: int, place: int) -> Any:
+    def cell(self, row: int, place: int) -> object:
         return self.edits.get(row, {}).get(place, self.rows[row][place])
 
-    def put(self, row: int, place: int, value: Any) -> None:
+    def put(self, row: int, place: int, value: object) -> None:
         if value != self.cell(row, place):
             self.edits.setdefault(row, {})[place] = value
 
@@ -73,7 +73,7 @@ class Draft:
         raise CannotMend(f"{field!r} is not a field of the file itself")
 
 
-def _follow(cell: Any, path: Sequence[str]) -> Any:
+def _follow(cell: object, path: Sequence[str]) -> Any:
     value = cell_value(cell)
     if not path:
         return value
@@ -87,8 +87,8 @@ def _follow(cell: Any, path: Sequence[str]) -> Any:
     return [leaf for each in found for leaf in (each if isinstance(each, list) else [each])]
 
 
-def _revised_at(cell: Any, path: Sequence[str], revise: Revise) -> Any:
-    def step(value: Any) -> Any:
+def _revised_at(cell: object, path: Sequence[str], revise: Revise) -> object:
+    def step(value: object) -> object:
         if isinstance(value, dict):
             return value | {path[0]: _revised_at(value.get(path[0]), path[1:], revise)}
         if not isinstance(value, list):
@@ -102,7 +102,7 @@ def _revised_at(cell: Any, path: Sequence[str], revise: Revise) -> Any:
     return revised(cell, step if path else revise)
 
 
-def _revised_in_each(items: list[Any], path: Sequence[str], revise: Revise) -> list[Any]:
+def _revised_in_each(items: list[object], path: Sequence[str], revise: Revise) -> list[object]:
     """Revise the values that a path gathers from the items of a list."""
     if len(items) == 1 and isinstance(_follow(items[0], path), list):
         return [_revised_at(items[0], path, revise)]
@@ -111,7 +111,7 @@ def _revised_in_each(items: list[Any], path: Sequence[str], revise: Revise) -> l
     if not len(items) == len(gathered) == len(new):
         raise CannotMend("each label has an object of its own, so their number cannot change")
 
-    def replaced(item: Any, value: Any) -> Any:
+    def replaced(item: object, value: object) -> object:
         return _revised_at(item, path, lambda _: value)
 
     return list(map(replaced, items, new))

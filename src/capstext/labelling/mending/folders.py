@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from capstext.data.corpus import Corpus
 from capstext.formats.detection import detect_file
@@ -80,7 +79,7 @@ def _edited_parts(
         yield name, part, {row: _in_columns(cells, whole, part) for row, cells in edits.items()}
 
 
-def _in_columns(cells: dict[int, Any], whole: Original, part: Original) -> dict[int, Any]:
+def _in_columns(cells: dict[int, object], whole: Original, part: Original) -> dict[int, object]:
     names, own = whole.table.columns, part.table.columns
     if names[: len(own)] == own and max(cells) < len(own):
         return cells

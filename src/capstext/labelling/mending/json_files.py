@@ -1,7 +1,6 @@
 """Put new values into JSON Lines, or into a JSON document however it lays out its records."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from capstext.data.values import plain
 from capstext.labelling.mending.changes import CannotMend, Edits, Original
@@ -40,7 +39,7 @@ def rewrite(original: Original, edits: Edits) -> bytes:
     return file.with_splices(splices)
 
 
-def exact_records(original: Original) -> dict[int, dict[str, Any]]:
+def exact_records(original: Original) -> dict[int, dict[str, object]]:
     """Return each row with only the keys that it has, and with 1.0 still a float."""
     find_record = _record_finder(original, text_of(original))
     return {
@@ -112,7 +111,7 @@ def _field(fields: Fields, name: str) -> Field | None:
     return fields.get(name) or next(alike, None)
 
 
-def _value(field: Field | None) -> Any:
+def _value(field: Field | None) -> object:
     if isinstance(field, list):
         return list(map(_value, field))
     return field.value if field else None

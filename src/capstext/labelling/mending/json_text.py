@@ -65,7 +65,7 @@ class JsonStyle:
             is_tight = "," in document and not _SPACED.search(document)
         self._comma, self._colon = (",", ":") if is_tight else (", ", ": ")
 
-    def splices(self, node: Node, new: Any) -> list[Splice]:
+    def splices(self, node: Node, new: object) -> list[Splice]:
         """Return the least that must change for a node to have a new value."""
         old = node.value
         if _are_equal(old, new):
@@ -85,7 +85,7 @@ class JsonStyle:
             new = float(new)
         return [Splice(node.start, node.end, self._spelled(new))]
 
-    def additions(self, node: Node, members: dict[str, Any]) -> list[Splice]:
+    def additions(self, node: Node, members: dict[str, object]) -> list[Splice]:
         """Add members at the end of an object."""
         if not members:
             return []
@@ -94,7 +94,7 @@ class JsonStyle:
             return [Splice(node.start + 1, node.start + 1, text)]
         return [Splice(node.items[-1].end, node.items[-1].end, self._separator(node) + text)]
 
-    def _resized(self, node: Node, new: list[Any]) -> str:
+    def _resized(self, node: Node, new: list[object]) -> str:
         unused = list(node.items)
         spellings = []
         for value in new:
@@ -107,15 +107,15 @@ class JsonStyle:
         indent = node.text[node.start + 1 : node.items[0].start]
         return f",{indent}" if "\n" in indent else self._comma
 
-    def _spelled(self, value: Any) -> str:
+    def _spelled(self, value: object) -> str:
         separators = self._comma, self._colon
         return json.dumps(value, ensure_ascii=self._is_escaped, separators=separators)
 
 
-def _are_equal(old: Any, new: Any) -> bool:
+def _are_equal(old: object, new: object) -> bool:
     return bool(old == new) or repr(old) == repr(new)  # NaN is not equal to itself.
 
 
-def with_value(text: str, new: Any) -> str:
+def with_value(text: str, new: object) -> str:
     """Return a JSON document with another value."""
     return spliced(text, JsonStyle(text).splices(Node.at(text, 0), new))

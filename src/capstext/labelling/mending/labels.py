@@ -14,6 +14,7 @@ from capstext.formats.cells.objects import (
     labels_in,
     scores_in,
 )
+from capstext.formats.tables.records import Record
 from capstext.labelling.mending.changes import CannotMend, LabelChange, label_key
 
 _BARE_LIST = re.compile(r"""(\s*[\[{])([^\[\]{}"':]*)([\]}]\s*)""")
@@ -23,12 +24,12 @@ def new_labels(change: LabelChange) -> list[str]:
     return [str(label) for label in members(change.new)]
 
 
-def holds_old_answer(value: Any, change: LabelChange, separator: str | None = None) -> bool:
+def holds_old_answer(value: object, change: LabelChange, separator: str | None = None) -> bool:
     found = as_set(read_answer(value, keep_types=False) or (), separator)
     return set(map(label_key, found)) == set(map(label_key, members(change.old)))
 
 
-def with_labels(value: Any, labels: list[str], separator: str | None = None) -> Any:
+def with_labels(value: object, labels: list[str], separator: str | None = None) -> Any:
     """Return a value of the same shape. Labels that stay keep their places and spellings."""
     if not isinstance(value, CONTAINERS):
         return _in_scalar(value, labels, separator)
@@ -59,7 +60,7 @@ def placed(old: Sequence[str], new: Sequence[str]) -> list[tuple[int | None, str
     return places + [(None, label) for label in added]
 
 
-def typed_like(old: Any, label: str) -> Any:
+def typed_like(old: object, label: str) -> object:
     """Keep a number, or true and false, as that."""
     if isinstance(old, bool):
         return {"true": True, "false": False}.get(label.casefold(), label)
@@ -68,13 +69,13 @@ def typed_like(old: Any, label: str) -> Any:
     return label
 
 
-def _item(item: Any, label: str, names: list[str], place: int | None) -> Any:
+def _item(item: object, label: str, names: list[str], place: int | None) -> object:
     if place is not None and names[place] == label:
         return item
     return with_labels(item, [label])
 
 
-def _in_scalar(value: Any, labels: list[str], separator: str | None) -> Any:
+def _in_scalar(value: object, labels: list[str], separator: str | None) -> object:
     if not isinstance(value, str):
         if len(labels) > 1:
             return separator.join(labels) if separator else labels
@@ -97,7 +98,7 @@ def _joined(cell: str, labels: list[str], separator: str) -> str:
     return (own[0] if own else separator).join(label for _, label in placed(old, labels))
 
 
-def _in_object(value: dict[str, Any], labels: list[str]) -> dict[str, Any]:
+def _in_object(value: dict[str, object], labels: list[str]) -> dict[str, object]:
     paths = value.get("taxonomy")
     if isinstance(paths, list):
         old = [str(label) for label in labels_in({"taxonomy": paths}) or ()]
@@ -108,13 +109,13 @@ def _in_object(value: dict[str, Any], labels: list[str]) -> dict[str, Any]:
     return value | {key: with_labels(value[key], labels)}
 
 
-def _in_scores(value: Any, labels: list[str]) -> Any:
+def _in_scores(value: Any, labels: list[str]) -> object:
     """Score the new labels 1 and the dropped ones 0. Probabilities of one label change places."""
     scores = scores_in(value) or {}
     old = {label_key(label) for label in labels_in(value) or ()}
     names = {label_key(label): label for label in (*labels, *scores)}
     new = set(map(label_key, labels))
-    changed: dict[Any, float] = {names[key]: 1 for key in names if key in new - old}
+    changed: dict[object, float] = {names[key]: 1 for key in names if key in new - old}
     changed |= {names[key]: 0 for key in old - new}
     if len(old) == len(new) == 1 and old != new:
         dropped, chosen = names[min(old)], names[min(new)]
@@ -126,14 +127,14 @@ def _in_scores(value: Any, labels: list[str]) -> Any:
         return value | {label: _score_like(usual, score) for label, score in changed.items()}
     score_key = next(key for key in SCORE_KEYS if key in value[0])
     name_key = "label" if "label" in value[0] else "name"
-    items = {str(item[name_key]): item for item in value}
+    items: dict[object, Record] = {str(item[name_key]): item for item in value}
     for label, score in changed.items():
         item = items.get(label, value[0] | {name_key: label})
         items[label] = item | {score_key: _score_like(item[score_key], score)}
     return list(items.values())
 
 
-def _score_like(usual: Any, score: float) -> Any:
+def _score_like(usual: object, score: float) -> object:
     if isinstance(usual, bool | str | float):
         return type(usual)(score)
     return plain(score)

@@ -1,10 +1,9 @@
 """Put new labels and tags into the formats that have a text, a sentence or a word on each line."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from capstext.data.labels import members
 from capstext.formats.tables.table import Cells
 from capstext.labelling.mending.changes import CannotMend, Edits, Original
 from capstext.labelling.mending.labels import placed
@@ -13,7 +12,7 @@ from capstext.labelling.mending.text import Splice, spliced, text_of
 _FASTTEXT_PREFIX = "__label__"
 
 # From a line, its cells, and the new values of some of them, to the new line.
-LineMender = Callable[[str, Cells, dict[int, Any]], str]
+LineMender = Callable[[str, Sequence[Any], dict[int, Any]], str]
 
 
 def _by_line(mend: LineMender) -> Callable[[Original, Edits], bytes]:
@@ -25,7 +24,7 @@ def _by_line(mend: LineMender) -> Callable[[Original, Edits], bytes]:
     return rewrite
 
 
-def _with_columns(line: str, cells: Cells, new: dict[int, Any]) -> str:
+def _with_columns(line: str, cells: Sequence[str], new: dict[int, object]) -> str:
     """Change cells that stand in the line as they are, with spaces or tabs between them."""
     splices = []
     end = 0
@@ -48,7 +47,7 @@ def _with_columns(line: str, cells: Cells, new: dict[int, Any]) -> str:
     return spliced(line, splices)
 
 
-def _with_inline_tags(line: str, cells: Cells, new: dict[int, Any]) -> str:
+def _with_inline_tags(line: str, cells: Sequence[list[str]], new: dict[int, list[str]]) -> str:
     """Change tags that are joined to their words, each by one sign."""
     splices = []
     end = 0
@@ -68,7 +67,7 @@ def _with_inline_tags(line: str, cells: Cells, new: dict[int, Any]) -> str:
     return spliced(line, splices)
 
 
-def _with_fasttext_labels(line: str, cells: Cells, new: dict[int, Any]) -> str:
+def _with_fasttext_labels(line: str, cells: Cells, new: dict[int, object]) -> str:
     if set(new) != {0}:
         raise CannotMend("only the labels of a fastText file can be changed")
     old, labels = _listed(cells[0]), _listed(new[0])
@@ -93,8 +92,10 @@ def _with_fasttext_labels(line: str, cells: Cells, new: dict[int, Any]) -> str:
     return spliced(line, [*splices, Splice(end, end, more)] if added else splices)
 
 
-def _listed(cell: Any) -> list[str]:
-    return list(map(str, cell if isinstance(cell, list) else members(cell or None)))
+def _listed(cell: object) -> list[str]:
+    if isinstance(cell, list | tuple):
+        return list(map(str, cell))
+    return [str(cell)] if cell else []
 
 
 rewrite_columns = _by_line(_with_columns)

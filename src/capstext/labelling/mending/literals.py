@@ -17,16 +17,16 @@ _SCALAR = re.compile(
 _WITHOUT_COMMAS = re.compile(r"\[\s*(?:_\s+)+_\s*\]")
 
 
-def revised(cell: Any, revise: Callable[[Any], Any]) -> Any:
+def revised(cell: object, revise: Callable[[Any], object]) -> object:
     """Return a cell whose value has gone through `revise`, which may change its argument."""
     value = cell_value(cell)
     new = revise(deepcopy(value))
-    if value is cell or not isinstance(new, list | tuple | set | dict):
+    if not isinstance(cell, str) or value is cell or not isinstance(new, list | tuple | set | dict):
         return new
     return cell if new == value else respelled(cell, new)
 
 
-def respelled(cell: str, new: Any) -> str:
+def respelled(cell: str, new: object) -> str:
     """Spell a value as the cell spells its own."""
     try:
         json.loads(cell)
@@ -35,7 +35,7 @@ def respelled(cell: str, new: Any) -> str:
     return with_value(cell, new)
 
 
-def _in_python(cell: str, new: Any) -> str:
+def _in_python(cell: str, new: object) -> str:
     tokens = list(_SCALAR.finditer(cell))
     before, after = _scalars(cell_value(cell)), _scalars(new)
     if len(tokens) == len(before) == len(after):
@@ -48,7 +48,7 @@ def _in_python(cell: str, new: Any) -> str:
     return repr(new) if new else "[]"
 
 
-def _scalars(value: Any) -> list[Any]:
+def _scalars(value: object) -> list[object]:
     if isinstance(value, dict):
         value = list(value.items())
     if isinstance(value, list | tuple | set):

@@ -2,15 +2,17 @@
 
 import json
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from capstext.formats.tables.table import Cells
 from capstext.labelling.mending.changes import CannotMend, Edits, Original
 from capstext.labelling.mending.text import Splice, TextFile, spliced, text_of
 
 _TEXT, _INTENT, _ENTITIES = range(3)  # The places of the columns.
 _ANNOTATION = re.compile(r"\([^()]+\)|\[(?:\{[^{}]+\},?\s*)+\]|\{[^{}]+\}")
 _EXAMPLES = re.compile(r"\s*(- )?\s*examples:\s*\|")
+
+
+_Entity = tuple[int, int, str]  # Its start, its end and its type.
 
 
 class _Block(NamedTuple):
@@ -25,7 +27,12 @@ def rewrite(original: Original, edits: Edits) -> bytes:
     if any(_ENTITIES in cells for cells in edits.values()):
         return file.with_lines(
             {
-                row: _with_entities(file.line(row), original.rows[row], cells[_ENTITIES])
+                row: _with_entities(
+                    file.line(row),
+                    original.rows[row][_TEXT],
+                    original.rows[row][_ENTITIES],
+                    cells[_ENTITIES],
+                )
                 for row, cells in edits.items()
             }
         )
@@ -61,13 +68,12 @@ def _new_intent(file: TextFile, intent: str, examples: list[str]) -> Splice:
     return Splice(start, start, "".join(indent + line + file.newline for line in lines))
 
 
-def _with_entities(line: str, cells: Cells, entities: list[Any]) -> str:
+def _with_entities(line: str, text: str, before: list[_Entity], entities: list[_Entity]) -> str:
     """Mark up a line again. An entity that keeps its words keeps its value, role and group too."""
-    text = cells[_TEXT]
     annotations = {}
     start = position = len(line) - len(line.partition("-")[2].lstrip())
     done = 0
-    for first, end, label in cells[_ENTITIES]:
+    for first, end, label in before:
         position += end - done + len("[]")
         annotation = _ANNOTATION.match(line, position)
         if not annotation:

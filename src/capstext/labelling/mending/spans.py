@@ -70,20 +70,20 @@ def _difference(change: TagChange, place: Callable[[Span], Placed]) -> SpanChang
     return SpanChange(list(map(place, removed)), list(map(place, added)))
 
 
-def mark_of(item: Any) -> Mark | None:
+def mark_of(item: object) -> Mark | None:
     """Read one span. Label Studio keeps it under `value`."""
     marks = marks_in([_inner(item)])
     return marks[0] if marks else None
 
 
-def commonest(answers: Sequence[list[Any]]) -> list[int]:
+def commonest(answers: Sequence[Sequence[object]]) -> list[int]:
     """Of several people's lists of spans, find those that were read: the first of the commonest."""
     keys = [frozenset(mark[:3] for mark in map(mark_of, items) if mark) for items in answers]
     winners = [key for key, _ in Counter(keys).most_common(1)]
     return [place for place, key in enumerate(keys) if key in winners]
 
 
-def with_spans(value: Any, change: SpanChange, new_item: Callable[[], Any]) -> Any:
+def with_spans(value: Any, change: SpanChange, new_item: Callable[[], object]) -> Any:
     """Return a value of the same shape. `new_item` gives a span to pattern an added one on."""
     if isinstance(value, dict) and "entities" in value:
         return value | {"entities": with_spans(value["entities"], change, new_item)}
@@ -108,7 +108,7 @@ def with_spans(value: Any, change: SpanChange, new_item: Callable[[], Any]) -> A
     return items
 
 
-def span_items(value: Any) -> list[Any]:
+def span_items(value: Any) -> list[object]:
     if isinstance(value, dict) and "entities" in value:
         return span_items(value["entities"])
     if not isinstance(value, dict):
@@ -121,12 +121,12 @@ def span_items(value: Any) -> list[Any]:
 class NewSpans:
     """Makes spans like those that a file has, each with an id of its own if they have ids."""
 
-    def __init__(self, items: Iterable[Any]) -> None:
+    def __init__(self, items: Iterable[object]) -> None:
         self._items = [item for item in items if mark_of(item)]
         ids = (item.get("id") for item in self._items if isinstance(item, dict))
         self._last_id = max((each for each in ids if isinstance(each, int)), default=0)
 
-    def __call__(self) -> Any:
+    def __call__(self) -> object:
         item = deepcopy(self._items[0])
         if not isinstance(item, dict):
             return item
@@ -156,7 +156,7 @@ def _inner(item: Any) -> Any:
     return item["value"] if is_wrapped else item
 
 
-def _marks(item: Any, entity: Placed, change: SpanChange) -> bool:
+def _marks(item: object, entity: Placed, change: SpanChange) -> bool:
     """Tell whether an item gave this entity. The reader may have widened it to whole words."""
     mark = mark_of(item)
     if mark is None or mark.label != entity.span.label:
@@ -170,7 +170,7 @@ def _overlap(first: Span, second: Span) -> bool:
     return first.start < second.end and second.start < first.end
 
 
-def _moved(item: Any, old: Placed | None, new: Placed) -> Any:
+def _moved(item: Any, old: Placed | None, new: Placed) -> object:
     """Give an item the new label and, only if its words differ, the new place."""
     has_moved = old is None or (old.start, old.end) != (new.start, new.end)
     mark = mark_of(item)
@@ -194,7 +194,9 @@ def _moved(item: Any, old: Placed | None, new: Placed) -> Any:
     return type(item)(cells)
 
 
-def _moved_object(item: dict[str, Any], mark: Mark, new: Placed, has_moved: bool) -> dict[str, Any]:
+def _moved_object(
+    item: dict[str, Any], mark: Mark, new: Placed, has_moved: bool
+) -> dict[str, object]:
     keys = {_plain_key(key): key for key in item}
     named = (keys[name] for name in TYPE_KEYS if name in keys)
     key = next(key for key in named if item[key] not in (None, [], ""))
@@ -215,8 +217,8 @@ def _moved_object(item: dict[str, Any], mark: Mark, new: Placed, has_moved: bool
     return item
 
 
-def _moved_pair(value: Any, old: Mark, new: Placed | Mark) -> Any:
-    """Move `[0, 5]`, `[[0, 5]]` or an object of the two offsets. Any other value stays."""
+def _moved_pair(value: object, old: Mark, new: Placed | Mark) -> object:
+    """Move `[0, 5]`, `[[0, 5]]` or an object of the two offsets. object other value stays."""
     offsets = {old.start: new.start, old.end: new.end}
     if isinstance(value, dict) and sorted(value.values(), key=str) == sorted(offsets, key=str):
         return {key: offsets[offset] for key, offset in value.items()}
@@ -227,7 +229,7 @@ def _moved_pair(value: Any, old: Mark, new: Placed | Mark) -> Any:
     return [_moved_pair(value[0], old, new)] if len(value) == 1 else value
 
 
-def with_token_numbers(items: list[Any], tokens: list[Any]) -> list[Any]:
+def with_token_numbers(items: list[object], tokens: list[object]) -> list[object]:
     """Keep Prodigy's numbers of a span's first and last token in step with its characters."""
     words = [token for token in tokens if isinstance(token, dict) and "start" in token]
     for item in items:

@@ -85,11 +85,11 @@ class LabelStudioTasks(CellMender):
 
         self._revise_results(change.row, retagged)
 
-    def text(self, row: int) -> Any:
+    def text(self, row: int) -> object:
         data = "data" if self.draft.has("data") else "task.data"
         return self.draft.get(row, f"{data}.{self.layout.text_columns[0].removeprefix('data.')}")
 
-    def span_items(self, row: int) -> list[Any]:
+    def span_items(self, row: int) -> list[object]:
         return [span for answer in self._answers(row) for span in answer]
 
     def _answers(self, row: int) -> list[Results]:
@@ -106,7 +106,7 @@ class LabelStudioTasks(CellMender):
     def _own_spans(self, results: Results) -> Results:
         return [result for result in results if self._is_own(result) and mark_of(result)]
 
-    def _is_own(self, result: Any) -> bool:
+    def _is_own(self, result: object) -> bool:
         if not isinstance(result, dict) or not isinstance(result.get("value"), dict):
             return False
         return label_key(result.get("from_name")) == label_key(self.field)
@@ -114,7 +114,7 @@ class LabelStudioTasks(CellMender):
     def _revise_results(self, row: int, revise: Callable[[Results], Results]) -> None:
         draft = self.draft
 
-        def revised(annotations: Any) -> Any:
+        def revised(annotations: Any) -> object:
             kept = [each for each in annotations or () if not _is_skipped(each)]
             for annotation in [each for each in kept if each.get("ground_truth")] or kept:
                 if isinstance(annotation.get("result"), list):
@@ -183,7 +183,7 @@ class Prodigy(CellMender):
         numbered = (x for x in options or () if isinstance(x, dict) and type(x.get("id")) is int)
         return {option["id"]: str(option.get("text", option["id"])) for option in numbered}
 
-    def _chosen(self, row: int) -> Any:
+    def _chosen(self, row: int) -> object:
         value = self.draft.get(row, self.field)
         names = self._options(row)
         return [names.get(each, each) for each in value] if names and value else value
@@ -242,7 +242,7 @@ class Argilla(CellMender):
     """Each question has a list of responses, in one of four layouts."""
 
     def relabel(self, change: LabelChange) -> None:
-        def relabelled(value: Any) -> Any:
+        def relabelled(value: object) -> object:
             return self.relabelled(value, change) if holds_old_answer(value, change) else value
 
         self._revise_responses(change.row, relabelled)
@@ -251,7 +251,7 @@ class Argilla(CellMender):
         answers = self._answers(change.row)
         winners = [answers[place] for place in commonest(answers)]
 
-        def retagged(value: Any) -> Any:
+        def retagged(value: object) -> object:
             items = span_items(value)
             if items not in winners:
                 return value
@@ -263,25 +263,25 @@ class Argilla(CellMender):
         else:
             self._revise_responses(change.row, retagged)
 
-    def span_items(self, row: int) -> list[Any]:
+    def span_items(self, row: int) -> list[object]:
         return [span for answer in self._answers(row) for span in answer]
 
-    def _answers(self, row: int) -> list[list[Any]]:
+    def _answers(self, row: int) -> list[list[object]]:
         """List each person's spans."""
         answers = []
 
-        def noted(value: Any) -> Any:
+        def noted(value: object) -> object:
             answers.append(span_items(value))
             return value
 
         self._revise_responses(row, noted)
         return answers
 
-    def text(self, row: int) -> Any:
+    def text(self, row: int) -> object:
         name = self.layout.text_columns[0]
         return self.draft.get(row, name if self.draft.has(name) else f"fields.{name}")
 
-    def _revise_responses(self, row: int, revise: Callable[[Any], Any]) -> None:
+    def _revise_responses(self, row: int, revise: Callable[[object], object]) -> None:
         draft = self.draft
         question = self.field.removesuffix(".responses")
 
@@ -290,14 +290,14 @@ class Argilla(CellMender):
             if is_given and status in (None, "submitted"):
                 answer["value"] = revise(answer["value"])
 
-        def revised(responses: Any) -> Any:
+        def revised(responses: Any) -> object:
             listed = responses.get(question) if isinstance(responses, dict) else responses
             for each in listed or ():
                 answer = each["values"].get(question) if each.get("values") else each
                 revise_answer(answer, each.get("status"))
             return responses
 
-        def revised_values(values: list[Any] | None) -> list[Any] | None:
+        def revised_values(values: list[object] | None) -> list[object] | None:
             if not values:
                 return values
             states = f"{question}.responses.status"

@@ -9,7 +9,6 @@ import json
 import posixpath
 import re
 import zipfile
-from typing import Any
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
@@ -75,7 +74,9 @@ def _sheet_part(book: zipfile.ZipFile, name: str | None) -> str:
     return posixpath.normpath(posixpath.join("/xl", target)).lstrip("/")
 
 
-def _row_splices(sheet: str, row: re.Match[str], number: int, new: dict[int, Any]) -> list[Splice]:
+def _row_splices(
+    sheet: str, row: re.Match[str], number: int, new: dict[int, object]
+) -> list[Splice]:
     from xlsxwriter.utility import xl_cell_to_rowcol, xl_rowcol_to_cell
 
     cells: dict[int, re.Match[str]] = {}
@@ -99,7 +100,7 @@ def _row_splices(sheet: str, row: re.Match[str], number: int, new: dict[int, Any
     return splices
 
 
-def _cell(prefix: str, attributes: str, value: Any) -> str:
+def _cell(prefix: str, attributes: str, value: object) -> str:
     """Write a cell. Its text is never a formula, and needs no entry among the shared strings."""
 
     def element(name: str, body: str, attributes: str = "") -> str:
