@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
+from capstext.cli.app import app
 from capstext.data.read_options import ReadOptions
 from capstext.formats.detection import detect
 from capstext.formats.guidance import Guidance
@@ -48,7 +50,7 @@ def test_reading_follows_the_layout_where_detection_would_not(make):
         "encoding": "utf-16",
         "separator": ";",
         "header_row": 2,
-        "each_row": "text",
+        "row_per": "text",
     }
     other = make("b.csv", "text,label\nso good,a\nx;one, two\ny;three, four\n", "utf-16")
     corpus = examples_by(layout, other)
@@ -64,3 +66,14 @@ def test_training_and_prediction_find_the_same_layout(tmp_path, name):
     predicted = layout_of(path, Guidance(hints=read_corpus(path).layout, needs_labels=False))
     assert predicted.file == trained.file
     assert predicted.columns.texts == trained.columns.texts == [1]
+
+
+def test_inspect_shows_each_files_layout(make):
+    first = make("a.csv", "Survey\ntext;label\nso good;a|b\nso bad;a\nnot bad;b\n")
+    second = make("b.jsonl", '{"text": "very good", "label": "a"}\n' * 2)
+    arguments = ["inspect", str(first), str(second)]
+    layouts = json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)["layouts"]
+    facts = {"separator": ";", "header_row": 2, "row_per": "text", "label_separator": "|"}
+    assert layouts[str(first)] == {"format": "csv", **facts}
+    assert layouts[str(second)]["format"] == "json"
+    assert "separator ';', header row 2" in CliRunner().invoke(app, arguments).stdout

@@ -17,10 +17,11 @@ logger = logging.getLogger(__name__)
 @reads_data
 def inspect(data: DataFiles, as_json: AsJson = False, *, reading: Reading) -> None:
     """Show how labelled data is read: its format, columns, labels and first examples."""
-    from capstext.formats.labelled import read_corpus
+    from capstext.formats.labelled import inspect_files
 
     with recorded_warnings() as warnings:
-        corpus = as_learned(read_corpus(data, options=read_options(**reading)))
+        corpus, layouts = inspect_files(data, read_options(**reading))
+        corpus = as_learned(corpus)
         labels = corpus.label_counts()
         try:
             check_labels(corpus, labels)
@@ -28,7 +29,18 @@ def inspect(data: DataFiles, as_json: AsJson = False, *, reading: Reading) -> No
             logger.warning("train would stop here. %s", error)
         warn_of_labels(corpus, labels)
     if as_json:
-        print(json.dumps(overview(corpus, labels) | {"warnings": warnings}))
+        print(json.dumps(overview(corpus, labels) | {"layouts": layouts, "warnings": warnings}))
     else:
         lines = overview_lines(corpus, labels, count_words(corpus)[0])
+        for name, facts in layouts.items():
+            of_file = f" of {name}" if len(layouts) > 1 else ""
+            lines.append(f"Layout{of_file}: {_listed(facts)}.")
         print("\n".join(map(printable, lines)))
+
+
+def _listed(facts: dict[str, str | int]) -> str:
+    described = []
+    for key, value in facts.items():
+        is_word = str(value).replace("-", "").isalnum()
+        described.append(f"{key.replace('_', ' ')} {value if is_word else repr(value)}")
+    return ", ".join(described)

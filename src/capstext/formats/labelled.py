@@ -80,7 +80,9 @@ def inspect_files(
 
     def read_file(path: Path, guidance: Guidance) -> Corpus:
         corpus, layout = _with_layout(path, guidance, None)
-        layouts[str(path)] = layout.describe()
+        facts = layouts[str(path)] = layout.describe()
+        if corpus.layout.label_separator:
+            facts["label_separator"] = corpus.layout.label_separator
         return corpus
 
     return _joined_files(paths, Guidance(options=options, hints=NO_OPTIONS), read_file), layouts

@@ -37,7 +37,7 @@ class Layout:
             facts["encoding"] = self.file.encoding
         facts |= self.file.dialect.describe()
         if self.columns:
-            facts["each_row"] = self.columns.row
+            facts["row_per"] = self.columns.row
         return facts
 
 
