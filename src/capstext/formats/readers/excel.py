@@ -39,7 +39,7 @@ class _Workbook:
     def grid(self, sheet: str) -> list[Cells]:
         if sheet not in self._grids:
             with self._reading():
-                loaded = self._book.get_sheet_by_name(sheet)
+                loaded = self._book.get_sheet_by_name(sheet, load_merged_cells=False)
                 self._grids[sheet] = list(loaded.to_python(skip_empty_area=False))
         return self._grids[sheet]
 
