@@ -3,7 +3,6 @@
 import json
 import tracemalloc
 from collections import Counter
-from datetime import timedelta
 
 import openpyxl
 import pandas as pd
@@ -340,7 +339,7 @@ def test_durations_keep_their_nanoseconds(tmp_path):
     inputs = open_inputs(
         path, task="classify", options=ReadOptions(), hints=None, pretokenized=False
     )
-    shown = ["0:01:01.000000005", timedelta(seconds=2), None]
+    shown = ["61000000005", "2000000000", None]
     assert [list(record.rows[0][1:]) for record in inputs] == [[each, shown] for each in shown]
 
 

@@ -3,9 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from capstext.data.values import plain
 from capstext.errors import CapstextError
@@ -13,9 +12,6 @@ from capstext.formats.readers.format import Dialect, Format
 from capstext.formats.sources.source import Source
 from capstext.formats.tables.label_names import features_in, with_label_names
 from capstext.formats.tables.table import SAMPLE_SIZE, Cells, Table
-
-_DIGITS_END = len("2000-01-01 00:00:00.000000")
-
 
 if TYPE_CHECKING:
     import pyarrow
@@ -76,52 +72,23 @@ class _Batches(Dialect):
             ) from None
 
 
-def _values(column: Any) -> Iterable[Any]:
+def _values(column: "pyarrow.Array") -> Iterable[object]:
     """Convert a column. Python's times have no nanoseconds, so times that use them become text."""
     import pyarrow
 
-    if pyarrow.types.is_timestamp(column.type) and column.type.unit == "ns":
-        counts = column.cast(pyarrow.int64()).to_pylist()
-        kind = _without_nanoseconds(column.type, as_text=False)
-        moments = pyarrow.array([count and count // 1000 for count in counts], kind).to_pylist()
-        return map(_with_nanoseconds, moments, counts)
-    kind = column.type
-    try:
-        if "[ns" in str(kind):
-            column = column.cast(_without_nanoseconds(kind, as_text=False))
-        values: list[Any] = column.to_pylist()
-    except pyarrow.ArrowInvalid:
-        spelled = column.cast(_without_nanoseconds(kind, as_text=True)).to_pylist()
-        values = [_with_durations(value, kind) for value in spelled]
-    is_map = pyarrow.types.is_map(column.type)
-    return (pairs and dict(pairs) for pairs in values) if is_map else values
+    if "[ns" in str(column.type):
+        try:
+            column = column.cast(_without_nanoseconds(column.type, as_text=False))
+        except pyarrow.ArrowInvalid:
+            column = column.cast(_without_nanoseconds(column.type, as_text=True))
+    values: list[object] = column.to_pylist()
+    if pyarrow.types.is_map(column.type):
+        return (dict(pairs) if isinstance(pairs, list) and pairs else pairs for pairs in values)
+    return values
 
 
-def _with_nanoseconds(moment: Any, count: int | None) -> Any:
-    if not count or not count % 1000:
-        return moment
-    text = moment.isoformat(" ", "microseconds")
-    return f"{text[:_DIGITS_END]}{count % 1000:03}{text[_DIGITS_END:]}"
-
-
-def _with_durations(value: Any, kind: Any) -> Any:
-    """Spell out the durations in a value, which Arrow turns into text as counts of nanoseconds."""
-    from pyarrow import types
-
-    if value is None or "duration[ns" not in str(kind):
-        return value
-    if types.is_struct(kind):
-        return {field.name: _with_durations(value[field.name], field.type) for field in kind}
-    if types.is_map(kind):
-        return [(key, _with_durations(item, kind.item_type)) for key, item in value]
-    if not types.is_duration(kind):
-        return [_with_durations(item, kind.value_type) for item in value]
-    microseconds, rest = divmod(int(value), 1000)
-    length = timedelta(microseconds=microseconds)
-    return f"{str(length).partition('.')[0]}.{length.microseconds:06}{rest:03}" if rest else length
-
-
-def _without_nanoseconds(kind: Any, *, as_text: bool) -> Any:
+def _without_nanoseconds(kind: "pyarrow.DataType", *, as_text: bool) -> "pyarrow.DataType":
+    """Return a type in which times of nanoseconds, at any depth, are microseconds or text."""
     import pyarrow
     from pyarrow import types
 
