@@ -108,7 +108,7 @@ def test_an_export_is_trained_on_scored_and_predicted(name, tmp_path):
 
 def test_train_shows_what_inspect_shows_of_several_files(tmp_path, caplog):
     files = EXPORTS / "messages.csv.gz", EXPORTS / "weka-messages.arff"
-    shown = run("inspect", *files).splitlines()
+    shown = run("inspect", *files).splitlines()[: -len(files)]  # Each file's layout comes last.
     assert shown[0].startswith("Format: csv, arff.") and "43 texts" in shown[1]
     assert shown[2].startswith("Labels: billing 17 (39.5%)")
     caplog.set_level("INFO")
