@@ -20,8 +20,10 @@ from capstext.nn.paper.layers import LENGTH_SCALE
 from capstext.text.featuriser import Featuriser
 from capstext.text.pretrained import Pretrained
 from capstext.text.word_lookup import WordLookup
-from capstext.training.fitting.examples import Batches, Examples
+from capstext.training.fitting.batches import Batches
+from capstext.training.fitting.examples import Examples
 from capstext.training.fitting.optimiser import AdamW
+from capstext.training.objectives.targets import Targets, number_answers
 
 _STEPS, _DIMENSIONS = 40, 300
 
@@ -33,7 +35,8 @@ def training_step(bench: Workbench) -> list[Figure]:
     featuriser = Featuriser(
         "simplified tokens", Pretrained(WordLookup([]), np.zeros((1, _DIMENSIONS), np.int8))
     )
-    examples = Examples.of(Corpus("tag", data.inputs, data.labels), featuriser, tags)
+    corpus = Corpus("tag", data.inputs, data.labels)
+    examples = Examples.of(corpus, featuriser, Targets(number_answers(corpus.row_answers(), tags)))
     batches = Batches(examples, featuriser, torch.device("cpu"))
     plan = batches.plan(100 / examples.windows.sizes.mean(), np.random.default_rng(0))[:_STEPS]
     steps = []

@@ -19,7 +19,8 @@ from capstext.outputs.scores import Scores
 from capstext.portable.folder import export
 from capstext.scoring.scorer import scorer_of
 from capstext.storage.folder import read_model
-from capstext.training.fitting.examples import Batches, Examples
+from capstext.training.fitting.batches import Batches
+from capstext.training.fitting.examples import Examples
 from capstext.training.fitting.networks import restore_network
 
 PAPER = {"preset": "paper", "learning_rate": 0.003, "epochs": 6, "patience": 0}
@@ -117,7 +118,7 @@ def test_the_graph_matches_torch(case, monkeypatch):
         network.reader = encoder.module()
         monkeypatch.setattr("capstext.nn.transformer.has_bfloat16", lambda device: False)
     labels = [["X"] * len(p) if isinstance(p, list) else "X" for p in case.probes]
-    examples = Examples.of(read_corpus(case.probes, labels), scorer.featuriser, ["X"])
+    examples = Examples.of(read_corpus(case.probes, labels), scorer.featuriser)
     batches = Batches(examples, scorer.featuriser, torch.device("cpu"))
     if encoder and not network.reader:
         batches.keep_states(scorer.transformer)

@@ -12,7 +12,8 @@ from capstext.data.corpus import Corpus
 from capstext.scoring.explanation import routing
 from capstext.scoring.scorer import Scorer
 from capstext.storage.folder import read_model
-from capstext.training.fitting.examples import Batches, Examples
+from capstext.training.fitting.batches import Batches
+from capstext.training.fitting.examples import Examples
 from capstext.training.fitting.networks import restore_network
 
 PARTS = [
@@ -70,7 +71,7 @@ def test_the_score_is_the_capsules_length_before_the_squash(folder, model):
     bundle, texts = read_model(folder), toy.texts(5, seed=2)[0]
     featuriser = Scorer(bundle.network, 1).featuriser
     network = restore_network(bundle.network, featuriser)
-    examples = Examples.of(Corpus("classify", texts, [""] * 5), featuriser, [])
+    examples = Examples.of(Corpus("classify", texts, [""] * 5), featuriser)
     ((inputs, _),) = Batches(examples, featuriser, torch.device("cpu")).tensors([np.arange(5)])
     _, capsules, activation = network.head.routing_inputs(network.encode(inputs), inputs.mask)
     lengths = network.head.classes.totals(capsules, activation=activation).norm(dim=-1)

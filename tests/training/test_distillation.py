@@ -53,9 +53,9 @@ def test_the_student_is_scored_on_the_teachers_dev_rows_and_never_learns_them(
 ):
     fits, fit = [], fitting.fit_network
 
-    def recorded(stage, context, lengths, taught, deadline):
-        fits.append((stage.dev, taught))
-        return fit(stage, context, lengths, taught, deadline)
+    def recorded(planned, context, lengths, teacher_targets, deadline):
+        fits.append((planned.dev, teacher_targets))
+        return fit(planned, context, lengths, teacher_targets, deadline)
 
     monkeypatch.setattr(fitting, "fit_network", recorded)
     texts, labels = toy.texts(300)

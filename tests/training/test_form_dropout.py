@@ -15,7 +15,8 @@ from capstext.formats.labelled import read_corpus
 from capstext.text.feature_names import spelling
 from capstext.text.features import FeatureIndex
 from capstext.text.featuriser import Featuriser
-from capstext.training.fitting.examples import Batches, Examples
+from capstext.training.fitting.batches import Batches
+from capstext.training.fitting.examples import Examples
 
 
 @pytest.mark.parametrize(("is_on", "expected"), [(False, 0), (True, 0.5)])
@@ -23,7 +24,7 @@ def test_a_word_seen_once_loses_all_its_own_features_half_the_time(is_on, expect
     words = [f"{chr(0x4E00 + n)}middle{chr(0x5E00 + n)}" for n in range(1000)]
     index = FeatureIndex.fit(spelling, Counter(words).items(), 20_000)
     featuriser = Featuriser("tokens", spellings=index)
-    examples = Examples.of(read_corpus([words], [["X"] * 1000]), featuriser, ["X"])
+    examples = Examples.of(read_corpus([words], [["X"] * 1000]), featuriser)
     batches = Batches(examples, featuriser, torch.device("cpu"), form_dropout=is_on)
     ((inputs, _),) = batches.tensors([np.arange(1)], np.random.default_rng(0))
     is_own = np.bincount(index.bags(words).ids) == 1

@@ -10,7 +10,7 @@ from scipy.special import softmax
 import capstext
 from capstext.outputs.scores import HeldOut, Scores
 from capstext.storage.manifest import Calibration
-from capstext.training.objectives.calibration import fit_calibration
+from capstext.training.objectives.softmax import fit_calibration
 
 
 def language(count, seed):

@@ -26,8 +26,10 @@ def test_scores_come_by_source_row_and_no_fit_runs_twice(tmp_path, monkeypatch):
     texts, labels = toy.texts(30)
     lines = ["text,label", "", *map(",".join, zip(texts, labels, strict=True))]
     (tmp_path / "data.csv").write_text("\n".join(lines))
-    fitted, fit = [], steps.fit_stage
-    monkeypatch.setattr(steps, "fit_stage", lambda s, *rest: fitted.append(s.name) or fit(s, *rest))
+    fitted, fit = [], steps.fit_and_score
+    monkeypatch.setattr(
+        steps, "fit_and_score", lambda one, *rest: fitted.append(one.name) or fit(one, *rest)
+    )
     settings = {"vectors": "none", "epochs": 1}
     job = Job(corpus=read_corpus(tmp_path / "data.csv"), settings=settings, folds=2)
     data = prepare_data(job)

@@ -15,7 +15,7 @@ from capstext.config import Config
 from capstext.inference.model import Model
 from capstext.storage.folder import read_model
 from capstext.training import steps
-from capstext.training.objectives.calibration import usual_calibration
+from capstext.training.objectives.softmax import usual_calibration
 
 
 def train(*data, set=None, **options):

@@ -10,8 +10,8 @@ from capstext.data.splits import Split, make_folds
 from capstext.data.summary import summarise
 from capstext.errors import CapstextError
 from capstext.training.job import Job, RunOptions, Settings
+from capstext.training.planning.fits import PlannedFit
 from capstext.training.planning.plan import Plan, make_plan
-from capstext.training.planning.stages import Stage
 from capstext.training.planning.training_data import prepare_data
 from capstext.training.recipes import choose_recipe, configs_of
 
@@ -51,23 +51,25 @@ class Judge:
         from capstext.training import steps
 
         plan, corpus = self.plan, self.corpus
-        stages = [
-            Stage(f"Fold {number} of {len(splits)}", corpus.select(kept), None, corpus.select(held))
+        fits = [
+            PlannedFit(
+                f"Fold {number} of {len(splits)}", corpus.select(kept), scored=corpus.select(held)
+            )
             for number, (kept, held) in enumerate(splits, 1)
         ]
-        summary = summarise(stages[0].train, plan.manifest.labels)
+        summary = summarise(fits[0].train, plan.manifest.labels)
         # Stopping early would need dev data, and the scored fold may not serve as that.
         config = plan.family.resolve(self.config, summary).model_copy(update={"patience": 0})
         plan = replace(
             plan,
             data=replace(plan.data, summary=summary),
             manifest=plan.manifest.changed(config=config),
-            stages=stages,
+            fits=fits,
             is_trial=True,
         )
         run = steps.start(plan, self.pretrained, RunOptions(), title)
-        fits = steps.fit_for_scores(run)
-        return steps.calibrate(run, fits), fits
+        results = steps.fit_for_scores(run)
+        return steps.calibrate(run, results), results
 
 
 def judge_for(

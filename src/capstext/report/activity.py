@@ -14,7 +14,8 @@ from capstext.nn.networks import Network
 from capstext.nn.parts import Encoder, Head
 from capstext.nn.routing import totals_and_couplings
 from capstext.text.bags import Floats
-from capstext.training.fitting.examples import Batches, Examples
+from capstext.training.fitting.batches import Batches
+from capstext.training.fitting.examples import Examples
 
 _SHOWN_CAPSULES = 12
 
@@ -44,10 +45,10 @@ def activity(network: Network, pipeline: Pipeline, words: list[str], token: int 
     """Run the network on its own words. A tagger's routing is that of the word at `token`."""
     scorer, unit, featuriser = pipeline.scorer, pipeline.unit, pipeline.scorer.featuriser
     corpus = Corpus(unit.task, [], []).unanswered([unit.example_of(words)])
-    examples = Examples.of(corpus, featuriser, [])
+    examples = Examples.of(corpus, featuriser)
     batches = Batches(examples, featuriser, torch.device("cpu"))
     if scorer.transformer:
-        batches.read_once(scorer.transformer)
+        batches.keep_states_by_batch(scorer.transformer)
     ((inputs, _),) = batches.tensors([np.arange(1)])
     if len(words) != inputs.mask.shape[1]:  # joined by spaces, they were cut differently
         words = [examples.words[number].strip() for number in examples.windows.ids]

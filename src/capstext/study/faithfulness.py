@@ -14,7 +14,8 @@ from capstext.scoring.explanation.terms import OPEN, Floats
 from capstext.study.records import Ranking
 from capstext.text.bags import Bags, Integers, spans
 from capstext.text.windows import WINDOW_WORDS
-from capstext.training.fitting.examples import Batches, Examples
+from capstext.training.fitting.batches import Batches
+from capstext.training.fitting.examples import Examples
 from capstext.training.fitting.networks import restore_network
 
 LEAVING_OUT = "leaving out"  # the ranking that every model has, and the others are set against
@@ -69,7 +70,7 @@ def _attention(pipeline: Pipeline, texts: list[str]) -> Weigher:
     """Read a head's attention in torch, as no saved graph gives it."""
     featuriser, transformer = pipeline.scorer.featuriser, pipeline.scorer.transformer
     network = restore_network(pipeline.bundle.network, featuriser)
-    examples = Examples.of(Corpus("classify", [], []).unanswered(texts), featuriser, [])
+    examples = Examples.of(Corpus("classify", [], []).unanswered(texts), featuriser)
     batches, windows = Batches(examples, featuriser, torch.device("cpu")), examples.windows
 
     @torch.no_grad()

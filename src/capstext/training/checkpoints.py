@@ -10,10 +10,11 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, TypeVar
 
 import numpy as np
 import safetensors.numpy
+from pydantic import BaseModel
 
 from capstext.config import Config
 from capstext.errors import CapstextError
@@ -24,9 +25,24 @@ logger = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 
 # A kill loses at most a quarter of a fit's time so far, or five minutes, unless saving is slow.
-_SHORTEST_GAP, _LONGEST_GAP, _GAP_PER_SECOND_TRAINED, _GAP_PER_SECOND_SAVING = 3, 300, 1 / 3, 25
+_SHORTEST_GAP = 3
+_LONGEST_GAP = 300
+_GAP_PER_SECOND_TRAINED = 1 / 3
+_GAP_PER_SECOND_SAVING = 25
 
 _AFRESH = "use --restart in place of --resume to start afresh."
+
+_Facts = TypeVar("_Facts", bound=BaseModel)
+
+
+class _Header(BaseModel):
+    """What a file says of itself. One of a newer format may have only the first of these."""
+
+    format_version: int
+    data_hash: str = ""
+    config: dict[str, object] = {}
+    given: tuple[str, ...] = ()  # the settings that the user chose
+    facts: dict[str, object] = {}  # how far the work had come
 
 
 def checkpoint_folder(out: Path) -> Path:
@@ -61,13 +77,12 @@ def read_unfinished_run(out: Path, given: Collection[str]) -> UnfinishedRun:
     data_hashes = set()
     defaults = {}
     for file in files:
-        with _opened(file) as (_, header):
-            data_hashes.add(header.get("data_hash", ""))
-            if header["format_version"] <= FORMAT_VERSION:
-                config = Config.model_validate(header["config"])
-                # The vectors and the encoder are stored by the names that loading gave them.
-                settled = {*given, *header.get("given", ()), "vectors", "encoder"}
-                defaults[config.preset, config.arch] = config.model_dump(exclude=settled)
+        header, config = _read_header(file)
+        data_hashes.add(header.data_hash)
+        if config is not None:
+            # The vectors and the encoder are stored by the names that loading gave them.
+            settled = {*given, *header.given, "vectors", "encoder"}
+            defaults[config.preset, config.arch] = config.model_dump(exclude=settled)
     return UnfinishedRun(
         has_one_model=any(file.parent == folder for file in files),
         has_several_models=any(file.parent != folder for file in files),
@@ -84,12 +99,14 @@ def digest(*parts: object) -> str:
     """Hash arrays, and anything that JSON can hold."""
     summary = hashlib.sha256()
     for part in parts:
-        is_array = isinstance(part, np.ndarray)
-        summary.update(np.ascontiguousarray(part).data if is_array else json.dumps(part).encode())
+        if isinstance(part, np.ndarray):
+            summary.update(np.ascontiguousarray(part).data)
+        else:
+            summary.update(json.dumps(part).encode())
     return summary.hexdigest()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Checkpoints:
     """One file for each fit of a run. Each says which data and settings it belongs to."""
 
@@ -110,7 +127,11 @@ class Checkpoints:
         resume: bool,
         title: str,
     ) -> Self:
-        checkpoints = cls(checkpoint_folder(out) / title, data_hash, config, given, resume)
+        """Find a run's checkpoints. To `resume`, at least one of any that exist must suit it."""
+        folder = checkpoint_folder(out) / title
+        checkpoints = cls(
+            folder=folder, data_hash=data_hash, config=config, given=given, resume=resume
+        )
         files = list(checkpoints.folder.glob("*.safetensors"))
         if resume and not files:
             logger.info("There is no checkpoint beside %s, so training starts afresh.", out)
@@ -125,21 +146,30 @@ class Checkpoints:
 
     def mismatch(self, file: Path) -> str | None:
         """Say how the run that wrote this file differs from this one, if it does."""
-        with _opened(file) as (_, header):
-            if header["format_version"] > FORMAT_VERSION:
-                return "a newer capstext"
-            # Validating fills in any setting that was added after it was written.
-            stored = dict(Config.model_validate(header["config"]))
-            data = ["other data or another split"] * (header["data_hash"] != self.data_hash)
-        changed = [f"{key}={stored[key]}" for key, value in self.config if stored[key] != value]
-        return ", ".join(changed + data) or None
+        header, config = _read_header(file)
+        if config is None:
+            return "a newer capstext"
+        stored = dict(config)
+        causes = [f"{name}={stored[name]}" for name, value in self.config if stored[name] != value]
+        if header.data_hash != self.data_hash:
+            causes.append("other data or another split")
+        return ", ".join(causes) or None
+
+
+def _read_header(file: Path) -> tuple[_Header, Config | None]:
+    """Return a file's header and, unless it is of a newer format, its settings."""
+    with _reporting_damage(file), safetensors.safe_open(file, "numpy") as stored:
+        header = _Header.model_validate(json.loads(stored.metadata()["capstext"]))
+        if header.format_version > FORMAT_VERSION:
+            return header, None
+        # Validating fills in any setting that was added after the file was written.
+        return header, Config.model_validate(header.config)
 
 
 @contextmanager
-def _opened(file: Path) -> Iterator[tuple[Any, Any]]:
+def _reporting_damage(file: Path) -> Iterator[None]:
     try:
-        with safetensors.safe_open(file, "numpy") as stored:
-            yield stored, json.loads(stored.metadata()["capstext"])
+        yield
     except (OSError, LookupError, TypeError, ValueError, safetensors.SafetensorError) as error:
         raise CapstextError(f"The checkpoint {file} is damaged; {_AFRESH}") from error
 
@@ -156,26 +186,31 @@ class Checkpoint:
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
 
-    def read(self) -> tuple[Arrays, Any] | None:
-        if not (self._run.resume and self._file.exists()) or self._run.mismatch(self._file):
+    def read(self, kind: type[_Facts]) -> tuple[Arrays, _Facts] | None:
+        """Return what was written, if this run is to resume and the file belongs to it."""
+        if not self._run.resume or not self._file.exists() or self._run.mismatch(self._file):
             return None
-        with _opened(self._file) as (stored, header):
-            return {key: stored.get_tensor(key) for key in stored.keys()}, header["facts"]  # noqa: SIM118
+        header, _ = _read_header(self._file)
+        with _reporting_damage(self._file):
+            return safetensors.numpy.load_file(self._file), kind.model_validate(header.facts)
 
-    def write(self, arrays: Arrays, facts: object) -> None:
-        began, partial = time.monotonic(), self._file.with_suffix(".partial")
-        header = {
-            "format_version": FORMAT_VERSION,
-            "data_hash": self._run.data_hash,
-            "config": self._run.config.model_dump(),
-            "given": self._run.given,
-            "facts": facts,
-        }
+    def write(self, arrays: Arrays, facts: BaseModel) -> None:
+        """Replace the file, whole or not at all. A failure does not stop training."""
+        began = time.monotonic()
+        header = _Header(
+            format_version=FORMAT_VERSION,
+            data_hash=self._run.data_hash,
+            config=self._run.config.model_dump(),
+            given=self._run.given,
+            facts=facts.model_dump(),
+        )
+        metadata = {"capstext": json.dumps(header.model_dump())}
+        partial = self._file.with_suffix(".partial")
         try:
             self._run.folder.mkdir(parents=True, exist_ok=True)
-            safetensors.numpy.save_file(arrays, partial, {"capstext": json.dumps(header)})
-            with partial.open("rb+") as written:
-                os.fsync(written.fileno())
+            safetensors.numpy.save_file(arrays, partial, metadata)
+            with partial.open("rb+") as stream:
+                os.fsync(stream.fileno())
             partial.replace(self._file)
         except (OSError, safetensors.SafetensorError) as error:
             partial.unlink(missing_ok=True)

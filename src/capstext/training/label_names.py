@@ -6,6 +6,7 @@ import regex
 
 from capstext.data.labels import Label
 
+# A plural acronym, a word with or without a capital, an acronym, a run without case, or a number.
 _WORD = regex.compile(
     r"\p{Lu}{2,}s\b|\p{Lu}?\p{Ll}[\p{Ll}\p{M}']*|\p{Lu}+(?!\p{Ll})|\p{Lo}[\p{Lo}\p{Lm}\p{M}]*|\d+"
 )
@@ -14,7 +15,7 @@ _PLACEHOLDERS = {"label", "class", "category", "cat", "cluster", "topic", "inten
 
 
 class NamedNumber(int):
-    """A label that goes in as its number, but still has a name."""
+    """A label that goes in as its number, but still has a name. Pickles name this module."""
 
     name: Label = ""
 
@@ -28,8 +29,13 @@ class NamedNumber(int):
 def name_of(label: Label) -> str:
     """Spell `card_lost` or `CardLost` as words. A code, such as `3`, `B` or `LABEL_0`, has none."""
     name = getattr(label, "name", label)
-    words = _WORD.findall(name[:_LONGEST_NAME]) if isinstance(name, str) else []
-    telling = [word.lower() for word in words if not word.isdecimal()]
-    if len(telling) < len(words) and _PLACEHOLDERS.issuperset(telling):
+    if not isinstance(name, str):
         return ""
-    return " ".join(words).lower() if any(len(w) > 1 or not w.isascii() for w in telling) else ""
+    words = _WORD.findall(name[:_LONGEST_NAME])
+    lettered = [word.lower() for word in words if not word.isdecimal()]
+    has_number = len(lettered) < len(words)
+    if has_number and _PLACEHOLDERS.issuperset(lettered):
+        return ""
+    if all(len(word) == 1 and word.isascii() for word in lettered):
+        return ""
+    return " ".join(words).lower()

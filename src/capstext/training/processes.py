@@ -6,7 +6,6 @@ for each other at every operation crawl on a busy machine. A process per core ha
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import torch
 
@@ -19,21 +18,28 @@ def run_fits(
     """Run picklable fits, telling each how many wait behind it. The last runs in this process."""
     threads = torch.get_num_threads()
     processes = min(len(fits), threads, max_processes)
-    each = min(threads // processes, max_threads)
-    parts = [slice(first, None, processes) for first in range(processes)]
-    own = parts.pop((len(fits) - 1) % processes)
-    results: list[Any] = [None] * len(fits)
+    threads_each = min(threads // processes, max_threads)
+    # The fits are dealt out in turn. Each hand lists the numbers of one process's fits.
+    hands = [range(first, len(fits), processes) for first in range(processes)]
+    own_hand = hands.pop((len(fits) - 1) % processes)
+
+    def call_for(hand: range) -> Callable[[], dict[int, Answer]]:
+        return partial(_run_in_turn, {number: fits[number] for number in hand}, threads_each)
+
     with Workers(processes) as workers:
-        futures = [workers.submit(partial(_run, fits[part], each)) for part in parts]
+        futures = [workers.submit(call_for(hand)) for hand in hands]
         try:
-            results[own] = _run(fits[own], each)
+            results = call_for(own_hand)()
         finally:
             torch.set_num_threads(threads)
-        for part, future in zip(parts, futures, strict=True):
-            results[part] = future.result()
-    return results
+        for future in futures:
+            results |= future.result()
+    return [results[number] for number in range(len(fits))]
 
 
-def _run(fits: Sequence[Callable[[int], Answer]], threads: int) -> list[Answer]:
+def _run_in_turn(fits: dict[int, Callable[[int], Answer]], threads: int) -> dict[int, Answer]:
     torch.set_num_threads(threads)
-    return [fit(len(fits) - number) for number, fit in enumerate(fits, 1)]
+    results = {}
+    for started, (number, fit) in enumerate(fits.items(), 1):
+        results[number] = fit(len(fits) - started)
+    return results

@@ -26,16 +26,17 @@ from capstext.training.components.context import ComponentContext, train_each
 from capstext.training.devices import find_device
 from capstext.training.distillation.targets import TeacherTargets
 from capstext.training.distillation.teaching import label_with_teacher
+from capstext.training.fitting.batches import Batches
 from capstext.training.fitting.context import FitContext
-from capstext.training.fitting.examples import Batches, Examples
-from capstext.training.fitting.fit import Fitted, fit_stage
+from capstext.training.fitting.examples import Examples
+from capstext.training.fitting.fit import Fitted, fit_and_score
 from capstext.training.fitting.pretrained import PRETRAINED_KINDS, PretrainedParts
 from capstext.training.identifiers import forgetting_identifiers
 from capstext.training.job import RunOptions
 from capstext.training.label_names import name_of
 from capstext.training.objectives import objective_of
+from capstext.training.planning.fits import PlannedFit
 from capstext.training.planning.plan import Plan
-from capstext.training.planning.stages import Stage
 from capstext.training.processes import run_fits
 from capstext.training.schedule import end_of_first_part, kept_lengths
 from capstext.training.validation import MIN_TRUSTED, validation_of, warn_of_weak_scores
@@ -46,12 +47,12 @@ _WORDS_WORTH_A_PROCESS = 400_000  # training on this many takes longer than star
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run:
+class TrainingRun:
     """A plan, with all that its fits share."""
 
     plan: Plan
     context: FitContext
-    taught: TeacherTargets | None
+    teacher_targets: TeacherTargets | None
     deadline: float | None
 
     @property
@@ -84,7 +85,7 @@ def start(
     options: RunOptions,
     title: str = "",
     after_epoch: Callable[[Network], None] | None = None,
-) -> Run:
+) -> TrainingRun:
     """Find any checkpoints, and have any teacher label its texts.
 
     The `title` tells apart the progress and the checkpoints of models that share a run.
@@ -92,7 +93,7 @@ def start(
     job, sources = plan.job, pretrained.sources
     manifest = plan.manifest.changed(config=sources.named_in(plan.manifest.config))
     if not job.init_model:
-        manifest = objective_of(manifest).uncalibrated(manifest)
+        manifest = objective_of(manifest).with_usual_calibration()
     if job.resumed:
         plan = _split_as_before(plan, sources)
     checkpoints = None
@@ -117,22 +118,24 @@ def start(
         after_epoch=after_epoch,
     )
     _say_what_is_held_out(plan)
-    taught = None
+    teacher_targets = None
     if job.teacher:
         half_way = end_of_first_part(options.deadline, 2)
         corpus = plan.data.corpus
-        taught = label_with_teacher(job.teacher, corpus, job.unlabelled, context, half_way)
-    return Run(plan=plan, context=context, taught=taught, deadline=options.deadline)
+        teacher_targets = label_with_teacher(job.teacher, corpus, job.unlabelled, context, half_way)
+    return TrainingRun(
+        plan=plan, context=context, teacher_targets=teacher_targets, deadline=options.deadline
+    )
 
 
 @contextmanager
-def encoding_meanwhile(run: Run) -> Iterator[None]:
+def encoding_meanwhile(run: TrainingRun) -> Iterator[None]:
     """Have a frozen encoder read all the texts, while the caller trains on one thread."""
     context, data, states = run.context, run.plan.data, run.pretrained.states
     assert states
     featuriser = new_featuriser(context.manifest, run.pretrained.sources.pretrained)
     texts = data.corpus.unanswered(data.corpus.inputs + (data.dev.inputs if data.dev else []))
-    batches = Batches(Examples.of(texts, featuriser, []), featuriser, context.device)
+    batches = Batches(Examples.of(texts, featuriser), featuriser, context.device)
     threads = torch.get_num_threads()
     with states.reading_ahead(*batches.all_pieces()):
         torch.set_num_threads(1)
@@ -142,21 +145,23 @@ def encoding_meanwhile(run: Run) -> Iterator[None]:
             torch.set_num_threads(threads)
 
 
-def fit_for_scores(run: Run) -> list[Fitted]:
-    """Run the stages that give held-out scores: all but a final fit, or else the only one."""
-    stages = [stage for stage in run.plan.stages if stage.scored] or run.plan.stages
-    return _fit(run, stages, _usual_lengths(run))
+def fit_for_scores(run: TrainingRun) -> list[Fitted]:
+    """Run the fits that give held-out scores: all but a final one, or else the only one."""
+    scoring = [fit for fit in run.plan.fits if fit.scored]
+    return _run_fits(run, scoring or run.plan.fits, _usual_lengths(run))
 
 
-def calibrate(run: Run, fits: Sequence[Fitted]) -> Calibrated:
+def calibrate(run: TrainingRun, fitted: Sequence[Fitted]) -> Calibrated:
     """Calibrate the last fit on all the held-out scores, and record how good they are."""
     plan = run.plan
-    is_cut_short = any(fit.manifest.cut_short for fit in fits)
-    if run.taught and run.taught.is_cut_short:
+    is_cut_short = any(fit.manifest.cut_short for fit in fitted)
+    if run.teacher_targets and run.teacher_targets.is_cut_short:
         is_cut_short = True
-    # A final fit has no dev accuracies, so the first stage's history is the one worth keeping.
-    manifest = fits[-1].manifest.changed(history=fits[0].manifest.history, cut_short=is_cut_short)
-    parts = [fit.held_out for fit in fits if fit.held_out]
+    # A final fit has no dev accuracies, so the first one's history is the one worth keeping.
+    manifest = fitted[-1].manifest.changed(
+        history=fitted[0].manifest.history, cut_short=is_cut_short
+    )
+    parts = [fit.held_out for fit in fitted if fit.held_out]
     if not parts:
         return Calibrated(manifest, None, 0.0)
 
@@ -164,36 +169,37 @@ def calibrate(run: Run, fits: Sequence[Fitted]) -> Calibrated:
     # A few rows, or rows that it knew already, would spoil a calibration that is inherited.
     are_too_few = plan.job.init_model is not None and len(held_out.truth) < MIN_TRUSTED
     if plan.are_scores_fresh and not are_too_few:
-        manifest = manifest.changed(**objective_of(manifest).calibrate(manifest, held_out))
+        manifest = objective_of(manifest).calibrated(held_out)
     validation = validation_of(
         manifest,
         parts,
         plan.scoring_method,
-        refitted=fits[-1].held_out is None,
+        refitted=fitted[-1].held_out is None,
         by_folds=bool(plan.job.folds),
     )
-    seconds_per_word = min(fit.seconds_per_word for fit in fits if fit.held_out)
+    seconds_per_word = min(fit.seconds_per_word for fit in fitted if fit.held_out)
     if run.pretrained.states:  # the fits found them ready
         seconds_per_word += run.pretrained.states.seconds_per_word
     return Calibrated(manifest.changed(validation=validation), held_out, seconds_per_word)
 
 
-def finish(run: Run, done: Sequence[Fitted] = ()) -> Bundle:
-    """Run the stages after those that are `done`, and put the model's components together."""
+def finish(run: TrainingRun, done: Sequence[Fitted] = ()) -> Bundle:
+    """Run the fits after those that are `done`, and put the model's components together."""
     plan = run.plan
     corpus, init_model = plan.data.corpus, run.context.init_model
     before = [train(corpus, init_model, run.deadline) for train in BEFORE_THE_NETWORK]
 
-    fits, lengths = list(done), _usual_lengths(run)
-    if plan.manifest.config.patience and len(plan.stages) > 1:
+    fitted = list(done)
+    lengths = _usual_lengths(run)
+    if plan.manifest.config.patience and len(plan.fits) > 1:
         # The final fit has no dev data to stop on, so it runs as long as the others found best.
-        fits += _fit(run, plan.stages[len(fits) : -1], lengths)
-        lengths = _best_lengths(fits, len(lengths)) or lengths
-    fits += _fit(run, plan.stages[len(fits) :], lengths)
+        fitted += _run_fits(run, plan.fits[len(fitted) : -1], lengths)
+        lengths = _best_lengths(fitted, len(lengths)) or lengths
+    fitted += _run_fits(run, plan.fits[len(fitted) :], lengths)
 
-    manifest, held_out, _ = calibrate(run, fits)
-    assert fits[-1].model
-    model = fits[-1].model.with_manifest(manifest)
+    manifest, held_out, _ = calibrate(run, fitted)
+    assert fitted[-1].model
+    model = fitted[-1].model.with_manifest(manifest)
     context = ComponentContext(
         corpus=corpus,
         network=model.network,
@@ -206,7 +212,7 @@ def finish(run: Run, done: Sequence[Fitted] = ()) -> Bundle:
     if manifest.cut_short:
         advice = ""
         if run.context.checkpoints:
-            advice = " Run again with --resume and more time to finish."
+            advice = " TrainingRun again with --resume and more time to finish."
         logger.warning("The time limit cut training short.%s", advice)
     warn_of_weak_scores(manifest)
     return Bundle(
@@ -215,58 +221,59 @@ def finish(run: Run, done: Sequence[Fitted] = ()) -> Bundle:
     )
 
 
-def _fit(run: Run, stages: list[Stage], lengths: list[int]) -> list[Fitted]:
-    """Run stages, several at once where that pays."""
-    if not stages:
+def _run_fits(run: TrainingRun, fits: list[PlannedFit], phase_lengths: list[int]) -> list[Fitted]:
+    """Run some of the plan's fits, several at once where that pays."""
+    if not fits:
         return []
-    plan, family = run.plan, run.plan.family
-    names = [stage.name for stage in plan.stages]
-    later_stages = len(names) - 1 - names.index(stages[-1].name)
-    fits = [
+    plan = run.plan
+    names = [fit.name for fit in plan.fits]
+    later_fits = len(names) - 1 - names.index(fits[-1].name)
+    calls = [
         partial(
             _fit_in_time,
-            stage,
-            run.context,
-            run.taught,
-            lengths,
-            plan.is_trial or stage is plan.stages[-1],
-            run.deadline,
-            later_stages,
+            planned=fit,
+            context=run.context,
+            teacher_targets=run.teacher_targets,
+            phase_lengths=phase_lengths,
+            keeps_model=plan.is_trial or fit is plan.fits[-1],
+            deadline=run.deadline,
+            later_fits=later_fits,
         )
-        for stage in stages
+        for fit in fits
     ]
-    words = plan.data.summary.words.total() * sum(lengths) * (len(plan.stages) - 1)
-    is_long = words >= _WORDS_WORTH_A_PROCESS or run.taught is not None
-    processes = family.processes if is_long and run.context.device.type == "cpu" else 1
-    return run_fits(fits, processes, family.threads)
+    words = plan.data.summary.words.total() * sum(phase_lengths) * (len(plan.fits) - 1)
+    is_long = words >= _WORDS_WORTH_A_PROCESS or run.teacher_targets is not None
+    processes = plan.family.processes if is_long and run.context.device.type == "cpu" else 1
+    return run_fits(calls, processes, plan.family.threads)
 
 
 def _fit_in_time(
-    stage: Stage,
+    queued_fits: int,
+    *,
+    planned: PlannedFit,
     context: FitContext,
-    taught: TeacherTargets | None,
-    lengths: list[int],
+    teacher_targets: TeacherTargets | None,
+    phase_lengths: list[int],
     keeps_model: bool,
     deadline: float | None,
-    later_stages: int,
-    queued_fits: int,
+    later_fits: int,
 ) -> Fitted:
     """Share the time that is left with the fits that wait in this process, and with later ones."""
-    own_deadline = end_of_first_part(deadline, 1 + queued_fits + later_stages)
-    fitted = fit_stage(stage, context, lengths, taught, own_deadline)
+    own_deadline = end_of_first_part(deadline, 1 + queued_fits + later_fits)
+    fitted = fit_and_score(planned, context, phase_lengths, teacher_targets, own_deadline)
     return fitted if keeps_model else replace(fitted, model=None)
 
 
-def _usual_lengths(run: Run) -> list[int]:
+def _usual_lengths(run: TrainingRun) -> list[int]:
     """Return the most epochs of each phase of a fit."""
     config = run.plan.manifest.config
     assert config.epochs
     return [config.epochs, config.epochs] if config.two_phase else [config.epochs]
 
 
-def _best_lengths(fits: Sequence[Fitted], phases: int) -> list[int]:
+def _best_lengths(fitted: Sequence[Fitted], phases: int) -> list[int]:
     """Average the epochs that early stopping kept, over the fits that reached their last phase."""
-    histories = [fit.manifest.history for fit in fits]
+    histories = [fit.manifest.history for fit in fitted]
     whole = [history for history in histories if history[0].best and history[-1].phase == phases]
     return [round(fmean(phase)) for phase in zip(*map(kept_lengths, whole), strict=True)]
 
@@ -285,8 +292,8 @@ def _label_names(plan: Plan) -> list[str]:
 
 
 def _say_what_is_held_out(plan: Plan) -> None:
-    last = plan.stages[-1]
-    held = sum(len(stage.scored) for stage in plan.stages if stage.scored)
+    last = plan.fits[-1]
+    held = sum(len(fit.scored) for fit in plan.fits if fit.scored)
     if not held or plan.data.dev or plan.is_trial:
         return
     refit = "" if last.scored else "; the saved model learns from everything"
@@ -304,8 +311,8 @@ def _data_hash(plan: Plan, sources: Sources) -> str:
     """Hash all that shapes the result, but for the settings. Saved checkpoints hold such hashes."""
     job = plan.job
     parts: list[object] = []
-    for stage in plan.stages:
-        for corpus in filter(None, (stage.train, stage.dev)):
+    for fit in plan.fits:
+        for corpus in filter(None, (fit.train, fit.dev)):
             parts.append([corpus.inputs, corpus.row_answers()])
     parts.append(job.unlabelled if job.teacher else None)
     parts.append(sources.content_hash())

@@ -79,12 +79,12 @@ def _train_the_better(
     few_shot = steps.start(few_shot_plan, steps.load(few_shot_plan), options, FEW_SHOT)
     fast = steps.start(fast_plan, steps.load(fast_plan), options, FAST)
     with steps.encoding_meanwhile(few_shot):
-        fast_fits = steps.fit_for_scores(fast)
-    few_shot_fits = steps.fit_for_scores(few_shot)
+        fast_fitted = steps.fit_for_scores(fast)
+    few_shot_fitted = steps.fit_for_scores(few_shot)
 
     results = {
-        FAST: steps.calibrate(fast, fast_fits),
-        FEW_SHOT: steps.calibrate(few_shot, few_shot_fits),
+        FAST: steps.calibrate(fast, fast_fitted),
+        FEW_SHOT: steps.calibrate(few_shot, few_shot_fitted),
     }
     scores = {
         preset: result.manifest.validation.main_score
@@ -94,9 +94,9 @@ def _train_the_better(
     is_fast_enough = bool(scores) and scores[FAST] >= scores[FEW_SHOT]
     _say_which_is_saved(scores, results, is_fast_enough)
     if is_fast_enough:
-        model = steps.finish(fast, fast_fits)
+        model = steps.finish(fast, fast_fitted)
     else:
-        model = steps.finish(few_shot, few_shot_fits)
+        model = steps.finish(few_shot, few_shot_fitted)
     few_shot.pretrained.release()
 
     if not model.manifest.validation:

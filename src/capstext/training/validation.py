@@ -11,7 +11,7 @@ from capstext.storage.manifest import Manifest, Validation
 
 logger = logging.getLogger(__name__)
 
-MIN_TRUSTED = 50
+MIN_TRUSTED = 50  # scores of fewer examples say little
 
 
 def validation_of(
@@ -23,15 +23,16 @@ def validation_of(
     folds = [output.evaluate(part).accuracy for part in parts] if len(parts) > 1 else []
     # Two or three folds that the user did not ask for say too little of the spread, so they get
     # Wilson's interval alone, as a single part does.
-    t = float(stdtrit(len(folds) - 1, 0.975)) if folds and by_folds else 0.0
-    interval = fold_interval(folds or [result.accuracy] * 2, result.count, t)
+    t_quantile = float(stdtrit(len(folds) - 1, 0.975)) if folds and by_folds else 0.0
+    interval = fold_interval(folds or [result.accuracy] * 2, result.count, t_quantile)
     facts = {"method": method, "refitted": refitted, "fold_accuracies": folds, "interval": interval}
     return Validation.model_validate(vars(result) | facts)
 
 
 def warn_of_weak_scores(manifest: Manifest) -> None:
     """Warn if the scores mean little, or show that nothing was learned."""
-    if not (result := manifest.validation):
+    result = manifest.validation
+    if not result:
         logger.warning("No examples were held out, so the model is neither scored nor calibrated.")
         return
     if result.count < MIN_TRUSTED:

@@ -36,10 +36,10 @@ def changed_examples(
     random = np.random.default_rng(config.seed)
     protected = {word.lower() for word in config.protected_words}
     vocabulary = list(dict.fromkeys(word.lower() for words in examples for word in words))
-    free = {word for word in vocabulary if _may_change(word, protected)}
+    replaceable = {word for word in vocabulary if _may_change(word, protected)}
     drawn = []
     for words in examples * config.augment_copies:
-        places = [place for place, word in enumerate(words) if word.lower() in free]
+        places = [place for place, word in enumerate(words) if word.lower() in replaceable]
         # Rounding at random keeps the share right for texts of a few words.
         count = int(config.augment_share * len(words) + random.random())
         drawn.append((words, random.permutation(places)[:count].tolist()))
@@ -69,7 +69,9 @@ def replacements(
     choices = {}
     for word in words:
         others = found.get(word, ()) if _may_change(word, protected) else ()
-        allowed = [x for x in others if _may_change(x, protected) and not negates(word, x)]
+        allowed = [
+            other for other in others if _may_change(other, protected) and not negates(word, other)
+        ]
         choices[word] = allowed[: config.augment_choices]
     return choices
 

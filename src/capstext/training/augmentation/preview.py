@@ -19,14 +19,18 @@ class Preview(NamedTuple):
 
 
 def preview(corpus: Corpus, config: Config, asked: list[str], count: int) -> Preview:
-    (words, lengths), asked = count_words(corpus), [word.lower() for word in asked]
+    words, lengths = count_words(corpus)
+    asked = [word.lower() for word in asked]
     data = Summary(corpus.label_counts(), words + Counter(asked), lengths)
     sources = load_sources(family_of(config.preset, corpus.task), config, data)
-    changed = [pair for pair in changed_examples(corpus, config, sources) if pair[0] != pair[1]]
-    replaced = Counter(a.lower() for pair in changed for a, b in zip(*pair, strict=True) if a != b)
+    changed = [(old, new) for old, new in changed_examples(corpus, config, sources) if old != new]
+    replaced: Counter[str] = Counter()
+    for old, new in changed:
+        replaced.update(word.lower() for word, other in zip(old, new, strict=True) if word != other)
     listed = asked or [word for word, _ in replaced.most_common(count)]
+    vocabulary = list(dict.fromkeys(word.lower() for word in words))
     return Preview(
-        replaced.total() / max(words.total() * config.augment_copies, 1),
-        random.Random(config.seed).sample(changed, min(count, len(changed))),
-        replacements(listed, list(dict.fromkeys(map(str.lower, words))), config, sources),
+        changed_share=replaced.total() / max(words.total() * config.augment_copies, 1),
+        examples=random.Random(config.seed).sample(changed, min(count, len(changed))),
+        choices=replacements(listed, vocabulary, config, sources),
     )

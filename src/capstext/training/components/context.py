@@ -24,9 +24,11 @@ class ComponentContext:
 
 
 # It returns None if the data or the settings give its component nothing to do.
-Trainer = Callable[[ComponentContext], ComponentFiles | None]
+ComponentTrainer = Callable[[ComponentContext], ComponentFiles | None]
 
 
-def train_each(trainers: Iterable[Trainer], context: ComponentContext) -> list[ComponentFiles]:
+def train_each(
+    trainers: Iterable[ComponentTrainer], context: ComponentContext
+) -> list[ComponentFiles]:
     trained = (train(context) for train in trainers)
     return [component for component in trained if component]

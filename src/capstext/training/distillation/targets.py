@@ -21,7 +21,8 @@ class TeacherTargets:
     def without(self, scored: Corpus, *, keeping: Corpus) -> Self:
         """Drop the scored texts and all made from them, unless they are in `keeping` too."""
         hashes = np.setdiff1d(scored.masked_hashes(), keeping.masked_hashes())
-        is_kept = ~np.isin(np.c_[self.origins, self.corpus.masked_hashes()], hashes).any(1)
+        own_and_origins = np.column_stack([self.origins, self.corpus.masked_hashes()])
+        is_kept = ~np.isin(own_and_origins, hashes).any(1)
         kept = self.corpus.select(np.flatnonzero(is_kept).tolist())
         rows = self.soft_targets[is_kept.repeat(self.corpus.row_counts())]
         return replace(self, corpus=kept, soft_targets=rows, origins=self.origins[is_kept])

@@ -4,10 +4,11 @@ import logging
 from dataclasses import replace
 from importlib.util import find_spec
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
+from pydantic import BaseModel
 
 from capstext.data.corpus import Corpus
 from capstext.data.known_texts import are_copies
@@ -21,6 +22,7 @@ from capstext.outputs.scores import Scores
 from capstext.scoring.encoder_session import EncoderSession
 from capstext.scoring.word_inputs import featuriser_of
 from capstext.storage.bundle import Bundle
+from capstext.storage.manifest import Manifest
 from capstext.text.bags import Floats, Integers
 from capstext.text.featuriser import Featuriser
 from capstext.text.pieces import EncoderPieces
@@ -30,18 +32,25 @@ from capstext.training.distillation.targets import TeacherTargets
 from capstext.training.distillation.teacher import label_places
 from capstext.training.distillation.variations import outside_words, variations
 from capstext.training.fitting.context import FitContext
-from capstext.training.fitting.examples import memberships
 from capstext.training.identifiers import without_identifiers
 from capstext.training.objectives import objective_of
+from capstext.training.objectives.targets import memberships
 from capstext.training.progress import Progress
 from capstext.training.schedule import Deadline
 
 logger = logging.getLogger(__name__)
 
-_STAGE = "Teaching"
+_TITLE = "Teaching"
 _LABELLED_AT_ONCE = 2048
 # A true label's share of the target. It is news only where the teacher never learned from it.
-_KNOWN_TRUTH_SHARE, _NEW_TRUTH_SHARE = 0.25, 0.6
+_KNOWN_TRUTH_SHARE = 0.25
+_NEW_TRUTH_SHARE = 0.6
+
+
+class _Labelled(BaseModel):
+    """How far the teacher had come, as its checkpoint records it."""
+
+    done: int
 
 
 def label_with_teacher(
@@ -51,75 +60,101 @@ def label_with_teacher(
     context: FitContext,
     deadline: float | None,
 ) -> TeacherTargets:
+    """Return the student's targets. A deadline cuts off the texts that matter least."""
     student = context.manifest
-    texts, origins = _material(corpus, unlabelled, context)
+    texts, origins = _texts_to_label(corpus, unlabelled, context)
     logger.info(
         "The teacher labels %s training, %s unlabelled and %s varied examples.",
-        *(f"{n:,}" for n in (len(corpus), len(unlabelled))),
+        f"{len(corpus):,}",
+        f"{len(unlabelled):,}",
         f"{len(texts) - len(corpus) - len(unlabelled):,}",
     )
     limit = None if deadline is None else Deadline(deadline)
-    given, count = _label(teacher, texts.inputs, len(corpus), context, limit)
+    probabilities, count = _label(teacher, texts.inputs, len(corpus), context, limit)
+    probabilities = probabilities[:, label_places(student, teacher.manifest)]
     temperature = output_of(student).teacher_temperature
-    soft = objective_of(student).soften(
-        given[:, label_places(student, teacher.manifest)], temperature
-    )
-    answers = corpus.row_answers()
-    (rows,) = np.nonzero([answer is not None for answer in answers])
-    is_known = are_copies(corpus, teacher.network.arrays["text_hashes"])
-    weights = np.where(is_known, _KNOWN_TRUTH_SHARE, _NEW_TRUTH_SHARE).astype(np.float32)
-    truth = memberships(answers, student.labels)[rows]
-    soft[rows] += weights.repeat(corpus.row_counts())[rows, None] * (truth - soft[rows])
-    taught = texts.select(range(count))
+    soft_targets = objective_of(student).soften(probabilities, temperature)
+    _mix_in_true_labels(soft_targets, corpus, student, teacher)
+
+    labelled = texts.select(range(count))
     if corpus.weights:  # texts that are not the user's own have the mean weight
         others = [fmean(corpus.weights)] * (count - len(corpus))
-        taught = replace(taught, weights=corpus.weights + others)
-    return TeacherTargets(taught, soft, temperature, origins[:count], count < len(texts))
+        labelled = replace(labelled, weights=corpus.weights + others)
+    return TeacherTargets(
+        corpus=labelled,
+        soft_targets=soft_targets,
+        temperature=temperature,
+        origins=origins[:count],
+        is_cut_short=count < len(texts),
+    )
 
 
-def _material(corpus: Corpus, unlabelled: list[Any], context: FitContext) -> tuple[Corpus, Any]:
-    """List the texts, the most valuable first, each with the hashes of those it comes from."""
-    config, sources, inputs = (
-        context.manifest.config,
-        context.pretrained.sources,
-        corpus.inputs + unlabelled,
-    )
-    hashes, origins = (
-        corpus.unanswered(inputs).masked_hashes(),
-        [(n, n) for n in range(len(inputs))],
-    )
+def _texts_to_label(
+    corpus: Corpus, unlabelled: list[Example], context: FitContext
+) -> tuple[Corpus, NDArray[np.uint64]]:
+    """List the texts, the most valuable first, and the hashes of their origins, [texts, 2]."""
+    config = context.manifest.config
+    sources = context.pretrained.sources
+    inputs = corpus.inputs + unlabelled
+    hashes = corpus.unanswered(inputs).masked_hashes()
+    origins = [(number, number) for number in range(len(inputs))]
     if config.augment != "none":
         inputs += augmented(corpus, config, sources).inputs[len(corpus) :]
         origins += origins[: len(corpus)] * config.augment_copies
+
     # Part of an address or a number, in a fragment, could not be recognised any more.
     originals = without_identifiers(corpus) if config.mask_identifiers else corpus
     examples = originals.word_lists(Featuriser("words", sources.pretrained).words_in)
-    outside, seen = outside_words(sources.pretrained), set[tuple[str, ...]]()
-    for words, places in variations(examples, config.teacher_copies or 0, outside, config.seed):
-        if (key := tuple(words)) not in seen:
-            seen.add(key)
-            inputs.append(corpus.unit.example_of(words))
-            origins.append(places)
+    outside = outside_words(sources.pretrained)
+    seen: set[tuple[str, ...]] = set()
+    for variation in variations(examples, config.teacher_copies or 0, outside, config.seed):
+        if tuple(variation.words) not in seen:
+            seen.add(tuple(variation.words))
+            inputs.append(corpus.unit.example_of(variation.words))
+            origins.append(variation.origins)
     return corpus.unanswered(inputs), hashes[np.array(origins)]
 
 
+def _mix_in_true_labels(
+    soft_targets: Floats, corpus: Corpus, student: Manifest, teacher: Bundle
+) -> None:
+    """Move the first targets, which are the corpus's own, towards their labels."""
+    answers = corpus.row_answers()
+    rows = np.flatnonzero([answer is not None for answer in answers])
+    truth = memberships(answers, student.labels)[rows]
+    is_known = are_copies(corpus, teacher.network.arrays["text_hashes"])
+    shares = np.where(is_known, _KNOWN_TRUTH_SHARE, _NEW_TRUTH_SHARE).astype(np.float32)
+    row_shares = shares.repeat(corpus.row_counts())[rows, None]
+    soft_targets[rows] += row_shares * (truth - soft_targets[rows])
+
+
 def _label(
-    teacher: Bundle, inputs: list[Any], least: int, context: FitContext, deadline: Deadline | None
+    teacher: Bundle,
+    inputs: list[Example],
+    min_count: int,
+    context: FitContext,
+    deadline: Deadline | None,
 ) -> tuple[Floats, int]:
-    """Return probabilities, and for how many inputs: all, or by the deadline at least `least`."""
+    """Return probabilities, and for how many inputs: all, or in time at least `min_count`."""
     unweighted = teacher.manifest.changed(label_weights=())
     pipeline = _fastest_pipeline(teacher.with_manifest(unweighted), context.device)
-    checkpoint = Checkpoint(context.checkpoints, _STAGE) if context.checkpoints else None
-    progress, stored = Progress(_STAGE, 1), checkpoint.read() if checkpoint else None
-    parts, done = ([stored[0]["shares"]], stored[1]["done"]) if stored else ([], 0)
+    progress = Progress(_TITLE, 1)
+    checkpoint = Checkpoint(context.checkpoints, _TITLE) if context.checkpoints else None
+    stored = checkpoint.read(_Labelled) if checkpoint else None
+    parts: list[Floats] = []
+    done = 0
+    if stored:
+        arrays, facts = stored
+        parts.append(arrays["shares"])
+        done = facts.done
     while done < len(inputs):
         block = inputs[done : done + _LABELLED_AT_ONCE]
         parts.append(pipeline.output.probabilities(Scores.join(pipeline.scorer.score(block))))
         done += len(block)
         progress.during(done / len(inputs))
-        is_late = done >= least and deadline is not None and not deadline.lr_factor()
+        is_late = done >= min_count and deadline is not None and deadline.has_passed()
         if checkpoint and (checkpoint.is_due() or is_late or done == len(inputs)):
-            checkpoint.write({"shares": np.concatenate(parts)}, {"done": done})
+            checkpoint.write({"shares": np.concatenate(parts)}, _Labelled(done=done))
         if is_late:
             break
     progress.report(f"{done:,} examples labelled", 1)
@@ -128,12 +163,11 @@ def _label(
 
 def _fastest_pipeline(teacher: Bundle, device: torch.device) -> Pipeline:
     """Run a tuned transformer in torch on a GPU or in bfloat16, where that beats ONNX Runtime."""
-    threads, stored = torch.get_num_threads(), StoredTransformer.inside(teacher.network)
-    is_tuned = (
-        family_of(teacher.manifest.config.preset, teacher.manifest.task).encoder_use == "tuned"
-    )
+    threads = torch.get_num_threads()
+    stored = StoredTransformer.inside(teacher.network)
+    family = family_of(teacher.manifest.config.preset, teacher.manifest.task)
     is_faster = device.type != "cpu" or has_bfloat16(device)
-    if not (stored and is_tuned and is_faster and find_spec("transformers")):
+    if not (stored and family.encoder_use == "tuned" and is_faster and find_spec("transformers")):
         return Pipeline(teacher, threads)
     with torch.random.fork_rng([]):
         transformer = stored.module()

@@ -8,8 +8,10 @@ from capstext.text.pretrained import Pretrained
 from capstext.text.words import is_plain_word
 from capstext.training.augmentation.neighbours import table_words
 
-_LONGEST_FRAGMENT, _LONGEST_SPLICED_PART = 10, 20
-_SPLICE_SHARE, _LONE_WORD_SHARE = 0.12, 0.2
+_LONGEST_FRAGMENT = 10
+_LONGEST_SPLICED_PART = 20
+_SPLICE_SHARE = 0.12
+_LONE_WORD_SHARE = 0.2  # the rest are fragments
 _MAX_OUTSIDE_WORDS = 30_000
 
 
@@ -33,7 +35,8 @@ def variations(
     alone, inserted = _in_turns(outside, draw), _in_turns(outside, draw)
     filled = [number for number, words in enumerate(examples) if words]
     for number in filled * copies:
-        words, kind = examples[number], draw.random()
+        words = examples[number]
+        kind = draw.random()
         if kind < _SPLICE_SHARE:
             other = draw.choice(filled)
             yield Variation(_splice(words, examples[other], draw), (number, other))
@@ -52,13 +55,16 @@ def _in_turns(words: list[str], draw: random.Random) -> Iterator[str]:
 
 def _splice(first: list[str], second: list[str], draw: random.Random) -> list[str]:
     """Join the start of one and the end of the other, so that their evidence must be weighed."""
-    head, tail = (draw.randint(1, min(len(w), _LONGEST_SPLICED_PART)) for w in (first, second))
+    head = draw.randint(1, min(len(first), _LONGEST_SPLICED_PART))
+    tail = draw.randint(1, min(len(second), _LONGEST_SPLICED_PART))
     return first[:head] + second[-tail:]
 
 
 def _fragment(words: list[str], newcomer: str | None, draw: random.Random) -> list[str]:
     size = draw.randint(1, min(len(words), _LONGEST_FRAGMENT))
-    start = min(max(draw.randint(1 - size, len(words) - 1), 0), len(words) - size)
+    # Draws past an end stop at it, or the words there would seldom be taken.
+    start = draw.randint(1 - size, len(words) - 1)
+    start = min(max(start, 0), len(words) - size)
     fragment = words[start : start + size]
     if newcomer:
         # The longer of two words is seldom the one that holds the phrase together.

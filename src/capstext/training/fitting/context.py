@@ -22,5 +22,5 @@ class FitContext:
     init_model: Bundle | None
     checkpoints: Checkpoints | None
     label_names: list[str]  # in words, or empty for a label that is only a code
-    title: str  # it goes before each stage's name
+    title: str  # it goes before each fit's name
     after_epoch: Callable[[Network], None] | None = None

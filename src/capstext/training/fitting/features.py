@@ -14,6 +14,8 @@ from capstext.training.fitting.context import FitContext
 from capstext.training.fitting.examples import Examples
 from capstext.training.fitting.ngram_votes import feature_limit, fit_votes
 from capstext.training.identifiers import without_identifiers
+from capstext.training.objectives import objective_of
+from capstext.training.objectives.targets import Targets
 
 
 class Features(NamedTuple):
@@ -22,7 +24,9 @@ class Features(NamedTuple):
     votes: Arrays  # of the n-grams, if the model has any
 
 
-def learn_features(corpus: Corpus, taught: TeacherTargets | None, context: FitContext) -> Features:
+def learn_features(
+    corpus: Corpus, teacher_targets: TeacherTargets | None, context: FitContext
+) -> Features:
     config, labels = context.manifest.config, context.manifest.labels
     earlier = context.init_model.network if context.init_model else None
     featuriser = replace(
@@ -30,17 +34,19 @@ def learn_features(corpus: Corpus, taught: TeacherTargets | None, context: FitCo
         pretrained=context.pretrained.sources.pretrained,
         masks_identifiers=config.mask_identifiers,
     )
-    soft_targets = None
-    if taught:
-        corpus, soft_targets = taught.corpus, taught.soft_targets
-    elif config.augment != "none":
-        corpus = augmented(corpus, config, context.pretrained.sources)
-    examples = Examples.of(corpus, featuriser, labels, soft_targets)
+    if teacher_targets:
+        corpus = teacher_targets.corpus
+        targets = Targets.of_probabilities(teacher_targets.soft_targets)
+    else:
+        if config.augment != "none":
+            corpus = augmented(corpus, config, context.pretrained.sources)
+        targets = objective_of(context.manifest).targets(corpus)
+    examples = Examples.of(corpus, featuriser, targets)
 
     listed = examples
     if featuriser.pieces and config.mask_identifiers:
         # An encoder reads identifiers, but the features that the model lists must not.
-        listed = Examples.of(without_identifiers(corpus), featuriser, labels, soft_targets)
+        listed = Examples.of(without_identifiers(corpus), featuriser, targets)
     # The first word stands for padding.
     word_counts = list(zip(listed.words, listed.word_counts().tolist(), strict=True))[1:]
     featuriser = context.family.learn_features(config, featuriser, word_counts)

@@ -1,4 +1,4 @@
-"""Fit one model to one stage's rows, and score it on the rows that the stage holds out."""
+"""Fit one model to the rows that a plan gives it, and score it on those that it holds out."""
 
 import time
 from collections.abc import Sequence
@@ -20,14 +20,16 @@ from capstext.training.checkpoints import Checkpoint
 from capstext.training.components import WITH_EACH_NETWORK
 from capstext.training.components.context import ComponentContext, train_each
 from capstext.training.distillation.targets import TeacherTargets
+from capstext.training.fitting.batches import Batches
 from capstext.training.fitting.context import FitContext
-from capstext.training.fitting.examples import Batches, Examples
+from capstext.training.fitting.examples import Examples
 from capstext.training.fitting.features import Features, learn_features
 from capstext.training.fitting.loop import Loop
 from capstext.training.fitting.networks import new_network, weights_of
 from capstext.training.fitting.pretrained import FitInputs
 from capstext.training.identifiers import without_identifiers
-from capstext.training.planning.stages import Stage
+from capstext.training.objectives import objective_of
+from capstext.training.planning.fits import PlannedFit
 from capstext.training.progress import Progress
 from capstext.training.schedule import Deadline
 
@@ -40,35 +42,38 @@ class Fitted:
     seconds_per_word: float = 0.0  # that one core took for those scores
 
 
-def fit_stage(
-    stage: Stage,
+def fit_and_score(
+    planned: PlannedFit,
     context: FitContext,
-    lengths: Sequence[int],
-    taught: TeacherTargets | None,
+    phase_lengths: Sequence[int],
+    teacher_targets: TeacherTargets | None,
     deadline: float | None,
 ) -> Fitted:
-    """Train for at most `lengths` epochs in each phase, on a teacher's targets if there are any."""
-    if taught:
-        for unseen in filter(None, (stage.dev, stage.scored)):
-            taught = taught.without(unseen, keeping=stage.train)
-    network = fit_network(stage, context, lengths, taught, deadline)
+    """Train a network, and the components that are scored with it.
+
+    `phase_lengths` has the most epochs of each phase. A teacher's targets replace the labels.
+    """
+    if teacher_targets:
+        for unseen in filter(None, (planned.dev, planned.scored)):
+            teacher_targets = teacher_targets.without(unseen, keeping=planned.train)
+    network = fit_network(planned, context, phase_lengths, teacher_targets, deadline)
     states = context.pretrained.states
-    beside = ComponentContext(
-        corpus=stage.train,
+    component_context = ComponentContext(
+        corpus=planned.train,
         network=network,
         family=context.family,
         states=states,
         earlier=context.init_model,
     )
-    model = Bundle((network, *train_each(WITH_EACH_NETWORK, beside)))
-    if not stage.scored:
+    model = Bundle((network, *train_each(WITH_EACH_NETWORK, component_context)))
+    if not planned.scored:
         return Fitted(manifest=model.manifest, model=model)
 
     # Held-out rows take the path that users' texts will. Only a tuned encoder gains from threads.
     threads = torch.get_num_threads() if context.family.encoder_use == "tuned" else 1
     pipeline = Pipeline(model, threads, states)
     started = time.thread_time()
-    held_out = pipeline.held_out(stage.scored)
+    held_out = pipeline.held_out(planned.scored)
     seconds = max(time.thread_time() - started, 1e-6)
     return Fitted(
         manifest=model.manifest,
@@ -80,16 +85,16 @@ def fit_stage(
 
 @torch.inference_mode(False)  # this also undoes a caller's no_grad
 def fit_network(
-    stage: Stage,
+    planned: PlannedFit,
     context: FitContext,
-    lengths: Sequence[int],
-    taught: TeacherTargets | None,
+    phase_lengths: Sequence[int],
+    teacher_targets: TeacherTargets | None,
     deadline: float | None,
 ) -> SavedNetwork:
     manifest, config = context.manifest, context.manifest.config
     is_new = context.init_model is None
-    features = learn_features(stage.train, taught, context)
-    inputs = _inputs(features, stage.dev, context)
+    features = learn_features(planned.train, teacher_targets, context)
+    inputs = _inputs(features, planned.dev, context)
     network = new_network(context, features.featuriser)
     context.pretrained.prepare(
         network,
@@ -100,32 +105,33 @@ def fit_network(
         is_new=is_new,
     )
 
-    temperature = taught.temperature if taught else 1.0
-    loop = Loop(network, manifest, inputs.train, inputs.dev, lengths, temperature)
+    temperature = teacher_targets.temperature if teacher_targets else 1.0
+    loop = Loop(network, manifest, inputs.train, inputs.dev, phase_lengths, temperature)
     if is_new:
         loop.scale_to_data()
     checkpoint = None
     # If the teacher was cut short, a later run has more examples, and cannot resume this fit.
-    if context.checkpoints and not (taught and taught.is_cut_short):
-        checkpoint = Checkpoint(context.checkpoints, stage.name)
+    if context.checkpoints and not (teacher_targets and teacher_targets.is_cut_short):
+        checkpoint = Checkpoint(context.checkpoints, planned.name)
     history = loop.run(
-        Progress(f"{context.title} {stage.name}".strip(), sum(lengths)),
+        Progress(f"{context.title} {planned.name}".strip(), sum(phase_lengths)),
         checkpoint,
         None if deadline is None else Deadline(deadline),
         context.after_epoch,
     )
     manifest = manifest.changed(history=history, cut_short=loop.is_cut_short)
     del loop  # the optimiser's state is twice the size of the weights
-    return _saved(network.cpu(), manifest, features, stage.train, taught, context)
+    return _saved(network.cpu(), manifest, features, planned.train, teacher_targets, context)
 
 
 def _inputs(features: Features, dev: Corpus | None, context: FitContext) -> FitInputs:
-    featuriser, device, manifest = features.featuriser, context.device, context.manifest
-    drops_forms = manifest.config.form_dropout
-    train = Batches(features.examples, featuriser, device, form_dropout=drops_forms)
+    featuriser, device = features.featuriser, context.device
+    form_dropout = context.manifest.config.form_dropout
+    train = Batches(features.examples, featuriser, device, form_dropout=form_dropout)
     if dev is None:
         return FitInputs(featuriser=featuriser, train=train, dev=None)
-    dev_batches = Batches(Examples.of(dev, featuriser, manifest.labels), featuriser, device)
+    dev_targets = objective_of(context.manifest).targets(dev)
+    dev_batches = Batches(Examples.of(dev, featuriser, dev_targets), featuriser, device)
     return FitInputs(featuriser=featuriser, train=train, dev=dev_batches)
 
 
@@ -134,7 +140,7 @@ def _saved(
     manifest: Manifest,
     features: Features,
     corpus: Corpus,
-    taught: TeacherTargets | None,
+    teacher_targets: TeacherTargets | None,
     context: FitContext,
 ) -> SavedNetwork:
     encoder = context.pretrained.sources.encoder
@@ -147,7 +153,9 @@ def _saved(
         **features.votes,
         **context.pretrained.weights_to_save(),
         **known_texts(
-            corpus, earlier.arrays if earlier else None, taught.origins if taught else None
+            corpus,
+            earlier.arrays if earlier else None,
+            teacher_targets.origins if teacher_targets else None,
         ),
     }
     words = _known_words(corpus, manifest, earlier)

@@ -7,8 +7,10 @@ import torch
 
 from capstext.data.corpus import Corpus
 from capstext.nn.networks import Network
+from capstext.nn.states import Standardiser
 from capstext.text.featuriser import Featuriser
-from capstext.training.fitting.examples import Batches, Examples
+from capstext.training.fitting.batches import Batches
+from capstext.training.fitting.examples import Examples
 from capstext.training.fitting.state_cache import StateCache
 
 _SAMPLED_WORDS = 4000
@@ -16,9 +18,10 @@ _SAMPLED_WORDS = 4000
 
 @torch.no_grad()
 def standardise(network: Network, train: Batches) -> None:
-    assert train.contexts is not None
-    sample = train.contexts[:: 1 + len(train.contexts) // _SAMPLED_WORDS]
-    network.get_submodule("embedder.standardiser").fit(torch.from_numpy(sample).float())  # type: ignore[operator]
+    """Scale the states' dimensions by an even sample of the training words."""
+    assert train.states is not None
+    sample = train.states[:: 1 + len(train.states) // _SAMPLED_WORDS]
+    _standardiser_of(network).fit(torch.from_numpy(sample).float())
 
 
 @torch.no_grad()
@@ -31,12 +34,23 @@ def fit_linear_votes(
 ) -> None:
     """Fit the votes to the training texts and to the labels' `names`, of which some are empty."""
     assert network.votes
-    examples, is_named = train.examples, torch.tensor(list(map(bool, names)))
+    examples = train.examples
     table = np.eye(len(names)) if examples.soft_targets is None else examples.soft_targets
-    targets = table[examples.targets.ids] * examples.row_weights()[:, None]
-    texts = Corpus("classify", [], []).unanswered([name or "a" for name in names])
-    named = Batches(Examples.of(texts, featuriser, []), featuriser, torch.device("cpu"))
-    named.keep_states(cache)
-    scale = network.get_submodule("embedder.standardiser")
-    means, name_means = (scale(torch.from_numpy(each.mean_states())) for each in (train, named))
-    network.votes.fit(means, torch.from_numpy(targets).float(), name_means, is_named)
+    targets = table[examples.targets.ids] * examples.row_weights()[:, None]  # [texts, labels]
+
+    # A label without a name gets a stand-in, which is then left out.
+    is_named = torch.tensor([bool(name) for name in names])
+    name_corpus = Corpus("classify", [], []).unanswered([name or "a" for name in names])
+    name_batches = Batches(Examples.of(name_corpus, featuriser), featuriser, torch.device("cpu"))
+    name_batches.keep_states(cache)
+
+    standardiser = _standardiser_of(network)
+    text_means = standardiser(torch.from_numpy(train.mean_states()))
+    name_means = standardiser(torch.from_numpy(name_batches.mean_states()))
+    network.votes.fit(text_means, torch.from_numpy(targets).float(), name_means, is_named)
+
+
+def _standardiser_of(network: Network) -> Standardiser:
+    standardiser = network.get_submodule("embedder.standardiser")
+    assert isinstance(standardiser, Standardiser)
+    return standardiser

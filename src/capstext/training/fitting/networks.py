@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from capstext.config import Config
+from capstext.errors import CapstextError
 from capstext.families import family_of
 from capstext.nn.networks import Network
 from capstext.storage.arrays import Arrays
@@ -14,7 +15,6 @@ from capstext.storage.manifest import Manifest
 from capstext.storage.network import TRANSFORMER_PREFIX, SavedNetwork
 from capstext.text.featuriser import Featuriser
 from capstext.training.fitting.context import FitContext
-from capstext.training.fitting.loop import diverged
 
 # torch has one generator: builders take turns with it, and leave the caller's state as it was.
 _generator_lock = Lock()
@@ -71,6 +71,13 @@ def weights_of(network: Network, config: Config) -> Arrays:
     if not all(np.isfinite(array).all() for array in weights.values()):
         raise diverged(config)
     return weights
+
+
+def diverged(config: Config) -> CapstextError:
+    return CapstextError(
+        "Training diverged: the loss or a weight is not finite. Nothing was saved. "
+        f"Try a learning_rate below {config.learning_rate:g}."
+    )
 
 
 def _joint_tags(manifest: Manifest) -> list[str]:

@@ -2,25 +2,33 @@
 
 import warnings
 from threading import Lock
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import sparse
 
+from capstext.storage.arrays import Array, Arrays
 from capstext.storage.network import SavedNetwork
-from capstext.text.bags import Bags, Floats
+from capstext.text.bags import Bags, Floats, Integers
 from capstext.text.feature_names import pair_keys
 from capstext.text.features import FeatureIndex
+from capstext.text.sequences import Doubles
 from capstext.training.fitting.examples import Examples
 
 # A text has several times more character n-grams than words, so words and pairs weigh more.
 _WORD_WEIGHT = 2.0
-_COST = 1.0
+_COST = 1.0  # of an error, which is the SVM's C
 _LONG_TEXT = 50  # words on average; shorter texts repeat too little for it to matter
-_MAX_FEATURES, _MAX_WEIGHTS = 150_000, 2_200_000
+_MAX_FEATURES = 150_000
+_MAX_WEIGHTS = 2_200_000
 
 _solver_lock = Lock()  # liblinear has one random generator for the whole process
+
+
+class _Linear(NamedTuple):
+    coefficients: Floats  # [labels, features]
+    bias: Floats  # [labels]
 
 
 def feature_limit(labels: int) -> int:
@@ -30,45 +38,31 @@ def feature_limit(labels: int) -> int:
 
 def fit_votes(
     examples: Examples, ngrams: FeatureIndex, labels: int, init_model: SavedNetwork | None = None
-) -> dict[str, NDArray[Any]]:
-    """Fit the arrays of `NgramVotes`. Those of `init_model` are kept, and corrected if they err."""
-    texts, features = examples.windows, ngrams.bags(examples.words)
-    forms = features.ids[features.starts]
-    ngram_counts = _counts(texts, len(examples.words)) @ _counts(features, ngrams.rows)
+) -> Arrays:
+    """Fit the arrays of `NgramVotes`. Those of `init_model` are kept, and corrected if they err.
+
+    The features are the n-grams of words, followed by pairs of neighbouring words.
+    """
+    texts = examples.windows
+    word_ngrams = ngrams.bags(examples.words)
+    forms = word_ngrams.ids[word_ngrams.starts]  # a word's first feature is the word itself
+    ngram_counts = _counts(texts, len(examples.words)) @ _counts(word_ngrams, ngrams.rows)
     keys = pair_keys(forms[texts.ids], texts.starts)
-    earlier = init_model.arrays["votes.pairs"] if init_model else [0]
-    pairs, pair_counts = _count_pairs(texts, keys, labels, earlier)
+    earlier_pairs = init_model.arrays["votes.pairs"] if init_model else [0]
+    pairs, pair_counts = _count_pairs(texts, keys, labels, earlier_pairs)
+    features = sparse.hstack([ngram_counts, pair_counts], format="csr")  # [texts, features]
 
-    counts = sparse.hstack([ngram_counts, pair_counts], format="csr")  # [texts, features]
-    texts_with = np.bincount(counts.indices, minlength=counts.shape[1])
-    weights = np.log((1 + len(texts)) / (1 + texts_with)) + 1
-    weights[np.unique(forms)] *= _WORD_WEIGHT
-    weights[ngrams.rows :] *= _WORD_WEIGHT
-    if texts.sizes.mean() >= _LONG_TEXT:
-        # Counts must stay as they are, for votes to add up by word. So what repeats weighs less.
-        weights *= (1 + texts_with) / (1 + np.bincount(counts.indices, counts.data, len(weights)))
-    weights[[0, ngrams.rows]] = 0  # unknown n-grams and pairs
-    if init_model:
-        coefficients, bias = _inherit(init_model, weights, pairs, labels)
-    norms = np.sqrt(np.maximum(counts @ weights**2, 1e-6))
-    counts.data = counts.data * weights[counts.indices] / np.repeat(norms, np.diff(counts.indptr))
-
-    soft, targets, costs = examples.soft_targets, examples.targets.ids, examples.weights
-    if init_model:
-        wanted = np.eye(labels)[targets] if soft is None else soft[targets]
-        coefficients += _correction(counts, 2 * wanted - 1, counts @ coefficients.T + bias, costs)
-    elif soft is None:
-        coefficients, bias = _fit_svm(counts, targets, labels, costs)
-    elif not np.isin(soft, (0, 1)).all():
-        wanted = 2 * soft[targets] - 1
-        bias = wanted.mean(0)
-        coefficients = _least_squares(counts, wanted - bias, costs)
+    weights = _feature_weights(features, texts, forms, first_pair=ngrams.rows)
+    earlier = _inherit(init_model, weights, pairs, labels) if init_model else None
+    _weigh_and_normalise(features, weights)
+    if earlier:
+        coefficients, bias = _corrected(earlier, features, examples)
     else:
-        fits = (_fit_svm(counts, has[targets].astype(int), 2, costs) for has in soft.T)
-        present = [(rows[1].copy(), biases[1]) for rows, biases in fits]
-        coefficients, bias = map(np.array, zip(*present, strict=True))
+        coefficients, bias = _fit_new(features, examples, labels)
+
+    # The last column is for the length of a text's vector.
     table = np.column_stack([coefficients.T * weights[:, None], weights**2])
-    table = table.astype(np.float16, order="C")
+    table = table.astype(np.float16, order="C")  # [features, labels + 1]
     return {
         "votes.ngram_table": table[: ngrams.rows],
         "votes.pairs": pairs,
@@ -77,45 +71,90 @@ def fit_votes(
     }
 
 
-def _counts(bags: Bags, columns: int) -> Any:
+def _counts(bags: Bags, columns: int) -> sparse.csr_array:
+    """Count each bag's items, [bags, columns]."""
     ones = np.ones(len(bags.ids), np.float32)
     where = bags.owners().astype(np.int32), bags.ids.astype(np.int32)
     return sparse.csr_array((ones, where), shape=(len(bags), columns))
 
 
 def _count_pairs(
-    texts: Bags, keys: NDArray[Any], labels: int, earlier: ArrayLike
-) -> tuple[NDArray[Any], Any]:
+    texts: Bags, keys: Array, labels: int, earlier: ArrayLike
+) -> tuple[Array, sparse.csr_array]:
     """Return the commonest pairs' sorted keys, from 0 for all others, and each text's counts."""
-    distinct, seen = np.unique(keys, return_counts=True)
-    kept = np.union1d(distinct[(-seen).argsort(kind="stable")[: feature_limit(labels)]], earlier)
+    distinct, times_seen = np.unique(keys, return_counts=True)
+    commonest = distinct[(-times_seen).argsort(kind="stable")[: feature_limit(labels)]]
+    kept = np.union1d(commonest, earlier)
     rows = np.where(np.isin(keys, kept), kept.searchsorted(keys), 0)
     return kept, _counts(Bags(rows, texts.sizes, texts.starts), len(kept))
 
 
-def _inherit(
-    init_model: SavedNetwork, weights: NDArray[Any], pairs: NDArray[Any], labels: int
-) -> tuple[Floats, Floats]:
-    """Return the earlier coefficients and bias, and give its features back their old `weights`."""
+def _feature_weights(
+    counts: sparse.csr_array, texts: Bags, forms: Integers, first_pair: int
+) -> Doubles:
+    """Weigh each feature by its inverse document frequency, [features]."""
+    texts_with = np.bincount(counts.indices, minlength=counts.shape[1])
+    weights: Doubles = np.log((1 + len(texts)) / (1 + texts_with)) + 1
+    weights[np.unique(forms)] *= _WORD_WEIGHT
+    weights[first_pair:] *= _WORD_WEIGHT
+    if texts.sizes.mean() >= _LONG_TEXT:
+        # Counts must stay as they are, for votes to add up by word. So what repeats weighs less.
+        times_seen = np.bincount(counts.indices, counts.data, len(weights))
+        weights *= (1 + texts_with) / (1 + times_seen)
+    weights[[0, first_pair]] = 0  # unknown n-grams and pairs
+    return weights
+
+
+def _weigh_and_normalise(counts: sparse.csr_array, weights: Doubles) -> None:
+    """Turn counts into TF-IDF features, in place."""
+    norms = np.sqrt(np.maximum(counts @ weights**2, 1e-6))
+    counts.data = counts.data * weights[counts.indices] / np.repeat(norms, np.diff(counts.indptr))
+
+
+def _inherit(init_model: SavedNetwork, weights: Doubles, pairs: Array, labels: int) -> _Linear:
+    """Return the earlier model's votes, and give its features back their old `weights`."""
     arrays = init_model.arrays
     table = np.vstack([arrays["votes.ngram_table"], arrays["votes.pair_table"]]).astype(np.float32)
-    old_pairs = len(weights) - len(pairs) + pairs.searchsorted(arrays["votes.pairs"])
-    rows = np.r_[np.arange(len(arrays["votes.ngram_table"])), old_pairs]
+    first_pair = len(weights) - len(pairs)
+    pair_rows = first_pair + pairs.searchsorted(arrays["votes.pairs"])
+    rows = np.r_[np.arange(len(arrays["votes.ngram_table"])), pair_rows]
     weights[rows] = np.sqrt(table[:, -1])
-    known = len(arrays["votes.bias"])
+    old_labels = len(arrays["votes.bias"])
     coefficients = np.zeros((labels, len(weights)), np.float32)
-    coefficients[:known, rows] = table[:, :-1].T / np.maximum(weights[rows], 1e-6)
-    return coefficients, np.pad(arrays["votes.bias"], (0, labels - known), constant_values=-1)
+    coefficients[:old_labels, rows] = table[:, :-1].T / np.maximum(weights[rows], 1e-6)
+    bias = np.pad(arrays["votes.bias"], (0, labels - old_labels), constant_values=-1)
+    return _Linear(coefficients, bias)
 
 
-def _correction(
-    features: Any, signs: NDArray[Any], scores: NDArray[Any], costs: Floats | None
-) -> Floats:
-    """Fit a correction to the scores. As for the SVM, a score beyond its margin is no error."""
-    return _least_squares(features, np.where(signs * scores > 1, 0, signs - scores), costs)
+def _corrected(earlier: _Linear, features: sparse.csr_array, examples: Examples) -> _Linear:
+    """Fit a correction to earlier votes. As for the SVM, a score beyond its margin is no error."""
+    table = np.eye(len(earlier.bias)) if examples.soft_targets is None else examples.soft_targets
+    signs = 2 * table[examples.targets.ids] - 1  # [texts, labels]
+    scores = features @ earlier.coefficients.T + earlier.bias
+    errors = np.where(signs * scores > 1, 0, signs - scores)
+    correction = _least_squares(features, errors, examples.weights)
+    return _Linear(earlier.coefficients + correction, earlier.bias)
 
 
-def _least_squares(features: Any, wanted: NDArray[Any], costs: Floats | None) -> Floats:
+def _fit_new(features: sparse.csr_array, examples: Examples, labels: int) -> _Linear:
+    table, targets = examples.soft_targets, examples.targets.ids
+    if table is None:
+        return _fit_svm(features, targets, labels, examples.weights)
+    if not np.isin(table, (0, 1)).all():  # an SVM cannot learn probabilities
+        wanted = 2 * table[targets] - 1
+        bias = wanted.mean(0)
+        return _Linear(_least_squares(features, wanted - bias, examples.weights), bias)
+    # Each column of the table is a question of yes or no.
+    coefficients = np.zeros((labels, features.shape[1]), np.float32)
+    bias = np.zeros(labels, np.float32)
+    for label, column in enumerate(table.T):
+        no_and_yes = _fit_svm(features, column[targets].astype(int), 2, examples.weights)
+        coefficients[label] = no_and_yes.coefficients[1]
+        bias[label] = no_and_yes.bias[1]
+    return _Linear(coefficients, bias)
+
+
+def _least_squares(features: sparse.csr_array, wanted: Array, costs: Floats | None) -> Floats:
     """Fit coefficients [labels, features], held near zero as firmly as the SVM's."""
     from sklearn.linear_model import Ridge
 
@@ -125,9 +164,9 @@ def _least_squares(features: Any, wanted: NDArray[Any], costs: Floats | None) ->
 
 
 def _fit_svm(
-    features: Any, targets: NDArray[Any], labels: int, costs: Floats | None
-) -> tuple[Floats, Floats]:
-    """Fit coefficients [labels, features] and bias [labels]. A fold may lack some labels."""
+    features: sparse.csr_array, targets: Integers, labels: int, costs: Floats | None
+) -> _Linear:
+    """Fit each label against the rest. A fold may lack some labels."""
     from sklearn.svm import LinearSVC  # slow to import, and taggers never need it
 
     coefficients = np.zeros((labels, features.shape[1]), np.float32)
@@ -141,4 +180,4 @@ def _fit_svm(
         signs = np.array([-1, 1] if len(present) == 2 else [1])  # two classes share one row
         coefficients[present] = signs[:, None] * svm.coef_
         bias[present] = signs * svm.intercept_
-    return coefficients, bias
+    return _Linear(coefficients, bias)

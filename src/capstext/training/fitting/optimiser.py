@@ -22,6 +22,7 @@ class AdamW:
     ) -> None:
         """Group the parameters. `pretrained` ones get their own rate, and clipped gradients."""
         self._parameters = [*pretrained, *parameters]
+        # Each group is a slice of the parameters, with its share of the learning rate.
         self._groups = [(slice(len(pretrained), None), 1.0)]
         if pretrained:
             self._groups.append((slice(len(pretrained)), encoder_lr_ratio))
@@ -34,14 +35,19 @@ class AdamW:
     def state(self) -> dict[str, Tensor]:
         """Return the tensors themselves, so that copying into them restores a saved state."""
         parts = {"means": self._means, "squares": self._squares, "steps": self._steps}
-        return {f"{name}.{n}": each for name, part in parts.items() for n, each in enumerate(part)}
+        return {
+            f"{name}.{number}": tensor
+            for name, tensors in parts.items()
+            for number, tensor in enumerate(tensors)
+        }
 
     def step(self, loss: Tensor, learning_rate: float) -> None:
         found = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         # The fused kernel reads both in memory order, so their layouts must agree.
         gradients = [gradient.contiguous() for gradient in found]
         divisor = None
-        if len(self._groups) > 1:
+        has_pretrained = len(self._groups) > 1
+        if has_pretrained:
             # Kept for a step, they stop the allocator from giving back and refetching the heap.
             self._last_gradients = gradients
             divisor = (torch.nn.utils.get_total_norm(gradients) / _LONGEST_GRADIENT).clamp_min(1)

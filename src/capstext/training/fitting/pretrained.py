@@ -14,7 +14,7 @@ from capstext.storage.arrays import Arrays
 from capstext.storage.network import TRANSFORMER_PREFIX
 from capstext.text.bags import Floats, Integers
 from capstext.text.featuriser import Featuriser
-from capstext.training.fitting.examples import Batches
+from capstext.training.fitting.batches import Batches
 from capstext.training.fitting.frozen import fit_linear_votes, standardise
 from capstext.training.fitting.state_cache import StateCache
 
@@ -142,4 +142,4 @@ def _read_once(batches: Batches, transformer: Transformer, featuriser: Featurise
 
     assert featuriser.pieces
     if len(batches.examples.windows.ids) * sum(featuriser.pieces.widths) <= _MAX_KEPT_NUMBERS:
-        batches.read_once(read)
+        batches.keep_states_by_batch(read)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -19,6 +19,9 @@ from capstext.text.pieces import EncoderPieces
 from capstext.training.progress import Progress
 
 _WORDS_AT_ONCE = 300
+_MAX_SILENT_BATCHES = 10  # more get a progress bar
+
+_Number = TypeVar("_Number", bound=np.generic)
 
 
 class StateCache(EncoderSession):
@@ -27,16 +30,17 @@ class StateCache(EncoderSession):
     def __init__(self, sources: Sources) -> None:
         assert sources.encoder and isinstance(sources.pretrained, EncoderPieces)
         super().__init__(sources.encoder.graph, sources.encoder.weights, sources.pretrained, 1)
-        self._states: dict[bytes, NDArray[np.float16]] = {}
-        self._cores = torch.get_num_threads()
-        self._seconds, self._words = 0.0, 0
+        self._states: dict[bytes, NDArray[np.float16]] = {}  # by a text's pieces
+        self._workers = torch.get_num_threads()
+        self._seconds = 0.0
+        self._words = 0
 
     @property
     def seconds_per_word(self) -> float:
         """Say how long one core has taken."""
         return self._seconds / max(self._words, 1)
 
-    def __call__(self, pieces: Integers, sizes: Integers) -> Any:
+    def __call__(self, pieces: Integers, sizes: Integers) -> NDArray[np.floating]:
         with self.reading_ahead(pieces, sizes):
             pass
         return np.concatenate([self._states[text.tobytes()] for text in _texts(pieces, sizes)])
@@ -44,20 +48,19 @@ class StateCache(EncoderSession):
     @contextmanager
     def reading_ahead(self, pieces: Integers, sizes: Integers) -> Iterator[None]:
         """Encode the new texts in other threads, while the caller does something else."""
-        texts = {text.tobytes(): text for text in _texts(pieces, sizes)}
-        new = [text for key, text in texts.items() if key not in self._states]
-        new.sort(key=np.count_nonzero, reverse=True)
-        turns = np.cumsum(list(map(len, new))) // _WORDS_AT_ONCE
-        batches = np.split(np.arange(len(new)), np.flatnonzero(np.diff(turns)) + 1) if new else []
+        batches = self._batches_of_new(_texts(pieces, sizes))
         if batches:
             self.load()
-        pool = ThreadPoolExecutor(self._cores)
+        pool = ThreadPoolExecutor(self._workers)
         try:
-            results = pool.map(self._encode, ([new[n] for n in batch] for batch in batches))
+            results = pool.map(self._encode, batches)
             yield
-            progress = Progress("Encoding", len(batches), "batch") if len(batches) > 10 else None
+            progress = None
+            if len(batches) > _MAX_SILENT_BATCHES:
+                progress = Progress("Encoding", len(batches), "batch")
             for done, (seconds, words) in enumerate(results, 1):
-                self._seconds, self._words = self._seconds + seconds, self._words + words
+                self._seconds += seconds
+                self._words += words
                 if progress:
                     progress.report("", done)
         finally:
@@ -65,16 +68,36 @@ class StateCache(EncoderSession):
 
     def release(self) -> None:
         """Free the encoder and the states. They are made again if they are needed."""
-        self._session, self._states = None, {}
-        if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-            trim(0)  # glibc would keep the freed weights, in pieces too small for saving to reuse
+        self._session = None
+        self._states = {}
+        if sys.platform == "linux":
+            # glibc would keep the freed weights, in pieces too small for saving to reuse.
+            trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
+            if trim:
+                trim(0)
+
+    def _batches_of_new(self, texts: list[Integers]) -> list[list[Integers]]:
+        """Group the texts that have no states yet, the longest first."""
+        distinct = {text.tobytes(): text for text in texts}
+        new = [text for key, text in distinct.items() if key not in self._states]
+        new.sort(key=np.count_nonzero, reverse=True)
+        batches: dict[int, list[Integers]] = {}
+        words = 0
+        for text in new:
+            words += len(text)
+            batches.setdefault(words // _WORDS_AT_ONCE, []).append(text)
+        return list(batches.values())
 
     def _encode(self, texts: list[Integers]) -> tuple[float, int]:
-        started, sizes = time.thread_time(), np.array(list(map(len, texts)))
+        """Keep these texts' states. Return the seconds that this took, and the words."""
+        started = time.thread_time()
+        sizes = np.array([len(text) for text in texts])
         states = super().__call__(np.concatenate(texts), sizes).astype(np.float16)
-        self._states.update(zip((t.tobytes() for t in texts), _texts(states, sizes), strict=True))
+        for text, text_states in zip(texts, _texts(states, sizes), strict=True):
+            self._states[text.tobytes()] = text_states
         return time.thread_time() - started, len(states)
 
 
-def _texts(rows: NDArray[Any], sizes: Integers) -> list[Any]:
+def _texts(rows: NDArray[_Number], sizes: Integers) -> list[NDArray[_Number]]:
+    """Split an array with a row for each word into one for each text."""
     return np.split(rows, sizes.cumsum()[:-1])

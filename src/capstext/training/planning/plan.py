@@ -22,7 +22,7 @@ from capstext.storage.manifest import Manifest, Runtime
 from capstext.text.limits import MAX_LABELS
 from capstext.training.distillation.teacher import label_places
 from capstext.training.job import Job
-from capstext.training.planning.stages import Stage, fold_stages, hold_out_stages
+from capstext.training.planning.fits import PlannedFit, fold_fits, hold_out_fits
 from capstext.training.planning.training_data import TrainingData
 
 logger = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class Plan:
     data: TrainingData
     family: Family
     manifest: Manifest  # its config has every default that follows the data
-    stages: list[Stage]
+    fits: list[PlannedFit]
     are_scores_fresh: bool  # whether the scored texts are new to the job's `init_model`
     is_trial: bool = False  # whether every fit's model is wanted, and none will be saved
 
@@ -48,13 +48,13 @@ class Plan:
             return f"the dev data{chose_epoch}"
         if self.job.folds is not None:
             return f"{self.job.folds}-fold cross-validation"
-        if len(self.stages) > 2:
-            return f"held out in {len(self.stages) - 1} folds"
+        if len(self.fits) > 2:
+            return f"held out in {len(self.fits) - 1} folds"
         return f"held-out data{chose_epoch}"
 
     def regrouped(self, grouping: Grouping) -> Self:
         """Split again, with another rule for which examples must stay together."""
-        return replace(self, stages=_stages(self.job, self.data, self.manifest.config, grouping))
+        return replace(self, fits=_plan_fits(self.job, self.data, self.manifest.config, grouping))
 
 
 def make_plan(job: Job, data: TrainingData, config: Config) -> Plan:
@@ -71,19 +71,19 @@ def make_plan(job: Job, data: TrainingData, config: Config) -> Plan:
         runtime=_runtime(config, family, data, job.init_model),
         label_weights=_class_weights(config, data.draft),
     )
-    stages = _stages(job, data, config, copy_groups)
+    fits = _plan_fits(job, data, config, copy_groups)
     if job.teacher:
         label_places(manifest, job.teacher.manifest)  # to refuse a teacher that does not suit
-        _check_scores_are_fresh(stages, job.teacher, "teacher")
+        _check_scores_are_fresh(fits, job.teacher, "teacher")
     are_scores_fresh = True
     if job.init_model:
-        are_scores_fresh = _check_scores_are_fresh(stages, job.init_model, "--init")
+        are_scores_fresh = _check_scores_are_fresh(fits, job.init_model, "--init")
     return Plan(
         job=job,
         data=data,
         family=family,
         manifest=manifest,
-        stages=stages,
+        fits=fits,
         are_scores_fresh=are_scores_fresh,
     )
 
@@ -118,14 +118,16 @@ def _runtime(
     return family.runtime(config).model_copy(update=facts)
 
 
-def _stages(job: Job, data: TrainingData, config: Config, grouping: Grouping) -> list[Stage]:
+def _plan_fits(
+    job: Job, data: TrainingData, config: Config, grouping: Grouping
+) -> list[PlannedFit]:
     if data.dev:
-        return [Stage("Training", train=data.corpus, dev=data.dev, scored=data.dev)]
+        return [PlannedFit("Training", train=data.corpus, dev=data.dev, scored=data.dev)]
     if job.folds is not None:
         splits = make_folds(data.corpus, job.folds, config.seed, grouping)
-        return fold_stages(data.corpus, splits, config, grouping)
+        return fold_fits(data.corpus, splits, config, grouping)
     teacher = job.teacher.network if job.teacher else None
-    return hold_out_stages(data.corpus, config, teacher, grouping)
+    return hold_out_fits(data.corpus, config, teacher, grouping)
 
 
 def _class_weights(config: Config, draft: Manifest) -> tuple[float, ...]:
@@ -150,9 +152,9 @@ def _class_weights(config: Config, draft: Manifest) -> tuple[float, ...]:
     return tuple(given.get(number, 1.0) for number in range(len(counts)))
 
 
-def _check_scores_are_fresh(stages: list[Stage], earlier: Bundle, role: str) -> bool:
+def _check_scores_are_fresh(fits: list[PlannedFit], earlier: Bundle, role: str) -> bool:
     """Say whether an earlier model never learned from the scored texts, and warn if it did."""
-    scored = [stage.scored for stage in stages if stage.scored]
+    scored = [fit.scored for fit in fits if fit.scored]
     if not scored:
         return True
     arrays = earlier.network.arrays

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from capstext.config import CHOSEN_AFRESH, FIXED_BY_INIT, Config
 from capstext.data.corpus import Corpus
@@ -18,19 +17,25 @@ from capstext.text.spans import OUTSIDE, spans_of
 logger = logging.getLogger(__name__)
 
 
-def continued_settings(earlier: Config, settings: Mapping[str, Any]) -> dict[str, Any]:
+def continued_settings(earlier: Config, settings: Mapping[str, object]) -> dict[str, object]:
     """Lay the user's settings over the saved model's, less those that followed its data."""
-    chosen, kept = dict(validated(settings)), earlier.model_dump(exclude=set(CHOSEN_AFRESH))
+    chosen = dict(validated(settings))
+    kept = earlier.model_dump(exclude=set(CHOSEN_AFRESH))
     for name in settings.keys() & FIXED_BY_INIT:
-        pair = chosen[name], kept[name]
-        # A model records a source by its last name, and a Hub model with its commit.
         if name in ("vectors", "encoder"):
-            pair = Path(str(pair[0])).name.split("@")[0], Path(str(pair[1])).name.split("@")[0]
-        if pair[0] != pair[1]:
+            is_same = _source_name(chosen[name]) == _source_name(kept[name])
+        else:
+            is_same = chosen[name] == kept[name]
+        if not is_same:
             raise CapstextError(
                 f"--init keeps the saved model's {name}, {kept[name]}. Leave it out."
             )
     return kept | {name: value for name, value in settings.items() if name not in FIXED_BY_INIT}
+
+
+def _source_name(source: object) -> str:
+    """Cut off a source's folders and any Hub commit, which a model records in its own way."""
+    return Path(str(source)).name.partition("@")[0]
 
 
 def in_terms_of(corpus: Corpus, earlier: Manifest, *, may_fade: bool) -> Corpus:

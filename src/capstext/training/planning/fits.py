@@ -13,51 +13,58 @@ from capstext.data.known_texts import are_copies
 from capstext.data.splits import Split, hold_out, make_folds
 from capstext.storage.network import SavedNetwork
 
-_MIN_FRESH = 10
+_MIN_FRESH = 10  # rows that a teacher never learned from, for its student to be scored on them
 
 
-class Stage(NamedTuple):
-    """One fit. The last stage's model is the one saved."""
+class PlannedFit(NamedTuple):
+    """One model's share of the data. A run saves the model of its last fit."""
 
-    name: str
+    name: str  # of its progress bar, and of its checkpoint
     train: Corpus
     dev: Corpus | None = None  # watched after each epoch; early stopping follows it
     scored: Corpus | None = None  # what gives the held-out scores
 
 
-def hold_out_stages(
+def hold_out_fits(
     corpus: Corpus, config: Config, teacher: SavedNetwork | None, grouping: Grouping = copy_groups
-) -> list[Stage]:
+) -> list[PlannedFit]:
+    """Plan the fits of a run that is given neither dev data nor a number of folds."""
     if config.scored_examples and config.refit and config.holdout and not teacher:
-        count = min(max(round(1 / config.holdout), 2), len(set(grouping(corpus).tolist())))
-        needed = math.ceil(config.scored_examples * count / len(corpus))
-        if needed > 1 and count > 1:
-            splits = make_folds(corpus, count, config.seed, grouping)[:needed]
-            return fold_stages(
-                corpus, _keeping_lone_examples(corpus, splits, grouping), config, grouping
-            )
+        # With little data, one held-out part scores too few examples, so several take turns.
+        groups = len(set(grouping(corpus).tolist()))
+        folds = min(max(round(1 / config.holdout), 2), groups)
+        needed = math.ceil(config.scored_examples * folds / len(corpus))
+        if needed > 1 and folds > 1:
+            splits = make_folds(corpus, folds, config.seed, grouping)[:needed]
+            splits = _keeping_lone_examples(corpus, splits, grouping)
+            return fold_fits(corpus, splits, config, grouping)
     split = None
     if teacher and config.holdout:
         split = _teachers_split(corpus, config.holdout, teacher, grouping)
     kept, held = _held_out(corpus, config, grouping, split)
     if held is None:
-        return [Stage("Training", corpus)]
+        return [PlannedFit("Training", corpus)]
     if config.refit:
-        return [Stage("Scoring fit", kept, held, held), Stage("Final fit", corpus)]
-    return [Stage("Training", kept, held, held)]
+        return [
+            PlannedFit("Scoring fit", kept, dev=held, scored=held),
+            PlannedFit("Final fit", corpus),
+        ]
+    return [PlannedFit("Training", kept, dev=held, scored=held)]
 
 
-def fold_stages(
+def fold_fits(
     corpus: Corpus, splits: list[Split], config: Config, grouping: Grouping = copy_groups
-) -> list[Stage]:
-    stages = []
+) -> list[PlannedFit]:
+    fits = []
     for number, split in enumerate(splits, 1):
         kept, held = (corpus.select(rows) for rows in split)
-        if _has_labels(held):
-            # Stopping on the scored fold would flatter its score.
-            train, dev = _held_out(kept, config, grouping) if config.patience else (kept, held)
-            stages.append(Stage(f"Fold {number} of {len(splits)}", train, dev, held))
-    return [*stages, Stage("Final fit", corpus)]
+        if not _has_labels(held):
+            continue
+        dev: Corpus | None = held
+        if config.patience:  # stopping on the scored fold would flatter its score
+            kept, dev = _held_out(kept, config, grouping)
+        fits.append(PlannedFit(f"Fold {number} of {len(splits)}", kept, dev=dev, scored=held))
+    return [*fits, PlannedFit("Final fit", corpus)]
 
 
 def _keeping_lone_examples(corpus: Corpus, splits: list[Split], grouping: Grouping) -> list[Split]:
@@ -73,15 +80,17 @@ def _teachers_split(
     corpus: Corpus, share: float, teacher: SavedNetwork, grouping: Grouping
 ) -> Split | None:
     """Hold out the rows that the teacher never learned from, or failing those its own split."""
-    own = teacher.manifest.config
+    config = teacher.manifest.config
     groups = grouping(corpus)
     is_learned = are_copies(corpus, teacher.arrays["text_hashes"])
     held = np.flatnonzero(~np.isin(groups, groups[is_learned]))
     if len(held) < _MIN_FRESH:
-        return hold_out(corpus, own.holdout, own.seed, grouping) if own.holdout else None
-    if len(held) > 2 * max(share, own.holdout or 0) * len(corpus):  # it had other data
+        return hold_out(corpus, config.holdout, config.seed, grouping) if config.holdout else None
+    if len(held) > 2 * max(share, config.holdout or 0) * len(corpus):
+        # The teacher had other data, so only a part of these rows is needed.
         fresh = corpus.select(held.tolist())
-        held = held[hold_out(fresh, share * len(corpus) / len(fresh), own.seed, grouping)[1]]
+        _, chosen = hold_out(fresh, share * len(corpus) / len(fresh), config.seed, grouping)
+        held = held[chosen]
     return np.setdiff1d(np.arange(len(corpus)), held).tolist(), held.tolist()
 
 

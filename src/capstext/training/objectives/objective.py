@@ -1,0 +1,45 @@
+"""What training asks of each kind of answer."""
+
+from abc import ABC, abstractmethod
+
+from torch import Tensor
+
+from capstext.data.corpus import Corpus
+from capstext.families import family_of
+from capstext.outputs.scores import HeldOut
+from capstext.storage.manifest import Manifest
+from capstext.text.bags import Floats
+from capstext.training.objectives.targets import Targets
+
+
+class Objective(ABC):
+    """Scores are [rows, labels]. Targets are labels' numbers, [rows], or else [rows, labels]."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self.manifest = manifest
+        self.head = family_of(manifest.config.preset, manifest.task).head_class(manifest.config)
+
+    @abstractmethod
+    def targets(self, corpus: Corpus) -> Targets: ...
+
+    @abstractmethod
+    def summed_loss(self, scores: Tensor, targets: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def count_right(self, scores: Tensor, targets: Tensor) -> int: ...
+
+    @abstractmethod
+    def harden(self, targets: Tensor) -> Tensor:
+        """Turn any probabilities into the answers that `count_right` takes."""
+
+    @abstractmethod
+    def soften(self, probabilities: Floats, temperature: float) -> Floats:
+        """Turn a teacher's probabilities for the student's labels into targets."""
+
+    @abstractmethod
+    def with_usual_calibration(self) -> Manifest:
+        """Give a new model the calibration that held-out data tends to choose."""
+
+    @abstractmethod
+    def calibrated(self, held_out: HeldOut) -> Manifest:
+        """Return the manifest with all that these held-out scores decide."""
