@@ -47,6 +47,7 @@ def test_a_tagger_is_scored_by_token():
 
 def test_a_system_name_carries_options():
     assert capstext_options("cnn:epochs=2,dilations=[1,2],vectors=hf:a/b") == {
+        "preset": "fast",
         "arch": "cnn",
         "vectors": "hf:a/b",
         "set": {"epochs": 2, "dilations": [1, 2]},

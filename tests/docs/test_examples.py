@@ -49,7 +49,7 @@ def studies(monkeypatch):
     Path("gd.txt").write_text(sentences)
     files = {"trec": Path("trec.lines"), "gd": Path("gd.txt")}
     monkeypatch.setattr(
-        "capstext.study.catalogue.find", lambda file, folder: files[file.name.split("/")[0]]
+        "capstext.study.catalogue.find_file", lambda file, folder: files[file.name.split("/")[0]]
     )
 
 

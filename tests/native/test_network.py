@@ -49,7 +49,7 @@ def case(request, tmp_path_factory):
         probes = [*inputs, [], ["Zzz"], [word for words in inputs * 6 for word in words]]
     vectors = toy.write_vectors(tmp_path_factory.mktemp("vectors") / "vectors.txt")
     settings = settings | {"epochs": 2, "holdout": 0, "spelling": True, "learning_rate": 0.05}
-    model = capstext.train(inputs, labels, vectors=vectors, set=settings)
+    model = capstext.train(inputs, labels, preset="fast", vectors=vectors, set=settings)
     return pipeline_of(model).bundle, probes
 
 

@@ -56,11 +56,19 @@ CASES = [
 ]
 
 
+def texts_after_a_filler(count, seed=0):
+    """The tiny RoBERTa knows words only after a space, so no cue may come first."""
+    texts, labels = toy.texts(count, seed)
+    return [f"the {text}" for text in texts], labels
+
+
 @pytest.fixture(scope="module", params=CASES, ids=lambda case: "-".join(map(str, case)))
 def case(request, tmp_path_factory):
     task, arch, vectors, settings = request.param
     folder = tmp_path_factory.mktemp("case")
     make = toy.sentences if task == "tag" else toy.texts
+    if (task, vectors) == ("classify", "roberta"):
+        make = texts_after_a_filler
     source = toy.write_vectors(folder / "vectors.txt") if vectors == "file" else "none"
     settings = toy.QUICK | settings | {"refit": False}
     if settings.get("preset") == "paper" and task == "tag":
