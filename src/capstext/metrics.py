@@ -2,21 +2,20 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from heapq import nlargest
-from itertools import chain
 from statistics import fmean, stdev
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from capstext.text.limits import MAX_LABELS
-from capstext.text.spans import spans_of
+from capstext.text.spans import Span, spans_of
 
 _Confidences = NDArray[np.floating]
-_Counts = Counter[Any]  # by label
+_Label = TypeVar("_Label", bound=str | int)
 
 CALIBRATION_BINS = 15
 _USUAL_MIN_CONFIDENCES = 0.5, 0.7, 0.8, 0.9, 0.95, 0.99
@@ -31,13 +30,17 @@ class LabelScores:
 
     @classmethod
     def of(cls, right: int, predicted: int, true: int) -> "LabelScores":
-        f1 = 2 * right / max(true + predicted, 1)
-        return cls(right / max(predicted, 1), right / max(true, 1), f1, true)
+        return cls(
+            precision=right / max(predicted, 1),
+            recall=right / max(true, 1),
+            f1=2 * right / max(true + predicted, 1),
+            count=true,
+        )
 
 
 @dataclass(frozen=True)
 class Coverage:
-    """The share of inputs that are answered at a least confidence, and the accuracy on those."""
+    """The share of inputs that are answered at `min_confidence`, and the accuracy on those."""
 
     min_confidence: float
     coverage: float
@@ -46,47 +49,104 @@ class Coverage:
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation:
-    """Scores over `count` texts or tagged words. Shares run from 0 to 1."""
+    """Scores on labelled data. Shares run from 0 to 1, and a score that does not apply is None.
+
+    Attributes:
+        count: How many texts or tagged words were scored.
+        accuracy: The share that is right. A text with several labels needs all of them right.
+        macro_f1: The mean F1 of the labels that are true or predicted at least once.
+        per_label: Each label's `precision`, `recall`, `f1` and `count`.
+        confusion: The count for each true label, and within it for each predicted label.
+        calibration_error: The mean gap between confidence and accuracy.
+        majority_baseline: The accuracy of always answering the commonest training label.
+        coverage: At each `min_confidence`, the `coverage` and the `accuracy` of the answers.
+        unseen_count: For a tagger, how many of the words the training data does not hold.
+        unseen_accuracy: The accuracy on those.
+        known_accuracy: The accuracy on the other words.
+        shuffled_accuracy: The accuracy with each text's words in random order, if asked for.
+        micro_f1: For texts with several labels, the F1 over all their labels.
+        span_precision: For tags that mark spans, the share of found spans that match exactly.
+        span_recall: The share of true spans that are found.
+        span_f1: The harmonic mean of those two.
+        per_span_label: The same scores for each kind of span.
+        per_column: For a tagger of several columns, each column's accuracy.
+        per_column_known: The same, on words that the training data holds.
+        per_column_unseen: The same, on the other words.
+        raw: From a treebank's raw text, the F1 of tokens, sentences and so on, if asked for.
+
+    Examples:
+        >>> import capstext
+        >>> model = capstext.load("messages")
+        >>> scores = model.evaluate(["I forgot my password"], ["account"])
+        >>> scores.per_label["account"].recall
+        1.0
+        >>> scores.to_dict()["count"]
+        1
+    """
 
     count: int
     accuracy: float
     macro_f1: float
     per_label: dict[str | int, LabelScores]
-    confusion: dict[str | int, dict[str | int, int]]  # true label -> predicted label -> count
+    confusion: dict[str | int, dict[str | int, int]]
     calibration_error: float
-    majority_baseline: float  # the accuracy of always answering the commonest training label
+    majority_baseline: float
     coverage: list[Coverage]
-    unseen_count: int | None = None  # taggers: words that the training data does not hold
+    unseen_count: int | None = None
     unseen_accuracy: float | None = None
-    shuffled_accuracy: float | None = None  # with each text's words in random order
-    micro_f1: float | None = None  # for multi-label data, where `accuracy` is of whole sets
-    span_precision: float | None = None  # for tags that mark spans, which must match exactly
+    shuffled_accuracy: float | None = None
+    micro_f1: float | None = None
+    span_precision: float | None = None
     span_recall: float | None = None
     span_f1: float | None = None
     per_span_label: dict[str, LabelScores] | None = None
-    per_column: dict[str, float] | None = None  # for joint tags, each column's accuracy
-    known_accuracy: float | None = None  # taggers: on the words that the training data holds
+    per_column: dict[str, float] | None = None
+    known_accuracy: float | None = None
     per_column_known: dict[str, float] | None = None
     per_column_unseen: dict[str, float] | None = None
-    raw: dict[str, float] | None = None  # from raw text, the F1 of tokens, sentences and so on
+    raw: dict[str, float] | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
 
-def headline(result: Any) -> list[list[str]]:
-    """Name and format the main scores of an `Evaluation`, or of a saved model's validation."""
-    scores = {
-        "Accuracy" if result.micro_f1 is None else "Accuracy of whole sets": result.accuracy,
+class MainScores(Protocol):
+    """What an `Evaluation` and a saved model's `Validation` both have."""
+
+    @property
+    def accuracy(self) -> float: ...
+    @property
+    def macro_f1(self) -> float: ...
+    @property
+    def micro_f1(self) -> float | None: ...
+    @property
+    def span_f1(self) -> float | None: ...
+    @property
+    def unseen_accuracy(self) -> float | None: ...
+    @property
+    def per_column(self) -> dict[str, float] | None: ...
+    @property
+    def calibration_error(self) -> float: ...
+    @property
+    def majority_baseline(self) -> float: ...
+
+
+def headline(result: MainScores) -> list[list[str]]:
+    """Name and format the main scores."""
+    accuracy_name = "Accuracy" if result.micro_f1 is None else "Accuracy of whole sets"
+    shares = {
+        accuracy_name: result.accuracy,
         "Micro F1": result.micro_f1,
         "Span F1": result.span_f1,
-        **{f"Accuracy of {name}": each for name, each in (result.per_column or {}).items()},
-        "Accuracy on unseen words": result.unseen_accuracy,
-        "Accuracy, words shuffled": getattr(result, "shuffled_accuracy", None),
-        "Macro F1": result.macro_f1,
     }
+    for column, accuracy in (result.per_column or {}).items():
+        shares[f"Accuracy of {column}"] = accuracy
+    shares["Accuracy on unseen words"] = result.unseen_accuracy
+    if isinstance(result, Evaluation):
+        shares["Accuracy, words shuffled"] = result.shuffled_accuracy
+    shares["Macro F1"] = result.macro_f1
     return [
-        *([name, f"{score:.1%}"] for name, score in scores.items() if score is not None),
+        *([name, f"{share:.1%}"] for name, share in shares.items() if share is not None),
         ["Calibration error", f"{result.calibration_error:.3f}"],
         ["Majority baseline", f"{result.majority_baseline:.1%}"],
     ]
@@ -116,15 +176,17 @@ def score(
     pairs = Counter(zip(truth, predicted, strict=True))
     true_counts, predicted_counts = Counter(truth), Counter(predicted)
     right = Counter({label: pairs[label, label] for label in true_counts})
-    per_label = _per_label(right, predicted_counts, true_counts)
-    correct = np.array([a == b for a, b in zip(truth, predicted, strict=True)], bool)
-    tabled = per_label if len(per_label) <= 2 * MAX_LABELS else {}  # the matrix is their square
+    per_label = scores_per_label(right, predicted_counts, true_counts)
+    correct = np.array([true == guess for true, guess in zip(truth, predicted, strict=True)], bool)
+    confusion = {}
+    if len(per_label) <= 2 * MAX_LABELS:  # it grows with their square
+        confusion = {true: {guess: pairs[true, guess] for guess in per_label} for true in per_label}
     return Evaluation(
         count=len(truth),
         accuracy=float(correct.mean()),
         macro_f1=fmean(scores.f1 for scores in per_label.values()),
         per_label=per_label,
-        confusion={true: {guess: pairs[true, guess] for guess in tabled} for true in tabled},
+        confusion=confusion,
         calibration_error=calibration_error(confidences, correct),
         majority_baseline=true_counts[majority] / len(truth),
         coverage=coverage(confidences, correct, min_confidence, confidences),
@@ -134,37 +196,12 @@ def score(
     )
 
 
-def score_sets(
-    truth: Sequence[Collection[str | int]],
-    predicted: Sequence[Mapping[str | int, float]],
-    *,
-    majority: str | int,
-    min_confidence: float | None = None,
-) -> Evaluation:
-    """Score multi-label data. Each prediction maps its labels to their probabilities."""
-    pairs = list(zip(truth, predicted, strict=True))
-    right = Counter(label for true, given in pairs for label in given if label in true)
-    given_counts, true_counts = (Counter(chain.from_iterable(side)) for side in (predicted, truth))
-    per_label = _per_label(right, given_counts, true_counts)
-    confidences = np.array([each for given in predicted for each in given.values()])
-    correct = np.array([label in true for true, given in pairs for label in given], bool)
-    surest = np.array([max(given.values(), default=-1) for given in predicted])
-    return Evaluation(
-        count=len(truth),
-        accuracy=fmean(set(true) == set(given) for true, given in pairs),
-        micro_f1=LabelScores.of(right.total(), given_counts.total(), true_counts.total()).f1,
-        macro_f1=fmean([scores.f1 for scores in per_label.values()] or [0]),
-        per_label=per_label,
-        confusion={},
-        calibration_error=calibration_error(confidences, correct),
-        majority_baseline=fmean(set(true) == {majority} for true in truth),
-        coverage=coverage(confidences, correct, min_confidence, surest),
-    )
-
-
-def _per_label(right: _Counts, given: _Counts, true: _Counts) -> dict[Any, LabelScores]:
-    labels = sorted(true | given, key=label_order)
-    return {label: LabelScores.of(right[label], given[label], true[label]) for label in labels}
+def scores_per_label(
+    right: Counter[_Label], predicted: Counter[_Label], true: Counter[_Label]
+) -> dict[_Label, LabelScores]:
+    """Score each label, from how often it was rightly predicted, predicted, and true."""
+    labels = sorted(true | predicted, key=label_order)
+    return {label: LabelScores.of(right[label], predicted[label], true[label]) for label in labels}
 
 
 def _accuracy(correct: NDArray[np.bool_]) -> float | None:
@@ -174,11 +211,17 @@ def _accuracy(correct: NDArray[np.bool_]) -> float | None:
 def coverage(
     confidences: _Confidences, correct: NDArray[np.bool_], asked: float | None, surest: _Confidences
 ) -> list[Coverage]:
-    """Tabulate accuracy by threshold. `surest` holds each input's highest confidence."""
+    """Tabulate accuracy at the usual thresholds, and at any that the user `asked` for.
+
+    `surest` holds each input's highest confidence.
+    """
+    thresholds = set(_USUAL_MIN_CONFIDENCES)
+    if asked:
+        thresholds.add(asked)
     rows = []
-    for least in sorted({*_USUAL_MIN_CONFIDENCES, asked or _USUAL_MIN_CONFIDENCES[0]}):
-        accuracy = _accuracy(correct[confidences >= least])
-        rows.append(Coverage(least, float((surest >= least).mean()), accuracy))
+    for threshold in sorted(thresholds):
+        answered = float((surest >= threshold).mean())
+        rows.append(Coverage(threshold, answered, _accuracy(correct[confidences >= threshold])))
     return rows
 
 
@@ -186,42 +229,61 @@ def with_span_scores(
     result: Evaluation, truth: Iterable[Sequence[str]], predicted: Iterable[Sequence[str]]
 ) -> Evaluation:
     """Add scores over whole spans. Both sides hold a list of tags for each sentence."""
-    true, found = (
-        {(number, span) for number, tags in enumerate(sentences) for span in spans_of(tags)}
-        for sentences in (truth, predicted)
+    true_spans = _numbered_spans(truth)
+    predicted_spans = _numbered_spans(predicted)
+    right_spans = true_spans & predicted_spans
+    overall = LabelScores.of(len(right_spans), len(predicted_spans), len(true_spans))
+    per_label = scores_per_label(
+        right=Counter(span.label for _, span in right_spans),
+        predicted=Counter(span.label for _, span in predicted_spans),
+        true=Counter(span.label for _, span in true_spans),
     )
-    counts = [Counter(span.label for _, span in spans) for spans in (true & found, found, true)]
-    overall = LabelScores.of(*(count.total() for count in counts))
     return replace(
         result,
         span_precision=overall.precision,
         span_recall=overall.recall,
         span_f1=overall.f1,
-        per_span_label=dict(sorted(_per_label(*counts).items())),
+        per_span_label=dict(sorted(per_label.items())),
     )
+
+
+def _numbered_spans(sentences: Iterable[Sequence[str]]) -> set[tuple[int, Span]]:
+    return {(number, span) for number, tags in enumerate(sentences) for span in spans_of(tags)}
 
 
 def with_column_scores(
     result: Evaluation, right: Mapping[str, _Confidences], unseen: NDArray[np.bool_] | None
 ) -> Evaluation:
     """Add each column's accuracy, given 1 or 0 for each word, or NaN for one that is not scored."""
-
-    def accuracies(rows: Any) -> dict[str, float]:
-        scored = {name: own[rows][~np.isnan(own[rows])] for name, own in right.items()}
-        return {name: float(own.mean(dtype=float)) for name, own in scored.items() if len(own)}
-
+    if not right:
+        return result
+    result = replace(result, per_column=_column_accuracies(right, slice(None)))
     if unseen is None:
-        return replace(result, per_column=accuracies(...))
-    known, others = accuracies(~unseen), accuracies(unseen)
+        return result
     return replace(
-        result, per_column=accuracies(...), per_column_known=known, per_column_unseen=others
+        result,
+        per_column_known=_column_accuracies(right, ~unseen),
+        per_column_unseen=_column_accuracies(right, unseen),
     )
 
 
-def label_order(label: str | int) -> tuple[bool, int, str]:
+def _column_accuracies(
+    right: Mapping[str, _Confidences], rows: slice | NDArray[np.bool_]
+) -> dict[str, float]:
+    accuracies = {}
+    for name, column in right.items():
+        marks = column[rows]
+        scored = marks[~np.isnan(marks)]
+        if len(scored):
+            accuracies[name] = float(scored.mean(dtype=float))
+    return accuracies
+
+
+def label_order(label: str | int) -> tuple[int, int, str]:
     """Return a sort key that puts numbers first, in numeric order, and then text."""
-    is_number = not isinstance(label, str) or (label.isdecimal() and len(label) < 19)
-    return not is_number, int(label) if is_number else 0, str(label)
+    if not isinstance(label, str) or (label.isdecimal() and len(label) < 19):
+        return 0, int(label), str(label)
+    return 1, 0, label
 
 
 def confidence_bins(confidences: _Confidences) -> NDArray[np.intp]:
@@ -242,9 +304,10 @@ def fold_interval(accuracies: Sequence[float], count: int, t: float) -> tuple[fl
     """
     mean = fmean(accuracies)
     spread = t * stdev(accuracies) / math.sqrt(len(accuracies))
-    z = 1.96
+    z = 1.96  # the normal distribution's 97.5% quantile
     shrink = 1 + z * z / count
     centre = (mean + z * z / (2 * count)) / shrink
     wilson = z * math.sqrt(mean * (1 - mean) / count + (z / (2 * count)) ** 2) / shrink
-    low, high = min(mean - spread, centre - wilson), max(mean + spread, centre + wilson)
+    low = min(mean - spread, centre - wilson)
+    high = max(mean + spread, centre + wilson)
     return max(low, 0.0), min(high, 1.0)

@@ -14,9 +14,9 @@ from sklearn.metrics import accuracy_score, f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import capstext
-from capstext import metrics
 from capstext.data.read_options import ReadOptions
 from capstext.formats.labelled import read_corpus
+from capstext.outputs.label_set import score_sets
 
 TEXTS, LABELS = toy.mixed_texts(30, seed=1)
 
@@ -139,7 +139,7 @@ def test_a_single_label_model_refuses_sets(classifier):
 @given(st.lists(st.tuples(*[st.sets(st.sampled_from("abcd"))] * 2)))
 def test_scores_agree_with_scikit_learn(pairs):
     truth, guesses = zip(({"a"}, {"b"}), *pairs, strict=True)
-    result = metrics.score_sets(truth, [dict.fromkeys(g, 0.9) for g in guesses], majority="a")
+    result = score_sets(truth, [dict.fromkeys(g, 0.9) for g in guesses], majority="a")
     sides = list(map(MultiLabelBinarizer().fit([*truth, *guesses]).transform, (truth, guesses)))
     expected = [f1_score(*sides, average=kind, zero_division=0) for kind in ("micro", "macro")]
     assert [result.micro_f1, result.macro_f1] == pytest.approx(expected)

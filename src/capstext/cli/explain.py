@@ -59,7 +59,7 @@ def _print_shaded(result: "Explanation", field: str) -> None:
     from capstext.scoring.explanation.display import shaded_parts
 
     line = Text("  ")
-    for text, _, colour in shaded_parts(result, field):
+    for text, _, colour in shaded_parts(result.words, field):
         line.append(text, colour and f"black on #{colour}")
     Console().print(line, soft_wrap=True)
 

@@ -38,7 +38,8 @@ class Batch:
     scorer: Scorer
     decisions: Decisions = field(init=False)  # the labeller writes them
     added_columns: dict[str, Sequence[Cell]] = field(default_factory=dict)  # each [examples]
-    withheld: Sequence[int] = ()  # the examples that are to get no answer after all
+    # The examples that are to get no answer after all, once every component has run.
+    withheld: set[int] = field(default_factory=set)
 
 
 class Component:

@@ -38,7 +38,8 @@ class Labeller(Component):
             yield from self.scorer.in_blocks(part)
 
     def annotate(self, batch: Batch) -> None:
-        output, min_confidence = self.output, batch.options.min_confidence
+        output = self.output
+        min_confidence = batch.options.min_confidence
         scores = batch.scorer.score_block(batch.examples)
         probabilities = output.probabilities(scores)
         if batch.inputs:
@@ -51,14 +52,14 @@ class Labeller(Component):
         """Set scores beside the truth, and beside what the other components made of it."""
         tokens = gold.unit.tokens(gold.inputs)
         is_unseen = np.array([known_form(token) not in self.known_words for token in tokens])
-        scored = HeldOut(
+        held_out = HeldOut(
             scores=scores,
             truth=gold.row_answers(),
             unseen=is_unseen if tokens else None,
             source_rows=gold.source_rows,
             checks=checks,
         )
-        return self.output.with_partial_truths(scored, gold)
+        return self.output.with_partial_truths(held_out, gold)
 
 
 def _check_scales(saved: SavedNetwork) -> None:

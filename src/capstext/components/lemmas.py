@@ -11,7 +11,7 @@ from capstext.components.component import Batch, Component
 from capstext.components.labeller import Labeller
 from capstext.data.columns import BLANK, split_tag
 from capstext.data.corpus import Corpus
-from capstext.outputs.scores import Checks, Scores
+from capstext.outputs.scores import Checks, Prediction, Scores
 from capstext.storage.component_files import ComponentFiles
 from capstext.text.bags import Integers, spans
 from capstext.text.lemmas import CASINGS, Lemmatiser
@@ -54,14 +54,17 @@ class Lemmas(Component):
 
     def __init__(self, lemmatiser: Lemmatiser, labeller: Labeller) -> None:
         manifest = labeller.manifest
-        self._lemmatiser, self._output = lemmatiser, labeller.output
+        self._lemmatiser = lemmatiser
+        self._output = labeller.output
         (self._column,) = manifest.open_columns
         place = manifest.columns.tag_columns.index(self._column)
         # For each of the network's tags, what stands before the lemma and what stands after.
         self._around: dict[str, tuple[str, str]] = {}
         for tag in map(str, manifest.labels):
             values = split_tag(tag, manifest.label_columns) if manifest.label_columns else []
-            self._around[tag] = " ".join([*values[:place], ""]), " ".join(["", *values[place:]])
+            before = "".join(f"{value} " for value in values[:place])
+            after = "".join(f" {value}" for value in values[place:])
+            self._around[tag] = before, after
         self._whole_tag = memoised(self._with_lemma, _REMEMBERED_WORDS)
 
     def annotate(self, batch: Batch) -> None:
@@ -84,11 +87,11 @@ class Lemmas(Component):
     def _lemma(self, word: str, tag: str, is_first: bool) -> str:
         return self._lemmatiser.lemma(" ".join(visible(word).split()), tag, is_first) or BLANK
 
-    def _with_lemma(self, word: str, tag: str | None, is_first: bool) -> str | None:
+    def _with_lemma(self, word: str, tag: Prediction, is_first: bool) -> Prediction:
         if tag is None:  # the model abstained
             return None
-        before, after = self._around[tag]
-        return before + self._lemma(word, tag, is_first) + after
+        before, after = self._around[str(tag)]
+        return before + self._lemma(word, str(tag), is_first) + after
 
 
 def _are_first(sizes: Integers) -> list[bool]:

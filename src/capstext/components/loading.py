@@ -6,6 +6,7 @@ from importlib.util import find_spec
 
 from capstext.components.component import Component
 from capstext.components.labeller import Labeller
+from capstext.errors import CapstextError
 from capstext.storage.component_files import ComponentFiles
 
 _NAME = re.compile("[a-z][a-z_]*")  # so a model can name nothing outside this package
@@ -13,7 +14,12 @@ _NAME = re.compile("[a-z][a-z_]*")  # so a model can name nothing outside this p
 
 def load_component(saved: ComponentFiles, labeller: Labeller) -> Component:
     module = f"{__package__}.{saved.name}"
-    if not _NAME.fullmatch(saved.name) or not find_spec(module):
-        raise ValueError(f"there is no component {saved.name!r}")
+    if not _NAME.fullmatch(saved.name):
+        raise ValueError(f"no component can be named {saved.name!r}")
+    if not find_spec(module):
+        raise CapstextError(
+            f"The model has a component, {saved.name!r}, that this capstext lacks. "
+            "Upgrade capstext to load this newer model."
+        )
     component: Component = import_module(module).load(saved, labeller)
     return component

@@ -1,7 +1,7 @@
 """Check what a Python caller passed, and hand it on in blocks of bounded size."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,11 +13,13 @@ Item = TypeVar("Item")
 
 BLOCK_INPUTS = 4096
 _BLOCK_CHARACTERS = 500_000
+_SURELY_SMALL = MAX_TEXT_BYTES // 4  # in characters, each of which takes at most four bytes
 
 
 def blocks(
     items: Iterable[Item], characters: Callable[[Item], int], most: int = BLOCK_INPUTS
 ) -> Iterator[list[Item]]:
+    """Group items, ending a block at `most` of them, or when it holds much text."""
     block: list[Item] = []
     total = 0
     for item in items:
@@ -34,21 +36,21 @@ def sentence_length(tokens: Sequence[str]) -> int:
     return sum(map(len, tokens))
 
 
-def checked_texts(inputs: Any) -> list[str]:
-    is_column = isinstance(inputs, np.ndarray) and inputs.shape[1:] == (1,)
-    texts = as_list(inputs[:, 0] if is_column else inputs)
+def checked_texts(inputs: object) -> list[str]:
+    if isinstance(inputs, np.ndarray) and inputs.shape[1:] == (1,):
+        inputs = inputs[:, 0]  # a table of one column
+    texts = as_list(inputs)
     for number, text in enumerate(texts):
-        if type(text) is not str or len(text) > MAX_TEXT_BYTES // 4:
+        if type(text) is not str or len(text) > _SURELY_SMALL:
             texts[number] = _checked_text(text, number)
     return texts
 
 
-def checked_sentences(inputs: Any) -> list[Any]:
-    """Return token lists and raw sentences."""
-    sentences: list[Any] = []
+def checked_sentences(inputs: object) -> list[str | list[str]]:
+    """Return each sentence as it was given: as raw text, or as a list of tokens."""
+    sentences: list[str | list[str]] = []
     for number, sentence in enumerate(map(plain, as_list(inputs))):
-        is_other = isinstance(sentence, Mapping | Set) or hasattr(sentence, "shape")
-        if isinstance(sentence, str) or is_other or not isinstance(sentence, Iterable):
+        if type(sentence) is not list and not _may_hold_tokens(sentence):
             sentences.append(_checked_text(sentence, number))
             continue
         tokens = [token if type(token) is str else plain(token) for token in sentence]
@@ -60,7 +62,13 @@ def checked_sentences(inputs: Any) -> list[Any]:
     return sentences
 
 
-def _checked_text(given: Any, number: int) -> str:
+def _may_hold_tokens(sentence: object) -> bool:
+    if isinstance(sentence, str | Mapping | Set) or hasattr(sentence, "shape"):
+        return False
+    return isinstance(sentence, Iterable)
+
+
+def _checked_text(given: object, number: int) -> str:
     text = plain(given)
     if isinstance(text, str):
         check_size(text, f"Input {number + 1}")

@@ -10,31 +10,44 @@ from dataclasses import replace
 from os.path import commonprefix
 
 from capstext.data.corpus import Corpus
-from capstext.data.labels import Label
+from capstext.data.labels import Answer, Label
+from capstext.data.units import by_sentence
 from capstext.errors import CapstextError
 from capstext.text.lemmas import case_of, folded
 
 BLANK = "_"
-_MAX_EDITS, _OTHER_EDIT = 200, "other"
+_MAX_EDITS = 200
+_OTHER_EDIT = "other"  # the label of all the rarer ones
+
+
+def is_open(name: str) -> bool:
+    return name.casefold() == "lemma"
 
 
 def open_place(names: Sequence[str]) -> int | None:
     """Find the open column among a tag's columns."""
-    return next((place for place, name in enumerate(names) if name.casefold() == "lemma"), None)
+    return next((place for place, name in enumerate(names) if is_open(name)), None)
 
 
 def closed_columns(names: Sequence[str]) -> list[str]:
     """Name the columns that are not open, whose values make up a network's labels."""
-    return [name for name in names if name.casefold() != "lemma"]
+    return [name for name in names if not is_open(name)]
 
 
 def split_tag(tag: str, names: Sequence[str]) -> list[str]:
     """Return a tag's value for each column. Only a lemma, or a lone column, may hold spaces."""
-    if len(values := tag.split(" ")) > len(names):
-        place = open_place(names) or 0
-        lemma = slice(place, place + 1 + len(values) - len(names))
-        values[lemma] = [" ".join(values[lemma])]
+    values = tag.split(" ")
+    inner_spaces = len(values) - len(names)
+    if inner_spaces > 0:
+        first = open_place(names) or 0
+        end = first + 1 + inner_spaces
+        values[first:end] = [" ".join(values[first:end])]
     return values
+
+
+def cells_of(tag: Answer | None, names: Sequence[str]) -> list[str]:
+    """Do as `split_tag`, with a blank in each column for a word that has no tag."""
+    return [BLANK] * len(names) if tag is None else split_tag(str(tag), names)
 
 
 def with_open_columns_apart(
@@ -49,23 +62,39 @@ def with_open_columns_apart(
     place = open_place(names)
     if corpus.open_columns or place is None:
         return corpus
-    has_only_features = {name.casefold() for name in names} == {"feats", "lemma"}  # `_` is a value
-    tags, lemmas = list[Label | None](), list[str | None]()
+    is_alone = len(names) == 1
+    # A word may have no features, so a tag of features alone may be blank and still be known.
+    is_blank_a_tag = {name.casefold() for name in names} == {"feats", "lemma"}
+    tags: list[Label | None] = []
+    lemmas: list[str | None] = []
     for word, tag in zip(corpus.unit.tokens(corpus.inputs), corpus.row_answers(), strict=True):
-        values = [BLANK] * len(names) if tag is None else split_tag(str(tag), names)
+        values = cells_of(tag, names)
         if len(values) != len(names):
             raise CapstextError(f"The tag {tag!r} must join {', '.join(names)}, with spaces.")
         lemma = values.pop(place)
-        lemmas.append(lemma if lemma != BLANK else None)
-        if len(names) == 1 and lemmas[-1]:
+        lemmas.append(None if lemma == BLANK else lemma)
+        if is_alone and lemma not in (BLANK, ""):
             values = [_edit(word, lemma)]
-        is_known = set(values) - {BLANK} or (tag is not None and has_only_features)
+        is_known = set(values) - {BLANK} or (tag is not None and is_blank_a_tag)
         tags.append(" ".join(values) if is_known else None)
-    if len(names) == 1:
-        kept = {None, *(edits or (tag for tag, _ in Counter(tags).most_common(_MAX_EDITS)))}
-        tags = [tag if tag in kept else _OTHER_EDIT for tag in tags]
-    answers, apart = (corpus.unit.grouped(rows, corpus.row_counts()) for rows in (tags, lemmas))
-    return replace(corpus, answers=answers, open_columns={names[place]: apart})
+    if is_alone:
+        tags = _with_rare_edits_merged(tags, edits)
+    sizes = corpus.row_counts()
+    return replace(
+        corpus,
+        answers=by_sentence(tags, sizes),
+        open_columns={names[place]: by_sentence(lemmas, sizes)},
+    )
+
+
+def _with_rare_edits_merged(
+    edits: list[Label | None], known: Collection[Label]
+) -> list[Label | None]:
+    """Keep the edits that a model knows, or for a new model the commonest."""
+    kept: set[Label | None] = set(known)
+    if not kept:
+        kept = {edit for edit, _ in Counter(edits).most_common(_MAX_EDITS)}
+    return [edit if edit is None or edit in kept else _OTHER_EDIT for edit in edits]
 
 
 def _edit(word: str, lemma: str) -> str:

@@ -11,21 +11,28 @@ from capstext.data.near_copies import Hashes, Pairs
 # It gives each example a number that is equal within a group, whatever the order of the rows.
 Grouping = Callable[[Corpus], Hashes]
 
-_LEAST_GROUPS = 10  # the usual hold-out is a tenth
+_MIN_GROUPS = 10  # the usual hold-out is a tenth
 # Texts that make up this much of the data, or of a label, are its template and not an accident.
-_TEMPLATE_TEXTS, _SHARE_OF_DATA, _SHARE_OF_LABEL = 10, 0.1, 0.5
+_TEMPLATE_TEXTS = 10
+_SHARE_OF_DATA = 0.1
+_SHARE_OF_LABEL = 0.5
 
 
 def copy_groups(corpus: Corpus) -> Hashes:
-    """Name each example's group by the least of its hashes. A text alone keeps its own hash."""
-    hashes, prints = corpus.hashes(), corpus.fingerprints
+    """Name each example's group by the smallest of its hashes. A text alone keeps its own hash."""
+    hashes = corpus.hashes()
+    fingerprints = corpus.fingerprints
+    ever_looser_pairs = (
+        fingerprints.same_wordings(),
+        fingerprints.two_words_apart(),
+        # Four words can be all that a ticket says among its boilerplate, so the label decides.
+        _with_the_same_label(corpus, fingerprints.four_words_apart()),
+    )
     groups = hashes
-    # Four words can be all that a ticket says among its boilerplate, so there the label decides.
-    further = _with_the_same_label(corpus, prints.four_words_apart())
-    for pairs in prints.same_wordings(), prints.two_words_apart(), further:
+    for pairs in ever_looser_pairs:
         joined = _joined(groups, pairs)
         joined = np.where(_are_templates(corpus, hashes, joined), groups, joined)
-        if len(np.unique(joined)) >= _LEAST_GROUPS:
+        if len(np.unique(joined)) >= _MIN_GROUPS:
             groups = joined
     return groups
 
@@ -56,22 +63,24 @@ def _joined(groups: Hashes, pairs: Pairs) -> Hashes:
     for rows, others in pairs:
         links = np.stack([numbers[rows], numbers[others]], 1)
         for one, other in links[links[:, 0] != links[:, 1]].tolist():
-            least, greatest = sorted((root(one), root(other)))
-            parents[greatest] = least
+            lower, higher = sorted((root(one), root(other)))
+            parents[higher] = lower
     roots = np.array([root(number) for number in range(len(names))], np.intp)
     return names[roots[numbers]]
 
 
 def _are_templates(corpus: Corpus, hashes: Hashes, groups: Hashes) -> list[bool]:
     """Say of each example whether its group is too large to go to one side."""
-    _, distinct = np.unique(hashes, return_index=True)
+    _, distinct_rows = np.unique(hashes, return_index=True)
     strata = corpus.strata()
-    labels, names = [strata[row] for row in distinct], groups[distinct].tolist()
-    label_sizes, group_sizes = Counter(labels), Counter(names)
-    templates = {
-        name
-        for (name, label), count in Counter(zip(names, labels, strict=True)).items()
-        if group_sizes[name] > max(_TEMPLATE_TEXTS, _SHARE_OF_DATA * len(distinct))
-        or count > max(_TEMPLATE_TEXTS, _SHARE_OF_LABEL * label_sizes[label])
-    }
-    return [name in templates for name in groups.tolist()]
+    labels = [strata[row] for row in distinct_rows]
+    distinct_groups = groups[distinct_rows].tolist()
+    label_sizes = Counter(labels)
+    group_sizes = Counter(distinct_groups)
+    templates = set()
+    for (group, label), count in Counter(zip(distinct_groups, labels, strict=True)).items():
+        fills_data = group_sizes[group] > max(_TEMPLATE_TEXTS, _SHARE_OF_DATA * len(labels))
+        fills_label = count > max(_TEMPLATE_TEXTS, _SHARE_OF_LABEL * label_sizes[label])
+        if fills_data or fills_label:
+            templates.add(group)
+    return [group in templates for group in groups.tolist()]

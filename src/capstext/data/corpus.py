@@ -2,24 +2,25 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, zip_longest
-from typing import Any, Self
+from typing import Self, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from capstext.config import Task
-from capstext.data.labels import Answer, Label, members, sorted_set
-from capstext.data.near_copies import Fingerprints, hash_of
+from capstext.data.labels import Answer, ExampleAnswer, Label, members, sorted_set
+from capstext.data.near_copies import Fingerprints, Hashes, hash_of
 from capstext.data.read_options import ReadOptions
-from capstext.data.units import UNITS, Splitter, Unit
+from capstext.data.units import UNITS, Example, Splitter, Unit
 from capstext.runtime.lazy import lazy
 from capstext.text.bags import Integers
 from capstext.text.identifiers import masked
 from capstext.text.offsets import RawSentence
 from capstext.text.words import normalise
+
+_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,8 @@ class Corpus:
     """
 
     task: Task
-    inputs: list[Any]
-    answers: list[Any]
+    inputs: Sequence[Example]
+    answers: Sequence[ExampleAnswer]
     # The options that would read this data again, with the chosen columns filled in by name.
     layout: ReadOptions = field(default_factory=ReadOptions)
     # Where each example stands in its source, counted in lines, rows or whatever `place` names.
@@ -47,7 +48,7 @@ class Corpus:
     # Of data in several files, each example's file, and the source row before that file's first.
     files: list[tuple[str, int]] = field(default_factory=list, compare=False)
     # A treebank's sentences as raw text. One is None if its words cannot be placed in any.
-    written: list[RawSentence | None] = field(default_factory=list, compare=False)
+    raw_sentences: list[RawSentence | None] = field(default_factory=list, compare=False)
     # Each word's value or None in the open columns, by name, once those are taken out of the tags.
     open_columns: Mapping[str, list[list[str | None]]] = field(default_factory=dict)
     # If a treebank is partly annotated, the columns of each word's tag that are only guesses.
@@ -63,6 +64,28 @@ class Corpus:
     @property
     def is_multi_label(self) -> bool:
         return any(isinstance(answer, tuple) for answer in self.answers[:1])
+
+    @property
+    def sentences(self) -> list[list[str]]:
+        """Return `inputs`, for code that serves only taggers."""
+        assert self.task == "tag"
+        return cast("list[list[str]]", self.inputs)
+
+    @property
+    def tag_lists(self) -> list[list[Label | None]]:
+        """Return `answers`, for code that serves only taggers."""
+        assert self.task == "tag"
+        return cast("list[list[Label | None]]", self.answers)
+
+    @property
+    def text_answers(self) -> list[Answer]:
+        """Return `answers`, for code that serves only classifiers and their labelled data."""
+        assert self.task == "classify"
+        return cast("list[Answer]", self.answers)
+
+    def texts(self) -> list[str]:
+        """Return each example as a text. A sentence's tokens are joined by spaces."""
+        return list(self.unit.texts(self.inputs))
 
     def row_counts(self) -> Integers:
         """Return how many rows of scores each example has."""
@@ -85,13 +108,14 @@ class Corpus:
         if not self.unit.is_stratified:
             return [None] * len(self)
         counts = self.label_counts()
-        return [min(members(a), key=counts.__getitem__, default=None) for a in self.answers]
+        label_sets = map(members, self.row_answers())
+        return [min(labels, key=counts.__getitem__, default=None) for labels in label_sets]
 
-    def hashes(self) -> NDArray[np.uint64]:
+    def hashes(self) -> Hashes:
         """Return a number per example, equal for texts that differ only in case or spacing."""
         return _hashes(map(normalise, self.unit.texts(self.inputs)))
 
-    def masked_hashes(self) -> NDArray[np.uint64]:
+    def masked_hashes(self) -> Hashes:
         """Return `hashes` that are fit to save: no address, long number or code goes into them."""
         return _hashes(masked(normalise(text)) for text in self.unit.texts(self.inputs))
 
@@ -101,69 +125,76 @@ class Corpus:
 
     def where(self, example: int, token: int | None = None) -> tuple[str | None, int]:
         """Return the file, if there are several, and the row in it of an example or of its word."""
-        file, before = self.files[example] if self.files else (None, 0)
+        file, rows_before = self.files[example] if self.files else (None, 0)
         if self.word_rows:
             return file, self.word_rows[example][token or 0]
-        return file, self.source_rows[example] - before
+        return file, self.source_rows[example] - rows_before
 
     def word_lists(self, split: Splitter) -> list[list[str]]:
         return [self.unit.words(example, split) for example in self.inputs]
 
     def select(self, examples: Iterable[int]) -> Self:
         """Keep these examples, with their places in the source."""
-        kept = list(examples)
-        filled = {
-            name: values for name, values in vars(self).items() if type(values) is list and values
-        }
-        changes: Any = {name: [values[n] for n in kept] for name, values in filled.items()}
-        changes["open_columns"] = {
-            name: [values[n] for n in kept] for name, values in self.open_columns.items()
-        }
-        return replace(self, **changes)
+        numbers = list(examples)
 
-    def unanswered(self, inputs: list[Any]) -> "Corpus":
+        def kept(values: Sequence[_Value]) -> list[_Value]:
+            return [values[number] for number in numbers] if values else []
+
+        return replace(
+            self,
+            inputs=kept(self.inputs),
+            answers=kept(self.answers),
+            source_rows=kept(self.source_rows),
+            weights=kept(self.weights),
+            word_rows=kept(self.word_rows),
+            files=kept(self.files),
+            raw_sentences=kept(self.raw_sentences),
+            open_columns={name: kept(values) for name, values in self.open_columns.items()},
+            unfilled=kept(self.unfilled),
+        )
+
+    def unanswered(self, inputs: Sequence[Example]) -> "Corpus":
         """Return other examples of the same task, with None for every answer."""
         blank = Corpus(self.task, inputs, [])
-        return blank._with_row_answers([None] * blank.row_counts().sum())
+        return blank.with_row_answers([None] * blank.row_counts().sum())
 
     def respelled(self, spellings: Mapping[Label, Label]) -> Self:
         """Replace each label. Tuples are sorted and rid of repeats, so equal sets are equal."""
         answers = self.row_answers()
-        changed = {
-            answer: sorted_set(map(spellings.__getitem__, answer))
-            if isinstance(answer, tuple)
-            else spellings[answer]
-            for answer in set(answers)
-            if answer is not None
-        }
-        return self._with_row_answers([changed.get(answer) for answer in answers])  # type: ignore[arg-type]
+        changed: dict[Answer | None, Answer | None] = {}
+        for answer in set(answers):
+            if isinstance(answer, tuple):
+                changed[answer] = sorted_set(spellings[label] for label in answer)
+            else:
+                changed[answer] = None if answer is None else spellings[answer]
+        return self.with_row_answers([changed[answer] for answer in answers])
 
     def shuffled(self, split: Splitter) -> Self:
         """Put each example's words in a random order, the same on every call. Tags move too."""
-        lists = self.word_lists(split)
-        orders = list(map(shuffled_order, lists))
-        mixed = ([words[n] for n in order] for words, order in zip(lists, orders, strict=True))
-        answers = list(map(self.unit.reordered, self.answers, orders))
-        inputs = list(map(self.unit.example_of, mixed))
-        open_columns = {
-            name: list(map(self.unit.reordered, values, orders))
-            for name, values in self.open_columns.items()
-        }
-        unfilled = list(map(self.unit.reordered, self.unfilled, orders))
+        word_lists = self.word_lists(split)
+        orders = [shuffled_order(words) for words in word_lists]
+
+        def reordered(lists: list[list[_Value]]) -> list[list[_Value]]:
+            pairs = zip(lists, orders, strict=False)  # a field that is not in use is empty
+            return [[values[place] for place in order] for values, order in pairs]
+
+        answers = self.row_answers()
+        moved = self.with_row_answers([answers[row] for row in self.unit.reordered_rows(orders)])
         return replace(
-            self,
-            inputs=inputs,
-            answers=answers,
-            open_columns=open_columns,
-            unfilled=unfilled,
-            written=[],
+            moved,
+            inputs=[self.unit.example_of(words) for words in reordered(word_lists)],
+            open_columns={name: reordered(values) for name, values in self.open_columns.items()},
+            unfilled=reordered(self.unfilled),
+            raw_sentences=[],
         )
 
-    def _with_row_answers(self, answers: list[Any]) -> Self:
-        return replace(self, answers=self.unit.grouped(answers, self.row_counts()))
+    def with_row_answers(self, answers: list[Answer | None]) -> Self:
+        """Take other answers, in the form that `row_answers` gives."""
+        by_example = self.unit.grouped(answers, self.row_counts())
+        return replace(self, answers=cast("list[ExampleAnswer]", by_example))
 
 
-def _hashes(texts: Iterable[str]) -> NDArray[np.uint64]:
+def _hashes(texts: Iterable[str]) -> Hashes:
     return np.array([hash_of(" ".join(text.lower().split())) for text in texts], np.uint64)
 
 

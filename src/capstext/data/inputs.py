@@ -35,8 +35,10 @@ class Input:
 
     def located(self) -> tuple[str, Sequence[Bounds]]:
         """Return a text that holds the tokens, and their offsets in it."""
-        return (self.text, self.offsets) if self.offsets else located(self.text, self.tokens)
+        if self.offsets:
+            return self.text, self.offsets
+        return located(self.text, self.tokens)
 
 
 def input_blocks(inputs: Iterable[Input]) -> Iterator[list[Input]]:
-    return blocks(inputs, lambda each: len(each.text) or sentence_length(each.tokens))
+    return blocks(inputs, lambda source: len(source.text) or sentence_length(source.tokens))

@@ -9,12 +9,17 @@ from capstext.text.words import normalise
 
 # Files give text labels. Python lists and data frames keep their integers and booleans.
 Label = str | int
-# What a row is labelled with. In multi-label data, every one is a tuple.
+# What a text or a word is labelled with. If one text of a corpus has a tuple, all of them do.
 Answer = Label | tuple[Label, ...]
+# What an example is labelled with: a text's answer, or a list of one for each word of a sentence.
+ExampleAnswer = Answer | list[Label | None] | None
 
 
 def members(answer: Answer | None) -> tuple[Label, ...]:
-    return answer if isinstance(answer, tuple) else () if answer is None else (answer,)
+    """Return the labels in an answer, however many it has."""
+    if isinstance(answer, tuple):
+        return answer
+    return () if answer is None else (answer,)
 
 
 def sorted_set(labels: Iterable[Label]) -> tuple[Label, ...]:
@@ -23,16 +28,18 @@ def sorted_set(labels: Iterable[Label]) -> tuple[Label, ...]:
 
 def whole_number(label: str) -> str:
     """Spell 4.0 as 4, since a column of numbers with a gap in it is often saved the first way."""
-    return match[1] if (match := re.fullmatch(r"(-?\d+)[.,]0{1,2}", label)) else label
+    match = re.fullmatch(r"(-?\d+)[.,]0{1,2}", label)
+    return match[1] if match else label
 
 
 def label_number(label: object, labels: Sequence[Label]) -> int:
     """Find the place of a label that a user typed, in its own letter case or else in any."""
-    names, name = [normalise(str(known)) for known in labels], normalise(str(label))
-    if name not in names:
-        names, name = [known.casefold() for known in names], name.casefold()
-    if name not in names:
-        names, name = list(map(whole_number, names)), whole_number(name)
-    if name not in names:
-        raise CapstextError(f"The model has no label {label!r}. It has {some_of(labels, 30)}.")
-    return names.index(name)
+    wanted = str(label)
+    names = [str(known) for known in labels]
+    # Each step ignores one more way in which two spellings may differ.
+    for simplified in normalise, str.casefold, whole_number:
+        wanted = simplified(wanted)
+        names = [simplified(name) for name in names]
+        if wanted in names:
+            return names.index(wanted)
+    raise CapstextError(f"The model has no label {label!r}. It has {some_of(labels, 30)}.")

@@ -26,8 +26,11 @@ _LONG_WORDS = 16
 # A changed word is two differences: one word goes, and another comes.
 _TWO_WORDS = 4
 # Two copies of a third text may each have two words of their own.
-_TWO_WORDS_EACH, _WORDS_PER_DIFFERENCE = 8, 4
-_BANDS, _BAND_MINIMA, _SKETCH_BITS = 12, 5, 128
+_TWO_WORDS_EACH = 8
+_WORDS_PER_DIFFERENCE = 4  # so that a shorter text is allowed fewer
+_BANDS = 12  # two texts are compared if they agree in any one
+_BAND_MINIMA = 5  # how many MinHash values make up a band
+_SKETCH_BITS = 128
 _MOST_CANDIDATES = 8  # for each text and band, as a template puts very many texts in one bucket
 _BITS_IN_A_BYTE = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).sum(1, np.uint8)
 
@@ -56,20 +59,25 @@ class Sketches:
     def pairs_with(self, other: "Sketches", limits: Integers) -> Pairs:
         """Give rows of these and of `other` that differ in at most these rows' `limits`."""
         for band in range(_BANDS):
-            mine, theirs = self._sort_keys(band), other._sort_keys(band)
-            order = theirs.argsort(kind="stable")
-            theirs = theirs[order]
-            buckets = theirs >> np.uint64(48)
-            first = buckets.searchsorted(self.bands[:, band], "left")
-            end = buckets.searchsorted(self.bands[:, band], "right")
-            # In a full bucket, the texts that share the next bands too are the likeliest.
-            nearby = theirs.searchsorted(mine) - _MOST_CANDIDATES // 2
-            first = np.maximum(first, np.minimum(nearby, end - _MOST_CANDIDATES))
-            counts = np.minimum(end - first, _MOST_CANDIDATES)
-            rows, others = np.arange(len(mine)).repeat(counts), order[spans(first, counts)]
+            rows, others = self._candidates(other, band)
             differences = _BITS_IN_A_BYTE[self.parities[rows] ^ other.parities[others]].sum(1)
             is_near = differences <= limits[rows]
             yield rows[is_near], others[is_near]
+
+    def _candidates(self, other: "Sketches", band: int) -> tuple[Integers, Integers]:
+        """Pair each row with a few of those of `other` that agree with it in this band."""
+        keys = self._sort_keys(band)
+        other_keys = other._sort_keys(band)
+        order = other_keys.argsort(kind="stable")
+        other_keys = other_keys[order]
+        buckets = other_keys >> np.uint64(48)  # this band's own 16 bits
+        first = buckets.searchsorted(self.bands[:, band], "left")
+        end = buckets.searchsorted(self.bands[:, band], "right")
+        # In a full bucket, the texts that share the next bands too are the likeliest.
+        nearby = other_keys.searchsorted(keys) - _MOST_CANDIDATES // 2
+        first = np.maximum(first, np.minimum(nearby, end - _MOST_CANDIDATES))
+        counts = np.minimum(end - first, _MOST_CANDIDATES)
+        return np.arange(len(keys)).repeat(counts), order[spans(first, counts)]
 
     def _sort_keys(self, band: int) -> Hashes:
         """Join this band and the next three into one number for each text."""
@@ -83,7 +91,7 @@ class Sketches:
 class Fingerprints:
     """What near copies are told by. No number, code or address goes into it."""
 
-    wordings: Hashes  # [texts, 2], of the plain wording and of the core
+    wordings: Hashes  # [texts, 2], of the two lists of words that `wording_of` gives
     long_rows: Integers  # [long texts], their places among the texts
     lengths: Integers  # [long texts], in words
     sketches: Sketches
@@ -93,8 +101,7 @@ class Fingerprints:
         wordings, long_rows, lengths, bands, parities = [], [], [], [], []
         for row, text in enumerate(texts):
             plain, core = wording_of(text)
-            # Without spaces, "top-up", "top up" and "topup" are the same.
-            wordings.append([hash_of("".join(x)) if x else NO_WORDING for x in (plain, core)])
+            wordings.append([_wording_hash(plain), _wording_hash(core)])
             if len(core) >= _LONG_WORDS:
                 words = _word_hashes(core)
                 long_rows.append(row)
@@ -106,10 +113,10 @@ class Fingerprints:
             np.array(parities, np.uint8).reshape(-1, _SKETCH_BITS // 8),
         )
         return cls(
-            np.array(wordings, np.uint64).reshape(-1, 2),
-            np.array(long_rows, np.intp),
-            np.array(lengths, np.intp),
-            sketches,
+            wordings=np.array(wordings, np.uint64).reshape(-1, 2),
+            long_rows=np.array(long_rows, np.intp),
+            lengths=np.array(lengths, np.intp),
+            sketches=sketches,
         )
 
     def same_wordings(self) -> Pairs:
@@ -139,6 +146,11 @@ class Fingerprints:
         for rows, _ in self.sketches.pairs_with(sketches, limits):
             is_found[self.long_rows[rows]] = True
         return np.asarray(is_found)
+
+
+def _wording_hash(words: list[str]) -> int:
+    # Without spaces, "top-up", "top up" and "topup" are the same.
+    return hash_of("".join(words)) if words else NO_WORDING
 
 
 def _word_hashes(words: list[str]) -> Hashes:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 from capstext.data.corpus import Corpus
-from capstext.data.labels import Answer, Label, members
+from capstext.data.labels import ExampleAnswer, Label, members
 from capstext.text.printable import some_of
 from capstext.text.spans import find_scheme, spans_of
 
@@ -49,9 +49,11 @@ def _label_columns(corpus: Corpus) -> list[str]:
 
 def span_counts(corpus: Corpus) -> Counter[str]:
     """Count the spans of each type, if the tags mark spans."""
-    if corpus.task != "tag" or corpus.layout.more_tag_columns or not find_scheme(corpus.answers):
+    if corpus.task != "tag" or corpus.layout.more_tag_columns or not find_scheme(corpus.tag_lists):
         return Counter()
-    return Counter(span.label for tags in corpus.answers for span in spans_of(list(map(str, tags))))
+    return Counter(
+        span.label for tags in corpus.tag_lists for span in spans_of(list(map(str, tags)))
+    )
 
 
 def overview_lines(corpus: Corpus, labels: Counter[Label], words: Counter[str]) -> list[str]:
@@ -77,7 +79,7 @@ def overview_lines(corpus: Corpus, labels: Counter[Label], words: Counter[str]) 
     return [*lines, "First examples:", *(f"  {_shown(*pair)}" for pair in firsts)]
 
 
-def _shown(example: str | list[str], answer: Answer | list[Label | None]) -> str:
+def _shown(example: str | list[str], answer: ExampleAnswer) -> str:
     if not isinstance(answer, list):
         line = f"{', '.join(map(str, members(answer))) or '-'}: {example[: 2 * _EXAMPLE_LENGTH]}"
     else:

@@ -14,15 +14,15 @@ Split = tuple[list[int], list[int]]  # the rows to train on, and the rows to sco
 def hold_out(corpus: Corpus, share: float, seed: int, grouping: Grouping = copy_groups) -> Split:
     """Set aside about `share` of the examples, but never the last text of a class."""
     held: list[int] = []
-    owed = 0.0
+    owed = 0.0  # how many examples the hold-out is still short of its share
     for groups in _groups_by_class(corpus, seed, grouping):
         owed += share * sum(map(len, groups))
         for group in groups[1:]:
             if owed >= len(group) / 2:
                 held += group
                 owed -= len(group)
-        owed = min(owed, 1)  # one class does not pay for the rare ones before it
-    return _around(held, len(corpus))
+        owed = min(owed, 1)  # a class does not make up for rare ones that could spare nothing
+    return _split_holding_out(held, len(corpus))
 
 
 def make_folds(
@@ -35,10 +35,11 @@ def make_folds(
             f"--folds must be between 2 and the number of distinct examples, {len(groups)}, "
             f"not {count!r}."
         )
-    return [
-        _around([row for group in groups[fold::count] for row in group], len(corpus))
-        for fold in range(count)
-    ]
+    splits = []
+    for fold in range(count):
+        held = [row for group in groups[fold::count] for row in group]
+        splits.append(_split_holding_out(held, len(corpus)))
+    return splits
 
 
 def _groups_by_class(corpus: Corpus, seed: int, grouping: Grouping) -> list[list[list[int]]]:
@@ -56,5 +57,5 @@ def _groups_by_class(corpus: Corpus, seed: int, grouping: Grouping) -> list[list
     return list(classes.values())
 
 
-def _around(held: list[int], total: int) -> Split:
+def _split_holding_out(held: list[int], total: int) -> Split:
     return sorted(set(range(total)).difference(held)), sorted(held)

@@ -48,7 +48,8 @@ def summarise(corpus: Corpus, earlier: Collection[Label] = (), unlabelled: int =
     words, lengths = count_words(corpus)
     if not words:
         raise CapstextError("The texts hold no words. Check --text-column.")
-    return Summary(labels, words, lengths, unlabelled, bool(corpus.layout.more_tag_columns))
+    has_joint_tags = bool(corpus.layout.more_tag_columns)
+    return Summary(labels, words, lengths, unlabelled=unlabelled, has_joint_tags=has_joint_tags)
 
 
 def count_words(corpus: Corpus) -> tuple[Counter[str], Integers]:
@@ -56,26 +57,28 @@ def count_words(corpus: Corpus) -> tuple[Counter[str], Integers]:
     numbers = WordNumbers(Featuriser(corpus.unit.word_style).words_of)
     inputs = numbers.number(corpus.unit.chunks(corpus.inputs))
     counts = np.bincount(inputs.ids, minlength=len(numbers.words)).tolist()
-    return Counter(dict(zip(numbers.words[1:], counts[1:], strict=True))), inputs.sizes
+    by_word = dict(zip(numbers.words[1:], counts[1:], strict=True))  # number 0 is for padding
+    return Counter(by_word), inputs.sizes
 
 
 def check_labels(corpus: Corpus, counts: Counter[Label], earlier: Collection[Label] = ()) -> None:
     """Refuse labels that no model can be trained on."""
-    option, count = corpus.unit.label_flag, len({*counts, *earlier})
-    has_both_sides = corpus.is_multi_label and () in corpus.answers
-    if (count < 2 and not has_both_sides) or not counts:
+    option = corpus.unit.label_flag
+    count = len({*counts, *earlier})
+    # One label is enough if some texts have an empty set, from which it can be told.
+    if not counts or (count < 2 and () not in corpus.answers):
         raise CapstextError(
             f"The training data has only one class ({some_of(list(counts))}), and a model needs at "
             f"least two. Add examples of another, or check {option}."
         )
-    if count - len(earlier) == counts.total() > _MAX_LONE_EXAMPLES:
+    new_labels = count - len(earlier)
+    if new_labels == counts.total() and new_labels > _MAX_LONE_EXAMPLES:
         raise CapstextError(
             "No two examples share a label, so these look like texts or ids rather than labels. "
             f"Check {option}, or in Python that the texts come first."
         )
-    check_label_count(
-        corpus, count, MAX_JOINT_TAGS if corpus.layout.more_tag_columns else MAX_LABELS
-    )
+    most = MAX_JOINT_TAGS if corpus.layout.more_tag_columns else MAX_LABELS
+    check_label_count(corpus, count, most)
 
 
 def check_label_count(corpus: Corpus, count: int, most: int) -> None:

@@ -7,66 +7,78 @@ a sentence, in which annotated words of those kinds would hardly all have been b
 import logging
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from capstext.data.columns import BLANK, closed_columns, with_open_columns_apart
 from capstext.data.corpus import Corpus
-from capstext.data.labels import Label
+from capstext.data.labels import Answer, Label
+from capstext.data.units import end_to_end
 
 logger = logging.getLogger(__name__)
 
-_UNLIKELY, _LEAST_SHARE = 1e-3, 0.01
+_UNLIKELY = 1e-3  # a sentence with less chance than this of being all blank is surely unfilled
+_MIN_UNFILLED_SHARE = 0.01  # of the sentences; with fewer, the column counts as annotated
 
-_Values = tuple[str, ...]  # a tag's, one for each column
+_Values = tuple[str, ...]  # a tag's, one for each column; empty for a word without a tag
 Unfilled = tuple[int, ...]  # the places of a word's unfilled columns
+
+
+class _PartialTag(NamedTuple):
+    tag: Answer | None
+    unfilled: Unfilled
 
 
 def as_learned(corpus: Corpus) -> Corpus:
     """Return new training data with its open columns apart, and its unfilled cells marked."""
     names = closed_columns(corpus.layout.tag_columns)
-    return with_unfilled_marked(with_open_columns_apart(corpus), names, {})
+    return with_unfilled_cells(with_open_columns_apart(corpus), names, {})
 
 
-def with_unfilled_marked(
-    corpus: Corpus, names: Sequence[str], known: Mapping[Label, int]
-) -> Corpus:
+def with_unfilled_cells(corpus: Corpus, names: Sequence[str], known: Mapping[Label, int]) -> Corpus:
     """Fill in `Corpus.unfilled`, given the tags' columns and the counts of a model's own tags.
 
     A tag with unfilled cells becomes the commonest whole one that agrees with it, if there is any.
     """
     if corpus.unfilled or len(names) < 2:
         return corpus
-    sentences = [[_values(tag, len(names)) for tag in tags] for tags in corpus.answers]
-    whole = Counter({own: n for tag, n in known.items() if (own := _values(tag, len(names)))})
-    unfilled: list[list[Unfilled]] = [[()] * len(words) for words in sentences]
-    for place, name in enumerate(names):
-        if words := _unfilled_words(sentences, place, name.casefold(), whole):
-            logger.info("Left out %s for %d words, where it is not annotated.", name, len(words))
-        for sentence, word in words:
-            unfilled[sentence][word] += (place,)
-    pairs = list(zip(corpus.unit.flat(sentences), corpus.unit.flat(unfilled), strict=True))
-    if not (partial := list({pair for pair in pairs if pair[1]})):
+    sentences = [[_values(tag, len(names)) for tag in tags] for tags in corpus.tag_lists]
+    whole_counts = Counter({_values(tag, len(names)): count for tag, count in known.items()})
+    del whole_counts[()]
+    unfilled = _unfilled_cells(sentences, names, whole_counts)
+    word_places = end_to_end(unfilled)
+    if not any(word_places):
         return corpus
-    whole.update(values for values, places in pairs if values and not places)
-    tags = [" ".join(values) for values, _ in whole.most_common()]
-    fits = _agreeing([(" ".join(values), places) for values, places in partial], tags)
-    found = {pair: tags[own.argmax()] for pair, own in zip(partial, fits, strict=True) if own.any()}
-    rows = [found.get(pair, tag) for pair, tag in zip(pairs, corpus.row_answers(), strict=True)]
-    return replace(
-        corpus, answers=corpus.unit.grouped(rows, corpus.row_counts()), unfilled=unfilled
-    )
+
+    partial_tags: dict[int, _PartialTag] = {}  # by row
+    for row, (values, places) in enumerate(zip(end_to_end(sentences), word_places, strict=True)):
+        if places:
+            partial_tags[row] = _PartialTag(" ".join(values), places)
+        elif values:
+            whole_counts[values] += 1
+    whole_tags = [" ".join(values) for values, _ in whole_counts.most_common()]
+    guesses = _first_agreeing(list(set(partial_tags.values())), whole_tags)
+    tags = corpus.row_answers()
+    for row, partial in partial_tags.items():
+        tags[row] = guesses.get(partial, tags[row])
+    return replace(corpus.with_row_answers(tags), unfilled=unfilled)
 
 
-def _agreeing(partial: Sequence[tuple[Any, Unfilled]], tags: Sequence[Label]) -> NDArray[np.bool_]:
-    """Mark the tags that have each partial one's filled cells, [partial, tags]."""
-    table = np.zeros((len(partial), len(tags)), bool)
+def _first_agreeing(partial_tags: list[_PartialTag], tags: list[str]) -> dict[_PartialTag, str]:
+    rows = zip(partial_tags, _agreeing(partial_tags, tags), strict=True)
+    return {partial: tags[agrees.argmax()] for partial, agrees in rows if agrees.any()}
+
+
+def _agreeing(partial_tags: Sequence[_PartialTag], tags: Sequence[Label]) -> NDArray[np.bool_]:
+    """Mark the tags that have each partial one's filled cells, [partial tags, tags]."""
+    table = np.zeros((len(partial_tags), len(tags)), bool)
+    # For each set of unfilled columns, the tags' numbers by their values in the other columns.
     numbers: dict[Unfilled, dict[_Values, list[int]]] = {}
-    for row, (tag, places) in zip(table, partial, strict=True):
+    for row, (tag, places) in zip(table, partial_tags, strict=True):
         if places not in numbers:
             numbers[places] = defaultdict(list)
             for number, other in enumerate(tags):
@@ -76,52 +88,97 @@ def _agreeing(partial: Sequence[tuple[Any, Unfilled]], tags: Sequence[Label]) ->
 
 
 def choices_of(corpus: Corpus, tags: Sequence[Label]) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-    """Number each word's kind, or -1 if it is whole, and mark each kind's tags, [kinds, tags]."""
-    kinds: dict[tuple[Any, Unfilled], int] = {}
-    pairs = zip(corpus.row_answers(), corpus.unit.flat(corpus.unfilled), strict=True)
-    numbers = [kinds.setdefault(pair, len(kinds)) if pair[1] else -1 for pair in pairs]
-    return np.array(numbers, np.intp), _agreeing(list(kinds), tags)
+    """Say which of `tags` each partly annotated word may have.
+
+    Return the number of each word's partial tag, or -1 if its tag is whole, [words], and the tags
+    that agree with each partial one, [partial tags, tags].
+    """
+    numbers: dict[_PartialTag, int] = {}
+    of_words = []
+    for tag, places in zip(corpus.row_answers(), end_to_end(corpus.unfilled), strict=True):
+        if places:
+            of_words.append(numbers.setdefault(_PartialTag(tag, places), len(numbers)))
+        else:
+            of_words.append(-1)
+    return np.array(of_words, np.intp), _agreeing(list(numbers), tags)
 
 
 def _values(tag: Label | None, columns: int) -> _Values:
-    return values if len(values := tuple(str(tag).split(" "))) == columns else ()
+    values = tuple(str(tag).split(" "))
+    return values if len(values) == columns else ()
 
 
-def _filled(tag: Label, places: Unfilled) -> _Values:
+def _filled(tag: Answer | None, places: Unfilled) -> _Values:
     return tuple(value for place, value in enumerate(str(tag).split(" ")) if place not in places)
 
 
-def _unfilled_words(
-    sentences: list[list[_Values]], place: int, name: str, known: Counter[_Values]
-) -> list[tuple[int, int]]:
-    """List the sentence and the word of each unfilled cell in a column."""
-    chosen: Iterable[int] = range(len(sentences)) if name == "upos" else ()
-    if name in ("xpos", "feats"):
-        chosen = _unfilled_sentences(sentences, place, known)
-    cells = ((n, k, values) for n in chosen for k, values in enumerate(sentences[n]))
-    return [(n, k) for n, k, values in cells if values and values[place] == BLANK]
+def _unfilled_cells(
+    sentences: list[list[_Values]], names: Sequence[str], known: Counter[_Values]
+) -> list[list[Unfilled]]:
+    """List the unfilled columns of each word of each sentence."""
+    unfilled: list[list[Unfilled]] = [[()] * len(words) for words in sentences]
+    for place, name in enumerate(names):
+        suspects: Iterable[int]
+        if name.casefold() == "upos":  # every word has one, so a blank is never a value
+            suspects = range(len(sentences))
+        elif name.casefold() in ("xpos", "feats"):
+            suspects = _unfilled_sentences(sentences, place, known)
+        else:
+            continue
+        count = 0
+        for sentence in suspects:
+            for word, values in enumerate(sentences[sentence]):
+                if values and values[place] == BLANK:
+                    unfilled[sentence][word] += (place,)
+                    count += 1
+        if count:
+            logger.info("Left out %s for %d words, where it is not annotated.", name, count)
+    return unfilled
 
 
 def _unfilled_sentences(
     sentences: list[list[_Values]], place: int, known: Counter[_Values]
 ) -> list[int]:
-    tagged = [list(filter(None, words)) for words in sentences]
-    is_blank = [all(values[place] == BLANK for values in words) for words in tagged]
-    counts = known + Counter(
-        v for own, b in zip(tagged, is_blank, strict=True) if not b for v in own
-    )
-    if not counts:
+    """Find the sentences whose column is all blank, where that is hardly by chance."""
+    all_blank: dict[int, list[_Values]] = {}  # by the sentence's number
+    annotated: Counter[_Values] = Counter()
+    for number, words in enumerate(sentences):
+        tagged = [values for values in words if values]
+        if all(values[place] == BLANK for values in tagged):
+            all_blank[number] = tagged
+        else:
+            annotated.update(tagged)
+    annotated += known
+    if not annotated:
         return []
-    kind, totals, blanks = slice(min(place, 1)), Counter[_Values](), Counter[_Values]()
-    for values, count in counts.items():
-        totals[values[kind]] += count
-        blanks[values[kind]] += count * (values[place] == BLANK)
-    usual = blanks.total() / totals.total()
+    chance_of_blank = _blank_chances(annotated, place)
     chances = {
-        n: math.prod((blanks[v[kind]] + usual) / (totals[v[kind]] + 1) for v in tagged[n])
-        for n in np.flatnonzero(is_blank).tolist()
+        number: math.prod(map(chance_of_blank, tagged)) for number, tagged in all_blank.items()
     }
-    # The more sentences are surely unfilled, the less it takes to believe that of a short one.
     share = sum(chance < _UNLIKELY for chance in chances.values()) / len(sentences)
+    if share < _MIN_UNFILLED_SHARE:
+        return []
+    # The more sentences are surely unfilled, the less it takes to believe that of a short one.
     odds = max(_UNLIKELY, share / (1 + _UNLIKELY - share))
-    return [n for n, chance in chances.items() if share >= _LEAST_SHARE and chance < odds]
+    return [number for number, chance in chances.items() if chance < odds]
+
+
+def _blank_chances(annotated: Counter[_Values], place: int) -> Callable[[_Values], float]:
+    """Learn how often an annotated word is blank in a column, by its value in the first column."""
+
+    def word_class(values: _Values) -> str | None:
+        return values[0] if place > 0 else None
+
+    totals: Counter[str | None] = Counter()
+    blanks: Counter[str | None] = Counter()
+    for values, count in annotated.items():
+        totals[word_class(values)] += count
+        if values[place] == BLANK:
+            blanks[word_class(values)] += count
+    overall = blanks.total() / totals.total()
+
+    def chance(values: _Values) -> float:
+        # One more word, blank at the overall rate, smooths the rates of rare classes.
+        return (blanks[word_class(values)] + overall) / (totals[word_class(values)] + 1)
+
+    return chance

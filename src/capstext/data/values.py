@@ -3,8 +3,9 @@
 Every call that takes Python data comes through here, so they all take the same things.
 """
 
+import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -21,7 +22,7 @@ _NESTING = frozenset({list, tuple, dict})
 _CONVERTERS = ("to_pylist", "as_py", "tolist", "to_list")
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> Any:
     """Convert a library's value to a Python one, and any missing value to None."""
     kind = type(value)
     if kind is str or kind is int or kind is list or kind is dict or value is None:
@@ -30,29 +31,37 @@ def plain(value: Any) -> Any:
         value = value.value if isinstance(value, Enum) else _converted(value)
     if isinstance(value, float):
         # Spreadsheets have only floats, and so has an integer column with a gap in it.
-        is_whole = value.is_integer() and abs(value) < 1e15
-        return int(value) if is_whole else value if value == value else None
-    if type(value).__name__ in ("NAType", "NaTType"):
+        if value.is_integer() and abs(value) < 1e15:
+            return int(value)
+        return None if math.isnan(value) else value
+    if type(value).__name__ in ("NAType", "NaTType"):  # the missing values of pandas
         return None
     return value.decode(errors="replace") if isinstance(value, bytes) else value
 
 
-def _converted(value: Any) -> Any:
-    name = next((name for name in _CONVERTERS if hasattr(value, name)), None)
-    return getattr(value, name)() if name else value
+def _converted(value: object) -> object:
+    for name in _CONVERTERS:
+        if hasattr(value, name):
+            return getattr(value, name)()
+    return value
 
 
-def is_too_deep(value: Any) -> bool:
+def is_too_deep(value: Collection[object]) -> bool:
     """Tell whether a list or an object has others nested more than MAX_DEPTH deep."""
-    if _NESTING.isdisjoint(map(type, value.values() if isinstance(value, dict) else value)):
+    if _NESTING.isdisjoint(map(type, _contents(value))):
         return False
-    level = [value]
+    level: list[object] = [value]
     for _ in range(MAX_DEPTH + 1):
-        nested = {id(each): each for each in level if isinstance(each, list | tuple | dict)}
-        if not nested:
+        # One container may stand in many places, and is opened only once.
+        containers = {id(item): item for item in level if isinstance(item, list | tuple | dict)}
+        if not containers:
             return False
-        level = [x for n in nested.values() for x in (n.values() if isinstance(n, dict) else n)]
+        level = [item for container in containers.values() for item in _contents(container)]
     return True
+
+
+def _contents(container: Collection[object]) -> Iterable[object]:
+    return container.values() if isinstance(container, dict) else container
 
 
 def too_deep(where: str) -> CapstextError:
@@ -62,19 +71,28 @@ def too_deep(where: str) -> CapstextError:
     )
 
 
-def is_table(given: Any) -> bool:
+def is_table(given: object) -> bool:
     """Tell whether this is a data frame, a data set or a dict of columns."""
-    kind = type(given)  # A lazy frame would warn if it were asked for its columns.
-    is_record_array = bool(getattr(getattr(given, "dtype", None), "names", None))
-    has_names = hasattr(kind, "columns") or hasattr(given, "column_names")
-    return isinstance(given, Mapping) or has_names or is_record_array or hasattr(given, "columns")
+    return (
+        isinstance(given, Mapping)
+        # The class is asked first, since a lazy frame warns when it is asked for its columns.
+        or hasattr(type(given), "columns")
+        or hasattr(given, "column_names")
+        or bool(_record_fields(given))
+        or hasattr(given, "columns")
+    )
 
 
-def are_records(items: list[Any]) -> bool:
+def _record_fields(given: object) -> tuple[str, ...]:
+    """Name the fields of a NumPy array of records. Anything else has none."""
+    return getattr(getattr(given, "dtype", None), "names", None) or ()
+
+
+def are_records(items: Collection[object]) -> bool:
     return bool(items) and all(isinstance(item, Mapping) for item in items)
 
 
-def as_list(values: Any, what: str = "the inputs") -> list[Any]:
+def as_list(values: object, what: str = "the inputs") -> list[Any]:
     """Return the items of a list, an array, a column or an iterator, as a new list."""
     if type(values) is list:
         return values.copy()
@@ -96,13 +114,14 @@ def as_list(values: Any, what: str = "the inputs") -> list[Any]:
     return list(items)
 
 
-def columns_of(table: Any) -> dict[Any, list[Any]]:
+def columns_of(table: Any) -> dict[Hashable, list[Any]]:
     """Return the columns of anything that `is_table`, by name."""
     if isinstance(table, Mapping):
-        if tables := [name for name, part in table.items() if hasattr(part, "column_names")]:
+        tables = [name for name, part in table.items() if hasattr(part, "column_names")]
+        if tables:
             raise CapstextError(f"This holds several data sets ({some_of(tables)}). Pass one.")
         columns = dict(table)
-    elif names := getattr(getattr(table, "dtype", None), "names", None):
+    elif names := _record_fields(table):
         columns = {name: table[name] for name in names}
     else:
         columns = _frame_columns(table)
@@ -112,7 +131,7 @@ def columns_of(table: Any) -> dict[Any, list[Any]]:
     return lists
 
 
-def _frame_columns(table: Any) -> dict[Any, Any]:
+def _frame_columns(table: Any) -> dict[Hashable, object]:
     import narwhals
     from narwhals.exceptions import DuplicateError
 
@@ -133,5 +152,5 @@ def _frame_columns(table: Any) -> dict[Any, Any]:
     return {name: table[name] for name in names}
 
 
-def unknown_type(value: Any, where: str) -> CapstextError:
+def unknown_type(value: object, where: str) -> CapstextError:
     return CapstextError(f"{where} is of type {type(value).__name__}. Pass it as a string.")

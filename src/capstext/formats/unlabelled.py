@@ -4,6 +4,7 @@ import os
 
 from capstext.data.corpus import Corpus
 from capstext.data.read_options import ReadOptions
+from capstext.data.units import Example
 from capstext.errors import CapstextError
 from capstext.formats.inputs import given_examples, open_inputs
 from capstext.paths import as_path
@@ -12,7 +13,7 @@ from capstext.text.segmenter import Segmenter
 
 def read_unlabelled(
     source: object, like: Corpus, options: ReadOptions, segmenter: Segmenter | None
-) -> list[object]:
+) -> list[Example]:
     """Read texts or token lists, from a list or from any file that `predict` reads."""
     segmenter = segmenter or Segmenter(set(map(str.lower, like.unit.tokens(like.inputs))))
     if isinstance(source, str | os.PathLike):
@@ -28,7 +29,7 @@ def read_unlabelled(
         )
         inputs = list(map(like.unit.example_in, records))
     else:
-        inputs = like.unit.checked(given_examples(source, like.layout), segmenter.whole)
+        inputs = list(like.unit.checked(given_examples(source, like.layout), segmenter.whole))
     inputs = [each for each in inputs if "".join(each).strip()]
     if not inputs:
         raise CapstextError("--unlabelled holds no text.")

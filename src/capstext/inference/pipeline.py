@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
 from capstext.data.known_texts import warn_of_overlap
 from capstext.data.read_options import ReadOptions
-from capstext.data.units import UNITS, Example
+from capstext.data.units import UNITS, Example, by_sentence
 from capstext.data.values import are_records, as_list, is_table, plain
 from capstext.errors import CapstextError, first_line
 from capstext.metrics import Evaluation
@@ -51,7 +51,8 @@ class Pipeline:
         self, bundle: Bundle, threads: int = 1, transformer: WordEncoder | None = None
     ) -> None:
         """Take a `transformer` to use in place of the model's own, such as one with a cache."""
-        self.bundle, self.threads = bundle, threads
+        self.bundle = bundle
+        self.threads = threads
         self.labeller = Labeller(bundle.network, threads, transformer)
         self.components: dict[str, Component] = {}
         for saved in bundle.components:
@@ -90,17 +91,17 @@ class Pipeline:
     def novelty(self) -> "Novelty | None":
         from capstext.components.novelty import Novelty
 
-        found = self.components.get("novelty")
-        return found if isinstance(found, Novelty) else None
+        component = self.components.get("novelty")
+        return component if isinstance(component, Novelty) else None
 
     @lazy
     def segmenter(self) -> "Segmenter":
         from capstext.components.segmenter import LearnedSegmenter
         from capstext.text.segmenter import Segmenter
 
-        found = self.components.get("segmenter")
-        if isinstance(found, LearnedSegmenter):
-            return found.segmenter
+        component = self.components.get("segmenter")
+        if isinstance(component, LearnedSegmenter):
+            return component.segmenter
         return Segmenter(self.labeller.known_words)
 
     # Taking inputs
@@ -113,7 +114,7 @@ class Pipeline:
         """Check and split the texts or sentences that a caller passed."""
         return self.unit.inputs(self._listed(given), self.split)
 
-    def examples(self, given: object) -> list[Example]:
+    def examples(self, given: object) -> Sequence[Example]:
         """Do the same, but keep only the texts or token lists that are scored."""
         return self.unit.checked(self._listed(given), self.split)
 
@@ -177,7 +178,8 @@ class Pipeline:
 
     def added_columns(self, options: PredictionOptions) -> list[str]:
         """Name the keys that components add to the labeller's own, in each prediction."""
-        return [name for each in self.components.values() for name in each.added_columns(options)]
+        components = self.components.values()
+        return [name for component in components for name in component.added_columns(options)]
 
     def decide(
         self, examples: Iterable[Example], options: PredictionOptions = NO_OPTIONS
@@ -228,15 +230,14 @@ class Pipeline:
     def _annotated(self, batch: Batch) -> Batch:
         for component in self.components.values():
             component.annotate(batch)
+        if batch.withheld:
+            self.output.withhold(batch.decisions, batch.withheld)
         return batch
 
     def _fields(self, batch: Batch) -> list[Fields]:
-        output, top_k = self.output, batch.options.top_k
-        predictions = output.fields(batch.decisions, batch.inputs)
-        for number in batch.withheld:
-            predictions[number] = output.withheld(predictions[number])
-        if top_k:
-            tops = output.top(batch.decisions.probabilities, top_k)
+        predictions = self.output.fields(batch.decisions, batch.inputs)
+        if batch.options.top_k:
+            tops = self.output.top(batch.decisions.probabilities, batch.options.top_k)
             for prediction, top in zip(predictions, tops, strict=True):
                 prediction["top"] = top
         for name, cells in batch.added_columns.items():
@@ -263,18 +264,18 @@ class Pipeline:
         """Score labelled examples as they were read, and return the scores behind that too."""
         from_raw_text = self._raw_scores(corpus) if raw else None
         corpus = self.to_score(corpus)
-        scored = self.held_out(corpus)
-        result = replace(self.output.evaluate(scored, min_confidence), raw=from_raw_text)
+        held_out = self.held_out(corpus)
+        result = replace(self.output.evaluate(held_out, min_confidence), raw=from_raw_text)
         if shuffle_words:
             shuffled = self.output.evaluate(self.held_out(corpus, shuffled=True))
             result = replace(result, shuffled_accuracy=shuffled.accuracy)
-        return result, scored
+        return result, held_out
 
     def to_score(self, corpus: Corpus) -> Corpus:
         """Spell a corpus's labels as the model does, and warn of what would bend its scores."""
-        from capstext.components.segmenter.span_reach import with_unreachable_marked
+        from capstext.components.segmenter.span_reach import with_unreachable_relabelled
 
-        corpus = self.output.to_score(with_unreachable_marked(corpus, self.split))
+        corpus = self.output.to_score(with_unreachable_relabelled(corpus, self.split))
         warn_of_overlap(corpus, self.bundle.network.arrays, "evaluation")
         return corpus
 
@@ -291,9 +292,9 @@ class Pipeline:
     def _raw_scores(self, corpus: Corpus) -> dict[str, float]:
         from capstext.components.segmenter.raw_scores import raw_scores
 
-        def tag(sentences: Iterable[list[str]]) -> Iterator[list[Any]]:
+        def tag(sentences: Iterable[list[str]]) -> Iterator[list[str]]:
             for decisions in self.decide(sentences):
-                yield from self.unit.grouped(decisions.answers, decisions.sizes)
+                yield from by_sentence(list(map(str, decisions.answers)), decisions.sizes)
 
         return raw_scores(corpus, self.segmenter, tag, self.manifest.columns.tag_columns)
 

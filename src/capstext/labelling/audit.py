@@ -7,6 +7,7 @@ import numpy as np
 
 from capstext.data.columns import closed_columns
 from capstext.data.corpus import Corpus
+from capstext.data.labels import members
 from capstext.data.splits import Split
 from capstext.errors import CapstextError
 from capstext.families import family_of
@@ -43,7 +44,7 @@ def audit_corpus(
     states = judge.pretrained.states
     if states and manifest.output == "label":
         numbers = {label: number for number, label in enumerate(manifest.labels)}
-        targets = np.array([numbers[label] for label in corpus.answers])
+        targets = np.array([numbers[members(answer)[0]] for answer in corpus.text_answers])
         featuriser = new_featuriser(manifest, judge.pretrained.sources.pretrained)
         evidence = leave_one_out(corpus, targets, featuriser, states)
     else:

@@ -121,7 +121,9 @@ class Auditor:
         numbers = {label: number for number, label in enumerate(self._manifest.labels)}
         starts, stretches = starts_of(self._corpus.row_counts()), {}
         for example, doubted in by_example.items():
-            given = [numbers.get(tag) for tag in self._corpus.answers[example]]
+            given = [
+                None if tag is None else numbers.get(tag) for tag in self._corpus.tag_lists[example]
+            ]
             logits = self._all_logits[starts[example] :][: len(given)]
             preferred = {token: int(suggested[row].argmax()) for token, row in doubted.items()}
             for stretch in self._entities.stretches(logits, given, preferred):
@@ -262,7 +264,7 @@ class Auditor:
         """Count each word's tags."""
         uses = defaultdict[str, Counter[Any]](Counter)
         for example, token, tag in zip(self._examples, self._tokens, self._answers, strict=True):
-            uses[known_form(self._corpus.inputs[example][token])][tag] += 1
+            uses[known_form(self._corpus.inputs[example][token or 0])][tag] += 1
         return uses
 
     def _labels(self, marks: Marks) -> list[Any]:

@@ -13,7 +13,8 @@ OUTPUTS: tuple[type[Output], ...] = (JointTags, Spans, Tags, LabelSet, Output)
 
 
 def output_of(manifest: Manifest) -> Output:
-    return {kind.name: kind for kind in OUTPUTS}[manifest.output](manifest)
+    kinds = {kind.name: kind for kind in OUTPUTS}
+    return kinds[manifest.output](manifest)
 
 
 def with_output(draft: Manifest, corpus: Corpus, earlier: Manifest | None) -> Manifest:

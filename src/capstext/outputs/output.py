@@ -1,8 +1,8 @@
 """One label for each text. Every other kind of answer extends this one."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence, Set
-from typing import Any, ClassVar
+from collections.abc import Hashable, Iterable, Iterator, Sequence, Set
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +11,11 @@ from capstext import metrics
 from capstext.config import Task
 from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
-from capstext.data.labels import Label, members, whole_number
+from capstext.data.labels import Answer, Label, members
+from capstext.data.units import Example
 from capstext.errors import CapstextError
-from capstext.outputs.scores import Checks, Decisions, HeldOut, Outcomes, Scores
+from capstext.outputs.scores import Decisions, HeldOut, Outcomes, Prediction, Scores
+from capstext.outputs.spellings import spelled_as
 from capstext.storage.manifest import Manifest
 from capstext.text.bags import Floats, Integers
 from capstext.text.limits import MAX_LABELS
@@ -22,12 +24,16 @@ from capstext.text.words import normalise
 
 logger = logging.getLogger(__name__)
 
-Fields = dict[str, Any]
+Fields = dict[str, Any]  # the JSON object that `predict` writes for one input
+ManifestEntries = dict[str, object]
 
-_DECIMALS = 6
+DECIMALS = 6  # of the confidences that users see
+NO_ANSWER = -1  # in place of a label's number
 
 
 class Output:
+    """Takes scores to probabilities, those to decisions, and those to fields or an evaluation."""
+
     name: ClassVar[str] = "label"  # as a saved model records it
     task: ClassVar[Task] = "classify"
     objective = "softmax"  # the key of its loss and calibration in training/objectives.py
@@ -38,21 +44,29 @@ class Output:
     most_labels = MAX_LABELS
 
     def __init__(self, manifest: Manifest) -> None:
-        self.manifest, self.labels = manifest, manifest.labels
+        self.manifest = manifest
+        self.labels = manifest.labels
         self.majority = self.labels[int(np.argmax(manifest.label_counts))]
-        self._names = np.array([*self.labels, None], object)
+        self._answers = np.array([*self.labels, None], object)  # NO_ANSWER finds the last
 
     @classmethod
     def manifest_entries(
         cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None
-    ) -> Fields | None:
+    ) -> ManifestEntries | None:
         """Return what this kind adds to a new manifest, or None if the corpus is not of this kind.
 
         `earlier` describes the model that training continues from.
         """
         return {}
 
+    # From scores to probabilities
+
+    def in_blocks(self, examples: Iterable[Example]) -> Iterator[Iterable[Example]]:
+        """Divide examples further than the scorer does, where their scores would be too many."""
+        yield examples
+
     def frequencies(self) -> NDArray[np.float64]:
+        """Return each label's share of the training data."""
         return np.true_divide(self.manifest.label_counts, self.manifest.examples)
 
     def probabilities(self, scores: Scores) -> Floats:
@@ -63,6 +77,7 @@ class Output:
         return probabilities
 
     def logits(self, scores: Scores) -> Floats:
+        """Weigh and add up the scores, [rows, labels]."""
         calibration = self.manifest.calibration
         logits = self.network_weight(scores) * scores.network
         if scores.votes is not None:
@@ -82,41 +97,24 @@ class Output:
         logits /= logits.sum(1, keepdims=True)
         return logits
 
-    def marginals(self, probabilities: Floats, sizes: Integers) -> Floats:
-        """Take into account how the answers of an input's rows must fit together."""
-        return probabilities
-
     def reported_probabilities(self, scores: Scores) -> Floats:
         """Return what `predict_proba` gives, [rows, labels]."""
-        return self.marginals(self.probabilities(scores), scores.sizes)
-
-    def in_blocks(self, examples: Iterable[Any]) -> Iterator[Iterable[Any]]:
-        """Divide examples further than the scorer does, where their scores would be too many."""
-        yield examples
+        return self.probabilities(scores)
 
     def agreeing(self, probabilities: Floats, inputs: Sequence[Input]) -> Floats:
         """Take into account the parts of their answers that inputs have already."""
         return probabilities
 
-    def with_partial_truths(self, scored: HeldOut, corpus: Corpus) -> HeldOut:
-        """Settle what counts as right where the corpus gives only part of an answer."""
-        return scored
-
-    def choose(self, probabilities: Floats, sizes: Integers) -> Integers:
-        """Return the number of each row's label."""
-        best: Integers = probabilities.argmax(1)
-        return best
+    # From probabilities to decisions
 
     def decode(
         self, probabilities: Floats, sizes: Integers, min_confidence: float | None
     ) -> Decisions:
         """Answer each row, unless the answer's probability is below `min_confidence`."""
-        best = self.choose(probabilities, sizes)
+        best = probabilities.argmax(1)
         confidences = probabilities[np.arange(len(best)), best]
-        answers = self._names[
-            np.where(confidences < min_confidence, -1, best) if min_confidence else best
-        ]
-        return Decisions(probabilities, sizes, best, confidences, answers.tolist())
+        given = np.where(confidences < min_confidence, NO_ANSWER, best) if min_confidence else best
+        return Decisions(probabilities, sizes, best, confidences, self._answers[given].tolist())
 
     def decode_answers(
         self, probabilities: Floats, sizes: Integers, min_confidence: float | None
@@ -128,16 +126,19 @@ class Output:
         """Return these rows' probabilities, with zero for labels that could not stand there."""
         return decisions.probabilities[rows]
 
+    def withhold(self, decisions: Decisions, inputs: Iterable[int]) -> None:
+        """Take back the answers to these inputs, in place."""
+        for number in inputs:
+            decisions.answers[number] = None
+
+    # From decisions to what users see
+
     def fields(self, decisions: Decisions, inputs: Sequence[Input]) -> list[Fields]:
         """Return what `predict` writes for each input. Only a tagger may rely on `inputs`."""
         pairs = zip(decisions.answers, rounded(decisions.confidences), strict=True)
         return [{"label": label, "confidence": confidence} for label, confidence in pairs]
 
-    def withheld(self, fields: Fields) -> Fields:
-        """Take the answer out of an input's fields."""
-        return fields | {"label": None}
-
-    def summary(self, fields: Fields) -> tuple[Any, float]:
+    def summary(self, fields: Fields) -> tuple[Prediction, float]:
         """Return the answer in an input's fields, and one confidence for all of it."""
         return fields["label"], fields["confidence"]
 
@@ -156,79 +157,85 @@ class Output:
 
     def top(self, probabilities: Floats, count: int) -> list[list[Fields]]:
         """List each text's likeliest labels."""
-        order = np.argsort(-probabilities, kind="stable")[:, :count]
-        confidences = rounded(np.take_along_axis(probabilities, order, 1))
-        rows = zip(order.tolist(), confidences, strict=True)
-        return [
-            [{"label": self.labels[n], "confidence": p} for n, p in zip(*row, strict=True)]
-            for row in rows
+        order = np.argsort(-probabilities, kind="stable")[:, :count]  # [texts, count]
+        confidences = rounded(np.take_along_axis(probabilities, order, 1).ravel())
+        entries = [
+            {"label": self.labels[number], "confidence": confidence}
+            for number, confidence in zip(order.ravel().tolist(), confidences, strict=True)
         ]
+        width = order.shape[1]
+        return [entries[first : first + width] for first in range(0, len(entries), width)]
+
+    # Scoring against the truth
+
+    def with_partial_truths(self, held_out: HeldOut, corpus: Corpus) -> HeldOut:
+        """Settle what counts as right where the corpus gives only part of an answer."""
+        return held_out
 
     def outcomes(self, held_out: HeldOut) -> Outcomes:
-        found = self.decode(self.probabilities(held_out.scores), held_out.scores.sizes, None)
+        scores = held_out.scores
+        decisions = self.decode(self.probabilities(scores), scores.sizes, None)
         rows = np.flatnonzero([answer is not None for answer in held_out.truth])
-        truth, guesses = ([side[n] for n in rows] for side in (held_out.truth, found.answers))
-        return Outcomes(rows, truth, guesses, found.confidences[rows], [])
+        return Outcomes(
+            rows=rows,
+            truth=[answer for answer in held_out.truth if answer is not None],
+            guesses=self._answers[decisions.chosen[rows]].tolist(),
+            confidences=decisions.confidences[rows],
+            sets=[],
+        )
 
     def evaluate(
         self, held_out: HeldOut, min_confidence: float | None = None
     ) -> metrics.Evaluation:
         """Score the answers. `min_confidence` adds a row to the table of coverage."""
-        outcomes = self.outcomes(held_out)
-        result = self.measure(outcomes, held_out, min_confidence)
-        if right := self.right_by_column(outcomes, held_out):
-            return metrics.with_column_scores(result, right, held_out.unseen)
-        return result
-
-    def right_by_column(self, found: Outcomes, scored: HeldOut) -> Checks:
-        """Say in which rows each column is right, if the model has more than its one answer."""
-        return scored.checks
+        result = self.measure(self.outcomes(held_out), held_out, min_confidence)
+        return metrics.with_column_scores(result, held_out.checks, held_out.unseen)
 
     def measure(
-        self, found: Outcomes, scored: HeldOut, min_confidence: float | None
+        self, outcomes: Outcomes, held_out: HeldOut, min_confidence: float | None
     ) -> metrics.Evaluation:
+        """Score the network's own answers, without the columns of other components."""
         return metrics.score(
-            found.truth,
-            found.guesses,
-            found.confidences,
+            # An output whose answers are sets measures them itself.
+            cast("list[Label]", outcomes.truth),
+            cast("list[Label]", outcomes.guesses),
+            outcomes.confidences,
             majority=self.majority,
-            unseen=None if scored.unseen is None else scored.unseen[found.rows],
+            unseen=None if held_out.unseen is None else held_out.unseen[outcomes.rows],
             min_confidence=min_confidence,
         )
 
-    def scored_items(self, answers: list[Any], sizes: Integers) -> list[Set[Any]]:
+    def scored_items(
+        self, answers: Sequence[Answer | None], sizes: Integers
+    ) -> Sequence[Set[Hashable]]:
         """List what the rows' answers say of each input. The main score is the F1 of these."""
         return [frozenset(members(answer)) for answer in answers]
 
     def tallies(self, held_out: HeldOut) -> Integers:
         """Return each input's part of the main score's numerator and denominator, [inputs, 2]."""
-        found, sides = self.outcomes(held_out), []
-        for answers in found.truth, found.guesses:
-            by_row = dict(zip(found.rows.tolist(), answers, strict=True))
-            every = list(map(by_row.get, range(len(held_out.truth))))
-            sides.append(self.scored_items(every, held_out.scores.sizes))
-        return np.array([(2 * len(a & b), len(a) + len(b)) for a, b in zip(*sides, strict=True)])
+        outcomes = self.outcomes(held_out)
+        guesses: list[Answer | None] = [None] * len(held_out.truth)
+        for row, guess in zip(outcomes.rows.tolist(), outcomes.guesses, strict=True):
+            guesses[row] = guess
+        true_items = self.scored_items(held_out.truth, held_out.scores.sizes)
+        guessed_items = self.scored_items(guesses, held_out.scores.sizes)
+        return np.array(
+            [
+                (2 * len(true & guessed), len(true) + len(guessed))
+                for true, guessed in zip(true_items, guessed_items, strict=True)
+            ]
+        )
+
+    # Taking new labelled data
 
     def adopted(self, corpus: Corpus) -> Corpus:
         """Give new data the model's kind of answer and its spellings: `Spam` may be its `spam`."""
-        if corpus.is_multi_label and not self.gives_sets:
+        if corpus.is_multi_label:
             raise CapstextError(
                 "This data has texts with several labels, but the model's training data had one "
                 "for each. If a label holds a comma or the like, pass --label-separator none."
             )
-        known = {self.spelling_key(label): label for label in self.labels}
-        same = {label: label for label in self.labels}  # 1 finds True
-        numbers = {whole_number(str(label)): label for label in self.labels}  # 4.0 finds 4
-
-        def spelled(label: Label) -> Label:
-            code = str(corpus.label_codes.get(str(label)))  # a model may know a class by its number
-            near = numbers.get(
-                whole_number(str(label)), numbers.get(code, label) if coded else label
-            )
-            return known.get(self.spelling_key(label), same.get(label, near))
-
-        coded = bool(corpus.label_codes) and same.keys().isdisjoint(corpus.label_codes)
-        return corpus.respelled({label: spelled(label) for label in corpus.label_counts()})
+        return spelled_as(corpus, self.labels, self.spelling_key)
 
     def spelling_key(self, label: Label) -> str:
         """Return what all the spellings of a label have in common."""
@@ -237,8 +244,10 @@ class Output:
     def to_score(self, corpus: Corpus) -> Corpus:
         """Adopt data that is to be scored, and warn of labels that the model lacks."""
         corpus = self.adopted(corpus)
-        counts, known = corpus.label_counts(), set(self.labels)
-        if unknown := [label for label in counts if label not in known]:
+        counts = corpus.label_counts()
+        known = set(self.labels)
+        unknown = [label for label in counts if label not in known]
+        if unknown:
             if len(unknown) > self.most_labels:  # the confusion matrix grows with their square
                 raise CapstextError(
                     f"The data has {len(unknown):,} labels that the model lacks, over the limit "
@@ -253,5 +262,6 @@ class Output:
         return corpus
 
 
-def rounded(probabilities: Floats) -> Any:
-    return probabilities.astype(np.float64).round(_DECIMALS).tolist()
+def rounded(probabilities: Floats) -> list[float]:
+    values: list[float] = probabilities.astype(np.float64).round(DECIMALS).tolist()
+    return values

@@ -1,8 +1,8 @@
 """What passes from a scorer through an output."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,10 @@ from capstext.text.bags import Floats, Integers
 
 # By the name of a column, [rows]: 1 where it is right, 0 where it is wrong, and NaN with no truth.
 Checks = Mapping[str, Floats]
+# A model's answer for a text or a word. It is None where the model abstains.
+Prediction = Label | list[Label] | None
+
+_Element = TypeVar("_Element", bound=np.generic)
 
 
 class Scores(NamedTuple):
@@ -23,7 +27,8 @@ class Scores(NamedTuple):
 
     @classmethod
     def join(cls, parts: Iterable["Scores"]) -> "Scores":
-        return cls(*map(_joined, zip(*parts, strict=True)))
+        network, votes, sizes = zip(*parts, strict=True)
+        return cls(np.concatenate(network), _joined(votes), np.concatenate(sizes))
 
 
 class HeldOut(NamedTuple):
@@ -44,33 +49,44 @@ class HeldOut(NamedTuple):
             truth=list(chain(*truth)),
             unseen=_joined(unseen),
             source_rows=list(chain(*source_rows)),
-            checks={name: np.concatenate([each[name] for each in checks]) for name in checks[0]},
+            checks={name: np.concatenate([part[name] for part in checks]) for name in checks[0]},
             unfilled=_joined(unfilled),
         )
 
 
 class Decisions(NamedTuple):
+    """A model's answers to a batch of inputs."""
+
     probabilities: Floats  # [rows, labels]
     sizes: Integers  # [inputs], in words
-    chosen: Any  # [rows]: a label's number, or a list of them
+    chosen: Integers  # [rows]: the number of the best label, even where the model abstains
     confidences: Floats  # [rows]
-    answers: list[Any]  # [rows], as `Model.predict` gives them; None where it abstains
+    answers: list[Prediction]  # [rows]
     span_confidences: Floats | None = None  # [rows]: of a word's span, or outside any its own
+    chosen_sets: list[list[int]] | None = None  # [rows]: where an answer is a set, its numbers
+
+    @property
+    def label_numbers(self) -> Integers | list[list[int]]:
+        """Return the number of each row's label, or the numbers of all its labels."""
+        return self.chosen if self.chosen_sets is None else self.chosen_sets
 
 
 class Outcomes(NamedTuple):
     """Guesses beside the truth, for the rows that have an answer."""
 
     rows: Integers
-    truth: list[Any]
-    guesses: list[Any]
+    truth: list[Answer]
+    guesses: list[Answer]
     confidences: Floats
-    sets: list[dict[Label, float]]  # for multi-label data, the labels given, with probabilities
+    sets: list[dict[Label, float]]  # where guesses are sets, each label with its probability
 
     @property
     def right(self) -> NDArray[np.bool_]:
-        return np.array([a == b for a, b in zip(self.truth, self.guesses, strict=True)])
+        pairs = zip(self.truth, self.guesses, strict=True)
+        return np.array([true == guess for true, guess in pairs])
 
 
-def _joined(parts: tuple[Any, ...]) -> Any:
-    return None if parts[0] is None else np.concatenate(parts)
+def _joined(parts: Sequence[NDArray[_Element] | None]) -> NDArray[_Element] | None:
+    """Join the parts of an array that a model may not have."""
+    arrays = [part for part in parts if part is not None]
+    return np.concatenate(arrays) if arrays else None

@@ -1,16 +1,16 @@
 """Tags that mark spans of words, such as entities."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
-from capstext.data.units import UNITS
+from capstext.data.labels import Answer
+from capstext.data.units import by_sentence
 from capstext.metrics import Evaluation, coverage, with_span_scores
-from capstext.outputs.output import Fields, rounded
+from capstext.outputs.output import NO_ANSWER, Fields, ManifestEntries, rounded
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes, Scores
 from capstext.outputs.tags import Tags
 from capstext.runtime.lazy import lazy
@@ -23,14 +23,16 @@ from capstext.text.spans import OUTSIDE, Span, find_scheme, span_label, spans_of
 class Spans(Tags):
     """Its `probabilities` judge each word alone. Confidences count only valid sequences."""
 
-    name, is_worth_an_encoder, score_name = "spans", True, "span F1"
+    name = "spans"
+    is_worth_an_encoder = True
+    score_name = "span F1"
     objective = "sequences"
 
     @classmethod
     def manifest_entries(
         cls, draft: Manifest, corpus: Corpus, earlier: Manifest | None
-    ) -> Fields | None:
-        scheme = find_scheme(corpus.answers, earlier.scheme if earlier else None)
+    ) -> ManifestEntries | None:
+        scheme = find_scheme(corpus.tag_lists, earlier.scheme if earlier else None)
         return {"scheme": scheme} if scheme else None
 
     @lazy
@@ -52,12 +54,14 @@ class Spans(Tags):
         return weights.astype(np.float32)
 
     def marginals(self, probabilities: Floats, sizes: Integers) -> Floats:
+        """Return each tag's probability over the sequences that the scheme allows."""
         return Lattice(self.transitions, probabilities, sizes).marginals.astype(np.float32)
 
     def reported_probabilities(self, scores: Scores) -> Floats:
+        probabilities = self.probabilities(scores)
         if self.manifest.calibration.in_spans is None:  # a model of format 1 or 2
-            return self.probabilities(scores)
-        return super().reported_probabilities(scores)
+            return probabilities
+        return self.marginals(probabilities, scores.sizes)
 
     def choose(self, probabilities: Floats, sizes: Integers) -> Integers:
         """Return the likeliest valid sequence of tags for each sentence."""
@@ -77,8 +81,10 @@ class Spans(Tags):
         span_confidences = confidences.copy()
         span_confidences[spans(firsts, lengths)] = np.repeat(of_spans, lengths)
 
-        given = np.where(span_confidences < min_confidence, -1, tags) if min_confidence else tags
-        answers = self._names[given].tolist()
+        given = tags
+        if min_confidence:
+            given = np.where(span_confidences < min_confidence, NO_ANSWER, tags)
+        answers = self._answers[given].tolist()
         return Decisions(marginals, sizes, tags, confidences, answers, span_confidences)
 
     def decode_answers(
@@ -86,7 +92,9 @@ class Spans(Tags):
     ) -> Decisions:
         if min_confidence:
             return self.decode(probabilities, sizes, min_confidence)
-        return super().decode(probabilities, sizes, None)
+        tags = self.choose(probabilities, sizes)
+        confidences = probabilities[np.arange(len(tags)), tags]
+        return Decisions(probabilities, sizes, tags, confidences, self._answers[tags].tolist())
 
     def rival_probabilities(self, decisions: Decisions, rows: Integers) -> Floats:
         """Keep the tags that may follow the one given before, wherever that leaves a rival."""
@@ -112,29 +120,37 @@ class Spans(Tags):
         firsts = rows - (ends - decisions.sizes)[sentences]
         places = np.column_stack([rows, sentences, firsts, firsts + lengths]).tolist()
         confidences = rounded(decisions.span_confidences[rows])
-        found: list[list[tuple[Span, float]]] = [[] for _ in decisions.sizes]
+        given: list[list[tuple[Span, float]]] = [[] for _ in decisions.sizes]
         for (row, sentence, first, after), confidence in zip(places, confidences, strict=True):
             if decisions.answers[row] is not None:
                 label = span_label(str(decisions.answers[row])) or ""
-                found[sentence].append((Span(label, first, after), confidence))
-        return found
+                given[sentence].append((Span(label, first, after), confidence))
+        return given
 
-    def scored_items(self, answers: list[Any], sizes: Integers) -> list[Set[Any]]:
+    def scored_items(self, answers: Sequence[Answer | None], sizes: Integers) -> list[set[Span]]:
         tags = [OUTSIDE if tag is None else str(tag) for tag in answers]
-        return [set(spans_of(own)) for own in UNITS[self.task].grouped(tags, sizes)]
+        return [set(spans_of(sentence)) for sentence in by_sentence(tags, sizes)]
 
-    def measure(self, found: Outcomes, scored: HeldOut, min_confidence: float | None) -> Evaluation:
-        tags = np.full((2, len(scored.truth)), OUTSIDE, object)  # a word without a tag is outside
-        tags[:, found.rows] = list(map(str, found.truth)), list(map(str, found.guesses))
-        sides = (UNITS[self.task].grouped(side, scored.scores.sizes) for side in tags.tolist())
-        result = with_span_scores(super().measure(found, scored, min_confidence), *sides)
+    def measure(
+        self, outcomes: Outcomes, held_out: HeldOut, min_confidence: float | None
+    ) -> Evaluation:
+        scores = held_out.scores
 
-        # The table must abstain as `decode` does, on whole spans.
-        decisions = self.decode(self.probabilities(scored.scores), scored.scores.sizes, None)
+        def sentences_of(answers: list[Answer]) -> list[list[str]]:
+            tags = np.full(len(held_out.truth), OUTSIDE, object)  # a word without a tag is outside
+            tags[outcomes.rows] = list(map(str, answers))
+            return by_sentence(list(tags), scores.sizes)
+
+        of_words = super().measure(outcomes, held_out, min_confidence)
+        result = with_span_scores(
+            of_words, sentences_of(outcomes.truth), sentences_of(outcomes.guesses)
+        )
+        # The table of coverage must abstain as `decode` does, on whole spans.
+        decisions = self.decode(self.probabilities(scores), scores.sizes, None)
         assert decisions.span_confidences is not None
-        confidences = decisions.span_confidences[found.rows]
+        confidences = decisions.span_confidences[outcomes.rows]
         return replace(
-            result, coverage=coverage(confidences, found.right, min_confidence, confidences)
+            result, coverage=coverage(confidences, outcomes.right, min_confidence, confidences)
         )
 
 

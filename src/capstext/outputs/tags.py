@@ -1,41 +1,51 @@
 """One tag for each word."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Hashable, Iterable, Sequence, Set
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 
 from capstext.data.inputs import Input
-from capstext.data.labels import Label
-from capstext.data.units import UNITS
+from capstext.data.labels import Answer, Label
+from capstext.data.units import by_sentence
 from capstext.errors import CapstextError
-from capstext.outputs.output import Fields, Output, rounded
-from capstext.outputs.scores import Decisions, Scores
-from capstext.text.bags import Floats, Integers
+from capstext.outputs.output import DECIMALS, Fields, Output, rounded
+from capstext.outputs.scores import Decisions, Prediction, Scores
+from capstext.text.bags import Floats, Integers, starts_of
 from capstext.text.words import normalise
 
 _SURE_WORDS = 5
 
 
 class Tags(Output):
-    name, task, teacher_temperature = "tags", "tag", 1.0
+    name = "tags"
+    task = "tag"
+    teacher_temperature = 1.0
     is_worth_an_encoder = False  # spelling says much, and an encoder knows few languages
 
     def probabilities(self, scores: Scores) -> Floats:
         return self.activate(self.logits(scores))  # an empty sentence has no rows to fill
 
-    def fields(self, decisions: Decisions, inputs: Sequence[Input]) -> list[Fields]:
-        columns = decisions.answers, rounded(decisions.confidences)
-        tags, confidences = (UNITS[self.task].grouped(rows, decisions.sizes) for rows in columns)
-        return [
-            {"tokens": source.tokens, "tags": own, "confidences": sure}
-            | ({"text": source.text, "offsets": source.offsets} if source.offsets != () else {})
-            for source, own, sure in zip(inputs, tags, confidences, strict=True)
-        ]
+    def withhold(self, decisions: Decisions, inputs: Iterable[int]) -> None:
+        starts = starts_of(decisions.sizes)
+        for number in inputs:
+            words = range(starts[number], starts[number] + decisions.sizes[number])
+            super().withhold(decisions, words)
 
-    def summary(self, fields: Fields) -> tuple[Any, float]:
-        return fields["tags"], round(fmean(fields["confidences"] or [0]), 6)
+    def fields(self, decisions: Decisions, inputs: Sequence[Input]) -> list[Fields]:
+        tag_lists = by_sentence(decisions.answers, decisions.sizes)
+        confidence_lists = by_sentence(rounded(decisions.confidences), decisions.sizes)
+        sentences = []
+        for source, tags, confidences in zip(inputs, tag_lists, confidence_lists, strict=True):
+            fields: Fields = {"tokens": source.tokens, "tags": tags, "confidences": confidences}
+            if source.offsets != ():  # the model split it, if only into no words
+                fields["text"] = source.text
+                fields["offsets"] = source.offsets
+            sentences.append(fields)
+        return sentences
+
+    def summary(self, fields: Fields) -> tuple[Prediction, float]:
+        return fields["tags"], round(fmean(fields["confidences"] or [0]), DECIMALS)
 
     def uncertainty(self, probabilities: Floats, sizes: Integers) -> Floats:
         """Average over the words, with a few sure ones added, or fragments would always lead."""
@@ -43,9 +53,13 @@ class Tags(Output):
         sums = np.bincount(owners, super().uncertainty(probabilities, sizes), len(sizes))
         return (sums / (sizes + _SURE_WORDS)).astype(np.float32)
 
-    def scored_items(self, answers: list[Any], sizes: Integers) -> list[Set[Any]]:
-        sentences = UNITS[self.task].grouped(answers, sizes)
-        return [{pair for pair in enumerate(tags) if pair[1] is not None} for tags in sentences]
+    def scored_items(
+        self, answers: Sequence[Answer | None], sizes: Integers
+    ) -> Sequence[Set[Hashable]]:
+        return [
+            {(place, tag) for place, tag in enumerate(tags) if tag is not None}
+            for tags in by_sentence(list(answers), sizes)
+        ]
 
     def top(self, probabilities: Floats, count: int) -> list[list[Fields]]:
         raise CapstextError("--top-k lists a classifier's labels, but this is a tagger.")

@@ -62,7 +62,7 @@ def _confusions(faults: Faults, *, is_set: bool) -> Iterator[LabelPair]:
 def right_answers(model: ScoredModel, labels: Collection[Label]) -> list[Case]:
     """List the first few of each of these labels, for the diagonal of the confusion matrix."""
     per_label = min(_MAX_RIGHT // max(len(labels), 1), _RIGHT_PER_LABEL)
-    counts: Counter[Label] = Counter()
+    counts: Counter[Answer] = Counter()
     rows = []
     for row in np.flatnonzero(model.is_right).tolist():
         label = model.truth[row]

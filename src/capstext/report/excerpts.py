@@ -55,7 +55,7 @@ def place(corpus: Corpus, example: int, token: int | None) -> str:
 def plain(corpus: Corpus, example: int, token: int | None) -> Markup:
     """Show the start of a text, or the words around a tagger's word, without shading."""
     if token is None:
-        start = " ".join(corpus.inputs[example].split(maxsplit=LONGEST_TEXT))
+        start = " ".join(str(corpus.inputs[example]).split(maxsplit=LONGEST_TEXT))
         return Markup.escape(printable(shortened(start, LONGEST_TEXT)))
     words = corpus.inputs[example]
     places = _around(token, _SENTENCE_REACH, len(words))

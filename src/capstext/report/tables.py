@@ -84,7 +84,10 @@ def confusions(model: ScoredModel, errors: Sequence[Case]) -> Confusions:
     """Count the pairs of labels. The matrix keeps the labels that are in most errors."""
     if model.label_sets:
         return Confusions([], Counter(), [])
-    counts = Counter(zip(model.truth, model.guesses, strict=True))
+    counts = Counter(
+        (members(true)[0], members(guess)[0])
+        for true, guess in zip(model.truth, model.guesses, strict=True)
+    )
     involved = Counter(label for missed, extra in model.errors.values() for label in missed + extra)
     labels = model.scores.per_label
     kept = set(nlargest(_MAX_MATRIX_LABELS, labels, key=involved.__getitem__))

@@ -1,14 +1,15 @@
 """Run a pretrained transformer: a vector for each word in its context."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from threading import Lock
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from capstext.runtime.threads import fork_watchers
 from capstext.scoring.sessions import Session
+from capstext.storage.arrays import Array
 from capstext.text.bags import Floats, Integers
 from capstext.text.pieces import EncoderPieces
 from capstext.text.sums import sum_rows
@@ -22,9 +23,10 @@ WordEncoder = Callable[[Integers, Integers], NDArray[np.floating]]
 
 class EncoderSession:
     def __init__(
-        self, graph: bytes, weights: Mapping[str, NDArray[Any]], pieces: EncoderPieces, threads: int
+        self, graph: bytes, weights: Mapping[str, Array], pieces: EncoderPieces, threads: int
     ) -> None:
-        self.pieces, self._arguments = pieces, (graph, threads, weights)
+        self.pieces = pieces
+        self._new_session = partial(Session, graph, threads, weights)
         self._session: Session | None = None
         self._lock = Lock()
         fork_watchers.add(self)
@@ -37,7 +39,7 @@ class EncoderSession:
     def load(self) -> Session:
         """Start the session on first use, since that takes seconds and much memory."""
         with self._lock:
-            self._session = self._session or Session(*self._arguments)
+            self._session = self._session or self._new_session()
             return self._session
 
     def states(self, vectors: Floats, mask: Integers) -> Floats:
@@ -49,14 +51,15 @@ class EncoderSession:
         rows, lengths, words = self.pieces.windows(pieces, sizes)
         mask = (np.arange(rows.shape[1]) < lengths[:, None]).astype(np.int64)
         states = np.zeros((*rows.shape, sum(self.pieces.widths)), np.float32)
-        waiting = (-lengths).argsort(kind="stable")
+        waiting = (-lengths).argsort(kind="stable")  # the windows, the longest first
         while len(waiting):
             longest = lengths[waiting[0]]
             batch = waiting[: max(1, _PIECES_AT_ONCE // longest)]
-            batch = batch if self._may_pad else batch[lengths[batch] == longest]
+            if not self._may_pad:
+                batch = batch[lengths[batch] == longest]
             waiting = waiting[len(batch) :]
-            part = batch, slice(longest)
-            states[part] = self.states(self.pieces.inputs(rows[part]), mask[part])
+            inputs = self.pieces.inputs(rows[batch, :longest])
+            states[batch, :longest] = self.states(inputs, mask[batch, :longest])
         vectors = sum_rows(words, states.reshape(rows.size, -1))
         vectors /= words.sizes[:, None]
         return vectors
@@ -75,6 +78,7 @@ class RememberingEncoder:
         if new:
             new_sizes = np.array([len(text) for text in new])
             states = self._encoder(np.concatenate(new), new_sizes)
-            for text, own in zip(new, np.split(states, new_sizes.cumsum()[:-1]), strict=True):
-                self._states[text.tobytes()] = own
+            by_text = np.split(states, new_sizes.cumsum()[:-1])
+            for text, text_states in zip(new, by_text, strict=True):
+                self._states[text.tobytes()] = text_states
         return np.concatenate([self._states[text.tobytes()] for text in texts])

@@ -2,19 +2,18 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from capstext import native
+from capstext.storage.arrays import Array, Arrays
 from capstext.storage.network import SavedNetwork
 from capstext.text.bags import Bags, Floats
 from capstext.text.sums import sum_rows
 from capstext.text.tag_parts import PART_SCALE, first_values, parts_of
 
 _PANEL = 16  # as in native/c/network.h, which describes the layout
-_MOST_OUTPUTS = 1 << 14  # as in native/c/module.c
+_MAX_LABELS = 1 << 14  # as in native/c/module.c
 _CACHE_LINE = 64
 _JOINT_WORDS = 1024  # at once, so that their states stay in the processor's cache
 _JOINT = "head.parts"
@@ -24,26 +23,40 @@ class NativeNetwork:
     """Gives what the word graph and the batch graph do, without padding or copies in between."""
 
     def __init__(self, saved: SavedNetwork) -> None:
-        arrays, config = _with_plain_head(saved.arrays), saved.manifest.config
-        kinds, self.labels, kind_size, label_size = arrays["head.classes.weight"].shape
-        self.width, self._is_tagger = config.width, saved.manifest.task == "tag"
+        arrays = _with_plain_head(saved.arrays)
+        config = saved.manifest.config
+        self.width = config.width
+        self._is_tagger = saved.manifest.task == "tag"
         _check_shapes(arrays, self.width, self._is_tagger)
-        sizes = kinds, kind_size, self.labels, label_size, config.routing_iterations
-        scale = math.exp(arrays["head.log_scale"].item())
-        self._shape = self.width, bytes(config.dilations), *sizes, self._is_tagger, scale
-        first, *others = (
-            (arrays[f"encoder.convolutions.{n}.weight"], arrays[f"encoder.convolutions.{n}.bias"])
-            for n in range(len(config.dilations))
+        # The kinds of primary capsule and the labels, and the size of a capsule of each.
+        kinds, self.labels, kind_size, label_size = arrays["head.classes.weight"].shape
+        self._shape = (  # in the order in which native/c/module.c reads it
+            self.width,
+            bytes(config.dilations),
+            kinds,
+            kind_size,
+            self.labels,
+            label_size,
+            config.routing_iterations,
+            self._is_tagger,
+            math.exp(arrays["head.log_scale"].item()),
         )
-        later = [_packed(w.transpose(2, 1, 0).reshape(-1, self.width), b) for w, b in others]
-        self._weights = _aligned([*_head_layers(arrays), *later])
-        taps = first[0].transpose(1, 2, 0).reshape(self.width, -1)  # [width, 3 * width]
-        self._taps = _aligned([_packed(taps, np.pad(first[1], self.width))])
-        if (weight := arrays.get("embedder.projection.weight")) is not None:
-            self._projection = _aligned([_packed(weight.T, arrays["embedder.projection.bias"])])
+        layers = _head_layers(arrays)
+        for number in range(1, len(config.dilations)):
+            weight, bias = _convolution(arrays, number)
+            layers.append(_packed(weight.transpose(2, 1, 0).reshape(-1, self.width), bias))
+        self._weights = _aligned(layers)
+
+        # A word's three terms in the first convolution depend on it alone, so they are cached.
+        weight, bias = _convolution(arrays, 0)
+        taps = weight.transpose(1, 2, 0).reshape(self.width, -1)  # [width, 3 * width]
+        self._taps = _aligned([_packed(taps, np.pad(bias, self.width))])  # the middle has the bias
+        projection = arrays.get("embedder.projection.weight")
+        if projection is not None:
+            self._projection = _aligned([_packed(projection.T, arrays["embedder.projection.bias"])])
 
     def word_rows(self, inputs: Mapping[str, Floats]) -> Floats:
-        """Return each word's embedding, and its three parts of the first convolution."""
+        """Return each word's embedding and its three taps, [words, 4, width]."""
         parts = []
         if "pretrained" in inputs:
             parts.append(_dense(inputs["pretrained"], self._projection, self.width))
@@ -62,30 +75,41 @@ class NativeNetwork:
 
 
 class NativeJointNetwork(NativeNetwork):
-    """Scores tags of several columns, by one product of each word's state and its first scores."""
+    """Scores tags of several columns.
+
+    The capsules score only the first column's values. One product then turns those scores, and
+    the word's state, into the scores of whole tags.
+    """
 
     def __init__(self, saved: SavedNetwork) -> None:
         super().__init__(saved)
-        tags, table = list(map(str, saved.manifest.labels)), saved.arrays[_JOINT]
-        firsts, parts = first_values(tags), parts_of(tags)
-        if table.shape != (parts.ids.max() + 1, self.width + 1) or firsts.max() + 1 != self.labels:
+        self._first_value_count = self.labels
+        tags = list(map(str, saved.manifest.labels))
+        self.labels = len(tags)
+        firsts = first_values(tags)  # [tags]
+        parts = parts_of(tags)
+        table = saved.arrays[_JOINT]  # [parts, width + 1], with a bias last
+        has_every_part = table.shape == (parts.ids.max() + 1, self.width + 1)
+        if not has_every_part or firsts.max() + 1 != self._first_value_count:
             raise ValueError(f"{_JOINT} does not suit the tags")
         sums = sum_rows(parts, table.astype(np.float32))  # [tags, width + 1]
-        choice = np.arange(self.labels)[:, None] == firsts
-        weight = np.vstack([sums[:, :-1].T * PART_SCALE, choice])
-        self._joint = _aligned([_packed(_filled(weight), _filled(sums[:, -1]))])
-        self._firsts, self.labels = self.labels, len(tags)
+        starts_tag = np.arange(self._first_value_count)[:, None] == firsts  # [first values, tags]
+        weight = _in_whole_panels(np.vstack([sums[:, :-1].T * PART_SCALE, starts_tag]))
+        self._padded_labels = weight.shape[1]
+        self._joint = _aligned([_packed(weight, _in_whole_panels(sums[:, -1]))])
 
     def scores(self, windows: Bags, table: Floats) -> Floats:
-        scores, done = np.empty((windows.sizes.sum(), self.labels), np.float32), 0
+        scores = np.empty((windows.sizes.sum(), self.labels), np.float32)
         cuts = np.flatnonzero(np.diff(windows.sizes.cumsum() // _JOINT_WORDS)) + 1
+        done = 0
         for run in map(windows.take, np.split(np.arange(len(windows)), cuts)):
             words = len(run.ids)
-            states, firsts = (np.empty((words, n), np.float32) for n in (self.width, self._firsts))
+            states = np.empty((words, self.width), np.float32)
+            firsts = np.empty((words, self._first_value_count), np.float32)
             native.core.score(run.arrays(), table, self._shape, self._weights, firsts, states)
-            both = np.hstack([states, firsts])
-            found = _dense(both, self._joint, self.labels + -self.labels % _PANEL)
-            scores[done : (done := done + words)] = found[:, : self.labels]
+            padded = _dense(np.hstack([states, firsts]), self._joint, self._padded_labels)
+            scores[done : done + words] = padded[:, : self.labels]
+            done += words
         return scores
 
 
@@ -94,17 +118,23 @@ def native_network_of(saved: SavedNetwork) -> NativeNetwork | None:
     manifest = saved.manifest
     if not (native.is_on and manifest.runtime.runs_natively):
         return None
-    if len(manifest.labels) > _MOST_OUTPUTS:
+    if len(manifest.labels) > _MAX_LABELS:
         return None
     return NativeJointNetwork(saved) if manifest.runtime.shares_parts else NativeNetwork(saved)
 
 
-def _with_plain_head(arrays: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+def _convolution(arrays: Arrays, number: int) -> tuple[Array, Array]:
+    """Return a convolution's weight, [outputs, inputs, 3], and its bias."""
+    name = f"encoder.convolutions.{number}"
+    return arrays[f"{name}.weight"], arrays[f"{name}.bias"]
+
+
+def _with_plain_head(arrays: Arrays) -> Arrays:
     """Name the weights of a joint head's first column as those of a head by itself."""
     return {name.replace("head.first.", "head."): array for name, array in arrays.items()}
 
 
-def _check_shapes(arrays: Mapping[str, NDArray[Any]], width: int, is_tagger: bool) -> None:
+def _check_shapes(arrays: Arrays, width: int, is_tagger: bool) -> None:
     """Refuse what padding would hide from the native code, which only counts the weights."""
     kinds, labels, kind_size, label_size = arrays["head.classes.weight"].shape
     shapes = {
@@ -118,30 +148,39 @@ def _check_shapes(arrays: Mapping[str, NDArray[Any]], width: int, is_tagger: boo
             raise ValueError(f"{name} does not suit the other weights")
 
 
-def _head_layers(arrays: Mapping[str, NDArray[Any]]) -> list[Floats]:
+def _head_layers(arrays: Arrays) -> list[Floats]:
+    """Pack the head as three dense layers."""
     weight, bias = arrays["head.classes.weight"], arrays["head.classes.bias"]
     kinds, labels, kind_size, label_size = weight.shape
-    primary = _filled(arrays["head.primary.convolution.weight"][..., 0].T)
+
+    # From a word's state to its primary capsules, with a last panel for each kind's attention.
+    primary = _in_whole_panels(arrays["head.primary.convolution.weight"][..., 0].T)
     attention = arrays.get("head.attention.weight", np.zeros((1, len(primary))))
     # A softmax over positions ignores the attention's bias.
-    biases = np.pad(_filled(arrays["head.primary.convolution.bias"]), (0, _PANEL))
-    owners = np.arange(primary.shape[1])[:, None] // kind_size == np.arange(_PANEL)
+    primary_bias = np.pad(_in_whole_panels(arrays["head.primary.convolution.bias"]), (0, _PANEL))
+
+    # From the primary capsules' components to a sum for each kind.
+    belongs_to_kind = np.arange(primary.shape[1])[:, None] // kind_size == np.arange(_PANEL)
+
+    # From those components to their votes. The bias is reshaped with them, as a last row.
     rows = np.vstack([weight.transpose(0, 2, 3, 1).reshape(-1, label_size, labels), bias.T[None]])
-    panels = _filled(rows).reshape(len(rows), label_size, -1, _PANEL)
-    classes = panels.swapaxes(1, 2).reshape(len(rows), -1)  # [I * K + 1, J / PANEL * D * PANEL]
+    panels = _in_whole_panels(rows).reshape(len(rows), label_size, -1, _PANEL)
+    votes = panels.swapaxes(1, 2).reshape(len(rows), -1)  # [components + 1, padded votes]
     return [
-        _packed(np.hstack([primary, _filled(attention.T)]), biases),
-        _packed(owners, np.zeros(_PANEL)),
-        _packed(classes[: kinds * kind_size], classes[-1]),
+        _packed(np.hstack([primary, _in_whole_panels(attention.T)]), primary_bias),
+        _packed(belongs_to_kind, np.zeros(_PANEL)),
+        _packed(votes[: kinds * kind_size], votes[-1]),
     ]
 
 
-def _filled(values: NDArray[Any]) -> NDArray[Any]:
+def _in_whole_panels(values: Array) -> Array:
     """Add zeros to the last axis, to fill whole panels."""
-    return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, -values.shape[-1] % _PANEL)])
+    padding = [(0, 0)] * values.ndim
+    padding[-1] = 0, -values.shape[-1] % _PANEL
+    return np.pad(values, padding)
 
 
-def _packed(weight: NDArray[Any], bias: NDArray[Any]) -> Floats:
+def _packed(weight: Array, bias: Array) -> Floats:
     """Lay a [inputs, outputs] matrix out panel by panel, and then its bias."""
     panels = weight.reshape(len(weight), -1, _PANEL).swapaxes(0, 1)
     return np.concatenate([panels.ravel(), bias], dtype=np.float32)
@@ -151,7 +190,8 @@ def _aligned(parts: list[Floats]) -> Floats:
     """Join arrays from the start of a cache line, so that no load spans two lines."""
     size = sum(map(len, parts))
     room = np.empty(size + _PANEL, np.float32)
-    return np.concatenate(parts, out=room[-room.ctypes.data % _CACHE_LINE // 4 :][:size])
+    start = (-room.ctypes.data % _CACHE_LINE) // room.itemsize
+    return np.concatenate(parts, out=room[start : start + size])
 
 
 def _dense(rows: Floats, weights: Floats, outputs: int) -> Floats:

@@ -1,15 +1,19 @@
-"""From inputs to uncalibrated scores, through native code or ONNX Runtime."""
+"""From inputs to uncalibrated scores, through native code or ONNX Runtime.
+
+Words are first `numbered`, and each number finds the word's rows in cached `tables`. Inputs are
+then cut into windows, and the network scores the words that each window has it `read`.
+"""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from itertools import starmap
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from capstext.data.checks import BLOCK_INPUTS, blocks, sentence_length
-from capstext.data.units import Example
+from capstext.data.units import Example, as_texts
 from capstext.outputs.scores import Scores
 from capstext.runtime.threads import in_order
 from capstext.scoring.encoder_session import EncoderSession, RememberingEncoder, WordEncoder
@@ -33,27 +37,32 @@ Outputs = Iterable[tuple[Integers, list[Floats]]]  # which windows, and what a g
 class Scorer:
     """Runs a classifier. It is safe to share between threads."""
 
-    _length: Callable[[Any], int] = len  # of an input, in characters
+    _length: Callable[[Example], int] = len  # of an input, in characters
 
     def __init__(
         self, saved: SavedNetwork, threads: int, transformer: WordEncoder | None = None
     ) -> None:
         """Take a `transformer` to use in place of the network's own, such as one with a cache."""
-        self.featuriser, self.runtime = featuriser_of(saved), saved.manifest.runtime
+        self.featuriser = featuriser_of(saved)
+        self.runtime = saved.manifest.runtime
         self.native = native_network_of(saved)
         # A transformer's products are large enough to share out. Other networks take a block each.
-        self.blocks_at_once, threads = (1, threads) if saved.encoder_graph else (threads, 1)
-        self._rows = WordRows(saved, self.featuriser, self.native, threads)
-        self.votes, self.blank_word = self._rows.votes, self._rows.blank
+        self.blocks_at_once = 1 if saved.encoder_graph else threads
+        threads_per_block = threads if saved.encoder_graph else 1
+        self._rows = WordRows(saved, self.featuriser, self.native, threads_per_block)
+        self.votes = self._rows.votes
+        self.blank_word = self._rows.blank
         if self.native:
-            self._parts, self.label_count = 1, self.native.labels
+            self._output_count = 1
+            self.label_count = self.native.labels
             self.embedding_width = self.native.width
         else:
-            self._session = Session(saved.graph, threads)
+            self._session = Session(saved.graph, threads_per_block)
             shapes = self._session.output_shapes
-            self._parts, self.label_count = len(shapes), shapes[0][-1]
+            self._output_count = len(shapes)  # the network's scores, and any linear votes
+            self.label_count = shapes[0][-1]
             self.embedding_width = self._rows.session.output_shapes[0][-1]
-        self.transformer = transformer or _transformer_of(saved, self.featuriser, threads)
+        self.transformer = transformer or _transformer_of(saved, self.featuriser, threads_per_block)
         self._cache = WordCache(self.featuriser.numbers, self._rows)
 
     def remembering_states(self) -> Self:
@@ -71,14 +80,14 @@ class Scorer:
 
     def score(self, examples: Iterable[Example]) -> Iterator[Scores]:
         """Score texts, or a tagger's token lists, a block at a time."""
-        numbered = map(self._numbered, self.in_blocks(examples))
+        numbered = map(self._look_up_block, self.in_blocks(examples))
         return in_order(self.score_numbered, numbered, self.blocks_at_once)
 
     def score_block(self, block: list[Example]) -> Scores:
-        return self.score_numbered(*self._numbered(block))
+        return self.score_numbered(*self._look_up_block(block))
 
-    def _numbered(self, block: list[Any]) -> tuple[Bags, Rows]:
-        return self._with_warning(*self._cache.look_up_texts(block))
+    def _look_up_block(self, block: list[Example]) -> tuple[Bags, Rows]:
+        return self._with_warning(*self._cache.look_up_texts(as_texts(block)))
 
     def look_up(self, inputs: Iterable[Sequence[str]]) -> tuple[Bags, Tables]:
         """Return lists of chunks as word numbers, with the tables that those index."""
@@ -91,30 +100,34 @@ class Scorer:
         return numbered, rows
 
     def score_numbered(self, numbered: Bags, rows: Rows) -> Scores:
-        windows = cut_windows(numbered := numbered.first(self.featuriser.max_length))
+        numbered = numbered.first(self.featuriser.max_length)
+        windows = cut_windows(numbered)
         read = Bags(numbered.ids, windows.sizes, windows.starts)
-        return _of_texts(self._in_parts(self._of_windows, read, rows), numbered, windows)
+        return _text_scores(self._in_parts(self._score_windows, read, rows), numbered, windows)
 
     def _in_parts(
         self, work: Callable[[Bags, Tables], list[Floats]], read: Bags, rows: Rows
     ) -> list[Floats]:
-        found = list(starmap(work, self._cache.in_parts(read, rows)))
-        return found[0] if len(found) == 1 else list(map(np.concatenate, zip(*found, strict=True)))
+        """Do `work` on all the windows, in several goes if their words do not fit in the cache."""
+        results = list(starmap(work, self._cache.in_parts(read, rows)))
+        if len(results) == 1:
+            return results[0]
+        return [np.concatenate(parts) for parts in zip(*results, strict=True)]
 
-    def _of_windows(self, read: Bags, tables: Tables) -> list[Floats]:
+    def _score_windows(self, read: Bags, tables: Tables) -> list[Floats]:
+        """Return the network's scores and then any votes, each [windows, labels]."""
         if self.native:
             return self._with_votes([self.native.scores(read, tables["network"])], read, tables)
-        return self._gathered(
-            self.run(self._session, read, read.starts, read.sizes, tables), read, tables
-        )
+        batches = self.run(self._session, read, read.starts, read.sizes, tables)
+        return self._gathered(batches, read, tables)
 
     def gather(self, batches: Outputs, numbered: Bags, windows: Windows, tables: Tables) -> Scores:
         """Turn the windows' scores, and any votes that the graph gives after them, into texts'."""
         read = Bags(numbered.ids, windows.sizes, windows.starts)
-        return _of_texts(self._gathered(batches, read, tables), numbered, windows)
+        return _text_scores(self._gathered(batches, read, tables), numbered, windows)
 
     def _gathered(self, batches: Outputs, read: Bags, tables: Tables) -> list[Floats]:
-        parts = list(np.zeros((self._parts, len(read), self.label_count), np.float32))
+        parts = list(np.zeros((self._output_count, len(read), self.label_count), np.float32))
         for batch, outputs in batches:
             for part, output in zip(parts, outputs, strict=False):
                 part[batch] = output
@@ -128,7 +141,8 @@ class Scorer:
     def embed(self, inputs: Iterable[Sequence[str]]) -> Floats:
         """Return the mean of each input's word embeddings, at unit length: [inputs, width]."""
         numbered, rows = self._with_warning(*self._cache.look_up(inputs))
-        windows = cut_windows(numbered := numbered.first(self.featuriser.max_length))
+        numbered = numbered.first(self.featuriser.max_length)
+        windows = cut_windows(numbered)
         read = Bags(numbered.ids, windows.sizes, windows.starts)
         (means,) = self._in_parts(self._mean_embeddings, read, rows)
         means = mean_per_text(means, windows, numbered.sizes)
@@ -174,12 +188,11 @@ class Scorer:
     ) -> tuple[Floats, Integers]:
         """Give each word its own row of a new table, since a transformer makes no two alike."""
         assert self.transformer
-        inputs = {
-            "pretrained": np.asarray(self.transformer(tables["pieces"][ids], sizes), np.float32)
-        }
+        states = self.transformer(tables["pieces"][ids], sizes)
+        inputs = {"pretrained": np.asarray(states, np.float32)}
         if self.featuriser.spellings:
             inputs["spelling"] = tables["spelling"][ids]
-        table = np.pad(self._rows.embedded(inputs), ((1, 0), (0, 0), (0, 0)))
+        table = np.pad(self._rows.embedded(inputs), ((1, 0), (0, 0), (0, 0)))  # row 0 is padding
         return table, padded(np.arange(1, len(table)), starts_of(sizes), sizes)
 
 
@@ -188,32 +201,36 @@ class TagScorer(Scorer):
 
     _length = staticmethod(sentence_length)
 
-    def _numbered(self, block: list[Any]) -> tuple[Bags, Rows]:
+    def _look_up_block(self, block: list[Example]) -> tuple[Bags, Rows]:
         return self._cache.look_up(block)
 
     def score_numbered(self, numbered: Bags, rows: Rows) -> Scores:
         owners, starts, sizes = cut_windows(numbered, self.runtime.window_words)
-        ends, reach = numbered.starts + numbered.sizes, self.runtime.reach
-        before = np.minimum(starts - numbered.starts[owners], reach)
-        after = np.minimum(ends[owners] - starts - sizes, reach)
+        ends = numbered.starts + numbered.sizes
+        # Each window reads some words on either side as context, and then drops their scores.
+        before = np.minimum(starts - numbered.starts[owners], self.runtime.reach)
+        after = np.minimum(ends[owners] - starts - sizes, self.runtime.reach)
         read = Bags(numbered.ids, before + sizes + after, starts - before)
-        (scores,) = self._in_parts(self._of_windows, read, rows)
+        (scores,) = self._in_parts(self._score_windows, read, rows)
         if len(scores) > len(numbered.ids):
             scores = scores[spans(starts_of(read.sizes) + before, sizes)]
         return Scores(scores, None, numbered.sizes)
 
-    def _of_windows(self, read: Bags, tables: Tables) -> list[Floats]:
+    def _score_windows(self, read: Bags, tables: Tables) -> list[Floats]:
+        """Return only the network's scores, [words of all the windows, labels]."""
         if self.native:
             return [self.native.scores(read, tables["network"])]
-        result = np.empty((read.sizes.sum(), self.label_count), np.float32)
-        places, sizes = starts_of(read.sizes), read.sizes
+        sizes = read.sizes
+        result = np.empty((sizes.sum(), self.label_count), np.float32)
+        places = starts_of(sizes)
         for batch, (scores,) in self.run(self._session, read, read.starts, sizes, tables):
-            firsts = np.arange(0, len(scores), len(scores) // len(batch))
+            padded_size = len(scores) // len(batch)
+            firsts = np.arange(0, len(scores), padded_size)
             result[spans(places[batch], sizes[batch])] = scores[spans(firsts, sizes[batch])]
         return [result]
 
 
-def _of_texts(parts: list[Floats], numbered: Bags, windows: Windows) -> Scores:
+def _text_scores(parts: list[Floats], numbered: Bags, windows: Windows) -> Scores:
     network, *votes = (mean_per_text(part, windows, numbered.sizes) for part in parts)
     return Scores(network, votes[0] if votes else None, numbered.sizes)
 
@@ -232,7 +249,8 @@ def _transformer_of(
 
 
 def warn_of_cuts(sizes: Integers, most: int) -> None:
-    if count := int((sizes > most).sum()):
+    count = int((sizes > most).sum())
+    if count:
         logger.warning(
             "%d of %d texts are cut to their first %d words, this model's max_length.",
             count,
@@ -242,8 +260,10 @@ def warn_of_cuts(sizes: Integers, most: int) -> None:
 
 
 def mean_per_text(scores: Floats, windows: Windows, text_sizes: Integers) -> Floats:
+    """Average each text's windows by their sizes. An empty text has none, and gets zeros."""
     if len(scores) == len(text_sizes) and text_sizes.all():
         return scores
     means = np.zeros((len(text_sizes), scores.shape[1]))
-    np.add.at(means, windows.owners, scores * (windows.sizes / text_sizes[windows.owners])[:, None])
+    shares = windows.sizes / text_sizes[windows.owners]
+    np.add.at(means, windows.owners, scores * shares[:, None])
     return means.astype(np.float32)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 from capstext import native
 from capstext.runtime.lazy import lazy
 from capstext.scoring.word_cache import Tables
+from capstext.storage.arrays import Arrays
 from capstext.text.bags import Bags, Floats, Integers
 from capstext.text.feature_names import pair_keys
 from capstext.text.features import FeatureIndex
@@ -31,16 +31,17 @@ class NgramVotes:
     bias: Floats  # [classes]
 
     @classmethod
-    def from_arrays(cls, ngrams: FeatureIndex, arrays: dict[str, NDArray[Any]]) -> "NgramVotes":
+    def from_arrays(cls, ngrams: FeatureIndex, arrays: Arrays) -> "NgramVotes":
         return cls(
-            ngrams,
-            arrays["votes.ngram_table"].astype(np.float32),
-            arrays["votes.pairs"],
-            arrays["votes.pair_table"].astype(np.float32),
-            arrays["votes.bias"],
+            ngrams=ngrams,
+            ngram_table=arrays["votes.ngram_table"].astype(np.float32),
+            pairs=arrays["votes.pairs"],
+            pair_table=arrays["votes.pair_table"].astype(np.float32),
+            bias=arrays["votes.bias"],
         )
 
     def describe(self, words: Sequence[str]) -> Tables:
+        """Return each word's summed votes, and the number by which it enters pairs."""
         bags = self.ngrams.bags(words)
         return {"votes": sum_rows(bags, self.ngram_table), "form": bags.ids[bags.starts]}
 
@@ -59,22 +60,23 @@ class NgramVotes:
         They are measured from the mean over all classes. A pair's two words get half each.
         """
         owners = texts.owners()
-        own, own_weights = _centred(tables["votes"], texts.ids, classes[owners])
+        words, word_weights = _centred(tables["votes"], texts.ids, classes[owners])
         pair_rows = self._pair_rows(texts, tables)
         pairs, pair_weights = _centred(self.pair_table, pair_rows, classes[owners])
         halves = pairs / 2
         halves[texts.starts] = 0  # a first word has no partner
-        own += pairs - halves
-        own[:-1] += halves[1:]
-        norms = _norms(np.add.reduceat(own_weights + pair_weights, texts.starts))
-        return own / norms[owners, None], self.bias[classes] - self.bias.mean()
+        words += pairs - halves
+        words[:-1] += halves[1:]
+        norms = _norms(np.add.reduceat(word_weights + pair_weights, texts.starts))
+        return words / norms[owners, None], self.bias[classes] - self.bias.mean()
 
     def _pair_rows(self, texts: Bags, tables: Tables) -> Integers:
+        """Find the row of the pair that each word ends, [words]."""
         keys = pair_keys(tables["form"].take(texts.ids), texts.starts)
         if native.is_on:
             return np.frombuffer(self._pair_lexicon.keys(keys, False), np.int32)
         rows = self.pairs.searchsorted(keys)
-        rows *= self.pairs.take(rows, mode="clip") == keys
+        rows[self.pairs.take(rows, mode="clip") != keys] = 0
         return rows
 
     @lazy

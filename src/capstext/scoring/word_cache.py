@@ -2,19 +2,18 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from capstext.runtime.threads import fork_watchers
+from capstext.storage.arrays import Array
 from capstext.text.bags import Bags
 from capstext.text.word_numbers import WordNumbers
 
 CACHED_WORDS = 50_000
 _WORDS_PER_CALL = 512
 
-Tables = dict[str, NDArray[Any]]  # each [words, ...]
+Tables = dict[str, Array]  # each [words, ...]
 # One huge input may have more words than there is room for. Then only the words are given.
 Rows = Tables | list[str]
 
@@ -48,7 +47,8 @@ class WordCache:
     def _start_afresh(self) -> None:
         self._numbers = self._new_numbers()
         self._tables = self._padding
-        self._filled = self._room = 1
+        self._filled = 1  # how many rows of the tables hold a word's, with the padding
+        self._room = 1  # and how many they have
 
     def look_up(self, inputs: Iterable[Sequence[str]]) -> tuple[Bags, Rows]:
         """Number the words of lists of chunks, and return the tables that the numbers index."""
@@ -67,7 +67,8 @@ class WordCache:
         for run in np.split(np.arange(len(windows)), np.flatnonzero(np.diff(runs)) + 1):
             part = windows.take(run)
             used, ids = np.unique(part.ids, return_inverse=True)
-            yield Bags.of(ids + 1, part.sizes), self.whole(["", *(rows[n] for n in used.tolist())])
+            words = ["", *(rows[number] for number in used.tolist())]  # the first is padding
+            yield Bags.of(ids + 1, part.sizes), self.whole(words)
 
     def whole(self, rows: Rows) -> Tables:
         """Return the tables, however large."""
@@ -78,7 +79,8 @@ class WordCache:
     def _numbered(self, number: Callable[[], Bags]) -> tuple[Bags, Rows]:
         with self._lock:
             try:
-                numbered, words = number(), self._numbers.words
+                numbered = number()
+                words = self._numbers.words
                 if len(words) - self._filled > self._capacity:
                     self._start_afresh()
                     return numbered, words
@@ -101,6 +103,7 @@ class WordCache:
         self._filled = len(words)
 
     def _with_words(self, tables: Tables, filled: int, words: list[str]) -> Tables:
+        """Write the rows of the words after the first `filled` into the tables."""
         for first in range(filled, len(words), _WORDS_PER_CALL):
             for name, rows in self._describe(words[first : first + _WORDS_PER_CALL]).items():
                 tables[name][first : first + len(rows)] = rows

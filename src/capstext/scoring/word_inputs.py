@@ -1,7 +1,7 @@
 """A featuriser's place in a saved model."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -16,14 +16,22 @@ from capstext.text.word_lookup import WordLookup
 
 
 def with_featuriser(saved: SavedNetwork, featuriser: Featuriser) -> SavedNetwork:
-    indexes = {name: getattr(featuriser, name) for name in ("spellings", "ngrams", "forms")}
-    vocabulary = saved.vocabulary | {name: index.names for name, index in indexes.items() if index}
-    arrays, tokenizer_json = dict(saved.arrays), None
+    """Add what a featuriser has learned to the saved network. `featuriser_of` reads it back."""
+    vocabulary = dict(saved.vocabulary)
+    arrays = dict(saved.arrays)
+    tokenizer_json = None
+    indexes = {
+        "spellings": featuriser.spellings,
+        "ngrams": featuriser.ngrams,
+        "forms": featuriser.forms,
+    }
+    vocabulary |= {kind: index.names for kind, index in indexes.items() if index}
     if featuriser.pretrained:
         lookup = featuriser.pretrained.lookup
         arrays["pretrained.table"] = featuriser.pretrained.table
         if isinstance(lookup, PieceLookup):
-            arrays["pretrained.piece_rows"], tokenizer_json = lookup.rows, lookup.tokenizer_json
+            arrays["pretrained.piece_rows"] = lookup.rows
+            tokenizer_json = lookup.tokenizer_json
         else:
             vocabulary["pretrained"] = lookup.words
     if pieces := featuriser.pieces:
@@ -46,17 +54,24 @@ def new_featuriser(manifest: Manifest, pretrained: Pretrained | None) -> Featuri
 
 
 def featuriser_of(saved: SavedNetwork) -> Featuriser:
-    manifest, names = saved.manifest, saved.vocabulary
-    featuriser = new_featuriser(manifest, _pretrained_of(saved))
-    extractors = {"spellings": spelling, "ngrams": featuriser.ngrams_of, "forms": whole_word}
-    kinds = extractors.keys() & names
-    indexes: dict[str, Any] = {kind: FeatureIndex(extractors[kind], names[kind]) for kind in kinds}
-    return replace(featuriser, **indexes)
+    untrained = new_featuriser(saved.manifest, _pretrained_of(saved))
+
+    def index_of(kind: str, features: Callable[[str], Sequence[str]]) -> FeatureIndex | None:
+        names = saved.vocabulary.get(kind)
+        return None if names is None else FeatureIndex(features, names)
+
+    return replace(
+        untrained,
+        spellings=index_of("spellings", spelling),
+        ngrams=index_of("ngrams", untrained.ngrams_of),
+        forms=index_of("forms", whole_word),
+    )
 
 
 def _pretrained_of(saved: SavedNetwork) -> Pretrained | None:
     arrays = saved.arrays
-    if (table := arrays.get("pretrained.table")) is None:
+    table = arrays.get("pretrained.table")
+    if table is None:
         return None
     if saved.tokenizer_json is None:
         return Pretrained(WordLookup(saved.vocabulary["pretrained"]), table)

@@ -23,8 +23,10 @@ class WordRows:
         network: NativeNetwork | None,
         threads: int,
     ) -> None:
-        self._featuriser, self._network = featuriser, network
-        self._graph, self._threads = saved.word_graph, threads
+        self._featuriser = featuriser
+        self._network = network
+        self._graph = saved.word_graph
+        self._threads = threads
         if featuriser.forms:
             self._form_table = saved.arrays["embedder.form_table"]
         if featuriser.spellings:
@@ -37,18 +39,21 @@ class WordRows:
         return Session(self._graph, self._threads)
 
     def __call__(self, words: Sequence[str]) -> Tables:
-        """Under a transformer, the network's rows must wait for each word's context."""
-        featuriser, inputs = self._featuriser, Tables()
-        if pieces := featuriser.pieces:
-            inputs["pieces"] = pieces.of_words(words)
+        featuriser = self._featuriser
+        inputs: Tables = {}
+        if featuriser.pieces:
+            inputs["pieces"] = featuriser.pieces.of_words(words)
         elif featuriser.pretrained:
             inputs["pretrained"] = featuriser.vectors(words)
         if featuriser.spellings:
             inputs["spelling"] = sum_rows(featuriser.spellings.bags(words), self._spelling_table)
         if featuriser.forms:
             inputs["form"] = self._form_table[featuriser.forms.bags(words).ids].astype(np.float32)
-        tables = inputs if pieces else {"network": self.embedded(inputs)}
-        return tables | self.votes.describe(words) if self.votes else tables
+        # Under a transformer, the network's rows must wait for each word's context.
+        tables = inputs if featuriser.pieces else {"network": self.embedded(inputs)}
+        if self.votes:
+            tables |= self.votes.describe(words)
+        return tables
 
     def embedded(self, inputs: Tables) -> Floats:
         """Return the network's table, [words, rows per word, width]."""

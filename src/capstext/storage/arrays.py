@@ -12,7 +12,9 @@ Arrays = dict[str, Array]
 
 def packed(arrays: Arrays) -> bytes:
     # safetensors writes an array's memory as it lies, whatever its strides.
-    return safetensors.numpy.save({name: np.ascontiguousarray(x) for name, x in arrays.items()})
+    return safetensors.numpy.save(
+        {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    )
 
 
 def unpacked(content: bytes) -> Arrays:

@@ -15,18 +15,25 @@ def check_writable(out: Path, sources: Iterable[Path]) -> None:
     """Refuse, before any long work, a place that holds the input or cannot be written to."""
     try:
         target = out.resolve()
-        for source in sources:
-            is_same = out.is_file() and source.exists() and out.samefile(source)
-            # A path may lead into an archive, or name a folder whose files are all read.
-            places = source.resolve(), *source.resolve().parents
-            if is_same or (target in places and out.is_file()) or places[0] in target.parents:
-                raise CapstextError(f"{out} is, or is in, the input. Give --out another name.")
-        existing = next(path for path in (target, *target.parents) if path.exists())
+        if any(_overlaps(target, source.resolve()) for source in sources):
+            raise CapstextError(f"{out} is, or is in, the input. Give --out another name.")
+        nearest = next(path for path in (target, *target.parents) if path.exists())
     except OSError as error:
         raise CapstextError(f"Cannot write {out}: {error.strerror}.") from None
-    if existing.is_dir() == (existing == target) or not os.access(existing, os.W_OK):
+    # The target itself must be no folder, and what is to hold a new one must be one.
+    is_of_right_kind = not nearest.is_dir() if nearest == target else nearest.is_dir()
+    if not is_of_right_kind or not os.access(nearest, os.W_OK):
         raise CapstextError(f"Cannot write {out}. Name a file in a folder that you can write to.")
     _check_unprotected(out, target)
+
+
+def _overlaps(target: Path, source: Path) -> bool:
+    if source in target.parents:  # a folder, whose files are all read
+        return True
+    if not target.is_file():
+        return False
+    is_archive_of_source = target in source.parents
+    return is_archive_of_source or (source.exists() and target.samefile(source))
 
 
 def _check_unprotected(out: Path, target: Path) -> None:
@@ -45,7 +52,8 @@ def atomic_write(out: Path, source: Path | None) -> Iterator[BinaryIO]:
             return
         if source and source.exists() and out.exists() and out.samefile(source):
             raise CapstextError(f"{out} is the input file. Give --out another name.")
-        _check_unprotected(out, target := out.resolve())
+        target = out.resolve()
+        _check_unprotected(out, target)
         with partial_beside(target, Path.touch) as partial:
             with partial.open("wb") as file:
                 if target.exists():

@@ -1,7 +1,6 @@
 """A whole model as plain data: its components, in the order in which they run."""
 
 import zlib
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -32,14 +31,16 @@ class Bundle:
     # All of a new model's held-out scores. Its folder keeps only the manifest's summary of them.
     evaluation: Evaluation | None = field(default=None, repr=False)
 
-    def __setstate__(self, state: Mapping[str, object]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         if "components" not in state:
             state = {"components": components_of_pickle(state)}
         vars(self).update(state)
 
     @property
     def network(self) -> SavedNetwork:
-        (network,) = (each for each in self.components if isinstance(each, SavedNetwork))
+        (network,) = (
+            component for component in self.components if isinstance(component, SavedNetwork)
+        )
         return network
 
     @property
@@ -48,19 +49,21 @@ class Bundle:
 
     def component(self, name: str) -> ComponentFiles | None:
         """Find one of the components beside the network."""
-        for each in self.components:
-            if isinstance(each, ComponentFiles) and each.name == name:
-                return each
+        for component in self.components:
+            if isinstance(component, ComponentFiles) and component.name == name:
+                return component
         return None
 
     @lazy
     def fingerprint(self) -> str:
         """Tell this model from one with other settings, labels or learned weights."""
-        return f"{zlib.crc32(self.network.graph + self.manifest.model_dump_json().encode()):08x}"
+        content = self.network.graph + self.manifest.model_dump_json().encode()
+        return f"{zlib.crc32(content):08x}"
 
     def with_network(self, network: SavedNetwork) -> Self:
         components = (
-            network if isinstance(each, SavedNetwork) else each for each in self.components
+            network if isinstance(component, SavedNetwork) else component
+            for component in self.components
         )
         return replace(self, components=tuple(components))
 

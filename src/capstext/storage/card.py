@@ -1,25 +1,16 @@
 """The model card that is saved with a model."""
 
 from capstext.data.units import UNITS
-from capstext.storage.manifest import Manifest
+from capstext.storage.manifest import Manifest, Validation
 from capstext.text.printable import printable
 
 _LISTED_LABELS = 200
 
 
 def model_card(manifest: Manifest) -> str:
-    config, validation = manifest.config, manifest.validation
-    kind, unit = UNITS[manifest.task].model_name, UNITS[manifest.task].rows_name
-    scores = "It was not scored: no data was held out."
-    if validation:
-        first = f"Accuracy {validation.accuracy:.1%}"
-        for name, f1 in ("micro", validation.micro_f1), ("span", validation.span_f1):
-            first += "" if f1 is None else f", {name} F1 {f1:.1%}"
-        scores = (
-            f"{first} and macro F1 {validation.macro_f1:.1%} on "
-            f"{validation.count:,} {unit} ({validation.method}). Always giving the commonest "
-            f"label scores {validation.majority_baseline:.1%}."
-        )
+    config = manifest.config
+    unit = UNITS[manifest.task]
+    scores = _scores_sentence(manifest.validation, unit.rows_name)
     if manifest.cut_short:
         scores += " A time limit cut its training short."
     identifiers = "E-mail addresses, long numbers and codes may be among them."
@@ -29,10 +20,10 @@ def model_card(manifest: Manifest) -> str:
     # Indented code blocks keep the user's labels and file names from being read as markup.
     listed = sorted(counts, reverse=True)[:_LISTED_LABELS]
     labels = "\n".join(f"    {count:>9,}  {printable(label)}" for count, label in listed)
-    return f"""# A capstext {kind}
+    return f"""# A capstext {unit.model_name}
 
 A `{config.arch}` network of the `{config.preset}` preset, with {len(counts):,} labels, \
-trained on {manifest.examples:,} {unit}. {scores}
+trained on {manifest.examples:,} {unit.rows_name}. {scores}
 
 Run `capstext predict FOLDER --text "..."`, or `capstext.load("FOLDER")` in Python.
 
@@ -50,3 +41,18 @@ The JSON files may list words of the training data, such as names. {identifiers}
 The weights hold which words stood side by side, and can confirm that a guessed text was trained on.
 Pretrained weights stay under their own licence.
 """
+
+
+def _scores_sentence(validation: Validation | None, rows_name: str) -> str:
+    if validation is None:
+        return "It was not scored: no data was held out."
+    scores = [f"Accuracy {validation.accuracy:.1%}"]
+    if validation.micro_f1 is not None:
+        scores.append(f"micro F1 {validation.micro_f1:.1%}")
+    if validation.span_f1 is not None:
+        scores.append(f"span F1 {validation.span_f1:.1%}")
+    return (
+        f"{', '.join(scores)} and macro F1 {validation.macro_f1:.1%} on "
+        f"{validation.count:,} {rows_name} ({validation.method}). Always giving the commonest "
+        f"label scores {validation.majority_baseline:.1%}."
+    )

@@ -22,7 +22,8 @@ from capstext.storage.swap import replace_folder
 from capstext.storage.upgrade import components_of_folder
 
 FORMAT_VERSION = 3
-MANIFEST, _CARD = "model.json", "README.md"
+MANIFEST = "model.json"
+_CARD = "README.md"
 
 _Header = dict[str, Any]  # model.json, before it is checked
 # No name that a model lists can lead out of its folder.
@@ -66,7 +67,8 @@ def _check_replaceable(target: Path, shown: Path, replaceable: Set[str], kind: s
         raise _unwritable(shown, "the current folder or a mount point cannot be replaced")
     entries = {path.name: path for path in target.iterdir()}
     names = set(entries) - _LITTER
-    if others := {name for name in names if name not in replaceable or entries[name].is_dir()}:
+    others = {name for name in names if name not in replaceable or entries[name].is_dir()}
+    if others:
         cause = f"it holds {min(others)!r}, which is not part of a capstext {kind}"
         raise _unwritable(shown, cause)
     if any(map(is_protected, (target, *(entries[name] for name in names)))):
@@ -84,9 +86,13 @@ def write_model(bundle: Bundle, folder: Path) -> None:
     files: dict[str, bytes] = {}
     components: dict[str, list[str]] = {}  # each one's files, in the order in which they run
     for component in bundle.components:
-        own_files = component.files
-        components[component.name] = list(own_files)
-        files |= own_files
+        contents = component.files
+        for name in contents:
+            # Such a model would be saved without a word, and could never be loaded.
+            if not is_model_file(name) or name == MANIFEST or name in files:
+                raise ValueError(f"the component {component.name} cannot have a file {name!r}")
+        components[component.name] = list(contents)
+        files |= contents
     header = {
         "format": "capstext",
         "format_version": FORMAT_VERSION,
@@ -115,6 +121,7 @@ def read_model(folder: Path) -> Bundle:
 
 
 def _identity(folder: Path) -> tuple[int, int] | None:
+    """Return something that changes when the folder is replaced."""
     with suppress(OSError, ValueError):
         status = folder.stat()
         return status.st_ino, status.st_mtime_ns
@@ -126,7 +133,7 @@ def _read_model(folder: Path) -> Bundle:
     if header is None:
         raise CapstextError(
             f"{folder} is not a capstext model: {folder / MANIFEST} is missing or damaged. "
-            "Name the folder that `train --out` wrote."
+            "Name the folder in which a model was saved."
         )
     try:
         if header["format_version"] > FORMAT_VERSION:
@@ -154,22 +161,23 @@ def _components(header: _Header, files: Mapping[str, bytes]) -> tuple[SavedCompo
         raise ValueError("there is no such format")
     components: list[SavedComponent] = []
     for entry in header["components"]:
-        own_files = {name: files[name] for name in entry["files"]}
+        contents = {name: files[name] for name in entry["files"]}
         if entry["name"] == SavedNetwork.name:
-            components.append(SavedNetwork.from_files(Manifest.model_validate(header), own_files))
+            components.append(SavedNetwork.from_files(Manifest.model_validate(header), contents))
         else:
-            components.append(ComponentFiles(str(entry["name"]), own_files))
+            components.append(ComponentFiles(str(entry["name"]), contents))
     return tuple(components)
 
 
 def data_files(folder: Path) -> list[str]:
     """Name the files that the folder's manifest lists, which may not be there yet."""
-    listed = (_read_header(folder) or {}).get("crc32")
+    header = _read_header(folder) or {}
+    listed = header.get("crc32")
     return sorted(filter(is_model_file, listed)) if isinstance(listed, dict) else []
 
 
 def _signature(manifest: Manifest) -> str:
-    """Hash what the graphs rely on. Labels may be renamed by hand, but not added or removed."""
+    """Sum up what the graphs need. Labels may be renamed by hand, but not added or removed."""
     return f"{manifest.task}/{len(manifest.labels)}"
 
 
@@ -188,7 +196,8 @@ def _read_checked(folder: Path, name: str, checksum: int) -> bytes:
         raise damaged(folder, f"{name} cannot be read ({error.strerror})") from error
     if zlib.crc32(content) == checksum:
         return content
-    if zlib.crc32(content := content.replace(b"\r\n", b"\n")) == checksum:  # Git's autocrlf
+    content = content.replace(b"\r\n", b"\n")  # Git's autocrlf may have changed its line ends
+    if zlib.crc32(content) == checksum:
         return content
     raise damaged(folder, f"{name} is truncated or was changed")
 

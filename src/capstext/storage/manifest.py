@@ -75,7 +75,9 @@ class Validation(Record):
     @property
     def main_score(self) -> float:
         """Return span F1 or micro F1 where accuracy says little."""
-        return next(x for x in (self.span_f1, self.micro_f1, self.accuracy) if x is not None)
+        if self.span_f1 is not None:
+            return self.span_f1
+        return self.accuracy if self.micro_f1 is None else self.micro_f1
 
 
 class Manifest(Record):
@@ -120,8 +122,9 @@ class Manifest(Record):
     def _check_labels(self) -> Self:
         if len(self.labels) != len(self.label_counts):
             raise ValueError("there must be one count per label")
-        rule = self.multi_label
-        per_label = self.label_weights, *((rule.offsets, rule.thresholds) if rule else ())
+        per_label = [self.label_weights]
+        if self.multi_label:
+            per_label += [self.multi_label.offsets, self.multi_label.thresholds]
         if any(len(values) != len(self.labels) for values in per_label if values):
             raise ValueError("there must be one weight, offset and threshold per label")
         if self.columns.joint_names and any(

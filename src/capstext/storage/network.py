@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
-import safetensors.numpy
 from pydantic import TypeAdapter
 
-from capstext.storage.arrays import Arrays
+from capstext.storage.arrays import Arrays, packed, unpacked
 from capstext.storage.manifest import Manifest
 
 TRANSFORMER_PREFIX = "reader."  # of the names of a transformer's weights
@@ -41,7 +40,7 @@ class SavedNetwork:
 
     @classmethod
     def from_files(cls, manifest: Manifest, files: Mapping[str, bytes]) -> Self:
-        arrays = safetensors.numpy.load(files["weights.safetensors"])
+        arrays = unpacked(files["weights.safetensors"])
         vocabulary = _VOCABULARY.validate_python(json.loads(files["vocabulary.json"]))
         for kind, table in _NAMED_TABLES.items():
             # Row 0 of a table is for whatever has no name.
@@ -62,7 +61,7 @@ class SavedNetwork:
     @property
     def files(self) -> dict[str, bytes]:
         contents = {
-            "weights.safetensors": safetensors.numpy.save(self.arrays),
+            "weights.safetensors": packed(self.arrays),
             "vocabulary.json": json.dumps(self.vocabulary, separators=(",", ":")).encode(),
             "words.onnx": self.word_graph,
             "graph.onnx": self.graph,

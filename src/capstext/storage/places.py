@@ -14,7 +14,8 @@ _ADVICE = "A local model is named without hf: before it."
 def open_model(place: str | os.PathLike[str]) -> Bundle:
     """Read a model from its folder, or from the Hub if the name starts with `hf:`."""
     path = as_path(place)
-    if not (source := path.as_posix()).startswith(HUB_PREFIX):
+    source = path.as_posix()
+    if not source.startswith(HUB_PREFIX):
         return read_model(path)
     repository = Repository.named(source, _ADVICE)
     manifest = repository.fetch(MANIFEST)

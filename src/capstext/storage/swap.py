@@ -9,7 +9,8 @@ from pathlib import Path
 
 from capstext.storage.partials import partial_beside
 
-_CURRENT_FOLDER, _EXCHANGE = -100, 2  # AT_FDCWD; RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
+_CURRENT_FOLDER = -100  # AT_FDCWD
+_EXCHANGE = 2  # RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
 
 
 def replace_folder(target: Path, files: Mapping[str, bytes]) -> None:

@@ -12,7 +12,7 @@ from capstext.storage.component_files import ComponentFiles, SavedComponent
 from capstext.storage.manifest import Manifest
 from capstext.storage.network import SavedNetwork
 
-Entries = dict[str, Any]  # of a manifest, before it is checked
+Entries = dict[str, Any]  # of a manifest or a pickle, before they are checked
 
 _NATIVE_PANEL = 16
 
@@ -22,23 +22,25 @@ def components_of_folder(header: Entries, files: Mapping[str, bytes]) -> tuple[S
     return _components(network, files.get("segmenter.json"), files.get("lemmas.json"))
 
 
-def components_of_pickle(state: Mapping[str, Any]) -> tuple[SavedComponent, ...]:
+def components_of_pickle(state: Entries) -> tuple[SavedComponent, ...]:
     """Take the attributes of a pickled bundle, whose manifest holds the fields of its day."""
-    own = {each.name: state.get(each.name) for each in fields(SavedNetwork)}
     pickled: Manifest = state["manifest"]
     entries = dict(vars(pickled))
     if "output" not in pickled.model_fields_set:  # unpickling gave it a default
         del entries["output"]
-    network = SavedNetwork(**own | {"manifest": _manifest(entries)})  # type: ignore[arg-type]
-    segmenter, lemmas = state.get("segmenter_json"), state.get("lemmas_json")
-    return _components(network, segmenter and segmenter.encode(), lemmas and lemmas.encode())
+    attributes: Entries = {field.name: state.get(field.name) for field in fields(SavedNetwork)}
+    attributes["manifest"] = _manifest(entries)
+    segmenter_json = (state.get("segmenter_json") or "").encode()
+    lemmas_json = (state.get("lemmas_json") or "").encode()
+    return _components(SavedNetwork(**attributes), segmenter_json, lemmas_json)
 
 
 def _components(
     network: SavedNetwork, segmenter_json: bytes | None, lemmas_json: bytes | None
 ) -> tuple[SavedComponent, ...]:
     arrays = dict(network.arrays)
-    of_segmenter, of_novelty = _take(arrays, "segmenter."), _take(arrays, "novelty.")
+    of_segmenter = _take(arrays, "segmenter.")
+    of_novelty = _take(arrays, "novelty.")
     components: list[SavedComponent] = []
     if segmenter_json:
         files = {"segmenter.json": segmenter_json, "segmenter.safetensors": packed(of_segmenter)}
@@ -65,15 +67,9 @@ def _manifest(entries: Entries) -> Manifest:
 
 def _from_format_1(entries: Entries) -> Entries:
     """Add the facts that format 1 left to be worked out from the task and the preset."""
-    config, columns = dict(entries["config"]), dict(entries["columns"])
-    is_tagger, is_paper = entries["task"] == "tag", config["preset"] == "paper"
-    is_of_kind = {
-        "spans": entries["scheme"],
-        "joint tags": columns["more_tag_columns"],
-        "tags": is_tagger,
-        "label set": entries["multi_label"],
-    }
-    output = next((kind for kind, holds in is_of_kind.items() if holds), "label")
+    config = dict(entries["config"])
+    is_tagger = entries["task"] == "tag"
+    is_paper = config["preset"] == "paper"
     runtime: dict[str, object] = {"averages_pieces": is_paper}
     if config["arch"] != "lstm" and config["preset"] != "accurate":
         runtime["reach"] = config["window"] // 2 if is_paper else sum(config["dilations"])
@@ -81,12 +77,23 @@ def _from_format_1(entries: Entries) -> Entries:
         runtime["word_style"] = "simplified tokens" if is_paper else "tokens"
     if is_tagger and is_paper and config["arch"] == "capsule":
         runtime |= {"batch_words": 32, "window_words": 256}
-    return entries | {"output": output, "runtime": runtime}
+    return entries | {"output": _output_of_format_1(entries), "runtime": runtime}
+
+
+def _output_of_format_1(entries: Entries) -> str:
+    if entries["scheme"]:
+        return "spans"
+    if dict(entries["columns"])["more_tag_columns"]:
+        return "joint tags"
+    if entries["task"] == "tag":
+        return "tags"
+    return "label set" if entries["multi_label"] else "label"
 
 
 def _from_format_2(entries: Entries) -> Entries:
     """Say whether the network runs natively, and that the lemmas come from a component."""
-    config, columns = dict(entries["config"]), dict(entries["columns"])
+    config = dict(entries["config"])
+    columns = dict(entries["columns"])
     runs_natively = (
         (config["preset"], config["arch"]) == ("fast", "capsule")
         and len(config["dilations"]) > 0

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from capstext.data.corpus import Corpus
-from capstext.data.labels import sorted_set
+from capstext.data.labels import ExampleAnswer, sorted_set
 from capstext.study.downloads import find_file, published
 
 
@@ -38,7 +38,7 @@ def _tagged_lines(path: Path) -> Corpus:
     """Read `form lemma features tag`, with an empty line after each sentence."""
     blocks = path.read_text("utf-8").strip("\n").split("\n\n")
     rows = [[line.split(" ") for line in block.split("\n")] for block in blocks]
-    tags = [[fields[-1] for fields in sentence] for sentence in rows]
+    tags: list[ExampleAnswer] = [[fields[-1] for fields in sentence] for sentence in rows]
     return Corpus("tag", [[fields[0] for fields in sentence] for sentence in rows], tags)
 
 
@@ -121,7 +121,7 @@ def read_named(name: str, partition: int, folder: Path | None) -> DataSet:
 def _without_texts_of(corpus: Corpus, *others: Corpus | None) -> Corpus:
     def keys(texts: Corpus | None) -> list[str]:
         assert texts
-        return [re.sub(r"-[lr]rb-|\W", "", text.lower()) for text in texts.inputs]
+        return [re.sub(r"-[lr]rb-|\W", "", text.lower()) for text in texts.texts()]
 
     banned = {key for other in others for key in keys(other)}
     return corpus.select(row for row, key in enumerate(keys(corpus)) if key not in banned)

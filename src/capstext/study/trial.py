@@ -194,5 +194,5 @@ def _score(bundle: Bundle, corpus: Corpus, probes: Trial | None = None) -> PartS
         shuffled_accuracy=shuffled_accuracy,
         mistyped_accuracy=mistyped_accuracy,
         micro_f1=result.micro_f1,
-        rankings=rankings(pipeline, corpus.inputs) if probes and probes.rank_words else None,
+        rankings=rankings(pipeline, corpus.texts()) if probes and probes.rank_words else None,
     )

@@ -134,7 +134,7 @@ def encoding_meanwhile(run: TrainingRun) -> Iterator[None]:
     context, data, states = run.context, run.plan.data, run.pretrained.states
     assert states
     featuriser = new_featuriser(context.manifest, run.pretrained.sources.pretrained)
-    texts = data.corpus.unanswered(data.corpus.inputs + (data.dev.inputs if data.dev else []))
+    texts = data.corpus.unanswered([*data.corpus.inputs, *(data.dev.inputs if data.dev else [])])
     batches = Batches(Examples.of(texts, featuriser), featuriser, context.device)
     threads = torch.get_num_threads()
     with states.reading_ahead(*batches.all_pieces()):

@@ -21,7 +21,7 @@ def read(saved: ComponentFiles) -> GroupIndex | TextIndex:
     arrays = unpacked(saved.files[_FILE])
     if "means" in arrays:
         return GroupIndex.from_arrays(arrays)
-    return TextIndex.from_arrays(arrays)
+    return TextIndex.from_arrays(arrays)  # of a model of format 2
 
 
 def load(saved: ComponentFiles, labeller: Labeller) -> "Novelty":
@@ -42,10 +42,11 @@ class Novelty(Component):
         return () if options.max_novelty is None else (NAME,)
 
     def annotate(self, batch: Batch) -> None:
-        limit, scorer = batch.options.max_novelty, batch.scorer
+        limit = batch.options.max_novelty
         if limit is None:
             return
+        scorer = batch.scorer
         texts = list(map(str, batch.examples))
         shares = rounded(self.index.novelty_of(texts, scorer.featuriser, scorer.transformer))
         batch.added_columns[NAME] = shares
-        batch.withheld = [number for number, share in enumerate(shares) if share > limit]
+        batch.withheld.update(number for number, share in enumerate(shares) if share > limit)

@@ -33,7 +33,7 @@ _NORMAL = NormalDist()
 _CORRELATION = 0.4
 # Where few training texts are of a text's length, the normal distribution stands in for them.
 _PRIOR_TEXTS = 20
-_MOST_SHORTFALL = 2  # so that one strange passage does not outweigh many ordinary ones
+_MAX_SHORTFALL = 2  # so that one strange passage does not outweigh many ordinary ones
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Scale:
         normal_scores = np.interp(nearness, self.nearness, self._normal_scores)
         # Below every training passage, the score goes on falling by one for each deviation.
         shortfalls = np.maximum(self.nearness[0] - nearness, 0) / (self.nearness.std() + 1e-6)
-        normal_scores -= np.minimum(shortfalls, _MOST_SHORTFALL)
+        normal_scores -= np.minimum(shortfalls, _MAX_SHORTFALL)
         means = np.add.reduceat(normal_scores, starts_of(sizes)) / sizes
         return np.asarray(means / _deviations(sizes), np.float32)
 
@@ -92,14 +92,14 @@ class GroupIndex:
     counts: WordCounts
 
     @classmethod
-    def from_arrays(cls, own: Arrays) -> Self:
+    def from_arrays(cls, arrays: Arrays) -> Self:
         return cls(
-            means=own["means"].astype(np.float32),
-            gains=own["gains"],
-            origin=own["origin"],
-            neighbours=own["neighbours"].item(),
-            scale=Scale(own["nearness"], own["text_scores"], own["text_sizes"]),
-            counts=WordCounts(own["words"], own["word_counts"], own["texts"].item()),
+            means=arrays["means"].astype(np.float32),
+            gains=arrays["gains"],
+            origin=arrays["origin"],
+            neighbours=arrays["neighbours"].item(),
+            scale=Scale(arrays["nearness"], arrays["text_scores"], arrays["text_sizes"]),
+            counts=WordCounts(arrays["words"], arrays["word_counts"], arrays["texts"].item()),
         )
 
     def arrays(self) -> Arrays:
@@ -141,9 +141,9 @@ def passages_in(texts: Sequence[str], featuriser: Featuriser) -> tuple[list[str]
         # Half of a number that a cut went through would not be known for an identifier.
         if featuriser.masks_identifiers and not featuriser.pieces:
             text = "\n\n".join(masked_texts(text.split("\n\n")))
-        own = passages_of(text)
-        passages += own
-        sizes.append(len(own))
+        text_passages = passages_of(text)
+        passages += text_passages
+        sizes.append(len(text_passages))
     return passages, np.array(sizes, np.intp)
 
 
@@ -156,7 +156,8 @@ def passage_vectors(
     are_counted: bool = False,
 ) -> Floats:
     """Return [passages, dimensions], working in blocks of bounded size."""
-    blocks = (Words.of(map(str.split, block), featuriser) for block in small_blocks(passages, str))
-    return np.concatenate(
-        [text_vectors(x, featuriser, encoder, counts, are_counted=are_counted) for x in blocks]
-    )
+    vectors = []
+    for block in small_blocks(passages, str):
+        words = Words.of(map(str.split, block), featuriser)
+        vectors.append(text_vectors(words, featuriser, encoder, counts, are_counted=are_counted))
+    return np.concatenate(vectors)

@@ -33,18 +33,22 @@ class TextIndex:
     counts: WordCounts
 
     @classmethod
-    def from_arrays(cls, own: Arrays) -> Self:
-        counts = WordCounts(own["words"], own["word_counts"], own["texts"].item())
-        vectors = unit_rows(own["vectors"].astype(np.float32))
-        return cls(vectors, own["origin"], own["labels"], own["nearness"], counts)
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        return cls(
+            vectors=unit_rows(arrays["vectors"].astype(np.float32)),
+            origin=arrays["origin"],
+            labels=arrays["labels"],
+            nearness=arrays["nearness"],
+            counts=WordCounts(arrays["words"], arrays["word_counts"], arrays["texts"].item()),
+        )
 
     @lazy
-    def _moved(self) -> Floats:
+    def _centred(self) -> Floats:
         return unit_rows(self.vectors - self.origin)
 
     @lazy
-    def _centres(self) -> Floats:
-        sums = [self._moved[self.labels == label].sum(0) for label in np.unique(self.labels)]
+    def _label_centres(self) -> Floats:
+        sums = [self._centred[self.labels == label].sum(0) for label in np.unique(self.labels)]
         return unit_rows(np.stack(sums))
 
     def novelty_of(
@@ -54,6 +58,7 @@ class TextIndex:
         words = Words.of(map(str.split, texts), featuriser)
         vectors = unit_rows(text_vectors(words, featuriser, encoder, self.counts) - self.origin)
         neighbours = min(_NEIGHBOURS, len(self.vectors) - 1)
-        nearness = mean_of_highest(vectors @ self._moved.T, neighbours)
-        nearness += (vectors @ self._centres.T).max(1)
-        return (1 - self.nearness.searchsorted(nearness, "right") / len(self.nearness)).astype("f4")
+        nearness = mean_of_highest(vectors @ self._centred.T, neighbours)
+        nearness += (vectors @ self._label_centres.T).max(1)
+        no_nearer = self.nearness.searchsorted(nearness, "right")
+        return (1 - no_nearer / len(self.nearness)).astype(np.float32)

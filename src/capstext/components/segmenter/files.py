@@ -14,8 +14,9 @@ from capstext.text.gaps import GapModel, Lexicon
 from capstext.text.segmenter import Learned, Segmenter
 
 NAME = "segmenter"
-_FACTS, _ARRAYS = "segmenter.json", "segmenter.safetensors"
-_MODELS = "tokens", "sentences"
+_FACTS = "segmenter.json"
+_ARRAYS = "segmenter.safetensors"
+# A gap model's templates, its rule, and the bits of its hashes.
 _Model = tuple[list[str], str, Annotated[int, Field(gt=0, le=32)]]
 
 
@@ -43,7 +44,7 @@ def save(segmenter: Segmenter) -> ComponentFiles:
     if learned := segmenter.learned:
         facts["atoms"] = learned.is_fine, learned.joins_spaces
         arrays |= {"keys": learned.lexicon.keys, "tags": learned.lexicon.tags}
-        for name, model in zip(_MODELS, (learned.tokens, learned.sentences), strict=True):
+        for name, model in {"tokens": learned.tokens, "sentences": learned.sentences}.items():
             if model:
                 facts[name] = model.templates, model.rule, model.bits
                 arrays |= {f"{name}.used": model.used, f"{name}.weights": model.weights}

@@ -2,11 +2,11 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from capstext.data.columns import BLANK, split_tag
+from capstext.data.columns import BLANK, cells_of, is_open
 from capstext.data.corpus import Corpus
-from capstext.data.inputs import Input
 from capstext.data.labels import Label
 from capstext.errors import CapstextError
 from capstext.formats.raw_text import raw_inputs
@@ -31,19 +31,21 @@ class _Word(NamedTuple):
         return self.bounds[0] < end if self.is_multiword else self.bounds[1] <= end
 
 
-class _Side:
-    """The true analysis of the text, or the model's."""
+@dataclass
+class _Analysis:
+    """The true words and sentences of the text, or the model's."""
 
-    def __init__(self) -> None:
-        self.words, self.sentences = list[_Word](), set[Bounds]()
+    words: list[_Word] = field(default_factory=list)
+    sentences: set[Bounds] = field(default_factory=set)
 
-    def add(
-        self, start: int, offsets: Sequence[Bounds], words: list[str], tags: Iterable[Label | None]
+    def add_sentence(
+        self, start: int, offsets: Sequence[Bounds], forms: list[str], tags: Iterable[Label | None]
     ) -> None:
-        bounds = [(start + a, start + b) for a, b in offsets]
-        sizes = Counter(bounds)
-        self.words += map(_Word, bounds, words, tags, (sizes[each] > 1 for each in bounds))
-        self.sentences.add((bounds[0][0], bounds[-1][1]))
+        places = [(start + first, start + end) for first, end in offsets]
+        words_at = Counter(places)
+        for bounds, form, tag in zip(places, forms, tags, strict=True):
+            self.words.append(_Word(bounds, form, tag, is_multiword=words_at[bounds] > 1))
+        self.sentences.add((places[0][0], places[-1][1]))
 
     @property
     def tokens(self) -> set[Bounds]:
@@ -57,90 +59,116 @@ def raw_scores(
     columns: Sequence[str],
 ) -> dict[str, float]:
     """Return the F1 of tokens, sentences, words and each column, given a corpus as it was read."""
-    if not corpus.written or not all(each and each.is_sentence for each in corpus.written):
+    if not corpus.raw_sentences or not all(raw and raw.is_sentence for raw in corpus.raw_sentences):
         raise CapstextError(
             "Scores from raw text need a tagger, and a CoNLL-U file in which every word has a form."
         )
-    gold, system, paragraphs, size = _Side(), _Side(), list[list[str]](), 0
-    for written, words, tags in zip(corpus.written, corpus.inputs, corpus.answers, strict=True):
-        assert written
-        if written.starts_paragraph or not paragraphs:
-            size += bool(paragraphs)
-            paragraphs.append([])
-        paragraphs[-1].append(written.text)
-        gold.add(size, written.offsets, words, tags)
-        size += len(written.text) + 1
-    lines = (line for texts in paragraphs for line in (" ".join(texts), ""))
-    found = raw_inputs([(None, lines)], "The treebank", segmenter, wrapped=True)
-    inputs: list[Input] = list(found)
-    answers = tag(each.tokens for each in inputs)
-    for each, tags in zip(inputs, answers, strict=True):
-        assert each.place
-        system.add(each.place.start, each.offsets, each.tokens, tags)
+    gold, paragraphs = _gold_analysis(corpus)
+    lines = (line for sentences in paragraphs for line in (" ".join(sentences), ""))
+    inputs = list(raw_inputs([(None, lines)], "The treebank", segmenter, wrapped=True))
+    system = _Analysis()
+    for source, tags in zip(inputs, tag(source.tokens for source in inputs), strict=True):
+        assert source.place
+        system.add_sentence(source.place.start, source.offsets, source.tokens, tags)
 
-    pairs, names = list(_aligned(gold, system)), columns or ("upos",)
-    right = Counter({"words": len(pairs)} | dict.fromkeys(names, 0))
-    for (true, guess), count in Counter((a.tag, b.tag) for a, b in pairs).items():
-        values = zip(names, _values(true, names), _values(guess, names), strict=True)
-        right.update({name: count for name, a, b in values if _agree(name.casefold(), a, b)})
-    spans = {
-        "tokens": (system.tokens, gold.tokens),
-        "sentences": (system.sentences, gold.sentences),
+    scores = {
+        "tokens": _span_f1(system.tokens, gold.tokens),
+        "sentences": _span_f1(system.sentences, gold.sentences),
     }
-    counts = {name: (len(a & b), len(a), len(b)) for name, (a, b) in spans.items()}
-    counts |= {name: (n, len(system.words), len(gold.words)) for name, n in right.items()}
-    return {name: LabelScores.of(*each).f1 for name, each in counts.items()}
+    for name, count in _right_words(gold, system, columns or ("upos",)).items():
+        scores[name] = LabelScores.of(count, len(system.words), len(gold.words)).f1
+    return scores
 
 
-def _values(tag: Label | None, names: Sequence[str]) -> list[str]:
-    return [BLANK] * len(names) if tag is None else split_tag(str(tag), names)
+def _gold_analysis(corpus: Corpus) -> tuple[_Analysis, list[list[str]]]:
+    """Lay the sentences out as one text. Return their places in it, and its paragraphs."""
+    gold = _Analysis()
+    paragraphs: list[list[str]] = [[]]
+    start = 0
+    for raw, words, tags in zip(
+        corpus.raw_sentences, corpus.sentences, corpus.tag_lists, strict=True
+    ):
+        assert raw
+        if raw.starts_paragraph and paragraphs[-1]:
+            paragraphs.append([])
+            start += 1  # for the blank line before it
+        paragraphs[-1].append(raw.text)
+        gold.add_sentence(start, raw.offsets, words, tags)
+        start += len(raw.text) + 1
+    return gold, paragraphs
+
+
+def _span_f1(guessed: set[Bounds], true: set[Bounds]) -> float:
+    return LabelScores.of(len(guessed & true), len(guessed), len(true)).f1
+
+
+def _right_words(gold: _Analysis, system: _Analysis, columns: Sequence[str]) -> dict[str, int]:
+    """Count the words that the model found, and those of them that are right in each column."""
+    tag_pairs = Counter((true.tag, guess.tag) for true, guess in _aligned(gold, system))
+    right = {"words": tag_pairs.total()} | dict.fromkeys(columns, 0)
+    for (true_tag, guessed_tag), count in tag_pairs.items():
+        true_cells = cells_of(true_tag, columns)
+        guessed_cells = cells_of(guessed_tag, columns)
+        for name, true, guess in zip(columns, true_cells, guessed_cells, strict=True):
+            if _agree(name, true, guess):
+                right[name] += count
+    return right
 
 
 def _agree(column: str, true: str, guess: str) -> bool:
-    if column == "feats":
+    if column.casefold() == "feats":
         differing = set(true.split("|")) ^ set(guess.split("|"))
-        return _UNIVERSAL_FEATURES.isdisjoint(each.partition("=")[0] for each in differing)
-    return true == guess or (column == "lemma" and true == BLANK)
+        return _UNIVERSAL_FEATURES.isdisjoint(feature.partition("=")[0] for feature in differing)
+    return true == guess or (is_open(column) and true == BLANK)  # there, a blank means unknown
 
 
-def _aligned(gold: _Side, system: _Side) -> Iterator[tuple[_Word, _Word]]:
+def _aligned(gold: _Analysis, system: _Analysis) -> Iterator[tuple[_Word, _Word]]:
     """Pair words by their place, or by their forms where either side has a multiword token."""
-    true, found = deque(gold.words), deque(system.words)
-    while true and found:
-        if true[0].is_multiword or found[0].is_multiword:
-            yield from _common_forms(*_multiword_region(true, found))
-        elif true[0].bounds == found[0].bounds:
-            yield true.popleft(), found.popleft()
+    true, guessed = deque(gold.words), deque(system.words)
+    while true and guessed:
+        if true[0].is_multiword or guessed[0].is_multiword:
+            yield from _common_forms(*_multiword_region(true, guessed))
+        elif true[0].bounds == guessed[0].bounds:
+            yield true.popleft(), guessed.popleft()
         else:
-            _earlier(true, found).popleft()
+            _earlier(true, guessed).popleft()
 
 
-def _multiword_region(true: deque[_Word], found: deque[_Word]) -> tuple[list[_Word], list[_Word]]:
+def _multiword_region(true: deque[_Word], guessed: deque[_Word]) -> tuple[list[_Word], list[_Word]]:
     """Take each side's words to the end of overlapping multiword tokens, just as `udeval` does."""
-    leading, other = (true, found) if true[0].is_multiword else (found, true)
+    leading, other = (true, guessed) if true[0].is_multiword else (guessed, true)
     start, end = leading[0].bounds
     if not other[0].is_multiword and other[0].bounds[0] < start:
         other.popleft()
-    taken = list[_Word](), list[_Word]()
-    while any(side and side[0].is_before(end) for side in (true, found)):
-        side = _earlier(true, found)
-        taken[side is found].append(word := side.popleft())
-        end = max(end, word.bounds[1]) if word.is_multiword else end
-    return taken
+    true_words: list[_Word] = []
+    guessed_words: list[_Word] = []
+    while any(side and side[0].is_before(end) for side in (true, guessed)):
+        side = _earlier(true, guessed)
+        word = side.popleft()
+        if side is true:
+            true_words.append(word)
+        else:
+            guessed_words.append(word)
+        if word.is_multiword:
+            end = max(end, word.bounds[1])
+    return true_words, guessed_words
 
 
-def _earlier(true: deque[_Word], found: deque[_Word]) -> deque[_Word]:
-    return min(filter(None, (true, found)), key=lambda side: side[0].bounds[0])
+def _earlier(true: deque[_Word], guessed: deque[_Word]) -> deque[_Word]:
+    """Return the side whose next word starts first."""
+    unfinished = [side for side in (true, guessed) if side]
+    return min(unfinished, key=lambda side: side[0].bounds[0])
 
 
-def _common_forms(true: list[_Word], found: list[_Word]) -> list[tuple[_Word, _Word]]:
+def _common_forms(true: list[_Word], guessed: list[_Word]) -> list[tuple[_Word, _Word]]:
     """Pair the words of a longest common subsequence of forms, whatever their case."""
-    below: list[list[tuple[_Word, _Word]]] = [[] for _ in range(len(found) + 1)]
+    # For each place in `guessed`, the best pairs from there on, with the true words seen so far.
+    below: list[list[tuple[_Word, _Word]]] = [[] for _ in range(len(guessed) + 1)]
     for word in reversed(true):
         row = below.copy()
-        for place in reversed(range(len(found))):
-            if word.form.lower() == found[place].form.lower():
-                row[place] = [(word, found[place]), *below[place + 1]]
+        for place in reversed(range(len(guessed))):
+            if word.form.lower() == guessed[place].form.lower():
+                row[place] = [(word, guessed[place]), *below[place + 1]]
             else:
                 row[place] = max(below[place], row[place + 1], key=len)
         below = row

@@ -55,7 +55,8 @@ def read_texts(
     if has_sets and any(isinstance(answer, tuple) for answer in given):
         _check_lists(table.name, rows, is_task_guessed=choice.is_task_guessed)
 
-    corpus = Corpus("classify", [], [], layout, place=table.unit)
+    texts: list[str] = []
+    corpus = Corpus("classify", texts, [], layout, place=table.unit)
     without_text = []
     without_label = []
     for (number, text, _), answer in zip(rows, answers, strict=True):
@@ -64,15 +65,17 @@ def read_texts(
         elif answer is None or (answer == () and not has_sets):
             without_label.append(number)
         else:
-            corpus.inputs.append(text)
-            corpus.answers.append(as_set(answer, separator) if has_sets else members(answer)[0])
+            texts.append(text)
+            corpus.text_answers.append(
+                as_set(answer, separator) if has_sets else members(answer)[0]
+            )
             corpus.source_rows.append(number)
     if not corpus.inputs:
         raise no_rows(table.name)
     _warn_of_left_out(table, without_text, "with a blank text")
     _warn_of_left_out(table, without_label, "without a label")
 
-    spellings = usual_spellings(table.name, corpus.answers)
+    spellings = usual_spellings(table.name, corpus.text_answers)
     if has_sets:
         corpus = replace(corpus, layout=replace(layout, label_set=tuple(spellings.values())))
     return corpus.respelled(spellings)

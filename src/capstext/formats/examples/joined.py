@@ -34,7 +34,7 @@ def joined(parts: dict[str, Corpus]) -> Corpus:
         source_rows=rows,
         word_rows=[numbers for part in corpora for numbers in part.word_rows],
         files=files,
-        written=[each for part in corpora for each in part.written or [None] * len(part)],
+        raw_sentences=[raw for part in corpora for raw in part.raw_sentences or [None] * len(part)],
         format=", ".join(dict.fromkeys(part.format for part in corpora)),
     )
     return _classes_alike(whole, corpora) if whole.task == "classify" else whole
@@ -43,11 +43,11 @@ def joined(parts: dict[str, Corpus]) -> Corpus:
 def _classes_alike(whole: Corpus, corpora: list[Corpus]) -> Corpus:
     """Give the labels one spelling each, and sets of them to all the texts if any has one."""
     separators = (part.layout.label_separator for part in corpora)
-    found = next(filter(None, separators), None) or find_separator(_NAME, whole.answers, ())
+    found = next(filter(None, separators), None) or find_separator(_NAME, whole.text_answers, ())
     separator = None if found == NO_SEPARATOR else found
-    has_sets = bool(separator) or any(isinstance(answer, tuple) for answer in whole.answers)
+    has_sets = bool(separator) or any(isinstance(answer, tuple) for answer in whole.text_answers)
     if has_sets:
-        whole = replace(whole, answers=[as_set(answer, separator) for answer in whole.answers])
+        whole = replace(whole, answers=[as_set(answer, separator) for answer in whole.text_answers])
     numbers: dict[str, Label] = {}
     same: dict[Label, Label] = {}
     for part in corpora:  # 4.0 in one file is 4 in another, but within a file they are two.
@@ -55,7 +55,7 @@ def _classes_alike(whole: Corpus, corpora: list[Corpus]) -> Corpus:
         same |= {label: numbers.get(whole_number(str(label)), label) for label in own}
         numbers = {whole_number(str(label)): label for label in own} | numbers
     whole = whole.respelled({label: same.get(label, label) for label in whole.label_counts()})
-    spellings = usual_spellings(_NAME, whole.answers)
+    spellings = usual_spellings(_NAME, whole.text_answers)
     label_set = tuple(dict.fromkeys(spellings.values())) if has_sets else ()
     layout = replace(whole.layout, label_separator=found, label_set=label_set)
     return replace(whole, layout=layout).respelled(spellings)

@@ -36,7 +36,9 @@ def read_tagged(
         rows = rows_with_span_tags(table, choice)
         from_spans = ((row.tokens, [row.tags], [row.number] * len(row.tokens)) for row in rows)
         corpus = _tagged(table.name, from_spans, layout, keep_types=keep_types)
-        return replace(corpus, written=[rows[number - 1].written for number in corpus.source_rows])
+        return replace(
+            corpus, raw_sentences=[rows[number - 1].written for number in corpus.source_rows]
+        )
     sentences = (_word_rows if choice.row == "word" else _whole_rows)(table, choice)
     return _tagged(table.name, sentences, layout, keep_types=keep_types)
 
@@ -52,7 +54,7 @@ def read_treebank(treebank: Treebank, chosen: ChosenColumns) -> Corpus:
     layout = ReadOptions(task="tag").with_tag_columns(names)
     corpus = _tagged(treebank.name, map(with_tags, sentences), layout, keep_types=False)
     written = [sentences[number - 1].written() for number in corpus.source_rows]
-    return replace(corpus, written=written, format=treebank.format)
+    return replace(corpus, raw_sentences=written, format=treebank.format)
 
 
 def _word_rows(table: Table, choice: ChosenColumns) -> Iterator[_Sentence]:
@@ -136,8 +138,8 @@ def _tagged(
         blank += len(tokens) - len(words)
         tags = [read_string(c) if type(c) is str else read_tag(c) for _, c in words]
         if any(tag is not None for tag in tags):
-            corpus.inputs.append([token for token, _ in words])
-            corpus.answers.append(tags)
+            corpus.sentences.append([token for token, _ in words])
+            corpus.tag_lists.append(tags)
             corpus.source_rows.append(number)
             corpus.word_rows.append([n for t, n in zip(tokens, rows, strict=True) if t.strip()])
         else:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from capstext.data.columns import with_open_columns_apart
 from capstext.data.corpus import Corpus
-from capstext.data.labels import Answer, Label, members
+from capstext.data.labels import ExampleAnswer, members
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.cells.formulas import unguarded
@@ -16,9 +16,7 @@ from capstext.formats.labelled import read_corpus
 from capstext.labelling.mending.changes import CannotMend, label_key
 from capstext.text.spans import spans_of
 
-Example = tuple[
-    str | list[str], Answer | list[Label | None]
-]  # A text and its labels, or words and their tags.
+Example = tuple[str | list[str], ExampleAnswer]  # A text and its labels, or words and their tags.
 
 
 @contextmanager
@@ -80,12 +78,12 @@ def _agree(expected: Example, found: Example) -> bool:
     return is_same_text and _entities(text, answer) == _entities(other_text, other_answer)
 
 
-def _keys(answer: Answer | list[Label | None]) -> list[str]:
+def _keys(answer: ExampleAnswer) -> list[str]:
     labels = answer if isinstance(answer, list) else members(answer)
     return [label_key(unguarded(str(label))) for label in labels]
 
 
-def _entities(words: list[str], tags: Answer | list[Label | None]) -> list[tuple[str, int, int]]:
+def _entities(words: list[str], tags: ExampleAnswer) -> list[tuple[str, int, int]]:
     assert isinstance(tags, list)
     edges = [0, *accumulate(map(len, words))]
     return [(x.label, edges[x.start], edges[x.end]) for x in spans_of(list(map(str, tags)))]

@@ -89,10 +89,12 @@ def _changes(corpus: Corpus, wanted: Corpus) -> dict[int, Change]:
     changes: dict[int, Change] = {}
     for example, (old, new) in enumerate(zip(corpus.answers, wanted.answers, strict=True)):
         if old != new and corpus.word_rows:
-            words = corpus.inputs[example]
-            changes[example] = TagChange(corpus.word_rows[example], words, old, new)
+            words = corpus.sentences[example]
+            tags = corpus.tag_lists[example], wanted.tag_lists[example]
+            changes[example] = TagChange(corpus.word_rows[example], words, *tags)
         elif old != new:
-            changes[example] = LabelChange(corpus.where(example)[1], old, new)
+            answers = corpus.text_answers[example], wanted.text_answers[example]
+            changes[example] = LabelChange(corpus.where(example)[1], *answers)
     return changes
 
 

@@ -39,7 +39,7 @@ class Correction(NamedTuple):
 def read_corrections(path: Path, corpus: Corpus) -> list[Correction]:
     """List the lines of a sheet whose label is not the corpus's."""
     is_joint = bool(corpus.layout.more_tag_columns)
-    scheme = find_scheme(corpus.answers) if corpus.word_rows and not is_joint else None
+    scheme = find_scheme(corpus.tag_lists) if corpus.word_rows and not is_joint else None
     finder = _Finder(corpus)
     speller = _Speller(corpus)
     wanted: dict[Place, Answer | None] = {}
@@ -59,7 +59,7 @@ def read_corrections(path: Path, corpus: Corpus) -> list[Correction]:
         logger.warning("%s has labels that are new to the data: %s.", path, some_of(speller.new))
     corrections = []
     for (example, token), answer in wanted.items():
-        old = corpus.answers[example] if token is None else corpus.answers[example][token]
+        old = corpus.text_answers[example] if token is None else corpus.tag_lists[example][token]
         if answer != old:
             corrections.append(Correction(example, token, old, answer))
     if not corrections:
@@ -78,7 +78,9 @@ def corrected(corpus: Corpus, corrections: list[Correction]) -> Corpus:
         if token is None:
             answers[example] = new
         else:
-            answers[example][token] = new
+            tags = answers[example]
+            assert isinstance(tags, list) and not isinstance(new, tuple)
+            tags[token] = new
     return replace(corpus, answers=answers)
 
 
@@ -124,7 +126,7 @@ def _check_sequences(
     corpus: Corpus, corrections: list[Correction], lines: dict[Place, str], scheme: Scheme
 ) -> None:
     """Refuse corrections that leave half an entity, such as B-LOC before I-PER."""
-    answers = corrected(corpus, corrections).answers
+    answers = corrected(corpus, corrections).tag_lists
     faults: dict[str, str] = {}
     for example, token, _, new in corrections:
         assert token is not None

@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 
 from capstext.data.checks import blocks
 from capstext.data.inputs import Input
 from capstext.data.labels import label_number
+from capstext.data.units import end_to_end
 from capstext.errors import CapstextError
 from capstext.outputs.output import Output
-from capstext.scoring.explanation.display import Explanations
 from capstext.scoring.explanation.occlusion import Occlusion
-from capstext.scoring.explanation.results import Explanation, Method, make_words
+from capstext.scoring.explanation.results import Explanation, Explanations, Method
 from capstext.scoring.explanation.routing import RoutingTerms
 from capstext.scoring.explanation.terms import OPEN, Terms
+from capstext.scoring.explanation.words import make_words
 from capstext.scoring.scorer import Scorer
 from capstext.storage.network import SavedNetwork
 from capstext.text.bags import Integers, starts_of
@@ -34,14 +34,15 @@ class Explainer:
     affordable_rows = 20_000  # about how many it explains in a few seconds
 
     def __init__(self, saved: SavedNetwork, scorer: Scorer, output: Output, threads: int) -> None:
-        self._labels, self._scorer = saved.manifest.labels, scorer
+        self._labels = saved.manifest.labels
+        self._scorer = scorer
         self._offsets = WordOffsets(scorer.featuriser.unclipped_words)
         self._occlusion = Occlusion(output, scorer)
         has_terms = saved.terms_graph is not None
         self._routing = RoutingTerms(saved, scorer, output, threads) if has_terms else None
         self.method: Method = "routing" if has_terms else "occlusion"
 
-    def explain(self, inputs: list[Input], against: object, token: Any) -> Explanations:
+    def explain(self, inputs: list[Input], against: object, token: object) -> Explanations:
         """Check a caller's options, and explain each input."""
         places = [None] * len(inputs) if token is None else self._places(token, inputs)
         rival = None if against is None else label_number(against, self._labels)
@@ -53,20 +54,25 @@ class Explainer:
         for rows in blocks(range(len(inputs)), lambda row: len(inputs[row].text)):
             block = [inputs[row].text for row in rows]
             numbered, tables = self._scorer.look_up(map(str.split, block))
-            terms, owners = find_terms(numbered, tables, _numbers(pairs, rows)), numbered.owners()
+            terms = find_terms(numbered, tables, _pair_array(pairs, rows))
+            owners = numbered.owners()
             starts, ends = self._offsets.find(" ".join(block))
-            if not (is_whole := ends > starts).all():  # pieces of one character are merged
-                merged = np.add.reduceat(terms.words, is_whole.nonzero()[0])
-                terms, owners = terms._replace(words=merged), owners[is_whole]
-                starts, ends = starts[is_whole], ends[is_whole]
+            # One character may be read as several words, of which only the first has any text.
+            has_text = ends > starts
+            if not has_text.all():
+                terms = terms._replace(words=np.add.reduceat(terms.words, has_text.nonzero()[0]))
+                owners, starts, ends = owners[has_text], starts[has_text], ends[has_text]
             yield from self._results(block, terms, owners, starts, ends, [None] * len(block))
 
     def words_read(self, length: int) -> int:
         """Count the words that the model reads to explain an input of this length."""
-        fixed = self._scorer.featuriser.max_length or length
-        return length if self._routing else (min(length, fixed) + 1) * fixed
+        if self._routing:
+            return length
+        padded_length = self._scorer.featuriser.max_length or length
+        runs = min(length, padded_length) + 1  # one with every word, and one without each
+        return runs * padded_length
 
-    def _places(self, token: Any, inputs: list[Input]) -> Places:
+    def _places(self, token: object, inputs: list[Input]) -> Places:
         raise CapstextError("--token picks a tagger's word, but this is a classifier.")
 
     def _results(
@@ -80,16 +86,21 @@ class Explainer:
         forms: Sequence[str] = (),  # where the text does not spell them, as in a multiword token
     ) -> Iterator[Explanation]:
         """Build explanations, given offsets that count in the texts joined by spaces."""
-        joined, shift = " ".join(texts), _text_starts(texts)[owners]
+        if not forms:
+            joined = " ".join(texts)
+            offsets = zip(starts.tolist(), ends.tolist(), strict=True)
+            forms = [joined[start:end] for start, end in offsets]
+        shift = _text_starts(texts)[owners]
         words = make_words(
-            forms or [joined[a:b] for a, b in zip(starts.tolist(), ends.tolist(), strict=True)],
+            forms,
             (starts - shift).tolist(),
             (ends - shift).tolist(),
             terms.words[:, 0].tolist(),
             (terms.words[:, 0] - terms.words[:, 1]).tolist(),
         )
         bounds = [0, *accumulate(np.bincount(owners, minlength=len(texts)).tolist())]
-        labels, scores = terms.labels.tolist(), terms.scores.tolist()
+        labels = terms.labels.tolist()
+        scores = terms.scores.tolist()
         biases = None if terms.biases is None else terms.biases.tolist()
         for row, confidence in enumerate(terms.confidences.tolist()):
             yield Explanation(
@@ -116,23 +127,28 @@ class TagExplainer(Explainer):
         for rows in blocks(range(len(inputs)), lambda row: len(inputs[row].text)):
             block = [inputs[row] for row in rows]
             numbered, tables = self._scorer.look_up(source.tokens for source in block)
-            wanted = [place for row in rows if (place := places[row]) is not None]
-            labels = _numbers(pairs, rows)
-            terms, chosen = self._occlusion.of_words(numbered, tables, wanted or None, labels)
-            places_in, owners = [source.located() for source in block], numbered.owners()
-            texts, bounds = (
-                [text for text, _ in places_in],
-                [b for _, own in places_in for b in own],
-            )
-            firsts, ends = np.array(bounds, np.intp).reshape(-1, 2).T + _text_starts(texts)[owners]
-            found = [int(chosen[n]) if each.tokens else None for n, each in enumerate(block)]
-            forms = [token for source in block for token in source.tokens]
-            yield from self._results(texts, terms, owners, firsts, ends, found, forms)
+            asked = [places[row] for row in rows]
+            wanted = [place for place in asked if place is not None]
+            labels = _pair_array(pairs, rows)
+            terms, targets = self._occlusion.of_words(numbered, tables, wanted or None, labels)
+
+            located = [source.located() for source in block]
+            texts = [text for text, _ in located]
+            offsets = np.array(end_to_end(bounds for _, bounds in located), np.intp).reshape(-1, 2)
+            owners = numbered.owners()
+            starts, ends = offsets.T + _text_starts(texts)[owners]
+            tokens = [
+                target if source.tokens else None
+                for source, target in zip(block, targets.tolist(), strict=True)
+            ]
+            forms = end_to_end(source.tokens for source in block)
+            yield from self._results(texts, terms, owners, starts, ends, tokens, forms)
 
     def words_read(self, length: int) -> int:
-        return length + min(length, 2 * self._scorer.runtime.reach + 1) ** 2
+        within_reach = min(length, 2 * self._scorer.runtime.reach + 1)
+        return length + within_reach**2
 
-    def _places(self, token: Any, inputs: list[Input]) -> Places:
+    def _places(self, token: object, inputs: list[Input]) -> Places:
         """Find one word's place in every sentence; a negative one counts from the end."""
         if not isinstance(token, Integral):
             raise CapstextError(f"token takes a word's place, counted from 0, not {token!r}.")
@@ -150,7 +166,7 @@ def explainer_of(saved: SavedNetwork, scorer: Scorer, output: Output, threads: i
     return kind(saved, scorer, output, threads)
 
 
-def _numbers(pairs: Pairs | None, rows: list[int]) -> Integers:
+def _pair_array(pairs: Pairs | None, rows: list[int]) -> Integers:
     """Return these inputs' pairs as an array, [rows, 2]."""
     if pairs is None:
         return np.full((len(rows), 2), OPEN)

@@ -17,31 +17,35 @@ from capstext.text.windows import WINDOW_WORDS
 
 class Occlusion:
     def __init__(self, output: Output, scorer: Scorer) -> None:
-        self._output, self._scorer = output, scorer
+        self._output = output
+        self._scorer = scorer
 
     def of_texts(self, texts: Bags, tables: Tables, pairs: Integers) -> Terms:
         """Delete each word in turn. Words past the model's `max_length` keep a zero."""
         read = texts.first(self._scorer.featuriser.max_length)
-        if (longest := read.sizes.max()) > WINDOW_WORDS:
+        longest = read.sizes.max()
+        if longest > WINDOW_WORDS:
             raise CapstextError(
                 f"A text has {longest:,} words. Occlusion runs the model once for each, and takes "
                 f"at most {WINDOW_WORDS:,}. Explain a part, or train the default capsule model."
             )
         probabilities = self._probabilities(texts, tables)
-        chosen = self._output.decode(probabilities, texts.sizes, None).chosen
-        labels = label_pairs(probabilities, chosen, pairs)
+        decisions = self._output.decode(probabilities, texts.sizes, None)
+        labels = label_pairs(probabilities, decisions.label_numbers, pairs)
         scores = np.take_along_axis(probabilities, labels, 1)
         shortened = (
             np.delete(read.ids[start : start + size], place)
             for start, size in zip(read.starts, read.sizes, strict=True)
             for place in range(size)
         )
-        owners, places = read.owners(), spans(texts.starts, read.sizes)
+        owners = read.owners()
+        places = spans(texts.starts, read.sizes)
         words = np.zeros((len(texts.ids), 2))
         for part, variants in _in_parts(shortened):
-            left, rows = self._probabilities(variants, tables), owners[part]
-            words[places[part]] = scores[rows] - np.take_along_axis(left, labels[rows], 1)
-        return Terms(labels, scores[:, 0], scores, None, words)
+            rows = owners[part]
+            without_word = self._probabilities(variants, tables)
+            words[places[part]] = scores[rows] - np.take_along_axis(without_word, labels[rows], 1)
+        return Terms(labels, confidences=scores[:, 0], scores=scores, biases=None, words=words)
 
     def of_words(
         self, sentences: Bags, tables: Tables, tokens: list[int] | None, pairs: Integers
@@ -50,39 +54,50 @@ class Occlusion:
 
         Words are blanked rather than deleted, so that the others keep their places.
         """
-        (full,) = sentences.sizes.nonzero()
-        starts, every = sentences.starts[full], self._probabilities(sentences, tables)
-        decisions = self._output.decode(every, sentences.sizes, None)
-        chosen = np.array(tokens or [0] * len(sentences))
-        if tokens is None and len(full):
-            chosen[full] = [part.argmin() for part in np.split(decisions.confidences, starts[1:])]
-        rows = starts + chosen[full]
+        of_every_word = self._probabilities(sentences, tables)
+        decisions = self._output.decode(of_every_word, sentences.sizes, None)
+        (with_words,) = sentences.sizes.nonzero()
+        starts = sentences.starts[with_words]
+        targets = np.array(tokens or [0] * len(sentences))  # the place of each word to explain
+        if tokens is None and len(with_words):
+            confidences = np.split(decisions.confidences, starts[1:])
+            targets[with_words] = [sentence.argmin() for sentence in confidences]
+        rows = starts + targets[with_words]
         # How the rest of its sentence bears on each tag of a word, as a scheme of spans makes it.
-        support = decisions.probabilities[rows] / np.maximum(every[rows], MIN_PROBABILITY)
+        support = decisions.probabilities[rows] / np.maximum(of_every_word[rows], MIN_PROBABILITY)
+
+        # An empty sentence keeps the tags' frequencies.
         probabilities = np.tile(self._output.frequencies(), (len(sentences), 1))
-        rivals, best = probabilities.copy(), probabilities.argmax(1)
-        probabilities[full] = _supported(every[rows], support)
-        rivals[full] = self._output.rival_probabilities(decisions, rows)
-        best[full] = decisions.chosen[rows]
+        rivals = probabilities.copy()
+        best = probabilities.argmax(1)
+        probabilities[with_words] = _supported(of_every_word[rows], support)
+        rivals[with_words] = self._output.rival_probabilities(decisions, rows)
+        best[with_words] = decisions.chosen[rows]
         labels = label_pairs(rivals, best, pairs)
 
-        reach = self._scorer.runtime.reach
-        firsts = np.maximum(chosen[full] - reach, 0)
-        sizes = np.minimum(chosen[full] + reach + 1, sentences.sizes[full]) - firsts
-        places, words = spans(starts + firsts, sizes), np.zeros((len(sentences.ids), 2))
-        if len(full):
-            near = Bags.of(sentences.ids[places], sizes)
-            targets = chosen[full] - firsts
-            words[places] = self._blanking_costs(near, tables, targets, labels[full], support)
+        # Only the words within the network's reach of the target can matter.
+        words = np.zeros((len(sentences.ids), 2))
+        if len(with_words):
+            reach = self._scorer.runtime.reach
+            firsts = np.maximum(targets[with_words] - reach, 0)
+            ends = np.minimum(targets[with_words] + reach + 1, sentences.sizes[with_words])
+            places = spans(starts + firsts, ends - firsts)
+            near = Bags.of(sentences.ids[places], ends - firsts)
+            words[places] = self._blanking_costs(
+                near, tables, targets[with_words] - firsts, labels[with_words], support
+            )
         scores = np.take_along_axis(probabilities, labels, 1)
-        return Terms(labels, scores[:, 0], scores, None, words), chosen
+        terms = Terms(labels, confidences=scores[:, 0], scores=scores, biases=None, words=words)
+        return terms, targets
 
     def _blanking_costs(
         self, near: Bags, tables: Tables, targets: Integers, labels: Integers, support: Floats
     ) -> Floats:
         """Measure what blanking each word takes from its sentence's target, [words, 2]."""
+        # Make small tables, of the padding and these words alone, with the blank word last.
         used, ids = np.unique(np.append(near.ids, 0), return_inverse=True)
-        near, blank = Bags.of(ids[:-1], near.sizes), len(used)
+        near = Bags.of(ids[:-1], near.sizes)
+        blank = len(used)
         rows = self._scorer.blank_word()
         tables = {name: np.concatenate([tables[name][used], row]) for name, row in rows.items()}
 
@@ -118,4 +133,5 @@ def _in_parts(variants: Iterable[Integers]) -> Iterator[tuple[slice, Bags]]:
     done = 0
     for part in blocks(variants, len):
         sizes = np.fromiter(map(len, part), np.intp)
-        yield slice(done, done := done + len(part)), Bags.of(np.concatenate(part), sizes)
+        yield slice(done, done + len(part)), Bags.of(np.concatenate(part), sizes)
+        done += len(part)

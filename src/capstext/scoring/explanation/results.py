@@ -1,26 +1,15 @@
 """What `explain` gives."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import repeat
-from typing import Any, Literal, NamedTuple
+from html import escape
+from typing import Any, Literal
 
 from capstext.data.labels import Label
+from capstext.scoring.explanation.display import shaded_html
+from capstext.scoring.explanation.words import Word
+from capstext.text.printable import printable
 
 Method = Literal["routing", "occlusion"]
-
-
-class Word(NamedTuple):
-    text: str
-    start: int
-    end: int
-    contribution: float  # to the explanation's `score`
-    contrast: float  # to its `margin`
-
-
-def make_words(*columns: Iterable[Any]) -> list[Word]:
-    """Build words from a column per field, at twice the speed of calling `Word`."""
-    return list(map(tuple.__new__, repeat(Word), zip(*columns, strict=True)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +18,29 @@ class Explanation:
 
     By routing, `bias` plus the contributions is `score`, and `margin_bias` plus the contrasts is
     `margin`. By occlusion, `score` is a probability, and the words' figures do not add up to it.
+
+    Attributes:
+        method: "routing" or "occlusion".
+        label: The predicted label or tag.
+        confidence: Its probability.
+        score: What the words' contributions are measured against.
+        bias: The part of `score` that is owed to no word. None by occlusion.
+        against: The label that `label` is contrasted with.
+        margin: `score` less that of `against`.
+        margin_bias: The part of `margin` that is owed to no word. None by occlusion.
+        text: The input.
+        words: Each word's `text`, its `start` and `end` in the input, its `contribution` to
+            `score`, and its `contrast`, which is to `margin`.
+        token: For a tagger, the place in `words` of the word that was tagged.
+
+    Examples:
+        >>> import capstext
+        >>> model = capstext.load("messages")
+        >>> (explanation,) = model.explain(["I forgot my password"])
+        >>> max(explanation.words, key=lambda word: word.contribution).text
+        'password'
+        >>> explanation.to_dict()["label"]
+        'account'
     """
 
     method: Method
@@ -37,16 +49,38 @@ class Explanation:
     score: float
     bias: float | None
     against: Label
-    margin: float  # `score` less that of `against`
+    margin: float
     margin_bias: float | None
     text: str
     words: list[Word]
-    token: int | None = None  # for a tagger, the place in `words` of the word that was tagged
+    token: int | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"words": [word._asdict() for word in self.words]}
 
     def _repr_html_(self) -> str:
-        from capstext.scoring.explanation.display import notebook_html
+        label = escape(printable(str(self.label)))
+        against = escape(printable(str(self.against)))
+        titles = {
+            "contribution": f"<b><bdi>{label}</bdi></b> ({self.confidence:.0%})",
+            "contrast": f"rather than <bdi>{against}</bdi>",
+        }
+        lines = "".join(
+            f'<div>{title}</div><div dir="auto">{shaded_html(self.words, field, self.token)}</div>'
+            for field, title in titles.items()
+        )
+        style = "display:grid;grid-template-columns:max-content auto;gap:.3em 1em;margin:.5em 0"
+        # The classes keep MathJax 2 and 3 from reading $x$ as a formula.
+        return f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{lines}</div>'
 
-        return notebook_html(self)
+
+class Explanations(list[Explanation]):
+    """A list that a notebook shows as shaded text."""
+
+    _MAX_SHOWN = 50
+
+    def _repr_html_(self) -> str:
+        html = "".join(explanation._repr_html_() for explanation in self[: self._MAX_SHOWN])
+        if len(self) > self._MAX_SHOWN:
+            html += f"<p>and {len(self) - self._MAX_SHOWN:,} more</p>"
+        return html

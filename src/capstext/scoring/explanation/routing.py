@@ -18,7 +18,8 @@ _MAX_KEPT = 20_000_000
 class RoutingTerms:
     def __init__(self, saved: SavedNetwork, scorer: Scorer, output: Output, threads: int) -> None:
         assert saved.terms_graph
-        self._output, self._scorer = output, scorer
+        self._output = output
+        self._scorer = scorer
         self._session = Session(saved.terms_graph, threads)
         self._scale = float(np.exp(saved.arrays["head.log_scale"].item()))
         calibration = saved.manifest.calibration
@@ -28,7 +29,8 @@ class RoutingTerms:
         self._offset_lengths = (offsets - offsets.mean()) / (calibration.network * self._scale)
 
     def __call__(self, texts: Bags, tables: Tables, pairs: Integers) -> Terms:
-        scorer, windows = self._scorer, cut_windows(texts)
+        scorer = self._scorer
+        windows = cut_windows(texts)
 
         def run() -> Outputs:
             return scorer.run(self._session, texts, windows.starts, windows.sizes, tables)
@@ -36,19 +38,11 @@ class RoutingTerms:
         kept = list(run()) if len(texts.ids) * scorer.label_count <= _MAX_KEPT else []
         scores = scorer.gather(kept or run(), texts, windows, tables)
         probabilities = self._output.probabilities(scores)
-        chosen = self._output.decode(probabilities, scores.sizes, None).chosen
-        labels = label_pairs(probabilities, chosen, pairs)
+        decisions = self._output.decode(probabilities, scores.sizes, None)
+        labels = label_pairs(probabilities, decisions.label_numbers, pairs)
 
         wanted = labels[windows.owners]  # [windows, 2]
-        words = np.empty((len(texts.ids), 2), np.float32)
-        biases = np.empty((len(wanted), 2), np.float32)
-        for batch, outputs in kept or run():
-            all_biases, all_terms = self._with_linear_votes(outputs)
-            sizes, picked = windows.sizes[batch], (np.arange(len(batch))[:, None], wanted[batch])
-            biases[batch] = all_biases[picked]
-            terms = all_terms[picked].transpose(0, 2, 1)  # [batch, positions, 2]
-            is_word = np.arange(terms.shape[1]) < sizes[:, None]
-            words[spans(windows.starts[batch], sizes)] = terms[is_word]
+        words, biases = self._graph_terms(kept or run(), windows, wanted)
         lengths = scores.network / self._scale
         if scores.votes is not None and len(wanted):
             lengths += self._vote_length * (scores.votes - scores.votes.mean(1, keepdims=True))
@@ -58,12 +52,28 @@ class RoutingTerms:
             words += self._vote_length * word_votes
             biases += self._vote_length * vote_biases
         return Terms(
-            labels,
-            probabilities[np.arange(len(labels)), labels[:, 0]],
-            np.take_along_axis(lengths, labels, 1) + self._offset_lengths[labels],
-            mean_per_text(biases, windows, texts.sizes) + self._offset_lengths[labels],
-            words * _window_weights(windows, texts),
+            labels=labels,
+            confidences=probabilities[np.arange(len(labels)), labels[:, 0]],
+            scores=np.take_along_axis(lengths, labels, 1) + self._offset_lengths[labels],
+            biases=mean_per_text(biases, windows, texts.sizes) + self._offset_lengths[labels],
+            words=words * _window_weights(windows, texts),
         )
+
+    def _graph_terms(
+        self, batches: Outputs, windows: Windows, wanted: Integers
+    ) -> tuple[Floats, Floats]:
+        """Pick out the wanted labels' terms, [words, 2], and their biases, [windows, 2]."""
+        words = np.empty((windows.sizes.sum(), 2), np.float32)
+        biases = np.empty((len(wanted), 2), np.float32)
+        for batch, outputs in batches:
+            all_biases, all_terms = self._with_linear_votes(outputs)
+            picked = np.arange(len(batch))[:, None], wanted[batch]
+            biases[batch] = all_biases[picked]
+            terms = all_terms[picked].transpose(0, 2, 1)  # [batch, positions, 2]
+            sizes = windows.sizes[batch]
+            is_word = np.arange(terms.shape[1]) < sizes[:, None]
+            words[spans(windows.starts[batch], sizes)] = terms[is_word]
+        return words, biases
 
     def _with_linear_votes(self, outputs: list[Floats]) -> tuple[Floats, Floats]:
         """Return a batch's biases and terms, with those of the votes if the graph casts any."""

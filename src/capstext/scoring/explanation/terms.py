@@ -1,6 +1,6 @@
 """The figures that both methods find, for the words of many inputs laid end to end."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,9 @@ class Terms(NamedTuple):
     words: Floats  # [words, 2]
 
 
-def label_pairs(probabilities: Floats, chosen: Any, wanted: Integers) -> Integers:
+def label_pairs(
+    probabilities: Floats, chosen: Integers | list[list[int]], wanted: Integers
+) -> Integers:
     """Fill in the pairs of labels that are wanted, [inputs, 2].
 
     `chosen` has each input's answer, as a label's number or a list of them. A first label that is
@@ -33,7 +35,8 @@ def label_pairs(probabilities: Floats, chosen: Any, wanted: Integers) -> Integer
     for row, numbers in zip(is_given, chosen, strict=True):
         row[numbers] = True
     # Probabilities are at most 1, so a shift of 2 puts one group of labels before the other.
-    firsts = np.where(wanted[:, 0] == OPEN, (probabilities + 2 * is_given).argmax(1), wanted[:, 0])
+    likeliest_given = np.where(is_given, probabilities.astype(float) + 2, probabilities).argmax(1)
+    firsts = np.where(wanted[:, 0] == OPEN, likeliest_given, wanted[:, 0])
     others = np.where(is_given, probabilities - 2, probabilities)
     others[np.arange(len(firsts)), firsts] = -np.inf
     is_open = (wanted[:, 1] == OPEN) | (wanted[:, 1] == firsts)

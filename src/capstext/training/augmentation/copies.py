@@ -25,7 +25,7 @@ def augmented(corpus: Corpus, config: Config, sources: Sources) -> Corpus:
     changed = changed_examples(originals, config, sources)
     copies = [corpus.unit.example_of(new) for _, new in changed]
     repeated = corpus.select([*range(len(corpus))] * (1 + config.augment_copies))
-    return replace(repeated, inputs=corpus.inputs + copies, source_rows=[])
+    return replace(repeated, inputs=[*corpus.inputs, *copies], source_rows=[])
 
 
 def changed_examples(

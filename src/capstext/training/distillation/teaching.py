@@ -70,7 +70,7 @@ def label_with_teacher(
         f"{len(texts) - len(corpus) - len(unlabelled):,}",
     )
     limit = None if deadline is None else Deadline(deadline)
-    probabilities, count = _label(teacher, texts.inputs, len(corpus), context, limit)
+    probabilities, count = _label(teacher, list(texts.inputs), len(corpus), context, limit)
     probabilities = probabilities[:, label_places(student, teacher.manifest)]
     temperature = output_of(student).teacher_temperature
     soft_targets = objective_of(student).soften(probabilities, temperature)
@@ -95,7 +95,7 @@ def _texts_to_label(
     """List the texts, the most valuable first, and the hashes of their origins, [texts, 2]."""
     config = context.manifest.config
     sources = context.pretrained.sources
-    inputs = corpus.inputs + unlabelled
+    inputs = [*corpus.inputs, *unlabelled]
     hashes = corpus.unanswered(inputs).masked_hashes()
     origins = [(number, number) for number in range(len(inputs))]
     if config.augment != "none":

@@ -114,7 +114,9 @@ def _learn(
 ) -> GroupIndex | None:
     """Take texts in a random order, of which the first make the sample."""
     featuriser, most = featuriser_of(network), network.manifest.config.novelty_texts
-    passages, sizes = _first_passages(corpus.inputs, featuriser, most if encoder else _MOST_COUNTED)
+    passages, sizes = _first_passages(
+        corpus.texts(), featuriser, most if encoder else _MOST_COUNTED
+    )
     texts = []
     if not encoder:
         texts = [" ".join(passages[start:end]) for start, end in pairwise([0, *sizes.cumsum()])]
@@ -132,7 +134,7 @@ def _learn(
     numbers = {label: number for number, label in enumerate(network.manifest.labels)}
     labels = [
         min((numbers[label] for label in members(answer) if label in numbers), default=-1)
-        for answer in corpus.answers[: len(sizes)]
+        for answer in corpus.text_answers[: len(sizes)]
     ]
     sample = _Sample(
         vectors=passage_vectors(passages, featuriser, encoder, counts, are_counted=True),

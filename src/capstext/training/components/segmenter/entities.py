@@ -25,7 +25,7 @@ def learn_inner_stops(corpus: Corpus) -> set[str]:
     """Find the contexts in which a stop ends no sentence: in an entity, or a title before one."""
     inside, elsewhere, before_entity = Counter[str](), Counter[str](), Counter[str]()
     without_stop = set[str]()
-    for tokens, tags in zip(corpus.inputs, corpus.answers, strict=True):
+    for tokens, tags in zip(corpus.sentences, corpus.tag_lists, strict=True):
         words, spans = masked_words(tokens), _spans(tags)
         continued = {place for span in spans for place in range(span.start, span.end - 1)}
         covered = {place for span in spans for place in range(span.start, span.end)}
@@ -53,7 +53,7 @@ def learn_inner_stops(corpus: Corpus) -> set[str]:
 def learn_divisions(corpus: Corpus) -> Divider | None:
     """Learn to divide words as the spans do, and say how well that works on other texts."""
     texts = []
-    for written, tags in zip(corpus.written, corpus.answers, strict=False):
+    for written, tags in zip(corpus.raw_sentences, corpus.tag_lists, strict=False):
         if written and not written.is_sentence:
             offsets = written.offsets
             spans = [(offsets[span.start][0], offsets[span.end - 1][1]) for span in _spans(tags)]

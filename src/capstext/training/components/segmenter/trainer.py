@@ -94,9 +94,11 @@ def learn_segmenter(
     corpus: Corpus, earlier: Segmenter | None = None, deadline: float | None = None
 ) -> Segmenter | None:
     """Return None if the corpus adds nothing to the rules, and there is no `earlier` segmenter."""
+    if corpus.task != "tag":
+        return None
     seconds = math.inf if deadline is None else max(deadline - time.time(), 1)
     sentences = list(_sentences(corpus, min(_MAX_CHARACTERS, seconds * _CHARACTERS_PER_SECOND)))
-    if corpus.task != "tag" or not find_scheme(corpus.answers):
+    if not find_scheme(corpus.tag_lists):
         return _from_treebank(sentences, earlier)
     # A treebank's segmenter holds a hash of each token.
     base = _from_treebank(list(map(_masked, sentences)), earlier)
@@ -107,7 +109,7 @@ def learn_segmenter(
     if not stops and not divider:
         return base
     base = base or Segmenter()
-    known = {known_form(word) for words in corpus.inputs for word in words}
+    known = {known_form(word) for words in corpus.sentences for word in words}
     return Segmenter(
         known, base.learned, base.expansions, base.characters, inner_stops=stops, divider=divider
     )
@@ -157,7 +159,9 @@ def _known_words(sentences: Sequence[_Sentence]) -> set[str]:
 
 def _sentences(corpus: Corpus, most: float) -> Iterator[_Sentence]:
     size = 0
-    for written, words, tags in zip(corpus.written, corpus.inputs, corpus.answers, strict=False):
+    for written, words, tags in zip(
+        corpus.raw_sentences, corpus.sentences, corpus.tag_lists, strict=False
+    ):
         if written and written.is_sentence and size < most:
             size += len(written.text)
             yield _Sentence(written, words, [str(tag).partition(" ")[0] for tag in tags])
