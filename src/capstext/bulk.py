@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from capstext.components.component import PredictionOptions
 from capstext.data.inputs import Input, input_blocks
@@ -21,13 +21,21 @@ from capstext.runtime.cluster import Call, connect, lost, send
 from capstext.storage.atomic_write import atomic_write
 from capstext.writers.predictions import OutputFormat, default_format, open_writer
 
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
 logger = logging.getLogger(__name__)
 
-_BLOCKS_PER_THREAD, _MAX_BLOCKS = 2, 64  # under way at once, which bounds memory here
+# So many blocks are under way at once, which bounds the memory that this process needs.
+_BLOCKS_PER_THREAD = 2
+_MAX_BLOCKS = 64
+_HIDDEN_PREFIXES = ".", "~$"  # the second marks the lock files of Microsoft Office
 
 
 @dataclass(frozen=True)
 class Labelling:
+    """What is done to each file."""
+
     pipeline: Pipeline
     open_inputs: Callable[[Path], Inputs]
     format: OutputFormat | None
@@ -42,7 +50,9 @@ def label_folder(job: Labelling, source: Path, out: Path, address: str) -> None:
     """Label each file, skipping outputs that are up to date. Each appears whole or not at all."""
     targets = _targets(source, out, job)
     ledger = _Ledger(out, _job_hash(job))
-    waiting = {path: target for path, target in targets.items() if not ledger.has(path, target)}
+    waiting = {
+        path: target for path, target in targets.items() if not ledger.is_up_to_date(path, target)
+    }
     logger.info("%d files, of which %d are done.", len(targets), len(targets) - len(waiting))
     if not waiting:
         return
@@ -71,6 +81,7 @@ def label_folder(job: Labelling, source: Path, out: Path, address: str) -> None:
 
 
 def _targets(source: Path, out: Path, job: Labelling) -> dict[Path, Path]:
+    """Return the path of each file's output."""
     if not source.exists():
         raise CapstextError(f"There is no folder {source}.")
     if out.exists() and not out.is_dir():
@@ -80,15 +91,18 @@ def _targets(source: Path, out: Path, job: Labelling) -> dict[Path, Path]:
     if source.is_dir() and (there.is_relative_to(here) or here.is_relative_to(there)):
         raise CapstextError(f"Of {source} and {out}, one holds the other. Choose another --out.")
     sources: dict[Path, Path] = {}  # by target
-    for path in sorted(source.rglob("*")) if source.is_dir() else [source]:
+    paths = sorted(source.rglob("*")) if source.is_dir() else [source]
+    for path in paths:
         name = path.relative_to(root)
-        if path.is_file() and not any(part.startswith((".", "~$")) for part in name.parts):
-            suffix = f".{job.format_for(path)}"
-            target = out / f"{str(name).removesuffix(suffix)}{suffix}"
-            if (other := sources.setdefault(target, path)) != path:
-                raise CapstextError(
-                    f"{other} and {path} would both be written to {target}. Rename one."
-                )
+        if not path.is_file() or any(part.startswith(_HIDDEN_PREFIXES) for part in name.parts):
+            continue
+        suffix = f".{job.format_for(path)}"
+        target = out / f"{str(name).removesuffix(suffix)}{suffix}"
+        if target in sources:
+            raise CapstextError(
+                f"{sources[target]} and {path} would both be written to {target}. Rename one."
+            )
+        sources[target] = path
     if not sources:
         raise CapstextError(f"{source} holds no files.")
     return {path: target for target, path in sources.items()}
@@ -99,8 +113,13 @@ def _job_hash(job: Labelling) -> int:
     return zlib.crc32(repr(facts).encode())
 
 
-def _label_file(job: Labelling, path: Path, target: Path, client: Any, model: Any) -> int:
-    inputs, format, count = job.open_inputs(path), job.format_for(path), 0
+def _label_file(
+    job: Labelling, path: Path, target: Path, client: "Client", model: "Future[object]"
+) -> int:
+    """Write a file's predictions, and return how many there are."""
+    inputs = job.open_inputs(path)
+    format = job.format_for(path)
+    count = 0
     task = job.pipeline.unit.task
     added = job.pipeline.added_columns(job.options)
     with (
@@ -114,10 +133,12 @@ def _label_file(job: Labelling, path: Path, target: Path, client: Any, model: An
 
 
 def _in_order(
-    job: Labelling, inputs: Inputs, client: Any, model: Any
-) -> Iterator[tuple[list[Input], Any]]:
-    sent: deque[tuple[list[Input], Any]] = deque()
+    job: Labelling, inputs: Inputs, client: "Client", model: "Future[object]"
+) -> "Iterator[tuple[list[Input], Future[list[Fields]]]]":
+    """Send blocks to the workers, and yield each with its future, the oldest first."""
+    sent: deque[tuple[list[Input], Future[list[Fields]]]] = deque()
     for records in input_blocks(inputs):
+        # A worker needs only the text, not the cells that are to be written back.
         bare = [replace(record, rows=[], sentence=None, place=None) for record in records]
         call = Call(_predict, bare, job.options)
         sent.append((records, client.submit(call, model, pure=False)))
@@ -135,10 +156,13 @@ class _Ledger:
     """What each finished output was made from. It lies beside the folder, which holds only them."""
 
     def __init__(self, out: Path, job_hash: int) -> None:
-        self._out, self._job_hash = out, job_hash
+        self._out = out
+        self._job_hash = job_hash
         folder = out.resolve()
-        is_boxed_in = folder.exists() and not os.access(folder.parent, os.W_OK)  # as a volume is
-        self._file = (folder if is_boxed_in else folder.parent) / f".{folder.name[:100]}.done.json"
+        home = folder.parent
+        if folder.exists() and not os.access(home, os.W_OK):  # as for a container's volume
+            home = folder
+        self._file = home / f".{folder.name[:100]}.done.json"
         try:
             self._entries = dict(json.loads(self._file.read_bytes()))
         except (OSError, ValueError, TypeError):
@@ -148,7 +172,7 @@ class _Ledger:
         status = path.stat()
         return [self._job_hash, status.st_size, status.st_mtime_ns]
 
-    def has(self, path: Path, target: Path) -> bool:
+    def is_up_to_date(self, path: Path, target: Path) -> bool:
         return target.exists() and self._entries.get(self._key(target)) == self.entry(path)
 
     def add(self, target: Path, entry: list[int]) -> None:

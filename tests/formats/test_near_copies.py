@@ -8,7 +8,7 @@ import pytest
 
 from capstext.data.corpus import Corpus
 from capstext.data.splits import hold_out, make_folds
-from capstext.labelling.leave_one_out import _fit
+from capstext.labelling.auditing.leave_one_out import _fit
 from capstext.study.parts import fold_splits
 
 NAMES = "Anna Berg", "Tomas Ruiz", "Mei Tanaka", "Omar Haddad"

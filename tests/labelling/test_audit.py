@@ -11,8 +11,9 @@ import capstext
 from capstext.formats.labelled import read_corpus
 from capstext.inference.model import pipeline_of
 from capstext.labelling.audit import audit_scored
+from capstext.labelling.auditing.leave_one_out import _PRIOR_WEIGHT, _fit
 from capstext.labelling.doubts import rows_of
-from capstext.labelling.leave_one_out import _PRIOR_WEIGHT, _SHRINKAGE, _fit
+from capstext.scoring.discriminant import SHRINKAGE
 
 PLAIN = toy.QUICK | {"vectors": "none", "epochs": 3}
 NEXT = {"food": "sport", "sport": "weather", "weather": "food"}
@@ -62,7 +63,7 @@ def test_leaving_one_out_equals_fitting_without_it():
         residues = rows - given @ means
         scatter = (residues.T * others) @ residues + _PRIOR_WEIGHT * means.T @ means
         gaps = rows[row] - means
-        distances = (gaps @ np.linalg.inv(scatter + _SHRINKAGE * np.eye(5)) * gaps).sum(1)
+        distances = (gaps @ np.linalg.inv(scatter + SHRINKAGE * np.eye(5)) * gaps).sum(1)
         np.testing.assert_allclose(logits[row], -distances / 2 / (1 + 1 / (counts + 1)))
 
 

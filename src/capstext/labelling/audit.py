@@ -12,11 +12,12 @@ from capstext.data.splits import Split
 from capstext.errors import CapstextError
 from capstext.families import family_of
 from capstext.inference.pipeline import Pipeline
-from capstext.labelling.doubts import Audit, Auditor
-from capstext.labelling.evidence import Evidence, evidence_of
+from capstext.labelling.auditing.auditor import find_doubts
+from capstext.labelling.auditing.evidence import Evidence, ScoredFold, evidence_of
+from capstext.labelling.auditing.leave_one_out import leave_one_out
+from capstext.labelling.doubts import Audit
 from capstext.labelling.judge import Judge, judge_for
-from capstext.labelling.leave_one_out import leave_one_out
-from capstext.outputs.scores import HeldOut, Scores
+from capstext.outputs.scores import HeldOut
 from capstext.scoring.word_inputs import new_featuriser
 from capstext.training.job import Settings
 
@@ -40,16 +41,18 @@ def audit_corpus(
             f"The column {names[0]} cannot be audited. Give --tag-column a column of tags."
         )
     judge = judge_for(corpus, settings or {}, pretrained)
-    corpus, manifest, folds = judge.corpus, judge.plan.manifest, judge.folds()
+    corpus = judge.corpus
+    manifest = judge.plan.manifest
+    folds = judge.folds()
     states = judge.pretrained.states
-    if states and manifest.output == "label":
+    if states and manifest.output == "label":  # there is a closed form for this
         numbers = {label: number for number, label in enumerate(manifest.labels)}
         targets = np.array([numbers[members(answer)[0]] for answer in corpus.text_answers])
         featuriser = new_featuriser(manifest, judge.pretrained.sources.pretrained)
         evidence = leave_one_out(corpus, targets, featuriser, states)
     else:
         evidence = _out_of_fold(judge, folds)
-    found = Auditor(corpus, manifest, evidence).audit()
+    found = find_doubts(corpus, manifest, evidence)
     if found.checked and found.agreement < _WEAK_AGREEMENT:
         logger.warning(
             "Models trained on the rest of the data agree with only %.0f%% of the labels, so this "
@@ -61,17 +64,19 @@ def audit_corpus(
 
 def _out_of_fold(judge: Judge, folds: list[Split]) -> Evidence:
     calibrated, fits = judge.cross_validate(folds)
-    scored: list[tuple[Pipeline, list[int], Scores]] = []
+    scored = []
     for (_, held), fit in zip(folds, fits, strict=True):
         assert fit.model and fit.held_out
         model = Pipeline(fit.model.with_manifest(calibrated.manifest), 1, judge.pretrained.states)
-        scored.append((model, held, fit.held_out.scores))
+        scored.append(ScoredFold(model, held, fit.held_out.scores))
     return evidence_of(judge.corpus, scored, len(folds) * judge.plan.family.explained_words)
 
 
 def audit_scored(model: Pipeline, corpus: Corpus, held_out: HeldOut | None = None) -> Audit:
     """Judge examples that a model was not trained on, with labels that are spelled as its own."""
-    manifest, scores = model.manifest, (held_out or model.held_out(corpus)).scores
-    most_words = family_of(manifest.config.preset, manifest.task).explained_words
-    evidence = evidence_of(corpus, [(model, list(range(len(corpus))), scores)], most_words)
-    return Auditor(corpus, manifest, evidence).audit()
+    manifest = model.manifest
+    held_out = held_out or model.held_out(corpus)
+    fold = ScoredFold(model, list(range(len(corpus))), held_out.scores)
+    max_words = family_of(manifest.config.preset, manifest.task).explained_words
+    evidence = evidence_of(corpus, [fold], max_words)
+    return find_doubts(corpus, manifest, evidence)

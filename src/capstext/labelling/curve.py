@@ -3,16 +3,18 @@
 import math
 import random
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
+from capstext.data.labels import Label
 from capstext.errors import CapstextError
 from capstext.labelling.intervals import Estimate, difference_of, score_of
 from capstext.labelling.judge import FOLDS, judge_for
 from capstext.outputs import output_of
+from capstext.text.bags import Integers
 from capstext.training.job import Settings
 
 if TYPE_CHECKING:
@@ -35,24 +37,29 @@ def curve_of(
             "With so few, more labels will certainly help."
         )
     judge = judge_for(corpus, settings or {}, pretrained)
-    corpus, points, tallies = judge.corpus, list[Entry](), list[Any]()
-    folds = judge.folds()[: math.ceil(_SCORED_ROWS * FOLDS / corpus.row_counts().sum())]
-    strata, draw = corpus.strata(), random.Random(judge.config.seed)
-    orders = [_in_proportion(kept, strata, draw) for kept, _ in folds]
-    least = max(len(set(strata)), 2)  # a smaller part would lack some labels altogether
+    corpus = judge.corpus
+    needed_folds = math.ceil(_SCORED_ROWS * FOLDS / corpus.row_counts().sum())
+    folds = judge.folds()[:needed_folds]
+    strata = corpus.strata()
+    draw = random.Random(judge.config.seed)
+    shuffled_folds = [(_in_proportion(kept, strata, draw), held) for kept, held in folds]
+    full_size = len(folds[0][0])
+    min_size = max(len(set(strata)), 2)  # a smaller part would lack some labels altogether
+
+    points = []
+    tallies: list[Integers] = []
     for parts in _PARTS:
-        if (size := len(orders[0]) // parts) < least and parts > 2:
+        size = full_size // parts
+        if size < min_size and parts > 2:  # the gain needs the last two points
             continue
-        splits = [
-            (order[: len(order) // parts], held)
-            for order, (_, held) in zip(orders, folds, strict=True)
-        ]
-        (manifest, held_out, _), _ = judge.cross_validate(splits, f"{size:,} {name}s,")
-        assert held_out
-        tallies.append((output := output_of(manifest)).tallies(held_out))
-        score, low, high = score_of(tallies[-1])
+        splits = [(kept[: len(kept) // parts], held) for kept, held in shuffled_folds]
+        calibrated, _ = judge.cross_validate(splits, f"{size:,} {name}s,")
+        assert calibrated.held_out
+        output = output_of(calibrated.manifest)
+        tallies.append(output.tallies(calibrated.held_out))
+        score = score_of(tallies[-1])
         count = round(np.mean([len(kept) for kept, _ in splits]))
-        points.append(Entry(count=count, score=score, low=low, high=high))
+        points.append(Entry(count=count, score=score.value, low=score.low, high=score.high))
     gain = difference_of(tallies[-1], tallies[-2])
     return Entry(
         metric=output.score_name,
@@ -65,12 +72,17 @@ def curve_of(
     )
 
 
-def _in_proportion(rows: list[int], strata: list[Any], draw: random.Random) -> list[int]:
+def _in_proportion(rows: list[int], strata: list[Label | None], draw: random.Random) -> list[int]:
     """Shuffle rows so that any first part has the labels in proportion, and soon has them all."""
-    totals, seen, ranks = Counter(strata[row] for row in rows), Counter[Any](), dict[int, float]()
+    totals = Counter(strata[row] for row in rows)
+    seen: Counter[Label | None] = Counter()
+    ranks: dict[int, float] = {}
     for row in draw.sample(rows, len(rows)):
         label = strata[row]
-        ranks[row] = seen[label] and (seen[label] + draw.random()) / totals[label]
+        if seen[label]:
+            ranks[row] = (seen[label] + draw.random()) / totals[label]
+        else:
+            ranks[row] = 0  # one of each label comes first
         seen[label] += 1
     return sorted(ranks, key=ranks.__getitem__)
 

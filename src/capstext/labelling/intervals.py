@@ -5,14 +5,14 @@ The words of one sentence are not independent, so whole examples are the unit.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from capstext.text.bags import Integers
 
-_Z = 1.96
+_Z = 1.96  # standard errors to each side of a 95% interval
 
 
 class Estimate(NamedTuple):
@@ -23,12 +23,13 @@ class Estimate(NamedTuple):
 
 def score_of(tallies: Integers) -> Estimate:
     """Return Wilson's interval, for as many independent examples as these are worth."""
-    score, error = _ratio(tallies), _error(_influences(tallies))
+    score = _ratio(tallies)
+    error = _standard_error(_influences(tallies))
     count = score * (1 - score) / error**2 if error else len(tallies)
     shrink = 1 + _Z**2 / count
     centre = (score + _Z**2 / (2 * count)) / shrink
-    reach = _Z * math.sqrt(score * (1 - score) / count + (_Z / (2 * count)) ** 2) / shrink
-    return Estimate(score, max(centre - reach, 0.0), min(centre + reach, 1.0))
+    half_width = _Z * math.sqrt(score * (1 - score) / count + (_Z / (2 * count)) ** 2) / shrink
+    return Estimate(score, max(centre - half_width, 0.0), min(centre + half_width, 1.0))
 
 
 def difference_of(first: Integers, second: Integers) -> Estimate:
@@ -38,19 +39,22 @@ def difference_of(first: Integers, second: Integers) -> Estimate:
     way, or none at all, prove nothing.
     """
     difference = _ratio(first) - _ratio(second)
-    reach = _Z * math.hypot(_error(_influences(first) - _influences(second)), 1 / len(first))
-    return Estimate(difference, max(difference - reach, -1.0), min(difference + reach, 1.0))
+    error = _standard_error(_influences(first) - _influences(second))
+    half_width = _Z * math.hypot(error, 1 / len(first))
+    return Estimate(
+        difference, max(difference - half_width, -1.0), min(difference + half_width, 1.0)
+    )
 
 
 def _ratio(tallies: Integers) -> float:
     return float(tallies[:, 0].sum() / max(tallies[:, 1].sum(), 1))
 
 
-def _influences(tallies: Integers) -> NDArray[Any]:
+def _influences(tallies: Integers) -> NDArray[np.float64]:
     """Return how much each example moves the score, to first order."""
     residues = tallies[:, 0] - _ratio(tallies) * tallies[:, 1]
     return np.asarray(residues / max(tallies[:, 1].sum(), 1))
 
 
-def _error(influences: NDArray[Any]) -> float:
+def _standard_error(influences: NDArray[np.float64]) -> float:
     return math.sqrt(influences @ influences)

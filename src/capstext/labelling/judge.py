@@ -50,7 +50,8 @@ class Judge:
         """Fit a model for each split, with the defaults that suit the first one's size."""
         from capstext.training import steps
 
-        plan, corpus = self.plan, self.corpus
+        plan = self.plan
+        corpus = self.corpus
         fits = [
             PlannedFit(
                 f"Fold {number} of {len(splits)}", corpus.select(kept), scored=corpus.select(held)

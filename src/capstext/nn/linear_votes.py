@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from capstext.nn.onnx.graph import Value
 from capstext.nn.onnx.layers import GraphInputs
+from capstext.scoring.discriminant import SHRINKAGE
 
-_SHRINKAGE = 1.5  # added to the scatter of unit vectors, so it counts for less as the data grows
 _EPSILON = 1e-12
 _KEPT_AXES = 512
 
@@ -119,8 +119,8 @@ def _shrunk_solution(residues: Tensor, means: Tensor) -> Tensor:
     """Return s (RᵀR + sI)⁻¹ means, by way of the rows if they are fewer than the dimensions."""
     is_wide = len(residues) < residues.shape[1]
     gram = residues @ residues.T if is_wide else residues.T @ residues
-    gram.diagonal().add_(_SHRINKAGE)
+    gram.diagonal().add_(SHRINKAGE)
     factor = torch.linalg.cholesky(gram)
     if is_wide:
         return means - residues.T @ torch.cholesky_solve(residues @ means, factor)
-    return _SHRINKAGE * torch.cholesky_solve(means, factor)
+    return SHRINKAGE * torch.cholesky_solve(means, factor)

@@ -1,0 +1,111 @@
+"""Turn held-out scores into a list of doubts that a person can act on."""
+
+import logging
+
+import numpy as np
+from numpy.typing import NDArray
+
+from capstext.data.corpus import Corpus
+from capstext.data.entry import Entry
+from capstext.labelling.auditing.conflicts import (
+    conflicting_copies,
+    confused_pairs,
+    describe_conflicts,
+)
+from capstext.labelling.auditing.entities import Entities
+from capstext.labelling.auditing.evidence import Evidence
+from capstext.labelling.auditing.noise import Marks, Reals, cut_of
+from capstext.labelling.auditing.reasons import Reasons
+from capstext.labelling.auditing.rows import AuditedRows
+from capstext.labelling.doubts import Audit
+from capstext.storage.manifest import Manifest
+from capstext.text.printable import some_of
+
+logger = logging.getLogger(__name__)
+
+_MIN_EXAMPLES = 3  # a label with fewer has too few others to be judged by
+_CONFLICT_CHANCE = 0.5  # the least for a copy that is outvoted, since one side must be wrong
+_DECIMALS = 4
+
+
+def find_doubts(corpus: Corpus, manifest: Manifest, evidence: Evidence) -> Audit:
+    entities = None
+    if manifest.scheme and not corpus.layout.more_tag_columns:
+        tags = [str(label) for label in manifest.labels]
+        entities = Entities(corpus, tags, manifest.scheme, evidence.logits)
+    rows = AuditedRows(corpus, manifest, entities.logits if entities else evidence.logits)
+    if not len(rows):
+        return Audit()
+
+    judgement = rows.noise.judge(rows.logits, rows.given)
+    is_checked = _are_checkable(rows, manifest)
+    chances = np.where(is_checked, judgement.chances, 0)
+    suggested = judgement.suggested
+    cut = cut_of(chances)
+    conflicts = conflicting_copies(rows, judgement.chances, cut)
+    copies = _doubt_the_outvoted(rows, conflicts, chances, suggested, cut)
+
+    margins = rows.margins()
+    ranked = np.lexsort((margins, -chances.round(_DECIMALS)))
+    doubted: list[int] = ranked[chances[ranked] >= cut].tolist()
+    stretches = {}
+    if entities:  # one doubt stands for all the words of an entity
+        stretches = entities.stretches_around(rows, doubted, suggested)
+        doubted = [row for row in doubted if row in stretches]
+        for row, stretch in stretches.items():
+            suggested[row] = False
+            suggested[row, stretch.tag_of(rows.tokens[row] or 0)] = True
+
+    reasons = Reasons(rows)
+    questions = [reasons.question(row, suggested[row]) for row in doubted]
+    audit = Audit()
+    for row, words in zip(doubted, evidence.words_for(questions), strict=True):
+        doubt = Entry(
+            rows.place(row),
+            label=rows.answer_in(rows.given[row]),
+            suggested=rows.answer_in(suggested[row]),
+            score=round(float(chances[row]), _DECIMALS),
+            reason=reasons.reason(row, suggested[row], words, copies.get(row)),
+            words=words,
+            index=rows.examples[row],
+        )
+        if entities:
+            doubt.update(entities.describe(rows.examples[row], stretches[row]))
+        audit.append(doubt)
+    audit.checked = int(is_checked.sum())
+    audit.agreement = float((margins > 0).mean())
+    audit.conflicts = describe_conflicts(rows, conflicts, joins_neighbours=entities is not None)
+    audit.pairs = confused_pairs(rows, is_checked)
+    return audit
+
+
+def _are_checkable(rows: AuditedRows, manifest: Manifest) -> NDArray[np.bool_]:
+    """Mark the rows that have no rare label, and name the rare labels."""
+    is_rare = np.array(manifest.label_counts) < _MIN_EXAMPLES
+    is_checkable = np.asarray(~rows.given[:, is_rare].any(1))
+    if not is_checkable.all():
+        logger.info(
+            "Labels with under %d examples cannot be checked: %s.",
+            _MIN_EXAMPLES,
+            some_of(rows.labels_in(is_rare & rows.given.any(0))),
+        )
+    return is_checkable
+
+
+def _doubt_the_outvoted(
+    rows: AuditedRows, conflicts: list[list[int]], chances: Reals, suggested: Marks, cut: float
+) -> dict[int, int]:
+    """Change the `chances` and `suggested` of rows that differ from their most credible copy.
+
+    Return that copy for each of them.
+    """
+    copies = {}
+    for best, *others in conflicts:
+        for row in others:
+            if rows.answers[row] == rows.answers[best]:
+                continue
+            copies[row] = best
+            chances[row] = max(chances[row], _CONFLICT_CHANCE)
+            if chances[best] < cut:
+                suggested[row] = rows.given[best]
+    return copies
