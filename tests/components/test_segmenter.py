@@ -14,7 +14,7 @@ from capstext.inference.model import pipeline_of
 from capstext.text.gaps import Atoms
 from capstext.text.segmenter import Segmenter
 from capstext.text.words import visible
-from capstext.training.components.segmenter import trainer as learning
+from capstext.training.components.segmenter import treebank as learning
 from capstext.training.components.segmenter.expansions import learn_expansions
 from capstext.training.components.segmenter.trainer import learn_segmenter
 

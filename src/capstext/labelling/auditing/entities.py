@@ -55,7 +55,8 @@ class Entities:
         starts = starts_of(self._corpus.row_counts())
         stretches = {}
         for example, rows_by_token in by_example.items():
-            given = [rows.label_numbers.get(tag) for tag in self._corpus.tag_lists[example]]
+            tags = self._corpus.tag_lists[example]
+            given = [None if tag is None else rows.label_numbers.get(tag) for tag in tags]
             logits = self.logits[starts[example] :][: len(given)]
             preferred = {
                 token: int(suggested[row].argmax()) for token, row in rows_by_token.items()

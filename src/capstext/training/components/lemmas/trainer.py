@@ -3,8 +3,7 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from itertools import chain, product, repeat
-from typing import Any
+from itertools import chain, repeat
 
 from capstext.components import lemmas
 from capstext.data.columns import BLANK
@@ -12,13 +11,17 @@ from capstext.storage.component_files import ComponentFiles
 from capstext.text.lemmas import CASINGS, LONGEST_AFFIX, case_of, cased, contexts, folded
 from capstext.text.words import LONGEST_WORD, visible
 from capstext.training.components.context import ComponentContext
-from capstext.training.components.lemmas.edits import edit_between
+from capstext.training.components.edits import edit_between
 
-Entry = tuple[str, str, str, bool]  # a word, its tag, its lemma, and whether it starts a sentence
+Occurrence = tuple[str, str, str, bool]  # a word, its tag, its lemma, and if it starts a sentence
+# A tag, a word's letters from one of its ends, and what is cut off and added at that end.
+_SeenEdit = tuple[str, str, str, str]
 
-_KEPT_EDITS, _LEAST_CHANCE = 8, 0.003
-_SMOOTHING, _LEAST_CASINGS = 1.5, 3
-_ODDS = 1, 3, 15
+_KEPT_EDITS = 8
+_MIN_CHANCE = 0.003
+_SMOOTHING = 1.5
+_MIN_CASINGS = 3  # examples, for a way of casing lemmas to count as usual
+_ODDS = 1, 3, 15  # of a lemma that is new, one known with other tags, and one known with this tag
 _DOTLESS_SHARE = 0.02
 
 
@@ -30,7 +33,7 @@ def train_lemmas(context: ComponentContext) -> ComponentFiles | None:
     (column,) = corpus.open_columns.values()
     words = (pair for sentence in corpus.inputs for pair in enumerate(sentence))
     tags = map(_sure_part, corpus.row_answers(), chain(*corpus.unfilled, repeat(())))
-    entries = [
+    occurrences = [
         (word, tag, lemma, place == 0)
         for (place, word), tag, lemma in zip(words, tags, chain(*column), strict=True)
         if lemma
@@ -39,40 +42,48 @@ def train_lemmas(context: ComponentContext) -> ComponentFiles | None:
         for key, lemma in lemmas.read(earlier).words.items():
             word, tag = key.rsplit("\t", 1)
             if tag:
-                entries.append((word, tag, lemma, False))
-    return lemmas.save(lemma_tables(entries))
+                occurrences.append((word, tag, lemma, False))
+    return lemmas.save(lemma_tables(occurrences))
 
 
 def _sure_part(tag: object, unfilled: tuple[int, ...]) -> str:
     """Cut a partly guessed tag to its first column, if that is annotated."""
-    return BLANK if not tag or 0 in unfilled else contexts(str(tag))[bool(unfilled)]
+    if not tag or 0 in unfilled:
+        return BLANK
+    whole, first_column, _ = contexts(str(tag))
+    return first_column if unfilled else whole
 
 
-def lemma_tables(entries: Iterable[Entry]) -> lemmas.LemmaTables:
-    counts: Counter[Entry] = Counter()
-    for (word, tag, lemma, is_first), count in Counter(entries).items():
+def lemma_tables(occurrences: Iterable[Occurrence]) -> lemmas.LemmaTables:
+    counts: Counter[Occurrence] = Counter()
+    for (word, tag, lemma, is_first), count in Counter(occurrences).items():
         counts[unicodedata.normalize("NFC", visible(word)), tag, lemma, is_first] += count
     dotless = _has_dotless_i({(word, lemma) for word, _, lemma, _ in counts})
-    words, casings = (
-        defaultdict[str, Counter[str]](Counter),
-        defaultdict[str, Counter[str]](Counter),
-    )
-    tags_of_lemmas = defaultdict[str, set[str]](set)
-    heads, tails = set[tuple[str, str, str, str]](), set[tuple[str, str, str, str]]()
+    words: dict[str, Counter[str]] = defaultdict(Counter)
+    casings: dict[str, Counter[str]] = defaultdict(Counter)
+    tags_of_lemmas: dict[str, set[str]] = defaultdict(set)
+    heads: set[_SeenEdit] = set()
+    tails: set[_SeenEdit] = set()
     for (word, tag, lemma, is_first), count in counts.items():
-        own, lower = dict.fromkeys(contexts(tag)), folded(word, dotless)
-        for context in own:
+        whole_tag, first_column, _ = contexts(tag)
+        distinct_contexts = dict.fromkeys(contexts(tag))
+        for context in distinct_contexts:
             words[f"{word}\t{context}"][lemma] += count
-        tags_of_lemmas[folded(lemma, dotless)].add(contexts(tag)[1])
+        tags_of_lemmas[folded(lemma, dotless)].add(first_column)
         if not word or max(len(word), len(lemma)) > LONGEST_WORD or "\t" in word + lemma:
             continue
+
+        lower = folded(word, dotless)
         head, start, tail, end = edit_between(lower, folded(lemma, dotless))
-        if not (stem := word[len(head) : len(word) - len(tail)]):
+        stem = word[len(head) : len(word) - len(tail)]
+        if not stem:
             continue
         fitting = [name for name in CASINGS if cased(start + stem + end, name, dotless) == lemma]
-        for context, place in product(own, (f"{is_first:d}", "")):
-            casings[f"{case_of(word)} {place}\t{context}"].update(fitting)
-        for context in contexts(tag)[:2]:
+        own_place = "1" if is_first else "0"
+        for context in distinct_contexts:
+            for place in own_place, "":  # the second stands for any
+                casings[f"{case_of(word)} {place}\t{context}"].update(fitting)
+        for context in whole_tag, first_column:
             heads.add((context, lower, head, start))
             tails.add((context, lower[::-1], tail[::-1], end[::-1]))
     return lemmas.LemmaTables(
@@ -110,7 +121,7 @@ def _usual_casings(counts: Mapping[str, Counter[str]]) -> dict[str, str]:
 
 
 def _is_enough(counts: Counter[str]) -> bool:
-    return max(counts.values(), default=0) >= _LEAST_CASINGS
+    return max(counts.values(), default=0) >= _MIN_CASINGS
 
 
 def _commonest(counts: Counter[str]) -> str:
@@ -122,33 +133,39 @@ def _without_repeats(words: dict[str, str]) -> dict[str, str]:
 
     def is_needed(key: str, lemma: str) -> bool:
         word, _, context = key.rpartition("\t")
-        return " " not in context or words[f"{word}\t{contexts(context)[1]}"] != lemma
+        _, first_column, _ = contexts(context)
+        return " " not in context or words[f"{word}\t{first_column}"] != lemma
 
     return {key: lemma for key, lemma in words.items() if is_needed(key, lemma)}
 
 
-def _edit_chances(seen: set[tuple[str, str, str, str]]) -> dict[str, dict[str, float]]:
+def _edit_chances(seen: set[_SeenEdit]) -> dict[str, dict[str, float]]:
     """Estimate each edit's chance after each run of first letters, leaning on the shorter run.
 
     An edit counts only for runs that hold all that it cuts off, so it fits any word that has them.
     """
-    counts, totals = defaultdict[str, Counter[str]](Counter), Counter[str]()
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    totals: Counter[str] = Counter()
     for context, letters, cut, added in sorted(seen):
         for size in range(min(len(letters), LONGEST_AFFIX) + 1):
-            totals[key := f"{context}\t{letters[:size]}"] += 1
+            run = f"{context}\t{letters[:size]}"
+            totals[run] += 1
             if size >= len(cut):
-                counts[key][f"{cut}\t{added}"] += 1
+                counts[run][f"{cut}\t{added}"] += 1
+
     chances: dict[str, dict[str, float]] = {}
-    for key, total in totals.items():  # a run comes after the shorter one
-        shorter, is_root = key[:-1], key.endswith("\t")
-        # Where all the words of a run agree, longer runs add nothing.
-        if not is_root and (shorter not in chances or totals[shorter] in counts[shorter].values()):
-            continue
-        weight = 0 if is_root else _SMOOTHING * max(len(counts[key]), 1)
-        own = Counter[Any]({edit: weight * p for edit, p in chances.get(shorter, {}).items()})
-        own.update(counts[key])
-        shares = (
-            (edit, round(n / (total + weight), 4)) for edit, n in own.most_common(_KEPT_EDITS)
-        )
-        chances[key] = {edit: share for edit, share in shares if share >= _LEAST_CHANCE}
+    for run, total in totals.items():  # a run comes after the shorter one
+        shorter = run[:-1]
+        if run.endswith("\t"):  # it has no letters
+            weight = 0.0
+        elif shorter not in chances or totals[shorter] in counts[shorter].values():
+            continue  # where all the words of a run agree, longer runs add nothing
+        else:
+            weight = _SMOOTHING * max(len(counts[run]), 1)
+        smoothed = {edit: weight * chance for edit, chance in chances.get(shorter, {}).items()}
+        for edit, count in counts[run].items():
+            smoothed[edit] = smoothed.get(edit, 0) + count
+        likeliest = sorted(smoothed, key=smoothed.__getitem__, reverse=True)[:_KEPT_EDITS]
+        shares = {edit: round(smoothed[edit] / (total + weight), 4) for edit in likeliest}
+        chances[run] = {edit: share for edit, share in shares.items() if share >= _MIN_CHANCE}
     return chances

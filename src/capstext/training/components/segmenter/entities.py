@@ -23,10 +23,13 @@ _HELD_OUT = 5  # every fifth text
 
 def learn_inner_stops(corpus: Corpus) -> set[str]:
     """Find the contexts in which a stop ends no sentence: in an entity, or a title before one."""
-    inside, elsewhere, before_entity = Counter[str](), Counter[str](), Counter[str]()
-    without_stop = set[str]()
+    inside: Counter[str] = Counter()
+    before_entity: Counter[str] = Counter()
+    elsewhere: Counter[str] = Counter()
+    without_stop: set[str] = set()
     for tokens, tags in zip(corpus.sentences, corpus.tag_lists, strict=True):
-        words, spans = masked_words(tokens), _spans(tags)
+        words = masked_words(tokens)
+        spans = _spans(tags)
         continued = {place for span in spans for place in range(span.start, span.end - 1)}
         covered = {place for span in spans for place in range(span.start, span.end)}
         starts = {span.start for span in spans}
@@ -53,11 +56,11 @@ def learn_inner_stops(corpus: Corpus) -> set[str]:
 def learn_divisions(corpus: Corpus) -> Divider | None:
     """Learn to divide words as the spans do, and say how well that works on other texts."""
     texts = []
-    for written, tags in zip(corpus.raw_sentences, corpus.tag_lists, strict=False):
-        if written and not written.is_sentence:
-            offsets = written.offsets
+    for raw, tags in zip(corpus.raw_sentences, corpus.tag_lists, strict=False):
+        if raw and not raw.is_sentence:
+            offsets = raw.offsets
             spans = [(offsets[span.start][0], offsets[span.end - 1][1]) for span in _spans(tags)]
-            texts.append(MarkedText(written.text, rule_words(written.text), spans))
+            texts.append(MarkedText(raw.text, rule_words(raw.text), spans))
     divider = learn_divider(texts)
     if divider:
         _report_held_out(texts)
@@ -68,10 +71,10 @@ def _report_held_out(texts: Sequence[MarkedText]) -> None:
     kept = [each for number, each in enumerate(texts) if number % _HELD_OUT]
     divider = learn_divider(kept) or Divider((), ())
     found = total = 0
-    for marked in texts[::_HELD_OUT]:
-        for number, edges in marked.inner_edges().items():
-            start, end = marked.words[number]
-            gaps = divider.gaps(marked.text[start:end])
+    for held in texts[::_HELD_OUT]:
+        for number, edges in held.inner_edges().items():
+            start, end = held.words[number]
+            gaps = divider.gaps(held.text[start:end])
             found += sum(edge - start in gaps for edge in edges)
             total += len(edges)
     logger.info(

@@ -1,7 +1,7 @@
 """Fit the models of where tokens and sentences end."""
 
 from collections import Counter
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,16 +13,18 @@ from capstext.text.bags import Integers
 from capstext.text.gaps import Atoms, Columns, GapModel, Lexicon, features, prior, slots
 
 
-class Design(NamedTuple):
+class GapSettings(NamedTuple):
+    """The features of one model of gaps, and how it is fitted."""
+
     # Between commas. Letters name attributes, and numbers count atoms from the one before the gap.
     templates: str
     shared: str  # what every template also has
     rule: str  # the attribute that says what the rules do
-    penalty: float
+    penalty: float  # on the squares of the weights
     eagerness: float  # what is added to the log odds after fitting
 
 
-TOKENS = Design(
+TOKENS = GapSettings(
     ",q0,q0 k0 k1,q0 w0,q0 w1,q0 c0,q0 l0 r1,w-1,w0,w1,w2,w-1 w0,w0 w1,w1 w2,w-1 w0 w1,w0 w1 w2"
     ",w-1 w1,w0 w2,k0 k1,o0 o1,k-1 g-1 k0 k1,k0 k1 g1 k2,o-1 g-1 o0 o1,o0 o1 g1 o2"
     ",o-1 g-1 o0 o1 g1 o2,w0 k1,k0 w1,w-1 g-1 w0 k1,k-1 g-1 w0 w1,w0 w1 g1 k2,k0 w1 g1 w2,w0 g-1"
@@ -33,7 +35,7 @@ TOKENS = Design(
     penalty=2.0,
     eagerness=0.0,
 )
-SENTENCES = Design(
+SENTENCES = GapSettings(
     "g0,g0 k0,g0 w0,g0 k1,g0 w1,g0 k0 k1,g0 w0 k1,g0 w0 o1,g0 k0 w1,g0 w0 w1,w-1 g-1 w0 g0"
     ",o-1 g-1 w0 g0,o-1 g-1 w0 g0 k1,k-1 g-1 k0 g0 k1,g0 k0 k1 g1 k2,g0 w0 w1 g1 k2,g0 w0 o1 g1 o2"
     ",g0 w1 w2,k-2 g-2 o-1 g-1 w0 g0,w-2 g-2 o-1 w0,g0 k0 u1,g0 k0 k1 u1,g0 t0 u1,g0 t-1 k0 k1"
@@ -50,7 +52,7 @@ _FOLDS = 10
 _ITERATIONS = 80
 _SPARSENESS = 16  # slots for each feature, so that an unseen feature rarely finds a weight
 _MAX_BITS = 23
-_LEAST_WEIGHT = 0.003
+_MIN_WEIGHT = 0.003
 
 
 def learn_lexicon(atoms: Atoms, is_cut: NDArray[np.bool_], tags: Integers) -> Lexicon:
@@ -61,35 +63,42 @@ def learn_lexicon(atoms: Atoms, is_cut: NDArray[np.bool_], tags: Integers) -> Le
     """
     (lasts,) = is_cut.nonzero()
     firsts = np.append(0, lasts[:-1] + 1)
-    keys = np.zeros(len(lasts), np.uint64)
+    keys = np.zeros(len(lasts), np.uint64)  # each token's hash, or 0 if it has too many atoms
     for size, hashes in enumerate(atoms.runs()):
         fits = lasts - firsts == size
         keys[fits] = hashes[atoms.places[firsts[fits]]]
-    size = len(atoms.columns["w"])
-    folds = np.arange(size) * _FOLDS // size
+    length = len(atoms.columns["w"])
+    folds = np.arange(length) * _FOLDS // length
 
     def lexicon(is_used: NDArray[np.bool_]) -> Lexicon:
+        """List these of the tokens, each with its commonest tag."""
         pairs = Counter(zip(keys[is_used].tolist(), tags[firsts[is_used]].tolist(), strict=True))
-        usual = dict(reversed([pair for pair, _ in pairs.most_common()]))
-        known = sorted(usual)
-        return Lexicon(np.array(known, np.uint64), np.array([usual[k] for k in known], np.uint16))
+        usual_tags: dict[int, int] = {}
+        for (key, tag), _ in pairs.most_common():
+            usual_tags.setdefault(key, tag)
+        known = sorted(usual_tags)
+        known_tags = [usual_tags[key] for key in known]
+        return Lexicon(np.array(known, np.uint64), np.array(known_tags, np.uint16))
 
     columns: Columns = {}
     for fold in range(_FOLDS):
         others = lexicon((keys > 0) & (folds[atoms.places[firsts]] != fold))
+        is_in_fold = folds == fold
         for name, column in others.columns(atoms).items():
-            columns.setdefault(name, column)[folds == fold] = column[folds == fold]
+            columns.setdefault(name, column)
+            columns[name][is_in_fold] = column[is_in_fold]
     atoms.columns |= columns
     return lexicon(keys > 0)
 
 
 def fit_gaps(
-    design: Design, atoms: Atoms, is_used: NDArray[np.bool_], is_boundary: NDArray[np.bool_]
+    settings: GapSettings, atoms: Atoms, is_used: NDArray[np.bool_], is_boundary: NDArray[np.bool_]
 ) -> GapModel:
     """Fit a logistic regression to some gaps. Its weights say how far to stray from the rules."""
-    listed, shared, rule, penalty, eagerness = design
-    templates = [f"{shared} {template}".strip() for template in listed.split(",")]
-    columns, places, is_boundary = atoms.columns, atoms.places[is_used], is_boundary[is_used]
+    penalty = settings.penalty
+    templates = [f"{settings.shared} {own}".strip() for own in settings.templates.split(",")]
+    columns = atoms.columns
+    places = atoms.places[is_used]
     hashes = np.stack(list(features(templates, columns, places)), 1)  # [gaps, templates]
     bits = min((_SPARSENESS * len(np.unique(hashes)) + 1).bit_length(), _MAX_BITS)
     used, ids, counts = np.unique(slots(hashes, bits), return_inverse=True, return_counts=True)
@@ -97,12 +106,14 @@ def fit_gaps(
     # Steps that suit common and rare features alike reach the optimum several times sooner.
     scales = (penalty + 0.02 * counts) ** -0.5
     matrix = csr_array((scales[ids.ravel()], ids.ravel(), starts), (len(places), len(used)))
-    signs, penalties = np.where(is_boundary, 1.0, -1.0), penalty * scales**2
+    signs = np.where(is_boundary[is_used], 1.0, -1.0)
+    penalties = penalty * scales**2
+    offsets = prior(columns, settings.rule, places)
 
-    offsets = prior(columns, rule, places)
-
-    def cost(values: NDArray[Any]) -> tuple[float, NDArray[Any]]:
-        margins, pulls = signs * (matrix @ values + offsets), penalties * values
+    def cost(values: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        """Return the penalised loss, and its gradient."""
+        margins = signs * (matrix @ values + offsets)
+        pulls = penalties * values
         loss = np.logaddexp(0, -margins).sum() + pulls @ values / 2
         return loss, pulls - (signs * expit(-margins)) @ matrix
 
@@ -111,8 +122,12 @@ def fit_gaps(
         options = {"maxiter": _ITERATIONS, "maxcor": 5, "ftol": 1e-4}
         weights = minimize(cost, weights, jac=True, method="L-BFGS-B", options=options).x * scales
     # Every gap has one feature of the first template, which so serves as a bias.
-    weights[np.unique(ids.reshape(hashes.shape)[:, 0])] += eagerness
-    kept = abs(weights) >= _LEAST_WEIGHT
+    weights[np.unique(ids.reshape(hashes.shape)[:, 0])] += settings.eagerness
+    kept = abs(weights) >= _MIN_WEIGHT
     return GapModel(
-        templates, rule, bits, used[kept].astype(np.int32), weights[kept].astype(np.float16)
+        templates=templates,
+        rule=settings.rule,
+        bits=bits,
+        used=used[kept].astype(np.int32),
+        weights=weights[kept].astype(np.float16),
     )
