@@ -66,8 +66,8 @@ def test_every_flag_in_the_librarys_messages_is_reworded():
             if isinstance(node, ast.Constant) and node not in docstrings:
                 flags.update(FLAG.findall(str(node.value)))
     assert len(flags) > 20
-    for flag in flags:
-        assert "--" not in in_python(f"Pass --{flag} too.", [flag.replace("-", "_")])
+    keywords = [flag.replace("-", "_") for flag in flags]
+    assert [flag for flag in flags if "--" in in_python(f"Pass --{flag} too.", keywords)] == []
 
 
 def test_functions_name_keywords(tmp_path):
@@ -124,3 +124,9 @@ logging.basicConfig(format="handled %(message)s")
 logger.warning("second")
 """
     assert toy.python(script).stderr.splitlines() == ["first", "handled second"]
+
+
+def test_labels_from_a_file_stay_as_typed(tmp_path, caplog):
+    labels = ["--resume", "--folds", *LABELS[2:]]
+    capstext.train(toy.write_csv(tmp_path / "a.csv", TEXTS, labels), **OFFLINE)
+    assert "--resume" in caplog.text and "--folds" in caplog.text

@@ -7,7 +7,16 @@ from contextlib import contextmanager
 
 
 class CapstextError(Exception):
-    """A problem the user can fix. The message names the cause and the remedy."""
+    """A problem the user can fix. The message names the cause and the remedy.
+
+    Examples:
+        >>> import capstext
+        >>> try:
+        ...     capstext.load("messages", threads=0)
+        ... except capstext.CapstextError as error:
+        ...     print(error)
+        threads must be 1 or more, not 0.
+    """
 
 
 def first_line(error: BaseException) -> str:
@@ -19,9 +28,12 @@ def missing_extra(feature: str, extra: str) -> CapstextError:
     """Make the error for a missing extra, naming each requirement to install."""
     from importlib.metadata import requires
 
-    entries = (entry.partition(";") for entry in requires("capstext") or ())
-    names = (name.strip() for name, _, when in entries if re.search(f"['\"]{extra}['\"]", when))
-    needed = " ".join(f"'{name}'" for name in names)
+    quoted_names = []
+    for requirement in requires("capstext") or ():
+        name, _, condition = requirement.partition(";")  # such as: onnx>=1; extra == "accurate"
+        if re.search(f"['\"]{extra}['\"]", condition):
+            quoted_names.append(f"'{name.strip()}'")
+    needed = " ".join(quoted_names)
     return CapstextError(f"{feature} needs capstext's `{extra}` extra. Run: pip install {needed}")
 
 
@@ -40,7 +52,8 @@ def naming_missing_packages() -> Iterator[None]:
 @contextmanager
 def recorded_warnings() -> Iterator[list[str]]:
     """Collect the warnings that capstext logs meanwhile, each once."""
-    recorder, logger = _Recorder(), logging.getLogger("capstext")
+    recorder = _Recorder()
+    logger = logging.getLogger("capstext")
     logger.addHandler(recorder)
     try:
         yield recorder.messages
@@ -54,5 +67,6 @@ class _Recorder(logging.Handler):
         self.messages: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        if (message := record.getMessage()) not in self.messages:
+        message = record.getMessage()
+        if message not in self.messages:
             self.messages.append(message)

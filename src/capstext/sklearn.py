@@ -1,34 +1,57 @@
 """A scikit-learn estimator."""
 
-import os
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Iterable, Mapping
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from capstext.api.settings import given_settings
 from capstext.api.training import train
 from capstext.data.checks import checked_texts
-from capstext.data.labels import label_number
+from capstext.data.labels import Label, label_number
+from capstext.data.user_types import FilePath, Labels, Texts
 from capstext.data.values import are_records, as_list, columns_of, is_table, plain
 from capstext.errors import CapstextError
-from capstext.families.settings import gather_settings, validated
+from capstext.families.settings import validated
 from capstext.inference.model import Model, pipeline_of
-from capstext.runtime.keywords import naming_also
+from capstext.runtime.keywords import naming_also, naming_keywords
 from capstext.training.label_names import NamedNumber
 
 __all__ = ["CapsuleClassifier"]
 
+_SETTING_PREFIX = "set__"
+
 
 class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """A text classifier whose parameters are keywords of `capstext.train`.
+    """A classifier of raw texts, whose parameters are keywords of `capstext.train`.
 
-    X holds raw texts: a list, an array, a series, or a table whose columns are joined. y holds a
-    label per text, or is an indicator matrix. After `fit`, `model_` explains and saves.
+    Args:
+        preset: "fast", "few-shot", "accurate" or "paper". The default, "auto", chooses.
+        arch: The network, such as "capsule" or "cnn".
+        vectors: Pretrained word vectors: a file, "hf:OWNER/NAME", or "none" to download nothing.
+        seed: The seed of every random choice.
+        device: "cpu", "cuda", "cuda:1" and so on, or "auto".
+        set: Settings by name, such as {"epochs": 10}. In a search, `set__epochs` names one.
+
+    Attributes:
+        classes_: The classes, in the order of the columns of `predict_proba`.
+        model_: The trained `capstext.Model`, which explains and saves.
+        feature_names_in_: The columns' names, if `fit` was given a data frame.
+        n_features_in_: How many those are.
+
+    Examples:
+        >>> from capstext.sklearn import CapsuleClassifier
+        >>> texts = ["a fine film", "a dull film", "fine acting", "dull acting"] * 10
+        >>> labels = ["good", "bad"] * 20
+        >>> estimator = CapsuleClassifier(vectors="none", set={"holdout": 0}).fit(texts, labels)
+        >>> estimator.predict(["fine music", "dull music"]).tolist()
+        ['good', 'bad']
     """
 
     def __init__(
@@ -36,10 +59,10 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         *,
         preset: str | None = None,
         arch: str | None = None,
-        vectors: str | os.PathLike[str] | None = None,
+        vectors: FilePath | None = None,
         seed: int | None = None,
         device: str = "cpu",
-        set: Mapping[str, Any] | None = None,
+        set: Mapping[str, object] | None = None,
     ) -> None:
         self.preset = preset
         self.arch = arch
@@ -48,97 +71,184 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.device = device
         self.set = set
 
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters. A name such as `set__epochs` changes one setting, and keeps the rest."""
-        settings = {key[5:]: params.pop(key) for key in list(params) if key.startswith("set__")}
+    def set_params(self, **params: object) -> Self:
+        """Set parameters.
+
+        Args:
+            **params: Their new values. A name such as `set__epochs` changes one setting, and
+                keeps the rest.
+
+        Returns:
+            This estimator.
+
+        Examples:
+            >>> CapsuleClassifier(set={"width": 64}).set_params(set__epochs=5).set
+            {'width': 64, 'epochs': 5}
+        """
+        settings = {}
+        for name in list(params):
+            if name.startswith(_SETTING_PREFIX):
+                settings[name.removeprefix(_SETTING_PREFIX)] = params.pop(name)
         super().set_params(**params)
         if settings:
             self.set = {**(self.set or {}), **settings}
         return self
 
     @naming_also(["preset", "arch", "vectors", "seed", "device", "set"])
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        check_classification_targets(y := _targets(y))
-        answers: list[Any]
-        if multi_label := type_of_target(y) == "multilabel-indicator":
-            table = y.toarray() if sparse.issparse(y) else np.asarray(y)
-            classes = np.arange(table.shape[1])
-            answers = [np.flatnonzero(row).tolist() for row in table]
-        else:
-            classes, numbers = np.unique(column_or_1d(y, warn=True), return_inverse=True)
-            answers = numbers.tolist()
+    def fit(self, X: Texts, y: Labels, sample_weight: Iterable[float] | None = None) -> Self:
+        """Train the model.
+
+        Args:
+            X: Raw texts: a list, an array, a series, or a table whose columns are joined.
+            y: A label for each text, or an indicator matrix [texts, classes].
+            sample_weight: How much each text counts.
+
+        Returns:
+            This estimator.
+
+        Examples:
+            >>> estimator = CapsuleClassifier(vectors="none", set={"holdout": 0})
+            >>> estimator.fit(["a fine film", "a dull film"] * 10, [1, 0] * 10).classes_
+            array([0, 1])
+        """
+        targets = _as_targets(y)
+        check_classification_targets(targets)
+        is_multi_label = type_of_target(targets) == "multilabel-indicator"
         # Classes go in by number, since capstext would merge those that differ only in case.
-        names = [x if isinstance(x, int | str) else str(x) for x in classes.tolist()]
-        settings = gather_settings(None, self.set, preset=self.preset, arch=self.arch)
-        if isinstance(weights := validated(settings).class_weights, dict):
-            settings["class_weights"] = {label_number(x, names): w for x, w in weights.items()}
-        if not multi_label:
-            answers = [NamedNumber.of(number, names[number]) for number in answers]
-        options = self.get_params() | {"set": settings, "weights": sample_weight}
-        # A separator makes the data multi-label even if no text happens to have two labels.
-        separator = ";" if multi_label else None
-        model = train(_texts(X), answers, task="classify", label_separator=separator, **options)
-        bundle = pipeline_of(model).bundle
-        self._columns = np.array(bundle.manifest.labels, int)
-        self._several = multi_label  # pickles of earlier releases hold it by this name
-        self.classes_ = classes
-        self._note_columns(X)
-        config = bundle.manifest.config.model_copy(update={"class_weights": weights})
-        labels = tuple(names[number] for number in self._columns)
-        self.model_ = Model(
-            bundle.with_manifest(bundle.manifest.changed(labels=labels, config=config))
+        answers: Labels
+        if is_multi_label:
+            indicators = targets.toarray() if sparse.issparse(targets) else np.asarray(targets)
+            classes = np.arange(indicators.shape[1])
+            names = _names_of(classes)
+            answers = [np.flatnonzero(row).tolist() for row in indicators]
+        else:
+            classes, numbers = np.unique(column_or_1d(targets, warn=True), return_inverse=True)
+            names = _names_of(classes)
+            answers = [NamedNumber.of(number, names[number]) for number in numbers.tolist()]
+
+        settings = given_settings(self.set, preset=self.preset, arch=self.arch)
+        class_weights = validated(settings).class_weights
+        if isinstance(class_weights, dict):
+            settings["class_weights"] = {
+                label_number(label, names): weight for label, weight in class_weights.items()
+            }
+        numbered_model = train(
+            _as_texts(X),
+            answers,
+            task="classify",
+            # A separator makes the data multi-label even if no text happens to have two labels.
+            label_separator=";" if is_multi_label else None,
+            weights=sample_weight,
+            **self.get_params() | {"set": settings},
         )
+
+        # Pickles hold these attributes by name.
+        self._columns = np.array(numbered_model.labels, int)  # each label's place in `classes_`
+        self._several = is_multi_label
+        self.classes_ = classes
+        self._record_feature_names(X)
+        labels = tuple(names[number] for number in self._columns)
+        self.model_ = _renamed(numbered_model, labels, class_weights)
         return self
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Return probabilities, [texts, classes], in the order of `classes_`."""
-        self._check(X)
-        known = self.model_.predict_proba(_texts(X)).astype(float)
-        probabilities = np.zeros((len(known), len(self.classes_)))
-        probabilities[:, self._columns] = (
-            known if self._several else known / known.sum(1, keepdims=True)
-        )
+    @naming_keywords
+    def predict_proba(self, X: Texts) -> NDArray[np.float64]:
+        """Give the probability of every class.
+
+        Args:
+            X: Raw texts, as for `fit`.
+
+        Returns:
+            An array [texts, classes], in the order of `classes_`.
+
+        Examples:
+            >>> estimator = CapsuleClassifier(vectors="none", set={"holdout": 0})
+            >>> estimator = estimator.fit(["a fine film", "a dull film"] * 10, [1, 0] * 10)
+            >>> estimator.predict_proba(["fine"]).shape
+            (1, 2)
+        """
+        self._check_input(X)
+        # The model lacks any class that had no example to learn from.
+        learned = np.asarray(self.model_.predict_proba(_as_texts(X)), float)
+        if not self._several:
+            learned /= learned.sum(1, keepdims=True)
+        probabilities = np.zeros((len(learned), len(self.classes_)))
+        probabilities[:, self._columns] = learned
         return probabilities
 
-    def predict(self, X: Any) -> Any:
-        self._check(X)
-        if not self._several:
-            return self.classes_[self.predict_proba(X).argmax(1)]
-        sets = self.model_.predict(_texts(X))
-        table = np.zeros((len(sets), len(self.classes_)), int)
-        for row, numbers in zip(table, sets, strict=True):
-            row[numbers] = 1
-        return table
+    @naming_keywords
+    def predict(self, X: Texts) -> NDArray[np.generic]:
+        """Classify texts.
 
-    def _note_columns(self, X: Any) -> None:
+        Args:
+            X: Raw texts, as for `fit`.
+
+        Returns:
+            A class for each text, or an indicator matrix [texts, classes] if `fit` was given one.
+
+        Examples:
+            >>> estimator = CapsuleClassifier(vectors="none", set={"holdout": 0})
+            >>> estimator = estimator.fit(["a fine film", "a dull film"] * 10, [1, 0] * 10)
+            >>> estimator.predict(["fine", "dull"])
+            array([1, 0])
+        """
+        self._check_input(X)
+        if not self._several:
+            return np.take(self.classes_, self.predict_proba(X).argmax(1))
+        label_sets = self.model_.predict(_as_texts(X))
+        indicators = np.zeros((len(label_sets), len(self.classes_)), int)
+        for row, numbers in zip(indicators, label_sets, strict=True):
+            row[numbers] = 1
+        return indicators
+
+    def _record_feature_names(self, X: Texts) -> None:
         """Record a data frame's columns. Plain texts have none, as for a vectoriser."""
         for name in "feature_names_in_", "n_features_in_":
             if hasattr(self, name):
                 delattr(self, name)
-        if _is_frame(X):
+        if _frame_columns(X) is not None:
             validate_data(self, X, skip_check_array=True)
 
-    def _check(self, X: Any) -> None:
+    def _check_input(self, X: Texts) -> None:
         """Refuse a frame with other columns than in `fit`, unless they are only all renamed."""
         check_is_fitted(self)
-        if hasattr(self, "feature_names_in_") and _is_frame(X):
-            names = set(self.feature_names_in_)
-            if len(X.columns) != len(names) or names & set(map(str, X.columns)):
-                validate_data(self, X, skip_check_array=True, reset=False)
+        columns = _frame_columns(X)
+        if columns is None or not hasattr(self, "feature_names_in_"):
+            return
+        fitted = set(self.feature_names_in_)
+        are_all_renamed = len(columns) == len(fitted) and fitted.isdisjoint(map(str, columns))
+        if not are_all_renamed:
+            validate_data(self, X, skip_check_array=True, reset=False)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.one_d_array = tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
+        tags.input_tags.one_d_array = True
+        tags.input_tags.allow_nan = True
         tags.input_tags.two_d_array = False
         tags.classifier_tags.multi_label = True
         return tags
 
 
-def _is_frame(X: Any) -> bool:
-    return hasattr(X, "shape") and hasattr(X, "columns")
+def _names_of(classes: NDArray[np.generic]) -> list[Label]:
+    return [each if isinstance(each, int | str) else str(each) for each in classes.tolist()]
 
 
-def _texts(X: Any) -> list[str]:
+def _renamed(model: Model, labels: tuple[Label, ...], class_weights: object) -> Model:
+    """Put the user's labels in place of the numbers that a model was trained on."""
+    bundle = pipeline_of(model).bundle
+    config = bundle.manifest.config.model_copy(update={"class_weights": class_weights})
+    return Model(bundle.with_manifest(bundle.manifest.changed(labels=labels, config=config)))
+
+
+def _frame_columns(X: object) -> list[object] | None:
+    if hasattr(X, "shape") and hasattr(X, "columns"):
+        return list(X.columns)
+    return None
+
+
+def _as_texts(X: object) -> list[str]:
+    """Return a text for each row. A row of several cells has a line for each."""
     is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "fiu"
     if is_numeric or sparse.issparse(X):
         raise CapstextError("CapsuleClassifier reads raw text. Put no vectoriser before it.")
@@ -146,18 +256,20 @@ def _texts(X: Any) -> list[str]:
         columns = list(columns_of(X).values())
     elif getattr(X, "ndim", 1) > 1:
         columns = np.asarray(X, object).T.tolist()
-    elif are_records(items := as_list(X)):
+    else:
+        items = as_list(X)
+        if not are_records(items):
+            return checked_texts(items)
         keys = dict.fromkeys(key for record in items for key in record)
         columns = [[record.get(key) for record in items] for key in keys]
-    else:
-        return checked_texts(items)
     rows = zip(*map(checked_texts, columns), strict=True)
     return ["\n".join(filter(None, cells)) for cells in rows]
 
 
-def _targets(y: Any) -> Any:
+def _as_targets(y: object) -> ArrayLike | sparse.sparray:
     """Convert the frames and columns that scikit-learn does not know to arrays."""
-    if sparse.issparse(y) or isinstance(y, np.ndarray) or hasattr(y, "iloc") or y is None:
+    is_pandas = hasattr(y, "iloc")
+    if y is None or is_pandas or sparse.issparse(y) or isinstance(y, np.ndarray):
         return y
     if is_table(y):
         return np.array(list(columns_of(y).values())).T

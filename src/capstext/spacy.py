@@ -1,10 +1,11 @@
 """spaCy components, which spaCy finds by entry point: `nlp.add_pipe("capstext_tagger", ...)`."""
 
-from collections.abc import Iterable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import msgpack
 from spacy.language import Language
@@ -18,17 +19,18 @@ from spacy.vocab import Vocab
 from capstext.config import Task
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline
+from capstext.outputs.output import Fields
 from capstext.paths import as_path
+from capstext.runtime.keywords import naming_keywords
 from capstext.storage.folder import is_model_file, write_model
 
-_UNNAMED = "ENTITY"
-_GETTERS: dict[str, Any] = {
-    **dict.fromkeys(["tag", "pos", "lemma"], getattr),
-    "morph": lambda token, _: token.morph.key,
-}
+_UNNAMED = "ENTITY"  # the label of a span whose tags name no type
+_SCORED_ATTRIBUTES = "tag", "pos", "lemma", "morph"
 
 
-class _Component:
+class _Component(ABC):
+    """What spaCy asks of a component. The methods' parameters are those of its own `Pipe`."""
+
     task: ClassVar[Task]
 
     def __init__(self, name: str, source: str | None) -> None:
@@ -40,11 +42,6 @@ class _Component:
             if source is not None:
                 self.from_disk(source)
 
-    def _loaded(self) -> Pipeline:
-        if self._model is None:
-            raise CapstextError(self._problem)
-        return self._model
-
     @property
     def labels(self) -> tuple[str, ...]:
         return tuple(map(str, self._model.output.labels)) if self._model else ()
@@ -54,14 +51,19 @@ class _Component:
         return doc
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
+        """Annotate documents, `batch_size` at a time."""
         for docs in minibatch(stream, batch_size):  # type: ignore[no-untyped-call]
             self._annotate(docs)
             yield from docs
 
+    @naming_keywords
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
+        """Save a copy of the model in a folder. No part of it can be excluded."""
         write_model(self._loaded().bundle, as_path(path))
 
+    @naming_keywords
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
+        """Open a model's folder."""
         try:
             model = Pipeline.open(path)
             if model.unit.task != self.task:
@@ -73,35 +75,45 @@ class _Component:
         return self
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
+        """Pack the files of the model's folder."""
         with TemporaryDirectory() as folder:
             self.to_disk(folder)
-            return bytes(msgpack.packb({f.name: f.read_bytes() for f in Path(folder).iterdir()}))
+            files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+        return bytes(msgpack.packb(files))
 
     def from_bytes(self, content: bytes, *, exclude: Iterable[str] = ()) -> Self:
+        """Open what `to_bytes` packed."""
         files = msgpack.unpackb(content)
         with TemporaryDirectory() as folder:
             for name in filter(is_model_file, files):
                 Path(folder, name).write_bytes(files[name])
             return self.from_disk(folder)
 
+    def _loaded(self) -> Pipeline:
+        if self._model is None:
+            raise CapstextError(self._problem)
+        return self._model
+
+    @abstractmethod
     def _annotate(self, docs: list[Doc]) -> None:
-        raise NotImplementedError
+        """Write the model's answers into the documents."""
 
 
 class _Classifier(_Component):
     task = "classify"
 
-    def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:
+    def score(self, examples: Iterable[Example], **_: object) -> Mapping[str, object]:
         """Give the scores of spaCy's own text categorisers."""
         is_multi_label = bool(self._loaded().manifest.multi_label)
         return Scorer.score_cats(examples, "cats", labels=self.labels, multi_label=is_multi_label)
 
     def _annotate(self, docs: list[Doc]) -> None:
         model = self._loaded()
-        blocks = model.decide(model.unit.checked([doc.text for doc in docs], model.split))
+        labels = self.labels
+        blocks = model.decide(model.examples([doc.text for doc in docs]))
         rows = (row for block in blocks for row in block.probabilities.tolist())
         for doc, row in zip(docs, rows, strict=True):
-            doc.cats.update(zip(map(str, model.output.labels), row, strict=True))
+            doc.cats.update(zip(labels, row, strict=True))
 
 
 class _Tagger(_Component):
@@ -112,69 +124,93 @@ class _Tagger(_Component):
         """Return what `tag_` may be, or as spaCy's own recogniser does, the types of entity."""
         if not self._model:
             return ()
-        manifest, tags = self._model.manifest, super().labels
+        manifest = self._model.manifest
+        tags = super().labels
         if manifest.scheme:
-            return tuple(sorted({tag[2:] or _UNNAMED for tag in tags if tag != "O"}))
-        names = [name.casefold() for name in manifest.label_columns]
-        if len(names) < 2:
+            types = {tag[len("B-") :] or _UNNAMED for tag in tags if tag != "O"}
+            return tuple(sorted(types))
+        columns = [name.casefold() for name in manifest.label_columns]
+        if len(columns) < 2:
             return tags
-        found = (_tag_among(dict(zip(names, tag.split(" "), strict=True))) for tag in tags)
-        return tuple(sorted(set(filter(None, found))))
+        # Each tag joins a value for each column.
+        found = {_fine_tag(dict(zip(columns, tag.split(" "), strict=True))) for tag in tags}
+        return tuple(sorted(tag for tag in found if tag))
 
-    def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:
+    def score(self, examples: Iterable[Example], **_: object) -> Mapping[str, object]:
         """Give the scores of spaCy's own components, for the fields that this model fills."""
         if self._loaded().manifest.scheme:
             return get_ner_prf(examples)
-        examples, probe = list(examples), self(Doc(Vocab(), ["a"]))
-        scores: dict[str, Any] = {}
-        for field, getter in _GETTERS.items():
-            if probe.has_annotation(field.upper()):
-                scores |= Scorer.score_token_attr(examples, field, getter=getter)
+        examples = list(examples)
+        probe = self(Doc(Vocab(), ["a"]))
+        scores: dict[str, object] = {}
+        for attribute in _SCORED_ATTRIBUTES:
+            if probe.has_annotation(attribute.upper()):
+                scores |= Scorer.score_token_attr(examples, attribute, getter=_attribute_number)
         return scores
 
     def _annotate(self, docs: list[Doc]) -> None:
         model = self._loaded()
-        sentences = [
-            words
-            for doc in docs
-            for sentence in (doc.sents if doc.has_annotation("SENT_START") else [doc])
-            if (words := [token for token in sentence if not token.is_space])
-        ]
-        found = model.annotate(model.inputs([token.text for token in words] for words in sentences))
-        manifest, entities = model.manifest, {id(doc): list[Span]() for doc in docs}
-        is_universal = all(str(label) in UNIVERSAL_TAGS for label in manifest.labels)
-        for words, fields in zip(sentences, found, strict=True):
-            doc, tags = words[0].doc, list(map(str, fields["tags"]))
-            if "spans" in fields:
-                entities[id(doc)] += (_span(words, each) for each in fields["spans"])
-                continue
-            columns = fields.get("columns", {manifest.columns.tag_column or "": tags})
-            for place, token in enumerate(words):
-                _tag(token, {name.casefold(): values[place] for name, values in columns.items()})
-                if is_universal and "columns" not in fields:
-                    token.pos_ = tags[place]
-        for doc in docs if manifest.scheme else ():
-            doc.ents = entities[id(doc)]
+        sentences = [words for doc in docs for words in _sentences_of(doc)]
+        texts = [[token.text for token in words] for words in sentences]
+        tagged = zip(sentences, model.annotate(model.inputs(texts)), strict=True)
+        if model.manifest.scheme:
+            _set_entities(docs, tagged)
+        else:
+            _set_tags(model, tagged)
 
 
-def _span(words: list[Token], found: dict[str, Any]) -> Span:
-    first, last = words[found["token_start"]], words[found["token_end"] - 1]
-    return Span(first.doc, first.i, last.i + 1, found["label"] or _UNNAMED)
+def _attribute_number(token: Token, attribute: str) -> int:
+    """Return the number by which spaCy knows the attribute's value."""
+    return token.morph.key if attribute == "morph" else int(getattr(token, attribute))
 
 
-def _tag(token: Token, values: dict[str, str]) -> None:
-    if (features := values.pop("feats", None)) is not None:
-        token.morph = MorphAnalysis(token.vocab, features)
-    if (lemma := values.pop("lemma", None)) is not None:
-        token.lemma_ = lemma
+def _sentences_of(doc: Doc) -> Iterator[list[Token]]:
+    """Give each sentence's tokens, less white space. An unsplit document is one sentence."""
+    sentences = doc.sents if doc.has_annotation("SENT_START") else [doc[:]]
+    for sentence in sentences:
+        words = [token for token in sentence if not token.is_space]
+        if words:
+            yield words
+
+
+def _set_entities(docs: list[Doc], tagged: Iterable[tuple[list[Token], Fields]]) -> None:
+    entities: dict[int, list[Span]] = {id(doc): [] for doc in docs}
+    for words, prediction in tagged:
+        doc = words[0].doc
+        for span in prediction["spans"]:
+            first = words[span["token_start"]]
+            last = words[span["token_end"] - 1]
+            entities[id(doc)].append(Span(doc, first.i, last.i + 1, span["label"] or _UNNAMED))
+    for doc in docs:
+        doc.ents = entities[id(doc)]
+
+
+def _set_tags(model: Pipeline, tagged: Iterable[tuple[list[Token], Fields]]) -> None:
+    only_column = model.manifest.columns.tag_column or ""
+    are_universal = all(str(label) in UNIVERSAL_TAGS for label in model.manifest.labels)
+    for words, prediction in tagged:
+        tags = [str(tag) for tag in prediction["tags"]]
+        columns = prediction.get("columns", {only_column: tags})
+        for place, token in enumerate(words):
+            _set_columns(token, {name.casefold(): cells[place] for name, cells in columns.items()})
+            if are_universal and "columns" not in prediction:
+                token.pos_ = tags[place]
+
+
+def _set_columns(token: Token, values: dict[str, str]) -> None:
+    """Fill a token's attributes from its value in each of a treebank's columns."""
+    if "feats" in values:
+        token.morph = MorphAnalysis(token.vocab, values["feats"])
+    if "lemma" in values:
+        token.lemma_ = values["lemma"]
     if values.get("upos") in UNIVERSAL_TAGS:
         token.pos_ = values["upos"]
-    if tag := _tag_among(values):
+    if tag := _fine_tag(values):
         token.tag_ = tag
 
 
-def _tag_among(values: dict[str, str]) -> str | None:
-    """Return the column that goes in `tag_`."""
+def _fine_tag(values: dict[str, str]) -> str | None:
+    """Return the value for `tag_`: XPOS, or else the first that has no attribute of its own."""
     others = (value for name, value in values.items() if name not in ("feats", "lemma"))
     return values.get("xpos", next(others, None))
 
@@ -185,7 +221,22 @@ def _tag_among(values: dict[str, str]) -> str | None:
     assigns=["doc.cats"],
     default_score_weights={"cats_score": 1.0},
 )
-def make_classifier(nlp: Language, name: str, model: str | None) -> Any:
+def make_classifier(nlp: Language, name: str, model: str | None) -> _Classifier:
+    """Make the component that fills `doc.cats` with each label's probability.
+
+    Args:
+        nlp: The pipeline, which spaCy passes.
+        name: The component's name in it, which spaCy passes too.
+        model: A saved model's folder, or "hf:OWNER/NAME". Give it in `config`.
+
+    Examples:
+        >>> import spacy
+        >>> nlp = spacy.blank("en")
+        >>> component = nlp.add_pipe("capstext_classifier", config={"model": "messages"})
+        >>> cats = nlp("I forgot my password").cats
+        >>> max(cats, key=cats.get)
+        'account'
+    """
     return _Classifier(name, model)
 
 
@@ -195,5 +246,19 @@ def make_classifier(nlp: Language, name: str, model: str | None) -> Any:
     assigns=["token.tag", "token.pos", "token.morph", "token.lemma", "doc.ents"],
     default_score_weights={"tag_acc": 0.5, "ents_f": 0.5},  # a model gives one of the two
 )
-def make_tagger(nlp: Language, name: str, model: str | None) -> Any:
+def make_tagger(nlp: Language, name: str, model: str | None) -> _Tagger:
+    """Make the component that fills `tag_`, `pos_`, `morph` and `lemma_`, or else `doc.ents`.
+
+    Args:
+        nlp: The pipeline, which spaCy passes.
+        name: The component's name in it, which spaCy passes too.
+        model: A saved model's folder, or "hf:OWNER/NAME". Give it in `config`.
+
+    Examples:
+        >>> import spacy
+        >>> nlp = spacy.blank("en")
+        >>> component = nlp.add_pipe("capstext_tagger", config={"model": "tagger"})
+        >>> [token.pos_ for token in nlp("The dog chased a ball")]
+        ['DET', 'NOUN', 'VERB', 'DET', 'NOUN']
+    """
     return _Tagger(name, model)

@@ -103,9 +103,12 @@ def curve(
 
     Examples:
         >>> import capstext
-        >>> found = capstext.curve("messages.csv", preset="fast", set={"vectors": "none"})
-        >>> found.points[0].score < found.points[-1].score
-        True
+        >>> texts = [f"{word} film, take {n}" for n in range(50) for word in ("fine", "dull")]
+        >>> labels = ["good", "bad"] * 50
+        >>> settings = {"vectors": "none", "epochs": 2}
+        >>> found = capstext.curve(texts, labels, preset="fast", set=settings)
+        >>> found.metric, found.points[-1].score
+        ('accuracy', 1.0)
     """
     from capstext.labelling.curve import curve_of
 

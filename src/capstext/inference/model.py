@@ -3,15 +3,17 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from capstext.components.component import PredictionOptions
 from capstext.config import Task
 from capstext.data.entry import Entry, as_entries
+from capstext.data.inputs import Input
 from capstext.data.labels import Label
 from capstext.data.read_options import ReadOptions, read_options
+from capstext.data.user_types import ColumnName, FilePath, Labels, Prediction, TextData, Texts
 from capstext.data.values import plain
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline, reading_hints
@@ -20,6 +22,7 @@ from capstext.paths import as_path
 from capstext.runtime.keywords import naming_keywords
 from capstext.storage.bundle import Bundle
 from capstext.storage.folder import write_model
+from capstext.text.bags import Floats
 
 if TYPE_CHECKING:
     from capstext.scoring.explanation.results import Explanation
@@ -29,159 +32,286 @@ class Model:
     """A classifier or tagger. Get one from `capstext.train` or `capstext.load`.
 
     A classifier takes a list of texts. A tagger takes a list of token lists, or of raw sentences.
-    Results do not depend on what else is in the list, and threads may share a model.
+    Either also takes a column or a table. Results do not depend on what else is in the list, and
+    threads may share a model.
+
+    Args:
+        source: The trained parts, which `train` and `load` supply.
+        threads: How many threads each call may use.
+
+    Examples:
+        >>> import capstext
+        >>> model = capstext.load("messages")
+        >>> model.task, model.labels
+        ('classify', ['account', 'billing', 'delivery', 'praise'])
+        >>> model.validation.accuracy > 0.5
+        True
     """
 
     def __init__(self, source: Bundle | Pipeline, threads: int = 1) -> None:
         self._pipeline = source if isinstance(source, Pipeline) else Pipeline(source, threads)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["Model"], tuple[Bundle, int]]:
         return Model, (self._pipeline.bundle, self._pipeline.threads)
 
     def __repr__(self) -> str:
-        arch, kind = self._pipeline.manifest.config.arch, self._pipeline.unit.model_name
+        arch = self._pipeline.manifest.config.arch
+        kind = self._pipeline.unit.model_name
         return f"<capstext {arch} {kind} with {len(self.labels)} labels>"
 
     @property
     def task(self) -> Task:
+        """Either "classify" or "tag"."""
         return self._pipeline.manifest.task
 
     @property
     def labels(self) -> list[Label]:
-        """List the labels or tags, in the order of the columns of `predict_proba`."""
+        """The labels or tags, in the order of the columns of `predict_proba`."""
         return list(self._pipeline.manifest.labels)
 
     @property
     def validation(self) -> Entry | None:
-        """Return the held-out scores that training printed, or None if nothing was held out."""
+        """The held-out scores that training printed, or None if nothing was held out."""
         scores = self._pipeline.manifest.validation
         return as_entries(scores.model_dump(mode="json")) if scores else None
 
     @naming_keywords
     def predict(
         self,
-        texts: Iterable[Any],
+        texts: Texts,
         *,
         min_confidence: float | None = None,
         max_novelty: float | None = None,
-    ) -> list[Any]:
-        """Return a label or a list of labels per text, or a list of tags per sentence.
+    ) -> list[Prediction]:
+        """Label texts, or tag sentences.
 
-        A label below `min_confidence` becomes None, or is left out of a text's list. So does
-        any label of a text whose novelty is above `max_novelty`.
+        Args:
+            texts: Texts, or a tagger's token lists or raw sentences.
+            min_confidence: A less likely label becomes None, or is left out of a text's list.
+            max_novelty: So does any label of a text whose novelty, from 0 to 1, is above this.
+
+        Returns:
+            A label or a list of labels for each text, or a list of tags for each sentence.
+
+        Examples:
+            >>> model = capstext.load("messages")
+            >>> model.predict(["I forgot my password", "Where is my parcel?"])
+            ['account', 'delivery']
+            >>> model.predict(["The parcel, the invoice or the password"], min_confidence=0.99)
+            [None]
         """
-        pipeline, unit = self._pipeline, self._pipeline.unit
+        pipeline = self._pipeline
         if max_novelty is not None:
             found = self.annotate(texts, min_confidence=min_confidence, max_novelty=max_novelty)
             return [pipeline.output.summary(fields)[0] for fields in found]
         options = PredictionOptions(min_confidence=min_confidence)
         pipeline.check_options(options)
-        blocks = pipeline.decide(pipeline.examples(texts), options)
-        return [answer for block in blocks for answer in unit.grouped(block.answers, block.sizes)]
+        predictions: list[Prediction] = []
+        for block in pipeline.decide(pipeline.examples(texts), options):
+            predictions += pipeline.unit.grouped(block.answers, block.sizes)
+        return predictions
+
+    @naming_keywords
+    def predict_proba(self, texts: Texts) -> Floats | list[Floats]:
+        """Give the probability of every label, in the order of `labels`.
+
+        Args:
+            texts: Texts, or a tagger's token lists or raw sentences.
+
+        Returns:
+            An array [texts, labels], or for a tagger a list of arrays [words, tags].
+
+        Examples:
+            >>> capstext.load("messages").predict_proba(["I forgot my password"]).shape
+            (1, 4)
+        """
+        pipeline = self._pipeline
+        # The empty arrays give the result its shape when there are no texts.
+        rows = [np.empty((0, len(self.labels)), np.float32)]
+        sizes = [np.empty(0, int)]
+        for scores in pipeline.scorer.score(pipeline.examples(texts)):
+            rows.append(pipeline.output.reported_probabilities(scores))
+            sizes.append(scores.sizes)
+        probabilities: Floats | list[Floats]
+        probabilities = pipeline.unit.grouped(np.concatenate(rows), np.concatenate(sizes))
+        return probabilities
 
     @naming_keywords
     def annotate(
         self,
-        texts: Iterable[Any],
+        texts: Texts,
         top_k: int | None = None,
         min_confidence: float | None = None,
         max_novelty: float | None = None,
     ) -> list[Entry]:
-        """Return each input's JSON fields from `capstext predict`, as attributes and as keys."""
+        """Predict, with confidences and all else that `capstext predict` writes.
+
+        Args:
+            texts: Texts, or a tagger's token lists or raw sentences.
+            top_k: Add `top`, which lists this many of a classifier's likeliest labels.
+            min_confidence: As for `predict`.
+            max_novelty: As for `predict`. It also adds each text's `novelty`.
+
+        Returns:
+            A dictionary for each input, whose keys are also attributes.
+
+        Examples:
+            >>> (found,) = capstext.load("messages").annotate(["I forgot my password"], top_k=2)
+            >>> found.label, len(found.top)
+            ('account', 2)
+        """
         pipeline = self._pipeline
-        if top_k is not None and (type(top_k := plain(top_k)) is not int or top_k < 1):
-            raise CapstextError(f"top_k must be 1 or more, not {top_k!r}.")
+        if top_k is not None:
+            top_k = plain(top_k)
+            if type(top_k) is not int or top_k < 1:
+                raise CapstextError(f"top_k must be 1 or more, not {top_k!r}.")
         options = PredictionOptions(top_k, min_confidence, max_novelty)
         pipeline.check_options(options)
-        found = pipeline.annotate(pipeline.inputs(texts), options)
-        return list(map(as_entries, found))
-
-    @naming_keywords
-    def suggest(self, pool: Any, count: int = 100) -> list[Entry]:
-        """Choose the texts most worth labelling next, from a list, a data frame or a file's path.
-
-        Each has `text`, `suggested`, `confidence`, its `row` as a person counts, and its `index`
-        among the pool's texts, from 0.
-        """
-        from capstext.inference.suggestion import choose, entry_of
-
-        pipeline = self._pipeline
-        with ExitStack() as files:
-            if isinstance(pool, str | os.PathLike):
-                pool = files.enter_context(pipeline.open_inputs(as_path(pool), ReadOptions()))
-            else:
-                pool = pipeline.inputs(pool)
-            return [entry_of(pipeline, choice) for choice in choose(pipeline, pool, count)]
-
-    @naming_keywords
-    def predict_proba(self, texts: Iterable[Any]) -> Any:
-        """Return an array [texts, labels], or a list of arrays [words, tags]."""
-        pipeline, unit = self._pipeline, self._pipeline.unit
-        rows, sizes = [np.empty((0, len(self.labels)), np.float32)], list[Any]([np.empty(0, int)])
-        for scores in pipeline.scorer.score(pipeline.examples(texts)):
-            rows.append(pipeline.output.reported_probabilities(scores))
-            sizes.append(scores.sizes)
-        return unit.grouped(np.concatenate(rows), np.concatenate(sizes))
-
-    @naming_keywords
-    def embed(self, texts: Iterable[Any]) -> Any:
-        """Return an array [texts, dimensions] of unit vectors, for search and clustering."""
-        return self._pipeline.embed(self._pipeline.examples(texts))
+        return list(map(as_entries, pipeline.annotate(pipeline.inputs(texts), options)))
 
     @naming_keywords
     def explain(
-        self, texts: Iterable[Any], *, against: Label | None = None, token: int | None = None
+        self, texts: Texts, *, against: Label | None = None, token: int | None = None
     ) -> "list[Explanation]":
-        """Say for each input how much each word counted, and the contrast with another label.
+        """Say how much each word counted for a prediction, and against another label.
 
-        `against` is the runner-up by default. A tagger explains the word at `token`, counted from
-        0, or else each sentence's least certain word.
+        Args:
+            texts: Texts, or a tagger's token lists or raw sentences.
+            against: The label to contrast with. By default, the runner-up.
+            token: The word whose tag to explain, from 0. By default, the least certain one.
+
+        Returns:
+            An explanation for each input, which a notebook shows shaded.
+
+        Examples:
+            >>> model = capstext.load("messages")
+            >>> (explanation,) = model.explain(["I forgot my password"], against="billing")
+            >>> max(explanation.words, key=lambda word: word.contrast).text
+            'password'
         """
         return self._pipeline.explainer.explain(self._pipeline.inputs(texts), against, token)
 
     @naming_keywords
     def evaluate(
         self,
-        data: Any,
-        labels: Any = None,
+        data: TextData,
+        labels: Labels | None = None,
         *,
         shuffle_words: bool = False,
         min_confidence: float | None = None,
         task: Task | None = None,
-        text_column: str | Sequence[str] | None = None,
-        label_column: str | None = None,
-        tag_column: str | Sequence[str] | None = None,
+        text_column: ColumnName | Sequence[ColumnName] | None = None,
+        label_column: ColumnName | None = None,
+        tag_column: ColumnName | Sequence[ColumnName] | None = None,
         label_separator: str | None = None,
-        sheet: str | None = None,
+        sheet: str | int | None = None,
         encoding: str | None = None,
         input_format: str | None = None,
         raw: bool = False,
     ) -> Evaluation:
-        """Score labelled data, given in any form that `capstext.train` takes.
+        """Score the model on labelled data. It looks first for the columns that it learned from.
 
-        With `raw`, a tagger is also scored from a treebank's text, which it splits itself.
+        Args:
+            data: A path, several paths or a table. With `labels`, texts or token lists.
+            labels: A label, or a list of labels or tags, for each example.
+            shuffle_words: Also score each text with its words in random order.
+            min_confidence: Add this threshold to the table `coverage`.
+            task: "classify" or "tag", which must be the model's own.
+            text_column: The column of texts or words, by name or by number from 1, or several.
+            label_column: The column of labels.
+            tag_column: The column of tags, or several.
+            label_separator: What divides a text's several labels.
+            sheet: The Excel sheet, or one split of a JSON file.
+            encoding: The files' encoding, such as "cp1251".
+            input_format: The files' format, such as "csv" or "conll".
+            raw: Also score a tagger from a treebank's text, which it splits itself.
+
+        Returns:
+            The scores, as attributes.
+
+        Examples:
+            >>> model = capstext.load("messages")
+            >>> texts = ["I forgot my password", "Where is my parcel?"]
+            >>> model.evaluate(texts, ["account", "billing"]).accuracy
+            0.5
         """
         from capstext.formats.labelled import read_corpus
 
         pipeline = self._pipeline
         pipeline.check_options(PredictionOptions(min_confidence=min_confidence))
         options = read_options(
-            task,
-            text_column,
-            label_column,
-            tag_column,
-            sheet,
-            encoding,
-            label_separator,
+            task=task,
+            text_column=text_column,
+            label_column=label_column,
+            tag_column=tag_column,
+            sheet=sheet,
+            encoding=encoding,
+            label_separator=label_separator,
             input_format=input_format,
         )
-        hints = reading_hints(pipeline.manifest)
-        corpus = read_corpus(data, labels, options=options, hints=hints)
-        return pipeline.evaluate(corpus, min_confidence, shuffle_words=shuffle_words, raw=raw)[0]
+        corpus = read_corpus(data, labels, options=options, hints=reading_hints(pipeline.manifest))
+        scores, _ = pipeline.evaluate(corpus, min_confidence, shuffle_words=shuffle_words, raw=raw)
+        return scores
 
     @naming_keywords
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write the model to a folder that is new, empty, or holds an older model."""
+    def suggest(self, pool: Texts | FilePath, count: int = 100) -> list[Entry]:
+        """Choose the texts that are most worth labelling next.
+
+        Args:
+            pool: Unlabelled texts, as a list, a table or a file's path.
+            count: How many to choose.
+
+        Returns:
+            A dictionary for each, whose keys are also attributes: `text`, `suggested`,
+            `confidence`, its `row` as a person counts, and its `index` in the pool, from 0.
+
+        Examples:
+            >>> pool = ["I forgot my password", "Is the shop open?", "My parcel is late"]
+            >>> chosen = capstext.load("messages").suggest(pool, count=2)
+            >>> [each.text == pool[each.index] for each in chosen]
+            [True, True]
+        """
+        from capstext.inference.suggestion import choose, entry_of
+
+        pipeline = self._pipeline
+        with ExitStack() as files:
+            inputs: Iterable[Input]
+            if isinstance(pool, str | os.PathLike):
+                inputs = files.enter_context(pipeline.open_inputs(as_path(pool), ReadOptions()))
+            else:
+                inputs = pipeline.inputs(pool)
+            return [entry_of(pipeline, choice) for choice in choose(pipeline, inputs, count)]
+
+    @naming_keywords
+    def embed(self, texts: Texts) -> Floats:
+        """Turn texts into vectors, for search and clustering.
+
+        Args:
+            texts: Texts, or a tagger's token lists or raw sentences.
+
+        Returns:
+            An array [texts, dimensions]. Each row has length 1, or is zeros for an empty text.
+
+        Examples:
+            >>> texts = ["I forgot my password", "Reset my password", "Where is my parcel?"]
+            >>> first, alike, unlike = capstext.load("messages").embed(texts)
+            >>> print(first @ alike > first @ unlike)
+            True
+        """
+        return self._pipeline.embed(self._pipeline.examples(texts))
+
+    @naming_keywords
+    def save(self, folder: FilePath) -> None:
+        """Write the model, for `capstext.load` and the commands.
+
+        Args:
+            folder: A folder that is new, is empty, or holds a model to replace.
+
+        Examples:
+            >>> capstext.load("messages").save("copy")
+            >>> capstext.load("copy")
+            <capstext capsule classifier with 4 labels>
+        """
         write_model(self._pipeline.bundle, as_path(folder))
 
 
