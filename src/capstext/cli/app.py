@@ -36,8 +36,12 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_FIRST_STEPS = demo, inspect, train, predict, evaluate, audit, suggest, curve
-for command in *_FIRST_STEPS, explain, embed, report, serve, export, augment, study:
+# In the order of `--help`, which starts with those that a newcomer needs.
+_COMMANDS = (
+    *(demo, inspect, train, predict, evaluate, audit, suggest, curve),
+    *(explain, embed, report, serve, export, augment, study),
+)
+for command in _COMMANDS:
     epilog = settings_help() if command is train else None
     app.command(cls=Command, epilog=epilog)(with_path_rule(command))
 
@@ -58,7 +62,8 @@ def _options(
 
 
 def main() -> None:
-    # A last search for cycles would take a tenth of a short run. Training's libraries need it.
+    # Python's garbage collection at exit would take a tenth of a short prediction, so it is
+    # skipped there. Training's libraries need it to clean up.
     if sys.argv[1:2] == ["predict"]:
         atexit.register(gc.freeze)
     replace_closed_streams()

@@ -38,7 +38,8 @@ def augment(
 
     print(f"{shown.changed_share:.1%} of the words are replaced. Some copies:")
     for original, copy in shown.examples:
-        words = (a if a == b else f"[{a} -> {b}]" for a, b in zip(original, copy, strict=True))
+        pairs = zip(original, copy, strict=True)
+        words = (old if old == new else f"[{old} -> {new}]" for old, new in pairs)
         print(" ", printable(" ".join(words)))
     print("\nReplacements:")
     for original_word, choices in shown.choices.items():

@@ -15,17 +15,17 @@ from capstext.errors import CapstextError
 from capstext.paths import as_path
 from capstext.runtime.keywords import naming_flags
 
-_AS_TYPED: dict[Any, Any] = {
+# `Path` drops a leading `./` and a last slash, so the parser is asked for strings instead.
+_AS_STRINGS: dict[object, object] = {
     Path: str,
     Path | None: str | None,
     list[Path]: list[str],
     list[Path] | None: list[str] | None,
 }
-_BULK = "scheduler"  # with this option, --out is a folder
 
 
 class _PlainFlags:
-    def get_params(self, ctx: Any) -> Any:
+    def get_params(self, ctx: object) -> Any:  # the class of a parameter is private to Typer
         """Show no type in the help for a flag, which takes no value."""
         parameters = super().get_params(ctx)  # type: ignore[misc]
         for parameter in parameters:
@@ -43,25 +43,29 @@ class Group(_PlainFlags, TyperGroup):
 
 
 def with_path_rule(command: Callable[..., None]) -> Callable[..., None]:
-    """Take a command's paths as typed, since `Path` drops a leading `./` and a last slash."""
+    """Wrap a command, so that its paths go through `as_path` just as they were typed."""
     parameters = dict(inspect.signature(command).parameters)
     paths: dict[str, ParameterInfo] = {}
     for name, parameter in parameters.items():
-        kind, info = get_args(parameter.annotation)
-        if kind in _AS_TYPED:
-            paths[name] = info = copy(info)
+        kind, shared_info = get_args(parameter.annotation)
+        if kind in _AS_STRINGS:
+            info = copy(shared_info)
             info.metavar = info.metavar or "FILE"
-            parameters[name] = parameter.replace(annotation=Annotated[_AS_TYPED[kind], info])
+            paths[name] = info
+            parameters[name] = parameter.replace(annotation=Annotated[_AS_STRINGS[kind], info])
+    writes_one_file = "out" in paths and paths["out"].metavar != "DIR"
 
     @wraps(command, assigned=("__name__", "__doc__"))
-    def with_paths(**given: Any) -> None:
-        out = given.get("out") or ""
-        is_folder = bool(out) and os.path.basename(out) in ("", ".")  # noqa: PTH119
-        if is_folder and not (paths["out"].metavar == "DIR" or given.get(_BULK)):
-            raise CapstextError(f"--out takes a file's name here, but {out} names a folder.")
+    def with_paths(**given: object) -> None:
+        out = given.get("out")
+        if writes_one_file and out and not given.get("scheduler"):  # a cluster fills a folder
+            _check_names_a_file(str(out))
         for name in paths:
-            if (typed := given[name]) is not None:
-                given[name] = as_path(typed) if isinstance(typed, str) else [*map(as_path, typed)]
+            typed = given[name]
+            if isinstance(typed, list | tuple):
+                given[name] = [as_path(each) for each in typed]
+            elif typed is not None:
+                given[name] = as_path(typed)
         with naming_flags():
             command(**given)
 
@@ -69,3 +73,8 @@ def with_path_rule(command: Callable[..., None]) -> Callable[..., None]:
     with_paths.__signature__ = signature  # type: ignore[attr-defined]
     with_paths.__annotations__ = {name: each.annotation for name, each in parameters.items()}
     return with_paths
+
+
+def _check_names_a_file(out: str) -> None:
+    if os.path.basename(out) in ("", "."):  # noqa: PTH119
+        raise CapstextError(f"--out takes a file's name here, but {out} names a folder.")

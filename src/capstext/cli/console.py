@@ -43,7 +43,7 @@ class _Handler(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
         self._bars: Progress | None = None
-        self._last_line = 0.0
+        self._time_of_last_line = 0.0
         self._said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
@@ -51,21 +51,25 @@ class _Handler(logging.Handler):
             show = self._update_bar if sys.stderr.isatty() else self._write_line
             show(record.getMessage(), *progress)
         elif record.levelno >= logging.INFO:
-            line = ("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+            line = record.getMessage()
+            if record.levelno >= logging.WARNING:
+                line = f"Warning: {line}"
             # Several models may have the same to say of one file.
             if line not in self._said or getattr(record, "is_event", False):
                 self._said.add(line)
                 say(line)
 
     def _write_line(self, note: str, stage: str, done: float, total: int, unit: str) -> None:
-        due = time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES
-        if done == total or (done and due):
-            self._last_line = time.monotonic()
+        is_due = time.monotonic() - self._time_of_last_line > _SECONDS_BETWEEN_LINES
+        if done == total or (done and is_due):
+            self._time_of_last_line = time.monotonic()
             say(f"{stage}: {unit} {round(done, 2):g}/{total}, {note}".removesuffix(", "))
 
     def _update_bar(self, note: str, stage: str, done: float, total: int, unit: str) -> None:
-        bars = self._bars = self._bars or _start_bars()
-        if not done:
+        if self._bars is None:
+            self._bars = _start_bars()
+        bars = self._bars
+        if done == 0:
             bars.add_task(stage, total=total, note=note)
         (task,) = (task.id for task in bars.tasks if task.description == stage)
         bars.update(task, completed=done, total=total, note=note)
@@ -91,16 +95,20 @@ def _start_bars() -> "Progress":
 
 
 def start_notices() -> _Handler:
+    """Show all that capstext logs, from now on."""
     logger = logging.getLogger("capstext")
-    logger.addHandler(handler := _Handler())
+    handler = _Handler()
+    logger.addHandler(handler)
     logger.setLevel(logging.DEBUG)
     return handler
 
 
 @contextmanager
 def notices() -> Iterator[None]:
+    """Show all that capstext logs meanwhile."""
     logger = logging.getLogger("capstext")
-    level, handler = logger.level, start_notices()
+    level = logger.level
+    handler = start_notices()
     try:
         yield
     finally:

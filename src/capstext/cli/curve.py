@@ -16,7 +16,7 @@ from capstext.cli.options import (
     reads_data,
     settings_of,
 )
-from capstext.cli.scores import aligned
+from capstext.cli.scores import aligned, capitalised
 from capstext.data.entry import Entry
 from capstext.data.read_options import read_options
 from capstext.families.settings import gather_settings
@@ -54,9 +54,10 @@ def curve(
 
 
 def _text(found: Entry) -> str:
-    head = [found.unit.capitalize(), found.metric[0].upper() + found.metric[1:], "95% interval"]
+    head = [capitalised(found.unit), capitalised(found.metric), "95% interval"]
     rows = [
-        [f"{p.count:,}", f"{p.score:.1%}", f"{p.low:.1%} to {p.high:.1%}"] for p in found.points
+        [f"{point.count:,}", f"{point.score:.1%}", f"{point.low:.1%} to {point.high:.1%}"]
+        for point in found.points
     ]
     title = f"Scores of the {found.preset} preset on {found.scored:,} held-out {found.unit}"
     return f"{title}\n{aligned([head, *rows])}\n\n{found.advice}"

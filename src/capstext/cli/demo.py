@@ -20,14 +20,15 @@ def demo() -> None:
     with as_file(files("capstext") / "samples" / "messages.csv") as path:
         classifier = capstext.train(path, preset="fast", vectors="none")
     print("\nClassifier")
-    for text, row in zip(_MESSAGES, classifier.predict_proba(_MESSAGES), strict=True):
-        print(f"  {classifier.labels[row.argmax()]:<10}{row.max():5.0%}  {text}")
+    for text, prediction in zip(_MESSAGES, classifier.annotate(_MESSAGES), strict=True):
+        print(f"  {prediction.label:<10}{prediction.confidence:5.0%}  {text}")
     print(flush=True)
 
     with as_file(files("capstext") / "samples" / "sentences.conll") as path:
         tagger = capstext.train(path, preset="fast")
     print("\nTagger")
     sentences = [sentence.split() for sentence in _SENTENCES]
-    for words, tags in zip(sentences, tagger.predict(sentences), strict=True):
-        print("  " + " ".join(f"{word}/{tag}" for word, tag in zip(words, tags, strict=True)))
+    for prediction in tagger.annotate(sentences):
+        pairs = zip(prediction.tokens, prediction.tags, strict=True)
+        print("  " + " ".join(f"{word}/{tag}" for word, tag in pairs))
     print("\nNow try your own data:\n  capstext train YOUR_FILE.csv --out my-model")

@@ -47,18 +47,20 @@ def evaluate(
     models = [model, Pipeline.open(against)] if against else [model]
     check_comparable(models)
     corpora = [each.corpus for each in read_for_each(models, data, read_options(**reading))]
-    shared = shared_examples(corpora)
+    shared = shared_examples(corpora)  # for each model, the examples that both can read
 
     result, scored = model.evaluate(
         corpora[0], min_confidence, shuffle_words=shuffle_words, raw=raw
     )
-    fields, text = result.to_dict(), evaluation_text(result, model.unit.rows_name)
+    fields = result.to_dict()
+    text = evaluation_text(result, model.unit.rows_name)
     if against:
         if shared[0] is not corpora[0]:
             scored = model.held_out(model.output.adopted(shared[0]))
         logger.info("Scoring the other model.")  # so that its warnings can be told apart
         other = models[1]
-        comparison = compare(model, scored, other, other.held_out(other.to_score(shared[1])))
+        other_scored = other.held_out(other.to_score(shared[1]))
+        comparison = compare(model, scored, other, other_scored)
         fields["against"] = comparison
         text += f"\n\n{comparison_text(comparison, str(against), model.unit.example_name)}"
     print(json.dumps(fields) if as_json else text)

@@ -13,7 +13,7 @@ from capstext.text.printable import printable
 from capstext.text.segmenter import at_spaces
 
 if TYPE_CHECKING:
-    from capstext.scoring.explanation.results import Explanation
+    from capstext.scoring.explanation.results import Explanation, Word
 
 _LISTED_WORDS = 12
 _MEANINGS = {
@@ -42,12 +42,11 @@ def explain(
     if as_json:
         print(json.dumps(result.to_dict()))
         return
-    label, rival = printable(str(result.label)), printable(str(result.against))
     if result.token is not None:
         print(f"Word {result.token}, {printable(result.words[result.token].text)}: ", end="")
-    print(f"{label} ({result.confidence:.1%})")
+    print(f"{printable(str(result.label))} ({result.confidence:.1%})")
     _print_shaded(result, "contribution")
-    print(f"\nRather than {rival}")
+    print(f"\nRather than {printable(str(result.against))}")
     _print_shaded(result, "contrast")
     print(f"\n{_figures(result)}\n\n{_MEANINGS[result.method]}")
 
@@ -60,22 +59,28 @@ def _print_shaded(result: "Explanation", field: str) -> None:
 
     line = Text("  ")
     for text, _, colour in shaded_parts(result.words, field):
-        line.append(text, colour and f"black on #{colour}")
+        line.append(text, f"black on #{colour}" if colour else None)
     Console().print(line, soft_wrap=True)
 
 
 def _figures(result: "Explanation") -> str:
     """List the words that count most, in the text's order."""
-    words = result.words
-    ranked = nlargest(_LISTED_WORDS, words, key=lambda w: abs(w.contribution) + abs(w.contrast))
-    listed = sorted(ranked, key=lambda word: word.start)
+    strongest = nlargest(_LISTED_WORDS, result.words, key=_strength)
+    listed = sorted(strongest, key=lambda word: word.start)
     rows = [(word.text, word.contribution, word.contrast) for word in listed]
-    if result.bias is not None and result.margin_bias is not None:
-        if rest := len(words) - len(listed):
-            contribution = result.score - result.bias - sum(row[1] for row in rows)
-            contrast = result.margin - result.margin_bias - sum(row[2] for row in rows)
-            rows.append((f"({rest:,} more)", contribution, contrast))
+    if result.bias is not None and result.margin_bias is not None:  # then the figures add up
+        unlisted = len(result.words) - len(listed)
+        if unlisted:
+            contribution = result.score - result.bias - sum(word.contribution for word in listed)
+            contrast = result.margin - result.margin_bias - sum(word.contrast for word in listed)
+            rows.append((f"({unlisted:,} more)", contribution, contrast))
         rows.append(("(bias)", result.bias, result.margin_bias))
         rows.append(("(total)", result.score, result.margin))
-    cells = ([name, f"{first:+.3f}", f"{second:+.3f}"] for name, first, second in rows)
-    return aligned([["Word", "Contribution", "Contrast"], *cells])
+    table = [["Word", "Contribution", "Contrast"]]
+    for name, contribution, contrast in rows:
+        table.append([name, f"{contribution:+.3f}", f"{contrast:+.3f}"])
+    return aligned(table)
+
+
+def _strength(word: "Word") -> float:
+    return abs(word.contribution) + abs(word.contrast)

@@ -1,22 +1,24 @@
 """Scores as text for people to read."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable
 from heapq import nlargest
-from operator import add
 from statistics import fmean
-from typing import Any
 
 from rich.cells import cell_len
 
 from capstext.data.columns import BLANK
 from capstext.data.entry import Entry
+from capstext.data.labels import Label
 from capstext.metrics import Evaluation, LabelScores, commonest_confusions, headline
 from capstext.storage.manifest import Validation
 from capstext.text.printable import printable
 
+_GAP = "  "  # before each column of a table
 _MAX_MATRIX_LABELS = 20
-_LISTED_CONFUSIONS = _LISTED_TAGS = 20
+_MAX_MATRIX_HEAD_LENGTH = 80
+_LISTED_CONFUSIONS = 20
+_LISTED_TAGS = 20
 
 
 def validation_text(validation: Validation, unit: str) -> str:
@@ -39,8 +41,8 @@ def evaluation_text(result: Evaluation, unit: str) -> str:
         f"Scores on {result.count:,} {unit}{unseen}\n{aligned(headline(result))}",
         _raw(result),
         _per_column(result),
-        _per_label("Span", result.per_span_label or {}),
-        _commonest_tags(result) if result.per_column else _per_label("Label", result.per_label),
+        _spans(result),
+        _labels(result),
         _confusion(result),
         _coverage(result),
     )
@@ -48,7 +50,8 @@ def evaluation_text(result: Evaluation, unit: str) -> str:
 
 
 def comparison_text(found: Entry, other: str, unit: str) -> str:
-    (low, high), metric = found.interval, found.metric[0].upper() + found.metric[1:]
+    low, high = found.interval
+    metric = capitalised(found.metric)
     rows = [
         [f"{metric} of this model", f"{found.score:.1%}"],
         [f"{metric} of the other", f"{found.other_score:.1%}"],
@@ -57,7 +60,12 @@ def comparison_text(found: Entry, other: str, unit: str) -> str:
         [f"{unit.capitalize()}s that got better", f"{found.examples_better:,}"],
         [f"{unit.capitalize()}s that got worse", f"{found.examples_worse:,}"],
     ]
-    verdict = "is better" if low > 0 else "is worse" if high < 0 else "is not clearly different"
+    if low > 0:
+        verdict = "is better"
+    elif high < 0:
+        verdict = "is worse"
+    else:
+        verdict = "is not clearly different"
     text = f"Against {printable(other)}, this model {verdict}\n{aligned(rows)}\n\n"
     worse = [
         [str(each.label), f"{each.f1:.1%}", f"{each.other_f1:.1%}", f"{each.count:,}"]
@@ -73,49 +81,61 @@ def _raw(result: Evaluation) -> str:
 
 
 def _per_column(result: Evaluation) -> str:
-    parts = result.per_column, result.per_column_known, result.per_column_unseen
-    rows = [
-        [name, *(f"{part[name]:.1%}" if part and name in part else "-" for part in parts)]
-        for name in result.per_column or ()
-    ]
-    return aligned([["Column", "All words", "Known", "Unseen"], *rows]) if rows else ""
+    if not result.per_column:
+        return ""
+    parts = result.per_column, result.per_column_known or {}, result.per_column_unseen or {}
+    rows = [["Column", "All words", "Known", "Unseen"]]
+    for name in result.per_column:
+        rows.append([name, *(_percentage(part.get(name)) for part in parts)])
+    return aligned(rows)
 
 
-def _commonest_tags(result: Evaluation) -> str:
-    """Tabulate a few of the joint tags, of which there may be thousands."""
+def _percentage(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def _spans(result: Evaluation) -> str:
+    if not result.per_span_label:
+        return ""
+    return aligned(_label_rows("Span", result.per_span_label.items()))
+
+
+def _labels(result: Evaluation) -> str:
+    if not result.per_label:
+        return ""
+    if not result.per_column:
+        return aligned(_label_rows("Label", result.per_label.items()))
+    # Joint tags are long, and there may be thousands.
     tags = nlargest(_LISTED_TAGS, result.per_label.items(), key=lambda item: item[1].count)
     is_cut = len(tags) < len(result.per_label)
     title = "Commonest tags (--json has all)" if is_cut else "Label"
-    return _names_last(_label_rows(title, dict(tags)))
+    return _names_last(_label_rows(title, tags))
 
 
-def _per_label(title: str, scores: Mapping[Any, LabelScores]) -> str:
-    return aligned(_label_rows(title, scores)) if scores else ""
-
-
-def _label_rows(title: str, scores: Mapping[Any, LabelScores]) -> list[list[str]]:
-    rows = [
-        [str(label), f"{s.precision:.1%}", f"{s.recall:.1%}", f"{s.f1:.1%}", f"{s.count:,}"]
-        for label, s in scores.items()
-    ]
-    return [[title, "Precision", "Recall", "F1", "Count"], *rows]
+def _label_rows(title: str, scored: Iterable[tuple[Label, LabelScores]]) -> list[list[str]]:
+    rows = [[title, "Precision", "Recall", "F1", "Count"]]
+    for label, scores in scored:
+        shares = scores.precision, scores.recall, scores.f1
+        rows.append([str(label), *map(_percentage, shares), f"{scores.count:,}"])
+    return rows
 
 
 def _coverage(result: Evaluation) -> str:
-    rows = [
-        [f"{c.min_confidence:g}", f"{c.coverage:.1%}", f"{c.accuracy:.1%}" if c.coverage else "-"]
-        for c in result.coverage
-    ]
-    return aligned([["--min-confidence", "Answered", "Accuracy"], *rows])
+    rows = [["--min-confidence", "Answered", "Accuracy"]]
+    for each in result.coverage:
+        accuracy = _percentage(each.accuracy if each.coverage else None)
+        rows.append([f"{each.min_confidence:g}", _percentage(each.coverage), accuracy])
+    return aligned(rows)
 
 
 def _confusion(result: Evaluation) -> str:
     matrix = result.confusion
-    if not matrix:  # multi-label data has none
+    if not matrix:
         return ""
     if len(matrix) <= _MAX_MATRIX_LABELS:
-        heads = names = [str(label) for label in matrix]
-        if sum(map(len, names)) > 80:  # number the columns, so that a row fits on a line
+        names = [str(label) for label in matrix]
+        heads = names
+        if sum(map(len, names)) > _MAX_MATRIX_HEAD_LENGTH:  # numbers let a row fit on a line
             heads = [str(number) for number in range(1, len(names) + 1)]
             names = [f"{head} {name}" for head, name in zip(heads, names, strict=True)]
         rows = [
@@ -140,21 +160,30 @@ def _commonest_differences(result: Evaluation) -> list[list[str]]:
 
 def _difference(true: str, guess: str) -> str:
     """Name two joint tags by their first values or, if those agree, by what else does not."""
-    (first, *rest), (other_first, *other_rest) = true.split(" "), guess.split(" ")
-    if first != other_first:
-        return f"{first} -> {other_first}"
-    pairs = [(a.split("|"), b.split("|")) for a, b in zip(rest, other_rest, strict=False) if a != b]
-    sides = (
-        " ".join("|".join(x for x in own if x not in other) or BLANK for own, other in side)
-        for side in (pairs, [(b, a) for a, b in pairs])
-    )
-    return f"{first}: {' -> '.join(sides)}"
+    true_first, *true_rest = true.split(" ")
+    guess_first, *guess_rest = guess.split(" ")
+    if true_first != guess_first:
+        return f"{true_first} -> {guess_first}"
+    only_true, only_guessed = [], []
+    for true_value, guess_value in zip(true_rest, guess_rest, strict=False):
+        if true_value != guess_value:
+            only_true.append(_features_not_in(true_value, guess_value))
+            only_guessed.append(_features_not_in(guess_value, true_value))
+    return f"{true_first}: {' '.join(only_true)} -> {' '.join(only_guessed)}"
+
+
+def _features_not_in(value: str, other: str) -> str:
+    """Keep the parts of a value such as `Case=Nom|Number=Sing` that the other lacks."""
+    others = other.split("|")
+    return "|".join(feature for feature in value.split("|") if feature not in others) or BLANK
 
 
 def _names_last(rows: list[list[str]]) -> str:
     """Lay out a table with its first column moved to the end, where long names push nothing."""
-    numbers = aligned([["", *row[1:]] for row in rows]).splitlines()
-    lines = (f"{own[2:]}  {printable(row[0])}" for own, row in zip(numbers, rows, strict=True))
+    figures = aligned([["", *row[1:]] for row in rows]).splitlines()
+    lines = []
+    for line, row in zip(figures, rows, strict=True):
+        lines.append(f"{line.removeprefix(_GAP)}{_GAP}{printable(row[0])}")
     return "\n".join(lines)
 
 
@@ -164,6 +193,14 @@ def aligned(rows: list[list[str]]) -> str:
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     lines = []
     for row in rows:
-        left, *gaps = (" " * (w - cell_len(c)) for c, w in zip(row, widths, strict=True))
-        lines.append("  ".join(["", row[0] + left, *map(add, gaps, row[1:])]))
+        line = ""
+        for place, cell in enumerate(row):
+            padding = " " * (widths[place] - cell_len(cell))  # some characters are twice as wide
+            line += _GAP + (cell + padding if place == 0 else padding + cell)
+        lines.append(line)
     return "\n".join(lines)
+
+
+def capitalised(name: str) -> str:
+    """Raise the first letter alone, since `str.capitalize` would lower the F of "micro F1"."""
+    return name[0].upper() + name[1:]

@@ -32,7 +32,8 @@ def study(
 ) -> None:
     """Train over a grid of data sets and settings, and tabulate the scores. It resumes."""
     kept: dict[str, list[str]] = {}
-    for key, value in (key_and_value(given, "--only", "seed=1,2") for given in only or ()):
+    for given in only or ():
+        key, value = key_and_value(given, "--only", "seed=1,2")
         kept.setdefault(key, []).append(value)
     overrides = settings_of(settings)
 

@@ -3,7 +3,7 @@
 import json
 import shlex
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -107,12 +107,21 @@ def train(
         return
     if validation := pipeline.manifest.validation:
         print(validation_text(validation, pipeline.unit.rows_name))
-    folder = printable(shlex.quote(f"./{out}" if str(out).startswith("-") else str(out)))
+    folder = _as_argument(out)
     print(f"\nSaved to {folder}. Next:\n  capstext predict {folder} --text 'Your text here'")
 
 
-def _summary(bundle: Bundle) -> dict[str, Any]:
-    preset, validation = bundle.manifest.config.preset, bundle.manifest.validation
+def _as_argument(folder: Path) -> str:
+    """Spell a folder so that it can be pasted into a command, and is not taken for a flag."""
+    name = str(folder)
+    if name.startswith("-"):
+        name = f"./{name}"
+    return printable(shlex.quote(name))
+
+
+def _summary(bundle: Bundle) -> dict[str, object]:
+    preset = bundle.manifest.config.preset
+    validation = bundle.manifest.validation
     if not (validation and bundle.evaluation):
         return {"preset": preset, "candidates": {}, "scores": None}
     candidates = validation.candidates or {preset: validation.main_score}
