@@ -3,24 +3,30 @@
 The models in `saved/` were written by the release of their format version, and never change.
 """
 
+import dataclasses
 import inspect
 import json
 import pickle
 import re
 from importlib.metadata import entry_points
 from pathlib import Path
+from typing import get_args
 
 import joblib
 import numpy as np
+import pydantic
 import pytest
 import toy
 import typer
+from manual import PAGES
 
 import capstext
 import capstext.nn
 from capstext.cli.app import app
 from capstext.config import Config
-from capstext.server.schemas import ExplainRequest, PredictRequest
+from capstext.metrics import Evaluation
+from capstext.scoring.explanation.results import Explanation
+from capstext.server import schemas
 from capstext.sklearn import CapsuleClassifier
 from capstext.storage.folder import FORMAT_VERSION
 
@@ -28,27 +34,111 @@ SAVED = Path(__file__).parent / "saved"
 PROMISED = json.loads((SAVED / "interface.json").read_text())
 
 
-def interface():
-    functions = {f"nn.{name}": getattr(capstext.nn, name) for name in capstext.nn.__all__}
-    functions |= {"train": capstext.train, "load": capstext.load, "estimator": CapsuleClassifier}
-    functions |= {"audit": capstext.audit, "curve": capstext.curve}
-    functions |= {
-        f"model.{name}": member
-        for name, member in inspect.getmembers(capstext.Model, inspect.isfunction)
-        if not name.startswith("_")
-    }
-    names = {name: " ".join(inspect.signature(f).parameters) for name, f in functions.items()}
+def public_names(owner):
+    return [name for name in vars(owner) if not name.startswith("_")]
+
+
+def parameters_of(function):
+    """List the parameters, with the keywords that a typed `**` parameter stands for."""
+    names = []
+    for parameter in inspect.signature(function).parameters.values():
+        names.append(parameter.name)
+        if parameter.kind is parameter.VAR_KEYWORD:
+            for keywords in get_args(parameter.annotation):
+                names += keywords.__annotations__
+    return names
+
+
+def python_interface():
+    functions = {name: getattr(capstext, name) for name in ("train", "load", "audit", "curve")}
+    functions |= {f"nn.{name}": getattr(capstext.nn, name) for name in capstext.nn.__all__}
+    functions |= {"estimator": CapsuleClassifier, "estimator.fit": CapsuleClassifier.fit}
+    for name in public_names(capstext.Model):
+        if callable(getattr(capstext.Model, name)):
+            functions[f"model.{name}"] = getattr(capstext.Model, name)
+    names = {name: parameters_of(function) for name, function in functions.items()}
+    names["capstext"] = capstext.__all__
+    names["model"] = public_names(capstext.Model)
+    for result in Evaluation, Explanation:
+        fields = [field.name for field in dataclasses.fields(result)]
+        names[result.__name__.lower()] = list(dict.fromkeys(fields + public_names(result)))
+    names["spacy"] = [each.name for each in entry_points(group="spacy_factories")]
+    return names
+
+
+def command_interface():
+    names = {"--set": list(Config.model_fields)}
     for name, command in typer.main.get_command(app).commands.items():
-        names[f"capstext {name}"] = " ".join(option.opts[0] for option in command.params)
-    for route, body in ("/predict", PredictRequest), ("/explain", ExplainRequest):
-        names[route] = " ".join(body.model_fields)
-    names["spacy"] = " ".join(each.name for each in entry_points(group="spacy_factories"))
-    return names | {"--set": " ".join(Config.model_fields)}
+        flags = [flag for each in command.params for flag in (*each.opts, *each.secondary_opts)]
+        names[f"capstext {name}"] = flags
+    return names
 
 
-@pytest.mark.parametrize("name", PROMISED)
-def test_no_name_is_lost(name):
-    assert set(PROMISED[name].split()) <= set(interface()[name].split())
+def server_interface():
+    requests = {"/predict": schemas.PredictRequest, "/explain": schemas.ExplainRequest}
+    answer_fields = set()
+    for _, body in inspect.getmembers(schemas, inspect.isclass):
+        is_own = issubclass(body, pydantic.BaseModel) and body.__module__ == schemas.__name__
+        if is_own and body not in requests.values():
+            answer_fields.update(body.model_fields)
+    names = {route: list(body.model_fields) for route, body in requests.items()}
+    return names | {"server answers": sorted(answer_fields)}
+
+
+@pytest.fixture(scope="module")
+def interface():
+    """The names that exist now, in groups such as a function's keywords or a command's flags."""
+    return python_interface() | command_interface() | server_interface()
+
+
+def as_keyword(name):
+    return name.removeprefix("--").replace("-", "_")
+
+
+def shown_in_the_manual():
+    """Return the words in the code of the users' pages. A flag stands for its keyword too."""
+    words = set()
+    for page in PAGES:
+        if page.name not in ("architecture.md", "CHANGELOG.md"):
+            for code in re.findall(r"```.*?```|`[^`]+`", page.read_text("utf-8"), re.DOTALL):
+                words.update(map(as_keyword, re.findall(r"--[a-z][a-z-]*|\w+", code)))
+    return words
+
+
+def unpinned(interface, pinned):
+    """List the names that the manual shows, but that could be lost with no test failing."""
+    shown = shown_in_the_manual()
+    return [
+        (group, name)
+        for group, names in interface.items()
+        for name in names
+        if as_keyword(name) in shown and name not in pinned.get(group, "").split()
+    ]
+
+
+@pytest.mark.parametrize("group", PROMISED)
+def test_no_name_is_lost(group, interface):
+    assert set(PROMISED[group].split()) <= set(interface[group])
+
+
+def test_every_documented_name_is_pinned(interface):
+    assert unpinned(interface, PROMISED) == [], "add these to saved/interface.json"
+
+
+@pytest.mark.parametrize(
+    ("group", "name"),
+    [
+        ("capstext predict", "--keep-lines"),
+        ("train", "time_limit"),
+        ("audit", "text_column"),
+        ("model", "embed"),
+        ("--set", "epochs"),
+        ("/predict", "top_k"),
+    ],
+)
+def test_a_documented_name_that_is_not_pinned_is_noticed(group, name, interface):
+    others = " ".join(each for each in PROMISED[group].split() if each != name)
+    assert (group, name) in unpinned(interface, PROMISED | {group: others})
 
 
 def test_each_format_has_saved_models():
