@@ -16,12 +16,19 @@ settings.load_profile("seeded")
 DEFAULT_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
+def missing(advice):
+    """Skip the test, or fail it where every program, data set and download should be at hand."""
+    if os.environ.get("CAPSTEXT_REQUIRE_ALL"):
+        pytest.fail(advice)
+    pytest.skip(advice)
+
+
 @pytest.fixture(scope="session")
 def public_data():
     """The folder of public benchmark files, which the repository does not hold."""
     folder = Path(os.environ.get("CAPSTEXT_DATA", DEFAULT_DATA))
     if not folder.is_dir():
-        pytest.skip("the public data sets are absent; set CAPSTEXT_DATA to their folder")
+        missing("the public data sets are absent; set CAPSTEXT_DATA to their folder")
     return folder
 
 
@@ -92,26 +99,21 @@ def accurate_tagger(encoders):
     return capstext.train(*toy.sentences(150), preset="accurate", set=settings)
 
 
-def missing_program(advice):
-    """Skip the test, or fail it where every program should have been installed."""
-    (pytest.fail if os.environ.get("CAPSTEXT_REQUIRE_PROGRAMS") else pytest.skip)(advice)
-
-
 @pytest.fixture(scope="session")
 def native_code():
     if not native.is_on:
-        missing_program("the native code is off; install capstext where there is a C compiler")
+        missing("the native code is off; install capstext where there is a C compiler")
 
 
 @pytest.fixture(scope="session")
 def wordnet():
     if not Path("/usr/share/wordnet").is_dir():
-        missing_program("WordNet is absent; install it (wordnet-base on Debian)")
+        missing("WordNet is absent; install it (wordnet-base on Debian)")
 
 
 @pytest.fixture(scope="session")
 def need_download():
-    """Return a function that skips the test if a model is not cached and the Hub is unreachable."""
+    """Return a function that reports a model as missing if it is neither cached nor in reach."""
     import httpx
     from huggingface_hub import constants, hf_hub_url, try_to_load_from_cache
 
@@ -120,13 +122,13 @@ def need_download():
         if isinstance(try_to_load_from_cache(name, "model.safetensors"), str):
             return
         if constants.HF_HUB_OFFLINE:
-            pytest.skip(f"{name} is not cached, and HF_HUB_OFFLINE is set")
+            missing(f"{name} is not cached, and HF_HUB_OFFLINE is set")
         try:  # without capstext, so that no fault of its own can cause a skip
             answer = httpx.head(hf_hub_url(name, "tokenizer.json"), timeout=30)
         except httpx.TransportError as error:
-            pytest.skip(f"{name} is not cached, and the Hub is unreachable: {error!r}")
+            missing(f"{name} is not cached, and the Hub is unreachable: {error!r}")
         if answer.status_code == 429 or answer.is_server_error:
-            pytest.skip(f"{name} is not cached, and the Hub answers {answer.status_code}")
+            missing(f"{name} is not cached, and the Hub answers {answer.status_code}")
 
     return need
 
@@ -143,7 +145,7 @@ def browser():
 
     program = os.environ.get("CAPSTEXT_CHROMIUM") or shutil.which("chromium")
     if not program:
-        missing_program("Chromium is absent; install it, or set CAPSTEXT_CHROMIUM to its program")
+        missing("Chromium is absent; install it, or set CAPSTEXT_CHROMIUM to its program")
     quiet = "background-networking", "component-update", "sync", "quic"
     with sync_playwright() as playwright:
         flags = [f"--disable-{feature}" for feature in quiet]

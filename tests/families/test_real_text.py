@@ -10,11 +10,23 @@ from udtools import udeval
 import capstext
 
 
-def test_the_fast_classifier_on_a_thousand_questions(public_data, need_download):
-    need_download("sentence-transformers/all-MiniLM-L6-v2")
+@pytest.fixture(scope="module")
+def questions(public_data):
     lines = (public_data / "trec" / "TREC.train").read_text("latin-1").splitlines()
-    texts = [line.partition(" ")[2] for line in lines]
-    labels = [line.partition(":")[0] for line in lines]
+    return [line.partition(" ")[2] for line in lines], [line.partition(":")[0] for line in lines]
+
+
+def test_the_default_classifier_on_three_hundred_questions(questions, need_download):
+    need_download("sentence-transformers/all-MiniLM-L6-v2")
+    need_download("intfloat/e5-base-v2")
+    texts, labels = questions
+    model = capstext.train(texts[:300], labels[:300])
+    assert model.evaluate(texts[1300:1800], labels[1300:1800]).accuracy >= 0.86  # fast gets 0.76
+
+
+def test_the_fast_classifier_on_a_thousand_questions(questions, need_download):
+    need_download("sentence-transformers/all-MiniLM-L6-v2")
+    texts, labels = questions
     dev = texts[1000:1300], labels[1000:1300]
     model = capstext.train(texts[:1000], labels[:1000], dev=dev, preset="fast")
     assert model.evaluate(texts[1300:], labels[1300:]).accuracy >= 0.82
