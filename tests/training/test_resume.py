@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import tiny_encoder
 import toy
 from processes import running, wait_for
@@ -14,6 +15,7 @@ from processes import running, wait_for
 import capstext
 from capstext import CapstextError
 from capstext.families import family_of
+from capstext.families.family import Family
 from capstext.training import checkpoints
 from capstext.training.fitting.optimiser import AdamW
 
@@ -145,6 +147,34 @@ def test_an_old_checkpoint_is_taken_up(name, steps, tmp_path):
     np.testing.assert_allclose(
         model.predict_proba(run["options"]["data"]), run["shares"], atol=1e-3
     )
+
+
+@pytest.mark.parametrize(("preset", "encoder"), [("few-shot", "plain"), ("accurate", "bert")])
+def test_a_run_that_read_each_word_apart_finishes_so(
+    preset, encoder, encoders, steps, tmp_path, monkeypatch
+):
+    texts, labels = toy.texts(40)
+    texts = [f"({text.replace(' ', '/', 1)})" for text in texts]
+    settings = {"encoder": encoders[encoder], "epochs": 2, "batch_size": 8, "holdout": 0}
+    options = {"data": texts, "labels": labels, "preset": preset, "set": settings}
+    with monkeypatch.context() as release:
+        release.setattr(type(family_of(preset, "classify")), "runtime", Family.runtime)
+        capstext.train(**options, out=tmp_path / "whole")
+        steps.update(done=0, stop=3)
+        with pytest.raises(Stopped):
+            capstext.train(**options, out=tmp_path / "broken")
+    (file,) = tmp_path.glob(".broken.checkpoint/*.safetensors")
+    with safetensors.safe_open(file, "numpy") as stored:
+        header = json.loads(stored.metadata()["capstext"])
+    header.pop("tokenises_whole_text", None)  # format 2 did not record it
+    arrays = safetensors.numpy.load(file.read_bytes())
+    safetensors.numpy.save_file(arrays, file, {"capstext": json.dumps(header)})
+
+    steps["stop"] = 6  # the checkpoints that it then writes must keep that reading too
+    with pytest.raises(Stopped):
+        capstext.train(**options, out=tmp_path / "broken", resume=True)
+    capstext.train(**options, out=tmp_path / "broken", resume=True)
+    assert toy.read_files(tmp_path / "broken") == toy.read_files(tmp_path / "whole")
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from pydantic import BaseModel
 from capstext.config import Config
 from capstext.errors import CapstextError
 from capstext.storage.arrays import Arrays
+from capstext.storage.manifest import Manifest
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +43,8 @@ class _Header(BaseModel):
     data_hash: str = ""
     config: dict[str, object] = {}
     given: tuple[str, ...] = ()  # the settings that the user chose
+    # How the weights read word pieces. The releases that did not record it read each word apart.
+    tokenises_whole_text: bool = False
     facts: dict[str, object] = {}  # how far the work had come
 
 
@@ -69,6 +72,7 @@ class UnfinishedRun:
     # By preset and architecture, the values of the settings that neither that run nor this one was
     # given. A resumed run keeps them, as a newer release may have other defaults.
     defaults: Mapping[tuple[str, str], Mapping[str, object]]
+    tokenises_whole_text: Mapping[tuple[str, str], bool]  # by the same keys
 
 
 def read_unfinished_run(out: Path, given: Collection[str]) -> UnfinishedRun:
@@ -76,6 +80,7 @@ def read_unfinished_run(out: Path, given: Collection[str]) -> UnfinishedRun:
     files = sorted(folder.rglob("*.safetensors"), key=os.path.getmtime)
     data_hashes = set()
     defaults = {}
+    tokenises_whole_text = {}
     for file in files:
         header, config = _read_header(file)
         data_hashes.add(header.data_hash)
@@ -83,11 +88,13 @@ def read_unfinished_run(out: Path, given: Collection[str]) -> UnfinishedRun:
             # The vectors and the encoder are stored by the names that loading gave them.
             settled = {*given, *header.given, "vectors", "encoder"}
             defaults[config.preset, config.arch] = config.model_dump(exclude=settled)
+            tokenises_whole_text[config.preset, config.arch] = header.tokenises_whole_text
     return UnfinishedRun(
         has_one_model=any(file.parent == folder for file in files),
         has_several_models=any(file.parent != folder for file in files),
         data_hashes=frozenset(data_hashes),
         defaults=defaults,
+        tokenises_whole_text=tokenises_whole_text,
     )
 
 
@@ -112,7 +119,7 @@ class Checkpoints:
 
     folder: Path
     data_hash: str
-    config: Config
+    manifest: Manifest
     given: tuple[str, ...]  # the settings that the user chose
     resume: bool
 
@@ -121,7 +128,7 @@ class Checkpoints:
         cls,
         out: Path,
         data_hash: str,
-        config: Config,
+        manifest: Manifest,
         *,
         given: tuple[str, ...],
         resume: bool,
@@ -130,7 +137,7 @@ class Checkpoints:
         """Find a run's checkpoints. To `resume`, at least one of any that exist must suit it."""
         folder = checkpoint_folder(out) / title
         checkpoints = cls(
-            folder=folder, data_hash=data_hash, config=config, given=given, resume=resume
+            folder=folder, data_hash=data_hash, manifest=manifest, given=given, resume=resume
         )
         files = list(checkpoints.folder.glob("*.safetensors"))
         if resume and not files:
@@ -150,7 +157,8 @@ class Checkpoints:
         if config is None:
             return "a newer capstext"
         stored = dict(config)
-        causes = [f"{name}={stored[name]}" for name, value in self.config if stored[name] != value]
+        current = self.manifest.config
+        causes = [f"{name}={stored[name]}" for name, value in current if stored[name] != value]
         if header.data_hash != self.data_hash:
             causes.append("other data or another split")
         return ", ".join(causes) or None
@@ -200,8 +208,9 @@ class Checkpoint:
         header = _Header(
             format_version=FORMAT_VERSION,
             data_hash=self._run.data_hash,
-            config=self._run.config.model_dump(),
+            config=self._run.manifest.config.model_dump(),
             given=self._run.given,
+            tokenises_whole_text=self._run.manifest.runtime.tokenises_whole_text,
             facts=facts.model_dump(),
         )
         metadata = {"capstext": json.dumps(header.model_dump())}

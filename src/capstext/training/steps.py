@@ -101,7 +101,7 @@ def start(
         checkpoints = Checkpoints.beside(
             options.out,
             _data_hash(plan, sources),
-            manifest.config,
+            manifest,
             given=job.chosen_settings,
             resume=job.resumed is not None,
             title=title,

@@ -68,7 +68,7 @@ def make_plan(job: Job, data: TrainingData, config: Config) -> Plan:
         warn_of_cuts(data.summary.lengths, config.max_length)
     manifest = data.draft.changed(
         config=config,
-        runtime=_runtime(config, family, data, job.init_model),
+        runtime=_runtime(config, family, data, job),
         label_weights=_class_weights(config, data.draft),
     )
     fits = _plan_fits(job, data, config, copy_groups)
@@ -99,18 +99,19 @@ def _with_defaults(config: Config, family: Family, job: Job, summary: Summary) -
     return config
 
 
-def _runtime(
-    config: Config, family: Family, data: TrainingData, init_model: Bundle | None
-) -> Runtime:
+def _runtime(config: Config, family: Family, data: TrainingData, job: Job) -> Runtime:
     draft = data.draft
     facts = {
         "runs_natively": family.runs_natively(config),
         "shares_parts": family.shares_parts and len(draft.label_columns) > 1,
     }
-    if init_model:  # its weights were learned with these
-        earlier = init_model.manifest.runtime
+    if job.init_model:  # its weights were learned with these
+        earlier = job.init_model.manifest.runtime
         facts["shares_parts"] = earlier.shares_parts
         facts["tokenises_whole_text"] = earlier.tokenises_whole_text
+    model = config.preset, config.arch
+    if job.resumed and model in job.resumed.tokenises_whole_text:  # it finishes as it began
+        facts["tokenises_whole_text"] = job.resumed.tokenises_whole_text[model]
     capsules = len(draft.labels)
     if facts["shares_parts"]:  # only the first column's values then have a capsule each
         capsules = len({str(tag).partition(" ")[0] for tag in draft.labels})
