@@ -117,7 +117,7 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         # Classes go in by number, since capstext would merge those that differ only in case.
         answers: Labels
         if is_multi_label:
-            indicators = targets.toarray() if sparse.issparse(targets) else np.asarray(targets)
+            indicators = targets.toarray() if hasattr(targets, "toarray") else np.asarray(targets)
             classes = np.arange(indicators.shape[1])
             names = _names_of(classes)
             answers = [np.flatnonzero(row).tolist() for row in indicators]
@@ -194,11 +194,12 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         self._check_input(X)
         if not self._several:
-            return np.take(self.classes_, self.predict_proba(X).argmax(1))
+            likeliest: NDArray[np.generic] = self.classes_[self.predict_proba(X).argmax(1)]
+            return likeliest
         label_sets = self.model_.predict(_as_texts(X))
         indicators = np.zeros((len(label_sets), len(self.classes_)), int)
         for row, numbers in zip(indicators, label_sets, strict=True):
-            row[numbers] = 1
+            row[np.array(numbers, int)] = 1
         return indicators
 
     def _record_feature_names(self, X: Texts) -> None:

@@ -161,7 +161,8 @@ class _Tagger(_Component):
 
 def _attribute_number(token: Token, attribute: str) -> int:
     """Return the number by which spaCy knows the attribute's value."""
-    return token.morph.key if attribute == "morph" else int(getattr(token, attribute))
+    value = getattr(token, attribute)
+    return int(value.key if attribute == "morph" else value)
 
 
 def _sentences_of(doc: Doc) -> Iterator[list[Token]]:

@@ -13,7 +13,8 @@ from capstext.text.printable import printable
 from capstext.text.segmenter import at_spaces
 
 if TYPE_CHECKING:
-    from capstext.scoring.explanation.results import Explanation, Word
+    from capstext.scoring.explanation.results import Explanation
+    from capstext.scoring.explanation.words import Word
 
 _LISTED_WORDS = 12
 _MEANINGS = {

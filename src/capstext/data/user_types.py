@@ -1,4 +1,4 @@
-"""The forms in which the public calls take data, and give answers."""
+"""The forms in which the public calls take data."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,5 +26,3 @@ TextData = Texts | FilePath | Iterable[FilePath]
 Labels = Iterable[Label] | Iterable[Iterable[Label | Record]] | TableData
 # A column's name, or its number from 1.
 ColumnName = str | int
-# A label, a text's labels, or a sentence's tags. None stands where the model abstains.
-Prediction = Label | list[Label | None] | None

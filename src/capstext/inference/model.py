@@ -13,11 +13,12 @@ from capstext.data.entry import Entry, as_entries
 from capstext.data.inputs import Input
 from capstext.data.labels import Label
 from capstext.data.read_options import ReadOptions, read_options
-from capstext.data.user_types import ColumnName, FilePath, Labels, Prediction, TextData, Texts
+from capstext.data.user_types import ColumnName, FilePath, Labels, TextData, Texts
 from capstext.data.values import plain
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline, reading_hints
 from capstext.metrics import Evaluation
+from capstext.outputs.scores import Prediction
 from capstext.paths import as_path
 from capstext.runtime.keywords import naming_keywords
 from capstext.storage.bundle import Bundle
@@ -82,7 +83,7 @@ class Model:
         *,
         min_confidence: float | None = None,
         max_novelty: float | None = None,
-    ) -> list[Prediction]:
+    ) -> list[Prediction | list[Prediction]]:
         """Label texts, or tag sentences.
 
         Args:
@@ -106,7 +107,7 @@ class Model:
             return [pipeline.output.summary(fields)[0] for fields in found]
         options = PredictionOptions(min_confidence=min_confidence)
         pipeline.check_options(options)
-        predictions: list[Prediction] = []
+        predictions: list[Prediction | list[Prediction]] = []
         for block in pipeline.decide(pipeline.examples(texts), options):
             predictions += pipeline.unit.grouped(block.answers, block.sizes)
         return predictions
