@@ -32,14 +32,14 @@ def test_each_column_of_ticks_is_a_label(frame, tmp_path, marks):
 
 
 def test_a_later_file_is_read_by_the_training_file_s_columns(frame, tmp_path):
-    layout = read_corpus(frame).layout
+    layout = read_corpus(frame).read_options
     later = frame.assign(checked=1, source="web")[["source", "checked", *frame.columns[::-1]]]
     assert read_corpus(saved(later, tmp_path), hints=layout).answers == LABELS
 
 
 def test_a_later_file_may_list_the_labels_instead(frame):
     later = pd.DataFrame({"text": TEXTS[:3], "labels": ["joy", "anger", "joy,surprise"]})
-    assert read_corpus(later, hints=read_corpus(frame).layout).answers == LABELS[:3]
+    assert read_corpus(later, hints=read_corpus(frame).read_options).answers == LABELS[:3]
 
 
 @pytest.mark.parametrize("named", ["joy,surprise", "Joy, Surprise", "1,3"])

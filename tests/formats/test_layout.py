@@ -63,7 +63,7 @@ def test_training_and_prediction_find_the_same_layout(tmp_path, name):
     path = tmp_path / name
     (frame.to_csv if name == "a.csv" else frame.to_excel)(path, index=False)
     trained = layout_of(path)
-    predicted = layout_of(path, Guidance(hints=read_corpus(path).layout, needs_labels=False))
+    predicted = layout_of(path, Guidance(hints=read_corpus(path).read_options, needs_labels=False))
     assert predicted.file == trained.file
     assert predicted.columns.texts == trained.columns.texts == [1]
 

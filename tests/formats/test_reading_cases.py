@@ -187,7 +187,7 @@ def test_a_flat_export_may_hold_a_taxonomy(make, suffix):
     paths = [[["mail", "ham"]], [["mail", "spam"]], [["post"], ["mail", "ham"]]]
     corpus = read(flat_export(make, suffix, [[[{"taxonomy": own}]] for own in paths]))
     assert corpus.answers == [("mail > ham",), ("mail > spam",), ("mail > ham", "post")]
-    assert corpus.layout.control_type == "taxonomy"
+    assert corpus.read_options.control_type == "taxonomy"
 
 
 def test_spans_on_html_are_refused_in_a_flat_export_too(make):

@@ -107,7 +107,7 @@ def test_an_option_names_a_path_and_predictions_keep_the_files_own_columns(make)
     corpus = read(path, text_columns=("a.x",), label_column="b[1].c")
     assert (corpus.inputs, corpus.answers) == (TEXTS, ["q"] * 4)
     inputs = open_inputs(
-        path, task="classify", options=ReadOptions(), hints=corpus.layout, pretokenized=False
+        path, task="classify", options=ReadOptions(), hints=corpus.read_options, pretokenized=False
     )
     assert inputs.columns == ["a", "b"]
     assert [(r.text, *r.rows[0]) for r in inputs] == [(r["a"]["x"], *r.values()) for r in records]

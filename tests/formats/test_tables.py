@@ -116,7 +116,7 @@ def test_the_choice_and_the_encoding_are_announced(make, caplog):
     corpus = read_corpus(make("a.csv", table(("id", "Review", "Intent"), NUMBERED), "cp1252"))
     assert "text from column Review, labels from column Intent" in caplog.text
     assert "cp1252" in caplog.text
-    assert corpus.layout == ReadOptions(
+    assert corpus.read_options == ReadOptions(
         task="classify", text_columns=("Review",), label_column="Intent"
     )
 

@@ -62,14 +62,14 @@ def test_conllu_tags_only_words(make):
     corpus = read_corpus(path)
     assert (corpus.inputs, corpus.answers) == ([["de", "#", "10 000"]], [["ADP", None, "NUM"]])
     xpos = read_corpus(path, options=ReadOptions(tag_column="XPOS"))
-    assert xpos.answers == read_corpus(path, hints=xpos.layout).answers == [["p", "s", "n"]]
+    assert xpos.answers == read_corpus(path, hints=xpos.read_options).answers == [["p", "s", "n"]]
 
 
 def test_another_column_can_be_the_tag(make):
     path = make("a.txt", "a DT O\ncat NN O\n\nAnn NNP B-PER\nran VBD O\n")
     assert read_corpus(path, options=ReadOptions(tag_column="2")).answers[0] == ["DT", "NN"]
     narrow = read_corpus(make("b.txt", SPACED))
-    assert read_corpus(path, hints=narrow.layout).answers[0] == ["O", "O"]
+    assert read_corpus(path, hints=narrow.read_options).answers[0] == ["O", "O"]
 
 
 @pytest.mark.parametrize("start", ["word,label\ncat,a\noak,b\n", "text,label\ncat,a\noak,b\n\n"])

@@ -39,7 +39,7 @@ def mend(folder, data, answers, *options, name=None):
     for example, new in answers.items():
         (text,) = corpus.unit.texts([corpus.inputs[example]])
         if isinstance(new, tuple):
-            new = separator_to_write(corpus.layout).join(new)
+            new = separator_to_write(corpus.read_options).join(new)
         for token, label in enumerate(new) if isinstance(new, list) else [(None, new)]:
             rows.append([*corpus.where(example, token), text, token, label])
     with (sheet := folder / "sheet.csv").open("w", newline="", encoding="utf-8") as file:

@@ -232,7 +232,7 @@ def _read_dev(dev: DevData | None, corpus: Corpus, options: ReadOptions) -> Corp
 
     data, labels = as_pair(dev)
     unweighted = replace(options, weight_column=None)
-    return read_corpus(data, labels, options=unweighted, hints=corpus.layout)
+    return read_corpus(data, labels, options=unweighted, hints=corpus.read_options)
 
 
 def _run(

@@ -116,7 +116,7 @@ def _apply(
     if listing.format == "jsonl":
         listing.write_json(entries)
     else:
-        rows = sheet_rows(entries, list(entries[0]), separator_to_write(corpus.layout))
+        rows = sheet_rows(entries, list(entries[0]), separator_to_write(corpus.read_options))
         listing.write_sheet(rows, "changes")
     print(f"Wrote {printable(str(out))}, which lists {count} to change.")
 
@@ -133,7 +133,9 @@ def _write(found: "Audit", corpus: Corpus, listing: Listing) -> None:
         place = ["file", "row", "text"] if corpus.files else ["row", "text"]
         word = ["token", "word"] if corpus.word_rows else []
         columns = [*place, *word, "label", "suggested", "score", "reason"]
-        listing.write_sheet(sheet_rows(found, columns, separator_to_write(corpus.layout)), "audit")
+        listing.write_sheet(
+            sheet_rows(found, columns, separator_to_write(corpus.read_options)), "audit"
+        )
     if found and listing.out:
         notes.append(
             f"Put the right labels in the label column of {listing.out}. Then run this command "

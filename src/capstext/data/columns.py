@@ -58,7 +58,7 @@ def with_open_columns_apart(
     Where there is no other column, a word's tag becomes the edit that makes its lemma. For a model
     that exists, pass the `names` of its columns, and its labels as `edits`.
     """
-    names = names or corpus.layout.tag_columns
+    names = names or corpus.read_options.tag_columns
     place = open_place(names)
     if corpus.open_columns or place is None:
         return corpus

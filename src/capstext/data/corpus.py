@@ -34,7 +34,7 @@ class Corpus:
     inputs: Sequence[Example]
     answers: Sequence[ExampleAnswer]
     # The options that would read this data again, with the chosen columns filled in by name.
-    layout: ReadOptions = field(default_factory=ReadOptions)
+    read_options: ReadOptions = field(default_factory=ReadOptions)
     # Where each example stands in its source, counted in lines, rows or whatever `place` names.
     source_rows: list[int] = field(default_factory=list, compare=False)
     place: str = field(default="item", compare=False)

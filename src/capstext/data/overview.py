@@ -24,12 +24,12 @@ _SENTENCE = re.compile(r"(\S+\s+){7,}\S+|(\S+\s+){3,}\S*[.!?]|.{12,}[。！？]"
 
 def overview(corpus: Corpus, labels: Counter[Label]) -> dict[str, object]:
     """Describe a corpus as `inspect --json` does."""
-    layout = corpus.layout
+    read_options = corpus.read_options
     found: dict[str, object] = {
         "format": corpus.format,
         "task": corpus.task,
         "multi_label": corpus.is_multi_label,
-        "text_columns": list(layout.text_columns),
+        "text_columns": list(read_options.text_columns),
         "label_columns": _label_columns(corpus),
         "count": len(corpus),
         "labels": {str(label): count for label, count in labels.most_common()},
@@ -43,13 +43,22 @@ def overview(corpus: Corpus, labels: Counter[Label]) -> dict[str, object]:
 
 
 def _label_columns(corpus: Corpus) -> list[str]:
-    layout = corpus.layout
-    return list(filter(None, (layout.label_column, layout.tag_column, *layout.more_tag_columns)))
+    read_options = corpus.read_options
+    return list(
+        filter(
+            None,
+            (read_options.label_column, read_options.tag_column, *read_options.more_tag_columns),
+        )
+    )
 
 
 def span_counts(corpus: Corpus) -> Counter[str]:
     """Count the spans of each type, if the tags mark spans."""
-    if corpus.task != "tag" or corpus.layout.more_tag_columns or not find_scheme(corpus.tag_lists):
+    if (
+        corpus.task != "tag"
+        or corpus.read_options.more_tag_columns
+        or not find_scheme(corpus.tag_lists)
+    ):
         return Counter()
     return Counter(
         span.label for tags in corpus.tag_lists for span in spans_of(list(map(str, tags)))
@@ -64,7 +73,7 @@ def overview_lines(corpus: Corpus, labels: Counter[Label], words: Counter[str]) 
         activity = f"Multi-label, {labels.total() / examples:.1f} labels a text"
     total = examples if corpus.is_multi_label else labels.total()
     shares = [f"{label} {n:,} ({n / total:.1%})" for label, n in labels.most_common()]
-    columns = {"Text": corpus.layout.text_columns, "Label": _label_columns(corpus)}
+    columns = {"Text": corpus.read_options.text_columns, "Label": _label_columns(corpus)}
     source = [f"{role} column: {' + '.join(names)}." for role, names in columns.items() if names]
     lines = [" ".join([f"Format: {corpus.format}.", *source])] if corpus.format else []
     lines += [
@@ -91,7 +100,7 @@ def _shown(example: str | list[str], answer: ExampleAnswer) -> str:
 def warn_of_labels(corpus: Corpus, labels: Counter[Label]) -> None:
     """Warn of labels that are too rare to learn, or that look like some other column."""
     if (
-        corpus.layout.more_tag_columns or corpus.open_columns
+        corpus.read_options.more_tag_columns or corpus.open_columns
     ):  # most combinations are rare, and do no harm
         return
     names = [str(label)[:200] for label in labels]

@@ -24,7 +24,7 @@ class ReadOptions:
     sheet: str | None = None
     encoding: str | None = None
     input_format: str | None = None
-    label_set: tuple[Label, ...] = ()  # never the user's: all the labels of multi-label data
+    label_set: tuple[Label, ...] = ()  # never the user's: every label, if a text has a set of them
     control_type: str | None = None  # never the user's: how Label Studio asked for the labels
 
     @property

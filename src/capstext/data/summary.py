@@ -48,7 +48,7 @@ def summarise(corpus: Corpus, earlier: Collection[Label] = (), unlabelled: int =
     words, lengths = count_words(corpus)
     if not words:
         raise CapstextError("The texts hold no words. Check --text-column.")
-    has_joint_tags = bool(corpus.layout.more_tag_columns)
+    has_joint_tags = bool(corpus.read_options.more_tag_columns)
     return Summary(labels, words, lengths, unlabelled=unlabelled, has_joint_tags=has_joint_tags)
 
 
@@ -77,7 +77,7 @@ def check_labels(corpus: Corpus, counts: Counter[Label], earlier: Collection[Lab
             "No two examples share a label, so these look like texts or ids rather than labels. "
             f"Check {option}, or in Python that the texts come first."
         )
-    most = MAX_JOINT_TAGS if corpus.layout.more_tag_columns else MAX_LABELS
+    most = MAX_JOINT_TAGS if corpus.read_options.more_tag_columns else MAX_LABELS
     check_label_count(corpus, count, most)
 
 

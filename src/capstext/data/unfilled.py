@@ -35,7 +35,7 @@ class _PartialTag(NamedTuple):
 
 def as_learned(corpus: Corpus) -> Corpus:
     """Return new training data with its open columns apart, and its unfilled cells marked."""
-    names = closed_columns(corpus.layout.tag_columns)
+    names = closed_columns(corpus.read_options.tag_columns)
     return with_unfilled_cells(with_open_columns_apart(corpus), names, {})
 
 

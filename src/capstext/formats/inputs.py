@@ -214,19 +214,20 @@ def given_examples(frame: object, hints: ReadOptions) -> list[object]:
     found = arrange(
         read_frame(frame, named_labels=False), Guidance(hints=hints, needs_labels=False)
     )
-    table, choice = found.data, found.columns
+    table = found.data
+    chosen = found.columns
     assert isinstance(table, Table)
-    if choice is None:
+    if chosen is None:
         return []
     table.rows = list(table.rows)
-    check_types(table, choice.texts)
-    if choice.row == "word":
-        sentences = word_sentences(table, choice)
-        return [[cell_text(cells[choice.texts[0]]) for cells in rows] for rows in sentences]
+    check_types(table, chosen.texts)
+    if chosen.row == "word":
+        sentences = word_sentences(table, chosen)
+        return [[cell_text(cells[chosen.texts[0]]) for cells in rows] for rows in sentences]
     examples: list[object] = []
     for number, cells in table.rows:
-        tokens = listed_tokens(choice, cells) if choice.row == "sentence" else None
-        examples.append(row_text(table, choice, number, cells) if tokens is None else tokens)
+        tokens = listed_tokens(chosen, cells) if chosen.row == "sentence" else None
+        examples.append(row_text(table, chosen, number, cells) if tokens is None else tokens)
     return examples
 
 
@@ -242,7 +243,7 @@ def _warn_if_no_text(
     logger.warning("%s has no text to predict: headers, comments and blanks are not texts.", name)
 
 
-def _from_treebank(treebank: Treebank, choice: ChosenColumns | None) -> Inputs:
+def _from_treebank(treebank: Treebank, chosen: ChosenColumns | None) -> Inputs:
     """Give a tagger each sentence with its lines, and a classifier the words as a text."""
 
     def as_words(sentence: Sentence) -> Input:
@@ -253,24 +254,24 @@ def _from_treebank(treebank: Treebank, choice: ChosenColumns | None) -> Inputs:
         text = " ".join(sentence.tokens)
         return Input(text, [[text]], row=sentence.line_numbers[0])
 
-    if not choice or not choice.tags:
+    if not chosen or not chosen.tags:
         return Inputs(records=map(as_text, treebank.sentences), columns=["text"])
     return Inputs(
         records=map(as_words, treebank.sentences),
         columns=treebank.columns,
         row_per_word=True,
-        conllu_columns=list(choice.tags),
+        conllu_columns=list(chosen.tags),
     )
 
 
 def _from_table(
-    table: Table, choice: ChosenColumns | None, guidance: Guidance, segmenter: Segmenter
+    table: Table, chosen: ChosenColumns | None, guidance: Guidance, segmenter: Segmenter
 ) -> Inputs:
-    if choice is None:
+    if chosen is None:
         return Inputs(records=(), columns=table.columns)
-    inputs = _from_columns(table, choice, guidance, segmenter)
-    if len(choice.texts) == 1 and not inputs.row_per_word and not choice.has_token_lists:
-        inputs.text_column = table.columns[choice.texts[0]]
+    inputs = _from_columns(table, chosen, guidance, segmenter)
+    if len(chosen.texts) == 1 and not inputs.row_per_word and not chosen.has_token_lists:
+        inputs.text_column = table.columns[chosen.texts[0]]
     if table.derived:
         own = len(table.columns) - table.derived
         inputs.columns = table.columns[:own]
@@ -279,23 +280,23 @@ def _from_table(
 
 
 def _from_columns(
-    table: Table, choice: ChosenColumns, guidance: Guidance, segmenter: Segmenter
+    table: Table, chosen: ChosenColumns, guidance: Guidance, segmenter: Segmenter
 ) -> Inputs:
-    if choice.row == "word":
+    if chosen.row == "word":
         return Inputs(
-            records=_from_word_rows(table, choice), columns=table.columns, row_per_word=True
+            records=_from_word_rows(table, chosen), columns=table.columns, row_per_word=True
         )
     rows = table.rows if table.fixed or len(table.columns) == 1 else _without_padding(table)
     records = (
-        Input(row_text(table, choice, number, cells or [""]), [cells or [""]], row=number)
+        Input(row_text(table, chosen, number, cells or [""]), [cells or [""]], row=number)
         for number, cells in rows
     )
-    if choice.row == "text":
-        texts = (row_text(table, choice, number, cells or [""]) for number, cells in rows)
+    if chosen.row == "text":
+        texts = (row_text(table, chosen, number, cells or [""]) for number, cells in rows)
         return Inputs(records=records, texts=texts, columns=table.columns)
     if not table.fixed:
         split = at_spaces if guidance.pretokenized else segmenter.whole
-        return Inputs(records=_with_tokens(records, choice, split), columns=table.columns)
+        return Inputs(records=_with_tokens(records, chosen, split), columns=table.columns)
     return Inputs(records=_lines_at_spaces(records), columns=["word"], row_per_word=True)
 
 
@@ -307,17 +308,17 @@ def _lines_at_spaces(records: Iterable[Input]) -> Iterator[Input]:
             yield Input(line, [[token] for token in tokens], tokens, row=record.row)
 
 
-def _from_word_rows(table: Table, choice: ChosenColumns) -> Iterator[Input]:
+def _from_word_rows(table: Table, chosen: ChosenColumns) -> Iterator[Input]:
     unplaced: deque[Row] = deque()  # The rows read so far, which still have their numbers.
 
     def noted(row: Row) -> Row:
         unplaced.append(row)
         return row
 
-    for rows in word_sentences(replace(table, rows=map(noted, table.rows)), choice):
+    for rows in word_sentences(replace(table, rows=map(noted, table.rows)), chosen):
         while unplaced[0][1] is not rows[0]:
             unplaced.popleft()
-        tokens = [cell_text(cells[choice.texts[0]]) for cells in rows]
+        tokens = [cell_text(cells[chosen.texts[0]]) for cells in rows]
         yield Input("", rows, tokens, row=unplaced[0][0])
 
 
@@ -335,12 +336,12 @@ def _without_padding(table: Table) -> Iterator[Row]:
 
 
 def _with_tokens(
-    records: Iterable[Input], choice: ChosenColumns, split: WordSplitter
+    records: Iterable[Input], chosen: ChosenColumns, split: WordSplitter
 ) -> Iterator[Input]:
     for block in input_blocks(records):
         raw = []
         for record in block:
-            listed = listed_tokens(choice, record.rows[0])
+            listed = listed_tokens(chosen, record.rows[0])
             record.tokens = listed or []
             if listed is None:
                 raw.append(record)

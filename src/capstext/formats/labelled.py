@@ -47,7 +47,7 @@ def read_corpus(
 ) -> Corpus:
     """Read paths, a data frame, records, or texts (or token lists) with their labels (or tags).
 
-    `hints` is the layout of a model's training data. Its task is binding, and its columns are
+    `hints` describe a model's training data. Their task is binding, and their columns are
     preferred where the source has them. `weights` has a number for each example given.
     """
     guidance = Guidance(options=options, hints=hints or NO_OPTIONS)
@@ -81,8 +81,8 @@ def inspect_files(
     def read_file(path: Path, guidance: Guidance) -> Corpus:
         corpus, layout = _with_layout(path, guidance, None)
         facts = layouts[str(path)] = layout.describe()
-        if corpus.layout.label_separator:
-            facts["label_separator"] = corpus.layout.label_separator
+        if corpus.read_options.label_separator:
+            facts["label_separator"] = corpus.read_options.label_separator
         return corpus
 
     return _joined_files(paths, Guidance(options=options, hints=NO_OPTIONS), read_file), layouts
@@ -151,7 +151,7 @@ def _joined_files(
     first = read_file(as_path(paths[0]), guidance)
     if len(paths) == 1:
         return first
-    guidance = _guided_by(first.layout, guidance)
+    guidance = _guided_by(first.read_options, guidance)
     others = [read_beside(first, as_path(path), guidance, read_file) for path in paths[1:]]
     names = [os.fspath(path) for path in paths]
     return joined(dict(zip(names, [first, *others], strict=True)))
@@ -194,33 +194,33 @@ def _from_lists(inputs: object, answers: object, guidance: Guidance, weights: We
         tokenized = not any(" " in cell_text(text) for text in texts)
     spans = any(marks_in(label) for label in labels[:SAMPLE_SIZE])
     if guidance.task == "tag" or (guidance.task is None and (spans or (tokenized and tag_lists))):
-        choice = ChosenColumns("sentence", [0], 1, has_spans=spans, has_token_lists=tokenized)
-        corpus = read_tagged(table, choice, ReadOptions(task="tag"), keep_types=True)
+        chosen = ChosenColumns("sentence", [0], 1, has_spans=spans, has_token_lists=tokenized)
+        corpus = read_tagged(table, chosen, ReadOptions(task="tag"), keep_types=True)
     else:
-        choice = ChosenColumns("text", [0], 1, is_task_guessed=guidance.task is None)
-        corpus = read_texts(table, choice, ReadOptions(task="classify"), guidance, keep_types=True)
+        chosen = ChosenColumns("text", [0], 1, is_task_guessed=guidance.task is None)
+        corpus = read_texts(table, chosen, ReadOptions(task="classify"), guidance, keep_types=True)
     return corpus if weights is None else with_weights(corpus, weights, range(1, len(texts) + 1))
 
 
 def _from_table(
-    table: Table, choice: ChosenColumns, guidance: Guidance, weights: Weights, *, keep_types: bool
+    table: Table, chosen: ChosenColumns, guidance: Guidance, weights: Weights, *, keep_types: bool
 ) -> Corpus:
     """`keep_types` is for Python's data, in which the label 1 stays a number."""
     table.rows = list(table.rows)
-    layout = choice.as_options(table)
+    options = chosen.as_options(table)
     if keep_types:
-        check_types(table, choice.texts, choice.tags)
-    if choice.row == "text":
-        corpus = read_texts(table, choice, layout, guidance, keep_types=keep_types)
+        check_types(table, chosen.texts, chosen.tags)
+    if chosen.row == "text":
+        corpus = read_texts(table, chosen, options, guidance, keep_types=keep_types)
     else:
-        corpus = read_tagged(table, choice, layout, keep_types=keep_types)
+        corpus = read_tagged(table, chosen, options, keep_types=keep_types)
     corpus = replace(corpus, format=table.format, label_codes=table.label_codes)
     corpus = _with_files(corpus, table)
-    if choice.weight is not None:
-        firsts = example_rows(table, choice, keep_blank=keep_types)
-        return with_column_weights(corpus, table, choice.weight, firsts)
+    if chosen.weight is not None:
+        firsts = example_rows(table, chosen, keep_blank=keep_types)
+        return with_column_weights(corpus, table, chosen.weight, firsts)
     if weights is not None:
-        firsts = example_rows(table, choice, keep_blank=keep_types)
+        firsts = example_rows(table, chosen, keep_blank=keep_types)
         return with_weights(corpus, weights, [number for number, _ in firsts])
     return corpus
 

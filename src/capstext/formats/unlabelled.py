@@ -22,14 +22,14 @@ def read_unlabelled(
             as_path(source),
             task=like.task,
             options=ReadOptions(encoding=options.encoding),
-            hints=like.layout,
+            hints=like.read_options,
             pretokenized=False,
             known_labels=like.label_counts(),
             segmenter=segmenter,
         )
         inputs = list(map(like.unit.example_in, records))
     else:
-        inputs = list(like.unit.checked(given_examples(source, like.layout), segmenter.whole))
+        inputs = list(like.unit.checked(given_examples(source, like.read_options), segmenter.whole))
     inputs = [each for each in inputs if "".join(each).strip()]
     if not inputs:
         raise CapstextError("--unlabelled holds no text.")

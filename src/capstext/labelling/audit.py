@@ -35,7 +35,7 @@ def audit_corpus(
     corpus: Corpus, settings: Settings | None = None, pretrained: "PretrainedParts | None" = None
 ) -> Audit:
     """Judge each example by a model that was trained without it."""
-    names = corpus.layout.tag_columns
+    names = corpus.read_options.tag_columns
     if names and not closed_columns(names):
         raise CapstextError(
             f"The column {names[0]} cannot be audited. Give --tag-column a column of tags."

@@ -154,7 +154,7 @@ def _places(corpus: Corpus) -> list[Hashable]:
 
 
 def _target_columns(corpus: Corpus) -> str:
-    layout = corpus.layout
+    layout = corpus.read_options
     return layout.label_column or ", ".join(layout.tag_columns) or "the last"
 
 

@@ -15,18 +15,18 @@ from capstext.labelling.listing import sheet_rows
 from capstext.writers.rendering import Prediction
 
 
-def text_rows(entries: Sequence[Entry], layout: ReadOptions) -> list[Cells]:
+def text_rows(entries: Sequence[Entry], read_options: ReadOptions) -> list[Cells]:
     """Give each text a row, whose label is left empty."""
     columns = list(TEXT_SHEET_COLUMNS)
     if any("file" in entry for entry in entries):
         columns.insert(0, "file")
-    return sheet_rows(entries, columns, separator_to_write(layout))
+    return sheet_rows(entries, columns, separator_to_write(read_options))
 
 
-def word_rows(sentences: Sequence[Prediction], layout: ReadOptions) -> list[Cells]:
+def word_rows(sentences: Sequence[Prediction], read_options: ReadOptions) -> list[Cells]:
     """Give each word a row, with its tags filled in, as most of them will be right."""
-    rows: list[Cells] = [[*WORD_SHEET_COLUMNS, *sheet_tag_names(layout)]]
+    rows: list[Cells] = [[*WORD_SHEET_COLUMNS, *sheet_tag_names(read_options)]]
     for number, fields in enumerate(sentences, 1):
-        tags = fields["columns"].values() if layout.more_tag_columns else [fields["tags"]]
+        tags = fields["columns"].values() if read_options.more_tag_columns else [fields["tags"]]
         rows += [[number, *cells] for cells in zip(fields["tokens"], *tags, strict=True)]
     return rows

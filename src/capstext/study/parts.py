@@ -72,7 +72,7 @@ def read_own(entry: DataEntry, folder: Path) -> DataSet:
     )
     train = read_corpus(path, options=options)
     held_out = {
-        role: read_corpus(folder / as_path(file), options=options, hints=train.layout)
+        role: read_corpus(folder / as_path(file), options=options, hints=train.read_options)
         for role, file in (("dev", entry.dev), ("test", entry.test))
         if file
     }

@@ -9,11 +9,10 @@ from functools import lru_cache, partial
 from capstext.data.columns import BLANK
 from capstext.data.inputs import Input, Place
 from capstext.errors import CapstextError
-from capstext.formats.tables.conllu import COLUMNS, HEAD, Sentence, one_line
+from capstext.formats.tables.conllu import COLUMNS, HEAD, SPACED_COLUMNS, Sentence, one_line
 from capstext.text.printable import printable
 from capstext.writers.rendering import Chunk, Prediction, Renderer
 
-_MAY_HOLD_SPACES = ("form", "lemma", "misc")
 _ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n", "|": r"\p", "\\": r"\\"}
 _CONFIDENCE = "Confidence="
 _NO_SPACE = "SpaceAfter=No"
@@ -105,7 +104,7 @@ def _cells_of(column: str) -> Callable[[object], str]:
 
 def _cell(column: str, value: object) -> str:
     text = "" if value is None else _plain(str(value))
-    if " " in text and column not in _MAY_HOLD_SPACES:
+    if " " in text and column not in SPACED_COLUMNS:
         raise CapstextError(
             f"The tag {text!r} holds a space, which CoNLL-U does not allow in "
             f"{column.upper()}. Write csv or jsonl with --format."

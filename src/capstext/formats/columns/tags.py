@@ -9,10 +9,10 @@ from capstext.errors import CapstextError
 from capstext.formats.columns.column import Column
 from capstext.formats.guidance import Guidance
 from capstext.formats.parsing.names import LABEL_NAMES, TAG_NAMES
+from capstext.formats.tables.conllu import MORPHOLOGY_COLUMNS
 
 logger = logging.getLogger(__name__)
 
-_MORPHOLOGY = "upos", "xpos", "feats", "lemma"
 _UNIVERSAL_ENTITIES = frozenset({"PER", "ORG", "LOC", "OTH"})
 
 
@@ -24,15 +24,16 @@ def with_all_columns(
     options = guidance.options
     if guidance.hints.task or options.more_tag_columns or "all" in keys:
         return guidance
-    places = (keys.index(key) for key in _MORPHOLOGY if key in keys)
+    places = (keys.index(key) for key in MORPHOLOGY_COLUMNS if key in keys)
     filled = [columns[n] for n in places if any(cell not in ("", BLANK) for cell in cells(n))]
     if not options.wants_all_columns:
         if len(filled) > 1 and options.task != "classify":
             logger.info("%s fills %s. --tag-column all learns them all.", name, ", ".join(filled))
         return guidance
     if not filled:
+        *others, last = map(str.upper, MORPHOLOGY_COLUMNS)
         raise CapstextError(
-            f"{name} fills no column named UPOS, XPOS, FEATS or LEMMA, which --tag-column all "
+            f"{name} fills no column named {', '.join(others)} or {last}, which --tag-column all "
             "learns. Name the columns with --tag-column instead."
         )
     return replace(guidance, options=options.with_tag_columns(filled))
@@ -79,7 +80,7 @@ def _is_universal_ner(columns: list[Column], entities: Column) -> bool:
 
 
 def _are_tags(column: Column) -> bool:
-    """Tell tags from a column of placeholders, offsets, lemmas or annotators."""
+    """Tell tags from a column of placeholders, offsets, words or annotators."""
     worded = sum(value[0].isalpha() for value in column.values) > 0.6 * len(column.cells)
     changes = column.runs() * 3 > len(column.values)
     return worded and changes and (column.repeats or "".join(column.values).isupper())

@@ -35,28 +35,30 @@ _TextRow = tuple[int, str, object]  # A row's number, its text, and the cell of 
 
 def read_texts(
     table: Table,
-    choice: ChosenColumns,
-    layout: ReadOptions,
+    chosen: ChosenColumns,
+    read_options: ReadOptions,
     guidance: Guidance,
     *,
     keep_types: bool,
 ) -> Corpus:
-    assert choice.label is not None
+    assert chosen.label is not None
     rows: list[_TextRow] = [
-        (number, row_text(table, choice, number, cells), cells[choice.label])
+        (number, row_text(table, chosen, number, cells), cells[chosen.label])
         for number, cells in table.rows
         if keep_types or not is_blank(cells)
     ]
     answers = _answers(table, rows, keep_types)
     given = [answer for answer in answers if answer is not None]
-    layout = replace(layout, label_separator=_label_separator(table, given, guidance))
-    separator = None if layout.label_separator == NO_SEPARATOR else layout.label_separator
+    read_options = replace(read_options, label_separator=_label_separator(table, given, guidance))
+    separator = (
+        None if read_options.label_separator == NO_SEPARATOR else read_options.label_separator
+    )
     has_sets = bool(guidance.hints.label_set or separator) or _show_sets(rows, set(given))
     if has_sets and any(isinstance(answer, tuple) for answer in given):
-        _check_lists(table.name, rows, is_task_guessed=choice.is_task_guessed)
+        _check_lists(table.name, rows, is_task_guessed=chosen.is_task_guessed)
 
     texts: list[str] = []
-    corpus = Corpus("classify", texts, [], layout, place=table.unit)
+    corpus = Corpus("classify", texts, [], read_options, place=table.unit)
     without_text = []
     without_label = []
     for (number, text, _), answer in zip(rows, answers, strict=True):
@@ -77,7 +79,9 @@ def read_texts(
 
     spellings = usual_spellings(table.name, corpus.text_answers)
     if has_sets:
-        corpus = replace(corpus, layout=replace(layout, label_set=tuple(spellings.values())))
+        corpus = replace(
+            corpus, read_options=replace(read_options, label_set=tuple(spellings.values()))
+        )
     return corpus.respelled(spellings)
 
 

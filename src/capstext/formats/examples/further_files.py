@@ -26,7 +26,7 @@ def read_beside(
     """Read a further file. The options describe the user's own files, not those of `suggest`."""
     if first.task == "tag" and "conllu" not in first.format and path.suffix.lower() == ".conllu":
         return read_file(
-            path, Guidance(options=_general(guidance.options, path), hints=first.layout)
+            path, Guidance(options=_general(guidance.options, path), hints=first.read_options)
         )
     options = _sheet_options(first, path, guidance.options)
     if options is None:
@@ -39,8 +39,8 @@ def read_beside(
     return replace(corpus, inputs=list(map(_unguarded, corpus.inputs))).respelled(spellings)
 
 
-def sheet_tag_names(layout: ReadOptions) -> list[str]:
-    joint = layout.tag_columns if layout.more_tag_columns else ["tag"]
+def sheet_tag_names(options: ReadOptions) -> list[str]:
+    joint = options.tag_columns if options.more_tag_columns else ["tag"]
     return [f"column_{name}" if name.isdecimal() else name for name in joint]
 
 
@@ -49,7 +49,7 @@ def _sheet_options(first: Corpus, path: Path, given: ReadOptions) -> ReadOptions
     names = _header(path)
     options = _general(given, path)
     if first.task == "tag":
-        tags = sheet_tag_names(first.layout)
+        tags = sheet_tag_names(first.read_options)
         if names != [*WORD_SHEET_COLUMNS, *tags]:
             return None
         return replace(options, task="tag", text_columns=("word",)).with_tag_columns(tags)

@@ -42,7 +42,7 @@ def joined(parts: dict[str, Corpus]) -> Corpus:
 
 def _classes_alike(whole: Corpus, corpora: list[Corpus]) -> Corpus:
     """Give the labels one spelling each, and sets of them to all the texts if any has one."""
-    separators = (part.layout.label_separator for part in corpora)
+    separators = (part.read_options.label_separator for part in corpora)
     found = next(filter(None, separators), None) or find_separator(_NAME, whole.text_answers, ())
     separator = None if found == NO_SEPARATOR else found
     has_sets = bool(separator) or any(isinstance(answer, tuple) for answer in whole.text_answers)
@@ -57,5 +57,5 @@ def _classes_alike(whole: Corpus, corpora: list[Corpus]) -> Corpus:
     whole = whole.respelled({label: same.get(label, label) for label in whole.label_counts()})
     spellings = usual_spellings(_NAME, whole.text_answers)
     label_set = tuple(dict.fromkeys(spellings.values())) if has_sets else ()
-    layout = replace(whole.layout, label_separator=found, label_set=label_set)
-    return replace(whole, layout=layout).respelled(spellings)
+    read_options = replace(whole.read_options, label_separator=found, label_set=label_set)
+    return replace(whole, read_options=read_options).respelled(spellings)

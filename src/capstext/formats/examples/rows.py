@@ -12,43 +12,43 @@ from capstext.text.limits import MAX_TEXT_BYTES, check_size
 _CLOSERS = frozenset({")", "]", "”", "’", "''", "」", "』", "）", "-RRB-"})
 
 
-def row_text(table: Table, choice: ChosenColumns, number: int, cells: Cells) -> str:
-    if len(choice.texts) == 1:
-        cell = cells[choice.texts[0]]
+def row_text(table: Table, chosen: ChosenColumns, number: int, cells: Cells) -> str:
+    if len(chosen.texts) == 1:
+        cell = cells[chosen.texts[0]]
         text = cell.strip() if type(cell) is str else cell_text(cell)
     else:
-        text = "\n".join(filter(None, (cell_text(cells[column]) for column in choice.texts)))
+        text = "\n".join(filter(None, (cell_text(cells[column]) for column in chosen.texts)))
     if len(text) * 4 > MAX_TEXT_BYTES:  # Spares short texts the cost of naming their place.
         check_size(text, table.where(number))
     return text
 
 
-def listed_tokens(choice: ChosenColumns, cells: Cells) -> list[str] | None:
+def listed_tokens(chosen: ChosenColumns, cells: Cells) -> list[str] | None:
     """Return the row's tokens, if it has them as a list."""
-    tokens = cell_list(cells[choice.texts[0]])
+    tokens = cell_list(cells[chosen.texts[0]])
     return None if tokens is None else ["" if token is None else str(token) for token in tokens]
 
 
-def word_sentences(table: Table, choice: ChosenColumns) -> Iterator[list[Cells]]:
+def word_sentences(table: Table, chosen: ChosenColumns) -> Iterator[list[Cells]]:
     """Group rows of one word each into sentences."""
-    groups = _word_groups(table, choice)
-    if not choice.ends_at_stops:
+    groups = _word_groups(table, chosen)
+    if not chosen.ends_at_stops:
         return groups
-    return (sentence for rows in groups for sentence in _cut_at_stops(rows, choice))
+    return (sentence for rows in groups for sentence in _cut_at_stops(rows, chosen))
 
 
-def _cut_at_stops(rows: list[Cells], choice: ChosenColumns) -> Iterator[list[Cells]]:
+def _cut_at_stops(rows: list[Cells], chosen: ChosenColumns) -> Iterator[list[Cells]]:
     """End a sentence after a full stop or the like, and any quotes and brackets that it closes."""
     start = 0
     has_stopped = False
     is_quoting = False
     for place, cells in enumerate(rows):
-        word = cell_text(cells[choice.texts[0]])
+        word = cell_text(cells[chosen.texts[0]])
         closes = word in _CLOSERS or (word == '"' and is_quoting)
         in_span = any(
-            cell_text(cells[column])[:2] in ("I-", "E-", "L-", "M-") for column in choice.tags
+            cell_text(cells[column])[:2] in ("I-", "E-", "L-", "M-") for column in chosen.tags
         )
-        was_outside = not place or all(cell_text(rows[place - 1][c]) == "O" for c in choice.tags)
+        was_outside = not place or all(cell_text(rows[place - 1][c]) == "O" for c in chosen.tags)
         if has_stopped and not closes and word not in SENTENCE_STOPS:
             if was_outside or not in_span:
                 yield rows[start:place]
@@ -61,23 +61,23 @@ def _cut_at_stops(rows: list[Cells], choice: ChosenColumns) -> Iterator[list[Cel
     yield rows[start:]
 
 
-def _word_groups(table: Table, choice: ChosenColumns) -> Iterator[list[Cells]]:
+def _word_groups(table: Table, chosen: ChosenColumns) -> Iterator[list[Cells]]:
     """Group the rows by sentence ids or else blank rows, and by word numbers."""
     sentence: list[Cells] = []
-    current = [""] * len(choice.sentence_ids)
+    current = [""] * len(chosen.sentence_ids)
     for number, cells in table.rows:
         blank = is_blank(cells)
-        word = "" if blank else row_text(table, choice, number, cells)
-        if blank or not choice.sentence_ids:
-            ends = not choice.sentence_ids and (blank or word == "-DOCSTART-")
+        word = "" if blank else row_text(table, chosen, number, cells)
+        if blank or not chosen.sentence_ids:
+            ends = not chosen.sentence_ids and (blank or word == "-DOCSTART-")
         else:
             # Some files give the id on a sentence's first word only.
-            known = zip(choice.sentence_ids, current, strict=True)
+            known = zip(chosen.sentence_ids, current, strict=True)
             identifier = [cell_text(cells[column]) or before for column, before in known]
             ends = identifier != current
             current = identifier
-        if choice.word_number is not None and not blank:
-            ends = ends or cell_text(cells[choice.word_number]) == "1"
+        if chosen.word_number is not None and not blank:
+            ends = ends or cell_text(cells[chosen.word_number]) == "1"
         if ends and sentence:
             yield sentence
             sentence = []

@@ -64,11 +64,13 @@ def _edges(texts: Sequence[MarkedText], side: Literal["start", "end"]) -> Iterat
         for index, (start, end) in enumerate(spans):
             touched = words_within(words, (start, end))
             if side == "start":
-                edge, inner = start, text[start]
+                edge = start
+                inner = text[start]
                 affix = text[max(words[touched[0]][0], start - LONGEST_WORD) : start]
                 outer = affix[-1:]
             else:
-                edge, inner = end, text[end - 1]
+                edge = end
+                inner = text[end - 1]
                 affix = text[end : min(words[touched[-1]][1], end + LONGEST_WORD)]
                 outer = affix[:1]
             outer = outer if is_within_letters(text, edge) else ""

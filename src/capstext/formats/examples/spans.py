@@ -48,19 +48,19 @@ class _Annotated(NamedTuple):
     marks: list[Mark]
 
 
-def rows_with_span_tags(table: Table, choice: ChosenColumns) -> list[TaggedRow]:
+def rows_with_span_tags(table: Table, chosen: ChosenColumns) -> list[TaggedRow]:
     """Return each row's words and tags, and report the spans that gave trouble."""
-    assert choice.label is not None
+    assert chosen.label is not None
     rows: list[TaggedRow] = []
     annotated: list[_Annotated] = []
     for number, cells in table.rows:
         if not cells:
             continue
-        text = row_text(table, choice, number, cells)
-        cell = cells[choice.label]
+        text = row_text(table, chosen, number, cells)
+        cell = cells[chosen.label]
         marks = marks_in(cell)
         if marks is not None:
-            raw = cells[choice.texts[0]]  # The offsets count its outer spaces too.
+            raw = cells[chosen.texts[0]]  # The offsets count its outer spaces too.
             annotated.append(
                 _Annotated(number, cells, raw if isinstance(raw, str) else text, marks)
             )
@@ -72,8 +72,8 @@ def rows_with_span_tags(table: Table, choice: ChosenColumns) -> list[TaggedRow]:
         else:
             rows.append(TaggedRow(number, text.split(), [None] * len(text.split())))
     troubles = _Troubles()
-    if choice.has_token_lists:
-        rows += _counted_in_words(annotated, choice, troubles)
+    if chosen.has_token_lists:
+        rows += _counted_in_words(annotated, chosen, troubles)
     else:
         rows += _counted_in_characters(annotated, table, troubles)
     troubles.report(table, sum(len(row.marks) for row in annotated))
@@ -107,12 +107,12 @@ class _Troubles:
 
 
 def _counted_in_words(
-    rows: list[_Annotated], choice: ChosenColumns, troubles: _Troubles
+    rows: list[_Annotated], chosen: ChosenColumns, troubles: _Troubles
 ) -> Iterator[TaggedRow]:
     # Some tools give the last word, and some the one after it.
     gives_last_word = any(mark.start == mark.end for row in rows for mark in row.marks)
     for number, cells, _, marks in rows:
-        tokens = listed_tokens(choice, cells) or []
+        tokens = listed_tokens(chosen, cells) or []
         fitting = []
         for mark in marks:
             end = mark.end + 1 if gives_last_word else mark.end

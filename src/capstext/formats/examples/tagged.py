@@ -30,17 +30,17 @@ _Sentence = tuple[list[str], Sequence[Cells], list[int]]
 
 
 def read_tagged(
-    table: Table, choice: ChosenColumns, layout: ReadOptions, *, keep_types: bool
+    table: Table, chosen: ChosenColumns, read_options: ReadOptions, *, keep_types: bool
 ) -> Corpus:
-    if choice.has_spans and choice.row != "word":
-        rows = rows_with_span_tags(table, choice)
+    if chosen.has_spans and chosen.row != "word":
+        rows = rows_with_span_tags(table, chosen)
         from_spans = ((row.tokens, [row.tags], [row.number] * len(row.tokens)) for row in rows)
-        corpus = _tagged(table.name, from_spans, layout, keep_types=keep_types)
+        corpus = _tagged(table.name, from_spans, read_options, keep_types=keep_types)
         return replace(
             corpus, raw_sentences=[rows[number - 1].written for number in corpus.source_rows]
         )
-    sentences = (_word_rows if choice.row == "word" else _whole_rows)(table, choice)
-    return _tagged(table.name, sentences, layout, keep_types=keep_types)
+    sentences = (_word_rows if chosen.row == "word" else _whole_rows)(table, chosen)
+    return _tagged(table.name, sentences, read_options, keep_types=keep_types)
 
 
 def read_treebank(treebank: Treebank, chosen: ChosenColumns) -> Corpus:
@@ -51,30 +51,30 @@ def read_treebank(treebank: Treebank, chosen: ChosenColumns) -> Corpus:
         return sentence.tokens, tags, sentence.line_numbers
 
     names = [treebank.columns[place] for place in chosen.tags]
-    layout = ReadOptions(task="tag").with_tag_columns(names)
-    corpus = _tagged(treebank.name, map(with_tags, sentences), layout, keep_types=False)
+    read_options = ReadOptions(task="tag").with_tag_columns(names)
+    corpus = _tagged(treebank.name, map(with_tags, sentences), read_options, keep_types=False)
     written = [sentences[number - 1].written() for number in corpus.source_rows]
     return replace(corpus, raw_sentences=written, format=treebank.format)
 
 
-def _word_rows(table: Table, choice: ChosenColumns) -> Iterator[_Sentence]:
+def _word_rows(table: Table, chosen: ChosenColumns) -> Iterator[_Sentence]:
     numbers = {id(cells): number for number, cells in table.rows}
-    for rows in word_sentences(table, choice):
-        tokens = [cell_text(cells[choice.texts[0]]) for cells in rows]
-        tags = [[cells[column] for cells in rows] for column in choice.tags]
+    for rows in word_sentences(table, chosen):
+        tokens = [cell_text(cells[chosen.texts[0]]) for cells in rows]
+        tags = [[cells[column] for cells in rows] for column in chosen.tags]
         yield tokens, tags, [numbers[id(cells)] for cells in rows]
 
 
-def _whole_rows(table: Table, choice: ChosenColumns) -> Iterator[_Sentence]:
+def _whole_rows(table: Table, chosen: ChosenColumns) -> Iterator[_Sentence]:
     for number, cells in table.rows:
         if not cells:
             continue
-        text = row_text(table, choice, number, cells)
-        tokens = listed_tokens(choice, cells)
+        text = row_text(table, chosen, number, cells)
+        tokens = listed_tokens(chosen, cells)
         if tokens is None:
             tokens = text.split()
         where = table.where(number)
-        tags = [_listed_tags(cells[column], len(tokens), where) for column in choice.tags]
+        tags = [_listed_tags(cells[column], len(tokens), where) for column in chosen.tags]
         yield tokens, tags, [number] * len(tokens)
 
 
@@ -110,15 +110,15 @@ def _joint_tag(name: str, cells: Sequence[object], open_column: int | None) -> s
 def _tagged(
     name: str,
     sentences: Iterable[_Sentence],
-    layout: ReadOptions,
+    read_options: ReadOptions,
     *,
     keep_types: bool,
 ) -> Corpus:
-    corpus = Corpus("tag", [], [], layout, place="sentence")
+    corpus = Corpus("tag", [], [], read_options, place="sentence")
     untagged = blank = 0
     # In FEATS, _ says that the word has no features, and not that they are unknown.
     underscore_is_no_tag = (
-        layout.more_tag_columns or (layout.tag_column or "").casefold() != "feats"
+        read_options.more_tag_columns or (read_options.tag_column or "").casefold() != "feats"
     )
 
     def read_tag(cell: object) -> Label | None:
@@ -129,7 +129,7 @@ def _tagged(
         )
 
     read_string = cache(read_tag)
-    open_column = open_place(layout.tag_columns)
+    open_column = open_place(read_options.tag_columns)
     for number, (tokens, columns, rows) in enumerate(sentences, 1):
         cells = columns[0]
         if len(columns) > 1:

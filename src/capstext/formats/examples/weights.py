@@ -11,12 +11,12 @@ from capstext.formats.examples.rows import word_sentences
 from capstext.formats.tables.table import Row, Table, cell_text, is_blank
 
 
-def example_rows(table: Table, choice: ChosenColumns, *, keep_blank: bool) -> list[Row]:
+def example_rows(table: Table, chosen: ChosenColumns, *, keep_blank: bool) -> list[Row]:
     """Return each example's first row, numbered as a corpus numbers its source rows."""
-    if choice.row == "text":
+    if chosen.row == "text":
         return [row for row in table.rows if keep_blank or not is_blank(row[1])]
-    if choice.row == "word":
-        return list(enumerate((rows[0] for rows in word_sentences(table, choice)), 1))
+    if chosen.row == "word":
+        return list(enumerate((rows[0] for rows in word_sentences(table, chosen)), 1))
     return list(enumerate((cells for _, cells in table.rows if cells), 1))
 
 

@@ -42,7 +42,8 @@ class Overflow:
         if not is_longer:
             extra = max(place for place, cell in enumerate(row, 1) if cell) - self.named
         for place in range(1, min(self.named, len(row) - extra)):
-            known, later = self._values[place], row[place + extra]
+            known = self._values[place]
+            later = row[place + extra]
             if later and row[place] not in known:
                 is_misplaced = place + extra < self.named and not self._values[place + extra]
                 if later in known or (is_longer and is_misplaced):

@@ -9,6 +9,8 @@ from capstext.errors import CapstextError
 from capstext.text.offsets import RawSentence, token_starts
 
 COLUMNS = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
+MORPHOLOGY_COLUMNS = ("upos", "xpos", "feats", "lemma")  # Those that --tag-column all learns.
+SPACED_COLUMNS = ("form", "lemma", "misc")  # Those whose cells may hold spaces.
 UPOS = COLUMNS.index("upos")
 HEAD = COLUMNS.index("head")
 NODE_ID = re.compile(r"\d+([-.]\d+)?")

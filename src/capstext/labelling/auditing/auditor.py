@@ -30,7 +30,7 @@ _DECIMALS = 4
 
 def find_doubts(corpus: Corpus, manifest: Manifest, evidence: Evidence) -> Audit:
     entities = None
-    if manifest.scheme and not corpus.layout.more_tag_columns:
+    if manifest.scheme and not corpus.read_options.more_tag_columns:
         tags = [str(label) for label in manifest.labels]
         entities = Entities(corpus, tags, manifest.scheme, evidence.logits)
     rows = AuditedRows(corpus, manifest, entities.logits if entities else evidence.logits)

@@ -44,10 +44,10 @@ class CellMender:
 
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
-        self.layout = draft.layout
+        self.read_options = draft.read_options
         last_column = str(len(draft.table.columns))
-        self.field = self.layout.label_column or self.layout.tag_column or last_column
-        separator = self.layout.label_separator
+        self.field = self.read_options.label_column or self.read_options.tag_column or last_column
+        separator = self.read_options.label_separator
         self.separator = None if separator == NO_SEPARATOR else separator
 
     def relabel(self, change: LabelChange) -> None:
@@ -87,7 +87,7 @@ class CellMender:
         if self._has_spans:
             self._retag_spans(row, change)
             return
-        names = self.layout.tag_columns or (self.field,)
+        names = self.read_options.tag_columns or (self.field,)
         fields = closed_columns(names)
         for word in change.changed_words():
             for field, tag in zip(fields, _parts(change.new[word], len(fields)), strict=True):
@@ -105,10 +105,10 @@ class CellMender:
         return span_items(self.draft.get(row, self.field))
 
     def text(self, row: int) -> object:
-        return self.draft.get(row, self.layout.text_columns[0])
+        return self.draft.get(row, self.read_options.text_columns[0])
 
     def _retag_word(self, row: int, field: str, change: TagChange, word: int, tag: str) -> None:
-        is_one_row = self.layout.text_columns and len(set(change.rows)) == 1
+        is_one_row = self.read_options.text_columns and len(set(change.rows)) == 1
         tokens = cell_list(self.text(row)) if is_one_row else None
         if tokens is None and len(set(change.rows)) == len(change.rows):
             self.draft.revise(change.rows[word], field, lambda cell: _with_tag(cell, 0, tag, 1))

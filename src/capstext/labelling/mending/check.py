@@ -37,7 +37,7 @@ def check_copy(paths: Sequence[Path], wanted: Corpus, options: ReadOptions) -> N
     expected = [(text, answer) for text, answer in pairs if _is_labelled(answer)]
     cause = "the copy would not read back as the same texts with the corrected labels"
     # With few rows, a correction can change what the reader guesses, such as the separator.
-    for hints in (None, wanted.layout):
+    for hints in (None, wanted.read_options):
         try:
             copy = with_open_columns_apart(read_corpus(list(paths), options=options, hints=hints))
         except CapstextError:

@@ -122,7 +122,7 @@ def _copy(
             members = [path / member for member in members_of(source)]
             path = members[0] if len(members) == 1 else path
     original = open_original(path, options)
-    edits = edits_for(original, corpus.layout, in_joined_rows(corpus, changes))
+    edits = edits_for(original, corpus.read_options, in_joined_rows(corpus, changes))
     if original.source.tree is None and _keeps_format(original, suffix):
         data = rewritten(original, edits)
         if bom:
@@ -211,7 +211,7 @@ def _copy_several(
         return read_corpus(path, options=guidance.options, hints=guidance.hints)
 
     for path, copy in zip(paths, copies, strict=True):
-        hints = corpus.layout if first else ReadOptions()
+        hints = corpus.read_options if first else ReadOptions()
         guidance = Guidance(options=options, hints=hints)
         part = read_beside(corpus, path, guidance, read) if first else read(path, guidance)
         part = with_open_columns_apart(part)

@@ -38,7 +38,7 @@ class Correction(NamedTuple):
 
 def read_corrections(path: Path, corpus: Corpus) -> list[Correction]:
     """List the lines of a sheet whose label is not the corpus's."""
-    is_joint = bool(corpus.layout.more_tag_columns)
+    is_joint = bool(corpus.read_options.more_tag_columns)
     scheme = find_scheme(corpus.tag_lists) if corpus.word_rows and not is_joint else None
     finder = _Finder(corpus)
     speller = _Speller(corpus)
@@ -196,7 +196,9 @@ class _Speller:
     """Reads a typed answer, in the data's own spelling of each label."""
 
     def __init__(self, corpus: Corpus) -> None:
-        self._separator = separator_to_write(corpus.layout) if corpus.layout.label_set else None
+        self._separator = (
+            separator_to_write(corpus.read_options) if corpus.read_options.label_set else None
+        )
         self._is_tags = bool(corpus.word_rows)
         labels = corpus.label_counts()
         self._exact = {str(label): label for label in labels}

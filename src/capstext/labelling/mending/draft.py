@@ -17,10 +17,10 @@ Revise = Callable[[Any], Any]  # From a value of the file, which can be anything
 class Draft:
     """A field is a column, by its name or number, or a path into one such as `gold.label`."""
 
-    def __init__(self, table: Table, rows: dict[int, Cells], layout: ReadOptions) -> None:
+    def __init__(self, table: Table, rows: dict[int, Cells], read_options: ReadOptions) -> None:
         self.table = table
         self.rows = rows
-        self.layout = layout
+        self.read_options = read_options
         self.edits: Edits = {}
         self._groups: dict[str, dict[str, list[int]]] = {}
 

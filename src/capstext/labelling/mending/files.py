@@ -61,8 +61,8 @@ def open_original(path: Path, options: ReadOptions) -> Original:
         return Original(data=data, source=source, dialect=layout.dialect, table=table, rows=rows)
 
 
-def edits_for(original: Original, layout: ReadOptions, changes: Sequence[Change]) -> Edits:
-    draft = Draft(original.table, original.rows, layout)
+def edits_for(original: Original, read_options: ReadOptions, changes: Sequence[Change]) -> Edits:
+    draft = Draft(original.table, original.rows, read_options)
     tool = find_tool(replace(original.table), original.source.guidance)
     mender = mender_for(tool.name if tool else "", draft)
     for change in changes:

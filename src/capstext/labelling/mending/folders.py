@@ -65,12 +65,14 @@ def _edited_parts(
     if not corpus.files:
         for name, own in _grouped(source, changes, _owners(source, corpus)).items():
             part = open_original(path / name, options)
-            yield name, part, edits_for(part, corpus.layout, own)
+            yield name, part, edits_for(part, corpus.read_options, own)
         return
     # Several people's answers to one text may be in several files, so they are edited together.
     whole = open_original(path, options)
     by_part: dict[tuple[int, str], Edits] = {}
-    for row, cells in edits_for(whole, corpus.layout, in_joined_rows(corpus, changes)).items():
+    for row, cells in edits_for(
+        whole, corpus.read_options, in_joined_rows(corpus, changes)
+    ).items():
         before, name = part_holding(whole.table.parts, row)
         by_part.setdefault((before, name), {})[row - before] = cells
     for (_, name), edits in by_part.items():

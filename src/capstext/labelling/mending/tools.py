@@ -87,7 +87,9 @@ class LabelStudioTasks(CellMender):
 
     def text(self, row: int) -> object:
         data = "data" if self.draft.has("data") else "task.data"
-        return self.draft.get(row, f"{data}.{self.layout.text_columns[0].removeprefix('data.')}")
+        return self.draft.get(
+            row, f"{data}.{self.read_options.text_columns[0].removeprefix('data.')}"
+        )
 
     def span_items(self, row: int) -> list[object]:
         return [span for answer in self._answers(row) for span in answer]
@@ -278,7 +280,7 @@ class Argilla(CellMender):
         return answers
 
     def text(self, row: int) -> object:
-        name = self.layout.text_columns[0]
+        name = self.read_options.text_columns[0]
         return self.draft.get(row, name if self.draft.has(name) else f"fields.{name}")
 
     def _revise_responses(self, row: int, revise: Callable[[object], object]) -> None:

@@ -67,7 +67,7 @@ def _draft(corpus: Corpus, summary: Summary, earlier: Manifest | None) -> Manife
         config=Config(),
         labels=tuple(counts),
         label_counts=tuple(counts.values()),
-        columns=Columns.model_validate(corpus.layout, from_attributes=True),
+        columns=Columns.model_validate(corpus.read_options, from_attributes=True),
         open_columns=tuple(corpus.open_columns),
     )
     if earlier:
