@@ -12,6 +12,7 @@ from capstext.cli.app import app
 from capstext.data.read_options import ReadOptions
 from capstext.formats.detection import detect
 from capstext.formats.guidance import Guidance
+from capstext.formats.inputs import open_inputs
 from capstext.formats.labelled import read_corpus, read_examples
 from capstext.formats.sources.source import open_source
 
@@ -77,3 +78,19 @@ def test_inspect_shows_each_files_layout(make):
     assert layouts[str(first)] == {"format": "csv", **facts}
     assert layouts[str(second)]["format"] == "json"
     assert "separator ';', header row 2" in CliRunner().invoke(app, arguments).stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "text,label\nso good,a\nso bad,b"),
+        ("a.json", '[{"text": "so good", "label": "a"},\n{"text": "so bad", "label": "b"}]'),
+        ("a.jsonl", '{"text": "so good", "label": "a"}\n{"text": "so bad", "label": "b"}'),
+    ],
+)
+def test_data_copied_with_its_markdown_fence_is_predicted_as_it_is_learned(make, name, content):
+    path = make(name, f"```\n{content}\n```\n")
+    inputs = open_inputs(
+        path, task="classify", options=ReadOptions(), hints=None, pretokenized=False
+    )
+    assert [record.text for record in inputs] == read_corpus(path).inputs == ["so good", "so bad"]

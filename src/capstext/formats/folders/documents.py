@@ -8,12 +8,12 @@ from capstext.formats.columns.column import Column
 from capstext.formats.guidance import Guidance
 from capstext.formats.parsing.names import TEXT_NAMES, WORD_NAMES
 from capstext.formats.readers.format import Detector
-from capstext.formats.sources.source import TABLE_SUFFIXES, Source
+from capstext.formats.sources.source import JSON_SUFFIXES, TABLE_SUFFIXES, Source
 from capstext.formats.tables.conllu import Treebank
 from capstext.formats.tables.table import Table, is_blank
 from capstext.formats.tools import recognise_tool
 
-_TEXT_SUFFIXES = (*TABLE_SUFFIXES, ".json", ".jsonl", ".ndjson", ".yml", ".yaml")
+_TEXT_SUFFIXES = (*TABLE_SUFFIXES, *JSON_SUFFIXES, ".yml", ".yaml")
 _GENERAL_FORMATS = ("csv", "tsv", "json", "lines", "label-first")
 _FILES_TRIED = 5
 _ROWS_TRIED = 50

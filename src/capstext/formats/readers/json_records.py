@@ -17,7 +17,7 @@ from capstext.formats.parsing.names import (
 )
 from capstext.formats.readers.folder import are_splits
 from capstext.formats.readers.format import Dialect, Format
-from capstext.formats.sources.source import Source
+from capstext.formats.sources.source import JSON_SUFFIXES, Source
 from capstext.formats.tables.records import Record, table_from_records
 from capstext.formats.tables.table import Item, Table
 from capstext.text.printable import some_of
@@ -185,6 +185,4 @@ def _parse(text: str, name: str, first_line: int) -> object:
         ) from None
 
 
-JSON = Format("json", (".json", ".jsonl", ".ndjson"), _matches, _detect).with_unlabelled(
-    detect=_detect_stream
-)
+JSON = Format("json", JSON_SUFFIXES, _matches, _detect).with_unlabelled(detect=_detect_stream)

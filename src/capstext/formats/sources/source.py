@@ -22,6 +22,7 @@ from capstext.formats.tables.table import SAMPLE_SIZE, Item
 from capstext.text.printable import some_of
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
 @dataclass
@@ -89,7 +90,7 @@ class Source:
         # A JSON array is often one long line of many texts.
         lines = self.decoder.lines(self.stream, long_lines=self.suffix == ".json")
         # Plain lines to predict each give an output, whatever they hold.
-        is_data = self.guidance.needs_labels or self.suffix in TABLE_SUFFIXES
+        is_data = self.guidance.needs_labels or self.suffix in (*TABLE_SUFFIXES, *JSON_SUFFIXES)
         return without_fence(lines) if is_data else lines
 
     def seekable(self) -> io.BufferedIOBase:
