@@ -139,6 +139,11 @@ def test_a_full_disk_is_named_as_the_cause(error, monkeypatch, tmp_path):
     assert not (tmp_path / "model").exists()
 
 
+def test_a_wrong_device_is_refused_before_any_download(no_encoder):
+    with pytest.raises(CapstextError, match="Cannot train on device"):
+        capstext.train(*toy.texts(12), device="abacus")
+
+
 def test_a_stopped_run_resumes_as_what_it_was(tiny, tmp_path, monkeypatch, caplog):
     def train(out, stop=None, preset="auto", **options):
         steps, step = iter(range(stop or 10**6)), AdamW.step
@@ -156,8 +161,13 @@ def test_a_stopped_run_resumes_as_what_it_was(tiny, tmp_path, monkeypatch, caplo
     for out in "auto", "fast":
         with pytest.raises(CapstextError, match="unfinished run"):
             train(out)
-    with pytest.raises(CapstextError, match="another preset"):
+    with pytest.raises(CapstextError, match=r"auto\.checkpoint is from a run with another preset"):
         train("auto", preset="fast", resume=True)
+    shutil.copytree(tmp_path / ".auto.checkpoint", tmp_path / "later" / ".hurried.checkpoint")
+    hurried = train("later/hurried", resume=True, time_limit=1)
+    assert manifest_of(hurried).validation.candidates.keys() == {"fast", "few-shot"}
+    shutil.rmtree(tmp_path / "later")
+    caplog.clear()
     train("auto", resume=True)
     assert "few-shot Fold 1 of 2 goes on" in caplog.text
     assert toy.read_files(tmp_path / "auto") == toy.read_files(tmp_path / "whole")

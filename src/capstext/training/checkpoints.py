@@ -66,6 +66,7 @@ def check_no_checkpoint(out: Path) -> None:
 class UnfinishedRun:
     """What the checkpoints beside a model's folder say of the run that left them, if any did."""
 
+    folder: Path
     has_one_model: bool
     has_several_models: bool  # each then has a folder of its own
     data_hashes: frozenset[str]
@@ -90,6 +91,7 @@ def read_unfinished_run(out: Path, given: Collection[str]) -> UnfinishedRun:
             defaults[config.preset, config.arch] = config.model_dump(exclude=settled)
             tokenises_whole_text[config.preset, config.arch] = header.tokenises_whole_text
     return UnfinishedRun(
+        folder=folder,
         has_one_model=any(file.parent == folder for file in files),
         has_several_models=any(file.parent != folder for file in files),
         data_hashes=frozenset(data_hashes),

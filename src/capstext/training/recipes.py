@@ -11,11 +11,14 @@ from capstext.training.job import Job, Settings
 from capstext.training.planning.training_data import TrainingData
 from capstext.training.planning.warm_start import continued_settings
 
-FAST, FEW_SHOT = "fast", "few-shot"
+FAST = "fast"
+FEW_SHOT = "few-shot"
 
 MAX_COMPARED_WORDS = 60_000  # 3,000 texts of 20 words, which take about three minutes on two cores
-_SECONDS_TO_START, _WORDS_PER_SECOND = 20, 200  # what a time limit must allow few-shot
-_TAUGHT_EXAMPLES = 6000  # a frozen encoder labels this many in a few minutes
+# What a time limit must allow few-shot.
+_SECONDS_TO_START = 20
+_WORDS_PER_SECOND = 200
+_TEACHER_EXAMPLES = 6000  # a frozen encoder labels this many in a few minutes
 _MAX_TEACHER_COPIES = 20
 _SLOWER_PRESETS = "--preset few-shot or --preset accurate"
 
@@ -90,6 +93,8 @@ def _reason_for_fast_alone(job: Job, data: TrainingData, seconds: float | None) 
             f"Training fast, as the data has over {MAX_COMPARED_WORDS:,} words. {_SLOWER_PRESETS} "
             "may be more accurate, but takes minutes."
         )
+    if job.resumed and job.resumed.has_several_models:
+        return None  # a comparison that has begun goes on, however little time it is given
     if seconds is not None and words > (seconds - _SECONDS_TO_START) * _WORDS_PER_SECOND:
         return "Training fast, as the time limit is too short to try few-shot too."
     return None
@@ -104,7 +109,7 @@ def _teacher_then_student(job: Job) -> TeacherThenStudent:
             "downloaded. Name one with --set encoder=FOLDER, or leave out --vectors none."
         )
     # Variations of the training texts make up for too few unlabelled ones.
-    copies = max(_TAUGHT_EXAMPLES - len(job.unlabelled), 0) // len(job.corpus)
+    copies = max(_TEACHER_EXAMPLES - len(job.unlabelled), 0) // len(job.corpus)
     of_student = _settings_for(FAST, job)
     student = _config(job, {"teacher_copies": min(copies, _MAX_TEACHER_COPIES), **of_student})
     # A setting that both take is for the model that is saved.

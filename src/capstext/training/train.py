@@ -28,7 +28,7 @@ from capstext.training.recipes import (
 from capstext.training.schedule import end_of_first_part
 
 if TYPE_CHECKING:
-    from capstext.training.steps import Calibrated
+    from capstext.training.steps import Calibrated, TrainingRun
 
 logger = logging.getLogger(__name__)
 
@@ -50,8 +50,8 @@ def train_model(job: Job, options: RunOptions) -> Bundle:
 def _train_one(recipe: OneModel, job: Job, data: TrainingData, options: RunOptions) -> Bundle:
     if job.resumed and job.resumed.has_several_models and not job.resumed.has_one_model:
         raise CapstextError(
-            "The checkpoint is from a run with another preset. Repeat that run's command, or use "
-            "--restart in place of --resume to start afresh."
+            f"The checkpoint in {job.resumed.folder} is from a run with another preset. Repeat "
+            "that run's command, or use --restart in place of --resume to start afresh."
         )
     plan = make_plan(job, data, recipe.config)
     if recipe.reason:
@@ -62,10 +62,18 @@ def _train_one(recipe: OneModel, job: Job, data: TrainingData, options: RunOptio
 def _train_plan(plan: Plan, options: RunOptions, title: str = "") -> Bundle:
     from capstext.training import steps
 
-    run = steps.start(plan, steps.load(plan), options, title)
+    run = _start(plan, options, title)
     model = steps.finish(run)
     run.pretrained.release()  # saving needs the memory
     return model
+
+
+def _start(plan: Plan, options: RunOptions, title: str) -> "TrainingRun":
+    from capstext.training import steps
+    from capstext.training.devices import find_device
+
+    find_device(options.device)  # to refuse a wrong one before any download
+    return steps.start(plan, steps.load(plan), options, title)
 
 
 def _train_the_better(
@@ -76,8 +84,8 @@ def _train_the_better(
     fast_plan = make_plan(job, data, recipe.fast.model_copy(update=same_rows))
     from capstext.training import steps
 
-    few_shot = steps.start(few_shot_plan, steps.load(few_shot_plan), options, FEW_SHOT)
-    fast = steps.start(fast_plan, steps.load(fast_plan), options, FAST)
+    few_shot = _start(few_shot_plan, options, FEW_SHOT)
+    fast = _start(fast_plan, options, FAST)
     with steps.encoding_meanwhile(few_shot):
         fast_fitted = steps.fit_for_scores(fast)
     few_shot_fitted = steps.fit_for_scores(few_shot)
