@@ -212,7 +212,7 @@ def finish(run: TrainingRun, done: Sequence[Fitted] = ()) -> Bundle:
     if manifest.cut_short:
         advice = ""
         if run.context.checkpoints:
-            advice = " TrainingRun again with --resume and more time to finish."
+            advice = " Run again with --resume and more time to finish."
         logger.warning("The time limit cut training short.%s", advice)
     warn_of_weak_scores(manifest)
     return Bundle(
