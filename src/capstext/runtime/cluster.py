@@ -3,7 +3,7 @@
 import logging
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from capstext.errors import CapstextError, missing_extra
 
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 15
+
+_Result = TypeVar("_Result")
 
 
 def connect(address: str) -> "Client":
@@ -39,14 +41,14 @@ def lost(address: str) -> CapstextError:
     )
 
 
-class Call:
+class Call(Generic[_Result]):
     """A function with arguments, hidden so that Dask does not search every word for futures."""
 
-    def __init__(self, function: Callable[..., object], *arguments: object) -> None:
+    def __init__(self, function: Callable[..., _Result], *arguments: object) -> None:
         self._function = function
         self._arguments = arguments
 
-    def __call__(self, *more: object) -> object:
+    def __call__(self, *more: object) -> _Result:
         return self._function(*self._arguments, *more)
 
 
