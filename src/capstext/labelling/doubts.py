@@ -16,11 +16,11 @@ class Audit(list[Entry]):
 
     Examples:
         >>> import capstext
-        >>> texts = ["a fine film", "a dull film", "fine acting", "dull acting"] * 10
-        >>> labels = ["good", "bad"] * 19 + ["good", "good"]
+        >>> texts = ["fine film", "dull film", "fine cast", "dull cast", "odd plot", "odd plot"] * 5
+        >>> labels = ["good", "bad"] * 15
         >>> doubts = capstext.audit(texts, labels, preset="fast", set={"vectors": "none"})
         >>> [conflict.text for conflict in doubts.conflicts]
-        ['dull acting']
+        ['odd plot']
     """
 
     checked = 0
