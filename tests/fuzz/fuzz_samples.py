@@ -108,7 +108,7 @@ def samples_by_reader(folder):
     by_format, found = found, defaultdict(list)
     for each in (*FORMATS, *TOOLS):
         assert by_format[each.name], f"{each.name} has no sample"
-        found[module_of(each.read)] += by_format[each.name]
+        found[module_of(each.matches)] += by_format[each.name]
 
     (folder / "sheet.csv").write_text(
         'row,text,label\n2,"We saw ""0"", é",b\n3,"We saw ""1"", é",\n'
