@@ -115,7 +115,7 @@ def test_words_are_aligned_as_officially_however_multiword_tokens_overlap():
                 lines.append(f"{len(words) + 1}\t{word}\t_\tX\t_\t_\t{len(words)}\tdep\t_\t_")
                 words.append(word)
                 offsets.append((start, end))
-        (side := raw_scores._Side()).add(0, offsets, words, words)
+        (side := raw_scores._Analysis()).add_sentence(0, offsets, words, words)
         return side, udeval.load_conllu(io.StringIO("\n".join(lines) + "\n\n"), "", {})
 
     for _ in range(100):

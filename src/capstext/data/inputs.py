@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from capstext.data.checks import blocks, sentence_length
 from capstext.text.offsets import Bounds, located
@@ -25,9 +24,9 @@ class Input:
     """A classifier reads `text`, and a tagger `tokens`."""
 
     text: str
-    rows: list[Sequence[Any]]  # the input's own cells: one row, or a row per word
+    rows: list[Sequence[object]]  # the input's own cells: one row, or a row per word
     tokens: list[str] = field(default_factory=list)
-    sentence: Any = None  # what a treebank's reader keeps for its writer
+    sentence: object = None  # what a treebank's reader keeps for its writer
     row: int = 0  # the line or row where it starts in its file
     offsets: Sequence[Bounds] = ()  # of the tokens in the text, if they were split from it
     place: Place | None = None

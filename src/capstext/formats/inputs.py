@@ -69,7 +69,7 @@ class Inputs:
                 self.files.close()
                 raise CapstextError("--keep-existing fills the blank cells of a CoNLL-U file.")
             self.records = (
-                replace(each, existing=[[word[c] for c in columns] for word in each.rows])
+                replace(each, existing=[[str(word[c]) for c in columns] for word in each.rows])
                 for each in self.records
             )
         return self

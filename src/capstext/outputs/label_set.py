@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from statistics import fmean
 
 import numpy as np
@@ -63,7 +63,10 @@ class LabelSet(Output):
         is_given = probabilities >= np.array(record.thresholds)  # [texts, labels]
         if not record.may_be_empty:
             is_given[np.arange(len(best)), best] = True
-        is_given &= (probabilities >= (min_confidence or 0)) & (sizes > 0)[:, None]
+        if min_confidence:
+            is_given &= probabilities >= min_confidence
+        if not sizes.all():
+            is_given[sizes == 0] = False
 
         rows, numbers = is_given.nonzero()
         ordered = numbers[np.lexsort((-probabilities[rows, numbers], rows))].tolist()
@@ -80,11 +83,15 @@ class LabelSet(Output):
             decisions.chosen_sets[number] = []
 
     def fields(self, decisions: Decisions, inputs: Sequence[Input]) -> list[Fields]:
-        assert decisions.chosen_sets is not None
-        rows = zip(decisions.answers, decisions.probabilities, decisions.chosen_sets, strict=True)
+        sets = decisions.chosen_sets
+        assert sets is not None
+        # Rounding all the texts' confidences at once is much quicker than doing so for each.
+        width = len(self.labels)
+        places = [row * width + number for row, numbers in enumerate(sets) for number in numbers]
+        confidences = iter(rounded(decisions.probabilities.take(np.array(places, np.intp))))
         return [
-            {"labels": labels, "confidences": rounded(probabilities[numbers])}
-            for labels, probabilities, numbers in rows
+            {"labels": labels, "confidences": list(islice(confidences, len(numbers)))}
+            for labels, numbers in zip(decisions.answers, sets, strict=True)
         ]
 
     def summary(self, fields: Fields) -> tuple[Prediction, float]:

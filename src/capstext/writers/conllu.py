@@ -33,7 +33,10 @@ class ConlluText(Renderer):
         for record, prediction in chunk:
             if record.tokens:  # The format has no way to write an empty sentence.
                 self.count += 1
-                sentence = record.sentence or _new_sentence(self.count, record)
+                if isinstance(record.sentence, Sentence):
+                    sentence = record.sentence
+                else:
+                    sentence = _new_sentence(self.count, record)
                 self._fill(sentence, prediction)
                 if self._waiting and _starts_next_file(sentence, self._waiting):
                     _respell_last_space(self._waiting)

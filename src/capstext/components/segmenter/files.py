@@ -44,7 +44,8 @@ def save(segmenter: Segmenter) -> ComponentFiles:
     if learned := segmenter.learned:
         facts["atoms"] = learned.is_fine, learned.joins_spaces
         arrays |= {"keys": learned.lexicon.keys, "tags": learned.lexicon.tags}
-        for name, model in {"tokens": learned.tokens, "sentences": learned.sentences}.items():
+        gap_models = {"tokens": learned.tokens, "sentences": learned.sentences}
+        for name, model in gap_models.items():
             if model:
                 facts[name] = model.templates, model.rule, model.bits
                 arrays |= {f"{name}.used": model.used, f"{name}.weights": model.weights}
