@@ -15,11 +15,17 @@ import capstext
 from capstext import CapstextError
 from capstext.scoring.sessions import Session
 from capstext.storage import swap
-from capstext.storage.folder import read_model, write_model
+from capstext.storage.folder import FORMAT_VERSION, read_model, write_model
 
 SAVED = Path(__file__).parents[1] / "saved"
 GRAPHS = ["words.onnx", "graph.onnx", "terms.onnx"]
-DATA_FILES = ["model.json", "weights.safetensors", "vocabulary.json", *GRAPHS]
+DATA_FILES = [
+    "model.json",
+    "weights.safetensors",
+    "vocabulary.json",
+    "novelty.safetensors",
+    *GRAPHS,
+]
 
 
 @pytest.fixture
@@ -61,7 +67,7 @@ def test_a_damaged_file_is_named(saved, name, fault):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 3}, "Upgrade capstext"),
+        ({"format_version": FORMAT_VERSION + 1}, "Upgrade capstext"),
         ({"format_version": "one"}, "damaged"),
         ({"labels": ["food"]}, "damaged"),
         ({"labels": ["food"], "label_counts": [1]}, "damaged"),
@@ -180,7 +186,7 @@ model.save({str(saved)!r})
 
 
 def test_a_graph_with_a_damaged_name_gets_a_clear_error(classifier_folder):
-    graph = read_model(classifier_folder).terms_graph
+    graph = read_model(classifier_folder).network.terms_graph
     with pytest.raises(capstext.CapstextError, match="model is damaged"):
         Session(graph.replace(b"positions", b"pos\x95tions"), 1)
 
