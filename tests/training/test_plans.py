@@ -19,7 +19,7 @@ try:
 except capstext.CapstextError as error:
     print(error, "torch" in sys.modules)
 """)
-    assert "--folds must be" in result.stdout and result.stdout.endswith("False\n")
+    assert "folds must be" in result.stdout and result.stdout.endswith("False\n")
 
 
 def test_scores_come_by_source_row_and_no_fit_runs_twice(tmp_path, monkeypatch):
