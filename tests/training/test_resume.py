@@ -126,7 +126,7 @@ def test_a_run_cut_short_is_usable_and_can_be_finished(steps, tmp_path, monkeypa
 
         thread_time = time
 
-    for module in "api", "training.train", "training.fitting.fit", "training.schedule":
+    for module in "api.training", "training.train", "training.fitting.fit", "training.schedule":
         monkeypatch.setattr(f"capstext.{module}.time", StepClock)
     options = TEXTS | {"set": toy.QUICK | {"epochs": 30}}
     short = capstext.train(**options, out=tmp_path / "model", time_limit=120)
@@ -149,7 +149,7 @@ def test_an_old_checkpoint_is_taken_up(name, steps, tmp_path):
     )
 
 
-@pytest.mark.parametrize(("preset", "encoder"), [("few-shot", "plain"), ("accurate", "bert")])
+@pytest.mark.parametrize(("preset", "encoder"), [("few-shot", "roberta"), ("accurate", "bert")])
 def test_a_run_that_read_each_word_apart_finishes_so(
     preset, encoder, encoders, steps, tmp_path, monkeypatch
 ):
@@ -181,7 +181,7 @@ def test_a_run_that_read_each_word_apart_finishes_so(
     "options", [{"resume": True}, *({"time_limit": x} for x in (0, -1, "ten", float("nan")))]
 )
 def test_mistakes_are_named(options):
-    message = "resume needs out" if "resume" in options else "seconds above 0"
+    message = "needs out" if "resume" in options else "seconds above 0"
     with pytest.raises(CapstextError, match=message):
         capstext.train(**TEXTS, **options)
 
