@@ -60,7 +60,7 @@ def test_labels_fade_only_if_asked_and_known_texts_are_warned_of(classifier, cap
 
 @pytest.mark.parametrize("options", [{"arch": "cnn"}, {"set": {"width": 8}}, {"vectors": "x.vec"}])
 def test_the_shape_cannot_change(classifier, options):
-    with pytest.raises(CapstextError, match="^init keeps the saved model's"):
+    with pytest.raises(CapstextError, match=r"^init keeps the saved model's"):
         capstext.train(*toy.texts(30), init=classifier, **options)
 
 
