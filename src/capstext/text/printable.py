@@ -6,6 +6,7 @@ from collections.abc import Sequence
 # Controls, line separators, bidirectional overrides, and surrogates, which cannot be encoded.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _CELL = re.compile(r"(?:[^\t\n\r]+|\r(?!\n))+")
+_FLAG = re.compile(r"(?<!\S)--[a-z]")
 
 
 def printable(text: str) -> str:
@@ -26,4 +27,4 @@ def some_of(items: Sequence[object], most: int = 8) -> str:
 
 def _as_item(text: str) -> str:
     """Quote what looks like a flag, which would be reworded in a message to a Python caller."""
-    return printable(repr(text) if "--" in text else text)
+    return printable(repr(text) if _FLAG.search(text) else text)
