@@ -158,13 +158,14 @@ def test_an_old_model_predicts_as_it_did(place):
     assert len(model.explain(expected["inputs"])[0].words) == 3
 
 
-def test_old_models_split_text_and_judge_novelty_as_they_did():
-    folder = SAVED / "format-2"
+@pytest.mark.parametrize(("version", "judge"), [(2, "novelty"), (3, "classifier")])
+def test_old_models_split_text_and_judge_novelty_as_they_did(version, judge):
+    folder = SAVED / f"format-{version}"
     expected = json.loads((folder / "predictions.json").read_text())
-    tokens, novel = expected["all-columns"]["tokens"], expected["novelty"]
+    tokens, novel = expected["all-columns"]["tokens"], expected[judge]
     found = capstext.load(folder / "all-columns").annotate(list(tokens))
     assert [each.tokens for each in found] == list(tokens.values())
-    found = capstext.load(folder / "novelty").annotate(novel["inputs"], max_novelty=1)
+    found = capstext.load(folder / judge).annotate(novel["inputs"], max_novelty=1)
     assert [each.novelty for each in found] == pytest.approx(novel["novelty"], abs=0.04)
 
 
