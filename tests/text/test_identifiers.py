@@ -59,6 +59,12 @@ def secrets_in(folder):
         ("B27460/8, ORD-83652", "X00000/0, ORD-00000"),
         ("ref X7K9QP", "ref X0X0XX"),
         ("sk_live_abcDEFghiJKLmn42op", "sk_live_xxxXXXxxxXXXxx00xx"),
+        ("4000–1234–5678, 555\u20110142", "0000–0000–0000, 000\u20110000"),
+        ("4000,1234,5678", "0000,0000,0000"),
+        ("to pat.o'brien@mail.ie, r&d@mail.ie", "to xxx.x'xxxxx@xxxx.xx, x&x@xxxx.xx"),
+        ("taro＠mail.jp /u?ann%40mail.com", "xxxx＠xxxx.xx /u?xxx%00xxxx.xxx"),
+        ("to ann . lee @ mail . co . uk . Then", "to xxx . xxx @ xxxx . xx . xx . Then"),
+        ("to ann @mail.com or ann .lee@mail.com", "to xxx @xxxx.xxx or xxx .xxx@xxxx.xxx"),
         ("订单１２３４５６号", "订单000000号"),
     ],
 )
@@ -67,7 +73,15 @@ def test_an_identifier_becomes_its_shape(text, shape):
 
 
 @pytest.mark.parametrize(
-    "text", ["in 1999 for $4.99", "error 404 or E4012", "iPhone15, H1N1, 1080p", "@ann at 10:30"]
+    "text",
+    [
+        "in 1999 for $4.99",
+        "error 404 or E4012",
+        "iPhone15, H1N1, 1080p",
+        "@ann at 10:30",
+        "1,250,000 in 2019, 2020",
+        "meet me @ home . Then thank @ann . it is",
+    ],
 )
 def test_short_numbers_and_names_stay(text):
     assert masked(text) == text
@@ -82,8 +96,8 @@ def test_texts_and_their_chunks_are_masked_alike_and_keep_their_words(text):
 
 
 def test_native_code_passes_over_the_same_texts(native_code):
-    texts = ["", "plain", "é", "a1", "a@b", "é٣", "号@", "😀9", "²", "😀"]
-    assert native.core.with_digits_or_at(texts) == [3, 4, 5, 6, 7]
+    texts = ["", "plain", "é", "a1", "a@b", "é٣", "号@", "😀9", "²", "😀", "＠"]
+    assert native.core.with_digits_or_at(texts) == [3, 4, 5, 6, 7, 10]
 
 
 @pytest.mark.parametrize("make", [texts_with_secrets, sentences_with_secrets])
@@ -102,6 +116,15 @@ def test_a_model_and_its_export_hold_none(make, tmp_path):
 def test_the_features_beside_an_encoder_hold_none(make, encoders, tmp_path):
     settings = tiny_encoder.SETTINGS | {"encoder": encoders["bert"], "epochs": 1, "holdout": 0}
     capstext.train(*make(15), preset="accurate", set=settings, out=tmp_path / "model")
+    assert secrets_in(tmp_path / "model") == []
+
+
+def test_an_address_that_spans_cut_is_not_kept_in_pieces(tmp_path):
+    text = "write to zebulon.quaxley@vorpalmail.com today"
+    spans = [[9, 24, "USER"], [25, 35, "ORG"]]
+    rows = [{"text": f"{text} {word}", "label": spans} for word in "abcdefgh"]
+    settings = toy.QUICK | {"epochs": 1, "holdout": 0}
+    capstext.train(rows, vectors="none", set=settings, out=tmp_path / "model")
     assert secrets_in(tmp_path / "model") == []
 
 

@@ -13,17 +13,30 @@ from string import ascii_letters
 # characters or short pieces anyway, and a zero in their midst would change where.
 _DIGIT = r"[^\D\u0e00-\u109f\u1780-\u17ff]"
 _LETTER_OR_DIGIT = rf"(?:[A-Za-z]|{_DIGIT})"
+# Word processors turn hyphens into dashes. A comma before only three digits marks thousands.
+_SEPARATOR = rf"(?:[-/.:_()\s\u00b7\u2010-\u2015\u2212\uff0d]{{1,3}}+|,(?={_DIGIT}{{4}}))"
 # From a digit on, through each further group with a digit in it: 4000 1234 or 29B-41d4/7.
 _GROUPS = re.compile(
-    rf"{_DIGIT}{_LETTER_OR_DIGIT}*+(?:[-/.:_()\s]{{1,3}}+[A-Za-z]*+{_DIGIT}{_LETTER_OR_DIGIT}*+)*+"
+    rf"{_DIGIT}{_LETTER_OR_DIGIT}*+(?:{_SEPARATOR}[A-Za-z]*+{_DIGIT}{_LETTER_OR_DIGIT}*+)*+"
 )
 _ALPHANUMERIC_RUN = re.compile(r"[^\W_]+")
 _UNSPACED_PART = re.compile(r"\S+")
 
 # ASCII, and the alphabets from accented Latin to Arabic.
 _ADDRESS_LETTER = r"A-Za-z0-9\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u02af\u0386-\u06ff\u1e00-\u1eff"
-_DOMAIN = re.compile(rf"@[{_ADDRESS_LETTER}-]++(?:\.[{_ADDRESS_LETTER}-]++)*+")
-_MAILBOX = re.compile(rf"[{_ADDRESS_LETTER}._%+=-]+")
+_AT_SIGN = r"(?:[@\uff20]|%40)"  # also as East Asian keyboards and links write it
+_LABEL = rf"[{_ADDRESS_LETTER}-]++"
+_DOMAIN = re.compile(rf"{_AT_SIGN}{_LABEL}(?:\.{_LABEL})*+")
+# Mailboxes are read backwards. The apostrophe is that of o'brien, and not of ann's.
+_MAILBOX_PART = rf"(?:[{_ADDRESS_LETTER}._%+=&-]|(?<=[^\W\d_]{{3}})')++"
+_MAILBOX = re.compile(rf"{_MAILBOX_PART}(?:(?<=[._+-]) {_MAILBOX_PART})*+")
+# A tokeniser, or the end of a span, may leave an address in pieces: ann . lee @ example . com.
+# Only the usual endings tell these from "meet me @ home . Then".
+_DOMAIN_IN_PIECES = re.compile(
+    rf"@(?: {_LABEL}(?: ?\. ?{_LABEL}){{0,3}} ?\. ?|(?<= @){_LABEL}(?:\.{_LABEL}){{0,3}}\.)"
+    r"(?:com|org|net|edu|gov|info|[a-z]{2})\b"
+)
+_MAILBOX_IN_PIECES = re.compile(rf" ?{_MAILBOX_PART}(?:(?: [._+-] |(?<=[._+-]) ){_MAILBOX_PART})*+")
 _LONGEST_MAILBOX = 64  # by RFC 5321
 
 # Years, prices and error codes have fewer digits than these, and often decide the label.
@@ -62,11 +75,17 @@ def masked_words(words: Sequence[str]) -> Sequence[str]:
 def _addresses(text: str) -> Iterator[tuple[int, int]]:
     # Searching from the @ sign backwards is many times quicker than trying every word.
     for domain in _DOMAIN.finditer(text):
-        at = domain.start()
-        backwards = text[max(at - _LONGEST_MAILBOX, 0) : at][::-1]
-        mailbox = _MAILBOX.match(backwards)
-        if mailbox:
-            yield at - mailbox.end(), domain.end()
+        yield from _with_mailbox(domain, _MAILBOX)
+    for domain in _DOMAIN_IN_PIECES.finditer(text):
+        yield from _with_mailbox(domain, _MAILBOX_IN_PIECES)
+
+
+def _with_mailbox(domain: re.Match[str], pattern: re.Pattern[str]) -> Iterator[tuple[int, int]]:
+    at = domain.start()
+    backwards = domain.string[max(at - _LONGEST_MAILBOX, 0) : at][::-1]
+    mailbox = pattern.match(backwards)
+    if mailbox:
+        yield at - mailbox.end(), domain.end()
 
 
 def _numbers_and_codes(text: str) -> Iterator[tuple[int, int]]:

@@ -7,7 +7,7 @@ from capstext import native
 from capstext.text.identifiers import masked, masked_words
 from capstext.text.words import normalise
 
-_DIGIT_OR_AT = re.compile(r"[\d@]")
+_DIGIT_OR_AT = re.compile(r"[\d@\uff20]")
 
 
 def masked_texts(texts: Iterable[str]) -> list[str]:

@@ -134,6 +134,7 @@ static PyObject *score(PyObject *module, PyObject *arguments) {
 
 /* Mirrors `masking._may_hold_identifiers`. */
 static PyObject *with_digits_or_at(PyObject *module, PyObject *arguments) {
+    const Py_UCS4 FULL_WIDTH_AT = 0xFF20;
     PyObject *texts;
     if (!PyArg_ParseTuple(arguments, "O!", &PyList_Type, &texts)) return NULL;
     PyObject *places = PyList_New(0);
@@ -152,7 +153,7 @@ static PyObject *with_digits_or_at(PyObject *module, PyObject *arguments) {
         } else {
             for (Size n = 0; n < length && !is_found; n++) {
                 const Py_UCS4 letter = PyUnicode_READ_CHAR(text, n);
-                is_found = letter == '@' || Py_UNICODE_ISDECIMAL(letter);
+                is_found = letter == '@' || letter == FULL_WIDTH_AT || Py_UNICODE_ISDECIMAL(letter);
             }
         }
         if (!is_found) continue;
