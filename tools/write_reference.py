@@ -22,7 +22,8 @@ _COMMANDS_TOP = """# Commands
 
 `capstext COMMAND --help` prints the same, and `capstext --version` the release. A mistake in data
 or options gives a message and exit status 1 or 2. [Data formats](data.md) describes the inputs,
-[Models and training](models.md) what `train` does, and [Results](results.md) the outputs."""
+[Models and training](models.md) what `train` does, and [Predictions and scores](results.md) and
+[Mending labels](mending.md) the outputs."""
 
 _READING_TOP = """## Reading options
 
