@@ -104,7 +104,7 @@ class _Classifier(_Component):
 
     def score(self, examples: Iterable[Example], **_: object) -> Mapping[str, object]:
         """Give the scores of spaCy's own text categorisers."""
-        is_multi_label = bool(self._loaded().manifest.multi_label)
+        is_multi_label = self._loaded().output.gives_sets
         return Scorer.score_cats(examples, "cats", labels=self.labels, multi_label=is_multi_label)
 
     def _annotate(self, docs: list[Doc]) -> None:

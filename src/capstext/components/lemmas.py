@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from capstext.components.component import Batch, Component
+from capstext.components.kit import KitPart
 from capstext.components.labeller import Labeller
 from capstext.data.columns import BLANK, split_tag
 from capstext.data.corpus import Corpus
@@ -21,6 +22,8 @@ from capstext.text.words import visible
 NAME = "lemmas"
 _FILE = "lemmas.json"
 _REMEMBERED_WORDS = 200_000
+
+KIT_PART = KitPart(module="lemmas", tables=lambda saved: saved.files[_FILE], fills_open_column=True)
 
 _Edit = Annotated[str, Field(pattern=r"^[^\t]*\t[^\t]*$")]
 

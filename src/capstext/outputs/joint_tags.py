@@ -66,6 +66,9 @@ class JointTags(Tags):
             )
         return {}
 
+    def kit_settings(self) -> dict[str, object]:
+        return super().kit_settings() | {"columns": self.names}
+
     def label_in(self, answer: Label) -> Label:
         if not self.manifest.open_columns:
             return answer

@@ -24,6 +24,7 @@ _UNTRAINED = MultiLabel(offsets=(0,), thresholds=(0.5,), texts=0, may_be_empty=F
 class LabelSet(Output):
     name = "label set"
     objective = "sigmoid"
+    onnx_activation = "Sigmoid"
     teacher_temperature = 1.0
     score_name = "micro F1"
     gives_sets = True
@@ -44,6 +45,12 @@ class LabelSet(Output):
             may_be_empty=() in corpus.answers or old.may_be_empty,
         )
         return {"multi_label": record}
+
+    def kit_settings(self) -> dict[str, object]:
+        record = self.manifest.multi_label
+        assert record
+        own = {"thresholds": record.thresholds, "may_be_empty": record.may_be_empty}
+        return super().kit_settings() | own
 
     def activate(self, logits: Floats) -> Floats:
         probabilities: Floats = np.exp(-np.logaddexp(0, -logits))  # the sigmoid, without overflow

@@ -36,12 +36,14 @@ class Output:
 
     name: ClassVar[str] = "label"  # as a saved model records it
     task: ClassVar[Task] = "classify"
-    objective = "softmax"  # the key of its loss and calibration in training/objectives.py
+    objective = "softmax"  # the key of its loss and calibration in training/objectives
+    onnx_activation = "Softmax"  # the operator that does what `activate` does
     teacher_temperature = 2.0  # a teacher's near-certainties look alike until they are softened
     is_worth_an_encoder = True  # whether `auto` tries one, for all that it costs
     score_name = "accuracy"  # of the one score by which its models are compared
     gives_sets = False  # whether an answer is any number of labels
     most_labels = MAX_LABELS
+    kit_modules: tuple[str, ...] = ()  # of `capstext.text`, which an export needs for decoding
 
     def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
@@ -165,6 +167,10 @@ class Output:
         ]
         width = order.shape[1]
         return [entries[first : first + width] for first in range(0, len(entries), width)]
+
+    def kit_settings(self) -> dict[str, object]:
+        """Return the settings by which an exported model decodes. The kit's README has each."""
+        return dict.fromkeys(("thresholds", "may_be_empty", "columns", "scheme", "allowed"))
 
     # Scoring against the truth
 

@@ -27,6 +27,7 @@ class Spans(Tags):
     is_worth_an_encoder = True
     score_name = "span F1"
     objective = "sequences"
+    kit_modules = ("sequences", "spans")
 
     @classmethod
     def manifest_entries(
@@ -39,6 +40,10 @@ class Spans(Tags):
     def transitions(self) -> Transitions:
         assert self.manifest.scheme
         return Transitions(list(map(str, self.labels)), self.manifest.scheme)
+
+    def kit_settings(self) -> dict[str, object]:
+        own = {"scheme": self.manifest.scheme, "allowed": self.transitions.allowed.tolist()}
+        return super().kit_settings() | own
 
     def network_weight(self, scores: Scores) -> float | Floats:
         calibration = self.manifest.calibration

@@ -4,11 +4,9 @@ import json
 from importlib.resources import files
 from pathlib import Path
 
-from capstext.components.segmenter import files as segmenter_files
+from capstext.components.loading import kit_parts
 from capstext.errors import CapstextError
-from capstext.outputs import output_of
-from capstext.outputs.joint_tags import JointTags
-from capstext.outputs.spans import Spans
+from capstext.outputs import OUTPUTS, output_of
 from capstext.portable.graph import portable_graph
 from capstext.storage.bundle import Bundle
 from capstext.storage.folder import check_target
@@ -30,23 +28,13 @@ _COMMON_MODULES = (
     "word_lookup",
     "words",
 )
-_OPTIONAL_MODULES = ("divisions", "identifiers", "lemmas", "sequences", "spans")
-_OWN_FILES = {
-    _SETTINGS,
-    "model.onnx",
-    "labels.json",
-    "vocabulary.json",
-    "tokenizer.json",
-    "divisions.json",
-    "lemmas.json",
-    *_KIT_FILES,
-    *(f"{name}.py" for name in _COMMON_MODULES + _OPTIONAL_MODULES),
-}
+_MASKING_MODULE = "identifiers"
+_DATA_FILES = (_SETTINGS, "model.onnx", "labels.json", "vocabulary.json", "tokenizer.json")
 
 
 def export(bundle: Bundle, out: Path) -> None:
     """Write the folder, which may take the place of an earlier export but of nothing else."""
-    check_target(out, _OWN_FILES if _is_export(out) else set(), "export")
+    check_target(out, _possible_files() if _is_export(out) else set(), "export")
     contents = _contents(bundle)
     try:
         replace_folder(out.resolve(), contents)
@@ -54,6 +42,19 @@ def export(bundle: Bundle, out: Path) -> None:
         raise CapstextError(
             f"Cannot write {out}: {error.strerror}. Nothing was changed."
         ) from error
+
+
+def _possible_files() -> set[str]:
+    """Name every file that an export of any model may hold."""
+    of_components = [part.module for part in kit_parts().values()]
+    of_outputs = [module for kind in OUTPUTS for module in kind.kit_modules]
+    modules = [*_COMMON_MODULES, _MASKING_MODULE, *of_outputs, *of_components]
+    return {
+        *_DATA_FILES,
+        *_KIT_FILES,
+        *(f"{name}.py" for name in modules),
+        *(f"{name}.json" for name in of_components),
+    }
 
 
 def _contents(bundle: Bundle) -> dict[str, bytes]:
@@ -68,20 +69,21 @@ def _contents(bundle: Bundle) -> dict[str, bytes]:
 
     modules = list(_COMMON_MODULES)
     if bundle.manifest.config.mask_identifiers and not bundle.network.encoder_graph:
-        modules.append("identifiers")
-    if bundle.manifest.scheme:
-        modules += ["sequences", "spans"]
-    if lemmas := bundle.component("lemmas"):
-        modules.append("lemmas")
-        contents |= lemmas.files
-    segmenter = bundle.component(segmenter_files.NAME)
-    divider = segmenter_files.read(segmenter, known=()).divider if segmenter else None
-    if divider:
-        modules.append("divisions")
-        divisions = {"contexts": sorted(divider.contexts), "whole": sorted(divider.whole)}
-        contents["divisions.json"] = _as_json(divisions)
+        modules.append(_MASKING_MODULE)
+    modules += output_of(bundle.manifest).kit_modules
+    column_modules: dict[str, str] = {}
+    for name, part in kit_parts().items():
+        saved = bundle.component(name)
+        tables = part.tables(saved) if saved else None
+        if tables is None:
+            continue
+        modules.append(part.module)
+        contents[f"{part.module}.json"] = tables
+        if part.fills_open_column:
+            (column,) = bundle.manifest.open_columns
+            column_modules[column] = part.module
 
-    contents[_SETTINGS] = _as_json(_settings(bundle, modules))
+    contents[_SETTINGS] = _as_json(_settings(bundle, modules, column_modules))
     for name in modules:
         contents[f"{name}.py"] = files("capstext.text").joinpath(f"{name}.py").read_bytes()
     for name in _KIT_FILES:
@@ -100,11 +102,12 @@ def _is_export(folder: Path) -> bool:
         return False
 
 
-def _settings(bundle: Bundle, modules: list[str]) -> dict[str, object]:
+def _settings(
+    bundle: Bundle, modules: list[str], column_modules: dict[str, str]
+) -> dict[str, object]:
     """Return the settings that the kit's README names."""
     manifest = bundle.manifest
     output = output_of(manifest)
-    label_rule = manifest.multi_label
     window_pieces = bundle.network.arrays.get("pretrained.longest")
     return {
         "format": _FORMAT,
@@ -123,11 +126,8 @@ def _settings(bundle: Bundle, modules: list[str]) -> dict[str, object]:
         "window_pieces": None if window_pieces is None else window_pieces.item(),
         "tokenises_whole_text": manifest.runtime.tokenises_whole_text,
         "frequencies": output.frequencies().tolist(),
-        "thresholds": label_rule.thresholds if label_rule else None,
-        "may_be_empty": label_rule.may_be_empty if label_rule else None,
-        "columns": output.names if isinstance(output, JointTags) else None,
-        "scheme": manifest.scheme,
-        "allowed": output.transitions.allowed.tolist() if isinstance(output, Spans) else None,
+        **output.kit_settings(),
+        "column_modules": column_modules,
     }
 
 

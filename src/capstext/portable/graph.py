@@ -42,7 +42,7 @@ def portable_graph(saved: SavedNetwork) -> bytes:
         logits += votes[0] * manifest.calibration.ngrams
     if manifest.offsets:
         logits += manifest.offsets
-    probabilities = logits.op("Sigmoid" if output_of(manifest).gives_sets else "Softmax")
+    probabilities = logits.op(output.onnx_activation)
     shape: Shape = ["rows", len(manifest.labels)]
     return graph.finish(probabilities=(probabilities, shape), logits=(logits, shape))
 

@@ -56,7 +56,7 @@ class ScoredModel:
         self.guesses = outcomes.guesses
         self.confidences = outcomes.confidences
         self.is_right = outcomes.right
-        self.label_sets = outcomes.sets  # empty unless the model is multi-label
+        self.label_sets = outcomes.sets  # empty unless the output `gives_sets`
         row_counts = self.corpus.row_counts()
         self.example_numbers = np.arange(len(self.corpus)).repeat(row_counts)[outcomes.rows]
         tokens = self.corpus.unit.places(row_counts)

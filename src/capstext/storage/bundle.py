@@ -6,23 +6,13 @@ from typing import Self
 
 from capstext.metrics import Evaluation
 from capstext.runtime.lazy import lazy
-from capstext.storage.columns import Columns
 from capstext.storage.component_files import ComponentFiles, SavedComponent
-from capstext.storage.manifest import Calibration, Epoch, Manifest, MultiLabel, Runtime, Validation
+from capstext.storage.manifest import Manifest
 from capstext.storage.network import SavedNetwork
-from capstext.storage.upgrade import components_of_pickle
+from capstext.storage.upgrade import class_of_pickle, components_of_pickle
 
-# Pickles of formats 1 and 2 look for all of these in this module.
-__all__ = [
-    "Bundle",
-    "Calibration",
-    "Columns",
-    "Epoch",
-    "Manifest",
-    "MultiLabel",
-    "Runtime",
-    "Validation",
-]
+# Pickles of formats 1 and 2 look in this module for classes that it no longer defines.
+__getattr__ = class_of_pickle
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,23 @@ from dataclasses import fields, replace
 from typing import Any
 
 from capstext.storage.arrays import Arrays, packed
+from capstext.storage.columns import Columns
 from capstext.storage.component_files import ComponentFiles, SavedComponent
-from capstext.storage.manifest import Manifest
+from capstext.storage.manifest import Calibration, Epoch, Manifest, MultiLabel, Runtime, Validation
 from capstext.storage.network import SavedNetwork
 
 Entries = dict[str, Any]  # of a manifest or a pickle, before they are checked
 
 _NATIVE_PANEL = 16
+_PICKLED_CLASSES = Calibration, Columns, Epoch, MultiLabel, Runtime, Validation
+
+
+def class_of_pickle(name: str) -> type:
+    """Find a class that a pickle takes to be in `storage.bundle`."""
+    for known in _PICKLED_CLASSES:
+        if known.__name__ == name:
+            return known
+    raise AttributeError(f"module 'capstext.storage.bundle' has no attribute {name!r}")
 
 
 def components_of_folder(header: Entries, files: Mapping[str, bytes]) -> tuple[SavedComponent, ...]:

@@ -35,7 +35,7 @@ def _phrases(path: Path) -> Corpus:
 
 
 def _tagged_lines(path: Path) -> Corpus:
-    """Read `form lemma features tag`, with an empty line after each sentence."""
+    """Read a line for each word, with its tag last, and an empty line after each sentence."""
     blocks = path.read_text("utf-8").strip("\n").split("\n\n")
     rows = [[line.split(" ") for line in block.split("\n")] for block in blocks]
     tags: list[ExampleAnswer] = [[fields[-1] for fields in sentence] for sentence in rows]

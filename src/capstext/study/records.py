@@ -45,7 +45,7 @@ class PartScores(BaseModel, frozen=True):
     right: str  # a bit per text or word, deflated, in base 64
     shuffled_accuracy: float | None = None
     mistyped_accuracy: float | None = None
-    micro_f1: float | None = None  # of multi-label data, whose accuracy is of whole sets
+    micro_f1: float | None = None  # if the evaluation has one
     rankings: dict[str, Ranking] | None = None
 
     @staticmethod

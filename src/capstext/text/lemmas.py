@@ -6,6 +6,7 @@ tag and the same first or last letters were, and the edits that make a known lem
 An exported model carries a copy of this file, so it needs only Python's own library.
 """
 
+import json
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 
@@ -205,3 +206,8 @@ def _usual_signs(known_text: str) -> dict[int, str]:
         if usual in known_text:
             replacements.update({ord(sign): usual for sign in signs})
     return replacements
+
+
+def column_filler(tables_json: bytes) -> Callable[[str, str, bool], str]:
+    """Give an exported model's script the function from a word and its tag to the lemma."""
+    return Lemmatiser(**json.loads(tables_json)).lemma

@@ -87,3 +87,12 @@ def read(saved: ComponentFiles, known: Container[str]) -> Segmenter:
     )
     segmenter.sentences(["a, b"])
     return segmenter
+
+
+def exported_divisions(saved: ComponentFiles) -> bytes | None:
+    """Return all that an export takes of a segmenter: where it divides words, if it does."""
+    divider = read(saved, known=()).divider
+    if not divider:
+        return None
+    divisions = {"contexts": sorted(divider.contexts), "whole": sorted(divider.whole)}
+    return json.dumps(divisions).encode()

@@ -100,10 +100,11 @@ class Exported:
         if "divisions" in self.settings["modules"]:
             divisions = json.loads((folder / "divisions.json").read_bytes())
             self.divider = self.rules.divisions.Divider(**divisions)
-        self.lemmatiser = None
-        if "lemmas" in self.settings["modules"]:
-            tables = json.loads((folder / "lemmas.json").read_bytes())
-            self.lemmatiser = self.rules.lemmas.Lemmatiser(**tables)
+        # For each column that the labels lack, the function that gives a word its value there.
+        self.column_fillers = {
+            column: getattr(self.rules, name).column_filler((folder / f"{name}.json").read_bytes())
+            for column, name in self.settings["column_modules"].items()
+        }
 
     def predict(self, line: str | list[str]) -> Answer:
         """Answer a line, or a tagger's list of words, which may then hold spaces."""
@@ -197,16 +198,16 @@ class Exported:
         return [self.labels[number] for number in best], confidences.tolist()
 
     def _column_values(self, tokens: list[str], labels: list[str]) -> list[list[str]]:
-        """Divide each label into its columns, and add any lemma."""
-        names = [name.casefold() for name in self.settings["columns"]]
+        """Divide each label into its columns, and fill those that the labels lack."""
+        names = self.settings["columns"]
+        has_label_columns = len(names) > len(self.column_fillers)
         rows = []
         for place, (token, label) in enumerate(zip(tokens, labels, strict=True)):
-            # Where the lemma is the only column, the label says nothing.
-            values = label.split(" ") if len(names) > 1 else []
-            if self.lemmatiser:
-                word = self.rules.words.visible(token)
-                lemma = self.lemmatiser.lemma(word, label, is_first=place == 0)
-                values.insert(names.index("lemma"), lemma or "_")
+            values = label.split(" ") if has_label_columns else []
+            for column, fill in self.column_fillers.items():
+                is_first = place == 0
+                value = fill(self.rules.words.visible(token), label, is_first)
+                values.insert(names.index(column), value or "_")
             rows.append(values)
         return rows
 
