@@ -10,7 +10,7 @@ from typer.core import TyperCommand, TyperOption
 from capstext.cli.app import app
 from capstext.cli.settings_help import shown_default
 from capstext.config import Config
-from capstext.families import FAMILIES, PRESETS
+from capstext.families import AUTO, FAMILIES, PRESETS
 from capstext.families.defaults import Defaults
 from capstext.families.family import Family
 
@@ -38,7 +38,7 @@ _SETTINGS_TOP = """# Settings
 file, and an option such as `--seed` overrides both. A key of another [preset](models.md) or task is
 refused, and any other that the model never reads gets a warning. A saved model's `model.json` lists
 the values used. The settings are listed by the part that they shape, and the last four tables give
-each preset's own defaults."""
+each preset's own defaults, which override those of the first tables."""
 
 
 def pages() -> dict[Path, str]:
@@ -115,7 +115,8 @@ def settings_page() -> str:
         rows = []
         for name in names:
             field = Config.model_fields[name]
-            rows.append([f"`{name}`", shown_default(field.default), field.description])
+            default = AUTO if name == "preset" else field.default  # training chooses it if unset
+            rows.append([f"`{name}`", shown_default(default), field.description])
         blocks += [f"## {heading}", _table(["Key", "Default", "Meaning"], rows)]
     for preset in PRESETS:
         blocks += [f"## Where `{preset}` differs", _preset_table(preset)]
@@ -143,8 +144,12 @@ def _preset_table(preset: str) -> str:
 
 
 def _own_default(family: Family, name: str) -> str:
+    # `defaults_for` adds those that all families share, but also the usual architecture's.
+    usual = Config()
+    of_architecture = family.architectures[usual.arch].defaults
+    shared = {k: v for k, v in family.defaults_for(usual).items() if k not in of_architecture}
     cases: dict[str, Defaults] = {
-        "": family.defaults,
+        "": {**shared, **family.defaults},
         "With a teacher: ": family.student_defaults or {},
     }
     for arch, architecture in family.architectures.items():

@@ -63,7 +63,7 @@ def predict(
     bom: Bom = False,
     from_name: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="For label-studio: the <Choices> or <Labels>."),
+        typer.Option(metavar="NAME", help="For label-studio: the tag, such as <Choices>."),
     ] = None,
     to_name: Annotated[
         str | None, typer.Option(metavar="NAME", help="For label-studio: the <Text>.")

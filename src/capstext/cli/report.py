@@ -14,7 +14,9 @@ from capstext.text.printable import printable
 
 @reads_data
 def report(
-    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Models of one task.")],
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="Up to 8 models to compare.")
+    ],
     data: Annotated[Path, typer.Option(metavar="FILE", help="Labelled data to score them on.")],
     out: Annotated[Path, typer.Option(metavar="REPORT.html", help="The page to write.")],
     train: Annotated[

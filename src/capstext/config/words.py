@@ -38,7 +38,7 @@ class WordSettings(SettingGroup):
     mask_identifiers: Annotated[bool, OnInit.AFRESH] = Field(
         default=False,
         description="Whether addresses, long numbers and codes are read by their shape, and so "
-        "never saved.",
+        "never saved. Most presets turn it on for classifiers and entities.",
     )
     syllables: bool = Field(
         default=False,
