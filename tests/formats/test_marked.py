@@ -116,6 +116,21 @@ def test_webanno_layers_escapes_and_stacked_spans(make):
     assert (corpus.inputs, corpus.answers) == ([["a_b", "c"]], [["B-BIG_X", "I-BIG_X"]])
 
 
+def test_webanno_spans_keep_their_ends_inside_words(make, caplog):
+    rows = [
+        ("1-1", "0-10", "😀Essel-fa", "_"),
+        ("1-1.1", "2-7", "Essel", "LOC"),
+        ("1-2", "11-14", "Ann", "PER[1]"),
+        ("1-3", "15-19", "Lees", "PER[1]"),
+        ("1-3.1", "15-18", "Lee", "PER[1]"),
+    ]
+    head = "#FORMAT=WebAnno TSV 3.3\n#T_SP=a.NamedEntity|value\n\n"
+    corpus = read(make("a.tsv", head + "".join("\t".join(row) + "\t\n" for row in rows)))
+    assert corpus.inputs == [["😀", "Essel", "-fa", "Ann", "Lee", "s"]]
+    assert corpus.answers == [["O", "B-LOC", "O", "B-PER", "I-PER", "O"]]
+    assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
+
+
 def test_rasa_markup_of_every_kind(make):
     content = (
         'nlu:\n- intent: no\n  examples: |\n    - not [Rome]{"entity": "city"} or [NY](city:york)\n'
