@@ -66,3 +66,13 @@ def test_a_checkpoint_whose_split_parted_near_copies_resumes(tmp_path, monkeypat
     resumed = len(steps) - 1
     capstext.train(*data, **BRIEF)
     assert len(steps) - 1 == 2 * resumed
+
+
+def test_near_copies_do_not_narrow_the_interval_of_the_scores():
+    texts, labels = toy.texts(40, seed=5)
+    texts = [f"{text} {noun}" for text, noun in zip(texts, toy.NOUNS * 40, strict=False)]
+    copies = [f"Ticket {100 + 40 * copy}: {text}" for copy in range(4) for text in texts]
+    once = capstext.train(TEXTS, LABELS, dev=(copies[:40], labels), **BRIEF).validation
+    four_times = capstext.train(TEXTS, LABELS, dev=(copies, labels * 4), **BRIEF).validation
+    assert four_times.count == 4 * once.count
+    assert four_times.interval == pytest.approx(once.interval, abs=0.03)

@@ -173,6 +173,7 @@ def calibrate(run: TrainingRun, fitted: Sequence[Fitted]) -> Calibrated:
     validation = validation_of(
         manifest,
         parts,
+        [fit.scored for fit in plan.fits if fit.scored],
         plan.scoring_method,
         refitted=fitted[-1].held_out is None,
         by_folds=bool(plan.job.folds),

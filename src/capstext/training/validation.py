@@ -2,8 +2,11 @@
 
 import logging
 
+import numpy as np
 from scipy.special import stdtrit
 
+from capstext.data.copy_groups import copy_groups
+from capstext.data.corpus import Corpus
 from capstext.metrics import fold_interval
 from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut
@@ -15,18 +18,31 @@ MIN_TRUSTED = 50  # scores of fewer examples say little
 
 
 def validation_of(
-    manifest: Manifest, parts: list[HeldOut], method: str, *, refitted: bool, by_folds: bool
+    manifest: Manifest,
+    parts: list[HeldOut],
+    scored: list[Corpus],
+    method: str,
+    *,
+    refitted: bool,
+    by_folds: bool,
 ) -> Validation:
-    """Score the folds, or the one held-out part."""
+    """Score the folds, or the one held-out part. `scored` has their examples."""
     output = output_of(manifest)
     result = output.evaluate(HeldOut.join(parts))
     folds = [output.evaluate(part).accuracy for part in parts] if len(parts) > 1 else []
     # Two or three folds that the user did not ask for say too little of the spread, so they get
     # Wilson's interval alone, as a single part does.
     t_quantile = float(stdtrit(len(folds) - 1, 0.975)) if folds and by_folds else 0.0
-    interval = fold_interval(folds or [result.accuracy] * 2, result.count, t_quantile)
+    count = max(round(result.count * _independent_share(scored)), 1)
+    interval = fold_interval(folds or [result.accuracy] * 2, count, t_quantile)
     facts = {"method": method, "refitted": refitted, "fold_accuracies": folds, "interval": interval}
     return Validation.model_validate(vars(result) | facts)
+
+
+def _independent_share(scored: list[Corpus]) -> float:
+    """Return what an example is worth, if near copies are right or wrong together (Kish, 1965)."""
+    sizes = np.concatenate([np.unique(copy_groups(part), return_counts=True)[1] for part in scored])
+    return float(sizes.sum() / (sizes @ sizes))
 
 
 def warn_of_weak_scores(manifest: Manifest) -> None:
