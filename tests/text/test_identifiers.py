@@ -18,6 +18,7 @@ from capstext import native
 from capstext.text.featuriser import Featuriser
 from capstext.text.identifiers import masked
 from capstext.text.masking import masked_inputs, masked_texts
+from capstext.text.sentences import split_tokens
 
 SECRETS = {
     "4000123456785185": ["4000123456785185", "5185"],
@@ -80,11 +81,17 @@ def test_an_identifier_becomes_its_shape(text, shape):
         "iPhone15, H1N1, 1080p",
         "@ann at 10:30",
         "1,250,000 in 2019, 2020",
-        "meet me @ home . Then thank @ann . it is",
+        "meet me @ home . Then thank @ann . It is",
     ],
 )
 def test_short_numbers_and_names_stay(text):
     assert masked(text) == text
+
+
+@pytest.mark.parametrize("address", ["pat.o'brien@mail.ie", "r&d@mail.org", "taro＠mail.co.jp"])
+def test_an_address_that_a_tagger_reads_as_several_words_is_masked_whole(address):
+    (words,) = masked_inputs([split_tokens(f"Ask {address}. Then wait")])
+    assert "".join(words) == f"Ask{masked(address)}.Thenwait"
 
 
 @given(st.text("aZ09٣๑é\u0301\u200b@.-/( \n号"))

@@ -33,7 +33,7 @@ _MAILBOX = re.compile(rf"{_MAILBOX_PART}(?:(?<=[._+-]) {_MAILBOX_PART})*+")
 # A tokeniser, or the end of a span, may leave an address in pieces: ann . lee @ example . com.
 # Only the usual endings tell these from "meet me @ home . Then".
 _DOMAIN_IN_PIECES = re.compile(
-    rf"@(?: {_LABEL}(?: ?\. ?{_LABEL}){{0,3}} ?\. ?|(?<= @){_LABEL}(?:\.{_LABEL}){{0,3}}\.)"
+    rf"[@\uff20](?: |(?<= .)){_LABEL}(?: ?\. ?{_LABEL}){{0,3}} ?\. ?"
     r"(?:com|org|net|edu|gov|info|[a-z]{2})\b"
 )
 _MAILBOX_IN_PIECES = re.compile(rf" ?{_MAILBOX_PART}(?:(?: [._+-] |(?<=[._+-]) ){_MAILBOX_PART})*+")
