@@ -4,7 +4,8 @@ OLDEST := .venv/oldest/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 # These train only toy models, and start no server, browser or cluster.
-QUICK := tests/formats tests/writers tests/text tests/vectors tests/test_interface.py tests/test_metrics.py \
+QUICK := tests/data tests/formats tests/writers tests/text tests/vectors \
+	tests/test_imports.py tests/test_interface.py tests/test_metrics.py \
 	tests/storage/test_storage.py tests/inference/test_texts.py tests/training/test_training.py \
 	tests/docs/test_links.py tests/docs/test_reference.py \
 	tests/outputs/test_confidence.py tests/outputs/test_spans.py tests/scoring/test_routing_terms.py
@@ -41,7 +42,7 @@ oldest:
 	$(PYTHON) tests/oldest_versions.py > .venv/oldest/versions.txt
 	$(OLDEST)/python -m pip install --quiet --no-compile --constraint constraints.txt \
 		--constraint .venv/oldest/versions.txt --editable . \
-		httpx hypothesis openpyxl pandas polars pytest pytest-xdist seqeval spacy udtools
+		grimp httpx hypothesis openpyxl pandas polars pytest pytest-xdist seqeval spacy udtools
 	OMP_NUM_THREADS=1 $(OLDEST)/pytest --numprocesses 2 --dist loadfile $(QUICK)
 
 install: .venv/.base
