@@ -213,6 +213,21 @@ def test_a_flat_export_keeps_different_texts_that_share_an_id():
     assert read(frame.assign(annotation_id=range(4), created_at="today")).answers == LABELS
 
 
+def test_an_answer_about_one_span_says_nothing_of_the_other_words(make, caplog):
+    def record(text, view, *spans):
+        marks = [{"start": start, "end": end, "label": "PER"} for start, end in spans]
+        return {"text": text, "spans": marks, "_view_id": view, "answer": "accept"}
+
+    single = record("Ann met Bob", "ner", (0, 3))
+    whole = [record("Eve met Tom", "ner_manual", (0, 3), (8, 11)), record("Nobody came", "ner")]
+    answers = read(make("a.jsonl", lines([single, *whole]))).answers
+    assert answers == [["B-PER", None, None], ["B-PER", "O", "B-PER"], ["O", "O"]]
+    assert "single spans" not in caplog.text
+    # Alone, it would teach that every word is an entity.
+    assert read(make("b.jsonl", lines([single]))).answers == [["B-PER", "O", "O"]]
+    assert "single spans" in caplog.text
+
+
 def test_prodigys_annotators_vote(make, caplog):
     asked = {"text": TEXTS[0], "_task_hash": 1, "answer": "accept"}
     records = [{**asked, "accept": [y], "_annotator_id": n} for n, y in enumerate("abb", 1)]

@@ -77,7 +77,12 @@ def rows_with_span_tags(table: Table, chosen: ChosenColumns) -> list[TaggedRow]:
     else:
         rows += _counted_in_characters(annotated, table, troubles)
     troubles.report(table, sum(len(row.marks) for row in annotated))
+    rows = [_with_spans_only(row) if row.number in table.partly_marked else row for row in rows]
     return sorted(rows, key=lambda row: row.number)
+
+
+def _with_spans_only(row: TaggedRow) -> TaggedRow:
+    return row._replace(tags=[None if tag == OUTSIDE else tag for tag in row.tags])
 
 
 class _Troubles:

@@ -34,6 +34,8 @@ class Table:
     questions: tuple[str, ...] = ()
     # The keys that none of the first records has, which say nothing about the file's layout.
     late: frozenset[str] = frozenset()
+    # The numbers of the rows whose spans say nothing about their other words.
+    partly_marked: frozenset[int] = frozenset()
     # How many columns at the end were derived from the others, and so are not written back.
     derived: int = 0
     # The number that the file has for each label, where it names its numbers.

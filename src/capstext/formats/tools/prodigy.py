@@ -20,6 +20,8 @@ _MARKS = ("_task_hash", "_input_hash", "_view_id", "_session_id", "_annotator_id
 _QUESTIONS = ("accept", "label", "spans")
 # The interface says what was asked. A class may be shown with spans that only highlight it.
 _ASKED_IN = {"choice": "accept", "classification": "label", "ner": "spans"}
+# With fewer fully marked texts, a model would hardly see a word that is no entity.
+_COMPLETE_PER_PARTIAL = 0.1
 
 
 def _matches(table: Table, guidance: Guidance) -> bool:
@@ -53,16 +55,31 @@ def _read(table: Table, guidance: Guidance) -> Table:
     if len(kept) < len(asked):
         kinds = "ignored" if is_binary else "rejected or ignored"
         logger.warning("%s: left out %d %s records.", table.name, len(asked) - len(kept), kinds)
-    if any(record.get("_view_id") == "ner" for _, record in kept):
-        logger.warning(
-            "%s: these are answers about single spans, so a text may have unmarked ones. "
-            "Those are learned as no entity. Complete them with ner.silver-to-gold.",
-            table.name,
-        )
     for _, record in kept:
         _complete(record, is_binary)
     records = kept if is_binary else _merged(kept)
-    return with_records(replace(table, questions=tuple(questions)), records)
+    partly_marked = _partly_marked(table.name, records)
+    table = replace(table, questions=tuple(questions), partly_marked=partly_marked)
+    return with_records(table, records)
+
+
+def _partly_marked(name: str, records: list[tuple[int, Record]]) -> frozenset[int]:
+    """Find the answers about single spans, if enough other texts show what is no entity."""
+    partial = frozenset(number for number, record in records if _is_about_one_span(record))
+    complete = sum(record.get("spans") is not None for _, record in records) - len(partial)
+    if complete >= _COMPLETE_PER_PARTIAL * len(partial):
+        return partial
+    logger.warning(
+        "%s: nearly all of these are answers about single spans, so a text may have unmarked "
+        "ones. Those are learned as no entity. Complete some with ner.silver-to-gold.",
+        name,
+    )
+    return frozenset()
+
+
+def _is_about_one_span(record: Record) -> bool:
+    # Without a span, the question was whether the text has no entity at all.
+    return record.get("_view_id") == "ner" and bool(record.get("spans"))
 
 
 def _settled(name: str, records: list[tuple[int, Record]]) -> list[tuple[int, Record]]:
