@@ -142,12 +142,13 @@ def test_a_student_learns_none_from_fragments(classifier, tmp_path):
     assert secrets_in(tmp_path / "model") == []
 
 
-def test_they_are_kept_if_asked_and_struck_out_when_training_continues(tmp_path):
+def test_they_are_kept_if_asked_and_struck_out_when_training_continues(tmp_path, caplog):
     settings = toy.QUICK | {"epochs": 1, "mask_identifiers": False}
     capstext.train(*texts_with_secrets(30), vectors="none", set=settings, out=tmp_path / "first")
     assert {"4000123456785185", "zebulon"} <= set(secrets_in(tmp_path / "first"))
     capstext.train(*toy.texts(30), init=tmp_path / "first", out=tmp_path / "second")
     assert {"4000123456785185", "83652", "x7k9qp"}.isdisjoint(secrets_in(tmp_path / "second"))
+    assert "may still list parts" in caplog.text
 
 
 def test_the_shape_still_decides_a_label_and_explanations_show_the_real_words():
