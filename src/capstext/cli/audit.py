@@ -66,7 +66,8 @@ def audit(
     """List the labels that are probably wrong."""
     from capstext.formats.labelled import read_corpus
 
-    if apply and (not out or format or preset or settings or seed is not None):
+    has_auditing_options = bool(format or preset or settings) or seed is not None
+    if apply and (has_auditing_options or not out):
         raise CapstextError(
             "--apply takes --out, for the mended data, and only --changes-only, --bom and the "
             "reading options."

@@ -75,7 +75,7 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the reading flags, which reach it as its one parameter `reading`."""
 
     @wraps(command)
-    def with_flags(**given: Any) -> None:
+    def with_flags(**given: object) -> None:
         command(reading={name: given.pop(name) for name in _READING_FLAGS}, **given)
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]

@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -27,7 +27,7 @@ from capstext.outputs.output import Fields
 from capstext.runtime.garbage import seldom_collecting
 from capstext.runtime.threads import in_order
 from capstext.writers.pre_annotations import ControlType, TagNames
-from capstext.writers.predictions import OutputFormat, open_writer, writes_columns
+from capstext.writers.predictions import OutputFormat, Writer, open_writer, writes_columns
 
 
 @reads_data
@@ -87,7 +87,9 @@ def predict(
 ) -> None:
     """Label texts or tag sentences."""
     files = file or []
-    if bool(files) == (text is not None) and (files or sys.stdin.isatty()):
+    has_both = bool(files) and text is not None
+    has_neither = not files and text is None and sys.stdin.isatty()
+    if has_both or has_neither:
         raise CapstextError("Give one input: a FILE, - for standard input, or --text.")
     if out:
         check_outside(out, folder)
@@ -107,52 +109,50 @@ def predict(
     pipeline.check_options(asked)
     added_columns = pipeline.added_columns(asked)
     options = read_options(**reading)
-    known: dict[str, Any] = {
-        "task": pipeline.unit.task,
-        "hints": reading_hints(pipeline.manifest),
-        "segmenter": pipeline.segmenter,
-        "paragraphs": paragraphs,
-        "pretokenized": pretokenized,
-    }
-
-    annotating = {"keep_existing": keep_existing, "confidence": confidence}
+    task = pipeline.unit.task
+    hints = reading_hints(pipeline.manifest)
 
     def open_file(path: Path | list[Path] | Literal["-"]) -> Inputs:
         inputs = open_inputs(
             path,
+            task=task,
             options=options,
+            hints=hints,
+            pretokenized=pretokenized,
             known_labels=pipeline.output.labels,
+            segmenter=pipeline.segmenter,
+            paragraphs=paragraphs,
             every_key=writes_columns(format, out),
-            **known,
         )
-        return inputs.for_annotators(**annotating)
-
-    def answered(records: list[Input]) -> tuple[list[Input], list[Fields]]:
-        return records, pipeline.annotate(records, asked)
+        return inputs.for_annotators(keep_existing=keep_existing, confidence=confidence)
 
     if scheduler and out:
         from capstext.bulk import Labelling, label_folder
 
-        others = f"{options}{pretokenized}"
-        others += "".join(
-            name for name, on in {**annotating, "paragraphs": paragraphs}.items() if on
-        )
-        if paragraphs is False:
-            others += "keep_lines"
-        job = Labelling(pipeline, open_file, format, asked, others)
+        reading_choices = repr((options, pretokenized, paragraphs, keep_existing, confidence))
+        job = Labelling(pipeline, open_file, format, asked, reading_choices)
         label_folder(job, files[0], out, scheduler)
         return
-    if text is None:
-        inputs = open_file(files if len(files) > 1 else next(iter(files), "-"))
-    else:
-        inputs = inputs_from_text(text, **known).for_annotators(**annotating)
+    if text is not None:
+        inputs = inputs_from_text(
+            text,
+            task=task,
+            hints=hints,
+            pretokenized=pretokenized,
+            segmenter=pipeline.segmenter,
+            paragraphs=paragraphs,
+        ).for_annotators(keep_existing=keep_existing, confidence=confidence)
         inputs.asked_columns = options.tag_columns
+    elif len(files) > 1:
+        inputs = open_file(files)
+    else:
+        inputs = open_file(files[0] if files else "-")
     with (
         seldom_collecting(),
         inputs,
         open_writer(
             inputs,
-            task=pipeline.unit.task,
+            task=task,
             format=format,
             out=out,
             bom=bom,
@@ -160,13 +160,24 @@ def predict(
             added_columns=added_columns,
         ) as writer,
     ):
-        if inputs.texts and writer.write_alone and not added_columns:
-            for predictions in pipeline.annotate_texts(inputs.texts, asked):
-                writer.write_alone(predictions)
-            return
-        parts = zip(input_blocks(inputs))
-        for records, predictions in in_order(answered, parts, pipeline.scorer.blocks_at_once):
-            writer.write(records, predictions)
+        _write_predictions(pipeline, inputs, asked, writer)
+
+
+def _write_predictions(
+    pipeline: Pipeline, inputs: Inputs, asked: PredictionOptions, writer: Writer
+) -> None:
+    if inputs.texts and writer.write_alone and not pipeline.added_columns(asked):
+        # Nothing of an input is written back, so bare texts serve, which is faster.
+        for predictions in pipeline.annotate_texts(inputs.texts, asked):
+            writer.write_alone(predictions)
+        return
+
+    def answered(records: list[Input]) -> tuple[list[Input], list[Fields]]:
+        return records, pipeline.annotate(records, asked)
+
+    calls = zip(input_blocks(inputs))  # each block is the one argument of a call
+    for records, predictions in in_order(answered, calls, pipeline.scorer.blocks_at_once):
+        writer.write(records, predictions)
 
 
 def _check_files(files: list[Path], out: Path | None) -> None:

@@ -13,7 +13,7 @@ from capstext.config import Task
 from capstext.data.labels import Answer, ExampleAnswer, Label, members, sorted_set
 from capstext.data.near_copies import Fingerprints, Hashes, hash_of
 from capstext.data.read_options import ReadOptions
-from capstext.data.units import UNITS, Example, Splitter, Unit
+from capstext.data.units import UNITS, Example, Unit, WordsOfText
 from capstext.runtime.lazy import lazy
 from capstext.text.bags import Integers
 from capstext.text.identifiers import masked
@@ -130,7 +130,7 @@ class Corpus:
             return file, self.word_rows[example][token or 0]
         return file, self.source_rows[example] - rows_before
 
-    def word_lists(self, split: Splitter) -> list[list[str]]:
+    def word_lists(self, split: WordsOfText) -> list[list[str]]:
         return [self.unit.words(example, split) for example in self.inputs]
 
     def select(self, examples: Iterable[int]) -> Self:
@@ -169,7 +169,7 @@ class Corpus:
                 changed[answer] = None if answer is None else spellings[answer]
         return self.with_row_answers([changed[answer] for answer in answers])
 
-    def shuffled(self, split: Splitter) -> Self:
+    def shuffled(self, split: WordsOfText) -> Self:
         """Put each example's words in a random order, the same on every call. Tags move too."""
         word_lists = self.word_lists(split)
         orders = [shuffled_order(words) for words in word_lists]

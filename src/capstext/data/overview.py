@@ -20,6 +20,12 @@ _ID = re.compile(
 )
 _JSON = re.compile(r"""\s*(\{.*:|\[.*["'{\[,]|\{["']).*""", re.DOTALL)
 _SENTENCE = re.compile(r"(\S+\s+){7,}\S+|(\S+\s+){3,}\S*[.!?]|.{12,}[。！？]", re.DOTALL)
+# What labels may look like, its pattern, and the share of the labels that may match it by chance.
+_SIGNS_OF_OTHER_COLUMNS = (
+    ("JSON", _JSON, 0),
+    ("whole sentences", _SENTENCE, 0.3),
+    ("ids", _ID, 0.5),
+)
 
 
 def overview(corpus: Corpus, labels: Counter[Label]) -> dict[str, object]:
@@ -36,20 +42,18 @@ def overview(corpus: Corpus, labels: Counter[Label]) -> dict[str, object]:
     }
     if spans := span_counts(corpus):
         found["spans"] = dict(spans.most_common())
-    keys = ("text", "labels" if corpus.is_multi_label else "label")
-    keys = ("tokens", "tags") if corpus.task == "tag" else keys
+    if corpus.task == "tag":
+        keys = "tokens", "tags"
+    else:
+        keys = "text", "labels" if corpus.is_multi_label else "label"
     firsts = zip(corpus.inputs[:_EXAMPLES], corpus.answers, strict=False)
     return found | {"examples": [dict(zip(keys, pair, strict=True)) for pair in firsts]}
 
 
 def _label_columns(corpus: Corpus) -> list[str]:
     read_options = corpus.read_options
-    return list(
-        filter(
-            None,
-            (read_options.label_column, read_options.tag_column, *read_options.more_tag_columns),
-        )
-    )
+    names = read_options.label_column, read_options.tag_column, *read_options.more_tag_columns
+    return [name for name in names if name]
 
 
 def span_counts(corpus: Corpus) -> Counter[str]:
@@ -69,9 +73,10 @@ def overview_lines(corpus: Corpus, labels: Counter[Label], words: Counter[str]) 
     """Describe a corpus for a person, as `inspect` and `train` do."""
     activity = corpus.unit.activity
     examples = len(corpus)
+    total = labels.total()  # of which each label has a share
     if corpus.is_multi_label:
         activity = f"Multi-label, {labels.total() / examples:.1f} labels a text"
-    total = examples if corpus.is_multi_label else labels.total()
+        total = examples
     shares = [f"{label} {n:,} ({n / total:.1%})" for label, n in labels.most_common()]
     columns = {"Text": corpus.read_options.text_columns, "Label": _label_columns(corpus)}
     source = [f"{role} column: {' + '.join(names)}." for role, names in columns.items() if names]
@@ -99,18 +104,12 @@ def _shown(example: str | list[str], answer: ExampleAnswer) -> str:
 
 def warn_of_labels(corpus: Corpus, labels: Counter[Label]) -> None:
     """Warn of labels that are too rare to learn, or that look like some other column."""
-    if (
-        corpus.read_options.more_tag_columns or corpus.open_columns
-    ):  # most combinations are rare, and do no harm
-        return
+    if corpus.read_options.more_tag_columns or corpus.open_columns:
+        return  # most combinations of several columns are rare, and do no harm
     names = [str(label)[:200] for label in labels]
     advice = f"Check {corpus.unit.label_flag}."
     is_scattered = len(labels) >= 10 and len(labels) > 0.8 * labels.total()
-    for kind, pattern, share in (
-        ("JSON", _JSON, 0),
-        ("whole sentences", _SENTENCE, 0.3),
-        ("ids", _ID, 0.5),
-    ):
+    for kind, pattern, share in _SIGNS_OF_OTHER_COLUMNS:
         odd = list(filter(pattern.fullmatch, names))
         if len(odd) > share * len(names) or (kind == "ids" and is_scattered):
             such = (odd or names)[0][:60]

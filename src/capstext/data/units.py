@@ -20,7 +20,7 @@ from capstext.text.splitting import WordStyle
 from capstext.text.windows import Windows
 
 Example = str | list[str]
-Splitter = Callable[[str], list[str]]
+WordsOfText = Callable[[str], list[str]]
 
 
 class _Sliceable(Protocol):
@@ -78,7 +78,7 @@ class Unit:
     def texts(self, examples: Iterable[Example]) -> Iterable[str]:
         return as_texts(examples)
 
-    def words(self, example: Example, split: Splitter) -> list[str]:
+    def words(self, example: Example, split: WordsOfText) -> list[str]:
         return split(str(example))
 
     def example_of(self, words: list[str]) -> Example:
@@ -154,7 +154,7 @@ class WordUnit(Unit):
     def texts(self, examples: Iterable[Example]) -> Iterable[str]:
         return map(" ".join, examples)
 
-    def words(self, example: Example, split: Splitter) -> list[str]:
+    def words(self, example: Example, split: WordsOfText) -> list[str]:
         return list(example)
 
     def example_of(self, words: list[str]) -> Example:

@@ -89,7 +89,7 @@ def inspect_files(
 
 
 def as_pair(data: object) -> tuple[object, object]:
-    """Split an (inputs, labels) pair. object other data, two paths too, holds its own labels."""
+    """Split an (inputs, labels) pair. Any other data, two paths too, holds its own labels."""
     if not isinstance(data, tuple | list) or len(data) != 2:
         return data, None
     if not (_is_path(data[0]) or are_records(list(data))):

@@ -12,7 +12,7 @@ from capstext.formats.examples.further_files import (
 )
 from capstext.formats.tables.table import Cells
 from capstext.labelling.listing import sheet_rows
-from capstext.writers.rendering import Prediction
+from capstext.outputs.output import Fields
 
 
 def text_rows(entries: Sequence[Entry], read_options: ReadOptions) -> list[Cells]:
@@ -23,7 +23,7 @@ def text_rows(entries: Sequence[Entry], read_options: ReadOptions) -> list[Cells
     return sheet_rows(entries, columns, separator_to_write(read_options))
 
 
-def word_rows(sentences: Sequence[Prediction], read_options: ReadOptions) -> list[Cells]:
+def word_rows(sentences: Sequence[Fields], read_options: ReadOptions) -> list[Cells]:
     """Give each word a row, with its tags filled in, as most of them will be right."""
     rows: list[Cells] = [[*WORD_SHEET_COLUMNS, *sheet_tag_names(read_options)]]
     for number, fields in enumerate(sentences, 1):

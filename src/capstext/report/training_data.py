@@ -11,14 +11,14 @@ from capstext.report import plots
 from capstext.report.doubts import Doubts, doubts_of
 
 
-class TrainingData(NamedTuple):
+class TrainingFindings(NamedTuple):
     name: str
     doubts: Doubts
     curve: Entry
     curve_plot: str
 
 
-def training_data(name: str, corpus: Corpus, settings: Mapping[str, object]) -> TrainingData:
+def training_data(name: str, corpus: Corpus, settings: Mapping[str, object]) -> TrainingFindings:
     curve = curve_of(corpus, settings)
     doubts = doubts_of(audit_corpus(corpus, settings), corpus)
-    return TrainingData(name, doubts, curve, plots.curve_plot(curve))
+    return TrainingFindings(name, doubts, curve, plots.curve_plot(curve))

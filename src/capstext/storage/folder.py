@@ -7,7 +7,6 @@ import zlib
 from collections.abc import Mapping, Set
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from safetensors import SafetensorError
 
@@ -19,13 +18,12 @@ from capstext.storage.manifest import Manifest
 from capstext.storage.network import SavedNetwork
 from capstext.storage.partials import is_protected
 from capstext.storage.swap import replace_folder
-from capstext.storage.upgrade import components_of_folder
+from capstext.storage.upgrade import Entries, components_of_folder
 
 FORMAT_VERSION = 3
 MANIFEST = "model.json"
 _CARD = "README.md"
 
-_Header = dict[str, Any]  # model.json, before it is checked
 # No name that a model lists can lead out of its folder.
 _FILE_NAME = re.compile(r"[a-z][a-z0-9_]*\.(json|onnx|safetensors)")
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__"}
@@ -154,7 +152,7 @@ def _read_model(folder: Path) -> Bundle:
     return bundle
 
 
-def _components(header: _Header, files: Mapping[str, bytes]) -> tuple[SavedComponent, ...]:
+def _components(header: Entries, files: Mapping[str, bytes]) -> tuple[SavedComponent, ...]:
     if header["format_version"] in range(1, FORMAT_VERSION):
         return components_of_folder(header, files)
     if header["format_version"] != FORMAT_VERSION:
@@ -181,7 +179,7 @@ def _signature(manifest: Manifest) -> str:
     return f"{manifest.task}/{len(manifest.labels)}"
 
 
-def _read_header(folder: Path) -> _Header | None:
+def _read_header(folder: Path) -> Entries | None:
     try:
         header = json.loads((folder / MANIFEST).read_bytes())
     except (OSError, ValueError, RecursionError):

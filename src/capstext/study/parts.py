@@ -84,7 +84,8 @@ def read_own(entry: DataEntry, folder: Path) -> DataSet:
 def fold_splits(corpus: Corpus, count: int, *, named: bool) -> list[Split]:
     """Make the folds. In a named set, a class's example k is in fold k mod `count`."""
     groups = exact_groups(corpus) if named else copy_groups(corpus)
-    if count > (distinct := len(set(groups.tolist()))):
+    distinct = len(set(groups.tolist()))
+    if count > distinct:
         raise CapstextError(f"folds is {count}, but a data set has {distinct} distinct examples.")
     if not named:
         return make_folds(corpus, count, _SPLIT_SEED)

@@ -22,7 +22,7 @@ from capstext.study.label_vectors import check_label_vectors
 from capstext.study.parts import Parts, cut_parts, fold_splits, is_named, read_own, warn_of_losses
 from capstext.study.records import TrialRecord
 from capstext.study.spec import LEAKS, NO_LEAK, DataEntry, Leak, Settings, Spec
-from capstext.study.trial import Job, Trial
+from capstext.study.trial import Trial, TrialJob
 
 MAX_TRIALS = 20_000
 
@@ -39,7 +39,7 @@ class PlannedRun:
     system: System
     fold: int | None
     seed: int
-    job: Job
+    job: TrialJob
     tuned: System = ()  # its value of each key of [tune]
 
     @property
@@ -222,7 +222,7 @@ class _DataSetPlanner:
 
     def _job(
         self, config: Config, protocol: _Protocol, parts: Parts, fraction: float, fold: int | None
-    ) -> Job:
+    ) -> TrialJob:
         sources, words_hash = self._word_sources(config, fraction)
         # Stored records are found by this text, so it must not change.
         data_hash = parts.hash
@@ -250,7 +250,7 @@ class _DataSetPlanner:
             leaks_epoch=protocol.leak.epoch,
             device=self._options.device,
         )
-        return Job(trial, parts, sources)
+        return TrialJob(trial, parts, sources)
 
     def _partition(self, fraction: float) -> int:
         is_beginning = self._named and self._spec.subsets == "first"

@@ -21,7 +21,7 @@ from capstext.study.plan import PlannedRun, StudyOptions, plan
 from capstext.study.records import TrialRecord, code_version, read_records, write_record
 from capstext.study.result_table import ResultTable
 from capstext.study.spec import read_spec
-from capstext.study.trial import Job, run_trial
+from capstext.study.trial import TrialJob, run_trial
 from capstext.study.tuning import best_tuned, tuning_runs
 from capstext.training.devices import find_device
 
@@ -110,7 +110,7 @@ def _run_missing(
     return failures
 
 
-def _job(run: PlannedRun, earlier: TrialRecord | None) -> Job:
+def _job(run: PlannedRun, earlier: TrialRecord | None) -> TrialJob:
     return replace(run.job, trial=run.job.trial.covering(earlier)) if earlier else run.job
 
 
@@ -126,7 +126,7 @@ def _warn_of_other_versions(reused: Sequence[TrialRecord]) -> None:
         )
 
 
-def _run_locally(jobs: Sequence[Job], processes: int) -> Generator[TrialRecord, None, None]:
+def _run_locally(jobs: Sequence[TrialJob], processes: int) -> Generator[TrialRecord, None, None]:
     """Yield records as trials end."""
     with Workers(processes) as workers:
         futures = {
@@ -162,7 +162,7 @@ def _write_tables(
     return by_name.get("accuracy")
 
 
-def _run_on_cluster(jobs: Sequence[Job], address: str) -> Generator[TrialRecord, None, None]:
+def _run_on_cluster(jobs: Sequence[TrialJob], address: str) -> Generator[TrialRecord, None, None]:
     """Yield records as trials end. Dask gives a lost worker's trials to the others."""
     with connect(address) as client:
         from distributed import as_completed

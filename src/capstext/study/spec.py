@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from capstext.config import Task
 from capstext.errors import CapstextError
 
-Settings = dict[str, Any]
+Settings = dict[str, Any]  # as TOML gives them, before they are checked
 
 
 class Leak(NamedTuple):

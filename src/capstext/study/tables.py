@@ -49,7 +49,8 @@ def grouped(runs: Sequence[PlannedRun], records: dict[str, TrialRecord]) -> Grou
     for run in runs:
         record = records.get(run.job.trial.empty_record.identity)
         results = groups.setdefault(run.group, [])
-        if record and (scores := run.job.trial.scores_in(record)):
+        scores = run.job.trial.scores_in(record) if record else None
+        if record and scores:
             results.append(FinishedRun(run, record, scores))
     return {key: results for key, results in groups.items() if results}
 

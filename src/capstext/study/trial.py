@@ -30,8 +30,7 @@ from capstext.study.typos import mistyped
 from capstext.training import steps
 from capstext.training.devices import find_device
 from capstext.training.fitting.networks import with_weights_of
-from capstext.training.job import Job as TrainingJob
-from capstext.training.job import RunOptions
+from capstext.training.job import Job, RunOptions
 from capstext.training.planning.plan import make_plan
 from capstext.training.planning.training_data import prepare_data
 from capstext.training.recipes import choose_recipe, configs_of
@@ -79,7 +78,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Job:
+class TrialJob:
     """A trial with its bulky inputs, which many trials share."""
 
     trial: Trial
@@ -136,7 +135,7 @@ def _train_model(trial: Trial, parts: Parts, sources: Sources) -> Results:
             config = config.model_copy(update={"augment": "none"})
         keep = (lambda network: epochs.append(deepcopy(network))) if trial.leaks_epoch else None
         settings = config.model_dump(exclude_unset=True) | {"preset": config.preset}
-        job = TrainingJob(corpus=train, settings=settings, dev=parts.dev)
+        job = Job(corpus=train, settings=settings, dev=parts.dev)
         data = prepare_data(job)
         (config,) = configs_of(choose_recipe(job, data))  # a trial names its preset
         plan = make_plan(job, data, config)

@@ -10,8 +10,9 @@ from capstext.data.columns import BLANK
 from capstext.data.inputs import Input, Place
 from capstext.errors import CapstextError
 from capstext.formats.tables.conllu import COLUMNS, HEAD, SPACED_COLUMNS, Sentence, one_line
+from capstext.outputs.output import Fields
 from capstext.text.printable import printable
-from capstext.writers.rendering import Chunk, Prediction, Renderer
+from capstext.writers.rendering import Chunk, Renderer
 
 _ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n", "|": r"\p", "\\": r"\\"}
 _CONFIDENCE = "Confidence="
@@ -54,7 +55,7 @@ class ConlluText(Renderer):
         self._waiting = None
         return text
 
-    def _fill(self, sentence: Sentence, prediction: Prediction) -> None:
+    def _fill(self, sentence: Sentence, prediction: Fields) -> None:
         given = prediction["columns"].values() if "columns" in prediction else [prediction["tags"]]
         for column, values in zip(self.columns, given, strict=True):
             cell = _cells_of(sentence.columns[column])

@@ -7,7 +7,8 @@ from capstext.config import Task
 from capstext.formats.cells.labels import separator_to_write
 from capstext.formats.inputs import Inputs
 from capstext.formats.tables.table import Cells
-from capstext.writers.rendering import Chunk, Prediction, Renderer, values_by_word
+from capstext.outputs.output import Fields
+from capstext.writers.rendering import Chunk, Renderer, values_by_word
 from capstext.writers.spreadsheet import csv_text
 
 # Numbers that Excel shows as they were written, unlike 007, 1.50 or a 16-digit id.
@@ -35,7 +36,7 @@ class Grid:
                 own = map(_as_number, cells) if numbers else cells
                 yield [*own, *predicted]
 
-    def _header(self, first: Prediction) -> list[str]:
+    def _header(self, first: Fields) -> list[str]:
         own = self._inputs.columns
         if not any(own):
             own = [f"column_{number}" for number in range(1, len(own) + 1)]
@@ -46,7 +47,7 @@ class Grid:
             predicted = [f"new_{name}" for name in predicted]
         return [*own, *predicted]
 
-    def _label_names(self, first: Prediction) -> list[str]:
+    def _label_names(self, first: Fields) -> list[str]:
         plural = "s" if self._inputs.hints.label_set else ""
         names = [f"predicted_label{plural}", f"confidence{plural}"]
         for rank in range(1, len(first.get("top", ())) + 1):
@@ -62,7 +63,7 @@ class Grid:
         tags = hints.tag_columns if hints.more_tag_columns else [tag]
         return [first, *(f"predicted_{name}" for name in tags), last]
 
-    def _predicted_rows(self, prediction: Prediction) -> list[Cells]:
+    def _predicted_rows(self, prediction: Fields) -> list[Cells]:
         """Return the cells that go beside each of one input's rows."""
         if self._task == "classify":
             cells = self._label_cells(prediction)
@@ -82,7 +83,7 @@ class Grid:
             cells.append(_spaced(value) if isinstance(value, list) else value)
         return [cells]
 
-    def _label_cells(self, guess: Prediction) -> list[object]:
+    def _label_cells(self, guess: Fields) -> list[object]:
         if "labels" not in guess:
             return [guess["label"], round(guess["confidence"], 6)]
         labels = self._label_separator.join(map(str, guess["labels"]))

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
 
 from capstext.data.inputs import Input
-from capstext.writers.rendering import Chunk, Prediction, Renderer
+from capstext.outputs.output import Fields
+from capstext.writers.rendering import Chunk, Renderer
 
 # JSON allows these raw, but terminals obey some and many line readers split at others.
 RISKY_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029]")
@@ -19,7 +20,7 @@ class JsonLines(Renderer):
         return json_lines([_with_place(record, prediction) for record, prediction in chunk])
 
 
-def _with_place(record: Input, prediction: Prediction) -> Prediction:
+def _with_place(record: Input, prediction: Fields) -> Fields:
     """Add where a sentence stands in its document, if it was split from one."""
     place = record.place
     if place is None:

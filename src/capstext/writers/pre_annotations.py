@@ -11,8 +11,9 @@ from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.cells.objects import TAXONOMY_JOINT
 from capstext.formats.inputs import Inputs
+from capstext.outputs.output import Fields
 from capstext.writers.json_lines import safe_json
-from capstext.writers.rendering import Chunk, Prediction, Renderer, labels_of
+from capstext.writers.rendering import Chunk, Renderer, labels_of
 from capstext.writers.spreadsheet import distinct_names
 
 ControlType = Literal["choices", "taxonomy", "rating"]
@@ -48,9 +49,7 @@ class TaskList(Renderer):
         return "\n]\n" if self._is_open else "[]\n"
 
 
-def _task(
-    inputs: Inputs, names: TagNames, record: Input, prediction: Prediction
-) -> dict[str, object]:
+def _task(inputs: Inputs, names: TagNames, record: Input, prediction: Fields) -> dict[str, object]:
     """Return a task whose data is the input's row, with the prediction on its text."""
     control = names.control or _trained_control(inputs.hints)
     link = {"from_name": control, "to_name": names.text or inputs.text_tag or "text"}
@@ -102,7 +101,7 @@ def _data(inputs: Inputs, record: Input) -> dict[str, object]:
     return {key: cell for name, key, cell in cells if name}
 
 
-def _spans(record: Input, prediction: Prediction) -> tuple[str, list[dict[str, object]]]:
+def _spans(record: Input, prediction: Fields) -> tuple[str, list[dict[str, object]]]:
     """Return the text that offsets count in, and its entities or else each word with its tag."""
     if "spans" in prediction:
         text = prediction["text"]

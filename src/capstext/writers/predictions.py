@@ -15,11 +15,12 @@ from capstext.formats.columns.treebank import treebank_input_columns
 from capstext.formats.guidance import Guidance
 from capstext.formats.inputs import Inputs
 from capstext.formats.tables.conllu import COLUMNS, Treebank
+from capstext.outputs.output import Fields
 from capstext.storage.atomic_write import atomic_write
 from capstext.writers.grid import CsvText, Grid
 from capstext.writers.json_lines import JsonLines, json_lines
 from capstext.writers.pre_annotations import TagNames, TaskList
-from capstext.writers.rendering import Chunk, Prediction, Renderer, emit_text
+from capstext.writers.rendering import Chunk, Renderer, emit_text
 from capstext.writers.spreadsheet import excel_sheet
 from capstext.writers.terminal import LabelTable, TagTable
 
@@ -38,9 +39,9 @@ UNWRITABLE_SUFFIXES = (".xls", ".xlsm", ".ods", ".parquet")
 @dataclass(frozen=True)
 class Writer:
     _write_chunk: Callable[[Chunk], object]
-    write_alone: Callable[[Sequence[Prediction]], None] | None = None  # If it needs no records.
+    write_alone: Callable[[Sequence[Fields]], None] | None = None  # If it needs no records.
 
-    def write(self, records: Sequence[Input], predictions: Sequence[Prediction]) -> None:
+    def write(self, records: Sequence[Input], predictions: Sequence[Fields]) -> None:
         self._write_chunk(list(zip(records, predictions, strict=True)))
 
 
@@ -83,7 +84,7 @@ def open_writer(
         def emit(text: str) -> None:
             emit_text(text, file, for_people=format == "table")
 
-        def write_alone(predictions: Sequence[Prediction]) -> None:
+        def write_alone(predictions: Sequence[Fields]) -> None:
             emit(json_lines(predictions))
 
         render: Renderer

@@ -1,16 +1,14 @@
 """What every writer is given, and how its text reaches a file or the terminal."""
 
 import sys
-from collections.abc import Mapping
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from capstext.data.inputs import Input
 from capstext.data.labels import Label, members
+from capstext.outputs.output import Fields
 from capstext.text.printable import printable_lines
 
-# The JSON object that a model gives for one input. Each component adds keys of its own.
-Prediction = Mapping[str, Any]
-Chunk = list[tuple[Input, Prediction]]
+Chunk = list[tuple[Input, Fields]]
 
 
 class Renderer:
@@ -24,14 +22,14 @@ class Renderer:
         return ""
 
 
-def labels_of(prediction: Prediction) -> list[Label]:
+def labels_of(prediction: Fields) -> list[Label]:
     """List the labels that a classifier gave: none, one or several."""
     if "labels" in prediction:
         return list(prediction["labels"])
     return list(members(prediction["label"]))
 
 
-def values_by_word(prediction: Prediction, key: str) -> list[object]:
+def values_by_word(prediction: Fields, key: str) -> list[object]:
     """Give each word its value under a key. One value for the sentence holds for every word."""
     value = prediction.get(key)
     return value if isinstance(value, list) else [value] * len(prediction["tokens"])

@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 
+from capstext.outputs.output import Fields
 from capstext.text.printable import printable
-from capstext.writers.rendering import Chunk, Prediction, Renderer, labels_of, values_by_word
+from capstext.writers.rendering import Chunk, Renderer, labels_of, values_by_word
 
 _TEXT_LENGTH = 200
 _WIDEST_WORD = 30
@@ -41,7 +42,7 @@ class LabelTable(Renderer):
         cells.append(printable(shortened(text)))
         return "  ".join(cells) + "\n"
 
-    def _other_labels(self, prediction: Prediction) -> Iterator[str]:
+    def _other_labels(self, prediction: Fields) -> Iterator[str]:
         for other in prediction.get("top", ()):
             if other["label"] not in labels_of(prediction):
                 name = "  " + printable(str(other["label"]))
@@ -57,7 +58,7 @@ class TagTable(Renderer):
     def __call__(self, chunk: Chunk) -> str:
         return "".join(self._sentence(prediction) for _, prediction in chunk)
 
-    def _sentence(self, prediction: Prediction) -> str:
+    def _sentence(self, prediction: Fields) -> str:
         tags = ["-" if tag is None else printable(str(tag)) for tag in prediction["tags"]]
         columns = [
             _padded([printable(token) for token in prediction["tokens"]], _WIDEST_WORD),
@@ -76,7 +77,7 @@ def _padded(cells: list[str], widest: int = sys.maxsize) -> list[str]:
     return [cell.ljust(width) for cell in cells]
 
 
-def _confidences(prediction: Prediction) -> str:
+def _confidences(prediction: Fields) -> str:
     figures = prediction["confidences"] if "labels" in prediction else [prediction["confidence"]]
     return " ".join(f"{confidence:.3f}" for confidence in figures)
 

@@ -1,4 +1,4 @@
-"""Recognise a table with a word in each row, and finds where its sentences end."""
+"""Recognise a table with a word in each row, and find where its sentences end."""
 
 from capstext.formats.columns.candidates import Candidates
 from capstext.formats.columns.chosen import ChosenColumns

@@ -185,29 +185,48 @@ def _fit(table: Table, rows: Iterable[Row], overflow: Overflow | None) -> Iterat
 
 
 def _header_position(rows: list[list[str]], asked: Collection[str]) -> int | None:
+    """Find the header by its names, or else as a first full row that is unlike the others."""
     position = qualtrics_header(rows[:TITLE_ROWS])
     if position is not None:
         return position
-    sizes = [sum(map(bool, cells)) for cells in rows]
-    usual = max(set(sizes), key=sizes.count, default=0)
+    sizes = [sum(map(bool, cells)) for cells in rows]  # each row's count of filled cells
+    usual_size = max(set(sizes), key=sizes.count, default=0)
+    position = _row_of_known_names(rows, sizes, usual_size, asked)
+    if position is not None:
+        return position
+    for position, cells in enumerate(rows[:TITLE_ROWS]):
+        if sizes[position] >= max(2, usual_size - 1):
+            return position if _differs_from_data(cells, rows[position + 1 :]) else None
+    if rows and usual_size == 1:
+        only_cell = max(rows[0])  # the others are empty
+        return 0 if _names_a_lone_column(only_cell) else None
+    return None
+
+
+def _row_of_known_names(
+    rows: list[list[str]], sizes: list[int], usual_size: int, asked: Collection[str]
+) -> int | None:
     for position, cells in enumerate(rows[:TITLE_ROWS]):
         known = count_known_names(cells, asked)
-        under_title = all(size < sizes[position] for size in sizes[:position])
-        if known and sizes[position] >= usual - 1 and (known > 1 or sizes[position] >= usual):
-            below = rows[position + 1 :]
-            only_names = known > 1 and known == sizes[position]
-            if only_names or ((known > 1 or under_title) and not _recurs(cells, below)):
-                return position
-    for position, cells in enumerate(rows[:TITLE_ROWS]):
-        if sizes[position] >= max(2, usual - 1):
-            return position if _differs_from_data(cells, rows[position + 1 :]) else None
-    if rows and usual == 1 and word_count(max(rows[0])) <= 3:
-        # One column: only a name such as `review_text` is surely not the first text.
-        first = max(rows[0])  # the one cell that is not empty
-        words = name_words(first)
-        named = "text" in words or (" " not in first and TEXT_NAMES.intersection(words))
-        return 0 if named and first[-1].isalnum() and len(words) == 2 else None
+        has_several = known > 1
+        # A header may leave one column without a name, if its other names vouch for it.
+        least_size = usual_size - 1 if has_several else usual_size
+        if not known or sizes[position] < least_size:
+            continue
+        if has_several and known == sizes[position]:
+            return position
+        is_under_title = all(size < sizes[position] for size in sizes[:position])
+        if (has_several or is_under_title) and not _recurs(cells, rows[position + 1 :]):
+            return position
     return None
+
+
+def _names_a_lone_column(cell: str) -> bool:
+    """Only a name of two words, such as `review_text`, is surely not the first text."""
+    words = name_words(cell)
+    if len(words) != 2 or word_count(cell) > 3 or not cell[-1].isalnum():
+        return False
+    return "text" in words or (" " not in cell and not TEXT_NAMES.isdisjoint(words))
 
 
 def _recurs(cells: list[str], below: list[list[str]]) -> bool:

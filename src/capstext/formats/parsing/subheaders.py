@@ -22,7 +22,7 @@ def qualtrics_header(rows: list[list[str]]) -> int | None:
 
 def count_subheaders(header: list[str], below: list[list[str]]) -> int:
     """Count the rows at the top of `below` that describe the columns further."""
-    # object header rows have no number or date in them, so the data starts with one at the latest.
+    # Header rows hold no number or date, so the data starts no later than the first that does.
     start = next(
         (n for n, row in enumerate(below[:_MAX_ROWS]) if any(map(is_typed, row))), _MAX_ROWS
     )

@@ -53,7 +53,7 @@ class Original:
     source: Source
     dialect: Dialect
     table: Table
-    rows: dict[int, Sequence[Any]]  # those that are not empty lines
+    rows: dict[int, Sequence[Any]]  # but for empty lines; each format has its own kind of cell
 
 
 def label_key(label: object) -> str:

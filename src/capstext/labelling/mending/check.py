@@ -16,7 +16,8 @@ from capstext.formats.labelled import read_corpus
 from capstext.labelling.mending.changes import CannotMend, label_key
 from capstext.text.spans import spans_of
 
-Example = tuple[str | list[str], ExampleAnswer]  # A text and its labels, or words and their tags.
+# A text and its labels, or words and their tags.
+LabelledExample = tuple[str | list[str], ExampleAnswer]
 
 
 @contextmanager
@@ -54,18 +55,18 @@ def _is_labelled(answer: object) -> bool:
     return answer is not None
 
 
-def _in_order(examples: list[Example]) -> list[Example]:
+def _in_order(examples: list[LabelledExample]) -> list[LabelledExample]:
     """Sort examples, since those that are grouped by label move when it changes."""
     return sorted(examples, key=lambda each: (str(each[0]), sorted(_keys(each[1]))))
 
 
-def _are_alike(expected: list[Example], found: list[Example]) -> bool:
+def _are_alike(expected: list[LabelledExample], found: list[LabelledExample]) -> bool:
     if len(expected) != len(found):
         return False
     return all(a == b or _agree(a, b) for a, b in zip(expected, found, strict=True))
 
 
-def _agree(expected: Example, found: Example) -> bool:
+def _agree(expected: LabelledExample, found: LabelledExample) -> bool:
     (text, answer), (other_text, other_answer) = expected, found
     if isinstance(text, str) or isinstance(other_text, str):
         is_same_text = str(text) in (other_text, unguarded(str(other_text)))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import msgpack
 import numpy as np
 
+from capstext.formats.tables.records import Record
 from capstext.labelling.mending.changes import CannotMend, Edits, Original
 from capstext.text.spans import OUTSIDE
 
@@ -66,7 +67,7 @@ def _entity_tags(cell: list[Any], words: list["Token"]) -> list[str | None]:
 class _Attributes:
     """The attributes of all the documents' tokens, [tokens, attributes]."""
 
-    def __init__(self, message: dict[str, Any]) -> None:
+    def __init__(self, message: Record) -> None:
         from spacy.attrs import IDS
 
         self._message = message

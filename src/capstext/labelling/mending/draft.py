@@ -2,16 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from capstext.data.read_options import ReadOptions
 from capstext.formats.cells.literals import cell_value
 from capstext.formats.tables.table import Cells, Table, cell_text
 from capstext.labelling.mending.changes import CannotMend, Edits
-from capstext.labelling.mending.literals import revised
-
-Revise = Callable[[Any], Any]  # From a value of the file, which can be anything, to its new one.
+from capstext.labelling.mending.literals import Revise, revised
 
 
 class Draft:

@@ -16,8 +16,10 @@ _SCALAR = re.compile(
 )
 _WITHOUT_COMMAS = re.compile(r"\[\s*(?:_\s+)+_\s*\]")
 
+Revise = Callable[[Any], Any]  # From a value of the file, which can be anything, to its new one.
 
-def revised(cell: object, revise: Callable[[Any], object]) -> object:
+
+def revised(cell: object, revise: Revise) -> object:
     """Return a cell whose value has gone through `revise`, which may change its argument."""
     value = cell_value(cell)
     new = revise(deepcopy(value))

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 from uuid import uuid4
 
 from capstext.formats.cells.objects import TYPE_KEYS, Mark, marks_in
 from capstext.formats.examples.span_offsets import Counting
+from capstext.formats.tables.records import Record
 from capstext.labelling.mending.changes import CannotMend, TagChange
 from capstext.labelling.mending.labels import typed_like
 from capstext.text.offsets import token_starts
@@ -19,6 +20,8 @@ _QUOTE_KEYS = ("text", "word", "value", "surface", "mention")
 _STARTS = ("start", "startoffset", "startchar", "charstart", "begin", "beginoffset")
 _ENDS = ("end", "endoffset", "endchar", "charend")
 _ENDINGS = ("index", "idx", "pos", "position")
+
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -83,14 +86,20 @@ def commonest(answers: Sequence[Sequence[object]]) -> list[int]:
     return [place for place, key in enumerate(keys) if key in winners]
 
 
-def with_spans(value: Any, change: SpanChange, new_item: Callable[[], object]) -> Any:
+def with_spans(value: object, change: SpanChange, new_item: Callable[[], object]) -> object:
     """Return a value of the same shape. `new_item` gives a span to pattern an added one on."""
     if isinstance(value, dict) and "entities" in value:
         return value | {"entities": with_spans(value["entities"], change, new_item)}
     if isinstance(value, dict) and not mark_of(value):  # A list for each key.
-        items = with_spans(span_items(value), change, new_item)
+        items = changed_spans(span_items(value), change, new_item)
         return {key: [item[key] for item in items] for key in value}
-    before = span_items(value)
+    return changed_spans(span_items(value), change, new_item)
+
+
+def changed_spans(
+    before: Sequence[object], change: SpanChange, new_item: Callable[[], object]
+) -> list[Any]:
+    """Make the change in a list of spans, each of which keeps the shape that the file gave it."""
     added = list(change.added)
     kept = dict(enumerate(before))
     for old in change.removed:
@@ -151,9 +160,10 @@ def _describes_any_span(key: str) -> bool:
     return is_place or is_link or name in (*TYPE_KEYS, *_QUOTE_KEYS)
 
 
-def _inner(item: Any) -> Any:
-    is_wrapped = isinstance(item, dict) and isinstance(item.get("value"), dict)
-    return item["value"] if is_wrapped else item
+def _inner(item: _Item) -> _Item | Record:
+    """Unwrap a span that Label Studio keeps under `value`."""
+    value = item.get("value") if isinstance(item, dict) else None
+    return value if isinstance(value, dict) else item
 
 
 def _marks(item: object, entity: Placed, change: SpanChange) -> bool:
@@ -194,9 +204,7 @@ def _moved(item: Any, old: Placed | None, new: Placed) -> object:
     return type(item)(cells)
 
 
-def _moved_object(
-    item: dict[str, Any], mark: Mark, new: Placed, has_moved: bool
-) -> dict[str, object]:
+def _moved_object(item: Record, mark: Mark, new: Placed, has_moved: bool) -> dict[str, object]:
     keys = {_plain_key(key): key for key in item}
     named = (keys[name] for name in TYPE_KEYS if name in keys)
     key = next(key for key in named if item[key] not in (None, [], ""))
@@ -218,7 +226,7 @@ def _moved_object(
 
 
 def _moved_pair(value: object, old: Mark, new: Placed | Mark) -> object:
-    """Move `[0, 5]`, `[[0, 5]]` or an object of the two offsets. object other value stays."""
+    """Move `[0, 5]`, `[[0, 5]]` or an object of the two offsets. Any other value stays."""
     offsets = {old.start: new.start, old.end: new.end}
     if isinstance(value, dict) and sorted(value.values(), key=str) == sorted(offsets, key=str):
         return {key: offsets[offset] for key, offset in value.items()}

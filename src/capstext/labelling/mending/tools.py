@@ -6,7 +6,6 @@ the others stay. So do predictions, suggestions, drafts and skipped tasks.
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 from capstext.data.labels import members
 from capstext.formats.cells.literals import cell_list
@@ -18,7 +17,14 @@ from capstext.labelling.mending.cells import CellMender, check_relations
 from capstext.labelling.mending.changes import CannotMend, LabelChange, TagChange, label_key
 from capstext.labelling.mending.draft import Draft
 from capstext.labelling.mending.labels import holds_old_answer, new_labels, placed, with_labels
-from capstext.labelling.mending.spans import NewSpans, commonest, mark_of, span_items, with_spans
+from capstext.labelling.mending.spans import (
+    NewSpans,
+    changed_spans,
+    commonest,
+    mark_of,
+    span_items,
+    with_spans,
+)
 
 Results = list[Record]  # What one Label Studio annotation says.
 
@@ -76,7 +82,7 @@ class LabelStudioTasks(CellMender):
             own = self._own_spans(results)
             if own not in winners:
                 return results
-            new = with_spans(own, self.span_change(change.row, change, own), self._new_spans)
+            new = changed_spans(own, self.span_change(change.row, change, own), self._new_spans)
             check_relations(own, new, results)
             # Other results keep their places, and the spans take those of the old ones in turn.
             spans = iter(new)
@@ -116,7 +122,7 @@ class LabelStudioTasks(CellMender):
     def _revise_results(self, row: int, revise: Callable[[Results], Results]) -> None:
         draft = self.draft
 
-        def revised(annotations: Any) -> object:
+        def revised(annotations: list[Record] | None) -> object:
             kept = [each for each in annotations or () if not _is_skipped(each)]
             for annotation in [each for each in kept if each.get("ground_truth")] or kept:
                 if isinstance(annotation.get("result"), list):
@@ -287,12 +293,13 @@ class Argilla(CellMender):
         draft = self.draft
         question = self.field.removesuffix(".responses")
 
-        def revise_answer(answer: Any, status: str | None) -> None:
-            is_given = isinstance(answer, dict) and answer.get("value") is not None
-            if is_given and status in (None, "submitted"):
+        def revise_answer(answer: object, status: str | None) -> None:
+            if not isinstance(answer, dict) or answer.get("value") is None:
+                return
+            if status in (None, "submitted"):
                 answer["value"] = revise(answer["value"])
 
-        def revised(responses: Any) -> object:
+        def revised(responses: Record | list[Record] | None) -> object:
             listed = responses.get(question) if isinstance(responses, dict) else responses
             for each in listed or ():
                 answer = each["values"].get(question) if each.get("values") else each
