@@ -41,8 +41,8 @@ _ROWS_AT_ONCE = 8192
 class _Encoder:
     """One encoder's files. Its weights are read as they are needed."""
 
-    def __init__(self, source: str, key: str, in_int8: bool) -> None:
-        folder, self.name = find_encoder(source)
+    def __init__(self, folder: Path, name: str, key: str, in_int8: bool) -> None:
+        self.name = name
         tokenizer_json, _ = read_tokenizer(folder / "tokenizer.json")
         self.lookup = PieceLookup(tokenizer_json)
         config = json.loads((folder / "config.json").read_bytes())
@@ -110,7 +110,10 @@ def load_frozen(
     """Load encoders named with commas between. `layers_of` their depth are the states to join."""
     names = [source] if as_path(source).is_dir() else source.split(",")
     try:
-        encoders = [_Encoder(name.strip(), f"e{n}", in_int8) for n, name in enumerate(names)]
+        encoders = []
+        for number, given in enumerate(names):
+            folder, name = find_encoder(given.strip())  # this downloads it, if need be
+            encoders.append(_Encoder(folder, name, f"e{number}", in_int8))
         longest = min(LONGEST_WINDOW, *(each.bert.longest - len(each.prefix) for each in encoders))
         stored, widths = _joined(encoders, layers_of, longest)
         table, scales = _quantised(encoders)

@@ -41,8 +41,7 @@ def build_page(
     # A model's own section is of all that it reads, and the comparison of what all models read.
     models, compared = [], []
     for name, pipeline, reading, common in zip(names, pipelines, readings, shared, strict=True):
-        model = ScoredModel(name, pipeline, reading.corpus)
-        model.warnings = reading.warnings + model.warnings
+        model = ScoredModel(name, pipeline, reading.corpus, reading.warnings)
         models.append(model)
         compared.append(model if common is reading.corpus else ScoredModel(name, pipeline, common))
 

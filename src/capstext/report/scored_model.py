@@ -38,13 +38,16 @@ class Faults(NamedTuple):
 class ScoredModel:
     """A model with its answer for each row. A row is a text, or a tagger's word that has a tag."""
 
-    def __init__(self, name: str, pipeline: Pipeline, corpus: Corpus) -> None:
+    def __init__(
+        self, name: str, pipeline: Pipeline, corpus: Corpus, reading_warnings: Sequence[str] = ()
+    ) -> None:
         self.name = name
         self.pipeline = pipeline
         self.manifest = pipeline.manifest
         self.label_numbers = {label: number for number, label in enumerate(self.manifest.labels)}
-        with recorded_warnings() as self.warnings:
+        with recorded_warnings() as scoring_warnings:
             self.corpus = pipeline.to_score(corpus)
+        self.warnings = [*reading_warnings, *scoring_warnings]
         output = pipeline.output
         self.held_out = pipeline.held_out(self.corpus)
         self.scores = output.evaluate(self.held_out)

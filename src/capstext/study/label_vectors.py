@@ -49,15 +49,20 @@ def check_label_vectors(parts: Parts, config: Config) -> None:
 
 
 class LabelVectors:
-    """Trains a module for each half of the labels. The seed also draws the halves and examples."""
+    """A module for each half of the labels. The seed also draws the halves and examples."""
 
-    def __init__(self, train: TextVectors, config: Config, pooling: str) -> None:
-        self._random = np.random.default_rng(config.seed)
+    def __init__(self, train: TextVectors, seed: int) -> None:
+        self._random = np.random.default_rng(seed)
         count = int(train.labels.max()) + 1
         self._examples = [train.vectors[train.labels == label] for label in range(count)]
         halves = np.array_split(self._random.permutation(count), 2)
         self._halves = [(torch.from_numpy(own), self._drawn(own, _SHOTS)) for own in halves]
-        self._modules = [self._trained(other, config, pooling) for other in halves[::-1]]
+        self._modules: list[Induction] = []
+
+    def fit(self, config: Config, pooling: str) -> None:
+        """Train each half's module on the labels of the other half."""
+        others = [labels.numpy() for labels, _ in reversed(self._halves)]
+        self._modules = [self._trained(other, config, pooling) for other in others]
 
     @torch.no_grad()
     def scores(self, part: TextVectors) -> PartScores:

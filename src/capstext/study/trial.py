@@ -120,7 +120,8 @@ def _train_label_vectors(trial: Trial, parts: Parts, sources: Sources) -> Result
     train, dev, test = encode_parts(parts, sources)
     results: Results = {}
     with _timed(results):
-        model = LabelVectors(train, trial.config, trial.empty_record.label_vector)
+        model = LabelVectors(train, trial.config.seed)
+        model.fit(trial.config, trial.empty_record.label_vector)
     results["dev"] = model.scores(dev)
     return results | {"test": model.scores(test) if trial.score_test else None}
 

@@ -214,9 +214,8 @@ class Visible:
 
     def restored(self, starts: Integers, ends: Integers) -> tuple[Integers, Integers]:
         """Return the original bounds of tokens, without what was dropped at their edges."""
-        places = self._dropped - np.arange(
-            len(self._dropped)
-        )  # where each would stand in this text
+        # Where each dropped character would stand in this text.
+        places = self._dropped - np.arange(len(self._dropped))
         return starts + places.searchsorted(starts, "right"), ends + places.searchsorted(ends)
 
 

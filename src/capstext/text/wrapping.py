@@ -32,9 +32,8 @@ def wrap_width(lines: Sequence[str]) -> int | None:
     if len(unfinished) < 2:
         return None
     lengths = sorted(len(line) for line, _ in unfinished)
-    width = lengths[
-        len(lengths) * 9 // 10
-    ]  # a few lines may be longer, such as those with addresses
+    # A few lines may be longer, such as those with addresses.
+    width = lengths[len(lengths) * 9 // 10]
     if not _NARROWEST <= width <= _WIDEST or not _has_endings(lines, width):
         return None
     if _run_on_in_lower_case(unfinished, len(breaks), width, "\n".join(lines).strip()):

@@ -16,9 +16,8 @@ _SPECIAL = re.compile(r"[\\\[\]|_;*]|->")
 _SHIFT = 1
 
 Line = list[str]
-Spans = dict[
-    tuple[int, int], str
-]  # Each one's label, by its first word and the one after its last.
+# Each span's label, by its first word and the one after its last.
+Spans = dict[tuple[int, int], str]
 
 
 def rewrite(original: Original, edits: Edits) -> bytes:
