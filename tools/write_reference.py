@@ -8,9 +8,9 @@ import typer
 from typer.core import TyperCommand, TyperOption
 
 from capstext.cli.app import app
-from capstext.cli.settings_help import shown_default
+from capstext.cli.settings_help import default_of, shown_default
 from capstext.config import Config
-from capstext.families import AUTO, FAMILIES, PRESETS
+from capstext.families import FAMILIES, PRESETS
 from capstext.families.defaults import Defaults
 from capstext.families.family import Family
 
@@ -114,9 +114,8 @@ def settings_page() -> str:
     for heading, names in _setting_sections().items():
         rows = []
         for name in names:
-            field = Config.model_fields[name]
-            default = AUTO if name == "preset" else field.default  # training chooses it if unset
-            rows.append([f"`{name}`", shown_default(default), field.description])
+            description = Config.model_fields[name].description
+            rows.append([f"`{name}`", shown_default(default_of(name)), description])
         blocks += [f"## {heading}", _table(["Key", "Default", "Meaning"], rows)]
     for preset in PRESETS:
         blocks += [f"## Where `{preset}` differs", _preset_table(preset)]

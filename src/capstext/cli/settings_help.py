@@ -1,15 +1,23 @@
 """The settings and their defaults, in words for `--help`."""
 
 from capstext.config import Config
+from capstext.families import AUTO
 from capstext.families.defaults import DataDefault, Default, LateDefault
 
 
 def described(name: str) -> str:
     """Describe a setting, with its default if it has one."""
-    field = Config.model_fields[name]
-    if field.default is None:
-        return f"{field.description}"
-    return f"{field.description} ({shown_default(field.default)})"
+    description, default = Config.model_fields[name].description, default_of(name)
+    if default is None:
+        return f"{description}"
+    return f"{description} ({shown_default(default)})"
+
+
+def default_of(name: str) -> Default:
+    """Return what a setting is if neither the user nor the preset sets it."""
+    # A Config always names one family, which training chooses if the user does not.
+    default: Default = AUTO if name == "preset" else Config.model_fields[name].default
+    return default
 
 
 def settings_help() -> str:

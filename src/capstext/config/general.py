@@ -12,8 +12,7 @@ class GeneralSettings(SettingGroup):
 
     preset: Annotated[str, OnInit.FIXED] = Field(
         default="fast",
-        description="The family of models. Unless one is named it is auto, the better of fast "
-        "and few-shot.",
+        description="The family of models, or auto for the better of fast and few-shot.",
     )
     arch: Annotated[str, OnInit.FIXED] = Field(
         default="capsule",

@@ -294,11 +294,14 @@ def _label_names(plan: Plan) -> list[str]:
 
 def _say_what_is_held_out(plan: Plan) -> None:
     last = plan.fits[-1]
-    held = sum(len(fit.scored) for fit in plan.fits if fit.scored)
-    if not held or plan.data.dev or plan.is_trial:
+    held_sizes = [len(fit.scored) for fit in plan.fits if fit.scored]
+    if not held_sizes or plan.data.dev or plan.is_trial:
         return
     refit = "" if last.scored else "; the saved model learns from everything"
-    logger.info("Holding out %s examples for scores and calibration%s.", f"{held:,}", refit)
+    held = f"{sum(held_sizes):,} examples"
+    if len(held_sizes) > 1:
+        held += f", in {len(held_sizes)} turns,"
+    logger.info("Holding out %s for scores and calibration%s.", held, refit)
 
 
 def _split_as_before(plan: Plan, sources: Sources) -> Plan:
