@@ -26,6 +26,23 @@ def test_a_legacy_encoding_is_detected(make, encoding):
     assert read_corpus(make("a.csv", table(texts), encoding)).inputs == texts
 
 
+@pytest.mark.parametrize("rows", [1, 50])
+@pytest.mark.parametrize("word", ["½ price", "€5", "£20", "© 2020", "25°C", "café", "it\u2019s"])
+def test_english_from_excel_keeps_its_one_special_character(make, word, rows):
+    texts = [f"why is the fee {word} now", *["my new card has still not arrived"] * rows]
+    assert read_corpus(make("a.csv", table(texts), "cp1252")).inputs == texts
+
+
+@pytest.mark.parametrize("encoding", ["mac-roman", "cp850"])
+def test_excels_csv_for_macintosh_and_ms_dos_is_detected(make, encoding):
+    texts = [
+        "Die Überweisung ist zurückgekommen",
+        "Die Gebühr ist höher als früher",
+        "Schöne Grüße",
+    ]
+    assert read_corpus(make("a.csv", table(texts), encoding)).inputs == texts
+
+
 @pytest.mark.parametrize("encoding", [None, "utf-8"])
 def test_a_cut_character_late_in_utf8_is_replaced(make, encoding, caplog):
     texts = ["un café très chaud"] * (BLOCK_BYTES // 10)

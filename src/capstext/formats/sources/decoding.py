@@ -19,6 +19,19 @@ _LONGEST_READ = 1 << 22
 _LEAST_CONFIDENCE = 0.01
 # A file with more undecodable characters than this share is in another encoding, or is not text.
 _MOST_BROKEN = 0.05
+# What editors and spreadsheets save. Rarer encodings win by chance when a text has few accents,
+# as ISO-8859-15 does for English with a "½" in it.
+_DETECTED_ENCODINGS = [
+    *["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-16-le", "utf-32", "utf-32-be", "utf-32-le"],
+    # Windows
+    *["cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258"],
+    *["cp874", "cp932", "cp949", "big5hkscs", "gb18030"],
+    # Older Unix
+    *["iso8859-1", "iso8859-2", "iso8859-5", "iso8859-7", "koi8-r", "koi8-u", "tis-620"],
+    *["euc_jis_2004", "euc_kr", "shift_jis_2004"],
+    # Excel's CSV for Macintosh and for MS-DOS
+    *["mac-roman", "mac-cyrillic", "cp850", "cp852", "cp866"],
+]
 
 
 class Unended(str):
@@ -122,7 +135,13 @@ def file_encoding(content: bytes, name: str, asked: str | None) -> str:
 def _detect(block: bytes, name: str) -> str:
     import chardet
 
-    found = chardet.detect(block, max_bytes=len(block), prefer_superset=True, compat_names=False)
+    found = chardet.detect(
+        block,
+        max_bytes=len(block),
+        include_encodings=_DETECTED_ENCODINGS,
+        prefer_superset=True,
+        compat_names=False,
+    )
     if found["encoding"] is None:
         raise _not_text(name)
     encoding = found["encoding"] if found["confidence"] >= _LEAST_CONFIDENCE else "utf-8"
