@@ -18,6 +18,7 @@ class Findings:
 
     name: str
     manifest: Manifest
+    gives_sets: bool
     method: Method  # by which its answers are explained
     scores: Evaluation
     headline: list[list[str]]  # each main score's title and figure
@@ -44,6 +45,7 @@ def findings_of(model: ScoredModel) -> Findings:
     return Findings(
         name=model.name,
         manifest=model.manifest,
+        gives_sets=model.pipeline.output.gives_sets,
         method=model.pipeline.explainer.method,
         scores=model.scores,
         headline=headline(model.scores),
