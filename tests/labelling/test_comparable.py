@@ -83,6 +83,22 @@ def test_a_report_gives_each_model_its_own_columns(tickets, names):
     assert both_right + sum(others) == 64 and both_right > 55
 
 
+def test_near_copies_do_not_narrow_the_interval(classifier_folder, tmp_path):
+    texts, labels = toy.texts(60, seed=1)
+    other = tmp_path / "other"
+    wrong_labels = ["food" if label == "sport" else label for label in labels]
+    capstext.train([*texts, "goal"], [*wrong_labels, "sport"], set=toy.QUICK, out=other)
+
+    def interval(copies):
+        numbered = [f"{text} ticket {70000 + copy}" for copy in range(copies) for text in texts]
+        data = toy.write_csv(tmp_path / "test.csv", numbered, labels * copies)
+        return evaluated(classifier_folder, data, "--against", other)["against"]["interval"]
+
+    low, high = interval(copies=1)
+    assert high - low > 0.15
+    assert interval(copies=4) == pytest.approx([low, high])
+
+
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="there are no named pipes here")
 def test_a_pipe_reaches_both_models(tickets, tmp_path):
     os.mkfifo(pipe := tmp_path / "test.csv")

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 import toy
 from browsing import cells, figures, has_focus, is_on_screen, opened, shown_figure, written
@@ -282,8 +283,12 @@ def test_long_names_are_cut_but_stay_distinct():
 
 @pytest.mark.parametrize("counts", [(0, 1), (3, 12), (40, 25), (7, 7), (900, 1000)])
 def test_mcnemars_test_is_the_exact_binomial(counts):
-    assert mcnemar(*counts) == pytest.approx(binomtest(counts[0], sum(counts)).pvalue)
-    assert mcnemar(0, 0) == 1
+    gains = np.repeat([1, -1, 0], [*counts, 5])
+    rows = np.arange(len(gains))
+    expected = pytest.approx(binomtest(counts[0], sum(counts)).pvalue)
+    assert mcnemar(gains, rows) == expected
+    assert mcnemar(gains.repeat(4), rows.repeat(4)) == expected  # copies are no further evidence
+    assert mcnemar(gains * 0, rows) == 1
 
 
 def test_mistakes_are_explained_and_change_nothing(classifier_folder, tagger_folder, tmp_path):

@@ -13,6 +13,7 @@ from capstext.components.component import PredictionOptions
 from capstext.data.read_options import read_options
 from capstext.inference.pipeline import Pipeline
 from capstext.labelling.comparison import compare
+from capstext.labelling.intervals import group_numbers
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +61,7 @@ def evaluate(
         logger.info("Scoring the other model.")  # so that its warnings can be told apart
         other = models[1]
         other_scored = other.held_out(other.to_score(shared[1]))
-        comparison = compare(model, scored, other, other_scored)
+        comparison = compare(model, scored, other, other_scored, group_numbers(shared))
         fields["against"] = comparison
         text += f"\n\n{comparison_text(comparison, str(against), model.unit.example_name)}"
     print(json.dumps(fields) if as_json else text)

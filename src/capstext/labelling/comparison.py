@@ -5,16 +5,21 @@ from collections.abc import Mapping
 from capstext.data.entry import Entry
 from capstext.data.labels import Label
 from capstext.inference.pipeline import Pipeline
-from capstext.labelling.intervals import difference_of, score_of
+from capstext.labelling.intervals import by_group, difference_of, score_of
 from capstext.metrics import Evaluation, LabelScores
 from capstext.outputs.scores import HeldOut
 from capstext.text.bags import Integers
 
 
-def compare(model: Pipeline, scored: HeldOut, other: Pipeline, other_scored: HeldOut) -> Entry:
-    """Set two models' scores of the same examples side by side. A gain is the first model's."""
+def compare(
+    model: Pipeline, scored: HeldOut, other: Pipeline, other_scored: HeldOut, groups: Integers
+) -> Entry:
+    """Set two models' scores of the same examples side by side. A gain is the first model's.
+
+    `groups` has a number for each example, which near copies share.
+    """
     tallies, other_tallies = model.output.tallies(scored), other.output.tallies(other_scored)
-    difference = difference_of(tallies, other_tallies)
+    difference = difference_of(by_group(tallies, groups), by_group(other_tallies, groups))
     gains = _error_counts(other_tallies) - _error_counts(tallies)
     return Entry(
         metric=model.output.score_name,

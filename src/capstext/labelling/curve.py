@@ -11,7 +11,7 @@ from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
 from capstext.data.labels import Label
 from capstext.errors import CapstextError
-from capstext.labelling.intervals import Estimate, difference_of, score_of
+from capstext.labelling.intervals import Estimate, by_group, difference_of, group_numbers, score_of
 from capstext.labelling.judge import FOLDS, judge_for
 from capstext.outputs import output_of
 from capstext.text.bags import Integers
@@ -45,6 +45,8 @@ def curve_of(
     shuffled_folds = [(_in_proportion(kept, strata, draw), held) for kept, held in folds]
     full_size = len(folds[0][0])
     min_size = max(len(set(strata)), 2)  # a smaller part would lack some labels altogether
+    scored_rows = [row for _, held in folds for row in held]
+    groups = group_numbers([corpus])[scored_rows]
 
     points = []
     tallies: list[Integers] = []
@@ -56,7 +58,7 @@ def curve_of(
         calibrated, _ = judge.cross_validate(splits, f"{size:,} {name}s,")
         assert calibrated.held_out
         output = output_of(calibrated.manifest)
-        tallies.append(output.tallies(calibrated.held_out))
+        tallies.append(by_group(output.tallies(calibrated.held_out), groups))
         score = score_of(tallies[-1])
         count = round(np.mean([len(kept) for kept, _ in splits]))
         points.append(Entry(count=count, score=score.value, low=score.low, high=score.high))
@@ -65,7 +67,7 @@ def curve_of(
         metric=output.score_name,
         preset=judge.config.preset,
         unit=f"{name}s",
-        scored=len(tallies[-1]),
+        scored=len(scored_rows),
         points=points,
         gain=Entry(score=gain.value, low=gain.low, high=gain.high),
         advice=_advice(gain, points, f"{name}s", output.score_name),

@@ -1,15 +1,19 @@
 """How far other examples might move a score, or the difference between two scores.
 
 Tallies are what `Output.tallies` gives: each example's part of a score's numerator and denominator.
-The words of one sentence are not independent, so whole examples are the unit.
+The words of one sentence are not independent, nor are near copies, so the tallies of each group of
+copies are added up first, by `by_group`.
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from capstext.data.copy_groups import copy_groups
+from capstext.data.corpus import Corpus
 from capstext.text.bags import Integers
 
 _Z = 1.96  # standard errors to each side of a 95% interval
@@ -19,6 +23,20 @@ class Estimate(NamedTuple):
     value: float
     low: float  # of a 95% interval
     high: float
+
+
+def group_numbers(readings: Sequence[Corpus]) -> Integers:
+    """Give each example a number that it shares with its near copies in every one of `readings`."""
+    groups = np.column_stack([copy_groups(corpus) for corpus in readings])  # [examples, readings]
+    return np.unique(groups, axis=0, return_inverse=True)[1].reshape(-1)
+
+
+def by_group(tallies: Integers, groups: Integers) -> Integers:
+    """Add up the tallies of the examples that share a number, [examples, 2] -> [groups, 2]."""
+    distinct, places = np.unique(groups, return_inverse=True)
+    totals = np.zeros((len(distinct), 2), tallies.dtype)
+    np.add.at(totals, places, tallies)
+    return totals
 
 
 def score_of(tallies: Integers) -> Estimate:

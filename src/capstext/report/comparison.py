@@ -7,15 +7,16 @@ from itertools import chain, combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr
+from scipy.special import betainc
 
 from capstext.data.labels import Answer, Label
 from capstext.labelling.comparison import scores_by_label
-from capstext.labelling.intervals import Estimate, difference_of
+from capstext.labelling.intervals import Estimate, by_group, difference_of, group_numbers
 from capstext.metrics import LabelScores, headline
 from capstext.report.scored_model import ScoredModel
 from capstext.report.shading import Shaded, shaded_rows
 from capstext.report.tables import MAX_LABEL_ROWS
+from capstext.text.bags import Integers
 
 _MAX_DISPUTES = 150
 
@@ -35,10 +36,7 @@ class Pair(NamedTuple):
     only_first: int
     only_second: int
     neither: int
-
-    @property
-    def p_value(self) -> float:
-        return mcnemar(self.only_first, self.only_second)
+    p_value: float
 
 
 class LabelComparison(NamedTuple):
@@ -82,14 +80,29 @@ def compare_models(models: Sequence[ScoredModel]) -> Comparison:
     )
 
 
-def mcnemar(only_first: int, only_second: int) -> float:
-    """Test, exactly and two-sided, whether the disputed rows split as a fair coin would."""
-    one_tail = float(bdtr(min(only_first, only_second), only_first + only_second, 0.5))
+def mcnemar(gains: Integers, groups: Integers) -> float:
+    """Test, two-sided, whether the disputed rows split as a fair coin would.
+
+    A row's gain is 1 or -1 if only one model is right, and otherwise 0. Rows of one group, such as
+    a sentence's words, may fall one way together, so the counts are divided by the design effect
+    of the grouping. With a group for each row, this is the exact binomial test.
+    """
+    fewer, more = sorted([np.count_nonzero(gains > 0), np.count_nonzero(gains < 0)])
+    if not more:
+        return 1.0
+    group_gains = np.bincount(groups, gains)
+    design_effect = max(float(group_gains @ group_gains / (fewer + more)), 1.0)
+    # The binomial's lower tail, for counts that need not be whole.
+    one_tail = float(betainc(more / design_effect, fewer / design_effect + 1, 0.5))
     return min(2 * one_tail, 1)
 
 
 def _pairs(models: Sequence[ScoredModel]) -> list[Pair]:
-    tallies = {model: model.pipeline.output.tallies(model.held_out) for model in models}
+    groups = group_numbers([model.corpus for model in models])  # [examples]
+    row_groups = groups[models[0].example_numbers]  # [rows]
+    tallies = {
+        model: by_group(model.pipeline.output.tallies(model.held_out), groups) for model in models
+    }
     pairs = []
     for first, second in combinations(models, 2):
         difference = difference_of(tallies[second], tallies[first])
@@ -101,6 +114,7 @@ def _pairs(models: Sequence[ScoredModel]) -> list[Pair]:
             only_first=int(np.sum(first.is_right & ~second.is_right)),
             only_second=int(np.sum(~first.is_right & second.is_right)),
             neither=int(np.sum(~first.is_right & ~second.is_right)),
+            p_value=mcnemar(second.is_right.astype(int) - first.is_right.astype(int), row_groups),
         )
         pairs.append(pair)
     return pairs

@@ -60,7 +60,6 @@ def build_page(
         example=unit.example_name,
         unit=unit.rows_name,
         kind=unit.model_name,
-        rows_share_examples=max(shared[0].row_counts()) > 1,
         warnings=_warnings(data_warnings, models),
         models=list(map(findings_of, models)),
         comparison=compare_models(compared) if len(compared) > 1 else None,
