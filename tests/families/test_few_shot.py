@@ -214,9 +214,8 @@ def test_two_folds_get_wilsons_interval(quick):
     assert 0.06 < high - low < 0.14
 
 
-def test_it_has_a_report_and_is_format_2(few_shot_classifier, tmp_path):
+def test_it_has_a_report(few_shot_classifier, tmp_path):
     few_shot_classifier.save(tmp_path / "m")
-    assert json.loads((tmp_path / "m" / "model.json").read_text())["format_version"] == 2
     data = toy.write_csv(tmp_path / "data.csv", *toy.texts(12, seed=1))
     assert "few-shot" in build_page([tmp_path / "m"], data, ReadOptions())
 

@@ -60,7 +60,7 @@ def test_a_checkpoint_whose_split_parted_near_copies_resumes(tmp_path, monkeypat
     monkeypatch.setattr(AdamW, "step", counted)
     monkeypatch.setattr(Checkpoint, "is_due", lambda self: True)
     with monkeypatch.context() as earlier_release, pytest.raises(KeyboardInterrupt):
-        earlier_release.setattr(copy_groups, "_LEAST_GROUPS", 1000)  # which joins nothing
+        earlier_release.setattr(copy_groups, "_MIN_GROUPS", 1000)  # which joins nothing
         capstext.train(*data, out=tmp_path / "m", **BRIEF)
     capstext.train(*data, out=tmp_path / "m", resume=True, **BRIEF)
     resumed = len(steps) - 1
