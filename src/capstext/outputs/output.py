@@ -74,7 +74,7 @@ class Output:
     def probabilities(self, scores: Scores) -> Floats:
         """Calibrate scores, [rows, labels]. An empty text gets the labels' frequencies."""
         probabilities = self.activate(self.logits(scores))
-        if not scores.sizes.all():
+        if np.count_nonzero(scores.sizes) < len(scores.sizes):  # quicker than all()
             probabilities[scores.sizes == 0] = self.frequencies()
         return probabilities
 

@@ -261,7 +261,7 @@ def warn_of_cuts(sizes: Integers, most: int) -> None:
 
 def mean_per_text(scores: Floats, windows: Windows, text_sizes: Integers) -> Floats:
     """Average each text's windows by their sizes. An empty text has none, and gets zeros."""
-    if len(scores) == len(text_sizes) and text_sizes.all():
+    if len(scores) == len(text_sizes) == np.count_nonzero(text_sizes):  # quicker than all()
         return scores
     means = np.zeros((len(text_sizes), scores.shape[1]))
     shares = windows.sizes / text_sizes[windows.owners]

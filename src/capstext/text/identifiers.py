@@ -73,6 +73,8 @@ def masked_words(words: Sequence[str]) -> Sequence[str]:
 
 
 def _addresses(text: str) -> Iterator[tuple[int, int]]:
+    if "@" not in text and "\uff20" not in text and "%40" not in text:
+        return
     # Searching from the @ sign backwards is many times quicker than trying every word.
     for domain in _DOMAIN.finditer(text):
         yield from _with_mailbox(domain, _MAILBOX)
