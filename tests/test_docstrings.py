@@ -13,6 +13,7 @@ import capstext
 import capstext.sklearn
 import capstext.spacy
 from capstext.data.entry import Entry
+from capstext.inference.scores import ScoresEntry
 from capstext.labelling.audit import Audit
 from capstext.metrics import Evaluation
 from capstext.scoring.explanation.results import Explanation
@@ -29,10 +30,11 @@ def defined_in(owner):
 
 PUBLIC = [
     *(capstext.train, capstext.load, capstext.audit, capstext.curve, capstext.Model),
+    capstext.inspect,
     *defined_in(capstext.sklearn),
     *defined_in(capstext.spacy),
 ]
-RESULTS = [Audit, Entry, Evaluation, Explanation, capstext.CapstextError]
+RESULTS = [Audit, Entry, Evaluation, Explanation, ScoresEntry, capstext.CapstextError]
 
 
 def named(each):

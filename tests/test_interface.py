@@ -50,7 +50,9 @@ def parameters_of(function):
 
 
 def python_interface():
-    functions = {name: getattr(capstext, name) for name in ("train", "load", "audit", "curve")}
+    functions = {
+        name: getattr(capstext, name) for name in ("train", "load", "audit", "curve", "inspect")
+    }
     functions |= {f"nn.{name}": getattr(capstext.nn, name) for name in capstext.nn.__all__}
     functions |= {"estimator": CapsuleClassifier, "estimator.fit": CapsuleClassifier.fit}
     for name in public_names(capstext.Model):

@@ -1,5 +1,6 @@
 """Small, fast sentence classifiers and word taggers built on capsule networks."""
 
+from capstext.api.inspection import inspect
 from capstext.api.labelling import audit, curve
 from capstext.api.loading import load
 from capstext.api.training import train
@@ -7,4 +8,4 @@ from capstext.errors import CapstextError
 from capstext.inference.model import Model
 from capstext.version import __version__
 
-__all__ = ["CapstextError", "Model", "__version__", "audit", "curve", "load", "train"]
+__all__ = ["CapstextError", "Model", "__version__", "audit", "curve", "inspect", "load", "train"]

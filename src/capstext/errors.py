@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 
@@ -22,6 +22,20 @@ class CapstextError(Exception):
 def first_line(error: BaseException) -> str:
     """Return the first line of a library's message, which may run to many."""
     return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+def nearest_name(typed: object, known: Iterable[object]) -> str:
+    """Return a sentence that offers the name which was probably meant, after a space, or ""."""
+    from difflib import get_close_matches
+
+    wanted = str(typed).casefold()[:100]  # the search is quadratic in the length
+    names = {str(name).casefold(): str(name) for name in known}
+    close = get_close_matches(wanted, names, n=1, cutoff=0.7)
+    # A name that was cut short, such as `msg` for `msg_body`, is too unlike the whole to be found.
+    longer = [name for name in names if len(wanted) > 2 and name.startswith(wanted)]
+    if not close and len(longer) != 1:
+        return ""
+    return f" Did you mean {names[(close or longer)[0]]!r}?"
 
 
 def missing_extra(feature: str, extra: str) -> CapstextError:

@@ -131,14 +131,21 @@ class MainScores(Protocol):
     def majority_baseline(self) -> float: ...
 
 
+def main_score(result: MainScores) -> str:
+    """Name and format the score that matters most, for use within a sentence."""
+    name, figure = headline(result)[0]
+    return f"{name[0].lower()}{name[1:]} {figure}"
+
+
 def headline(result: MainScores) -> list[list[str]]:
-    """Name and format the main scores."""
-    accuracy_name = "Accuracy" if result.micro_f1 is None else "Accuracy of whole sets"
-    shares = {
-        accuracy_name: result.accuracy,
-        "Micro F1": result.micro_f1,
-        "Span F1": result.span_f1,
-    }
+    """Name and format the main scores, starting with the one that matters most."""
+    shares = {"Span F1": result.span_f1, "Micro F1": result.micro_f1}
+    if result.span_f1 is not None:
+        shares["Accuracy of words"] = result.accuracy
+    elif result.micro_f1 is not None:
+        shares["Accuracy of whole sets"] = result.accuracy
+    else:
+        shares["Accuracy"] = result.accuracy
     for column, accuracy in (result.per_column or {}).items():
         shares[f"Accuracy of {column}"] = accuracy
     shares["Accuracy on unseen words"] = result.unseen_accuracy

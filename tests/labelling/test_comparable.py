@@ -12,8 +12,8 @@ from commands import run
 
 import capstext
 from capstext import CapstextError
+from capstext.inference.comparable import check_comparable
 from capstext.inference.pipeline import Pipeline
-from capstext.labelling.comparable import check_comparable
 from capstext.storage.columns import Columns
 
 ROTATED = {"food": "sport", "sport": "weather", "weather": "food"}

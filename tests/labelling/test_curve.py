@@ -6,10 +6,10 @@ import toy
 
 import capstext
 from capstext.data.entry import Entry
+from capstext.data.intervals import Estimate, difference_of, score_of
 from capstext.formats.labelled import read_corpus
 from capstext.inference.model import pipeline_of
 from capstext.labelling.curve import _advice
-from capstext.labelling.intervals import Estimate, difference_of, score_of
 
 
 def tallies(right):

@@ -1,1 +1,1 @@
-"""`capstext.train`, `load`, `audit` and `curve`."""
+"""The public functions, such as `capstext.train` and `capstext.load`."""

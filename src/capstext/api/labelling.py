@@ -3,33 +3,19 @@
 They import the readers and the training code only when called, since prediction needs neither.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Unpack
 
+from capstext.api.reading import ReadingKeywords, options_of
 from capstext.api.settings import given_settings
-from capstext.config import Task
 from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
-from capstext.data.read_options import read_options
-from capstext.data.user_types import ColumnName, Labels, TextData
-from capstext.errors import CapstextError, naming_missing_packages
+from capstext.data.user_types import Labels, TextData
+from capstext.errors import naming_missing_packages
 from capstext.runtime.keywords import naming_also
 
 if TYPE_CHECKING:
     from capstext.labelling.audit import Audit
-
-
-class ReadingKeywords(TypedDict, total=False):
-    """The keywords of `capstext.train` that say how to read data."""
-
-    task: Task | None
-    text_column: ColumnName | Sequence[ColumnName] | None
-    label_column: ColumnName | None
-    tag_column: ColumnName | Sequence[ColumnName] | None
-    label_separator: str | None
-    sheet: str | int | None
-    encoding: str | None
-    input_format: str | None
 
 
 @naming_also(ReadingKeywords.__optional_keys__)
@@ -119,15 +105,4 @@ def curve(
 def _read(data: TextData, labels: Labels | None, reading: ReadingKeywords) -> Corpus:
     from capstext.formats.labelled import read_corpus
 
-    for name in reading:
-        if name not in ReadingKeywords.__optional_keys__:
-            raise CapstextError(f"There is no keyword {name!r}. Settings go in set={{...}}.")
-    unset: ReadingKeywords = {
-        "task": None,
-        "text_column": None,
-        "label_column": None,
-        "tag_column": None,
-        "sheet": None,
-        "encoding": None,
-    }
-    return read_corpus(data, labels, options=read_options(**(unset | reading)))
+    return read_corpus(data, labels, options=options_of(reading))

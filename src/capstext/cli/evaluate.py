@@ -1,7 +1,6 @@
 """`capstext evaluate`."""
 
 import json
-import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -9,13 +8,8 @@ import typer
 
 from capstext.cli.options import AsJson, Data, ModelFolder, Reading, reads_data
 from capstext.cli.scores import comparison_text, evaluation_text
-from capstext.components.component import PredictionOptions
 from capstext.data.read_options import read_options
 from capstext.inference.pipeline import Pipeline
-from capstext.labelling.comparison import compare
-from capstext.labelling.intervals import group_numbers
-
-logger = logging.getLogger(__name__)
 
 
 @reads_data
@@ -41,27 +35,21 @@ def evaluate(
 ) -> None:
     """Score a model on labelled data."""
     # The readers are slow to import, and other commands do without them.
-    from capstext.labelling.comparable import check_comparable, read_for_each, shared_examples
+    from capstext.inference.evaluation import evaluate_data
 
     model = Pipeline.open(folder)
-    model.check_options(PredictionOptions(min_confidence=min_confidence))
-    models = [model, Pipeline.open(against)] if against else [model]
-    check_comparable(models)
-    corpora = [each.corpus for each in read_for_each(models, data, read_options(**reading))]
-    shared = shared_examples(corpora)  # for each model, the examples that both can read
-
-    result, scored = model.evaluate(
-        corpora[0], min_confidence, shuffle_words=shuffle_words, raw=raw
+    result, comparison = evaluate_data(
+        model,
+        data,
+        options=read_options(**reading),
+        other=Pipeline.open(against) if against else None,
+        min_confidence=min_confidence,
+        shuffle_words=shuffle_words,
+        raw=raw,
     )
     fields = result.to_dict()
     text = evaluation_text(result, model.unit.rows_name)
-    if against:
-        if shared[0] is not corpora[0]:
-            scored = model.held_out(model.output.adopted(shared[0]))
-        logger.info("Scoring the other model.")  # so that its warnings can be told apart
-        other = models[1]
-        other_scored = other.held_out(other.to_score(shared[1]))
-        comparison = compare(model, scored, other, other_scored, group_numbers(shared))
+    if comparison:
         fields["against"] = comparison
         text += f"\n\n{comparison_text(comparison, str(against), model.unit.example_name)}"
     print(json.dumps(fields) if as_json else text)

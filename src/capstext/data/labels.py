@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from capstext.errors import CapstextError
+from capstext.errors import CapstextError, nearest_name
 from capstext.text.printable import some_of
 from capstext.text.words import normalise
 
@@ -42,4 +42,7 @@ def label_number(label: object, labels: Sequence[Label]) -> int:
         names = [simplified(name) for name in names]
         if wanted in names:
             return names.index(wanted)
-    raise CapstextError(f"The model has no label {label!r}. It has {some_of(labels, 30)}.")
+    raise CapstextError(
+        f"The model has no label {label!r}.{nearest_name(label, labels)} "
+        f"It has {some_of(labels, 30)}."
+    )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from capstext.config import Task
 from capstext.data.inputs import Input, input_blocks
@@ -205,12 +205,23 @@ def _from_documents(
     return Inputs(records=records, columns=["word"], row_per_word=True, hints=guidance.hints)
 
 
+class FrameExamples(NamedTuple):
+    examples: list[object]  # texts or token lists
+    rows: list[list[int]]  # the frame's rows that each stands in, from 1
+    row_per_word: bool = False
+
+
 def given_examples(frame: object, hints: ReadOptions) -> list[object]:
     """List what a Python caller passed. Of a data frame or records, that is the text or tokens."""
     if not is_table(frame):
         frame = as_list(frame)
         if not are_records(frame):
             return frame
+    return frame_examples(frame, hints).examples
+
+
+def frame_examples(frame: object, hints: ReadOptions) -> FrameExamples:
+    """Take the text or tokens out of a data frame or records."""
     found = arrange(
         read_frame(frame, named_labels=False), Guidance(hints=hints, needs_labels=False)
     )
@@ -218,17 +229,22 @@ def given_examples(frame: object, hints: ReadOptions) -> list[object]:
     chosen = found.columns
     assert isinstance(table, Table)
     if chosen is None:
-        return []
+        return FrameExamples([], [])
     table.rows = list(table.rows)
     check_types(table, chosen.texts)
     if chosen.row == "word":
-        sentences = word_sentences(table, chosen)
-        return [[cell_text(cells[chosen.texts[0]]) for cells in rows] for rows in sentences]
+        numbers = {id(cells): number for number, cells in table.rows}
+        sentences = list(word_sentences(table, chosen))
+        return FrameExamples(
+            [[cell_text(cells[chosen.texts[0]]) for cells in rows] for rows in sentences],
+            [[numbers[id(cells)] for cells in rows] for rows in sentences],
+            row_per_word=True,
+        )
     examples: list[object] = []
     for number, cells in table.rows:
         tokens = listed_tokens(chosen, cells) if chosen.row == "sentence" else None
         examples.append(row_text(table, chosen, number, cells) if tokens is None else tokens)
-    return examples
+    return FrameExamples(examples, [[number] for number, _ in table.rows])
 
 
 def _warn_if_no_text(

@@ -34,6 +34,7 @@ from capstext.paths import as_path
 NO_OPTIONS = ReadOptions()
 
 PathLike = str | os.PathLike[str]
+Layouts = dict[str, dict[str, str | int]]  # The facts of each file, by its name.
 Weights = Sequence[object] | None  # As the caller gave them, one for each example.
 
 
@@ -72,11 +73,20 @@ def read_corpus(
     return _from_table(found.data, found.columns, guidance, given_weights, keep_types=True)
 
 
-def inspect_files(
-    paths: Sequence[Path], options: ReadOptions
-) -> tuple[Corpus, dict[str, dict[str, str | int]]]:
+def inspect_data(source: object, labels: object, options: ReadOptions) -> tuple[Corpus, Layouts]:
+    """Read as `read_corpus` does, and describe the layout of each file, if there are any."""
+    if labels is None and not is_table(source):
+        if _is_path(source):
+            return inspect_files([as_path(source)], options)
+        source = as_list(source, "the data")
+        if _are_paths(source):
+            return inspect_files(list(map(as_path, source)), options)
+    return read_corpus(source, labels, options=options), {}
+
+
+def inspect_files(paths: Sequence[Path], options: ReadOptions) -> tuple[Corpus, Layouts]:
     """Read files as `read_corpus` does, and describe the layout of each, by its name."""
-    layouts: dict[str, dict[str, str | int]] = {}
+    layouts: Layouts = {}
 
     def read_file(path: Path, guidance: Guidance) -> Corpus:
         corpus, layout = _with_layout(path, guidance, None)

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from capstext.components.component import PredictionOptions
 from capstext.config import Task
-from capstext.data.entry import Entry, as_entries
+from capstext.data.entry import Entries, Entry, as_entries
 from capstext.data.inputs import Input
 from capstext.data.labels import Label
 from capstext.data.read_options import ReadOptions, read_options
@@ -17,10 +17,12 @@ from capstext.data.user_types import ColumnName, FilePath, Labels, TextData, Tex
 from capstext.data.values import plain
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline, reading_hints
-from capstext.metrics import Evaluation
+from capstext.inference.scores import ScoresEntry
+from capstext.metrics import main_score
 from capstext.outputs.scores import Prediction
 from capstext.paths import as_path
 from capstext.runtime.keywords import naming_keywords
+from capstext.runtime.lazy import lazy
 from capstext.storage.bundle import Bundle
 from capstext.storage.folder import write_model
 from capstext.text.bags import Floats
@@ -56,9 +58,17 @@ class Model:
         return Model, (self._pipeline.bundle, self._pipeline.threads)
 
     def __repr__(self) -> str:
-        arch = self._pipeline.manifest.config.arch
+        manifest = self._pipeline.manifest
+        facts = [f"{len(self.labels):,} labels", f"{self._saved_bytes / 1e6:,.1f} MB"]
+        if manifest.validation:
+            facts.append(f"held-out {main_score(manifest.validation)}")
         kind = self._pipeline.unit.model_name
-        return f"<capstext {arch} {kind} with {len(self.labels)} labels>"
+        return f"<capstext {manifest.config.preset} {kind}: {', '.join(facts)}>"
+
+    @lazy
+    def _saved_bytes(self) -> int:
+        components = self._pipeline.bundle.components
+        return sum(len(content) for each in components for content in each.files.values())
 
     @property
     def task(self) -> Task:
@@ -71,10 +81,12 @@ class Model:
         return list(self._pipeline.manifest.labels)
 
     @property
-    def validation(self) -> Entry | None:
+    def validation(self) -> ScoresEntry | None:
         """The held-out scores that training printed, or None if nothing was held out."""
         scores = self._pipeline.manifest.validation
-        return as_entries(scores.model_dump(mode="json")) if scores else None
+        if not scores:
+            return None
+        return ScoresEntry.of(scores, scores.model_dump(mode="json"), self._pipeline.unit.rows_name)
 
     @naming_keywords
     def predict(
@@ -162,13 +174,47 @@ class Model:
             ('account', 2)
         """
         pipeline = self._pipeline
-        if top_k is not None:
-            top_k = plain(top_k)
-            if type(top_k) is not int or top_k < 1:
-                raise CapstextError(f"top_k must be 1 or more, not {top_k!r}.")
-        options = PredictionOptions(top_k, min_confidence, max_novelty)
-        pipeline.check_options(options)
-        return list(map(as_entries, pipeline.annotate(pipeline.inputs(texts), options)))
+        options = _checked_options(pipeline, top_k, min_confidence, max_novelty)
+        return Entries(map(as_entries, pipeline.annotate(pipeline.inputs(texts), options)))
+
+    @naming_keywords
+    def annotate_frame(
+        self,
+        frame: Texts,
+        *,
+        top_k: int | None = None,
+        min_confidence: float | None = None,
+        max_novelty: float | None = None,
+    ) -> Any:
+        """Predict, and add the columns that `capstext predict` writes in CSV to a copy of a frame.
+
+        Args:
+            frame: A table of pandas, Polars or Arrow, or one of its columns; or a Hugging Face
+                data set, a dictionary of columns or a list of records.
+            top_k: Add `label_1`, `confidence_1` and so on, for this many of the likeliest labels.
+            min_confidence: As for `predict`.
+            max_novelty: As for `predict`. It also adds each text's `novelty`.
+
+        Returns:
+            A table of the same kind, with the same rows and index. A classifier adds
+            `predicted_label` and `confidence`.
+
+        Examples:
+            >>> import pandas as pd
+            >>> frame = pd.DataFrame({"text": ["I forgot my password"]}, index=[7])
+            >>> capstext.load("messages").annotate_frame(frame).loc[7, "predicted_label"]
+            'account'
+        """
+        from capstext.formats.inputs import frame_examples
+        from capstext.writers.frames import UsersFrame
+
+        pipeline = self._pipeline
+        options = _checked_options(pipeline, top_k, min_confidence, max_novelty)
+        hints = reading_hints(pipeline.manifest)
+        given = UsersFrame(frame)
+        found = frame_examples(given.table, hints)
+        predictions = pipeline.annotate(pipeline.inputs(found.examples), options)
+        return given.with_predictions(found, predictions, hints, pipeline.added_columns(options))
 
     @naming_keywords
     def explain(
@@ -198,6 +244,7 @@ class Model:
         data: TextData,
         labels: Labels | None = None,
         *,
+        against: "Model | FilePath | None" = None,
         shuffle_words: bool = False,
         min_confidence: float | None = None,
         task: Task | None = None,
@@ -209,12 +256,13 @@ class Model:
         encoding: str | None = None,
         input_format: str | None = None,
         raw: bool = False,
-    ) -> Evaluation:
+    ) -> ScoresEntry:
         """Score the model on labelled data. It looks first for the columns that it learned from.
 
         Args:
             data: A path, several paths or a table. With `labels`, texts or token lists.
             labels: A label, or a list of labels or tags, for each example.
+            against: Another model or its folder, such as an older one, to compare with.
             shuffle_words: Also score each text with its words in random order.
             min_confidence: Add this threshold to the table `coverage`.
             task: "classify" or "tag", which must be the model's own.
@@ -228,7 +276,8 @@ class Model:
             raw: Also score a tagger from a treebank's text, which it splits itself.
 
         Returns:
-            The scores, as attributes.
+            The fields of `capstext evaluate --json`, as keys and as attributes. The comparison
+            with another model is in `against`.
 
         Examples:
             >>> model = capstext.load("messages")
@@ -236,10 +285,10 @@ class Model:
             >>> model.evaluate(texts, ["account", "billing"]).accuracy
             0.5
         """
-        from capstext.formats.labelled import read_corpus
+        from capstext.inference.evaluation import evaluate_data
 
         pipeline = self._pipeline
-        pipeline.check_options(PredictionOptions(min_confidence=min_confidence))
+        other = None if against is None else _pipeline_to_compare(against, pipeline.threads)
         options = read_options(
             task=task,
             text_column=text_column,
@@ -250,9 +299,18 @@ class Model:
             label_separator=label_separator,
             input_format=input_format,
         )
-        corpus = read_corpus(data, labels, options=options, hints=reading_hints(pipeline.manifest))
-        scores, _ = pipeline.evaluate(corpus, min_confidence, shuffle_words=shuffle_words, raw=raw)
-        return scores
+        scores, comparison = evaluate_data(
+            pipeline,
+            data,
+            labels,
+            options=options,
+            other=other,
+            min_confidence=min_confidence,
+            shuffle_words=shuffle_words,
+            raw=raw,
+        )
+        fields = scores.to_dict() | ({"against": comparison} if comparison else {})
+        return ScoresEntry.of(scores, fields, pipeline.unit.rows_name)
 
     @naming_keywords
     def suggest(self, pool: Texts | FilePath, count: int = 100) -> list[Entry]:
@@ -281,7 +339,7 @@ class Model:
                 inputs = files.enter_context(pipeline.open_inputs(as_path(pool), ReadOptions()))
             else:
                 inputs = pipeline.inputs(pool)
-            return [entry_of(pipeline, choice) for choice in choose(pipeline, inputs, count)]
+            return Entries(entry_of(pipeline, choice) for choice in choose(pipeline, inputs, count))
 
     @naming_keywords
     def embed(self, texts: Texts) -> Floats:
@@ -311,9 +369,29 @@ class Model:
         Examples:
             >>> capstext.load("messages").save("copy")
             >>> capstext.load("copy")
-            <capstext capsule classifier with 4 labels>
+            <capstext fast classifier: 4 labels, ... MB, held-out accuracy ...%>
         """
         write_model(self._pipeline.bundle, as_path(folder))
+
+
+def _checked_options(
+    pipeline: Pipeline, top_k: int | None, min_confidence: float | None, max_novelty: float | None
+) -> PredictionOptions:
+    if top_k is not None:
+        top_k = plain(top_k)
+        if type(top_k) is not int or top_k < 1:
+            raise CapstextError(f"top_k must be 1 or more, not {top_k!r}.")
+    options = PredictionOptions(top_k, min_confidence, max_novelty)
+    pipeline.check_options(options)
+    return options
+
+
+def _pipeline_to_compare(against: object, threads: int) -> Pipeline:
+    if isinstance(against, Model):
+        return pipeline_of(against)
+    if not isinstance(against, str | os.PathLike):
+        raise CapstextError(f"against takes a model or its folder, not {type(against).__name__}.")
+    return Pipeline.open(against, threads)
 
 
 def pipeline_of(model: Model) -> Pipeline:

@@ -9,12 +9,13 @@ import numpy as np
 
 from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
+from capstext.data.intervals import Estimate, by_group, difference_of, group_numbers, score_of
 from capstext.data.labels import Label
 from capstext.errors import CapstextError
-from capstext.labelling.intervals import Estimate, by_group, difference_of, group_numbers, score_of
 from capstext.labelling.judge import FOLDS, judge_for
 from capstext.outputs import output_of
 from capstext.text.bags import Integers
+from capstext.text.html_tables import html_block, html_paragraph, html_table
 from capstext.training.job import Settings
 
 if TYPE_CHECKING:
@@ -24,6 +25,22 @@ _PARTS = 8, 4, 2, 1  # each point trains on one of this many parts of a fold's t
 _SCORED_ROWS = 1000  # more would narrow the intervals little, for as many more fits
 _MIN_EXAMPLES = 20
 _WORTHWHILE = 0.01  # a gain from twice the labels
+
+
+class Curve(Entry):
+    """The fields of `capstext curve`, which a notebook shows as a table."""
+
+    def __repr__(self) -> str:
+        points = ", ".join(f"{point.score:.1%} at {point.count:,}" for point in self.points)
+        return f"<capstext curve: {self.metric} {points} {self.unit}>"
+
+    def _repr_html_(self) -> str:
+        rows = [
+            [f"{point.count:,}", f"{point.score:.1%}", f"{point.low:.1%} to {point.high:.1%}"]
+            for point in self.points
+        ]
+        table = html_table([self.unit, self.metric, "95% interval"], rows)
+        return html_block([table, html_paragraph(self.advice)])
 
 
 def curve_of(
@@ -63,7 +80,7 @@ def curve_of(
         count = round(np.mean([len(kept) for kept, _ in splits]))
         points.append(Entry(count=count, score=score.value, low=score.low, high=score.high))
     gain = difference_of(tallies[-1], tallies[-2])
-    return Entry(
+    return Curve(
         metric=output.score_name,
         preset=judge.config.preset,
         unit=f"{name}s",

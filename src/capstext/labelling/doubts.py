@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from capstext.data.entry import Entry
+from capstext.data.entry import Entries, Entry, entries_table
+from capstext.text.html_tables import html_block, html_paragraph
 
 
-class Audit(list[Entry]):
+class Audit(Entries):
     """The doubtful examples, worst first.
 
     Attributes:
@@ -27,6 +28,25 @@ class Audit(list[Entry]):
     agreement = 0.0
     conflicts: Sequence[Entry] = ()
     pairs: Sequence[Entry] = ()
+
+    def __repr__(self) -> str:
+        return f"<capstext audit: {self._summary()}>"
+
+    def _repr_html_(self) -> str:
+        parts = [html_paragraph(f"Audit: {self._summary()}")]
+        if self:
+            parts.append(entries_table(self))
+        if self.conflicts:
+            parts += html_paragraph("Copies that disagree"), entries_table(list(self.conflicts))
+        if self.pairs:
+            parts += html_paragraph("Labels that look alike"), entries_table(list(self.pairs))
+        return html_block(parts)
+
+    def _summary(self) -> str:
+        return (
+            f"{len(self):,} of {self.checked:,} labels doubted, conflicts {len(self.conflicts):,}, "
+            f"pairs {len(self.pairs):,}"
+        )
 
 
 def rows_of(conflict: Entry) -> list[str]:

@@ -14,7 +14,7 @@ from contextvars import ContextVar
 from functools import partial, wraps
 from typing import ParamSpec, TypeVar
 
-from capstext.errors import CapstextError
+from capstext.errors import CapstextError, nearest_name
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -58,7 +58,7 @@ _SETTINGS = {"arch", "vectors"}  # a call that lacks these keywords may take the
 # Before a suffix or a slash, it is part of a file's name.
 _FLAG = re.compile(rf"(?<!\S)--({'|'.join(_FLAGS)})(?![\w=-]|(?: [\w-]+)?[./\\]\w)")
 _QUOTED = r"""(?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`)(?!\w)"""
-_SENTENCE = re.compile(r".+?(?:\.(?= )|$)", re.DOTALL)
+_SENTENCE = re.compile(r".+?(?:[.?](?= )|$)", re.DOTALL)
 _CLAUSE_START = re.compile(r"; |, or ")
 
 # The keywords and the arguments of the outermost public call that is under way.
@@ -85,10 +85,21 @@ def naming_keywords(
         except CapstextError as error:
             error.args = (in_python(str(error), keywords, arguments),)
             raise
+        except TypeError:
+            if unknown := kwargs.keys() - keywords:
+                raise _no_such_keyword(min(unknown), keywords) from None
+            raise
         finally:
             _current_call.reset(token)
 
     return call
+
+
+def _no_such_keyword(name: str, keywords: Collection[str]) -> CapstextError:
+    advice = nearest_name(name, sorted(keywords))
+    if "set" in keywords:
+        advice += " Settings go in set={...}."
+    return CapstextError(f"There is no keyword {name!r}.{advice}")
 
 
 def naming_also(

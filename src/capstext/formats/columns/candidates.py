@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from capstext.errors import CapstextError
+from capstext.errors import CapstextError, nearest_name
 from capstext.formats.columns.column import Column
 from capstext.formats.guidance import Guidance
 from capstext.formats.parsing.names import KNOWN_NAMES, TEXT_NAMES, name_key
@@ -121,9 +121,11 @@ class Candidates:
     def _require(self, name: str, flag: str) -> Column:
         if column := self._find(name):
             return column
-        raise self.error(f"there is no column {name!r}", flag)
+        raise self.error(
+            f"there is no column {name!r}", flag, nearest_name(name, self.table.columns)
+        )
 
-    def error(self, cause: str, flag: str) -> CapstextError:
+    def error(self, cause: str, flag: str, suggestion: str = "") -> CapstextError:
         columns = [
             f"{c.index + 1} {name!r}" if name else f"{c.index + 1} (such as {c.values[0][:30]!r})"
             for c, name in zip(self.columns, self.table.columns, strict=True)
@@ -133,6 +135,6 @@ class Candidates:
         if len(columns) > _COLUMNS_LISTED:
             listed += ", and more"
         return CapstextError(
-            f"{self.table.name}: {cause}. The columns are: {listed}. "
+            f"{self.table.name}: {cause}.{suggestion} The columns are: {listed}. "
             f"Choose by name or number with {flag}."
         )

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 
 from capstext.data.read_options import ReadOptions
-from capstext.errors import CapstextError
+from capstext.errors import CapstextError, nearest_name
 from capstext.formats.columns.chosen import ChosenColumns
 from capstext.formats.columns.tags import with_all_columns
 from capstext.formats.guidance import Guidance
@@ -63,7 +63,7 @@ def _named_columns(treebank: Treebank, asked: Sequence[str]) -> list[int]:
     for name in asked:
         if name.strip().casefold() not in places:
             raise CapstextError(
-                f"{treebank.name} has no column {name!r}. "
+                f"{treebank.name} has no column {name!r}.{nearest_name(name, treebank.columns)} "
                 f"Give --tag-column one of: {', '.join(treebank.columns[2:])}."
             )
     return [places[name.strip().casefold()] for name in asked]

@@ -1,6 +1,6 @@
 """Each module here recognises and reads a file format, and `FORMATS` lists them."""
 
-from capstext.errors import CapstextError
+from capstext.errors import CapstextError, nearest_name
 from capstext.formats.readers.arff import ARFF
 from capstext.formats.readers.brat import BRAT
 from capstext.formats.readers.conllu import CONLLU
@@ -62,6 +62,6 @@ def find_format(name: str | None) -> Format | Tool | None:
     if found := known.get(name) or by_suffix.get(name) or _OTHER_NAMES.get(name):
         return found
     raise CapstextError(
-        f"There is no input format {name!r}. "
+        f"There is no input format {name!r}.{nearest_name(name, known)} "
         f"Give --input-format one of: {', '.join(sorted(known))}."
     )

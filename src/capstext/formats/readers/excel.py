@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from xml.etree.ElementTree import ParseError
 
 from capstext.data.values import plain
-from capstext.errors import CapstextError
+from capstext.errors import CapstextError, nearest_name
 from capstext.formats.parsing.header import TITLE_ROWS, Header, find_header
 from capstext.formats.parsing.names import count_known_names
 from capstext.formats.parsing.sheets import without_gaps
@@ -116,7 +116,10 @@ def _find_sheet(name: str, sheets: list[str], asked: str) -> str:
             return sheet
     if asked.isdecimal() and 1 <= int(asked) <= len(sheets):
         return sheets[int(asked) - 1]
-    raise CapstextError(f"{name} has no sheet {asked!r}. Give --sheet one of: {', '.join(sheets)}.")
+    raise CapstextError(
+        f"{name} has no sheet {asked!r}.{nearest_name(asked, sheets)} "
+        f"Give --sheet one of: {', '.join(sheets)}."
+    )
 
 
 EXCEL = Format(

@@ -1,0 +1,67 @@
+"""Scores as Python callers get them, from `evaluate` and as a model's `validation`."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from capstext.data.entry import Entry, as_entries
+from capstext.metrics import MainScores, headline, main_score
+from capstext.text.html_tables import html_block, html_paragraph, html_table
+
+
+class ScoresEntry(Entry):
+    """A dictionary of scores, whose keys are also attributes. A notebook shows it as tables.
+
+    Examples:
+        >>> import capstext
+        >>> model = capstext.load("messages")
+        >>> texts = ["I forgot my password", "Where is my parcel?"]
+        >>> scores = model.evaluate(texts, ["account", "delivery"])
+        >>> scores.accuracy, scores["per_label"]["account"]["recall"]
+        (1.0, 1.0)
+        >>> scores
+        <capstext scores: accuracy 100.0% on 2 texts>
+    """
+
+    _summary: str
+    _headline: list[list[str]]
+
+    @classmethod
+    def of(cls, scores: MainScores, fields: Mapping[str, object], rows_name: str) -> Self:
+        """Take `fields` for the keys, and `scores` for what people are shown."""
+        entry = cls(as_entries(dict(fields)))
+        entry._summary = f"{main_score(scores)} on {entry.count:,} {rows_name}"
+        if "method" in entry:
+            entry._summary += f" ({entry.method})"
+        entry._headline = headline(scores)
+        return entry
+
+    def __repr__(self) -> str:
+        against = f"; {_gain(self.against)}" if "against" in self else ""
+        return f"<capstext scores: {self._summary}{against}>"
+
+    def _repr_html_(self) -> str:
+        parts = [html_paragraph(f"Scores: {self._summary}")]
+        if "against" in self:
+            parts.append(html_paragraph(f"{_gain(self.against)}."))
+        parts.append(html_table(["Score", "Value"], self._headline))
+        if per_label := self.get("per_span_label") or self.get("per_label"):
+            head = ["Label", "Precision", "Recall", "F1", "Count"]
+            parts.append(html_table(head, _label_rows(per_label)))
+        return html_block(parts)
+
+
+def _gain(against: Entry) -> str:
+    low, high = against.interval
+    return (
+        f"{100 * against.difference:+.1f} points against the other model "
+        f"(95% interval {100 * low:+.1f} to {100 * high:+.1f})"
+    )
+
+
+def _label_rows(per_label: Mapping[Any, Entry]) -> list[list[object]]:
+    """List the commonest labels first, since a long table is cut."""
+    rows: list[list[object]] = []
+    for label, scores in sorted(per_label.items(), key=lambda item: -item[1].count):
+        shares = scores.precision, scores.recall, scores.f1
+        rows.append([label, *(f"{share:.1%}" for share in shares), f"{scores.count:,}"])
+    return rows
