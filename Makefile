@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# Where torch's CPU builds are. With `TORCH_INDEX=`, the usual build is installed.
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := .venv/bin
 OLDEST := .venv/oldest/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
@@ -53,6 +55,7 @@ docs: .venv/.base
 
 .venv/.base: pyproject.toml constraints.txt setup.py $(wildcard src/capstext/native/c/*)
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python tools/install_cpu_torch.py --index '$(TORCH_INDEX)' --constraint constraints.txt
 	$(PIP) --editable .
 	touch $@
 
