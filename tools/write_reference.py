@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperCommand, TyperOption
 
 from capstext.cli.app import app
-from capstext.cli.settings_help import default_of, shown_default
+from capstext.cli.settings_help import default_of, setting_sections, shown_default
 from capstext.config import Config
 from capstext.families import FAMILIES, PRESETS
 from capstext.families.defaults import Defaults
@@ -34,8 +34,9 @@ _SETTINGS_TOP = """# Settings
 
 <!-- `make docs` writes this page from `Config` and the presets' defaults. -->
 
-`--set KEY=VALUE`, `--config FILE.toml` and `set=` in Python take these keys. `--set` overrides the
-file, and an option such as `--seed` overrides both. A key of another [preset](models.md) or task is
+`--set KEY=VALUE`, `--config FILE.toml` and `set=` in Python take these keys, which
+`capstext settings` lists too. `--set` overrides the file, and an option such as `--seed` overrides
+both. A key of another [preset](models.md) or task is
 refused, and any other that the model never reads gets a warning. A saved model's `model.json` lists
 the values used. The settings are listed by the part that they shape, and the last four tables give
 each preset's own defaults, which override those of the first tables."""
@@ -111,7 +112,7 @@ def _as_text(help_text: str) -> str:
 
 def settings_page() -> str:
     blocks = [_SETTINGS_TOP]
-    for heading, names in _setting_sections().items():
+    for heading, names in setting_sections().items():
         rows = []
         for name in names:
             description = Config.model_fields[name].description
@@ -120,16 +121,6 @@ def settings_page() -> str:
     for preset in PRESETS:
         blocks += [f"## Where `{preset}` differs", _preset_table(preset)]
     return "\n\n".join(blocks) + "\n"
-
-
-def _setting_sections() -> dict[str, list[str]]:
-    """List the settings under headings, which are the docstrings of their groups' modules."""
-    sections = {}
-    for name in Config.model_fields:
-        group = next(group for group in Config.__bases__ if name in group.model_fields)
-        heading = inspect.getmodule(group).__doc__.removesuffix(".")
-        sections.setdefault(heading, []).append(name)
-    return sections
 
 
 def _preset_table(preset: str) -> str:

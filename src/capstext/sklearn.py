@@ -139,6 +139,7 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             # A separator makes the data multi-label even if no text happens to have two labels.
             label_separator=";" if is_multi_label else None,
             weights=sample_weight,
+            quiet=True,  # as other estimators are, since a search fits many
             **self.get_params() | {"set": settings},
         )
 

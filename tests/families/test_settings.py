@@ -68,8 +68,8 @@ def test_a_group_of_another_family_is_refused_with_its_owners():
         create_config("tag", {"preset": "few-shot", "ngram_votes": True})
 
 
-def test_each_setting_is_described_in_the_help():
-    shown = " ".join(toy.run("train", "--help").stdout.split())
+def test_each_setting_is_described_in_the_listing():
+    shown = " ".join(toy.run("settings").stdout.split())
     for name, field in Config.model_fields.items():
         assert field.description
         assert f"{name}: {field.description}" in shown

@@ -11,6 +11,7 @@ from capstext.api.settings import given_settings
 from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
 from capstext.data.user_types import Labels, TextData
+from capstext.display.notices import shown_if_watched
 from capstext.errors import naming_missing_packages
 from capstext.runtime.keywords import naming_also
 
@@ -27,6 +28,7 @@ def audit(
     preset: str | None = None,
     seed: int | None = None,
     set: Mapping[str, object] | None = None,
+    quiet: bool = False,
     **reading: Unpack[ReadingKeywords],
 ) -> "Audit":
     """List the examples whose label is probably wrong, worst first.
@@ -39,6 +41,7 @@ def audit(
         preset: The kind of model that judges. By default, "few-shot" if `train` would try it.
         seed: The seed of every random choice.
         set: Settings of those models, by name.
+        quiet: Show only warnings, and no progress in a notebook or on a terminal.
         **reading: `task`, `text_column`, `label_column`, `tag_column`, `label_separator`, `sheet`,
             `encoding` and `input_format`, as for `capstext.train`.
 
@@ -59,7 +62,8 @@ def audit(
     from capstext.labelling.audit import audit_corpus
 
     settings = given_settings(set, preset=preset, seed=seed)
-    return audit_corpus(_read(data, labels, reading), settings)
+    with shown_if_watched(quiet=quiet):
+        return audit_corpus(_read(data, labels, reading), settings)
 
 
 @naming_also(ReadingKeywords.__optional_keys__)
@@ -71,6 +75,7 @@ def curve(
     preset: str | None = None,
     seed: int | None = None,
     set: Mapping[str, object] | None = None,
+    quiet: bool = False,
     **reading: Unpack[ReadingKeywords],
 ) -> Entry:
     """Score models on growing parts of the data, to see whether more labels would help.
@@ -81,6 +86,7 @@ def curve(
         preset: The kind of model to score. By default, "few-shot" if `train` would try it.
         seed: The seed of every random choice.
         set: Settings of those models, by name.
+        quiet: Show only warnings, and no progress in a notebook or on a terminal.
         **reading: `task`, `text_column`, `label_column`, `tag_column`, `label_separator`, `sheet`,
             `encoding` and `input_format`, as for `capstext.train`.
 
@@ -99,7 +105,8 @@ def curve(
     from capstext.labelling.curve import curve_of
 
     settings = given_settings(set, preset=preset, seed=seed)
-    return curve_of(_read(data, labels, reading), settings)
+    with shown_if_watched(quiet=quiet):
+        return curve_of(_read(data, labels, reading), settings)
 
 
 def _read(data: TextData, labels: Labels | None, reading: ReadingKeywords) -> Corpus:

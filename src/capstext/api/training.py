@@ -18,9 +18,11 @@ from capstext.data.read_options import ReadOptions, read_options
 from capstext.data.units import Example
 from capstext.data.user_types import ColumnName, FilePath, Labels, TextData, Texts
 from capstext.data.values import plain
+from capstext.display.notices import shown_if_watched
 from capstext.errors import CapstextError, naming_missing_packages
 from capstext.inference.model import Model, pipeline_of
 from capstext.inference.pipeline import reading_hints
+from capstext.inference.scores import validation_summary
 from capstext.paths import as_path
 from capstext.runtime.keywords import naming_keywords
 from capstext.storage.bundle import Bundle
@@ -65,6 +67,7 @@ def train(
     input_format: str | None = None,
     weights: Iterable[float] | None = None,
     weight_column: ColumnName | None = None,
+    quiet: bool = False,
 ) -> Model:
     """Train a classifier or a tagger. Whatever is left out is chosen from the data.
 
@@ -99,6 +102,8 @@ def train(
         input_format: The files' format, such as "csv", "conll" or "label-studio".
         weights: How much each example counts in training.
         weight_column: The column that holds those weights.
+        quiet: Show only warnings. Otherwise a notebook or a terminal also shows the columns that
+            were chosen, the progress and the result.
 
     Returns:
         The model. Its `validation` has the held-out scores.
@@ -150,17 +155,21 @@ def train(
     init_model = _bundle_of(init)
     teacher_model = _bundle_of(teacher)
     hints = reading_hints(init_model.manifest) if init_model else None
-    corpus = read_corpus(data, labels, options=options, hints=hints, weights=weights)
-    job = Job(
-        corpus=corpus,
-        settings=settings,
-        unlabelled=_read_unlabelled(unlabelled, corpus, options),
-        dev=_read_dev(dev, corpus, options),
-        folds=folds,
-        teacher=teacher_model,
-        init_model=init_model,
-    )
-    return Model(_run(job, folder, device, deadline, resume=resume, restart=restart))
+    with shown_if_watched(quiet=quiet) as view:
+        corpus = read_corpus(data, labels, options=options, hints=hints, weights=weights)
+        job = Job(
+            corpus=corpus,
+            settings=settings,
+            unlabelled=_read_unlabelled(unlabelled, corpus, options),
+            dev=_read_dev(dev, corpus, options),
+            folds=folds,
+            teacher=teacher_model,
+            init_model=init_model,
+        )
+        bundle = _run(job, folder, device, deadline, resume=resume, restart=restart)
+        if validation := bundle.manifest.validation:
+            view.tell(f"Trained: {validation_summary(validation, corpus.unit.rows_name)}.")
+    return Model(bundle)
 
 
 def _deadline_of(time_limit: float | None) -> float | None:

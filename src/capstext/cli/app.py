@@ -3,7 +3,9 @@
 import atexit
 import gc
 import io
+import math
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -11,7 +13,7 @@ import typer
 from capstext.cli.audit import audit
 from capstext.cli.augment import augment
 from capstext.cli.command import Command, Group, with_path_rule
-from capstext.cli.console import give_up_on, notices, replace_closed_streams, say
+from capstext.cli.console import notices, replace_closed_streams, with_loudness
 from capstext.cli.curve import curve
 from capstext.cli.demo import demo
 from capstext.cli.embed import embed
@@ -22,10 +24,11 @@ from capstext.cli.inspect import inspect
 from capstext.cli.predict import predict
 from capstext.cli.report import report
 from capstext.cli.serve import serve
-from capstext.cli.settings_help import settings_help
+from capstext.cli.settings import settings
 from capstext.cli.study import study
 from capstext.cli.suggest import suggest
-from capstext.cli.train import train
+from capstext.cli.train import EXAMPLES, train
+from capstext.display.stream import give_up_on, say
 from capstext.errors import CapstextError, naming_missing_packages
 from capstext.version import __version__
 
@@ -35,15 +38,20 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich's boxes would double the length of the help
 )
 # In the order of `--help`, which starts with those that a newcomer needs.
 _COMMANDS = (
     *(demo, inspect, train, predict, evaluate, audit, suggest, curve),
-    *(explain, embed, report, serve, export, augment, study),
+    *(explain, embed, report, serve, export, augment, study, settings),
 )
+_WITHOUT_PROGRESS = demo, inspect, serve, export, augment, settings
+_TRAINING_LOG_LINES = 26  # which leaves room within 30 for the warnings that come last
 for command in _COMMANDS:
-    epilog = settings_help() if command is train else None
-    app.command(cls=Command, epilog=epilog)(with_path_rule(command))
+    whole: Callable[..., None] = command
+    if command not in _WITHOUT_PROGRESS:
+        whole = with_loudness(command, _TRAINING_LOG_LINES if command is train else math.inf)
+    app.command(cls=Command, epilog=EXAMPLES if command is train else None)(with_path_rule(whole))
 
 
 def _print_version(is_asked: bool) -> None:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from capstext.cli.console import say
 from capstext.cli.options import (
     Bom,
     DataFiles,
@@ -21,6 +20,7 @@ from capstext.data.columns import with_open_columns_apart
 from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
 from capstext.data.read_options import ReadOptions, read_options
+from capstext.display.stream import say
 from capstext.errors import CapstextError
 from capstext.families.settings import gather_settings
 from capstext.formats.cells.labels import separator_to_write

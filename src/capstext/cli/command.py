@@ -22,24 +22,49 @@ _AS_STRINGS: dict[object, object] = {
     list[Path]: list[str],
     list[Path] | None: list[str] | None,
 }
+_VALUE_NAMES = {"<list[str]>": "TEXT", "<str>": "TEXT", "<int>": "N", "<float>": "NUMBER"}
 
 
-class _PlainFlags:
-    def get_params(self, ctx: object) -> Any:  # the class of a parameter is private to Typer
-        """Show no type in the help for a flag, which takes no value."""
-        parameters = super().get_params(ctx)  # type: ignore[misc]
-        for parameter in parameters:
-            if getattr(parameter, "is_flag", False):
-                parameter.metavar = " "
-        return parameters
+class Command(TyperCommand):
+    # The classes of a context, a formatter and a parameter are private to Typer.
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        """List the parameters under the titles of their groups."""
+        groups: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        parameter: Any
+        for parameter in self.get_params(ctx):
+            names, meaning = parameter.get_help_record(ctx)
+            if parameter.param_type_name == "argument":
+                groups["Arguments"].append((parameter.metavar, parameter.help))
+            else:
+                title = parameter.rich_help_panel or "Options"
+                groups.setdefault(title, []).append((_plain_value(names), meaning))
+        for title, rows in groups.items():
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows, col_max=24)
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        arguments = [each for each in self.params if each.param_type_name == "argument"]
+        return [*(str(argument.metavar) for argument in arguments), "[OPTIONS]"]
+
+    def format_epilog(self, ctx: Any, formatter: Any) -> None:
+        """Write the examples as they are, since a wrapped one could not be pasted."""
+        if self.epilog:
+            formatter.write(f"\n{self.epilog}\n")
 
 
-class Command(_PlainFlags, TyperCommand):
-    pass
+class Group(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """List each command with its whole sentence, which would otherwise be cut."""
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, each.help) for name, each in self.commands.items()])
 
 
-class Group(_PlainFlags, TyperGroup):
-    pass
+def _plain_value(names: str) -> str:
+    """Name an option's value as a user would, where Typer gives its type in Python."""
+    for python_type, value in _VALUE_NAMES.items():
+        names = names.replace(python_type, value)
+    return names
 
 
 def with_path_rule(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,27 +1,26 @@
-"""Notices and progress on standard error."""
+"""The commands' notices and progress, on standard error."""
 
+import inspect
 import logging
+import math
 import os
 import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import Annotated
 
-from capstext.text.printable import printable
+import typer
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
+from capstext.display.notices import Notices, showing, start_showing
+from capstext.display.views import Log, Terminal, VerboseLog, View
+from capstext.errors import CapstextError
 
-_SECONDS_BETWEEN_LINES = 2
-
-
-def say(message: str) -> None:
-    try:
-        print(printable(message), file=sys.stderr)
-    except OSError:  # no one is reading, which is no reason to lose the work
-        give_up_on(sys.stderr)
+_LOUDNESS_FLAGS = {
+    "verbose": typer.Option("--verbose", "-v", help="Log every notice and step."),
+    "quiet": typer.Option("--quiet", "-q", help="Show only the result, and any warnings."),
+}
 
 
 def replace_closed_streams() -> None:
@@ -31,87 +30,41 @@ def replace_closed_streams() -> None:
             setattr(sys, name, Path(os.devnull).open(mode, encoding="utf-8"))  # noqa: SIM115
 
 
-def give_up_on(stream: TextIO) -> None:
-    """Discard what a failed stream still holds, and all that is written to it later."""
-    with suppress(OSError), Path(os.devnull).open("wb") as nowhere:
-        os.dup2(nowhere.fileno(), stream.fileno())
+def _usual_view(most_lines: float = math.inf) -> View:
+    return Terminal() if sys.stderr.isatty() else Log(most_lines)
 
 
-class _Handler(logging.Handler):
-    """A bar per stage on a terminal; in a log file, a line every few seconds."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._bars: Progress | None = None
-        self._time_of_last_line = 0.0
-        self._said: set[str] = set()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if progress := getattr(record, "progress", None):
-            show = self._update_bar if sys.stderr.isatty() else self._write_line
-            show(record.getMessage(), *progress)
-        elif record.levelno >= logging.INFO:
-            line = record.getMessage()
-            if record.levelno >= logging.WARNING:
-                line = f"Warning: {line}"
-            # Several models may have the same to say of one file.
-            if line not in self._said or getattr(record, "is_event", False):
-                self._said.add(line)
-                say(line)
-
-    def _write_line(self, note: str, stage: str, done: float, total: int, unit: str) -> None:
-        is_due = time.monotonic() - self._time_of_last_line > _SECONDS_BETWEEN_LINES
-        if done == total or (done and is_due):
-            self._time_of_last_line = time.monotonic()
-            say(f"{stage}: {unit} {round(done, 2):g}/{total}, {note}".removesuffix(", "))
-
-    def _update_bar(self, note: str, stage: str, done: float, total: int, unit: str) -> None:
-        if self._bars is None:
-            self._bars = _start_bars()
-        bars = self._bars
-        if done == 0:
-            bars.add_task(stage, total=total, note=note)
-        (task,) = (task.id for task in bars.tasks if task.description == stage)
-        bars.update(task, completed=done, total=total, note=note)
-        if bars.finished:
-            self.stop_bars()
-
-    def stop_bars(self) -> None:
-        if self._bars:
-            self._bars.stop()
-            self._bars = None
-
-
-def _start_bars() -> "Progress":
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
-
-    columns = BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), "{task.fields[note]}"
-    bars = Progress(
-        "{task.description:20}", *columns, console=Console(stderr=True), refresh_per_second=2
-    )
-    bars.start()
-    return bars
-
-
-def start_notices() -> _Handler:
+def start_notices() -> None:
     """Show all that capstext logs, from now on."""
-    logger = logging.getLogger("capstext")
-    handler = _Handler()
-    logger.addHandler(handler)
-    logger.setLevel(logging.DEBUG)
-    return handler
+    start_showing(Notices(_usual_view()))
 
 
-@contextmanager
-def notices() -> Iterator[None]:
+def notices() -> AbstractContextManager[None]:
     """Show all that capstext logs meanwhile."""
-    logger = logging.getLogger("capstext")
-    level = logger.level
-    handler = start_notices()
-    try:
-        yield
-    finally:
-        handler.stop_bars()
-        logger.removeHandler(handler)
-        logger.setLevel(level)
+    return showing(Notices(_usual_view()))
+
+
+def with_loudness(
+    command: Callable[..., None], most_lines: float = math.inf
+) -> Callable[..., None]:
+    """Give a command --verbose and --quiet. With neither, a log takes about `most_lines`."""
+
+    @wraps(command)
+    def with_flags(*, verbose: bool, quiet: bool, **given: object) -> None:
+        if verbose and quiet:
+            raise CapstextError("--verbose shows more, and --quiet less. Choose one.")
+        for handler in logging.getLogger("capstext").handlers:
+            if isinstance(handler, Notices):
+                usual = View() if quiet else _usual_view(most_lines)
+                handler.view = VerboseLog() if verbose else usual
+        command(**given)
+
+    flags = [
+        inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Annotated[bool, flag]
+        )
+        for name, flag in _LOUDNESS_FLAGS.items()
+    ]
+    own = inspect.signature(command).parameters.values()
+    with_flags.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
+    return with_flags

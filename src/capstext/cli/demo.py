@@ -3,7 +3,7 @@
 from importlib.resources import as_file, files
 
 import capstext
-from capstext.cli.console import say
+from capstext.display.stream import say
 
 _MESSAGES = [
     "I was charged twice for my subscription this month",

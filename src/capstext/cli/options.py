@@ -12,6 +12,7 @@ from capstext.config import Config, Task
 from capstext.errors import CapstextError
 
 _READING = "Reading the data (found by itself unless given)"
+MODEL_GROUP = "The model (chosen from the data unless given)"
 
 
 def _reading(text: str) -> typer.models.OptionInfo:
@@ -41,12 +42,26 @@ _READING_FLAGS = {
     "input_format": Annotated[str | None, _reading("Such as csv, conll or label-studio.")],
 }
 
-Vectors = Annotated[str | None, typer.Option(help=Config.model_fields["vectors"].description)]
-Seed = Annotated[int | None, typer.Option(help=Config.model_fields["seed"].description)]
+Vectors = Annotated[
+    str | None,
+    typer.Option(help=Config.model_fields["vectors"].description, rich_help_panel=MODEL_GROUP),
+]
+Seed = Annotated[
+    int | None,
+    typer.Option(help=Config.model_fields["seed"].description, rich_help_panel=MODEL_GROUP),
+]
 Device = Annotated[str, typer.Option(help="cpu, cuda, cuda:1 and so on, or auto.")]
-ConfigFile = Annotated[Path | None, typer.Option(help="A TOML file of settings.")]
+ConfigFile = Annotated[
+    Path | None, typer.Option(help="A TOML file of settings.", rich_help_panel=MODEL_GROUP)
+]
 Settings = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting; repeatable.")
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="A setting; repeatable. `capstext settings` lists them.",
+        rich_help_panel=MODEL_GROUP,
+    ),
 ]
 Pretokenized = Annotated[
     bool, typer.Option("--pretokenized", help="A sentence per line, spaces between words.")
@@ -62,7 +77,8 @@ Paragraphs = Annotated[
 JudgingPreset = Annotated[
     str | None,
     typer.Option(
-        help="The models that give the scores; by default few-shot if train would try it."
+        help="The models that give the scores; by default few-shot if train would try it.",
+        rich_help_panel=MODEL_GROUP,
     ),
 ]
 Bom = Annotated[

@@ -1,6 +1,10 @@
-"""The settings and their defaults, in words for `--help`."""
+"""The settings and their defaults, in words for the help and the manual."""
+
+import sys
+from typing import Any
 
 from capstext.config import Config
+from capstext.config.group import names_in
 from capstext.families import AUTO
 from capstext.families.defaults import DataDefault, Default, LateDefault
 
@@ -20,12 +24,15 @@ def default_of(name: str) -> Default:
     return default
 
 
-def settings_help() -> str:
-    paragraphs = ["Keys for --set, with defaults that a preset may change:"]
+def setting_sections() -> dict[str, list[str]]:
+    """List the settings under headings, which are the docstrings of their groups' modules."""
+    sections: dict[str, list[str]] = {}
+    groups: tuple[type[Any], ...] = Config.__bases__
     for name in Config.model_fields:
-        # Rich would take a bracket for the start of its markup.
-        paragraphs.append(f"{name}: {described(name)}".replace("[", r"\["))
-    return "\n\n".join(paragraphs)
+        group = next(group for group in groups if name in names_in(group))
+        heading = str(sys.modules[group.__module__].__doc__).removesuffix(".")
+        sections.setdefault(heading, []).append(name)
+    return sections
 
 
 def shown_default(default: Default) -> str:

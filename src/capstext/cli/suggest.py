@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 
 import typer
 
-from capstext.cli.console import say
 from capstext.cli.options import (
     Bom,
     ModelFolder,
@@ -20,6 +19,7 @@ from capstext.cli.options import (
 from capstext.cli.scores import aligned
 from capstext.data.entry import Entry
 from capstext.data.read_options import read_options
+from capstext.display.stream import say
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline, reading_hints
 from capstext.inference.suggestion import MAX_COUNT, choose, entry_of

@@ -1,14 +1,15 @@
 """`capstext train`."""
 
 import json
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import capstext
+from capstext.cli.next_steps import as_argument, next_steps
 from capstext.cli.options import (
+    MODEL_GROUP,
     AsJson,
     ConfigFile,
     DataFiles,
@@ -27,7 +28,16 @@ from capstext.errors import recorded_warnings
 from capstext.families import AUTO, PRESETS
 from capstext.inference.model import pipeline_of
 from capstext.storage.bundle import Bundle
-from capstext.text.printable import printable
+
+_SCORING = "Scoring"
+_TEACHING = "Learning from another model"
+_LONG_RUNS = "Long runs"
+EXAMPLES = """\
+Examples:
+  capstext train tickets.csv --out model
+  capstext train tickets.xlsx --out model --label-column Queue
+  capstext train treebank.conllu --out tagger --tag-column all
+  capstext train tickets.csv --out quick --preset fast --vectors none"""
 
 
 @reads_data
@@ -35,41 +45,66 @@ def train(
     data: DataFiles,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to save the model.")],
     dev: Annotated[
-        Path | None, typer.Option(help="Data to score on; else some is held out.")
+        Path | None,
+        typer.Option(help="Data to score on; else some is held out.", rich_help_panel=_SCORING),
     ] = None,
     folds: Annotated[
-        int | None, typer.Option(help="Cross-validate, then fit on everything.")
+        int | None,
+        typer.Option(help="Cross-validate, then fit on everything.", rich_help_panel=_SCORING),
     ] = None,
     preset: Annotated[
         str | None,
         typer.Option(
-            metavar="|".join([AUTO, *PRESETS]), help=Config.model_fields["preset"].description
+            metavar="|".join([AUTO, *PRESETS]),
+            help=Config.model_fields["preset"].description,
+            rich_help_panel=MODEL_GROUP,
         ),
     ] = None,
-    arch: Annotated[str | None, typer.Option(help=described("arch"))] = None,
+    arch: Annotated[
+        str | None, typer.Option(help=described("arch"), rich_help_panel=MODEL_GROUP)
+    ] = None,
     vectors: Vectors = None,
     seed: Seed = None,
     device: Device = "cpu",
     config: ConfigFile = None,
     settings: Settings = None,
     teacher: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Learn from this model's probabilities.")
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Learn from this model's probabilities.", rich_help_panel=_TEACHING
+        ),
     ] = None,
     unlabelled: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="More text, for the teacher or else few-shot to label."),
+        typer.Option(
+            metavar="FILE",
+            help="More text, for the teacher or else few-shot to label.",
+            rich_help_panel=_TEACHING,
+        ),
     ] = None,
     init: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Continue from this model.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Continue from this model.", rich_help_panel=_TEACHING),
     ] = None,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Go on from the checkpoint of a stopped run.")
+        bool,
+        typer.Option(
+            "--resume",
+            help="Go on from the checkpoint of a stopped run.",
+            rich_help_panel=_LONG_RUNS,
+        ),
     ] = False,
     restart: Annotated[
-        bool, typer.Option("--restart", help="Discard the checkpoint of a stopped run.")
+        bool,
+        typer.Option(
+            "--restart", help="Discard the checkpoint of a stopped run.", rich_help_panel=_LONG_RUNS
+        ),
     ] = False,
     time_limit: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="Finish in about this time.")
+        float | None,
+        typer.Option(
+            metavar="SECONDS", help="Finish in about this time.", rich_help_panel=_LONG_RUNS
+        ),
     ] = None,
     weight_column: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="How much each row counts in training.")
@@ -107,16 +142,8 @@ def train(
         return
     if validation := pipeline.manifest.validation:
         print(validation_text(validation, pipeline.unit.rows_name))
-    folder = _as_argument(out)
-    print(f"\nSaved to {folder}. Next:\n  capstext predict {folder} --text 'Your text here'")
-
-
-def _as_argument(folder: Path) -> str:
-    """Spell a folder so that it can be pasted into a command, and is not taken for a flag."""
-    name = str(folder)
-    if name.startswith("-"):
-        name = f"./{name}"
-    return printable(shlex.quote(name))
+    print(f"\nSaved to {as_argument(out)}. Next:")
+    print(next_steps(pipeline.manifest, out, data, reading))
 
 
 def _summary(bundle: Bundle) -> dict[str, object]:

@@ -86,7 +86,7 @@ class Model:
         scores = self._pipeline.manifest.validation
         if not scores:
             return None
-        return ScoresEntry.of(scores, scores.model_dump(mode="json"), self._pipeline.unit.rows_name)
+        return ScoresEntry.of_validation(scores, self._pipeline.unit.rows_name)
 
     @naming_keywords
     def predict(
@@ -309,8 +309,7 @@ class Model:
             shuffle_words=shuffle_words,
             raw=raw,
         )
-        fields = scores.to_dict() | ({"against": comparison} if comparison else {})
-        return ScoresEntry.of(scores, fields, pipeline.unit.rows_name)
+        return ScoresEntry.of_evaluation(scores, comparison, pipeline.unit.rows_name)
 
     @naming_keywords
     def suggest(self, pool: Texts | FilePath, count: int = 100) -> list[Entry]:

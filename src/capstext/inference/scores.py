@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from capstext.data.entry import Entry, as_entries
-from capstext.metrics import MainScores, headline, main_score
+from capstext.metrics import Evaluation, headline, main_score
+from capstext.storage.manifest import Validation
 from capstext.text.html_tables import html_block, html_paragraph, html_table
 
 
@@ -26,12 +27,18 @@ class ScoresEntry(Entry):
     _headline: list[list[str]]
 
     @classmethod
-    def of(cls, scores: MainScores, fields: Mapping[str, object], rows_name: str) -> Self:
-        """Take `fields` for the keys, and `scores` for what people are shown."""
-        entry = cls(as_entries(dict(fields)))
-        entry._summary = f"{main_score(scores)} on {entry.count:,} {rows_name}"
-        if "method" in entry:
-            entry._summary += f" ({entry.method})"
+    def of_evaluation(cls, scores: Evaluation, against: Entry | None, rows_name: str) -> Self:
+        entry = cls(as_entries(scores.to_dict()))
+        if against:
+            entry["against"] = against
+        entry._summary = f"{main_score(scores)} on {scores.count:,} {rows_name}"
+        entry._headline = headline(scores)
+        return entry
+
+    @classmethod
+    def of_validation(cls, scores: Validation, rows_name: str) -> Self:
+        entry = cls(as_entries(scores.model_dump(mode="json")))
+        entry._summary = validation_summary(scores, rows_name)
         entry._headline = headline(scores)
         return entry
 
@@ -48,6 +55,11 @@ class ScoresEntry(Entry):
             head = ["Label", "Precision", "Recall", "F1", "Count"]
             parts.append(html_table(head, _label_rows(per_label)))
         return html_block(parts)
+
+
+def validation_summary(scores: Validation, rows_name: str) -> str:
+    """Give the held-out score that matters most, and what it rests on, for use in a sentence."""
+    return f"{main_score(scores)} on {scores.count:,} {rows_name} ({scores.method})"
 
 
 def _gain(against: Entry) -> str:

@@ -1,0 +1,47 @@
+"""What `train` suggests to do next, as commands that can be pasted."""
+
+import shlex
+from pathlib import Path
+
+from capstext.cli.options import Reading
+from capstext.storage.manifest import Manifest
+from capstext.text.printable import printable
+
+_WORTH_AN_AUDIT = 0.9  # below this score, wrong labels are a likely part of the errors
+_TRUSTED_COUNT = 100  # held-out texts or words
+
+
+def next_steps(manifest: Manifest, out: Path, data: list[Path], reading: Reading) -> str:
+    """Suggest trying the model, and then whichever its held-out score calls for."""
+    folder = as_argument(out)
+    validation = manifest.validation
+    # A tagger of lemmas alone has nothing that an audit can judge.
+    has_labels = bool(manifest.label_columns) or not manifest.open_columns
+    if not validation or validation.count < _TRUSTED_COUNT:
+        step = f"evaluate {folder} TEST_FILE"
+        reason = "score it on more labelled data"
+    elif validation.main_score < _WORTH_AN_AUDIT and has_labels:
+        step = " ".join(["audit", *map(as_argument, data), *_flags(reading)])
+        reason = "look for wrong labels"
+    else:
+        step = f"serve {folder}"
+        reason = "over HTTP, with a page to try it on"
+    return f"  capstext predict {folder} --text 'Your text here'\n  capstext {step}    # {reason}"
+
+
+def _flags(reading: Reading) -> list[str]:
+    """Repeat the options with which the data was read."""
+    flags = []
+    for name, given in reading.items():
+        for value in given if isinstance(given, list) else [given]:
+            if value is not None:
+                flags.append(f"--{name.replace('_', '-')} {printable(shlex.quote(value))}")
+    return flags
+
+
+def as_argument(path: Path) -> str:
+    """Spell a path so that it can be pasted into a command, and is not taken for a flag."""
+    name = str(path)
+    if name.startswith("-"):
+        name = f"./{name}"
+    return printable(shlex.quote(name))

@@ -1,0 +1,130 @@
+"""What training shows in a log and on a terminal, and how it sits beside a program's logging."""
+
+import logging
+import os
+import re
+import sys
+import threading
+import time
+from contextlib import contextmanager
+
+import pytest
+import toy
+
+import capstext
+from capstext.cli.app import main
+from capstext.display.stage import Stage
+from capstext.display.views import Log
+
+SETTINGS = {"preset": "fast", "vectors": "none", "width": 32, "epochs": 3}
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Run the whole command in this process, and return its output and its log."""
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["capstext", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        printed, logged = capsys.readouterr()
+        assert ending.value.code == 0, logged
+        return printed, logged
+
+    return call
+
+
+@pytest.fixture
+def training(tmp_path):
+    data = toy.write_csv(tmp_path / "data.csv", *toy.texts(270), ("Body", "Topic"))
+    return "train", data, "--out", tmp_path / "model", *toy.set_flags(SETTINGS)
+
+
+def test_a_log_is_short_verbose_has_every_epoch_and_quiet_only_the_result(command, training):
+    printed, logged = command(*training, "--folds", 3)
+    assert "Body" in logged and len(logged.splitlines()) <= 30
+    _, everything = command(*training, "--folds", 3, "--verbose")
+    assert len(re.findall(r"epoch \d/3", everything)) == 12
+    assert command(*training, "--folds", 3, "--quiet") == (printed, "")
+
+
+def test_quiet_keeps_the_warnings(command, training):
+    _, logged = command(*training, "--set", "holdout=0", "--quiet")
+    assert [line.split(":")[0] for line in logged.splitlines()] == ["Warning"]
+
+
+def test_many_files_do_not_lengthen_the_log(command, tmp_path):
+    files = [toy.write_csv(tmp_path / f"{n}.csv", *toy.texts(6, seed=n)) for n in range(40)]
+    _, logged = command("train", *files, "--out", tmp_path / "model", *toy.set_flags(SETTINGS))
+    assert len(logged.splitlines()) <= 30 and "--verbose" in logged
+
+
+def test_a_days_work_takes_few_lines_which_say_the_time_left(monkeypatch, capsys):
+    minute = 0
+    monkeypatch.setattr(time, "monotonic", lambda: 60.0 * minute)
+    log, stage = Log(), Stage("Fit", "epoch", started=0)
+    for minute in range(1441):
+        stage.update(minute, 1440, "")
+        log.advance(stage)
+    lines = capsys.readouterr().err.splitlines()
+    assert 8 < len(lines) <= 13
+    for line in lines[:-1]:  # the last is in minutes
+        done, hours = re.fullmatch(r"Fit: epoch ([\d,]+)/1,440, ([\d.]+) h left", line).groups()
+        assert float(hours) == pytest.approx(24 - int(done.replace(",", "")) / 60, abs=0.06)
+
+
+@contextmanager
+def terminal():
+    """Make standard error a terminal. The list then gets all that was written to it."""
+    screen, end = os.openpty()
+    pieces = []
+
+    def read():
+        while b"THE END" not in b"".join(pieces[-2:]):
+            pieces.append(os.read(screen, 65536))
+
+    reader = threading.Thread(target=read, daemon=True)
+    reader.start()
+    shown = []
+    with open(end, "w", encoding="utf-8") as stream, pytest.MonkeyPatch.context() as patch:  # noqa: PTH123
+        patch.setattr(sys, "stderr", stream)
+        patch.setenv("TERM", "xterm")
+        yield shown
+        print("THE END", file=stream, flush=True)
+        reader.join(30)
+    os.close(screen)
+    shown.append(b"".join(pieces).decode().partition("THE END")[0])
+
+
+needs_a_terminal = pytest.mark.skipif(sys.platform == "win32", reason="needs a pty")
+
+
+@needs_a_terminal
+def test_python_shows_its_work_on_a_terminal_and_nowhere_else(training, capsys, caplog):
+    with terminal() as shown:
+        model = capstext.train(training[1], set=SETTINGS)
+    assert all(part in shown[0] for part in ("Body", "3/3", f"{model.validation.accuracy:.1%}"))
+    capstext.train(training[1], set=SETTINGS)
+    assert capsys.readouterr() == ("", "")
+    # The program's handlers got no more than they asked for, and its loggers are as they were.
+    logger = logging.getLogger("capstext")
+    assert caplog.records == [] and (logger.level, logger.propagate) == (logging.NOTSET, True)
+
+
+@needs_a_terminal
+def test_python_is_silenced_by_quiet_or_by_the_loggers_level(training, caplog):
+    with terminal() as shown:
+        capstext.train(training[1], set=SETTINGS, quiet=True)
+        capstext.audit(*toy.texts(30), preset="fast", set=SETTINGS, quiet=True)
+        caplog.set_level(logging.WARNING, "capstext")
+        capstext.train(training[1], set=SETTINGS)
+    assert shown == [""]
+
+
+@needs_a_terminal
+def test_what_the_programs_log_takes_is_not_shown_twice(training, caplog):
+    caplog.set_level(logging.INFO)
+    with terminal() as shown:
+        capstext.train(training[1], set=SETTINGS)
+    assert "Body" in caplog.text and "Body" not in shown[0]
+    assert "3/3" in shown[0] and "loss" not in caplog.text
