@@ -19,30 +19,43 @@ WIDTH, HEIGHT = 390, 700  # a phone's screen
 @contextmanager
 def opened(browser, address):
     """Fails if the page logs, opens an alert, is wider than the screen, or asks another site."""
-    page, events = browser.new_page(viewport={"width": WIDTH, "height": HEIGHT}), []
-    own = "data:", address.removesuffix("docs")
-    for kind in "pageerror", "dialog":
-        page.on(kind, events.append)
-    # The browser itself logs each request that the server refuses, or that is lost.
-    page.on(
-        "console", lambda entry: entry.text.startswith("Failed to load") or events.append(entry)
-    )
-    page.on("request", lambda request: request.url.startswith(own) or events.append(request))
-    page.goto(address)
-    yield page
-    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-    assert page.evaluate("document.documentElement.scrollWidth") <= WIDTH
-    assert page.locator("[title]").count() == 0  # nothing shows only under a mouse
-    assert events == []
-    page.close()
+    page, events = _tab_of(browser), []
+    own = "data:", "about:", address.removesuffix("docs")
+    listeners = {
+        "pageerror": lambda error: events.append(error),
+        "dialog": lambda alert: events.append(alert),
+        # The browser itself logs each request that the server refuses, or that is lost.
+        "console": lambda entry: entry.text.startswith("Failed to load") or events.append(entry),
+        "request": lambda request: request.url.startswith(own) or events.append(request),
+    }
+    for kind, listener in listeners.items():
+        page.on(kind, listener)
+    try:
+        page.goto(address)
+        yield page
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        assert page.evaluate("document.documentElement.scrollWidth") <= WIDTH
+        assert page.locator("[title]").count() == 0  # nothing shows only under a mouse
+        assert events == []
+    finally:
+        for kind, listener in listeners.items():
+            page.remove_listener(kind, listener)
+        page.unroute_all()
+        page.goto("about:blank")
+
+
+def _tab_of(browser):
+    """Tests take turns in one tab, since Firefox needs a second to open another."""
+    if not browser.contexts:
+        return browser.new_page(viewport={"width": WIDTH, "height": HEIGHT})
+    return browser.contexts[0].pages[0]
 
 
 @contextmanager
 def visiting(browser, folder, path=""):
     """Serve a model from a thread, which starts sooner than a process, and open a page of it."""
-    server = uvicorn.Server(
-        uvicorn.Config(create_app(Served(Pipeline.open(folder)), 8), log_config=None)
-    )
+    app = create_app(Served(Pipeline.open(folder), folder), 8)
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None))
     listener = socket.create_server(("127.0.0.1", 0))
     (thread := Thread(target=server.run, args=([listener],))).start()
 
@@ -98,4 +111,24 @@ def figures(locator):
 
 
 def shown_figure(mark):
-    return mark.evaluate("mark => getComputedStyle(mark, '::after').content")
+    content = mark.evaluate("mark => getComputedStyle(mark, '::after').content")
+    # Firefox leaves the attribute's name in the computed style.
+    return content.replace("attr(data-figure)", mark.get_attribute("data-figure"))
+
+
+def strengths(locator):
+    """Return how strongly each shaded word is coloured, from 0 to 1."""
+    script = "marks => marks.map(mark => Math.abs(mark.style.getPropertyValue('--strength')))"
+    return locator.locator("[data-figure]").evaluate_all(script)
+
+
+def is_cut_off(table):
+    """Say whether any cell of a table reaches past the edge of its box."""
+    return table.evaluate(
+        """table => {
+            const box = table.parentElement, edge = box.getBoundingClientRect().right;
+            const cells = [...table.querySelectorAll("th, td")];
+            return cells.some(cell =>
+                cell.getBoundingClientRect().right > edge || cell.scrollWidth > cell.clientWidth);
+        }"""
+    )

@@ -140,16 +140,46 @@ def few_shot_classifier(encoders):
 
 
 @pytest.fixture(scope="module")
-def browser():
+def playwright():
+    """It keeps an event loop running, which would be in the way of other modules' tests."""
     from playwright.sync_api import sync_playwright
 
+    with sync_playwright() as driver:
+        yield driver
+
+
+@pytest.fixture(scope="module")
+def chromium(playwright):
     program = os.environ.get("CAPSTEXT_CHROMIUM") or shutil.which("chromium")
     if not program:
         missing("Chromium is absent; install it, or set CAPSTEXT_CHROMIUM to its program")
     quiet = "background-networking", "component-update", "sync", "quic"
-    with sync_playwright() as playwright:
-        flags = [f"--disable-{feature}" for feature in quiet]
-        yield playwright.chromium.launch(executable_path=program, args=flags)
+    flags = [f"--disable-{feature}" for feature in quiet]
+    return playwright.chromium.launch(executable_path=program, args=flags)
+
+
+@pytest.fixture(scope="module")
+def firefox(playwright):
+    program = os.environ.get("CAPSTEXT_FIREFOX") or shutil.which("firefox-esr")
+    if not program:
+        missing("Firefox ESR is absent; install it, or set CAPSTEXT_FIREFOX to its program")
+    # Each page would otherwise start processes of its own, which takes longer than most tests.
+    few_processes = {
+        "fission.autostart": False,
+        "dom.ipc.processCount": 1,
+        "dom.ipc.keepProcessesAlive.web": 1,
+        "dom.ipc.processPrelaunch.enabled": False,
+    }
+    # This channel speaks WebDriver BiDi, and so needs no patched build of the browser.
+    return playwright.firefox.launch(
+        channel="moz-firefox", executable_path=program, firefox_user_prefs=few_processes
+    )
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def browser(request):
+    """Each browser in turn. A test of what a page says, not how it behaves, may take `chromium`."""
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture
