@@ -71,6 +71,7 @@ def test_concurrent_requests_get_their_own_answers(texts, classifier):
         ("predict", '{"texts": [], "min_confidence": NaN}', 422, "min_confidence"),
         ("predict", '{"texts": [], "\\ud800": 1}', 422, "texts"),
         ("predict", "{", 422, "application/json"),
+        ("predict", '{"texts":\n ["a" "b"]}', 422, "delimiter at line 2, column 7."),
         ("predict", "[" * 100_000, 400, "pars"),
         ("predict", json.dumps({"texts": ["a"] * 1001}), 413, "1,000 texts"),
         ("predict", json.dumps({"texts": ["a" * 1_000_000]}), 413, "1,000,000 bytes"),
@@ -108,6 +109,27 @@ def test_a_large_faulty_body_gets_a_short_refusal(words, body, cause):
         response = words.post(route, content=content, headers=JSON)
         assert response.status_code == 422 and cause in response.json()["detail"]
         assert len(response.content) < 1100
+
+
+def test_a_tagger_explains_one_long_text_but_not_many(words):
+    def status(*texts):
+        return words.post("/explain", json={"texts": texts}).status_code
+
+    assert status("the dog " * 300) == 200
+    assert status(*["the dog " * 150] * 2) == status("the dog " * 13_000) == 413
+
+
+def test_the_options_that_are_listed_are_those_that_work(texts, words):
+    values = {"top_k": 1, "min_confidence": 0.5, "max_novelty": 1, "token": 0}
+    for client in texts, words:
+        health = client.get("/health").json()
+        described = client.get("/openapi.json").json()["components"]["schemas"]
+        for route, schema in ("predict", PredictRequest), ("explain", ExplainRequest):
+            for name in schema.model_fields.keys() - {"texts"}:
+                value = (values | {"against": health["labels"][0]})[name]
+                works = client.post(route, json={"texts": ["a"], name: value}).is_success
+                assert (name in health["options"]) == works
+                assert (name in described[schema.__name__]["properties"]) == works
 
 
 def test_half_a_surrogate_pair_is_text(texts, words):
@@ -213,7 +235,7 @@ def test_schemathesis_finds_no_fault(server, request, tmp_path):
     arguments = "run", schema, "--checks", checks, "--max-examples", 40, "--seed", 1
     script = "from schemathesis.cli import schemathesis; schemathesis()"
     result = toy.python(script, *arguments, cwd=tmp_path)
-    assert result.returncode == 0 and "Tested: 3" in result.stdout, result.stdout
+    assert result.returncode == 0 and "Tested: 4" in result.stdout, result.stdout
 
 
 def test_uvicorn_is_held_to_the_release_whose_classes_the_server_extends():

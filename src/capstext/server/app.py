@@ -1,14 +1,18 @@
 """The routes."""
 
 import re
+from json import JSONDecodeError
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import PlainTextResponse
 
 from capstext.errors import CapstextError
+from capstext.inference.pipeline import Pipeline
 from capstext.server import limits, schemas
 from capstext.server.batching import Batcher
 from capstext.server.metrics import Metrics
+from capstext.server.options import described_for, options_of
 from capstext.server.pages import add_pages
 from capstext.server.responses import json_response, refusal
 from capstext.server.served import Served
@@ -29,8 +33,8 @@ _REFUSALS: dict[int | str, dict[str, object]] = {
 
 def create_app(served: Served, max_requests: int) -> FastAPI:
     """Make the application. Past `max_requests` under way, it refuses further ones."""
-    # FastAPI's own documentation pages would load their scripts from the internet.
-    app = FastAPI(title="capstext", version=__version__, docs_url=None, redoc_url=None)
+    # FastAPI's own documentation would load scripts from the internet, and knows no model.
+    app = FastAPI(title="capstext", version=__version__, openapi_url=None)
     metrics = Metrics()
     app.add_middleware(limits.Limits, max_requests=max_requests)
     app.add_middleware(metrics.middleware)  # added last, it is outermost and counts refusals too
@@ -54,29 +58,41 @@ def create_app(served: Served, max_requests: int) -> FastAPI:
         """Say for each text how much each word counted."""
         _check_count(request.texts)
         model = served.model
-        limit = limits.MAX_EXPLAINED_CHARACTERS[model.explainer.method]
-        if sum(map(count_characters, request.texts)) > limit:
-            raise HTTPException(413, f"This model explains at most {limit:,} characters at once.")
+        _check_explainable(model, request.texts)
         work = Explaining(model, request.against, request.token)
         return json_response({"explanations": await explaining.run(work, request.texts)})
 
     @app.get("/health", response_model=schemas.Health)
     async def health() -> Response:
         """Say that the server is up, and which model it serves."""
-        model = served.model
-        return json_response(
-            {
-                "status": "ok",
-                "model": served.folder.absolute().name,
-                "fingerprint": model.bundle.fingerprint,
-                "task": model.unit.task,
-                "labels": model.output.labels,
-            }
-        )
+        return json_response(_health(served))
 
-    app.get("/metrics", include_in_schema=False)(metrics.page)
+    @app.get("/metrics", response_class=PlainTextResponse)
+    def counts() -> Response:
+        """Give counts of requests and answers, for Prometheus."""
+        return metrics.page()
+
+    @app.get("/openapi.json", include_in_schema=False)
+    async def description() -> Response:
+        return json_response(described_for(served.model, app.openapi()))
+
     add_pages(app)
     return app
+
+
+def _health(served: Served) -> dict[str, object]:
+    model = served.model
+    health: dict[str, object] = {
+        "status": "ok",
+        "model": served.folder.absolute().name,
+        "fingerprint": model.bundle.fingerprint,
+        "task": model.unit.task,
+        "labels": model.output.labels,
+        "options": options_of(model),
+    }
+    if model.manifest.multi_label:
+        health["thresholds"] = model.manifest.multi_label.thresholds
+    return health
 
 
 def _check_count(texts: list[Text]) -> None:
@@ -84,13 +100,28 @@ def _check_count(texts: list[Text]) -> None:
         raise HTTPException(413, f"A request takes at most {limits.MAX_TEXTS:,} texts.")
 
 
+def _check_explainable(model: Pipeline, texts: list[Text]) -> None:
+    limit = limits.MAX_EXPLAINED_CHARACTERS
+    # A tagger blanks only the words near the one that it explains, so a lone text may be long.
+    is_lone_sentence = model.unit.task == "tag" and len(texts) == 1
+    if model.explainer.method == "occlusion" and not is_lone_sentence:
+        limit = limits.MAX_OCCLUDED_CHARACTERS
+    if sum(map(count_characters, texts)) > limit:
+        raise HTTPException(413, f"This model explains at most {limit:,} characters at once.")
+
+
 async def _refuse_invalid_body(request: Request, error: RequestValidationError) -> Response:
+    advice = 'Send {"texts": ["..."]} with Content-Type: application/json.'
+    if isinstance(cause := error.__cause__, JSONDecodeError):
+        place = f"line {cause.lineno}, column {cause.colno}"
+        # Some of the parser's messages end in "at", and go on with the place.
+        fault_name = cause.msg.removesuffix(" at")
+        return refusal(422, f"body: Not valid JSON. {fault_name} at {place}. {advice}")
     fault = error.errors()[0]
     # Its location runs from the body inwards, as in ("body", "texts", 3).
     field = ".".join(map(str, fault["loc"][1:3]))
-    if field and fault["type"] != "json_invalid":
+    if field:
         return refusal(422, f"{field}: {fault['msg']}.")
-    advice = 'Send {"texts": ["..."]} with Content-Type: application/json.'
     return refusal(422, f"body: {fault['msg']}. {advice}")
 
 

@@ -10,8 +10,9 @@ from capstext.server.responses import refusal
 
 MAX_BODY_BYTES = 1_000_000
 MAX_TEXTS = 1000
+MAX_EXPLAINED_CHARACTERS = 100_000
 # Occlusion runs the model once for each word, so its cost grows with the square of a text.
-MAX_EXPLAINED_CHARACTERS = {"routing": 100_000, "occlusion": 2000}
+MAX_OCCLUDED_CHARACTERS = 2000
 _UPLOAD_SECONDS = 10
 _CLIENT_LEFT = 499  # the status that nginx logs for this; it reaches only the metrics
 

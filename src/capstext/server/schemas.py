@@ -113,6 +113,10 @@ class Health(BaseModel):
     fingerprint: str = Field(description="It changes when the model does.")
     task: Task
     labels: list[Label]
+    options: list[str] = Field(description="The optional fields of requests that it takes.")
+    thresholds: list[float] = Field(
+        [], description="For a multi-label model, the confidence at which each label is given."
+    )
 
 
 class Refusal(BaseModel):

@@ -1,76 +1,95 @@
 // Each kind of answer, as the page presents it:
 //   verdict    its heading
+//   facts      what the figures on the choices are
 //   hint       what the choices are for
-//   choices    buttons, each with `lines` to show and the `options` of /explain that it stands for
-//   first      the place of the choice to explain at once
+//   choices    buttons, each with a `name`, `details` to show under it, and the `options` of
+//              /explain that it stands for. A tagger's word may also have `columns`
+//   first      from the choices that are shown to the one to explain at once
 //   tokens     a tagger's words, which differ from the text where several make one token
 //   shadings   from a choice and its explanation to what `showShadings` takes
 
-const OTHER_LABELS = 4, MAX_TAGGED_WORDS = 1000;
+const OTHER_LABELS = 4;
 
-function presentation(prediction) {
-  return prediction.tags ? ofTags(prediction) : prediction.labels ? ofLabelSet(prediction) : ofLabel(prediction);
+function presentation(prediction, model) {
+  return prediction.tags ? ofTags(prediction) : prediction.labels ? ofLabelSet(prediction, model) : ofLabel(prediction);
 }
 
 function ofLabel({ label, confidence, top }) {
   const rivals = top.filter((each) => each.label !== label).slice(0, OTHER_LABELS);
   return {
     verdict: [named(label), ` (${percent(confidence)})`],
-    hint: "The next likeliest. Choose one to see what spoke against it.",
-    choices: rivals.map(labelChoice),
-    first: 0,
-    shadings: (_, found) => forAndRatherThan([], found),
+    facts: "The next likeliest labels are below.",
+    hint: "Choose one to set the answer against it.",
+    choices: rivals.map(({ label, confidence }) =>
+      ({ name: label, details: [percent(confidence)], options: { against: label } })),
+    first: (choices) => choices[0],
+    shadings: (_, found) => forAndRatherThan(["Why ", named(found.label)], found),
   };
 }
 
 // Each label is a decision of its own, so none is set against another.
-function ofLabelSet({ labels, confidences, top }) {
+function ofLabelSet({ labels, confidences, top }, model) {
+  const thresholdOf = (label) => model.thresholds[model.labels.indexOf(label)];
   const given = labels.map((label, place) => ({ label, confidence: confidences[place], isGiven: true }));
   const others = top.filter(({ label }) => !labels.includes(label)).slice(0, OTHER_LABELS);
+  const isForced = given.some(({ label, confidence }) => confidence < thresholdOf(label));
   return {
     verdict: labels.length ? labels.flatMap((label) => [", ", named(label)]).slice(1) : ["No label applies"],
-    hint: "Labels with ✓ were given. Choose any to see why it was, or was not.",
-    choices: [...given, ...others].map(labelChoice),
-    first: 0,
+    facts: "A label is given (✓) when it reaches its own threshold."
+      + (isForced ? " So is the likeliest, since every training text had a label." : ""),
+    hint: "Choose any to see why it was, or was not.",
+    choices: [...given, ...others].map(({ label, confidence, isGiven }) => ({
+      label,
+      isGiven,
+      name: isGiven ? `✓ ${label}` : label,
+      details: [percent(confidence), `threshold ${percent(thresholdOf(label))}`],
+      options: { against: label },
+    })),
+    first: (choices) => choices[0],
     shadings: ({ label, isGiven }, found) => [{
       title: [isGiven ? "Why " : "Why not ", named(label)],
       // A contrast is the difference of two labels' contributions, so it yields the second's.
       figure: (word) => word.contribution - (label === found.label ? 0 : word.contrast),
+      ...forAndAgainst(label),
     }],
   };
 }
 
 function ofTags({ tokens, tags, confidences, columns, spans }) {
-  const shown = confidences.slice(0, MAX_TAGGED_WORDS), rows = columns ? Object.values(columns) : [tags];
-  const count = spans ? counted(spans.length, "span") : counted(tokens.length, "word");
-  const cut = shown.length < tokens.length ? `The first ${counted(shown.length, "word")} are here. ` : "";
-  const key = columns ? `Under each word: ${Object.keys(columns).join(", ")}. ` : "";
+  // With every column under each word, a sentence would fill several screens.
+  const names = Object.keys(columns ?? {});
+  const main = names.find((name) => name.toLowerCase() !== "lemma") ?? names[0];
+  const cell = (value) => shortened(String(value ?? "_"), 200);
   return {
-    verdict: [count],
+    verdict: [spans ? counted(spans.length, "span") : counted(tokens.length, "word")],
     tokens,
-    spans: spans?.filter((span) => span.token_start < shown.length),
-    hint: `${cut}${key}Choose a word to see why it has its tag. The least certain is chosen first.`,
-    choices: shown.map((_, token) => ({
-      lines: [shortened(tokens[token]), ...rows.map((row) => shortened(String(row[token] ?? "_"), 200))],
+    spans,
+    facts: main ? `Under each word is its ${main}.` : "",
+    hint: "Choose a word to see why it has its tag. The least certain is chosen first.",
+    choices: tokens.map((word, token) => ({
+      name: shortened(word),
+      details: [cell((main ? columns[main] : tags)[token])],
+      columns: names.length > 1 ? names.map((name) => [name, cell(columns[name][token])]) : [],
+      confidence: confidences[token],
       options: { token },
     })),
     direction: "auto",
-    first: shown.indexOf(Math.min(...shown)),
-    shadings: ({ lines }, found) => forAndRatherThan(["“", named(lines[0]), "” is "], found),
+    first: (words) => words.reduce((least, each) => (each.confidence < least.confidence ? each : least)),
+    shadings: ({ name }, found) =>
+      forAndRatherThan(["“", named(name), "” is ", named(found.label), ` (${percent(found.confidence)})`], found),
   };
 }
 
-function labelChoice({ label, confidence, isGiven = false }) {
-  const lines = [isGiven ? `✓ ${label}` : label, percent(confidence)];
-  return { label, isGiven, lines, options: { against: label } };
-}
-
-function forAndRatherThan(subject, { label, confidence, against }) {
-  const title = subject.length ? [...subject, named(label), ` (${percent(confidence)})`] : ["Why ", named(label)];
+function forAndRatherThan(title, { label, against }) {
   return [
-    { title, figure: (word) => word.contribution },
-    { title: ["Rather than ", named(against)], figure: (word) => word.contrast },
+    { title, figure: (word) => word.contribution, ...forAndAgainst(label) },
+    {
+      title: ["Rather than ", named(against)],
+      figure: (word) => word.contrast,
+      blue: ["for ", named(label)],
+      orange: ["for ", named(against)],
+    },
   ];
 }
 
-const counted = (count, noun) => `${thousands(count)} ${noun}${count === 1 ? "" : "s"}`;
+const forAndAgainst = (label) => ({ blue: ["for ", named(label)], orange: ["against it"] });

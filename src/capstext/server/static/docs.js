@@ -19,6 +19,7 @@ function routeForm(method, path, { description, requestBody, responses }, schema
   }
   editor.oninput = () => (part(".command").textContent = command(route, body()));
   editor.oninput();
+  copyOnClick(part(".copy-command"), () => command(route, body()));
   editor.onkeydown = ({ key, ctrlKey, metaKey }) => {
     if (key === "Enter" && (ctrlKey || metaKey)) form.requestSubmit();
   };
@@ -66,12 +67,14 @@ function showReply(box, { ok, status, text }, milliseconds, responses) {
     isCut ? `The first ${thousands(MAX_SHOWN_CHARACTERS)} characters of ${thousands(whole.length)} are here.` : "",
   );
   box.querySelector("pre").textContent = whole.slice(0, MAX_SHOWN_CHARACTERS);
+  copyOnClick(box.querySelector(".copy-reply"), () => whole);
   box.hidden = false;
   box.scrollIntoView({ block: "nearest" });
 }
 
 const main = document.querySelector("main");
 jobRunner(main)(async (signal) => {
+  await fetchModel(signal);
   const { paths, components } = await ask("openapi.json", undefined, signal);
   for (const [path, operations] of Object.entries(paths)) {
     for (const [method, operation] of Object.entries(operations)) {

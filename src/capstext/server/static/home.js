@@ -1,6 +1,7 @@
 // The page on which to try the model: a text, its answer, and the explanation of a part of that.
 
-const TOP_LABELS = 20, USUAL_MAX_NOVELTY = 0.95, UNSUITABLE = 422;
+const TOP_LABELS = 20, USUAL_MAX_NOVELTY = 0.95;
+const TOO_LARGE = 413, UNSUITABLE = 422;
 const NO_WORDS = "There are no words to read. Type a sentence first.";
 
 const form = document.querySelector("form"), choiceBox = byId("choices"), run = jobRunner(form);
@@ -8,24 +9,18 @@ const form = document.querySelector("form"), choiceBox = byId("choices"), run = 
 async function answer(text, signal) {
   byId("answer").hidden = byId("explanation").hidden = true;
   if (!/[^\p{White_Space}\p{Cc}\p{Cf}]/u.test(text)) throw new Error(NO_WORDS);
-  const { predictions: [prediction] } = await predict(text, signal);
-  const shown = presentation(prediction);
+  const model = await fetchModel(signal), request = { texts: [text] };
+  const { predictions: [prediction] } = await ask("predict", { ...request, ...extrasOf(model) }, signal);
+  const shown = presentation(prediction, model);
   if (!shown.choices.length) throw new Error(NO_WORDS);
   showNovelty(prediction.novelty);
-  showAnswer(shown, (place) => run((signal) => explain(text, shown, place, signal)));
-  await explain(text, shown, shown.first, signal);
-  byId("verdict").scrollIntoView({ block: "nearest" });
+  showAnswer(shown, (choice) => run((signal) => explain(request, shown, choice, signal)));
 }
 
-// A limit of 1 turns nothing away. A model that cannot measure novelty refuses it.
-async function predict(text, signal) {
-  const { task } = await ask("health", undefined, signal);
-  if (task !== "classify") return ask("predict", { texts: [text] }, signal);
-  const request = { texts: [text], top_k: TOP_LABELS };
-  return ask("predict", { ...request, max_novelty: 1 }, signal).catch((error) => {
-    if (error.status !== UNSUITABLE) throw error;
-    return ask("predict", request, signal);
-  });
+// A limit of 1 has the novelty measured, and turns nothing away.
+function extrasOf({ options }) {
+  const wanted = Object.entries({ top_k: TOP_LABELS, max_novelty: 1 });
+  return Object.fromEntries(wanted.filter(([name]) => options.includes(name)));
 }
 
 function showNovelty(novelty) {
@@ -37,28 +32,44 @@ function showNovelty(novelty) {
     : `${percent(novelty)} of ordinary texts look more like the training data.`);
 }
 
-function showAnswer({ verdict, spans = [], hint, choices, direction = "ltr" }, choose) {
+// A long text's words come a part at a time, and one choice of each part is explained at once.
+function showAnswer({ verdict, spans = [], facts, hint, choices, tokens, first, direction = "ltr" }, choose) {
   byId("verdict").replaceChildren(...verdict);
-  byId("spans").replaceChildren(...spans.map(({ text, label, confidence }) =>
-    element("li", "", element("b", "", named(shortened(text))), " ", named(label), ` (${percent(confidence)})`)));
-  byId("hint").textContent = hint;
+  byId("facts").textContent = facts;
   choiceBox.dir = direction;
-  choiceBox.replaceChildren(...choices.map(({ lines: [name, ...details], isGiven }, place) => {
-    const lines = [element("span", "", String(name)), ...details.map((each) => element("small", "", named(each)))];
-    const button = element("button", isGiven ? "given" : "", ...lines);
-    button.onclick = () => choose(place);
-    return button;
-  }));
   byId("answer").hidden = false;
+  const size = tokens ? SENTENCE_WORDS : choices.length;
+  turnPages(byId("word-pager"), { count: choices.length, size, first: 0 }, (start) => {
+    const part = choices.slice(start, start + size);
+    const spansHere = spans.filter((span) => span.token_end > start && span.token_start < start + size);
+    byId("spans").replaceChildren(...spansHere.map(spanItem));
+    byId("hint").textContent = hint;
+    choiceBox.replaceChildren(...part.map((choice) => choiceButton(choice, choose)));
+    choose(first(part));
+  });
+}
+
+function spanItem({ text, label, confidence }) {
+  return element("li", "", element("b", "", named(shortened(text))), " ", named(label), ` (${percent(confidence)})`);
+}
+
+function choiceButton(choice, choose) {
+  const details = choice.details.map((each) => element("small", "", named(each)));
+  choice.button = element("button", choice.isGiven ? "given" : "", element("span", "", String(choice.name)), ...details);
+  choice.button.onclick = () => choose(choice);
+  return choice.button;
 }
 
 // The buttons stay as they are, so the one that was pressed keeps the focus.
-async function explain(text, { choices, tokens, shadings }, place, signal) {
-  const buttons = [...choiceBox.children], choice = choices[place];
-  buttons.forEach((button, number) => button.setAttribute("aria-pressed", number === place));
-  makeTabStop(choiceBox, buttons[place]);
-  const { explanations: [found] } = await ask("explain", { texts: [text], ...choice.options }, signal).catch((error) => {
+async function explain(request, { tokens, shadings }, choice, signal) {
+  const hasFocus = choiceBox.contains(document.activeElement);
+  for (const button of choiceBox.children) button.ariaPressed = button === choice.button;
+  makeTabStop(choiceBox, choice.button);
+  byId("columns").replaceChildren(...(choice.columns ?? []).map(([name, value]) =>
+    element("div", "", element("dt", "faint", name), element("dd", "", named(value)))));
+  const { explanations: [found] } = await ask("explain", { ...request, ...choice.options }, signal).catch((error) => {
     if (!signal.aborted) byId("explanation").hidden = true; // it is of another choice
+    if ([TOO_LARGE, UNSUITABLE].includes(error.status)) withdrawChoices();
     throw error;
   });
   if (!found.words.length) {
@@ -69,7 +80,13 @@ async function explain(text, { choices, tokens, shadings }, place, signal) {
   showShadings(found, shadings(choice, found));
   byId("explanation").hidden = false;
   byId("spoken").textContent = [...document.querySelectorAll("h2, #novelty.wrong, h3")].map((title) => title.textContent).join(". ");
-  for (const part of [byId("explanation"), buttons[place]]) part.scrollIntoView({ block: "nearest" });
+  for (const part of [byId("explanation"), hasFocus ? choice.button : byId("verdict")]) part.scrollIntoView({ block: "nearest" });
+}
+
+// The server refuses to explain this text, and would for any other choice.
+function withdrawChoices() {
+  byId("hint").textContent = "The server will not explain this text. Try a part of it.";
+  for (const button of choiceBox.children) Object.assign(button, { disabled: true, ariaPressed: null });
 }
 
 moveByArrows(choiceBox);
@@ -82,3 +99,4 @@ byId("text").onkeydown = (event) => {
   event.preventDefault();
   form.requestSubmit();
 };
+run(fetchModel);

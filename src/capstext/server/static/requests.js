@@ -1,15 +1,22 @@
 // Talking to the server, and saying how that is going.
 
 const NO_CONNECTION = "The server cannot be reached. Check that it is still running, and try again.";
+const PATIENCE_SECONDS = { GET: 10, POST: 60 }; // only a POST makes the model work
+const SLOW_SECONDS = 5;
 
 // Returns the reply's status and text, whatever the status is.
 async function send(method, route, body, signal) {
   const headers = body === undefined ? {} : { "Content-Type": "application/json" };
+  const seconds = PATIENCE_SECONDS[method], deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(), 1000 * seconds);
   try {
-    const response = await fetch(route, { method, headers, body, signal });
+    const response = await fetch(route, { method, headers, body, signal: AbortSignal.any([signal, deadline.signal]) });
     return { ok: response.ok, status: response.status, text: await response.text() };
   } catch (cause) {
-    throw new Error(NO_CONNECTION, { cause });
+    const noAnswer = `The server did not answer within ${seconds} seconds. It may be busy or stuck. Try again.`;
+    throw new Error(deadline.signal.aborted ? noAnswer : NO_CONNECTION, { cause });
+  } finally {
+    clearTimeout(timer);
   }
 }
 
@@ -35,11 +42,13 @@ function parsed(text) {
 // that a job is under way, or why it failed. Nothing is disabled, as that would lose the focus.
 function jobRunner(box) {
   const status = box.querySelector(".status"), problem = box.querySelector(".problem");
-  let latest;
+  let latest, slowTimer;
 
   function setBusy(isBusy) {
     box.classList.toggle("busy", isBusy);
     status.textContent = isBusy ? "Working…" : "";
+    clearTimeout(slowTimer);
+    if (isBusy) slowTimer = setTimeout(() => (status.textContent = "Still waiting for the server…"), 1000 * SLOW_SECONDS);
   }
 
   return async (job) => {

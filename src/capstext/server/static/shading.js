@@ -1,41 +1,48 @@
 // An explanation as shaded words. A long text comes a part at a time, as laying out all of its
 // words would hold up the browser.
 
-const TEXT_WORDS = 120, SENTENCE_WORDS = 25;
+const TEXT_WORDS = 120, SENTENCE_WORDS = 40;
+const NOTABLE_FIGURE = 0.1;
 
-// Each of `shadings` has a `title`, and `figure`, which gives a word's figure.
-function showShadings({ words, token }, shadings) {
-  const size = token === null ? TEXT_WORDS : SENTENCE_WORDS, pager = byId("pager");
+// Each of `shadings` has a `title`, `figure`, which gives a word's figure, and what the `blue` and
+// the `orange` words speak for.
+function showShadings(explanation, shadings) {
+  const { words, token } = explanation, size = token === null ? TEXT_WORDS : SENTENCE_WORDS;
   const strongest = shadings.map(({ figure }) => placeOfLargest(words.map(figure)));
-  const within = (first) => Math.max(Math.min(first, words.length - size), 0);
-  let first = within((token ?? strongest[0]) - Math.floor(size / 2));
+  const least = leastForFullColour(explanation);
+  const first = (token ?? strongest[0]) - Math.floor(size / 2);
 
-  function draw() {
+  turnPages(byId("pager"), { count: words.length, size, first }, (first) => {
     const part = words.slice(first, first + size);
-    byId("shadings").replaceChildren(...shadings.flatMap(({ title, figure }, number) => {
-      const largest = Math.abs(figure(words[strongest[number]])) || 1;
-      return [element("h3", "", ...title), shadedWords(part, words[token], figure, largest)];
+    byId("shadings").replaceChildren(...shadings.flatMap((shading, number) => {
+      const largest = Math.abs(shading.figure(words[strongest[number]]));
+      return [
+        element("h3", "", ...shading.title),
+        shadedWords(part, words[token], shading.figure, Math.max(largest, least)),
+        colourKey(shading, largest < least / 5),
+      ];
     }));
-    pager.querySelector("output").value =
-      `Words ${thousands(first + 1)} to ${thousands(first + part.length)} of ${thousands(words.length)}`;
-  }
-
-  pager.hidden = words.length <= size;
-  pager.onclick = ({ target }) => {
-    if (!target.matches("button")) return;
-    first = within(first + size * Number(target.value));
-    draw();
-  };
-  draw();
+  });
 }
 
-function shadedWords(words, target, figure, largest) {
+// As in `full_colour_figure` of scoring/explanation/display.py.
+function leastForFullColour({ method, words }) {
+  return method === "routing" ? Math.min(NOTABLE_FIGURE, 1 / words.length) : NOTABLE_FIGURE;
+}
+
+function colourKey({ blue, orange }, isFaint) {
+  return element("p", "key faint",
+    element("mark", "blue", "Blue"), " speaks ", ...blue, ", and ", element("mark", "orange", "orange"), " ", ...orange, ".",
+    isFaint ? " No single word counts for much here." : "");
+}
+
+function shadedWords(words, target, figure, fullColour) {
   const line = element("p", "words");
   line.dir = "auto";
   words.forEach((word, place) => {
     const mark = element("mark", word === target ? "target" : "", shortened(word.text));
     const value = figure(word);
-    mark.style.setProperty("--strength", (value / largest).toFixed(2));
+    mark.style.setProperty("--strength", (value / fullColour).toFixed(2));
     mark.dataset.figure = (value < 0 ? "" : "+") + value.toFixed(3);
     line.append(place && words[place - 1].end !== word.start ? " " : "", mark);
   });
