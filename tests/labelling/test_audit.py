@@ -36,7 +36,7 @@ def test_planted_labels_are_found_with_their_rows_and_words(tmp_path):
         assert each.suggested == labels[each.index % 180]
         assert each.words[0].lower() in toy.CUES[each.suggested] and each.words[0] in each.reason
     assert found.conflicts == [{"text": texts[0], "rows": [4, 184], "labels": ["food", "sport"]}]
-    assert "copy in row 4 has food" in next(each.reason for each in found if each.row == 184)
+    assert "copy in line 4 has food" in next(each.reason for each in found if each.row == 184)
     assert (found.checked, found.pairs) == (181, [])
     assert pickle.loads(pickle.dumps(found)) == json.loads(json.dumps(found))
 

@@ -1,15 +1,26 @@
 """The report, opened in a real browser."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 import toy
-from browsing import cells, figures, has_focus, is_on_screen, opened, shown_figure, written
+from browsing import (
+    cells,
+    figures,
+    has_focus,
+    is_cut_off,
+    is_on_screen,
+    opened,
+    shown_figure,
+    written,
+)
+from playwright.sync_api import expect
 from scipy.stats import binomtest
 
 import capstext
-from capstext.report import cases, tables
+from capstext.report import cases, confusions
 from capstext.report.comparison import mcnemar
 from capstext.report.label_names import LabelNames
 
@@ -72,7 +83,7 @@ def test_the_findings_are_right_and_names_stay_text(report, two_models):
     assert "<b>good gets more texts right" in report.inner_text(".pair figcaption")
     phrases = report.locator("#m1 .phrases dd").nth(1).locator("bdi").all_inner_texts()
     assert phrases[0] in toy.CUES["food"]
-    inside = report.locator("#m1 details").first
+    inside = report.locator("#m1 details:has(.heat)").first
     assert inside.locator(".heat").count() == 4
     even, routed = (table.all_inner_texts() for table in couplings_of(inside))
     assert set(even) == {"33.3"} != set(routed)
@@ -84,10 +95,10 @@ def test_the_findings_are_right_and_names_stay_text(report, two_models):
     assert report.inner_text(".change b") == f"{-100 * 40 / 63:+.1f}"
 
     rows = {row[0]: row[1:] for row in cells(report.locator("#m1 .thresholds"))}
-    assert rows["0"] == ["100.0%", f"{60 / 63:.1%}", "3"]
+    assert rows["0"] == ["63", "100.0%", f"{60 / 63:.1%}", "3"]
     for each in capstext.load(two_models / "<b>good").evaluate(two_models / "data.csv").coverage:
         accuracy = f"{each.accuracy:.1%}" if each.coverage else "–"
-        assert rows[str(each.min_confidence)][:2] == [f"{each.coverage:.1%}", accuracy]
+        assert rows[str(each.min_confidence)][1:3] == [f"{each.coverage:.1%}", accuracy]
 
 
 def test_disputes_are_shaded_as_each_model_sees_them(report):
@@ -123,6 +134,11 @@ def test_cells_and_labels_open_their_examples_from_the_keyboard(report):
     (label := report.locator("#m1 .labels").get_by_role("button", name=NAMES["weather"])).click()
     texts = [text[:9] for text in dialog.locator("li p").all_inner_texts()]
     assert sorted(texts) == ["a storm", "rain", "soup soup"]
+    assert dialog.locator(".summary p").all_inner_texts() == [
+        f"Missed: 1. Given in its place: {SHOWN['food']} (1).",
+        f"Wrongly given: 2. In place of: {SHOWN['sport']} (2).",
+    ]
+    assert dialog.locator(".summary").bounding_box()["y"] < dialog.locator("ol").bounding_box()["y"]
     dialog.get_by_role("button", name="Close").click()
     assert has_focus(label) and dialog.is_hidden()
 
@@ -136,10 +152,47 @@ def test_tables_sort(report):
         assert shares == sorted(shares, reverse=order == "descending") and len(set(shares)) == 3
         assert table.locator("[aria-sort]").get_attribute("aria-sort") == order
     assert has_focus(heading)
+    for _ in "ascending", "descending":
+        table.get_by_role("button", name="Errors").press("Enter")
+        report.keyboard.press("Tab")
+        assert has_focus(table.locator("tbody button").first)
     models = report.locator(".main-scores")
     for first in "<b>good", "swapped":
         models.get_by_role("button", name="Model").click()
         assert cells(models)[0][0] == first
+
+
+def test_no_table_hides_a_figure_without_saying_so(report):
+    labels = report.locator("#m1 .labels")
+    labels.locator("bdi").first.evaluate("name => name.textContent = 'unbreakable'.repeat(9)")
+    labels.locator("td").nth(3).evaluate("count => count.textContent = '123,456'")
+    assert not is_cut_off(labels)
+    hint = report.locator(".sideways:has(+ .scroll > .main-scores)")
+    assert is_cut_off(report.locator(".main-scores"))
+    expect(hint).to_be_visible()
+    expect(report.locator(".cut > .main-scores")).to_have_count(1)
+    report.eval_on_selector(".cut", "box => box.scrollLeft = box.scrollWidth")
+    expect(report.locator(".cut > .main-scores")).to_have_count(0)
+    assert report.locator("#m1 .sideways:has(+ .scroll > .labels)").is_hidden()
+
+
+def test_each_accuracy_gets_its_lowest_threshold(chromium, classifier, classifier_folder, tmp_path):
+    texts, labels = toy.texts(40, seed=1)
+    mixed, label_sets = toy.mixed_texts(80, seed=1)  # of which one label is hard to guess
+    texts, labels = texts + mixed, labels + [each[0] for each in label_sets]
+    data = toy.write_csv(tmp_path / "data.csv", texts, labels)
+
+    def marks(threshold):
+        pairs = zip(classifier.predict(texts, min_confidence=threshold), labels, strict=True)
+        return [guess == label for guess, label in pairs if guess]
+
+    with opened(chromium, written([classifier_folder], data).as_uri()) as page:
+        rows = [row for row in cells(page.locator(".goals")) if row[1] not in ("0", "none")]
+    assert len(rows) >= 2
+    for goal, threshold, answered, _, accuracy in rows:
+        kept = marks(float(threshold))
+        assert [answered, accuracy] == [str(len(kept)), f"{np.mean(kept):.1%}"]
+        assert np.mean(marks(float(threshold) - 0.001)) < int(goal[:-1]) / 100 <= np.mean(kept)
 
 
 def test_errors_are_shaded_against_the_true_label(browser, classifier, classifier_folder, tmp_path):
@@ -160,12 +213,22 @@ def test_errors_are_shaded_against_the_true_label(browser, classifier, classifie
         assert "(pets)" in lacking and "1 of the 3 evaluation texts are also in" in overlap
 
 
+def test_a_cut_text_can_be_read_further(chromium, classifier_folder, tmp_path):
+    text = f"{MARKUP} {'we saw ' * 100}soup cheese"
+    data = toy.write_csv(tmp_path / "data.csv", [text, "rain"], ["pets", "food"])
+    with opened(chromium, written([classifier_folder], data).as_uri()) as page:
+        cut = page.locator(".errors li", has_text="soup")
+        assert text not in cut.inner_text() and page.locator(".errors summary").count() == 1
+        cut.locator("summary").click()
+        assert text in cut.inner_text()
+
+
 def couplings_of(sample):
     return [table.locator("td[style]") for table in sample.locator(".couplings").all()]
 
 
 @pytest.mark.parametrize("task", ["classify", "tag"])
-def test_every_network_can_be_reported(browser, tmp_path, task):
+def test_every_network_can_be_reported(chromium, tmp_path, task):
     make = toy.sentences if task == "tag" else toy.texts
     folders = []
     for preset in "fast", "paper":
@@ -185,10 +248,12 @@ def test_every_network_can_be_reported(browser, tmp_path, task):
     else:
         data = toy.write_csv(tmp_path / "data.csv", [*inputs, "a b " * 9000], [*labels, "other"])
     path = written(folders, data)
-    assert "x" * 100 not in path.read_text("utf-8") and "a b " * 200 not in path.read_text("utf-8")
-    with opened(browser, path.as_uri()) as page:
+    assert "x" * 100 not in path.read_text("utf-8") and "a b " * 600 not in path.read_text("utf-8")
+    with opened(chromium, path.as_uri()) as page:
         assert page.locator(".pair").count() == 15
-        iterations = [len(couplings_of(page.locator(f"#m{n} details").first)) for n in range(1, 7)]
+        iterations = [
+            len(couplings_of(page.locator(f"#m{n} details:has(.heat)").first)) for n in range(1, 7)
+        ]
         assert iterations == [2 if task == "tag" else 0, 0, 0, 3, 0, 0]
         assert page.get_by_text("routes in one pass").count() == (task == "classify")
 
@@ -205,6 +270,7 @@ def test_a_multi_label_report_shows_what_was_missed(browser, multi_label_folder,
         assert max(shown, key=shown.get) == "rain"
         page.locator(".labels").get_by_role("button", name="sport").click()
         assert page.locator("dialog li p").all_inner_texts() == ["a storm"]
+        assert page.inner_text("dialog .summary p") == "Missed: 1. Given in its place: (none) (1)."
         assert "against sport for sport" in page.inner_text("dialog .facts")
         assert "1 " in page.inner_text(".warnings")  # the row without a text
 
@@ -228,12 +294,44 @@ def test_entity_models_are_compared_by_their_spans(browser, tmp_path):
         errors = cells(page.locator("#m2 .spans"))[0][-1]
         assert page.inner_text("dialog output") == f"{errors} of {errors}"
         assert page.locator("dialog li .target").count() == int(errors)
+        assert "Given in its place: " in page.inner_text("dialog .summary")
+
+
+def test_an_entity_models_thresholds_count_spans(chromium, tmp_path):
+    sentences, tags = toy.sentences(40, seed=1)
+    for sentence in sentences[::2]:
+        sentence[0] = "those"  # an unseen word, before what may or may not be a noun
+    marked = [[{"DET": "B-X", "NOUN": "I-X"}.get(tag, "O") for tag in each] for each in tags]
+    data = toy.write_columns(tmp_path / "data.conll", sentences, marked)
+    true = {
+        (n, at, at + 2)
+        for n, each in enumerate(tags)
+        for at, tag in enumerate(each)
+        if tag == "DET"
+    }
+    with opened(chromium, written([SPANS], data).as_uri()) as page:
+        rows = cells(page.locator(".thresholds"))
+    model = capstext.load(SPANS)
+    for threshold, *shown in rows:
+        answers = enumerate(model.annotate(sentences, min_confidence=float(threshold)))
+        found = {
+            (n, s["token_start"], s["token_end"]) for n, each in answers for s in each["spans"]
+        }
+        right = len(found & true)
+        precision = f"{right / len(found):.1%}" if found else "–"
+        assert shown == [
+            str(len(found)),
+            precision,
+            f"{right / len(true):.1%}",
+            str(len(found) - right),
+        ]
+    assert len({row[1] for row in rows}) > 2
 
 
 def test_every_confusion_of_many_labels_has_an_example(browser, tmp_path, monkeypatch):
     monkeypatch.setattr(cases, "_SUREST_ERRORS", 5)
     monkeypatch.setattr(cases, "_ENOUGH_ERRORS", 10)
-    monkeypatch.setattr(tables, "_MAX_MATRIX_LABELS", 25)
+    monkeypatch.setattr(confusions, "_MAX_MATRIX_LABELS", 25)
     names = [f"{'a_long_and_common_start_' * 6}{n}_and_a_common_end" for n in range(30)]
     texts = [f"about word{n % 30} and {n}" for n in range(90)]
     capstext.train(texts, names * 3, vectors="none", set=toy.QUICK, out=tmp_path / "model")
@@ -255,22 +353,24 @@ def test_every_confusion_of_many_labels_has_an_example(browser, tmp_path, monkey
         assert min(listed) >= 1
 
 
-def test_the_training_datas_wrong_labels_and_curve(browser, classifier_folder, tmp_path):
+def test_the_training_datas_wrong_labels_and_curve(chromium, classifier_folder, tmp_path):
     texts, labels = toy.texts(150)
     texts, labels = [*texts, f"soup {MARKUP} bread", texts[1]], [*labels, "sport", "weather"]
     train = toy.write_csv(tmp_path / "train.csv", texts, labels)
     data = toy.write_csv(tmp_path / "data.csv", *toy.texts(9, seed=1))
     settings = toy.QUICK | {"preset": "fast", "vectors": "none", "epochs": 2}
     path = written([classifier_folder], data, train, settings)
-    with opened(browser, path.as_uri()) as page:
+    with opened(chromium, path.as_uri()) as page:
         doubts = page.locator("#training .doubts li")
         assert sorted(doubts.locator(".place").all_inner_texts()) == ["line 152", "line 153"]
         planted = doubts.filter(has_text=MARKUP)
         assert planted.locator("b").all_inner_texts() == ["sport", "food"]
-        assert page.inner_text("#training .conflicts .place") == "rows 3, 153"
+        assert page.inner_text("#training .conflicts .place") == "lines 3, 153"
         counts = [int(row[0]) for row in cells(page.locator(".curve"))]
         assert len(counts) == 4 and counts == sorted(counts) and counts[-1] in (121, 122)
         assert "label" in page.inner_text(".advice")
+        assert "Its copy in line 3 " in page.inner_text("#training .doubts")
+        assert not re.search(r"\brows? \d", page.inner_text("body"))
         assert page.locator("#training img").count() == 1
 
 

@@ -124,9 +124,11 @@ def _apply(
 
 def _write(found: "Audit", corpus: Corpus, listing: Listing) -> None:
     count = f"{len(found):,} of the {found.checked:,} {corpus.unit.rows_name} checked"
-    notes = [f"{count} may have a wrong label.", *_pair_lines(found), *_conflict_lines(found)]
+    conflicts = _conflict_lines(found, corpus.place_name)
+    notes = [f"{count} may have a wrong label.", *_pair_lines(found), *conflicts]
     if listing.format == "table":
-        listing.write_text("".join(map(_doubt_text, found)) + "\n".join(notes) + "\n")
+        doubts = (_doubt_text(doubt, corpus.place_name) for doubt in found)
+        listing.write_text("".join(doubts) + "\n".join(notes) + "\n")
         return
     if listing.format == "jsonl":
         listing.write_json(found)
@@ -146,10 +148,11 @@ def _write(found: "Audit", corpus: Corpus, listing: Listing) -> None:
         say(line)
 
 
-def _doubt_text(doubt: Entry) -> str:
+def _doubt_text(doubt: Entry, place_name: str) -> str:
     file = f"{doubt.file}, " if "file" in doubt else ""
     change = f"{_names(doubt.label)} -> {_names(doubt.suggested)}"
-    lines = f"{file}row {doubt.row}: {change} ({doubt.score:.2f})", _excerpt(doubt), doubt.reason
+    place = f"{file}{place_name} {doubt.row}"
+    lines = f"{place}: {change} ({doubt.score:.2f})", _excerpt(doubt), doubt.reason
     return "\n  ".join(map(printable, lines)) + "\n\n"
 
 
@@ -172,7 +175,7 @@ def _pair_lines(found: "Audit") -> list[str]:
     return [title, aligned(rows)] if rows else []
 
 
-def _conflict_lines(found: "Audit") -> list[str]:
+def _conflict_lines(found: "Audit", place_name: str) -> list[str]:
     from capstext.labelling.doubts import rows_of
 
     if not found.conflicts:
@@ -181,7 +184,8 @@ def _conflict_lines(found: "Audit") -> list[str]:
     for conflict in found.conflicts[:_SHOWN_CONFLICTS]:
         labels = " / ".join(dict.fromkeys(map(_names, conflict.labels)))
         text = conflict.get("word", _excerpt(conflict))
-        lines.append(printable(f"  Rows {some_of(rows_of(conflict))} ({labels}): {text}"))
+        places = f"{place_name.capitalize()}s {some_of(rows_of(conflict))}"
+        lines.append(printable(f"  {places} ({labels}): {text}"))
     if len(found.conflicts) > _SHOWN_CONFLICTS:
         lines.append(f"  and {len(found.conflicts) - _SHOWN_CONFLICTS:,} more")
     return lines

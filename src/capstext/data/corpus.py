@@ -130,6 +130,11 @@ class Corpus:
             return file, self.word_rows[example][token or 0]
         return file, self.source_rows[example] - rows_before
 
+    @property
+    def place_name(self) -> str:
+        """Name what the numbers of `where` count, for a message."""
+        return "line" if self.word_rows else self.place
+
     def word_lists(self, split: WordsOfText) -> list[list[str]]:
         return [self.unit.words(example, split) for example in self.inputs]
 

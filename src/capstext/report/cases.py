@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from capstext.data.labels import Answer, Label
+from capstext.report import excerpts
 from capstext.report.scored_model import Faults, LabelPair, ScoredModel, round_robin
 from capstext.report.shading import Shaded, shaded_rows
 
@@ -22,11 +23,13 @@ _LEAST_CONFIDENT = 50
 class Case(NamedTuple):
     """One row, as a list on the page shows it."""
 
+    row: int
     place: str
     truth: Answer
     guess: Answer
     confidence: float
     text: Shaded
+    whole: str  # where `text` is cut
 
     @property
     def faults(self) -> Faults:
@@ -72,14 +75,32 @@ def right_answers(model: ScoredModel, labels: Collection[Label]) -> list[Case]:
     return _cases(model, round_robin(rows, model.truth))
 
 
+def places_by_label(listed: Iterable[Case]) -> dict[Answer, list[int]]:
+    """Say where in a list each true label's cases stand."""
+    places: dict[Answer, list[int]] = {}
+    for place, case in enumerate(listed):
+        places.setdefault(case.truth, []).append(place)
+    return places
+
+
 def least_confident(model: ScoredModel) -> list[Case]:
     order = np.argsort(model.confidences, kind="stable")
     return _cases(model, order[:_LEAST_CONFIDENT].tolist())
 
 
 def _cases(model: ScoredModel, rows: Iterable[int]) -> list[Case]:
-    truth, guesses = model.truth, model.guesses
+    texts = shaded_rows(model, {row: model.guesses[row] for row in rows})
     return [
-        Case(model.place(row), truth[row], guesses[row], float(model.confidences[row]), text)
-        for row, text in shaded_rows(model, {row: guesses[row] for row in rows}).items()
+        Case(
+            row=row,
+            place=model.place(row),
+            truth=model.truth[row],
+            guess=model.guesses[row],
+            confidence=float(model.confidences[row]),
+            text=text,
+            whole=excerpts.whole(
+                model.corpus, model.example_numbers[row], model.tokens[row], text.html
+            ),
+        )
+        for row, text in texts.items()
     ]

@@ -20,6 +20,7 @@ _LONGEST_REASON = 600
 class Doubt(NamedTuple):
     place: str
     text: Markup
+    whole: str
     label: Answer
     suggested: Answer
     chance: float  # that the label is wrong
@@ -30,7 +31,7 @@ class Conflict(NamedTuple):
     """Copies of one text that have different labels."""
 
     text: str
-    rows: str
+    places: str
     labels: list[Answer]
 
 
@@ -42,14 +43,17 @@ class Doubts(NamedTuple):
 
 def doubts_of(audit: Audit, corpus: Corpus) -> Doubts:
     listed = [_doubt(entry, corpus) for entry in audit[:_MAX_DOUBTS]]
-    return Doubts(audit, listed, list(map(_conflict, audit.conflicts[:_MAX_CONFLICTS])))
+    conflicts = [_conflict(entry, corpus) for entry in audit.conflicts[:_MAX_CONFLICTS]]
+    return Doubts(audit, listed, conflicts)
 
 
 def _doubt(entry: Entry, corpus: Corpus) -> Doubt:
     example, token = entry["index"], entry.get("token")
+    text = excerpts.plain(corpus, example, token)
     return Doubt(
         place=excerpts.place(corpus, example, token),
-        text=excerpts.plain(corpus, example, token),
+        text=text,
+        whole=excerpts.whole(corpus, example, token, text),
         label=_answer(entry.label),
         suggested=_answer(entry.suggested),
         chance=entry.score,
@@ -57,11 +61,12 @@ def _doubt(entry: Entry, corpus: Corpus) -> Doubt:
     )
 
 
-def _conflict(entry: Entry) -> Conflict:
+def _conflict(entry: Entry, corpus: Corpus) -> Conflict:
     text = excerpts.shortened(entry.text, excerpts.LONGEST_TEXT)
     word = f"“{excerpts.shortened(entry.word)}” in: " if "word" in entry else ""
     labels = list(dict.fromkeys(map(_answer, entry.labels)))[:_MAX_COPIES]
-    return Conflict(word + text, some_of(rows_of(entry), _MAX_COPIES), labels)
+    places = f"{corpus.place_name}s {some_of(rows_of(entry), _MAX_COPIES)}"
+    return Conflict(word + text, places, labels)
 
 
 def _answer(labels: Label | list[Label]) -> Answer:

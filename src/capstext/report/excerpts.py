@@ -10,6 +10,7 @@ from capstext.text.printable import printable
 
 _TEXT_REACH, _SENTENCE_REACH = 40, 12  # words on each side of the one that matters most
 _LONGEST_WORD, LONGEST_TEXT = 60, 400  # in characters
+_LONGEST_WHOLE_TEXT = 2000
 _FAINTEST = 0.05  # of the strongest word's shade
 _MARK = Markup('<mark style="--strength:{:.2f}" data-figure="{:+.3f}">{}</mark>')
 
@@ -48,8 +49,7 @@ def shaded(explanation: Explanation, figures: Sequence[float]) -> Markup:
 def place(corpus: Corpus, example: int, token: int | None) -> str:
     """Say where a text, or a sentence's word, stands in the user's data."""
     file, number = corpus.where(example, token)
-    noun = "line" if corpus.word_rows else corpus.place
-    return f"{noun} {number:,}" + (f" of {file}" if file else "")
+    return f"{corpus.place_name} {number}" + (f" of {file}" if file else "")
 
 
 def plain(corpus: Corpus, example: int, token: int | None) -> Markup:
@@ -61,6 +61,15 @@ def plain(corpus: Corpus, example: int, token: int | None) -> Markup:
     places = _around(token, _SENTENCE_REACH, len(words))
     parts = (_word(words[n], is_target=n == token) for n in places)
     return _with_ellipses(Markup(" ").join(parts), places, len(words))
+
+
+def whole(corpus: Corpus, example: int, token: int | None, excerpt: Markup) -> str:
+    """Give the text that an excerpt was cut from, as the cut may hide what it is about."""
+    is_cut = excerpt.startswith("…") or excerpt.endswith("…")
+    if token is not None or not is_cut:  # a tagged word needs only its neighbours
+        return ""
+    text = shortened(str(corpus.inputs[example]).strip(), _LONGEST_WHOLE_TEXT)
+    return " ".join(text.split())
 
 
 def _word(text: str, *, is_target: bool) -> Markup:

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
-from capstext.data.labels import Label
+from capstext.data.labels import Answer, Label
 from capstext.labelling.audit import audit_scored
 from capstext.metrics import Evaluation, headline
 from capstext.report import cases, heatmaps, phrases, plots, tables
+from capstext.report.confusions import Confusions, of_columns, of_labels
 from capstext.report.doubts import Doubts, doubts_of
+from capstext.report.lemmas import WrongLemmas, wrong_lemmas
 from capstext.report.scored_model import ScoredModel
+from capstext.report.thresholds import Thresholds, given_answers, thresholds_of
 from capstext.scoring.explanation.results import Method
 from capstext.storage.manifest import Manifest
 
@@ -19,19 +22,23 @@ class Findings:
     name: str
     manifest: Manifest
     gives_sets: bool
+    finds_spans: bool
     method: Method  # by which its answers are explained
     scores: Evaluation
     headline: list[list[str]]  # each main score's title and figure
     shuffled_scores: Evaluation
     labels: list[tables.LabelRow]
     spans: list[tables.LabelRow]
-    confusions: tables.Confusions
-    thresholds: list[tables.Threshold]
+    confusions: Confusions | None  # sets of labels have none
+    column_confusions: list[Confusions]
+    wrong_lemmas: WrongLemmas | None
+    thresholds: Thresholds
     calibration_plot: str  # a data URL
     training_plot: str
     error_count: int
     errors: list[cases.Case]  # those that are listed
     right_answers: list[cases.Case]
+    right_places: dict[Answer, list[int]]
     doubts: Doubts
     least_confident: list[cases.Case]
     phrases: dict[Label, list[phrases.Phrase]]
@@ -40,12 +47,15 @@ class Findings:
 
 def findings_of(model: ScoredModel) -> Findings:
     errors = cases.errors(model)
-    confusions = tables.confusions(model, errors)
+    confusions = of_labels(model, errors)
+    right_answers = cases.right_answers(model, set(confusions.labels if confusions else ()))
+    given = given_answers(model)
     audit = audit_scored(model.pipeline, model.corpus, model.held_out)
     return Findings(
         name=model.name,
         manifest=model.manifest,
         gives_sets=model.pipeline.output.gives_sets,
+        finds_spans=model.finds_spans,
         method=model.pipeline.explainer.method,
         scores=model.scores,
         headline=headline(model.scores),
@@ -53,12 +63,15 @@ def findings_of(model: ScoredModel) -> Findings:
         labels=tables.label_rows(model, errors),
         spans=tables.span_rows(model, errors),
         confusions=confusions,
-        thresholds=tables.thresholds(model),
-        calibration_plot=plots.calibration_plot(model),
+        column_confusions=of_columns(model, errors),
+        wrong_lemmas=wrong_lemmas(model),
+        thresholds=thresholds_of(given),
+        calibration_plot=plots.calibration_plot(given),
         training_plot=plots.training_plot(model.manifest.history),
         error_count=len(model.errors),
         errors=errors,
-        right_answers=cases.right_answers(model, set(confusions.labels)),
+        right_answers=right_answers,
+        right_places=cases.places_by_label(right_answers),
         doubts=doubts_of(audit, model.corpus),
         least_confident=cases.least_confident(model),
         phrases=phrases.top_phrases(model),

@@ -12,15 +12,15 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from capstext.data.entry import Entry
 from capstext.labelling.curve_plot import curve_figure
 from capstext.metrics import CALIBRATION_BINS, confidence_bins
-from capstext.report.scored_model import ScoredModel
+from capstext.report.thresholds import Given
 from capstext.storage.manifest import Epoch
 
 _BLUE, _ORANGE, _GREY = "#2563eb", "#c2570c", "#cbd5e1"
 _SIZE = 4.4, 3.2
 
 
-def calibration_plot(model: ScoredModel) -> str:
-    confidences, are_right = model.given_labels()
+def calibration_plot(given: Given) -> str:
+    confidences, are_right = given.confidences, given.are_right
     bins = confidence_bins(confidences)
     counts = np.bincount(bins)
     (filled,) = counts.nonzero()

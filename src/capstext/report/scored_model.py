@@ -6,7 +6,6 @@ from itertools import count
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Answer, Label, members
@@ -15,7 +14,6 @@ from capstext.families import family_of
 from capstext.inference.pipeline import Pipeline
 from capstext.report import excerpts
 from capstext.scoring.explanation.results import Explanation
-from capstext.text.bags import Floats
 
 LabelPair = tuple[Label | None, Label | None]
 
@@ -52,9 +50,11 @@ class ScoredModel:
         self.held_out = pipeline.held_out(self.corpus)
         self.scores = output.evaluate(self.held_out)
         self.shuffled_scores = output.evaluate(pipeline.held_out(self.corpus, shuffled=True))
+        self.finds_spans = self.scores.span_f1 is not None
 
         # Each of the following has an item for each row.
         outcomes = output.outcomes(self.held_out)
+        self.corpus_rows = outcomes.rows  # which also count the words that have no tag
         self.truth = outcomes.truth
         self.guesses = outcomes.guesses
         self.confidences = outcomes.confidences
@@ -73,16 +73,6 @@ class ScoredModel:
     def place(self, row: int) -> str:
         """Say where a row stands in the user's data."""
         return excerpts.place(self.corpus, self.example_numbers[row], self.tokens[row])
-
-    def given_labels(self) -> tuple[Floats, NDArray[np.bool_]]:
-        """Return the confidence of each label that was given, and whether that label is right."""
-        if not self.label_sets:
-            return self.confidences, self.is_right
-        confidences, are_right = [], []
-        for given, truth in zip(self.label_sets, self.truth, strict=True):
-            confidences += list(given.values())
-            are_right += [label in members(truth) for label in given]
-        return np.array(confidences), np.array(are_right, bool)
 
     def explanations(self, pairs: Mapping[int, LabelPair]) -> dict[int, Explanation]:
         """Explain as many of the rows, taken in order, as a few seconds allow.

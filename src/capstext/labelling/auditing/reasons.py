@@ -44,7 +44,8 @@ class Reasons:
 
     def _about_copy(self, copy: int) -> str:
         place = self._rows.place(copy)
-        where = f"row {place.row} of {place.file}" if "file" in place else f"row {place.row}"
+        file = f" of {place.file}" if "file" in place else ""
+        where = f"{self._rows.corpus.place_name} {place.row}{file}"
         answer = some_of(members(self._rows.answers[copy])) or "no label"
         return f"Its copy in {where} has {answer}."
 

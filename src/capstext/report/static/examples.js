@@ -3,27 +3,32 @@
 const dialog = document.querySelector("dialog");
 
 function openExamples(button) {
-  const { truth, guess, labels, count } = button.dataset, model = button.closest("section");
-  const isRight = !labels && truth === guess;
-  const matches = [...model.querySelectorAll(isRight ? ".right-answers li" : ".errors li")].filter((item) =>
-    labels
-      ? hasLabel(item, "truth", labels) || hasLabel(item, "guess", labels)
-      : hasLabel(item, "truth", truth) && hasLabel(item, "guess", guess));
-  const copies = matches.map((item) => Object.assign(item.cloneNode(true), { hidden: false }));
+  const { list, places, count } = button.dataset;
+  const items = button.closest("section").querySelector(`.${list} ol`).children;
+  const copies = places.split(" ").map((place) => Object.assign(items[place].cloneNode(true), { hidden: false }));
+  const summary = button.parentElement.querySelector("template");
 
-  const names = labels ? button.children : matches[0].querySelectorAll(".facts bdi");
-  const [one, other] = [...names].map((name) => name.cloneNode(true));
-  const title = labels ? ["Errors with ", one] : isRight ? [one, ", predicted rightly"] : ["True ", one, ", predicted ", other];
-  dialog.querySelector("h2").replaceChildren(...title);
-  dialog.querySelector("output").value = `${copies.length.toLocaleString("en")} of ${count ?? button.textContent}`;
-  dialog.querySelector(".note").hidden = isRight;
+  dialog.querySelector("h2").replaceChildren(...titleOf(button));
+  dialog.querySelector(".summary").replaceChildren(summary?.content.cloneNode(true) ?? "");
+  dialog.querySelector("output").value = `${copies.length.toLocaleString("en")} of ${count}`;
+  dialog.querySelector(".note").hidden = list !== "errors";
   dialog.querySelector("ol").replaceChildren(...copies);
   dialog.showModal();
   dialog.scrollTop = 0;
 }
 
+// A label's button is its name. A count has its labels in the headings of its row and column.
+function titleOf(button) {
+  const nameIn = (part) => part.querySelector("bdi").cloneNode(true);
+  const cell = button.parentElement, table = cell.closest("table"), column = cell.closest(".by-column");
+  if (cell.matches("th")) return ["Errors with ", nameIn(button)];
+  const [truth, guess = table.tHead.rows[0].cells[cell.cellIndex]] = cell.parentElement.querySelectorAll("th");
+  if (button.dataset.list !== "errors") return [nameIn(truth), ", predicted rightly"];
+  return [...(column ? [nameIn(column), ": true "] : ["True "]), nameIn(truth), ", predicted ", nameIn(guess)];
+}
+
 document.querySelector("main").addEventListener("click", ({ target }) => {
-  const button = target.closest("button[data-truth], button[data-labels]");
+  const button = target.closest("button[data-places]");
   if (!button) return;
   button.focus(); // Safari does not focus a button that is clicked
   openExamples(button);

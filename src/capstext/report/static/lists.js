@@ -2,9 +2,8 @@
 
 const FIRST_CASES = 10, MORE_CASES = 30;
 
-// Whether a case's `truth` or `guess` holds any of these labels' numbers.
-const hasLabel = (item, side, numbers) =>
-  numbers.split(" ").some((number) => item.dataset[side].split(" ").includes(number));
+// Whether a case's `truth` or `guess` holds this label's number.
+const hasLabel = (item, side, number) => item.dataset[side].split(" ").includes(number);
 
 for (const list of document.querySelectorAll("main .cases")) {
   const items = [...list.querySelector("ol").children];

@@ -13,6 +13,9 @@ function sortBy(heading) {
     ? sign * byName(a.text, b.text)
     : isNaN(a.figure) - isNaN(b.figure) || sign * (a.figure - b.figure)); // a dash stays last
   body.append(...rows.map(({ row }) => row));
+  // Reading starts again at the top, for the eye and for the Tab key.
+  makeTabStop(body, body.querySelector("button"));
+  body.closest(".scroll")?.scrollTo({ top: 0 });
   for (const each of heading.parentElement.cells) each.removeAttribute("aria-sort");
   heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
 }
