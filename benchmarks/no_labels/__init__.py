@@ -1,0 +1,1 @@
+"""Measure `train --descriptions`, `themes`, and how `suggest` finds what no label covers."""
