@@ -19,6 +19,10 @@ class CapstextError(Exception):
     """
 
 
+class NoLabelsError(CapstextError):
+    """The data seems to have no labels. `train` adds how to start without any."""
+
+
 def first_line(error: BaseException) -> str:
     """Return the first line of a library's message, which may run to many."""
     return str(error).strip().partition("\n")[0] or type(error).__name__

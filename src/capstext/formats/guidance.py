@@ -18,6 +18,7 @@ class Guidance:
     options: ReadOptions = field(default_factory=ReadOptions)
     hints: ReadOptions
     needs_labels: bool = True  # A file to predict may lack them. Only detection looks at this.
+    keeps_unlabelled: bool = False  # Whether it is to be learned from, with any labels that it has.
     pretokenized: bool = False
     joins_lines: bool = False  # Whether --paragraphs was given, which only raw text allows.
     every_key: bool = False  # Whether the records to predict are written back, with all their keys.

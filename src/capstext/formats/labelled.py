@@ -1,22 +1,24 @@
 """Read labelled examples from files, a data frame, records or Python lists."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeGuard
 
 from capstext.data.corpus import Corpus
+from capstext.data.labels import Label
 from capstext.data.read_options import ReadOptions
 from capstext.data.values import are_records, as_list, is_table
-from capstext.errors import CapstextError
+from capstext.errors import CapstextError, NoLabelsError
 from capstext.formats.cells.objects import marks_in
 from capstext.formats.columns.chosen import ChosenColumns
 from capstext.formats.detection import arrange, detect
 from capstext.formats.examples.classified import read_texts
 from capstext.formats.examples.further_files import read_beside
 from capstext.formats.examples.joined import joined
+from capstext.formats.examples.rows import no_texts
 from capstext.formats.examples.tagged import read_tagged, read_treebank
 from capstext.formats.examples.weights import example_rows, with_column_weights, with_weights
 from capstext.formats.guidance import Guidance
@@ -45,13 +47,22 @@ def read_corpus(
     options: ReadOptions = NO_OPTIONS,
     hints: ReadOptions | None = None,
     weights: object = None,
+    described: Collection[Label] = (),
 ) -> Corpus:
     """Read paths, a data frame, records, or texts (or token lists) with their labels (or tags).
 
     `hints` describe a model's training data. Their task is binding, and their columns are
     preferred where the source has them. `weights` has a number for each example given.
+
+    If labels are `described`, the texts need none, and the answer of one that has none is None.
     """
-    guidance = Guidance(options=options, hints=hints or NO_OPTIONS)
+    guidance = Guidance(
+        options=options,
+        hints=hints or NO_OPTIONS,
+        needs_labels=not described,
+        keeps_unlabelled=bool(described),
+        known_labels=frozenset(map(str, described)),
+    )
     if weights is not None and options.weight_column:
         raise CapstextError("Pass weights or weight_column, not both.")
     given_weights = None if weights is None else read_values(weights, "the weights")
@@ -63,13 +74,17 @@ def read_corpus(
         source = as_list(source, "the data")
         if _are_paths(source):
             return _from_files(source, guidance, given_weights)
+        if described and not are_records(source):
+            return _from_lists(source, [None] * len(source), guidance, given_weights)
         if not are_records(source):
-            raise CapstextError(
+            raise NoLabelsError(
                 "The labels are missing. Pass texts and labels as two lists, a data frame, "
                 "records, or paths of files that exist."
             )
     found = arrange(read_frame(source), guidance)
-    assert isinstance(found.data, Table) and found.columns
+    assert isinstance(found.data, Table)
+    if not found.columns:
+        raise no_texts(found.data.name)
     return _from_table(found.data, found.columns, guidance, given_weights, keep_types=True)
 
 
@@ -134,8 +149,11 @@ def _with_layout(path: Path, guidance: Guidance, weights: Weights) -> tuple[Corp
 
 def read_examples(source: Source, layout: Layout, weights: Weights = None) -> Corpus:
     """Read the labelled examples of a source whose layout is known."""
-    assert layout.columns
     data = read(source, layout)
+    if source.guidance.keeps_unlabelled and not isinstance(data, Table):
+        raise CapstextError(f"{source.name} is a treebank, but descriptions are of whole texts.")
+    if not layout.columns:
+        raise no_texts(source.name)
     if isinstance(data, Table):
         return _from_table(data, layout.columns, source.guidance, weights, keep_types=False)
     data.sentences = list(data.sentences)

@@ -2,7 +2,8 @@
 
 import logging
 
-from capstext.errors import CapstextError
+from capstext.data.descriptions import label_key
+from capstext.errors import CapstextError, NoLabelsError
 from capstext.formats.columns.candidates import Candidates
 from capstext.formats.columns.chosen import ChosenColumns
 from capstext.formats.columns.column import Column
@@ -71,7 +72,29 @@ def label_column(given: Candidates, chosen: ChosenColumns, free: list[Column]) -
             return shortlist[0]
     kind = "label" if chosen.row == "text" else "tag"
     cause = "cannot tell which column holds" if filled else "found no column for"
-    raise given.error(f"{cause} the {kind}s", f"--{kind}-column")
+    error = given.error(f"{cause} the {kind}s", f"--{kind}-column")
+    raise NoLabelsError(*error.args) if chosen.row == "text" else error
+
+
+def optional_label_column(given: Candidates, free: list[Column]) -> Column | None:
+    """Return the column of labels of a file that may have none, if it surely is one.
+
+    It must be named so, or hold the known labels: a survey's other answers are not its labels.
+    """
+    if given.label:
+        return given.label
+    known = set(map(label_key, given.guidance.known_labels))
+
+    def known_share(column: Column) -> float:
+        return sum(label_key(value) in known for value in column.values) / len(column.values)
+
+    columns = [c for c in [*given.questions, *free] if not c.is_predicted and not c.is_id]
+    if plainly := [c for c in columns if c.key in ("label", "labels")]:
+        return plainly[0]
+    # Ratings and counts may equal labels that are numbers.
+    filled = [c for c in columns if c.values and (c.named(LABEL_NAMES) or not c.numeric)]
+    holding = [c for c in filled if known_share(c) >= (0.1 if c.named(LABEL_NAMES) else 0.5)]
+    return max(holding, key=known_share, default=None)
 
 
 def _outside_paths(given: Candidates, filled: list[Column]) -> list[Column]:

@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 
 from capstext.errors import CapstextError
-from capstext.formats.columns.answers import label_column, span_column
+from capstext.formats.columns.answers import label_column, optional_label_column, span_column
 from capstext.formats.columns.candidates import Candidates
 from capstext.formats.columns.chosen import ChosenColumns, RowKind
 from capstext.formats.columns.column import Column
@@ -43,13 +43,29 @@ def choose_input_columns(table: Table, guidance: Guidance) -> ChosenColumns | No
     """Choose the columns of the texts to predict, or return None if there are no rows."""
     if table.fixed:
         row: RowKind = "sentence" if guidance.task == "tag" else "text"
-        return ChosenColumns(row, [table.columns.index("text")], None)
+        has_labels = guidance.keeps_unlabelled and "label" in table.columns
+        label = table.columns.index("label") if has_labels else None
+        return ChosenColumns(row, [table.columns.index("text")], label)
     sample = table.sample()
     if not any(sample):
         return None
     chosen, _ = _choose_texts(Candidates(table, sample, guidance))
+    if guidance.keeps_unlabelled:
+        chosen = _with_any_labels(chosen, table, guidance)
     _announce(table, sample, chosen)
     return chosen
+
+
+def _with_any_labels(chosen: ChosenColumns, table: Table, guidance: Guidance) -> ChosenColumns:
+    """Look at every row, since the few that have a label may be anywhere."""
+    table.rows = list(table.rows)
+    given = Candidates(table, [cells for _, cells in table.rows], guidance)
+    label = optional_label_column(given, given.free(*(given.columns[n] for n in chosen.texts)))
+    if label is None:
+        return chosen
+    if guidance.options.weight_column:
+        given.require_answers()
+    return replace(chosen, label=label.index, weight=given.weight.index if given.weight else None)
 
 
 def _announce(table: Table, sample: list[Cells], chosen: ChosenColumns) -> None:

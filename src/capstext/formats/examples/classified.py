@@ -20,7 +20,7 @@ from capstext.formats.cells.labels import (
 from capstext.formats.cells.literals import cell_list, cell_value
 from capstext.formats.cells.objects import are_zeros_and_ones, scores_in
 from capstext.formats.columns.chosen import ChosenColumns
-from capstext.formats.examples.rows import counted, no_rows, row_text
+from capstext.formats.examples.rows import counted, no_rows, no_texts, row_text
 from capstext.formats.guidance import Guidance
 from capstext.formats.tables.table import SAMPLE_SIZE, Table, cell_text, is_blank
 
@@ -41,9 +41,9 @@ def read_texts(
     *,
     keep_types: bool,
 ) -> Corpus:
-    assert chosen.label is not None
+    label = chosen.label  # There is none only where unlabelled rows are kept.
     rows: list[_TextRow] = [
-        (number, row_text(table, chosen, number, cells), cells[chosen.label])
+        (number, row_text(table, chosen, number, cells), None if label is None else cells[label])
         for number, cells in table.rows
         if keep_types or not is_blank(cells)
     ]
@@ -58,22 +58,23 @@ def read_texts(
         _check_lists(table.name, rows, is_task_guessed=chosen.is_task_guessed)
 
     texts: list[str] = []
-    corpus = Corpus("classify", texts, [], read_options, place=table.unit)
+    labels: list[Answer | None] = []
+    corpus = Corpus("classify", texts, labels, read_options, place=table.unit)
     without_text = []
     without_label = []
     for (number, text, _), answer in zip(rows, answers, strict=True):
+        if answer is not None:
+            answer = as_set(answer, separator) if has_sets else next(iter(members(answer)), None)
         if not text:
             without_text.append(number)
-        elif answer is None or (answer == () and not has_sets):
+        elif answer is None and not guidance.keeps_unlabelled:
             without_label.append(number)
         else:
             texts.append(text)
-            corpus.text_answers.append(
-                as_set(answer, separator) if has_sets else members(answer)[0]
-            )
+            labels.append(answer)
             corpus.source_rows.append(number)
     if not corpus.inputs:
-        raise no_rows(table.name)
+        raise no_texts(table.name) if guidance.keeps_unlabelled else no_rows(table.name)
     _warn_of_left_out(table, without_text, "with a blank text")
     _warn_of_left_out(table, without_label, "without a label")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from capstext.errors import CapstextError
+from capstext.errors import CapstextError, NoLabelsError
 from capstext.formats.cells.literals import cell_list
 from capstext.formats.columns.chosen import ChosenColumns
 from capstext.formats.columns.column import SENTENCE_STOPS
@@ -92,4 +92,8 @@ def counted(count: int, noun: str) -> str:
 
 
 def no_rows(name: str) -> CapstextError:
-    return CapstextError(f"{name} has no rows with both a text and a label. Add labelled examples.")
+    return NoLabelsError(f"{name} has no rows with both a text and a label. Add labelled examples.")
+
+
+def no_texts(name: str) -> CapstextError:
+    return CapstextError(f"{name} holds no text: headers, comments and blanks are not texts.")

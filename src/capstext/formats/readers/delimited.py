@@ -42,6 +42,9 @@ class Delimited(Dialect):
             lines = chain([""], islice(lines, 1, None))
         return split_rows(lines, self.separator, name)
 
+    def without_header(self) -> Dialect:
+        return replace(self, header=Header([""] * len(self.header.names)))
+
     def describe(self) -> dict[str, str | int]:
         separator = "none" if self.separator in (None, _UNUSED_SEPARATOR) else str(self.separator)
         return {"separator": separator, **self.header.describe()}

@@ -75,6 +75,9 @@ class _Sheet(Dialect):
         table = self.header.table(source.name, rows, "row", may_overflow=False)
         return replace(table, sheet=self.name)
 
+    def without_header(self) -> Dialect:
+        return replace(self, header=Header([""] * len(self.header.names)))
+
     def describe(self) -> dict[str, str | int]:
         return {"sheet": self.name, **self.header.describe()}
 

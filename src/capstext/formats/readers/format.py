@@ -20,6 +20,10 @@ class Dialect:
         """Return the facts that `inspect` shows."""
         return {}
 
+    def without_header(self) -> "Dialect":
+        """Return the dialect that reads any header and titles of a grid as rows like the others."""
+        return self
+
 
 @dataclass(frozen=True)
 class Format:

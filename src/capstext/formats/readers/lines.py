@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from capstext.errors import CapstextError
+from capstext.errors import NoLabelsError
 from capstext.formats.cells.labels import NO_SEPARATOR
 from capstext.formats.guidance import CODE
 from capstext.formats.parsing.separators import QUOTED
@@ -189,7 +189,7 @@ class _PlainLines(Dialect):
 def _refuse_plain_lines(source: Source) -> _PlainLines:
     for number, line in enumerate(source.head, 1):
         if line.strip():
-            raise CapstextError(
+            raise NoLabelsError(
                 f"{source.name}, line {number}: found no label. "
                 "Start each line with __label__NAME, or use a table with text and label columns. "
                 f"If each line's first word is its label, {LABEL_FIX}"
