@@ -3,22 +3,26 @@
 import argparse
 import csv
 import itertools
+import json
 import os
 import random
 import re
 import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 FOLDS = 10
+RARE_SHARE = 0.02
+
+_COMMENT = re.compile(r"# [\w.]+( id)? = ")
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Texts and labels or sets of labels, or token lists and tag lists."""
+    """Texts and their labels, sets of labels or marked spans, or token lists and tag lists."""
 
     inputs: list[Any]
     labels: list[Any]
@@ -43,9 +47,10 @@ class Examples:
         seen: Counter[str] = Counter()
         rows = []
         for row, label in enumerate(self.labels):
-            if seen[label] % FOLDS in folds:
+            kind = label if isinstance(label, str) else ""  # marked spans have no classes
+            if seen[kind] % FOLDS in folds:
                 rows.append(row)
-            seen[label] += 1
+            seen[kind] += 1
         return self.take(rows)
 
     def first_of_each(self, count: int) -> "Examples":
@@ -53,8 +58,24 @@ class Examples:
         ranks: defaultdict[str, Iterator[int]] = defaultdict(itertools.count)
         return self.take([row for row, x in enumerate(self.labels) if next(ranks[x]) < count])
 
+    def spaced(self, count: int) -> "Examples":
+        """Keep this many rows, at even distances through the file."""
+        count = min(count, len(self))
+        return self.take([k * len(self) // count for k in range(count)])
+
+    def with_rare(self, label: str, share: float) -> "Examples":
+        """Keep all the other labels' rows, and so few of this one's that they make this share."""
+        own = [row for row, each in enumerate(self.labels) if each == label]
+        count = round(share / (1 - share) * (len(self) - len(own)))
+        dropped = set(own) - {own[k * len(own) // count] for k in range(count)}
+        return self.take([row for row in range(len(self)) if row not in dropped])
+
     def f1_scores(self, predicted: Sequence[Any], task: str) -> dict[str, float]:
         """By scikit-learn and seqeval, for the sets whose accuracy says little."""
+        if task == "marked spans":
+            pairs = list(zip(self.labels, predicted, strict=True))
+            right = sum(len(true & found) for true, found in pairs)
+            return {"span_f1": 2 * right / sum(len(true) + len(found) for true, found in pairs)}
         if task == "spans":
             from seqeval.metrics import f1_score as span_f1
 
@@ -90,9 +111,25 @@ class DataSet:
     cut_from: str | None = None  # the set whose training sentences these are phrases of
     per_label: int | None = None  # train on only this many of each label's first rows
     pool: str | None = None  # the whole training set, whose other rows serve as unlabelled text
+    columns: tuple[str | int, str | int] | None = None  # of the text and the label, if unusual
+    rows: int | None = None  # train on only this many: spaced, or the first if the file `grows`
+    grows: bool = False
+    scored_rows: int | None = None  # score only this many, likewise
+    rare: str | None = None  # the label that is thinned out, to `RARE_SHARE` of the training rows
 
     def split(self, data: Path, split: str) -> tuple[Examples, Examples]:
         """The examples to train on and those to score. For "dev", neither holds test data."""
+        train, scored = self._whole_split(data, split)
+        if self.rare:
+            train = train.with_rare(self.rare, RARE_SHARE)
+        return self._sample(train, self.rows), self._sample(scored, self.scored_rows)
+
+    def _sample(self, examples: Examples, count: int | None) -> Examples:
+        if count is None:
+            return examples
+        return examples.take(range(len(examples))[:count]) if self.grows else examples.spaced(count)
+
+    def _whole_split(self, data: Path, split: str) -> tuple[Examples, Examples]:
         train = whole = self.read(data / self.train)
         if self.per_label:
             train = whole.first_of_each(self.per_label)
@@ -125,24 +162,47 @@ class DataSet:
             with path.open(encoding=self.encoding, newline="") as file:
                 texts, labels, _ = zip(*csv.reader(file, dialect="excel-tab"), strict=True)
             return Examples(list(texts), [frozenset(ids.split(",")) for ids in labels])
-        if path.suffix in (".csv", ".tsv"):
-            with path.open(encoding=self.encoding, newline="") as file:
-                dialect = "excel" if path.suffix == ".csv" else "excel-tab"
-                rows = list(csv.DictReader(file, dialect=dialect))
-            text, label = ("text", "category") if "text" in rows[0] else ("sentence", "label")
-            return Examples([row[text] for row in rows], [row[label] for row in rows])
+        if path.suffix == ".jsonl":
+            return self._read_records(path)
+        if path.suffix in (".csv", ".tsv") and self.task != "spans":
+            return self._read_table(path)
         # Not splitlines(), which also breaks at characters that occur inside sentences.
         text = path.read_text(encoding=self.encoding).strip("\n")
         if self.task in ("tag", "spans"):
-            parts = re.split(r"\n(?:\t?\n)+", text.rstrip("\t\n"))
-            blocks = [[re.split("[ \t]", row) for row in part.split("\n")] for part in parts]
-            return Examples(
-                [[fields[0] for fields in block] for block in blocks],
-                [[fields[-1] for fields in block] for block in blocks],
-            )
+            return self._read_sentences(text)
         lines = [line.partition(" ") for line in text.split("\n")]
         coarse_labels = [label.partition(":")[0] for label, _, _ in lines]
         return Examples([sentence.strip() for _, _, sentence in lines], coarse_labels)
+
+    def _read_records(self, path: Path) -> Examples:
+        records = [json.loads(line) for line in path.read_bytes().splitlines()]
+        if self.task == "marked spans":
+            spans = [frozenset(map(tuple, record["label"])) for record in records]
+            return Examples([record["text"] for record in records], spans)
+        return Examples(
+            [sentence for record in records for sentence in record["sentences"]],
+            [label for record in records for label in record["labels"]],
+        )
+
+    def _read_table(self, path: Path) -> Examples:
+        with path.open(encoding=self.encoding, newline="") as file:
+            rows = list(csv.reader(file, dialect="excel" if path.suffix == ".csv" else "excel-tab"))
+        usual = ("text", "category") if "text" in rows[0] else ("sentence", "label")
+        text, label = self.columns or usual
+        if isinstance(text, str) or isinstance(label, str):
+            header = rows.pop(0)
+            text, label = header.index(str(text)), header.index(str(label))
+        return Examples([row[text] for row in rows], [row[label] for row in rows])
+
+    def _read_sentences(self, text: str) -> Examples:
+        word, tag = map(int, self.columns or (0, -1))
+        inputs, labels = [], []
+        for part in re.split(r"\n(?:\t?\n)+", text.rstrip("\t\n")):
+            lines = (line for line in part.split("\n") if not _COMMENT.match(line))
+            rows = [re.split("[ \t]", line) for line in lines]
+            inputs.append([fields[word] for fields in rows])
+            labels.append([fields[tag] for fields in rows])
+        return Examples(inputs, labels)
 
 
 def _treebank(language: str, percent: int, target: float) -> DataSet:
@@ -202,7 +262,39 @@ SETS = {
         "wnut17/emerging.dev.conll",
         "wnut17/emerging.test.annotated",
     ),
+    "danish": DataSet(
+        "spans",
+        None,
+        *(f"uner-danish/da_ddt-ud-{part}.iob2" for part in ("train", "dev", "test")),
+        columns=(1, 2),
+    ),
+    "bc5cdr": DataSet("spans", None, *(f"bc5cdr/{x}.tsv" for x in ("train", "devel", "test"))),
+    "orders": DataSet("marked spans", None, "orders/train.jsonl", test="orders/test.jsonl"),
+    "csabstruct": DataSet(
+        "classify", None, *(f"csabstruct/{part}.jsonl" for part in ("train", "dev", "test"))
+    ),
+    "indonesian": DataSet(
+        "classify",
+        None,
+        *(f"smsa/{part}_preprocess.tsv" for part in ("train", "valid", "test")),
+        columns=(0, 1),
+    ),
+    "hausa": DataSet(
+        "classify",
+        None,
+        *(f"hausa/{part}.tsv" for part in ("train", "dev", "test")),
+        columns=("tweet", "label"),
+    ),
+    "tickets": DataSet(
+        "classify",
+        None,
+        "tickets/train.csv",
+        test="tickets/test.csv",
+        columns=("body", "queue"),
+        grows=True,
+    ),
 }
+SETS["subj-rare"] = replace(SETS["subj"], target=None, rare="1")
 
 
 def add_data_option(parser: argparse.ArgumentParser) -> None:
