@@ -26,6 +26,8 @@ _OTHER_SCORES = {
     "span_f1": "span F1",
     "calibration_error": "calibration error",
     "span_calibration_error": "calibration error of spans",
+    "rare_f1": "the rare label's F1",
+    "best_rare_f1": "that at the best threshold",
 }
 
 
@@ -49,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             with out.open("a") as file:
                 file.write(json.dumps(records[trial]) + "\n")
             print(f"{trial}: {records[trial]['accuracy']:.1%}", file=sys.stderr)
-    for task in ("few labels", "classify", "label sets", "tag", "spans"):
+    for task in ("few labels", "classify", "label sets", "tag", "spans", "marked spans"):
         if of_task := {each: records[each] for each in trials if SETS[each.data_set].task == task}:
             _print_tables(of_task, f"{options.split} data, {options.seeds} seed(s)")
 
@@ -115,8 +117,27 @@ def _print_tables(records: Records, scope: str) -> None:
         cost_rows.append([name, *map(_cost, cells)])
     print(f"Accuracy in percent, mean ± standard deviation ({scope})\n")
     print(markdown_table(["Set", *systems, "Test target"], accuracy_rows), end="\n\n")
+    if effort_rows := _effort_rows(records):
+        print("The default's main score, and its rate, at each effort (means)\n")
+        print(markdown_table(["Set", "quick", "balanced", "best"], effort_rows), end="\n\n")
     print("Training time with any tuning, memory and saved size; CPU time and rate (means)\n")
     print(markdown_table(["Set", *systems], cost_rows), end="\n\n")
+
+
+def _effort_rows(records: Records) -> list[list[str]]:
+    of_sets: dict[str, list[dict[str, Any]]] = {}
+    for trial, record in records.items():
+        if trial.system == "capstext" and "efforts" in record:
+            of_sets.setdefault(trial.data_set, []).append(record["efforts"] | {"balanced": record})
+    rows = []
+    for name, seeds in of_sets.items():
+        rows.append([name])
+        for effort in "quick", "balanced", "best":
+            scores = [seed[effort] for seed in seeds]
+            key = next(key for key in ("span_f1", "micro_f1", "accuracy") if key in scores[0])
+            rate = statistics.mean(each["predictions_per_cpu_second"] for each in scores)
+            rows[-1].append(f"{_accuracy(scores, key)}; {rate:,.0f} a second")
+    return rows
 
 
 def _accuracy(records: list[dict[str, Any]], key: str = "accuracy") -> str:

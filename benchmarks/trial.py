@@ -8,12 +8,13 @@ import resource
 import tempfile
 import time
 from dataclasses import asdict, dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks.datasets import SETS, Examples
+from benchmarks.datasets import RARE_SHARE, SETS, Examples
 from benchmarks.reporting import environment, megabytes_of_max_rss
 
 PEER_TASKS = {
@@ -82,34 +83,88 @@ def run_trial(trial: Trial, data: Path, work: Path) -> dict[str, Any]:
             model.save(Path(folder))
             costs = _costs(seconds, Path(folder)) | {"training_cpu_seconds": round(cpu_seconds, 1)}
             costs |= _choice(Path(folder) / "model.json")
-    model.predict(scored.inputs[:1])  # some load their weights only now
-    cpu_started, probabilities = _cpu_seconds(), None
-    if trial.system not in PEER_TASKS and SETS[trial.data_set].task in ("classify", "few labels"):
-        probabilities = model.predict_proba(scored.inputs)  # a second pass could take minutes
-        predicted = [model.labels[best] for best in probabilities.argmax(1)]
-    else:
+    task = SETS[trial.data_set].task
+    record = {"trial": asdict(trial), **costs}
+    if trial.system in PEER_TASKS:
+        model.predict(scored.inputs[:1])  # some load their weights only now
+        cpu_started = _cpu_seconds()
         predicted = model.predict(scored.inputs)
-    costs["predictions_per_cpu_second"] = round(len(scored) / (_cpu_seconds() - cpu_started), 1)
-    scores = scored.f1_scores(predicted, SETS[trial.data_set].task)
-    if probabilities is not None:
-        from capstext.metrics import calibration_error
-
-        right = np.array(predicted) == np.array(scored.labels)
-        scores["calibration_error"] = calibration_error(probabilities.max(1), right)
-    elif trial.system not in PEER_TASKS and not trial.system.startswith((*_SLOW, "few-shot")):
-        scores["calibration_error"] = model.evaluate(scored.inputs, scored.labels).calibration_error
-        if SETS[trial.data_set].task == "spans":
-            scores["span_calibration_error"] = _span_calibration_error(model, scored)
-    return {"trial": asdict(trial), "accuracy": scored.accuracy(predicted), **scores, **costs}
+        return record | _rate(scored, cpu_started) | _scores(scored, predicted, task)
+    if costs.get("preset") == "auto":
+        record["efforts"] = {
+            effort: capstext_scores(model, scored, trial.data_set, effort)
+            for effort in ("quick", "best")
+        }
+    return record | capstext_scores(model, scored, trial.data_set, "balanced")
 
 
-def _span_calibration_error(model: Any, scored: Examples) -> float:
+def capstext_scores(model: Any, scored: Examples, name: str, effort: str) -> dict[str, float]:
+    """Predict once, since an encoder could take minutes for a second pass."""
+    from capstext.metrics import calibration_error
+
+    data_set = SETS[name]
+    model.predict(scored.inputs[:1], effort="best" if effort == "balanced" else effort)
+    cpu_started = _cpu_seconds()
+    found = model.annotate(scored.inputs, effort=effort)
+    scores = _rate(scored, cpu_started)
+    if data_set.task == "marked spans":
+        spans = [frozenset((x.start, x.end, x.label) for x in each.spans) for each in found]
+        return scores | _scores(scored, spans, data_set.task)
+    if data_set.task == "label sets":
+        predicted = [each.labels for each in found]
+        pairs = zip(predicted, scored.labels, strict=True)
+        right = [label in true for given, true in pairs for label in given]
+    elif data_set.task in ("tag", "spans"):
+        predicted = [each.tags for each in found]
+        right = [a == b for a, b in zip(chain(*predicted), chain(*scored.labels), strict=True)]
+    else:
+        predicted = [each.label for each in found]
+        right = [a == b for a, b in zip(predicted, scored.labels, strict=True)]
+    confidences = [x for each in found for x in each.get("confidences", [each.get("confidence")])]
+    scores["calibration_error"] = calibration_error(np.array(confidences), np.array(right, bool))
+    if data_set.task == "spans":
+        scores["span_calibration_error"] = _span_calibration_error(found, scored)
+    if data_set.rare:
+        scores |= _rare_scores(found, scored, data_set.rare)
+    return scores | _scores(scored, predicted, data_set.task)
+
+
+def _scores(scored: Examples, predicted: list[Any], task: str) -> dict[str, float]:
+    return {"accuracy": scored.accuracy(predicted), **scored.f1_scores(predicted, task)}
+
+
+def _rate(scored: Examples, cpu_started: float) -> dict[str, float]:
+    return {"predictions_per_cpu_second": round(len(scored) / (_cpu_seconds() - cpu_started), 1)}
+
+
+def _rare_scores(found: list[Any], scored: Examples, rare: str) -> dict[str, float]:
+    """Score the rarer of two labels, beside the best threshold on the same probabilities.
+
+    All its scored examples are kept, each with a weight that makes them as rare as in training.
+    """
+    from sklearn.metrics import f1_score, precision_recall_curve, recall_score
+
+    is_rare = np.array(scored.labels) == rare
+    is_given = np.array([each.label == rare for each in found])
+    confidences = np.array([each.confidence for each in found])
+    probabilities = np.where(is_given, confidences, 1 - confidences)
+    weights = np.where(is_rare, RARE_SHARE / is_rare.mean(), (1 - RARE_SHARE) / (~is_rare).mean())
+    precisions, recalls, _ = precision_recall_curve(is_rare, probabilities, sample_weight=weights)
+    f1s = 2 * precisions * recalls / (precisions + recalls).clip(1e-9)
+    return {
+        "rare_f1": float(f1_score(is_rare, is_given, sample_weight=weights)),
+        "rare_recall": float(recall_score(is_rare, is_given)),
+        "best_rare_f1": float(f1s.max()),
+    }
+
+
+def _span_calibration_error(found: list[Any], scored: Examples) -> float:
     """Compare the confidences of the spans that a model gives with how often they are exact."""
     from capstext.metrics import calibration_error
     from capstext.text.spans import spans_of
 
     confidences, right = [], []
-    for sentence, tags in zip(model.annotate(scored.inputs), scored.labels, strict=True):
+    for sentence, tags in zip(found, scored.labels, strict=True):
         true_spans = set(spans_of(tags))
         for span in sentence.spans:
             confidences.append(span.confidence)
@@ -157,16 +212,21 @@ def _train(trial: Trial, train: Examples, **more: Any) -> Any:
     import capstext  # only here, so that it does not count towards a peer's memory
 
     options = capstext_options(trial.system) | more
+    if SETS[trial.data_set].task == "marked spans":
+        pairs = zip(train.inputs, train.labels, strict=True)
+        records = [{"text": text, "label": sorted(map(list, spans))} for text, spans in pairs]
+        return capstext.train(records, seed=trial.seed, **options)
     return capstext.train(train.inputs, train.labels, seed=trial.seed, **options)
 
 
 def _choice(manifest: Path) -> dict[str, Any]:
-    """Say which preset capstext saved, and what it compared. A peer has no such file."""
+    """Say which preset capstext saved, and with how many parts. A peer has no such file."""
     if not manifest.exists():
         return {}
     saved = json.loads(manifest.read_text())
     return {
-        "preset": saved["config"]["preset"],
+        "preset": "auto" if saved["blend"] else saved["config"]["preset"],
+        "parts": 1 + len(saved.get("later_parts", ())),
         "held_out": (saved["validation"] or {}).get("candidates"),
     }
 

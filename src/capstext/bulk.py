@@ -109,7 +109,10 @@ def _targets(source: Path, out: Path, job: Labelling) -> dict[Path, Path]:
 
 
 def _job_hash(job: Labelling) -> int:
+    facts: tuple[object, ...]
     facts = job.pipeline.bundle.fingerprint, job.format, job.options, job.reading
+    if job.pipeline.manifest.blend:
+        facts += (job.pipeline.effort,)
     return zlib.crc32(repr(facts).encode())
 
 

@@ -21,6 +21,21 @@ _COMMIT = re.compile("[0-9a-f]{40}")
 _WAITS = 1, 2, 4, 8  # seconds before each further try
 _DISK_ERRORS = {errno.EACCES, errno.EROFS, errno.ENOSPC, errno.EDQUOT, errno.ENOTDIR, errno.EEXIST}
 
+# The models that defaults name are taken at the commits that were measured, unless one is given.
+_PINNED = {
+    "FacebookAI/roberta-base": "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
+    "FacebookAI/xlm-roberta-base": "e73636d4f797dec63c3081bb6ed5c7b0bb3f2089",
+    "intfloat/e5-base-v2": "f52bf8ec8c7124536f0efb74aca902b2995e5bcd",
+    "intfloat/e5-small-v2": "ffb93f3bd4047442299a41ebb6fa998a38507c52",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": (
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+    ),
+    "sentence-transformers/paraphrase-multilingual-mpnet-base-v2": (
+        "4328cf26390c98c5e3c738b4460a05b95f4911f5"
+    ),
+}
+
 
 @dataclass(frozen=True)
 class Repository:
@@ -35,7 +50,7 @@ class Repository:
         parts = _SOURCE.fullmatch(source)
         if parts is None:
             raise CapstextError(f"{source!r} is not a Hub model. Write hf:OWNER/NAME[@REVISION].")
-        return cls(parts[1], parts[2] or "main", advice)
+        return cls(parts[1], parts[2] or _PINNED.get(parts[1], "main"), advice)
 
     @property
     def source(self) -> str:

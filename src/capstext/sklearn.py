@@ -1,7 +1,7 @@
 """A scikit-learn estimator."""
 
 from collections.abc import Iterable, Mapping
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -195,8 +195,11 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """
         self._check_input(X)
         if not self._several:
-            likeliest: NDArray[np.generic] = self.classes_[self.predict_proba(X).argmax(1)]
-            return likeliest
+            # With uneven classes, the model's answer is not always the likeliest.
+            place_of = dict(zip(self.model_.labels, self._columns, strict=True))
+            answers = cast("list[Label]", self.model_.predict(_as_texts(X)))
+            chosen: NDArray[np.generic] = self.classes_[[place_of[label] for label in answers]]
+            return chosen
         label_sets = self.model_.predict(_as_texts(X))
         indicators = np.zeros((len(label_sets), len(self.classes_)), int)
         for row, numbers in zip(indicators, label_sets, strict=True):

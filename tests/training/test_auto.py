@@ -1,17 +1,22 @@
-"""Which preset a run trains when none is named, and the student of unlabelled text."""
+"""What a run trains when no preset is named, and the student of unlabelled text."""
 
 import errno
+import json
 import logging
 import os
 import shutil
 
+import numpy as np
 import pytest
+import several_parts
 import toy
 
 import capstext
 from capstext import CapstextError, hub
-from capstext.families import few_shot
-from capstext.training import checkpoints, recipes
+from capstext.data.corpus import Corpus
+from capstext.families import auto, few_shot
+from capstext.training import checkpoints
+from capstext.training.blending import budget
 from capstext.training.fitting.optimiser import AdamW
 
 
@@ -34,7 +39,7 @@ def manifest_of(model):
     return model._pipeline.manifest
 
 
-def test_with_no_option_a_few_examples_get_few_shot(need_download, caplog):
+def test_with_no_option_a_few_examples_are_enough(need_download):
     need_download("intfloat/e5-base-v2")
     rows = {
         "billing": ["I was charged twice", "Why is my invoice so high?", "Refund this payment"],
@@ -44,27 +49,124 @@ def test_with_no_option_a_few_examples_get_few_shot(need_download, caplog):
     labels = [label for label, texts in rows.items() for _ in texts]
     model = capstext.train([text for texts in rows.values() for text in texts], labels, folds=3)
     manifest, new = manifest_of(model), ["The fee is wrong", "No package yet", "Cannot sign in"]
-    assert manifest.config.preset == "few-shot" and model.predict(new) == list(rows)
-    assert manifest.validation.candidates["few-shot"] > manifest.validation.candidates["fast"] + 0.2
-    assert "times slower" in caplog.text and 'preset="fast" gives' in caplog.text
+    assert manifest.preset == "auto" and model.predict(new) == list(rows)
+    scores = {effort: each.accuracy for effort, each in manifest.blend.validations.items()}
+    assert scores["balanced"] == scores["best"] > scores["quick"] + 0.2
 
 
-def test_fast_is_saved_if_it_is_level_and_both_scores_are_printed(tiny, tmp_path):
-    data = toy.write_csv(
-        tmp_path / "data.csv", ["soup", "goal"] * 4 + ["a soup", "a goal"] * 4, "xy" * 8
+def test_each_text_is_judged_for_its_language(need_download):
+    need_download("sentence-transformers/all-MiniLM-L6-v2")
+    english = [f"My parcel has not come, and I paid for it {n} weeks ago" for n in range(70)]
+    german = [f"Meine Bestellung ist seit {n} Wochen nicht angekommen" for n in range(30)]
+    chinese = [f"我的包裹已经{n}个星期没有到了，请帮我查询" for n in range(30)]
+
+    def multilingual_parts(texts):
+        return ["multilingual" in name for name in auto.encoders_for(Corpus("classify", texts, []))]
+
+    assert multilingual_parts(english + german[:1]) == [False, False]
+    assert (
+        multilingual_parts(english + german)
+        == multilingual_parts(english + chinese)
+        == [False, True]
     )
-    result = toy.run("train", data, "--out", tmp_path / "m", *toy.set_flags(tiny | {"epochs": 20}))
-    assert result.stdout.splitlines()[1:3] == ["  fast      100.0%", "  few-shot  100.0%"]
-    assert "95% interval" in result.stdout and "no effect" not in result.stderr
-    assert manifest_of(capstext.load(tmp_path / "m")).config.preset == "fast"
+    assert multilingual_parts(german + chinese) == multilingual_parts(chinese[:3]) == [True, True]
 
 
-def test_entities_are_compared_on_span_f1(tiny):
-    sentences, tags = toy.sentences(30)
-    tags = [[{"DET": "B-X", "NOUN": "I-X"}.get(tag, "O") for tag in row] for row in tags]
-    validation = manifest_of(capstext.train(sentences, tags, set=tiny | {"epochs": 2})).validation
-    assert list(validation.candidates) == ["fast", "few-shot"]
-    assert validation.span_f1 == max(validation.candidates.values())
+def test_the_summary_has_each_effort_and_agrees_with_evaluate(tiny, tmp_path):
+    data = toy.write_csv(tmp_path / "data.csv", *toy.texts(45))
+    texts = several_parts.unclear_texts(30)
+    dev = toy.write_csv(tmp_path / "dev.csv", texts, toy.texts(30, seed=5)[1])
+    flags = toy.set_flags({"encoder": tiny["encoder"], "vectors": "none", "epochs": 6})
+    result = toy.run("train", data, "--dev", dev, "--out", tmp_path / "m", *flags, "--json")
+    summary = json.loads(result.stdout)
+    assert summary["preset"] == "auto" and "no effect" not in result.stderr
+    assert list(summary["efforts"]) == ["quick", "balanced", "best"]
+    for effort, figures in summary["efforts"].items():
+        model = capstext.load(tmp_path / "m", effort=effort)
+        assert figures["score"] == model.validation["accuracy"] == model.evaluate(dev).accuracy
+    rates = [figures["texts_per_second"] for figures in summary["efforts"].values()]
+    assert rates[0] > rates[1] >= rates[2] > 0
+
+
+def test_the_quick_part_is_the_fast_model(tiny):
+    settings = {"epochs": 3, "holdout": 0.3, "scored_examples": 0, "vectors": "none"}
+    whole = capstext.train(*toy.texts(45), set=tiny | settings)
+    fast = capstext.train(*toy.texts(45), preset="fast", set=settings)
+    texts = several_parts.unclear_texts(9)
+    np.testing.assert_allclose(
+        whole.predict_proba(texts, effort="quick"), fast.predict_proba(texts), atol=1e-4
+    )
+
+
+def test_entities_keep_their_encoder_though_fast_is_as_good(tiny):
+    model = capstext.train(*several_parts.entities(40), set=tiny | {"epochs": 8})
+    validation = manifest_of(model).validation
+    assert validation.candidates["fast"] >= validation.candidates["few-shot"]
+    assert manifest_of(model).preset == "auto" and validation.span_f1 > 0.9
+
+
+def test_label_sets_have_thresholds_for_the_whole(tiny):
+    model = capstext.train(
+        *toy.mixed_texts(60), set=tiny | {"epochs": 8, "holdout": 0.2, "scored_examples": 0}
+    )
+    manifest = manifest_of(model)
+    assert manifest.multi_label.thresholds == manifest.blend.thresholds
+    assert model.evaluate(*toy.mixed_texts(60, seed=1)).micro_f1 > 0.8
+
+
+@pytest.mark.parametrize("options", [{}, {"folds": 2}, {"dev": toy.texts(200, seed=1)}], ids=len)
+def test_large_data_is_sampled_for_the_encoders_alone(options, tiny, monkeypatch):
+    monkeypatch.setattr(budget, "USUAL_PIECES", 400)
+    texts, labels = toy.texts(200)
+    settings = {"encoder": tiny["encoder"], "vectors": "none", "epochs": 2}
+    model = capstext.train([*texts, "a lone text"], [*labels, "rare"], set=settings, **options)
+    quick, encoder = (part.network.arrays for part in model._pipeline.bundle.parts)
+    assert len(quick["text_hashes"]) > 190 and len(encoder["text_hashes"]) < 50
+    assert encoder["votes.counts"][model.labels.index("rare")] >= 1
+    assert 3 < model.validation["count"] < 20
+
+
+def test_a_time_limit_sets_the_budget(tiny, monkeypatch):
+    monkeypatch.setattr(budget, "USUAL_PIECES", 400)
+    settings = tiny | {"epochs": 1, "scored_examples": 0}
+    model = capstext.train(*toy.texts(90), set=settings, time_limit=600)
+    quick, encoder = (part.network.arrays for part in model._pipeline.bundle.parts)
+    assert len(encoder["text_hashes"]) == len(quick["text_hashes"])
+
+
+def test_without_held_out_data_every_text_is_passed_on(tiny):
+    model = capstext.train(*toy.texts(12), set=tiny | {"epochs": 2, "holdout": 0})
+    texts = several_parts.unclear_texts(9)
+    assert model.validation is None
+    assert model.annotate(texts) == model.annotate(texts, effort="best")
+    assert model.annotate(texts) != model.annotate(texts, effort="quick")
+
+
+@pytest.mark.parametrize("make", [toy.texts, toy.mixed_texts])
+def test_init_continues_every_part_with_a_new_label(make, tiny):
+    settings = {"epochs": 6, "holdout": 0.2, "scored_examples": 0}
+    first = capstext.train(*make(45), set=tiny | settings)
+    texts, labels = make(30, seed=1)
+    texts += [f"{filler} the dog {noun}" for filler in toy.FILLERS[:5] for noun in toy.NOUNS[:2]]
+    labels += ["pets" if make is toy.texts else ["pets"]] * 10
+    second = capstext.train(texts, labels, init=first, set=settings)
+    parts = second._pipeline.bundle.parts
+    assert len(parts) == 2 and all(part.manifest.examples == 85 for part in parts)
+    assert "pets" in second.predict(["we the dog"], effort="best")[0]
+    quick_alone = capstext.train(texts, labels, init=first, preset="fast", set=settings)
+    assert manifest_of(quick_alone).preset == "fast"
+
+
+def test_uneven_labels_are_reported_by_the_weakest(tmp_path):
+    texts, labels = toy.texts(150)
+    labels = ["rare" if number % 10 == 0 else "usual" for number in range(len(labels))]
+    settings = {"epochs": 2, "width": 32, "holdout": 0.4}
+    default, by_name = (
+        manifest_of(capstext.train(texts, labels, vectors="none", preset=preset, set=settings))
+        for preset in (None, "fast")
+    )
+    assert default.validation.weakest.label == by_name.validation.weakest.label == "rare"
+    assert default.calibration.rarity > 0 == by_name.calibration.rarity
 
 
 @pytest.mark.parametrize(
@@ -72,13 +174,11 @@ def test_entities_are_compared_on_span_f1(tiny):
     [
         (toy.sentences, {"preset": "auto"}, "no download"),
         (toy.texts, {"preset": "auto", "time_limit": 15}, "time limit is too short"),
-        (lambda n: toy.texts(20 * n), {"preset": "auto"}, "over 1,000 words"),
     ],
 )
-def test_it_goes_straight_to_fast(make, options, notice, tiny, no_encoder, monkeypatch, caplog):
-    monkeypatch.setattr(recipes, "MAX_COMPARED_WORDS", 1000)
+def test_it_goes_straight_to_fast(make, options, notice, tiny, no_encoder, caplog):
     model = capstext.train(*make(12), set=tiny | {"epochs": 1}, **options)
-    assert manifest_of(model).config.preset == "fast" and notice in caplog.text
+    assert manifest_of(model).preset == "fast" and notice in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -94,12 +194,12 @@ def test_it_goes_straight_to_fast(make, options, notice, tiny, no_encoder, monke
     ],
     ids=str,
 )
-def test_a_setting_leaves_the_choice_of_preset_open(setting, tiny, request):
+def test_a_setting_leaves_the_default_its_parts(setting, tiny, request):
     if "augment" in setting:
         request.getfixturevalue("wordnet")
     settings = {name: value for name, value in tiny.items() if name != "preset"} | {"epochs": 2}
     model = capstext.train(*toy.texts(18), set=settings | setting)
-    assert list(model.validation["candidates"]) == ["fast", "few-shot"]
+    assert manifest_of(model).preset == "auto" and model.explain(["some soup"])[0].words
 
 
 @pytest.mark.parametrize("preset", [None, "auto"])
@@ -155,7 +255,7 @@ def test_a_stopped_run_resumes_as_what_it_was(tiny, tmp_path, monkeypatch, caplo
             return capstext.train(*toy.texts(20), set=settings, out=tmp_path / out, **options)
 
     train("whole")
-    for preset, stop in ("auto", 8), ("fast", 2):
+    for preset, stop in ("auto", 14), ("fast", 2):
         with pytest.raises(StopIteration):
             train(preset, stop, preset)
     for out in "auto", "fast":

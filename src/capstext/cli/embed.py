@@ -7,6 +7,7 @@ import typer
 from numpy.lib.format import write_array_header_1_0
 
 from capstext.cli.options import (
+    EffortOption,
     ModelFolder,
     Paragraphs,
     Pretokenized,
@@ -14,6 +15,7 @@ from capstext.cli.options import (
     check_outside,
     reads_data,
 )
+from capstext.config.effort import DEFAULT_EFFORT
 from capstext.data.inputs import input_blocks
 from capstext.data.read_options import read_options
 from capstext.errors import CapstextError
@@ -31,12 +33,13 @@ def embed(
     out: Annotated[Path, typer.Option(metavar="FILE.npy", help="The NumPy array to write.")],
     pretokenized: Pretokenized = False,
     paragraphs: Paragraphs = None,
+    effort: EffortOption = DEFAULT_EFFORT,
     *,
     reading: Reading,
 ) -> None:
     """Write a vector for each text, for search and clustering."""
     check_outside(out, folder)
-    model = Pipeline.open(folder)
+    model = Pipeline.open(folder, effort=effort)
     inputs = model.open_inputs(file, read_options(**reading), pretokenized, paragraphs)
     header = {"descr": "<f4", "fortran_order": False}
     width = model.scorer.embedding_width

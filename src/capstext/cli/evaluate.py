@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from capstext.cli.options import AsJson, Data, ModelFolder, Reading, reads_data
+from capstext.cli.options import AsJson, Data, EffortOption, ModelFolder, Reading, reads_data
 from capstext.cli.scores import comparison_text, evaluation_text
+from capstext.config.effort import DEFAULT_EFFORT
 from capstext.data.read_options import read_options
 from capstext.inference.pipeline import Pipeline
 
@@ -30,6 +31,7 @@ def evaluate(
     raw: Annotated[
         bool, typer.Option("--raw", help="Also score a tagger from the treebank's raw text.")
     ] = False,
+    effort: EffortOption = DEFAULT_EFFORT,
     *,
     reading: Reading,
 ) -> None:
@@ -37,12 +39,12 @@ def evaluate(
     # The readers are slow to import, and other commands do without them.
     from capstext.inference.evaluation import evaluate_data
 
-    model = Pipeline.open(folder)
+    model = Pipeline.open(folder, effort=effort)
     result, comparison = evaluate_data(
         model,
         data,
         options=read_options(**reading),
-        other=Pipeline.open(against) if against else None,
+        other=Pipeline.open(against, effort=effort) if against else None,
         min_confidence=min_confidence,
         shuffle_words=shuffle_words,
         raw=raw,

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from capstext.cli.options import AsJson, ModelFolder, Pretokenized
+from capstext.cli.options import AsJson, EffortOption, ModelFolder, Pretokenized
 from capstext.cli.scores import aligned
+from capstext.config.effort import DEFAULT_EFFORT
 from capstext.inference.pipeline import Pipeline
 from capstext.text.printable import printable
 from capstext.text.segmenter import at_spaces
@@ -35,9 +36,10 @@ def explain(
         typer.Option(metavar="N", help="A tagger's word, from 0; by default the least certain."),
     ] = None,
     pretokenized: Pretokenized = False,
+    effort: EffortOption = DEFAULT_EFFORT,
 ) -> None:
     """Show which words made a prediction."""
-    pipeline = Pipeline.open(folder)
+    pipeline = Pipeline.open(folder, effort=effort)
     inputs = pipeline.unit.inputs([text], at_spaces if pretokenized else pipeline.split)
     (result,) = pipeline.explainer.explain(inputs, against, token)
     if as_json:

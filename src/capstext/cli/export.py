@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from capstext.cli.options import ModelFolder, check_outside
+from capstext.cli.options import EffortOption, ModelFolder, check_outside
+from capstext.config.effort import DEFAULT_EFFORT
 from capstext.storage.places import open_model
 from capstext.text.printable import printable
 
@@ -14,10 +15,13 @@ from capstext.text.printable import printable
 def export(
     folder: ModelFolder,
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the graph and its files.")],
+    effort: EffortOption = DEFAULT_EFFORT,
 ) -> None:
     """Write a model as one ONNX graph, with a script that runs it without capstext."""
     check_outside(out, folder)
-    bundle = open_model(folder)
+    bundle = open_model(folder, defers_parts=effort == "quick")
+    if effort == "quick":
+        bundle = bundle.quick_part
 
     from capstext.portable.folder import export as write
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from capstext.config import Config, Task
+from capstext.config.effort import Effort
 from capstext.errors import CapstextError
 
 _READING = "Reading the data (found by itself unless given)"
@@ -22,6 +23,10 @@ def _reading(text: str) -> typer.models.OptionInfo:
 
 ModelFolder = Annotated[
     Path, typer.Argument(metavar="DIR", help="A folder that `train` wrote, or hf:OWNER/NAME.")
+]
+EffortOption = Annotated[
+    Effort,
+    typer.Option(help="How much of a model of several parts reads a text; quick needs no encoder."),
 ]
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="A labelled file or folder.")]
 DataFiles = Annotated[

@@ -9,6 +9,7 @@ import typer
 
 from capstext.cli.options import (
     Bom,
+    EffortOption,
     ModelFolder,
     Paragraphs,
     Pretokenized,
@@ -17,6 +18,7 @@ from capstext.cli.options import (
     reads_data,
 )
 from capstext.components.component import PredictionOptions
+from capstext.config.effort import DEFAULT_EFFORT
 from capstext.data.inputs import Input, input_blocks
 from capstext.data.read_options import read_options
 from capstext.errors import CapstextError
@@ -82,6 +84,7 @@ def predict(
     threads: Annotated[
         int, typer.Option(min=1, max=256, metavar="N", help="The cores to use for a large file.")
     ] = 1,
+    effort: EffortOption = DEFAULT_EFFORT,
     *,
     reading: Reading,
 ) -> None:
@@ -104,7 +107,7 @@ def predict(
             "conllu, without --bom."
         )
     with seldom_collecting():
-        pipeline = Pipeline.open(folder, threads)
+        pipeline = Pipeline.open(folder, threads, effort)
     asked = PredictionOptions(top_k, min_confidence, max_novelty)
     pipeline.check_options(asked)
     added_columns = pipeline.added_columns(asked)

@@ -1,12 +1,14 @@
 """Scores as text for people to read."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from heapq import nlargest
 from statistics import fmean
+from typing import NamedTuple
 
 from rich.cells import cell_len
 
+from capstext.config.effort import DEFAULT_EFFORT, Effort
 from capstext.data.columns import BLANK
 from capstext.data.entry import Entry
 from capstext.data.labels import Label
@@ -21,6 +23,11 @@ _LISTED_CONFUSIONS = 20
 _LISTED_TAGS = 20
 
 
+class EffortFigures(NamedTuple):
+    score: float  # on held-out data
+    texts_per_second: float
+
+
 def validation_text(validation: Validation, unit: str) -> str:
     rows = headline(validation)
     if validation.fold_accuracies:
@@ -28,11 +35,15 @@ def validation_text(validation: Validation, unit: str) -> str:
     if validation.interval:
         low, high = validation.interval
         rows.insert(1, ["95% interval", f"{low:.1%} to {high:.1%}"])
-    text = f"Scores on {validation.count:,} {unit} ({validation.method})\n{aligned(rows)}"
-    if not validation.candidates:
-        return text
-    compared = [[name, f"{score:.1%}"] for name, score in validation.candidates.items()]
-    return f"Presets compared, of which the best is saved\n{aligned(compared)}\n\n{text}"
+    return f"Scores on {validation.count:,} {unit} ({validation.method})\n{aligned(rows)}"
+
+
+def efforts_text(efforts: Mapping[Effort, EffortFigures], score_name: str, unit: str) -> str:
+    rows = [["--effort", capitalised(score_name), f"{unit.capitalize()}s a second on one core"]]
+    for effort, (score, rate) in efforts.items():
+        name = f"{effort} (the default)" if effort == DEFAULT_EFFORT else effort
+        rows.append([name, f"{score:.1%}", f"{rate:,g}"])
+    return aligned(rows)
 
 
 def evaluation_text(result: Evaluation, unit: str) -> str:

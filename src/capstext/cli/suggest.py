@@ -9,6 +9,7 @@ import typer
 
 from capstext.cli.options import (
     Bom,
+    EffortOption,
     ModelFolder,
     Paragraphs,
     Pretokenized,
@@ -17,6 +18,7 @@ from capstext.cli.options import (
     reads_data,
 )
 from capstext.cli.scores import aligned
+from capstext.config.effort import DEFAULT_EFFORT
 from capstext.data.entry import Entry
 from capstext.data.read_options import read_options
 from capstext.display.stream import say
@@ -49,6 +51,7 @@ def suggest(
     pretokenized: Pretokenized = False,
     paragraphs: Paragraphs = None,
     bom: Bom = False,
+    effort: EffortOption = DEFAULT_EFFORT,
     *,
     reading: Reading,
 ) -> None:
@@ -56,7 +59,7 @@ def suggest(
 
     if out:
         check_outside(out, folder)
-    model = Pipeline.open(folder)
+    model = Pipeline.open(folder, effort=effort)
     is_tagger = model.unit.task == "tag"
     if is_tagger and not format and _leaves_format_open(out):
         format = "conllu"

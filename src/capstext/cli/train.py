@@ -21,9 +21,10 @@ from capstext.cli.options import (
     reads_data,
     settings_of,
 )
-from capstext.cli.scores import validation_text
+from capstext.cli.scores import EffortFigures, efforts_text, validation_text
 from capstext.cli.settings_help import described
 from capstext.config import Config
+from capstext.config.effort import Effort
 from capstext.errors import recorded_warnings
 from capstext.families import AUTO, PRESETS
 from capstext.inference.model import pipeline_of
@@ -142,15 +143,27 @@ def train(
         return
     if validation := pipeline.manifest.validation:
         print(validation_text(validation, pipeline.unit.rows_name))
+    if pipeline.manifest.blend and (efforts := _efforts(pipeline.bundle)):
+        print(f"\n{efforts_text(efforts, pipeline.output.score_name, pipeline.unit.example_name)}")
     print(f"\nSaved to {as_argument(out)}. Next:")
     print(next_steps(pipeline.manifest, out, data, reading))
 
 
 def _summary(bundle: Bundle) -> dict[str, object]:
-    preset = bundle.manifest.config.preset
+    preset = bundle.manifest.preset
     validation = bundle.manifest.validation
     if not (validation and bundle.evaluation):
-        return {"preset": preset, "candidates": {}, "scores": None}
+        return {"preset": preset, "candidates": {}, "efforts": {}, "scores": None}
     candidates = validation.candidates or {preset: validation.main_score}
     scores = bundle.evaluation.to_dict() | validation.model_dump(exclude={"candidates"})
-    return {"preset": preset, "candidates": candidates, "scores": scores}
+    efforts = {effort: figures._asdict() for effort, figures in _efforts(bundle).items()}
+    return {"preset": preset, "candidates": candidates, "efforts": efforts, "scores": scores}
+
+
+def _efforts(bundle: Bundle) -> dict[Effort, EffortFigures]:
+    efforts = {}
+    for effort, rate in (bundle.rates or {}).items():
+        validation = bundle.manifest.at(effort).validation
+        assert validation
+        efforts[effort] = EffortFigures(validation.main_score, float(f"{rate:.2g}"))
+    return efforts

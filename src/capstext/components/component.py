@@ -8,7 +8,7 @@ from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
 from capstext.data.units import Example
 from capstext.outputs.scores import Checks, Decisions, Scores
-from capstext.scoring.scorer import Scorer
+from capstext.scoring.cascade import AnyScorer
 
 # An input's cell in an added column. A tagger's component may give a value for each word.
 Cell = str | float | None | Sequence[str | float | None]
@@ -35,7 +35,7 @@ class Batch:
     examples: list[Example]
     inputs: Sequence[Input]  # where the examples came from; empty if only answers are wanted
     options: PredictionOptions
-    scorer: Scorer
+    scorer: AnyScorer
     decisions: Decisions = field(init=False)  # the labeller writes them
     added_columns: dict[str, Sequence[Cell]] = field(default_factory=dict)  # each [examples]
     # The examples that are to get no answer after all, once every component has run.

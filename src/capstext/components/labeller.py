@@ -1,6 +1,8 @@
 """The component that every model has: a network's scores, decoded as labels or tags."""
 
 from collections.abc import Iterable, Iterator
+from copy import copy
+from typing import Self
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from capstext.outputs.scores import Checks, HeldOut, Scores
 from capstext.runtime.lazy import lazy
 from capstext.scoring.encoder_session import WordEncoder
 from capstext.scoring.scorer import scorer_of
+from capstext.storage.manifest import Manifest
 from capstext.storage.network import SavedNetwork
 from capstext.text.words import known_form
 
@@ -27,6 +30,12 @@ class Labeller(Component):
         self.manifest = saved.manifest
         self.output = output_of(saved.manifest)
         self.scorer = scorer_of(saved, threads, transformer)
+
+    def decoding_by(self, manifest: Manifest) -> Self:
+        """Return a labeller with the same network, which takes scores to answers another way."""
+        other = copy(self)
+        other.manifest, other.output = manifest, output_of(manifest)
+        return other
 
     @lazy
     def known_words(self) -> frozenset[str]:

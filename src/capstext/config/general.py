@@ -12,7 +12,7 @@ class GeneralSettings(SettingGroup):
 
     preset: Annotated[str, OnInit.FIXED] = Field(
         default="fast",
-        description="The family of models, or auto for the better of fast and few-shot.",
+        description="The family of models, or auto for one that joins fast to few-shot.",
     )
     arch: Annotated[str, OnInit.FIXED] = Field(
         default="capsule",

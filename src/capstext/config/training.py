@@ -50,6 +50,11 @@ class LossSettings(SettingGroup):
         default=None,
         description="What an error on each label costs: balanced, or weights such as spam:3,ham:1.",
     )
+    favour_rare_labels: bool = Field(
+        default=False,
+        description="Whether uneven labels are chosen for the best macro F1, and not for accuracy. "
+        "auto sets it, unless rows or labels have weights.",
+    )
     fade_labels: Annotated[bool, OnInit.AFRESH] = Field(
         default=False,
         description="Whether --init may go on with data that lacks some of the model's labels, "

@@ -7,6 +7,10 @@ from capstext.families.family import Family
 from capstext.families.fast import FastClassifier, FastTagger
 from capstext.families.few_shot import FewShotClassifier, FewShotTagger
 from capstext.families.paper import PaperClassifier, PaperTagger
+from capstext.storage.manifest import AUTO
+
+# `auto` is not a family, but a model of several parts, each of `fast` or `few-shot`.
+__all__ = ["AUTO", "FAMILIES", "PRESETS", "family_of"]
 
 FAMILIES: tuple[Family, ...] = (
     FastClassifier(),
@@ -18,7 +22,6 @@ FAMILIES: tuple[Family, ...] = (
     PaperClassifier(),
     PaperTagger(),
 )
-AUTO = "auto"  # not a family, but a choice between two that `train` makes
 PRESETS = tuple(dict.fromkeys(family.preset for family in FAMILIES))
 
 

@@ -79,7 +79,7 @@ class _FewShot(Family):
 
     def load(self, config: Config, words: Counter[str], data: Summary) -> Sources:
         from capstext.families.frozen import load_frozen
-        from capstext.vectors.choice import is_english
+        from capstext.vectors.language import is_english
 
         source = config.encoder
         if source is None or source in self.encoders:

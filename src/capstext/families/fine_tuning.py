@@ -22,8 +22,8 @@ from capstext.scoring.sessions import Session
 from capstext.text.bags import Floats
 from capstext.text.pieces import LONGEST_WINDOW, EncoderPieces
 from capstext.text.pretrained import PieceLookup
-from capstext.vectors.choice import is_english
 from capstext.vectors.hub import read_tokenizer
+from capstext.vectors.language import is_english
 
 if TYPE_CHECKING:
     from transformers import PretrainedConfig, PreTrainedModel

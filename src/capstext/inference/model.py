@@ -9,6 +9,7 @@ import numpy as np
 
 from capstext.components.component import PredictionOptions
 from capstext.config import Task
+from capstext.config.effort import DEFAULT_EFFORT, Effort
 from capstext.data.entry import Entries, Entry, as_entries
 from capstext.data.inputs import Input
 from capstext.data.labels import Label
@@ -41,6 +42,7 @@ class Model:
     Args:
         source: The trained parts, which `train` and `load` supply.
         threads: How many threads each call may use.
+        effort: How much of a model of several parts reads a text, unless a call says.
 
     Examples:
         >>> import capstext
@@ -51,11 +53,15 @@ class Model:
         True
     """
 
-    def __init__(self, source: Bundle | Pipeline, threads: int = 1) -> None:
-        self._pipeline = source if isinstance(source, Pipeline) else Pipeline(source, threads)
+    def __init__(
+        self, source: Bundle | Pipeline, threads: int = 1, effort: Effort = DEFAULT_EFFORT
+    ) -> None:
+        if isinstance(source, Bundle):
+            source = Pipeline(source, threads, effort=effort)
+        self._pipeline = source
 
-    def __reduce__(self) -> tuple[type["Model"], tuple[Bundle, int]]:
-        return Model, (self._pipeline.bundle, self._pipeline.threads)
+    def __reduce__(self) -> tuple[type["Model"], tuple[Bundle, int, Effort]]:
+        return Model, (self._pipeline.bundle, self._pipeline.threads, self._pipeline.effort)
 
     def __repr__(self) -> str:
         manifest = self._pipeline.manifest
@@ -95,6 +101,7 @@ class Model:
         *,
         min_confidence: float | None = None,
         max_novelty: float | None = None,
+        effort: Effort | None = None,
     ) -> list[Prediction | list[Prediction]]:
         """Label texts, or tag sentences.
 
@@ -102,6 +109,7 @@ class Model:
             texts: Texts, or a tagger's token lists or raw sentences.
             min_confidence: A less likely label becomes None, or is left out of a text's list.
             max_novelty: So does any label of a text whose novelty, from 0 to 1, is above this.
+            effort: "quick", "balanced" or "best", in place of the one that it was loaded with.
 
         Returns:
             A label or a list of labels for each text, or a list of tags for each sentence.
@@ -113,9 +121,9 @@ class Model:
             >>> model.predict(["The parcel, the invoice or the password"], min_confidence=0.99)
             [None]
         """
-        pipeline = self._pipeline
+        pipeline = self._pipeline.at(effort)
         if max_novelty is not None:
-            found = self.annotate(texts, min_confidence=min_confidence, max_novelty=max_novelty)
+            found = self.annotate(texts, None, min_confidence, max_novelty, effort=effort)
             return [pipeline.output.summary(fields)[0] for fields in found]
         options = PredictionOptions(min_confidence=min_confidence)
         pipeline.check_options(options)
@@ -125,11 +133,12 @@ class Model:
         return predictions
 
     @naming_keywords
-    def predict_proba(self, texts: Texts) -> Floats | list[Floats]:
+    def predict_proba(self, texts: Texts, *, effort: Effort | None = None) -> Floats | list[Floats]:
         """Give the probability of every label, in the order of `labels`.
 
         Args:
             texts: Texts, or a tagger's token lists or raw sentences.
+            effort: As for `predict`.
 
         Returns:
             An array [texts, labels], or for a tagger a list of arrays [words, tags].
@@ -138,7 +147,7 @@ class Model:
             >>> capstext.load("messages").predict_proba(["I forgot my password"]).shape
             (1, 4)
         """
-        pipeline = self._pipeline
+        pipeline = self._pipeline.at(effort)
         # The empty arrays give the result its shape when there are no texts.
         rows = [np.empty((0, len(self.labels)), np.float32)]
         sizes = [np.empty(0, int)]
@@ -156,6 +165,8 @@ class Model:
         top_k: int | None = None,
         min_confidence: float | None = None,
         max_novelty: float | None = None,
+        *,
+        effort: Effort | None = None,
     ) -> list[Entry]:
         """Predict, with confidences and all else that `capstext predict` writes.
 
@@ -164,6 +175,7 @@ class Model:
             top_k: Add `top`, which lists this many of a classifier's likeliest labels.
             min_confidence: As for `predict`.
             max_novelty: As for `predict`. It also adds each text's `novelty`.
+            effort: As for `predict`.
 
         Returns:
             A dictionary for each input, whose keys are also attributes.
@@ -173,7 +185,7 @@ class Model:
             >>> found.label, len(found.top)
             ('account', 2)
         """
-        pipeline = self._pipeline
+        pipeline = self._pipeline.at(effort)
         options = _checked_options(pipeline, top_k, min_confidence, max_novelty)
         return Entries(map(as_entries, pipeline.annotate(pipeline.inputs(texts), options)))
 
@@ -185,6 +197,7 @@ class Model:
         top_k: int | None = None,
         min_confidence: float | None = None,
         max_novelty: float | None = None,
+        effort: Effort | None = None,
     ) -> Any:
         """Predict, and add the columns that `capstext predict` writes in CSV to a copy of a frame.
 
@@ -194,6 +207,7 @@ class Model:
             top_k: Add `label_1`, `confidence_1` and so on, for this many of the likeliest labels.
             min_confidence: As for `predict`.
             max_novelty: As for `predict`. It also adds each text's `novelty`.
+            effort: As for `predict`.
 
         Returns:
             A table of the same kind, with the same rows and index. A classifier adds
@@ -208,7 +222,7 @@ class Model:
         from capstext.formats.inputs import frame_examples
         from capstext.writers.frames import UsersFrame
 
-        pipeline = self._pipeline
+        pipeline = self._pipeline.at(effort)
         options = _checked_options(pipeline, top_k, min_confidence, max_novelty)
         hints = reading_hints(pipeline.manifest)
         given = UsersFrame(frame)
@@ -218,7 +232,12 @@ class Model:
 
     @naming_keywords
     def explain(
-        self, texts: Texts, *, against: Label | None = None, token: int | None = None
+        self,
+        texts: Texts,
+        *,
+        against: Label | None = None,
+        token: int | None = None,
+        effort: Effort | None = None,
     ) -> "list[Explanation]":
         """Say how much each word counted for a prediction, and against another label.
 
@@ -226,6 +245,7 @@ class Model:
             texts: Texts, or a tagger's token lists or raw sentences.
             against: The label to contrast with. By default, the runner-up.
             token: The word whose tag to explain, from 0. By default, the least certain one.
+            effort: As for `predict`.
 
         Returns:
             An explanation for each input, which a notebook shows shaded.
@@ -236,7 +256,8 @@ class Model:
             >>> max(explanation.words, key=lambda word: word.contrast).text
             'password'
         """
-        return self._pipeline.explainer.explain(self._pipeline.inputs(texts), against, token)
+        pipeline = self._pipeline.at(effort)
+        return pipeline.explainer.explain(pipeline.inputs(texts), against, token)
 
     @naming_keywords
     def evaluate(
@@ -256,6 +277,7 @@ class Model:
         encoding: str | None = None,
         input_format: str | None = None,
         raw: bool = False,
+        effort: Effort | None = None,
     ) -> ScoresEntry:
         """Score the model on labelled data. It looks first for the columns that it learned from.
 
@@ -274,6 +296,7 @@ class Model:
             encoding: The files' encoding, such as "cp1251".
             input_format: The files' format, such as "csv" or "conll".
             raw: Also score a tagger from a treebank's text, which it splits itself.
+            effort: As for `predict`.
 
         Returns:
             The fields of `capstext evaluate --json`, as keys and as attributes. The comparison
@@ -287,8 +310,10 @@ class Model:
         """
         from capstext.inference.evaluation import evaluate_data
 
-        pipeline = self._pipeline
-        other = None if against is None else _pipeline_to_compare(against, pipeline.threads)
+        pipeline = self._pipeline.at(effort)
+        other = None
+        if against is not None:
+            other = _pipeline_to_compare(against, pipeline.threads).at(effort)
         options = read_options(
             task=task,
             text_column=text_column,

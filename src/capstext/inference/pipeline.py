@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from capstext.components.component import NO_OPTIONS, Batch, Component, PredictionOptions
-from capstext.components.labeller import Labeller
 from capstext.components.loading import load_component
+from capstext.config.effort import DEFAULT_EFFORT, Effort, checked_effort
 from capstext.data.checks import blocks, sentence_length
 from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
@@ -19,12 +19,14 @@ from capstext.data.read_options import ReadOptions
 from capstext.data.units import UNITS, Example, by_sentence
 from capstext.data.values import are_records, as_list, is_table, plain
 from capstext.errors import CapstextError, first_line
+from capstext.inference.parts import LoadedParts
 from capstext.metrics import Evaluation
 from capstext.outputs import output_of
 from capstext.outputs.output import Fields
 from capstext.outputs.scores import Decisions, HeldOut, Scores
 from capstext.runtime.lazy import lazy
 from capstext.runtime.threads import in_order
+from capstext.scoring.cascade import Cascade
 from capstext.scoring.encoder_session import WordEncoder
 from capstext.scoring.text_vectors import small_blocks
 from capstext.storage.bundle import Bundle
@@ -45,47 +47,78 @@ if TYPE_CHECKING:
 
 
 class Pipeline:
-    """A model's components, ready to run. Threads may share it."""
+    """A model's components, ready to run at one effort. Threads may share it."""
 
     def __init__(
-        self, bundle: Bundle, threads: int = 1, transformer: WordEncoder | None = None
+        self,
+        bundle: Bundle,
+        threads: int = 1,
+        transformer: WordEncoder | None = None,
+        effort: Effort = DEFAULT_EFFORT,
+        parts: LoadedParts | None = None,
     ) -> None:
-        """Take a `transformer` to use in place of the model's own, such as one with a cache."""
+        """Take a `transformer` to use in place of the network's own, or all the `parts` loaded."""
         self.bundle = bundle
         self.threads = threads
-        self.labeller = Labeller(bundle.network, threads, transformer)
+        self.effort = effort
+        self._parts = parts or LoadedParts(bundle, threads, [transformer] if transformer else [])
+        self._at_other_efforts: dict[Effort, Pipeline] = {}
+        # Its own scorer is that of the first network, and the pipeline's is that of the effort.
+        self.labeller = self._parts.first.decoding_by(bundle.manifest.at(effort))
+        self.scorer = self._parts.scorer_at(effort)
         self.components: dict[str, Component] = {}
-        for saved in bundle.components:
+        for saved in self._parts.components_at(effort):
             if isinstance(saved, ComponentFiles):
                 self.components[saved.name] = load_component(saved, self.labeller)
             else:
                 self.components[SavedNetwork.name] = self.labeller
         self.manifest = self.labeller.manifest
         self.output = self.labeller.output
-        self.scorer = self.labeller.scorer
         self.unit = UNITS[self.manifest.task]
 
-    def __reduce__(self) -> tuple[type["Pipeline"], tuple[Bundle, int]]:
-        return Pipeline, (self.bundle, self.threads)
+    def __reduce__(self) -> tuple[type["Pipeline"], tuple[Bundle, int, None, Effort]]:
+        return Pipeline, (self.bundle, self.threads, None, self.effort)
 
     @classmethod
-    def open(cls, place: str | os.PathLike[str], threads: int = 1) -> Self:
-        """Read a saved model, and check that it runs."""
-        bundle = open_model(place)
+    def open(
+        cls, place: str | os.PathLike[str], threads: int = 1, effort: object = DEFAULT_EFFORT
+    ) -> Self:
+        """Read a saved model, and check that it runs. At the effort "quick", no encoder is read."""
+        effort = checked_effort(DEFAULT_EFFORT if effort is None else effort)
+        bundle = open_model(place, defers_parts=effort == "quick")
         try:
-            pipeline = cls(bundle, threads)
-            pipeline.annotate(pipeline.inputs(["a"]))
+            pipeline = cls(bundle, threads, effort=effort)
+            # Every part reads this, so that none is started in the midst of the first real call.
+            trying = pipeline if effort == "quick" else pipeline.at("best")
+            trying.annotate(pipeline.inputs(["a"]))
         except (CapstextError, ImportError):
             raise
         except Exception as error:  # its files pass their checksums, but do not belong together
             raise damaged(place, f"its parts do not fit ({first_line(error)})") from error
         return pipeline
 
+    def at(self, effort: object) -> "Pipeline":
+        """Return the same model at another effort, or at its own for None."""
+        if effort is None:
+            return self
+        effort = checked_effort(effort)
+        if effort == self.effort or not self.manifest.blend:
+            return self
+        if effort not in self._at_other_efforts:
+            other = Pipeline(self.bundle, self.threads, effort=effort, parts=self._parts)
+            self._at_other_efforts[effort] = other
+        return self._at_other_efforts[effort]
+
     @lazy
     def explainer(self) -> "Explainer":
+        from capstext.scoring.explanation.cascade_terms import CascadeTerms
         from capstext.scoring.explanation.explainer import explainer_of
+        from capstext.scoring.explanation.sources import NetworkTerms
 
-        return explainer_of(self.bundle.network, self.scorer, self.output, self.threads)
+        if isinstance(self.scorer, Cascade):
+            return explainer_of(self.manifest, CascadeTerms(self.scorer, self.output, self.threads))
+        terms = NetworkTerms(self.bundle.network, self.scorer, self.output, self.threads)
+        return explainer_of(self.manifest, terms)
 
     @lazy
     def novelty(self) -> "Novelty | None":

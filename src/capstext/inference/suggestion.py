@@ -20,7 +20,7 @@ from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline
 from capstext.outputs.output import Fields
 from capstext.outputs.scores import Scores
-from capstext.scoring.scorer import Scorer
+from capstext.scoring.cascade import AnyScorer
 from capstext.scoring.text_vectors import (
     WordCounts,
     Words,
@@ -231,7 +231,7 @@ def _shortlist(pipeline: Pipeline, texts: Iterator[_PoolText], most: int) -> lis
     return heapq.nlargest(most, kept.values(), key=lambda candidate: candidate.worth)
 
 
-def _worths(pipeline: Pipeline, scorer: Scorer, examples: list[Example]) -> Floats:
+def _worths(pipeline: Pipeline, scorer: AnyScorer, examples: list[Example]) -> Floats:
     """Say how unsure the model is of each example, counting those off its topics for little."""
     output = pipeline.output
     scores = Scores.join(scorer.score(examples))

@@ -109,6 +109,18 @@ class LabelSet(Output):
         uncertainty: Floats = 1 - np.abs(2 * probabilities - 1).min(1)
         return uncertainty
 
+    def expected_errors(self, probabilities: Floats, sizes: Integers) -> Floats:
+        errors: Floats = np.minimum(probabilities, 1 - probabilities).sum(1)
+        return errors
+
+    def regrets(self, best: Decisions, other: Decisions) -> Floats:
+        """Count each label that only one gives, by how far it is from its threshold."""
+        assert self.manifest.multi_label
+        thresholds = np.array(self.manifest.multi_label.thresholds, np.float32)
+        differs = (best.probabilities >= thresholds) != (other.probabilities >= thresholds)
+        regrets: Floats = (differs * np.abs(best.probabilities - thresholds)).sum(1)
+        return regrets
+
     def outcomes(self, held_out: HeldOut) -> Outcomes:
         scores = held_out.scores
         decisions = self.decode(self.probabilities(scores), scores.sizes, None)

@@ -50,6 +50,11 @@ class Output:
         self.labels = manifest.labels
         self.majority = self.labels[int(np.argmax(manifest.label_counts))]
         self._answers = np.array([*self.labels, None], object)  # NO_ANSWER finds the last
+        self._offsets = manifest.offsets
+        # What multiplies the probabilities before the highest is chosen, [labels], if anything.
+        self.boosts: Floats | None = None
+        if rarity := manifest.calibration.rarity:
+            self.boosts = np.exp(-rarity * np.array(manifest.log_frequencies, np.float32))
 
     @classmethod
     def manifest_entries(
@@ -84,8 +89,8 @@ class Output:
         logits = self.network_weight(scores) * scores.network
         if scores.votes is not None:
             logits += calibration.ngrams * scores.votes
-        if offsets := self.manifest.offsets:
-            logits += offsets
+        if self._offsets:
+            logits += self._offsets
         return logits
 
     def network_weight(self, scores: Scores) -> float | Floats:
@@ -113,10 +118,13 @@ class Output:
         self, probabilities: Floats, sizes: Integers, min_confidence: float | None
     ) -> Decisions:
         """Answer each row, unless the answer's probability is below `min_confidence`."""
-        best = probabilities.argmax(1)
+        best = self._merits(probabilities).argmax(1)
         confidences = probabilities[np.arange(len(best)), best]
         given = np.where(confidences < min_confidence, NO_ANSWER, best) if min_confidence else best
         return Decisions(probabilities, sizes, best, confidences, self._answers[given].tolist())
+
+    def _merits(self, probabilities: Floats) -> Floats:
+        return probabilities if self.boosts is None else probabilities * self.boosts
 
     def decode_answers(
         self, probabilities: Floats, sizes: Integers, min_confidence: float | None
@@ -156,6 +164,24 @@ class Output:
         best_two = np.partition(np.pad(probabilities, ((0, 0), (1, 0))), -2, axis=1)[:, -2:]
         second, best = best_two.T
         return np.asarray(np.sqrt(2 * second * (1 - best + second)))
+
+    def expected_errors(self, probabilities: Floats, sizes: Integers) -> Floats:
+        """Count the mistakes that each input's likeliest answer should hold, [inputs]."""
+        errors: Floats = 1 - probabilities.max(1)
+        return errors
+
+    def regrets(self, best: Decisions, other: Decisions) -> Floats:
+        """Say what each input's `other` answer loses, by the probabilities of the `best` ones.
+
+        Their sum, over half that of the denominators in `tallies`, is the main score's loss.
+        """
+        rows = np.arange(len(best.chosen))
+        merits = self._merits(best.probabilities)
+        lost = best.confidences * (1 - merits[rows, other.chosen] / merits[rows, best.chosen])
+        if self.boosts is not None:  # in macro F1, a mistake counts by the rarer of its two labels
+            worths = np.maximum(1 / (2 * len(self.labels) * self.frequencies().clip(1e-6)), 1)
+            lost *= np.maximum(worths[best.chosen], worths[other.chosen])
+        return np.asarray(lost.clip(0))
 
     def top(self, probabilities: Floats, count: int) -> list[list[Fields]]:
         """List each text's likeliest labels."""

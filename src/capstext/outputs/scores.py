@@ -1,7 +1,7 @@
 """What passes from a scorer through an output."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
+from itertools import chain, compress
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -51,6 +51,18 @@ class HeldOut(NamedTuple):
             source_rows=list(chain(*source_rows)),
             checks={name: np.concatenate([part[name] for part in checks]) for name in checks[0]},
             unfilled=_joined(unfilled),
+        )
+
+    def select(self, inputs: NDArray[np.bool_], rows: NDArray[np.bool_]) -> "HeldOut":
+        """Keep the marked `inputs`, whose `rows` are marked too."""
+        network, votes, sizes = self.scores
+        return HeldOut(
+            scores=Scores(network[rows], None if votes is None else votes[rows], sizes[inputs]),
+            truth=list(compress(self.truth, rows)),
+            unseen=None if self.unseen is None else self.unseen[rows],
+            source_rows=list(compress(self.source_rows, inputs)),
+            checks={name: marks[rows] for name, marks in self.checks.items()},
+            unfilled=None if self.unfilled is None else self.unfilled[rows],
         )
 
 

@@ -49,9 +49,14 @@ class Tags(Output):
 
     def uncertainty(self, probabilities: Floats, sizes: Integers) -> Floats:
         """Average over the words, with a few sure ones added, or fragments would always lead."""
-        owners = np.repeat(np.arange(len(sizes)), sizes)
-        sums = np.bincount(owners, super().uncertainty(probabilities, sizes), len(sizes))
+        sums = _sums_by_sentence(super().uncertainty(probabilities, sizes), sizes)
         return (sums / (sizes + _SURE_WORDS)).astype(np.float32)
+
+    def expected_errors(self, probabilities: Floats, sizes: Integers) -> Floats:
+        return _sums_by_sentence(super().expected_errors(probabilities, sizes), sizes)
+
+    def regrets(self, best: Decisions, other: Decisions) -> Floats:
+        return _sums_by_sentence(super().regrets(best, other), best.sizes)
 
     def scored_items(
         self, answers: Sequence[Answer | None], sizes: Integers
@@ -66,3 +71,8 @@ class Tags(Output):
 
     def spelling_key(self, label: Label) -> str:
         return normalise(str(label))  # tag sets tell letter cases apart
+
+
+def _sums_by_sentence(of_words: Floats, sizes: Integers) -> Floats:
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    return np.bincount(owners, of_words, len(sizes)).astype(np.float32)

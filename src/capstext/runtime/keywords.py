@@ -24,6 +24,7 @@ _FLAGS: dict[str, str | None] = {
     "arch": r"\w[\w-]*",
     "dev": None,
     "device": r"cpu",
+    "effort": r"quick|balanced|best",
     "encoding": None,
     "folds": r"\d+",
     "init": None,

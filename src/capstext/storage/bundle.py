@@ -1,9 +1,11 @@
 """A whole model as plain data: its components, in the order in which they run."""
 
 import zlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from capstext.config.effort import Effort
 from capstext.metrics import Evaluation
 from capstext.runtime.lazy import lazy
 from capstext.storage.component_files import ComponentFiles, SavedComponent
@@ -20,6 +22,10 @@ class Bundle:
     components: tuple[SavedComponent, ...]  # of which exactly one is a network
     # All of a new model's held-out scores. Its folder keeps only the manifest's summary of them.
     evaluation: Evaluation | None = field(default=None, repr=False)
+    # The models that read after this one's own network, as the manifest's `blend` says.
+    later_parts: Sequence["Bundle"] = field(default=(), repr=False)
+    # How many texts a second one core labelled in training. A folder does not keep these either.
+    rates: Mapping[Effort, float] | None = field(default=None, repr=False)
 
     def __setstate__(self, state: dict[str, object]) -> None:
         if "components" not in state:
@@ -36,6 +42,22 @@ class Bundle:
     @property
     def manifest(self) -> Manifest:
         return self.network.manifest
+
+    @property
+    def quick_part(self) -> "Bundle":
+        """Return the model that answers at the effort "quick", without the other parts."""
+        if not self.manifest.blend:
+            return self
+        return Bundle(self.components).with_manifest(self.manifest.at("quick").changed(blend=None))
+
+    @property
+    def parts(self) -> list["Bundle"]:
+        """List each part as a model of its own, the cheapest first."""
+        labels = self.manifest.labels  # they may have been renamed
+        later = (
+            each.with_manifest(each.manifest.changed(labels=labels)) for each in self.later_parts
+        )
+        return [self.quick_part, *later]
 
     def component(self, name: str) -> ComponentFiles | None:
         """Find one of the components beside the network."""

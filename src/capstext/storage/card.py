@@ -1,14 +1,22 @@
 """The model card that is saved with a model."""
 
 from capstext.data.units import UNITS
-from capstext.storage.manifest import Manifest, Validation
+from capstext.storage.bundle import Bundle
+from capstext.storage.manifest import Validation
 from capstext.text.printable import printable
 
 _LISTED_LABELS = 200
 
 
-def model_card(manifest: Manifest) -> str:
-    config = manifest.config
+def model_card(model: Bundle) -> str:
+    manifest, config = model.manifest, model.manifest.config
+    configs = [part.manifest.config for part in model.parts]
+    sources = "\n".join(
+        f"    {printable(each.encoder or each.vectors or 'none')}" for each in configs
+    )
+    networks = f"{len(configs)} `{config.arch}` networks"
+    if len(configs) == 1:
+        networks = f"A `{config.arch}` network"
     unit = UNITS[manifest.task]
     scores = _scores_sentence(manifest.validation, unit.rows_name)
     if manifest.cut_short:
@@ -22,7 +30,7 @@ def model_card(manifest: Manifest) -> str:
     labels = "\n".join(f"    {count:>9,}  {printable(label)}" for count, label in listed)
     return f"""# A capstext {unit.model_name}
 
-A `{config.arch}` network of the `{config.preset}` preset, with {len(counts):,} labels, \
+{networks} of the `{manifest.preset}` preset, with {len(counts):,} labels, \
 trained on {manifest.examples:,} {unit.rows_name}. {scores}
 
 Run `capstext predict FOLDER --text "..."`, or `capstext.load("FOLDER")` in Python.
@@ -33,7 +41,7 @@ Run `capstext predict FOLDER --text "..."`, or `capstext.load("FOLDER")` in Pyth
 
 ## Pretrained vectors or encoder
 
-    {printable(config.encoder or config.vectors or "none")}
+{sources}
 
 ## Before you share it
 

@@ -4,8 +4,9 @@ import json
 import os
 import re
 import zlib
-from collections.abc import Mapping, Set
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Set
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from safetensors import SafetensorError
@@ -14,6 +15,7 @@ from capstext.errors import CapstextError
 from capstext.storage.bundle import Bundle
 from capstext.storage.card import model_card
 from capstext.storage.component_files import ComponentFiles, SavedComponent
+from capstext.storage.deferred import Deferred
 from capstext.storage.manifest import Manifest
 from capstext.storage.network import SavedNetwork
 from capstext.storage.partials import is_protected
@@ -26,6 +28,8 @@ _CARD = "README.md"
 
 # No name that a model lists can lead out of its folder.
 _FILE_NAME = re.compile(r"[a-z][a-z0-9_]*\.(json|onnx|safetensors)")
+_LATER_PART = "part"
+_LATER_PARTS_FILE = re.compile(rf"{_LATER_PART}\d+_")
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__"}
 
 
@@ -82,24 +86,14 @@ def _unwritable(folder: Path, cause: str | None) -> CapstextError:
 def write_model(bundle: Bundle, folder: Path) -> None:
     check_target(folder)
     files: dict[str, bytes] = {}
-    components: dict[str, list[str]] = {}  # each one's files, in the order in which they run
-    for component in bundle.components:
-        contents = component.files
-        for name in contents:
-            # Such a model would be saved without a word, and could never be loaded.
-            if not is_model_file(name) or name == MANIFEST or name in files:
-                raise ValueError(f"the component {component.name} cannot have a file {name!r}")
-        components[component.name] = list(contents)
-        files |= contents
-    header = {
-        "format": "capstext",
-        "format_version": FORMAT_VERSION,
-        "components": [{"name": name, "files": names} for name, names in components.items()],
-        **bundle.manifest.model_dump(),
-        "signature": _signature(bundle.manifest),
-        "crc32": {name: zlib.crc32(content) for name, content in files.items()},
-    }
-    files[_CARD] = model_card(bundle.manifest).encode()
+    header = {"format": "capstext", "format_version": FORMAT_VERSION, **_entries(bundle, "", files)}
+    if bundle.later_parts:
+        header["later_parts"] = [
+            _entries(part, _prefix_of(number), files)
+            for number, part in enumerate(bundle.parts[1:])
+        ]
+    header["crc32"] = {name: zlib.crc32(content) for name, content in files.items()}
+    files[_CARD] = model_card(bundle).encode()
     files[MANIFEST] = json.dumps(header, indent=1).encode()
     try:
         replace_folder(folder.resolve(), files)
@@ -107,12 +101,34 @@ def write_model(bundle: Bundle, folder: Path) -> None:
         raise _unwritable(folder, error.strerror) from error
 
 
-def read_model(folder: Path) -> Bundle:
-    """Read the model whole. If it is replaced meanwhile, read the new one."""
+def _entries(part: Bundle, prefix: str, files: dict[str, bytes]) -> Entries:
+    """Describe one part of a model, and add its files, whose names start with `prefix`."""
+    components = []  # in the order in which they run
+    for component in part.components:
+        contents = component.files
+        for name, content in contents.items():
+            # Such a model would be saved without a word, and could never be loaded.
+            if not is_model_file(name) or name == MANIFEST or prefix + name in files:
+                raise ValueError(f"the component {component.name} cannot have a file {name!r}")
+            files[prefix + name] = content
+        components.append({"name": component.name, "files": list(contents)})
+    manifest = part.manifest
+    return {"components": components, **manifest.model_dump(), "signature": _signature(manifest)}
+
+
+def _prefix_of(later_part: int) -> str:
+    return f"{_LATER_PART}{later_part + 2}_"  # the quick part is the first
+
+
+def read_model(folder: Path, *, defers_parts: bool = False) -> Bundle:
+    """Read the model whole. If it is replaced meanwhile, read the new one.
+
+    With `defers_parts`, the files of all but the quick part are read only when they are needed.
+    """
     while True:
         before = _identity(folder)
         try:
-            return _read_model(folder)
+            return _read_model(folder, defers_parts)
         except CapstextError:
             if _identity(folder) == before:
                 raise
@@ -126,14 +142,14 @@ def _identity(folder: Path) -> tuple[int, int] | None:
     return None
 
 
-def _read_model(folder: Path) -> Bundle:
+def _read_model(folder: Path, defers_parts: bool) -> Bundle:
     header = _read_header(folder)
     if header is None:
         raise CapstextError(
             f"{folder} is not a capstext model: {folder / MANIFEST} is missing or damaged. "
             "Name the folder in which a model was saved."
         )
-    try:
+    with _reporting_damage(folder):
         if header["format_version"] > FORMAT_VERSION:
             raise CapstextError(
                 f"{folder} has model format {header['format_version']}, and this capstext reads "
@@ -142,14 +158,56 @@ def _read_model(folder: Path) -> Bundle:
         files = {
             name: _read_checked(folder, name, checksum)
             for name, checksum in dict(header["crc32"]).items()
-            if is_model_file(name)
+            if is_model_file(name) and not _LATER_PARTS_FILE.match(name)
         }
-        bundle = Bundle(_components(header, files))
-        if header["signature"] != _signature(bundle.manifest):
-            raise ValueError("the manifest does not describe these graphs")
+        bundle = _checked(Bundle(_components(header, files)), header)
+        blend = bundle.manifest.blend
+        if not blend:
+            return bundle
+        if len(blend.stages) != 1 + len(header["later_parts"]) or len(blend.stages) < 2:
+            raise ValueError("there must be a stage for each part")
+    if defers_parts:
+        read = partial(_read_deferred_parts, folder.absolute(), header)
+        return Bundle(bundle.components, later_parts=Deferred(read))
+    return Bundle(bundle.components, later_parts=_read_later_parts(folder, header))
+
+
+def _read_later_parts(folder: Path, header: Entries) -> tuple[Bundle, ...]:
+    parts = []
+    with _reporting_damage(folder):
+        for number, entries in enumerate(header["later_parts"]):
+            prefix = _prefix_of(number)
+            files = {
+                name.removeprefix(prefix): _read_checked(folder, name, checksum)
+                for name, checksum in dict(header["crc32"]).items()
+                if is_model_file(name) and name.startswith(prefix)
+            }
+            components = _components(entries | {"format_version": FORMAT_VERSION}, files)
+            parts.append(_checked(Bundle(components), header))
+    return tuple(parts)
+
+
+def _read_deferred_parts(folder: Path, header: Entries) -> tuple[Bundle, ...]:
+    if (_read_header(folder) or {}).get("crc32") != header["crc32"]:
+        raise CapstextError(
+            f"Only the quick part of the model in {folder} was loaded, and the folder has been "
+            "changed or removed since. Load the model again."
+        )
+    return _read_later_parts(folder, header)
+
+
+def _checked(part: Bundle, header: Entries) -> Bundle:
+    if header["signature"] != _signature(part.manifest):
+        raise ValueError("the manifest does not describe these graphs")
+    return part
+
+
+@contextmanager
+def _reporting_damage(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except (KeyError, TypeError, ValueError, RecursionError, SafetensorError) as error:
         raise damaged(folder, f"{MANIFEST} or a file it lists has a wrong entry") from error
-    return bundle
 
 
 def _components(header: Entries, files: Mapping[str, bytes]) -> tuple[SavedComponent, ...]:

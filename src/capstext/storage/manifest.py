@@ -6,12 +6,16 @@ from typing import Annotated, Self
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from capstext.config import Config, Record, Task
+from capstext.config.effort import EFFORTS, Effort
 from capstext.storage.columns import Columns
 from capstext.text.spans import Scheme
 from capstext.text.splitting import WordStyle
 from capstext.text.windows import WINDOW_WORDS
 
 _Weight = Annotated[float, Field(gt=-1e9, lt=1e9)]  # a larger one would overflow the scores
+_UNEVEN_RATIO = 3  # of the commonest label's examples to the rarest's
+
+AUTO = "auto"  # the preset of a model of several parts
 
 
 class Calibration(Record):
@@ -21,6 +25,9 @@ class Calibration(Record):
     ngrams: _Weight = 1.0  # of the votes, whichever kind the model has
     # With tags that mark spans, what replaces `network` for a word whose best tag is in one.
     in_spans: Annotated[_Weight, Field(ge=1e-9)] | None = None
+    prior: _Weight = 0.0  # of the logarithms of the labels' frequencies, which are added too
+    # The answer is the label whose probability, over its frequency to this power, is highest.
+    rarity: Annotated[float, Field(ge=0, le=1)] = 0.0
 
 
 class MultiLabel(Record):
@@ -54,6 +61,14 @@ class Epoch(Record):
     best: bool = False  # with early stopping, whether it beat the earlier epochs of its phase
 
 
+class WeakestLabel(Record):
+    """Of uneven labels, the one of whose held-out examples the fewest were found."""
+
+    label: bool | int | str
+    recall: float
+    count: int
+
+
 class Validation(Record):
     """How the design scored on examples that it was not trained on."""
 
@@ -70,7 +85,8 @@ class Validation(Record):
     fold_accuracies: tuple[float, ...] = ()
     interval: tuple[float, float] | None = None  # 95%, around the accuracy or the folds' mean
     refitted: bool = False  # whether the saved weights then learned from those examples too
-    candidates: dict[str, float] | None = None  # the main score of each preset that was compared
+    candidates: dict[str, float] | None = None  # the main scores of fast and few-shot, each alone
+    weakest: WeakestLabel | None = None
 
     @property
     def main_score(self) -> float:
@@ -78,6 +94,35 @@ class Validation(Record):
         if self.span_f1 is not None:
             return self.span_f1
         return self.accuracy if self.micro_f1 is None else self.micro_f1
+
+
+class Stage(Record):
+    """How an input is answered once the first so many of a model's parts have read it."""
+
+    weights: tuple[_Weight, ...]  # of each of those parts' calibrated logits
+    # For a tagger, what replaces them at a word that is not in the training data.
+    unseen_weights: tuple[_Weight, ...] = ()
+    prior: _Weight = 0.0  # of the logits that the labels' frequencies alone would give
+    # At the effort "balanced", an input with more expected errors than this goes to the next part.
+    max_doubt: float = 0.0
+
+
+class Blend(Record):
+    """How a model of several parts answers, where more than its quick part may read."""
+
+    stages: tuple[Stage, ...]  # one for each part, the cheapest first
+    calibration: Calibration = Calibration()  # of the stages' logits
+    thresholds: tuple[float, ...] = ()  # in place of the quick part's, for sets of labels
+    validations: dict[Effort, Validation] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _check_stages(self) -> Self:
+        for parts, stage in enumerate(self.stages, 1):
+            if len(stage.weights) != parts or len(stage.unseen_weights) not in (0, parts):
+                raise ValueError("a stage must have a weight for each part so far")
+        if self.validations and set(self.validations) != set(EFFORTS):
+            raise ValueError("each effort must have its scores")
+        return self
 
 
 class Manifest(Record):
@@ -96,6 +141,29 @@ class Manifest(Record):
     history: tuple[Epoch, ...] = ()
     validation: Validation | None = None
     cut_short: bool = False  # by the time limit
+    # With it, the entries above are of the quick part, but `validation` is of the default effort.
+    blend: Blend | None = None
+
+    @property
+    def preset(self) -> str:
+        return AUTO if self.blend else self.config.preset
+
+    @property
+    def has_uneven_labels(self) -> bool:
+        """Say whether accuracy could hide that a classifier misses one of its labels."""
+        if self.task != "classify" or self.multi_label:
+            return False
+        return max(self.label_counts) >= _UNEVEN_RATIO * min(self.label_counts)
+
+    @property
+    def log_frequencies(self) -> tuple[float, ...]:
+        """Return the logits that would give each label its share of the training data."""
+        if self.multi_label:
+            texts = self.multi_label.texts
+            return tuple(math.log((count + 1) / (texts - count + 1)) for count in self.label_counts)
+        logs = [math.log(count + 1) for count in self.label_counts]
+        mean = sum(logs) / len(logs)
+        return tuple(log - mean for log in logs)
 
     @property
     def examples(self) -> int:
@@ -112,7 +180,24 @@ class Manifest(Record):
         """Return what is added to each label's weighted scores, if anything."""
         if self.multi_label:
             return self.multi_label.offsets
-        return tuple(map(math.log, self.label_weights))
+        if not self.calibration.prior:
+            return tuple(map(math.log, self.label_weights))
+        weights = self.label_weights or [1.0] * len(self.labels)
+        pairs = zip(weights, self.log_frequencies, strict=True)
+        return tuple(math.log(weight) + self.calibration.prior * log for weight, log in pairs)
+
+    def at(self, effort: Effort) -> Self:
+        """Return what turns the scores of this effort into answers. One part ignores the effort."""
+        if not self.blend:
+            return self
+        scored = self.changed(validation=self.blend.validations.get(effort))
+        if effort == "quick":
+            return scored
+        multi_label = None
+        if self.multi_label:
+            own = {"offsets": (0.0,) * len(self.labels), "thresholds": self.blend.thresholds}
+            multi_label = self.multi_label.model_copy(update=own)
+        return scored.changed(calibration=self.blend.calibration, multi_label=multi_label)
 
     def changed(self, **entries: object) -> Self:
         """Return a copy with other values for these entries."""
@@ -125,6 +210,8 @@ class Manifest(Record):
         per_label = [self.label_weights]
         if self.multi_label:
             per_label += [self.multi_label.offsets, self.multi_label.thresholds]
+            if self.blend and len(self.blend.thresholds) != len(self.labels):
+                raise ValueError("the parts together must have a threshold per label")
         if any(len(values) != len(self.labels) for values in per_label if values):
             raise ValueError("there must be one weight, offset and threshold per label")
         if self.columns.joint_names and any(

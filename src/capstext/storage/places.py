@@ -11,12 +11,12 @@ from capstext.storage.folder import MANIFEST, data_files, read_model
 _ADVICE = "A local model is named without hf: before it."
 
 
-def open_model(place: str | os.PathLike[str]) -> Bundle:
+def open_model(place: str | os.PathLike[str], *, defers_parts: bool = False) -> Bundle:
     """Read a model from its folder, or from the Hub if the name starts with `hf:`."""
     path = as_path(place)
     source = path.as_posix()
     if not source.startswith(HUB_PREFIX):
-        return read_model(path)
+        return read_model(path, defers_parts=defers_parts)
     repository = Repository.named(source, _ADVICE)
     manifest = repository.fetch(MANIFEST)
     if manifest is None:
@@ -24,4 +24,4 @@ def open_model(place: str | os.PathLike[str]) -> Bundle:
     repository = repository.pinned_to(manifest.parent)
     for name in data_files(manifest.parent):
         repository.fetch(name)
-    return read_model(manifest.parent)
+    return read_model(manifest.parent, defers_parts=defers_parts)

@@ -27,7 +27,7 @@ Weigher = Callable[[], Floats | None]  # gives a weight for each word, [words], 
 
 def rankings(pipeline: Pipeline, texts: Sequence[str]) -> dict[str, Ranking]:
     """Measure each ranking that the model allows, on the texts that it reads in one window."""
-    scorer, output = pipeline.scorer, pipeline.output
+    scorer, output = pipeline.labeller.scorer, pipeline.output
     numbered, tables = scorer.look_up(map(str.split, texts))
     longest = min(scorer.featuriser.max_length or WINDOW_WORDS, WINDOW_WORDS)
     (rows,) = np.nonzero((numbered.sizes > _DELETED) & (numbered.sizes <= longest))
@@ -42,7 +42,7 @@ def rankings(pipeline: Pipeline, texts: Sequence[str]) -> dict[str, Ranking]:
     if pipeline.bundle.network.terms_graph:
         terms = RoutingTerms(pipeline.bundle.network, scorer, output, 1)
         weighers["exact terms"] = lambda: terms(whole, tables, pairs).words[:, 0]
-    occlusion = Occlusion(output, scorer)
+    occlusion = Occlusion(output, scorer, max_length=scorer.featuriser.max_length)
     weighers[LEAVING_OUT] = lambda: occlusion.of_texts(whole, tables, pairs).words[:, 0]
     weighers["attention weights"] = _attention(pipeline, [texts[row] for row in rows.tolist()])
     weighers["random"] = lambda: np.random.default_rng(0).random(len(whole.ids))

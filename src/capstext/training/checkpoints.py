@@ -69,6 +69,7 @@ class UnfinishedRun:
     folder: Path
     has_one_model: bool
     has_several_models: bool  # each then has a folder of its own
+    encoders: Mapping[str, str | None]  # by the names of those folders
     data_hashes: frozenset[str]
     # By preset and architecture, the values of the settings that neither that run nor this one was
     # given. A resumed run keeps them, as a newer release may have other defaults.
@@ -82,6 +83,7 @@ def read_unfinished_run(out: Path, given: Collection[str]) -> UnfinishedRun:
     data_hashes = set()
     defaults = {}
     tokenises_whole_text = {}
+    encoders = {}
     for file in files:
         header, config = _read_header(file)
         data_hashes.add(header.data_hash)
@@ -90,10 +92,12 @@ def read_unfinished_run(out: Path, given: Collection[str]) -> UnfinishedRun:
             settled = {*given, *header.given, "vectors", "encoder"}
             defaults[config.preset, config.arch] = config.model_dump(exclude=settled)
             tokenises_whole_text[config.preset, config.arch] = header.tokenises_whole_text
+            encoders[file.parent.name] = config.encoder
     return UnfinishedRun(
         folder=folder,
         has_one_model=any(file.parent == folder for file in files),
         has_several_models=any(file.parent != folder for file in files),
+        encoders=encoders,
         data_hashes=frozenset(data_hashes),
         defaults=defaults,
         tokenises_whole_text=tokenises_whole_text,

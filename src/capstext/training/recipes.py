@@ -1,12 +1,13 @@
 """Choose how to train. `train`, `audit`, `curve` and studies all ask `choose_recipe`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from capstext.config import Config
 from capstext.errors import CapstextError
 from capstext.families import AUTO, family_of
 from capstext.families.settings import create_config
 from capstext.outputs import output_of
+from capstext.storage.bundle import Bundle
 from capstext.training.job import Job, Settings
 from capstext.training.planning.training_data import TrainingData
 from capstext.training.planning.warm_start import continued_settings
@@ -14,10 +15,7 @@ from capstext.training.planning.warm_start import continued_settings
 FAST = "fast"
 FEW_SHOT = "few-shot"
 
-MAX_COMPARED_WORDS = 60_000  # 3,000 texts of 20 words, which take about three minutes on two cores
-# What a time limit must allow few-shot.
-_SECONDS_TO_START = 20
-_WORDS_PER_SECOND = 200
+_SECONDS_TO_START = 20  # that a time limit must allow, for encoders to be of any use
 _TEACHER_EXAMPLES = 6000  # a frozen encoder labels this many in a few minutes
 _MAX_TEACHER_COPIES = 20
 _SLOWER_PRESETS = "--preset few-shot or --preset accurate"
@@ -26,15 +24,15 @@ _SLOWER_PRESETS = "--preset few-shot or --preset accurate"
 @dataclass(frozen=True)
 class OneModel:
     config: Config
-    reason: str | None = None  # why few-shot is not tried, where the user left that open
+    reason: str | None = None  # why no encoder is tried, where the user left that open
 
 
 @dataclass(frozen=True)
-class BetterOfTwo:
-    """Score both on the same held-out rows, and keep the better."""
+class SeveralParts:
+    """Train a fast model and few-shot models, and weigh them on the same held-out rows."""
 
     fast: Config
-    few_shot: Config
+    few_shot: Config  # each later part has its own encoder, unless this names one
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ class TeacherThenStudent:
     student: Config
 
 
-Recipe = OneModel | BetterOfTwo | TeacherThenStudent
+Recipe = OneModel | SeveralParts | TeacherThenStudent
 
 
 def choose_recipe(job: Job, data: TrainingData, seconds: float | None = None) -> Recipe:
@@ -57,15 +55,25 @@ def choose_recipe(job: Job, data: TrainingData, seconds: float | None = None) ->
         return _teacher_then_student(job)
     if job.settings.get("preset") not in (None, AUTO):
         return OneModel(_config(job, job.settings))
+    if job.init_model and job.init_model.manifest.blend and not job.teacher:
+        last = job.init_model.parts[-1]
+        return SeveralParts(_config(job, _settings_for(FAST, job)), continued_part(job, last))
     if job.init_model:
         return OneModel(_config(job, {k: v for k, v in job.settings.items() if k != "preset"}))
-    fast = _config(job, _settings_for(FAST, job))
+    # Weights say already how much each label is to count.
+    of_auto = {"favour_rare_labels": not job.corpus.weights}
+    fast = _config(job, of_auto | _settings_for(FAST, job))
     if job.teacher or _forbids_downloads(job.settings):
         return OneModel(fast)
-    few_shot = _config(job, _settings_for(FEW_SHOT, job))
+    few_shot = _config(job, of_auto | _settings_for(FEW_SHOT, job))
     if reason := _reason_for_fast_alone(job, data, seconds):
         return OneModel(fast, reason)
-    return BetterOfTwo(fast, few_shot)
+    return SeveralParts(fast, few_shot)
+
+
+def continued_part(job: Job, earlier: Bundle) -> Config:
+    """Return the settings that continue one of the later parts of the job's `init_model`."""
+    return _config(replace(job, init_model=earlier), _settings_for(FEW_SHOT, job))
 
 
 def configs_of(recipe: Recipe) -> tuple[Config, ...]:
@@ -73,7 +81,7 @@ def configs_of(recipe: Recipe) -> tuple[Config, ...]:
     match recipe:
         case OneModel(config):
             return (config,)
-        case BetterOfTwo(fast, few_shot):
+        case SeveralParts(fast, few_shot):
             return fast, few_shot
         case TeacherThenStudent(teacher, student):
             return student, teacher
@@ -81,22 +89,16 @@ def configs_of(recipe: Recipe) -> tuple[Config, ...]:
 
 def _reason_for_fast_alone(job: Job, data: TrainingData, seconds: float | None) -> str | None:
     if job.resumed and job.resumed.has_one_model:
-        return "The checkpoint is not of a comparison, so it is taken to be of the fast preset."
+        return "The checkpoint is of one model alone, so it is taken to be of the fast preset."
     if not output_of(data.draft).is_worth_an_encoder:
         return (
             f"Training fast, with no download. {_SLOWER_PRESETS} may tag better, but far more "
             "slowly."
         )
-    words = data.total_words()
-    if words > MAX_COMPARED_WORDS:
-        return (
-            f"Training fast, as the data has over {MAX_COMPARED_WORDS:,} words. {_SLOWER_PRESETS} "
-            "may be more accurate, but takes minutes."
-        )
     if job.resumed and job.resumed.has_several_models:
-        return None  # a comparison that has begun goes on, however little time it is given
-    if seconds is not None and words > (seconds - _SECONDS_TO_START) * _WORDS_PER_SECOND:
-        return "Training fast, as the time limit is too short to try few-shot too."
+        return None  # a run that has begun goes on, however little time it is given
+    if seconds is not None and seconds < _SECONDS_TO_START:
+        return "Training fast, as the time limit is too short for an encoder too."
     return None
 
 
@@ -126,7 +128,7 @@ def _forbids_downloads(settings: Settings) -> bool:
     return settings.get("vectors") == "none" and not settings.get("encoder")
 
 
-def _settings_for(preset: str, job: Job) -> Settings:
+def _settings_for(preset: str, job: Job) -> dict[str, object]:
     """Leave out the settings that only the other of `fast` and `few-shot` takes."""
     other = FEW_SHOT if preset == FAST else FAST
     task = job.corpus.task

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
@@ -19,7 +19,9 @@ from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut
 from capstext.scoring.word_inputs import new_featuriser
 from capstext.storage.bundle import Bundle
+from capstext.storage.component_files import ComponentFiles
 from capstext.storage.manifest import Manifest
+from capstext.text.bags import Integers
 from capstext.training.checkpoints import Checkpoints, digest
 from capstext.training.components import AFTER_THE_NETWORK, BEFORE_THE_NETWORK
 from capstext.training.components.context import ComponentContext, train_each
@@ -94,7 +96,7 @@ def start(
     manifest = plan.manifest.changed(config=sources.named_in(plan.manifest.config))
     if not job.init_model:
         manifest = objective_of(manifest).with_usual_calibration()
-    if job.resumed:
+    if job.resumed and not plan.is_later_part:
         plan = _split_as_before(plan, sources)
     checkpoints = None
     if options.out:
@@ -117,7 +119,8 @@ def start(
         title=title,
         after_epoch=after_epoch,
     )
-    _say_what_is_held_out(plan)
+    if not plan.is_later_part:
+        _say_what_is_held_out(plan)
     teacher_targets = None
     if job.teacher:
         half_way = end_of_first_part(options.deadline, 2)
@@ -129,20 +132,28 @@ def start(
 
 
 @contextmanager
-def encoding_meanwhile(run: TrainingRun) -> Iterator[None]:
-    """Have a frozen encoder read all the texts, while the caller trains on one thread."""
-    context, data, states = run.context, run.plan.data, run.pretrained.states
-    assert states
-    featuriser = new_featuriser(context.manifest, run.pretrained.sources.pretrained)
-    texts = data.corpus.unanswered([*data.corpus.inputs, *(data.dev.inputs if data.dev else [])])
-    batches = Batches(Examples.of(texts, featuriser), featuriser, context.device)
+def encoding_meanwhile(*runs: TrainingRun) -> Iterator[None]:
+    """Have frozen encoders read all their texts, while the caller trains on one thread."""
     threads = torch.get_num_threads()
-    with states.reading_ahead(*batches.all_pieces()):
+    with ExitStack() as readers:
+        for run in runs:
+            assert run.pretrained.states
+            readers.enter_context(run.pretrained.states.reading_ahead(*_all_pieces(run)))
         torch.set_num_threads(1)
         try:
             yield
         finally:
             torch.set_num_threads(threads)
+
+
+def _all_pieces(run: TrainingRun) -> tuple[Integers, Integers]:
+    context = run.context
+    featuriser = new_featuriser(context.manifest, run.pretrained.sources.pretrained)
+    last = run.plan.fits[-1]  # it trains on, or is scored on, all that any fit reads
+    texts = last.train.unanswered(
+        [*last.train.inputs, *(last.scored.inputs if last.scored else [])]
+    )
+    return Batches(Examples.of(texts, featuriser), featuriser, context.device).all_pieces()
 
 
 def fit_for_scores(run: TrainingRun) -> list[Fitted]:
@@ -184,12 +195,27 @@ def calibrate(run: TrainingRun, fitted: Sequence[Fitted]) -> Calibrated:
     return Calibrated(manifest.changed(validation=validation), held_out, seconds_per_word)
 
 
-def finish(run: TrainingRun, done: Sequence[Fitted] = ()) -> Bundle:
-    """Run the fits after those that are `done`, and put the model's components together."""
-    plan = run.plan
-    corpus, init_model = plan.data.corpus, run.context.init_model
-    before = [train(corpus, init_model, run.deadline) for train in BEFORE_THE_NETWORK]
+def finish(run: TrainingRun) -> Bundle:
+    """Run all the fits, and put the model's components together."""
+    before = train_first_components(run)
+    model, calibrated = fit_the_rest(run)
+    warn_of_shortfalls(model.manifest, run)
+    held_out = calibrated.held_out
+    return Bundle(
+        components=(*before, *model.components, *train_last_components(run, model)),
+        evaluation=output_of(model.manifest).evaluate(held_out) if held_out else None,
+    )
 
+
+def train_first_components(run: TrainingRun) -> list[ComponentFiles]:
+    corpus, init_model = run.plan.data.corpus, run.context.init_model
+    trained = (train(corpus, init_model, run.deadline) for train in BEFORE_THE_NETWORK)
+    return [component for component in trained if component]
+
+
+def fit_the_rest(run: TrainingRun, done: Sequence[Fitted] = ()) -> tuple[Bundle, Calibrated]:
+    """Run the fits after those that are `done`, and return the last one's model, calibrated."""
+    plan = run.plan
     fitted = list(done)
     lengths = _usual_lengths(run)
     if plan.manifest.config.patience and len(plan.fits) > 1:
@@ -197,29 +223,29 @@ def finish(run: TrainingRun, done: Sequence[Fitted] = ()) -> Bundle:
         fitted += _run_fits(run, plan.fits[len(fitted) : -1], lengths)
         lengths = _best_lengths(fitted, len(lengths)) or lengths
     fitted += _run_fits(run, plan.fits[len(fitted) :], lengths)
-
-    manifest, held_out, _ = calibrate(run, fitted)
+    calibrated = calibrate(run, fitted)
     assert fitted[-1].model
-    model = fitted[-1].model.with_manifest(manifest)
-    context = ComponentContext(
-        corpus=corpus,
-        network=model.network,
-        family=plan.family,
-        states=run.pretrained.states,
-        earlier=init_model,
-    )
-    after = train_each(AFTER_THE_NETWORK, context)
+    return fitted[-1].model.with_manifest(calibrated.manifest), calibrated
 
+
+def train_last_components(run: TrainingRun, model: Bundle) -> list[ComponentFiles]:
+    context = ComponentContext(
+        corpus=run.plan.data.corpus,
+        network=model.network,
+        family=run.plan.family,
+        states=run.pretrained.states,
+        earlier=run.context.init_model,
+    )
+    return train_each(AFTER_THE_NETWORK, context)
+
+
+def warn_of_shortfalls(manifest: Manifest, run: TrainingRun) -> None:
     if manifest.cut_short:
         advice = ""
         if run.context.checkpoints:
             advice = " Run again with --resume and more time to finish."
         logger.warning("The time limit cut training short.%s", advice)
     warn_of_weak_scores(manifest)
-    return Bundle(
-        components=(*filter(None, before), *model.components, *after),
-        evaluation=output_of(manifest).evaluate(held_out) if held_out else None,
-    )
 
 
 def _run_fits(run: TrainingRun, fits: list[PlannedFit], phase_lengths: list[int]) -> list[Fitted]:
@@ -280,10 +306,10 @@ def _best_lengths(fitted: Sequence[Fitted], phases: int) -> list[int]:
 
 
 def _continued_model(plan: Plan) -> Bundle | None:
-    model = plan.job.init_model
-    if model and plan.manifest.config.mask_identifiers:
-        return forgetting_identifiers(model)
-    return model
+    if plan.job.init_model is None:
+        return None
+    model = plan.job.init_model.quick_part  # any later part has a plan of its own
+    return forgetting_identifiers(model) if plan.manifest.config.mask_identifiers else model
 
 
 def _label_names(plan: Plan) -> list[str]:

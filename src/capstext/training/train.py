@@ -13,14 +13,14 @@ from capstext.errors import CapstextError
 from capstext.families.settings import unused_settings, warn_of_unused
 from capstext.storage.bundle import Bundle
 from capstext.training.job import Job, RunOptions
-from capstext.training.planning.plan import Plan, make_plan
+from capstext.training.planning.plan import Plan, make_plan, plan_quick_part
 from capstext.training.planning.training_data import TrainingData, prepare_data
 from capstext.training.recipes import (
     FAST,
     FEW_SHOT,
-    BetterOfTwo,
     OneModel,
     Recipe,
+    SeveralParts,
     TeacherThenStudent,
     choose_recipe,
     configs_of,
@@ -28,7 +28,7 @@ from capstext.training.recipes import (
 from capstext.training.schedule import end_of_first_part
 
 if TYPE_CHECKING:
-    from capstext.training.steps import Calibrated, TrainingRun
+    from capstext.training.steps import TrainingRun
 
 logger = logging.getLogger(__name__)
 
@@ -41,8 +41,8 @@ def train_model(job: Job, options: RunOptions) -> Bundle:
     match recipe:
         case OneModel():
             return _train_one(recipe, job, data, options)
-        case BetterOfTwo():
-            return _train_the_better(recipe, job, data, options)
+        case SeveralParts():
+            return _train_several_parts(recipe, job, data, options)
         case TeacherThenStudent():
             return _train_teacher_then_student(recipe, job, data, options)
 
@@ -76,41 +76,13 @@ def _start(plan: Plan, options: RunOptions, title: str) -> "TrainingRun":
     return steps.start(plan, steps.load(plan), options, title)
 
 
-def _train_the_better(
-    recipe: BetterOfTwo, job: Job, data: TrainingData, options: RunOptions
+def _train_several_parts(
+    recipe: SeveralParts, job: Job, data: TrainingData, options: RunOptions
 ) -> Bundle:
-    few_shot_plan = make_plan(job, data, recipe.few_shot)
-    same_rows = few_shot_plan.manifest.config.model_dump(include={"holdout", "scored_examples"})
-    fast_plan = make_plan(job, data, recipe.fast.model_copy(update=same_rows))
-    from capstext.training import steps
+    quick_plan = plan_quick_part(job, data, recipe.fast, recipe.few_shot)
+    from capstext.training.blending.training import train_parts
 
-    few_shot = _start(few_shot_plan, options, FEW_SHOT)
-    fast = _start(fast_plan, options, FAST)
-    with steps.encoding_meanwhile(few_shot):
-        fast_fitted = steps.fit_for_scores(fast)
-    few_shot_fitted = steps.fit_for_scores(few_shot)
-
-    results = {
-        FAST: steps.calibrate(fast, fast_fitted),
-        FEW_SHOT: steps.calibrate(few_shot, few_shot_fitted),
-    }
-    scores = {
-        preset: result.manifest.validation.main_score
-        for preset, result in results.items()
-        if result.manifest.validation
-    }
-    is_fast_enough = bool(scores) and scores[FAST] >= scores[FEW_SHOT]
-    _say_which_is_saved(scores, results, is_fast_enough)
-    if is_fast_enough:
-        model = steps.finish(fast, fast_fitted)
-    else:
-        model = steps.finish(few_shot, few_shot_fitted)
-    few_shot.pretrained.release()
-
-    if not model.manifest.validation:
-        return model
-    validation = model.manifest.validation.model_copy(update={"candidates": scores})
-    return model.with_manifest(model.manifest.changed(validation=validation))
+    return train_parts(_start(quick_plan, options, FAST), recipe.few_shot, options)
 
 
 def _train_teacher_then_student(
@@ -145,30 +117,3 @@ def _warn_of_unused_settings(job: Job, recipe: Recipe) -> None:
     )
     names = [name for name in job.settings if all(name in unused for unused in others)]
     warn_of_unused(names, first)
-
-
-def _say_which_is_saved(
-    scores: dict[str, float], results: "dict[str, Calibrated]", is_fast_enough: bool
-) -> None:
-    if not scores:
-        logger.info("Saving few-shot, as nothing is held out to compare it with fast.")
-        return
-    if is_fast_enough:
-        saved, advice = FAST, "--preset few-shot saves it anyway."
-    else:
-        saved, advice = FEW_SHOT, "--preset fast gives the quick one."
-    seconds_per_word = results[FEW_SHOT].seconds_per_word
-    logger.info(
-        "On the same held-out examples, fast scores %.1f%% and few-shot %.1f%%. Saving %s. "
-        "few-shot predicts about %s times slower, at %s words a second on one core. %s",
-        100 * scores[FAST],
-        100 * scores[FEW_SHOT],
-        saved,
-        _two_digits(seconds_per_word / results[FAST].seconds_per_word),
-        _two_digits(1 / seconds_per_word),
-        advice,
-    )
-
-
-def _two_digits(number: float) -> str:
-    return f"{float(f'{number:.2g}'):,g}"

@@ -5,16 +5,18 @@ import logging
 import numpy as np
 from scipy.special import stdtrit
 
+from capstext.config.effort import DEFAULT_EFFORT
 from capstext.data.copy_groups import copy_groups
 from capstext.data.corpus import Corpus
-from capstext.metrics import fold_interval
+from capstext.metrics import Evaluation, fold_interval
 from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut
-from capstext.storage.manifest import Manifest, Validation
+from capstext.storage.manifest import Manifest, Validation, WeakestLabel
 
 logger = logging.getLogger(__name__)
 
 MIN_TRUSTED = 50  # scores of fewer examples say little
+_MIN_EXAMPLES_OF_A_LABEL = 3
 
 
 def validation_of(
@@ -36,7 +38,16 @@ def validation_of(
     count = max(round(result.count * _independent_share(scored)), 1)
     interval = fold_interval(folds or [result.accuracy] * 2, count, t_quantile)
     facts = {"method": method, "refitted": refitted, "fold_accuracies": folds, "interval": interval}
-    return Validation.model_validate(vars(result) | facts)
+    weakest = _weakest_label(result) if manifest.has_uneven_labels else None
+    return Validation.model_validate(vars(result) | facts | {"weakest": weakest})
+
+
+def _weakest_label(result: Evaluation) -> WeakestLabel:
+    """Find the lowest recall, of the labels that have enough examples to show one if any has."""
+    enough = min(_MIN_EXAMPLES_OF_A_LABEL, max(each.count for each in result.per_label.values()))
+    shown = {label: each for label, each in result.per_label.items() if each.count >= enough}
+    label = min(shown, key=lambda label: (shown[label].recall, shown[label].count))
+    return WeakestLabel(label=label, recall=shown[label].recall, count=shown[label].count)
 
 
 def _independent_share(scored: list[Corpus]) -> float:
@@ -55,7 +66,8 @@ def warn_of_weak_scores(manifest: Manifest) -> None:
         advice = "" if result.fold_accuracies else " --folds 5 would score every example."
         logger.warning("The scores rest on only %d examples.%s", result.count, advice)
     # Where most words are outside any span, or rare labels weigh more, accuracy says little.
-    is_telling = not (result.span_f1 or result.micro_f1 or manifest.label_weights)
+    favours_some = manifest.label_weights or manifest.at(DEFAULT_EFFORT).calibration.rarity
+    is_telling = not (result.span_f1 or result.micro_f1 or favours_some)
     if is_telling and result.accuracy <= result.majority_baseline and result.accuracy < 1:
         logger.warning(
             "The model (%.1f%% right) is no better than always giving the majority class "

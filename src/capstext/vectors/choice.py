@@ -9,23 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capstext.errors import CapstextError
-from capstext.hub import Repository
 from capstext.text.bags import Floats
 from capstext.text.pretrained import STEPS_PER_DEVIATION, PieceLookup, Pretrained
 from capstext.text.word_lookup import WordLookup
-from capstext.text.words import clip, is_unspaced
-from capstext.vectors.hub import read_tokenizer
+from capstext.vectors.language import ENGLISH, MIN_ENGLISH_SHARE, whole_word_share
 from capstext.vectors.sources import read_vectors
 from capstext.vectors.table import PieceTable, WordTable
 
 logger = logging.getLogger(__name__)
 
-ENGLISH = "hf:sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "hf:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
-# The share of letters that stand in words the English table holds whole. English text has 0.7
-# or more, even in tweets; other languages have 0.45 or less.
-_MIN_ENGLISH_SHARE = 0.55
 _MAX_PIECES_KEPT_WHOLE = 40_000
 
 
@@ -34,8 +28,8 @@ def load_pretrained(source: str | None, words: Counter[str], extra: int) -> tupl
     wanted = {form for word in words for form in (word, word.lower())}
     table = read_vectors(source or ENGLISH, wanted=wanted, extra=extra)
     if source is None and isinstance(table, PieceTable):
-        share = _whole_word_share(PieceLookup(table.tokenizer_json), words)
-        if share < _MIN_ENGLISH_SHARE:
+        share = whole_word_share(PieceLookup(table.tokenizer_json), words)
+        if share < MIN_ENGLISH_SHARE:
             logger.info(
                 "The English table knows only %.0f%% of this text as whole words, so a "
                 "multilingual one is used. --vectors %s would keep the English one.",
@@ -46,30 +40,6 @@ def load_pretrained(source: str | None, words: Counter[str], extra: int) -> tupl
     if isinstance(table, WordTable):
         return _from_words(table, words), table.source
     return _from_pieces(table, words), table.source
-
-
-def is_english(words: Counter[str], advice: str) -> bool:
-    """Say whether the words are English, by a tokeniser which is all that this downloads."""
-    file = Repository.named(ENGLISH, advice).fetch("tokenizer.json")
-    assert file
-    tokenizer_json, _ = read_tokenizer(file)
-    return _whole_word_share(PieceLookup(tokenizer_json), words) >= _MIN_ENGLISH_SHARE
-
-
-def _whole_word_share(lookup: PieceLookup, words: Counter[str]) -> float:
-    """Measure the share of the text's letters that stand in words which are one ASCII piece."""
-    counts = {word: count for word, count in words.most_common(50_000) if word.isalpha()}
-    if not counts:
-        return 1.0
-    piece_counts = lookup.bags([clip(word) for word in counts]).sizes
-    is_whole = (piece_counts == 1) & np.array([word.isascii() for word in counts])
-    letters = np.array([count * _length_in_letters(word) for word, count in counts.items()])
-    return float(letters[is_whole].sum() / letters.sum())
-
-
-def _length_in_letters(word: str) -> int:
-    # A letter of Chinese or Thai stands for about as much as three of English.
-    return 3 * len(word) if is_unspaced(word) else len(word)
 
 
 def _from_words(table: WordTable, words: Counter[str]) -> Pretrained:

@@ -1,4 +1,4 @@
-"""Choose the method, and put its figures beside the user's own words."""
+"""Put a model's terms beside the user's own words."""
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
@@ -11,16 +11,12 @@ from capstext.data.inputs import Input
 from capstext.data.labels import label_number
 from capstext.data.units import end_to_end
 from capstext.errors import CapstextError
-from capstext.outputs.output import Output
-from capstext.scoring.explanation.occlusion import Occlusion
-from capstext.scoring.explanation.results import Explanation, Explanations, Method
-from capstext.scoring.explanation.routing import RoutingTerms
+from capstext.scoring.explanation.results import Explanation, Explanations
+from capstext.scoring.explanation.sources import TermSource, text_starts
 from capstext.scoring.explanation.terms import OPEN, Terms
 from capstext.scoring.explanation.words import make_words
-from capstext.scoring.scorer import Scorer
-from capstext.storage.network import SavedNetwork
-from capstext.text.bags import Integers, starts_of
-from capstext.text.offsets import WordOffsets
+from capstext.storage.manifest import Manifest
+from capstext.text.bags import Integers
 
 Places = Sequence[int | None]  # for each input, the word to explain
 # For each input, the numbers of the label to explain and of the one to contrast it with. None
@@ -29,18 +25,14 @@ Pairs = Sequence[tuple[int | None, int | None]]
 
 
 class Explainer:
-    """Explains a classifier: by routing if it has exact terms, and otherwise by occlusion."""
+    """Explains a classifier."""
 
     affordable_rows = 20_000  # about how many it explains in a few seconds
 
-    def __init__(self, saved: SavedNetwork, scorer: Scorer, output: Output, threads: int) -> None:
-        self._labels = saved.manifest.labels
-        self._scorer = scorer
-        self._offsets = WordOffsets(scorer.featuriser.unclipped_words)
-        self._occlusion = Occlusion(output, scorer)
-        has_terms = saved.terms_graph is not None
-        self._routing = RoutingTerms(saved, scorer, output, threads) if has_terms else None
-        self.method: Method = "routing" if has_terms else "occlusion"
+    def __init__(self, manifest: Manifest, source: TermSource) -> None:
+        self._labels = manifest.labels
+        self._source = source
+        self.method = source.method
 
     def explain(self, inputs: list[Input], against: object, token: object) -> Explanations:
         """Check a caller's options, and explain each input."""
@@ -50,25 +42,16 @@ class Explainer:
 
     def at(self, inputs: list[Input], places: Places, pairs: Pairs | None) -> Iterator[Explanation]:
         """Explain checked inputs. Without `pairs`, each prediction is set against its runner-up."""
-        find_terms = self._routing or self._occlusion.of_texts
         for rows in blocks(range(len(inputs)), lambda row: len(inputs[row].text)):
             block = [inputs[row].text for row in rows]
-            numbered, tables = self._scorer.look_up(map(str.split, block))
-            terms = find_terms(numbered, tables, _pair_array(pairs, rows))
-            owners = numbered.owners()
-            starts, ends = self._offsets.find(" ".join(block))
-            # One character may be read as several words, of which only the first has any text.
-            has_text = ends > starts
-            if not has_text.all():
-                terms = terms._replace(words=np.add.reduceat(terms.words, has_text.nonzero()[0]))
-                owners, starts, ends = owners[has_text], starts[has_text], ends[has_text]
-            yield from self._results(block, terms, owners, starts, ends, [None] * len(block))
+            terms, words = self._source.of_texts(block, _pair_array(pairs, rows))
+            yield from self._results(block, terms, *words, [None] * len(block))
 
     def words_read(self, length: int) -> int:
         """Count the words that the model reads to explain an input of this length."""
-        if self._routing:
+        if self.method == "routing":
             return length
-        padded_length = self._scorer.featuriser.max_length or length
+        padded_length = self._source.max_length or length
         runs = min(length, padded_length) + 1  # one with every word, and one without each
         return runs * padded_length
 
@@ -90,7 +73,7 @@ class Explainer:
             joined = " ".join(texts)
             offsets = zip(starts.tolist(), ends.tolist(), strict=True)
             forms = [joined[start:end] for start, end in offsets]
-        shift = _text_starts(texts)[owners]
+        shift = text_starts(texts)[owners]
         words = make_words(
             forms,
             (starts - shift).tolist(),
@@ -126,26 +109,26 @@ class TagExplainer(Explainer):
     def at(self, inputs: list[Input], places: Places, pairs: Pairs | None) -> Iterator[Explanation]:
         for rows in blocks(range(len(inputs)), lambda row: len(inputs[row].text)):
             block = [inputs[row] for row in rows]
-            numbered, tables = self._scorer.look_up(source.tokens for source in block)
+            sentences = [source.tokens for source in block]
             asked = [places[row] for row in rows]
             wanted = [place for place in asked if place is not None]
             labels = _pair_array(pairs, rows)
-            terms, targets = self._occlusion.of_words(numbered, tables, wanted or None, labels)
+            terms, targets = self._source.of_sentences(sentences, wanted or None, labels)
 
             located = [source.located() for source in block]
             texts = [text for text, _ in located]
             offsets = np.array(end_to_end(bounds for _, bounds in located), np.intp).reshape(-1, 2)
-            owners = numbered.owners()
-            starts, ends = offsets.T + _text_starts(texts)[owners]
+            owners = np.arange(len(block)).repeat(list(map(len, sentences)))
+            starts, ends = offsets.T + text_starts(texts)[owners]
             tokens = [
                 target if source.tokens else None
                 for source, target in zip(block, targets.tolist(), strict=True)
             ]
-            forms = end_to_end(source.tokens for source in block)
+            forms = end_to_end(sentences)
             yield from self._results(texts, terms, owners, starts, ends, tokens, forms)
 
     def words_read(self, length: int) -> int:
-        within_reach = min(length, 2 * self._scorer.runtime.reach + 1)
+        within_reach = min(length, 2 * self._source.reach + 1)
         return length + within_reach**2
 
     def _places(self, token: object, inputs: list[Input]) -> Places:
@@ -161,9 +144,9 @@ class TagExplainer(Explainer):
         return [int(token) % size for size in sizes]
 
 
-def explainer_of(saved: SavedNetwork, scorer: Scorer, output: Output, threads: int) -> Explainer:
-    kind = TagExplainer if saved.manifest.task == "tag" else Explainer
-    return kind(saved, scorer, output, threads)
+def explainer_of(manifest: Manifest, source: TermSource) -> Explainer:
+    kind = TagExplainer if manifest.task == "tag" else Explainer
+    return kind(manifest, source)
 
 
 def _pair_array(pairs: Pairs | None, rows: list[int]) -> Integers:
@@ -171,7 +154,3 @@ def _pair_array(pairs: Pairs | None, rows: list[int]) -> Integers:
     if pairs is None:
         return np.full((len(rows), 2), OPEN)
     return np.array([[OPEN if number is None else number for number in pairs[row]] for row in rows])
-
-
-def _text_starts(texts: Sequence[str]) -> Integers:
-    return starts_of(np.fromiter(map(len, texts), np.intp, len(texts)) + 1)

@@ -1,28 +1,40 @@
 """Terms for any model: how far a label's probability falls without each word."""
 
 from collections.abc import Iterable, Iterator
+from typing import Protocol
 
 import numpy as np
 
 from capstext.data.checks import blocks
 from capstext.errors import CapstextError
 from capstext.outputs.output import Output
+from capstext.outputs.scores import Scores
 from capstext.scoring.explanation.terms import Terms, label_pairs
-from capstext.scoring.scorer import Scorer
 from capstext.scoring.word_cache import Tables
 from capstext.text.bags import Bags, Floats, Integers, spans
 from capstext.text.sequences import MIN_PROBABILITY
 from capstext.text.windows import WINDOW_WORDS
 
 
+class Rescorer(Protocol):
+    """What scores inputs again, as words' numbers, once some words are changed."""
+
+    def score_numbered(self, numbered: Bags, rows: Tables, /) -> Scores: ...
+
+
 class Occlusion:
-    def __init__(self, output: Output, scorer: Scorer) -> None:
+    def __init__(
+        self, output: Output, scorer: Rescorer, *, max_length: int | None = None, reach: int = 0
+    ) -> None:
+        """Take how many words of a text are read, or how many on each side bear on a tag."""
         self._output = output
         self._scorer = scorer
+        self._max_length = max_length
+        self._reach = reach
 
     def of_texts(self, texts: Bags, tables: Tables, pairs: Integers) -> Terms:
         """Delete each word in turn. Words past the model's `max_length` keep a zero."""
-        read = texts.first(self._scorer.featuriser.max_length)
+        read = texts.first(self._max_length)
         longest = read.sizes.max()
         if longest > WINDOW_WORDS:
             raise CapstextError(
@@ -48,7 +60,12 @@ class Occlusion:
         return Terms(labels, confidences=scores[:, 0], scores=scores, biases=None, words=words)
 
     def of_words(
-        self, sentences: Bags, tables: Tables, tokens: list[int] | None, pairs: Integers
+        self,
+        sentences: Bags,
+        tables: Tables,
+        blank_rows: Tables,
+        tokens: list[int] | None,
+        pairs: Integers,
     ) -> tuple[Terms, Integers]:
         """Explain a word of each sentence, by default the least certain, and return its place too.
 
@@ -78,28 +95,35 @@ class Occlusion:
         # Only the words within the network's reach of the target can matter.
         words = np.zeros((len(sentences.ids), 2))
         if len(with_words):
-            reach = self._scorer.runtime.reach
+            reach = self._reach
             firsts = np.maximum(targets[with_words] - reach, 0)
             ends = np.minimum(targets[with_words] + reach + 1, sentences.sizes[with_words])
             places = spans(starts + firsts, ends - firsts)
             near = Bags.of(sentences.ids[places], ends - firsts)
             words[places] = self._blanking_costs(
-                near, tables, targets[with_words] - firsts, labels[with_words], support
+                near, tables, blank_rows, targets[with_words] - firsts, labels[with_words], support
             )
         scores = np.take_along_axis(probabilities, labels, 1)
         terms = Terms(labels, confidences=scores[:, 0], scores=scores, biases=None, words=words)
         return terms, targets
 
     def _blanking_costs(
-        self, near: Bags, tables: Tables, targets: Integers, labels: Integers, support: Floats
+        self,
+        near: Bags,
+        tables: Tables,
+        blank_rows: Tables,
+        targets: Integers,
+        labels: Integers,
+        support: Floats,
     ) -> Floats:
         """Measure what blanking each word takes from its sentence's target, [words, 2]."""
         # Make small tables, of the padding and these words alone, with the blank word last.
         used, ids = np.unique(np.append(near.ids, 0), return_inverse=True)
         near = Bags.of(ids[:-1], near.sizes)
         blank = len(used)
-        rows = self._scorer.blank_word()
-        tables = {name: np.concatenate([tables[name][used], row]) for name, row in rows.items()}
+        tables = {
+            name: np.concatenate([tables[name][used], row]) for name, row in blank_rows.items()
+        }
 
         def at_targets(inputs: Bags, owners: Integers) -> Floats:
             probabilities = self._probabilities(inputs, tables)[inputs.starts + targets[owners]]

@@ -1,5 +1,8 @@
 """Exact terms: a class capsule is a sum of votes, so its length is the sum of their projections."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 
 from capstext.outputs.output import Output
@@ -22,11 +25,18 @@ class RoutingTerms:
         self._scorer = scorer
         self._session = Session(saved.terms_graph, threads)
         self._scale = float(np.exp(saved.arrays["head.log_scale"].item()))
-        calibration = saved.manifest.calibration
+        calibration = output.manifest.calibration
+        self.logits_per_length = calibration.network * self._scale
         # The changes of length that move the probabilities as a vote does, or a label's offset.
-        self._vote_length = calibration.ngrams / (calibration.network * self._scale)
-        offsets = np.array(saved.manifest.offsets or [0.0] * scorer.label_count)
-        self._offset_lengths = (offsets - offsets.mean()) / (calibration.network * self._scale)
+        self._vote_length = calibration.ngrams / self.logits_per_length
+        offsets = np.array(output.manifest.offsets or [0.0] * scorer.label_count)
+        self._offset_lengths = (offsets - offsets.mean()) / self.logits_per_length
+
+    def reading_with(self, scorer: Scorer) -> Self:
+        """Return a copy that uses another scorer of the same network."""
+        other = copy(self)
+        other._scorer = scorer
+        return other
 
     def __call__(self, texts: Bags, tables: Tables, pairs: Integers) -> Terms:
         scorer = self._scorer

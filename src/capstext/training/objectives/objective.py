@@ -1,15 +1,21 @@
 """What training asks of each kind of answer."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 
 from torch import Tensor
 
 from capstext.data.corpus import Corpus
+from capstext.data.labels import Answer
 from capstext.families import family_of
 from capstext.outputs.scores import HeldOut
 from capstext.storage.manifest import Manifest
 from capstext.text.bags import Floats
+from capstext.text.sequences import Doubles
 from capstext.training.objectives.targets import Targets
+
+# From logits, [rows, labels], to their negative log-likelihood and its slope at each.
+LogitLoss = Callable[[Doubles], tuple[float, Doubles]]
 
 
 class Objective(ABC):
@@ -43,3 +49,11 @@ class Objective(ABC):
     @abstractmethod
     def calibrated(self, held_out: HeldOut) -> Manifest:
         """Return the manifest with all that these held-out scores decide."""
+
+    @abstractmethod
+    def loss_of_logits(self, truth: Sequence[Answer | None]) -> LogitLoss:
+        """Return what a model's parts are weighed by, given each held-out row's answer."""
+
+    @abstractmethod
+    def with_decision_rule(self, held_out: HeldOut) -> Manifest:
+        """Settle the rest, for scores that are the logits of parts which have been weighed."""

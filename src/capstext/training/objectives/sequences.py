@@ -32,6 +32,9 @@ class Sequences(Softmax):
     def calibrated(self, held_out: HeldOut) -> Manifest:
         return self.manifest.changed(calibration=_fit_calibration(held_out, Spans(self.manifest)))
 
+    def with_decision_rule(self, held_out: HeldOut) -> Manifest:
+        return self.calibrated(held_out)  # the weights know nothing of valid sequences
+
 
 def _fit_calibration(held_out: HeldOut, output: Spans) -> Calibration:
     """Fit weights under which words' and spans' probabilities among valid sequences hold.

@@ -1,5 +1,7 @@
 """Learn any number of labels for each text. This is all of multi-label training."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
@@ -8,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from capstext.data.corpus import Corpus
+from capstext.data.labels import Answer
 from capstext.nn.functional import margin_loss
 from capstext.nn.paper.layers import LENGTH_SCALE
 from capstext.outputs import output_of
@@ -16,7 +19,7 @@ from capstext.storage.manifest import Calibration, Manifest
 from capstext.text.bags import Floats
 from capstext.text.sequences import Doubles
 from capstext.training.objectives.calibration import MAX_SCORES, WEIGHT_DEVIATION, log_bounds
-from capstext.training.objectives.objective import Objective
+from capstext.training.objectives.objective import LogitLoss, Objective
 from capstext.training.objectives.targets import Targets, memberships, number_answers
 
 # How far the offset that all labels share, and each label's own, are expected to stray from zero.
@@ -70,9 +73,21 @@ class Sigmoids(Objective):
             held_out.scores, truth, self.manifest.calibration, self.head.even_score
         )
         manifest = self.manifest.changed(calibration=calibration)
-        manifest = _with_label_values(manifest, offsets=offsets)
-        probabilities = output_of(manifest).probabilities(held_out.scores)
-        return _with_label_values(manifest, thresholds=_thresholds(probabilities, truth))
+        return Sigmoids(_with_label_values(manifest, offsets=offsets)).with_decision_rule(held_out)
+
+    def loss_of_logits(self, truth: Sequence[Answer | None]) -> LogitLoss:
+        has_label = memberships(truth, self.manifest.labels)
+
+        def loss(logits: Doubles) -> tuple[float, Doubles]:
+            total = np.logaddexp(0, logits).sum() - logits[has_label].sum()
+            return float(total), expit(logits) - has_label
+
+        return loss
+
+    def with_decision_rule(self, held_out: HeldOut) -> Manifest:
+        truth = memberships(held_out.truth, self.manifest.labels)
+        probabilities = output_of(self.manifest).probabilities(held_out.scores)
+        return _with_label_values(self.manifest, thresholds=_thresholds(probabilities, truth))
 
 
 def _with_label_values(manifest: Manifest, **arrays: Doubles) -> Manifest:

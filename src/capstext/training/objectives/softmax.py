@@ -1,5 +1,7 @@
 """Learn one label for each row."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.special import log_softmax
 from torch import Tensor
@@ -7,6 +9,7 @@ from torch.nn.functional import cross_entropy
 
 from capstext.config import Config
 from capstext.data.corpus import Corpus
+from capstext.data.labels import Answer
 from capstext.data.unfilled import choices_of
 from capstext.nn.functional import margin_loss
 from capstext.nn.paper.layers import LENGTH_SCALE
@@ -20,7 +23,8 @@ from capstext.training.objectives.calibration import (
     log_loss,
     most_probable_weights,
 )
-from capstext.training.objectives.objective import Objective
+from capstext.training.objectives.objective import LogitLoss, Objective
+from capstext.training.objectives.rare_labels import favours_rare_labels, with_prior, with_rarity
 from capstext.training.objectives.targets import IGNORED, PartialTags, Targets, number_answers
 
 
@@ -63,7 +67,27 @@ class Softmax(Objective):
     def calibrated(self, held_out: HeldOut) -> Manifest:
         targets = number_answers(held_out.truth, self.manifest.labels)
         usual = usual_calibration(self.manifest.config, len(self.manifest.labels))
-        return self.manifest.changed(calibration=fit_calibration(held_out, targets, usual))
+        manifest = self.manifest.changed(calibration=fit_calibration(held_out, targets, usual))
+        if not favours_rare_labels(manifest):
+            return manifest
+        return with_rarity(with_prior(manifest, held_out), held_out)
+
+    def loss_of_logits(self, truth: Sequence[Answer | None]) -> LogitLoss:
+        targets = number_answers(truth, self.manifest.labels)
+        rows = np.flatnonzero(targets >= 0)
+
+        def loss(logits: Doubles) -> tuple[float, Doubles]:
+            log_probabilities = log_softmax(logits, 1)
+            slopes = np.exp(log_probabilities) * (targets >= 0)[:, None]
+            slopes[rows, targets[rows]] -= 1
+            return float(-log_probabilities[rows, targets[rows]].sum()), slopes
+
+        return loss
+
+    def with_decision_rule(self, held_out: HeldOut) -> Manifest:
+        if favours_rare_labels(self.manifest):
+            return with_rarity(self.manifest, held_out)
+        return self.manifest
 
 
 def usual_calibration(config: Config, labels: int) -> Calibration:

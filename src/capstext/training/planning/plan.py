@@ -11,7 +11,7 @@ from capstext.data.copy_groups import Grouping, copy_groups
 from capstext.data.known_texts import are_near_copies
 from capstext.data.labels import label_number
 from capstext.data.splits import make_folds
-from capstext.data.summary import Summary, check_label_count
+from capstext.data.summary import Summary, check_label_count, summarise
 from capstext.errors import CapstextError
 from capstext.families import family_of
 from capstext.families.family import Family
@@ -39,6 +39,7 @@ class Plan:
     fits: list[PlannedFit]
     are_scores_fresh: bool  # whether the scored texts are new to the job's `init_model`
     is_trial: bool = False  # whether every fit's model is wanted, and none will be saved
+    is_later_part: bool = False  # of several, which follows the split of the first
 
     @property
     def scoring_method(self) -> str:
@@ -85,6 +86,39 @@ def make_plan(job: Job, data: TrainingData, config: Config) -> Plan:
         manifest=manifest,
         fits=fits,
         are_scores_fresh=are_scores_fresh,
+    )
+
+
+def plan_quick_part(job: Job, data: TrainingData, fast: Config, few_shot: Config) -> Plan:
+    """Plan the first of several parts. It holds out as many rows as few-shot would."""
+    family = family_of(few_shot.preset, data.corpus.task)
+    # No more than a sample of the words is read, so the limit on them does not apply.
+    few_shot = Family.resolve(family, few_shot, data.summary)
+    same_rows = few_shot.model_dump(include={"holdout", "scored_examples"})
+    return make_plan(job, data, fast.model_copy(update=same_rows))
+
+
+def plan_later_part(
+    first: Plan, config: Config, fits: list[PlannedFit], earlier: Bundle | None
+) -> Plan:
+    """Plan a part that learns from some of the first part's rows, and is scored on some of its own.
+
+    It continues the `earlier` part, if there is one.
+    """
+    job = replace(first.job, init_model=earlier)
+    family = family_of(config.preset, job.corpus.task)
+    corpus = fits[-1].train
+    summary = summarise(corpus, first.manifest.labels)
+    draft = first.data.draft_after(earlier.manifest if earlier else None)
+    data = replace(first.data, corpus=corpus, summary=summary, draft=draft)
+    config = _with_defaults(config, family, job, summary)
+    manifest = draft.changed(
+        config=config,
+        runtime=_runtime(config, family, data, job),
+        label_weights=first.manifest.label_weights,
+    )
+    return replace(
+        first, job=job, data=data, family=family, manifest=manifest, fits=fits, is_later_part=True
     )
 
 

@@ -9,7 +9,7 @@ from capstext.config import Config
 from capstext.data.corpus import Corpus
 from capstext.data.known_texts import known_texts, warn_of_overlap
 from capstext.data.labels import Label
-from capstext.data.summary import Summary, count_words, report_data, summarise
+from capstext.data.summary import Summary, report_data, summarise
 from capstext.data.unfilled import as_learned
 from capstext.families.settings import validated
 from capstext.metrics import label_order
@@ -27,10 +27,9 @@ class TrainingData:
     summary: Summary
     draft: Manifest  # all that the data decides: the labels, the columns and the kind of answer
 
-    def total_words(self) -> int:
-        """Count the words that an encoder would have to read."""
-        dev_words = count_words(self.dev)[0].total() if self.dev else 0
-        return self.summary.words.total() + dev_words
+    def draft_after(self, earlier: Manifest | None) -> Manifest:
+        """Draft the manifest of a part that continues another part than the model's first."""
+        return _draft(self.corpus, self.summary, earlier)
 
 
 def prepare_data(job: Job) -> TrainingData:

@@ -1,0 +1,1 @@
+"""`auto`: train a quick network and frozen encoders, and join them into one model."""

@@ -1,0 +1,95 @@
+"""Load the encoders that follow the quick part, and start a run for each on the rows it affords."""
+
+import logging
+from dataclasses import replace
+from typing import NamedTuple
+
+from capstext.config import Config
+from capstext.families import family_of
+from capstext.families.auto import encoders_for
+from capstext.families.loading import load_sources
+from capstext.scoring.stages import Marks
+from capstext.storage.bundle import Bundle
+from capstext.training import steps
+from capstext.training.blending.budget import piece_budget, piece_counter
+from capstext.training.blending.sample import Sample, sample_within
+from capstext.training.fitting.pretrained import FrozenEncoder, PretrainedParts
+from capstext.training.job import RunOptions
+from capstext.training.planning.plan import Plan, plan_later_part
+from capstext.training.recipes import FEW_SHOT, continued_part
+from capstext.training.steps import TrainingRun
+
+logger = logging.getLogger(__name__)
+
+_SMALL = "small encoder"
+
+
+class LaterPart(NamedTuple):
+    title: str  # of its progress, and of its checkpoints' folder
+    config: Config
+    pretrained: PretrainedParts
+    earlier: Bundle | None  # the part that it continues
+
+
+class LaterRuns(NamedTuple):
+    runs: list[TrainingRun]  # the cheapest first
+    scored: Marks  # which of the quick part's held-out examples they score too
+
+
+def load_later_parts(quick: Plan, few_shot: Config) -> list[LaterPart]:
+    """Download or read each part's encoder. The cheapest is the first."""
+    job = quick.job
+    choices: list[tuple[Config, Bundle | None]]
+    if job.init_model:
+        choices = [(continued_part(job, part), part) for part in job.init_model.parts[1:]]
+    elif few_shot.encoder:
+        choices = [(few_shot, None)]
+    else:
+        names = list(encoders_for(quick.data.corpus))
+        if job.resumed:  # it finishes as it began, though a newer release may choose otherwise
+            names[-1] = job.resumed.encoders.get(FEW_SHOT) or names[-1]
+        choices = [(few_shot.model_copy(update={"encoder": name}), None) for name in names]
+
+    family = family_of(FEW_SHOT, job.corpus.task)
+    parts: list[LaterPart] = []
+    for config, earlier in reversed(choices):  # the largest needs most memory to load
+        network = earlier.network if earlier else None
+        sources = load_sources(family, config, quick.data.summary, init_model=network)
+        title = _SMALL if parts else FEW_SHOT
+        parts.insert(0, LaterPart(title, config, FrozenEncoder.of(sources), earlier))
+    return parts
+
+
+def start_later_parts(quick: Plan, parts: list[LaterPart], options: RunOptions) -> LaterRuns | None:
+    """Give every part the same rows. Return None if they cannot afford a text of each label."""
+    corpus = quick.data.corpus
+    budget = piece_budget([part.pretrained for part in parts], corpus, options.deadline)
+    pieces_in = piece_counter(parts[-1].pretrained.sources)
+    sample = sample_within(budget, quick.fits, pieces_in, quick.manifest.config.seed)
+    if sample is None:
+        return None
+    if not sample.is_whole:
+        _say_what_is_read(sample, quick)
+        if options.deadline is not None:  # no later run would draw the same rows
+            options = replace(options, out=None)
+    runs = [
+        steps.start(
+            plan_later_part(quick, part.config, sample.fits, part.earlier),
+            part.pretrained,
+            options,
+            part.title,
+        )
+        for part in parts
+    ]
+    return LaterRuns(runs, sample.scored)
+
+
+def _say_what_is_read(sample: Sample, quick: Plan) -> None:
+    if not quick.is_trial:
+        logger.info(
+            "The quick part learns from all %s %ss, and the encoders from %s. A longer "
+            "--time-limit lets them read more.",
+            f"{len(quick.data.corpus):,}",
+            quick.data.corpus.unit.example_name,
+            f"{len(sample.fits[-1].train):,}",
+        )
