@@ -19,9 +19,9 @@ from capstext.training.objectives import objective_of
 
 # With fewer mistakes than this, held-out data could not show what another part would mend.
 _MIN_TELLING_MISTAKES = 15
-# A part adds nothing if the log-likelihood gains less than both. Fitting a weight alone gains 0.5.
-_NEGLIGIBLE_NATS = 1.0
-_NEGLIGIBLE_SHARE = 0.005
+# A part adds nothing if the log-likelihood gains less than either of these, as it may by chance.
+_NEGLIGIBLE_NATS = 0.5
+_NEGLIGIBLE_SHARE = 0.002
 _WORTH_A_PART = 0.9  # of the cost without it, which a part that only saves time must get below
 
 

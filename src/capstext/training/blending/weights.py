@@ -13,9 +13,9 @@ from capstext.training.objectives import objective_of
 from capstext.training.objectives.calibration import MAX_SCORES
 
 # What held-out data tends to choose, and how far it is expected to stray from that.
-_USUAL_OF_LAST = 0.8
-_USUAL_OF_EARLIER = 0.2
-_DEVIATION = 0.3
+_USUAL_OF_LAST = 0.95
+_USUAL_OF_EARLIER = 0.05
+_DEVIATION = 0.2
 
 QUICK_STAGE = Stage(weights=(1.0,))
 
