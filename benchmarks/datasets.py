@@ -112,9 +112,9 @@ class DataSet:
     per_label: int | None = None  # train on only this many of each label's first rows
     pool: str | None = None  # the whole training set, whose other rows serve as unlabelled text
     columns: tuple[str | int, str | int] | None = None  # of the text and the label, if unusual
-    rows: int | None = None  # train on only this many: spaced, or the first if the file `grows`
-    grows: bool = False
-    scored_rows: int | None = None  # score only this many, likewise
+    rows: int | None = None  # train on only this many
+    scored_rows: int | None = None  # score only this many
+    takes_first: bool = False  # whether those are the file's first rows, or else spaced ones
     rare: str | None = None  # the label that is thinned out, to `RARE_SHARE` of the training rows
 
     def split(self, data: Path, split: str) -> tuple[Examples, Examples]:
@@ -127,7 +127,11 @@ class DataSet:
     def _sample(self, examples: Examples, count: int | None) -> Examples:
         if count is None:
             return examples
-        return examples.take(range(len(examples))[:count]) if self.grows else examples.spaced(count)
+        return (
+            examples.take(range(len(examples))[:count])
+            if self.takes_first
+            else examples.spaced(count)
+        )
 
     def _whole_split(self, data: Path, split: str) -> tuple[Examples, Examples]:
         train = whole = self.read(data / self.train)
@@ -268,10 +272,19 @@ SETS = {
         *(f"uner-danish/da_ddt-ud-{part}.iob2" for part in ("train", "dev", "test")),
         columns=(1, 2),
     ),
-    "bc5cdr": DataSet("spans", None, *(f"bc5cdr/{x}.tsv" for x in ("train", "devel", "test"))),
+    "bc5cdr": DataSet(
+        "spans",
+        None,
+        *(f"bc5cdr/{x}.tsv" for x in ("train", "devel", "test")),
+        scored_rows=1000,
+        takes_first=True,
+    ),
     "orders": DataSet("marked spans", None, "orders/train.jsonl", test="orders/test.jsonl"),
     "csabstruct": DataSet(
-        "classify", None, *(f"csabstruct/{part}.jsonl" for part in ("train", "dev", "test"))
+        "classify",
+        None,
+        *(f"csabstruct/{part}.jsonl" for part in ("train", "dev", "test")),
+        scored_rows=1000,
     ),
     "indonesian": DataSet(
         "classify",
@@ -284,6 +297,7 @@ SETS = {
         None,
         *(f"hausa/{part}.tsv" for part in ("train", "dev", "test")),
         columns=("tweet", "label"),
+        scored_rows=1000,
     ),
     "tickets": DataSet(
         "classify",
@@ -291,10 +305,23 @@ SETS = {
         "tickets/train.csv",
         test="tickets/test.csv",
         columns=("body", "queue"),
-        grows=True,
+        scored_rows=400,
+        takes_first=True,
     ),
 }
 SETS["subj-rare"] = replace(SETS["subj"], target=None, rare="1")
+
+# For each learning curve, the rows of its points before the last, which has them all.
+CURVES = {
+    **dict.fromkeys(["sst2", "csabstruct", "indonesian", "hausa"], (200, 600, 2000, 6000)),
+    "tickets": (300, 700),
+}
+CURVE_POINTS = {
+    f"{name}@{rows}": replace(SETS[name], target=None, rows=rows)
+    for name, sizes in CURVES.items()
+    for rows in sizes
+}
+SETS |= CURVE_POINTS
 
 
 def add_data_option(parser: argparse.ArgumentParser) -> None:

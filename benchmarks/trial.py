@@ -91,11 +91,30 @@ def run_trial(trial: Trial, data: Path, work: Path) -> dict[str, Any]:
         predicted = model.predict(scored.inputs)
         return record | _rate(scored, cpu_started) | _scores(scored, predicted, task)
     if costs.get("preset") == "auto":
-        record["efforts"] = {
-            effort: capstext_scores(model, scored, trial.data_set, effort)
-            for effort in ("quick", "best")
-        }
+        record |= _other_efforts(model, scored, trial.data_set)
     return record | capstext_scores(model, scored, trial.data_set, "balanced")
+
+
+def _other_efforts(model: Any, scored: Examples, name: str) -> dict[str, Any]:
+    """Score the other efforts. A point of a curve does without "best", to save time.
+
+    Where the last part is few-shot's own encoder, it is scored and timed alone in the same run.
+    """
+    import capstext
+    from capstext.families.few_shot import FewShotClassifier
+    from capstext.inference.model import pipeline_of
+
+    efforts = ["quick"] if SETS[name].rows else ["quick", "best"]
+    record: dict[str, Any] = {
+        "efforts": {effort: capstext_scores(model, scored, name, effort) for effort in efforts}
+    }
+    quick, *_, last = pipeline_of(model).bundle.parts
+    record["quick_rows"] = len(quick.network.arrays["text_hashes"])
+    record["encoder_rows"] = len(last.network.arrays["text_hashes"])
+    encoders = re.sub(r"hf:|@\w+", "", last.manifest.config.encoder or "")
+    if encoders in FewShotClassifier.encoders[None]:
+        record["few_shot_part"] = capstext_scores(capstext.Model(last), scored, name, "best")
+    return record
 
 
 def capstext_scores(model: Any, scored: Examples, name: str, effort: str) -> dict[str, float]:
