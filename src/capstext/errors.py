@@ -2,8 +2,10 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+
+_NAMES_LOOKED_UP = 3
 
 
 class CapstextError(Exception):
@@ -30,6 +32,18 @@ def first_line(error: BaseException) -> str:
 
 def nearest_name(typed: object, known: Iterable[object]) -> str:
     """Return a sentence that offers the name which was probably meant, after a space, or ""."""
+    meant = _meant(typed, known)
+    return "" if meant is None else f" Did you mean {meant!r}?"
+
+
+def nearest_names(typed: Sequence[object], known: Collection[object]) -> str:
+    """Do the same for the first few of several names."""
+    pairs = [(str(name), _meant(name, known)) for name in typed[:_NAMES_LOOKED_UP]]
+    offers = [f"{meant!r} for {name!r}" for name, meant in pairs if meant is not None]
+    return f" Did you mean {', '.join(offers)}?" if offers else ""
+
+
+def _meant(typed: object, known: Iterable[object]) -> str | None:
     from difflib import get_close_matches
 
     wanted = str(typed).casefold()[:100]  # the search is quadratic in the length
@@ -38,8 +52,8 @@ def nearest_name(typed: object, known: Iterable[object]) -> str:
     # A name that was cut short, such as `msg` for `msg_body`, is too unlike the whole to be found.
     longer = [name for name in names if len(wanted) > 2 and name.startswith(wanted)]
     if not close and len(longer) != 1:
-        return ""
-    return f" Did you mean {names[(close or longer)[0]]!r}?"
+        return None
+    return names[(close or longer)[0]]
 
 
 def missing_extra(feature: str, extra: str) -> CapstextError:

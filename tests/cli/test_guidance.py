@@ -33,6 +33,36 @@ def test_settings_can_be_searched():
         run("settings", "epcohs")
 
 
+def score_rows(printed):
+    """List the summary's rows as a title and its percentages."""
+    rows = (re.split(r"  +", line.strip()) for line in printed.split("\n\n")[0].splitlines()[1:])
+    return [(title, list(map(float, re.findall(r"[\d.]+", cell)))) for title, cell in rows]
+
+
+def test_an_entity_models_summary_leads_with_span_f1_and_its_interval(tmp_path):
+    sentences, tags = toy.sentences(120)
+    marks = [
+        ["B-X" if tag == "NOUN" and n % 3 else "O" for tag in row] for n, row in enumerate(tags)
+    ]
+    data = toy.write_columns(tmp_path / "data.conll", sentences, marks)
+    printed = run("train", data, "--out", tmp_path / "model", "--folds", 2, *FLAGS)
+    (title, (score,)), (_, (low, high)) = score_rows(printed)[:2]
+    validation = capstext.load(tmp_path / "model").validation
+    assert "Span F1" in title and score == round(100 * validation.span_f1, 1)
+    assert low < score < high and high - low > 5 and high < 100 * validation.interval[1]
+
+
+def test_with_uneven_labels_the_weakest_labels_recall_leads(tmp_path):
+    texts, labels = toy.texts(200)
+    labels[::20] = ["rare"] * 10
+    data = toy.write_csv(tmp_path / "data.csv", texts, labels)
+    printed = run("train", data, "--out", tmp_path / "model", "--folds", 2, *FLAGS)
+    (title, (recall,)), (_, (low, high)) = score_rows(printed)[:2]
+    model = capstext.load(tmp_path / "model")
+    assert "rare" in title and recall == round(100 * model.validation.weakest.recall, 1)
+    assert low <= recall < high and "'rare'" in repr(model) and "'rare'" in repr(model.validation)
+
+
 def next_command(printed):
     return shlex.split(printed.splitlines()[-1], comments=True)[1:]
 
@@ -64,6 +94,10 @@ FRAME = dict(zip(("message", "category"), toy.texts(30), strict=True))
         ({"label_column": "catgory"}, "category"),
         ({"text_column": "Mess"}, "message"),
         ({"label_colum": "category"}, "label_column"),
+        ({"set": {"learning_rte": 0.1}}, "learning_rate"),
+        ({"preset": "fewshot"}, "few-shot"),
+        ({"arch": "capsul"}, "capsule"),
+        ({"set": {"class_weights": {"sprot": 2}}}, "sport"),
         ({"input_format": "parqet"}, "parquet"),
     ],
 )
@@ -85,3 +119,8 @@ def test_a_mistyped_column_of_a_treebank_gets_the_nearest(make):
     bank = make("bank.conllu", "1\tdog\tdog\tNOUN\t_\t_\t0\troot\t_\t_\n\n")
     with pytest.raises(capstext.CapstextError, match="Did you mean 'feats'"):
         capstext.inspect(bank, tag_column="feets")
+
+
+def test_a_mistyped_label_in_data_to_score_gets_the_nearest(classifier, caplog):
+    classifier.evaluate(["the soup", "a storm"], ["food", "wether"])
+    assert "Did you mean 'weather' for 'wether'?" in caplog.text

@@ -11,6 +11,7 @@ CHECKS = [
     "assert (results.predicted_label == results.label).mean() == scores.accuracy",
     "assert spoiled in doubted.index",
     '_ = capstext.train(train, preset="fast", vectors="none", quiet=True)',
+    "capstext.display.meter.SILENT_SECONDS = 0; _ = model.predict(list(test.text) * 100)",
 ]
 
 
@@ -72,3 +73,9 @@ def test_training_shows_the_columns_then_progress_then_the_result(cells):
 
 def test_quiet_training_shows_nothing(cells):
     assert cell_with(cells, "quiet=True").outputs == []
+
+
+def test_a_long_prediction_shows_the_time_left_and_then_nothing(cells):
+    cell = cell_with(cells, "SILENT_SECONDS")
+    assert "left" in cell.metadata.shown[0] and cell.metadata.shown[-1] == "" == printed(cell)
+    assert cell_with(cells, "annotate_frame(").metadata.get("shown") is None  # it is short

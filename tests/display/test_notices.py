@@ -1,37 +1,18 @@
 """What training shows in a log and on a terminal, and how it sits beside a program's logging."""
 
 import logging
-import os
 import re
-import sys
-import threading
 import time
-from contextlib import contextmanager
 
 import pytest
 import toy
+from screen import needs_a_terminal, terminal
 
 import capstext
-from capstext.cli.app import main
 from capstext.display.stage import Stage
 from capstext.display.views import Log
 
 SETTINGS = {"preset": "fast", "vectors": "none", "width": 32, "epochs": 3}
-
-
-@pytest.fixture
-def command(monkeypatch, capsys):
-    """Run the whole command in this process, and return its output and its log."""
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["capstext", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        printed, logged = capsys.readouterr()
-        assert ending.value.code == 0, logged
-        return printed, logged
-
-    return call
 
 
 @pytest.fixture
@@ -71,32 +52,6 @@ def test_a_days_work_takes_few_lines_which_say_the_time_left(monkeypatch, capsys
     for line in lines[:-1]:  # the last is in minutes
         done, hours = re.fullmatch(r"Fit: epoch ([\d,]+)/1,440, ([\d.]+) h left", line).groups()
         assert float(hours) == pytest.approx(24 - int(done.replace(",", "")) / 60, abs=0.06)
-
-
-@contextmanager
-def terminal():
-    """Make standard error a terminal. The list then gets all that was written to it."""
-    screen, end = os.openpty()
-    pieces = []
-
-    def read():
-        while b"THE END" not in b"".join(pieces[-2:]):
-            pieces.append(os.read(screen, 65536))
-
-    reader = threading.Thread(target=read, daemon=True)
-    reader.start()
-    shown = []
-    with open(end, "w", encoding="utf-8") as stream, pytest.MonkeyPatch.context() as patch:  # noqa: PTH123
-        patch.setattr(sys, "stderr", stream)
-        patch.setenv("TERM", "xterm")
-        yield shown
-        print("THE END", file=stream, flush=True)
-        reader.join(30)
-    os.close(screen)
-    shown.append(b"".join(pieces).decode().partition("THE END")[0])
-
-
-needs_a_terminal = pytest.mark.skipif(sys.platform == "win32", reason="needs a pty")
 
 
 @needs_a_terminal

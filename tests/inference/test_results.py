@@ -7,6 +7,7 @@ from html.parser import HTMLParser
 
 import pandas as pd
 import pytest
+import several_parts
 import toy
 from commands import run
 
@@ -114,3 +115,21 @@ def test_inspect_is_as_the_command_and_takes_frames(tmp_path):
     of_frame = capstext.inspect(pd.read_csv(data).assign(Other=1), label_column="Topic")
     assert (of_frame.text_columns, of_frame.label_columns) == (["Body"], ["Topic"])
     assert of_frame.labels == found.labels and "lone" in of_frame.warnings[0]
+
+
+def test_frames_comparisons_and_the_repr_follow_the_effort(encoders, tmp_path):
+    texts = several_parts.unclear_texts(45)
+    model = several_parts.joined(toy.texts(60), [encoders["plain"]], texts)
+    confidences = {}
+    for effort in "quick", "best":
+        confidences[effort] = model.annotate_frame({"text": texts}, effort=effort)["confidence"]
+        expected = [each.confidence for each in model.annotate(texts, effort=effort)]
+        assert confidences[effort] == expected
+    assert confidences["quick"] != confidences["best"]
+
+    model.save(tmp_path / "model")
+    quick = capstext.load(tmp_path / "model", effort="quick")
+    own = model.predict(texts, effort="best")
+    assert quick.evaluate(texts, own, against=tmp_path / "model").against.difference == 0
+    assert quick.evaluate(texts, own, against=model, effort="best").against.other_score == 1
+    assert "auto" in repr(model) and "quick" in repr(quick)

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from capstext.cli.options import Reading
-from capstext.storage.manifest import Manifest
+from capstext.storage.manifest import Manifest, Validation
 from capstext.text.printable import printable
 
 _WORTH_AN_AUDIT = 0.9  # below this score, wrong labels are a likely part of the errors
@@ -20,13 +20,17 @@ def next_steps(manifest: Manifest, out: Path, data: list[Path], reading: Reading
     if not validation or validation.count < _TRUSTED_COUNT:
         step = f"evaluate {folder} TEST_FILE"
         reason = "score it on more labelled data"
-    elif validation.main_score < _WORTH_AN_AUDIT and has_labels:
+    elif _leading_score(validation) < _WORTH_AN_AUDIT and has_labels:
         step = " ".join(["audit", *map(as_argument, data), *_flags(reading)])
         reason = "look for wrong labels"
     else:
         step = f"serve {folder}"
         reason = "over HTTP, with a page to try it on"
     return f"  capstext predict {folder} --text 'Your text here'\n  capstext {step}    # {reason}"
+
+
+def _leading_score(validation: Validation) -> float:
+    return validation.weakest.recall if validation.weakest else validation.main_score
 
 
 def _flags(reading: Reading) -> list[str]:

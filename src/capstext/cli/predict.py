@@ -19,17 +19,15 @@ from capstext.cli.options import (
 )
 from capstext.components.component import PredictionOptions
 from capstext.config.effort import DEFAULT_EFFORT
-from capstext.data.inputs import Input, input_blocks
 from capstext.data.read_options import read_options
 from capstext.errors import CapstextError
 from capstext.formats.inputs import Inputs, inputs_from_text, open_inputs
 from capstext.formats.sources.source import archive_holding
 from capstext.inference.pipeline import Pipeline, reading_hints
-from capstext.outputs.output import Fields
+from capstext.inference.streaming import write_predictions
 from capstext.runtime.garbage import seldom_collecting
-from capstext.runtime.threads import in_order
 from capstext.writers.pre_annotations import ControlType, TagNames
-from capstext.writers.predictions import OutputFormat, Writer, open_writer, writes_columns
+from capstext.writers.predictions import OutputFormat, open_writer, writes_columns
 
 
 @reads_data
@@ -163,24 +161,14 @@ def predict(
             added_columns=added_columns,
         ) as writer,
     ):
-        _write_predictions(pipeline, inputs, asked, writer)
-
-
-def _write_predictions(
-    pipeline: Pipeline, inputs: Inputs, asked: PredictionOptions, writer: Writer
-) -> None:
-    if inputs.texts and writer.write_alone and not pipeline.added_columns(asked):
-        # Nothing of an input is written back, so bare texts serve, which is faster.
-        for predictions in pipeline.annotate_texts(inputs.texts, asked):
-            writer.write_alone(predictions)
-        return
-
-    def answered(records: list[Input]) -> tuple[list[Input], list[Fields]]:
-        return records, pipeline.annotate(records, asked)
-
-    calls = zip(input_blocks(inputs))  # each block is the one argument of a call
-    for records, predictions in in_order(answered, calls, pipeline.scorer.blocks_at_once):
-        writer.write(records, predictions)
+        write_predictions(
+            pipeline,
+            inputs,
+            asked,
+            writer,
+            is_piped=not files or not all(file.is_file() or file.is_dir() for file in files),
+            shares_screen=out is None and sys.stdout.isatty(),
+        )
 
 
 def _check_files(files: list[Path], out: Path | None) -> None:

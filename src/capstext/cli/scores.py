@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from heapq import nlargest
-from statistics import fmean
 from typing import NamedTuple
 
 from rich.cells import cell_len
@@ -12,6 +11,7 @@ from capstext.config.effort import DEFAULT_EFFORT, Effort
 from capstext.data.columns import BLANK
 from capstext.data.entry import Entry
 from capstext.data.labels import Label
+from capstext.inference.scores import validation_rows
 from capstext.metrics import Evaluation, LabelScores, commonest_confusions, headline
 from capstext.storage.manifest import Validation
 from capstext.text.printable import printable
@@ -29,12 +29,7 @@ class EffortFigures(NamedTuple):
 
 
 def validation_text(validation: Validation, unit: str) -> str:
-    rows = headline(validation)
-    if validation.fold_accuracies:
-        rows[0] = ["Accuracy, mean of folds", f"{fmean(validation.fold_accuracies):.1%}"]
-    if validation.interval:
-        low, high = validation.interval
-        rows.insert(1, ["95% interval", f"{low:.1%} to {high:.1%}"])
+    rows = validation_rows(validation)
     return f"Scores on {validation.count:,} {unit} ({validation.method})\n{aligned(rows)}"
 
 

@@ -39,11 +39,14 @@ def by_group(tallies: Integers, groups: Integers) -> Integers:
     return totals
 
 
-def score_of(tallies: Integers) -> Estimate:
-    """Return Wilson's interval, for as many independent examples as these are worth."""
+def score_of(tallies: Integers, worth: float = 1.0) -> Estimate:
+    """Return Wilson's interval, for as many independent examples as these are worth.
+
+    If near copies have not been added up, `worth` says how much less than 1 each is worth.
+    """
     score = _ratio(tallies)
     error = _standard_error(_influences(tallies))
-    count = score * (1 - score) / error**2 if error else len(tallies)
+    count = worth * (score * (1 - score) / error**2 if error else len(tallies))
     shrink = 1 + _Z**2 / count
     centre = (score + _Z**2 / (2 * count)) / shrink
     half_width = _Z * math.sqrt(score * (1 - score) / count + (_Z / (2 * count)) ** 2) / shrink

@@ -1,11 +1,13 @@
 """Take what capstext logs to a view.
 
 A record of progress carries `progress`: the stage's title, how much is done, the total, and the
-unit. Its message is a note on the stage.
+unit. Its message is a note on the stage. A stage that is reported late says when it `started`, and
+a record that `is_hidden` takes its bar away.
 """
 
 import logging
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -36,15 +38,16 @@ class Notices(logging.Handler):
     def _advance(
         self, record: logging.LogRecord, title: str, done: float, total: int | None, unit: str
     ) -> None:
-        if not done or title not in self._stages:
-            self._stages[title] = Stage(title, unit)
-        stage = self._stages[title]
-        stage.started = getattr(record, "started", stage.started)
+        stage = self._stages.get(title)
         if getattr(record, "is_hidden", False):
-            self.view.forget(stage)
-        else:
-            stage.update(done, total, record.getMessage())
-            self.view.advance(stage)
+            if stage:
+                self.view.forget(stage)
+            return
+        started = getattr(record, "started", None)
+        if not stage or not done or done < stage.done or started not in (None, stage.started):
+            stage = self._stages[title] = Stage(title, unit, started=started or time.monotonic())
+        stage.update(done, total, record.getMessage())
+        self.view.advance(stage)
 
 
 class _BesideTheProgramsLog(Notices):
@@ -80,25 +83,34 @@ def showing(notices: Notices) -> Iterator[None]:
         _logger.setLevel(level)
 
 
+def _view_for_python() -> View | None:
+    """A command, or a program that has set up the `capstext` logger, keeps its own arrangement."""
+    # The first handler is that of `runtime/keywords.py`.
+    if _logger.level or len(_logger.handlers) > 1 or not _logger.propagate:
+        return None
+    # The logger is shared, so only one thread may borrow it.
+    if threading.current_thread() is not threading.main_thread():
+        return None
+    return interactive_view() if _logger.isEnabledFor(logging.WARNING) else None
+
+
+def is_watched() -> bool:
+    """Tell whether progress would be seen by anyone."""
+    views = [handler.view for handler in _logger.handlers if isinstance(handler, Notices)]
+    return any(type(view) is not View for view in views) or _view_for_python() is not None
+
+
 @contextmanager
 def shown_if_watched(*, quiet: bool = False) -> Iterator[View]:
-    """Show a Python call's notices and progress, if it runs in a notebook or on a terminal.
-
-    A command, or a program that has set up the `capstext` logger, keeps its own arrangement.
-    """
-    usual_level = _logger.getEffectiveLevel()
-    # The first handler is that of `runtime/keywords.py`.
-    is_arranged = _logger.level or len(_logger.handlers) > 1 or not _logger.propagate
-    # The logger is shared, so only one thread may borrow it.
-    may_borrow = not is_arranged and threading.current_thread() is threading.main_thread()
-    is_wanted = not quiet and usual_level <= logging.WARNING
-    view = interactive_view() if may_borrow and is_wanted else None
+    """Show a Python call's notices and progress, if it runs in a notebook or on a terminal."""
+    view = None if quiet else _view_for_python()
     if view is None:
         yield View()
         return
+    notices = _BesideTheProgramsLog(view, _logger.getEffectiveLevel())
     _logger.propagate = False  # or the program's handlers would get every epoch
     try:
-        with showing(_BesideTheProgramsLog(view, usual_level)):
+        with showing(notices):
             yield view
     finally:
         _logger.propagate = True

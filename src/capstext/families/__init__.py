@@ -1,7 +1,7 @@
 """How each preset makes a model for each task. Importing this needs no torch."""
 
 from capstext.config import Task
-from capstext.errors import CapstextError
+from capstext.errors import CapstextError, nearest_name
 from capstext.families.accurate import AccurateClassifier, AccurateTagger
 from capstext.families.family import Family
 from capstext.families.fast import FastClassifier, FastTagger
@@ -29,6 +29,7 @@ def family_of(preset: str, task: Task) -> Family:
     if preset not in PRESETS:
         names = ", ".join(PRESETS)
         raise CapstextError(
-            f"preset cannot be {preset!r}. Choose {names}, or outside a study auto."
+            f"preset cannot be {preset!r}.{nearest_name(preset, [AUTO, *PRESETS])} "
+            f"Choose {names}, or outside a study auto."
         )
     return next(each for each in FAMILIES if each.preset == preset and each.task == task)

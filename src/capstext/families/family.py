@@ -12,7 +12,7 @@ from capstext.config.group import Groups, names_in
 from capstext.config.novelty import NoveltySettings
 from capstext.data.summary import Summary
 from capstext.data.units import UNITS
-from capstext.errors import CapstextError
+from capstext.errors import CapstextError, nearest_name
 from capstext.families.architectures import Architecture
 from capstext.families.defaults import DataDefault, Defaults, LateDefault
 from capstext.families.sources import Sources
@@ -79,7 +79,10 @@ class Family:
         """Return the defaults for the user's choice of architecture."""
         if chosen.arch not in self.architectures:
             names = ", ".join(self.architectures)
-            raise CapstextError(f"arch cannot be {chosen.arch!r}. Choose one of {names}.")
+            suggestion = nearest_name(chosen.arch, self.architectures)
+            raise CapstextError(
+                f"arch cannot be {chosen.arch!r}.{suggestion} Choose one of {names}."
+            )
         return {
             "mask_identifiers": _MASK_IDENTIFIERS[self.task],
             **self.defaults,

@@ -14,7 +14,7 @@ from capstext.config.augmentation import AugmentationSettings
 from capstext.config.group import names_in
 from capstext.config.scoring import ScoringSettings
 from capstext.data.units import UNITS
-from capstext.errors import CapstextError
+from capstext.errors import CapstextError, nearest_name
 from capstext.families import FAMILIES, family_of
 from capstext.families.defaults import fixed_defaults
 from capstext.families.family import Family
@@ -59,7 +59,8 @@ def validated(settings: Mapping[str, object]) -> Config:
 def _explain(error: "ErrorDetails") -> str:
     key = error["loc"][0]
     if error["type"] == "extra_forbidden":
-        return f"There is no setting {key!r}. The settings are {', '.join(Config.model_fields)}."
+        suggestion = nearest_name(key, Config.model_fields)
+        return f"There is no setting {key!r}.{suggestion} `capstext settings` lists them."
     cause = error["msg"].removeprefix("Value error, ")
     return f"{key} cannot be {error['input']!r}: {cause[0].lower()}{cause[1:]}."
 

@@ -55,6 +55,7 @@ class Inputs:
     parts: list[tuple[int, str]] = field(default_factory=list)  # As a table has them.
     hints: ReadOptions = field(default_factory=ReadOptions)
     files: ExitStack = field(default_factory=ExitStack)
+    share_read: Callable[[], float | None] | None = None  # Of the file, as far as that is known.
     asked_columns: tuple[str, ...] = ()  # Those that --tag-column names, for new CoNLL-U.
     keeps_existing: bool = False  # Whether only a treebank's blank cells are to be filled.
     with_confidence: bool = False  # Whether CoNLL-U is to have each word's.
@@ -127,6 +128,7 @@ def open_inputs(
         inputs = _read_inputs(opened, detect(opened), segmenter, paragraphs)
         inputs.asked_columns = guidance.options.tag_columns
         inputs.hints = guidance.hints
+        inputs.share_read = opened.share_read
         if path:
             inputs.path = archive_holding(path) or path
         inputs.files = files.pop_all()

@@ -38,7 +38,7 @@ def evaluate_data(
     if not other:
         return result, None
     if shared[0] is not corpora[0]:
-        scored = model.held_out(model.output.adopted(shared[0]))
+        scored = model.held_out(model.output.adopted(shared[0]), title="Scoring")
     logger.info("Scoring the other model.")  # so that its warnings can be told apart
-    other_scored = other.held_out(other.to_score(shared[1]))
+    other_scored = other.held_out(other.to_score(shared[1]), title="Scoring the other")
     return result, compare(model, scored, other, other_scored, group_numbers(shared))

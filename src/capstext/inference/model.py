@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,12 +19,11 @@ from capstext.data.user_types import ColumnName, FilePath, Labels, TextData, Tex
 from capstext.data.values import plain
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline, reading_hints
-from capstext.inference.scores import ScoresEntry
-from capstext.metrics import main_score
+from capstext.inference.scores import ScoresEntry, leading_scores
+from capstext.outputs.output import Fields
 from capstext.outputs.scores import Prediction
 from capstext.paths import as_path
 from capstext.runtime.keywords import naming_keywords
-from capstext.runtime.lazy import lazy
 from capstext.storage.bundle import Bundle
 from capstext.storage.folder import write_model
 from capstext.text.bags import Floats
@@ -65,16 +65,19 @@ class Model:
 
     def __repr__(self) -> str:
         manifest = self._pipeline.manifest
-        facts = [f"{len(self.labels):,} labels", f"{self._saved_bytes / 1e6:,.1f} MB"]
+        facts = [f"{len(self.labels):,} labels", f"{self._saved_bytes() / 1e6:,.1f} MB"]
         if manifest.validation:
-            facts.append(f"held-out {main_score(manifest.validation)}")
+            facts.append(f"held-out {leading_scores(manifest.validation)}")
+        if manifest.blend and self._pipeline.effort != DEFAULT_EFFORT:
+            facts.append(f"at effort {self._pipeline.effort}")
         kind = self._pipeline.unit.model_name
-        return f"<capstext {manifest.config.preset} {kind}: {', '.join(facts)}>"
+        return f"<capstext {manifest.preset} {kind}: {', '.join(facts)}>"
 
-    @lazy
     def _saved_bytes(self) -> int:
-        components = self._pipeline.bundle.components
-        return sum(len(content) for each in components for content in each.files.values())
+        bundle = self._pipeline.bundle
+        # At the effort "quick", the other parts are not even read.
+        parts = [bundle] if self._pipeline.effort == "quick" else [bundle, *bundle.later_parts]
+        return sum(component.size for part in parts for component in part.components)
 
     @property
     def task(self) -> Task:
@@ -128,7 +131,8 @@ class Model:
         options = PredictionOptions(min_confidence=min_confidence)
         pipeline.check_options(options)
         predictions: list[Prediction | list[Prediction]] = []
-        for block in pipeline.decide(pipeline.examples(texts), options):
+        decide = partial(pipeline.decide, options=options)
+        for block in pipeline.paced(decide, pipeline.examples(texts)):
             predictions += pipeline.unit.grouped(block.answers, block.sizes)
         return predictions
 
@@ -151,7 +155,7 @@ class Model:
         # The empty arrays give the result its shape when there are no texts.
         rows = [np.empty((0, len(self.labels)), np.float32)]
         sizes = [np.empty(0, int)]
-        for scores in pipeline.scorer.score(pipeline.examples(texts)):
+        for scores in pipeline.paced(pipeline.scorer.score, pipeline.examples(texts)):
             rows.append(pipeline.output.reported_probabilities(scores))
             sizes.append(scores.sizes)
         probabilities: Floats | list[Floats]
@@ -187,7 +191,7 @@ class Model:
         """
         pipeline = self._pipeline.at(effort)
         options = _checked_options(pipeline, top_k, min_confidence, max_novelty)
-        return Entries(map(as_entries, pipeline.annotate(pipeline.inputs(texts), options)))
+        return Entries(map(as_entries, _annotated(pipeline, texts, options)))
 
     @naming_keywords
     def annotate_frame(
@@ -227,7 +231,7 @@ class Model:
         hints = reading_hints(pipeline.manifest)
         given = UsersFrame(frame)
         found = frame_examples(given.table, hints)
-        predictions = pipeline.annotate(pipeline.inputs(found.examples), options)
+        predictions = list(_annotated(pipeline, found.examples, options))
         return given.with_predictions(found, predictions, hints, pipeline.added_columns(options))
 
     @naming_keywords
@@ -311,9 +315,7 @@ class Model:
         from capstext.inference.evaluation import evaluate_data
 
         pipeline = self._pipeline.at(effort)
-        other = None
-        if against is not None:
-            other = _pipeline_to_compare(against, pipeline.threads).at(effort)
+        other = None if against is None else _pipeline_to_compare(against, pipeline, effort)
         options = read_options(
             task=task,
             text_column=text_column,
@@ -410,12 +412,17 @@ def _checked_options(
     return options
 
 
-def _pipeline_to_compare(against: object, threads: int) -> Pipeline:
+def _annotated(pipeline: Pipeline, texts: object, options: PredictionOptions) -> Iterable[Fields]:
+    return pipeline.paced(partial(pipeline.annotate, options=options), pipeline.inputs(texts))
+
+
+def _pipeline_to_compare(against: object, own: Pipeline, effort: Effort | None) -> Pipeline:
+    """Take a loaded model at its own effort, and a folder at ours, unless one is asked for."""
     if isinstance(against, Model):
-        return pipeline_of(against)
+        return pipeline_of(against).at(effort)
     if not isinstance(against, str | os.PathLike):
         raise CapstextError(f"against takes a model or its folder, not {type(against).__name__}.")
-    return Pipeline.open(against, threads)
+    return Pipeline.open(against, own.threads, effort or own.effort)
 
 
 def pipeline_of(model: Model) -> Pipeline:

@@ -1,7 +1,7 @@
 """The one path from inputs to answers, through a model's components. Every interface takes it."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -19,6 +19,7 @@ from capstext.data.read_options import ReadOptions
 from capstext.data.units import UNITS, Example, by_sentence
 from capstext.data.values import are_records, as_list, is_table, plain
 from capstext.errors import CapstextError, first_line
+from capstext.inference.pacing import Item, Result, paced
 from capstext.inference.parts import LoadedParts
 from capstext.metrics import Evaluation
 from capstext.outputs import output_of
@@ -214,6 +215,15 @@ class Pipeline:
         components = self.components.values()
         return [name for component in components for name in component.added_columns(options)]
 
+    def paced(
+        self,
+        work: Callable[[Sequence[Item]], Iterable[Result]],
+        items: Sequence[Item],
+        title: str = "Predicting",
+    ) -> Iterable[Result]:
+        """Return what `work(items)` does, and show a person who waits for it the time left."""
+        return paced(work, items, title, self.scorer, self.unit)
+
     def decide(
         self, examples: Iterable[Example], options: PredictionOptions = NO_OPTIONS
     ) -> Iterator[Decisions]:
@@ -225,7 +235,7 @@ class Pipeline:
             yield batch.decisions
 
     def annotate(
-        self, inputs: list[Input], options: PredictionOptions = NO_OPTIONS
+        self, inputs: Sequence[Input], options: PredictionOptions = NO_OPTIONS
     ) -> list[Fields]:
         """Return the JSON object that `predict` writes for each input."""
         predictions: list[Fields] = []
@@ -297,10 +307,11 @@ class Pipeline:
         """Score labelled examples as they were read, and return the scores behind that too."""
         from_raw_text = self._raw_scores(corpus) if raw else None
         corpus = self.to_score(corpus)
-        held_out = self.held_out(corpus)
+        held_out = self.held_out(corpus, title="Scoring")
         result = replace(self.output.evaluate(held_out, min_confidence), raw=from_raw_text)
         if shuffle_words:
-            shuffled = self.output.evaluate(self.held_out(corpus, shuffled=True))
+            of_shuffled = self.held_out(corpus, shuffled=True, title="Scoring, shuffled")
+            shuffled = self.output.evaluate(of_shuffled)
             result = replace(result, shuffled_accuracy=shuffled.accuracy)
         return result, held_out
 
@@ -312,11 +323,15 @@ class Pipeline:
         warn_of_overlap(corpus, self.bundle.network.arrays, "evaluation")
         return corpus
 
-    def held_out(self, corpus: Corpus, *, shuffled: bool = False) -> HeldOut:
-        """Score labelled examples, perhaps with the words that the model reads in random order."""
+    def held_out(self, corpus: Corpus, *, shuffled: bool = False, title: str = "") -> HeldOut:
+        """Score labelled examples, perhaps with the words that the model reads in random order.
+
+        With a `title`, the progress is shown.
+        """
         if shuffled:
             corpus = corpus.shuffled(self.scorer.featuriser.words_read)
-        scores = Scores.join(self.scorer.score(corpus.inputs))
+        score, examples = self.scorer.score, corpus.inputs
+        scores = Scores.join(self.paced(score, examples, title) if title else score(examples))
         checks: dict[str, Floats] = {}
         for component in self.components.values():
             checks |= component.evaluate(corpus, scores)

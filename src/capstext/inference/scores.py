@@ -1,12 +1,15 @@
 """Scores as Python callers get them, from `evaluate` and as a model's `validation`."""
 
 from collections.abc import Mapping
+from statistics import fmean
 from typing import Any, Self
 
 from capstext.data.entry import Entry, as_entries
-from capstext.metrics import Evaluation, headline, main_score
+from capstext.metrics import Evaluation, fold_interval, headline, main_score
 from capstext.storage.manifest import Validation
 from capstext.text.html_tables import html_block, html_paragraph, html_table
+
+_LABEL_LENGTH = 40
 
 
 class ScoresEntry(Entry):
@@ -39,7 +42,7 @@ class ScoresEntry(Entry):
     def of_validation(cls, scores: Validation, rows_name: str) -> Self:
         entry = cls(as_entries(scores.model_dump(mode="json")))
         entry._summary = validation_summary(scores, rows_name)
-        entry._headline = headline(scores)
+        entry._headline = validation_rows(scores)
         return entry
 
     def __repr__(self) -> str:
@@ -57,9 +60,35 @@ class ScoresEntry(Entry):
         return html_block(parts)
 
 
+def validation_rows(scores: Validation) -> list[list[str]]:
+    """Name and format held-out scores. Those that matter most lead, each with its interval."""
+    main, *others = headline(scores)
+    is_accuracy = scores.span_f1 is None and scores.micro_f1 is None
+    if is_accuracy and scores.fold_accuracies:
+        main = ["Accuracy, mean of folds", f"{fmean(scores.fold_accuracies):.1%}"]
+    rows = [main, *_interval_rows(scores.interval if is_accuracy else scores.f1_interval), *others]
+    if weakest := scores.weakest:
+        title = f"Recall of {str(weakest.label)[:_LABEL_LENGTH]}, the weakest label"
+        interval = fold_interval([weakest.recall] * 2, weakest.count, 0)  # which is Wilson's
+        rows[:0] = [[title, f"{weakest.recall:.1%}"], *_interval_rows(interval)]
+    return rows
+
+
+def _interval_rows(interval: tuple[float, float] | None) -> list[list[str]]:
+    return [["95% interval", f"{interval[0]:.1%} to {interval[1]:.1%}"]] if interval else []
+
+
+def leading_scores(scores: Validation) -> str:
+    """Give the held-out scores that matter most, for use in a sentence."""
+    if weakest := scores.weakest:
+        label = str(weakest.label)[:_LABEL_LENGTH]
+        return f"recall of {label!r} {weakest.recall:.1%} and {main_score(scores)}"
+    return main_score(scores)
+
+
 def validation_summary(scores: Validation, rows_name: str) -> str:
-    """Give the held-out score that matters most, and what it rests on, for use in a sentence."""
-    return f"{main_score(scores)} on {scores.count:,} {rows_name} ({scores.method})"
+    """Give those scores, and what they rest on."""
+    return f"{leading_scores(scores)} on {scores.count:,} {rows_name} ({scores.method})"
 
 
 def _gain(against: Entry) -> str:

@@ -13,7 +13,7 @@ from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
 from capstext.data.labels import Answer, Label, members
 from capstext.data.units import Example
-from capstext.errors import CapstextError
+from capstext.errors import CapstextError, nearest_names
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes, Prediction, Scores
 from capstext.outputs.spellings import spelled_as
 from capstext.storage.manifest import Manifest
@@ -285,11 +285,13 @@ class Output:
                     f"The data has {len(unknown):,} labels that the model lacks, over the limit "
                     f"of {self.most_labels:,}. Check {corpus.unit.label_flag}."
                 )
+            # Tags such as B-LOC and I-LOC are alike by design, and rarely typed by hand.
             logger.warning(
-                "%d %s have a label that the training data lacks (%s); they count as errors.",
+                "%d %s have a label that the training data lacks (%s); they count as errors.%s",
                 sum(counts[label] for label in unknown),
                 corpus.unit.rows_name,
                 some_of(unknown),
+                nearest_names(unknown, self.labels) if corpus.task == "classify" else "",
             )
         return corpus
 

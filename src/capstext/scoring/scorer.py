@@ -14,6 +14,7 @@ import numpy as np
 
 from capstext.data.checks import BLOCK_INPUTS, blocks, sentence_length
 from capstext.data.units import Example, as_texts
+from capstext.display.meter import report_pass
 from capstext.outputs.scores import Scores
 from capstext.runtime.threads import in_order
 from capstext.scoring.encoder_session import EncoderSession, RememberingEncoder, WordEncoder
@@ -174,6 +175,7 @@ class Scorer:
         order = (-lengths).argsort()
         first = 0
         while first < len(order):
+            report_pass(first, len(order))
             longest = self.featuriser.max_length or int(lengths[order[first]])
             batch = order[first : first + max(1, self.runtime.batch_words // longest)]
             first += len(batch)

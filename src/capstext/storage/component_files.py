@@ -13,5 +13,9 @@ class ComponentFiles:
     name: str  # of its module in `capstext.components`
     files: Mapping[str, bytes] = field(repr=False)  # by their names in the model's folder
 
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.files.values()))
+
 
 SavedComponent = SavedNetwork | ComponentFiles

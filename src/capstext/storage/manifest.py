@@ -84,6 +84,7 @@ class Validation(Record):
     per_column: dict[str, float] | None = None
     fold_accuracies: tuple[float, ...] = ()
     interval: tuple[float, float] | None = None  # 95%, around the accuracy or the folds' mean
+    f1_interval: tuple[float, float] | None = None  # 95%, around any span F1 or micro F1
     refitted: bool = False  # whether the saved weights then learned from those examples too
     candidates: dict[str, float] | None = None  # the main scores of fast and few-shot, each alone
     weakest: WeakestLabel | None = None

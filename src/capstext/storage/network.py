@@ -73,6 +73,12 @@ class SavedNetwork:
         return {name: content for name, content in contents.items() if content is not None}
 
     @property
+    def size(self) -> int:
+        """Count its files' bytes, but for a small header, without copying the weights."""
+        others = replace(self, arrays={}).files.values()
+        return sum(map(len, others)) + sum(array.nbytes for array in self.arrays.values())
+
+    @property
     def encoder_weights(self) -> Arrays:
         return {
             name.removeprefix(TRANSFORMER_PREFIX): array

@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 from capstext.config.effort import DEFAULT_EFFORT
 from capstext.data.copy_groups import copy_groups
 from capstext.data.corpus import Corpus
+from capstext.data.intervals import score_of
 from capstext.metrics import Evaluation, fold_interval
 from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut
@@ -30,14 +31,19 @@ def validation_of(
 ) -> Validation:
     """Score the folds, or the one held-out part. `scored` has their examples."""
     output = output_of(manifest)
-    result = output.evaluate(HeldOut.join(parts))
+    held_out = HeldOut.join(parts)
+    result = output.evaluate(held_out)
     folds = [output.evaluate(part).accuracy for part in parts] if len(parts) > 1 else []
     # Two or three folds that the user did not ask for say too little of the spread, so they get
     # Wilson's interval alone, as a single part does.
     t_quantile = float(stdtrit(len(folds) - 1, 0.975)) if folds and by_folds else 0.0
-    count = max(round(result.count * _independent_share(scored)), 1)
+    worth = _independent_share(scored)
+    count = max(round(result.count * worth), 1)
     interval = fold_interval(folds or [result.accuracy] * 2, count, t_quantile)
     facts = {"method": method, "refitted": refitted, "fold_accuracies": folds, "interval": interval}
+    if result.span_f1 is not None or result.micro_f1 is not None:
+        estimate = score_of(output.tallies(held_out), worth)
+        facts["f1_interval"] = estimate.low, estimate.high
     weakest = _weakest_label(result) if manifest.has_uneven_labels else None
     return Validation.model_validate(vars(result) | facts | {"weakest": weakest})
 

@@ -98,6 +98,16 @@ class Source:
         is_quick = self.stream.seekable() and not self.layers
         return self.stream if is_quick else io.BytesIO(self.stream.read())
 
+    def share_read(self) -> float | None:
+        """Say how much of a plain file of lines has been read, unless that is all of it."""
+        if self.layers or not self._seen or self.stream.closed or not self.stream.seekable():
+            return None
+        try:
+            place, size = self.stream.tell(), os.fstat(self.stream.fileno()).st_size
+        except OSError:  # a stand-in for standard input has no file
+            return None
+        return place / size if 0 < place < size else None
+
     def lines(self) -> Iterator[str]:
         """Stream every line, from the first. This can be done once."""
         return chain(self.head, islice(self._seen, len(self.head), None), self._unread)

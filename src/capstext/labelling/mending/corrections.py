@@ -13,7 +13,7 @@ from typing import NamedTuple
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Answer, Label, sorted_set, whole_number
 from capstext.data.read_options import ReadOptions
-from capstext.errors import CapstextError
+from capstext.errors import CapstextError, nearest_names
 from capstext.formats.cells.formulas import unguarded
 from capstext.formats.cells.labels import as_set, find_separator, read_answer, separator_to_write
 from capstext.formats.detection import detect
@@ -56,7 +56,12 @@ def read_corrections(path: Path, corpus: Corpus) -> list[Correction]:
             if wanted.setdefault(place, answer) != answer:
                 raise CapstextError(f"{where} and a line above give row {line['row']} two labels.")
     if speller.new:
-        logger.warning("%s has labels that are new to the data: %s.", path, some_of(speller.new))
+        logger.warning(
+            "%s has labels that are new to the data: %s.%s",
+            path,
+            some_of(speller.new),
+            nearest_names(speller.new, corpus.label_counts()),
+        )
     corrections = []
     for (example, token), answer in wanted.items():
         old = corpus.text_answers[example] if token is None else corpus.tag_lists[example][token]

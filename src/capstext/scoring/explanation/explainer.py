@@ -10,6 +10,8 @@ from capstext.data.checks import blocks
 from capstext.data.inputs import Input
 from capstext.data.labels import label_number
 from capstext.data.units import end_to_end
+from capstext.display.meter import growing_parts, metered, metering_passes
+from capstext.display.notices import is_watched
 from capstext.errors import CapstextError
 from capstext.scoring.explanation.results import Explanation, Explanations
 from capstext.scoring.explanation.sources import TermSource, text_starts
@@ -22,6 +24,8 @@ Places = Sequence[int | None]  # for each input, the word to explain
 # For each input, the numbers of the label to explain and of the one to contrast it with. None
 # stands for the prediction, and for the likeliest label that was not given.
 Pairs = Sequence[tuple[int | None, int | None]]
+
+_CHARACTERS_PER_WORD = 6
 
 
 class Explainer:
@@ -38,7 +42,22 @@ class Explainer:
         """Check a caller's options, and explain each input."""
         places = [None] * len(inputs) if token is None else self._places(token, inputs)
         rival = None if against is None else label_number(against, self._labels)
-        return Explanations(self.at(inputs, places, [(None, rival)] * len(inputs)))
+        pairs: Pairs = [(None, rival)] * len(inputs)
+        if not is_watched():
+            return Explanations(self.at(inputs, places, pairs))
+        if len(inputs) == 1:
+            with metering_passes("Explaining"):
+                return Explanations(self.at(inputs, places, pairs))
+
+        def explained(part: slice) -> list[Explanation]:
+            return list(self.at(inputs[part], places[part], pairs[part]))
+
+        sizes = list(map(len, growing_parts(inputs, self._cost)))
+        return Explanations(end_to_end(metered(explained, sizes, "Explaining", "text")))
+
+    def _cost(self, source: Input) -> int:
+        """Estimate how many characters the model reads to explain an input."""
+        return _CHARACTERS_PER_WORD * self.words_read(1 + len(source.text) // _CHARACTERS_PER_WORD)
 
     def at(self, inputs: list[Input], places: Places, pairs: Pairs | None) -> Iterator[Explanation]:
         """Explain checked inputs. Without `pairs`, each prediction is set against its runner-up."""
