@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import toy
@@ -34,6 +35,18 @@ def test_a_notebook_gets_escaped_html(classifier):
     results = classifier.explain([NASTY])
     for html in results._repr_html_(), results[0]._repr_html_():
         assert "&lt;" in html and "<script" not in html and ">soup</span>" in html
+
+
+def test_tiny_figures_stay_pale_unless_many_words_share_a_score(classifier):
+    (found,) = classifier.explain(["soup"])
+    full_blue = "#60a5fa"
+
+    def html(count):
+        word = found.words[0]._replace(contribution=0.004, contrast=0.004)
+        return replace(found, words=[word] * count)._repr_html_()
+
+    assert full_blue in found._repr_html_()
+    assert full_blue not in html(5) and full_blue in html(500)
 
 
 def test_explaining_imports_no_torch(classifier_folder, tagger_folder):

@@ -61,7 +61,7 @@ def _print_shaded(result: "Explanation", field: str) -> None:
     from capstext.scoring.explanation.display import shaded_parts
 
     line = Text("  ")
-    for text, _, colour in shaded_parts(result.words, field):
+    for text, _, colour in shaded_parts(result.words, field, result.method):
         line.append(text, f"black on #{colour}" if colour else None)
     Console().print(line, soft_wrap=True)
 

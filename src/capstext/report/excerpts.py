@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from capstext.data.corpus import Corpus
+from capstext.scoring.explanation.display import full_colour_figure
 from capstext.scoring.explanation.results import Explanation
 from capstext.text.printable import printable
 
 _TEXT_REACH, _SENTENCE_REACH = 40, 12  # words on each side of the one that matters most
 _LONGEST_WORD, LONGEST_TEXT = 60, 400  # in characters
 _LONGEST_WHOLE_TEXT = 2000
-_FAINTEST = 0.05  # of the strongest word's shade
+_FAINTEST = 0.05  # of the full colour
 _MARK = Markup('<mark style="--strength:{:.2f}" data-figure="{:+.3f}">{}</mark>')
 
 
@@ -34,12 +35,13 @@ def shaded(explanation: Explanation, figures: Sequence[float]) -> Markup:
         places = _around(magnitudes.index(largest) if words else 0, _TEXT_REACH, len(words))
     else:
         places = _around(token, _SENTENCE_REACH, len(words))
+    full_colour = full_colour_figure(figures, explanation.method)
     parts: list[str] = []
     for n in places:
         if n > places.start and words[n - 1].end < words[n].start:
             parts.append(" ")
         html = _word(words[n].text, is_target=n == token)
-        strength = figures[n] / (largest or 1)
+        strength = figures[n] / full_colour
         if abs(strength) >= _FAINTEST:
             html = _MARK.format(strength, figures[n], html)
         parts.append(html)

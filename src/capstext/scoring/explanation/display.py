@@ -9,22 +9,31 @@ from capstext.text.printable import printable
 _BLUE = 96, 165, 250
 _ORANGE = 251, 146, 60
 _FAINTEST = 0.05
+_NOTABLE_FIGURE = 0.1
+
+
+def full_colour_figure(figures: Sequence[float], method: str) -> float:
+    """Return the figure that gets the full colour: the largest, unless even that is tiny.
+
+    By routing, a long text's words share its score, and so each has less.
+    """
+    least = _NOTABLE_FIGURE
+    if method == "routing":
+        least = min(least, 1 / max(len(figures), 1))
+    return max([least, *map(abs, figures)])
 
 
 def shaded_parts(
-    words: Sequence[Word], field: str
+    words: Sequence[Word], field: str, method: str
 ) -> Iterator[tuple[str, Word | None, str | None]]:
-    """Give each word's text, the word and any colour, and the spaces between the words.
-
-    The word with the largest `field` gets the full colour.
-    """
-    largest = max((abs(getattr(word, field)) for word in words), default=0) or 1
+    """Give each word's text, the word and any colour, and the spaces between the words."""
+    full_colour = full_colour_figure([getattr(word, field) for word in words], method)
     end = None
     for word in words:
         if end is not None and end != word.start:
             yield " ", None, None
         end = word.end
-        strength = getattr(word, field) / largest
+        strength = getattr(word, field) / full_colour
         shade = colour(strength) if abs(strength) >= _FAINTEST else None
         yield printable(word.text), word, shade
 
@@ -35,11 +44,11 @@ def colour(strength: float) -> str:
     return bytes(round(255 - abs(strength) * (255 - part)) for part in full).hex()
 
 
-def shaded_html(words: Sequence[Word], field: str, token: int | None) -> str:
+def shaded_html(words: Sequence[Word], field: str, method: str, token: int | None) -> str:
     """Shade the words, and underline the one at `token`."""
     target = None if token is None else words[token]
     parts = []
-    for text, word, shade in shaded_parts(words, field):
+    for text, word, shade in shaded_parts(words, field, method):
         html = escape(text)
         if word and word is target:
             html = f"<u><b>{html}</b></u>"

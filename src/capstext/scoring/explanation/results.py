@@ -65,10 +65,10 @@ class Explanation:
             "contribution": f"<b><bdi>{label}</bdi></b> ({self.confidence:.0%})",
             "contrast": f"rather than <bdi>{against}</bdi>",
         }
-        lines = "".join(
-            f'<div>{title}</div><div dir="auto">{shaded_html(self.words, field, self.token)}</div>'
-            for field, title in titles.items()
-        )
+        lines = ""
+        for field, title in titles.items():
+            words = shaded_html(self.words, field, self.method, self.token)
+            lines += f'<div>{title}</div><div dir="auto">{words}</div>'
         style = "display:grid;grid-template-columns:max-content auto;gap:.3em 1em;margin:.5em 0"
         # The classes keep MathJax 2 and 3 from reading $x$ as a formula.
         return f'<div class="tex2jax_ignore mathjax_ignore" style="{style}">{lines}</div>'
