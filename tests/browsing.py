@@ -8,7 +8,6 @@ import uvicorn
 from playwright.sync_api import expect
 
 from capstext.data.read_options import ReadOptions
-from capstext.inference.pipeline import Pipeline
 from capstext.report.page import build_page
 from capstext.server.app import create_app
 from capstext.server.served import Served
@@ -52,9 +51,9 @@ def _tab_of(browser):
 
 
 @contextmanager
-def visiting(browser, folder, path=""):
+def visiting(browser, folder, path="", effort="balanced"):
     """Serve a model from a thread, which starts sooner than a process, and open a page of it."""
-    app = create_app(Served(Pipeline.open(folder), folder), 8)
+    app = create_app(Served.open(folder, 1, effort), 8)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None))
     listener = socket.create_server(("127.0.0.1", 0))
     (thread := Thread(target=server.run, args=([listener],))).start()

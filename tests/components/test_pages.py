@@ -29,10 +29,10 @@ def test_the_report_scores_each_column(chromium, faulty_report, model):
         assert len(rows) == 4
 
 
-def test_the_report_gives_each_columns_confusions(browser, faulty_report, model):
+def test_the_report_gives_each_columns_confusions(chromium, faulty_report, model):
     data, report = faulty_report
     scores = model.evaluate(data)
-    with opened(browser, report.as_uri()) as page:
+    with opened(chromium, report.as_uri()) as page:
         sections = page.locator(".by-column")
         *columns, _ = sections.locator("summary").all_inner_texts()
         assert len(columns) == 3
@@ -61,8 +61,8 @@ def test_the_report_shows_wrong_lemmas(chromium, faulty_report, model):
         assert "<b>too" in data.read_text().splitlines()[row - 1]
 
 
-def test_the_page_shows_each_column_of_a_tokens_words(browser, folder):
-    with visiting(browser, folder) as page:
+def test_the_page_shows_each_column_of_a_tokens_words(chromium, folder):
+    with visiting(chromium, folder) as page:
         ask(page, "del balassa;")
         first = page.locator("#choices button").first
         assert first.inner_text().split() == ["de", "ADP"]

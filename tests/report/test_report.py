@@ -195,13 +195,15 @@ def test_each_accuracy_gets_its_lowest_threshold(chromium, classifier, classifie
         assert np.mean(marks(float(threshold) - 0.001)) < int(goal[:-1]) / 100 <= np.mean(kept)
 
 
-def test_errors_are_shaded_against_the_true_label(browser, classifier, classifier_folder, tmp_path):
+def test_errors_are_shaded_against_the_true_label(
+    chromium, classifier, classifier_folder, tmp_path
+):
     text = "soup cheese bread goal"
     usual = classifier.explain([text])[0]
     (truth,) = set(toy.CUES) - {usual.label, usual.against}
     known, (label,) = toy.texts(1)
     data = toy.write_csv(tmp_path / "data.csv", [text, "rain", *known], [truth, "pets", label])
-    with opened(browser, written([classifier_folder], data).as_uri()) as page:
+    with opened(chromium, written([classifier_folder], data).as_uri()) as page:
         shown = figures(page.locator(".errors li", has_text=text))
         words = classifier.explain([text], against=truth)[0].words
         assert shown == pytest.approx(
@@ -275,7 +277,7 @@ def test_a_multi_label_report_shows_what_was_missed(browser, multi_label_folder,
         assert "1 " in page.inner_text(".warnings")  # the row without a text
 
 
-def test_entity_models_are_compared_by_their_spans(browser, tmp_path):
+def test_entity_models_are_compared_by_their_spans(chromium, tmp_path):
     sentences, tags = toy.sentences(40, seed=1)
     for name, marks in ("data", {"DET": "B-X", "NOUN": "I-X"}), ("nouns", {"NOUN": "B-X"}):
         marked = [[marks.get(tag, "O") for tag in each] for each in tags]
@@ -283,9 +285,9 @@ def test_entity_models_are_compared_by_their_spans(browser, tmp_path):
     capstext.train(tmp_path / "nouns.conll", set=toy.QUICK, out=tmp_path / "nouns")
     folders, data = [SPANS, tmp_path / "nouns"], tmp_path / "data.conll"
     expected = [f"{capstext.load(folder).evaluate(data).span_f1:.1%}" for folder in folders]
-    with opened(browser, written(folders, data).as_uri()) as page:
-        assert page.locator(".main-scores thead th").nth(2).inner_text() == "Span F1"
-        assert [row[2] for row in cells(page.locator(".main-scores"))] == expected
+    with opened(chromium, written(folders, data).as_uri()) as page:
+        column = page.locator(".main-scores thead th").all_inner_texts().index("Span F1")
+        assert [row[column] for row in cells(page.locator(".main-scores"))] == expected
         (row,) = cells(page.locator(".by-label"))
         assert [row[0], *row[2:4]] == ["X", *expected] and len(set(expected)) == 2
         assert "span F1 changes by -" in page.inner_text(".change")
@@ -328,7 +330,7 @@ def test_an_entity_models_thresholds_count_spans(chromium, tmp_path):
     assert len({row[1] for row in rows}) > 2
 
 
-def test_every_confusion_of_many_labels_has_an_example(browser, tmp_path, monkeypatch):
+def test_every_confusion_of_many_labels_has_an_example(chromium, tmp_path, monkeypatch):
     monkeypatch.setattr(cases, "_SUREST_ERRORS", 5)
     monkeypatch.setattr(cases, "_ENOUGH_ERRORS", 10)
     monkeypatch.setattr(confusions, "_MAX_MATRIX_LABELS", 25)
@@ -338,7 +340,7 @@ def test_every_confusion_of_many_labels_has_an_example(browser, tmp_path, monkey
     data = toy.write_csv(tmp_path / "data.csv", texts[1:] * 3, (names * 3)[:-1] * 3)
     confusion = capstext.load(tmp_path / "model").evaluate(data).confusion
     pairs = sum(n > 0 and a != b for a, row in confusion.items() for b, n in row.items())
-    with opened(browser, written([tmp_path / "model"], data).as_uri()) as page:
+    with opened(chromium, written([tmp_path / "model"], data).as_uri()) as page:
         assert len({row[0] for row in cells(page.locator(".labels"))}) == 30
         assert len(cells(page.locator(".confusion"))) == 25
         assert len(cells(page.locator(".confused"))) == pairs >= 30

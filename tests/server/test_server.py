@@ -70,6 +70,7 @@ def test_concurrent_requests_get_their_own_answers(texts, classifier):
         ("predict", '{"texts": [["soup"]]}', 422, "Input 1"),
         ("predict", '{"texts": [], "min_confidence": NaN}', 422, "min_confidence"),
         ("predict", '{"texts": [], "\\ud800": 1}', 422, "texts"),
+        ("predict", '{"texts": [], "effort": "fast"}', 422, "'quick', 'balanced' or 'best'"),
         ("predict", "{", 422, "application/json"),
         ("predict", '{"texts":\n ["a" "b"]}', 422, "delimiter at line 2, column 7."),
         ("predict", "[" * 100_000, 400, "pars"),
@@ -125,11 +126,14 @@ def test_the_options_that_are_listed_are_those_that_work(texts, words):
         health = client.get("/health").json()
         described = client.get("/openapi.json").json()["components"]["schemas"]
         for route, schema in ("predict", PredictRequest), ("explain", ExplainRequest):
-            for name in schema.model_fields.keys() - {"texts"}:
+            for name in schema.model_fields.keys() - {"texts", "effort"}:
                 value = (values | {"against": health["labels"][0]})[name]
                 works = client.post(route, json={"texts": ["a"], name: value}).is_success
                 assert (name in health["options"]) == works
                 assert (name in described[schema.__name__]["properties"]) == works
+        # A model of one part ignores an effort, and so shows none.
+        assert client.post("predict", json={"texts": ["a"], "effort": "best"}).is_success
+        assert "effort" not in json.dumps([health, described["PredictRequest"]])
 
 
 def test_half_a_surrogate_pair_is_text(texts, words):

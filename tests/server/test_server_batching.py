@@ -29,9 +29,9 @@ class Shouting:
         return [text.upper() for text in texts]
 
 
-def ask(work, *requests):
+def ask(work, *requests, **options):
     async def ask_together():
-        batcher = Batcher()
+        batcher = Batcher(**options)
         calls = (batcher.run(work, texts) for texts in requests)
         return await asyncio.gather(*calls, return_exceptions=True)
 
@@ -69,6 +69,9 @@ def test_a_quick_models_batches_grow(monkeypatch):
     work = Shouting()
     assert ask(work, ["word"] * 1000) == [["WORD"] * 1000]
     assert len(work.batches) <= 4
+    work = Shouting()
+    assert ask(work, ["word"] * 1000, max_batch_cost=200) == [["WORD"] * 1000]
+    assert max(map(len, work.batches)) == 50
 
 
 def test_a_dropped_request_leaves_the_rest_of_its_batch_running():

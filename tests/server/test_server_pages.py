@@ -33,7 +33,7 @@ def test_a_label_is_set_against_any_rival(browser, classifier_folder, classifier
     text = "soup cheese goal <img src=x onerror=alert(1)> שלום 😀"
     with visiting(browser, classifier_folder) as page:
         expect(page.locator("h1")).to_have_text(f"{classifier_folder.name} classifier, 3 labels")
-        assert classifier_folder.name in page.title()
+        assert classifier_folder.name in page.title() and page.is_hidden("#effort")
         ask(page, text)
         assert page.inner_text("#verdict").startswith("food (")
         assert page.locator(".words").all_inner_texts() == [text] * 2

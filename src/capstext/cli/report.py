@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from capstext.cli.options import Reading, Settings, check_outside, reads_data, settings_of
+from capstext.cli.options import (
+    EffortOption,
+    Reading,
+    Settings,
+    check_outside,
+    reads_data,
+    settings_of,
+)
+from capstext.config.effort import DEFAULT_EFFORT
 from capstext.data.read_options import read_options
 from capstext.errors import CapstextError
 from capstext.storage.atomic_write import atomic_write, check_writable
@@ -24,6 +32,7 @@ def report(
         typer.Option(metavar="FILE", help="Add this training data's audit and curve. Slow."),
     ] = None,
     settings: Settings = None,
+    effort: EffortOption = DEFAULT_EFFORT,
     *,
     reading: Reading,
 ) -> None:
@@ -39,6 +48,6 @@ def report(
     with atomic_write(out, data) as file:
         from capstext.report.page import build_page  # it loads torch, so mistakes stop before it
 
-        page = build_page(folders, data, options, train, training_settings)
+        page = build_page(folders, data, options, train, training_settings, effort)
         file.write(page.encode())
     print(f"Wrote {printable(str(out))}. Open it in a browser.")

@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from capstext.cli.console import start_notices
-from capstext.cli.options import ModelFolder
+from capstext.cli.options import EffortOption, ModelFolder
+from capstext.config.effort import DEFAULT_EFFORT
 from capstext.errors import missing_extra
 
 
@@ -22,6 +23,7 @@ def serve(
     max_requests: Annotated[
         int, typer.Option(min=1, help="Past this many under way in a worker, status 503.")
     ] = 256,
+    effort: EffortOption = DEFAULT_EFFORT,
 ) -> None:
     """Answer /predict and /explain over HTTP, with a page to try them. SIGHUP reloads the model."""
     if not all(map(find_spec, ("fastapi", "prometheus_client", "uvicorn"))):
@@ -35,6 +37,7 @@ def serve(
         host,
         port,
         threads=threads,
+        effort=effort,
         workers=workers,
         max_requests=max_requests,
         start_notices=start_notices,

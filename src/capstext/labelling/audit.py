@@ -77,6 +77,13 @@ def audit_scored(model: Pipeline, corpus: Corpus, held_out: HeldOut | None = Non
     manifest = model.manifest
     held_out = held_out or model.held_out(corpus)
     fold = ScoredFold(model, list(range(len(corpus))), held_out.scores)
-    max_words = family_of(manifest.config.preset, manifest.task).explained_words
-    evidence = evidence_of(corpus, [fold], max_words)
+    evidence = evidence_of(corpus, [fold], explained_words(model))
     return find_doubts(corpus, manifest, evidence)
+
+
+def explained_words(model: Pipeline) -> int:
+    """Say how many words a model explains in a few seconds, going by its slowest part in use."""
+    slowest = model.bundle
+    if model.manifest.blend and model.effort != "quick":
+        slowest = model.bundle.later_parts[-1]
+    return family_of(slowest.manifest.config.preset, model.manifest.task).explained_words

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from capstext.config.effort import Effort
 from capstext.data.labels import Answer, Label
 from capstext.labelling.audit import audit_scored
 from capstext.metrics import Evaluation, headline
@@ -21,6 +22,8 @@ class Findings:
 
     name: str
     manifest: Manifest
+    effort: Effort
+    score_name: str
     gives_sets: bool
     finds_spans: bool
     method: Method  # by which its answers are explained
@@ -54,6 +57,8 @@ def findings_of(model: ScoredModel) -> Findings:
     return Findings(
         name=model.name,
         manifest=model.manifest,
+        effort=model.pipeline.effort,
+        score_name=model.pipeline.output.score_name,
         gives_sets=model.pipeline.output.gives_sets,
         finds_spans=model.finds_spans,
         method=model.pipeline.explainer.method,

@@ -7,6 +7,7 @@ import numpy as np
 
 from capstext.data.corpus import shuffled_order
 from capstext.data.labels import Answer, Label
+from capstext.inference.pipeline import Pipeline
 from capstext.nn.networks import Network
 from capstext.report.activity import Responses, Routing, activity
 from capstext.report.excerpts import shortened
@@ -44,8 +45,10 @@ class Sample(NamedTuple):
 
 
 def samples(model: ScoredModel) -> list[Sample]:
-    network = restore_network(model.pipeline.bundle.network, model.pipeline.scorer.featuriser)
-    drawn = (_sample(model, network, row) for row in _sample_rows(model))
+    """Draw the model's network, or of several parts the quick one."""
+    pipeline = model.pipeline.at("quick")
+    network = restore_network(pipeline.bundle.network, pipeline.scorer.featuriser)
+    drawn = (_sample(model, pipeline, network, row) for row in _sample_rows(model))
     return [sample for sample in drawn if sample]
 
 
@@ -57,14 +60,14 @@ def _sample_rows(model: ScoredModel) -> list[int]:
     return round_robin(candidates.tolist(), model.guesses)[:_SAMPLES]
 
 
-def _sample(model: ScoredModel, network: Network, row: int) -> Sample | None:
+def _sample(model: ScoredModel, pipeline: Pipeline, network: Network, row: int) -> Sample | None:
     """Draw one row, unless the network has neither capsules nor convolutions."""
-    words, token = _excerpt(model, row)
+    words, token = _excerpt(model, pipeline, row)
     order = shuffled_order(words)
     versions = [words, [words[n] for n in order]]
     tokens = [token, None if token is None else order.index(token)]
     activities = [
-        activity(network, model.pipeline, version, place)
+        activity(network, pipeline, version, place)
         for version, place in zip(versions, tokens, strict=True)
     ]
     routings = [each.routing for each in activities if each.routing]
@@ -82,10 +85,10 @@ def _sample(model: ScoredModel, network: Network, row: int) -> Sample | None:
     )
 
 
-def _excerpt(model: ScoredModel, row: int) -> tuple[list[str], int | None]:
+def _excerpt(model: ScoredModel, pipeline: Pipeline, row: int) -> tuple[list[str], int | None]:
     """Return as many of a row's words as can be drawn, and a tagged word's place among them."""
     example = model.corpus.inputs[model.example_numbers[row]]
-    words = model.pipeline.unit.words(example, model.pipeline.scorer.featuriser.words_read)
+    words = pipeline.unit.words(example, pipeline.scorer.featuriser.words_read)
     token = model.tokens[row]
     if token is None:
         return words[:_MAX_WORDS], None

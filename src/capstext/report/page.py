@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from capstext.config.effort import DEFAULT_EFFORT, Effort
 from capstext.data.labels import Label
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError, recorded_warnings
@@ -27,9 +28,10 @@ def build_page(
     options: ReadOptions,
     train: Path | None = None,
     settings: Mapping[str, object] | None = None,
+    effort: Effort = DEFAULT_EFFORT,
 ) -> str:
     """Report on models. `train` names their training data, which is judged with `settings`."""
-    pipelines = _open_comparable(folders)
+    pipelines = _open_comparable(folders, effort)
     names = _short_names(folders)
     readings = read_for_each(pipelines, data, options)
     with recorded_warnings() as data_warnings:
@@ -67,10 +69,10 @@ def build_page(
     )
 
 
-def _open_comparable(folders: Sequence[Path]) -> list[Pipeline]:
+def _open_comparable(folders: Sequence[Path], effort: Effort) -> list[Pipeline]:
     if len(folders) > MAX_MODELS:
         raise CapstextError(f"A report takes at most {MAX_MODELS} models, not {len(folders)}.")
-    pipelines = list(map(Pipeline.open, folders))
+    pipelines = [Pipeline.open(folder, effort=effort) for folder in folders]
     if len({pipeline.manifest.task for pipeline in pipelines}) > 1:
         raise CapstextError("A report takes classifiers or taggers, but not both.")
     check_comparable(pipelines)

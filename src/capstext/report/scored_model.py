@@ -10,8 +10,8 @@ import numpy as np
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Answer, Label, members
 from capstext.errors import recorded_warnings
-from capstext.families import family_of
 from capstext.inference.pipeline import Pipeline
+from capstext.labelling.audit import explained_words
 from capstext.report import excerpts
 from capstext.scoring.explanation.results import Explanation
 
@@ -91,7 +91,7 @@ class ScoredModel:
 
     def _affordable(self, rows: Iterable[int]) -> Iterator[int]:
         """Yield the rows that fit within the number of words that this model may read."""
-        words_left = family_of(self.manifest.config.preset, self.manifest.task).explained_words
+        words_left = explained_words(self.pipeline)
         for row in rows:
             cost = self.pipeline.explainer.words_read(int(self.lengths[row]))
             if cost <= words_left:

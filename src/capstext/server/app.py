@@ -7,16 +7,18 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse
 
+from capstext.config.effort import EFFORTS
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline
 from capstext.server import limits, schemas
-from capstext.server.batching import Batcher
+from capstext.server.batching import Batchers
 from capstext.server.metrics import Metrics
 from capstext.server.options import described_for, options_of
 from capstext.server.pages import add_pages
 from capstext.server.responses import json_response, refusal
 from capstext.server.served import Served
 from capstext.server.work import Explaining, Predicting, Text, count_characters
+from capstext.storage.manifest import Manifest
 from capstext.version import __version__
 
 _CAUSES = {
@@ -41,15 +43,15 @@ def create_app(served: Served, max_requests: int) -> FastAPI:
     app.exception_handler(RequestValidationError)(_refuse_invalid_body)
     app.exception_handler(CapstextError)(_refuse_for_model)
     # Explaining can be slow, and must not hold up predictions.
-    predicting, explaining = Batcher(), Batcher()
+    predicting, explaining = Batchers(), Batchers()
 
     @app.post("/predict", response_model=schemas.Predictions, responses=_REFUSALS)
     async def predict(request: schemas.PredictRequest) -> Response:
         """Return one prediction for each text."""
         _check_count(request.texts)
-        model = served.model
+        model = await served.at(request.effort)
         work = Predicting(model, request.top_k, request.min_confidence, request.max_novelty)
-        predictions = await predicting.run(work, request.texts)
+        predictions = await predicting.of(model).run(work, request.texts)
         metrics.count_answers(predictions, model.output)
         return json_response({"predictions": predictions})
 
@@ -57,10 +59,11 @@ def create_app(served: Served, max_requests: int) -> FastAPI:
     async def explain(request: schemas.ExplainRequest) -> Response:
         """Say for each text how much each word counted."""
         _check_count(request.texts)
-        model = served.model
+        model = await served.at(request.effort)
         _check_explainable(model, request.texts)
         work = Explaining(model, request.against, request.token)
-        return json_response({"explanations": await explaining.run(work, request.texts)})
+        explanations = await explaining.of(model).run(work, request.texts)
+        return json_response({"explanations": explanations})
 
     @app.get("/health", response_model=schemas.Health)
     async def health() -> Response:
@@ -90,9 +93,19 @@ def _health(served: Served) -> dict[str, object]:
         "labels": model.output.labels,
         "options": options_of(model),
     }
-    if model.manifest.multi_label:
-        health["thresholds"] = model.manifest.multi_label.thresholds
-    return health
+    if model.manifest.blend:
+        health["effort"] = model.effort
+        health["efforts"] = {each: _of_effort(model.bundle.manifest.at(each)) for each in EFFORTS}
+    return health | _thresholds(model.manifest)
+
+
+def _of_effort(manifest: Manifest) -> dict[str, object]:
+    score = manifest.validation.main_score if manifest.validation else None
+    return {"score": score} | _thresholds(manifest)
+
+
+def _thresholds(manifest: Manifest) -> dict[str, object]:
+    return {"thresholds": manifest.multi_label.thresholds} if manifest.multi_label else {}
 
 
 def _check_count(texts: list[Text]) -> None:

@@ -7,6 +7,7 @@ a very long one holds up its own lane. The other lanes run beside it.
 """
 
 import asyncio
+import math
 import time
 from bisect import bisect_left
 from collections import deque
@@ -15,6 +16,7 @@ from dataclasses import dataclass, field
 from threading import Event
 from typing import NamedTuple
 
+from capstext.inference.pipeline import Pipeline
 from capstext.outputs.output import Fields
 from capstext.scoring.interruption import interruptible
 from capstext.server.work import Text, Work
@@ -23,13 +25,34 @@ from capstext.server.work import Text, Work
 _LANE_LIMITS = 250, 1000, 4000, 16_000, 64_000
 _TURN_SECONDS = 0.25
 _FIRST_BATCH_COST = 100  # until the model's speed is known
+# After any number of easy texts, the next ones may all need the encoders.
+_MAX_BALANCED_COST = 1000
+
+
+class Batchers:
+    """A batcher for each effort, whose speeds may differ a thousandfold.
+
+    In one lane, a quick request would wait for a slow one, and would set the size of its slices.
+    """
+
+    def __init__(self) -> None:
+        self._of_one_part = Batcher()
+        self._by_effort = {
+            "quick": Batcher(),
+            "balanced": Batcher(_MAX_BALANCED_COST),
+            "best": Batcher(),
+        }
+
+    def of(self, model: Pipeline) -> "Batcher":
+        return self._by_effort[model.effort] if model.manifest.blend else self._of_one_part
 
 
 class Batcher:
     """Nothing waits for a batch to fill, so a lone request is answered at once."""
 
-    def __init__(self) -> None:
-        self._lanes = [_Lane() for _ in range(len(_LANE_LIMITS) + 1)]
+    def __init__(self, max_batch_cost: float = math.inf) -> None:
+        """Take a `max_batch_cost` for a model whose speed on one batch says little of the next."""
+        self._lanes = [_Lane(max_batch_cost) for _ in range(len(_LANE_LIMITS) + 1)]
 
     async def run(self, work: Work, texts: list[Text]) -> list[Fields]:
         """Queue a request, and await its results. Cancelling this call drops the request."""
@@ -56,7 +79,8 @@ class _Slice(NamedTuple):
 
 
 class _Lane:
-    def __init__(self) -> None:
+    def __init__(self, max_batch_cost: float) -> None:
+        self._max_batch_cost = max_batch_cost
         self._waiting: deque[_Job] = deque()
         self._thread = ThreadPoolExecutor(1)
         self._runner: asyncio.Task[None] | None = None
@@ -137,7 +161,9 @@ class _Lane:
         if texts:
             words_per_second = sum(part.cost for part in batch) / seconds
             # Growth is gradual, since one batch may have been unusually cheap for its size.
-            self._batch_cost = min(words_per_second * _TURN_SECONDS, 4 * self._batch_cost)
+            self._batch_cost = min(
+                words_per_second * _TURN_SECONDS, 4 * self._batch_cost, self._max_batch_cost
+            )
         return results
 
     async def _find_fault(self, batch: list[_Slice], error: Exception) -> None:

@@ -10,9 +10,10 @@ _TEXTS = {"classify": "The texts.", "tag": "Sentences, each raw or as a list of 
 
 
 def options_of(model: Pipeline) -> list[str]:
-    """Name the optional fields of requests that this model takes."""
+    """Name the optional fields of requests that this model heeds."""
     is_tagger = model.unit.task == "tag"
     is_taken = {
+        "effort": model.manifest.blend is not None,  # one part takes it, but ignores it
         "top_k": not is_tagger,
         "min_confidence": True,
         "max_novelty": model.novelty is not None,
@@ -32,5 +33,7 @@ def described_for(model: Pipeline, description: dict[str, Any]) -> dict[str, Any
         fields["texts"]["description"] = _TEXTS[model.unit.task]
         if model.unit.task == "classify":
             fields["texts"]["items"] = {"type": "string"}
+        if "effort" in fields:
+            fields["effort"]["description"] += f" This server's default is {model.effort}."
         schema["properties"] = fields
     return description

@@ -17,8 +17,8 @@ import uvicorn
 from fastapi import FastAPI
 from uvicorn.supervisors.multiprocess import Multiprocess, Process
 
+from capstext.config.effort import Effort
 from capstext.errors import CapstextError
-from capstext.inference.pipeline import Pipeline
 from capstext.server.app import create_app
 from capstext.server.connections import TimedProtocol
 from capstext.server.served import Served
@@ -37,6 +37,7 @@ def serve(
     port: int,
     *,
     threads: int,
+    effort: Effort,
     workers: int,
     max_requests: int,
     start_notices: Callable[[], object],
@@ -44,7 +45,8 @@ def serve(
     """Serve until a signal stops it. Each further process calls `start_notices` first."""
     reload_wanted = threading.Event()  # set by a signal that comes while the model is loading
     _on_reload(reload_wanted.set)
-    served = Served(Pipeline.open(folder, threads), folder)
+    open_served = partial(Served.open, folder, threads, effort)
+    served = open_served()
     with _listener(host, port) as listener:
         if workers == 1:
             server = uvicorn.Server(_config(partial(_long_lived_app, served, max_requests)))
@@ -61,7 +63,7 @@ def serve(
         del served  # it has shown that the model opens; each worker loads its own
         with TemporaryDirectory() as metrics_folder:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics_folder
-            make_app = partial(_worker_app, folder, threads, max_requests, start_notices)
+            make_app = partial(_worker_app, open_served, max_requests, start_notices)
             supervisor = _Supervisor(_config(make_app, workers), [listener])
             _announce(host, listener)
             supervisor.run()
@@ -105,13 +107,13 @@ def _on_reload(action: Callable[[], None]) -> None:
 
 
 def _worker_app(
-    folder: Path, threads: int, max_requests: int, start_notices: Callable[[], object]
+    open_served: Callable[[], Served], max_requests: int, start_notices: Callable[[], object]
 ) -> FastAPI:
     """Load the model and make the application, in a worker's process."""
     start_notices()
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     try:
-        served = Served(Pipeline.open(folder, threads), folder)
+        served = open_served()
     except CapstextError as error:
         logger.warning("A new worker cannot start, and another will try. %s", error)
         time.sleep(_RETRY_SECONDS)

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from capstext.config import Task
+from capstext.config.effort import Effort
 from capstext.scoring.explanation.results import Method
 
 Label = str | bool | int
@@ -18,6 +19,7 @@ class _Request(BaseModel):
     texts: list[str | Annotated[list[str], Field(fail_fast=True)]] = Field(
         description="Texts; for a tagger also token lists.", fail_fast=True
     )
+    effort: Effort | None = Field(None, description="How much of the model reads each text.")
 
     @model_validator(mode="before")
     @classmethod
@@ -107,6 +109,11 @@ class Explanations(BaseModel):
     explanations: list[Explanation]
 
 
+class EffortFacts(BaseModel):
+    score: float | None = Field(description="The main score on held-out data, from 0 to 1.")
+    thresholds: list[float] = []
+
+
 class Health(BaseModel):
     status: str
     model: str = Field(description="The name of the model's folder.")
@@ -117,6 +124,10 @@ class Health(BaseModel):
     thresholds: list[float] = Field(
         [], description="For a multi-label model, the confidence at which each label is given."
     )
+    effort: Effort | None = Field(
+        None, description="For a model of several parts, that of requests that name none."
+    )
+    efforts: dict[Effort, EffortFacts] = {}
 
 
 class Refusal(BaseModel):

@@ -1,5 +1,6 @@
 """The model that a process serves, which a reload replaces between two requests."""
 
+import asyncio
 import logging
 import sys
 import threading
@@ -7,7 +8,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
+from capstext.config.effort import Effort
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline
 
@@ -19,9 +22,21 @@ _WORK_SECONDS, _REST_SECONDS = 0.005, 0.05
 
 @dataclass
 class Served:
-    model: Pipeline
+    model: Pipeline  # at the effort of requests that name none
     folder: Path = Path()
     _reloading: threading.Lock = field(default_factory=threading.Lock)
+
+    @classmethod
+    def open(cls, folder: Path, threads: int, effort: Effort) -> Self:
+        return cls(Pipeline.open(folder, threads, effort), folder)
+
+    async def at(self, effort: Effort | None) -> Pipeline:
+        """Return the model at a request's effort."""
+        model = self.model
+        if effort in (None, model.effort) or not model.manifest.blend:
+            return model
+        # The first such request may have the encoders read from disk, which must hold up no other.
+        return await asyncio.to_thread(model.at, effort)
 
     def reload(self) -> None:
         """Open the folder again in another thread. Until that is done, the old model answers."""
@@ -31,7 +46,7 @@ class Served:
         sys.setprofile(_resting_hook())  # for this thread alone
         with self._reloading:
             try:
-                self.model = Pipeline.open(self.folder, self.model.threads)
+                self.model = Pipeline.open(self.folder, self.model.threads, self.model.effort)
             except CapstextError as error:
                 logger.warning("%s The model that was loaded before goes on serving.", error)
             else:

@@ -23,7 +23,7 @@ class Work(Protocol):
 
 @dataclass(frozen=True)
 class Predicting:
-    model: Pipeline
+    model: Pipeline  # each effort has its own
     top_k: int | None
     min_confidence: float | None
     max_novelty: float | None

@@ -18,7 +18,9 @@ function ofLabel({ label, confidence, top }) {
   const rivals = top.filter((each) => each.label !== label).slice(0, OTHER_LABELS);
   return {
     verdict: [named(label), ` (${percent(confidence)})`],
-    facts: "The next likeliest labels are below.",
+    facts: rivals[0]?.confidence > confidence
+      ? "This model favours rare labels, so that it misses fewer. The likeliest others are below."
+      : "The next likeliest labels are below.",
     hint: "Choose one to set the answer against it.",
     choices: rivals.map(({ label, confidence }) =>
       ({ name: label, details: [percent(confidence)], options: { against: label } })),

@@ -44,8 +44,9 @@ function fieldList({ properties, required }) {
   });
 }
 
-function typeName({ anyOf, type, items, minimum, maximum }) {
+function typeName({ anyOf, enum: values, type, items, minimum, maximum }) {
   if (anyOf) return anyOf.filter((each) => each.type !== "null").map(typeName).join(" or ");
+  if (values) return values.map((value) => JSON.stringify(value)).join(" or ");
   if (items) return `list of ${items.anyOf ? `(${typeName(items)})` : typeName(items)}`;
   return type + (minimum === undefined ? "" : ` from ${minimum}`) + (maximum === undefined ? "" : ` to ${maximum}`);
 }

@@ -5,16 +5,27 @@ const TOO_LARGE = 413, UNSUITABLE = 422;
 const NO_WORDS = "There are no words to read. Type a sentence first.";
 
 const form = document.querySelector("form"), choiceBox = byId("choices"), run = jobRunner(form);
+const effortChooser = form.querySelector("select");
 
 async function answer(text, signal) {
   byId("answer").hidden = byId("explanation").hidden = true;
   if (!/[^\p{White_Space}\p{Cc}\p{Cf}]/u.test(text)) throw new Error(NO_WORDS);
-  const model = await fetchModel(signal), request = { texts: [text] };
+  const model = await fetchModel(signal);
+  showEfforts(model);
+  const effort = model.efforts && effortChooser.value, request = { texts: [text], effort };
   const { predictions: [prediction] } = await ask("predict", { ...request, ...extrasOf(model) }, signal);
-  const shown = presentation(prediction, model);
+  const shown = presentation(prediction, { ...model, ...model.efforts?.[effort] });
   if (!shown.choices.length) throw new Error(NO_WORDS);
   showNovelty(prediction.novelty);
   showAnswer(shown, (choice) => run((signal) => explain(request, shown, choice, signal)));
+}
+
+// Only a model of several parts has any. The user's choice outlasts a reload of the model.
+function showEfforts({ effort, efforts = {} }) {
+  const chosen = effortChooser.value || effort;
+  byId("effort").hidden = !effort;
+  effortChooser.replaceChildren(...Object.entries(efforts).map(([name, { score }]) =>
+    new Option(score === null ? name : `${name} (${percent(score)} held out)`, name, false, name === chosen)));
 }
 
 // A limit of 1 has the novelty measured, and turns nothing away.
@@ -99,4 +110,5 @@ byId("text").onkeydown = (event) => {
   event.preventDefault();
   form.requestSubmit();
 };
-run(fetchModel);
+effortChooser.onchange = () => byId("text").value && form.requestSubmit();
+run(async (signal) => showEfforts(await fetchModel(signal)));
