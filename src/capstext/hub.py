@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import time
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -63,7 +64,10 @@ class Repository:
     def fetch(self, *filenames: str) -> Path | None:
         """Return the first of these files that the model has, downloaded if need be, or None."""
         try:
-            return self._first_of(filenames)
+            with warnings.catch_warnings():
+                # In a notebook without widgets, tqdm would warn of them even with nothing to fetch.
+                warnings.filterwarnings("ignore", "IProgress not found")
+                return self._first_of(filenames)
         except Exception as error:  # the HTTP client, and so its errors, vary between releases
             cause, remedy = self._explained(error)
             raise CapstextError(f"{cause} {remedy} {self.advice}") from error

@@ -22,7 +22,16 @@ def test_train_reports_and_ends_with_a_command_that_works(tmp_path):
     data = toy.write_csv(tmp_path / "data.csv", *toy.texts(90), header=("Review", "Category"))
     out = tmp_path / "my model"
     result = toy.run(
-        "train", data, "--out", out, "--vectors", "none", "--folds", 3, *toy.set_flags()
+        "train",
+        data,
+        "--out",
+        out,
+        "--vectors",
+        "none",
+        "--folds",
+        3,
+        "--verbose",
+        *toy.set_flags(),
     )
     assert result.returncode == 0, result.stderr
     for notice in "Review", "90 texts", "3 labels", "Fold 3 of 3: epoch 8/8":

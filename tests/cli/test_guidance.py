@@ -64,7 +64,7 @@ def test_with_uneven_labels_the_weakest_labels_recall_leads(tmp_path):
 
 
 def next_command(printed):
-    return shlex.split(printed.splitlines()[-1], comments=True)[1:]
+    return shlex.split(printed.splitlines()[-2], comments=True)[1:]
 
 
 @pytest.mark.parametrize(("count", "expected"), [(60, "evaluate"), (600, "serve")])

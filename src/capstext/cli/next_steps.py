@@ -12,7 +12,7 @@ _TRUSTED_COUNT = 100  # held-out texts or words
 
 
 def next_steps(manifest: Manifest, out: Path, data: list[Path], reading: Reading) -> str:
-    """Suggest trying the model, and then whichever its held-out score calls for."""
+    """Suggest whichever step the held-out score calls for, and a way to try the model."""
     folder = as_argument(out)
     validation = manifest.validation
     # A tagger of lemmas alone has nothing that an audit can judge.
@@ -26,7 +26,7 @@ def next_steps(manifest: Manifest, out: Path, data: list[Path], reading: Reading
     else:
         step = f"serve {folder}"
         reason = "over HTTP, with a page to try it on"
-    return f"  capstext predict {folder} --text 'Your text here'\n  capstext {step}    # {reason}"
+    return f"  capstext {step}    # {reason}\n  capstext predict {folder} --text 'Your text here'"
 
 
 def _leading_score(validation: Validation) -> float:

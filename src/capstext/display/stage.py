@@ -31,13 +31,13 @@ class Stage:
         return (time.monotonic() - since) * (self.total - self.done) / (self.done - done_before)
 
     def status(self) -> str:
-        """Say how far the stage has come, such as "epoch 3/20, loss 0.512, 40 s left"."""
+        """Say how far the stage has come, such as "epoch 3/20, 40 s left, loss 0.512"."""
         count = f"{self.unit} {round(self.done, 2):,.10g}"
         if self.total is not None:
             count += f"/{self.total:,}"
         seconds = self.seconds_left()
         left = "" if seconds is None else f"{_duration(seconds)} left"
-        return ", ".join(filter(None, [count, self.note, left]))
+        return ", ".join(filter(None, [count, left, self.note]))
 
 
 def _duration(seconds: float) -> str:

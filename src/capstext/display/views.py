@@ -117,13 +117,18 @@ class Terminal(View):
 
 def _new_bars() -> "Progress":
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, SpinnerColumn
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
+    from rich.table import Column
 
-    columns = SpinnerColumn(), "{task.description:20}", BarColumn(12), "{task.fields[status]}"
+    # On a narrow screen, it is the end of the status that is cut.
+    status = TextColumn("{task.fields[status]}", table_column=Column(no_wrap=True, ratio=1))
+    columns = SpinnerColumn(), "{task.description:25}", BarColumn(10), status
     # Standard output may be a file of predictions, which Rich would otherwise divert to the bars.
     diverts = sys.stdout.isatty()
     console = Console(stderr=True)
-    return Progress(*columns, console=console, refresh_per_second=4, redirect_stdout=diverts)
+    return Progress(
+        *columns, console=console, expand=True, refresh_per_second=4, redirect_stdout=diverts
+    )
 
 
 class Notebook(View):
