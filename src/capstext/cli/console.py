@@ -31,7 +31,7 @@ def replace_closed_streams() -> None:
 
 
 def _usual_view(most_lines: float = math.inf) -> View:
-    return Terminal() if sys.stderr.isatty() else Log(most_lines)
+    return Terminal() if sys.stderr.isatty() else Log(most_lines, "--verbose would show more.")
 
 
 def start_notices() -> None:

@@ -55,8 +55,9 @@ class VerboseLog(View):
 class Log(View):
     """Notices, and lines of progress at ever longer gaps, so that a day's work takes only 13."""
 
-    def __init__(self, most_lines: float = math.inf) -> None:
-        """Past `most_lines`, only warnings are written."""
+    def __init__(self, most_lines: float = math.inf, last_line: str = "") -> None:
+        """Past `most_lines`, which then end in `last_line`, only warnings are written."""
+        self._last_line = last_line
         self._lines_left = most_lines
         self._gap = _SECONDS_TO_FIRST_LINE
         self._due = time.monotonic() + self._gap
@@ -68,7 +69,7 @@ class Log(View):
     def tell(self, message: str) -> None:
         if self._lines_left > 0:
             self._lines_left -= 1
-            say(message if self._lines_left else "--verbose would show more.")
+            say(message if self._lines_left else self._last_line)
 
     def advance(self, stage: Stage) -> None:
         if stage.done and not stage.is_finished and time.monotonic() > self._due:
