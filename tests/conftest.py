@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import several_parts
 import tiny_encoder
 import toy
 from hypothesis import settings
@@ -137,6 +138,24 @@ def need_download():
 def few_shot_classifier(encoders):
     settings = {"encoder": encoders["plain"], "epochs": 20, "dropout": 0.1, "scored_examples": 0}
     return capstext.train(*toy.texts(150), preset="few-shot", set=settings)
+
+
+@pytest.fixture(scope="session")
+def joined_classifier(encoders):
+    """A model of three parts, each of which answers some of `several_parts.TEXTS`."""
+    later = [encoders["plain"], encoders["roberta"]]
+    return several_parts.joined(toy.texts(90), later, several_parts.TEXTS)
+
+
+@pytest.fixture(scope="session")
+def joined_label_sets(encoders):
+    return several_parts.joined(toy.mixed_texts(90), [encoders["plain"]], several_parts.TEXTS)
+
+
+@pytest.fixture(scope="session")
+def joined_tagger(encoders):
+    data = several_parts.entities(60)
+    return several_parts.joined(data, [encoders["roberta"]], several_parts.SENTENCES)
 
 
 @pytest.fixture(scope="module")

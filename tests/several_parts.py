@@ -28,6 +28,10 @@ def unclear_texts(count, seed=5):
     ]
 
 
+TEXTS = unclear_texts(45)
+SENTENCES = entities(24, seed=3)[0]
+
+
 def joined(data, encoders, probes, **settings):
     """Train a quick part and one for each encoder. Each passes on about 2 in 3 of the `probes`."""
     quick = capstext.train(*data, vectors="none", set=toy.QUICK | {"refit": False} | settings)

@@ -14,24 +14,24 @@ from capstext import CapstextError
 from capstext.inference.model import pipeline_of
 
 EFFORTS = "quick", "balanced", "best"
-TEXTS = several_parts.unclear_texts(45)
+TEXTS = several_parts.TEXTS
 ODD = ["", " ", "don't SOUP, can’t", "今天下雨 rain", "\u200b", "a@b.example 4526514451850984 goal"]
-SENTENCES = several_parts.entities(24, seed=3)[0]
+SENTENCES = several_parts.SENTENCES
 
 
 @pytest.fixture(scope="module")
-def model(encoders):
-    return several_parts.joined(toy.texts(90), [encoders["plain"], encoders["roberta"]], TEXTS)
+def model(joined_classifier):
+    return joined_classifier
 
 
 @pytest.fixture(scope="module")
-def label_sets(encoders):
-    return several_parts.joined(toy.mixed_texts(90), [encoders["plain"]], TEXTS)
+def label_sets(joined_label_sets):
+    return joined_label_sets
 
 
 @pytest.fixture(scope="module")
-def tagger(encoders):
-    return several_parts.joined(several_parts.entities(60), [encoders["roberta"]], SENTENCES)
+def tagger(joined_tagger):
+    return joined_tagger
 
 
 @pytest.fixture(scope="module")
