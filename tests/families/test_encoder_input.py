@@ -96,5 +96,5 @@ def test_a_classifier_reads_the_pieces_of_the_whole_text(make_tokenizer, preset,
 
     export(model._pipeline.bundle, tmp_path / "kit")
     kit = runpy.run_path(str(tmp_path / "kit" / "predict.py"))["Exported"](tmp_path / "kit")
-    exported = [kit.probabilities(kit.words(text.split())) for text in TEXTS]
+    exported = [kit.probabilities(text.split())[0] for text in TEXTS]
     np.testing.assert_allclose(exported, together, atol=2e-3)

@@ -14,17 +14,15 @@ from capstext.text.printable import printable
 
 def export(
     folder: ModelFolder,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the graph and its files.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the graphs and their files.")],
     effort: EffortOption = DEFAULT_EFFORT,
 ) -> None:
-    """Write a model as one ONNX graph, with a script that runs it without capstext."""
+    """Write a model as ONNX, with a script that runs it without capstext."""
     check_outside(out, folder)
     bundle = open_model(folder, defers_parts=effort == "quick")
-    if effort == "quick":
-        bundle = bundle.quick_part
 
     from capstext.portable.folder import export as write
 
-    write(bundle, out)
+    write(bundle, out, effort)
     script = printable(shlex.quote(str(out.absolute() / "predict.py")))
     print(f"Exported. Its README.md describes it. Next:\n  python {script} < texts.txt")

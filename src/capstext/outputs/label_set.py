@@ -17,6 +17,7 @@ from capstext.outputs.scores import Decisions, HeldOut, Outcomes, Prediction
 from capstext.outputs.spellings import spelled_as
 from capstext.storage.manifest import Manifest, MultiLabel
 from capstext.text.bags import Floats, Integers
+from capstext.text.stages import set_errors
 
 _UNTRAINED = MultiLabel(offsets=(0,), thresholds=(0.5,), texts=0, may_be_empty=False)
 
@@ -110,8 +111,7 @@ class LabelSet(Output):
         return uncertainty
 
     def expected_errors(self, probabilities: Floats, sizes: Integers) -> Floats:
-        errors: Floats = np.minimum(probabilities, 1 - probabilities).sum(1)
-        return errors
+        return set_errors(probabilities)
 
     def regrets(self, best: Decisions, other: Decisions) -> Floats:
         """Count each label that only one gives, by how far it is from its threshold."""

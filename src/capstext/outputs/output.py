@@ -20,6 +20,7 @@ from capstext.storage.manifest import Manifest
 from capstext.text.bags import Floats, Integers
 from capstext.text.limits import MAX_LABELS
 from capstext.text.printable import some_of
+from capstext.text.stages import label_errors
 from capstext.text.words import normalise
 
 logger = logging.getLogger(__name__)
@@ -167,8 +168,7 @@ class Output:
 
     def expected_errors(self, probabilities: Floats, sizes: Integers) -> Floats:
         """Count the mistakes that each input's likeliest answer should hold, [inputs]."""
-        errors: Floats = 1 - probabilities.max(1)
-        return errors
+        return label_errors(probabilities)
 
     def regrets(self, best: Decisions, other: Decisions) -> Floats:
         """Say what each input's `other` answer loses, by the probabilities of the `best` ones.

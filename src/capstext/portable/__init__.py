@@ -1,1 +1,1 @@
-"""`capstext export`: a model as one ONNX graph and plain files, for any language."""
+"""`capstext export`: a model as an ONNX graph for each part and plain files, for any language."""

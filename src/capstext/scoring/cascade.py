@@ -12,12 +12,12 @@ from capstext.outputs.output import Output
 from capstext.outputs.scores import Scores
 from capstext.scoring.encoder_session import WordEncoder
 from capstext.scoring.scorer import Scorer
-from capstext.scoring.stages import Marks, doubts_of, stage_logits
+from capstext.scoring.stages import doubts_of
 from capstext.storage.manifest import Manifest
 from capstext.storage.network import SavedNetwork
 from capstext.text.bags import Floats, Integers, spans, starts_of
 from capstext.text.featuriser import Featuriser
-from capstext.text.words import known_form
+from capstext.text.stages import Marks, stage_logits, unseen_words
 
 
 class Part(NamedTuple):
@@ -87,9 +87,7 @@ class Cascade:
     def unseen(self, examples: Iterable[Example]) -> Marks | None:
         """Mark a tagger's words that the training data lacks, [words]."""
         tokens = self._unit.tokens(examples)
-        if not tokens:
-            return None
-        return np.array([known_form(token) not in self._known_words for token in tokens])
+        return unseen_words(tokens, self._known_words) if tokens else None
 
     def score(self, examples: Iterable[Example]) -> Iterator[Scores]:
         return map(self.score_block, self.parts[0].scorer.in_blocks(examples))

@@ -26,7 +26,7 @@ from capstext.scoring.word_rows import WordRows
 from capstext.storage.network import SavedNetwork
 from capstext.text.bags import Bags, Floats, Integers, spans, starts_of
 from capstext.text.featuriser import Featuriser
-from capstext.text.windows import Windows, cut_windows, padded
+from capstext.text.windows import Windows, cut_windows, padded, with_context
 
 logger = logging.getLogger(__name__)
 
@@ -207,15 +207,12 @@ class TagScorer(Scorer):
         return self._cache.look_up(block)
 
     def score_numbered(self, numbered: Bags, rows: Rows) -> Scores:
-        owners, starts, sizes = cut_windows(numbered, self.runtime.window_words)
-        ends = numbered.starts + numbered.sizes
+        windows = cut_windows(numbered, self.runtime.window_words)
         # Each window reads some words on either side as context, and then drops their scores.
-        before = np.minimum(starts - numbered.starts[owners], self.runtime.reach)
-        after = np.minimum(ends[owners] - starts - sizes, self.runtime.reach)
-        read = Bags(numbered.ids, before + sizes + after, starts - before)
+        read, before = with_context(numbered, windows, self.runtime.reach)
         (scores,) = self._in_parts(self._score_windows, read, rows)
         if len(scores) > len(numbered.ids):
-            scores = scores[spans(starts_of(read.sizes) + before, sizes)]
+            scores = scores[spans(starts_of(read.sizes) + before, windows.sizes)]
         return Scores(scores, None, numbered.sizes)
 
     def _score_windows(self, read: Bags, tables: Tables) -> list[Floats]:

@@ -28,6 +28,15 @@ def cut_windows(inputs: Bags, most: int = WINDOW_WORDS) -> Windows:
     return Windows(owners, inputs.starts[owners] + begins, ends - begins)
 
 
+def with_context(inputs: Bags, windows: Windows, reach: int) -> tuple[Bags, Integers]:
+    """Widen each window by up to `reach` words a side, and say how many each gained before it."""
+    owners, starts, sizes = windows
+    ends = inputs.starts + inputs.sizes
+    before = np.minimum(starts - inputs.starts[owners], reach)
+    after = np.minimum(ends[owners] - starts - sizes, reach)
+    return Bags(inputs.ids, before + sizes + after, starts - before), before
+
+
 def padded(values: Integers, starts: Integers, sizes: Integers, fill: int = 0) -> Integers:
     """Return runs of `values` as the rows of a [runs, longest] matrix."""
     positions = np.arange(sizes.max())

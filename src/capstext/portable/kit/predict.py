@@ -16,8 +16,8 @@ import sys
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, TypedDict
+from types import ModuleType, SimpleNamespace
+from typing import TYPE_CHECKING, Any, TypedDict
 from uuid import uuid4
 
 import numpy as np
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 Label = str | int | float | bool
 Floats = NDArray[np.float32]
+Json = dict[str, Any]
 Rows = list[list[int]]  # for each word, its rows of a table
 
 PADDING = -1
@@ -78,19 +79,16 @@ class Exported:
     """The model in an exported folder."""
 
     def __init__(self, folder: Path) -> None:
-        self.settings = json.loads((folder / "preprocessing.json").read_bytes())
-        self.labels: list[Label] = json.loads((folder / "labels.json").read_bytes())
-        self.session = onnxruntime.InferenceSession(folder / "model.onnx")
+        self.settings = _read_json(folder / "preprocessing.json")
+        self.labels: list[Label] = _read_json(folder / "labels.json")
         self.rules = Rules(folder, self.settings["modules"])
 
-        tokenizer = _read_tokenizer(folder / "tokenizer.json")
-        self.splitter = self.rules.splitting.Splitter(
-            self.settings["word_style"],
-            tokenizer,
-            feeds_transformer=self.settings["window_pieces"] is not None,
-            tokenises_whole_text=self.settings["tokenises_whole_text"],
-        )
-        self.inputs = GraphInputs(folder, self.rules, tokenizer, self.settings["window_pieces"])
+        self.scorer: Part | Stages
+        if "stages" in self.settings["modules"]:
+            self.scorer = Stages(folder, self.rules)
+            self.settings |= self.scorer.settings["answers"]
+        else:
+            self.scorer = Part(folder)
 
         self.transitions = None
         if self.settings["scheme"]:
@@ -98,7 +96,7 @@ class Exported:
             self.transitions = self.rules.sequences.Transitions(tags, self.settings["scheme"])
         self.divider = None
         if "divisions" in self.settings["modules"]:
-            divisions = json.loads((folder / "divisions.json").read_bytes())
+            divisions = _read_json(folder / "divisions.json")
             self.divider = self.rules.divisions.Divider(**divisions)
         # For each column that the labels lack, the function that gives a word its value there.
         self.column_fillers = {
@@ -120,49 +118,25 @@ class Exported:
         tokens = self.rules.words.visible(line).split()
         return [piece for token in tokens for piece in self.divider.pieces(token)]
 
-    def words(self, chunks: list[str]) -> list[str]:
-        """Return the words that the model reads."""
-        if "identifiers" in self.settings["modules"]:
-            normalised = list(map(self.rules.words.normalise, chunks))
-            chunks = self.rules.identifiers.masked_words(normalised)
-        if self.splitter.tokenises_whole_text:
-            chunks = self.rules.splitting.with_opening_marked(chunks)
-        words = [word for chunk in chunks for word in self.splitter.words_of(chunk)]
-        return words[: self.settings["max_length"]]
-
-    def run(self, words: list[str]) -> tuple[Floats, Floats]:
-        """Return the graph's probabilities and logits, each [1 or words, labels]."""
-        probabilities, logits = self.session.run(None, self.inputs.of(words))
-        return probabilities, logits
-
-    def probabilities(self, words: list[str]) -> Floats:
-        """Return a text's probabilities, [labels]. A long text is scored in windows."""
-        if not words:
-            return np.array(self.settings["frequencies"])
-        text = self.rules.bags.Bags.of(np.arange(len(words)), np.array([len(words)]))
-        windows = self.rules.windows.cut_windows(text, self.settings["window_words"])
-        window_logits = []
-        for start, size in zip(windows.starts, windows.sizes, strict=True):
-            _, logits = self.run(words[start : start + size])
-            window_logits.append(logits[0])
-        mean = np.average(window_logits, axis=0, weights=windows.sizes)
-        if self.settings["thresholds"]:
-            return np.asarray(np.exp(mean - np.logaddexp(0, mean)))  # the sigmoid
-        return np.asarray(np.exp(mean - np.logaddexp.reduce(mean)))  # the softmax
+    def probabilities(self, chunks: list[str]) -> Floats | None:
+        """Return [1 or words, labels], or None if there are no words."""
+        logits = self.scorer.logits(chunks)
+        return None if logits is None else _activated(logits, self.settings)
 
     def _classify(self, chunks: list[str]) -> Answer:
-        words = self.words(chunks)
-        probabilities = self.probabilities(words)
+        rows = self.probabilities(chunks)
+        if self.settings["thresholds"]:
+            return {"labels": [], "confidences": []} if rows is None else self._label_set(rows[0])
+        frequencies = np.array(self.settings["frequencies"], np.float32)
+        probabilities = frequencies if rows is None else rows[0]
+        best = np.argmax(probabilities * np.array(self.settings["boosts"] or 1, np.float32))
+        return {"label": self.labels[best], "confidence": float(probabilities[best])}
+
+    def _label_set(self, probabilities: Floats) -> Answer:
         likeliest_first = np.argsort(-probabilities, kind="stable")
-        best = likeliest_first[0]
-        thresholds = self.settings["thresholds"]
-        if not thresholds:
-            return {"label": self.labels[best], "confidence": float(probabilities[best])}
-        if not words:
-            return {"labels": [], "confidences": []}
-        is_given = probabilities >= thresholds
+        is_given = probabilities >= self.settings["thresholds"]
         if not self.settings["may_be_empty"]:
-            is_given[best] = True
+            is_given[likeliest_first[0]] = True
         given = [number for number in likeliest_first if is_given[number]]
         return {
             "labels": [self.labels[number] for number in given],
@@ -170,7 +144,7 @@ class Exported:
         }
 
     def _tag(self, tokens: list[str]) -> Answer:
-        labels, confidences = self._labels_of_words(self.words(tokens))
+        labels, confidences = self._labels_of_words(tokens)
         names = self.settings["columns"]
         if not names:
             return {"tokens": tokens, "tags": labels, "confidences": confidences}
@@ -182,19 +156,18 @@ class Exported:
             "confidences": confidences,
         }
 
-    def _labels_of_words(self, words: list[str]) -> tuple[list[Label], list[float]]:
+    def _labels_of_words(self, tokens: list[str]) -> tuple[list[Label], list[float]]:
         """Return each word's label, and its confidence."""
-        if not words:
+        probabilities = self.probabilities(tokens)
+        if probabilities is None:
             return [], []
-        probabilities, _ = self.run(words)
         if self.transitions:
-            sizes = np.array([len(words)])
+            sizes = np.array([len(tokens)])
             best = self.transitions.likeliest(probabilities, sizes)
             lattice = self.rules.sequences.Lattice(self.transitions, probabilities, sizes)
-            probabilities = lattice.marginals
+            confidences = lattice.marginals[np.arange(len(tokens)), best]
         else:
-            best = probabilities.argmax(1)
-        confidences = probabilities[np.arange(len(words)), best]
+            best, confidences = probabilities.argmax(1), probabilities.max(1)
         return [self.labels[number] for number in best], confidences.tolist()
 
     def _column_values(self, tokens: list[str], labels: list[str]) -> list[list[str]]:
@@ -212,13 +185,109 @@ class Exported:
         return rows
 
 
+class Stages:
+    """A model of several parts, of which each reads only what the cheaper ones doubt."""
+
+    def __init__(self, folder: Path, rules: Rules) -> None:
+        self.settings = _read_json(folder / "stages.json")
+        self._rules = rules
+        self._stages = [SimpleNamespace(**stage) for stage in self.settings["stages"]]
+        self._parts = [Part(folder, stage.prefix) for stage in self._stages]
+        self._known_words = frozenset(self.settings["known_words"])
+        self._log_frequencies = np.array(self.settings["log_frequencies"], np.float32)
+        self._scales = np.array(self.settings["scales"], np.float32)
+        self._offsets = np.array(self.settings["offsets"], np.float32)
+
+    def logits(self, chunks: list[str]) -> Floats | None:
+        """Return [1 or words, labels], or None if the first part finds no words."""
+        unseen = None
+        if self._parts[0].settings["task"] == "tag":
+            unseen = self._rules.stages.unseen_words(chunks, self._known_words)
+        of_parts: list[Floats] = []
+        for stage, part in zip(self._stages, self._parts, strict=True):
+            own = part.logits(chunks)
+            if own is not None:
+                of_parts.append(own - np.array(stage.log_label_weights, np.float32))
+            elif of_parts:  # this part's tokeniser drops every word
+                of_parts.append(np.array([stage.empty_logits], np.float32))
+            else:
+                return None
+            logits = self._rules.stages.stage_logits(stage, of_parts, unseen, self._log_frequencies)
+            may_stop = self.settings["effort"] == "balanced"
+            if may_stop and self._doubt(logits, unseen) <= stage.max_doubt:
+                break
+        calibrated: Floats = logits * self._scales[logits.argmax(1), None] + self._offsets
+        return calibrated
+
+    def _doubt(self, logits: Floats, unseen: NDArray[np.bool_] | None) -> np.float32:
+        rules, answers = self._rules.stages, self.settings["answers"]
+        errors_of = rules.set_errors if answers["thresholds"] else rules.label_errors
+        errors = errors_of(_activated(logits, answers)).sum(keepdims=True)
+        return np.float32(rules.doubts_from(errors, np.array([len(logits)]), unseen)[0])
+
+
+class Part:
+    """One graph, and its way of reading words. The names of its files start with `prefix`."""
+
+    def __init__(self, folder: Path, prefix: str = "") -> None:
+        self.settings = _read_json(folder / f"{prefix}preprocessing.json")
+        self.session = onnxruntime.InferenceSession(folder / f"{prefix}model.onnx")
+        self.rules = Rules(folder, self.settings["modules"])
+
+        tokenizer = _read_tokenizer(folder / f"{prefix}tokenizer.json")
+        self.splitter = self.rules.splitting.Splitter(
+            self.settings["word_style"],
+            tokenizer,
+            feeds_transformer=self.settings["window_pieces"] is not None,
+            tokenises_whole_text=self.settings["tokenises_whole_text"],
+        )
+        vocabulary = _read_json(folder / f"{prefix}vocabulary.json")
+        self.inputs = GraphInputs(vocabulary, self.rules, tokenizer, self.settings["window_pieces"])
+
+    def words(self, chunks: list[str]) -> list[str]:
+        """Return the words that the graph reads."""
+        if "identifiers" in self.settings["modules"]:
+            normalised = list(map(self.rules.words.normalise, chunks))
+            chunks = self.rules.identifiers.masked_words(normalised)
+        if self.splitter.tokenises_whole_text:
+            chunks = self.rules.splitting.with_opening_marked(chunks)
+        words = [word for chunk in chunks for word in self.splitter.words_of(chunk)]
+        return words[: self.settings["max_length"]]
+
+    def logits(self, chunks: list[str]) -> Floats | None:
+        """Return [1 or words, labels], or None if there are no words."""
+        words = self.words(chunks)
+        if not words:
+            return None
+        text = self.rules.bags.Bags.of(np.arange(len(words)), np.array([len(words)]))
+        windows = self.rules.windows.cut_windows(text, self.settings["window_words"])
+        is_tagger = self.settings["task"] == "tag"
+        reach = self.settings["reach"] if is_tagger else 0
+        read, before = self.rules.windows.with_context(text, windows, reach)
+        of_windows = [
+            self._run(words[start : start + size])
+            for start, size in zip(read.starts, read.sizes, strict=True)
+        ]
+        if is_tagger:
+            own = zip(of_windows, before, windows.sizes, strict=True)
+            return np.concatenate([rows[first : first + size] for rows, first, size in own])
+        return np.asarray(np.average(of_windows, axis=0, weights=windows.sizes), np.float32)
+
+    def _run(self, words: list[str]) -> Floats:
+        logits: Floats = self.session.run(["logits"], self.inputs.of(words))[0]
+        return logits
+
+
 class GraphInputs:
     """Turns words into the graph's inputs, which are rows of its tables."""
 
     def __init__(
-        self, folder: Path, rules: Rules, tokenizer: "Tokenizer | None", window_pieces: int | None
+        self,
+        vocabulary: Json,
+        rules: Rules,
+        tokenizer: "Tokenizer | None",
+        window_pieces: int | None,
     ) -> None:
-        vocabulary = json.loads((folder / "vocabulary.json").read_bytes())
         self._rules = rules
         self._tokenizer = tokenizer
         self._piece_rows = np.array(vocabulary.get("piece_rows", []), np.int64)
@@ -277,6 +346,18 @@ class GraphInputs:
         if names.SYLLABLES in self._feature_rows["spellings"]:
             return [*names.spelling(word), *names.syllables(word)]
         return list(names.spelling(word))
+
+
+def _activated(logits: Floats, settings: Json) -> Floats:
+    """Turn logits into probabilities, [rows, labels]: by the sigmoid for sets, or the softmax."""
+    if settings["thresholds"]:
+        return np.asarray(np.exp(-np.logaddexp(0, -logits)))
+    powers = np.exp(logits - logits.max(1, keepdims=True))
+    return np.asarray(powers / powers.sum(1, keepdims=True))
+
+
+def _read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
 
 
 def _read_tokenizer(path: Path) -> "Tokenizer | None":

@@ -8,9 +8,9 @@ from capstext.data.units import by_sentence
 from capstext.outputs.scores import Scores
 from capstext.scoring.cascade import Cascade
 from capstext.scoring.explanation.sources import PlacedWords
-from capstext.scoring.stages import stage_logits
 from capstext.scoring.word_cache import Tables
 from capstext.text.bags import Bags
+from capstext.text.stages import stage_logits
 
 _UNSEEN = "unseen"
 

@@ -8,8 +8,8 @@ from capstext.config import Config
 from capstext.families import family_of
 from capstext.families.auto import encoders_for
 from capstext.families.loading import load_sources
-from capstext.scoring.stages import Marks
 from capstext.storage.bundle import Bundle
+from capstext.text.stages import Marks
 from capstext.training import steps
 from capstext.training.blending.budget import piece_budget, piece_counter
 from capstext.training.blending.sample import Sample, sample_within

@@ -9,7 +9,7 @@ import numpy as np
 
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Label, members
-from capstext.scoring.stages import Marks
+from capstext.text.stages import Marks
 from capstext.training.planning.fits import PlannedFit
 
 _SCORED_SHARE = 0.25  # of the budget, at most, goes to held-out examples

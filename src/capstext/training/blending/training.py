@@ -13,9 +13,9 @@ from capstext.config.effort import DEFAULT_EFFORT, Effort
 from capstext.data.corpus import Corpus
 from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut
-from capstext.scoring.stages import Marks
 from capstext.storage.bundle import Bundle
 from capstext.storage.manifest import Blend, Manifest, Validation
+from capstext.text.stages import Marks
 from capstext.training import steps
 from capstext.training.blending.budget import cost_of
 from capstext.training.blending.later_parts import LaterRuns, load_later_parts, start_later_parts

@@ -10,9 +10,10 @@ import numpy as np
 from capstext.data.units import UNITS
 from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut, Scores
-from capstext.scoring.stages import Marks, doubts_of, part_output, stage_logits
+from capstext.scoring.stages import doubts_of, part_output
 from capstext.storage.manifest import Blend, Manifest, Stage
 from capstext.text.bags import Floats, Integers
+from capstext.text.stages import Marks, stage_logits
 from capstext.training.blending.passing import cheapest_passing, stages_of
 from capstext.training.blending.weights import QUICK_STAGE, fit_stage
 from capstext.training.objectives import objective_of
