@@ -1,8 +1,16 @@
 """`predict --scheduler`, on a real cluster."""
 
+import json
+from dataclasses import replace
+
+import commands
 import pytest
+import several_parts
 import toy
 from processes import cluster, running, wait_for
+
+import capstext
+from capstext.inference.model import pipeline_of
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +39,32 @@ def test_only_what_changed_or_failed_is_done_again(dask, classifier_folder, tmp_
     assert "sport" in (tmp_path / "out" / "deeper" / "a.txt.csv").read_text()
     assert "of which 0 are done" in label("--top-k", 2).stderr
     assert "one holds the other" in label("--out", "in/out").stderr
+
+
+def test_a_change_of_effort_or_of_any_part_labels_again(dask, joined_classifier, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / "a.txt").write_text("\n".join(several_parts.TEXTS))
+
+    def check(model, effort):
+        places = tmp_path / "model", tmp_path / "in", "--out", tmp_path / "out"
+        commands.run("predict", *places, "--scheduler", dask.address, "--effort", effort)
+        lines = (tmp_path / "out" / "a.txt.jsonl").read_text().splitlines()
+        expected = model.annotate(several_parts.TEXTS, effort=effort)
+        found = [json.loads(line)["confidence"] for line in lines]
+        assert found == pytest.approx([each.confidence for each in expected], abs=1e-5)
+
+    joined_classifier.save(tmp_path / "model")
+    for effort in "balanced", "best":
+        check(joined_classifier, effort)
+
+    bundle = pipeline_of(joined_classifier).bundle
+    other = capstext.Model(replace(bundle, later_parts=bundle.later_parts[::-1]))
+    other.save(tmp_path / "model")
+    check(other, "best")
+
+    for file in (tmp_path / "model").glob("part*"):  # quick neither reads nor sends them
+        file.unlink()
+    check(other, "quick")
 
 
 def test_it_survives_a_kill_and_a_lost_worker(dask, classifier_folder, tmp_path):

@@ -48,6 +48,8 @@ class Labelling:
 
 def label_folder(job: Labelling, source: Path, out: Path, address: str) -> None:
     """Label each file, skipping outputs that are up to date. Each appears whole or not at all."""
+    if job.pipeline.effort == "quick":  # so that no encoder is read, or sent to the workers
+        job = replace(job, pipeline=Pipeline(job.pipeline.bundle.quick_part, job.pipeline.threads))
     targets = _targets(source, out, job)
     ledger = _Ledger(out, _job_hash(job))
     waiting = {
@@ -112,7 +114,8 @@ def _job_hash(job: Labelling) -> int:
     facts: tuple[object, ...]
     facts = job.pipeline.bundle.fingerprint, job.format, job.options, job.reading
     if job.pipeline.manifest.blend:
-        facts += (job.pipeline.effort,)
+        later_parts = job.pipeline.bundle.later_parts
+        facts += (job.pipeline.effort, *(part.fingerprint for part in later_parts))
     return zlib.crc32(repr(facts).encode())
 
 
