@@ -96,3 +96,24 @@ def test_one_setting_can_be_searched_and_a_frames_columns_are_kept():
             estimator.predict(pd.DataFrame(dict.fromkeys(names, texts)))
     assert len(estimator.predict(pd.DataFrame({"a": texts, "b": texts}))) == 30
     assert not hasattr(estimator.fit(texts, labels), "feature_names_in_")
+
+
+@pytest.mark.parametrize("names", [[10, -1], ["usual", "rare"]])
+def test_a_model_of_several_parts_keeps_uneven_classes(names, encoders, tmp_path):
+    texts, cues = toy.texts(120)
+    rows = [row for row, cue in enumerate(cues) if cue != "food" or row < 30]
+    texts, classes = [texts[row] for row in rows], [names[cues[row] == "food"] for row in rows]
+    settings = {"encoder": encoders["plain"], "epochs": 6, "holdout": 0.4, "scored_examples": 0}
+    fitted = CapsuleClassifier(preset="auto", vectors="none", set=settings).fit(texts, classes)
+    estimator = pickle.loads(pickle.dumps(fitted))
+    assert estimator.score(texts, classes) > 0.9
+    estimator.model_.save(tmp_path)
+    saved = capstext.load(tmp_path)
+    assert saved._pipeline.bundle.later_parts
+    assert estimator.predict(texts).tolist() == saved.predict(texts)
+    assert saved.labels == estimator.classes_.tolist()
+    np.testing.assert_allclose(
+        estimator.predict_proba(texts), saved.predict_proba(texts), atol=1e-6
+    )
+    for effort in "quick", "balanced":
+        assert capstext.load(tmp_path, effort=effort).validation["weakest"]["label"] in names

@@ -2,6 +2,7 @@ import pickle
 import shutil
 
 import pytest
+import several_parts
 import spacy
 import toy
 from spacy.training import Example
@@ -9,10 +10,10 @@ from spacy.training import Example
 import capstext
 
 
-def pipeline(**folders):
+def pipeline(settings=None, **folders):
     nlp = spacy.blank("en")
     for kind, folder in folders.items():
-        nlp.add_pipe(f"capstext_{kind}", config={"model": str(folder)})
+        nlp.add_pipe(f"capstext_{kind}", config={"model": str(folder), **(settings or {})})
     return nlp
 
 
@@ -79,3 +80,41 @@ def test_a_wrong_model_is_named(classifier_folder):
     for folder, message in (classifier_folder, "not tag"), ("absent", "not a capstext model"):
         with pytest.raises(capstext.CapstextError, match=message):
             pipeline(tagger=folder)("the dog")
+
+
+@pytest.mark.parametrize("effort", [None, "quick", "best"])
+def test_the_effort_holds_in_every_copy(effort, joined_classifier, tmp_path):
+    joined_classifier.save(tmp_path / "model")
+    settings = {"effort": effort} if effort else {}
+    pipeline(settings, classifier=tmp_path / "model").to_disk(tmp_path / "pipeline")
+    shutil.rmtree(tmp_path / "model")
+    loaded = spacy.load(tmp_path / "pipeline")
+    unpacked = spacy.blank("en")
+    unpacked.add_pipe("capstext_classifier", config=settings)
+    unpacked.from_bytes(loaded.to_bytes())
+    expected = joined_classifier.predict_proba(several_parts.TEXTS, effort=effort)
+    for nlp in loaded, unpacked, pickle.loads(pickle.dumps(unpacked)):
+        found = [list(doc.cats.values()) for doc in nlp.pipe(several_parts.TEXTS)]
+        assert found == pytest.approx(expected, abs=1e-5)
+
+
+def test_entities_follow_the_effort_which_a_saved_pipeline_may_change(joined_tagger, tmp_path):
+    joined_tagger.save(tmp_path / "model")
+    pipeline({"effort": "quick"}, tagger=tmp_path / "model").to_disk(tmp_path / "pipeline")
+    shutil.rmtree(tmp_path / "model")
+    sentences = [["the", word, word, "they", "the"] for word in ("Zorb", "see", "they", "x", "the")]
+    found = {}
+    for effort in "quick", "best":
+        override = {"components.capstext_tagger.effort": effort}
+        docs = spacy.load(tmp_path / "pipeline", config=override).pipe(map(" ".join, sentences))
+        found[effort] = [[(each.start, each.end) for each in doc.ents] for doc in docs]
+        assert found[effort] == [
+            [(span.token_start, span.token_end) for span in tagged.spans]
+            for tagged in joined_tagger.annotate(sentences, effort=effort)
+        ]
+    assert found["quick"] != found["best"]
+
+
+def test_a_wrong_effort_is_refused_at_once(classifier_folder):
+    with pytest.raises(capstext.CapstextError, match=r"^effort takes quick, balanced or best"):
+        pipeline({"effort": "fast"}, classifier=classifier_folder)

@@ -1,6 +1,7 @@
 """A scikit-learn estimator."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Self, cast
 
 import numpy as np
@@ -21,6 +22,8 @@ from capstext.errors import CapstextError
 from capstext.families.settings import validated
 from capstext.inference.model import Model, pipeline_of
 from capstext.runtime.keywords import naming_also, naming_keywords
+from capstext.storage.bundle import Bundle
+from capstext.storage.manifest import Validation
 from capstext.training.label_names import NamedNumber
 
 __all__ = ["CapsuleClassifier"]
@@ -32,7 +35,7 @@ class CapsuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier of raw texts, whose parameters are keywords of `capstext.train`.
 
     Args:
-        preset: "fast", "few-shot", "accurate" or "paper". The default, "auto", chooses.
+        preset: "fast", "few-shot", "accurate" or "paper". The default, "auto", has several parts.
         arch: The network, such as "capsule" or "cnn".
         vectors: Pretrained word vectors: a file, "hf:OWNER/NAME", or "none" to download nothing.
         seed: The seed of every random choice.
@@ -241,9 +244,30 @@ def _names_of(classes: NDArray[np.generic]) -> list[Label]:
 
 def _renamed(model: Model, labels: tuple[Label, ...], class_weights: object) -> Model:
     """Put the user's labels in place of the numbers that a model was trained on."""
+    names = dict(zip(model.labels, labels, strict=True))
+
+    def renamed_scores(scores: Validation) -> Validation:
+        if not scores.weakest:
+            return scores
+        weakest = scores.weakest.model_copy(update={"label": names[scores.weakest.label]})
+        return scores.model_copy(update={"weakest": weakest})
+
+    def renamed_part(part: Bundle) -> Bundle:
+        manifest, blend = part.manifest, part.manifest.blend
+        if blend:
+            scores = {effort: renamed_scores(each) for effort, each in blend.validations.items()}
+            blend = blend.model_copy(update={"validations": scores})
+        renamed = manifest.changed(
+            labels=labels,
+            config=manifest.config.model_copy(update={"class_weights": class_weights}),
+            validation=manifest.validation and renamed_scores(manifest.validation),
+            blend=blend,
+        )
+        return part.with_manifest(renamed)
+
     bundle = pipeline_of(model).bundle
-    config = bundle.manifest.config.model_copy(update={"class_weights": class_weights})
-    return Model(bundle.with_manifest(bundle.manifest.changed(labels=labels, config=config)))
+    later_parts = tuple(map(renamed_part, bundle.later_parts))
+    return Model(replace(renamed_part(bundle), later_parts=later_parts))
 
 
 def _frame_columns(X: object) -> list[object] | None:

@@ -17,6 +17,7 @@ from spacy.util import minibatch
 from spacy.vocab import Vocab
 
 from capstext.config import Task
+from capstext.config.effort import DEFAULT_EFFORT, checked_effort
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline
 from capstext.outputs.output import Fields
@@ -33,8 +34,10 @@ class _Component(ABC):
 
     task: ClassVar[Task]
 
-    def __init__(self, name: str, source: str | None) -> None:
+    @naming_keywords
+    def __init__(self, name: str, source: str | None, effort: str) -> None:
         self.name = name
+        self._effort = checked_effort(effort)
         self._model: Pipeline | None = None
         self._problem = 'Name a model with config={"model": FOLDER} in add_pipe.'
         # When a saved pipeline is opened, the model's first folder may be gone. Its copy follows.
@@ -65,7 +68,7 @@ class _Component(ABC):
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
         """Open a model's folder."""
         try:
-            model = Pipeline.open(path)
+            model = Pipeline.open(path, effort=self._effort)
             if model.unit.task != self.task:
                 raise CapstextError(f"The task of {path} is {model.unit.task}, not {self.task}.")
         except CapstextError as error:
@@ -87,7 +90,10 @@ class _Component(ABC):
         with TemporaryDirectory() as folder:
             for name in filter(is_model_file, files):
                 Path(folder, name).write_bytes(files[name])
-            return self.from_disk(folder)
+            self.from_disk(folder)
+            # Read the parts that this effort does without, which saving needs, before they go.
+            list(self._loaded().bundle.later_parts)
+        return self
 
     def _loaded(self) -> Pipeline:
         if self._model is None:
@@ -218,17 +224,20 @@ def _fine_tag(values: dict[str, str]) -> str | None:
 
 @Language.factory(
     "capstext_classifier",
-    default_config={"model": None},
+    default_config={"model": None, "effort": DEFAULT_EFFORT},
     assigns=["doc.cats"],
     default_score_weights={"cats_score": 1.0},
 )
-def make_classifier(nlp: Language, name: str, model: str | None) -> _Classifier:
+def make_classifier(
+    nlp: Language, name: str, model: str | None, effort: str = DEFAULT_EFFORT
+) -> _Classifier:
     """Make the component that fills `doc.cats` with each label's probability.
 
     Args:
         nlp: The pipeline, which spaCy passes.
         name: The component's name in it, which spaCy passes too.
         model: A saved model's folder, or "hf:OWNER/NAME". Give it in `config`.
+        effort: "quick", "balanced" or "best", for a model of several parts. Likewise in `config`.
 
     Examples:
         >>> import spacy
@@ -238,22 +247,25 @@ def make_classifier(nlp: Language, name: str, model: str | None) -> _Classifier:
         >>> max(cats, key=cats.get)
         'account'
     """
-    return _Classifier(name, model)
+    return _Classifier(name, model, effort)
 
 
 @Language.factory(
     "capstext_tagger",
-    default_config={"model": None},
+    default_config={"model": None, "effort": DEFAULT_EFFORT},
     assigns=["token.tag", "token.pos", "token.morph", "token.lemma", "doc.ents"],
     default_score_weights={"tag_acc": 0.5, "ents_f": 0.5},  # a model gives one of the two
 )
-def make_tagger(nlp: Language, name: str, model: str | None) -> _Tagger:
+def make_tagger(
+    nlp: Language, name: str, model: str | None, effort: str = DEFAULT_EFFORT
+) -> _Tagger:
     """Make the component that fills `tag_`, `pos_`, `morph` and `lemma_`, or else `doc.ents`.
 
     Args:
         nlp: The pipeline, which spaCy passes.
         name: The component's name in it, which spaCy passes too.
         model: A saved model's folder, or "hf:OWNER/NAME". Give it in `config`.
+        effort: "quick", "balanced" or "best", for a model of several parts. Likewise in `config`.
 
     Examples:
         >>> import spacy
@@ -262,4 +274,4 @@ def make_tagger(nlp: Language, name: str, model: str | None) -> _Tagger:
         >>> [token.pos_ for token in nlp("The dog chased a ball")]
         ['DET', 'NOUN', 'VERB', 'DET', 'NOUN']
     """
-    return _Tagger(name, model)
+    return _Tagger(name, model, effort)
