@@ -178,10 +178,22 @@ class Output:
         rows = np.arange(len(best.chosen))
         merits = self._merits(best.probabilities)
         lost = best.confidences * (1 - merits[rows, other.chosen] / merits[rows, best.chosen])
-        if self.boosts is not None:  # in macro F1, a mistake counts by the rarer of its two labels
-            worths = np.maximum(1 / (2 * len(self.labels) * self.frequencies().clip(1e-6)), 1)
-            lost *= np.maximum(worths[best.chosen], worths[other.chosen])
-        return np.asarray(lost.clip(0))
+        worths = self.worths()
+        return np.asarray(lost.clip(0) * np.maximum(worths[best.chosen], worths[other.chosen]))
+
+    @property
+    def favours_rare_labels(self) -> bool:
+        """Say whether answers are chosen for macro F1, and not for accuracy."""
+        manifest = self.manifest
+        is_wanted = manifest.config.favour_rare_labels and not manifest.label_weights
+        return is_wanted and manifest.has_uneven_labels
+
+    def worths(self) -> Floats:
+        """Say what a mistake about each label costs, where one in accuracy costs 1, [labels]."""
+        labels = len(self.labels)
+        if not self.favours_rare_labels:
+            return np.ones(labels, np.float32)
+        return np.maximum(1 / (2 * labels * self.frequencies().clip(1e-6)), 1).astype(np.float32)
 
     def top(self, probabilities: Floats, count: int) -> list[list[Fields]]:
         """List each text's likeliest labels."""

@@ -11,7 +11,7 @@ from capstext.text.sequences import Doubles
 
 # What stopping early is expected to cost of the main score, at most.
 _MAX_LOSS = 0.003
-_DOUBTS = np.append(0, np.geomspace(0.001, 0.5, 40))
+_DOUBTS = np.append([0, 0.0002, 0.0005], np.geomspace(0.001, 0.5, 40))
 
 # Regret grows as a power of doubt. These say what is usual, and how firmly that is believed.
 _POWERS = np.linspace(1, 2.5, 16)

@@ -93,11 +93,13 @@ def _weighed(all_parts: Sequence[ScoredPart], kept: list[int], fits_prior: bool)
         output.decode(output.probabilities(Scores(each, None, sizes)), sizes, None)
         for each in logits
     )
+    # In units of the costliest mistake, of which what is usual about regrets holds.
+    unit = float(output.worths().max())
     passing = cheapest_passing(
         _doubts_by_stage(logits, held_out, manifest),
-        [output.regrets(best, decisions) for decisions in earlier],
+        [output.regrets(best, decisions) / unit for decisions in earlier],
         costs=np.array([part.cost for part in parts]),
-        items=output.tallies(_with_logits(held_out, logits[-1]))[:, 1].sum() / 2,
+        items=output.tallies(_with_logits(held_out, logits[-1]))[:, 1].sum() / 2 / unit,
     )
     for number, max_doubt in enumerate(passing.max_doubts):
         stages[number] = stages[number].model_copy(update={"max_doubt": max_doubt})

@@ -12,13 +12,10 @@ from capstext.training.objectives.calibration import WEIGHT_DEVIATION
 from capstext.training.objectives.targets import number_answers
 
 _PRIOR_DEVIATION = 0.5  # how far the weight of the labels' frequencies is expected to stray from 0
-_RARITIES = np.linspace(0, 1, 21)
-_NEGLIGIBLE_GAIN = 0.002  # of macro F1, which is not worth any accuracy
 
 
 def favours_rare_labels(manifest: Manifest) -> bool:
-    is_wanted = manifest.config.favour_rare_labels and not manifest.label_weights
-    return is_wanted and manifest.has_uneven_labels
+    return output_of(manifest).favours_rare_labels
 
 
 def with_prior(manifest: Manifest, held_out: HeldOut) -> Manifest:
@@ -48,25 +45,24 @@ def with_prior(manifest: Manifest, held_out: HeldOut) -> Manifest:
 def with_rarity(manifest: Manifest, held_out: HeldOut) -> Manifest:
     """Choose how far rare labels are favoured.
 
-    A rare label has too few held-out examples to find its best cut among them. So each example
-    counts as its calibrated probabilities, in which every text has a say.
+    A rare label has too few held-out examples to find its best cut among them. But with calibrated
+    probabilities, that cut follows from the labels' F1: it is near half the rarer one's.
     """
     probabilities = output_of(manifest).probabilities(held_out.scores).astype(float)
-    log_frequencies = np.array(manifest.log_frequencies)
-    f1s = np.array(
-        [
-            _expected_macro_f1(probabilities, np.exp(-rarity * log_frequencies))
-            for rarity in _RARITIES
-        ]
-    )
-    rarity = float(_RARITIES[np.argmax(f1s >= f1s.max() - _NEGLIGIBLE_GAIN)])
+    f1s = np.array([_expected_f1(of_label) for of_label in probabilities.T])
+    counts = np.array(manifest.label_counts) + 1
+    commonest = counts.argmax()
+    # Where a label and the commonest share all the probability, giving either is as good here.
+    shares = counts / (counts + counts[commonest])
+    cuts = (f1s * (1 - shares) + (2 - f1s[commonest]) * shares) / 2
+    wanted_logs = np.log((1 - cuts) / cuts)  # of each label's boost over the commonest's
+    log_ratios = np.log(counts[commonest] / counts)
+    rarity = float(np.clip(wanted_logs @ log_ratios / (log_ratios @ log_ratios), 0, 1))
     return manifest.changed(calibration=manifest.calibration.model_copy(update={"rarity": rarity}))
 
 
-def _expected_macro_f1(probabilities: Doubles, boosts: Doubles) -> float:
-    """Take [texts, labels], and what multiplies each label's probability before one is chosen."""
-    labels = len(boosts)
-    chosen = (probabilities * boosts).argmax(1)
-    right = np.bincount(chosen, probabilities[np.arange(len(chosen)), chosen], labels)
-    given_and_true = np.bincount(chosen, minlength=labels) + probabilities.sum(0)
-    return float((2 * right / given_and_true.clip(1e-9)).mean())
+def _expected_f1(probabilities: Doubles) -> float:
+    """Return the F1 of one label's best cut, if each text has it with its probability."""
+    right = np.sort(probabilities)[::-1].cumsum()
+    given = np.arange(1, len(right) + 1)
+    return float((2 * right / (given + right[-1])).max().clip(0.01, 0.99))
