@@ -37,6 +37,13 @@ def texts(count, seed=0):
     return [text for text, _ in rows], [label for _, label in rows]
 
 
+def topical_texts(count, seed=0):
+    """Texts with three cues of one label each, so that they cluster without any labels."""
+    draw, labels = random.Random(seed), [sorted(CUES)[number % 3] for number in range(count)]
+    words = ([*draw.sample(CUES[label], 3), *draw.sample(FILLERS, 2)] for label in labels)
+    return [" ".join(draw.sample(each, 5)) for each in words], labels
+
+
 def mixed_texts(count, seed=0):
     """Texts with one to three labels each."""
     draw, rows = random.Random(seed), []

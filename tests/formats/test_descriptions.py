@@ -1,5 +1,7 @@
 """Read descriptions of labels, and the partly labelled texts that go with them."""
 
+from pathlib import Path
+
 import openpyxl
 import pandas as pd
 import pytest
@@ -106,6 +108,12 @@ def test_a_sheets_rows_leave_the_pile_that_they_were_drawn_from(make):
     rows, pile = read([survey, sheet], text_columns=("Answer",))
     assert rows == [("=Still waiting", "late"), ("Lovely staff", "praise")]
     assert set(pile) == {"Pay me back"}
+
+
+@pytest.mark.parametrize("name", ["label-studio-choices.json", "imdb-style-train"])
+def test_an_exports_labels_are_read_and_its_other_texts_are_the_pile(name):
+    rows, pile = read(Path(__file__).parent / "exports" / name)
+    assert len(rows) == 16 and pile
 
 
 def test_lists_with_and_without_labels(make):

@@ -14,12 +14,20 @@ from typing import TYPE_CHECKING
 from capstext.api.settings import given_settings
 from capstext.config import Task
 from capstext.data.corpus import Corpus
+from capstext.data.descriptions import DescribedPile
 from capstext.data.read_options import ReadOptions, read_options
 from capstext.data.units import Example
-from capstext.data.user_types import ColumnName, FilePath, Labels, TextData, Texts
+from capstext.data.user_types import (
+    ColumnName,
+    FilePath,
+    LabelDescriptions,
+    Labels,
+    TextData,
+    Texts,
+)
 from capstext.data.values import plain
 from capstext.display.notices import shown_if_watched
-from capstext.errors import CapstextError, naming_missing_packages
+from capstext.errors import CapstextError, NoLabelsError, naming_missing_packages
 from capstext.inference.model import Model, pipeline_of
 from capstext.inference.pipeline import reading_hints
 from capstext.inference.scores import validation_summary
@@ -42,6 +50,7 @@ def train(
     labels: Labels | None = None,
     *,
     out: FilePath | None = None,
+    descriptions: LabelDescriptions | None = None,
     dev: DevData | None = None,
     folds: int | None = None,
     preset: str | None = None,
@@ -75,6 +84,8 @@ def train(
         data: A path, several paths or a table. With `labels`, texts or token lists.
         labels: A label, or a list of labels or tags, for each example.
         out: A folder to save the model in. Checkpoints are kept beside it meanwhile.
+        descriptions: What each label means, as in {"refund": "Wants money back"}; or a list of
+            labels, a table or a path. `data` then needs no labels, and any that it has add to it.
         dev: Data to score on: a path, a table or an (inputs, labels) pair. By default, some of
             `data` is held out.
         folds: Score by cross-validation with this many folds, in place of `dev`.
@@ -127,7 +138,6 @@ def train(
         >>> tagger.predict([["birds", "bark"]])
         [['NOUN', 'VERB']]
     """
-    from capstext.formats.labelled import read_corpus
     from capstext.training.job import Job
 
     deadline = _deadline_of(time_limit)
@@ -135,6 +145,10 @@ def train(
     _check_checkpoint(folder, resume=resume, restart=restart)
     if dev is not None and folds is not None:
         raise CapstextError("--dev and --folds are two ways to score a model. Choose one.")
+    if descriptions is not None and not (teacher is None and init is None):
+        raise CapstextError(
+            "--descriptions trains a new model from all the texts. Leave out --init and --teacher."
+        )
     if folder:
         _check_sources_are_kept(folder, teacher, init, has_time_limit=deadline is not None)
     if isinstance(vectors, os.PathLike):
@@ -156,11 +170,15 @@ def train(
     teacher_model = _bundle_of(teacher)
     hints = reading_hints(init_model.manifest) if init_model else None
     with shown_if_watched(quiet=quiet) as view:
-        corpus = read_corpus(data, labels, options=options, hints=hints, weights=weights)
+        corpus, pile = _read_data(data, labels, descriptions, options, hints, weights)
+        more_texts = _read_unlabelled(unlabelled, corpus, options)
+        if pile:
+            pile = replace(pile, texts=[*pile.texts, *corpus.unit.texts(more_texts)])
         job = Job(
             corpus=corpus,
             settings=settings,
-            unlabelled=_read_unlabelled(unlabelled, corpus, options),
+            pile=pile,
+            unlabelled=[] if pile else more_texts,
             dev=_read_dev(dev, corpus, options),
             folds=folds,
             teacher=teacher_model,
@@ -221,6 +239,32 @@ def _bundle_of(model: FilePath | Model | None) -> Bundle | None:
     if model is None:
         return None
     return pipeline_of(model).bundle if isinstance(model, Model) else open_model(model)
+
+
+def _read_data(
+    data: TextData,
+    labels: Labels | None,
+    descriptions: LabelDescriptions | None,
+    options: ReadOptions,
+    hints: ReadOptions | None,
+    weights: Iterable[float] | None,
+) -> tuple[Corpus, DescribedPile | None]:
+    from capstext.formats.descriptions import read_descriptions
+    from capstext.formats.labelled import read_corpus
+    from capstext.formats.partly_labelled import read_partly_labelled
+
+    if descriptions is not None:
+        described = read_descriptions(descriptions)
+        return read_partly_labelled(data, labels, described, options=options, weights=weights)
+    try:
+        return read_corpus(data, labels, options=options, hints=hints, weights=weights), None
+    except NoLabelsError as error:
+        if "tag" in (options.task, hints and hints.task):
+            raise
+        raise NoLabelsError(
+            f"{error} If the texts have no labels yet, say what each label means with "
+            "--descriptions. capstext themes finds what they are about."
+        ) from None
 
 
 def _read_unlabelled(

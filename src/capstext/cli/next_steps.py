@@ -17,7 +17,12 @@ def next_steps(manifest: Manifest, out: Path, data: list[Path], reading: Reading
     validation = manifest.validation
     # A tagger of lemmas alone has nothing that an audit can judge.
     has_labels = bool(manifest.label_columns) or not manifest.open_columns
-    if not validation or validation.count < _TRUSTED_COUNT:
+    if manifest.described and manifest.described.pile:
+        # `audit` would find no labels in these files. Of several, the first is the pile.
+        flags = _flags(reading | {"label_column": None})
+        step = " ".join(["suggest", folder, as_argument(data[0]), *flags, "--out next.xlsx"])
+        reason = "choose texts to label"
+    elif not validation or validation.count < _TRUSTED_COUNT:
         step = f"evaluate {folder} TEST_FILE"
         reason = "score it on more labelled data"
     elif _leading_score(validation) < _WORTH_AN_AUDIT and has_labels:

@@ -23,6 +23,7 @@ from capstext.cli.options import (
 )
 from capstext.cli.scores import EffortFigures, efforts_text, validation_text
 from capstext.cli.settings_help import described
+from capstext.cli.shares import shares_text
 from capstext.config import Config
 from capstext.config.effort import Effort
 from capstext.errors import recorded_warnings
@@ -37,6 +38,7 @@ EXAMPLES = """\
 Examples:
   capstext train tickets.csv --out model
   capstext train tickets.xlsx --out model --label-column Queue
+  capstext train survey.csv --out model --descriptions labels.csv
   capstext train treebank.conllu --out tagger --tag-column all
   capstext train tickets.csv --out quick --preset fast --vectors none"""
 
@@ -45,6 +47,10 @@ Examples:
 def train(
     data: DataFiles,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to save the model.")],
+    descriptions: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Labels and what they mean; DATA then needs none."),
+    ] = None,
     dev: Annotated[
         Path | None,
         typer.Option(help="Data to score on; else some is held out.", rich_help_panel=_SCORING),
@@ -114,11 +120,12 @@ def train(
     *,
     reading: Reading,
 ) -> None:
-    """Train a model on labelled files."""
+    """Train a model on labelled files, or on descriptions of the labels."""
     with recorded_warnings() as warnings:
         model = capstext.train(
             data,
             out=out,
+            descriptions=descriptions,
             dev=dev,
             folds=folds,
             preset=preset,
@@ -139,12 +146,18 @@ def train(
         )
     pipeline = pipeline_of(model)
     if as_json:
-        print(json.dumps(_summary(pipeline.bundle) | {"warnings": warnings}))
+        print(
+            json.dumps(
+                _summary(pipeline.bundle) | _shares(pipeline.bundle) | {"warnings": warnings}
+            )
+        )
         return
     if validation := pipeline.manifest.validation:
         print(validation_text(validation, pipeline.unit.rows_name))
     if pipeline.manifest.blend and (efforts := _efforts(pipeline.bundle)):
         print(f"\n{efforts_text(efforts, pipeline.output.score_name, pipeline.unit.example_name)}")
+    if pipeline.bundle.shares:
+        print(shares_text(pipeline.bundle.shares, is_scored=bool(validation)))
     print(f"\nSaved to {as_argument(out)}. Next:")
     print(next_steps(pipeline.manifest, out, data, reading))
 
@@ -158,6 +171,14 @@ def _summary(bundle: Bundle) -> dict[str, object]:
     scores = bundle.evaluation.to_dict() | validation.model_dump(exclude={"candidates"})
     efforts = {effort: figures._asdict() for effort, figures in _efforts(bundle).items()}
     return {"preset": preset, "candidates": candidates, "efforts": efforts, "scores": scores}
+
+
+def _shares(bundle: Bundle) -> dict[str, object]:
+    shares = [
+        {"label": label, "count": count, "examples": examples}
+        for label, count, examples in bundle.shares
+    ]
+    return {"shares": shares} if shares else {}
 
 
 def _efforts(bundle: Bundle) -> dict[Effort, EffortFigures]:

@@ -24,5 +24,13 @@ Texts = Iterable[str] | Iterable[Sequence[str]] | TableData
 TextData = Texts | FilePath | Iterable[FilePath]
 # For each example a label, or a list of labels, tags or spans. Or a table of ones and zeros.
 Labels = Iterable[Label] | Iterable[Iterable[Label | Record]] | TableData
+# Labels with a description or several each; labels alone; or a table or a file of either.
+LabelDescriptions = (
+    Mapping[str, str | Sequence[str] | None]
+    | Mapping[int, str | Sequence[str] | None]
+    | Iterable[Label]
+    | TableData
+    | FilePath
+)
 # A column's name, or its number from 1.
 ColumnName = str | int

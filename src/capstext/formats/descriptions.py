@@ -33,9 +33,6 @@ from capstext.paths import as_path
 
 logger = logging.getLogger(__name__)
 
-# The sheet that `themes` writes. A person fills in the last column.
-THEME_SHEET_COLUMNS = "theme", "count", "examples", "label"
-
 # Of the columns that a table has, the first of these holds the labels.
 _LABEL_COLUMNS = ("label", "labels", "name", *sorted(LABEL_NAMES), "theme", "themes", "code")
 _DESCRIPTION_WORDS = frozenset(
@@ -218,6 +215,6 @@ def _choose_columns(name: str, columns: list[str], rows: list[Cells]) -> tuple[i
         raise CapstextError(f"{name}: found no column of labels. Name one 'label'.")
     label = (named or unnamed)[0]
     rest = [place for place in worded if place != label]
-    if "theme" in keys and keys.index("theme") in rest:
+    if "theme" in keys and keys.index("theme") in rest:  # the key phrases that `themes` writes
         described.insert(0, keys.index("theme"))
     return label, described or sorted(rest, key=length)[-1:]

@@ -72,7 +72,7 @@ class LinearVotes(nn.Module):
         residues = ((directions - own_means) * text_weights.sqrt()).double()
         earlier_axes = self.scatter_table[self.scatter_table.any(1)]
         residues = torch.cat([residues, earlier_axes.double()])
-        axes = _main_axes(residues.float())[: len(self.scatter_table)]
+        axes = main_axes(residues.float())[: len(self.scatter_table)]
         self.scatter_table[: len(axes)] = axes
 
         # A name counts once, when its label is first learned.
@@ -80,7 +80,32 @@ class LinearVotes(nn.Module):
         sums += self.means * self.counts + self.directions(names) * name_counts
         self.counts += counts + name_counts
         self.means.copy_(sums / self.counts.clamp_min(_EPSILON))
-        self.weight.copy_(_shrunk_solution(residues, self.means.double().T).T)
+        self.weight.copy_(shrunk_solution(residues, self.means.double().T).T)
+
+    def adopt(
+        self,
+        *,
+        weight: Tensor,
+        bias: Tensor,
+        centre: Tensor,
+        means: Tensor,
+        counts: Tensor,
+        residues: Tensor,
+    ) -> None:
+        """Take over a classifier that was fitted elsewhere, and what `fit` needs to go on from it.
+
+        `bias` and `counts` are [labels], and `residues` are rows with the scatter within labels.
+        """
+        # The bias follows from the means, so each is moved along its weights until that agrees.
+        # Adding the same to every bias changes no probability, and lets them move less.
+        gaps = -2 * bias - (weight * means).sum(1)
+        steps = (gaps - gaps.mean()) / weight.square().sum(1).clamp_min(_EPSILON)
+        self.means.copy_(means + steps[:, None] * weight)
+        self.weight.copy_(weight)
+        self.centre.copy_(centre)
+        self.counts.copy_(counts[:, None])
+        axes = main_axes(residues)[: len(self.scatter_table)]
+        self.scatter_table[: len(axes)] = axes
 
     def to_onnx(self, inputs: GraphInputs) -> Value:
         """Add the votes, [batch, labels]."""
@@ -105,7 +130,7 @@ class LinearVotes(nn.Module):
         return centred, squares.op("Sqrt").op("Reciprocal") @ self.parts.T
 
 
-def _main_axes(residues: Tensor) -> Tensor:
+def main_axes(residues: Tensor) -> Tensor:
     """Return orthogonal rows with the same scatter as `residues`, the longest first."""
     if len(residues) < residues.shape[1]:
         mixtures: Tensor = torch.linalg.eigh(residues @ residues.T).eigenvectors
@@ -115,7 +140,7 @@ def _main_axes(residues: Tensor) -> Tensor:
     return scaled.T.flip(0)
 
 
-def _shrunk_solution(residues: Tensor, means: Tensor) -> Tensor:
+def shrunk_solution(residues: Tensor, means: Tensor) -> Tensor:
     """Return s (RᵀR + sI)⁻¹ means, by way of the rows if they are fewer than the dimensions."""
     is_wide = len(residues) < residues.shape[1]
     gram = residues @ residues.T if is_wide else residues.T @ residues

@@ -41,10 +41,12 @@ class Standardiser(nn.Module):
 class BareStates(nn.Module):
     """The states themselves. With few examples, a learned projection would only lose some."""
 
+    DEVIATION = 0.5
+
     def __init__(self, dimensions: int, learned_rows: int, config: Config) -> None:
         super().__init__()
         self.features = dimensions
-        self.standardiser = Standardiser(dimensions, deviation=0.5)
+        self.standardiser = Standardiser(dimensions, self.DEVIATION)
         self.dropout = PooledDropout(config.dropout)
 
     def forward(self, inputs: WordInputs) -> Tensor:

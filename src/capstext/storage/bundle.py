@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from capstext.config.effort import Effort
+from capstext.data.descriptions import LabelShare
 from capstext.metrics import Evaluation
 from capstext.runtime.lazy import lazy
 from capstext.storage.component_files import ComponentFiles, SavedComponent
@@ -26,6 +27,8 @@ class Bundle:
     later_parts: Sequence["Bundle"] = field(default=(), repr=False)
     # How many texts a second one core labelled in training. A folder does not keep these either.
     rates: Mapping[Effort, float] | None = field(default=None, repr=False)
+    # How a new model from descriptions shares its pile out, if it has too little to be scored on.
+    shares: Sequence[LabelShare] = field(default=(), repr=False)
 
     def __setstate__(self, state: dict[str, object]) -> None:
         if "components" not in state:

@@ -24,6 +24,12 @@ def model_card(model: Bundle) -> str:
     identifiers = "E-mail addresses, long numbers and codes may be among them."
     if config.mask_identifiers:
         identifiers = "E-mail addresses, long numbers and codes were read by their shape."
+    learned = f"{manifest.examples:,} {unit.rows_name}"
+    if described := manifest.described:
+        learned = (
+            f"their descriptions, {described.pile:,} unlabelled texts and {described.rows:,} "
+            "labelled ones"
+        )
     counts = list(zip(manifest.label_counts, map(str, manifest.labels), strict=True))
     # Indented code blocks keep the user's labels and file names from being read as markup.
     listed = sorted(counts, reverse=True)[:_LISTED_LABELS]
@@ -31,7 +37,7 @@ def model_card(model: Bundle) -> str:
     return f"""# A capstext {unit.model_name}
 
 {networks} of the `{manifest.preset}` preset, with {len(counts):,} labels, \
-trained on {manifest.examples:,} {unit.rows_name}. {scores}
+trained on {learned}. {scores}
 
 Run `capstext predict FOLDER --text "..."`, or `capstext.load("FOLDER")` in Python.
 

@@ -97,6 +97,13 @@ class Validation(Record):
         return self.accuracy if self.micro_f1 is None else self.micro_f1
 
 
+class Described(Record):
+    """What a model learned from, beside descriptions of its labels."""
+
+    rows: NonNegativeInt  # labelled ones. In `label_counts`, a label that has none counts once.
+    pile: NonNegativeInt  # unlabelled texts
+
+
 class Stage(Record):
     """How an input is answered once the first so many of a model's parts have read it."""
 
@@ -141,6 +148,7 @@ class Manifest(Record):
     calibration: Calibration = Calibration()
     history: tuple[Epoch, ...] = ()
     validation: Validation | None = None
+    described: Described | None = None
     cut_short: bool = False  # by the time limit
     # With it, the entries above are of the quick part, but `validation` is of the default effort.
     blend: Blend | None = None

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from capstext.data.corpus import Corpus
+from capstext.data.descriptions import DescribedPile
 from capstext.data.units import Example
 from capstext.storage.bundle import Bundle
 from capstext.training.checkpoints import UnfinishedRun
@@ -22,6 +23,7 @@ class Job:
     folds: int | None = None
     teacher: Bundle | None = None
     unlabelled: list[Example] = field(default_factory=list)
+    pile: DescribedPile | None = None  # with it, the corpus may be empty
     init_model: Bundle | None = None
     resumed: UnfinishedRun | None = None
 

@@ -18,6 +18,9 @@ FEW_SHOT = "few-shot"
 _SECONDS_TO_START = 20  # that a time limit must allow, for encoders to be of any use
 _TEACHER_EXAMPLES = 6000  # a frozen encoder labels this many in a few minutes
 _MAX_TEACHER_COPIES = 20
+# With descriptions, a quick part is trained once there are this many labelled rows.
+_ROWS_FOR_PARTS = 300
+_ROWS_OF_EACH_FOR_PARTS = 20
 _SLOWER_PRESETS = "--preset few-shot or --preset accurate"
 
 
@@ -43,7 +46,14 @@ class TeacherThenStudent:
     student: Config
 
 
-Recipe = OneModel | SeveralParts | TeacherThenStudent
+@dataclass(frozen=True)
+class FromDescriptions:
+    """Train few-shot on descriptions and a pile, with too few labelled rows for a quick part."""
+
+    config: Config
+
+
+Recipe = OneModel | SeveralParts | TeacherThenStudent | FromDescriptions
 
 
 def choose_recipe(job: Job, data: TrainingData, seconds: float | None = None) -> Recipe:
@@ -51,6 +61,8 @@ def choose_recipe(job: Job, data: TrainingData, seconds: float | None = None) ->
 
     The configs lack the defaults that follow the data, which `make_plan` adds.
     """
+    if job.pile:
+        return _with_descriptions(job, data, seconds)
     if job.unlabelled and not job.teacher:
         return _teacher_then_student(job)
     if job.settings.get("preset") not in (None, AUTO):
@@ -79,7 +91,7 @@ def continued_part(job: Job, earlier: Bundle) -> Config:
 def configs_of(recipe: Recipe) -> tuple[Config, ...]:
     """List the recipe's models. The last is the likeliest to be accurate."""
     match recipe:
-        case OneModel(config):
+        case OneModel(config) | FromDescriptions(config):
             return (config,)
         case SeveralParts(fast, few_shot):
             return fast, few_shot
@@ -102,14 +114,38 @@ def _reason_for_fast_alone(job: Job, data: TrainingData, seconds: float | None) 
     return None
 
 
+def _with_descriptions(job: Job, data: TrainingData, seconds: float | None) -> Recipe:
+    """Once there are rows enough, train as without descriptions. The encoders still use them."""
+    if job.settings.get("preset") not in (None, AUTO, FEW_SHOT):
+        raise CapstextError(
+            "--descriptions trains a few-shot model. Leave out --preset. That model can then be "
+            "the --teacher of a fast one."
+        )
+    if _forbids_downloads(job.settings):
+        raise _needs_an_encoder("--descriptions")
+    few_shot = _config(job, _settings_for(FEW_SHOT, job))
+    if "linear_votes" in job.chosen_settings and not few_shot.linear_votes:
+        raise CapstextError("--descriptions are learned by the linear votes. Leave those on.")
+    counts = data.summary.labels
+    if counts.total() >= _ROWS_FOR_PARTS and min(counts.values()) >= _ROWS_OF_EACH_FOR_PARTS:
+        usual = choose_recipe(replace(job, pile=None), data, seconds)
+        if isinstance(usual, SeveralParts):
+            return usual
+    return FromDescriptions(few_shot)
+
+
+def _needs_an_encoder(flag: str) -> CapstextError:
+    return CapstextError(
+        f"{flag} needs a pretrained encoder, and with --vectors none nothing is "
+        "downloaded. Name one with --set encoder=FOLDER, or leave out --vectors none."
+    )
+
+
 def _teacher_then_student(job: Job) -> TeacherThenStudent:
     if job.settings.get("preset") not in (None, AUTO, FAST, FEW_SHOT):
         raise CapstextError("--unlabelled trains a fast student. Leave out --preset.")
     if _forbids_downloads(job.settings):
-        raise CapstextError(
-            "--unlabelled needs a pretrained encoder, and with --vectors none nothing is "
-            "downloaded. Name one with --set encoder=FOLDER, or leave out --vectors none."
-        )
+        raise _needs_an_encoder("--unlabelled")
     # Variations of the training texts make up for too few unlabelled ones.
     copies = max(_TEACHER_EXAMPLES - len(job.unlabelled), 0) // len(job.corpus)
     of_student = _settings_for(FAST, job)

@@ -25,6 +25,7 @@ from capstext.text.bags import Integers
 from capstext.training.checkpoints import Checkpoints, digest
 from capstext.training.components import AFTER_THE_NETWORK, BEFORE_THE_NETWORK
 from capstext.training.components.context import ComponentContext, train_each
+from capstext.training.describing.pile import EncodedPile
 from capstext.training.devices import find_device
 from capstext.training.distillation.targets import TeacherTargets
 from capstext.training.distillation.teaching import label_with_teacher
@@ -117,6 +118,7 @@ def start(
         checkpoints=checkpoints,
         label_names=_label_names(plan),
         title=title,
+        pile=_encoded_pile(plan, manifest, pretrained),
         after_epoch=after_epoch,
     )
     if not plan.is_later_part:
@@ -235,6 +237,7 @@ def train_last_components(run: TrainingRun, model: Bundle) -> list[ComponentFile
         family=run.plan.family,
         states=run.pretrained.states,
         earlier=run.context.init_model,
+        pile=run.context.pile,
     )
     return train_each(AFTER_THE_NETWORK, context)
 
@@ -312,6 +315,17 @@ def _continued_model(plan: Plan) -> Bundle | None:
     return forgetting_identifiers(model) if plan.manifest.config.mask_identifiers else model
 
 
+def _encoded_pile(
+    plan: Plan, manifest: Manifest, pretrained: PretrainedParts
+) -> EncodedPile | None:
+    """Read the descriptions and their pile, of which only a frozen encoder can make use."""
+    if not (plan.job.pile and pretrained.states):
+        return None
+    featuriser = new_featuriser(manifest, pretrained.sources.pretrained)
+    rows = plan.data.corpus
+    return EncodedPile(plan.job.pile, rows, manifest.labels, featuriser, pretrained.states)
+
+
 def _label_names(plan: Plan) -> list[str]:
     # The data's own labels may carry names, which the manifest's copies have lost.
     given = {label: name_of(label) for label in plan.data.summary.labels}
@@ -348,6 +362,8 @@ def _data_hash(plan: Plan, sources: Sources) -> str:
     parts.append(sources.content_hash())
     if plan.data.corpus.weights:
         parts.append(plan.data.corpus.weights)
+    if job.pile:
+        parts.append([list(job.pile.descriptions.items()), job.pile.texts])
     for earlier in filter(None, (job.teacher, job.init_model)):
         parts.append(np.frombuffer(earlier.network.graph, np.uint8))
     return digest(*parts)

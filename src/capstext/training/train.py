@@ -10,14 +10,17 @@ from typing import TYPE_CHECKING
 
 from capstext.data.splits import make_folds
 from capstext.errors import CapstextError
+from capstext.families.auto import encoders_for
 from capstext.families.settings import unused_settings, warn_of_unused
 from capstext.storage.bundle import Bundle
 from capstext.training.job import Job, RunOptions
+from capstext.training.planning.described import with_sampled_pile
 from capstext.training.planning.plan import Plan, make_plan, plan_quick_part
 from capstext.training.planning.training_data import TrainingData, prepare_data
 from capstext.training.recipes import (
     FAST,
     FEW_SHOT,
+    FromDescriptions,
     OneModel,
     Recipe,
     SeveralParts,
@@ -34,8 +37,12 @@ logger = logging.getLogger(__name__)
 
 
 def train_model(job: Job, options: RunOptions) -> Bundle:
-    data = prepare_data(job)
     seconds = None if options.deadline is None else options.deadline - time.time()
+    whole_pile = job.pile
+    job = with_sampled_pile(job, seconds)
+    if seconds is not None and job.pile != whole_pile and not job.resumed:
+        options = replace(options, out=None)  # no later run would draw the same texts
+    data = prepare_data(job)
     recipe = choose_recipe(job, data, seconds)
     _warn_of_unused_settings(job, recipe)
     match recipe:
@@ -43,6 +50,8 @@ def train_model(job: Job, options: RunOptions) -> Bundle:
             return _train_one(recipe, job, data, options)
         case SeveralParts():
             return _train_several_parts(recipe, job, data, options)
+        case FromDescriptions():
+            return _train_from_descriptions(recipe, job, data, options)
         case TeacherThenStudent():
             return _train_teacher_then_student(recipe, job, data, options)
 
@@ -83,6 +92,24 @@ def _train_several_parts(
     from capstext.training.blending.training import train_parts
 
     return train_parts(_start(quick_plan, options, FAST), recipe.few_shot, options)
+
+
+def _train_from_descriptions(
+    recipe: FromDescriptions, job: Job, data: TrainingData, options: RunOptions
+) -> Bundle:
+    assert job.pile
+    config = recipe.config
+    if not config.encoder:  # the one that `auto` ends with
+        texts = data.corpus.unanswered([*data.corpus.inputs, *job.pile.texts])
+        config = config.model_copy(update={"encoder": encoders_for(texts)[-1]})
+    plan = make_plan(job, data, config)
+    from capstext.training import steps
+    from capstext.training.describing.sharing import with_shares
+
+    run = _start(plan, options, "")
+    model = with_shares(steps.finish(run), job.pile.texts, run.pretrained.states)
+    run.pretrained.release()
+    return model
 
 
 def _train_teacher_then_student(

@@ -65,6 +65,12 @@ def _independent_share(scored: list[Corpus]) -> float:
 def warn_of_weak_scores(manifest: Manifest) -> None:
     """Warn if the scores mean little, or show that nothing was learned."""
     result = manifest.validation
+    if not result and manifest.described:
+        logger.warning(
+            "There are too few labelled rows to score the model on, so its accuracy is unknown "
+            "and its confidences are estimates. capstext suggest chooses texts to label."
+        )
+        return
     if not result:
         logger.warning("No examples were held out, so the model is neither scored nor calibrated.")
         return

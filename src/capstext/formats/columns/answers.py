@@ -83,12 +83,14 @@ def optional_label_column(given: Candidates, free: list[Column]) -> Column | Non
     """
     if given.label:
         return given.label
+    if answered := [c for c in given.questions if c.parsed and not c.spans]:  # in a labelling tool
+        return given.only(answered)
     known = set(map(label_key, given.guidance.known_labels))
 
     def known_share(column: Column) -> float:
         return sum(label_key(value) in known for value in column.values) / len(column.values)
 
-    columns = [c for c in [*given.questions, *free] if not c.is_predicted and not c.is_id]
+    columns = [c for c in free if not c.is_predicted and not c.is_id]
     if plainly := [c for c in columns if c.key in ("label", "labels")]:
         return plainly[0]
     # Ratings and counts may equal labels that are numbers.

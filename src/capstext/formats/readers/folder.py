@@ -32,7 +32,10 @@ class _TextFolder(Dialect):
     def _rows(self, source: Source) -> Iterator[Row]:
         paths = (path for path in source.tree or () if _label(path) not in self.left_out)
         for number, path in enumerate(paths, 1):
-            yield number, (str(path), _label(path), "\n".join(source.member_lines(path)))
+            label = _label(path)
+            if source.guidance.keeps_unlabelled and label.casefold() in _UNLABELLED:
+                label = ""
+            yield number, (str(path), label, "\n".join(source.member_lines(path)))
 
 
 def _label(path: PurePosixPath) -> str:

@@ -30,7 +30,8 @@ class Tool:
         return replace(self, unlabelled=Tool(self.name, matches or self.matches, read))
 
     def variant(self, guidance: Guidance) -> "Tool":
-        return self if guidance.needs_labels else self.unlabelled or self
+        reads_labels = guidance.needs_labels or guidance.keeps_unlabelled
+        return self if reads_labels else self.unlabelled or self
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from capstext.scoring.encoder_session import WordEncoder
 from capstext.storage.bundle import Bundle
 from capstext.storage.component_files import ComponentFiles
 from capstext.storage.network import SavedNetwork
+from capstext.training.describing.pile import EncodedPile
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +19,7 @@ class ComponentContext:
     family: Family
     states: WordEncoder | None  # a frozen encoder, which has read the corpus already
     earlier: Bundle | None  # the model that training continues from
+    pile: EncodedPile | None = None  # the unlabelled texts, if the labels were described
 
     def earlier_files(self, name: str) -> ComponentFiles | None:
         return self.earlier.component(name) if self.earlier else None

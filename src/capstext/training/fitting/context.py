@@ -10,6 +10,7 @@ from capstext.nn.networks import Network
 from capstext.storage.bundle import Bundle
 from capstext.storage.manifest import Manifest
 from capstext.training.checkpoints import Checkpoints
+from capstext.training.describing.pile import EncodedPile
 from capstext.training.fitting.pretrained import PretrainedParts
 
 
@@ -23,4 +24,5 @@ class FitContext:
     checkpoints: Checkpoints | None
     label_names: list[str]  # in words, or empty for a label that is only a code
     title: str  # it goes before each fit's name
+    pile: EncodedPile | None = None
     after_epoch: Callable[[Network], None] | None = None

@@ -93,7 +93,8 @@ def fit_network(
 ) -> SavedNetwork:
     manifest, config = context.manifest, context.manifest.config
     is_new = context.init_model is None
-    features = learn_features(planned.train, teacher_targets, context)
+    lesson = context.pile.lesson(planned.train) if context.pile else None
+    features = learn_features(lesson.corpus if lesson else planned.train, teacher_targets, context)
     inputs = _inputs(features, planned.dev, context)
     network = new_network(context, features.featuriser)
     context.pretrained.prepare(
@@ -103,6 +104,7 @@ def fit_network(
         device=context.device,
         label_names=context.label_names,
         is_new=is_new,
+        lesson=lesson,
     )
 
     temperature = teacher_targets.temperature if teacher_targets else 1.0

@@ -9,6 +9,7 @@ from capstext.data.corpus import Corpus
 from capstext.nn.networks import Network
 from capstext.nn.states import Standardiser
 from capstext.text.featuriser import Featuriser
+from capstext.training.describing.pile import Lesson
 from capstext.training.fitting.batches import Batches
 from capstext.training.fitting.examples import Examples
 from capstext.training.fitting.state_cache import StateCache
@@ -48,6 +49,12 @@ def fit_linear_votes(
     text_means = standardiser(torch.from_numpy(train.mean_states()))
     name_means = standardiser(torch.from_numpy(name_batches.mean_states()))
     network.votes.fit(text_means, torch.from_numpy(targets).float(), name_means, is_named)
+
+
+def take_lesson(network: Network, lesson: Lesson) -> None:
+    """Do in place of both of those, where descriptions and a pile of texts have been learned."""
+    assert network.votes
+    lesson.teach(_standardiser_of(network), network.votes)
 
 
 def _standardiser_of(network: Network) -> Standardiser:

@@ -14,8 +14,9 @@ from capstext.storage.arrays import Arrays
 from capstext.storage.network import TRANSFORMER_PREFIX
 from capstext.text.bags import Floats, Integers
 from capstext.text.featuriser import Featuriser
+from capstext.training.describing.pile import Lesson
 from capstext.training.fitting.batches import Batches
-from capstext.training.fitting.frozen import fit_linear_votes, standardise
+from capstext.training.fitting.frozen import fit_linear_votes, standardise, take_lesson
 from capstext.training.fitting.state_cache import StateCache
 
 _MAX_KEPT_NUMBERS = 1_000_000_000  # of a transformer's outputs, which then take 2 GB
@@ -56,6 +57,7 @@ class PretrainedParts:
         device: torch.device,
         label_names: list[str],
         is_new: bool,
+        lesson: Lesson | None,
     ) -> None:
         """Do what comes before the first gradient step, and put the network on its device."""
         network.to(device)
@@ -85,14 +87,18 @@ class FrozenEncoder(PretrainedParts):
         device: torch.device,
         label_names: list[str],
         is_new: bool,
+        lesson: Lesson | None,
     ) -> None:
         assert self.states
         for batches in inputs.all_batches:
             batches.keep_states(self.states)
-        if is_new:
-            standardise(network, inputs.train)
-        if network.votes:
-            fit_linear_votes(network, inputs.train, label_names, inputs.featuriser, self.states)
+        if lesson:
+            take_lesson(network, lesson)
+        else:
+            if is_new:
+                standardise(network, inputs.train)
+            if network.votes:
+                fit_linear_votes(network, inputs.train, label_names, inputs.featuriser, self.states)
         network.to(device)
 
     def weights_to_save(self) -> Arrays:
@@ -117,6 +123,7 @@ class TunedEncoder(PretrainedParts):
         device: torch.device,
         label_names: list[str],
         is_new: bool,
+        lesson: Lesson | None,
     ) -> None:
         network.to(device)
         if config.freeze_encoder:

@@ -9,6 +9,7 @@ from torch.nn.functional import cross_entropy
 
 from capstext.config import Config
 from capstext.data.corpus import Corpus
+from capstext.data.descriptions import ENOUGH_ROWS
 from capstext.data.labels import Answer
 from capstext.data.unfilled import choices_of
 from capstext.nn.functional import margin_loss
@@ -26,6 +27,8 @@ from capstext.training.objectives.calibration import (
 from capstext.training.objectives.objective import LogitLoss, Objective
 from capstext.training.objectives.rare_labels import favours_rare_labels, with_prior, with_rarity
 from capstext.training.objectives.targets import IGNORED, PartialTags, Targets, number_answers
+
+LINEAR_VOTE_WEIGHT = 25.0  # the usual one
 
 
 class Softmax(Objective):
@@ -61,12 +64,20 @@ class Softmax(Objective):
         return softened
 
     def with_usual_calibration(self) -> Manifest:
-        usual = usual_calibration(self.manifest.config, len(self.manifest.labels))
-        return self.manifest.changed(calibration=usual)
+        return self.manifest.changed(calibration=self._usual_calibration())
+
+    def _usual_calibration(self) -> Calibration:
+        manifest = self.manifest
+        usual = usual_calibration(manifest.config, len(manifest.labels))
+        if not manifest.described:
+            return usual
+        # What the network learned from stand-ins for labelled rows, the votes have said already.
+        real_share = np.minimum(manifest.label_counts, ENOUGH_ROWS).mean() / ENOUGH_ROWS
+        return usual.model_copy(update={"network": usual.network * float(real_share)})
 
     def calibrated(self, held_out: HeldOut) -> Manifest:
         targets = number_answers(held_out.truth, self.manifest.labels)
-        usual = usual_calibration(self.manifest.config, len(self.manifest.labels))
+        usual = self._usual_calibration()
         manifest = self.manifest.changed(calibration=fit_calibration(held_out, targets, usual))
         if not favours_rare_labels(manifest):
             return manifest
@@ -93,7 +104,7 @@ class Softmax(Objective):
 def usual_calibration(config: Config, labels: int) -> Calibration:
     """Return what held-out data tends to choose, which is used as it is when there is none."""
     if config.linear_votes:
-        return Calibration(network=0.7, ngrams=25.0)
+        return Calibration(network=0.7, ngrams=LINEAR_VOTE_WEIGHT)
     if config.ngram_votes:
         return Calibration(network=0.6, ngrams=0.6 + 0.5 * float(np.log(labels)))
     return Calibration()

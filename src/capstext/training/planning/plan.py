@@ -158,6 +158,10 @@ def _plan_fits(
 ) -> list[PlannedFit]:
     if data.dev:
         return [PlannedFit("Training", train=data.corpus, dev=data.dev, scored=data.dev)]
+    if not len(data.corpus):  # the labels are only described
+        if job.folds is not None:
+            raise CapstextError("--folds needs labelled rows to score on. Leave it out.")
+        return [PlannedFit("Training", train=data.corpus)]
     if job.folds is not None:
         splits = make_folds(data.corpus, job.folds, config.seed, grouping)
         return fold_fits(data.corpus, splits, config, grouping)

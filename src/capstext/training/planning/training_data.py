@@ -15,8 +15,9 @@ from capstext.families.settings import validated
 from capstext.metrics import label_order
 from capstext.outputs import output_of, with_output
 from capstext.storage.columns import Columns
-from capstext.storage.manifest import Manifest
+from capstext.storage.manifest import Described, Manifest
 from capstext.training.job import Job
+from capstext.training.planning.described import summarise_described
 from capstext.training.planning.warm_start import in_terms_of, inherited
 
 
@@ -43,10 +44,15 @@ def prepare_data(job: Job) -> TrainingData:
         corpus = in_terms_of(corpus, earlier, may_fade=settings.fade_labels)
     else:
         corpus = as_learned(corpus)
-    summary = summarise(corpus, earlier.labels if earlier else ())
-    report_data(corpus, summary)
+    if job.pile:
+        summary = summarise_described(corpus, job.pile)
+    else:
+        summary = summarise(corpus, earlier.labels if earlier else ())
+        report_data(corpus, summary)
 
     draft = _draft(corpus, summary, earlier)
+    if job.pile:
+        draft = draft.changed(described=Described(rows=len(corpus), pile=len(job.pile.texts)))
     dev = None
     if job.dev:
         dev = output_of(draft).to_score(job.dev)

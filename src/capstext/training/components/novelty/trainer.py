@@ -38,6 +38,9 @@ def train_novelty(context: ComponentContext) -> ComponentFiles | None:
     corpus, network, init_model = context.corpus, context.network, context.earlier
     if not (context.family.measures_novelty and network.manifest.config.novelty_texts):
         return None
+    if context.pile:
+        texts = [*corpus.inputs, *context.pile.texts]
+        corpus = Corpus("classify", texts, [*corpus.answers, *[None] * len(context.pile.texts)])
     # Near copies would make texts seem nearer than they are. The hashes' order is a random one.
     hashes, rows = np.unique(corpus.hashes(), return_index=True)
     rows = rows[hashes == copy_groups(corpus)[rows]]
@@ -57,6 +60,8 @@ def train_novelty(context: ComponentContext) -> ComponentFiles | None:
 
 def _holds_texts_of(corpus: Corpus, model: SavedNetwork) -> bool:
     """Say whether the data has nearly all that a model learned from, as a growing export does."""
+    if not len(model.arrays["text_hashes"]):  # it learned from descriptions and unlabelled texts
+        return False
     copies = are_copies(corpus, model.arrays["text_hashes"]).sum()
     held = np.isin(model.arrays["text_hashes"], [corpus.hashes(), corpus.masked_hashes()]).mean()
     # A model that continued one of format 2 learned from more texts than it has hashes of.

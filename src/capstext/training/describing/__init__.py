@@ -1,0 +1,1 @@
+"""Learn from descriptions of the labels, and from a pile of texts that have none."""
