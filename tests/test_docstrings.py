@@ -31,6 +31,7 @@ def defined_in(owner):
 PUBLIC = [
     *(capstext.train, capstext.load, capstext.audit, capstext.curve, capstext.Model),
     capstext.inspect,
+    capstext.themes,
     *defined_in(capstext.sklearn),
     *defined_in(capstext.spacy),
 ]

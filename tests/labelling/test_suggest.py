@@ -45,7 +45,9 @@ def test_near_copies_do_not_fill_the_choice(classifier):
     assert len({" ".join(each.text.split()[2:4]) for each in found}) > 1
     # How torn the model is by each cue varies with the processor, so here the worths are given.
     vectors = np.eye(3, dtype="f4").repeat(5, 0) + np.random.default_rng(0).normal(0, 0.05, (15, 3))
-    copies = [suggestion._Candidate(1 - n / 30, n, None, row) for n, row in enumerate(vectors)]
+    copies = [
+        suggestion._Candidate(1 - n / 30, n, n, None, row, 0) for n, row in enumerate(vectors)
+    ]
     assert [pick // 5 for pick in suggestion._covering(copies, 3)] == [0, 1, 2]
 
 

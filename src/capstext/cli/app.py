@@ -27,6 +27,7 @@ from capstext.cli.serve import serve
 from capstext.cli.settings import settings
 from capstext.cli.study import study
 from capstext.cli.suggest import suggest
+from capstext.cli.themes import themes
 from capstext.cli.train import EXAMPLES, train
 from capstext.display.stream import give_up_on, say
 from capstext.errors import CapstextError, naming_missing_packages
@@ -42,7 +43,7 @@ app = typer.Typer(
 )
 # In the order of `--help`, which starts with those that a newcomer needs.
 _COMMANDS = (
-    *(demo, inspect, train, predict, evaluate, audit, suggest, curve),
+    *(demo, inspect, train, predict, evaluate, audit, suggest, themes, curve),
     *(explain, embed, report, serve, export, augment, study, settings),
 )
 _WITHOUT_PROGRESS = demo, inspect, serve, export, augment, settings

@@ -1,6 +1,7 @@
 """The encoders that `auto` puts after its quick part, by the languages of the data."""
 
 import logging
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from capstext.config import Task
@@ -39,6 +40,13 @@ _ENCODERS: dict[Task, _ByLanguages] = {
         english=(_OF_TAGGER.english,), mixed=(_OF_TAGGER.other,), foreign=(_OF_TAGGER.other,)
     ),
 }
+
+
+def sentence_encoder_for(texts: Sequence[str]) -> str:
+    """Choose a small encoder whose vectors say what a text is about."""
+    from capstext.vectors.language import ENGLISH, foreign_share
+
+    return ENGLISH if foreign_share(texts, ADVICE) < _MIXED_FROM else _OF_CLASSIFIER.other
 
 
 def encoders_for(corpus: Corpus) -> tuple[str, ...]:

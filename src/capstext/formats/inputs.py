@@ -36,6 +36,7 @@ from capstext.text.segmenter import Segmenter, at_spaces
 logger = logging.getLogger(__name__)
 
 RULES = Segmenter()
+_NO_OPTIONS = ReadOptions()
 
 
 @dataclass(kw_only=True)
@@ -213,20 +214,23 @@ class FrameExamples(NamedTuple):
     row_per_word: bool = False
 
 
-def given_examples(frame: object, hints: ReadOptions) -> list[object]:
+def given_examples(
+    frame: object, hints: ReadOptions, options: ReadOptions = _NO_OPTIONS
+) -> list[object]:
     """List what a Python caller passed. Of a data frame or records, that is the text or tokens."""
     if not is_table(frame):
         frame = as_list(frame)
         if not are_records(frame):
             return frame
-    return frame_examples(frame, hints).examples
+    return frame_examples(frame, hints, options).examples
 
 
-def frame_examples(frame: object, hints: ReadOptions) -> FrameExamples:
+def frame_examples(
+    frame: object, hints: ReadOptions, options: ReadOptions = _NO_OPTIONS
+) -> FrameExamples:
     """Take the text or tokens out of a data frame or records."""
-    found = arrange(
-        read_frame(frame, named_labels=False), Guidance(hints=hints, needs_labels=False)
-    )
+    guidance = Guidance(options=options, hints=hints, needs_labels=False)
+    found = arrange(read_frame(frame, named_labels=False), guidance)
     table = found.data
     chosen = found.columns
     assert isinstance(table, Table)

@@ -2,6 +2,8 @@
 
 import heapq
 import logging
+import math
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -17,6 +19,7 @@ from capstext.data.known_texts import are_copies, labelled_hashes
 from capstext.data.units import Example
 from capstext.data.values import plain
 from capstext.errors import CapstextError
+from capstext.inference.coverage import coverage_of
 from capstext.inference.pipeline import Pipeline
 from capstext.outputs.output import Fields
 from capstext.outputs.scores import Scores
@@ -39,6 +42,11 @@ _FAMILIARITY_POWER = 40  # a text's worth falls by an eighth at a novelty of 0.9
 # An encoder reads this much text in about two minutes, but always twice as many texts as are asked.
 _SAMPLED_BYTES = 200_000
 _MIN_SAMPLED_PER_CHOSEN = 2
+_SURVEYED = 2000  # texts, drawn at random, among which uncovered themes are looked for
+_NUMBER = re.compile(r"\d+")
+_MIN_THEME = 3  # texts
+_UNCOVERED_BOOST = 1.5  # a missing label costs more than a doubtful border between two
+_MAX_UNCOVERED_SHARE = 0.5  # of the choice
 _MIXER = 0x9E3779B97F4A7C15  # odd, so multiplying by it shuffles 64-bit hashes
 
 
@@ -52,9 +60,11 @@ class Suggestion(NamedTuple):
 
 class _Candidate(NamedTuple):
     worth: float
+    key: int
     place: int
     source: Input
     vector: Floats
+    novelty: float
 
 
 class _PoolText(NamedTuple):
@@ -66,7 +76,8 @@ class _PoolText(NamedTuple):
 def choose(pipeline: Pipeline, pool: Iterable[Input], count: int) -> list[Suggestion]:
     """Choose texts that the model is unsure of, that differ, and that are on its topics.
 
-    The pool is read once, and only a shortlist of it is kept in memory. The best come first.
+    A theme that no label covers gets its share of the choice too, unlike stray texts. The pool is
+    read once, and only a shortlist and a sample of it are kept in memory. The best come first.
     """
     count = plain(count)
     if type(count) is not int or not 0 < count <= MAX_COUNT:
@@ -75,18 +86,16 @@ def choose(pipeline: Pipeline, pool: Iterable[Input], count: int) -> list[Sugges
     if pipeline.scorer.transformer:
         sample = _sample(texts, _MIN_SAMPLED_PER_CHOSEN * count, seed=pipeline.manifest.examples)
         texts = _with_progress(sample)
-    waiting = _shortlist(pipeline, texts, _SHORTLIST * count)
+    waiting, survey = _shortlist(pipeline, texts, _SHORTLIST * count)
     if not waiting:
         raise CapstextError(
             "The pool is blank, or holds no text that the model has not learned from already. "
             "Name one with new, unlabelled texts."
         )
-    chosen: list[_Candidate] = []
-    while waiting and len(chosen) < count:
-        wanted = min(count - len(chosen), _CHOSEN_AT_ONCE)
-        picks = _covering(waiting[: _SHORTLIST * wanted], wanted)
-        chosen += [waiting[pick] for pick in picks]
-        waiting = [waiting[place] for place in np.delete(np.arange(len(waiting)), picks)]
+    uncovered = _of_uncovered_themes(pipeline, survey, count)
+    taken = {candidate.key for candidate in uncovered}
+    waiting = [candidate for candidate in waiting if candidate.key not in taken]
+    chosen = _interleaved(_varied(waiting, count - len(uncovered)), uncovered)
     if len(chosen) < count:
         logger.warning("Only %d of the pool's texts are new, and differ.", len(chosen))
 
@@ -197,8 +206,10 @@ def _with_progress(sample: list[_PoolText]) -> Iterator[_PoolText]:
         report(len(sample))
 
 
-def _shortlist(pipeline: Pipeline, texts: Iterator[_PoolText], most: int) -> list[_Candidate]:
-    """Keep the distinct texts that are worth most on their own, the best first."""
+def _shortlist(
+    pipeline: Pipeline, texts: Iterator[_PoolText], most: int
+) -> tuple[list[_Candidate], list[_Candidate]]:
+    """Keep the distinct texts that are worth most on their own, the best first, and a sample."""
     unit = pipeline.unit
     featuriser = pipeline.scorer.featuriser
 
@@ -215,33 +226,97 @@ def _shortlist(pipeline: Pipeline, texts: Iterator[_PoolText], most: int) -> lis
         counts = WordCounts.of(words_of(head))
         texts = chain(head, texts)
 
-    kept: dict[int, _Candidate] = {}  # by their hashes
-    worth_to_beat = -1.0
+    best = _Highest(most)
+    survey = _Highest(_SURVEYED if pipeline.novelty else 0)
     for block in small_blocks(texts, example_in):
         words = words_of(block)
         scorer = pipeline.scorer.remembering_states()
         vectors = text_vectors(words, featuriser, scorer.transformer, counts)
-        worths = _worths(pipeline, scorer, list(map(example_in, block)))
-        for row in np.flatnonzero((worths > worth_to_beat) & (words.texts.sizes > 0)).tolist():
-            key, place, source = block[row]
-            kept.setdefault(key, _Candidate(float(worths[row]), place, source, vectors[row].copy()))
-        if len(kept) > 2 * most:
-            kept = dict(heapq.nlargest(most, kept.items(), key=lambda item: item[1].worth))
-            worth_to_beat = min(candidate.worth for candidate in kept.values())
-    return heapq.nlargest(most, kept.values(), key=lambda candidate: candidate.worth)
+        worths, novelty = _worths(pipeline, scorer, list(map(example_in, block)))
+        for row in np.flatnonzero(words.texts.sizes).tolist():
+            worth = float(worths[row])
+            candidate = _Candidate(worth, *block[row], vectors[row], float(novelty[row]))
+            best.offer(candidate, worth)
+            survey.offer(candidate, candidate.key * _MIXER % 2**64)
+    return best.listed(), survey.listed()
 
 
-def _worths(pipeline: Pipeline, scorer: AnyScorer, examples: list[Example]) -> Floats:
-    """Say how unsure the model is of each example, counting those off its topics for little."""
+class _Highest:
+    """Keeps the distinct candidates that rank highest, in bounded memory."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._kept: dict[int, tuple[float, _Candidate]] = {}  # by their hashes
+        self._rank_to_beat = -math.inf if most else math.inf
+
+    def offer(self, candidate: _Candidate, rank: float) -> None:
+        if rank <= self._rank_to_beat or candidate.key in self._kept:
+            return
+        # A row of an array would keep its whole block in memory.
+        self._kept[candidate.key] = rank, candidate._replace(vector=candidate.vector.copy())
+        if len(self._kept) > 1.25 * self._most:
+            self._kept = {each.key: self._kept[each.key] for each in self.listed()}
+            self._rank_to_beat = min(rank for rank, _ in self._kept.values())
+
+    def listed(self) -> list[_Candidate]:
+        """List them, the highest first."""
+        highest = heapq.nlargest(self._most, self._kept.values(), key=lambda pair: pair[0])
+        return [candidate for _, candidate in highest]
+
+
+def _worths(
+    pipeline: Pipeline, scorer: AnyScorer, examples: list[Example]
+) -> tuple[Floats, Floats]:
+    """Return each example's worth and novelty. It is worth its doubt, unless it is very novel."""
     output = pipeline.output
     scores = Scores.join(scorer.score(examples))
     uncertainty = output.uncertainty(output.probabilities(scores), scores.sizes)
     if not pipeline.novelty:
-        return uncertainty
+        return uncertainty, np.zeros_like(uncertainty)
     texts = list(pipeline.unit.texts(examples))
     novelty = pipeline.novelty.index.novelty_of(texts, scorer.featuriser, scorer.transformer)
     # The thousandth keeps an order among texts that are all off topic.
-    return uncertainty * (1.001 - novelty**_FAMILIARITY_POWER)
+    return uncertainty * (1.001 - novelty**_FAMILIARITY_POWER), novelty
+
+
+def _of_uncovered_themes(
+    pipeline: Pipeline, survey: list[_Candidate], count: int
+) -> list[_Candidate]:
+    """Choose typical texts of the themes that no label covers, in proportion to their share."""
+    if not survey:
+        return []
+    # Form letters that differ in their numbers alone are one text, which makes no theme.
+    survey = list({_NUMBER.sub("0", _text_of(each.source)): each for each in survey}.values())
+    vectors = np.stack([candidate.vector for candidate in survey])
+    novelty = np.array([candidate.novelty for candidate in survey], np.float32)
+    coverage = coverage_of(pipeline, vectors, novelty)
+    (places,) = np.nonzero(coverage.is_uncovered & ~coverage.is_scattered)
+    if len(places) < _MIN_THEME:
+        return []
+    share = min(_UNCOVERED_BOOST * len(places) / len(survey), _MAX_UNCOVERED_SHARE)
+    candidates = [survey[place]._replace(worth=1.0) for place in places]
+    return [candidates[pick] for pick in _covering(candidates, round(share * count))]
+
+
+def _varied(waiting: list[_Candidate], count: int) -> list[_Candidate]:
+    """Choose among candidates, of which the best come first."""
+    chosen: list[_Candidate] = []
+    while waiting and len(chosen) < count:
+        wanted = min(count - len(chosen), _CHOSEN_AT_ONCE)
+        picks = _covering(waiting[: _SHORTLIST * wanted], wanted)
+        chosen += [waiting[pick] for pick in picks]
+        waiting = [waiting[place] for place in np.delete(np.arange(len(waiting)), picks)]
+    return chosen
+
+
+def _interleaved(*rankings: list[_Candidate]) -> list[_Candidate]:
+    """Merge rankings evenly, for whoever labels only the first rows of the sheet."""
+    places = (
+        ((place + 0.5) / len(ranking), candidate)
+        for ranking in rankings
+        for place, candidate in enumerate(ranking)
+    )
+    return [candidate for _, candidate in sorted(places, key=lambda pair: pair[0])]
 
 
 def _covering(candidates: list[_Candidate], count: int) -> list[int]:

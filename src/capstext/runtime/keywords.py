@@ -22,9 +22,11 @@ _Result = TypeVar("_Result")
 # The flags that the messages of a public call may name, and the values that they suggest for each.
 _FLAGS: dict[str, str | None] = {
     "arch": r"\w[\w-]*",
+    "descriptions": None,
     "dev": None,
     "device": r"cpu",
     "effort": r"quick|balanced|best",
+    "encoder": None,
     "encoding": None,
     "folds": r"\d+",
     "init": None,

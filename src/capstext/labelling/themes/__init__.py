@@ -1,0 +1,1 @@
+"""`themes`: group unlabelled texts by what they are about."""
