@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.datasets import SETS, Examples
 
-MOST_ROWS = 10  # of each label
+_FIRST_ROWS = 10  # of each label, which are never drawn to be scored
 _POOL = 600
 _SCORED = 400  # where no target is set, and for dev
 
@@ -45,8 +45,9 @@ def _task(
     """Draw the pool and the rows from `train`, and also the texts to score if none are given."""
     pool = spaced(train, pool_size)
     rest = train.without(pool.inputs)
-    rows = rest.first_of_each(MOST_ROWS)
-    return Task(descriptions, pool, rows, scored or spaced(rest.without(rows.inputs), _SCORED))
+    if scored is None:
+        scored = spaced(rest.without(rest.first_of_each(_FIRST_ROWS).inputs), _SCORED)
+    return Task(descriptions, pool, rest.without(scored.inputs), scored)
 
 
 def _named(labels: list[str]) -> dict[str, str]:
