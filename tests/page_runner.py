@@ -84,6 +84,10 @@ class PageRunner:
         if command == "study":
             vectors = [] if "--set" in arguments else ["--set", "vectors=none"]
             return ["--jobs", "1", *vectors, *toy.set_flags(SMALL_PAPER)]
+        if command == "themes" and "--model" not in arguments:
+            return ["--encoder", self._encoder]
+        if "--descriptions" in arguments:
+            return toy.set_flags({"encoder": self._encoder, "epochs": 2})
         if command not in ("train", "audit", "curve") or "--apply" in arguments:
             return []
         preset = value_of("--preset", arguments)

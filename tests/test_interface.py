@@ -51,7 +51,8 @@ def parameters_of(function):
 
 def python_interface():
     functions = {
-        name: getattr(capstext, name) for name in ("train", "load", "audit", "curve", "inspect")
+        name: getattr(capstext, name)
+        for name in ("train", "load", "audit", "curve", "inspect", "themes")
     }
     functions |= {f"nn.{name}": getattr(capstext.nn, name) for name in capstext.nn.__all__}
     functions |= {"estimator": CapsuleClassifier, "estimator.fit": CapsuleClassifier.fit}

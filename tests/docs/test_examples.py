@@ -13,6 +13,7 @@ from commands import run
 from manual import GUIDES, ROOT
 from page_runner import PageRunner
 
+import capstext
 from capstext.formats.labelled import read_corpus
 
 GUIDE = {page.stem: page for page in GUIDES}
@@ -92,6 +93,29 @@ def test_improve_labels(tickets):
     assert read_corpus("mended.csv").answers == tickets
     assert "140 texts" in run("inspect", "mended.csv", "next.xlsx")
     assert Path("curve.png").read_bytes().startswith(b"\x89PNG") and "95%" in printed["curve"]
+    assert "Against first" in printed["evaluate"]
+
+
+def name_the_themes(path):
+    """Name the food and the sport by their first examples, and overlook the weather."""
+    book = openpyxl.load_workbook(path)
+    for _, _, examples, label in book.active.iter_rows(min_row=2):
+        words = set(examples.value.splitlines()[0].split())
+        label.value = next((name for name in ("food", "sport") if words & {*toy.CUES[name]}), None)
+    book.save(path)
+
+
+def test_start_without_labels(encoders):
+    answers, truth = toy.topical_texts(240)
+    del answers[2::6], truth[2::6]
+    toy.write_csv(Path("survey.csv"), range(len(answers)), answers, ("id", "answer"))
+    toy.write_csv(Path("test.csv"), *toy.topical_texts(60, seed=1), ("answer", "label"))
+    edits = {"labels.xlsx": name_the_themes, "next.xlsx": label_rows(None)}
+    printed = PageRunner(edits, encoders["plain"]).follow(GUIDE["start-without-labels"])
+    assert any(cue in printed["themes"] for cue in toy.CUES["weather"])
+    assert sorted(capstext.load("first").labels) == ["food", "sport"]
+    second = capstext.load("second")
+    assert second.validation.count >= 50 and second.evaluate("test.csv").accuracy >= 0.9
     assert "Against first" in printed["evaluate"]
 
 
