@@ -6,9 +6,12 @@ from dataclasses import dataclass
 
 from capstext.config import Config
 from capstext.data.summary import Summary
+from capstext.storage.manifest import UNEVEN_RATIO
 
 FEW_EXAMPLES = 2000
 _HOLDOUT_OF_FEW = 0.2
+_SCORED_OF_RARE = 30
+_MAX_SCORED_FOR_RARE = 1500
 
 SettingValue = bool | int | float | str | tuple[int, ...] | None
 
@@ -50,6 +53,24 @@ def holdout_default(usual_share: float, most_examples: int) -> DataDefault:
         f"{usual_share}; {_HOLDOUT_OF_FEW} under {FEW_EXAMPLES:,} examples; "
         f"at most {most_examples:,} examples",
         share,
+    )
+
+
+def scored_examples_default(usual: int) -> DataDefault:
+    """Hold out enough texts that the rare labels' cut rests on more than a few."""
+
+    def count(config: Config, data: Summary) -> int:
+        commonest = max(data.labels.values())
+        rare = sum(each for each in data.labels.values() if UNEVEN_RATIO * each <= commonest)
+        has_one_label_each = data.labels.total() == data.examples
+        if not (config.favour_rare_labels and rare and has_one_label_each):
+            return usual
+        return round_within(_SCORED_OF_RARE * data.examples / rare, usual, _MAX_SCORED_FOR_RARE)
+
+    return DataDefault(
+        f"{usual}; with favour_rare_labels up to {_MAX_SCORED_FOR_RARE:,}, to hold "
+        f"{_SCORED_OF_RARE} of the rare labels' texts",
+        count,
     )
 
 

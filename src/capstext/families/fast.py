@@ -18,6 +18,7 @@ from capstext.families.defaults import (
     LateDefault,
     holdout_default,
     round_within,
+    scored_examples_default,
     steps_per_epoch,
 )
 from capstext.families.family import Family
@@ -165,6 +166,7 @@ class FastClassifier(_Fast):
         ),
         "holdout": holdout_default(0.1, most_examples=2000),
         "refit": _refit_up_to(50_000),
+        "scored_examples": scored_examples_default(0),
     }
     student_defaults = {
         **_student_defaults(largest_batch=128),

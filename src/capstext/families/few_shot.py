@@ -19,6 +19,7 @@ from capstext.families.defaults import (
     Defaults,
     LateDefault,
     holdout_default,
+    scored_examples_default,
     steps_per_epoch,
 )
 from capstext.families.encoder_files import ADVICE
@@ -122,7 +123,7 @@ class FewShotClassifier(_FewShot):
         "batch_size": 32,
         "epochs": _epochs(fewest=6),
         "holdout": holdout_default(0.1, most_examples=2000),
-        "scored_examples": 400,
+        "scored_examples": scored_examples_default(400),
     }
 
     def runtime(self, config: Config) -> Runtime:

@@ -13,7 +13,7 @@ from capstext.text.splitting import WordStyle
 from capstext.text.windows import WINDOW_WORDS
 
 _Weight = Annotated[float, Field(gt=-1e9, lt=1e9)]  # a larger one would overflow the scores
-_UNEVEN_RATIO = 3  # of the commonest label's examples to the rarest's
+UNEVEN_RATIO = 3  # of the commonest label's examples to the rarest's
 
 AUTO = "auto"  # the preset of a model of several parts
 
@@ -162,7 +162,7 @@ class Manifest(Record):
         """Say whether accuracy could hide that a classifier misses one of its labels."""
         if self.task != "classify" or self.multi_label:
             return False
-        return max(self.label_counts) >= _UNEVEN_RATIO * min(self.label_counts)
+        return max(self.label_counts) >= UNEVEN_RATIO * min(self.label_counts)
 
     @property
     def log_frequencies(self) -> tuple[float, ...]:
