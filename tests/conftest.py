@@ -88,6 +88,22 @@ def encoders(tmp_path_factory, traced_once):
     return {kind: str(folder) for kind, folder in found.items()}
 
 
+@pytest.fixture
+def encoded_texts(monkeypatch):
+    """List the pieces of a text each time that any encoder reads it."""
+    from capstext.scoring.encoder_session import EncoderSession
+
+    texts, encode = [], EncoderSession.__call__
+
+    def recorded(self, pieces, sizes):
+        ends = sizes.cumsum()
+        texts.extend(pieces[end - n : end].tobytes() for end, n in zip(ends, sizes, strict=True))
+        return encode(self, pieces, sizes)
+
+    monkeypatch.setattr(EncoderSession, "__call__", recorded)
+    return texts
+
+
 @pytest.fixture(scope="session")
 def accurate_classifier(encoders):
     settings = tiny_encoder.SETTINGS | {"encoder": encoders["bert"], "refit": False}

@@ -34,6 +34,12 @@ PARTS = {
         _INTENTS,
         list(map(", ".join, product(wrong_labels.NOISES, ("capstext", "cleanlab")))),
     ),
+    "large": Part(
+        wrong_labels.beyond_budget,
+        ["sst2", "trec", "banking77", "goemotions", "danish"],
+        ["random"],
+        most_seeds=1,
+    ),
     "tags": Part(wrong_labels.tags, ["gd-10"], ["random", "none"]),
     "novelty": Part(off_topic.novelty, _INTENTS, ["few-shot", "fast"]),
     # Novelty does not depend on the seed, which here would only draw other texts.

@@ -2,6 +2,7 @@
 
 import random
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -15,10 +16,17 @@ from benchmarks.datasets import SETS, Examples
 from benchmarks.labelling.encodings import Bench
 from capstext.formats.labelled import read_corpus
 from capstext.labelling.audit import audit_corpus
+from capstext.labelling.auditing.auditor import find_doubts
+from capstext.labelling.auditing.gathering import gather_evidence
+from capstext.labelling.judge import judge_for
 from capstext.scoring.text_vectors import Words
 from capstext.text.featuriser import Featuriser
+from capstext.text.spans import spans_of
+from capstext.training.blending import budget
 
 NOISES = "random", "similar", "none"
+_SAMPLED_ROWS = 1500
+_LOWERED_PIECES_PER_WORD = 0.45  # a budget for about a third of the text
 _FILTERS = (  # cleanlab's, with its default first
     *("prune_by_noise_rate", "prune_by_class", "both", "confident_learning"),
     *("predicted_neq_given", "low_normalized_margin", "low_self_confidence"),
@@ -49,6 +57,54 @@ def tags(bench: Bench, name: str, noise: str, seed: int) -> dict[str, float]:
     given = [[spoiled[row, n] for n in range(len(x))] for row, x in enumerate(examples.labels)]
     listed = {(x.index, x.token) for x in capstext.audit(examples.inputs, given, seed=seed)}
     return _scores(listed, {(r, n) for r, n in places if given[r][n] != examples.labels[r][n]})
+
+
+def beyond_budget(bench: Bench, name: str, noise: str, seed: int) -> dict[str, float]:
+    """Lower the encoder's budget, so that a small file is audited as a large one would be.
+
+    The quick part's own opinion, from the same run, is what the encoder's review has to beat.
+    """
+    data_set = SETS[name]
+    examples = data_set.split(bench.data, "dev")[0].spaced(_SAMPLED_ROWS)
+    if data_set.task == "spans":
+        given = _spoiled_entities(examples, seed)
+    elif data_set.task == "label sets":
+        given = _spoiled_sets(examples, seed)
+    else:
+        given = _spoiled(examples, noise, seed)
+    wrong = {row for row, label in enumerate(examples.labels) if label != given[row]}
+    encoder = None if data_set.task == "spans" else bench.encoder
+    judge = judge_for(read_corpus(examples.inputs, given), {"seed": seed}, encoder)
+    pieces = _LOWERED_PIECES_PER_WORD * judge.plan.data.summary.words.total()
+    with patch.object(budget, "USUAL_PIECES", pieces):
+        evidence = gather_evidence(judge)
+    reviewed, alone = (
+        _scores({x.index for x in find_doubts(judge.corpus, judge.plan.manifest, each)}, wrong)
+        for each in (evidence, evidence._replace(review=None))
+    )
+    return reviewed | {"F1 of the quick part": alone["F1"]}
+
+
+def _spoiled_sets(examples: Examples, seed: int) -> list[frozenset[str]]:
+    """In a tenth of the sets, put another label in place of one."""
+    draw, given = random.Random(seed), list(examples.labels)
+    names = frozenset().union(*given)
+    for row in draw.sample(range(len(given)), len(given) // 10):
+        swapped = {draw.choice(sorted(given[row])), draw.choice(sorted(names - given[row]))}
+        given[row] ^= swapped
+    return given
+
+
+def _spoiled_entities(examples: Examples, seed: int) -> list[list[str]]:
+    """Give a tenth of the entities another type, or none."""
+    draw, given = random.Random(seed), [list(tags) for tags in examples.labels]
+    entities = [(tags, span) for tags in given for span in spans_of(tags)]
+    types = sorted({tags[span.start][2:] for tags, span in entities})
+    for tags, span in draw.sample(entities, len(entities) // 10):
+        other = draw.choice([None, *(name for name in types if name != tags[span.start][2:])])
+        for word in range(span.start, span.end):
+            tags[word] = tags[word][:2] + other if other else "O"
+    return given
 
 
 def _spoiled(examples: Examples, noise: str, seed: int) -> list[str]:

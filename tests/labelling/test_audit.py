@@ -5,15 +5,20 @@ import pickle
 
 import numpy as np
 import pytest
+import several_parts
 import toy
 
 import capstext
 from capstext.formats.labelled import read_corpus
 from capstext.inference.model import pipeline_of
 from capstext.labelling.audit import audit_scored
+from capstext.labelling.auditing.auditor import expected_mistakes, find_doubts
+from capstext.labelling.auditing.evidence import Evidence
 from capstext.labelling.auditing.leave_one_out import _PRIOR_WEIGHT, _fit
+from capstext.labelling.auditing.review import with_review
 from capstext.labelling.doubts import rows_of
 from capstext.scoring.discriminant import SHRINKAGE
+from capstext.training.blending import budget
 
 PLAIN = toy.QUICK | {"vectors": "none", "epochs": 3}
 NEXT = {"food": "sport", "sport": "weather", "weather": "food"}
@@ -49,6 +54,80 @@ def test_an_encoder_finds_them_though_copies_agree(encoders):
     assert {*planted, *range(240, 245)} <= {each.index for each in found}
     assert len(found) < 20
     assert sum(each.words[0] in toy.CUES[each.suggested] for each in found[:8]) > 5
+
+
+def test_within_its_budget_the_defaults_encoder_judges_alone(encoders):
+    texts, given, _ = spoiled(90, {4, 30})
+    settings = {"encoder": encoders["plain"]}
+    found = capstext.audit(texts, given, set=settings)
+    assert found and found == capstext.audit(texts, given, preset="few-shot", set=settings)
+
+
+def wrong_labels():
+    texts, given, _ = spoiled(300, planted := {4, 30, 77, 101, 158, 299})
+    return texts, given, planted
+
+
+def wrong_sets():
+    texts, given = toy.mixed_texts(300, seed=5)
+    planted = [row for row, labels in enumerate(given) if len(labels) == 1][::40]
+    for row in planted:
+        given[row] = [NEXT[given[row][0]]]
+    return texts, given, set(planted)
+
+
+def wrong_entities():
+    sentences, given = several_parts.entities(200, seed=3)
+    planted = [row for row, tags in enumerate(given) if "I-X" in tags][::40]
+    for row in planted:
+        given[row] = ["O"] * len(given[row])
+    return sentences, given, set(planted)
+
+
+@pytest.mark.parametrize("make", [wrong_labels, wrong_sets, wrong_entities])
+def test_past_the_budget_all_is_judged_and_the_encoder_reads_the_doubtful(
+    make, encoders, encoded_texts, monkeypatch
+):
+    monkeypatch.setattr(budget, "USUAL_PIECES", 900)
+    reviews = []
+
+    def recorded(*arguments, read, fair):
+        reviews.append(read)
+        return with_review(*arguments, read=read, fair=fair)
+
+    monkeypatch.setattr("capstext.labelling.auditing.gathering.with_review", recorded)
+    inputs, given, planted = make()
+    settings = {"encoder": encoders["plain"], "vectors": "none", "epochs": 4, "width": 32}
+    found = capstext.audit(inputs, given, set=settings | {"learning_rate": 0.01})
+    listed = {each.index for each in found}
+    assert planted <= listed and len(listed) < 2 * len(planted)
+    assert found.checked == read_corpus(inputs, given).row_counts().sum()
+    assert len(encoded_texts) < 0.6 * len(inputs)
+    assert planted <= set(reviews[0])
+
+
+def test_an_encoder_overrules_the_quick_part_where_it_has_proved_better(classifier):
+    texts, given, labels = spoiled(400, planted := set(range(0, 400, 10)))
+    corpus, manifest = read_corpus(texts, given), pipeline_of(classifier).manifest
+    truth = np.equal.outer(labels, manifest.labels)
+    draw = np.random.default_rng(0)
+
+    def opinion(rows, skill):
+        logits = skill * truth[rows] + draw.normal(size=(len(rows), 3))
+        return Evidence(logits.astype(np.float32), lambda questions: [[] for _ in questions])
+
+    def mistakes(evidence):
+        return len(planted ^ {each.index for each in find_doubts(corpus, manifest, evidence)})
+
+    quick = opinion(range(400), skill=2.5)
+    doubts = expected_mistakes(corpus, manifest, quick.logits)
+    read = [*range(100), *(100 + np.argsort(-doubts[100:])[:100]).tolist()]
+    good, useless = (
+        with_review(corpus, manifest, quick, opinion(read, skill), read=read, fair=100)
+        for skill in (6, 0)
+    )
+    assert mistakes(good) < mistakes(quick) / 3
+    assert mistakes(useless) < 1.3 * mistakes(quick)
 
 
 def test_leaving_one_out_equals_fitting_without_it():

@@ -10,6 +10,7 @@ from capstext.data.intervals import Estimate, difference_of, score_of
 from capstext.formats.labelled import read_corpus
 from capstext.inference.model import pipeline_of
 from capstext.labelling.curve import _advice
+from capstext.training.blending import budget
 
 
 def tallies(right):
@@ -26,6 +27,28 @@ def test_the_curve_rises_where_each_text_teaches_one_word():
     assert all(point.low < point.score <= point.high for point in found.points)
     assert found.points[0].high < found.points[-1].low and found.scored == 160
     assert found.advice.startswith("More labels should help: going from 64 to 128 texts")
+
+
+def test_the_default_has_the_quick_parts_score_where_its_encoder_is_of_no_use(encoders):
+    # The tiny encoder has no piece for a digit, so to it all these words are alike.
+    texts, labels = toy.texts(60)
+    codes = {"food": "x1", "sport": "x2", "weather": "x3"}
+    fillers = toy.FILLERS
+    texts = [f"{codes[x]} {fillers[n % 11]} {fillers[n // 11]}" for n, x in enumerate(labels)]
+    settings = {"encoder": encoders["plain"], "epochs": 2, "mask_identifiers": False}
+    default = capstext.curve(texts, labels, set=settings | {"vectors": "none"})
+    encoder_alone = capstext.curve(texts, labels, preset="few-shot", set=settings)
+    assert (default.preset, default.scored) == ("auto", 60)
+    assert default.points[-1].score > 0.9 and encoder_alone.points[-1].score < 0.6
+
+
+def test_past_the_budget_one_sample_serves_every_point(encoders, encoded_texts, monkeypatch):
+    monkeypatch.setattr(budget, "USUAL_PIECES", 1200)
+    settings = {"encoder": encoders["plain"], "vectors": "none", "epochs": 3}
+    found = capstext.curve(*toy.texts(600), set=settings)
+    assert [point.count for point in found.points] == pytest.approx([60, 120, 240, 480], abs=3)
+    assert found.preset == "auto" and 15 < found.scored <= 30 and found.points[-1].score > 0.9
+    assert 80 < len(encoded_texts) == len(set(encoded_texts)) < 130
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def audit(
     Args:
         data: A path, several paths or a table. With `labels`, texts or token lists.
         labels: A label, or a list of labels or tags, for each example.
-        preset: The kind of model that judges. By default, "few-shot" if `train` would try it.
+        preset: The kind of model that judges. By default, the parts that `train` would make.
         seed: The seed of every random choice.
         set: Settings of those models, by name.
         quiet: Show only warnings, and no progress in a notebook or on a terminal.
@@ -83,7 +83,7 @@ def curve(
     Args:
         data: A path, several paths or a table. With `labels`, texts or token lists.
         labels: A label, or a list of labels or tags, for each example.
-        preset: The kind of model to score. By default, "few-shot" if `train` would try it.
+        preset: The kind of model to score. By default, the one that `train` would save.
         seed: The seed of every random choice.
         set: Settings of those models, by name.
         quiet: Show only warnings, and no progress in a notebook or on a terminal.

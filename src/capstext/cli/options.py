@@ -82,7 +82,7 @@ Paragraphs = Annotated[
 JudgingPreset = Annotated[
     str | None,
     typer.Option(
-        help="The models that give the scores; by default few-shot if train would try it.",
+        help="The models that give the scores; by default those that train makes.",
         rich_help_panel=MODEL_GROUP,
     ),
 ]

@@ -3,22 +3,17 @@
 import logging
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from capstext.data.columns import closed_columns
 from capstext.data.corpus import Corpus
-from capstext.data.labels import members
-from capstext.data.splits import Split
 from capstext.errors import CapstextError
 from capstext.families import family_of
 from capstext.inference.pipeline import Pipeline
 from capstext.labelling.auditing.auditor import find_doubts
-from capstext.labelling.auditing.evidence import Evidence, ScoredFold, evidence_of
-from capstext.labelling.auditing.leave_one_out import leave_one_out
+from capstext.labelling.auditing.evidence import ScoredFold, evidence_of
+from capstext.labelling.auditing.gathering import gather_evidence
 from capstext.labelling.doubts import Audit
-from capstext.labelling.judge import Judge, judge_for
+from capstext.labelling.judge import judge_for
 from capstext.outputs.scores import HeldOut
-from capstext.scoring.word_inputs import new_featuriser
 from capstext.training.job import Settings
 
 if TYPE_CHECKING:
@@ -41,18 +36,7 @@ def audit_corpus(
             f"The column {names[0]} cannot be audited. Give --tag-column a column of tags."
         )
     judge = judge_for(corpus, settings or {}, pretrained)
-    corpus = judge.corpus
-    manifest = judge.plan.manifest
-    folds = judge.folds()
-    states = judge.pretrained.states
-    if states and manifest.output == "label":  # there is a closed form for this
-        numbers = {label: number for number, label in enumerate(manifest.labels)}
-        targets = np.array([numbers[members(answer)[0]] for answer in corpus.text_answers])
-        featuriser = new_featuriser(manifest, judge.pretrained.sources.pretrained)
-        evidence = leave_one_out(corpus, targets, featuriser, states)
-    else:
-        evidence = _out_of_fold(judge, folds)
-    found = find_doubts(corpus, manifest, evidence)
+    found = find_doubts(judge.corpus, judge.plan.manifest, gather_evidence(judge))
     if found.checked and found.agreement < _WEAK_AGREEMENT:
         logger.warning(
             "Models trained on the rest of the data agree with only %.0f%% of the labels, so this "
@@ -60,16 +44,6 @@ def audit_corpus(
             100 * found.agreement,
         )
     return found
-
-
-def _out_of_fold(judge: Judge, folds: list[Split]) -> Evidence:
-    calibrated, fits = judge.cross_validate(folds)
-    scored = []
-    for (_, held), fit in zip(folds, fits, strict=True):
-        assert fit.model and fit.held_out
-        model = Pipeline(fit.model.with_manifest(calibrated.manifest), 1, judge.pretrained.states)
-        scored.append(ScoredFold(model, held, fit.held_out.scores))
-    return evidence_of(judge.corpus, scored, len(folds) * judge.plan.family.explained_words)
 
 
 def audit_scored(model: Pipeline, corpus: Corpus, held_out: HeldOut | None = None) -> Audit:

@@ -12,8 +12,7 @@ from capstext.data.entry import Entry
 from capstext.data.intervals import Estimate, by_group, difference_of, group_numbers, score_of
 from capstext.data.labels import Label
 from capstext.errors import CapstextError
-from capstext.labelling.judge import FOLDS, judge_for
-from capstext.outputs import output_of
+from capstext.labelling.judge import FOLDS, folds_of, judge_for
 from capstext.text.bags import Integers
 from capstext.text.html_tables import html_block, html_paragraph, html_table
 from capstext.training.job import Settings
@@ -54,15 +53,18 @@ def curve_of(
             "With so few, more labels will certainly help."
         )
     judge = judge_for(corpus, settings or {}, pretrained)
+    from capstext.labelling.trials import trial_of
+
     corpus = judge.corpus
     needed_folds = math.ceil(_SCORED_ROWS * FOLDS / corpus.row_counts().sum())
-    folds = judge.folds()[:needed_folds]
+    folds = folds_of(judge)[:needed_folds]
     strata = corpus.strata()
-    draw = random.Random(judge.config.seed)
+    draw = random.Random(judge.plan.manifest.config.seed)
     shuffled_folds = [(_in_proportion(kept, strata, draw), held) for kept, held in folds]
+    trial = trial_of(judge, shuffled_folds, draw)
     full_size = len(folds[0][0])
     min_size = max(len(set(strata)), 2)  # a smaller part would lack some labels altogether
-    scored_rows = [row for _, held in folds for row in held]
+    scored_rows = [row for _, held in trial.folds for row in held]
     groups = group_numbers([corpus])[scored_rows]
 
     points = []
@@ -71,18 +73,16 @@ def curve_of(
         size = full_size // parts
         if size < min_size and parts > 2:  # the gain needs the last two points
             continue
-        splits = [(kept[: len(kept) // parts], held) for kept, held in shuffled_folds]
-        calibrated, _ = judge.cross_validate(splits, f"{size:,} {name}s,")
-        assert calibrated.held_out
-        output = output_of(calibrated.manifest)
-        tallies.append(by_group(output.tallies(calibrated.held_out), groups))
+        splits = [(kept[: len(kept) // parts], held) for kept, held in trial.folds]
+        output, held_out = trial.score(splits, f"{size:,} {name}s,")
+        tallies.append(by_group(output.tallies(held_out), groups))
         score = score_of(tallies[-1])
         count = round(np.mean([len(kept) for kept, _ in splits]))
         points.append(Entry(count=count, score=score.value, low=score.low, high=score.high))
     gain = difference_of(tallies[-1], tallies[-2])
     return Curve(
         metric=output.score_name,
-        preset=judge.config.preset,
+        preset=trial.preset,
         unit=f"{name}s",
         scored=len(scored_rows),
         points=points,

@@ -29,15 +29,19 @@ _DECIMALS = 4
 
 
 def find_doubts(corpus: Corpus, manifest: Manifest, evidence: Evidence) -> Audit:
-    entities = None
-    if manifest.scheme and not corpus.read_options.more_tag_columns:
-        tags = [str(label) for label in manifest.labels]
-        entities = Entities(corpus, tags, manifest.scheme, evidence.logits)
-    rows = AuditedRows(corpus, manifest, entities.logits if entities else evidence.logits)
+    rows, entities = _audited(corpus, manifest, evidence.logits)
     if not len(rows):
         return Audit()
 
     judgement = rows.noise.judge(rows.logits, rows.given)
+    if review := evidence.review:
+        # Each kind of logits has a scale of its own. Rows that were chosen for being doubtful would
+        # show too many mistakes, so the fair ones alone settle that of the reviewed rows.
+        rows, entities = _audited(corpus, manifest, review.logits)
+        better = rows.noise.judge(rows.logits, rows.given, review.is_fair[rows.numbers])
+        is_reviewed = review.is_reviewed[rows.numbers]
+        judgement.chances[is_reviewed] = better.chances[is_reviewed]
+        judgement.suggested[is_reviewed] = better.suggested[is_reviewed]
     is_checked = _are_checkable(rows, manifest)
     chances = np.where(is_checked, judgement.chances, 0)
     suggested = judgement.suggested
@@ -77,6 +81,22 @@ def find_doubts(corpus: Corpus, manifest: Manifest, evidence: Evidence) -> Audit
     audit.conflicts = describe_conflicts(rows, conflicts, joins_neighbours=entities is not None)
     audit.pairs = confused_pairs(rows, is_checked)
     return audit
+
+
+def expected_mistakes(corpus: Corpus, manifest: Manifest, logits: Reals) -> Reals:
+    """Add up the chances that each example's labels are wrong, [examples]."""
+    rows, _ = _audited(corpus, manifest, logits)
+    chances = rows.noise.judge(rows.logits, rows.given).chances
+    return np.asarray(np.bincount(rows.examples, chances, len(corpus)), float)
+
+
+def _audited(
+    corpus: Corpus, manifest: Manifest, logits: Reals
+) -> tuple[AuditedRows, Entities | None]:
+    if not manifest.scheme or corpus.read_options.more_tag_columns:
+        return AuditedRows(corpus, manifest, logits), None
+    entities = Entities(corpus, list(map(str, manifest.labels)), manifest.scheme, logits)
+    return AuditedRows(corpus, manifest, entities.logits), entities
 
 
 def _are_checkable(rows: AuditedRows, manifest: Manifest) -> NDArray[np.bool_]:

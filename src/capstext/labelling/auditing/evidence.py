@@ -7,7 +7,7 @@ import numpy as np
 
 from capstext.data.corpus import Corpus
 from capstext.inference.pipeline import Pipeline
-from capstext.labelling.auditing.noise import Reals
+from capstext.labelling.auditing.noise import Marks, Reals
 from capstext.outputs.scores import Scores
 from capstext.text.bags import Integers, spans, starts_of
 
@@ -24,9 +24,18 @@ class Question(NamedTuple):
     rival: int
 
 
+class Review(NamedTuple):
+    """Better logits for the rows that a second model has read too."""
+
+    logits: Reals  # [rows, labels]; the other rows keep the first model's
+    is_reviewed: Marks  # [rows]
+    is_fair: Marks  # [rows]: those of them that were drawn evenly, and so stand for the whole data
+
+
 class Evidence(NamedTuple):
     logits: Reals  # [rows, labels]
     words_for: Callable[[Sequence[Question]], list[list[str]]]
+    review: Review | None = None
 
 
 class ScoredFold(NamedTuple):

@@ -26,9 +26,12 @@ _PRIOR_WEIGHT = 0.05  # of the centre in each label's mean, which a lone example
 
 
 def leave_one_out(
-    corpus: Corpus, targets: Integers, featuriser: Featuriser, encoder: WordEncoder
+    corpus: Corpus, targets: Integers, featuriser: Featuriser, encoder: WordEncoder, taught: int
 ) -> Evidence:
-    """Take the number of each text's label. Every label must have a text."""
+    """Take the number of each text's label, and score them all.
+
+    Only the first `taught` texts are learned from, and every label must have one of those.
+    """
     assert featuriser.pieces
     words = Words.of(corpus.unit.chunks(corpus.inputs), featuriser)
     states = words.states(featuriser, encoder)
@@ -50,10 +53,12 @@ def leave_one_out(
     dissenters = np.bincount(groups, targets != targets[firsts][groups])
     full_weights = np.zeros(len(corpus))
     full_weights[firsts[dissenters == 0]] = 1
+    full_weights[taught:] = 0
     weights = full_weights
     for _ in range(_ROUNDS):
         logits, directions = _fit(rows, given, weights, omitted=firsts[groups])
-        weights = full_weights * (1 - judge_labels(logits, given, near_misses=0).chances)
+        chances = judge_labels(logits, given, slice(taught), near_misses=0).chances
+        weights = full_weights * (1 - chances)
 
     # An encoder spreads a text's meaning over all its words, so common ones are discounted.
     rarity = WordCounts.of(words).rarity(words, are_counted=False)

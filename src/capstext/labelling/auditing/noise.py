@@ -16,6 +16,9 @@ from capstext.data.labels import Label
 
 Reals = NDArray[np.floating]
 Marks = NDArray[np.bool_]  # [rows, labels], true for the labels of each row's answer
+Rows = slice | NDArray[np.bool_]  # some of the rows
+
+ALL_ROWS = slice(None)
 
 # People mostly mistake a label for a similar one. No fit can tell that from the model's own errors,
 # so this much is added to the rate at which a label is given in place of each other one.
@@ -33,24 +36,33 @@ class Judgement(NamedTuple):
 class Noise:
     """How people go wrong where each row has one label: they give another in its place."""
 
-    def judge(self, scores: Reals, given: Marks) -> Judgement:
-        return judge_labels(scores, given)
+    def judge(self, scores: Reals, given: Marks, fair: Rows = ALL_ROWS) -> Judgement:
+        """Judge every row, by what the `fair` ones show of the scores and of the mistakes."""
+        return judge_labels(scores, given, fair)
+
+    def scale_of(self, scores: Reals, given: Marks) -> float:
+        """Find the factor that makes the scores logits of the true labels."""
+        return float(_fit(scores, given)[0])
+
+    def loss(self, logits: Reals, given: Marks, log_odds: float) -> float:
+        """Return the given answers' negative log-likelihood, at these log odds of a mistake."""
+        return _loss(logits, given, log_odds)
 
     def as_answer(self, labels: list[Label]) -> Label | list[Label]:
         """Put a row's labels in the form that an audit lists."""
         return labels[0]
 
 
-def judge_labels(scores: Reals, given: Marks, near_misses: float = NEAR_MISSES) -> Judgement:
+def judge_labels(
+    scores: Reals, given: Marks, fair: Rows = ALL_ROWS, near_misses: float = NEAR_MISSES
+) -> Judgement:
     """Judge rows that have one label each. `scores` are logits of any scale, [rows, labels]."""
     other_labels = max(scores.shape[1] - 1, 1)
-    sample = sample_of(scores)
-    scale, mistake_share = _fit(scores[sample], given[sample], other_labels)
+    scale, mistake_share = _fit(scores[fair], given[fair])
 
-    # In parts as large as the sample, which bounds the memory.
-    parts = zip(
-        np.array_split(scores, sample.step), np.array_split(given, sample.step), strict=True
-    )
+    # In parts as large as a sample, which bounds the memory.
+    count = sample_of(scores).step
+    parts = zip(np.array_split(scores, count), np.array_split(given, count), strict=True)
     of_given = np.concatenate([softmax(part * scale, 1)[marks] for part, marks in parts])
     if_wrong = (1 - of_given) * (mistake_share / other_labels + near_misses)
     if_right = (1 - mistake_share) * of_given
@@ -61,22 +73,27 @@ def judge_labels(scores: Reals, given: Marks, near_misses: float = NEAR_MISSES) 
     return Judgement(if_wrong / (if_wrong + if_right + 1e-12), suggested)
 
 
-def _fit(scores: Reals, given: Marks, other_labels: int) -> tuple[np.float64, np.float64]:
+def _fit(scores: Reals, given: Marks) -> tuple[np.float64, np.float64]:
     """Fit the scale that makes logits of the scores, and the share of mistakes."""
-    spread = float(scores.std(1).mean()) or 1.0
-    standardised = scores.astype(float) / spread
+    sample = sample_of(scores)
+    spread = float(scores[sample].std(1).mean()) or 1.0
+    standardised, marks = scores[sample].astype(float) / spread, given[sample]
 
     def cost(values: Reals) -> float:
         log_scale, log_odds = values
-        logits = standardised * np.exp(log_scale)
-        mistake_share = expit(log_odds) / 2
-        of_given = np.exp(logits[given] - logsumexp(logits, 1))
-        likelihoods = (1 - mistake_share) * of_given + mistake_share * (1 - of_given) / other_labels
         prior_penalty = ((log_scale - 1) ** 2 + (log_odds - USUAL_LOG_ODDS) ** 2) / 2
-        return float(prior_penalty - np.log(likelihoods).sum())
+        return float(prior_penalty + _loss(standardised * np.exp(log_scale), marks, log_odds))
 
     log_scale, log_odds = minimize(cost, [1, USUAL_LOG_ODDS], bounds=[(-5, 5), (-9, 9)]).x
     return np.exp(log_scale) / spread, expit(log_odds) / 2
+
+
+def _loss(logits: Reals, given: Marks, log_odds: float) -> float:
+    mistake_share = expit(log_odds) / 2
+    other_labels = max(logits.shape[1] - 1, 1)
+    of_given = np.exp(logits[given] - logsumexp(logits, 1))
+    likelihoods = (1 - mistake_share) * of_given + mistake_share * (1 - of_given) / other_labels
+    return float(-np.log(likelihoods).sum())
 
 
 def cut_of(chances: Reals) -> float:

@@ -34,6 +34,7 @@ class AuditedRows:
         kept = list(answers)
         counts = corpus.row_counts()
         places = corpus.unit.places(counts)
+        self.numbers = np.array(kept, np.intp)  # among the corpus's rows
         self.answers: list[Answer] = list(answers.values())
         self.examples: list[int] = np.repeat(np.arange(len(corpus)), counts)[kept].tolist()
         self.tokens = [places[row] for row in kept]  # None for a whole text

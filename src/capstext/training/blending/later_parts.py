@@ -38,26 +38,35 @@ class LaterRuns(NamedTuple):
 
 def load_later_parts(quick: Plan, few_shot: Config) -> list[LaterPart]:
     """Download or read each part's encoder. The cheapest is the first."""
-    job = quick.job
-    choices: list[tuple[Config, Bundle | None]]
-    if job.init_model:
-        choices = [(continued_part(job, part), part) for part in job.init_model.parts[1:]]
-    elif few_shot.encoder:
-        choices = [(few_shot, None)]
-    else:
-        names = list(encoders_for(quick.data.corpus))
-        if job.resumed:  # it finishes as it began, though a newer release may choose otherwise
-            names[-1] = job.resumed.encoders.get(FEW_SHOT) or names[-1]
-        choices = [(few_shot.model_copy(update={"encoder": name}), None) for name in names]
-
-    family = family_of(FEW_SHOT, job.corpus.task)
     parts: list[LaterPart] = []
-    for config, earlier in reversed(choices):  # the largest needs most memory to load
-        network = earlier.network if earlier else None
-        sources = load_sources(family, config, quick.data.summary, init_model=network)
+    # The largest needs most memory to load.
+    for config, earlier in reversed(_choices(quick, few_shot)):
         title = _SMALL if parts else FEW_SHOT
-        parts.insert(0, LaterPart(title, config, FrozenEncoder.of(sources), earlier))
+        parts.insert(0, LaterPart(title, config, _load(quick, config, earlier), earlier))
     return parts
+
+
+def load_last_encoder(quick: Plan, few_shot: Config) -> PretrainedParts:
+    return _load(quick, *_choices(quick, few_shot)[-1])
+
+
+def _choices(quick: Plan, few_shot: Config) -> list[tuple[Config, Bundle | None]]:
+    """List each part's settings, and the part that it continues."""
+    job = quick.job
+    if job.init_model:
+        return [(continued_part(job, part), part) for part in job.init_model.parts[1:]]
+    if few_shot.encoder:
+        return [(few_shot, None)]
+    names = list(encoders_for(quick.data.corpus))
+    if job.resumed:  # it finishes as it began, though a newer release may choose otherwise
+        names[-1] = job.resumed.encoders.get(FEW_SHOT) or names[-1]
+    return [(few_shot.model_copy(update={"encoder": name}), None) for name in names]
+
+
+def _load(quick: Plan, config: Config, earlier: Bundle | None) -> PretrainedParts:
+    family = family_of(FEW_SHOT, quick.job.corpus.task)
+    network = earlier.network if earlier else None
+    return FrozenEncoder.of(load_sources(family, config, quick.data.summary, init_model=network))
 
 
 def start_later_parts(quick: Plan, parts: list[LaterPart], options: RunOptions) -> LaterRuns | None:

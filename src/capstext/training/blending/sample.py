@@ -1,6 +1,5 @@
 """Choose the examples that the encoders read, where they cannot afford to read them all."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
@@ -8,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from capstext.data.corpus import Corpus
-from capstext.data.labels import Label, members
 from capstext.text.stages import Marks
+from capstext.training.blending.allowance import (
+    SCORED_SHARE,
+    Allowance,
+    covering_order,
+    has_every_label,
+)
 from capstext.training.planning.fits import PlannedFit
-
-_SCORED_SHARE = 0.25  # of the budget, at most, goes to held-out examples
-_LONGEST_SHARE = 0.05  # of the budget: a longer text would crowd out the others
 
 PieceCounter = Callable[[str], int]
 _Key = tuple[int, int]  # an example's hash, and how many copies of it stand before it
@@ -39,28 +40,17 @@ def sample_within(
     held_keys = [key for part in held for key in _keys(part)]
     texts = dict(zip(keys, corpus.texts(), strict=True))
     texts |= zip(held_keys, (text for part in held for text in part.texts()), strict=True)
-    if _all_fit(texts.values(), budget, pieces_in):
+    allowance = Allowance(budget, texts, pieces_in)
+    if allowance.covers_all():
         return Sample(list(fits), np.ones(len(held_keys), bool), is_whole=True)
-
-    def taken(wanted: Iterable[_Key], room: float) -> dict[_Key, int]:
-        costs: dict[_Key, int] = {}
-        for key in wanted:
-            cost = pieces_in(texts[key])
-            if cost <= _LONGEST_SHARE * budget:
-                room -= cost
-                if room < 0:
-                    break
-                costs[key] = cost
-        return costs
 
     random = np.random.default_rng(seed)
     # Sorting first makes the draw independent of the order of the rows.
     in_random_order = np.array(sorted(range(len(held_keys)), key=held_keys.__getitem__), int)
     random.shuffle(in_random_order)
-    scored = taken((held_keys[row] for row in in_random_order), _SCORED_SHARE * budget)
-    ranked = (keys[row] for row in _covering_order(corpus, keys, set(held_keys), random))
-    others = taken((key for key in ranked if key not in scored), budget - sum(scored.values()))
-    chosen = scored.keys() | others.keys()
+    scored = set(allowance.take((held_keys[row] for row in in_random_order), up_to=SCORED_SHARE))
+    ranked = covering_order(corpus, _most_useful_first(keys, set(held_keys), random))
+    chosen = scored.union(allowance.take(keys[row] for row in ranked))
 
     def within(part: Corpus | None, kept: Iterable[_Key]) -> Corpus | None:
         if part is None:
@@ -77,17 +67,9 @@ def sample_within(
         own = PlannedFit(fit.name, train, within(fit.dev, chosen), within(fit.scored, scored))
         if own.scored or fit is fits[-1]:
             sampled.append(own)
-    if sampled[-1].train.label_counts().keys() != corpus.label_counts().keys():
+    if not has_every_label(sampled[-1].train, corpus):
         return None
     return Sample(sampled, np.array([key in scored for key in held_keys], bool), is_whole=False)
-
-
-def _all_fit(texts: Iterable[str], budget: float, pieces_in: PieceCounter) -> bool:
-    for text in texts:
-        budget -= pieces_in(text)
-        if budget < 0:
-            return False
-    return True
 
 
 def _keys(corpus: Corpus) -> list[_Key]:
@@ -100,27 +82,7 @@ def _keys(corpus: Corpus) -> list[_Key]:
     return keys
 
 
-def _covering_order(
-    corpus: Corpus, keys: list[_Key], held: set[_Key], random: np.random.Generator
-) -> list[int]:
-    """Order the rows so that any first part has every label, by the root of its frequency."""
-    counts = corpus.label_counts()
-    answers = iter(corpus.row_answers())
-    labels_of_rows = [
-        {label for _ in range(rows) for label in members(next(answers))}
-        for rows in corpus.row_counts().tolist()
-    ]
-    rarest = [
-        min(labels, key=lambda label: (counts[label], str(label)), default=None)
-        for labels in labels_of_rows
-    ]
-    sizes = Counter(rarest)
+def _most_useful_first(keys: list[_Key], held: set[_Key], random: np.random.Generator) -> list[int]:
     shuffled = random.permutation(sorted(range(len(keys)), key=keys.__getitem__)).tolist()
     # A held-out row teaches only the final fit, and a copy teaches little.
-    shuffled.sort(key=lambda row: (keys[row][1] > 0, keys[row] in held))
-    seen: Counter[Label | None] = Counter()
-    ranks = {}
-    for row in shuffled:
-        ranks[row] = seen[rarest[row]] / math.sqrt(sizes[rarest[row]])
-        seen[rarest[row]] += 1
-    return sorted(shuffled, key=ranks.__getitem__)
+    return sorted(shuffled, key=lambda row: (keys[row][1] > 0, keys[row] in held))
