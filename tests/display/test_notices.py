@@ -83,3 +83,29 @@ def test_what_the_programs_log_takes_is_not_shown_twice(training, caplog):
         capstext.train(training[1], set=SETTINGS)
     assert "Body" in caplog.text and "Body" not in shown[0]
     assert "3/3" in shown[0] and "loss" not in caplog.text
+
+
+@pytest.fixture
+def several_parts(encoders, tmp_path):
+    """Data and settings for which the default keeps a quick part and an encoder."""
+    data = toy.write_csv(tmp_path / "data.csv", *toy.texts(45))
+    return data, {"encoder": encoders["plain"], "vectors": "none", "epochs": 3}
+
+
+def test_the_log_of_several_parts_is_short_however_long_they_take(
+    command, several_parts, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("capstext.display.views._SECONDS_TO_FIRST_LINE", 0)  # always due
+    data, settings = several_parts
+    printed, logged = command("train", data, "--out", tmp_path / "model", *toy.set_flags(settings))
+    assert "balanced" in printed and "left" in logged and len(logged.splitlines()) <= 30
+
+
+@needs_a_terminal
+def test_python_ends_with_each_efforts_score_and_speed(several_parts):
+    data, settings = several_parts
+    with terminal() as shown:
+        model = capstext.train(data, set=settings)
+    quick, balanced, best = shown[0].splitlines()[-3:]
+    assert "quick" in quick and "best" in best and "a second" in best
+    assert f"{model.validation.accuracy:.1%}" in balanced

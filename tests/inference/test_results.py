@@ -133,3 +133,10 @@ def test_frames_comparisons_and_the_repr_follow_the_effort(encoders, tmp_path):
     assert quick.evaluate(texts, own, against=tmp_path / "model").against.difference == 0
     assert quick.evaluate(texts, own, against=model, effort="best").against.other_score == 1
     assert "auto" in repr(model) and "quick" in repr(quick)
+
+
+def test_an_explanation_has_keys_too_and_a_short_repr(classifier, tagger):
+    (found,) = classifier.explain(["we saw some soup today " * 50])
+    assert found["label"] == found.label == "food" and found["words"] is found.words
+    assert len(repr(found)) < 150 and "soup" in repr(found)
+    assert "dog" in repr(tagger.explain([["the", "dog"]], token=1)) and repr(tagger.explain([[]]))

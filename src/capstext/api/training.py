@@ -30,7 +30,7 @@ from capstext.display.notices import shown_if_watched
 from capstext.errors import CapstextError, NoLabelsError, naming_missing_packages
 from capstext.inference.model import Model, pipeline_of
 from capstext.inference.pipeline import reading_hints
-from capstext.inference.scores import validation_summary
+from capstext.inference.scores import training_summary
 from capstext.paths import as_path
 from capstext.runtime.keywords import naming_keywords
 from capstext.storage.bundle import Bundle
@@ -185,8 +185,8 @@ def train(
             init_model=init_model,
         )
         bundle = _run(job, folder, device, deadline, resume=resume, restart=restart)
-        if validation := bundle.manifest.validation:
-            view.tell(f"Trained: {validation_summary(validation, corpus.unit.rows_name)}.")
+        for line in training_summary(bundle):
+            view.tell(line)
     return Model(bundle)
 
 

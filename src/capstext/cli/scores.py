@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from heapq import nlargest
-from typing import NamedTuple
 
 from rich.cells import cell_len
 
@@ -11,7 +10,7 @@ from capstext.config.effort import DEFAULT_EFFORT, Effort
 from capstext.data.columns import BLANK
 from capstext.data.entry import Entry
 from capstext.data.labels import Label
-from capstext.inference.scores import validation_rows
+from capstext.inference.scores import EffortFigures, validation_rows
 from capstext.metrics import Evaluation, LabelScores, commonest_confusions, headline
 from capstext.storage.manifest import Validation
 from capstext.text.printable import printable
@@ -23,11 +22,6 @@ _LISTED_CONFUSIONS = 20
 _LISTED_TAGS = 20
 
 
-class EffortFigures(NamedTuple):
-    score: float  # on held-out data
-    texts_per_second: float
-
-
 def validation_text(validation: Validation, unit: str) -> str:
     rows = validation_rows(validation)
     return f"Scores on {validation.count:,} {unit} ({validation.method})\n{aligned(rows)}"
@@ -37,7 +31,7 @@ def efforts_text(efforts: Mapping[Effort, EffortFigures], score_name: str, unit:
     rows = [["--effort", capitalised(score_name), f"{unit.capitalize()}s a second on one core"]]
     for effort, (score, rate) in efforts.items():
         name = f"{effort} (the default)" if effort == DEFAULT_EFFORT else effort
-        rows.append([name, f"{score:.1%}", f"{rate:,g}"])
+        rows.append([name, f"{score:.1%}", f"{rate:,.10g}"])
     return aligned(rows)
 
 

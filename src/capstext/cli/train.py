@@ -21,14 +21,14 @@ from capstext.cli.options import (
     reads_data,
     settings_of,
 )
-from capstext.cli.scores import EffortFigures, efforts_text, validation_text
+from capstext.cli.scores import efforts_text, validation_text
 from capstext.cli.settings_help import described
 from capstext.cli.shares import shares_text
 from capstext.config import Config
-from capstext.config.effort import Effort
 from capstext.errors import recorded_warnings
 from capstext.families import AUTO, PRESETS
 from capstext.inference.model import pipeline_of
+from capstext.inference.scores import efforts_of
 from capstext.storage.bundle import Bundle
 
 _SCORING = "Scoring"
@@ -154,7 +154,7 @@ def train(
         return
     if validation := pipeline.manifest.validation:
         print(validation_text(validation, pipeline.unit.rows_name))
-    if pipeline.manifest.blend and (efforts := _efforts(pipeline.bundle)):
+    if pipeline.manifest.blend and (efforts := efforts_of(pipeline.bundle)):
         print(f"\n{efforts_text(efforts, pipeline.output.score_name, pipeline.unit.example_name)}")
     if pipeline.bundle.shares:
         print(shares_text(pipeline.bundle.shares, is_scored=bool(validation)))
@@ -169,7 +169,7 @@ def _summary(bundle: Bundle) -> dict[str, object]:
         return {"preset": preset, "candidates": {}, "efforts": {}, "scores": None}
     candidates = validation.candidates or {preset: validation.main_score}
     scores = bundle.evaluation.to_dict() | validation.model_dump(exclude={"candidates"})
-    efforts = {effort: figures._asdict() for effort, figures in _efforts(bundle).items()}
+    efforts = {effort: figures._asdict() for effort, figures in efforts_of(bundle).items()}
     return {"preset": preset, "candidates": candidates, "efforts": efforts, "scores": scores}
 
 
@@ -179,12 +179,3 @@ def _shares(bundle: Bundle) -> dict[str, object]:
         for label, count, examples in bundle.shares
     ]
     return {"shares": shares} if shares else {}
-
-
-def _efforts(bundle: Bundle) -> dict[Effort, EffortFigures]:
-    efforts = {}
-    for effort, rate in (bundle.rates or {}).items():
-        validation = bundle.manifest.at(effort).validation
-        assert validation
-        efforts[effort] = EffortFigures(validation.main_score, float(f"{rate:.2g}"))
-    return efforts

@@ -1,13 +1,17 @@
-"""Scores as Python callers get them, from `evaluate` and as a model's `validation`."""
+"""Scores as people and Python callers get them, from `evaluate` and from training."""
 
 from collections.abc import Mapping
 from statistics import fmean
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+from capstext.config.effort import DEFAULT_EFFORT, Effort
 from capstext.data.entry import Entry, as_entries
+from capstext.data.units import UNITS
 from capstext.metrics import Evaluation, fold_interval, headline, main_score
+from capstext.storage.bundle import Bundle
 from capstext.storage.manifest import Validation
 from capstext.text.html_tables import html_block, html_paragraph, html_table
+from capstext.text.printable import some_of
 
 _LABEL_LENGTH = 40
 
@@ -89,6 +93,39 @@ def leading_scores(scores: Validation) -> str:
 def validation_summary(scores: Validation, rows_name: str) -> str:
     """Give those scores, and what they rest on."""
     return f"{leading_scores(scores)} on {scores.count:,} {rows_name} ({scores.method})"
+
+
+class EffortFigures(NamedTuple):
+    score: float  # on held-out data
+    texts_per_second: float
+
+
+def efforts_of(bundle: Bundle) -> dict[Effort, EffortFigures]:
+    """Give each effort's score and speed, which only a model that was just trained knows."""
+    efforts = {}
+    for effort, rate in (bundle.rates or {}).items():
+        validation = bundle.manifest.at(effort).validation
+        assert validation
+        efforts[effort] = EffortFigures(validation.main_score, float(f"{rate:.2g}"))
+    return efforts
+
+
+def training_summary(bundle: Bundle) -> list[str]:
+    """Sum up a new model in a few lines, for a Python caller."""
+    manifest = bundle.manifest
+    unit = UNITS[manifest.task]
+    if manifest.validation:
+        lines = [f"Trained: {validation_summary(manifest.validation, unit.rows_name)}."]
+    else:
+        lines = ["Trained, with no held-out score."]
+    if bundle.shares:
+        counts = [f"{label} {count:,}" for label, count, _ in bundle.shares]
+        lines.append(f"Texts given each label: {some_of(counts, 20)}.")
+    for effort, (score, rate) in efforts_of(bundle).items() if manifest.blend else ():
+        default = " (the default)" if effort == DEFAULT_EFFORT else ""
+        speed = f"{rate:,.10g} {unit.example_name}s a second on one core"
+        lines.append(f'  effort="{effort}"{default}: {score:.1%}, at {speed}')
+    return lines
 
 
 def _gain(against: Entry) -> str:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betainc
 
+from capstext.data.intervals import Estimate, by_group, difference_of, group_numbers
 from capstext.data.labels import Answer, Label
-from capstext.labelling.comparison import scores_by_label
-from capstext.labelling.intervals import Estimate, by_group, difference_of, group_numbers
+from capstext.inference.comparison import scores_by_label
 from capstext.metrics import LabelScores, headline
 from capstext.report.scored_model import ScoredModel
 from capstext.report.shading import Shaded, shaded_rows

@@ -9,8 +9,8 @@ from capstext.data.labels import Label
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError, recorded_warnings
 from capstext.formats.labelled import read_corpus
+from capstext.inference.comparable import check_comparable, read_for_each, shared_examples
 from capstext.inference.pipeline import Pipeline, reading_hints
-from capstext.labelling.comparable import check_comparable, read_for_each, shared_examples
 from capstext.report.comparison import compare_models
 from capstext.report.findings import findings_of
 from capstext.report.label_names import LabelNames

@@ -1,6 +1,7 @@
 """What `explain` gives."""
 
 from dataclasses import dataclass
+from heapq import nlargest
 from html import escape
 from typing import Any, Literal
 
@@ -10,6 +11,8 @@ from capstext.scoring.explanation.words import Word
 from capstext.text.printable import printable
 
 Method = Literal["routing", "occlusion"]
+
+_WORDS_IN_A_REPR = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +57,18 @@ class Explanation:
     text: str
     words: list[Word]
     token: int | None = None
+
+    def __getitem__(self, field: str) -> Any:
+        return vars(self)[field]
+
+    def __repr__(self) -> str:
+        tagged = "" if self.token is None else f" of {self.words[self.token].text[:40]!r}"
+        strongest = nlargest(_WORDS_IN_A_REPR, self.words, key=lambda word: abs(word.contrast))
+        words = ", ".join(f"{word.text[:40]!r} {word.contrast:+.2f}" for word in strongest)
+        return (
+            f"<capstext explanation{tagged}: {self.label!r} ({self.confidence:.0%}) rather than "
+            f"{self.against!r}, by {words or 'no word'}>"
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return vars(self) | {"words": [word._asdict() for word in self.words]}
