@@ -33,7 +33,7 @@ _OTHER_SCORES = {
 
 def main(arguments: Sequence[str] | None = None) -> None:
     options = _parse(arguments)
-    options.out = options.out or RESULTS / f"accuracy-{options.split}.jsonl"
+    out = options.out or RESULTS / f"accuracy-{options.split}.jsonl"
     trials = [
         Trial(name, system, seed, options.split)
         for seed in range(1, options.seeds + 1)
@@ -41,30 +41,26 @@ def main(arguments: Sequence[str] | None = None) -> None:
         for system in options.systems
         if system not in PEER_TASKS or SETS[name].task in PEER_TASKS[system]
     ]
-    records = read_records(options.out)
+    records = _resume(out)
     for trial in trials:
-        record_of(trial, records, options)
+        if trial not in records:
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                records[trial] = process.submit(
+                    run_trial, trial, options.data, options.work
+                ).result()
+            with out.open("a") as file:
+                file.write(json.dumps(records[trial]) + "\n")
+            print(f"{trial}: {records[trial]['accuracy']:.1%}", file=sys.stderr)
     for task in ("few labels", "classify", "label sets", "tag", "spans", "marked spans"):
         if of_task := {each: records[each] for each in trials if SETS[each.data_set].task == task}:
             _print_tables(of_task, f"{options.split} data, {options.seeds} seed(s)")
-
-
-def record_of(trial: Trial, records: Records, options: argparse.Namespace) -> dict[str, Any]:
-    """Run the trial, unless it is among the records, and add it to those and to their file."""
-    if trial not in records:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            records[trial] = process.submit(run_trial, trial, options.data, options.work).result()
-        with options.out.open("a") as file:
-            file.write(json.dumps(records[trial]) + "\n")
-        print(f"{trial}: {records[trial]['accuracy']:.1%}", file=sys.stderr)
-    return records[trial]
 
 
 def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.accuracy", description=__doc__)
     add_data_option(parser)
     add_work_option(parser)
-    whole = [name for name, data_set in SETS.items() if not (data_set.cut_from or data_set.rows)]
+    whole = [name for name, data_set in SETS.items() if not data_set.cut_from]
     parser.add_argument("--sets", nargs="+", choices=SETS, default=whole, metavar="SET")
     parser.add_argument(
         "--systems",
@@ -89,7 +85,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     return options
 
 
-def read_records(path: Path) -> Records:
+def _resume(path: Path) -> Records:
     """The finished trials. A last line that a kill cut short is dropped from the file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+b") as file:
@@ -131,7 +127,7 @@ def _print_tables(records: Records, scope: str) -> None:
 def _effort_rows(records: Records) -> list[list[str]]:
     of_sets: dict[str, list[dict[str, Any]]] = {}
     for trial, record in records.items():
-        if trial.system == "capstext" and "best" in record.get("efforts", ()):
+        if trial.system == "capstext" and "efforts" in record:
             of_sets.setdefault(trial.data_set, []).append(record["efforts"] | {"balanced": record})
     rows = []
     for name, seeds in of_sets.items():

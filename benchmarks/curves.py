@@ -1,20 +1,32 @@
 """Score the default, fast and few-shot on ever more rows, and draw the curves.
 
-Trials go to the results of `benchmarks.accuracy`, and none is run twice. The default's quick part
-is the fast model. Its last part is the few-shot model if it read every row with the same encoder,
-and otherwise few-shot is trained apart.
+A text's states depend on nothing else, so each encoder reads it once for all the points of a curve.
+No time is recorded, therefore. Each finished point is a line of the results, and is not run again.
 """
 
 import argparse
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
-from benchmarks.accuracy import Records, read_records, record_of
-from benchmarks.datasets import CURVES, SETS, add_data_option
-from benchmarks.reporting import RESULTS, add_work_option, markdown_table
-from benchmarks.trial import Trial
+import numpy as np
 
+import capstext
+from benchmarks.datasets import SETS, add_data_option
+from benchmarks.reporting import RESULTS, environment, markdown_table
+from benchmarks.trial import few_shot_part
+from capstext.inference.model import pipeline_of
+from capstext.scoring.encoder_session import EncoderSession
+
+# The rows of each curve's points before the last, which has them all.
+SIZES = {
+    **dict.fromkeys(["sst2", "csabstruct", "indonesian", "hausa"], (200, 600, 2000, 6000)),
+    "tickets": (300, 700),
+}
 _TITLES = {
     "sst2": "SST-2",
     "csabstruct": "CSAbstruct",
@@ -34,16 +46,11 @@ class Point(NamedTuple):
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.curves", description=__doc__)
     add_data_option(parser)
-    add_work_option(parser)
-    parser.add_argument("--sets", nargs="+", choices=CURVES, default=list(CURVES))
-    parser.add_argument("--out", type=Path, default=RESULTS / "accuracy-test.jsonl")
+    parser.add_argument("--sets", nargs="+", choices=SIZES, default=list(SIZES))
+    parser.add_argument("--out", type=Path, default=RESULTS / "curves-test.jsonl")
     parser.add_argument("--picture", type=Path, help="also draw the curves in this PNG file")
     options = parser.parse_args(arguments)
-    records = read_records(options.out)
-    curves = {
-        name: [_point(point, records, options) for point in _points_of(name)]
-        for name in options.sets
-    }
+    curves = {name: _curve(name, options.data, options.out) for name in options.sets}
     rows = [
         [_TITLES[name], f"{point.rows:,}", *(f"{100 * score:.1f}" for score in point[1:])]
         for name, points in curves.items()
@@ -54,21 +61,67 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _draw(curves, options.picture)
 
 
-def _points_of(name: str) -> list[str]:
-    return [*(f"{name}@{rows}" for rows in CURVES[name]), name]
+def _curve(name: str, data: Path, out: Path) -> list[Point]:
+    lines = out.read_text().splitlines() if out.exists() else []
+    done = {each["size"]: each for each in map(json.loads, lines) if each["set"] == name}
+    sizes = *SIZES[name], None
+    with _reading_each_text_once():
+        for size in sizes:
+            if size not in done:
+                done[size] = {"set": name, "size": size, **_scores(name, size, data)}
+                with out.open("a") as file:
+                    file.write(json.dumps(done[size] | environment()) + "\n")
+    return [Point(*(done[size][field] for field in Point._fields)) for size in sizes]
 
 
-def _point(name: str, records: Records, options: argparse.Namespace) -> Point:
-    def record(system: str) -> dict[str, Any]:
-        return record_of(Trial(name, system, 1, "test"), records, options)
+def _scores(name: str, size: int | None, data: Path) -> dict[str, Any]:
+    """The default's quick part is the fast model, and its last part may be the few-shot one."""
+    train, scored = replace(SETS[name], rows=size).split(data, "test")
+    default = capstext.train(train.inputs, train.labels, seed=1, quiet=True)
+    bundles = pipeline_of(default).bundle.parts
+    quick_rows, last_rows = (len(bundles[n].network.arrays["text_hashes"]) for n in (0, -1))
+    few_shot = few_shot_part(default) if last_rows == quick_rows else None
+    if few_shot is None:
+        few_shot = capstext.train(train.inputs, train.labels, seed=1, preset="few-shot", quiet=True)
 
-    train, _ = SETS[name].split(options.data, "test")
-    default = record("capstext")
-    fast = default["efforts"]["quick"] if "efforts" in default else default
-    has_read_all = default.get("encoder_rows") == default.get("quick_rows")
-    few_shot = default.get("few_shot_part") if has_read_all else None
-    scores = default, fast, few_shot or record("few-shot")
-    return Point(len(train), *(each["accuracy"] for each in scores))
+    def likeliest(model: capstext.Model, effort: Any) -> float:
+        """Answer as the presets do by name, without favouring rare labels."""
+        best = np.argmax(model.predict_proba(scored.inputs, effort=effort), 1)
+        return scored.accuracy([model.labels[number] for number in best])
+
+    return {
+        "rows": len(train),
+        "default": scored.accuracy(default.predict(scored.inputs)),
+        "fast": likeliest(default, "quick"),
+        "few_shot": likeliest(few_shot, "best"),
+        "best": scored.accuracy(default.predict(scored.inputs, effort="best")),
+        "likeliest": likeliest(default, "balanced"),
+        "parts": len(bundles),
+        "share_read": last_rows / quick_rows,
+    }
+
+
+@contextmanager
+def _reading_each_text_once() -> Iterator[None]:
+    read = EncoderSession.__call__
+    kept: dict[tuple[bytes, bytes], np.ndarray] = {}
+
+    def remembering(session: EncoderSession, pieces: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        encoder = session.pieces.table[-1].tobytes()  # a row of its input table tells it apart
+        texts = np.split(pieces, sizes.cumsum()[:-1])
+        new = [text for text in texts if (encoder, text.tobytes()) not in kept]
+        if new:
+            new_sizes = np.array([len(text) for text in new])
+            states = np.split(
+                read(session, np.concatenate(new), new_sizes), new_sizes.cumsum()[:-1]
+            )
+            kept.update(
+                ((encoder, text.tobytes()), own) for text, own in zip(new, states, strict=True)
+            )
+        return np.concatenate([kept[encoder, text.tobytes()] for text in texts])
+
+    with patch.object(EncoderSession, "__call__", remembering):
+        yield
 
 
 def _draw(curves: dict[str, list[Point]], out: Path) -> None:

@@ -311,18 +311,6 @@ SETS = {
 }
 SETS["subj-rare"] = replace(SETS["subj"], target=None, rare="1")
 
-# For each learning curve, the rows of its points before the last, which has them all.
-CURVES = {
-    **dict.fromkeys(["sst2", "csabstruct", "indonesian", "hausa"], (200, 600, 2000, 6000)),
-    "tickets": (300, 700),
-}
-CURVE_POINTS = {
-    f"{name}@{rows}": replace(SETS[name], target=None, rows=rows)
-    for name, sizes in CURVES.items()
-    for rows in sizes
-}
-SETS |= CURVE_POINTS
-
 
 def add_data_option(parser: argparse.ArgumentParser) -> None:
     def folder(name: str) -> Path:

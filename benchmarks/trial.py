@@ -96,25 +96,29 @@ def run_trial(trial: Trial, data: Path, work: Path) -> dict[str, Any]:
 
 
 def _other_efforts(model: Any, scored: Examples, name: str) -> dict[str, Any]:
-    """Score the other efforts. A point of a curve does without "best", to save time.
+    """Score and time the other efforts, and any part that is few-shot's, in the same run."""
+    from capstext.inference.model import pipeline_of
 
-    Where the last part is few-shot's own encoder, it is scored and timed alone in the same run.
-    """
+    quick, *_, last = pipeline_of(model).bundle.parts
+    record = {
+        "efforts": {each: capstext_scores(model, scored, name, each) for each in ("quick", "best")},
+        "quick_rows": len(quick.network.arrays["text_hashes"]),
+        "encoder_rows": len(last.network.arrays["text_hashes"]),
+    }
+    if few_shot := few_shot_part(model):
+        record["few_shot_part"] = capstext_scores(few_shot, scored, name, "best")
+    return record
+
+
+def few_shot_part(model: Any) -> Any:
+    """Return the default's last part as a model, if it has few-shot's own encoder."""
     import capstext
     from capstext.families.few_shot import FewShotClassifier
     from capstext.inference.model import pipeline_of
 
-    efforts = ["quick"] if SETS[name].rows else ["quick", "best"]
-    record: dict[str, Any] = {
-        "efforts": {effort: capstext_scores(model, scored, name, effort) for effort in efforts}
-    }
-    quick, *_, last = pipeline_of(model).bundle.parts
-    record["quick_rows"] = len(quick.network.arrays["text_hashes"])
-    record["encoder_rows"] = len(last.network.arrays["text_hashes"])
+    last = pipeline_of(model).bundle.parts[-1]
     encoders = re.sub(r"hf:|@\w+", "", last.manifest.config.encoder or "")
-    if encoders in FewShotClassifier.encoders[None]:
-        record["few_shot_part"] = capstext_scores(capstext.Model(last), scored, name, "best")
-    return record
+    return capstext.Model(last) if encoders in FewShotClassifier.encoders[None] else None
 
 
 def capstext_scores(model: Any, scored: Examples, name: str, effort: str) -> dict[str, float]:

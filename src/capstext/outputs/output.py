@@ -193,7 +193,8 @@ class Output:
         labels = len(self.labels)
         if not self.favours_rare_labels:
             return np.ones(labels, np.float32)
-        return np.maximum(1 / (2 * labels * self.frequencies().clip(1e-6)), 1).astype(np.float32)
+        worths = 1 / (2 * labels * self.frequencies().clip(1e-6))
+        return np.asarray(worths.clip(1), np.float32)
 
     def top(self, probabilities: Floats, count: int) -> list[list[Fields]]:
         """List each text's likeliest labels."""

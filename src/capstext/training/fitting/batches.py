@@ -7,15 +7,16 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from capstext.data.units import by_sentence
 from capstext.nn.embedders import WordInputs
 from capstext.nn.transformer import PieceInputs
 from capstext.scoring.encoder_session import WordEncoder
-from capstext.text.bags import Bags, Floats, Integers, spans
+from capstext.text.bags import Floats, Integers, spans
 from capstext.text.featuriser import Featuriser
-from capstext.text.sums import sum_rows
 from capstext.text.windows import WINDOW_WORDS, padded
 from capstext.training.fitting.examples import Examples
 from capstext.training.fitting.feature_dropout import Forms, Spellings
+from capstext.training.fitting.state_cache import StateCache
 
 # A batch is split at this many positions, so one long text cannot inflate the others.
 _MAX_POSITIONS = 8192
@@ -35,8 +36,8 @@ class Batches:
         form_dropout: bool = False,
     ) -> None:
         self.examples = examples
-        # An encoder's output for every word of every window, [words, dimensions], once it is kept.
-        self.states: NDArray[np.floating] | None = None
+        # An encoder's output for each window, [words, dimensions], once it is kept.
+        self.states: list[NDArray[np.floating]] | None = None
         self._device = device
         self._pieces = featuriser.pieces
         self._vectors = None
@@ -89,7 +90,7 @@ class Batches:
             if random and excerpt and sizes.max() > excerpt:
                 starts, sizes = _random_excerpts(starts, sizes, excerpt, random)
             targets = self.examples.targets.take(batch).ids
-            inputs = self._inputs(starts, sizes, random, word_dropout)
+            inputs = self._inputs(batch, starts, sizes, random, word_dropout)
             if self.examples.soft_targets is None:
                 yield inputs, self._tensor(targets)
             else:
@@ -97,26 +98,38 @@ class Batches:
 
     def keep_states(self, encoder: WordEncoder) -> None:
         """Keep what a frozen encoder makes of each word. It is given all the windows at once."""
-        if len(self.examples.windows):
-            self.states = encoder(*self.all_pieces())
+        windows = self.examples.windows
+        if not len(windows):
+            return
+        if isinstance(encoder, StateCache):  # a copy of its states would double the memory
+            self.states = encoder.of_each(*self.all_pieces())
+        else:
+            self.states = by_sentence(encoder(*self.all_pieces()), windows.sizes)
 
     def keep_states_by_batch(self, encoder: WordEncoder) -> None:
         """Do so with an encoder that does not make batches of its own."""
         assert self._pieces
         windows = self.examples.windows
-        self.states = np.empty((len(windows.ids), sum(self._pieces.widths)), np.float16)
+        states = np.empty((len(windows.ids), sum(self._pieces.widths)), np.float16)
         for batch in self.plan(_WINDOWS_READ_AT_ONCE):
             places = spans(windows.starts[batch], windows.sizes[batch])
             pieces = self._piece_rows[windows.ids[places]]
-            self.states[places] = encoder(pieces, windows.sizes[batch])
+            states[places] = encoder(pieces, windows.sizes[batch])
+        self.states = by_sentence(states, windows.sizes)
 
     def mean_states(self) -> Floats:
         """Return the mean of each window's kept states, [windows, dimensions]."""
         assert self.states is not None
+        sums = np.stack([states.sum(0, np.float32) for states in self.states])
+        return np.asarray(sums / self.examples.windows.sizes[:, None], np.float32)
+
+    def spaced_states(self, most: int) -> NDArray[np.floating]:
+        """Return the kept states of at most so many words, at even distances."""
+        assert self.states is not None
         windows = self.examples.windows
-        words = Bags(np.arange(len(self.states)), windows.sizes, windows.starts)
-        sums = sum_rows(words, self.states)
-        return np.asarray(sums / windows.sizes[:, None], np.float32)
+        step = 1 + len(windows.ids) // most
+        pairs = zip(self.states, windows.starts.tolist(), strict=True)
+        return np.concatenate([states[-start % step :: step] for states, start in pairs])
 
     def all_pieces(self) -> tuple[Integers, Integers]:
         """Return every word's pieces, and the windows' sizes, as an encoder takes them."""
@@ -151,6 +164,7 @@ class Batches:
 
     def _inputs(
         self,
+        batch: Integers,
         starts: Integers,
         sizes: Integers,
         random: np.random.Generator | None,
@@ -163,8 +177,11 @@ class Batches:
 
         pretrained = pieces = None
         if self.states is not None:
-            places = starts[:, None] + np.arange(words.shape[1])
-            states = self.states.take(places, 0, mode="clip")  # [batch, positions, dimensions]
+            width, dtype = self.states[0].shape[1], self.states[0].dtype
+            states = np.empty((*words.shape, width), dtype)  # [batch, positions, dimensions]
+            firsts = starts - self.examples.windows.starts[batch]  # of any excerpts
+            for row, window, first, size in zip(states, batch, firsts, sizes, strict=True):
+                row[:size] = self.states[window][first : first + size]
             states[words == 0] = 0
             pretrained = self._tensor(states).float()
         elif self._pieces:

@@ -20,8 +20,7 @@ _SAMPLED_WORDS = 4000
 @torch.no_grad()
 def standardise(network: Network, train: Batches) -> None:
     """Scale the states' dimensions by an even sample of the training words."""
-    assert train.states is not None
-    sample = train.states[:: 1 + len(train.states) // _SAMPLED_WORDS]
+    sample = train.spaced_states(_SAMPLED_WORDS)
     _standardiser_of(network).fit(torch.from_numpy(sample).float())
 
 

@@ -41,9 +41,13 @@ class StateCache(EncoderSession):
         return self._seconds / max(self._words, 1)
 
     def __call__(self, pieces: Integers, sizes: Integers) -> NDArray[np.floating]:
+        return np.concatenate(self.of_each(pieces, sizes))
+
+    def of_each(self, pieces: Integers, sizes: Integers) -> list[NDArray[np.floating]]:
+        """Return each text's states as they are kept, [words, dimensions]. Do not change them."""
         with self.reading_ahead(pieces, sizes):
             pass
-        return np.concatenate([self._states[text.tobytes()] for text in _texts(pieces, sizes)])
+        return [self._states[text.tobytes()] for text in _texts(pieces, sizes)]
 
     @contextmanager
     def reading_ahead(self, pieces: Integers, sizes: Integers) -> Iterator[None]:

@@ -14,10 +14,6 @@ from capstext.training.objectives.targets import number_answers
 _PRIOR_DEVIATION = 0.5  # how far the weight of the labels' frequencies is expected to stray from 0
 
 
-def favours_rare_labels(manifest: Manifest) -> bool:
-    return output_of(manifest).favours_rare_labels
-
-
 def with_prior(manifest: Manifest, held_out: HeldOut) -> Manifest:
     """Calibrate again with the labels' frequencies, which votes and label smoothing leave out."""
     targets = number_answers(held_out.truth, manifest.labels)

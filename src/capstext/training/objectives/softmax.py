@@ -14,6 +14,7 @@ from capstext.data.labels import Answer
 from capstext.data.unfilled import choices_of
 from capstext.nn.functional import margin_loss
 from capstext.nn.paper.layers import LENGTH_SCALE
+from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut
 from capstext.storage.manifest import Calibration, Manifest
 from capstext.text.bags import Floats, Integers
@@ -25,7 +26,7 @@ from capstext.training.objectives.calibration import (
     most_probable_weights,
 )
 from capstext.training.objectives.objective import LogitLoss, Objective
-from capstext.training.objectives.rare_labels import favours_rare_labels, with_prior, with_rarity
+from capstext.training.objectives.rare_labels import with_prior, with_rarity
 from capstext.training.objectives.targets import IGNORED, PartialTags, Targets, number_answers
 
 LINEAR_VOTE_WEIGHT = 25.0  # the usual one
@@ -79,7 +80,7 @@ class Softmax(Objective):
         targets = number_answers(held_out.truth, self.manifest.labels)
         usual = self._usual_calibration()
         manifest = self.manifest.changed(calibration=fit_calibration(held_out, targets, usual))
-        if not favours_rare_labels(manifest):
+        if not output_of(manifest).favours_rare_labels:
             return manifest
         return with_rarity(with_prior(manifest, held_out), held_out)
 
@@ -96,7 +97,7 @@ class Softmax(Objective):
         return loss
 
     def with_decision_rule(self, held_out: HeldOut) -> Manifest:
-        if favours_rare_labels(self.manifest):
+        if output_of(self.manifest).favours_rare_labels:
             return with_rarity(self.manifest, held_out)
         return self.manifest
 
