@@ -274,25 +274,3 @@ def test_a_stopped_run_resumes_as_what_it_was(tiny, tmp_path, monkeypatch, caplo
     shutil.rmtree(tmp_path / "whole")
     assert manifest_of(train("fast", resume=True)).validation.candidates is None
     assert {path.name for path in tmp_path.iterdir()} == {"auto", "fast"}
-
-
-def test_unlabelled_text_alone_gives_a_fast_student_of_few_shot(encoders, caplog):
-    settings = toy.QUICK | {"encoder": encoders["plain"], "teacher_copies": 0, "refit": False}
-    pool = toy.texts(200, seed=2)[0]
-    model = capstext.train(*toy.texts(90), unlabelled=pool, vectors="none", set=settings)
-    assert "The few-shot teacher scores" in caplog.text and "200 unlabelled" in caplog.text
-    assert (
-        manifest_of(model).config.preset == "fast"
-        and not model._pipeline.bundle.network.encoder_graph
-    )
-    assert model.evaluate(*toy.texts(90, seed=1)).accuracy > 0.8
-    with pytest.raises(CapstextError, match="fast student"):
-        capstext.train(*toy.texts(9), unlabelled=pool, preset="paper")
-
-
-def test_a_student_whose_teacher_was_cut_short_can_be_finished(encoders, tmp_path):
-    settings = toy.QUICK | {"encoder": encoders["plain"], "teacher_copies": 0, "epochs": 1}
-    options = {"unlabelled": ["soup"], "vectors": "none", "set": settings, "out": tmp_path / "m"}
-    options["dev"] = toy.texts(6, seed=1)
-    assert manifest_of(capstext.train(*toy.texts(12), time_limit=0.001, **options)).cut_short
-    assert not manifest_of(capstext.train(*toy.texts(12), resume=True, **options)).cut_short

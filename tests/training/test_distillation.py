@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import several_parts
 import toy
 
 import capstext
@@ -10,6 +11,7 @@ from capstext.data.corpus import Corpus
 from capstext.training.distillation.targets import TeacherTargets
 from capstext.training.distillation.variations import variations
 from capstext.training.fitting import fit as fitting
+from capstext.training.objectives.softmax import usual_calibration
 
 FEW = ["bread today", "a goal", "the rain"] * 4, ["food", "sport", "weather"] * 4
 STUDENT = toy.QUICK | {"teacher_copies": 1, "refit": False}
@@ -66,6 +68,47 @@ def test_the_student_is_scored_on_the_teachers_dev_rows_and_never_learns_them(
     unseen = np.setdiff1d(Corpus("classify", texts, labels).hashes(), learned)
     assert set(dev.hashes()) == set(unseen) and len(unseen) == 60
     assert not set(unseen) & {*lessons.origins.flat, *lessons.corpus.hashes()}
+
+
+@pytest.mark.parametrize("options", [{}, {"folds": 2}, {"dev": toy.texts(150)}], ids=len)
+def test_a_student_is_not_scored_on_what_its_teacher_learned(options, classifier, caplog):
+    texts, labels = toy.texts(150)
+    data = [*texts, "soup for the dog", "a goal by the river"], [*labels, "food", "sport"]
+    settings = STUDENT | {"epochs": 1, "teacher_copies": 0}
+    model = capstext.train(*data, teacher=classifier, vectors="none", set=settings, **options)
+    manifest = model._pipeline.manifest
+    assert model.validation is None and "new to the teacher" in caplog.text
+    assert manifest.calibration == usual_calibration(manifest.config, 3)
+
+
+@pytest.mark.parametrize("way", ["folds", "dev"])
+def test_of_old_and_new_rows_only_the_new_are_scored(way, classifier):
+    texts, labels = toy.texts(150)
+    texts += [f"{noun} and {other} like soup" for noun in toy.NOUNS[:3] for other in toy.VERBS]
+    labels += ["food"] * 12
+    data = (texts, labels) if way == "folds" else toy.texts(150)
+    options = {way: 2 if way == "folds" else (texts, labels), "vectors": "none"}
+    settings = STUDENT | {"epochs": 1, "teacher_copies": 0}
+    model = capstext.train(*data, teacher=classifier, set=settings, **options)
+    assert model.validation["count"] == 12
+
+
+def test_a_saved_model_of_several_parts_teaches_at_the_default_effort(
+    encoders, tmp_path, monkeypatch
+):
+    pool = several_parts.unclear_texts(30)
+    teacher = several_parts.joined(toy.texts(45), [encoders["plain"]], pool)
+    teacher.save(tmp_path / "teacher")
+    lessons, fit = [], fitting.fit_network
+    monkeypatch.setattr(fitting, "fit_network", lambda *x: lessons.append(x[3]) or fit(*x))
+    settings = STUDENT | {"epochs": 1, "teacher_copies": 0, "holdout": 0, "vectors": "none"}
+    capstext.train(*FEW, teacher=tmp_path / "teacher", unlabelled=pool, set=settings)
+    (taught,) = lessons
+    sharpened = taught.soft_targets[len(FEW[0]) :] ** taught.temperature
+    given = sharpened / sharpened.sum(1, keepdims=True)
+    np.testing.assert_allclose(given, teacher.predict_proba(pool), atol=1e-3)
+    for effort in "quick", "best":
+        assert not np.allclose(given, teacher.predict_proba(pool, effort=effort), atol=1e-3)
 
 
 def test_mistakes_are_named(classifier, tagger):

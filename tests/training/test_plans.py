@@ -43,7 +43,7 @@ def test_scores_come_by_source_row_and_no_fit_runs_twice(tmp_path, monkeypatch):
     assert [lines[row - 1].split(",")[1] for row in held_out.source_rows] == held_out.truth
     assert held_out.scores.network.shape == (30, 3)
 
-    assert steps.finish(run, fits).manifest.validation.count == 30
+    assert steps.fit_the_rest(run, fits)[0].manifest.validation.count == 30
     assert fitted[2:] == ["Final fit"]
 
 
@@ -55,7 +55,7 @@ def test_scores_come_by_source_row_and_no_fit_runs_twice(tmp_path, monkeypatch):
         (toy.texts, {"settings": {}}, 5, ["fast"]),
         (toy.texts, {"settings": {"vectors": "none"}}, None, ["fast"]),
         (toy.texts, {"settings": {"preset": "paper"}}, None, ["paper"]),
-        (toy.texts, {"settings": {}, "unlabelled": ["soup"]}, None, ["fast", "few-shot"]),
+        (toy.texts, {"settings": {}, "unlabelled": ["soup"]}, None, ["fast", "fast", "few-shot"]),
         (toy.sentences, {"settings": {}}, None, ["fast"]),
     ],
 )

@@ -86,7 +86,7 @@ def test_a_sample_keeps_to_its_budget_and_the_split_and_has_every_label(scored_e
     )
     corpus = replace(corpus, source_rows=list(range(len(corpus))))
     config = Config(holdout=0.2, refit=True, scored_examples=scored_examples)
-    fits = hold_out_fits(corpus, config, None)
+    fits = hold_out_fits(corpus, config)
     sample = sample_within(1000, fits, lambda text: len(text.split()), seed=0)
 
     read = sample.fits[-1].train

@@ -98,7 +98,7 @@ def train(
         set: Settings by name, such as {"epochs": 10}. They override `config`, and `preset`,
             `arch`, `vectors` and `seed` override both.
         teacher: A model or its folder, whose probabilities the new model learns from.
-        unlabelled: More text, as a path or a list, for the teacher or else few-shot to label.
+        unlabelled: More text, as a path or a list, for the teacher or else "auto" to label.
         init: A model or its folder, to continue from.
         resume: Go on from the checkpoint that a stopped run left beside `out`.
         restart: Discard that checkpoint.

@@ -85,7 +85,7 @@ def train(
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="More text, for the teacher or else few-shot to label.",
+            help="More text, for the teacher or else the default model to label.",
             rich_help_panel=_TEACHING,
         ),
     ] = None,

@@ -82,3 +82,7 @@ class RememberingEncoder:
             for text, text_states in zip(new, by_text, strict=True):
                 self._states[text.tobytes()] = text_states
         return np.concatenate([self._states[text.tobytes()] for text in texts])
+
+    def forget(self) -> None:
+        """Make room for the next block."""
+        self._states = {}

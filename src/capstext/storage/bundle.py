@@ -27,6 +27,9 @@ class Bundle:
     later_parts: Sequence["Bundle"] = field(default=(), repr=False)
     # How many texts a second one core labelled in training. A folder does not keep these either.
     rates: Mapping[Effort, float] | None = field(default=None, repr=False)
+    # For a teacher that is never saved, the same model as each earlier fit left it. Those fits held
+    # rows out, on which a student of theirs can be scored.
+    fold_models: Sequence["Bundle"] = field(default=(), repr=False)
     # How a new model from descriptions shares its pile out, if it has too little to be scored on.
     shares: Sequence[LabelShare] = field(default=(), repr=False)
 

@@ -71,10 +71,10 @@ class UnfinishedRun:
     has_several_models: bool  # each then has a folder of its own
     encoders: Mapping[str, str | None]  # by the names of those folders
     data_hashes: frozenset[str]
-    # By preset and architecture, the values of the settings that neither that run nor this one was
-    # given. A resumed run keeps them, as a newer release may have other defaults.
-    defaults: Mapping[tuple[str, str], Mapping[str, object]]
-    tokenises_whole_text: Mapping[tuple[str, str], bool]  # by the same keys
+    # By preset, architecture and whether it is a student, the values of the settings that neither
+    # that run nor this one was given. A resumed run keeps them, as a newer release may have others.
+    defaults: Mapping[tuple[str, str, bool], Mapping[str, object]]
+    tokenises_whole_text: Mapping[tuple[str, str], bool]  # by preset and architecture
 
 
 def read_unfinished_run(out: Path, given: Collection[str]) -> UnfinishedRun:
@@ -90,7 +90,8 @@ def read_unfinished_run(out: Path, given: Collection[str]) -> UnfinishedRun:
         if config is not None:
             # The vectors and the encoder are stored by the names that loading gave them.
             settled = {*given, *header.given, "vectors", "encoder"}
-            defaults[config.preset, config.arch] = config.model_dump(exclude=settled)
+            is_student = config.teacher_copies is not None
+            defaults[config.preset, config.arch, is_student] = config.model_dump(exclude=settled)
             tokenises_whole_text[config.preset, config.arch] = header.tokenises_whole_text
             encoders[file.parent.name] = config.encoder
     return UnfinishedRun(

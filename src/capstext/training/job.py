@@ -1,6 +1,6 @@
 """What a user asks to have trained, and where and how long it may run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -28,6 +28,15 @@ class Job:
     resumed: UnfinishedRun | None = None
 
     @property
+    def fold_teachers(self) -> Sequence[Bundle]:
+        """List the models like `teacher` that held rows out, if this run has trained it."""
+        return self.teacher.fold_models if self.teacher else ()
+
+    @property
+    def teachers(self) -> list[Bundle]:
+        return [self.teacher, *self.fold_teachers] if self.teacher else []
+
+    @property
     def chosen_settings(self) -> tuple[str, ...]:
         return tuple(name for name, value in self.settings.items() if value is not None)
 
@@ -36,4 +45,5 @@ class Job:
 class RunOptions:
     device: str = "cpu"
     out: Path | None = None  # checkpoints go beside it
+    subfolder: str = ""  # that holds them, if it is not named by the model's title
     deadline: float | None = None  # a `time.time()`

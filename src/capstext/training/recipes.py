@@ -40,9 +40,9 @@ class SeveralParts:
 
 @dataclass(frozen=True)
 class TeacherThenStudent:
-    """Train few-shot, and then a fast student on what it makes of the unlabelled texts."""
+    """Train a teacher, and then a fast student on what it makes of the unlabelled texts."""
 
-    teacher: Config
+    teacher: OneModel | SeveralParts
     student: Config
 
 
@@ -64,7 +64,7 @@ def choose_recipe(job: Job, data: TrainingData, seconds: float | None = None) ->
     if job.pile:
         return _with_descriptions(job, data, seconds)
     if job.unlabelled and not job.teacher:
-        return _teacher_then_student(job)
+        return _teacher_then_student(job, data)
     if job.settings.get("preset") not in (None, AUTO):
         return OneModel(_config(job, job.settings))
     if job.init_model and job.init_model.manifest.blend and not job.teacher:
@@ -72,8 +72,7 @@ def choose_recipe(job: Job, data: TrainingData, seconds: float | None = None) ->
         return SeveralParts(_config(job, _settings_for(FAST, job)), continued_part(job, last))
     if job.init_model:
         return OneModel(_config(job, {k: v for k, v in job.settings.items() if k != "preset"}))
-    # Weights say already how much each label is to count.
-    of_auto = {"favour_rare_labels": not job.corpus.weights}
+    of_auto = _of_auto(job)
     fast = _config(job, of_auto | _settings_for(FAST, job))
     if job.teacher or _forbids_downloads(job.settings):
         return OneModel(fast)
@@ -96,7 +95,7 @@ def configs_of(recipe: Recipe) -> tuple[Config, ...]:
         case SeveralParts(fast, few_shot):
             return fast, few_shot
         case TeacherThenStudent(teacher, student):
-            return student, teacher
+            return student, *configs_of(teacher)
 
 
 def _reason_for_fast_alone(job: Job, data: TrainingData, seconds: float | None) -> str | None:
@@ -141,22 +140,43 @@ def _needs_an_encoder(flag: str) -> CapstextError:
     )
 
 
-def _teacher_then_student(job: Job) -> TeacherThenStudent:
+def _teacher_then_student(job: Job, data: TrainingData) -> TeacherThenStudent:
     if job.settings.get("preset") not in (None, AUTO, FAST, FEW_SHOT):
         raise CapstextError("--unlabelled trains a fast student. Leave out --preset.")
     if _forbids_downloads(job.settings):
         raise _needs_an_encoder("--unlabelled")
     # Variations of the training texts make up for too few unlabelled ones.
     copies = max(_TEACHER_EXAMPLES - len(job.unlabelled), 0) // len(job.corpus)
-    of_student = _settings_for(FAST, job)
-    student = _config(job, {"teacher_copies": min(copies, _MAX_TEACHER_COPIES), **of_student})
-    # A setting that both take is for the model that is saved.
-    of_teacher = {
-        name: value
-        for name, value in _settings_for(FEW_SHOT, job).items()
-        if name in ("preset", "seed") or name not in of_student
+    of_student = {"teacher_copies": min(copies, _MAX_TEACHER_COPIES), **_settings_for(FAST, job)}
+    if job.settings.get("preset") in (None, AUTO):
+        of_student = _of_auto(job) | of_student
+    return TeacherThenStudent(_teacher(job, data), _config(job, of_student))
+
+
+def _teacher(job: Job, data: TrainingData) -> OneModel | SeveralParts:
+    """Choose the teacher of unlabelled texts. Most settings are for the model that is saved."""
+    task, of_student = job.corpus.task, _settings_for(FAST, job)
+    # The student is scored on rows that its teacher held out.
+    shared = {
+        name: job.settings[name]
+        for name in ("seed", "holdout", "scored_examples")
+        if name in job.chosen_settings and (name != "holdout" or job.settings[name])
     }
-    return TeacherThenStudent(create_config(job.corpus.task, of_teacher), student)
+    own = {name: value for name, value in job.settings.items() if name not in of_student}
+    of_few_shot = shared | own | {"preset": FEW_SHOT}
+    if job.settings.get("preset") == FEW_SHOT or not output_of(data.draft).is_worth_an_encoder:
+        return OneModel(create_config(task, of_few_shot))
+    vectors = {"vectors": job.settings["vectors"]} if "vectors" in job.chosen_settings else {}
+    of_fast = shared | vectors | {"preset": FAST}
+    of_auto = _of_auto(job)
+    return SeveralParts(
+        create_config(task, of_auto | of_fast), create_config(task, of_auto | of_few_shot)
+    )
+
+
+def _of_auto(job: Job) -> dict[str, object]:
+    # Weights say already how much each label is to count.
+    return {"favour_rare_labels": not job.corpus.weights}
 
 
 def _forbids_downloads(settings: Settings) -> bool:

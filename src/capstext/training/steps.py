@@ -1,7 +1,7 @@
 """The steps of a run, from which the recipes are made: load, start, fit, calibrate, finish."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -28,7 +28,7 @@ from capstext.training.components.context import ComponentContext, train_each
 from capstext.training.describing.pile import EncodedPile
 from capstext.training.devices import find_device
 from capstext.training.distillation.targets import TeacherTargets
-from capstext.training.distillation.teaching import label_with_teacher
+from capstext.training.distillation.teaching import label_with_teachers
 from capstext.training.fitting.batches import Batches
 from capstext.training.fitting.context import FitContext
 from capstext.training.fitting.examples import Examples
@@ -55,7 +55,7 @@ class TrainingRun:
 
     plan: Plan
     context: FitContext
-    teacher_targets: TeacherTargets | None
+    teacher_targets: Mapping[int, TeacherTargets]  # by the fits' `teacher`
     deadline: float | None
 
     @property
@@ -67,6 +67,7 @@ class Calibrated(NamedTuple):
     manifest: Manifest  # of the last fit, with its calibration and validation
     held_out: HeldOut | None  # all the fits' uncalibrated scores
     seconds_per_word: float  # that one core took for those
+    fold_models: Mapping[str, Bundle] = {}  # a trial's, by the names of the fits before the last
 
 
 def load(plan: Plan, sources: Sources | None = None) -> PretrainedParts:
@@ -107,7 +108,7 @@ def start(
             manifest,
             given=job.chosen_settings,
             resume=job.resumed is not None,
-            title=title,
+            title=options.subfolder or title,
         )
     context = FitContext(
         manifest=manifest,
@@ -123,11 +124,13 @@ def start(
     )
     if not plan.is_later_part:
         _say_what_is_held_out(plan)
-    teacher_targets = None
+    teacher_targets = {}
     if job.teacher:
         half_way = end_of_first_part(options.deadline, 2)
-        corpus = plan.data.corpus
-        teacher_targets = label_with_teacher(job.teacher, corpus, job.unlabelled, context, half_way)
+        places = sorted({fit.teacher for fit in plan.fits})
+        teachers = [job.teachers[place] for place in places]
+        targets = label_with_teachers(teachers, plan.data.corpus, job.unlabelled, context, half_way)
+        teacher_targets = dict(zip(places, targets, strict=True))
     return TrainingRun(
         plan=plan, context=context, teacher_targets=teacher_targets, deadline=options.deadline
     )
@@ -168,7 +171,7 @@ def calibrate(run: TrainingRun, fitted: Sequence[Fitted]) -> Calibrated:
     """Calibrate the last fit on all the held-out scores, and record how good they are."""
     plan = run.plan
     is_cut_short = any(fit.manifest.cut_short for fit in fitted)
-    if run.teacher_targets and run.teacher_targets.is_cut_short:
+    if any(targets.is_cut_short for targets in run.teacher_targets.values()):
         is_cut_short = True
     # A final fit has no dev accuracies, so the first one's history is the one worth keeping.
     manifest = fitted[-1].manifest.changed(
@@ -194,7 +197,13 @@ def calibrate(run: TrainingRun, fitted: Sequence[Fitted]) -> Calibrated:
     seconds_per_word = min(fit.seconds_per_word for fit in fitted if fit.held_out)
     if run.pretrained.states:  # the fits found them ready
         seconds_per_word += run.pretrained.states.seconds_per_word
-    return Calibrated(manifest.changed(validation=validation), held_out, seconds_per_word)
+    manifest = manifest.changed(validation=validation)
+    fold_models = {
+        planned.name: fit.model.with_manifest(manifest)
+        for planned, fit in zip(plan.fits[:-1], fitted, strict=False)
+        if fit.model
+    }
+    return Calibrated(manifest, held_out, seconds_per_word, fold_models)
 
 
 def finish(run: TrainingRun) -> Bundle:
@@ -206,6 +215,7 @@ def finish(run: TrainingRun) -> Bundle:
     return Bundle(
         components=(*before, *model.components, *train_last_components(run, model)),
         evaluation=output_of(model.manifest).evaluate(held_out) if held_out else None,
+        fold_models=tuple(calibrated.fold_models.values()),
     )
 
 
@@ -248,7 +258,8 @@ def warn_of_shortfalls(manifest: Manifest, run: TrainingRun) -> None:
         if run.context.checkpoints:
             advice = " Run again with --resume and more time to finish."
         logger.warning("The time limit cut training short.%s", advice)
-    warn_of_weak_scores(manifest)
+    if not run.plan.is_trial:
+        warn_of_weak_scores(manifest)
 
 
 def _run_fits(run: TrainingRun, fits: list[PlannedFit], phase_lengths: list[int]) -> list[Fitted]:
@@ -263,7 +274,7 @@ def _run_fits(run: TrainingRun, fits: list[PlannedFit], phase_lengths: list[int]
             _fit_in_time,
             planned=fit,
             context=run.context,
-            teacher_targets=run.teacher_targets,
+            teacher_targets=run.teacher_targets.get(fit.teacher),
             phase_lengths=phase_lengths,
             keeps_model=plan.is_trial or fit is plan.fits[-1],
             deadline=run.deadline,
@@ -272,7 +283,7 @@ def _run_fits(run: TrainingRun, fits: list[PlannedFit], phase_lengths: list[int]
         for fit in fits
     ]
     words = plan.data.summary.words.total() * sum(phase_lengths) * (len(plan.fits) - 1)
-    is_long = words >= _WORDS_WORTH_A_PROCESS or run.teacher_targets is not None
+    is_long = words >= _WORDS_WORTH_A_PROCESS or bool(run.teacher_targets)
     processes = plan.family.processes if is_long and run.context.device.type == "cpu" else 1
     return run_fits(calls, processes, plan.family.threads)
 
@@ -366,4 +377,6 @@ def _data_hash(plan: Plan, sources: Sources) -> str:
         parts.append([list(job.pile.descriptions.items()), job.pile.texts])
     for earlier in filter(None, (job.teacher, job.init_model)):
         parts.append(np.frombuffer(earlier.network.graph, np.uint8))
+    for part in job.teacher.later_parts if job.teacher else ():
+        parts.append(np.frombuffer(part.network.graph, np.uint8))
     return digest(*parts)

@@ -8,7 +8,6 @@ import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from capstext.data.splits import make_folds
 from capstext.errors import CapstextError
 from capstext.families.auto import encoders_for
 from capstext.families.settings import unused_settings, warn_of_unused
@@ -86,9 +85,16 @@ def _start(plan: Plan, options: RunOptions, title: str) -> "TrainingRun":
 
 
 def _train_several_parts(
-    recipe: SeveralParts, job: Job, data: TrainingData, options: RunOptions
+    recipe: SeveralParts,
+    job: Job,
+    data: TrainingData,
+    options: RunOptions,
+    *,
+    is_trial: bool = False,
 ) -> Bundle:
-    quick_plan = plan_quick_part(job, data, recipe.fast, recipe.few_shot)
+    quick_plan = replace(
+        plan_quick_part(job, data, recipe.fast, recipe.few_shot), is_trial=is_trial
+    )
     from capstext.training.blending.training import train_parts
 
     return train_parts(_start(quick_plan, options, FAST), recipe.few_shot, options)
@@ -115,25 +121,34 @@ def _train_from_descriptions(
 def _train_teacher_then_student(
     recipe: TeacherThenStudent, job: Job, data: TrainingData, options: RunOptions
 ) -> Bundle:
-    if job.folds is not None:
-        make_folds(data.corpus, job.folds, recipe.student.seed)  # to refuse a wrong number now
-    logger.info("Training few-shot to label the unlabelled texts, and then a fast model to save.")
-
-    # Folds, and any model to continue from, are the student's alone.
-    teachers_job = replace(job, folds=None, init_model=None)
+    logger.info("Training a teacher to label the unlabelled texts, and then a fast model to save.")
+    # Any model to continue from is the student's alone.
+    teachers_job = replace(job, init_model=None)
     teachers_data = prepare_data(teachers_job) if job.init_model else data
-    teachers_plan = make_plan(teachers_job, teachers_data, recipe.teacher)
     half_the_time = replace(options, deadline=end_of_first_part(options.deadline, 2))
-    teacher = _train_plan(teachers_plan, half_the_time, FEW_SHOT)
+    teacher = _train_teacher(recipe.teacher, teachers_job, teachers_data, half_the_time)
     if validation := teacher.manifest.validation:
-        logger.info("The few-shot teacher scores %.1f%%.", 100 * validation.main_score)
+        logger.info("The teacher scores %.1f%%.", 100 * validation.main_score)
 
     students_plan = make_plan(replace(job, teacher=teacher), data, recipe.student)
     if not teacher.manifest.cut_short:
-        return _train_plan(students_plan, options)
+        # A time limit sets how much the encoders read, so a resumed run may get another teacher.
+        # Its student then finds no checkpoint, and starts afresh.
+        own_folder = replace(options, subfolder=f"student of {teacher.fingerprint}")
+        return _train_plan(students_plan, own_folder)
     # A later run has a better teacher, so it can resume that, but not this student.
     student = _train_plan(students_plan, replace(options, out=None))
     return student.with_manifest(student.manifest.changed(cut_short=True))
+
+
+def _train_teacher(
+    recipe: OneModel | SeveralParts, job: Job, data: TrainingData, options: RunOptions
+) -> Bundle:
+    """Train it as a trial, which keeps the models of the fits that held rows out."""
+    if isinstance(recipe, SeveralParts):
+        return _train_several_parts(recipe, job, data, options, is_trial=True)
+    plan = replace(make_plan(job, data, recipe.config), is_trial=True)
+    return _train_plan(plan, options, FEW_SHOT)
 
 
 def _warn_of_unused_settings(job: Job, recipe: Recipe) -> None:

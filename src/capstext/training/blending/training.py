@@ -78,7 +78,23 @@ def train_parts(quick: TrainingRun, few_shot: Config, options: RunOptions) -> Bu
     is_cut_short = any(each.manifest.cut_short for each in (quick_model, *later_models))
     model = model.with_manifest(model.manifest.changed(cut_short=is_cut_short))
     steps.warn_of_shortfalls(model.manifest, quick)
-    return replace(model, later_parts=tuple(later_models))
+    fold_models = _fold_models(model.manifest, quick_result, [results[place] for place in kept])
+    return replace(model, later_parts=tuple(later_models), fold_models=fold_models)
+
+
+def _fold_models(
+    whole: Manifest, quick: Calibrated, later: Sequence[Calibrated]
+) -> tuple[Bundle, ...]:
+    """Join the parts that each of a trial's fits gave, by the rule of the whole."""
+    models = []
+    for name, model in quick.fold_models.items():
+        # A sample may hold none of a fold's rows, and the encoders then had no such fit.
+        if all(name in part.fold_models for part in later):
+            parts = tuple(part.fold_models[name] for part in later)
+            models.append(replace(model.with_manifest(whole), later_parts=parts))
+        else:
+            models.append(model)
+    return tuple(models)
 
 
 def _quick_part(run: TrainingRun) -> tuple[Bundle, Calibrated]:
@@ -107,7 +123,7 @@ def scored_parts(
 ) -> list[ScoredPart]:
     """Set the parts' scores side by side. `scored` marks the quick part's that the others have."""
     parts = []
-    for run, (manifest, held_out, _) in zip(runs, results, strict=True):
+    for run, (manifest, held_out, *_) in zip(runs, results, strict=True):
         assert held_out
         parts.append(ScoredPart(manifest, held_out, cost_of(run.pretrained.sources)))
     of_quick = parts[0].held_out

@@ -1,33 +1,25 @@
 """Have a teacher label the training text, variations of it, and unlabelled text."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
-from importlib.util import find_spec
 from statistics import fmean
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from capstext.data.corpus import Corpus
 from capstext.data.known_texts import are_copies
 from capstext.data.units import Example
-from capstext.families import family_of
-from capstext.families.sources import StoredTransformer
-from capstext.inference.pipeline import Pipeline
-from capstext.nn.transformer import Transformer, has_bfloat16
 from capstext.outputs import output_of
-from capstext.outputs.scores import Scores
-from capstext.scoring.encoder_session import EncoderSession
-from capstext.scoring.word_inputs import featuriser_of
 from capstext.storage.bundle import Bundle
 from capstext.storage.manifest import Manifest
-from capstext.text.bags import Floats, Integers
+from capstext.text.bags import Floats
 from capstext.text.featuriser import Featuriser
-from capstext.text.pieces import EncoderPieces
 from capstext.training.augmentation.copies import augmented
 from capstext.training.checkpoints import Checkpoint
+from capstext.training.distillation.answers import answers_of
 from capstext.training.distillation.targets import TeacherTargets
 from capstext.training.distillation.teacher import label_places
 from capstext.training.distillation.variations import outside_words, variations
@@ -53,14 +45,14 @@ class _Labelled(BaseModel):
     done: int
 
 
-def label_with_teacher(
-    teacher: Bundle,
+def label_with_teachers(
+    teachers: Sequence[Bundle],
     corpus: Corpus,
     unlabelled: list[Example],
     context: FitContext,
     deadline: float | None,
-) -> TeacherTargets:
-    """Return the student's targets. A deadline cuts off the texts that matter least."""
+) -> list[TeacherTargets]:
+    """Return the student's targets from each. A deadline cuts off the texts that matter least."""
     student = context.manifest
     texts, origins = _texts_to_label(corpus, unlabelled, context)
     logger.info(
@@ -70,23 +62,22 @@ def label_with_teacher(
         f"{len(texts) - len(corpus) - len(unlabelled):,}",
     )
     limit = None if deadline is None else Deadline(deadline)
-    probabilities, count = _label(teacher, list(texts.inputs), len(corpus), context, limit)
-    probabilities = probabilities[:, label_places(student, teacher.manifest)]
-    temperature = output_of(student).teacher_temperature
-    soft_targets = objective_of(student).soften(probabilities, temperature)
-    _mix_in_true_labels(soft_targets, corpus, student, teacher)
-
+    answers, count = _label(teachers, list(texts.inputs), len(corpus), context, limit)
     labelled = texts.select(range(count))
     if corpus.weights:  # texts that are not the user's own have the mean weight
         others = [fmean(corpus.weights)] * (count - len(corpus))
         labelled = replace(labelled, weights=corpus.weights + others)
-    return TeacherTargets(
-        corpus=labelled,
-        soft_targets=soft_targets,
-        temperature=temperature,
-        origins=origins[:count],
-        is_cut_short=count < len(texts),
-    )
+    temperature = output_of(student).teacher_temperature
+    targets = []
+    for teacher, probabilities in zip(teachers, answers, strict=True):
+        of_students_labels = probabilities[:, label_places(student, teacher.manifest)]
+        soft_targets = objective_of(student).soften(of_students_labels, temperature)
+        _mix_in_true_labels(soft_targets, corpus, student, teacher)
+        is_cut_short = count < len(texts)
+        targets.append(
+            TeacherTargets(labelled, soft_targets, temperature, origins[:count], is_cut_short)
+        )
+    return targets
 
 
 def _texts_to_label(
@@ -129,15 +120,17 @@ def _mix_in_true_labels(
 
 
 def _label(
-    teacher: Bundle,
+    teachers: Sequence[Bundle],
     inputs: list[Example],
     min_count: int,
     context: FitContext,
     deadline: Deadline | None,
 ) -> tuple[Floats, int]:
-    """Return probabilities, and for how many inputs: all, or in time at least `min_count`."""
-    unweighted = teacher.manifest.changed(label_weights=())
-    pipeline = _fastest_pipeline(teacher.with_manifest(unweighted), context.device)
+    """Return probabilities, [teachers, rows, labels], and for how many inputs.
+
+    That is all, or within a time limit at least `min_count`.
+    """
+    answers = answers_of(teachers, context.device)
     progress = Progress(_TITLE, 1)
     checkpoint = Checkpoint(context.checkpoints, _TITLE) if context.checkpoints else None
     stored = checkpoint.read(_Labelled) if checkpoint else None
@@ -145,49 +138,18 @@ def _label(
     done = 0
     if stored:
         arrays, facts = stored
-        parts.append(arrays["shares"])
+        parts.append(np.stack(np.split(arrays["shares"], len(teachers))))
         done = facts.done
     while done < len(inputs):
         block = inputs[done : done + _LABELLED_AT_ONCE]
-        parts.append(pipeline.output.probabilities(Scores.join(pipeline.scorer.score(block))))
+        parts.append(answers(block))
         done += len(block)
         progress.during(done / len(inputs))
         is_late = done >= min_count and deadline is not None and deadline.has_passed()
         if checkpoint and (checkpoint.is_due() or is_late or done == len(inputs)):
-            checkpoint.write({"shares": np.concatenate(parts)}, _Labelled(done=done))
+            one_after_another = np.vstack(list(np.concatenate(parts, axis=1)))
+            checkpoint.write({"shares": one_after_another}, _Labelled(done=done))
         if is_late:
             break
     progress.report(f"{done:,} examples labelled", 1)
-    return np.concatenate(parts), done
-
-
-def _fastest_pipeline(teacher: Bundle, device: torch.device) -> Pipeline:
-    """Run a tuned transformer in torch on a GPU or in bfloat16, where that beats ONNX Runtime."""
-    threads = torch.get_num_threads()
-    stored = StoredTransformer.inside(teacher.network)
-    family = family_of(teacher.manifest.config.preset, teacher.manifest.task)
-    is_faster = device.type != "cpu" or has_bfloat16(device)
-    if not (stored and family.encoder_use == "tuned" and is_faster and find_spec("transformers")):
-        return Pipeline(teacher, threads)
-    with torch.random.fork_rng([]):
-        transformer = stored.module()
-    pieces = featuriser_of(teacher.network).pieces
-    assert transformer and pieces
-    return Pipeline(teacher, threads, _TorchEncoder(stored, pieces, transformer.to(device), device))
-
-
-class _TorchEncoder(EncoderSession):
-    def __init__(
-        self,
-        stored: StoredTransformer,
-        pieces: EncoderPieces,
-        transformer: Transformer,
-        device: torch.device,
-    ) -> None:
-        super().__init__(stored.graph, stored.weights, pieces, threads=1)
-        self._transformer, self._device = transformer, device
-
-    @torch.no_grad()
-    def states(self, vectors: Floats, mask: Integers) -> Floats:
-        tensors = (torch.from_numpy(array).to(self._device) for array in (vectors, mask))
-        return self._transformer.forward_autocast(*tensors).numpy(force=True)
+    return np.concatenate(parts, axis=1), done

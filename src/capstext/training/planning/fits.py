@@ -9,11 +9,7 @@ import numpy as np
 from capstext.config import Config
 from capstext.data.copy_groups import Grouping, copy_groups
 from capstext.data.corpus import Corpus
-from capstext.data.known_texts import are_copies
 from capstext.data.splits import Split, hold_out, make_folds
-from capstext.storage.network import SavedNetwork
-
-_MIN_FRESH = 10  # rows that a teacher never learned from, for its student to be scored on them
 
 
 class PlannedFit(NamedTuple):
@@ -23,13 +19,14 @@ class PlannedFit(NamedTuple):
     train: Corpus
     dev: Corpus | None = None  # watched after each epoch; early stopping follows it
     scored: Corpus | None = None  # what gives the held-out scores
+    teacher: int = 0  # for a student, the place of this fit's among the job's `teachers`
 
 
 def hold_out_fits(
-    corpus: Corpus, config: Config, teacher: SavedNetwork | None, grouping: Grouping = copy_groups
+    corpus: Corpus, config: Config, grouping: Grouping = copy_groups
 ) -> list[PlannedFit]:
     """Plan the fits of a run that is given neither dev data nor a number of folds."""
-    if config.scored_examples and config.refit and config.holdout and not teacher:
+    if config.scored_examples and config.refit and config.holdout:
         # With little data, one held-out part scores too few examples, so several take turns.
         groups = len(set(grouping(corpus).tolist()))
         folds = min(max(round(1 / config.holdout), 2), groups)
@@ -38,10 +35,11 @@ def hold_out_fits(
             splits = make_folds(corpus, folds, config.seed, grouping)[:needed]
             splits = _keeping_lone_examples(corpus, splits, grouping)
             return fold_fits(corpus, splits, config, grouping)
-    split = None
-    if teacher and config.holdout:
-        split = _teachers_split(corpus, config.holdout, teacher, grouping)
-    kept, held = _held_out(corpus, config, grouping, split)
+    return split_fits(corpus, hold_out(corpus, config.holdout or 0, config.seed, grouping), config)
+
+
+def split_fits(corpus: Corpus, split: Split, config: Config) -> list[PlannedFit]:
+    kept, held = _sides(corpus, split)
     if held is None:
         return [PlannedFit("Training", corpus)]
     if config.refit:
@@ -58,11 +56,11 @@ def fold_fits(
     fits = []
     for number, split in enumerate(splits, 1):
         kept, held = (corpus.select(rows) for rows in split)
-        if not _has_labels(held):
+        if not has_labels(held):
             continue
         dev: Corpus | None = held
         if config.patience:  # stopping on the scored fold would flatter its score
-            kept, dev = _held_out(kept, config, grouping)
+            kept, dev = _sides(kept, hold_out(kept, config.holdout or 0, config.seed, grouping))
         fits.append(PlannedFit(f"Fold {number} of {len(splits)}", kept, dev=dev, scored=held))
     return [*fits, PlannedFit("Final fit", corpus)]
 
@@ -76,31 +74,10 @@ def _keeping_lone_examples(corpus: Corpus, splits: list[Split], grouping: Groupi
     return [(sorted(lone.union(kept)), sorted(set(held) - lone)) for kept, held in splits]
 
 
-def _teachers_split(
-    corpus: Corpus, share: float, teacher: SavedNetwork, grouping: Grouping
-) -> Split | None:
-    """Hold out the rows that the teacher never learned from, or failing those its own split."""
-    config = teacher.manifest.config
-    groups = grouping(corpus)
-    is_learned = are_copies(corpus, teacher.arrays["text_hashes"])
-    held = np.flatnonzero(~np.isin(groups, groups[is_learned]))
-    if len(held) < _MIN_FRESH:
-        return hold_out(corpus, config.holdout, config.seed, grouping) if config.holdout else None
-    if len(held) > 2 * max(share, config.holdout or 0) * len(corpus):
-        # The teacher had other data, so only a part of these rows is needed.
-        fresh = corpus.select(held.tolist())
-        _, chosen = hold_out(fresh, share * len(corpus) / len(fresh), config.seed, grouping)
-        held = held[chosen]
-    return np.setdiff1d(np.arange(len(corpus)), held).tolist(), held.tolist()
-
-
-def _held_out(
-    corpus: Corpus, config: Config, grouping: Grouping, split: Split | None = None
-) -> tuple[Corpus, Corpus | None]:
-    split = split or hold_out(corpus, config.holdout or 0, config.seed, grouping)
+def _sides(corpus: Corpus, split: Split) -> tuple[Corpus, Corpus | None]:
     kept, held = (corpus.select(rows) for rows in split)
-    return (kept, held) if _has_labels(held) else (corpus, None)
+    return (kept, held) if has_labels(held) else (corpus, None)
 
 
-def _has_labels(corpus: Corpus) -> bool:
+def has_labels(corpus: Corpus) -> bool:
     return any(label is not None for label in corpus.row_answers())

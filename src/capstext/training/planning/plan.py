@@ -23,6 +23,7 @@ from capstext.text.limits import MAX_LABELS
 from capstext.training.distillation.teacher import label_places
 from capstext.training.job import Job
 from capstext.training.planning.fits import PlannedFit, fold_fits, hold_out_fits
+from capstext.training.planning.student_fits import student_fits, warn_of_known_rows
 from capstext.training.planning.training_data import TrainingData
 
 logger = logging.getLogger(__name__)
@@ -75,7 +76,9 @@ def make_plan(job: Job, data: TrainingData, config: Config) -> Plan:
     fits = _plan_fits(job, data, config, copy_groups)
     if job.teacher:
         label_places(manifest, job.teacher.manifest)  # to refuse a teacher that does not suit
-        _check_scores_are_fresh(fits, job.teacher, "teacher")
+        warn_of_known_rows(job, data, config, fits)
+        if not job.fold_teachers:  # it may have had other data, with near copies of these texts
+            _check_scores_are_fresh(fits, job.teacher, "teacher")
     are_scores_fresh = True
     if job.init_model:
         are_scores_fresh = _check_scores_are_fresh(fits, job.init_model, "--init")
@@ -129,7 +132,8 @@ def _with_defaults(config: Config, family: Family, job: Job, summary: Summary) -
     kept = FIXED_BY_INIT if job.init_model else ()
     config = family.resolve(config, summary, student=job.teacher is not None, kept=kept)
     if job.resumed:
-        config = config.model_copy(update=job.resumed.defaults.get((config.preset, config.arch)))
+        model = config.preset, config.arch, job.teacher is not None
+        config = config.model_copy(update=job.resumed.defaults.get(model))
     return config
 
 
@@ -156,6 +160,8 @@ def _runtime(config: Config, family: Family, data: TrainingData, job: Job) -> Ru
 def _plan_fits(
     job: Job, data: TrainingData, config: Config, grouping: Grouping
 ) -> list[PlannedFit]:
+    if job.teacher:
+        return student_fits(job, data, config, grouping)
     if data.dev:
         return [PlannedFit("Training", train=data.corpus, dev=data.dev, scored=data.dev)]
     if not len(data.corpus):  # the labels are only described
@@ -165,8 +171,7 @@ def _plan_fits(
     if job.folds is not None:
         splits = make_folds(data.corpus, job.folds, config.seed, grouping)
         return fold_fits(data.corpus, splits, config, grouping)
-    teacher = job.teacher.network if job.teacher else None
-    return hold_out_fits(data.corpus, config, teacher, grouping)
+    return hold_out_fits(data.corpus, config, grouping)
 
 
 def _class_weights(config: Config, draft: Manifest) -> tuple[float, ...]:
