@@ -59,7 +59,8 @@ def label_sets(joined_label_sets):
 
 @pytest.fixture(scope="module")
 def entities(joined_tagger):
-    return with_rule(joined_tagger, {"calibration": Calibration(network=1.3, in_spans=0.6)})
+    rule = {"calibration": Calibration(network=1.3, in_spans=0.6, rarity=1)}
+    return with_rule(joined_tagger, rule, label_counts=(5, 5, 900))
 
 
 def kit_of(bundle, folder, effort="balanced"):

@@ -11,6 +11,7 @@ from capstext.data.corpus import Corpus
 from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut, Scores
 from capstext.storage.manifest import Manifest
+from capstext.text.spans import find_scheme
 from capstext.training.blending.sample import sample_within
 from capstext.training.blending.weighing import ScoredPart, weigh, weighed_as_before
 from capstext.training.objectives import objective_of
@@ -99,3 +100,26 @@ def test_a_sample_keeps_to_its_budget_and_the_split_and_has_every_label(scored_e
         assert set(own.train.source_rows) <= set(whole.train.source_rows) & set(read.source_rows)
     assert sample_within(10**6, fits, len, seed=0).fits == fits
     assert sample_within(3, fits, lambda text: 1, seed=0) is None
+
+
+def test_spans_are_favoured_where_that_raises_their_f1():
+    def held_out_with(seed, words):
+        ((_, held_out, _),) = parts_with([1.2], words, seed, share=0.04)
+        logits = held_out.scores.network[:, ::-1] + np.log([0.04, 0.96], dtype=np.float32)
+        truth = ["B-X" if label else "O" for label in held_out.truth]
+        scores = Scores(logits, None, np.full(words // 10, 10))
+        return HeldOut(scores, truth, np.zeros(words, bool), list(range(words // 10)), {})
+
+    f1s = []
+    for favours in False, True:
+        manifest = Manifest(
+            task="tag",
+            output="spans",
+            scheme=find_scheme([["B-X", "O"]], None),
+            config=Config(favour_rare_labels=favours),
+            labels=("B-X", "O"),
+            label_counts=(40, 960),
+        )
+        ruled = objective_of(manifest).with_decision_rule(held_out_with(0, 4000))
+        f1s.append(output_of(ruled).evaluate(held_out_with(1, 40_000)).span_f1)
+    assert f1s[1] > f1s[0] + 0.02

@@ -69,8 +69,8 @@ class Spans(Tags):
         return self.marginals(probabilities, scores.sizes)
 
     def choose(self, probabilities: Floats, sizes: Integers) -> Integers:
-        """Return the likeliest valid sequence of tags for each sentence."""
-        return self.transitions.likeliest(probabilities, sizes)
+        """Return the likeliest valid sequence of tags for each sentence, after any boosts."""
+        return self.transitions.likeliest(self._merits(probabilities), sizes)
 
     def decode(
         self, probabilities: Floats, sizes: Integers, min_confidence: float | None

@@ -129,8 +129,11 @@ class Exported:
             return {"labels": [], "confidences": []} if rows is None else self._label_set(rows[0])
         frequencies = np.array(self.settings["frequencies"], np.float32)
         probabilities = frequencies if rows is None else rows[0]
-        best = np.argmax(probabilities * np.array(self.settings["boosts"] or 1, np.float32))
+        best = np.argmax(self._boosted(probabilities))
         return {"label": self.labels[best], "confidence": float(probabilities[best])}
+
+    def _boosted(self, probabilities: Floats) -> Floats:
+        return probabilities * np.array(self.settings["boosts"] or 1, np.float32)
 
     def _label_set(self, probabilities: Floats) -> Answer:
         likeliest_first = np.argsort(-probabilities, kind="stable")
@@ -163,7 +166,7 @@ class Exported:
             return [], []
         if self.transitions:
             sizes = np.array([len(tokens)])
-            best = self.transitions.likeliest(probabilities, sizes)
+            best = self.transitions.likeliest(self._boosted(probabilities), sizes)
             lattice = self.rules.sequences.Lattice(self.transitions, probabilities, sizes)
             confidences = lattice.marginals[np.arange(len(tokens)), best]
         else:

@@ -6,12 +6,15 @@ from scipy.special import log_softmax
 
 from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut
-from capstext.storage.manifest import Manifest
+from capstext.outputs.spans import Spans
+from capstext.storage.manifest import UNEVEN_RATIO, Manifest
 from capstext.text.sequences import Doubles
 from capstext.training.objectives.calibration import WEIGHT_DEVIATION
 from capstext.training.objectives.targets import number_answers
 
 _PRIOR_DEVIATION = 0.5  # how far the weight of the labels' frequencies is expected to stray from 0
+_IMAGINED_SPANS = 10  # all right, so that a few held-out ones change little
+_LOWEST_F1 = 0.4  # a weaker model would only be made to guess
 
 
 def with_prior(manifest: Manifest, held_out: HeldOut) -> Manifest:
@@ -54,6 +57,20 @@ def with_rarity(manifest: Manifest, held_out: HeldOut) -> Manifest:
     wanted_logs = np.log((1 - cuts) / cuts)  # of each label's boost over the commonest's
     log_ratios = np.log(counts[commonest] / counts)
     rarity = float(np.clip(wanted_logs @ log_ratios / (log_ratios @ log_ratios), 0, 1))
+    return manifest.changed(calibration=manifest.calibration.model_copy(update={"rarity": rarity}))
+
+
+def with_span_rarity(manifest: Manifest, held_out: HeldOut) -> Manifest:
+    """Favour the tags of spans, for F1 gains from any span that is half as likely as that F1."""
+    output = Spans(manifest)
+    counts, is_in_span = np.array(manifest.label_counts), output.transitions.is_in_span
+    outside, inside = counts[~is_in_span].sum(), counts[is_in_span]
+    if not (manifest.config.favour_rare_labels and outside >= UNEVEN_RATIO * inside.sum() > 0):
+        return manifest
+    right, items = output.tallies(held_out).sum(0)
+    cut = max((right + _IMAGINED_SPANS) / (items + _IMAGINED_SPANS), _LOWEST_F1) / 2
+    usual_log_ratio = np.average(np.log(outside / inside.clip(1)), weights=inside)
+    rarity = float(min(np.log((1 - cut) / cut) / usual_log_ratio, 1))
     return manifest.changed(calibration=manifest.calibration.model_copy(update={"rarity": rarity}))
 
 

@@ -17,6 +17,7 @@ from capstext.training.objectives.calibration import (
     log_loss,
     most_probable_weights,
 )
+from capstext.training.objectives.rare_labels import with_span_rarity
 from capstext.training.objectives.softmax import Softmax
 from capstext.training.objectives.targets import number_answers
 
@@ -33,7 +34,8 @@ class Sequences(Softmax):
         return self.manifest.changed(calibration=_fit_calibration(held_out, Spans(self.manifest)))
 
     def with_decision_rule(self, held_out: HeldOut) -> Manifest:
-        return self.calibrated(held_out)  # the weights know nothing of valid sequences
+        calibrated = self.calibrated(held_out)  # the weights know nothing of valid sequences
+        return with_span_rarity(calibrated, held_out)
 
 
 def _fit_calibration(held_out: HeldOut, output: Spans) -> Calibration:
