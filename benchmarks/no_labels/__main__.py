@@ -54,7 +54,7 @@ PARTS = {
         learning.with_rows,
         [
             *product(_MAIN_SETS, _joined(["1", "2", "5", "10"], ["descriptions", "few-shot"])),
-            *product(_MAIN_SETS, ["10, auto"]),
+            *product(["hwu64", "sst2"], ["10, auto"]),
             *product(["sst2"], _joined(["100"], ["descriptions", "auto"])),
             *product(["trec"], _joined(["50"], ["descriptions", "auto"])),
         ],
@@ -63,9 +63,7 @@ PARTS = {
     "left-out": Part(
         themes.left_out, list(product(["hwu64"], _joined(["few-shot", "descriptions"], _LEFT_OUT)))
     ),
-    "entailment": Part(
-        entailment.entailment, list(zip(_MAIN_SETS, ["20", "25", "100", "60"], strict=True))
-    ),
+    "entailment": Part(entailment.entailment, [("hwu64", "10"), ("sst2", "60"), ("ag-news", "40")]),
     "costs": Part(costs.cost, [("banking77", "train"), ("banking77", "themes")]),
 }
 

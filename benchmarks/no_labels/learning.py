@@ -41,6 +41,8 @@ def with_rows(bench: Workbench, name: str, variant: str) -> dict[str, float]:
         texts, labels = task.pool.inputs + rows.inputs, [None] * len(task.pool) + rows.labels
         model = bench.train(texts, labels, descriptions=task.descriptions, set=NO_NOVELTY)
     else:
+        if count == "1":  # labels that never recur would be refused as ids
+            rows = rows.take([*range(len(rows))] * 2)
         model = bench.train(rows.inputs, rows.labels, preset=system, set=NO_NOVELTY)
     return {"accuracy": accuracy(model, task.scored)}
 
