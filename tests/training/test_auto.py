@@ -274,3 +274,24 @@ def test_a_stopped_run_resumes_as_what_it_was(tiny, tmp_path, monkeypatch, caplo
     shutil.rmtree(tmp_path / "whole")
     assert manifest_of(train("fast", resume=True)).validation.candidates is None
     assert {path.name for path in tmp_path.iterdir()} == {"auto", "fast"}
+
+
+@pytest.mark.parametrize(("first", "second"), [(600, None), (None, 600)])
+def test_a_run_resumes_on_the_rows_that_it_began_with(first, second, tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(budget, "USUAL_PIECES", 400)
+    settings = tiny | {"epochs": 3, "scored_examples": 0}
+    options = {"set": settings, "out": tmp_path / "model"}
+    step = AdamW.step
+
+    def stop_once_begun(*given):
+        if any(tmp_path.glob(".model.checkpoint/few-shot/*.safetensors")):
+            raise StopIteration
+        step(*given)
+
+    with monkeypatch.context() as patch, pytest.raises(StopIteration):
+        patch.setattr(checkpoints.Checkpoint, "is_due", lambda self: True)
+        patch.setattr(AdamW, "step", stop_once_begun)
+        capstext.train(*toy.texts(90), time_limit=first, **options)
+    model = capstext.train(*toy.texts(90), time_limit=second, resume=True, **options)
+    quick, encoder = (len(p.network.arrays["text_hashes"]) for p in model._pipeline.bundle.parts)
+    assert (encoder == quick) == (first is not None)

@@ -357,9 +357,14 @@ def _say_what_is_held_out(plan: Plan) -> None:
 
 def _split_as_before(plan: Plan, sources: Sources) -> Plan:
     """Keep the split of a checkpoint from format 2 or before, which parted near copies."""
-    assert plan.job.resumed
     exact = plan.regrouped(exact_groups)
-    return exact if _data_hash(exact, sources) in plan.job.resumed.data_hashes else plan
+    return exact if has_begun(exact, sources) else plan
+
+
+def has_begun(plan: Plan, sources: Sources) -> bool:
+    """Say whether the run that is resumed left a checkpoint of just these rows."""
+    resumed = plan.job.resumed
+    return resumed is not None and _data_hash(plan, sources) in resumed.data_hashes
 
 
 def _data_hash(plan: Plan, sources: Sources) -> str:

@@ -24,6 +24,7 @@ _COST_POWER = 0.8  # a small encoder spends more of its time outside its product
 
 _READING_SHARE = 0.4  # of the cores' time within a limit; the networks need the rest
 _MIN_PIECES = 3000
+MOST_PIECES = MAX_WORDS  # however long the time limit is
 _TIMED_TEXTS = 20
 _TIMED_CHARACTERS = 200
 _CHARACTERS_PER_PIECE = 16  # no ordinary text has more, so a longer one need not be tokenised
@@ -64,7 +65,7 @@ def piece_budget(
     texts = ["a", *(text[:_TIMED_CHARACTERS] for text in spaced.texts())]  # all may be blank
     seconds = sum(_seconds_per_piece(encoder, texts) for encoder in encoders)
     core_seconds = _READING_SHARE * (deadline - time.time()) * torch.get_num_threads()
-    return min(max(core_seconds / max(seconds, 1e-9), _MIN_PIECES), MAX_WORDS)
+    return min(max(core_seconds / max(seconds, 1e-9), _MIN_PIECES), MOST_PIECES)
 
 
 def _seconds_per_piece(encoder: PretrainedParts, texts: list[str]) -> float:

@@ -11,7 +11,7 @@ from capstext.families.loading import load_sources
 from capstext.storage.bundle import Bundle
 from capstext.text.stages import Marks
 from capstext.training import steps
-from capstext.training.blending.budget import piece_budget, piece_counter
+from capstext.training.blending.budget import MOST_PIECES, piece_budget, piece_counter
 from capstext.training.blending.sample import Sample, sample_within
 from capstext.training.fitting.pretrained import FrozenEncoder, PretrainedParts
 from capstext.training.job import RunOptions
@@ -71,16 +71,15 @@ def _load(quick: Plan, config: Config, earlier: Bundle | None) -> PretrainedPart
 
 def start_later_parts(quick: Plan, parts: list[LaterPart], options: RunOptions) -> LaterRuns | None:
     """Give every part the same rows. Return None if they cannot afford a text of each label."""
-    corpus = quick.data.corpus
-    budget = piece_budget([part.pretrained for part in parts], corpus, options.deadline)
-    pieces_in = piece_counter(parts[-1].pretrained.sources)
-    sample = sample_within(budget, quick.fits, pieces_in, quick.manifest.config.seed)
+    sample = _sample(quick, parts, _budget(quick, parts, options.deadline))
     if sample is None:
         return None
+    if options.deadline is not None and not sample.is_whole:
+        options = replace(options, out=None)  # no later run would draw the same rows
+    elif quick.job.resumed:
+        sample = _sample_as_before(quick, parts) or sample
     if not sample.is_whole:
         _say_what_is_read(sample, quick)
-        if options.deadline is not None:  # no later run would draw the same rows
-            options = replace(options, out=None)
     runs = [
         steps.start(
             plan_later_part(quick, part.config, sample.fits, part.earlier),
@@ -91,6 +90,32 @@ def start_later_parts(quick: Plan, parts: list[LaterPart], options: RunOptions) 
         for part in parts
     ]
     return LaterRuns(runs, sample.scored)
+
+
+def _budget(quick: Plan, parts: list[LaterPart], deadline: float | None) -> float:
+    return piece_budget([part.pretrained for part in parts], quick.data.corpus, deadline)
+
+
+def _sample(quick: Plan, parts: list[LaterPart], budget: float) -> Sample | None:
+    pieces_in = piece_counter(parts[-1].pretrained.sources)
+    return sample_within(budget, quick.fits, pieces_in, quick.manifest.config.seed)
+
+
+def _sample_as_before(quick: Plan, parts: list[LaterPart]) -> Sample | None:
+    """Find the rows of any checkpoints, which a run with another time limit may have left.
+
+    Only runs that read the usual sample, or else every row, keep checkpoints of these parts.
+    """
+    for budget in _budget(quick, parts, None), MOST_PIECES:
+        sample = _sample(quick, parts, budget)
+        if sample and any(_has_begun(quick, part, sample) for part in parts):
+            return sample
+    return None
+
+
+def _has_begun(quick: Plan, part: LaterPart, sample: Sample) -> bool:
+    plan = plan_later_part(quick, part.config, sample.fits, part.earlier)
+    return steps.has_begun(plan, part.pretrained.sources)
 
 
 def _say_what_is_read(sample: Sample, quick: Plan) -> None:
