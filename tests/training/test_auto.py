@@ -126,6 +126,15 @@ def test_large_data_is_sampled_for_the_encoders_alone(options, tiny, monkeypatch
     assert 3 < model.validation["count"] < 20
 
 
+def test_a_sample_is_limited_by_its_pieces_and_not_its_words(tiny, monkeypatch):
+    monkeypatch.setattr(budget, "USUAL_PIECES", 400)
+    monkeypatch.setattr(few_shot, "MAX_WORDS", 400)
+    texts, labels = toy.texts(60)
+    texts = [f"{text} กขคงจฉชซญดตถทนบ" for text in texts]  # many words in one piece
+    model = capstext.train(texts, labels, set=tiny | {"epochs": 1, "scored_examples": 0})
+    assert manifest_of(model).validation.candidates.keys() == {"fast", "few-shot"}
+
+
 def test_a_time_limit_sets_the_budget(tiny, monkeypatch):
     monkeypatch.setattr(budget, "USUAL_PIECES", 400)
     settings = tiny | {"epochs": 1, "scored_examples": 0}

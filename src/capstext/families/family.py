@@ -99,6 +99,9 @@ class Family:
                 "augment to wordnet or none."
             )
 
+    def check_size(self, data: Summary) -> None:
+        """Refuse more data than this family can learn from."""
+
     def resolve(
         self, config: Config, data: Summary, *, student: bool = False, kept: Collection[str] = ()
     ) -> Config:

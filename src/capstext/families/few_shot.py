@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from capstext.config import Config
@@ -68,15 +68,12 @@ class _FewShot(Family):
     encoders: dict[str | None, EncoderByLanguage]  # for the values None and "large" of `encoder`
     in_int8 = False  # whether the encoder's products are computed in 8 bits
 
-    def resolve(
-        self, config: Config, data: Summary, *, student: bool = False, kept: Collection[str] = ()
-    ) -> Config:
+    def check_size(self, data: Summary) -> None:
         if data.words.total() > MAX_WORDS:
             raise CapstextError(
                 f"The data has {data.words.total():,} words, over few-shot's limit of "
                 f"{MAX_WORDS:,}. Use --preset fast or --preset accurate."
             )
-        return super().resolve(config, data, student=student, kept=kept)
 
     def load(self, config: Config, words: Counter[str], data: Summary) -> Sources:
         from capstext.families.frozen import load_frozen

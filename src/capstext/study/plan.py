@@ -211,7 +211,9 @@ class _DataSetPlanner:
         """Fill in the defaults, and check that the study can be run with the result."""
         task = parts.train.task
         config = create_config(task, settings)
-        config = family_of(config.preset, task).resolve(config, summary)
+        family = family_of(config.preset, task)
+        family.check_size(summary)
+        config = family.resolve(config, summary)
         if protocol.leak.copies and config.augment == "none":
             raise CapstextError("Without augment there are no copies to leak.")
         if self._spec.rank_words and task != "classify":

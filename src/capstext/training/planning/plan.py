@@ -65,6 +65,7 @@ def make_plan(job: Job, data: TrainingData, config: Config) -> Plan:
         raise CapstextError(f"--teacher trains a model of the fast preset, not {family.preset}.")
     if config.teacher_copies is not None and not job.teacher:
         raise CapstextError("teacher_copies needs --teacher.")
+    family.check_size(data.summary)
     config = _with_defaults(config, family, job, data.summary)
     if config.max_length:
         warn_of_cuts(data.summary.lengths, config.max_length)
@@ -94,9 +95,7 @@ def make_plan(job: Job, data: TrainingData, config: Config) -> Plan:
 
 def plan_quick_part(job: Job, data: TrainingData, fast: Config, few_shot: Config) -> Plan:
     """Plan the first of several parts. It holds out as many rows as few-shot would."""
-    family = family_of(few_shot.preset, data.corpus.task)
-    # No more than a sample of the words is read, so the limit on them does not apply.
-    few_shot = Family.resolve(family, few_shot, data.summary)
+    few_shot = family_of(few_shot.preset, data.corpus.task).resolve(few_shot, data.summary)
     same_rows = few_shot.model_dump(include={"holdout", "scored_examples"})
     return make_plan(job, data, fast.model_copy(update=same_rows))
 
