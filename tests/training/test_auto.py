@@ -178,6 +178,33 @@ def test_uneven_labels_are_reported_by_the_weakest(tmp_path):
     assert default.calibration.rarity > 0 == by_name.calibration.rarity
 
 
+def test_init_favours_rare_labels_only_while_that_is_wanted(tiny):
+    labels = ["usual" if number % 9 else "rare" for number in range(45)]
+    settings = tiny | {"epochs": 1, "scored_examples": 0}
+    first = capstext.train(toy.texts(45)[0], labels, set=settings)
+
+    def is_favouring(chosen, **options):
+        texts = toy.texts(45, seed=7)[0]  # too few to calibrate on
+        model = capstext.train(texts, labels, init=first, set=settings | chosen, **options)
+        return [model._pipeline.at(each).output.boosts is not None for each in ("quick", "best")]
+
+    assert all(is_favouring({}))
+    assert not any(is_favouring({"favour_rare_labels": False}))
+    assert not any(is_favouring({"class_weights": "balanced"}))
+    assert not any(is_favouring({}, weights=[1, 2, 3] * 15))
+
+
+def test_class_weights_replace_the_favouring_of_entities(tiny):
+    sentences, tags = several_parts.entities(20)
+    data = [row + ["they", "see"] * 9 for row in sentences], [row + ["O"] * 18 for row in tags]
+    settings = tiny | {"epochs": 1, "scored_examples": 0}
+    usual, weighed = (
+        manifest_of(capstext.train(*data, set=settings | chosen)).calibration.rarity
+        for chosen in ({}, {"class_weights": "B-X:3"})
+    )
+    assert usual > 0 == weighed
+
+
 @pytest.mark.parametrize(
     ("make", "options", "notice"),
     [

@@ -184,9 +184,7 @@ class Output:
     @property
     def favours_rare_labels(self) -> bool:
         """Say whether answers are chosen for macro F1, and not for accuracy."""
-        manifest = self.manifest
-        is_wanted = manifest.config.favour_rare_labels and not manifest.label_weights
-        return is_wanted and manifest.has_uneven_labels
+        return self.manifest.may_favour_rare_labels and self.manifest.has_uneven_labels
 
     def worths(self) -> Floats:
         """Say what a mistake about each label costs, where one in accuracy costs 1, [labels]."""

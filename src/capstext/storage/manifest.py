@@ -165,6 +165,11 @@ class Manifest(Record):
         return max(self.label_counts) >= UNEVEN_RATIO * min(self.label_counts)
 
     @property
+    def may_favour_rare_labels(self) -> bool:
+        """Say whether the settings allow that. Labels' weights say already how much each counts."""
+        return self.config.favour_rare_labels and not self.label_weights
+
+    @property
     def log_frequencies(self) -> tuple[float, ...]:
         """Return the logits that would give each label its share of the training data."""
         if self.multi_label:

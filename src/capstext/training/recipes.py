@@ -195,5 +195,7 @@ def _settings_for(preset: str, job: Job) -> dict[str, object]:
 
 def _config(job: Job, settings: Settings) -> Config:
     if job.init_model:
+        if job.corpus.weights:
+            settings = _of_auto(job) | dict(settings)
         settings = continued_settings(job.init_model.manifest.config, settings)
     return create_config(job.corpus.task, settings)

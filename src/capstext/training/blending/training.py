@@ -28,6 +28,7 @@ from capstext.training.blending.weighing import (
 )
 from capstext.training.blending.weights import QUICK_STAGE, usual_stage
 from capstext.training.job import RunOptions
+from capstext.training.planning.warm_start import allowed_calibration
 from capstext.training.recipes import FAST, FEW_SHOT
 from capstext.training.steps import Calibrated, TrainingRun
 from capstext.training.validation import MIN_TRUSTED, validation_of
@@ -136,7 +137,8 @@ def _inherited_blend(earlier: Manifest, quick: Manifest) -> Blend:
     thresholds = earlier.blend.thresholds
     if thresholds:  # new labels start at the mean of the old ones
         thresholds += (fmean(thresholds),) * (len(quick.labels) - len(thresholds))
-    return earlier.blend.model_copy(update={"thresholds": thresholds, "validations": {}})
+    calibration = allowed_calibration(earlier.blend.calibration, quick)
+    return Blend(stages=earlier.blend.stages, calibration=calibration, thresholds=thresholds)
 
 
 def _unscored_whole(quick: Manifest, run: TrainingRun) -> Manifest:

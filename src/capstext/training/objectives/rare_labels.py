@@ -65,7 +65,7 @@ def with_span_rarity(manifest: Manifest, held_out: HeldOut) -> Manifest:
     output = Spans(manifest)
     counts, is_in_span = np.array(manifest.label_counts), output.transitions.is_in_span
     outside, inside = counts[~is_in_span].sum(), counts[is_in_span]
-    if not (manifest.config.favour_rare_labels and outside >= UNEVEN_RATIO * inside.sum() > 0):
+    if not (manifest.may_favour_rare_labels and outside >= UNEVEN_RATIO * inside.sum() > 0):
         return manifest
     right, items = output.tallies(held_out).sum(0)
     cut = max((right + _IMAGINED_SPANS) / (items + _IMAGINED_SPANS), _LOWEST_F1) / 2

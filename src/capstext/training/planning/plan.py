@@ -25,6 +25,7 @@ from capstext.training.job import Job
 from capstext.training.planning.fits import PlannedFit, fold_fits, hold_out_fits
 from capstext.training.planning.student_fits import student_fits, warn_of_known_rows
 from capstext.training.planning.training_data import TrainingData
+from capstext.training.planning.warm_start import allowed_calibration
 
 logger = logging.getLogger(__name__)
 
@@ -74,6 +75,7 @@ def make_plan(job: Job, data: TrainingData, config: Config) -> Plan:
         runtime=_runtime(config, family, data, job),
         label_weights=_class_weights(config, data.draft),
     )
+    manifest = manifest.changed(calibration=allowed_calibration(manifest.calibration, manifest))
     fits = _plan_fits(job, data, config, copy_groups)
     if job.teacher:
         label_places(manifest, job.teacher.manifest)  # to refuse a teacher that does not suit

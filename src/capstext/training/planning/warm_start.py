@@ -10,7 +10,7 @@ from capstext.data.labels import Label
 from capstext.errors import CapstextError
 from capstext.families.settings import validated
 from capstext.outputs import output_of
-from capstext.storage.manifest import Manifest
+from capstext.storage.manifest import Calibration, Manifest
 from capstext.text.printable import some_of
 from capstext.text.spans import OUTSIDE, spans_of
 
@@ -72,3 +72,10 @@ def inherited(draft: Manifest, earlier: Manifest) -> Manifest:
     given = draft.columns.model_dump(exclude=kept, exclude_defaults=True)
     columns = earlier.columns.model_copy(update=given)
     return draft.changed(columns=columns, calibration=earlier.calibration)
+
+
+def allowed_calibration(earlier: Calibration, manifest: Manifest) -> Calibration:
+    """Stop favouring rare labels, if the settings of the new `manifest` no longer ask for that."""
+    if manifest.may_favour_rare_labels:
+        return earlier
+    return earlier.model_copy(update={"rarity": 0.0})
