@@ -166,6 +166,20 @@ def test_init_continues_every_part_with_a_new_label(make, tiny):
     assert manifest_of(quick_alone).preset == "fast"
 
 
+def test_init_never_loses_an_encoder(tiny, monkeypatch):
+    settings = {"epochs": 1, "holdout": 0.5, "scored_examples": 0}
+    first = capstext.train(*toy.texts(12), set=tiny | settings)
+    texts, labels = toy.texts(120, seed=1)
+    noise = np.random.default_rng(0).permutation(labels)  # from which no encoder gains
+    second = capstext.train(texts, noise, init=first, set=settings)
+    assert second.validation["count"] >= 50 and manifest_of(second).preset == "auto"
+    with pytest.raises(CapstextError, match="preset, auto"):
+        capstext.train(texts, labels, init=first, preset="few-shot")
+    monkeypatch.setattr(budget, "USUAL_PIECES", 20)
+    with pytest.raises(CapstextError, match="no time for a text of each label"):
+        capstext.train(texts, labels, init=first, set=settings)
+
+
 def test_uneven_labels_are_reported_by_the_weakest(tmp_path):
     texts, labels = toy.texts(150)
     labels = ["rare" if number % 10 == 0 else "usual" for number in range(len(labels))]

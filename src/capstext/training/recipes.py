@@ -65,9 +65,12 @@ def choose_recipe(job: Job, data: TrainingData, seconds: float | None = None) ->
         return _with_descriptions(job, data, seconds)
     if job.unlabelled and not job.teacher:
         return _teacher_then_student(job, data)
+    has_parts = job.init_model is not None and job.init_model.manifest.blend is not None
+    if has_parts and job.settings.get("preset") not in (None, AUTO, FAST):
+        raise CapstextError(f"--init keeps the saved model's preset, {AUTO}. Leave it out.")
     if job.settings.get("preset") not in (None, AUTO):
         return OneModel(_config(job, job.settings))
-    if job.init_model and job.init_model.manifest.blend and not job.teacher:
+    if job.init_model and has_parts and not job.teacher:
         last = job.init_model.parts[-1]
         return SeveralParts(_config(job, _settings_for(FAST, job)), continued_part(job, last))
     if job.init_model:

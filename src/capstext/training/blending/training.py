@@ -11,6 +11,7 @@ import numpy as np
 from capstext.config import Config
 from capstext.config.effort import DEFAULT_EFFORT, Effort
 from capstext.data.corpus import Corpus
+from capstext.errors import CapstextError
 from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut
 from capstext.storage.bundle import Bundle
@@ -24,6 +25,7 @@ from capstext.training.blending.weighing import (
     Weighed,
     untuned_blend,
     weigh,
+    weigh_all,
     weighed_as_before,
 )
 from capstext.training.blending.weights import QUICK_STAGE, usual_stage
@@ -40,6 +42,11 @@ _QUICK_SHARE_OF_TIME = 0.6  # of a time limit. The encoders read meanwhile.
 
 def train_parts(quick: TrainingRun, few_shot: Config, options: RunOptions) -> Bundle:
     later = start_later_parts(quick.plan, load_later_parts(quick.plan, few_shot), options)
+    if later is None and quick.plan.job.init_model:
+        raise CapstextError(
+            "The encoders of the --init model have no time for a text of each label. A longer "
+            "--time-limit gives them more, and --preset fast continues the quick part alone."
+        )
     if later is None:
         logger.info(
             "Training fast alone, as the encoders have no time for a text of each label. A longer "
@@ -112,11 +119,14 @@ def _weighed(
         return None
     plan = runs[0].plan
     parts = scored_parts(runs, results, scored)
-    earlier = plan.job.init_model
+    earlier, fits_prior = plan.job.init_model, not plan.data.corpus.weights
+    if not earlier:
+        return weigh(parts, fits_prior=fits_prior)
+    # No part is left out, since new rows cannot show what it knows of the old ones.
+    if plan.are_scores_fresh and len(parts[0].held_out.truth) >= MIN_TRUSTED:
+        return weigh_all(parts, fits_prior=fits_prior)
     # A few rows, or rows that it knew already, would spoil a rule that is inherited.
-    if earlier and not (plan.are_scores_fresh and len(parts[0].held_out.truth) >= MIN_TRUSTED):
-        return weighed_as_before(parts, _inherited_blend(earlier.manifest, plan.manifest))
-    return weigh(parts, fits_prior=not plan.data.corpus.weights)
+    return weighed_as_before(parts, _inherited_blend(earlier.manifest, plan.manifest))
 
 
 def scored_parts(

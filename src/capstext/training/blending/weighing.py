@@ -46,7 +46,7 @@ class Weighed:
 
 def weigh(parts: Sequence[ScoredPart], *, fits_prior: bool) -> Weighed:
     """Leave out the parts that add nothing, and of the rest any that does not pay its way."""
-    everything = _weighed(parts, list(range(len(parts))), fits_prior)
+    everything = weigh_all(parts, fits_prior=fits_prior)
     judged = _judged_inputs(everything.best)
     lowest_loss = _loss(everything, judged)
     max_loss = lowest_loss + max(_NEGLIGIBLE_NATS, _NEGLIGIBLE_SHARE * lowest_loss)
@@ -60,6 +60,10 @@ def weigh(parts: Sequence[ScoredPart], *, fits_prior: bool) -> Weighed:
                 enough.append(fewer)
     enough.sort(key=lambda each: len(each.kept))
     return min(enough, key=lambda each: each.cost / _WORTH_A_PART ** len(each.kept))
+
+
+def weigh_all(parts: Sequence[ScoredPart], *, fits_prior: bool) -> Weighed:
+    return _weighed(parts, list(range(len(parts))), fits_prior)
 
 
 def weighed_as_before(parts: Sequence[ScoredPart], blend: Blend) -> Weighed:
