@@ -3,6 +3,7 @@
 import json
 import pickle
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -138,6 +139,15 @@ def test_novelty_is_judged_by_the_last_part_unless_quick(model):
         assert [each.novelty for each in found] == [each.novelty for each in expected]
     np.testing.assert_allclose(model.embed(TEXTS), last.embed(TEXTS), atol=1e-6)
     assert len(model.suggest(TEXTS, count=3)) == 3
+
+
+def test_the_quick_parts_novelty_never_stands_in_for_an_encoders(model):
+    bundle = pipeline_of(model).bundle
+    bare = tuple(replace(part, components=(part.network,)) for part in bundle.later_parts)
+    lacking = capstext.Model(replace(bundle, later_parts=bare))
+    assert lacking.predict(["some soup"], max_novelty=1, effort="quick") == ["food"]
+    with pytest.raises(CapstextError, match="needs data that this"):
+        lacking.predict(["some soup"], max_novelty=1)
 
 
 @pytest.mark.parametrize("effort", EFFORTS)

@@ -36,6 +36,7 @@ class LoadedParts:
         """List what runs. The last part's own components replace the quick part's of their name."""
         by_name = {component.name: component for component in self.bundle.components}
         if not self.is_first_enough(effort):
+            by_name.pop("novelty", None)  # it holds the quick part's vectors, and not an encoder's
             by_name |= {each.name: each for each in self.bundle.later_parts[-1].components}
         return list(by_name.values())
 
