@@ -173,6 +173,21 @@ def test_quick_reads_no_encoder_and_notices_if_they_are_replaced(folder, classif
         quick.predict(["some soup"], effort="best")
 
 
+@pytest.mark.parametrize("effort", ["quick", "balanced"])
+@pytest.mark.parametrize("damage", ["output", "files"])
+def test_a_wrong_entry_of_a_later_part_is_reported(damage, effort, folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    header = json.loads((copy / "model.json").read_text())
+    last = header["later_parts"][-1]
+    if damage == "output":
+        last["output"] = "unheard-of"
+    else:
+        last["components"][-1]["files"] = []
+    (copy / "model.json").write_text(json.dumps(header))
+    with pytest.raises(CapstextError, match="damaged"):
+        capstext.load(copy, effort=effort).predict(TEXTS, max_novelty=1, effort="best")
+
+
 def test_labels_that_are_renamed_by_hand_are_those_of_every_part(folder, tmp_path):
     copy = shutil.copytree(folder, tmp_path / "copy")
     header = json.loads((copy / "model.json").read_text())

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -64,6 +65,7 @@ class Pipeline:
         self.effort = effort
         self._parts = parts or LoadedParts(bundle, threads, [transformer] if transformer else [])
         self._at_other_efforts: dict[Effort, Pipeline] = {}
+        self._place: str | os.PathLike[str] | None = None  # that it was read from
         # Its own scorer is that of the first network, and the pipeline's is that of the effort.
         self.labeller = self._parts.first.decoding_by(bundle.manifest.at(effort))
         self.scorer = self._parts.scorer_at(effort)
@@ -87,15 +89,12 @@ class Pipeline:
         """Read a saved model, and check that it runs. At the effort "quick", no encoder is read."""
         effort = checked_effort(DEFAULT_EFFORT if effort is None else effort)
         bundle = open_model(place, defers_parts=effort == "quick")
-        try:
+        with _reporting_misfit(place):
             pipeline = cls(bundle, threads, effort=effort)
             # Every part reads this, so that none is started in the midst of the first real call.
             trying = pipeline if effort == "quick" else pipeline.at("best")
             trying.annotate(pipeline.inputs(["a"]))
-        except (CapstextError, ImportError):
-            raise
-        except Exception as error:  # its files pass their checksums, but do not belong together
-            raise damaged(place, f"its parts do not fit ({first_line(error)})") from error
+        pipeline._place = place
         return pipeline
 
     def at(self, effort: object) -> "Pipeline":
@@ -106,7 +105,9 @@ class Pipeline:
         if effort == self.effort or not self.manifest.blend:
             return self
         if effort not in self._at_other_efforts:
-            other = Pipeline(self.bundle, self.threads, effort=effort, parts=self._parts)
+            # If it was opened at the effort "quick", its other parts are read only now.
+            with _reporting_misfit(self._place) if self._place else nullcontext():
+                other = Pipeline(self.bundle, self.threads, effort=effort, parts=self._parts)
             self._at_other_efforts[effort] = other
         return self._at_other_efforts[effort]
 
@@ -345,6 +346,16 @@ class Pipeline:
                 yield from by_sentence(list(map(str, decisions.answers)), decisions.sizes)
 
         return raw_scores(corpus, self.segmenter, tag, self.manifest.columns.tag_columns)
+
+
+@contextmanager
+def _reporting_misfit(place: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except (CapstextError, ImportError):
+        raise
+    except Exception as error:  # its files pass their checksums, but do not belong together
+        raise damaged(place, f"its parts do not fit ({first_line(error)})") from error
 
 
 def _is_share(value: object) -> bool:

@@ -25,6 +25,8 @@ def read(saved: ComponentFiles) -> GroupIndex | TextIndex:
 
 
 def load(saved: ComponentFiles, labeller: Labeller) -> "Novelty":
+    if _FILE not in saved.files:  # it is read only when it is asked for
+        raise ValueError(f"{NAME} has no {_FILE}")
     return Novelty(saved)
 
 
