@@ -143,6 +143,14 @@ def test_a_time_limit_sets_the_budget(tiny, monkeypatch):
     assert len(encoder["text_hashes"]) == len(quick["text_hashes"])
 
 
+def test_a_score_of_the_quick_part_alone_is_not_given_as_the_models(tiny, monkeypatch, caplog):
+    monkeypatch.setattr(budget, "USUAL_PIECES", 400)
+    texts, labels = toy.texts(30)
+    dev = [" ".join([text] * 30) for text in texts[:9]], labels[:9]
+    model = capstext.train(texts, labels, dev=dev, set=tiny | {"epochs": 1})
+    assert model._pipeline.bundle.manifest.validation is None and "neither scored" in caplog.text
+
+
 def test_without_held_out_data_every_text_is_passed_on(tiny):
     model = capstext.train(*toy.texts(12), set=tiny | {"epochs": 2, "holdout": 0})
     texts = several_parts.unclear_texts(9)

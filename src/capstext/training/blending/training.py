@@ -153,6 +153,7 @@ def _inherited_blend(earlier: Manifest, quick: Manifest) -> Blend:
 
 def _unscored_whole(quick: Manifest, run: TrainingRun) -> Manifest:
     """With nothing to weigh them on, the quick part answers no text alone."""
+    quick = quick.changed(validation=None)  # rows too long for the encoders scored only this part
     if earlier := run.plan.job.init_model:
         return quick.changed(blend=_inherited_blend(earlier.manifest, quick))
     return quick.changed(blend=untuned_blend([QUICK_STAGE, usual_stage(2, quick)], quick))
