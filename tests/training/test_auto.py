@@ -16,7 +16,7 @@ from capstext import CapstextError, hub
 from capstext.data.corpus import Corpus
 from capstext.families import auto, few_shot
 from capstext.training import checkpoints
-from capstext.training.blending import budget
+from capstext.training.blending import budget, weighing
 from capstext.training.fitting.optimiser import AdamW
 
 
@@ -178,8 +178,9 @@ def test_init_never_loses_an_encoder(tiny, monkeypatch):
     settings = {"epochs": 1, "holdout": 0.5, "scored_examples": 0}
     first = capstext.train(*toy.texts(12), set=tiny | settings)
     texts, labels = toy.texts(120, seed=1)
-    noise = np.random.default_rng(0).permutation(labels)  # from which no encoder gains
-    second = capstext.train(texts, noise, init=first, set=settings)
+    monkeypatch.setattr(weighing, "_NEGLIGIBLE_NATS", 1e9)  # no part seems to add anything
+    monkeypatch.setattr(weighing, "_MIN_TELLING_MISTAKES", 0)
+    second = capstext.train(texts, labels, init=first, set=settings)
     assert second.validation["count"] >= 50 and manifest_of(second).preset == "auto"
     with pytest.raises(CapstextError, match="preset, auto"):
         capstext.train(texts, labels, init=first, preset="few-shot")
