@@ -121,9 +121,9 @@ def _has_begun(quick: Plan, part: LaterPart, sample: Sample) -> bool:
 def _say_what_is_read(sample: Sample, quick: Plan) -> None:
     if not quick.is_trial:
         logger.info(
-            "The quick part learns from all %s %ss, and the encoders from %s. A longer "
+            "The quick part learns from %s %ss, and the encoders from %s. A longer "
             "--time-limit lets them read more.",
-            f"{len(quick.data.corpus):,}",
+            f"{len(quick.fits[-1].train):,}",
             quick.data.corpus.unit.example_name,
             f"{len(sample.fits[-1].train):,}",
         )
