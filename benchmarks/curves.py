@@ -128,7 +128,7 @@ def _draw(curves: dict[str, list[Point]], out: Path) -> None:
     from matplotlib.figure import Figure
     from matplotlib.ticker import NullLocator
 
-    figure = Figure((2.3 * len(curves), 2.9), layout="constrained")
+    figure = Figure((2.3 * len(curves), 3.2), layout="constrained")
     for place, (name, points) in enumerate(curves.items(), 1):
         axes = figure.add_subplot(1, len(curves), place, xscale="log", title=_TITLES[name])
         rows, *scores = zip(*points, strict=True)
@@ -142,7 +142,8 @@ def _draw(curves: dict[str, list[Point]], out: Path) -> None:
         axes.set_xlabel("labelled rows")
         axes.grid(alpha=0.3)
     figure.axes[0].set_ylabel("test accuracy, %")
-    figure.axes[0].legend(frameon=False, loc="lower right")
+    lines, names = figure.axes[0].get_legend_handles_labels()
+    figure.legend(lines, names, frameon=False, loc="outside lower center", ncols=len(lines))
     figure.savefig(out, dpi=110)
 
 
