@@ -1,6 +1,7 @@
 """A made-up language with cases, a clitic, a contraction, and a word with a space in it."""
 
 import random
+import re
 from itertools import product
 
 STEMS = ["".join(letters) for letters in product("bkmst", "aiu", "lnr", "ao")]
@@ -49,6 +50,12 @@ def treebank(count, seed=0, stems=STEMS):
                 place += 1
         lines.append("")
     return "\n".join(lines) + "\n"
+
+
+def with_flat_trees(conllu):
+    """Hang headless words on their sentence's first, for UD's tools, which need a tree."""
+    word = re.compile(r"^((\d+)(?:\t[^\t]*){5})\t_\t_", re.MULTILINE)
+    return word.sub(lambda m: m[1] + ("\t0\troot" if m[2] == "1" else "\t1\tdep"), conllu)
 
 
 def raw_text(conllu):

@@ -19,7 +19,6 @@ def score(models: Models, language: str, system: str, split: str) -> dict[str, A
         from benchmarks.peers.udpipe import Annotator
 
         Annotator(model).annotate(raw, out)
-        _add_flat_trees(out)
         return _f1(gold, out)
     subprocess.run([*CAPSTEXT, "predict", model, raw, "--out", out], check=True)
     is_valid = Validator(lang="ud", level=1, output=None).validate_files([str(out)]).passed()
@@ -29,12 +28,13 @@ def score(models: Models, language: str, system: str, split: str) -> dict[str, A
 
 
 def _f1(gold: Path, predicted: Path) -> dict[str, Any]:
+    _add_flat_trees(predicted)
     scores = udeval.evaluate(*(udeval.load_conllu_file(str(path)) for path in (gold, predicted)))
     return {name: round(100 * scores[name].f1, 2) for name in METRICS}
 
 
 def _add_flat_trees(path: Path) -> None:
-    """Hang each sentence's words on its first, since the scorer needs a tree."""
+    """Hang the words that have no head on their sentence's first, since the scorer needs a tree."""
     word = re.compile(r"^((\d+)(?:\t[^\t]*){5})\t_\t_", re.MULTILINE)
     text = word.sub(lambda m: f"{m[1]}\t{int(m[2] != '1')}\tdep", path.read_text("utf-8"))
     path.write_text(text, "utf-8")

@@ -92,6 +92,7 @@ def test_scores_from_raw_text_are_the_official_ones(folder, command, tmp_path):
     paths[0].write_text(gold + "\n")
     paths[1].write_text(toy_treebank.raw_text(gold))
     command("predict", folder, paths[1], "--out", paths[2])
+    paths[2].write_text(toy_treebank.with_flat_trees(paths[2].read_text()))
     official = udeval.evaluate(*(udeval.load_conllu_file(str(path)) for path in paths[::2]))
     ours = json.loads(command("evaluate", folder, paths[0], "--raw", "--json"))["raw"]
     assert ours == pytest.approx({key: official[name].f1 for key, name in OFFICIAL.items()})

@@ -116,6 +116,26 @@ def test_a_blank_text_has_the_keys_of_any_other(model):
     assert blank.keys() == other.keys()
 
 
+@pytest.mark.parametrize(
+    ("first", "ids"),
+    [("a2-099", "a2-099 a2-100"), ("é-", "é-1 é-2"), ("9", "9 10"), ("s00", "s00 s01")],
+)
+def test_sentence_ids_count_on_from_the_one_given(folder, command, tmp_path, first, ids):
+    (raw := tmp_path / "a.txt").write_text("el bala;\n\ndel kina;\n")
+    word = "1\tel" + "\t_" * 8
+    (bank := tmp_path / "a.conllu").write_text(f"# sent_id = x\n{word}\n\n# note\n{word}\n\n")
+    for name, source in ("predict", raw), ("predict", bank), ("suggest", raw):
+        written = command(name, folder, source, "--sent-id", first)
+        assert re.findall(r"^# sent_id = (.*)", written, re.MULTILINE) == ids.split()
+    assert re.findall(r"# sent_id = (.*)", command("predict", folder, bank)) == ["x"]
+
+
+@pytest.mark.parametrize("more", [["a b"], ["a\n1"], ["a/1"], ["a", "--format", "csv"]])
+def test_a_sentence_id_that_cannot_be_written_is_refused(folder, command, more):
+    with pytest.raises(capstext.CapstextError, match=r"sent.id"):
+        command("predict", folder, "--text", "el bala;", "--sent-id", *more)
+
+
 def test_several_files_or_a_folder_are_documents(folder, command, tmp_path, caplog):
     (texts := tmp_path / "texts").mkdir()
     for name in "a.txt", "b.txt":

@@ -8,7 +8,6 @@ import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from udtools import udeval
 
 from capstext.data.inputs import Input
 from capstext.data.read_options import ReadOptions
@@ -156,12 +155,11 @@ def test_tags_as_csv(make, tmp_path):
     ]
 
 
-def test_the_official_scorer_accepts_tagged_raw_text(make, tmp_path):
+def test_tagged_raw_text_gets_no_invented_tree(make, tmp_path):
     source = make("a.txt", "It rains, a lot. # _ stay!\n\nReally\n")
     out = predict(source, tmp_path / "b.conllu", task="tag")
-    with out.open(encoding="utf-8") as file:
-        treebank = udeval.load_conllu(file, str(out), {})
-    assert (len(treebank.sentences), len(treebank.words)) == (3, 11)
+    words = [line.split("\t") for line in out.read_text().splitlines() if line[:1].isdigit()]
+    assert [word[6:8] for word in words] == [["_", "_"]] * 11
 
 
 FORMS = st.text("ab#_ é\x85\u2028", min_size=1, max_size=4)

@@ -79,6 +79,10 @@ Paragraphs = Annotated[
         show_default=False,
     ),
 ]
+SentId = Annotated[
+    str | None,
+    typer.Option(metavar="ID", help="The first sent_id in CoNLL-U, such as story-001."),
+]
 JudgingPreset = Annotated[
     str | None,
     typer.Option(

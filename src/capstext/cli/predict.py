@@ -14,6 +14,7 @@ from capstext.cli.options import (
     Paragraphs,
     Pretokenized,
     Reading,
+    SentId,
     check_outside,
     reads_data,
 )
@@ -79,6 +80,7 @@ def predict(
     confidence: Annotated[
         bool, typer.Option("--confidence", help="Write each word's confidence in CoNLL-U's MISC.")
     ] = False,
+    sent_id: SentId = None,
     threads: Annotated[
         int, typer.Option(min=1, max=256, metavar="N", help="The cores to use for a large file.")
     ] = 1,
@@ -104,6 +106,10 @@ def predict(
             "--scheduler takes a folder of files and an --out folder, and writes jsonl, csv or "
             "conllu, without --bom."
         )
+    if scheduler and sent_id:
+        raise CapstextError(
+            "With --scheduler, --sent-id would give every file the same ids. Leave one of them out."
+        )
     with seldom_collecting():
         pipeline = Pipeline.open(folder, threads, effort)
     asked = PredictionOptions(top_k, min_confidence, max_novelty)
@@ -112,6 +118,11 @@ def predict(
     options = read_options(**reading)
     task = pipeline.unit.task
     hints = reading_hints(pipeline.manifest)
+
+    def for_annotators(inputs: Inputs) -> Inputs:
+        return inputs.for_annotators(
+            keep_existing=keep_existing, confidence=confidence, first_id=sent_id
+        )
 
     def open_file(path: Path | list[Path] | Literal["-"]) -> Inputs:
         inputs = open_inputs(
@@ -125,7 +136,7 @@ def predict(
             paragraphs=paragraphs,
             every_key=writes_columns(format, out),
         )
-        return inputs.for_annotators(keep_existing=keep_existing, confidence=confidence)
+        return for_annotators(inputs)
 
     if scheduler and out:
         from capstext.bulk import Labelling, label_folder
@@ -142,7 +153,8 @@ def predict(
             pretokenized=pretokenized,
             segmenter=pipeline.segmenter,
             paragraphs=paragraphs,
-        ).for_annotators(keep_existing=keep_existing, confidence=confidence)
+        )
+        inputs = for_annotators(inputs)
         inputs.asked_columns = options.tag_columns
     elif len(files) > 1:
         inputs = open_file(files)

@@ -14,6 +14,7 @@ from capstext.cli.options import (
     Paragraphs,
     Pretokenized,
     Reading,
+    SentId,
     check_outside,
     reads_data,
 )
@@ -50,6 +51,7 @@ def suggest(
     ] = None,
     pretokenized: Pretokenized = False,
     paragraphs: Paragraphs = None,
+    sent_id: SentId = None,
     bom: Bom = False,
     effort: EffortOption = DEFAULT_EFFORT,
     *,
@@ -66,10 +68,13 @@ def suggest(
     listing = Listing.to(out, format, [pool], bom)
     if listing.format == "conllu" and not is_tagger:
         raise CapstextError("CoNLL-U holds word tags, but this is a classifier. Use csv or jsonl.")
+    if sent_id and listing.format != "conllu":
+        raise CapstextError("--sent-id is for a tagger's CoNLL-U. Leave it out.")
     with model.open_inputs(pool, read_options(**reading), pretokenized, paragraphs) as inputs:
         choices = choose(model, inputs, count)
     entries = [entry_of(model, choice) for choice in choices]
     if listing.format == "conllu":
+        inputs.first_id = sent_id
         with open_writer(inputs, task="tag", format="conllu", out=listing.out) as writer:
             # Out of their documents, sentences start no paragraph and have no space around them.
             sentences = [replace(each.source, place=None) for each in choices]

@@ -60,11 +60,15 @@ class Inputs:
     asked_columns: tuple[str, ...] = ()  # Those that --tag-column names, for new CoNLL-U.
     keeps_existing: bool = False  # Whether only a treebank's blank cells are to be filled.
     with_confidence: bool = False  # Whether CoNLL-U is to have each word's.
+    first_id: str | None = None  # The sent_id that CoNLL-U is to count on from.
 
-    def for_annotators(self, *, keep_existing: bool, confidence: bool) -> Self:
-        """Set those last two options, and give the model the cells that are to be kept."""
+    def for_annotators(
+        self, *, keep_existing: bool, confidence: bool, first_id: str | None = None
+    ) -> Self:
+        """Set those last three options, and give the model the cells that are to be kept."""
         self.keeps_existing = keep_existing
         self.with_confidence = confidence
+        self.first_id = first_id
         if keep_existing:
             columns = self.conllu_columns
             if not columns:

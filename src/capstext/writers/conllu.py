@@ -3,16 +3,17 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 
 from capstext.data.columns import BLANK
 from capstext.data.inputs import Input, Place
 from capstext.errors import CapstextError
-from capstext.formats.tables.conllu import COLUMNS, HEAD, SPACED_COLUMNS, Sentence, one_line
+from capstext.formats.tables.conllu import COLUMNS, SPACED_COLUMNS, Sentence, one_line
 from capstext.outputs.output import Fields
 from capstext.text.printable import printable
 from capstext.writers.rendering import Chunk, Renderer
+from capstext.writers.sentence_ids import ids_from, set_id
 
 _ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n", "|": r"\p", "\\": r"\\"}
 _CONFIDENCE = "Confidence="
@@ -25,19 +26,24 @@ class ConlluText(Renderer):
     columns: list[int]  # those that the model's go into
     keep_existing: bool = False
     with_confidence: bool = False
-    count: int = 0
+    first_id: str | None = None  # Without one, a treebank's sentences keep theirs.
+    _ids: Iterator[str] = field(init=False)
     # A sentence that ends in SpaceAfter=No waits, since UD forbids that before a new document.
     _waiting: Sentence | None = None
+
+    def __post_init__(self) -> None:
+        self._ids = ids_from(self.first_id or "")
 
     def __call__(self, chunk: Chunk) -> str:
         blocks = []
         for record, prediction in chunk:
             if record.tokens:  # The format has no way to write an empty sentence.
-                self.count += 1
                 if isinstance(record.sentence, Sentence):
                     sentence = record.sentence
+                    if self.first_id:
+                        set_id(sentence, next(self._ids))
                 else:
-                    sentence = _new_sentence(self.count, record)
+                    sentence = _new_sentence(next(self._ids), record)
                 self._fill(sentence, prediction)
                 if self._waiting and _starts_next_file(sentence, self._waiting):
                     _respell_last_space(self._waiting)
@@ -120,13 +126,12 @@ def _plain(text: str) -> str:
     return unicodedata.normalize("NFC", one_line(text))  # As the format requires.
 
 
-def _new_sentence(number: int, record: Input) -> Sentence:
-    """Make a sentence with a flat tree, since the official scorer refuses `_` as a head."""
+def _new_sentence(name: str, record: Input) -> Sentence:
+    """Make a sentence that has its words and their spacing, and `_` in every other column."""
     place = record.place or Place(0, spaces_after=" ")
     text, offsets = record.located()
     forms = enumerate(map(_cells_of("form"), record.tokens), 1)
-    words = [[str(n), form, "_", "_", "_", "_", "1", "dep", "_", "_"] for n, form in forms]
-    words[0][HEAD : HEAD + 2] = "0", "root"
+    words = [[str(n), form, "_", "_", "_", "_", "_", "_", "_", "_"] for n, form in forms]
     lines: list[list[str]] = []
     spelled: list[str] = []  # the pieces of `# text`
     first = 0  # the place of the token's first word
@@ -148,7 +153,7 @@ def _new_sentence(number: int, record: Input) -> Sentence:
         lines += words[first:after]
         spelled.append(form + " " if space_after and following else form)
         first = after
-    comments = *_marks(place), f"sent_id = {number}", f"text = {''.join(spelled)}"
+    comments = *_marks(place), f"sent_id = {name}", f"text = {''.join(spelled)}"
     return Sentence([[f"# {comment}"] for comment in comments] + lines, words)
 
 

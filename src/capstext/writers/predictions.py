@@ -126,9 +126,13 @@ def _choose_format(
             f"End the name in one of {', '.join(SUFFIX_FORMATS)}, and leave out --format."
         )
     chosen = asked or SUFFIX_FORMATS.get(suffix)
-    if inputs.keeps_existing or inputs.with_confidence:
+    conllu_flags = {
+        "--keep-existing": inputs.keeps_existing,
+        "--confidence": inputs.with_confidence,
+        "--sent-id": inputs.first_id,
+    }
+    if flag := next((flag for flag, is_given in conllu_flags.items() if is_given), None):
         if chosen not in (None, "conllu") or task != "tag":
-            flag = "--keep-existing" if inputs.keeps_existing else "--confidence"
             raise CapstextError(
                 f"{flag} is for a tagger's CoNLL-U. Pass --format conllu, or leave it out."
             )
@@ -148,4 +152,4 @@ def _conllu_text(inputs: Inputs) -> Renderer:
         options = ReadOptions().with_tag_columns(inputs.asked_columns)
         guidance = Guidance(options=options, hints=inputs.hints, needs_labels=False)
         columns = list(treebank_input_columns(Treebank("CoNLL-U", (), COLUMNS), guidance).tags)
-    return ConlluText(columns, inputs.keeps_existing, inputs.with_confidence)
+    return ConlluText(columns, inputs.keeps_existing, inputs.with_confidence, inputs.first_id)
