@@ -72,6 +72,10 @@ class Evaluation:
         per_column: For a tagger of several columns, each column's accuracy.
         per_column_known: The same, on words that the training data holds.
         per_column_unseen: The same, on the other words.
+        uas: For a parser, the share of words with the right head.
+        las: The share with the right head and relation, whatever its subtype.
+        per_relation: Each relation's scores, which count an arc if its head is right too.
+        arc_calibration_error: The mean gap between the arcs' confidence and their accuracy.
         raw: From a treebank's raw text, the F1 of tokens, sentences and so on, if asked for.
 
     Examples:
@@ -105,6 +109,10 @@ class Evaluation:
     per_column_known: dict[str, float] | None = None
     per_column_unseen: dict[str, float] | None = None
     raw: dict[str, float] | None = None
+    uas: float | None = None
+    las: float | None = None
+    per_relation: dict[str, LabelScores] | None = None
+    arc_calibration_error: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -125,6 +133,10 @@ class MainScores(Protocol):
     def unseen_accuracy(self) -> float | None: ...
     @property
     def per_column(self) -> dict[str, float] | None: ...
+    @property
+    def uas(self) -> float | None: ...
+    @property
+    def las(self) -> float | None: ...
     @property
     def calibration_error(self) -> float: ...
     @property
@@ -148,6 +160,7 @@ def headline(result: MainScores) -> list[list[str]]:
         shares["Accuracy"] = result.accuracy
     for column, accuracy in (result.per_column or {}).items():
         shares[f"Accuracy of {column}"] = accuracy
+    shares |= {"UAS": result.uas, "LAS": result.las}
     shares["Accuracy on unseen words"] = result.unseen_accuracy
     if isinstance(result, Evaluation):
         shares["Accuracy, words shuffled"] = result.shuffled_accuracy

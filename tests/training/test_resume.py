@@ -10,6 +10,7 @@ import pytest
 import safetensors.numpy
 import tiny_encoder
 import toy
+import toy_trees
 from processes import running, wait_for
 
 import capstext
@@ -18,6 +19,7 @@ from capstext.families import family_of
 from capstext.families.family import Family
 from capstext.training import checkpoints
 from capstext.training.fitting.optimiser import AdamW
+from capstext.training.schedule import Deadline
 
 SAVED = Path(__file__).parents[1] / "saved"
 TEXTS = {"data": toy.texts(90)[0], "labels": toy.texts(90)[1], "vectors": "none"}
@@ -201,3 +203,34 @@ def test_no_time_limit_leaves_a_model_below_the_commonest_tag():
     sentences, tags = toy.sentences(40, seed=1)
     counts = Counter(tag for own in tags for tag in own)
     assert model.evaluate(sentences, tags).accuracy > max(counts.values()) / counts.total()
+
+
+def test_a_stopped_or_hurried_parser_resumes_as_if_unbroken(steps, tmp_path, monkeypatch):
+    (path := tmp_path / "bank.conllu").write_text(toy_trees.treebank(30))
+    settings = toy_trees.SETTINGS | {"epochs": 1, "parser_epochs": 5, "scored_examples": 0}
+
+    def train(name, **options):
+        return capstext.train(path, tag_column="all", set=settings, out=tmp_path / name, **options)
+
+    def result(name):
+        return [
+            (tmp_path / name / each).read_bytes() for each in ("parser.json", "parser.safetensors")
+        ]
+
+    whole = train("whole")
+    total = steps["done"]
+    steps.update(done=0, stop=total - 2)  # the held-out sentences have joined by then
+    with pytest.raises(Stopped):
+        train("stopped")
+    steps["done"] = 0
+    assert train("stopped", resume=True).validation.las == whole.validation.las
+    assert steps["done"] < 4 and result("stopped") == result("whole")
+
+    # Time runs out in the parser's first steps. The network, whose epoch counts as 1, has enough.
+    monkeypatch.setattr(Deadline, "is_too_near", lambda self, done, left: 0.1 < done < 0.2)
+    monkeypatch.setattr(Deadline, "lr_factor", lambda self: 0)
+    steps["done"] = 0
+    hurried = train("hurried", time_limit=1000)
+    assert steps["done"] < total and toy_trees.is_tree(hurried.annotate([["a", "b"]])[0]["heads"])
+    train("hurried", resume=True)
+    assert result("hurried") == result("whole")

@@ -42,6 +42,7 @@ def evaluation_text(result: Evaluation, unit: str) -> str:
         _raw(result),
         _per_column(result),
         _spans(result),
+        _relations(result),
         _labels(result),
         _confusion(result),
         _coverage(result),
@@ -98,6 +99,12 @@ def _spans(result: Evaluation) -> str:
     if not result.per_span_label:
         return ""
     return aligned(_label_rows("Span", result.per_span_label.items()))
+
+
+def _relations(result: Evaluation) -> str:
+    if not result.per_relation:
+        return ""
+    return aligned(_label_rows("Relation", result.per_relation.items()))
 
 
 def _labels(result: Evaluation) -> str:

@@ -45,6 +45,8 @@ class Batch:
 class Component:
     """A part of a model. Threads may share it. It overrides only what it has to add."""
 
+    reads_states = False  # whether it asks the batch's scorer for a transformer's states
+
     def annotate(self, batch: Batch) -> None:
         """Add this component's answers to the batch."""
 

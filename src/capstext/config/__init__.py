@@ -20,6 +20,7 @@ from capstext.config.network import (
 )
 from capstext.config.novelty import NoveltySettings
 from capstext.config.paper import PaperClassifierSettings, PaperTaggerSettings
+from capstext.config.parser import ParserSettings
 from capstext.config.record import Record
 from capstext.config.scoring import ScoringSettings
 from capstext.config.training import ExcerptSettings, LossSettings, OptimiserSettings
@@ -37,6 +38,7 @@ Task = Literal["classify", "tag"]
 class Config(
     PaperTaggerSettings,
     PaperClassifierSettings,
+    ParserSettings,
     NoveltySettings,
     TeacherSettings,
     AugmentationSettings,

@@ -18,6 +18,7 @@ from capstext.runtime.lazy import lazy
 from capstext.text.bags import Integers
 from capstext.text.identifiers import masked
 from capstext.text.offsets import RawSentence
+from capstext.text.trees import Tree
 from capstext.text.words import normalise
 
 _Value = TypeVar("_Value")
@@ -53,6 +54,8 @@ class Corpus:
     open_columns: Mapping[str, list[list[str | None]]] = field(default_factory=dict)
     # If a treebank is partly annotated, the columns of each word's tag that are only guesses.
     unfilled: list[list[tuple[int, ...]]] = field(default_factory=list)
+    # Each sentence's dependency tree, if those were asked for. Any of them may be blank.
+    trees: list[Tree] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -64,6 +67,10 @@ class Corpus:
     @property
     def is_multi_label(self) -> bool:
         return any(isinstance(answer, tuple) for answer in self.answers[:1])
+
+    @property
+    def has_trees(self) -> bool:
+        return any(tree.has_arcs for tree in self.trees)
 
     @property
     def sentences(self) -> list[list[str]]:
@@ -156,6 +163,7 @@ class Corpus:
             raw_sentences=kept(self.raw_sentences),
             open_columns={name: kept(values) for name, values in self.open_columns.items()},
             unfilled=kept(self.unfilled),
+            trees=kept(self.trees),
         )
 
     def unanswered(self, inputs: Sequence[Example]) -> "Corpus":
@@ -191,6 +199,7 @@ class Corpus:
             open_columns={name: reordered(values) for name, values in self.open_columns.items()},
             unfilled=reordered(self.unfilled),
             raw_sentences=[],
+            trees=[],
         )
 
     def with_row_answers(self, answers: list[Answer | None]) -> Self:

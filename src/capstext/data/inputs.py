@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from capstext.data.checks import blocks, sentence_length
 from capstext.text.offsets import Bounds, located
+from capstext.text.trees import Tree
 
 
 @dataclass(slots=True)
@@ -31,6 +32,7 @@ class Input:
     offsets: Sequence[Bounds] = ()  # of the tokens in the text, if they were split from it
     place: Place | None = None
     existing: Sequence[Sequence[str]] = ()  # each word's cells for the model's columns, to keep
+    given_tree: Tree | None = None  # the arcs to keep
 
     def located(self) -> tuple[str, Sequence[Bounds]]:
         """Return a text that holds the tokens, and their offsets in it."""

@@ -26,6 +26,7 @@ class ReadOptions:
     input_format: str | None = None
     label_set: tuple[Label, ...] = ()  # never the user's: every label, if a text has a set of them
     control_type: str | None = None  # never the user's: how Label Studio asked for the labels
+    parses: bool = False  # never the user's: whether a treebank's trees are read beside its tags
 
     @property
     def tag_columns(self) -> tuple[str, ...]:

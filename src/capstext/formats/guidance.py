@@ -1,7 +1,7 @@
 """What the user and the model say about a file before it is opened."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from capstext.config import Task
 from capstext.data.read_options import ReadOptions
@@ -26,7 +26,12 @@ class Guidance:
 
     def __post_init__(self) -> None:
         if self.hints.task and self.options.wants_all_columns:  # That is, all that a model has.
-            object.__setattr__(self, "options", self.options.with_tag_columns(()))
+            options = replace(self.options.with_tag_columns(()), parses=True)
+            object.__setattr__(self, "options", options)
+
+    @property
+    def wants_trees(self) -> bool:
+        return self.options.wants_all_columns or self.options.parses or self.hints.parses
 
     @property
     def task(self) -> Task | None:

@@ -30,6 +30,7 @@ from capstext.formats.sources.source import Source, archive_holding, open_severa
 from capstext.formats.tables.conllu import Sentence, Treebank
 from capstext.formats.tables.frames import check_types, read_frame
 from capstext.formats.tables.table import Cells, Item, Row, Table, cell_text, is_blank
+from capstext.formats.tables.trees import tree_to_complete
 from capstext.text.offsets import WordSplitter
 from capstext.text.segmenter import Segmenter, at_spaces
 
@@ -47,6 +48,7 @@ class Inputs:
     columns: list[str]
     texts: Iterable[str] | None = None  # The records as bare texts, to be read in their place.
     path: Path | None = None
+    name: str = "The input"  # For messages.
     untyped: bool = False  # Delimited text, in which numbers too are strings.
     row_per_word: bool = False
     conllu_columns: list[int] | None = None  # Of a treebank, those to write the tags in.
@@ -74,11 +76,14 @@ class Inputs:
             if not columns:
                 self.files.close()
                 raise CapstextError("--keep-existing fills the blank cells of a CoNLL-U file.")
-            self.records = (
-                replace(each, existing=[[str(word[c]) for c in columns] for word in each.rows])
-                for each in self.records
-            )
+            self.records = (self._with_existing(each, columns) for each in self.records)
         return self
+
+    def _with_existing(self, record: Input, columns: list[int]) -> Input:
+        record = replace(record, existing=[[str(word[c]) for c in columns] for word in record.rows])
+        if self.hints.parses and isinstance(record.sentence, Sentence):
+            record.given_tree = tree_to_complete(record.sentence, self.name)
+        return record
 
     def __iter__(self) -> Iterator[Input]:
         with self.files:
@@ -156,6 +161,7 @@ def _read_inputs(
         inputs.parts = data.parts
         inputs.control_types = data.control_types
         inputs.untyped = data.from_grid and data.unit == "line"
+    inputs.name = data.name
     inputs.records = _warn_if_no_text(inputs.records, data.name, lambda x: x.text or x.tokens)
     if inputs.texts:
         inputs.texts = _warn_if_no_text(inputs.texts, data.name, bool)

@@ -157,7 +157,7 @@ def read_examples(source: Source, layout: Layout, weights: Weights = None) -> Co
     if isinstance(data, Table):
         return _from_table(data, layout.columns, source.guidance, weights, keep_types=False)
     data.sentences = list(data.sentences)
-    corpus = read_treebank(data, layout.columns)
+    corpus = read_treebank(data, layout.columns, with_trees=source.guidance.wants_trees)
     if weights is None:
         return corpus
     return with_weights(corpus, weights, range(1, len(data.sentences) + 1))
@@ -188,7 +188,8 @@ def _joined_files(
 def _guided_by(first: ReadOptions, guidance: Guidance) -> Guidance:
     """Let the columns of the first file guide how the others are read."""
     if guidance.options.wants_all_columns:
-        guidance = replace(guidance, options=guidance.options.with_tag_columns(first.tag_columns))
+        options = guidance.options.with_tag_columns(first.tag_columns)
+        guidance = replace(guidance, options=replace(options, parses=True))
     if guidance.hints.task:
         return guidance
     hints = guidance.hints

@@ -43,6 +43,7 @@ from capstext.text.offsets import Segment
 # These are slow to import, and most predictions need none of them.
 if TYPE_CHECKING:
     from capstext.components.novelty import Novelty
+    from capstext.components.parser import Parser
     from capstext.formats.inputs import Inputs
     from capstext.scoring.explanation.explainer import Explainer
     from capstext.text.segmenter import Segmenter
@@ -128,6 +129,13 @@ class Pipeline:
 
         component = self.components.get("novelty")
         return component if isinstance(component, Novelty) else None
+
+    @lazy
+    def parser(self) -> "Parser | None":
+        from capstext.components.parser import Parser
+
+        component = self.components.get("parser")
+        return component if isinstance(component, Parser) else None
 
     @lazy
     def segmenter(self) -> "Segmenter":
@@ -260,8 +268,9 @@ class Pipeline:
         self, examples: Iterable[Example], inputs: Sequence[Input], options: PredictionOptions
     ) -> Iterator[Batch]:
         done = 0
+        shares_states = any(component.reads_states for component in self.components.values())
         for block in self.labeller.in_blocks(examples):
-            if options.rereads_texts:
+            if shares_states or options.rereads_texts:
                 # The words' states are then kept, so there must be few of them.
                 for part in small_blocks(block, lambda example: example):
                     scorer = self.scorer.remembering_states()
@@ -310,11 +319,22 @@ class Pipeline:
         corpus = self.to_score(corpus)
         held_out = self.held_out(corpus, title="Scoring")
         result = replace(self.output.evaluate(held_out, min_confidence), raw=from_raw_text)
+        result = self.with_tree_scores(result, corpus)
         if shuffle_words:
             of_shuffled = self.held_out(corpus, shuffled=True, title="Scoring, shuffled")
             shuffled = self.output.evaluate(of_shuffled)
             result = replace(result, shuffled_accuracy=shuffled.accuracy)
         return result, held_out
+
+    def with_tree_scores(self, result: Evaluation, corpus: Corpus) -> Evaluation:
+        """Add the parser's scores, if there is one and the corpus has trees."""
+        from capstext.components.parser.scores import tree_scores
+        from capstext.text.parsing import Parses
+
+        if not (self.parser and corpus.has_trees):
+            return result
+        parses = Parses.join(self.paced(self.parser.parse, corpus.inputs, "Parsing"))
+        return tree_scores(corpus.trees, parses).added_to(result)
 
     def to_score(self, corpus: Corpus) -> Corpus:
         """Spell a corpus's labels as the model does, and warn of what would bend its scores."""
@@ -345,7 +365,9 @@ class Pipeline:
             for decisions in self.decide(sentences):
                 yield from by_sentence(list(map(str, decisions.answers)), decisions.sizes)
 
-        return raw_scores(corpus, self.segmenter, tag, self.manifest.columns.tag_columns)
+        return raw_scores(
+            corpus, self.segmenter, tag, self.manifest.columns.tag_columns, self.parser
+        )
 
 
 @contextmanager

@@ -156,6 +156,15 @@ class Scorer:
             means[batch] = table[words, 0].sum(1) / read.sizes[batch, None]
         return [means]
 
+    def word_states(self, block: list[Example]) -> Floats:
+        """Return the transformer's state of each word of some token lists, [words, dimensions]."""
+        assert self.transformer and self.featuriser.pieces
+        numbered, tables = self.look_up(block)
+        if not len(numbered.ids):
+            return np.empty((0, sum(self.featuriser.pieces.widths)), np.float32)
+        sizes = numbered.sizes[numbered.sizes > 0]
+        return np.asarray(self.transformer(tables["pieces"][numbered.ids], sizes), np.float32)
+
     def run(
         self, session: Session, inputs: Bags, starts: Integers, sizes: Integers, tables: Tables
     ) -> Outputs:

@@ -65,6 +65,8 @@ def _scores_sentence(validation: Validation | None, rows_name: str) -> str:
         scores.append(f"micro F1 {validation.micro_f1:.1%}")
     if validation.span_f1 is not None:
         scores.append(f"span F1 {validation.span_f1:.1%}")
+    if validation.las is not None:
+        scores.append(f"LAS {validation.las:.1%}")
     return (
         f"{', '.join(scores)} and macro F1 {validation.macro_f1:.1%} on "
         f"{validation.count:,} {rows_name} ({validation.method}). Always giving the commonest "

@@ -12,6 +12,7 @@ class Columns(Record):
     more_tag_columns: tuple[str, ...] = ()
     label_separator: str | None = None
     control_type: str | None = None  # of the Label Studio control that gave the labels
+    parses: bool = False  # whether the model has learned HEAD and DEPREL too
 
     @property
     def joint_names(self) -> tuple[str, ...]:

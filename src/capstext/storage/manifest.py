@@ -82,6 +82,8 @@ class Validation(Record):
     micro_f1: float | None = None
     span_f1: float | None = None
     per_column: dict[str, float] | None = None
+    uas: float | None = None
+    las: float | None = None
     fold_accuracies: tuple[float, ...] = ()
     interval: tuple[float, float] | None = None  # 95%, around the accuracy or the folds' mean
     f1_interval: tuple[float, float] | None = None  # 95%, around any span F1 or micro F1

@@ -25,6 +25,7 @@ from capstext.text.bags import Integers
 from capstext.training.checkpoints import Checkpoints, digest
 from capstext.training.components import AFTER_THE_NETWORK, BEFORE_THE_NETWORK
 from capstext.training.components.context import ComponentContext, train_each
+from capstext.training.components.parser.trainer import ParserRun, has_trees_to_learn, train_parser
 from capstext.training.describing.pile import EncodedPile
 from capstext.training.devices import find_device
 from capstext.training.distillation.targets import TeacherTargets
@@ -47,6 +48,7 @@ from capstext.training.validation import MIN_TRUSTED, validation_of, warn_of_wea
 logger = logging.getLogger(__name__)
 
 _WORDS_WORTH_A_PROCESS = 400_000  # training on this many takes longer than starting one
+_PARTS_OF_TIME_WITH_A_PARSER = 3  # of a time limit; all before the parser gets the first
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -208,15 +210,51 @@ def calibrate(run: TrainingRun, fitted: Sequence[Fitted]) -> Calibrated:
 
 def finish(run: TrainingRun) -> Bundle:
     """Run all the fits, and put the model's components together."""
-    before = train_first_components(run)
-    model, calibrated = fit_the_rest(run)
-    warn_of_shortfalls(model.manifest, run)
+    of_network = run
+    if _trains_a_parser(run.plan):
+        deadline = end_of_first_part(run.deadline, _PARTS_OF_TIME_WITH_A_PARSER)
+        of_network = replace(run, deadline=deadline)
+    before = train_first_components(of_network)
+    model, calibrated = fit_the_rest(of_network)
     held_out = calibrated.held_out
-    return Bundle(
+    model = Bundle(
         components=(*before, *model.components, *train_last_components(run, model)),
         evaluation=output_of(model.manifest).evaluate(held_out) if held_out else None,
         fold_models=tuple(calibrated.fold_models.values()),
     )
+    model = with_parser(run, model)
+    warn_of_shortfalls(model.manifest, run)
+    return model
+
+
+def _trains_a_parser(plan: Plan) -> bool:
+    return not plan.is_trial and has_trees_to_learn(plan.data.corpus, plan.manifest.config)
+
+
+def with_parser(run: TrainingRun, model: Bundle) -> Bundle:
+    """Add a parser, if there are trees to learn or the model that is continued has one."""
+    plan, manifest = run.plan, model.manifest
+    has_own_epochs = "epochs" in plan.job.chosen_settings
+    parser_run = ParserRun(
+        fits=plan.fits,
+        given_epochs=manifest.config.epochs if has_own_epochs else None,
+        are_scores_fresh=plan.are_scores_fresh,
+        checkpoints=run.context.checkpoints,
+        deadline=run.deadline,
+    )
+    parser = None if plan.is_trial else train_parser(_context_of(run, model), parser_run)
+    columns = manifest.columns.model_copy(update={"parses": parser is not None})
+    manifest = manifest.changed(columns=columns)
+    if parser is None:
+        return model.with_manifest(manifest)
+    manifest = manifest.changed(cut_short=manifest.cut_short or parser.is_cut_short)
+    evaluation = model.evaluation
+    if parser.scores and evaluation and manifest.validation:
+        evaluation = parser.scores.added_to(evaluation)
+        scores = {"uas": evaluation.uas, "las": evaluation.las}
+        manifest = manifest.changed(validation=manifest.validation.model_copy(update=scores))
+    model = replace(model, components=(*model.components, parser.files), evaluation=evaluation)
+    return model.with_manifest(manifest)
 
 
 def train_first_components(run: TrainingRun) -> list[ComponentFiles]:
@@ -241,7 +279,11 @@ def fit_the_rest(run: TrainingRun, done: Sequence[Fitted] = ()) -> tuple[Bundle,
 
 
 def train_last_components(run: TrainingRun, model: Bundle) -> list[ComponentFiles]:
-    context = ComponentContext(
+    return train_each(AFTER_THE_NETWORK, _context_of(run, model))
+
+
+def _context_of(run: TrainingRun, model: Bundle) -> ComponentContext:
+    return ComponentContext(
         corpus=run.plan.data.corpus,
         network=model.network,
         family=run.plan.family,
@@ -249,7 +291,6 @@ def train_last_components(run: TrainingRun, model: Bundle) -> list[ComponentFile
         earlier=run.context.init_model,
         pile=run.context.pile,
     )
-    return train_each(AFTER_THE_NETWORK, context)
 
 
 def warn_of_shortfalls(manifest: Manifest, run: TrainingRun) -> None:

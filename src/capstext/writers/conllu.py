@@ -10,13 +10,15 @@ from capstext.data.columns import BLANK
 from capstext.data.inputs import Input, Place
 from capstext.errors import CapstextError
 from capstext.formats.tables.conllu import COLUMNS, SPACED_COLUMNS, Sentence, one_line
+from capstext.formats.tables.trees import word_ids
 from capstext.outputs.output import Fields
 from capstext.text.printable import printable
 from capstext.writers.rendering import Chunk, Renderer
 from capstext.writers.sentence_ids import ids_from, set_id
 
 _ESCAPES = {" ": r"\s", "\t": r"\t", "\r": r"\r", "\n": r"\n", "|": r"\p", "\\": r"\\"}
-_CONFIDENCE = "Confidence="
+# The attributes of MISC that --confidence writes, by the keys of a prediction.
+_CONFIDENCES = {"confidences": "Confidence=", "arc_confidences": "ArcConfidence="}
 _NO_SPACE = "SpaceAfter=No"
 _NEW_PART = re.compile(r"#\s*new(doc|par)\b")
 
@@ -68,13 +70,31 @@ class ConlluText(Renderer):
             for word, value in zip(sentence.words, values, strict=True):
                 if not self.keep_existing or word[column].strip() in (BLANK, ""):
                     word[column] = cell(value)
+        if "heads" in prediction:
+            _fill_tree(sentence, prediction)
         if self.with_confidence:
             if "misc" not in sentence.columns:
                 raise CapstextError("--confidence is written in MISC, which this file lacks.")
             misc = sentence.columns.index("misc")
-            for word, confidence in zip(sentence.words, prediction["confidences"], strict=True):
-                kept = [x for x in word[misc].split("|") if not x.startswith(_CONFIDENCE)]
-                word[misc] = _misc([*kept, f"{_CONFIDENCE}{confidence:.3f}"])
+            for key in filter(prediction.__contains__, _CONFIDENCES):
+                name = _CONFIDENCES[key]
+                for word, confidence in zip(sentence.words, prediction[key], strict=True):
+                    kept = [x for x in word[misc].split("|") if not x.startswith(name)]
+                    word[misc] = _misc([*kept, f"{name}{confidence:.3f}"])
+
+
+def _fill_tree(sentence: Sentence, prediction: Fields) -> None:
+    """Write every arc, since the parser's tree holds any that are to be kept."""
+    ids = word_ids(sentence)
+    columns = {
+        "head": map(ids.__getitem__, prediction["heads"]),
+        "deprel": map(_cells_of("deprel"), prediction["relations"]),
+    }
+    for name, cells in columns.items():
+        if name in sentence.columns:
+            column = sentence.columns.index(name)
+            for word, cell in zip(sentence.words, cells, strict=True):
+                word[column] = cell
 
 
 def _text(sentence: Sentence) -> str:

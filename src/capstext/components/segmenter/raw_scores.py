@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from capstext.components.parser import Parser
+from capstext.components.parser.scores import universal
 from capstext.data.columns import BLANK, cells_of, is_open
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Label
@@ -12,7 +14,9 @@ from capstext.errors import CapstextError
 from capstext.formats.raw_text import raw_inputs
 from capstext.metrics import LabelScores
 from capstext.text.offsets import Bounds
+from capstext.text.parsing import Parses
 from capstext.text.segmenter import Segmenter
+from capstext.text.trees import NO_HEAD, ROOT
 
 # The official scorer compares only these.
 _UNIVERSAL_FEATURES = frozenset(
@@ -26,6 +30,8 @@ class _Word(NamedTuple):
     form: str
     tag: Label | None
     is_multiword: bool
+    place: int  # among the words of the whole text
+    before: int  # the words of the sentences before its own
 
     def is_before(self, end: int) -> bool:
         return self.bounds[0] < end if self.is_multiword else self.bounds[1] <= end
@@ -42,9 +48,11 @@ class _Analysis:
         self, start: int, offsets: Sequence[Bounds], forms: list[str], tags: Iterable[Label | None]
     ) -> None:
         places = [(start + first, start + end) for first, end in offsets]
-        words_at = Counter(places)
+        words_at, before = Counter(places), len(self.words)
         for bounds, form, tag in zip(places, forms, tags, strict=True):
-            self.words.append(_Word(bounds, form, tag, is_multiword=words_at[bounds] > 1))
+            self.words.append(
+                _Word(bounds, form, tag, words_at[bounds] > 1, len(self.words), before)
+            )
         self.sentences.add((places[0][0], places[-1][1]))
 
     @property
@@ -57,8 +65,9 @@ def raw_scores(
     segmenter: Segmenter,
     tag: Callable[[Iterable[list[str]]], Iterable[Sequence[Label | None]]],
     columns: Sequence[str],
+    parser: Parser | None = None,
 ) -> dict[str, float]:
-    """Return the F1 of tokens, sentences, words and each column, given a corpus as it was read."""
+    """Return the F1 of tokens, sentences, words, columns and arcs, for a corpus as it was read."""
     if not corpus.raw_sentences or not all(raw and raw.is_sentence for raw in corpus.raw_sentences):
         raise CapstextError(
             "Scores from raw text need a tagger, and a CoNLL-U file in which every word has a form."
@@ -75,9 +84,41 @@ def raw_scores(
         "tokens": _span_f1(system.tokens, gold.tokens),
         "sentences": _span_f1(system.sentences, gold.sentences),
     }
-    for name, count in _right_words(gold, system, columns or ("upos",)).items():
+    pairs = list(_aligned(gold, system))
+    for name, count in _right_words(pairs, columns or ("upos",)).items():
         scores[name] = LabelScores.of(count, len(system.words), len(gold.words)).f1
+    if parser and corpus.has_trees:
+        parses = Parses.join(parser.parse([source.tokens for source in inputs]))
+        scores |= _attachment_scores(pairs, corpus, parses)
     return scores
+
+
+def _attachment_scores(
+    pairs: list[tuple[_Word, _Word]], corpus: Corpus, parses: Parses
+) -> dict[str, float]:
+    """Count a head as right if it is paired with the true one. A word without one is left out."""
+    heads = [head for tree in corpus.trees for head in tree.heads]
+    relations = [relation for tree in corpus.trees for relation in tree.relations]
+    true_place = {guess.place: true.place for true, guess in pairs}
+    attached = labelled = unscored = 0
+    for true, guess in pairs:
+        head, guessed_head = heads[true.place], int(parses.heads[guess.place])
+        if head == NO_HEAD:
+            unscored += 1
+            continue
+        if ROOT in (head, guessed_head):
+            is_right = head == guessed_head
+        else:
+            is_right = true_place.get(guess.before + guessed_head - 1) == true.before + head - 1
+        relation = relations[true.place]
+        attached += is_right
+        if is_right and (
+            not relation or universal(relation) == universal(parses.relations[guess.place])
+        ):
+            labelled += 1
+    totals = len(parses.heads) - unscored, len(heads) - heads.count(NO_HEAD)
+    scores = {"uas": LabelScores.of(attached, *totals).f1}
+    return scores | {"las": LabelScores.of(labelled, *totals).f1} if any(relations) else scores
 
 
 def _gold_analysis(corpus: Corpus) -> tuple[_Analysis, list[list[str]]]:
@@ -102,9 +143,9 @@ def _span_f1(guessed: set[Bounds], true: set[Bounds]) -> float:
     return LabelScores.of(len(guessed & true), len(guessed), len(true)).f1
 
 
-def _right_words(gold: _Analysis, system: _Analysis, columns: Sequence[str]) -> dict[str, int]:
+def _right_words(pairs: list[tuple[_Word, _Word]], columns: Sequence[str]) -> dict[str, int]:
     """Count the words that the model found, and those of them that are right in each column."""
-    tag_pairs = Counter((true.tag, guess.tag) for true, guess in _aligned(gold, system))
+    tag_pairs = Counter((true.tag, guess.tag) for true, guess in pairs)
     right = {"words": tag_pairs.total()} | dict.fromkeys(columns, 0)
     for (true_tag, guessed_tag), count in tag_pairs.items():
         true_cells = cells_of(true_tag, columns)

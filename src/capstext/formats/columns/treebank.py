@@ -2,13 +2,15 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from capstext.data.columns import BLANK
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError, nearest_name
 from capstext.formats.columns.chosen import ChosenColumns
 from capstext.formats.columns.tags import with_all_columns
 from capstext.formats.guidance import Guidance
-from capstext.formats.tables.conllu import Treebank
+from capstext.formats.tables.conllu import MORPHOLOGY_COLUMNS, Treebank
 
 logger = logging.getLogger(__name__)
 
@@ -25,10 +27,20 @@ def treebank_example_columns(treebank: Treebank, guidance: Guidance) -> ChosenCo
     def column_texts(place: int) -> Iterator[str]:
         return (word[place] for sentence in sentences for word in sentence.words)
 
+    def is_filled(name: str) -> bool:
+        if name not in treebank.columns:
+            return False
+        return any(cell not in ("", BLANK) for cell in column_texts(treebank.columns.index(name)))
+
+    has_only_trees = is_filled("deprel") and not any(map(is_filled, MORPHOLOGY_COLUMNS))
+    if guidance.options.wants_all_columns and has_only_trees:  # every model has tags
+        guidance = replace(guidance, options=guidance.options.with_tag_columns(["deprel"]))
     guidance = with_all_columns(guidance, treebank.name, treebank.columns, column_texts)
     chosen = _tag_columns(treebank, guidance, "takes them for")
-    names = (treebank.columns[place] for place in chosen.tags)
+    names = [treebank.columns[place] for place in chosen.tags]
     logger.info("%s: tags from column %s.", treebank.name, " + ".join(names))
+    if "head" in names and not guidance.hints.task:
+        logger.warning("As a tag, HEAD makes no trees. --tag-column all trains a parser on it.")
     return chosen
 
 

@@ -6,6 +6,7 @@ from capstext.data.corpus import Corpus
 from capstext.data.labels import Label, whole_number
 from capstext.errors import CapstextError
 from capstext.formats.cells.labels import NO_SEPARATOR, as_set, find_separator, usual_spellings
+from capstext.text.trees import Tree
 
 _NAME = "The files"
 
@@ -37,7 +38,16 @@ def joined(parts: dict[str, Corpus]) -> Corpus:
         raw_sentences=[raw for part in corpora for raw in part.raw_sentences or [None] * len(part)],
         format=", ".join(dict.fromkeys(part.format for part in corpora)),
     )
-    return _classes_alike(whole, corpora) if whole.task == "classify" else whole
+    if whole.task == "classify":
+        return _classes_alike(whole, corpora)
+    return _with_trees(whole, corpora) if any(part.trees for part in corpora) else whole
+
+
+def _with_trees(whole: Corpus, corpora: list[Corpus]) -> Corpus:
+    trees: list[Tree] = []
+    for part in corpora:
+        trees += part.trees or [Tree.blank(len(words)) for words in part.sentences]
+    return replace(whole, trees=trees, read_options=replace(whole.read_options, parses=True))
 
 
 def _classes_alike(whole: Corpus, corpora: list[Corpus]) -> Corpus:

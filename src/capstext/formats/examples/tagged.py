@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -18,6 +18,8 @@ from capstext.formats.examples.rows import counted, listed_tokens, no_rows, row_
 from capstext.formats.examples.spans import rows_with_span_tags
 from capstext.formats.tables.conllu import Sentence, Treebank
 from capstext.formats.tables.table import Cells, Table, cell_text
+from capstext.formats.tables.trees import read_trees
+from capstext.text.trees import Tree
 
 logger = logging.getLogger(__name__)
 
@@ -43,17 +45,29 @@ def read_tagged(
     return _tagged(table.name, sentences, read_options, keep_types=keep_types)
 
 
-def read_treebank(treebank: Treebank, chosen: ChosenColumns) -> Corpus:
+def read_treebank(treebank: Treebank, chosen: ChosenColumns, *, with_trees: bool) -> Corpus:
     sentences = list(treebank.sentences)
+    trees = read_trees(sentences, treebank.name) if with_trees else []
+    parsed = {number for number, tree in enumerate(trees, 1) if tree.has_arcs}
 
     def with_tags(sentence: Sentence) -> _Sentence:
         tags: list[Cells] = [[word[place] for word in sentence.words] for place in chosen.tags]
         return sentence.tokens, tags, sentence.line_numbers
 
     names = [treebank.columns[place] for place in chosen.tags]
-    read_options = ReadOptions(task="tag").with_tag_columns(names)
-    corpus = _tagged(treebank.name, map(with_tags, sentences), read_options, keep_types=False)
+    read_options = ReadOptions(task="tag", parses=bool(parsed)).with_tag_columns(names)
+    corpus = _tagged(
+        treebank.name, map(with_tags, sentences), read_options, keep_types=False, parsed=parsed
+    )
     written = [sentences[number - 1].written() for number in corpus.source_rows]
+    if parsed:
+        own_trees = (trees[number - 1] for number in corpus.source_rows)
+        # Where a blank word was left out, the heads no longer count the words.
+        trees = [
+            tree if len(tree.heads) == len(words) else Tree.blank(len(words))
+            for tree, words in zip(own_trees, corpus.sentences, strict=True)
+        ]
+        corpus = replace(corpus, trees=trees)
     return replace(corpus, raw_sentences=written, format=treebank.format)
 
 
@@ -113,7 +127,9 @@ def _tagged(
     read_options: ReadOptions,
     *,
     keep_types: bool,
+    parsed: Container[int] = (),
 ) -> Corpus:
+    """Keep the sentences that have a tag, and those whose numbers are among the `parsed`."""
     corpus = Corpus("tag", [], [], read_options, place="sentence")
     untagged = blank = 0
     # In FEATS, _ says that the word has no features, and not that they are unknown.
@@ -137,15 +153,15 @@ def _tagged(
         words = [(t, c) for t, c in zip(tokens, cells, strict=True) if t.strip()]
         blank += len(tokens) - len(words)
         tags = [read_string(c) if type(c) is str else read_tag(c) for _, c in words]
-        if any(tag is not None for tag in tags):
+        if any(tag is not None for tag in tags) or (words and number in parsed):
             corpus.sentences.append([token for token, _ in words])
             corpus.tag_lists.append(tags)
             corpus.source_rows.append(number)
             corpus.word_rows.append([n for t, n in zip(tokens, rows, strict=True) if t.strip()])
         else:
             untagged += 1
-    if not corpus.inputs:
-        if untagged:
+    if all(tag is None for tags in corpus.tag_lists for tag in tags):
+        if untagged or corpus.inputs:
             raise CapstextError(f"{name}: no word has a tag. Choose a column with --tag-column.")
         raise no_rows(name)
     if len(corpus) == 1 and len(corpus.inputs[0]) > LONGEST_LIKELY_SENTENCE:

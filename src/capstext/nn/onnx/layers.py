@@ -69,21 +69,27 @@ def softmax_parts(logits: Value, axis: int) -> tuple[Value, Value]:
 
 def lstm_states(directions: Sequence[nn.LSTM], inputs: GraphInputs) -> Value:
     """Run a rightward LSTM and perhaps a leftward one, giving [batch, positions, states]."""
+    vectors = inputs.vectors.transpose(1, 0, 2)
+    lengths = inputs.mask.sum(1).reshape(-1).op("Cast", to=TensorProto.INT32)
+    states = lstm(directions, vectors, lengths).transpose(2, 0, 1, 3)
+    return states.reshape(0, 0, len(directions) * directions[0].hidden_size)
+
+
+def lstm(directions: Sequence[nn.LSTM], vectors: Value, lengths: Value) -> Value:
+    """Take [positions, batch, width] to [positions, directions, batch, size]."""
 
     def stacked(name: str) -> torch.Tensor:
         # torch orders the gates input, forget, cell, output; ONNX input, output, forget, cell.
-        parameters = torch.stack([getattr(lstm, name) for lstm in directions])
+        parameters = torch.stack([getattr(each, name) for each in directions])
         by_gate = torch.unflatten(parameters, 1, (4, -1))  # [directions, gates, size, ...]
         return by_gate[:, [0, 3, 1, 2]].flatten(1, 2)
 
-    size = directions[0].hidden_size
-    states = inputs.vectors.transpose(1, 0, 2).op(
+    return vectors.op(
         "LSTM",
         stacked("weight_ih_l0"),
         stacked("weight_hh_l0"),
         torch.cat([stacked("bias_ih_l0"), stacked("bias_hh_l0")], 1),
-        inputs.mask.sum(1).reshape(-1).op("Cast", to=TensorProto.INT32),  # the texts' lengths
+        lengths,
         direction="bidirectional" if len(directions) == 2 else "forward",
-        hidden_size=size,
-    )  # [positions, directions, batch, size]
-    return states.transpose(2, 0, 1, 3).reshape(0, 0, len(directions) * size)
+        hidden_size=directions[0].hidden_size,
+    )

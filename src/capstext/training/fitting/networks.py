@@ -1,5 +1,7 @@
 """Build a network in torch, and move its weights to and from their saved form."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from threading import Lock
 
@@ -20,21 +22,30 @@ from capstext.training.fitting.context import FitContext
 _generator_lock = Lock()
 
 
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    with _generator_lock, torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)  # torch.manual_seed would seed GPUs too
+        yield
+
+
+def continue_from(network: torch.nn.Module, earlier: Arrays) -> None:
+    """New labels and features are numbered after the old, whose weights so fill a corner."""
+    for name, tensor in network.state_dict().items():
+        corner = tuple(map(slice, earlier[name].shape))
+        tensor[corner] = torch.tensor(earlier[name])
+
+
 def new_network(context: FitContext, featuriser: Featuriser) -> Network:
     """Build a network with seeded weights, or with those of the model that it continues."""
     manifest, config = context.manifest, context.manifest.config
-    with _generator_lock, torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(config.seed)  # torch.manual_seed would seed GPUs too
+    with seeded(config.seed):
         transformer = context.pretrained.new_transformer()
         network = context.family.network(
             config, featuriser, len(manifest.labels), transformer, _joint_tags(manifest)
         )
     if context.init_model:
-        earlier = context.init_model.network.arrays
-        # New labels and features are numbered after the old, whose weights so fill a corner.
-        for name, tensor in network.state_dict().items():
-            corner = tuple(map(slice, earlier[name].shape))
-            tensor[corner] = torch.tensor(earlier[name])
+        continue_from(network, context.init_model.network.arrays)
     if config.compile:
         network.encoder.compile(dynamic=True)
         network.head.compile(dynamic=True)
@@ -62,7 +73,7 @@ def with_weights_of(saved: SavedNetwork, network: Network) -> SavedNetwork:
     )
 
 
-def weights_of(network: Network, config: Config) -> Arrays:
+def weights_of(network: torch.nn.Module, config: Config) -> Arrays:
     weights = {}
     for name, tensor in network.state_dict().items():
         # Half precision halves the large parts. Held-out scores are taken after it.

@@ -19,6 +19,8 @@ class AdamW:
         weight_decay: float,
         pretrained: Sequence[Tensor] = (),
         encoder_lr_ratio: float = 1.0,
+        squares_decay: float = 0.999,
+        longest_gradient: float | None = None,
     ) -> None:
         """Group the parameters. `pretrained` ones get their own rate, and clipped gradients."""
         self._parameters = [*pretrained, *parameters]
@@ -27,6 +29,8 @@ class AdamW:
         if pretrained:
             self._groups.append((slice(len(pretrained)), encoder_lr_ratio))
         self._weight_decay = weight_decay
+        self._squares_decay = squares_decay
+        self._longest_gradient = _LONGEST_GRADIENT if pretrained else longest_gradient
         self._means = [torch.zeros_like(p) for p in self._parameters]
         self._squares = [torch.zeros_like(p) for p in self._parameters]
         self._steps = [torch.zeros((), device=p.device) for p in self._parameters]
@@ -46,11 +50,10 @@ class AdamW:
         # The fused kernel reads both in memory order, so their layouts must agree.
         gradients = [gradient.contiguous() for gradient in found]
         divisor = None
-        has_pretrained = len(self._groups) > 1
-        if has_pretrained:
+        if longest := self._longest_gradient:
             # Kept for a step, they stop the allocator from giving back and refetching the heap.
             self._last_gradients = gradients
-            divisor = (torch.nn.utils.get_total_norm(gradients) / _LONGEST_GRADIENT).clamp_min(1)
+            divisor = (torch.nn.utils.get_total_norm(gradients) / longest).clamp_min(1)
         with torch.no_grad():
             for group, lr_ratio in self._groups:
                 adamw(
@@ -64,7 +67,7 @@ class AdamW:
                     grad_scale=divisor,
                     amsgrad=False,
                     beta1=0.9,
-                    beta2=0.999,
+                    beta2=self._squares_decay,
                     lr=learning_rate * lr_ratio,
                     weight_decay=self._weight_decay,
                     eps=1e-8,

@@ -1,0 +1,193 @@
+"""Train a parser once, and score it on the way.
+
+A second fit would double the longest part of a run. So the parser first learns from the rows of the
+first scoring fit, is tried on that fit's held-out rows, and then goes on with all the rows.
+"""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from capstext.components.parser import Parser, files
+from capstext.components.parser.files import ParserTables
+from capstext.components.parser.scores import TreeScores
+from capstext.config import Config
+from capstext.data.checks import blocks, sentence_length
+from capstext.data.corpus import Corpus
+from capstext.families.defaults import round_within
+from capstext.nn.parser import ParserNetwork
+from capstext.scoring.scorer import Scorer, scorer_of
+from capstext.storage.component_files import ComponentFiles
+from capstext.storage.manifest import Manifest
+from capstext.training.checkpoints import Checkpoint, Checkpoints, digest
+from capstext.training.components.context import ComponentContext
+from capstext.training.components.parser.examples import ParserExamples
+from capstext.training.components.parser.loop import ParserLoop, Position
+from capstext.training.components.parser.trial import USUAL_CALIBRATION, Trial, try_parser
+from capstext.training.components.parser.vocabulary import Vocabulary, learn_vocabulary, words_of
+from capstext.training.fitting.networks import continue_from, seeded, weights_of
+from capstext.training.planning.fits import PlannedFit
+from capstext.training.schedule import Deadline
+
+logger = logging.getLogger(__name__)
+
+_TITLE = "Parser"
+_TRIED_AT = 0.4  # the share of its schedule after which the held-out rows join
+_WORDS_TO_READ = 2_000_000
+_FEWEST_EPOCHS, _MOST_EPOCHS = 15, 100
+_WORDS_PER_EPOCH_OF_TINY = 20  # a few sentences are learned by heart long before the most epochs
+_EPOCHS_PER_NETWORK_EPOCH = 4
+_SAMPLED_STATES = 10_000
+
+
+class TrainedParser(NamedTuple):
+    files: ComponentFiles
+    scores: TreeScores | None = None  # on held-out sentences
+    is_cut_short: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParserRun:
+    """What the parser needs of a run, beside its `ComponentContext`."""
+
+    fits: Sequence[PlannedFit]
+    given_epochs: int | None  # the network's, if the user chose them
+    are_scores_fresh: bool  # whether the held-out rows are new to any earlier parser
+    checkpoints: Checkpoints | None
+    deadline: float | None
+
+
+def has_trees_to_learn(corpus: Corpus, config: Config) -> bool:
+    return corpus.has_trees and config.parser_epochs != 0
+
+
+@torch.inference_mode(False)  # this also undoes a caller's no_grad
+def train_parser(context: ComponentContext, run: ParserRun) -> TrainedParser | None:
+    manifest, config = context.network.manifest, context.network.manifest.config
+    first, last = run.fits[0], run.fits[-1]
+    earlier = context.earlier_files(files.NAME)
+    if not has_trees_to_learn(last.train, config):
+        if earlier:
+            logger.info("The --init model's parser is kept as it is, and learns nothing new.")
+        return TrainedParser(earlier) if earlier else None
+
+    deadline = None if run.deadline is None else Deadline(run.deadline)
+    scorer = scorer_of(context.network, torch.get_num_threads(), context.states)
+    earlier_tables = files.read_tables(earlier) if earlier else None
+    words = words_of(last.train, masks_identifiers=config.mask_identifiers)
+    vocabulary = learn_vocabulary(last.train, words, earlier_tables)
+    read = _Reader(scorer, vocabulary, manifest)
+    examples = read(last.train)
+    is_tried_early = not last.scored and _can_try(first)
+    first_examples = read(first.train) if is_tried_early else examples
+
+    network = _new_network(vocabulary, first_examples, manifest, earlier)
+    epochs = max(_epochs(examples, config, run), 2 if is_tried_early else 1)
+    loop = ParserLoop(
+        network,
+        Position(trees_hash=digest(last.train.trees), epochs=epochs),
+        seed=config.seed,
+        title=_TITLE,
+        checkpoint=Checkpoint(run.checkpoints, _TITLE) if run.checkpoints else None,
+        deadline=deadline,
+    )
+    usual = earlier_tables.calibration if earlier_tables else USUAL_CALIBRATION
+
+    def tried_on(held_out: Corpus | None) -> Trial:
+        assert held_out
+        saved = _saved(loop.averaged, vocabulary, usual, config)
+        return try_parser(Parser(files.read(saved), scorer), held_out)
+
+    trial = loop.position.trial
+    if is_tried_early and not trial:
+        loop.run(first_examples, until=_TRIED_AT)
+        trial = loop.position.trial = tried_on(first.scored)
+    loop.run(examples, until=1)
+    if _can_try(last):
+        trial = tried_on(last.scored)
+    calibration = trial.calibration if trial and run.are_scores_fresh else usual
+    return TrainedParser(
+        _saved(loop.averaged, vocabulary, calibration, config),
+        TreeScores(*trial.scores) if trial else None,
+        loop.is_cut_short,
+    )
+
+
+def _can_try(fit: PlannedFit) -> bool:
+    return fit.train.has_trees and fit.scored is not None and fit.scored.has_trees
+
+
+class _Reader:
+    """Makes a corpus into examples. Any encoder reads each sentence once."""
+
+    def __init__(self, scorer: Scorer, vocabulary: Vocabulary, manifest: Manifest) -> None:
+        self._scorer = scorer
+        self._vocabulary = vocabulary
+        self._manifest = manifest
+        self._states: dict[tuple[str, ...], NDArray[np.float16]] = {}
+
+    def __call__(self, corpus: Corpus) -> ParserExamples:
+        words = words_of(corpus, masks_identifiers=self._manifest.config.mask_identifiers)
+        states = self._states_of(corpus) if self._scorer.transformer else None
+        return ParserExamples(corpus, words, states, self._vocabulary, self._manifest.labels)
+
+    def _states_of(self, corpus: Corpus) -> NDArray[np.float16]:
+        sentences = list(map(tuple, corpus.sentences))
+        new = [list(each) for each in dict.fromkeys(sentences) if each not in self._states]
+        for block in blocks(new, sentence_length):
+            states = self._scorer.word_states(list(block)).astype(np.float16)
+            by_sentence = np.split(states, np.cumsum(list(map(len, block)))[:-1])
+            self._states.update(zip(map(tuple, block), by_sentence, strict=True))
+        return np.concatenate([self._states[each] for each in sentences])
+
+
+def _epochs(examples: ParserExamples, config: Config, run: ParserRun) -> int:
+    if config.parser_epochs:
+        return config.parser_epochs
+    words = examples.words_per_epoch
+    wanted = min(_WORDS_TO_READ / words, words / _WORDS_PER_EPOCH_OF_TINY)
+    epochs = round_within(wanted, _FEWEST_EPOCHS, _MOST_EPOCHS)
+    if run.given_epochs:
+        return min(epochs, _EPOCHS_PER_NETWORK_EPOCH * run.given_epochs)
+    return epochs
+
+
+def _new_network(
+    vocabulary: Vocabulary,
+    examples: ParserExamples,
+    manifest: Manifest,
+    earlier: ComponentFiles | None,
+) -> ParserNetwork:
+    states = examples.states
+    with seeded(manifest.config.seed):
+        network = ParserNetwork(
+            features=len(vocabulary.features),
+            relations=len(vocabulary.relations),
+            tags=list(map(str, manifest.labels)),
+            size=manifest.config.parser_size,
+            state_width=0 if states is None else states.shape[1],
+        )
+    with torch.no_grad():
+        # What only held-out words have must count for nothing, as it does in a word that is new.
+        network.feature_table[torch.from_numpy(~examples.is_seen)] = 0
+    if network.of_states and states is not None:
+        sample = states[:: 1 + len(states) // _SAMPLED_STATES]
+        network.of_states.scale_to(torch.from_numpy(sample).float())
+    if earlier:
+        continue_from(network, files.read_weights(earlier))
+    return network
+
+
+def _saved(
+    network: ParserNetwork, vocabulary: Vocabulary, calibration: tuple[float, float], config: Config
+) -> ComponentFiles:
+    tables = ParserTables(
+        **vocabulary._asdict(), calibration=calibration, masks_identifiers=config.mask_identifiers
+    )
+    weights = weights_of(network, config)
+    return files.save(tables, weights, network.to_onnx(), network.relations.to_onnx())
