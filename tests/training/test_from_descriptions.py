@@ -16,6 +16,7 @@ from capstext.data.corpus import Corpus
 from capstext.data.descriptions import DescribedPile
 from capstext.inference.model import pipeline_of
 from capstext.nn.linear_votes import LinearVotes, main_axes
+from capstext.training.describing.confidence import honest_scale
 from capstext.training.describing.self_training import Evidence, self_train
 from capstext.training.job import Job
 from capstext.training.planning.described import with_sampled_pile
@@ -170,26 +171,70 @@ def mixture(shares, count, seed):
     return 0.05 + means[labels] + 0.22 * torch.randn(count, 200, generator=draw), labels, means
 
 
+def descriptions_near(means):
+    return 0.05 + means + 0.1 * torch.randn(means.shape, generator=torch.manual_seed(3))
+
+
+def sort(texts, pile, described, rows=None, labels=None):
+    """Learn from the pile and any labelled rows, and return the texts' confidences and answers."""
+    known = pile if rows is None else torch.cat([rows, pile])
+    targets = torch.eye(len(described))[labels if rows is not None else []]
+    directions = normalize(known - known.mean(0))
+    sorter = self_train(
+        Evidence(
+            texts=directions,
+            targets=targets,
+            descriptions=normalize(described - described.mean(0)),
+            cosines=normalize(known) @ normalize(described).T,
+            axes=normalize(main_axes(directions)[:100]),
+        )
+    )
+    return sorter.logits(normalize(texts - known.mean(0))).softmax(1).max(1)
+
+
+def share(is_true):
+    return is_true.float().mean()
+
+
 @pytest.mark.parametrize("shares", [[0.25] * 4, [0.7, 0.1, 0.1, 0.1]])
 def test_the_pile_helps_whether_or_not_the_labels_are_equally_common(shares):
     pile, _, means = mixture(shares, 600, seed=1)
     texts, truth, _ = mixture(shares, 2000, seed=2)
-    described = 0.05 + means + 0.1 * torch.randn(4, 200, generator=torch.manual_seed(3))
-    directions = normalize(pile - pile.mean(0))
-    sorter = self_train(
-        Evidence(
-            texts=directions,
-            targets=torch.empty(0, 4),
-            descriptions=normalize(described - described.mean(0)),
-            cosines=normalize(pile) @ normalize(described).T,
-            axes=normalize(main_axes(directions)[:100]),
-        )
-    )
-    confidences, answers = sorter.logits(normalize(texts - pile.mean(0))).softmax(1).max(1)
-    accuracy = (answers == truth).float().mean()
-    by_cosine = ((texts @ normalize(described).T).argmax(1) == truth).float().mean()
-    assert accuracy > by_cosine + 0.05 and confidences.mean() < accuracy
-    assert (answers == 0).float().mean() == pytest.approx(shares[0], abs=0.04)
+    described = descriptions_near(means)
+    confidences, answers = sort(texts, pile, described)
+    by_cosine = share((texts @ normalize(described).T).argmax(1) == truth)
+    assert share(answers == truth) > max(by_cosine + 0.05, confidences.mean())
+    assert share(answers == 0) == pytest.approx(shares[0], abs=0.04)
+
+
+def test_a_few_rows_that_are_not_typical_do_no_harm():
+    pile, _, means = mixture([0.25] * 4, 600, seed=1)
+    texts, truth, _ = mixture([0.25] * 4, 2000, seed=2)
+    rows, labels, _ = mixture([0.25] * 4, 40, seed=4)
+    # Each label's rows come from one corner of it, as a file's first rows may.
+    rows = rows + 2 * normalize(torch.randn(4, 200, generator=torch.manual_seed(5)))[labels]
+    _, without = sort(texts, pile, descriptions_near(means))
+    _, answers = sort(texts, pile, descriptions_near(means), rows, labels)
+    assert share(answers == truth) > share(without == truth) - 0.02
+
+
+def test_ten_rows_of_each_label_overturn_swapped_descriptions_in_a_large_pile():
+    pile, _, means = mixture([0.25] * 4, 1500, seed=1)
+    texts, truth, _ = mixture([0.25] * 4, 2000, seed=2)
+    rows, labels, _ = mixture([0.25] * 4, 40, seed=4)
+    _, answers = sort(texts, pile, descriptions_near(means)[[1, 0, 2, 3]], rows, labels)
+    assert share(answers == truth) > 0.9
+
+
+def test_confidence_is_low_where_texts_that_are_alike_get_different_answers():
+    texts, labels, _ = mixture([0.25] * 4, 400, seed=1)
+    texts, logits = normalize(texts - texts.mean(0)), 10 * torch.eye(4)
+
+    def confidence(answers):
+        scale = honest_scale(texts, logits[answers], first_answers=answers)
+        return (scale * logits[answers]).softmax(1).amax(1).mean()
+
+    assert confidence(torch.arange(400) % 4) < 0.4 < 0.6 < confidence(labels)
 
 
 def test_the_votes_give_the_probabilities_of_the_classifier_that_they_adopt():

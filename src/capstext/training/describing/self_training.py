@@ -6,9 +6,12 @@ of its share of the pile. A text scores by discriminant analysis, as in `nn/line
 The texts are centred on their own mean, which lies nearest to the commonest label. Scoring them as
 if it lay between the labels would split that label's texts among all. So every round also
 estimates the labels' shares, by expectation maximisation, and moves the origin to suit them.
+
+A few labelled rows are seldom typical, and the pile follows wherever they pull a prototype. So they
+count for little in it, unless they contradict its description, and correct the result afterwards.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import torch
@@ -16,11 +19,19 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from capstext.nn.linear_votes import shrunk_solution
+from capstext.training.describing.confidence import honest_scale
+from capstext.training.describing.correction import correction
 
 # How much these count in a prototype, beside the description.
-ROW_WEIGHT = 0.35  # of each labelled row
+ROW_WEIGHT = 0.35  # of each labelled row, at most
+_TEXTS_FOR_FULL_ROWS = 12  # of the pile for each label; with more, a row counts for less
 _PILE_WEIGHT = 1.6
 _SMALL_PILE = 100  # one of this many texts counts half as much
+
+# A description loses its weight to the label's rows, from the first to the second of these leads
+# in probability that it lets another label have on them. Hard rows alone give no such lead.
+_LEADS = 0.3, 0.75
+_NEUTRAL_ROWS = 3  # imagined, so that one or two odd rows overturn nothing
 
 # The pile counts as this many labelled rows in the scatter within the labels. That scatter keeps a
 # prototype from drifting along whatever else varies most, such as the length of an e-mail.
@@ -38,8 +49,6 @@ _TEXTS_OF_FIRST_SHARES = 30
 _COSINE_BIAS = 0.2
 _SHARE_FLOOR = 0.04  # added to each, since differences between small shares are mostly noise
 
-# A model that learns from its own answers grows too sure of them. This much of its logits is kept.
-_MAX_CONFIDENCE = 0.35
 _EPSILON = 1e-9
 
 
@@ -67,24 +76,55 @@ class Sorter(NamedTuple):
 
 
 def self_train(evidence: Evidence) -> Sorter:
-    rounds = _Rounds(evidence)
+    texts, targets = evidence.texts, evidence.targets
+    rows = texts[: len(targets)]
+    no_distrust = torch.zeros(targets.shape[1], 1)
+    sorter, first_answers = _sort(replace(evidence, targets=targets[:0]), no_distrust)
+    if len(rows):
+        sorter, first_answers = _sort(evidence, _distrust(sorter.logits(rows), targets))
+    scale = honest_scale(texts, sorter.logits(texts), first_answers)
+    sorter = sorter._replace(weight=scale * sorter.weight, bias=scale * sorter.bias)
+    if not len(rows):
+        return sorter
+    change = correction(rows, targets, sorter.logits(rows), sorter.residues)
+    return sorter._replace(weight=sorter.weight + change)
+
+
+def _sort(evidence: Evidence, distrust: Tensor) -> tuple[Sorter, Tensor]:
+    """Return the last round's sorter, and the texts' answers before any prototype had moved."""
+    rounds = _Rounds(evidence, distrust)
     for sharpness in _SETTLING:
         sorter = rounds.step(sharpness, moves=False)
     first_answers = sorter.logits(evidence.texts).argmax(1)
     for sharpness in _MOVING:
         sorter = rounds.step(sharpness, moves=True)
-    scale = _honest_scale(sorter.logits(evidence.texts), first_answers)
-    return sorter._replace(weight=scale * sorter.weight, bias=scale * sorter.bias)
+    return sorter, first_answers
+
+
+def _distrust(logits: Tensor, targets: Tensor) -> Tensor:
+    """Return how far each label's rows contradict its description, [labels, 1], from 0 to 1.
+
+    `logits`, [rows, labels], are from a sorter that has not seen the rows' labels.
+    """
+    confusion = targets.T @ logits.softmax(1) / (targets.sum(0)[:, None] + _NEUTRAL_ROWS)
+    leads = confusion.amax(1) - confusion.diagonal()
+    least, most = _LEADS
+    return ((leads[:, None] - least) / (most - least)).clamp(0, 1)
 
 
 class _Rounds:
     """Holds each text's probabilities, [texts, labels], from one round to the next."""
 
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: Evidence, distrust: Tensor) -> None:
         self._evidence = evidence
         texts, targets = evidence.texts, evidence.targets
         self._centre = texts.mean(0)
         self._on_axes = texts @ evidence.axes.T
+
+        self._descriptions = (1 - distrust) * evidence.descriptions
+        texts_per_label = (len(texts) - len(targets)) / targets.shape[1]
+        share = _TEXTS_FOR_FULL_ROWS / max(texts_per_label, _TEXTS_FOR_FULL_ROWS)
+        self._row_weights = ROW_WEIGHT * (share + (1 - share) * distrust)  # [labels, 1]
 
         rows = texts[: len(targets)]
         self._row_counts = targets.sum(0)[:, None]  # [labels, 1]
@@ -101,20 +141,20 @@ class _Rounds:
 
     def step(self, sharpness: float, *, moves: bool) -> Sorter:
         texts = self._evidence.texts
-        means = _weighted_means(self._probabilities, texts)
         prototypes = self._prototypes(moves)
-        weight, residues = prototypes, self._row_residues
+        weight, means, residues = prototypes, prototypes, self._row_residues
         if moves:
+            means = _weighted_means(self._probabilities, texts)
             residues = torch.cat([self._pile_residues(means), residues])
             weight = shrunk_solution(residues.double(), prototypes.double().T).T.float()
-        scores = (texts - self._centre) @ weight.T
+        uncentred = texts @ weight.T
+        scores = uncentred - weight @ self._centre
         scale = sharpness / (_relative(scores).std() + _EPSILON)
         shares = self._shares()
         offsets = self._offsets(scores, prototypes @ weight.T, shares) - weight @ self._centre
         bias = scale * offsets + (shares + _SHARE_FLOOR).log() + self._cosine_bias
-        sorter = Sorter(scale * weight, bias, means, residues)
-        self._probabilities = self._with_labels(sorter.logits(texts).softmax(1))
-        return sorter
+        self._probabilities = self._with_labels((scale * uncentred + bias).softmax(1))
+        return Sorter(scale * weight, bias, means, residues)
 
     def _with_labels(self, probabilities: Tensor) -> Tensor:
         return torch.cat([self._row_answers, probabilities[len(self._row_answers) :]])
@@ -129,7 +169,7 @@ class _Rounds:
         means = _weighted_means(self._probabilities.square(), texts)
         origin = means.mean(0)
         of_rows = self._row_sums - self._row_counts * origin
-        prototypes = self._evidence.descriptions + ROW_WEIGHT * of_rows
+        prototypes = self._descriptions + self._row_weights * of_rows
         if with_pile:
             weight = _PILE_WEIGHT * len(texts) / (len(texts) + _SMALL_PILE)
             prototypes = prototypes + weight * normalize(means - origin)
@@ -156,19 +196,6 @@ class _Rounds:
         variance = given @ likeness.diagonal() - given @ likeness @ given
         distance = (covariance / (variance + _EPSILON)).clamp(0, 1)
         return distance * (shares @ likeness)
-
-
-def _honest_scale(logits: Tensor, first_answers: Tensor) -> float:
-    """Find how far to shrink the logits, with no labels to calibrate on.
-
-    Where the pile overturns many of the descriptions' own answers, both are often wrong. The
-    square of their agreement follows the accuracy, so the mean confidence is kept below it.
-    """
-    accuracy = (logits.argmax(1) == first_answers).float().mean().square()
-    for scale in torch.linspace(_MAX_CONFIDENCE, 0.05, 16).tolist():
-        if (scale * logits).softmax(1).amax(1).mean() <= accuracy:
-            break
-    return float(scale)
 
 
 def _weighted_means(weights: Tensor, texts: Tensor) -> Tensor:

@@ -30,6 +30,7 @@ from capstext.training.objectives.rare_labels import with_prior, with_rarity
 from capstext.training.objectives.targets import IGNORED, PartialTags, Targets, number_answers
 
 LINEAR_VOTE_WEIGHT = 25.0  # the usual one
+_TEXTS_PER_ROW = 10  # of a pile, which teach as much as one labelled row
 
 
 class Softmax(Objective):
@@ -74,7 +75,11 @@ class Softmax(Objective):
             return usual
         # What the network learned from stand-ins for labelled rows, the votes have said already.
         real_share = np.minimum(manifest.label_counts, ENOUGH_ROWS).mean() / ENOUGH_ROWS
-        return usual.model_copy(update={"network": usual.network * float(real_share)})
+        # The votes have also read the pile, whereas the network knows only the rows.
+        rows = max(manifest.described.rows, 1)  # no weight may be zero
+        known_share = rows / (rows + manifest.described.pile / _TEXTS_PER_ROW)
+        weight = usual.network * float(real_share) * known_share
+        return usual.model_copy(update={"network": weight})
 
     def calibrated(self, held_out: HeldOut) -> Manifest:
         targets = number_answers(held_out.truth, self.manifest.labels)
