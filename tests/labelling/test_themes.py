@@ -3,7 +3,9 @@
 import csv
 import json
 from collections import Counter
+from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 import toy
@@ -11,8 +13,12 @@ from commands import run
 
 import capstext
 from capstext import CapstextError
+from capstext.components.anchors import Anchors
+from capstext.inference.coverage import coverage_of
 from capstext.labelling.themes import pile
+from capstext.labelling.themes.clustering import UNGROUPED, reduced, uncovered_groups
 from capstext.labelling.themes.phrases import KeyPhrases
+from capstext.scoring.text_vectors import unit_rows
 
 TEXTS, TRUTH = toy.topical_texts(150)
 # A fifth of it is about the weather, which these models have no label for.
@@ -115,6 +121,19 @@ def test_the_command_lists_next_to_nothing_where_the_labels_cover_every_text(
     covered = [text for text, label in zip(POOL, POOL_TRUTH, strict=True) if label != "weather"]
     printed = run("themes", make("a.txt", "\n".join(covered)), "--model", tmp_path / "model")
     assert sum(json.loads(line)["count"] for line in printed.splitlines()) <= 0.05 * len(covered)
+
+
+def test_a_label_covers_its_own_texts_however_far_they_are_from_its_description():
+    draw = np.random.default_rng(0)
+    topics = np.eye(60, dtype=np.float32)
+    truth = np.arange(5).repeat(40)
+    vectors = unit_rows(topics[truth] + draw.normal(0, 0.1, (200, 60)).astype(np.float32))
+    described = unit_rows(topics[:4] - topics[:5].mean(0))  # nothing describes the fifth topic
+    described[3] = 0.4 * described[3] + 0.9 * topics[59]
+    anchors = Anchors(described, vectors.mean(0), [60])
+    model = SimpleNamespace(components={"anchors": anchors})
+    evidence = coverage_of(model, vectors, np.zeros(200, np.float32)).evidence()
+    assert set(truth[uncovered_groups(reduced(vectors), evidence) != UNGROUPED]) == {4}
 
 
 def test_mistakes_are_named(encoder, tagger, classifier):

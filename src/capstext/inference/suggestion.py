@@ -289,8 +289,7 @@ def _of_uncovered_themes(
     survey = list({_NUMBER.sub("0", _text_of(each.source)): each for each in survey}.values())
     vectors = np.stack([candidate.vector for candidate in survey])
     novelty = np.array([candidate.novelty for candidate in survey], np.float32)
-    coverage = coverage_of(pipeline, vectors, novelty)
-    (places,) = np.nonzero(coverage.is_uncovered & ~coverage.is_scattered)
+    places = np.flatnonzero(coverage_of(pipeline, vectors, novelty).is_of_missing_theme())
     if len(places) < _MIN_THEME:
         return []
     share = min(_UNCOVERED_BOOST * len(places) / len(survey), _MAX_UNCOVERED_SHARE)

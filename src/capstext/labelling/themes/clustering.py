@@ -3,7 +3,6 @@
 import warnings
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.cluster import AgglomerativeClustering, KMeans
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
@@ -25,7 +24,7 @@ UNGROUPED = -1
 _SMALL_SIZE = 12
 _SMALLEST_SIZE = 4
 _MIN_SMALL_GROUPS = 25
-_MARKED_SHARE = 0.6
+_LEAST_EVIDENCE = -0.05  # of a point that stays in its group
 _SAME_THEME = 0.5  # the cosine of two groups' means, seen from the centre of the whole pile
 
 
@@ -54,14 +53,14 @@ def cluster(points: Floats, count: int | None) -> Integers:
     return _k_means(points, chosen, tries=10)
 
 
-def marked_groups(points: Floats, is_marked: NDArray[np.bool_]) -> Integers:
-    """Group the regions in which most points are marked. The other points get `UNGROUPED`.
+def uncovered_groups(points: Floats, evidence: Floats) -> Integers:
+    """Group the regions whose mean `evidence` is positive. The other points get `UNGROUPED`.
 
     Small groups keep a rare theme apart from its neighbours. Those that are alike are then joined.
     """
     size = int(np.clip(len(points) // _MIN_SMALL_GROUPS, _SMALLEST_SIZE, _SMALL_SIZE))
     _, small = np.unique(_k_means(points, max(len(points) // size, 1), 2), return_inverse=True)
-    (kept,) = np.nonzero(np.bincount(small, is_marked) >= _MARKED_SHARE * np.bincount(small))
+    (kept,) = np.nonzero(np.bincount(small, evidence) >= 0)
     joined = np.full(small.max() + 1, UNGROUPED)
     if len(kept) > 1:
         means = np.stack([points[small == number].mean(0) for number in kept])
@@ -71,8 +70,7 @@ def marked_groups(points: Floats, is_marked: NDArray[np.bool_]) -> Integers:
         joined[kept] = joining.fit_predict(cosine_distances(means))
     else:
         joined[kept] = 0
-    groups: Integers = joined[small]
-    return groups
+    return np.where(evidence >= _LEAST_EVIDENCE, joined[small], UNGROUPED)
 
 
 def _k_means(points: Floats, count: int, tries: int) -> Integers:

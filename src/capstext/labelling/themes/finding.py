@@ -18,7 +18,7 @@ from capstext.families.frozen import load_frozen
 from capstext.formats.inputs import Inputs, open_inputs
 from capstext.inference.coverage import coverage_of
 from capstext.inference.pipeline import Pipeline
-from capstext.labelling.themes.clustering import UNGROUPED, cluster, marked_groups, reduced
+from capstext.labelling.themes.clustering import UNGROUPED, cluster, reduced, uncovered_groups
 from capstext.labelling.themes.phrases import KeyPhrases
 from capstext.labelling.themes.pile import Pile, draw_pile, openings, without_stock_sentences
 from capstext.scoring.text_vectors import Words, small_blocks, text_vectors, unit_parts
@@ -31,7 +31,9 @@ logger = logging.getLogger(__name__)
 
 MAX_COUNT = 1000
 _EXAMPLES = 3
-_MIN_UNCOVERED = 3  # distinct texts, to be a theme
+# A theme that no label covers has this many distinct texts, and this share of them all.
+_MIN_UNCOVERED = 3
+_MIN_UNCOVERED_SHARE = 0.005
 # What is read in about a minute, by a sentence encoder and by a model's larger one.
 _MAX_CHARACTERS = 1_500_000
 _MAX_CHARACTERS_BY_MODEL = 250_000
@@ -72,7 +74,7 @@ def find_themes(
         )
     texts = without_stock_sentences(openings(pile.texts))
     if model:
-        points, groups = _uncovered_groups(model, openings(pile.texts), count)
+        points, groups = _missing_themes(model, openings(pile.texts), count)
     else:
         points = reduced(sentence_vectors(texts, encoder))
         groups = _members(cluster(points, count), np.arange(len(points)))
@@ -95,19 +97,20 @@ def sentence_vectors(texts: list[str], encoder: str | None) -> Floats:
     return unit_parts(means, featuriser.pieces.widths)
 
 
-def _uncovered_groups(
+def _missing_themes(
     model: Pipeline, texts: list[str], count: int | None
 ) -> tuple[Floats, list[Integers]]:
     """Return a point for every text, and groups of those that no label covers."""
     vectors, novelty = _as_the_model_sees(model, texts)
     pieces = model.scorer.featuriser.pieces
     points = reduced(unit_parts(vectors - vectors.mean(0), pieces.widths) if pieces else vectors)
-    numbers = marked_groups(points, coverage_of(model, vectors, novelty).is_uncovered)
+    numbers = uncovered_groups(points, coverage_of(model, vectors, novelty).evidence())
     uncovered = np.flatnonzero(numbers != UNGROUPED)
     if count and len(uncovered):
         return points, _members(cluster(points[uncovered], count), uncovered)
     groups = _members(numbers[uncovered], uncovered)
-    return points, [group for group in groups if len(group) >= _MIN_UNCOVERED]
+    fewest = max(_MIN_UNCOVERED, _MIN_UNCOVERED_SHARE * len(texts))
+    return points, [group for group in groups if len(group) >= fewest]
 
 
 def _as_the_model_sees(model: Pipeline, texts: list[str]) -> tuple[Floats, Floats]:
