@@ -14,8 +14,7 @@ from capstext.inference.model import pipeline_of
 from capstext.text.gaps import Atoms
 from capstext.text.segmenter import Segmenter
 from capstext.text.words import visible
-from capstext.training.components.segmenter import treebank as learning
-from capstext.training.components.segmenter.expansions import learn_expansions
+from capstext.training.components.segmenter import fitting as learning
 from capstext.training.components.segmenter.trainer import learn_segmenter
 
 ODD = ["bala", "del", "trà", "đá", "kin", "好", *" \n\t;.\u2060\u200f\u200d\u0301\u2029\xa0\x1f"]
@@ -105,7 +104,7 @@ def test_the_rules_stay_without_raw_text_or_where_they_do_as_well(tmp_path, capl
 
 
 @pytest.mark.parametrize("stop", [[], ["."]])
-def test_a_treebank_without_punctuation_teaches_where_sentences_end(tmp_path, stop):
+def test_a_treebank_with_spaces_between_all_tokens_teaches_where_sentences_end(tmp_path, stop):
     draw = random.Random(0)
     blocks = (
         f"# text = {' '.join(tokens)}\n"
@@ -114,10 +113,11 @@ def test_a_treebank_without_punctuation_teaches_where_sentences_end(tmp_path, st
     )
     (tmp_path / "a.conllu").write_text("\n".join(blocks))
     learned = learn_segmenter(read_corpus(tmp_path / "a.conllu"))
-    if stop:  # The space before it shows that the words were merely joined.
-        assert learned is None
-    else:
-        assert words(learned, "et bala est et kina est") == ["et|bala|est", "et|kina|est"]
+    expected = [["et", stem, "est", *stop] for stem in ("bala", "kina")]
+    text = " ".join(map(" ".join, expected))
+    for each in text, text.replace(" .", "."):
+        assert words(learned, each) == list(map("|".join, expected))
+    assert learned.learned.tokens is None  # text with a space at every token teaches none
 
 
 def test_a_multiword_token_with_a_blank_word_is_passed_over(tmp_path):
@@ -130,16 +130,34 @@ def test_a_multiword_token_with_a_blank_word_is_passed_over(tmp_path):
 def test_only_so_many_gaps_are_fitted(tmp_path, monkeypatch):
     sizes, fit = [], learning.fit_gaps
     monkeypatch.setattr(learning, "_MAX_GAPS", 20)
-    monkeypatch.setattr(learning, "fit_gaps", lambda *x: sizes.append(x[2].sum()) or fit(*x))
+    monkeypatch.setattr(learning, "fit_gaps", lambda *x: sizes.append((x[2] > 0).sum()) or fit(*x))
     learn(tmp_path, [["我", "去", "北京", "。"]] * 10)
-    assert set(sizes) == {20}
+    assert max(sizes) == 20
 
 
-def test_a_token_that_is_only_cut_keeps_its_letters():
-    tokens = [(f"{stem}'s", [stem, "'s"], True) for stem in toy_treebank.STEMS]
-    expansions = learn_expansions([*tokens, ("İyiyim", ["İyi", "yim"], True)], ())
-    assert expansions.of("McCoy’s") == (["McCoy", "’s"], True)
-    assert expansions.of("İYİYİM") == (["İYİ", "YİM"], True)
+def test_initials_end_no_sentence_in_a_script_without_case(tmp_path):
+    """The words before the stops are new, so only their length tells an initial from a verb."""
+    draw = random.Random(0)
+
+    def word(letters, size):
+        return "".join(draw.choices(letters, k=size))
+
+    def sentence(letters):
+        name = [word(letters, 2), ".", word(letters, 5)] * (draw.random() < 0.5)
+        return [word(letters, 5), *name, word(letters, draw.randint(3, 6)), "."]
+
+    def text_of(tokens):
+        return " ".join(tokens).replace(" .", ".")
+
+    blocks = (
+        f"# text = {text_of(tokens)}\n"
+        + "".join(f"{n}\t{x}\t_\tX\t_\t_\t0\tdep\t_\t_\n" for n, x in enumerate(tokens, 1))
+        for tokens in (sentence("אבגדהוזחטי") for _ in range(80))
+    )
+    (tmp_path / "a.conllu").write_text("\n".join(blocks))
+    learned = learn_segmenter(read_corpus(tmp_path / "a.conllu"))
+    new = [sentence("כלמנסעפצקר") for _ in range(20)]
+    assert words(learned, " ".join(map(text_of, new))) == list(map("|".join, new))
 
 
 @pytest.mark.parametrize("end", ["۔ ", '۔" ', "։ ", "።", ".\u200f ", "\u2029"])

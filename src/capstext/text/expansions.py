@@ -1,4 +1,7 @@
-"""Tokens that hold several words, such as Spanish `del`, which is `de el`."""
+"""Tokens that hold several words, such as Spanish `del`, which is `de el`.
+
+`Expansions` runs the rules that models of release 0.2 saved. Newer ones have an `Expander`.
+"""
 
 import unicodedata
 from collections import defaultdict
@@ -69,7 +72,11 @@ class Expansions:
             self._by_ends[rules[number].head][rules[number].tail].append(number)
         self._head_sizes = sorted(set(map(len, self._by_ends)))
         self._tail_sizes = sorted({len(tail) for tails in self._by_ends.values() for tail in tails})
-        self.of = memoised(self._expand, 100_000)
+        self._of = memoised(self._expand, 100_000)
+
+    def expand(self, tokens: Sequence[str], is_first: Sequence[bool]) -> list[Expansion | None]:
+        """Expand each token, whatever its neighbours are."""
+        return list(map(self._of, tokens))
 
     def _expand(self, token: str) -> Expansion | None:
         """Return a token's words, or None if it is one plain word."""

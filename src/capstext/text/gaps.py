@@ -11,7 +11,9 @@ Templates name each attribute by a letter:
     o  its outline                d  how long that sentence is
     p  its prefix                 n  how long the stretch between stops is
     e  its ending                 j  whether the segmenter ends a token here
-    g  the gap after it           l, r, c, t, u  what the `Lexicon` knows
+    y  its longer ending          a  as s, but never after an initial or an abbreviation
+    m  its length, without marks  b  whether the gap is inside brackets or quotes
+    g  the gap after it           l, r, c, t, u, v, h  what the `Lexicon` knows
 """
 
 from collections.abc import Iterator, Sequence
@@ -35,8 +37,11 @@ Columns = dict[str, Hashes]  # by the letter that names an attribute, [places]
 LONGEST_KNOWN = 6  # atoms in a word of the lexicon
 _MARGIN = LONGEST_KNOWN  # empty places around each line, so that no feature reads another line
 _TRUST = 2.5  # the log odds that the rules are right
+_LONG_WORD = 6  # letters, from which on a word is no abbreviation
+_LONGEST_QUOTE = 100  # atoms
 _GAPS_AT_ONCE = 16_384
 _MIX = np.uint64(0x9E3779B97F4A7C15)  # an odd multiplier that spreads bits upwards
+_AS_ENDING, _AS_LOWER_CASE = np.uint64(1 << 40), np.uint64(1 << 41)  # above any word's hash
 
 _SPACED = rf"[\p{{L}}--{UNSPACED}]"
 _LETTERS = rf"{_SPACED}[{_SPACED}\p{{M}}\u200c\u200d]*+"
@@ -49,7 +54,7 @@ _KINDS = regex.compile(
     regex.DOTALL,
 )
 GLUED, SPACED, LINE_END = 1, 2, 3  # the kinds of gap
-_ATTRIBUTES = "wkopeg"  # those that an atom has by itself
+_ATTRIBUTES = "wkopeymg"  # those that an atom has by itself
 
 
 @cache
@@ -66,7 +71,7 @@ def _atom_pattern(*, fine: bool, addresses: bool) -> regex.Pattern[str]:
 
 @lru_cache(100_000)
 def _describe(bare: str) -> tuple[int, ...]:
-    """Return the attributes w, k, o, p and e of an atom without its spaces."""
+    """Return the attributes w, k, o, p, e, y and m of an atom without its spaces."""
     plain = clip(normalise(bare)) or " "
     word = simplify(plain)
     kind = _KINDS.groupindex[_kind(plain[0])]
@@ -74,7 +79,9 @@ def _describe(bare: str) -> tuple[int, ...]:
     if plain[0].isalnum():
         runs = (name for name, _ in groupby(map(_kind, plain)) if name != "symbol")
         outline = f"{' '.join(runs)} {min(len(plain), 4)} {plain.isnumeric()}"
-    return _hash(word), kind, _hash(outline), _hash(word[:3]), _hash(word[-2:])
+    length = min(sum(map(str.isalnum, plain)), _LONG_WORD) + 1
+    edges = _hash(word[:3]), _hash(word[-2:]), _hash(word[-4:])
+    return _hash(word), kind, _hash(outline), *edges, length
 
 
 def _hash(text: str) -> int:
@@ -143,6 +150,26 @@ class Atoms:
         # What follows a pause or an initial is often short.
         is_stop = self.columns["k"][self.places] == _KINDS.groupindex["stop"]
         self.mark("n", 1.5 * np.log2(_run_lengths(is_stop | ends_line)))
+        self.mark("b", self._are_enclosed())
+
+    def _are_enclosed(self) -> NDArray[np.bool_]:
+        """Mark the gaps that have an opening mark as the last before, and a closing one next."""
+        kinds = self.columns["k"][self.places]
+        is_mark = (kinds == _KINDS.groupindex["open"]) | (kinds == _KINDS.groupindex["close"])
+        # Languages differ in which way their quotes face, but the spaces are always outside.
+        is_glued_after = self.gaps == GLUED
+        is_glued_before = np.roll(is_glued_after, 1)
+        before_letter = np.roll(kinds > _KINDS.groupindex["sign"], -1) & is_glued_after
+        opens = is_mark & is_glued_after & ~is_glued_before
+        closes = is_mark & is_glued_before & ~before_letter
+        ends_line = self.gaps == LINE_END
+        (marks,) = (opens | closes | ends_line).nonzero()
+        firsts, lasts = marks[:-1], marks[1:]
+        is_pair = opens[firsts] & closes[lasts] & (lasts - firsts <= _LONGEST_QUOTE)
+        steps = np.zeros(len(kinds), np.intp)
+        steps[firsts[is_pair]] = 1
+        steps[lasts[is_pair]] = -1
+        return steps.cumsum() > 0
 
     def _mark_what_the_rules_do(self, text: str) -> None:
         sentences = split_sentences(text)
@@ -169,10 +196,37 @@ class Atoms:
             yield hashes
             hashes = hashes[:-1] * _MIX + words[size:]
 
+    def lower_case_keys(self) -> Hashes:
+        """Hash the word at each place, unlike any run or ending."""
+        return self.columns["w"] * _MIX + _AS_LOWER_CASE
+
+    def are_lower_case(self) -> NDArray[np.bool_]:
+        return np.asarray(self.columns["k"][self.places] == _KINDS.groupindex["lower"])
+
+    def are_between_words(self) -> NDArray[np.bool_]:
+        """Mark the gaps that have no punctuation on either side."""
+        is_word = self.columns["k"] > _KINDS.groupindex["sign"]
+        return np.asarray(is_word[self.places] & is_word[self.places + 1])
+
+    def mark_tokens(self, ends_token: NDArray[np.bool_]) -> None:
+        """Add the attributes that tell the model of sentences where the tokens are."""
+        self.mark("j", ends_token)
+        kinds, lengths = (self.columns[name][self.places - 1] for name in "km")
+        is_dot = self.columns["w"][self.places] == _hash(".")
+        # The rules know an initial by its capital, which most scripts lack.
+        is_initial = (kinds == _KINDS.groupindex["letter"]) & (lengths == 2)
+        is_abbreviation = is_dot & (is_initial | ~np.roll(ends_token, 1))
+        self.mark("a", (self.columns["s"][self.places] > 0) & ~is_abbreviation)
+
+    def endings(self) -> Iterator[Hashes]:
+        """Hash the longer and then the shorter ending at each place, unlike any run."""
+        for name in "ye":
+            yield self.columns[name] * _MIX + _AS_ENDING
+
 
 @dataclass(frozen=True)
 class Lexicon:
-    """The training tokens, as hashed runs of atoms."""
+    """The training tokens, as hashed runs of atoms. Newer ones also hold endings and lower case."""
 
     keys: Hashes  # sorted
     tags: Integers  # the commonest of each, numbered from 1
@@ -181,20 +235,32 @@ class Lexicon:
         """Describe the longest known tokens that end at each place, start there, and cross its gap.
 
         Their sizes are the attributes `l`, `r` and `c`, and the first two's tags `t` and `u`.
+        `v` is `t`, or else the tag of tokens that end alike. `h` marks words known in lower case.
         """
         size = len(atoms.columns["w"])
         columns = {name: np.zeros(size, np.uint64) for name in "lrctu"}
         for length, hashes in enumerate(atoms.runs(), 1):
-            (likely,) = self._sieve[slots(hashes * _MIX, self._bits)].nonzero()
-            rows = self.keys.searchsorted(hashes[likely]).clip(max=len(self.keys) - 1)
-            is_known = self.keys[rows] == hashes[likely]
-            firsts = likely[is_known]
+            firsts, tags = self._look_up(hashes)
             lasts = firsts + length - 1
             columns["r"][firsts] = columns["l"][lasts] = length
-            columns["u"][firsts] = columns["t"][lasts] = self.tags[rows[is_known]]
+            columns["u"][firsts] = columns["t"][lasts] = tags
             for step in range(length - 1):
                 columns["c"][firsts + step] = length
+        columns["v"] = columns["t"].copy()
+        columns["h"] = np.zeros(size, np.uint64)
+        columns["h"][self._look_up(atoms.lower_case_keys())[0]] = 1
+        for hashes in atoms.endings():
+            (unknown,) = (columns["v"] == 0).nonzero()
+            places, tags = self._look_up(hashes[unknown])
+            columns["v"][unknown[places]] = tags
         return columns
+
+    def _look_up(self, hashes: Hashes) -> tuple[Integers, Integers]:
+        """Return the places of the known hashes, and their tags."""
+        (likely,) = self._sieve[slots(hashes * _MIX, self._bits)].nonzero()
+        rows = self.keys.searchsorted(hashes[likely]).clip(max=len(self.keys) - 1)
+        is_known = self.keys[rows] == hashes[likely]
+        return likely[is_known], self.tags[rows[is_known]]
 
     @property
     def _bits(self) -> int:

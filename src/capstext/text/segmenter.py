@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from capstext.text.bags import Integers
 from capstext.text.divisions import Divider
+from capstext.text.expander import Expander
 from capstext.text.expansions import Expansion, Expansions
 from capstext.text.gaps import GLUED, LINE_END, Atoms, GapModel, Lexicon
 from capstext.text.memo import memoised
@@ -49,7 +50,7 @@ class Segmenter:
         self,
         known: Container[str] = (),
         learned: Learned | None = None,
-        expansions: Expansions | None = None,
+        expansions: Expander | Expansions | None = None,
         characters: int = 0,
         *,
         inner_stops: Set[str] = frozenset(),
@@ -112,7 +113,9 @@ class Segmenter:
             tokens = _slices(unwrapped.text, unwrapped.offsets(starts), unwrapped.offsets(ends))
         if self.learned and self.learned.joins_spaces:
             tokens = [" ".join(token.split()) for token in tokens]
-        expansions = list(map(self.expansions.of, visible_tokens)) if self.expansions else []
+        expansions = []
+        if self.expansions:
+            expansions = self.expansions.expand(visible_tokens, is_first.tolist())
 
         # A sentence's offsets count from its origin: its first token, or a whole text's start.
         text_starts = np.array(_text_starts(texts))
@@ -178,7 +181,7 @@ def _learned_tokens(atoms: Atoms, model: GapModel, joins_spaces: bool) -> tuple[
 
 def _learned_sentence_ends(atoms: Atoms, model: GapModel, token_ends: Integers) -> Integers:
     ends_token = np.isin(atoms.ends, token_ends, kind="table")
-    atoms.mark("j", ends_token)
+    atoms.mark_tokens(ends_token)
     ends_sentence = atoms.gaps == LINE_END
     ends_sentence[ends_token] |= model.decide(atoms.columns, atoms.places[ends_token])
     return np.asarray(atoms.ends[ends_sentence])

@@ -2,15 +2,18 @@
 
 import json
 from collections.abc import Container
+from dataclasses import fields
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, FiniteFloat, PositiveInt
 
 from capstext.storage.arrays import Arrays, packed, unpacked
 from capstext.storage.component_files import ComponentFiles
 from capstext.text.divisions import Divider
+from capstext.text.expander import Expander
 from capstext.text.expansions import ExpansionRule, Expansions
 from capstext.text.gaps import GapModel, Lexicon
+from capstext.text.readings import Inventory, Joint, Reading
 from capstext.text.segmenter import Learned, Segmenter
 
 NAME = "segmenter"
@@ -20,11 +23,41 @@ _ARRAYS = "segmenter.safetensors"
 _Model = tuple[list[str], str, Annotated[int, Field(gt=0, le=32)]]
 
 
+_Anchors = dict[str, list[tuple[int, Annotated[float, Field(ge=0, le=1)]]]]
+
+
+class _ExpanderFacts(BaseModel, defer_build=True):
+    """An `Inventory`, and the weights that choose among its readings."""
+
+    joints: list[Joint]
+    seen: dict[str, Annotated[list[tuple[Reading, PositiveInt]], Field(min_length=1)]]
+    tags: dict[str, int]
+    before: _Anchors
+    after: _Anchors
+    weights: dict[str, FiniteFloat]
+
+    def expander(self) -> Expander:
+        inventory = Inventory(self.joints, self.seen, self.tags, self.before, self.after)
+        numbers = {
+            number
+            for anchors in (*self.before.values(), *self.after.values())
+            for number, _ in anchors
+        }
+        divided = [(key, each) for key, own in self.seen.items() for each, _ in own if each]
+        numbers.update(number for _, reading in divided for _, number in reading)
+        if not numbers <= set(range(len(self.joints))):
+            raise ValueError("a token's joint is missing")
+        if not all(all(inventory.words(key, reading)) for key, reading in divided):
+            raise ValueError("a token has an empty word")
+        return Expander(inventory, self.weights)
+
+
 class _Facts(BaseModel, defer_build=True):
     """The shape of segmenter.json."""
 
     characters: int = 0
     expansions: tuple[list[ExpansionRule], dict[str, int], dict[str, float]] | None = None
+    expander: _ExpanderFacts | None = None
     atoms: tuple[bool, bool] | None = None
     tokens: _Model | None = None
     sentences: _Model | None = None
@@ -39,7 +72,12 @@ def save(segmenter: Segmenter) -> ComponentFiles:
         facts["inner_stops"] = sorted(segmenter.inner_stops)
     if divider := segmenter.divider:
         facts["divisions"] = sorted(divider.contexts), sorted(divider.whole)
-    if expansions := segmenter.expansions:
+    expansions = segmenter.expansions
+    if isinstance(expansions, Expander):
+        inventory = expansions.inventory
+        tables = {each.name: getattr(inventory, each.name) for each in fields(inventory)}
+        facts["expander"] = tables | {"weights": expansions.weights}
+    elif expansions:
         facts["expansions"] = expansions.rules, expansions.seen, expansions.chances
     if learned := segmenter.learned:
         facts["atoms"] = learned.is_fine, learned.joins_spaces
@@ -49,7 +87,8 @@ def save(segmenter: Segmenter) -> ComponentFiles:
             if model:
                 facts[name] = model.templates, model.rule, model.bits
                 arrays |= {f"{name}.used": model.used, f"{name}.weights": model.weights}
-    return ComponentFiles(NAME, {_FACTS: json.dumps(facts).encode(), _ARRAYS: packed(arrays)})
+    text = json.dumps(facts, separators=(",", ":"))
+    return ComponentFiles(NAME, {_FACTS: text.encode(), _ARRAYS: packed(arrays)})
 
 
 def read(saved: ComponentFiles, known: Container[str]) -> Segmenter:
@@ -66,7 +105,8 @@ def read(saved: ComponentFiles, known: Container[str]) -> Segmenter:
         templates, rule, bits = shape
         return GapModel(templates, rule, bits, arrays[f"{name}.used"], arrays[f"{name}.weights"])
 
-    learned = expansions = None
+    learned = None
+    expansions: Expander | Expansions | None = facts.expander.expander() if facts.expander else None
     if facts.expansions:
         rules, seen, chances = facts.expansions
         if not all(0 <= number < len(rules) for number in seen.values()):

@@ -47,6 +47,15 @@ SENTENCES = GapSettings(
     penalty=0.5,
     eagerness=0.5,  # ends are rare, so the penalty holds their odds down
 )
+# For text in which a stop and a capital say little: a script without case, say, or headings.
+# It asks how long the word before is, what its ending suggests, and whether the next is a name.
+WIDER_SENTENCES = SENTENCES._replace(
+    templates=SENTENCES.templates
+    + ",w0 g0 m-1,w0 g0 y-1,w0 g0 v-1,w0 g0 m-1 t-1,w0 g0 v-1 v1,g0 v0 v1,g0 y0,g0 v0"
+    ",w0 g0 m1 g1 k2,w0 g0 g-2 k-2 m-1,w0 g0 b0,g0 b0,g0 k0 k1 b0,g0 v-1 v0 k1,g0 k0 v1 v2,s0 b0"
+    ",a0,a0 k1,g0 k1 h1,g0 k0 k1 h1,g0 k1 w1,g0 v0 k1 h1,a0 k1 h1,g0 k0 k1 h1 k2,g0 k0 k1 h1 d0",
+    rule="a",
+)
 
 _FOLDS = 10
 _ITERATIONS = 80
@@ -76,6 +85,19 @@ def learn_lexicon(atoms: Atoms, is_cut: NDArray[np.bool_], tags: Integers) -> Le
         usual_tags: dict[int, int] = {}
         for (key, tag), _ in pairs.most_common():
             usual_tags.setdefault(key, tag)
+        # Each token counts once for its endings, since an unknown one is like the rare ones.
+        _, once = np.unique(keys[is_used], return_index=True)
+        ends = lasts[is_used][once]
+        for hashes in atoms.endings():
+            pairs = Counter(
+                zip(hashes[atoms.places[ends]].tolist(), tags[ends].tolist(), strict=True)
+            )
+            for (key, tag), _ in pairs.most_common():
+                usual_tags.setdefault(key, tag)
+        in_lower_case = firsts[is_used & atoms.are_lower_case()[firsts]]
+        usual_tags |= dict.fromkeys(
+            atoms.lower_case_keys()[atoms.places[in_lower_case]].tolist(), 1
+        )
         known = sorted(usual_tags)
         known_tags = [usual_tags[key] for key in known]
         return Lexicon(np.array(known, np.uint64), np.array(known_tags, np.uint16))
@@ -92,9 +114,14 @@ def learn_lexicon(atoms: Atoms, is_cut: NDArray[np.bool_], tags: Integers) -> Le
 
 
 def fit_gaps(
-    settings: GapSettings, atoms: Atoms, is_used: NDArray[np.bool_], is_boundary: NDArray[np.bool_]
+    settings: GapSettings, atoms: Atoms, shares: Integers, is_boundary: NDArray[np.bool_]
 ) -> GapModel:
-    """Fit a logistic regression to some gaps. Its weights say how far to stray from the rules."""
+    """Fit a logistic regression to some gaps. Its weights say how far to stray from the rules.
+
+    `shares` says how many gaps each one stands for, which is 0 if it is not used.
+    """
+    is_used = shares > 0
+    shares = shares[is_used]
     penalty = settings.penalty
     templates = [f"{settings.shared} {own}".strip() for own in settings.templates.split(",")]
     columns = atoms.columns
@@ -114,8 +141,8 @@ def fit_gaps(
         """Return the penalised loss, and its gradient."""
         margins = signs * (matrix @ values + offsets)
         pulls = penalties * values
-        loss = np.logaddexp(0, -margins).sum() + pulls @ values / 2
-        return loss, pulls - (signs * expit(-margins)) @ matrix
+        loss = np.logaddexp(0, -margins) @ shares + pulls @ values / 2
+        return loss, pulls - (shares * signs * expit(-margins)) @ matrix
 
     weights = np.zeros(len(used))
     if len(places):

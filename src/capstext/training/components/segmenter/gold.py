@@ -37,6 +37,7 @@ class GoldText:
 
     def __init__(self, sentences: Sequence[Sentence]) -> None:
         self.words: list[list[str]] = []
+        self._word_tags: list[list[str]] = []
         parts = []
         size = 0
         bounds: list[Bounds] = []
@@ -52,6 +53,7 @@ class GoldText:
                 _, token_words, token_tags = zip(*group, strict=True)
                 bounds.append((size + start, size + end))
                 self.words.append(list(token_words))
+                self._word_tags.append(list(token_tags))
                 tags.append(token_tags[0])
             size += len(sentence.raw.text)
             sentence_ends.append(bounds[-1][1])
@@ -67,6 +69,7 @@ class GoldText:
     def tokens(self, cuts: Container[int]) -> Iterator[Token]:
         """List the tokens, joining those that no gap between atoms divides."""
         first = 0
+        sentence_ends = set(self.sentence_ends.tolist())
         for last, end in enumerate(self.ends.tolist()):
             if end not in cuts:
                 continue
@@ -74,7 +77,9 @@ class GoldText:
             joined = self.words[first : last + 1]
             words = [word for token_words in joined for word in token_words]
             is_multiword = len(words) > len(joined) or "".join(words) != text
-            yield text, words, is_multiword
+            tags = [tag for token_tags in self._word_tags[first : last + 1] for tag in token_tags]
+            is_first = not first or self.ends[first - 1] in sentence_ends
+            yield Token(text, words, tags, is_multiword, is_first)
             first = last + 1
 
 

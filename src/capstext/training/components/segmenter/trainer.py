@@ -17,7 +17,7 @@ from capstext.training.components.segmenter.gold import Sentence, first_sentence
 from capstext.training.components.segmenter.treebank import learn_from_treebank
 
 _MAX_CHARACTERS = 1_500_000  # more would take minutes, and add little
-_CHARACTERS_PER_SECOND = 4000  # of a time limit, of which this takes about a fifth
+_CHARACTERS_PER_SECOND = 2000  # of a time limit, of which this takes about a fifth
 
 
 def train_segmenter(

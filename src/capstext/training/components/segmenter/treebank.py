@@ -1,38 +1,41 @@
-"""Learn to split raw text as a treebank does, where that beats the rules on held-out text."""
+"""Learn to split raw text as a treebank does, where that beats the rules in cross-validation."""
 
 import logging
-from collections.abc import Container, Sequence
-from dataclasses import replace
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import NamedTuple
 
-import numpy as np
 import regex
-from numpy.typing import NDArray
 
 from capstext.metrics import LabelScores
-from capstext.text.bags import Integers
-from capstext.text.expansions import Expansions
-from capstext.text.gaps import LINE_END, Atoms
-from capstext.text.segmenter import Learned, Segmenter, open_gaps
-from capstext.text.words import known_form
-from capstext.training.components.segmenter.expansions import learn_expansions
-from capstext.training.components.segmenter.gaps import SENTENCES, TOKENS, fit_gaps, learn_lexicon
+from capstext.text.segmenter import Segmenter
+from capstext.training.components.segmenter.fitting import Fitter
+from capstext.training.components.segmenter.gaps import SENTENCES, WIDER_SENTENCES, GapSettings
 from capstext.training.components.segmenter.gold import GoldText, Sentence
 
 logger = logging.getLogger(__name__)
 
-_MAX_GAPS = 400_000  # fitting takes 3 kB for each, and some scripts have one at every letter
 _MAX_PUNCTUATED = 0.1  # the share of such sentences in a text that counts as unpunctuated
 _HAS_LETTER = regex.compile(r"\w").search
 _FOLDS = 5
-_SCORED_SENTENCES = 150  # once this many are scored, no further fold is held out
-_MAX_CUTS_INSIDE_ATOMS = 0.05  # as a share of the tokens; above it, every letter is an atom
+_FOLD_ORDER = 4, 0, 2, 3, 1  # a treebank may be sorted by genre, so any few folds lie far apart
+_SCORED_SENTENCES = 600  # once this many are scored, no further fold is held out
+_SENTENCE_MODELS = SENTENCES, WIDER_SENTENCES
 
 
-class _F1s(NamedTuple):
-    tokens: float
-    sentences: float
+@dataclass
+class _Ends:
+    """Where tokens or sentences end, in the held-out texts laid one after another."""
+
+    tokens: set[int] = field(default_factory=set)
+    sentences: set[int] = field(default_factory=set)
+
+    def add(self, segmenter: Segmenter, text: str, origin: int) -> None:
+        for sentence in segmenter.sentences([text])[0]:
+            ends = [origin + sentence.start + end for _, end in sentence.offsets]
+            self.tokens.update(ends)
+            self.sentences.add(ends[-1])
 
 
 def learn_from_treebank(sentences: list[Sentence], earlier: Segmenter | None) -> Segmenter | None:
@@ -40,32 +43,19 @@ def learn_from_treebank(sentences: list[Sentence], earlier: Segmenter | None) ->
     characters = sum(len(sentence.raw.text) for sentence in sentences)
     if earlier and earlier.characters > characters:
         return earlier
-    if not _are_raw(sentences):
+    is_raw = _are_raw(sentences)
+    # A treebank whose own text has a space after every token still shows where sentences end.
+    if not is_raw and (earlier or not any(sentence.raw.is_given for sentence in sentences)):
         return earlier
-    by_learning, by_rules = _held_out_scores(sentences)
-    logger.info(
-        "Splitting raw text, by F1 on held-out sentences: tokens %s; sentences %s.",
-        _compared(by_learning.tokens, by_rules.tokens),
-        _compared(by_learning.sentences, by_rules.sentences),
+    learns_tokens, settings = _choose(sentences, is_raw=is_raw)
+    if not is_raw and not settings:
+        return None
+    fitter = Fitter(sentences, is_trial=False)
+    learned = fitter.learned(
+        tokens=fitter.token_ends() if learns_tokens else None,
+        sentences=fitter.sentence_ends(settings) if settings else None,
     )
-    known = _known_words(sentences)
-    learned, expansions = _fit(
-        sentences,
-        known,
-        token_ends=by_learning.tokens > by_rules.tokens,
-        sentence_ends=by_learning.sentences > by_rules.sentences,
-    )
-    return Segmenter(known, learned, expansions, characters)
-
-
-def _compared(by_learning: float, by_rules: float) -> str:
-    scores = f"{by_learning:.1%} learned and {by_rules:.1%} by the rules"
-    return scores if by_learning > by_rules else f"{scores}, which stay"
-
-
-def _known_words(sentences: Sequence[Sentence]) -> set[str]:
-    distinct = {word for sentence in sentences for word in sentence.words}
-    return set(map(known_form, distinct))
+    return Segmenter(fitter.known, learned, fitter.expander(), characters)
 
 
 def _are_raw(sentences: Sequence[Sentence]) -> bool:
@@ -79,86 +69,77 @@ def _are_raw(sentences: Sequence[Sentence]) -> bool:
     return punctuated < _MAX_PUNCTUATED * sum(sentence.raw.is_given for sentence in sentences)
 
 
-def _fit(
-    sentences: Sequence[Sentence], known: Container[str], *, token_ends: bool, sentence_ends: bool
-) -> tuple[Learned | None, Expansions | None]:
-    """Learn the expansions, and those kinds of end that are wanted."""
-    gold = GoldText(sentences)
-    atoms = Atoms(gold.text, fine=False)
-    cuts_inside_atoms = 1 - np.isin(gold.ends, atoms.ends).mean()
-    is_fine = bool(cuts_inside_atoms > _MAX_CUTS_INSIDE_ATOMS)
-    if is_fine:
-        atoms = Atoms(gold.text, fine=True)
-    expansions = learn_expansions(gold.tokens(set(atoms.ends.tolist())), known)
-    if not (token_ends or sentence_ends):
-        return None, expansions
-
-    # Each of these arrays is about the gap after each of [atoms].
-    is_in_line = atoms.gaps != LINE_END
-    ends_token = np.isin(atoms.ends, gold.ends) | ~is_in_line
-    ends_sentence = np.isin(atoms.ends, gold.sentence_ends)
-    tags = gold.tags.take(gold.ends.searchsorted(atoms.ends), mode="clip")
-    lexicon = learn_lexicon(atoms, ends_token, tags)
-    atoms.mark("j", ends_token)  # the attribute by which the model of sentences knows the tokens
-    joins_spaces = bool((~ends_token & ~open_gaps(atoms, joins_spaces=False)).any())
-
-    learned = Learned(
-        lexicon=lexicon,
-        tokens=None,
-        sentences=None,
-        is_fine=is_fine,
-        joins_spaces=joins_spaces and token_ends,
+def _choose(sentences: Sequence[Sentence], *, is_raw: bool) -> tuple[bool, GapSettings | None]:
+    """Say whether to learn where tokens end, and by which model, if any, where sentences do."""
+    true, by_rules, (by_narrow, by_wider) = _held_out_ends(sentences, is_raw=is_raw)
+    token_f1s = _f1(by_narrow.tokens, true.tokens), _f1(by_rules.tokens, true.tokens)
+    learns_tokens = token_f1s[0] > token_f1s[1]
+    settings = _sentence_model(
+        true.sentences, by_rules.sentences, by_narrow.sentences, by_wider.sentences
     )
-    if token_ends:
-        is_used = _first_gaps(open_gaps(atoms, joins_spaces=joins_spaces))
-        learned = replace(learned, tokens=fit_gaps(TOKENS, atoms, is_used, ends_token))
-    if sentence_ends:
-        is_used = _first_gaps(is_in_line & ends_token)
-        learned = replace(learned, sentences=fit_gaps(SENTENCES, atoms, is_used, ends_sentence))
-    return learned, expansions
+    by_learning = by_narrow if settings is SENTENCES else by_wider
+    sentence_f1s = (_f1(each.sentences, true.sentences) for each in (by_learning, by_rules))
+    logger.info(
+        "Splitting raw text, by F1 on held-out sentences: tokens %s; sentences %s.",
+        _compared(*token_f1s, is_learned=learns_tokens),
+        _compared(*sentence_f1s, is_learned=settings is not None),
+    )
+    return learns_tokens, settings
 
 
-def _first_gaps(gaps: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    return gaps & (gaps.cumsum() <= _MAX_GAPS)
+def _sentence_model(
+    true: set[int], rules: set[int], narrow: set[int], wider: set[int]
+) -> GapSettings | None:
+    """Choose by the ends that each found. A few hundred sentences leave much to chance."""
+    if _f1(narrow, true) > _f1(rules, true):
+        return WIDER_SENTENCES if _is_clearly_better(wider, narrow, true) else SENTENCES
+    # Where the wider model is level with the rules, it is usually ahead on new text.
+    return WIDER_SENTENCES if wider != rules and _f1(wider, true) >= _f1(rules, true) else None
 
 
-def _held_out_scores(sentences: Sequence[Sentence]) -> tuple[_F1s, _F1s]:
-    """Score what is learned, and then the rules, on runs of sentences that are held out in turn."""
-    by_learning = np.zeros((2, 3), int)
-    by_rules = np.zeros((2, 3), int)
-    scored = 0
-    for fold in reversed(range(_FOLDS)):
-        start = len(sentences) * fold // _FOLDS
-        end = len(sentences) * (fold + 1) // _FOLDS
-        held = sentences[start:end]
-        kept = [*sentences[:start], *sentences[end:]]
-        if not held or not kept or scored >= _SCORED_SENTENCES:
-            continue
-        scored += len(held)
+def _compared(by_learning: float, by_rules: float, *, is_learned: bool) -> str:
+    scores = f"{by_learning:.1%} learned and {by_rules:.1%} by the rules"
+    return scores if is_learned else f"{scores}, which stay"
+
+
+def _held_out_ends(
+    sentences: Sequence[Sentence], *, is_raw: bool
+) -> tuple[_Ends, _Ends, list[_Ends]]:
+    """Return the true ends, those of the rules, and those of each model of sentences."""
+    true, by_rules = _Ends(), _Ends()
+    by_models = [_Ends() for _ in _SENTENCE_MODELS]
+    origin = 0
+    for kept, held in _folds(sentences):
         gold = GoldText(held)
-        known = _known_words(kept)
-        learned, expansions = _fit(kept, known, token_ends=True, sentence_ends=True)
-        by_learning += _count_matches(Segmenter(known, learned, expansions), gold)
-        by_rules += _count_matches(Segmenter(known), gold)
-    return _f1s(by_learning), _f1s(by_rules)
+        true.tokens.update((origin + gold.ends).tolist())
+        true.sentences.update((origin + gold.sentence_ends).tolist())
+        fitter = Fitter(kept, is_trial=True)
+        tokens, expander = fitter.token_ends() if is_raw else None, fitter.expander()
+        by_rules.add(Segmenter(fitter.known, None, expander), gold.text, origin)
+        for ends, settings in zip(by_models, _SENTENCE_MODELS, strict=True):
+            learned = fitter.learned(tokens, fitter.sentence_ends(settings))
+            ends.add(Segmenter(fitter.known, learned, expander), gold.text, origin)
+        origin += len(gold.text)
+    return true, by_rules, by_models
 
 
-def _count_matches(segmenter: Segmenter, gold: GoldText) -> Integers:
-    """Count those that are right, found and true: a row for tokens, and a row for sentences."""
-    (found,) = segmenter.sentences([gold.text])
-    token_ends = {sentence.start + end for sentence in found for _, end in sentence.offsets}
-    sentence_ends = [sentence.start + sentence.offsets[-1][1] for sentence in found]
-    of_tokens = _matches(sorted(token_ends), gold.ends.tolist())
-    of_sentences = _matches(sentence_ends, gold.sentence_ends.tolist())
-    return np.array([of_tokens, of_sentences])
+def _folds(sentences: Sequence[Sentence]) -> Iterator[tuple[list[Sentence], Sequence[Sentence]]]:
+    """Hold out runs of sentences in turn."""
+    scored = 0
+    for fold in _FOLD_ORDER:
+        start, end = (len(sentences) * edge // _FOLDS for edge in (fold, fold + 1))
+        kept, held = [*sentences[:start], *sentences[end:]], sentences[start:end]
+        if kept and held and scored < _SCORED_SENTENCES:
+            scored += len(held)
+            yield kept, held
 
 
-def _matches(found_ends: list[int], true_ends: list[int]) -> tuple[int, int, int]:
-    found = set(pairwise([0, *found_ends]))
-    true = set(pairwise([0, *true_ends]))
-    return len(found & true), len(found), len(true)
+def _f1(found_ends: set[int], true_ends: set[int]) -> float:
+    found, true = (set(pairwise([0, *sorted(ends)])) for ends in (found_ends, true_ends))
+    return LabelScores.of(len(found & true), len(found), len(true)).f1
 
 
-def _f1s(counts: Integers) -> _F1s:
-    of_tokens, of_sentences = counts.tolist()
-    return _F1s(LabelScores.of(*of_tokens).f1, LabelScores.of(*of_sentences).f1)
+def _is_clearly_better(found: set[int], other: set[int], true: set[int]) -> bool:
+    """Tell whether it makes fewer errors than the other, by more than a standard error."""
+    own_errors, other_errors = found ^ true, other ^ true
+    return len(other_errors) - len(own_errors) > math.sqrt(len(own_errors ^ other_errors))

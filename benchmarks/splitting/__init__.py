@@ -1,0 +1,1 @@
+"""How well raw text is split after a few hundred training sentences, on dev data."""
