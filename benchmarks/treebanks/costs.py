@@ -32,7 +32,7 @@ def annotation(models: Models, language: str, peer: str) -> dict[str, Any]:
     ours, theirs = (models.trained(language, system) for system in ("fast", peer))
     loaders: dict[str, Callable[[], Callable[[Path, Path], None]]] = {
         "capstext": lambda: partial(_annotate, Pipeline.open(ours)),
-        "udpipe": lambda: Annotator(theirs).annotate,
+        "udpipe": lambda: Annotator(theirs, parses=True).annotate,
     }
     seconds: dict[str, list[float]] = {name: [] for name in loaders}
     for _ in range(_REPEATS):

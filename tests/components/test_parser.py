@@ -3,6 +3,7 @@
 import json
 import random
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from udtools import Validator, udeval
 
 import capstext
 from capstext import CapstextError
+from capstext.inference.model import pipeline_of
 
 TRAIN, TEST = toy_trees.treebank(150), toy_trees.treebank(40, 1)
 HEAD, DEPREL = 6, 7
@@ -68,7 +70,22 @@ def test_json_has_an_arc_for_each_token_whatever_the_batch(parser):
     for words, fields in zip(tokens, together, strict=True):
         (alone,) = parser.annotate([words])
         assert (alone["heads"], alone["relations"]) == (fields["heads"], fields["relations"])
-        assert alone["arc_confidences"] == pytest.approx(fields["arc_confidences"], abs=1e-4)
+        assert alone["arc_confidences"] == pytest.approx(fields["arc_confidences"], abs=1e-5)
+
+
+def test_every_interface_gives_the_tags_that_the_parser_has_a_part_in(parser):
+    draw = random.Random(0)
+    tokens = [[draw.choice(["el", "xyz", "bala", "q", "kint"]) for _ in range(5)] for _ in range(6)]
+    confidences = np.array([each["confidences"] for each in parser.annotate(tokens)])
+    assert np.array(parser.predict_proba(tokens)).max(-1) == pytest.approx(confidences, abs=1e-5)
+    explained = parser.explain(tokens, token=0)
+    assert [each.confidence for each in explained] == pytest.approx(confidences[:, 0], abs=1e-5)
+    assert any(each.words[-1].contribution for each in explained)  # out of the network's own reach
+
+    bundle = pipeline_of(parser).bundle
+    others = tuple(each for each in bundle.components if each.name != "parser")
+    alone = capstext.Model(replace(bundle, components=others)).predict_proba(tokens)
+    assert np.abs(np.array(alone).max(-1) - confidences).max() > 0.02
 
 
 def test_nonsense_gets_a_tree_with_less_confidence(parser):
@@ -223,9 +240,13 @@ def test_init_continues_the_parser_or_keeps_it(parser, tmp_path):
 def test_an_encoder_reads_each_sentence_once_for_tags_and_trees(
     encoders, encoded_texts, tmp_path, preset
 ):
-    settings = SETTINGS | {"encoder": encoders["plain"], "epochs": 1, "holdout": 0}
-    model = trained(tmp_path, TRAIN, settings | {"parser_epochs": 8}, preset=preset)
-    assert model.evaluate(written(tmp_path, TEST)).las > 0.85
+    settings = SETTINGS | {"encoder": encoders["plain"], "epochs": 1, "parser_epochs": 8}
+    model = trained(
+        tmp_path, TRAIN, settings, preset=preset, dev=written(tmp_path, TEST, "dev.conllu")
+    )
+    assert model.validation.las == model.evaluate(tmp_path / "dev.conllu").las > 0.85
+    assert model.validation.per_column == model.evaluate(tmp_path / "dev.conllu").per_column
+    assert model.explain([["el", "bala"]])[0].words
     encoded_texts.clear()
     predictions = model.annotate([["bala", "gebalavat", ";"], [], ["el", "bala"] * 200])
     assert len(encoded_texts) == 2

@@ -47,6 +47,10 @@ class Component:
 
     reads_states = False  # whether it asks the batch's scorer for a transformer's states
 
+    def scorer_from(self, scorer: AnyScorer) -> AnyScorer:
+        """Return what is to score the inputs, if this component has a part in that."""
+        return scorer
+
     def annotate(self, batch: Batch) -> None:
         """Add this component's answers to the batch."""
 

@@ -17,5 +17,5 @@ class ParserSettings(SettingGroup):
         "the data's size, and at most four times any epochs that you set.",
     )
     parser_size: Annotated[Size, OnInit.FIXED] = Field(
-        default=128, description="The size of each of the parser's LSTMs."
+        default=112, description="The size of each of the parser's LSTMs."
     )

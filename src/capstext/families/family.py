@@ -57,6 +57,7 @@ class Family:
     embedder = "embedders:Embedder"  # MODULE:CLASS, within capstext.nn
     encoder_use: ClassVar[EncoderUse] = "none"  # what it does with a pretrained transformer
     shares_parts = True  # whether a tagger's head can score joint tags by their parts
+    tags_with_parser = False  # whether a parser's scores for the tags are added to its own
     learns_spelling = False  # beside pretrained vectors, unless the user says
 
     # Its training, and what it costs.

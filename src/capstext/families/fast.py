@@ -185,6 +185,7 @@ class FastTagger(_Fast):
     architectures = WORD_ARCHITECTURES
     setting_groups = (VectorSettings, SpellingSettings, ConvolutionSettings, TeacherSettings)
     learns_spelling = True
+    tags_with_parser = True
     stops_by_loss = True
     defaults = {
         "vectors": "none",

@@ -140,6 +140,7 @@ class FewShotTagger(_FewShot):
     embedder = "states:ProjectedStates"
     setting_groups = (EncoderSettings, SpellingSettings, ConvolutionSettings)
     learns_spelling = True
+    tags_with_parser = True
     stops_by_loss = True
     encoders = {
         None: EncoderByLanguage(

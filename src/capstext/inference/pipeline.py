@@ -76,6 +76,8 @@ class Pipeline:
                 self.components[saved.name] = load_component(saved, self.labeller)
             else:
                 self.components[SavedNetwork.name] = self.labeller
+        for component in self.components.values():
+            self.scorer = component.scorer_from(self.scorer)
         self.manifest = self.labeller.manifest
         self.output = self.labeller.output
         self.unit = UNITS[self.manifest.task]

@@ -20,11 +20,11 @@ _WORD_WIDTH = 128
 _ARC_WIDTH = 128
 _RELATION_WIDTH = 128
 _TAG_WIDTH = 96
-_LAYERS = 2
+_LAYERS = 3
 
-_DROPOUT = 0.25
+_DROPOUT = 0.3
 _STATE_DROPOUT = 0.4  # of an encoder's states, which are wide
-_RECURRENT_DROPOUT = 0.1
+_RECURRENT_DROPOUT = 0.15
 _LEAK = 0.1
 _SKIP_SCALE = 0.3  # it makes the embeddings about as large as the first layer's states
 _IMPOSSIBLE = -1e4

@@ -53,6 +53,11 @@ class HeldOut(NamedTuple):
             unfilled=_joined(unfilled),
         )
 
+    def first(self, sentences: int) -> "HeldOut":
+        """Keep a tagger's first sentences."""
+        inputs = np.arange(len(self.scores.sizes)) < sentences
+        return self.select(inputs, inputs.repeat(self.scores.sizes))
+
     def select(self, inputs: NDArray[np.bool_], rows: NDArray[np.bool_]) -> "HeldOut":
         """Keep the marked `inputs`, whose `rows` are marked too."""
         network, votes, sizes = self.scores

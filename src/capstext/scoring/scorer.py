@@ -52,7 +52,6 @@ class Scorer:
         threads_per_block = threads if saved.encoder_graph else 1
         self._rows = WordRows(saved, self.featuriser, self.native, threads_per_block)
         self.votes = self._rows.votes
-        self.blank_word = self._rows.blank
         if self.native:
             self._output_count = 1
             self.label_count = self.native.labels
@@ -94,6 +93,9 @@ class Scorer:
         """Return lists of chunks as word numbers, with the tables that those index."""
         numbered, rows = self._with_warning(*self._cache.look_up(inputs))
         return numbered, self._cache.whole(rows)
+
+    def blank_word(self) -> Tables:
+        return self._rows.blank()
 
     def _with_warning(self, numbered: Bags, rows: Rows) -> tuple[Bags, Rows]:
         if most := self.featuriser.max_length:
@@ -158,8 +160,11 @@ class Scorer:
 
     def word_states(self, block: list[Example]) -> Floats:
         """Return the transformer's state of each word of some token lists, [words, dimensions]."""
+        numbered, rows = self._cache.look_up(block)
+        return self.states_of(numbered, self._cache.whole(rows))
+
+    def states_of(self, numbered: Bags, tables: Tables) -> Floats:
         assert self.transformer and self.featuriser.pieces
-        numbered, tables = self.look_up(block)
         if not len(numbered.ids):
             return np.empty((0, sum(self.featuriser.pieces.widths)), np.float32)
         sizes = numbered.sizes[numbered.sizes > 0]

@@ -3,7 +3,7 @@
 Saved parsers list their features by name, so `parser_features` is part of the model format.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import chain
 from typing import Any, NamedTuple
@@ -37,6 +37,30 @@ def parser_features(token: str) -> list[str]:
     inner = word.lower()[1:-1]
     ngrams = (inner[n : n + size] for size in _INNER_NGRAMS for n in range(len(inner) - size + 1))
     return [*spelling(word), *syllables(word), *ngrams]
+
+
+class _Batch(NamedTuple):
+    """What the network made of some windows, whose words are laid end to end."""
+
+    places: Integers  # [words], among those of all the sentences
+    lengths: Integers  # [windows]
+    root_ends: Floats  # [windows, width]: the root's part in scoring a relation
+    arcs: Floats  # [words, 1 + the longest window]
+    ends: Floats  # [words, width]
+    tags: Floats  # [words, tags]
+
+
+class Reading(NamedTuple):
+    sizes: Integers  # [sentences]
+    batches: list[_Batch]
+
+    def order(self) -> Integers:
+        """Return what puts the batches' words back in the order of the sentences."""
+        return np.concatenate([batch.places for batch in self.batches]).argsort()
+
+    def tag_scores(self) -> Floats:
+        """Return [words, tags]. There must be a word."""
+        return np.concatenate([batch.tags for batch in self.batches])[self.order()]
 
 
 class Parses(NamedTuple):
@@ -75,11 +99,13 @@ class SentenceParser:
         root_relations: Sequence[str],
         inner_relations: Sequence[str],
         calibration: Sequence[float],
+        tag_weights: Sequence[float] | None,
         masks_identifiers: bool,
     ) -> None:
         """Take a row of the `table` for each of the `features`, and the weights of `calibrated`.
 
         `root_relations` are those that the root may have, and `inner_relations` any other word.
+        `tag_weights` are those of the tagger's logits and of the parser's, if it tags too.
         """
         self._run_arcs = run_arcs
         self._run_relations = run_relations
@@ -89,6 +115,7 @@ class SentenceParser:
         is_allowed = [np.isin(relations, kind) for kind in (root_relations, inner_relations)]
         self._relation_penalties = np.where(is_allowed, 0, FORBIDDEN).astype(np.float32)
         self._calibration = calibration
+        self.tag_weights = tag_weights
         self._masks_identifiers = masks_identifiers
         self.width = table.shape[1]
         rows = {feature: row for row, feature in enumerate(features)}
@@ -108,101 +135,110 @@ class SentenceParser:
         states: NDArray[np.floating] | None = None,
         given: Sequence[Tree] = (),
     ) -> Parses:
-        """Find each sentence's best tree, or the best that completes the `given` one.
+        return self.trees(self.read(sentences, states), given)
 
-        `states`, [words, dimensions], are those of the model's encoder.
-        """
-        sizes = np.array([len(sentence) for sentence in sentences])
-        starts, count = starts_of(sizes), int(sizes.sum())
+    def read(
+        self, sentences: Sequence[Sequence[str]], states: NDArray[np.floating] | None = None
+    ) -> Reading:
+        """Run the network. `states`, [words, dimensions], are those of the model's encoder."""
+        sizes = np.array([len(sentence) for sentence in sentences], np.intp)
+        return self.read_spelled(self.spellings(sentences), states, sizes)
+
+    def read_spelled(
+        self, spellings: Floats, states: NDArray[np.floating] | None, sizes: Integers
+    ) -> Reading:
+        """Do so for words' `spellings`, in batches of windows that are of about one length."""
+        _, starts, lengths = cut_windows(Bags.of(np.arange(len(spellings)), sizes), WINDOW_WORDS)
+        waiting = (-lengths).argsort(kind="stable")
+        batches = []
+        while len(waiting):
+            positions = int(lengths[waiting[0]]) + 1
+            chosen, waiting = np.split(waiting, [_BATCH_POSITIONS // positions])
+            places = spans(starts[chosen], lengths[chosen])
+            rows = word_rows(lengths[chosen], positions)
+            inputs: dict[str, NDArray[Any]] = {"spelling": spellings[places], "rows": rows}
+            if states is not None:
+                inputs["states"] = states[places].astype(np.float32)
+            arcs, ends, tags = self._run_arcs(inputs)
+            is_word = rows >= FIRST_WORD_ROW
+            of_words = arcs[is_word], ends[is_word], tags[is_word]
+            batches.append(_Batch(places, lengths[chosen], ends[:, 0].copy(), *of_words))
+        return Reading(sizes, batches)
+
+    def with_own_tags(self, scores: Floats, reading: Reading, scale: float = 1.0) -> Floats:
+        """Add to a tagger's scores, [words, tags], which `scale` would take to its logits."""
+        if self.tag_weights is None:
+            return scores
+        of_tagger, own = self.tag_weights
+        joined = of_tagger * scores
+        for batch in reading.batches:
+            joined[batch.places] += own / scale * batch.tags
+        return joined
+
+    def trees(self, reading: Reading, given: Sequence[Tree] = ()) -> Parses:
+        """Find each sentence's best tree, or the best that completes the `given` one."""
+        sizes, count = reading.sizes, int(reading.sizes.sum())
         if not count:
             return Parses(np.empty(0, np.intp), [], *np.empty((3, 0), np.float32))
-        firsts = starts.repeat(sizes)  # [words]: the place of the first word of each one's sentence
-        given_heads = np.array([head for tree in given for head in tree.heads])
-        given_relations = [relation for tree in given for relation in tree.relations]
-        is_not_root = np.array([each in self._never_at_root for each in given_relations], bool)
+        firsts = starts_of(sizes).repeat(sizes)  # [words]: where each one's sentence starts
+        known = Tree(
+            [head for tree in given for head in tree.heads],
+            [relation for tree in given for relation in tree.relations],
+        )
+        heads, head_probabilities = self._heads(reading, firsts, known)
 
-        heads = np.empty(count, np.intp)
-        head_probabilities = np.empty(count, np.float32)
-        kept: list[tuple[Integers, Floats, Floats]] = []
-        for windows, (arcs, ends, _) in self._run(self.spellings(sentences), states, sizes):
-            is_word = np.arange(arcs.shape[1] - 1) < windows.sizes[:, None]  # [batch, words]
-            places = spans(windows.starts, windows.sizes)
-            kept.append((places, ends[:, 1:][is_word], ends[:, 0].repeat(windows.sizes, 0)))
+        order = reading.order()
+        ends = np.concatenate([batch.ends for batch in reading.batches])[order]
+        of_heads, is_root = ends[firsts + heads - 1], heads == ROOT
+        root_ends = np.concatenate([batch.root_ends for batch in reading.batches])
+        lengths = np.concatenate([batch.lengths for batch in reading.batches])
+        of_heads[is_root] = root_ends[np.arange(len(lengths)).repeat(lengths)[order[is_root]]]
+        distances = np.where(is_root, 0, heads - (np.arange(count) - firsts + 1))
+        relations, probabilities = self._labelled(ends, of_heads, distances, known.relations)
 
+        has_head, has_relation = np.zeros((2, count), bool)
+        if given:
+            has_head[:] = [head != NO_HEAD for head in known.heads]
+            has_relation[:] = [relation is not None for relation in known.relations]
+        chances = np.maximum(head_probabilities, has_head) * np.maximum(probabilities, has_relation)
+        confidences = calibrated(chances, *self._calibration).astype(np.float32)
+        confidences[has_head & has_relation] = 1
+        return Parses(heads, relations, head_probabilities, probabilities, confidences)
+
+    def _heads(self, reading: Reading, firsts: Integers, known: Tree) -> tuple[Integers, Floats]:
+        """Choose each word's head, and say how likely it is. `known` has all the words, or none."""
+        heads, probabilities = np.empty(len(firsts), np.intp), np.empty(len(firsts), np.float32)
+        for places, lengths, _, arcs, _, _ in reading.batches:
             found: list[int] = []
-            for scores, start, size in zip(arcs, windows.starts, windows.sizes, strict=True):
-                scores = scores[1 : size + 1, : size + 1]
-                if given:
-                    words = slice(start, start + size)
-                    scores = scores.copy()
-                    scores[is_not_root[words], ROOT] = FORBIDDEN / 2
-                    before = start - firsts[start]
-                    found += completed_tree(scores, _within(given_heads[words], before))
+            rows = starts_of(lengths)
+            for row, length in zip(rows.tolist(), lengths.tolist(), strict=True):
+                scores = arcs[row : row + length, : length + 1]
+                if known.heads:
+                    found += self._completed(scores, known, places[row], firsts[places[row]])
                 else:
                     found += best_tree(scores)
             chosen = np.array(found)
-            probabilities = _softmax(arcs[:, 1:][is_word])
-            head_probabilities[places] = probabilities[np.arange(len(chosen)), chosen]
-            offsets = windows.starts.repeat(windows.sizes) - firsts[places]
-            heads[places] = np.where(chosen == ROOT, ROOT, chosen + offsets)
+            probabilities[places] = _softmax(arcs)[np.arange(len(chosen)), chosen]
+            before = places[rows].repeat(lengths) - firsts[places]  # the window, in its sentence
+            heads[places] = np.where(chosen == ROOT, ROOT, chosen + before)
 
-        for number in np.flatnonzero(sizes > WINDOW_WORDS).tolist():
-            words = slice(starts[number], starts[number] + sizes[number])
-            known = given[number].heads if given else [NO_HEAD] * sizes[number]
-            joined = joined_tree(heads[words].tolist(), known)
-            head_probabilities[words][heads[words] != joined] = 0  # such an arc was never scored
+        is_long = reading.sizes > WINDOW_WORDS
+        for start, size in zip(
+            starts_of(reading.sizes)[is_long], reading.sizes[is_long], strict=True
+        ):
+            words = slice(start, start + size)
+            joined = joined_tree(heads[words].tolist(), known.heads[words] or [NO_HEAD] * size)
+            probabilities[words][heads[words] != joined] = 0  # such an arc was never scored
             heads[words] = joined
+        return heads, probabilities
 
-        order = np.concatenate([places for places, _, _ in kept]).argsort()
-        ends = np.concatenate([each for _, each, _ in kept])[order]
-        of_heads = ends[firsts + heads - 1]
-        is_root = heads == ROOT
-        of_heads[is_root] = np.concatenate([each for _, _, each in kept])[order[is_root]]
-        distances = np.where(is_root, 0, heads - (np.arange(count) - firsts + 1))
-        relations, probabilities = self._labelled(ends, of_heads, distances, given_relations)
-        chances = head_probabilities * probabilities
-        confidences = calibrated(chances, *self._calibration)
-        if given:
-            has_head = given_heads != NO_HEAD
-            has_relation = np.array([each is not None for each in given_relations])
-            chances = np.maximum(head_probabilities, has_head) * np.maximum(
-                probabilities, has_relation
-            )
-            confidences = np.maximum(
-                calibrated(chances, *self._calibration), has_head & has_relation
-            )
-        return Parses(
-            heads, relations, head_probabilities, probabilities, confidences.astype(np.float32)
-        )
-
-    def tag_scores(
-        self, spellings: Floats, states: NDArray[np.floating] | None, sizes: Integers
-    ) -> Floats:
-        """Score each word's tags, [words, tags], and find no trees."""
-        places, scores = [], []
-        for windows, (_, _, tags) in self._run(spellings, states, sizes):
-            places.append(spans(windows.starts, windows.sizes))
-            scores.append(tags[:, 1:][np.arange(tags.shape[1] - 1) < windows.sizes[:, None]])
-        return np.concatenate(scores)[np.concatenate(places).argsort()]
-
-    def _run(
-        self, spellings: Floats, states: NDArray[np.floating] | None, sizes: Integers
-    ) -> Iterator[tuple[Bags, Sequence[Floats]]]:
-        """Run the graph of arcs on batches of windows that are of about one length."""
-        words = Bags.of(np.arange(len(spellings)), sizes)
-        _, starts, lengths = cut_windows(words, WINDOW_WORDS)
-        waiting = (-lengths).argsort(kind="stable")
-        while len(waiting):
-            batch = waiting[: _BATCH_POSITIONS // (lengths[waiting[0]] + 1)]
-            waiting = waiting[len(batch) :]
-            places = spans(starts[batch], lengths[batch])
-            inputs: dict[str, NDArray[Any]] = {
-                "spelling": spellings[places],
-                "rows": word_rows(lengths[batch], int(lengths[batch[0]]) + 1),
-            }
-            if states is not None:
-                inputs["states"] = states[places].astype(np.float32)
-            yield Bags(words.ids, lengths[batch], starts[batch]), self._run_arcs(inputs)
+    def _completed(self, scores: Floats, known: Tree, start: int, first: int) -> list[int]:
+        """Complete the window from the word `start`, in a sentence that begins at `first`."""
+        words = slice(start, start + len(scores))
+        scores = scores.copy()
+        is_not_root = [relation in self._never_at_root for relation in known.relations[words]]
+        scores[is_not_root, ROOT] = FORBIDDEN / 2  # it yields to a head that is given
+        return completed_tree(scores, heads_within(np.array(known.heads[words]), start - first))
 
     def _labelled(
         self, dependents: Floats, heads: Floats, distances: Integers, given: Sequence[str | None]
@@ -232,11 +268,11 @@ def word_rows(sizes: Integers, positions: int) -> NDArray[np.int64]:
     return rows
 
 
-def _within(heads: Integers, before: int) -> list[int]:
+def heads_within(heads: Integers, before: int) -> Integers:
     """Count the heads of a window's words from its start, and forget those that lie outside it."""
     inner = heads - before
     is_inside = (inner > 0) & (inner <= len(heads))
-    return list(np.where(is_inside, inner, np.where(heads == ROOT, ROOT, NO_HEAD)).tolist())
+    return np.where(is_inside, inner, np.where(heads == ROOT, ROOT, NO_HEAD))
 
 
 def _summed_features(rows: Mapping[str, int], table: Floats, token: str) -> bytes:

@@ -96,9 +96,8 @@ def _chu_liu_edmonds(scores: NDArray[np.float64]) -> list[int]:
     return list(heads[1:].tolist())
 
 
-def completed_tree(scores: Floats, given: Sequence[int]) -> list[int]:
-    """Return the best tree that has the `given` heads, which hold no cycle and at most one root."""
-    heads = np.asarray(given)
+def completed_tree(scores: Floats, heads: Integers) -> list[int]:
+    """Return the best tree that has the given `heads`, which hold no cycle and at most one root."""
     (known,) = np.nonzero(heads != NO_HEAD)
     forced = scores.copy()
     forced[known] = FORBIDDEN

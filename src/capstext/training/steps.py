@@ -20,7 +20,7 @@ from capstext.outputs.scores import HeldOut
 from capstext.scoring.word_inputs import new_featuriser
 from capstext.storage.bundle import Bundle
 from capstext.storage.component_files import ComponentFiles
-from capstext.storage.manifest import Manifest
+from capstext.storage.manifest import Manifest, Validation
 from capstext.text.bags import Integers
 from capstext.training.checkpoints import Checkpoints, digest
 from capstext.training.components import AFTER_THE_NETWORK, BEFORE_THE_NETWORK
@@ -188,14 +188,7 @@ def calibrate(run: TrainingRun, fitted: Sequence[Fitted]) -> Calibrated:
     are_too_few = plan.job.init_model is not None and len(held_out.truth) < MIN_TRUSTED
     if plan.are_scores_fresh and not are_too_few:
         manifest = objective_of(manifest).calibrated(held_out)
-    validation = validation_of(
-        manifest,
-        parts,
-        [fit.scored for fit in plan.fits if fit.scored],
-        plan.scoring_method,
-        refitted=fitted[-1].held_out is None,
-        by_folds=bool(plan.job.folds),
-    )
+    validation = _validation(plan, manifest, parts, refitted=fitted[-1].held_out is None)
     seconds_per_word = min(fit.seconds_per_word for fit in fitted if fit.held_out)
     if run.pretrained.states:  # the fits found them ready
         seconds_per_word += run.pretrained.states.seconds_per_word
@@ -206,6 +199,14 @@ def calibrate(run: TrainingRun, fitted: Sequence[Fitted]) -> Calibrated:
         if fit.model
     }
     return Calibrated(manifest, held_out, seconds_per_word, fold_models)
+
+
+def _validation(
+    plan: Plan, manifest: Manifest, parts: list[HeldOut], *, refitted: bool
+) -> Validation:
+    scored = [fit.scored for fit in plan.fits if fit.scored]
+    method, by_folds = plan.scoring_method, bool(plan.job.folds)
+    return validation_of(manifest, parts, scored, method, refitted=refitted, by_folds=by_folds)
 
 
 def finish(run: TrainingRun) -> Bundle:
@@ -222,7 +223,7 @@ def finish(run: TrainingRun) -> Bundle:
         evaluation=output_of(model.manifest).evaluate(held_out) if held_out else None,
         fold_models=tuple(calibrated.fold_models.values()),
     )
-    model = with_parser(run, model)
+    model = with_parser(run, model, held_out)
     warn_of_shortfalls(model.manifest, run)
     return model
 
@@ -231,9 +232,10 @@ def _trains_a_parser(plan: Plan) -> bool:
     return not plan.is_trial and has_trees_to_learn(plan.data.corpus, plan.manifest.config)
 
 
-def with_parser(run: TrainingRun, model: Bundle) -> Bundle:
+def with_parser(run: TrainingRun, model: Bundle, held_out: HeldOut | None) -> Bundle:
     """Add a parser, if there are trees to learn or the model that is continued has one."""
     plan, manifest = run.plan, model.manifest
+    scored = [fit.scored for fit in plan.fits if fit.scored]
     has_own_epochs = "epochs" in plan.job.chosen_settings
     parser_run = ParserRun(
         fits=plan.fits,
@@ -241,6 +243,7 @@ def with_parser(run: TrainingRun, model: Bundle) -> Bundle:
         are_scores_fresh=plan.are_scores_fresh,
         checkpoints=run.context.checkpoints,
         deadline=run.deadline,
+        held_out=held_out.first(len(scored[0])) if held_out and _trains_a_parser(plan) else None,
     )
     parser = None if plan.is_trial else train_parser(_context_of(run, model), parser_run)
     columns = manifest.columns.model_copy(update={"parses": parser is not None})
@@ -249,11 +252,16 @@ def with_parser(run: TrainingRun, model: Bundle) -> Bundle:
         return model.with_manifest(manifest)
     manifest = manifest.changed(cut_short=manifest.cut_short or parser.is_cut_short)
     evaluation = model.evaluation
+    if parser.held_out and len(scored) == 1:  # it has no scores for any other folds
+        evaluation = output_of(manifest).evaluate(parser.held_out)
+        refitted = plan.fits[-1].scored is None
+        validation = _validation(plan, manifest, [parser.held_out], refitted=refitted)
+        manifest = manifest.changed(validation=validation)
     if parser.scores and evaluation and manifest.validation:
         evaluation = parser.scores.added_to(evaluation)
         scores = {"uas": evaluation.uas, "las": evaluation.las}
         manifest = manifest.changed(validation=manifest.validation.model_copy(update=scores))
-    model = replace(model, components=(*model.components, parser.files), evaluation=evaluation)
+    model = replace(model, components=(parser.files, *model.components), evaluation=evaluation)
     return model.with_manifest(manifest)
 
 

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from capstext.components.component import Batch, Component, PredictionOptions
 from capstext.components.labeller import Labeller
 from capstext.components.parser import files
-from capstext.data.checks import blocks, sentence_length
 from capstext.data.units import Example, by_sentence
 from capstext.outputs.output import rounded
 from capstext.scoring.cascade import AnyScorer
+from capstext.scoring.parsing_scorer import ParsingScorer, read_block
 from capstext.scoring.scorer import Scorer
 from capstext.storage.component_files import ComponentFiles
 from capstext.text.parsing import Parses, SentenceParser
@@ -21,15 +19,21 @@ HEADS, RELATIONS, CONFIDENCES = "heads", "relations", "arc_confidences"
 
 
 def load(saved: ComponentFiles, labeller: Labeller) -> "Parser":
-    return Parser(files.read(saved), labeller.scorer)
+    return Parser(files.read(saved), labeller)
 
 
 class Parser(Component):
-    def __init__(self, parser: SentenceParser, scorer: Scorer) -> None:
-        """Take the `scorer` of the network, whose encoder it shares if there is one."""
+    """It runs before the labeller, whose scores may take in the parser's own tags."""
+
+    def __init__(self, parser: SentenceParser, labeller: Labeller) -> None:
         self._parser = parser
-        self._scorer = scorer
-        self.reads_states = scorer.transformer is not None
+        self._labeller = labeller
+        self.reads_states = labeller.scorer.transformer is not None
+
+    def scorer_from(self, scorer: AnyScorer) -> AnyScorer:
+        if not (self._parser.tag_weights and isinstance(scorer, Scorer)):
+            return scorer
+        return ParsingScorer(scorer, self._parser, self._labeller.manifest.calibration.network)
 
     def added_columns(self, options: PredictionOptions) -> tuple[str, ...]:
         return HEADS, RELATIONS, CONFIDENCES
@@ -37,9 +41,12 @@ class Parser(Component):
     def annotate(self, batch: Batch) -> None:
         if not batch.inputs:  # only the tags are wanted
             return
+        scorer = batch.scorer if isinstance(batch.scorer, Scorer) else self._labeller.scorer
+        reading = read_block(self._parser, scorer, batch.examples)
+        if isinstance(batch.scorer, ParsingScorer):
+            batch.scorer = batch.scorer.having(reading)
         given = [source.given_tree for source in batch.inputs if source.given_tree]
-        parses = self._parse_block(batch.examples, given, batch.scorer)
-        sizes = np.array([len(words) for words in batch.examples])
+        parses, sizes = self._parser.trees(reading, given), reading.sizes
         batch.added_columns[HEADS] = by_sentence(parses.heads.tolist(), sizes)
         batch.added_columns[RELATIONS] = by_sentence(parses.relations, sizes)
         batch.added_columns[CONFIDENCES] = by_sentence(rounded(parses.confidences), sizes)
@@ -47,14 +54,7 @@ class Parser(Component):
     def parse(self, sentences: Sequence[Example], given: Sequence[Tree] = ()) -> Iterator[Parses]:
         """Parse token lists a block at a time, around any arcs that are `given` for each."""
         done = 0
-        for block in blocks(sentences, sentence_length):
-            yield self._parse_block(block, given[done : done + len(block)], self._scorer)
+        for block in self._labeller.in_blocks(sentences):
+            reading = read_block(self._parser, self._labeller.scorer, block)
+            yield self._parser.trees(reading, given[done : done + len(block)])
             done += len(block)
-
-    def _parse_block(
-        self, block: list[Example], given: Sequence[Tree], scorer: AnyScorer
-    ) -> Parses:
-        states = None
-        if self.reads_states:
-            states = (scorer if isinstance(scorer, Scorer) else self._scorer).word_states(block)
-        return self._parser.parse(block, states, given)

@@ -28,6 +28,7 @@ class ParserTables(BaseModel, defer_build=True):
     root_relations: _Names
     inner_relations: _Names
     calibration: tuple[_Weight, _Weight]
+    tag_weights: tuple[_Weight, _Weight] | None
     masks_identifiers: bool
 
     @model_validator(mode="after")
@@ -47,6 +48,10 @@ def save(
         RELATION_GRAPH: relation_graph,
     }
     return ComponentFiles(NAME, files)
+
+
+def with_tables(saved: ComponentFiles, tables: ParserTables) -> ComponentFiles:
+    return ComponentFiles(NAME, {**saved.files, TABLES: tables.model_dump_json().encode()})
 
 
 def read_tables(saved: ComponentFiles) -> ParserTables:

@@ -68,6 +68,11 @@ def read_treebank(treebank: Treebank, chosen: ChosenColumns, *, with_trees: bool
             for tree, words in zip(own_trees, corpus.sentences, strict=True)
         ]
         corpus = replace(corpus, trees=trees)
+        logger.info(
+            "%s: trees from HEAD and DEPREL, in %s.",
+            treebank.name,
+            counted(len(parsed), "sentence"),
+        )
     return replace(corpus, raw_sentences=written, format=treebank.format)
 
 

@@ -27,7 +27,7 @@ _KEPT_SHARE = 0.85  # a feature that is seen n times is kept with chance 0.85 n 
 _WORD_DROPOUT = 0.1
 # oneDNN compiles its kernels anew for each shape, so batches are padded to one of a few lengths.
 _LENGTHS = np.append(np.ceil(8 * 1.2 ** np.arange(19)), WINDOW_WORDS + 1).astype(int)
-_FEWEST_POSITIONS, _MOST_POSITIONS = 100, 500  # of a batch
+_FEWEST_POSITIONS, _MOST_POSITIONS = 100, 640  # of a batch
 _STEPS_PER_EPOCH = 20  # a small corpus gets smaller batches, to make about this many
 
 
@@ -70,6 +70,7 @@ class ParserExamples:
         self._swapper = Swapper(with_trees, self._relations, self._tags, classes)
         # The others teach only tags, so they get no more of an epoch than the trees do.
         self._others_per_epoch = min(len(self._without_trees), len(with_trees))
+        self.reads_every_sentence = self._others_per_epoch == len(self._without_trees)
         share = self._others_per_epoch / max(len(self._without_trees), 1)
         self.words_per_epoch = _count_words(with_trees) + share * _count_words(self._without_trees)
         positions = self.words_per_epoch // _STEPS_PER_EPOCH

@@ -14,13 +14,12 @@ from capstext.nn.dropout import PooledDropout, RandomState
 from capstext.nn.parser import ParserNetwork
 from capstext.training.checkpoints import Checkpoint
 from capstext.training.components.parser.examples import NO_TARGET, ParserBatch, ParserExamples
-from capstext.training.components.parser.trial import Trial
 from capstext.training.fitting.optimiser import AdamW
 from capstext.training.progress import Progress
 from capstext.training.schedule import Deadline
 
 _LEARNING_RATE = 0.006
-_WEIGHT_DECAY = 0.05
+_WEIGHT_DECAY = 0.12
 _SQUARES_DECAY = 0.95  # Adam's second beta
 _LONGEST_GRADIENT = 2.0
 _WARM_UP_SHARE = 0.03
@@ -40,7 +39,7 @@ class Position(BaseModel):
     epoch: int = 0  # those that are done
     step: int = 0  # those done in this epoch
     all_steps: int = 0
-    trial: Trial | None = None
+    has_early_weights: bool = False
     dropouts: list[RandomState] = []
 
 
@@ -59,6 +58,7 @@ class ParserLoop:
     ) -> None:
         self.position = position
         self.averaged = deepcopy(network).eval()
+        self.early = deepcopy(self.averaged)  # as it was before any held-out rows joined
         self._network = network.train()
         self._optimiser = AdamW(
             network.parameters(),
@@ -101,6 +101,10 @@ class ParserLoop:
         self._average()
         if until == 1:
             self._progress.finish(position.epoch, is_cut_short=self.is_cut_short)
+
+    def keep_early_weights(self) -> None:
+        self.early.load_state_dict(self.averaged.state_dict())
+        self.position.has_early_weights = True
 
     def _advance(self, by_epochs: float) -> None:
         """Move along the schedule. If time is short, its rest is run through in what is left."""
@@ -171,6 +175,7 @@ class ParserLoop:
         parts = {
             "network": self._network.state_dict(),
             "averaged": self.averaged.state_dict(),
+            "early": self.early.state_dict(),
             "optimiser": self._optimiser.state,
         }
         return {f"{part}.{name}": each for part, own in parts.items() for name, each in own.items()}

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from capstext.text.bags import Integers
-from capstext.text.parsing import WINDOW_WORDS
+from capstext.text.parsing import WINDOW_WORDS, heads_within
 from capstext.text.trees import NO_HEAD, ROOT
 
 _SWAPPED_SHARE = 0.5  # of the sentences, in each epoch
@@ -30,11 +30,7 @@ class Sentence(NamedTuple):
         """Cut a sentence that is too long, and forget the arcs between its parts."""
         count = -(-len(self.words) // WINDOW_WORDS)
         for places in np.array_split(np.arange(len(self.words)), count):
-            heads = self.heads[places]
-            inner = heads - places[0]
-            is_inside = (inner > 0) & (inner <= len(places))
-            heads = np.where(is_inside, inner, np.where(heads == ROOT, ROOT, NO_HEAD))
-            yield Sentence(self.words[places], heads)
+            yield Sentence(self.words[places], heads_within(self.heads[places], places[0]))
 
 
 class _Subtree(NamedTuple):

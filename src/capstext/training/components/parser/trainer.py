@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from capstext.components.parser import Parser, files
+from capstext.components.parser import files
 from capstext.components.parser.files import ParserTables
 from capstext.components.parser.scores import TreeScores
 from capstext.config import Config
@@ -21,6 +21,7 @@ from capstext.data.checks import blocks, sentence_length
 from capstext.data.corpus import Corpus
 from capstext.families.defaults import round_within
 from capstext.nn.parser import ParserNetwork
+from capstext.outputs.scores import HeldOut
 from capstext.scoring.scorer import Scorer, scorer_of
 from capstext.storage.component_files import ComponentFiles
 from capstext.storage.manifest import Manifest
@@ -28,7 +29,14 @@ from capstext.training.checkpoints import Checkpoint, Checkpoints, digest
 from capstext.training.components.context import ComponentContext
 from capstext.training.components.parser.examples import ParserExamples
 from capstext.training.components.parser.loop import ParserLoop, Position
-from capstext.training.components.parser.trial import USUAL_CALIBRATION, Trial, try_parser
+from capstext.training.components.parser.trial import (
+    USUAL_CALIBRATION,
+    USUAL_TAG_WEIGHTS,
+    Trial,
+    try_parser,
+    weigh_tags,
+    with_parsers_tags,
+)
 from capstext.training.components.parser.vocabulary import Vocabulary, learn_vocabulary, words_of
 from capstext.training.fitting.networks import continue_from, seeded, weights_of
 from capstext.training.planning.fits import PlannedFit
@@ -43,11 +51,13 @@ _FEWEST_EPOCHS, _MOST_EPOCHS = 15, 100
 _WORDS_PER_EPOCH_OF_TINY = 20  # a few sentences are learned by heart long before the most epochs
 _EPOCHS_PER_NETWORK_EPOCH = 4
 _SAMPLED_STATES = 10_000
+_STEPS_TO_TAG = 1000
 
 
 class TrainedParser(NamedTuple):
     files: ComponentFiles
-    scores: TreeScores | None = None  # on held-out sentences
+    scores: TreeScores | None = None  # on the first fit's held-out sentences
+    held_out: HeldOut | None = None  # the scores of their tags, if the parser tags too
     is_cut_short: bool = False
 
 
@@ -60,6 +70,7 @@ class ParserRun:
     are_scores_fresh: bool  # whether the held-out rows are new to any earlier parser
     checkpoints: Checkpoints | None
     deadline: float | None
+    held_out: HeldOut | None = None  # the tagger's scores in the first fit
 
 
 def has_trees_to_learn(corpus: Corpus, config: Config) -> bool:
@@ -72,50 +83,83 @@ def train_parser(context: ComponentContext, run: ParserRun) -> TrainedParser | N
     first, last = run.fits[0], run.fits[-1]
     earlier = context.earlier_files(files.NAME)
     if not has_trees_to_learn(last.train, config):
-        if earlier:
-            logger.info("The --init model's parser is kept as it is, and learns nothing new.")
-        return TrainedParser(earlier) if earlier else None
+        return _kept(earlier, context) if earlier else None
 
     deadline = None if run.deadline is None else Deadline(run.deadline)
     scorer = scorer_of(context.network, torch.get_num_threads(), context.states)
-    earlier_tables = files.read_tables(earlier) if earlier else None
     words = words_of(last.train, masks_identifiers=config.mask_identifiers)
+    earlier_tables = files.read_tables(earlier) if earlier else None
     vocabulary = learn_vocabulary(last.train, words, earlier_tables)
     read = _Reader(scorer, vocabulary, manifest)
     examples = read(last.train)
-    is_tried_early = not last.scored and _can_try(first)
+    is_tried_early = first is not last and _can_try(first)
     first_examples = read(first.train) if is_tried_early else examples
 
-    network = _new_network(vocabulary, first_examples, manifest, earlier)
     epochs = max(_epochs(examples, config, run), 2 if is_tried_early else 1)
     loop = ParserLoop(
-        network,
+        _new_network(vocabulary, first_examples, manifest, earlier),
         Position(trees_hash=digest(last.train.trees), epochs=epochs),
         seed=config.seed,
         title=_TITLE,
         checkpoint=Checkpoint(run.checkpoints, _TITLE) if run.checkpoints else None,
         deadline=deadline,
     )
-    usual = earlier_tables.calibration if earlier_tables else USUAL_CALIBRATION
-
-    def tried_on(held_out: Corpus | None) -> Trial:
-        assert held_out
-        saved = _saved(loop.averaged, vocabulary, usual, config)
-        return try_parser(Parser(files.read(saved), scorer), held_out)
-
-    trial = loop.position.trial
-    if is_tried_early and not trial:
+    if is_tried_early and not loop.position.has_early_weights:
         loop.run(first_examples, until=_TRIED_AT)
-        trial = loop.position.trial = tried_on(first.scored)
+        loop.keep_early_weights()
     loop.run(examples, until=1)
-    if _can_try(last):
-        trial = tried_on(last.scored)
-    calibration = trial.calibration if trial and run.are_scores_fresh else usual
-    return TrainedParser(
-        _saved(loop.averaged, vocabulary, calibration, config),
-        TreeScores(*trial.scores) if trial else None,
-        loop.is_cut_short,
+
+    tables = _usual_tables(vocabulary, context, earlier_tables)
+    scores = held_out = None
+    if first.scored and _can_try(first):
+        tried = _saved(loop.early if is_tried_early else loop.averaged, tables, config)
+        trial = try_parser(files.read(tried), scorer, first.scored)
+        tables, held_out = _fitted(tables, trial, manifest, run)
+        scores = trial.scores
+    elif loop.position.all_steps < _STEPS_TO_TAG or not examples.reads_every_sentence:
+        tables.tag_weights = None  # nothing shows that it tags well enough
+    return TrainedParser(_saved(loop.averaged, tables, config), scores, held_out, loop.is_cut_short)
+
+
+def _kept(earlier: ComponentFiles, context: ComponentContext) -> TrainedParser:
+    """It stops tagging, since the tagger has learned what it has not."""
+    logger.info("The --init model's parser is kept as it is, and learns nothing new.")
+    if context.family.encoder_use == "tuned" and not context.network.manifest.config.freeze_encoder:
+        logger.warning(
+            "The encoder has changed under the parser, whose trees may be worse. Include some "
+            "sentences with trees, so that it can follow."
+        )
+    tables = files.read_tables(earlier).model_copy(update={"tag_weights": None})
+    return TrainedParser(files.with_tables(earlier, tables))
+
+
+def _usual_tables(
+    vocabulary: Vocabulary, context: ComponentContext, earlier: ParserTables | None
+) -> ParserTables:
+    manifest = context.network.manifest
+    tag_weights = None
+    if context.family.tags_with_parser and not manifest.scheme:
+        tag_weights = (earlier and earlier.tag_weights) or USUAL_TAG_WEIGHTS
+    return ParserTables(
+        **vocabulary._asdict(),
+        calibration=earlier.calibration if earlier else USUAL_CALIBRATION,
+        tag_weights=tag_weights,
+        masks_identifiers=manifest.config.mask_identifiers,
     )
+
+
+def _fitted(
+    usual: ParserTables, trial: Trial, manifest: Manifest, run: ParserRun
+) -> tuple[ParserTables, HeldOut | None]:
+    """Calibrate on the held-out rows, and give the scores of their tags if the parser tags too."""
+    tables = usual.model_copy()
+    if run.are_scores_fresh:
+        tables.calibration = trial.calibration
+    if not (tables.tag_weights and run.held_out):
+        return tables, None
+    if run.are_scores_fresh:
+        tables.tag_weights = weigh_tags(run.held_out, trial.tag_scores, manifest)
+    return tables, with_parsers_tags(run.held_out, trial.tag_scores, tables.tag_weights, manifest)
 
 
 def _can_try(fit: PlannedFit) -> bool:
@@ -183,11 +227,6 @@ def _new_network(
     return network
 
 
-def _saved(
-    network: ParserNetwork, vocabulary: Vocabulary, calibration: tuple[float, float], config: Config
-) -> ComponentFiles:
-    tables = ParserTables(
-        **vocabulary._asdict(), calibration=calibration, masks_identifiers=config.mask_identifiers
-    )
+def _saved(network: ParserNetwork, tables: ParserTables, config: Config) -> ComponentFiles:
     weights = weights_of(network, config)
     return files.save(tables, weights, network.to_onnx(), network.relations.to_onnx())
