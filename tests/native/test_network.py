@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.special
 import toy
 import toy_treebank
 
@@ -13,6 +14,7 @@ import capstext
 from capstext import native
 from capstext.inference.model import pipeline_of
 from capstext.outputs.scores import Scores
+from capstext.scoring.explanation import routing
 from capstext.scoring.scorer import scorer_of
 from capstext.storage.folder import write_model
 from capstext.text.bags import Bags
@@ -53,15 +55,6 @@ def case(request, tmp_path_factory):
     return pipeline_of(model).bundle, probes
 
 
-@pytest.fixture(params=["portable", "avx2", "avx512"])
-def instructions(request):
-    before = native.core.instructions()
-    if native.core.instructions(request.param) != request.param:
-        pytest.skip(f"this processor lacks {request.param}")
-    yield
-    native.core.instructions(before)
-
-
 def test_it_matches_the_graphs_and_ignores_its_batch(case, instructions, monkeypatch):
     bundle, probes = case
     scorer = scorer_of(bundle.network, 1)
@@ -79,6 +72,40 @@ def test_it_matches_the_graphs_and_ignores_its_batch(case, instructions, monkeyp
     np.testing.assert_allclose(found.network, expected.network, rtol=1e-4, atol=1e-4)
     if expected.votes is not None:
         np.testing.assert_allclose(found.votes, expected.votes, atol=1e-4)
+
+
+def test_its_explanations_are_those_of_the_graph(case, instructions, monkeypatch):
+    bundle, probes = case
+    probes = [probe for probe in probes[-6:] if probe]
+    monkeypatch.setattr(routing, "_TERMS_AT_ONCE", 1000)
+    token = 0 if bundle.manifest.task == "tag" else None
+    found = capstext.Model(bundle).explain(probes, token=token)
+    monkeypatch.setattr(native, "is_on", False)
+    expected = capstext.Model(bundle).explain(probes, token=token)
+    for ours, defined in zip(found, expected, strict=True):
+        assert [word[:3] for word in ours.words] == [word[:3] for word in defined.words]
+        np.testing.assert_allclose(
+            *(
+                [each.score, *(word.contribution for word in each.words)]
+                for each in (ours, defined)
+            ),
+            atol=1e-4,
+        )
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 7, 16, 37, 149])
+def test_sums_and_softmaxes_of_any_width_are_numpys(width, instructions):
+    draw = np.random.default_rng(width)
+    table = draw.normal(0, 30, (9, width)).astype(np.float32)
+    bags = Bags.of(draw.integers(0, 9, 12), np.array([1, 4, 7]))
+    for cells in table, table.astype(np.int8):
+        expected = np.add.reduceat(cells[bags.ids].astype(float), bags.starts)
+        np.testing.assert_allclose(sum_rows(bags, cells), expected, atol=1e-4)
+    table[0, 1:] = -np.inf
+    expected = scipy.special.softmax(table, axis=1)
+    native.core.softmax(table, table.shape)
+    np.testing.assert_allclose(table, expected, rtol=1e-5, atol=1e-37)
+    assert not table[0, 1:].any()
 
 
 def test_threads_keep_the_order_and_the_numbers(classifier):

@@ -7,9 +7,13 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from capstext import native
-from capstext.text.feature_names import character_ngrams, spelling, syllables
+from capstext.text.bags import Bags
+from capstext.text.feature_names import character_ngrams, pair_keys, spelling, syllables
 from capstext.text.features import FeatureIndex
 from capstext.text.featuriser import Featuriser
+from capstext.text.identifiers import masked
+from capstext.text.masking import masked_texts
+from capstext.text.offsets import WordOffsets
 from capstext.text.pretrained import PieceLookup
 from capstext.text.word_numbers import WordNumbers
 
@@ -23,6 +27,7 @@ PARTS = [
     "'ll",
     "do",
     "x" * 41,
+    "y" * 11,
     *"é’İ雨😀²\x85\ud800",
 ]
 TEXTS = st.lists(st.sampled_from(PARTS), max_size=12).map("".join) | st.text(max_size=8)
@@ -76,8 +81,50 @@ def test_words_get_the_tokenisers_pieces(words):
     assert listed(lookup.bags(words)) == expected
 
 
+@given(st.lists(st.lists(TEXTS, max_size=4), max_size=3))
+def test_tokens_get_the_same_words_and_numbers(sentences):
+    featuriser = Featuriser("tokens")
+    ours, defined = featuriser.numbers(), WordNumbers(featuriser.words_of)
+    assert type(ours) is not WordNumbers
+    assert listed(ours.number(sentences)) == listed(defined.number(sentences))
+    assert ours.words == defined.words
+
+
+@given(st.lists(TEXTS, max_size=4).map(" ".join))
+def test_words_get_the_same_offsets(text):
+    featuriser = Featuriser("words")
+    ours, defined = featuriser.offsets(), WordOffsets(featuriser.unclipped_words)
+    assert type(ours) is not WordOffsets
+    np.testing.assert_array_equal(ours.find(text), defined.find(text))
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from([*"aB1 -.,@٣", "12", "xyz", "%40", "abcdefg"])).map("".join))
+@example("a1b2cd")
+@example("a" * 14 + "12")
+@example("ann%40example")
+@example("1 2-3 4 5 6")
+def test_no_text_with_an_identifier_is_passed_over(text):
+    assert masked_texts([text, "in 1999"])[0].split() == masked(text).split()
+
+
 def test_a_lexicon_keeps_its_numbers_as_it_grows():
-    lexicon, keys = native.core.Lexicon([]), np.arange(50_000) * (2**32 + 7)
-    lexicon.keys(keys[::2].copy(), True)
-    found = np.frombuffer(lexicon.keys(keys, False), np.int32)
-    assert found[::2].tolist() == list(range(1, 25_001)) and not found[1::2].any()
+    """Its keys are short, long or not ASCII, and some differ only by a NUL at the end."""
+    endings = "", "\0", "é", "x" * 8, "x" * 20
+    words = [f"{number}{ending}" for number in range(5000) for ending in endings]
+    lexicon = native.core.Lexicon([])
+    for _ in range(2):
+        assert list(map(lexicon.add, words)) == list(range(1, len(words) + 1))
+
+
+def test_pairs_are_found_by_the_keys_that_define_them():
+    draw = np.random.default_rng(0)
+    forms = draw.integers(0, 30, 50, np.int32)
+    texts = Bags.of(draw.integers(0, 50, 1000, np.int32), np.full(200, 5))
+    keys = pair_keys(forms[texts.ids], texts.starts)
+    known = np.unique(keys)[1::2].copy()
+    lexicon, found = native.core.Lexicon([]), np.empty(len(keys), np.int32)
+    lexicon.add_keys(known)
+    lexicon.pairs(texts.arrays(), forms, found)
+    numbers = {key: number for number, key in enumerate(known, 1)}
+    assert found.tolist() == [numbers.get(key, 0) for key in keys]

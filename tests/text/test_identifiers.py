@@ -102,9 +102,9 @@ def test_texts_and_their_chunks_are_masked_alike_and_keep_their_words(text):
     assert len(words_in(whole)) == len(words_in(text))
 
 
-def test_native_code_passes_over_the_same_texts(native_code):
-    texts = ["", "plain", "é", "a1", "a@b", "é٣", "号@", "😀9", "²", "😀", "＠"]
-    assert native.core.with_digits_or_at(texts) == [3, 4, 5, 6, 7, 10]
+def test_native_code_passes_over_texts_that_can_hold_none(native_code):
+    texts = ["", "plain", "é", "a1b2cd", "a@b", "é٣", "号@", "😀9", "²", "in 1999", "＠"]
+    assert native.core.may_hold_identifiers(texts) == [3, 4, 5, 6, 7, 10]
 
 
 @pytest.mark.parametrize("make", [texts_with_secrets, sentences_with_secrets])

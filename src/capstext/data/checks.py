@@ -1,6 +1,8 @@
 """Check what a Python caller passed, and hand it on in blocks of bounded size."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from itertools import accumulate
 from typing import TypeVar
 
 import numpy as np
@@ -20,6 +22,9 @@ def blocks(
     items: Iterable[Item], characters: Callable[[Item], int], most: int = BLOCK_INPUTS
 ) -> Iterator[list[Item]]:
     """Group items, ending a block at `most` of them, or when it holds much text."""
+    if isinstance(items, list):
+        yield from _blocks_of_list(items, characters, most)
+        return
     block: list[Item] = []
     total = 0
     for item in items:
@@ -32,8 +37,20 @@ def blocks(
         yield block
 
 
+def _blocks_of_list(
+    items: list[Item], characters: Callable[[Item], int], most: int
+) -> Iterator[list[Item]]:
+    """Give the same blocks, with no Python code run for each item."""
+    totals = [0, *accumulate(map(characters, items))]
+    start = 0
+    while start < len(items):
+        end = min(bisect_left(totals, totals[start] + _BLOCK_CHARACTERS, start), start + most)
+        yield items[start:end]
+        start = end
+
+
 def sentence_length(tokens: Sequence[str]) -> int:
-    return sum(map(len, tokens))
+    return len("".join(tokens))  # quicker than adding up their lengths
 
 
 def checked_texts(inputs: object) -> list[str]:
@@ -53,7 +70,9 @@ def checked_sentences(inputs: object) -> list[str | list[str]]:
         if type(sentence) is not list and not _may_hold_tokens(sentence):
             sentences.append(_checked_text(sentence, number))
             continue
-        tokens = [token if type(token) is str else plain(token) for token in sentence]
+        tokens = list(sentence)
+        if set(map(type, tokens)) != {str}:
+            tokens = list(map(plain, tokens))
         try:
             check_size("".join(tokens), f"Input {number + 1}")
         except TypeError:

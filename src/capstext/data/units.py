@@ -127,7 +127,10 @@ class WordUnit(Unit):
     label_flag = "--tag-column"
 
     def checked(self, given: object, split: WordSplitter) -> Sequence[Example]:
-        return [source.tokens for source in self.inputs(given, split)]
+        sentences = checked_sentences(given)
+        raw = [sentence for sentence in sentences if isinstance(sentence, str)]
+        segments = iter(split(raw) if raw else ())
+        return [next(segments).words if isinstance(each, str) else each for each in sentences]
 
     def inputs(self, given: object, split: WordSplitter) -> list[Input]:
         inputs, unsplit = [], []

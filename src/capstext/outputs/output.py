@@ -7,7 +7,7 @@ from typing import Any, ClassVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from capstext import metrics
+from capstext import metrics, native
 from capstext.config import Task
 from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
@@ -100,6 +100,9 @@ class Output:
 
     def activate(self, logits: Floats) -> Floats:
         """Turn logits into probabilities, in place."""
+        if native.is_on and logits.dtype == np.float32 and logits.flags.carray:
+            native.core.softmax(logits, logits.shape)
+            return logits
         logits -= logits.max(1, keepdims=True)
         np.exp(logits, out=logits)
         logits /= logits.sum(1, keepdims=True)

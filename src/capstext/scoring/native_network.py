@@ -17,6 +17,9 @@ _MAX_LABELS = 1 << 14  # as in native/c/module.c
 _CACHE_LINE = 64
 _JOINT_WORDS = 1024  # at once, so that their states stay in the processor's cache
 _JOINT = "head.parts"
+# From a convolution's three taps to the six matrices of Winograd's F(4, 3): see native/c/encoder.h.
+_WINOGRAD = np.array([[6, 0, 0], [-4, -4, -4], [-4, 4, -4], [1, 2, 4], [1, -2, 4], [0, 0, 24]]) / 24
+_IN_EVERY_OUTPUT = 1  # the product that all four outputs add, and which so takes the bias
 
 
 class NativeNetwork:
@@ -43,8 +46,7 @@ class NativeNetwork:
         )
         layers = _head_layers(arrays)
         for number in range(1, len(config.dilations)):
-            weight, bias = _convolution(arrays, number)
-            layers.append(_packed(weight.transpose(2, 1, 0).reshape(-1, self.width), bias))
+            layers += _winograd_layers(*_convolution(arrays, number))
         self._weights = _aligned(layers)
 
         # A word's three terms in the first convolution depend on it alone, so they are cached.
@@ -70,8 +72,22 @@ class NativeNetwork:
         """Return a row for each window, or a tagger's for each word of each window."""
         rows = int(windows.sizes.sum()) if self._is_tagger else len(windows)
         scores = np.empty((rows, self.labels), np.float32)
-        native.core.score(windows.arrays(), table, self._shape, self._weights, scores)
+        native.core.score(*windows.arrays(), table, self._shape, self._weights, scores)
         return scores
+
+    def terms(self, windows: Bags, table: Floats) -> list[Floats]:
+        """Return a classifier's scores, and the biases and words' terms in their capsules' lengths.
+
+        The first two are [windows, labels], and the last is [words, labels].
+        """
+        columns = self.labels + -self.labels % _PANEL
+        scores = np.empty((len(windows), self.labels), np.float32)
+        biases = np.empty((len(windows), columns), np.float32)
+        terms = np.empty((windows.sizes.sum(), columns), np.float32)
+        native.core.score(
+            *windows.arrays(), table, self._shape, self._weights, scores, terms=terms, biases=biases
+        )
+        return [scores, biases[:, : self.labels], terms[:, : self.labels]]
 
 
 class NativeJointNetwork(NativeNetwork):
@@ -106,7 +122,9 @@ class NativeJointNetwork(NativeNetwork):
             words = len(run.ids)
             states = np.empty((words, self.width), np.float32)
             firsts = np.empty((words, self._first_value_count), np.float32)
-            native.core.score(run.arrays(), table, self._shape, self._weights, firsts, states)
+            native.core.score(
+                *run.arrays(), table, self._shape, self._weights, firsts, states=states
+            )
             padded = _dense(np.hstack([states, firsts]), self._joint, self._padded_labels)
             scores[done : done + words] = padded[:, : self.labels]
             done += words
@@ -129,6 +147,11 @@ def _convolution(arrays: Arrays, number: int) -> tuple[Array, Array]:
     return arrays[f"{name}.weight"], arrays[f"{name}.bias"]
 
 
+def _winograd_layers(weight: Array, bias: Array) -> list[Floats]:
+    matrices = np.einsum("mt,oit->mio", _WINOGRAD, weight)  # [6, inputs, outputs]
+    return [_packed(matrix, bias * (m == _IN_EVERY_OUTPUT)) for m, matrix in enumerate(matrices)]
+
+
 def _with_plain_head(arrays: Arrays) -> Arrays:
     """Name the weights of a joint head's first column as those of a head by itself."""
     return {name.replace("head.first.", "head."): array for name, array in arrays.items()}
@@ -149,28 +172,32 @@ def _check_shapes(arrays: Arrays, width: int, is_tagger: bool) -> None:
 
 
 def _head_layers(arrays: Arrays) -> list[Floats]:
-    """Pack the head as three dense layers."""
+    """Pack the attention's weights, and then the primary and the class capsules as dense layers."""
     weight, bias = arrays["head.classes.weight"], arrays["head.classes.bias"]
     kinds, labels, kind_size, label_size = weight.shape
+    places = 1 << (kinds - 1).bit_length()
 
-    # From a word's state to its primary capsules, with a last panel for each kind's attention.
-    primary = _in_whole_panels(arrays["head.primary.convolution.weight"][..., 0].T)
-    attention = arrays.get("head.attention.weight", np.zeros((1, len(primary))))
+    def in_columns(values: Array) -> Array:
+        """Move a first axis of [kinds * kind_size] last, in the order of native/c/primary.h."""
+        spread = np.zeros((kind_size, places, *values.shape[1:]), np.float32)
+        spread[:, :kinds] = values.reshape(kinds, kind_size, *values.shape[1:]).swapaxes(0, 1)
+        return _in_whole_panels(spread.reshape(kind_size * places, *values.shape[1:]).T)
+
+    primary = in_columns(arrays["head.primary.convolution.weight"][..., 0])  # [width, columns]
+    primary_bias = in_columns(arrays["head.primary.convolution.bias"])
+
     # A softmax over positions ignores the attention's bias.
-    primary_bias = np.pad(_in_whole_panels(arrays["head.primary.convolution.bias"]), (0, _PANEL))
+    attention = np.zeros((places, len(primary)), np.float32)
+    attention[:kinds] = arrays.get("head.attention.weight", 0)
+    features = np.arange(len(primary))
+    attention = attention[(features ^ np.arange(places)[:, None]) % places, features]
 
-    # From the primary capsules' components to a sum for each kind.
-    belongs_to_kind = np.arange(primary.shape[1])[:, None] // kind_size == np.arange(_PANEL)
-
-    # From those components to their votes. The bias is reshaped with them, as a last row.
-    rows = np.vstack([weight.transpose(0, 2, 3, 1).reshape(-1, label_size, labels), bias.T[None]])
+    # From the columns to their votes. The bias is reshaped with them, as a last row.
+    of_columns = in_columns(weight.transpose(0, 2, 3, 1).reshape(kinds * kind_size, -1)).T
+    rows = np.vstack([of_columns.reshape(-1, label_size, labels), bias.T[None]])
     panels = _in_whole_panels(rows).reshape(len(rows), label_size, -1, _PANEL)
-    votes = panels.swapaxes(1, 2).reshape(len(rows), -1)  # [components + 1, padded votes]
-    return [
-        _packed(np.hstack([primary, _in_whole_panels(attention.T)]), primary_bias),
-        _packed(belongs_to_kind, np.zeros(_PANEL)),
-        _packed(votes[: kinds * kind_size], votes[-1]),
-    ]
+    votes = panels.swapaxes(1, 2).reshape(len(rows), -1)  # [columns + 1, padded votes]
+    return [attention.ravel(), _packed(primary, primary_bias), _packed(votes[:-1], votes[-1])]
 
 
 def _in_whole_panels(values: Array) -> Array:

@@ -15,6 +15,8 @@ from capstext.text.feature_names import pair_keys
 from capstext.text.features import FeatureIndex
 from capstext.text.sums import sum_rows
 
+_FEW_COLUMNS = 16  # which take less time to add up than the distinct rows take to find
+
 
 @dataclass(frozen=True)
 class NgramVotes:
@@ -59,22 +61,24 @@ class NgramVotes:
 
         They are measured from the mean over all classes. A pair's two words get half each.
         """
-        owners = texts.owners()
-        words, word_weights = _centred(tables["votes"], texts.ids, classes[owners])
+        of_words = classes.repeat(texts.sizes, 0)
+        words, word_weights = _centred(tables["votes"], texts.ids, of_words)
         pair_rows = self._pair_rows(texts, tables)
-        pairs, pair_weights = _centred(self.pair_table, pair_rows, classes[owners])
+        pairs, pair_weights = _centred(self.pair_table, pair_rows, of_words)
         halves = pairs / 2
         halves[texts.starts] = 0  # a first word has no partner
         words += pairs - halves
         words[:-1] += halves[1:]
         norms = _norms(np.add.reduceat(word_weights + pair_weights, texts.starts))
-        return words / norms[owners, None], self.bias[classes] - self.bias.mean()
+        return words / norms.repeat(texts.sizes)[:, None], self.bias[classes] - self.bias.mean()
 
     def _pair_rows(self, texts: Bags, tables: Tables) -> Integers:
         """Find the row of the pair that each word ends, [words]."""
-        keys = pair_keys(tables["form"].take(texts.ids), texts.starts)
         if native.is_on:
-            return np.frombuffer(self._pair_lexicon.keys(keys, False), np.int32)
+            found = np.empty(len(texts.ids), np.int32)
+            self._pair_lexicon.pairs(texts.arrays(), tables["form"], found)
+            return found
+        keys = pair_keys(tables["form"].take(texts.ids), texts.starts)
         rows = self.pairs.searchsorted(keys)
         rows[self.pairs.take(rows, mode="clip") != keys] = 0
         return rows
@@ -82,7 +86,7 @@ class NgramVotes:
     @lazy
     def _pair_lexicon(self) -> "native.core.Lexicon":
         lexicon = native.core.Lexicon([])
-        lexicon.keys(self.pairs[1:].astype(np.int64), True)
+        lexicon.add_keys(self.pairs[1:].astype(np.int64))
         return lexicon
 
 
@@ -92,6 +96,12 @@ def _norms(squares: Floats) -> Floats:
 
 def _centred(table: Floats, rows: Integers, classes: Integers) -> tuple[Floats, Floats]:
     """Return the rows' votes for `classes` less their mean vote, and their squared weights."""
-    used, places = np.unique(rows, return_inverse=True)
-    means = table[used, :-1].mean(1)[places]
-    return table[rows[:, None], classes] - means[:, None], table[rows, -1]
+    width = table.shape[1]
+    if width <= _FEW_COLUMNS:
+        taken = table.take(rows, 0).T  # [columns, rows]
+        means, weights = sum(taken[1:-1], taken[0]) / (width - 1), taken[-1]
+    else:
+        used, places = np.unique(rows, return_inverse=True)
+        means, weights = table[used, :-1].mean(1)[places], table[rows, -1]
+    votes = table.take(rows[:, None] * np.intp(width) + classes)
+    return votes - means[:, None], weights

@@ -9,7 +9,7 @@ import torch
 from capstext.data.corpus import Corpus
 from capstext.inference.pipeline import Pipeline
 from capstext.scoring.explanation.occlusion import Occlusion
-from capstext.scoring.explanation.routing import RoutingTerms
+from capstext.scoring.explanation.routing import routing_terms_of
 from capstext.scoring.explanation.terms import OPEN, Floats
 from capstext.study.records import Ranking
 from capstext.text.bags import Bags, Integers, spans
@@ -39,8 +39,7 @@ def rankings(pipeline: Pipeline, texts: Sequence[str]) -> dict[str, Ranking]:
     pairs = np.stack([labels, np.full(len(rows), OPEN)], 1)
 
     weighers: dict[str, Weigher] = {}
-    if pipeline.bundle.network.terms_graph:
-        terms = RoutingTerms(pipeline.bundle.network, scorer, output, 1)
+    if terms := routing_terms_of(pipeline.bundle.network, scorer, output, 1):
         weighers["exact terms"] = lambda: terms(whole, tables, pairs).words[:, 0]
     occlusion = Occlusion(output, scorer, max_length=scorer.featuriser.max_length)
     weighers[LEAVING_OUT] = lambda: occlusion.of_texts(whole, tables, pairs).words[:, 0]

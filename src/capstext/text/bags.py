@@ -44,7 +44,7 @@ class Bags:
             np.frombuffer(ids, _INT32), np.frombuffer(sizes, _INT64), np.frombuffer(starts, _INT64)
         )
 
-    def arrays(self) -> tuple[Integers, ...]:
+    def arrays(self) -> tuple[Integers, Integers, Integers]:
         """Return the ids, sizes and starts as native code takes them."""
         return (
             np.ascontiguousarray(self.ids, _INT32),

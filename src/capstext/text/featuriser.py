@@ -8,10 +8,16 @@ from capstext.runtime.lazy import lazy
 from capstext.text.bags import Floats
 from capstext.text.feature_names import Extractor, character_ngrams, plain_ngrams
 from capstext.text.features import FeatureIndex
+from capstext.text.offsets import NativeWordOffsets, WordOffsets
 from capstext.text.pieces import EncoderPieces
 from capstext.text.pretrained import PieceLookup, Pretrained
 from capstext.text.splitting import GLUED, Splitter, WordStyle
-from capstext.text.word_numbers import NativeWordNumbers, PiecedWordNumbers, WordNumbers
+from capstext.text.word_numbers import (
+    NativeTokenNumbers,
+    NativeWordNumbers,
+    PiecedWordNumbers,
+    WordNumbers,
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,8 @@ class Featuriser:
             return WordNumbers(words_of)
         if native.is_on and self.word_style == "words":
             return NativeWordNumbers(words_of, masks=self.masks_identifiers)
+        if native.is_on and self.word_style == "tokens":
+            return NativeTokenNumbers(words_of, masks=self.masks_identifiers)
         return WordNumbers(words_of, masks=self.masks_identifiers)
 
     def words_in(self, text: str) -> list[str]:
@@ -67,6 +75,11 @@ class Featuriser:
     def unclipped_words(self, chunk: str) -> list[str]:
         """Return a classifier's words at full length. Together they spell the normalised chunk."""
         return self._splitter.unclipped_words(chunk)
+
+    def offsets(self) -> WordOffsets:
+        """Start a new record of where a classifier's words stand in their chunks."""
+        is_native = native.is_on and not self.tokenises_whole_text
+        return (NativeWordOffsets if is_native else WordOffsets)(self.unclipped_words)
 
     @lazy
     def _splitter(self) -> Splitter:

@@ -28,5 +28,5 @@ def masked_inputs(inputs: Iterable[Sequence[str]]) -> list[Sequence[str]]:
 
 def _may_hold_identifiers(texts: list[str]) -> list[int]:
     if native.is_on:
-        return native.core.with_digits_or_at(texts)
+        return native.core.may_hold_identifiers(texts)
     return [place for place, text in enumerate(texts) if _DIGIT_OR_AT.search(text)]

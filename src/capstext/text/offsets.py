@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from capstext.text.bags import Integers
+from capstext import native
+from capstext.text.bags import Bags, Integers
 from capstext.text.words import characters, normalise
 
 Bounds = tuple[int, int]  # a start and an exclusive end, in code points
@@ -68,6 +69,14 @@ class WordOffsets(dict[str, bytes]):
         ends = chunk_starts + np.frombuffer(b"".join(packed), np.int32)
         earlier_ends = np.concatenate([[0], ends])[:-1]
         return np.maximum(chunk_starts, earlier_ends), ends
+
+
+class NativeWordOffsets(WordOffsets):
+    """Cuts ASCII chunks in native code, as `words.WORD` does, and the others in Python."""
+
+    def find(self, text: str) -> tuple[Integers, Integers]:
+        bounds = Bags.from_native(native.core.word_bounds([text], self.__getitem__)).ids
+        return bounds[::2].astype(np.intp), bounds[1::2].astype(np.intp)
 
 
 def token_starts(text: str, tokens: Sequence[str]) -> list[int]:

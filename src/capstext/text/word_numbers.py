@@ -72,8 +72,8 @@ class PiecedWordNumbers(WordNumbers):
         return super().number(map(with_opening_marked, inputs))
 
 
-class NativeWordNumbers(WordNumbers):
-    """Cuts and numbers a classifier's ASCII chunks in native code, and the others in Python."""
+class _NumbersInLexicon(WordNumbers):
+    """Keeps the words where native code can find and add to them."""
 
     def __init__(self, words_of: Callable[[str], list[str]], *, masks: bool = False) -> None:
         super().__init__(words_of, masks=masks)
@@ -84,6 +84,22 @@ class NativeWordNumbers(WordNumbers):
         if number == len(self.words):
             self.words.append(word)
         return number.to_bytes(4, "little")
+
+
+class NativeTokenNumbers(_NumbersInLexicon):
+    """Numbers a tagger's ASCII tokens in native code, and the others in Python."""
+
+    def number(self, inputs: Iterable[Sequence[str]]) -> Bags:
+        if self._masks:
+            inputs = masked_inputs(inputs)
+        return Bags.from_native(self._lexicon.tokens(inputs, self.words, self.__getitem__))
+
+
+class NativeWordNumbers(_NumbersInLexicon):
+    """Cuts and numbers a classifier's ASCII chunks in native code, and the others in Python."""
+
+    def number(self, inputs: Iterable[Sequence[str]]) -> Bags:
+        return self.number_texts(map(" ".join, inputs))
 
     def number_texts(self, texts: Iterable[str]) -> Bags:
         if self._masks:

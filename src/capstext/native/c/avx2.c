@@ -33,6 +33,10 @@ INLINE float largest(Lanes lanes) {
     return two[0] > two[1] ? two[0] : two[1];
 }
 
+INLINE Lanes swapped(Lanes lanes, int bits) {
+    return _mm256_permutevar8x32_ps(lanes, (__m256i)((Bits){0, 1, 2, 3, 4, 5, 6, 7} ^ bits));
+}
+
 #include "kernels.h"
 
 const Kernels avx2_kernels = KERNELS("avx2");

@@ -23,6 +23,11 @@ INLINE Lanes root(Lanes lanes) { return _mm512_sqrt_ps(lanes); }
 INLINE float total(Lanes lanes) { return _mm512_reduce_add_ps(lanes); }
 INLINE float largest(Lanes lanes) { return _mm512_reduce_max_ps(lanes); }
 
+INLINE Lanes swapped(Lanes lanes, int bits) {
+    const Bits places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return _mm512_permutexvar_ps((__m512i)(places ^ bits), lanes);
+}
+
 #include "kernels.h"
 
 const Kernels avx512_kernels = KERNELS("avx512");

@@ -1,4 +1,4 @@
-/* Matrix products, sums and norms.
+/* Matrix products and norms.
  *
  * A row goes through the same operations in the same order wherever it stands, so its result
  * never depends on its batch, to the last bit. Products call `multiply_add`, since GCC, tuned for
@@ -70,43 +70,27 @@ static void product(Size rows, Size depth, Size columns, Left a, Right b, Rows s
     }
 }
 
-/* Returns a layer's weights, from those of input `first`. */
-INLINE Right weights_of(Dense layer, Size first) {
-    return (Right){layer.weights + first * PANEL, PANEL, layer.inputs * PANEL};
-}
-
-INLINE Rows bias_rows(Dense layer) { return (Rows){(float *)bias_of(layer), 0}; }
-
 static void dense(Dense layer, const float *rows, Size count, float *out) {
-    product(count, layer.inputs, layer.outputs, (Left){rows, layer.inputs, 1}, weights_of(layer, 0),
-            bias_rows(layer), (Rows){out, layer.outputs});
+    const Right weights = {layer.weights, PANEL, layer.inputs * PANEL};
+    product(count, layer.inputs, layer.outputs, (Left){rows, layer.inputs, 1}, weights,
+            (Rows){(float *)bias_of(layer), 0}, (Rows){out, layer.outputs});
 }
 
-/* Applies a layer norm without weights. `width` is a multiple of PANEL. */
-static void normalise(const float *rows, Size count, Size width, float *normed) {
+/* Applies a layer norm without weights, and returns its gain. `width` is a multiple of PANEL. */
+INLINE float normalise_row(const float *row, Size width, float *normed) {
     const float share = 1.0f / width;
-    for (Size row = 0; row < count; row++, rows += width, normed += width) {
-        Lanes sum = splat(0), squares = splat(0);
-        for (Size c = 0; c < width; c += LANES) sum += load(rows + c);
-        float mean = total(sum) * share;
-        for (Size c = 0; c < width; c += LANES) {
-            Lanes centred = load(rows + c) - mean;
-            squares += centred * centred;
-        }
-        float gain = 1 / sqrtf(total(squares) * share + 1e-5f);
-        for (Size c = 0; c < width; c += LANES) store(normed + c, (load(rows + c) - mean) * gain);
+    Lanes sum = splat(0), squares = splat(0);
+    for (Size c = 0; c < width; c += LANES) sum += load(row + c);
+    const float mean = total(sum) * share;
+    for (Size c = 0; c < width; c += LANES) {
+        const Lanes centred = load(row + c) - mean;
+        squares += centred * centred;
     }
+    const float gain = 1 / sqrtf(total(squares) * share + 1e-5f);
+    for (Size c = 0; c < width; c += LANES) store(normed + c, (load(row + c) - mean) * gain);
+    return gain;
 }
 
-#define DEFINE_SUM(name, Cell)                                                            \
-    static void name(const Cell *restrict table, Size width, Bags bags, float *restrict sums) { \
-        memset(sums, 0, bags.count * width * sizeof(float));                              \
-        for (Size bag = 0; bag < bags.count; bag++, sums += width) {                      \
-            const int32_t *ids = bags.ids + bags.starts[bag];                             \
-            for (Size n = 0; n < bags.sizes[bag]; n++)                                    \
-                for (Size c = 0; c < width; c++) sums[c] += table[ids[n] * width + c];    \
-        }                                                                                 \
-    }
-
-DEFINE_SUM(sum_floats, float)
-DEFINE_SUM(sum_bytes, int8_t)
+static void normalise(const float *rows, Size count, Size width, float *normed) {
+    for (Size at = 0; at < count * width; at += width) normalise_row(rows + at, width, normed + at);
+}

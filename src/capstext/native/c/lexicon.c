@@ -1,8 +1,6 @@
 /* The hash table, and its Python type. */
 #include "lexicon.h"
 
-enum { AHEAD = 8 };
-
 uint64_t hash_seed; /* random, so that no one can prepare words that collide */
 
 int reserve(List *list, Size more) {
@@ -23,58 +21,69 @@ int spell(List *list, PyObject *text, Size margin) {
     return PyUnicode_AsUCS4(text, list->items + margin, length, 0) != NULL;
 }
 
-static inline uint32_t hash_of(const uint32_t *key, Size length) {
-    uint64_t hash = hash_seed;
-    for (Size n = 0; n < length; n++) {
-        hash = (hash ^ key[n]) * 0x9E3779B97F4A7C15u;
-        hash ^= hash >> 29;
+/* Returns a key as a slot holds it, but without a number or an entry. */
+static inline Slot key_of(const uint32_t *key, Size length) {
+    if (length <= SHORT_KEY) {
+        uint64_t low = 0, high = 0, unusual = 0;
+        for (Size n = 0; n < length; n++) {
+            unusual |= key[n] - 1 >= 127;
+            if (n < 8) low |= (uint64_t)key[n] << 8 * n;
+            else high |= (uint64_t)key[n] << 8 * (n - 8);
+        }
+        if (!unusual) return (Slot){low, high};
     }
-    return hash * 0x9E3779B97F4A7C15u >> 32;
+    uint64_t hash = hash_seed;
+    for (Size n = 0; n < length; n++) hash = mixed(hash ^ key[n]);
+    return (Slot){hash, LONG_KEY};
 }
 
 /* Returns the key's slot, or the empty one where it would go. */
-static inline Slot *slot_of(const Lexicon *self, uint32_t hash, const uint32_t *key, Size length) {
-    for (Size place = hash;; place++) {
-        Slot *slot = self->slots + (place & self->mask);
-        if (!slot->entry) return slot;
-        const uint32_t *entry = self->entries.items + slot->entry;
-        if (slot->hash != hash || entry[1] != length) continue;
-        Size same = 0;
-        while (same < length && entry[2 + same] == key[same]) same++;
-        if (same == length) return slot;
+static inline Slot *slot_of(const Lexicon *self, Slot wanted, const uint32_t *key, Size length) {
+    if (wanted.high != LONG_KEY) return short_slot(self, wanted.low, wanted.high);
+    for (Size place = first_place(self, wanted.low, LONG_KEY);; place = (place + 1) & self->mask) {
+        Slot *slot = self->slots + place;
+        if (!slot->number) return slot;
+        if (slot->low != wanted.low || !(slot->high & LONG_KEY)) continue;
+        const uint32_t *entry = self->entries.items + (slot->high - LONG_KEY);
+        if (entry[0] == length && !memcmp(entry + 1, key, length * sizeof *key)) return slot;
     }
 }
 
 uint32_t find(const Lexicon *self, const uint32_t *key, Size length) {
-    return self->entries.items[slot_of(self, hash_of(key, length), key, length)->entry];
+    return slot_of(self, key_of(key, length), key, length)->number;
 }
 
 /* Keeps the table at most half full with `count` keys. */
 static int make_room(Lexicon *self, Size count) {
-    Size size = self->slots ? self->mask + 1 : 64;
-    if (self->slots && 2 * count <= size) return 1;
+    const Size before = self->slots ? self->mask + 1 : 0;
+    if (before && 2 * count <= before) return 1;
+    Size size = 64;
     while (size < 2 * count) size *= 2;
-    Slot *slots = PyMem_Calloc(size, sizeof *slots);
+    Slot *earlier = self->slots, *slots = PyMem_Calloc(size, sizeof *slots);
     if (!slots) return PyErr_NoMemory(), 0;
-    for (Size old = 0; self->slots && old <= self->mask; old++) {
-        if (!self->slots[old].entry) continue;
-        Size place = self->slots[old].hash & (size - 1);
-        while (slots[place].entry) place = (place + 1) & (size - 1);
-        slots[place] = self->slots[old];
-    }
-    PyMem_Free(self->slots);
     self->slots = slots, self->mask = size - 1;
+    for (Size old = 0; old < before; old++) {
+        if (!earlier[old].number) continue;
+        Size place = first_place(self, earlier[old].low, earlier[old].high);
+        while (slots[place].number) place = (place + 1) & self->mask;
+        slots[place] = earlier[old];
+    }
+    PyMem_Free(earlier);
     return 1;
 }
 
 uint32_t insert(Lexicon *self, const uint32_t *key, Size length) {
-    if (!make_room(self, self->count + 1) || !reserve(&self->entries, length + 2)) return 0;
-    uint32_t hash = hash_of(key, length), *entry = self->entries.items + self->entries.size;
-    *slot_of(self, hash, key, length) = (Slot){hash, self->entries.size};
-    entry[0] = ++self->count, entry[1] = length;
-    memcpy(entry + 2, key, length * sizeof *key);
-    self->entries.size += length + 2;
-    return entry[0];
+    if (!make_room(self, self->count + 1) || !reserve(&self->entries, length + 1)) return 0;
+    Slot filled = key_of(key, length), *slot = slot_of(self, filled, key, length);
+    if (filled.high == LONG_KEY) {
+        uint32_t *entry = self->entries.items + self->entries.size;
+        entry[0] = length;
+        memcpy(entry + 1, key, length * sizeof *key);
+        filled.high += self->entries.size, self->entries.size += length + 1;
+    }
+    filled.number = ++self->count;
+    *slot = filled;
+    return filled.number;
 }
 
 static int insert_names(Lexicon *self, PyObject *names) {
@@ -90,8 +99,7 @@ static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywo
     PyObject *names;
     if (!PyArg_ParseTuple(arguments, "O!", &PyList_Type, &names)) return NULL;
     Lexicon *self = (Lexicon *)type->tp_alloc(type, 0);
-    /* The first item is the 0 that an empty slot leads to. */
-    if (self && !(append(&self->entries, 0) && insert_names(self, names))) Py_CLEAR(self);
+    if (self && !insert_names(self, names)) Py_CLEAR(self);
     return (PyObject *)self;
 }
 
@@ -110,31 +118,24 @@ static PyObject *add(Lexicon *self, PyObject *word) {
     return number ? PyLong_FromUnsignedLong(number) : NULL;
 }
 
-/* Reads each int64 of a buffer as a key of two code points, and finds it or inserts it. */
-static PyObject *number_keys(Lexicon *self, PyObject *arguments) {
+/* Gives each int64 of a buffer the next number, as a short key. */
+static PyObject *add_keys(Lexicon *self, PyObject *arguments) {
     Py_buffer keys;
-    int inserts;
-    if (!PyArg_ParseTuple(arguments, "y*p", &keys, &inserts)) return NULL;
-    Size count = keys.len / sizeof(int64_t);
-    PyObject *result = PyByteArray_FromStringAndSize(NULL, count * sizeof(uint32_t));
-    for (Size n = 0; result && n < count; n++) {
-        const uint32_t *key = (const uint32_t *)keys.buf + 2 * n;
-        if (n + 2 * AHEAD < count) { /* fetch a later key's slot, and a nearer one's entry */
-            __builtin_prefetch(self->slots + (hash_of(key + 4 * AHEAD, 2) & self->mask));
-            Slot near = self->slots[hash_of(key + 2 * AHEAD, 2) & self->mask];
-            __builtin_prefetch(self->entries.items + near.entry);
+    if (!PyArg_ParseTuple(arguments, "y*", &keys)) return NULL;
+    const Size count = keys.len / sizeof(uint64_t);
+    if (make_room(self, self->count + count))
+        for (Size n = 0; n < count; n++) {
+            const uint64_t key = ((const uint64_t *)keys.buf)[n];
+            *short_slot(self, key, 0) = (Slot){key, 0, ++self->count};
         }
-        uint32_t number = inserts ? insert(self, key, 2) : find(self, key, 2);
-        ((uint32_t *)PyByteArray_AS_STRING(result))[n] = number;
-        if (inserts && !number) Py_CLEAR(result);
-    }
-    PyBuffer_Release(&keys);
-    return result;
+    return finish(&keys, 1);
 }
 
 static PyMethodDef methods[] = {
     {"add", (PyCFunction)add, METH_O},
-    {"keys", (PyCFunction)number_keys, METH_VARARGS},
+    {"add_keys", (PyCFunction)add_keys, METH_VARARGS},
+    {"pairs", (PyCFunction)number_pairs, METH_VARARGS},
+    {"tokens", (PyCFunction)number_tokens, METH_VARARGS},
     {"texts", (PyCFunction)number_texts, METH_VARARGS},
     {"ngrams", (PyCFunction)number_ngrams, METH_O},
     {"spellings", (PyCFunction)number_spellings, METH_O},

@@ -1,49 +1,17 @@
 /* The kernels as Python calls them. Every size and index is checked here, and never after. */
 #include "lexicon.h"
 
-enum { LARGEST = 1 << 14 }; /* of any of a network's sizes, so that no product overflows */
-
-static const Kernels *runnable[3], *kernels;
+const Kernels *kernels;
+static const Kernels *runnable[3];
 static int runnable_count;
-
-static int check(int is_true, const char *what) {
-    if (!is_true) PyErr_Format(PyExc_ValueError, "%s do not fit", what);
-    return is_true;
-}
-
-static int holds(const Py_buffer *buffer, Size rows, Size width) {
-    Size floats;
-    const int overflows = __builtin_mul_overflow(rows, width, &floats);
-    return check(!overflows && floats == buffer->len / (Size)sizeof(float), "the arrays");
-}
-
-/* Views ids, sizes and starts as bags of a table's rows. Returns their ids' count, or -1. */
-static Size read_bags(const Py_buffer parts[3], Size rows, Bags *bags) {
-    *bags = (Bags){parts[0].buf, parts[2].buf, parts[1].buf, parts[2].len / sizeof(int64_t)};
-    const Size ids = parts[0].len / sizeof(int32_t);
-    Size total = 0;
-    int fits = parts[1].len == parts[2].len;
-    for (Size n = 0; fits && n < bags->count; n++) {
-        const Size start = bags->starts[n], size = bags->sizes[n];
-        fits = start >= 0 && size >= 0 && size <= ids - start;
-        total += fits ? size : 0;
-    }
-    for (Size n = 0; n < ids; n++) fits &= bags->ids[n] >= 0 && bags->ids[n] < rows;
-    return check(fits, "the word numbers") ? total : -1;
-}
-
-/* Releases a call's buffers, and returns its result. */
-static PyObject *finish(Py_buffer *buffers, int count) {
-    while (count--) PyBuffer_Release(buffers + count);
-    return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
-}
 
 static PyObject *sum_rows(PyObject *module, PyObject *arguments) {
     Py_buffer b[5], *table = b + 3, *sums = b + 4;
     Size width;
     int is_int8;
     Bags bags;
-    if (!PyArg_ParseTuple(arguments, "(y*y*y*)y*npw*", b, b + 1, b + 2, table, &width, &is_int8, sums))
+    if (!PyArg_ParseTuple(arguments, "(y*y*y*)y*npw*", b, b + 1, b + 2, table, &width, &is_int8,
+                          sums))
         return NULL;
     if (check(width > 0, "the arrays") &&
         read_bags(b, table->len / width / (is_int8 ? 1 : 4), &bags) >= 0 &&
@@ -56,13 +24,24 @@ static PyObject *sum_rows(PyObject *module, PyObject *arguments) {
     return finish(b, 5);
 }
 
-static int is_width(Size size) { return size > 0 && size <= LARGEST && size % PANEL == 0; }
+static PyObject *softmax(PyObject *module, PyObject *arguments) {
+    Py_buffer logits;
+    Size count, width;
+    if (!PyArg_ParseTuple(arguments, "w*(nn)", &logits, &count, &width)) return NULL;
+    if (check(width > 0, "the arrays") && holds(&logits, count, width)) {
+        Py_BEGIN_ALLOW_THREADS
+        kernels->softmax(logits.buf, count, width);
+        Py_END_ALLOW_THREADS
+    }
+    return finish(&logits, 1);
+}
 
 static PyObject *normalise(PyObject *module, PyObject *arguments) {
     Py_buffer b[2];
     Size count, width;
     if (!PyArg_ParseTuple(arguments, "y*(nn)w*", b, &count, &width, b + 1)) return NULL;
-    if (check(is_width(width), "the arrays") && holds(b, count, width) && holds(b + 1, count, width))
+    if (check(is_width(width), "the arrays") && holds(b, count, width) &&
+        holds(b + 1, count, width))
         kernels->normalise(b[0].buf, count, width, b[1].buf);
     return finish(b, 2);
 }
@@ -86,82 +65,60 @@ static PyObject *dense(PyObject *module, PyObject *arguments) {
     return finish(b, 3);
 }
 
+/* Returns the layer that starts after the `used` weights, and counts its own. */
+static Dense next_layer(const Py_buffer *weights, Size *used, Size inputs, Size outputs) {
+    const Dense layer = {(const float *)weights->buf + *used, inputs, outputs};
+    *used += (inputs + 1) * outputs;
+    return layer;
+}
+
 /* Checks a network's sizes, and finds its layers, which stand end to end in `weights`. */
 static int read_network(Network *n, const char *steps, const Py_buffer *weights) {
-    const Size sizes[] = {n->layers, n->kinds, n->kind_size, n->labels, n->label_size, n->iterations};
+    const Size sizes[] = {n->layers, n->kinds,      n->kind_size,
+                          n->labels, n->label_size, n->iterations};
     int fits = is_width(n->width) && n->layers <= MAX_LAYERS && n->kinds <= PANEL;
     for (Size s = 0; s < 6; s++) fits &= sizes[s] > 0 && sizes[s] <= LARGEST;
     for (Size s = 0; fits && s < n->layers; s++)
         fits = (n->steps[s] = steps[s]) > 0 && steps[s] <= MAX_STEP;
     if (!check(fits, "the network's sizes")) return 0;
-    const Size inputs = n->kinds * n->kind_size;
-    Dense *layers[MAX_LAYERS + 2] = {&n->primary, &n->lengths, &n->classes};
-    n->primary = (Dense){NULL, n->width, padded(inputs) + PANEL};
-    n->lengths = (Dense){NULL, padded(inputs), PANEL};
-    n->classes = (Dense){NULL, inputs, padded(n->labels) * n->label_size};
-    for (Size s = 1; s < n->layers; s++)
-        *(layers[s + 2] = n->convolutions + s) = (Dense){NULL, 3 * n->width, n->width};
-    Size used = 0;
-    for (Size s = 0; s < n->layers + 2; s++) {
-        layers[s]->weights = (const float *)weights->buf + used;
-        used += (layers[s]->inputs + 1) * layers[s]->outputs;
-    }
+    for (n->places = 1; n->places < n->kinds;) n->places *= 2;
+    const Size columns = padded(n->kind_size * n->places);
+    n->attention = weights->buf;
+    Size used = n->places * n->width;
+    n->primary = next_layer(weights, &used, n->width, columns);
+    n->classes = next_layer(weights, &used, columns, padded(n->labels) * n->label_size);
+    for (Size layer = 1; layer < n->layers; layer++)
+        for (Size m = 0; m < RUN_INPUTS; m++)
+            n->convolutions[layer][m] = next_layer(weights, &used, n->width, n->width);
     return holds(weights, used, 1);
 }
 
-static PyObject *score(PyObject *module, PyObject *arguments) {
-    Py_buffer b[7] = {0}, *table = b + 3, *weights = b + 4, *scores = b + 5, *states = b + 6;
+static PyObject *score(PyObject *module, PyObject *arguments, PyObject *keywords) {
+    static char *names[] = {"", "", "", "", "", "", "", "states", "terms", "biases", NULL};
+    Py_buffer b[9] = {0}, *table = b + 3, *weights = b + 4, *scores = b + 5, *states = b + 6;
+    Py_buffer *terms = b + 7, *biases = b + 8;
     Network n;
     const char *steps;
     Bags windows;
-    if (!PyArg_ParseTuple(arguments, "(y*y*y*)y*(ny#nnnnnpf)y*w*|w*", b, b + 1, b + 2, table,
-                          &n.width, &steps, &n.layers, &n.kinds, &n.kind_size, &n.labels,
-                          &n.label_size, &n.iterations, &n.is_tagger, &n.scale, weights, scores,
-                          states))
+    if (!PyArg_ParseTupleAndKeywords(
+            arguments, keywords, "y*y*y*y*(ny#nnnnnpf)y*w*|$w*w*w*", names, b, b + 1, b + 2, table,
+            &n.width, &steps, &n.layers, &n.kinds, &n.kind_size, &n.labels, &n.label_size,
+            &n.iterations, &n.is_tagger, &n.scale, weights, scores, states, terms, biases))
         return NULL;
-    if (!read_network(&n, steps, weights)) return finish(b, 7);
-    Size words = read_bags(b, table->len / (WORD_ROWS * n.width * sizeof(float)), &windows);
+    if (!read_network(&n, steps, weights)) return finish(b, 9);
+    const Size words = read_bags(b, table->len / (WORD_ROWS * n.width * sizeof(float)), &windows);
+    const Size labels = padded(n.labels);
     if (words >= 0 && holds(scores, n.is_tagger ? words : windows.count, n.labels) &&
-        (!states->obj || holds(states, words, n.width))) {
+        (!states->obj || holds(states, words, n.width)) &&
+        (!terms->obj || (holds(terms, words, labels) && holds(biases, windows.count, labels)))) {
+        const Results results = {scores->buf, states->buf, terms->buf, biases->buf};
         int is_done;
         Py_BEGIN_ALLOW_THREADS
-        is_done = kernels->score(&n, table->buf, windows, scores->buf, states->buf);
+        is_done = kernels->score(&n, table->buf, windows, results);
         Py_END_ALLOW_THREADS
         if (!is_done) PyErr_NoMemory();
     }
-    return finish(b, 7);
-}
-
-/* Mirrors `masking._may_hold_identifiers`. */
-static PyObject *with_digits_or_at(PyObject *module, PyObject *arguments) {
-    const Py_UCS4 FULL_WIDTH_AT = 0xFF20;
-    PyObject *texts;
-    if (!PyArg_ParseTuple(arguments, "O!", &PyList_Type, &texts)) return NULL;
-    PyObject *places = PyList_New(0);
-    for (Size place = 0; places && place < PyList_GET_SIZE(texts); place++) {
-        PyObject *text = PyList_GET_ITEM(texts, place);
-        if (!check(PyUnicode_Check(text), "the texts")) {
-            Py_DECREF(places);
-            return NULL;
-        }
-        const Size length = PyUnicode_GET_LENGTH(text);
-        int is_found = 0;
-        if (PyUnicode_KIND(text) == PyUnicode_1BYTE_KIND) {
-            const Py_UCS1 *letters = PyUnicode_1BYTE_DATA(text);
-            for (Size n = 0; n < length; n++)
-                is_found |= ((Py_UCS1)(letters[n] - '0') < 10) | (letters[n] == '@');
-        } else {
-            for (Size n = 0; n < length && !is_found; n++) {
-                const Py_UCS4 letter = PyUnicode_READ_CHAR(text, n);
-                is_found = letter == '@' || letter == FULL_WIDTH_AT || Py_UNICODE_ISDECIMAL(letter);
-            }
-        }
-        if (!is_found) continue;
-        PyObject *number = PyLong_FromSsize_t(place);
-        if (!number || PyList_Append(places, number) < 0) Py_CLEAR(places);
-        Py_XDECREF(number);
-    }
-    return places;
+    return finish(b, 9);
 }
 
 static PyObject *instructions(PyObject *module, PyObject *arguments) {
@@ -176,13 +133,22 @@ static PyMethodDef functions[] = {
     {"sum_rows", sum_rows, METH_VARARGS},
     {"normalise", normalise, METH_VARARGS},
     {"dense", dense, METH_VARARGS},
-    {"score", score, METH_VARARGS},
-    {"with_digits_or_at", with_digits_or_at, METH_VARARGS},
+    {"softmax", softmax, METH_VARARGS},
+    {"score", (PyCFunction)score, METH_VARARGS | METH_KEYWORDS},
+    {"add_product", add_product, METH_VARARGS},
+    {"forward_residual", forward_residual, METH_VARARGS},
+    {"backward_residual", backward_residual, METH_VARARGS},
+    {"forward_pooling", forward_pooling, METH_VARARGS},
+    {"backward_pooling", backward_pooling, METH_VARARGS},
+    {"may_hold_identifiers", may_hold_identifiers, METH_VARARGS},
+    {"word_bounds", word_bounds, METH_VARARGS},
+    {"make_words", make_words, METH_VARARGS},
     {"instructions", instructions, METH_VARARGS},
     {NULL},
 };
 
-static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "capstext.native._core", NULL, -1, functions};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "capstext.native._core", NULL, -1,
+                                 functions};
 
 PyMODINIT_FUNC PyInit__core(void) {
     runnable_count = 0;

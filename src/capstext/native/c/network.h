@@ -17,8 +17,12 @@ enum {
     MAX_LAYERS = 8,  /* convolutions */
     MAX_STEP = 16,   /* the widest dilation */
     WORD_ROWS = 4,   /* a word's embedding, and what it adds as left, centre and right input */
+    RUN_OUTPUTS = 4, /* that a later convolution gives at once, */
+    RUN_INPUTS = 6,  /* from this many inputs, with a matrix for each */
 };
 
+static inline Size more(Size a, Size b) { return a > b ? a : b; }
+static inline Size less(Size a, Size b) { return a < b ? a : b; }
 static inline Size padded(Size count) { return (count + PANEL - 1) / PANEL * PANEL; }
 
 /* A linear layer: weights [outputs / PANEL, inputs, PANEL], followed by the bias [outputs]. */
@@ -35,19 +39,47 @@ static inline const float *bias_of(Dense layer) {
 typedef struct {
     Size width, layers, steps[MAX_LAYERS];
     Size kinds, kind_size, labels, label_size, iterations; /* I, K, J, D */
+    Size places; /* the first power of two from I */
     int is_tagger;
     float scale;
-    Dense convolutions[MAX_LAYERS]; /* [3 * width, width]; the first is in the word table */
-    Dense primary;                  /* to the capsules, and then a panel of attention logits */
-    Dense lengths;                  /* sums each capsule's squares, into one panel */
-    Dense classes;                  /* from I * K to [J / PANEL, D, PANEL] */
+    Dense convolutions[MAX_LAYERS][RUN_INPUTS]; /* the first is in the word table */
+    Dense primary;                              /* to [K, places] */
+    Dense classes;                              /* from those to [J / PANEL, D, PANEL] */
+    const float *attention;                     /* [places, width] */
 } Network;
+
+/* Where `score` writes. Any but the first may be NULL. */
+typedef struct {
+    float *scores; /* [windows or a tagger's words, J] */
+    float *states; /* [words, width]: what the head read */
+    float *terms;  /* [words, padded J]: each word's part in the length of a text's capsules */
+    float *biases; /* [windows, padded J]: the rest of those lengths */
+} Results;
+
+/* A residual convolution in training, on a batch [texts, positions, width] that ends in padding. */
+typedef struct {
+    Size texts, positions, width, step;
+    const int64_t *sizes; /* [texts] */
+    const float *weights; /* [3, width, width] */
+    /* The forward pass leaves these for the backward one. */
+    float *normed; /* the normalised inputs, with `step` rows of zeros around each text */
+    float *gains;  /* [texts, positions], by which they were normalised */
+    float *slopes; /* [texts, positions, width], of the ReLU and the dropout together */
+} Residual;
+
+/* The same batch's capsules in training, as each kind's attention pools them once squashed. */
+typedef struct {
+    Size texts, positions, columns, kinds, kind_size;
+    const int64_t *sizes; /* [texts] */
+    const float *rows;    /* [texts, positions, columns]: [I, K], and then I logits of attention */
+    float *attention;     /* [texts, positions * I], kept from the forward pass */
+} Pooling;
 
 /* Bag n holds ids[starts[n]:][:sizes[n]]. */
 typedef struct {
     const int32_t *ids;
     const int64_t *starts, *sizes;
-    Size count;
+    Size count, id_count;
 } Bags;
 
 /* One instruction set's build of the kernels. None of them needs the interpreter. */
@@ -56,11 +88,19 @@ typedef struct {
     void (*sum_floats)(const float *table, Size width, Bags bags, float *sums);
     void (*sum_bytes)(const int8_t *table, Size width, Bags bags, float *sums);
     void (*normalise)(const float *rows, Size count, Size width, float *normed);
+    void (*softmax)(float *logits, Size count, Size width);
     void (*dense)(Dense layer, const float *rows, Size count, float *out);
-    /* Gives a row for each window, or for each of its words. Returns 0 if memory is short.
-     * `states`, unless it is NULL, gets what the head read at each position. */
-    int (*score)(const Network *network, const float *table, Bags windows, float *scores,
-                 float *states);
+    /* Returns 0 if memory is short. */
+    int (*score)(const Network *network, const float *table, Bags windows, Results results);
+    void (*multiply)(const float *a, int is_transposed, const float *b, Size rows, Size depth,
+                     Size columns, float *out);
+    void (*residual_forward)(const Residual *layer, const float *bias, const float *inputs,
+                             const float *dropout, float *outputs);
+    void (*residual_backward)(const Residual *layer, const float *of_outputs, float *of_sums,
+                              float *of_inputs, float *of_weights, float *of_bias);
+    void (*pooling_forward)(const Pooling *pooling, float *pooled);
+    void (*pooling_backward)(const Pooling *pooling, const float *pooled, const float *of_pooled,
+                             float *of_rows);
 } Kernels;
 
 extern const Kernels portable_kernels, avx2_kernels, avx512_kernels;

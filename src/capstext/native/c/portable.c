@@ -20,6 +20,11 @@ INLINE float largest(Lanes a) {
     return two[0] > two[1] ? two[0] : two[1];
 }
 
+INLINE Lanes swapped(Lanes a, int bits) {
+    if (bits & 1) a = (Lanes){a[1], a[0], a[3], a[2]};
+    return bits & 2 ? (Lanes){a[2], a[3], a[0], a[1]} : a;
+}
+
 #include "kernels.h"
 
 const Kernels portable_kernels = KERNELS("portable");

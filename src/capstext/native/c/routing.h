@@ -1,26 +1,4 @@
-/* Dynamic routing, with the labels along the lanes.
- *
- * Class capsules are [J / PANEL, D, PANEL]. A primary capsule is its raw vector times `shrink`.
- */
-
-enum { POSITIONS_AT_ONCE = 48, WORDS_AT_ONCE = 12 };
-
-/* Working memory. P counts the positions of a group of windows, and T those of the longest. */
-typedef struct {
-    float *encoded;  /* [T, width] */
-    float *normed;   /* [MAX_STEP + T + MAX_STEP, width] */
-    float *work;     /* [T, width or I * K, whichever is more] */
-    float *raw;      /* [P, primary.outputs]; a row ends with its capsules' strengths */
-    float *shrink;   /* [P, PANEL] */
-    float *pooled;   /* [texts, I * K] */
-    float *totals;   /* [texts, class capsules] */
-    float *outputs;  /* class capsules: the sum of the squashed totals so far */
-    float *logits;   /* [POSITIONS_AT_ONCE, J] */
-    float *wanted;   /* [K, J] */
-    float *coupled;  /* [I * K, J] */
-    float *votes;    /* [WORDS_AT_ONCE, I, class capsules] */
-    float *penalty;  /* [J]: 0, and far below any logit past the last label */
-} Scratch;
+/* Dynamic routing, with the labels along the lanes. Class capsules are [J / PANEL, D, PANEL]. */
 
 /* Returns where the first dimension of label j's capsule stands. */
 INLINE Size capsule_at(const Network *n, Size j) {
@@ -35,7 +13,7 @@ INLINE Lanes dot(const Network *n, const float *a, Size a_step, const float *b) 
 }
 
 static void add_squashed(const Network *n, const float *totals, int is_first, float *outputs) {
-    if (is_first) memset(outputs, 0, n->classes.outputs * sizeof(float));
+    if (is_first) clear(outputs, n->classes.outputs);
     for (Size j = 0; j < padded(n->labels); j += LANES) {
         Size at = capsule_at(n, j);
         Lanes factor = squashing(dot(n, totals + at, PANEL, totals + at));
@@ -44,24 +22,24 @@ static void add_squashed(const Network *n, const float *totals, int is_first, fl
     }
 }
 
-static void write_lengths(const Network *n, const float *totals, float *scores) {
-    for (Size j = 0; j < n->labels; j += LANES) {
-        const float *capsules = totals + capsule_at(n, j);
-        Lanes lengths = root(dot(n, capsules, PANEL, capsules)) * n->scale;
-        if (j + LANES <= n->labels) store(scores + j, lengths);
-        else memcpy(scores + j, &lengths, (n->labels - j) * sizeof(float));
+/* Scores the labels from `first` to `end`, whose capsules `totals` starts with. */
+INLINE void write_lengths(const Network *n, const float *totals, Size first, Size end,
+                          float *scores) {
+    for (Size j = first; j < end; j += LANES) {
+        const float *capsules = totals + capsule_at(n, j - first);
+        store_first(scores + j, root(dot(n, capsules, PANEL, capsules)) * n->scale, end - j);
     }
 }
 
-/* Turns the agreements of `count` raw capsules, [count, J], into strengths times their softmax.
+/* Turns the agreements of `count` capsules, [count, J], into strengths times their softmax.
  * Each step takes all the capsules, so that the processor overlaps their chains.
  */
-INLINE void couple_all(const Scratch *s, Size count, Size labels, Left shrink, Left strengths) {
+INLINE void couple_all(const Scratch *s, Size count, Size labels, Left strengths) {
     float found[POSITIONS_AT_ONCE], *logits = s->logits;
     for (Size t = 0; t < count; t++, logits += labels) {
         Lanes most = splat(-INFINITY);
         for (Size j = 0; j < labels; j += LANES) {
-            Lanes lanes = load(logits + j) * shrink.at[t * shrink.row] + load(s->penalty + j);
+            Lanes lanes = load(logits + j) + load(s->penalty + j);
             store(logits + j, lanes), most = larger(most, lanes);
         }
         found[t] = largest(most);
@@ -80,36 +58,55 @@ INLINE void couple_all(const Scratch *s, Size count, Size labels, Left shrink, L
 }
 
 /* Up to PANEL labels get a copy without the inner loops. */
-static void couple(const Scratch *s, Size count, Size labels, Left shrink, Left strengths) {
-    if (labels == PANEL) couple_all(s, count, PANEL, shrink, strengths);
-    else couple_all(s, count, labels, shrink, strengths);
+static void couple(const Scratch *s, Size count, Size labels, Left strengths) {
+    if (labels == PANEL) couple_all(s, count, PANEL, strengths);
+    else couple_all(s, count, labels, strengths);
 }
 
 /* Returns the first weight from input `k` to the capsules of LANES labels from j. */
 INLINE const float *class_weights(const Network *n, Size j, Size k) {
-    return n->classes.weights + (j / PANEL * n->label_size * n->classes.inputs + k) * PANEL + j % PANEL;
+    return n->classes.weights + (j / PANEL * n->label_size * n->classes.inputs + k) * PANEL +
+           j % PANEL;
+}
+
+/* Takes class capsules back through one kind's matrices, to [K, J]. */
+static void take_back(const Network *n, Size kind, const float *classes, float *wanted) {
+    const Size labels = padded(n->labels), dimension_step = n->classes.inputs * PANEL;
+    for (Size j = 0; j < labels; j += LANES)
+        for (Size k = 0; k < n->kind_size; k++) {
+            const float *weights = class_weights(n, j, k * n->places + kind);
+            store(wanted + k * labels + j,
+                  dot(n, weights, dimension_step, classes + capsule_at(n, j)));
+        }
+}
+
+/* Multiplies one kind's capsules, at `count` positions from `first`, by `wanted`: [count, J]. */
+static void agree(const Network *n, const Scratch *s, Size kind, Size first, Size count,
+                  const float *wanted, float *out) {
+    const Size labels = padded(n->labels), columns = n->primary.outputs;
+    const Left capsules = {s->capsules + first * columns + kind, columns, n->places};
+    product(count, n->kind_size, labels, capsules, (Right){wanted, labels, PANEL}, ZEROS,
+            (Rows){out, labels});
+}
+
+/* Leaves in `logits` how much each label takes of these capsules. */
+static void couple_positions(const Network *n, const Scratch *s, Size kind, Size first,
+                             Size count) {
+    agree(n, s, kind, first, count, s->wanted, s->logits);
+    couple(s, count, padded(n->labels), (Left){s->strengths + first * PANEL + kind, PANEL});
 }
 
 /* Sums one kind of capsule over a text's positions, as each label takes it, into `coupled`. */
-static void couple_kind(const Network *n, const Scratch *s, Size kind, Size first, Size size) {
-    const Size labels = padded(n->labels), depth = n->kind_size, row = n->primary.outputs;
-    const Size dimension_step = n->classes.inputs * PANEL;
-    for (Size j = 0; j < labels; j += LANES) {
-        const float *outputs = s->outputs + capsule_at(n, j);
-        const float *weights = class_weights(n, j, kind * depth);
-        for (Size k = 0; k < depth; k++)
-            store(s->wanted + k * labels + j, dot(n, weights + k * PANEL, dimension_step, outputs));
-    }
-    Rows coupled = {s->coupled + kind * depth * labels, labels};
-    for (Size done = 0; done < size; done += POSITIONS_AT_ONCE) {
-        Size count = size - done < POSITIONS_AT_ONCE ? size - done : POSITIONS_AT_ONCE;
-        const float *raw = s->raw + (first + done) * row, *capsules = raw + kind * depth;
-        const float *shrink = s->shrink + (first + done) * PANEL + kind;
-        product(count, depth, labels, (Left){capsules, row, 1}, (Right){s->wanted, labels, PANEL},
-                ZEROS, (Rows){s->logits, labels});
-        couple(s, count, labels, (Left){shrink, PANEL}, (Left){raw + row - PANEL + kind, row});
-        product(depth, count, labels, (Left){capsules, 1, row}, (Right){s->logits, labels, PANEL},
-                done ? coupled : ZEROS, coupled);
+static void couple_kind(const Network *n, const Scratch *s, Size kind, Size start, Size size) {
+    const Size labels = padded(n->labels), columns = n->primary.outputs;
+    const Rows coupled = {s->coupled + kind * labels, n->places * labels};
+    take_back(n, kind, s->outputs, s->wanted);
+    for (Size first = start; first < start + size; first += POSITIONS_AT_ONCE) {
+        const Size count = less(start + size - first, POSITIONS_AT_ONCE);
+        const Left capsules = {s->capsules + first * columns + kind, n->places, columns};
+        couple_positions(n, s, kind, first, count);
+        product(n->kind_size, count, labels, capsules, (Right){s->logits, labels, PANEL},
+                first > start ? coupled : ZEROS, coupled);
     }
 }
 
@@ -119,70 +116,104 @@ static void total_coupled(const Network *n, const float *coupled, float *totals)
         for (Size d = 0, at = capsule_at(n, j); d < n->label_size; d++, at += PANEL) {
             const float *weights = class_weights(n, j, d * inputs), *from = coupled + j;
             Lanes even = load(bias_of(n->classes) + at), odd = splat(0); /* two chains overlap */
-            Size k = 0;
-            for (; k + 1 < inputs; k += 2) {
+            for (Size k = 0; k < inputs; k += 2) {
                 even += load(weights + k * PANEL) * load(from + k * labels);
                 odd += load(weights + (k + 1) * PANEL) * load(from + (k + 1) * labels);
             }
-            if (k < inputs) even += load(weights + k * PANEL) * load(from + k * labels);
             store(totals + at, even + odd);
         }
 }
 
-/* Turns a text's attention logits into strengths, and pools its capsules with equal couplings. */
-static void attend(const Network *n, const Scratch *s, Size first, Size size, float *pooled) {
-    const Size row = n->primary.outputs, capsules = row - PANEL;
-    float *raw = s->raw + first * row;
-    for (Size i = 0; i < n->kinds; i += LANES) {
-        float *logits = raw + capsules + i;
-        Lanes most = splat(-INFINITY), sum = splat(0);
-        for (Size t = 0; t < size; t++) most = larger(most, load(logits + t * row));
-        for (Size t = 0; t < size; t++) {
-            Lanes lanes = exponential(load(logits + t * row) - most);
-            store(logits + t * row, lanes * load(s->shrink + (first + t) * PANEL + i)), sum += lanes;
-        }
-        Lanes gain = n->labels / 2.0f / sum;
-        for (Size t = 0; t < size; t++) store(logits + t * row, load(logits + t * row) * gain);
+/* Projects the bias, and each position's votes, on the direction of each of a text's capsules. */
+static void split_lengths(const Network *n, const Scratch *s, const float *totals, Size start,
+                          Size size, float *terms, float *biases) {
+    const Size labels = padded(n->labels);
+    for (Size j = 0; j < labels; j += LANES) {
+        const Size at = capsule_at(n, j);
+        const Lanes length = root(dot(n, totals + at, PANEL, totals + at)) + 1e-30f;
+        for (Size d = at; d < at + n->label_size * PANEL; d += PANEL)
+            store(s->directions + d, load(totals + d) / length);
+        store(biases + j, dot(n, s->directions + at, PANEL, bias_of(n->classes) + at));
     }
-    /* This sums every capsule under every kind's strengths; each kind keeps its own. */
-    product(n->kinds, size, capsules, (Left){raw + capsules, 1, row}, (Right){raw, row, PANEL},
-            ZEROS, (Rows){s->coupled, capsules});
-    for (Size i = 0; i < n->kinds; i++)
-        for (Size k = i * n->kind_size; k < (i + 1) * n->kind_size; k++)
-            pooled[k] = s->coupled[i * capsules + k] / n->labels;
+    clear(terms, size * labels);
+    float *along = s->wanted + n->kind_size * labels;
+    for (Size kind = 0; kind < n->kinds; kind++) {
+        take_back(n, kind, s->directions, along);
+        if (n->iterations > 1) take_back(n, kind, s->outputs, s->wanted);
+        for (Size done = 0; done < size; done += POSITIONS_AT_ONCE) {
+            const Size count = less(size - done, POSITIONS_AT_ONCE), first = start + done;
+            agree(n, s, kind, first, count, along, s->shares);
+            if (n->iterations > 1) couple_positions(n, s, kind, first, count);
+            for (Size t = 0; t < count; t++) {
+                const float equal = s->strengths[(first + t) * PANEL + kind] / n->labels;
+                for (Size at = t * labels; at < (t + 1) * labels; at += LANES) {
+                    const Lanes taken = n->iterations > 1 ? load(s->logits + at) : splat(equal);
+                    float *term = terms + done * labels + at;
+                    store(term, load(term) + taken * load(s->shares + at));
+                }
+            }
+        }
+    }
 }
 
-/* Scores texts whose capsules stand end to end. */
-static void route_texts(const Network *n, const Scratch *s, Bags texts, float *scores) {
-    for (Size text = 0, first = 0; text < texts.count; first += texts.sizes[text++])
-        attend(n, s, first, texts.sizes[text], s->pooled + text * n->classes.inputs);
+/* One pass never needs all the labels at once, so each panel is finished while it is cached. */
+static void score_pooled(const Network *n, const Scratch *s, Size texts, float *scores) {
+    const Size inputs = n->classes.inputs, size = n->label_size * PANEL;
+    for (Size j = 0; j < n->labels; j += PANEL) {
+        product(texts, inputs, size, (Left){s->pooled, inputs, 1},
+                (Right){class_weights(n, j, 0), PANEL, inputs * PANEL},
+                (Rows){(float *)bias_of(n->classes) + capsule_at(n, j), 0},
+                (Rows){s->totals, size});
+        for (Size text = 0; text < texts; text++)
+            write_lengths(n, s->totals + text * size, j, less(j + PANEL, n->labels),
+                          scores + text * n->labels);
+    }
+}
+
+/* Scores texts whose capsules stand end to end, and moves the results on past them. */
+static void route_texts(const Network *n, const Scratch *s, Bags texts, Results *out) {
+    for (Size text = 0, start = 0; text < texts.count; start += texts.sizes[text++])
+        attend(n, s, start, texts.sizes[text], s->pooled + text * n->classes.inputs);
+    if (n->iterations == 1 && !out->terms) {
+        score_pooled(n, s, texts.count, out->scores);
+        out->scores += texts.count * n->labels;
+        return;
+    }
     dense(n->classes, s->pooled, texts.count, s->totals);
-    for (Size text = 0, first = 0; text < texts.count; first += texts.sizes[text++]) {
+    for (Size text = 0, start = 0; text < texts.count; start += texts.sizes[text++]) {
+        const Size size = texts.sizes[text];
         float *totals = s->totals + text * n->classes.outputs;
         for (Size round = 1; round < n->iterations; round++) {
             add_squashed(n, totals, round == 1, s->outputs);
-            for (Size i = 0; i < n->kinds; i++) couple_kind(n, s, i, first, texts.sizes[text]);
+            for (Size i = 0; i < n->kinds; i++) couple_kind(n, s, i, start, size);
             total_coupled(n, s->coupled, totals);
         }
-        write_lengths(n, totals, scores + text * n->labels);
+        write_lengths(n, totals, 0, n->labels, out->scores);
+        out->scores += n->labels;
+        if (!out->terms) continue;
+        split_lengths(n, s, totals, start, size, out->terms, out->biases);
+        out->terms += size * padded(n->labels), out->biases += padded(n->labels);
     }
 }
 
-/* Routes one word's votes, [I, class capsules], which are those of its raw capsules. */
-static void route_word(const Network *n, const Scratch *s, const float *votes, const float *shrink) {
+/* Routes one word's votes, [I, class capsules]. */
+static void route_word(const Network *n, const Scratch *s, const float *votes) {
     const Size labels = padded(n->labels), size = n->classes.outputs;
-    float strengths[PANEL];
-    for (Size i = 0; i < n->kinds; i++) strengths[i] = shrink[i] * n->labels / 2;
-    for (Size round = 0; round < n->iterations; round++) {
-        if (round) add_squashed(n, s->totals, round == 1, s->outputs);
+    const float strength = n->labels / 2.0f;
+    for (Size at = 0; at < size; at += LANES) {
+        Lanes sum = splat(0);
+        for (Size i = 0; i < n->kinds; i++) sum += load(votes + i * size + at);
+        store(s->totals + at, load(bias_of(n->classes) + at) + sum * 0.5f);
+    }
+    for (Size round = 1; round < n->iterations; round++) {
+        add_squashed(n, s->totals, round == 1, s->outputs);
         for (Size i = 0; i < n->kinds; i++)
             for (Size j = 0; j < labels; j += LANES) {
-                Size at = capsule_at(n, j);
+                const Size at = capsule_at(n, j);
                 store(s->logits + i * labels + j,
-                      round ? dot(n, votes + i * size + at, PANEL, s->outputs + at)
-                            : splat(shrink[i] / 2));
+                      dot(n, votes + i * size + at, PANEL, s->outputs + at));
             }
-        if (round) couple(s, n->kinds, labels, (Left){shrink, 1}, (Left){strengths, 1});
+        couple(s, n->kinds, labels, (Left){&strength, 0});
         for (Size j = 0; j < labels; j += LANES)
             for (Size d = 0, at = capsule_at(n, j); d < n->label_size; d++, at += PANEL) {
                 Lanes sum = load(bias_of(n->classes) + at);
@@ -194,15 +225,17 @@ static void route_word(const Network *n, const Scratch *s, const float *votes, c
 }
 
 static void route_words(const Network *n, const Scratch *s, Size words, float *scores) {
-    const Size row = n->primary.outputs, size = n->classes.outputs, all = n->kinds * size;
+    const Size columns = n->primary.outputs, size = n->classes.outputs, all = n->kinds * size;
     for (Size done = 0; done < words; done += WORDS_AT_ONCE) {
-        Size count = words - done < WORDS_AT_ONCE ? words - done : WORDS_AT_ONCE;
-        for (Size i = 0, k = 0; i < n->kinds; i++, k += n->kind_size)
-            product(count, n->kind_size, size, (Left){s->raw + done * row + k, row, 1},
-                    weights_of(n->classes, k), ZEROS, (Rows){s->votes + i * size, all});
+        const Size count = less(words - done, WORDS_AT_ONCE);
+        for (Size i = 0; i < n->kinds; i++)
+            product(count, n->kind_size, size,
+                    (Left){s->capsules + done * columns + i, columns, n->places},
+                    (Right){class_weights(n, 0, i), n->places * PANEL, columns * PANEL}, ZEROS,
+                    (Rows){s->votes + i * size, all});
         for (Size t = 0; t < count; t++) {
-            route_word(n, s, s->votes + t * all, s->shrink + (done + t) * PANEL);
-            write_lengths(n, s->totals, scores + (done + t) * n->labels);
+            route_word(n, s, s->votes + t * all);
+            write_lengths(n, s->totals, 0, n->labels, scores + (done + t) * n->labels);
         }
     }
 }

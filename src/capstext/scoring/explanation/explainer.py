@@ -1,7 +1,6 @@
 """Put a model's terms beside the user's own words."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 from numbers import Integral
 
 import numpy as np
@@ -16,7 +15,7 @@ from capstext.errors import CapstextError
 from capstext.scoring.explanation.results import Explanation, Explanations
 from capstext.scoring.explanation.sources import TermSource, text_starts
 from capstext.scoring.explanation.terms import OPEN, Terms
-from capstext.scoring.explanation.words import make_words
+from capstext.scoring.explanation.words import words_of_texts
 from capstext.storage.manifest import Manifest
 from capstext.text.bags import Integers
 
@@ -88,19 +87,14 @@ class Explainer:
         forms: Sequence[str] = (),  # where the text does not spell them, as in a multiword token
     ) -> Iterator[Explanation]:
         """Build explanations, given offsets that count in the texts joined by spaces."""
-        if not forms:
-            joined = " ".join(texts)
-            offsets = zip(starts.tolist(), ends.tolist(), strict=True)
-            forms = [joined[start:end] for start, end in offsets]
         shift = text_starts(texts)[owners]
-        words = make_words(
+        words = words_of_texts(
+            texts,
+            np.bincount(owners, minlength=len(texts)),
+            np.column_stack([starts - shift, ends - shift]),
+            np.column_stack([terms.words[:, 0], terms.words[:, 0] - terms.words[:, 1]]),
             forms,
-            (starts - shift).tolist(),
-            (ends - shift).tolist(),
-            terms.words[:, 0].tolist(),
-            (terms.words[:, 0] - terms.words[:, 1]).tolist(),
         )
-        bounds = [0, *accumulate(np.bincount(owners, minlength=len(texts)).tolist())]
         labels = terms.labels.tolist()
         scores = terms.scores.tolist()
         biases = None if terms.biases is None else terms.biases.tolist()
@@ -115,7 +109,7 @@ class Explainer:
                 margin=scores[row][0] - scores[row][1],
                 margin_bias=biases[row][0] - biases[row][1] if biases else None,
                 text=texts[row],
-                words=words[bounds[row] : bounds[row + 1]],
+                words=words[row],
                 token=tokens[row],
             )
 

@@ -9,12 +9,11 @@ import numpy as np
 from capstext.outputs.output import Output
 from capstext.scoring.explanation.occlusion import Occlusion
 from capstext.scoring.explanation.results import Method
-from capstext.scoring.explanation.routing import RoutingTerms
+from capstext.scoring.explanation.routing import routing_terms_of
 from capstext.scoring.explanation.terms import Terms
 from capstext.scoring.scorer import Scorer
 from capstext.storage.network import SavedNetwork
 from capstext.text.bags import Integers, starts_of
-from capstext.text.offsets import WordOffsets
 
 
 class PlacedWords(NamedTuple):
@@ -46,10 +45,10 @@ class NetworkTerms:
     def __init__(self, saved: SavedNetwork, scorer: Scorer, output: Output, threads: int) -> None:
         self.max_length = scorer.featuriser.max_length
         self.reach = scorer.runtime.reach
-        self.routing = RoutingTerms(saved, scorer, output, threads) if saved.terms_graph else None
+        self.routing = routing_terms_of(saved, scorer, output, threads)
         self.method: Method = "routing" if self.routing else "occlusion"
         self._scorer = scorer
-        self._offsets = WordOffsets(scorer.featuriser.unclipped_words)
+        self._offsets = scorer.featuriser.offsets()
         self._occlusion = Occlusion(output, scorer, max_length=self.max_length, reach=self.reach)
 
     def routing_with(self, scorer: Scorer) -> Self:

@@ -32,8 +32,11 @@ def label_pairs(
     that also replaces one that equals the first.
     """
     is_given = np.zeros(probabilities.shape, bool)
-    for row, numbers in zip(is_given, chosen, strict=True):
-        row[numbers] = True
+    if isinstance(chosen, np.ndarray):
+        is_given[np.arange(len(chosen)), chosen] = True
+    else:
+        for row, numbers in zip(is_given, chosen, strict=True):
+            row[numbers] = True
     # Probabilities are at most 1, so a shift of 2 puts one group of labels before the other.
     likeliest_given = np.where(is_given, probabilities.astype(float) + 2, probabilities).argmax(1)
     firsts = np.where(wanted[:, 0] == OPEN, likeliest_given, wanted[:, 0])
