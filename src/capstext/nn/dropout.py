@@ -50,8 +50,14 @@ class PooledDropout(nn.Module):
             return values
         if not values.is_cpu or torch.compiler.is_compiling():
             return nn.functional.dropout(values, self.rate)
-        size = values.numel()
+        return values * self.mask(values.shape)
+
+    def mask(self, shape: torch.Size) -> Tensor:
+        """Return the next factors for values on the CPU."""
+        if not self.training or not self.rate:
+            return torch.ones(shape)
+        size = shape.numel()
         if len(self._pool) < 2 * size:
             self._draw_pool(max(3 * size, _MIN_POOL))
         start = self._random.integers(len(self._pool) - size)
-        return values * self._pool[start : start + size].view(values.shape)
+        return self._pool[start : start + size].view(shape)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from capstext.config import Config
+from capstext.nn import native_layers
 from capstext.nn.dropout import PooledDropout
 from capstext.nn.onnx.graph import Graph, Value
 from capstext.nn.onnx.layers import layer_norm, linear
@@ -41,7 +42,7 @@ class Embedder(nn.Module):
         """Return one vector per position, [batch, positions, width]."""
         parts = []
         if self.projection is not None:
-            parts.append(self.projection(self.dropout(inputs.pretrained)))
+            parts.append(native_layers.linear(self.dropout(inputs.pretrained), self.projection))
         if self.spelling_table is not None and inputs.spelling_ids is not None:
             sums = nn.functional.embedding_bag(
                 inputs.spelling_ids, self.spelling_table, inputs.spelling_starts, mode="sum"

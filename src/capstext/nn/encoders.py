@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from capstext.config import Config
+from capstext.nn import native_layers
 from capstext.nn.convolution import convolve
 from capstext.nn.dropout import PooledDropout
 from capstext.nn.onnx.graph import Value
@@ -28,6 +29,12 @@ class ConvolutionEncoder(Encoder):
         self.convolutions = nn.ModuleList(self._layers)
 
     def forward(self, vectors: Tensor, mask: Tensor) -> Tensor:
+        if all(native_layers.can_run(vectors, layer) for layer in self._layers):
+            sizes = mask.sum(1)
+            for layer in self._layers:
+                dropout = self.dropout.mask(vectors.shape)
+                vectors = native_layers.residual_convolution(vectors, sizes, layer, dropout)
+            return vectors
         keep = mask[..., None].to(vectors.dtype)  # [batch, positions, 1]
         for convolution in self._layers:
             normed = nn.functional.layer_norm(vectors, vectors.shape[-1:]) * keep

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from capstext.config import Config
+from capstext.nn import native_layers
 from capstext.nn.capsules import ClassCapsules, PrimaryCapsules
 from capstext.nn.onnx.graph import Value
 from capstext.nn.onnx.layers import GraphInputs, linear
@@ -45,10 +46,13 @@ class CapsuleHead(Head):
         raise NotImplementedError
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        lengths: Tensor = torch.linalg.vector_norm(self._totals(states, mask), dim=-1)
+        return lengths * self.log_scale.exp()
+
+    def _totals(self, states: Tensor, mask: Tensor) -> Tensor:
+        """Return the class capsules before their squash, [rows, labels, D]."""
         classes, capsules, activation = self.routing_inputs(states, mask)
-        totals = classes.totals(capsules, activation=activation)
-        scores: Tensor = torch.linalg.vector_norm(totals, dim=-1) * self.log_scale.exp()
-        return scores
+        return classes.totals(capsules, activation=activation)
 
     def _raw_capsules(self, states: Value) -> Value:
         """Return the primary capsules before their squash, [..., I * K]."""
@@ -74,6 +78,13 @@ class TextCapsuleHead(CapsuleHead):
         attention = self.attention(states).masked_fill(~mask[..., None], -math.inf)
         capsules = self.primary(states)  # [batch, positions, I, K]
         return RoutingInputs(self.classes, capsules, attention.softmax(1) * self.gain)
+
+    def _totals(self, states: Tensor, mask: Tensor) -> Tensor:
+        if self.classes.iterations > 1 or not native_layers.can_pool(states, self.primary):
+            return super()._totals(states, mask)
+        # One pass couples every position equally, so the positions can be summed first.
+        pooled = native_layers.pooled_capsules(states, mask.sum(1), self.primary, self.attention)
+        return self.classes.totals(pooled * self.gain)
 
     def attention_weights(self, states: Tensor, mask: Tensor) -> Tensor:
         """Average over the kinds of capsule."""

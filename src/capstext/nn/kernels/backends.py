@@ -19,7 +19,7 @@ def route(operands: Operands, iterations: int, backend: str) -> Tensor:
     """Route with the chosen backend and return the totals [batch, J, D]."""
     if backend not in BACKENDS:
         raise CapstextError(f"backend must be one of {', '.join(BACKENDS)}, not {backend!r}.")
-    if _is_traced(operands):
+    if is_traced(*operands):
         if backend not in ("auto", "torch"):
             raise CapstextError(
                 f"The {backend} backend cannot be compiled, exported or transformed by "
@@ -27,7 +27,7 @@ def route(operands: Operands, iterations: int, backend: str) -> Tensor:
             )
         return plain.route(operands, iterations)[0]
     if backend == "auto":
-        backend = "numba" if _numba_is_faster(operands.u) else "torch"
+        backend = "numba" if _numba_is_faster(operands.u, iterations) else "torch"
     if backend != "torch":
         kernel = _fused_kernel(backend, operands.u)
         if operands.u.numel() > 0 and operands.weight.numel() > 0:
@@ -35,13 +35,13 @@ def route(operands: Operands, iterations: int, backend: str) -> Tensor:
     return plain.route(operands, iterations)[0]
 
 
-def _is_traced(operands: Operands) -> bool:
+def is_traced(*tensors: Tensor | None) -> bool:
     """Say whether PyTorch has to see each operation; a fused kernel would read raw memory."""
     if torch.compiler.is_compiling() or torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
         return True
     if torch._C._are_functorch_transforms_active():
         return True
-    return not all(_is_ordinary(tensor) for tensor in operands if tensor is not None)
+    return not all(_is_ordinary(tensor) for tensor in tensors if tensor is not None)
 
 
 def _is_ordinary(tensor: Tensor) -> bool:
@@ -51,8 +51,10 @@ def _is_ordinary(tensor: Tensor) -> bool:
     return forward_ad.unpack_dual(tensor).tangent is None  # type: ignore[no-untyped-call]
 
 
-def _numba_is_faster(u: Tensor) -> bool:
+def _numba_is_faster(u: Tensor, iterations: int) -> bool:
     batch, positions = u.shape[:2]
+    if iterations == 1:  # this is only a sum and one matrix product
+        return False
     # Rows fill the vector lanes, so a few long ones leave most of each vector idle.
     few_long_rows = batch < LANES // 2 and positions >= 32 * batch
     return u.device.type == "cpu" and u.dtype != torch.float64 and not few_long_rows
