@@ -6,6 +6,7 @@ import pytest
 import several_parts
 import tiny_encoder
 import toy
+import toy_rows
 from hypothesis import settings
 
 import capstext
@@ -228,3 +229,39 @@ def make(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(scope="session")
+def fields_model():
+    """Gives `priority`, from the fields `subject` and `body` and the feature `tier`."""
+    return toy_rows.train(toy_rows.tickets(240), label_column="priority", feature_column="tier")
+
+
+@pytest.fixture(scope="session")
+def pair_model():
+    return toy_rows.train(toy_rows.pairs(160))
+
+
+@pytest.fixture(scope="session")
+def number_model():
+    return toy_rows.train(toy_rows.tickets(300), text_column="body", label_column="rating")
+
+
+@pytest.fixture(scope="session")
+def email_model():
+    return toy_rows.train(*toy_rows.emails(120), settings={"epochs": 8})
+
+
+@pytest.fixture(scope="session")
+def targets_model():
+    """`topic` and `rating` have networks. `priority` and the parent, `area`, follow `topic`."""
+    targets = ["area", "topic", "priority", "rating"]
+    return toy_rows.train(toy_rows.tickets(240), label_column=targets, feature_column="tier")
+
+
+@pytest.fixture(scope="session")
+def encoded_targets_model(encoders):
+    """Two targets of several parts each, with one encoder between them."""
+    settings = {"encoder": encoders["plain"], "epochs": 2, "width": 32, "scored_examples": 0}
+    rows, targets = toy_rows.tickets(80), ["topic", "rating"]
+    return capstext.train(rows, label_column=targets, vectors="none", set=settings | {"holdout": 0})

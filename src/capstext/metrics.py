@@ -11,6 +11,7 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from capstext.number_metrics import NumberScores
 from capstext.text.limits import MAX_LABELS
 from capstext.text.spans import Span, spans_of
 
@@ -77,6 +78,7 @@ class Evaluation:
         per_relation: Each relation's scores, which count an arc if its head is right too.
         arc_calibration_error: The mean gap between the arcs' confidence and their accuracy.
         raw: From a treebank's raw text, the F1 of tokens, sentences and so on, if asked for.
+        number: The scores of a model of numbers, which `to_dict` gives in place of all but `count`.
 
     Examples:
         >>> import capstext
@@ -113,9 +115,26 @@ class Evaluation:
     las: float | None = None
     per_relation: dict[str, LabelScores] | None = None
     arc_calibration_error: float | None = None
+    number: NumberScores | None = None  # a model of numbers has these in place of all the others
+
+    @classmethod
+    def of_numbers(cls, count: int, scores: NumberScores) -> "Evaluation":
+        return cls(
+            count=count,
+            accuracy=0.0,
+            macro_f1=0.0,
+            per_label={},
+            confusion={},
+            calibration_error=0.0,
+            majority_baseline=0.0,
+            coverage=[],
+            number=scores,
+        )
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        if self.number:
+            return {"count": self.count, **asdict(self.number)}
+        return {name: value for name, value in asdict(self).items() if name != "number"}
 
 
 class MainScores(Protocol):
@@ -141,6 +160,8 @@ class MainScores(Protocol):
     def calibration_error(self) -> float: ...
     @property
     def majority_baseline(self) -> float: ...
+    @property
+    def number(self) -> NumberScores | None: ...
 
 
 def main_score(result: MainScores) -> str:
@@ -151,6 +172,8 @@ def main_score(result: MainScores) -> str:
 
 def headline(result: MainScores) -> list[list[str]]:
     """Name and format the main scores, starting with the one that matters most."""
+    if result.number:
+        return result.number.headline()
     shares = {"Span F1": result.span_f1, "Micro F1": result.micro_f1}
     if result.span_f1 is not None:
         shares["Accuracy of words"] = result.accuracy

@@ -23,7 +23,8 @@ from capstext.inference.pipeline import Pipeline
 from capstext.outputs.output import Fields
 from capstext.paths import as_path
 from capstext.runtime.keywords import naming_keywords
-from capstext.storage.folder import is_model_file, write_model
+from capstext.storage.entries import is_model_file
+from capstext.storage.folder import write_model
 
 _UNNAMED = "ENTITY"  # the label of a span whose tags name no type
 _SCORED_ATTRIBUTES = "tag", "pos", "lemma", "morph"

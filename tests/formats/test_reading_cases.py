@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-import capstext
 from capstext.cli.app import app
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
@@ -227,18 +226,12 @@ def test_words_that_a_docbin_marks_as_missing_have_no_tag(make):
     assert corpus.answers == [["B-PER", "I-PER", "O", None], ["B-PER", "I-PER", "O", "O"]]
 
 
-def test_a_list_of_several_label_columns_is_refused():
-    frame = pd.DataFrame({"text": TEXTS, "kind": LABELS, "tone": LABELS[::-1]})
-    with pytest.raises(CapstextError, match="names 2: kind, tone"):
-        capstext.train(frame, label_column=["kind", "tone"], vectors="none")
-
-
-def test_a_second_label_column_flag_is_refused(make):
+def test_a_second_label_column_flag_adds_a_target(make):
     frame = pd.DataFrame({"text": TEXTS, "kind": LABELS, "tone": LABELS[::-1]})
     path = make("a.csv", frame.to_csv(index=False))
-    arguments = ["inspect", str(path), "--label-column", "kind", "--label-column", "tone"]
-    with pytest.raises(CapstextError, match="names 2: kind, tone"):
-        CliRunner().invoke(app, arguments, catch_exceptions=False)
+    arguments = ["inspect", str(path), "--label-column", "kind", "--label-column", "tone", "--json"]
+    found = json.loads(CliRunner().invoke(app, arguments, catch_exceptions=False).stdout)
+    assert found["label_columns"] == list(found["targets"]) == ["kind", "tone"]
 
 
 def test_each_of_doccanos_joined_texts_is_placed_in_the_file_that_marked_it():

@@ -245,7 +245,7 @@ def test_label_studio_may_save_a_task_in_each_file(make, tmp_path):
     ("labels", "gap"),
     [
         (["food,drink", "bed,bath"] * 2, " "),
-        (["4,5", "2,5", "1,0", "3,7"], " "),
+        (["4,5", "2,5", "1,0", "none,7"], " "),
         (["a,b", "b,c", "c,a", "a,c"], " "),
         (LABELS, ","),
     ],

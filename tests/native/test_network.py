@@ -14,8 +14,8 @@ import capstext
 from capstext import native
 from capstext.inference.model import pipeline_of
 from capstext.outputs.scores import Scores
+from capstext.scoring.choice import scorer_of
 from capstext.scoring.explanation import routing
-from capstext.scoring.scorer import scorer_of
 from capstext.storage.folder import write_model
 from capstext.text.bags import Bags
 from capstext.text.sums import sum_rows

@@ -17,7 +17,7 @@ from capstext.families.sources import StoredTransformer
 from capstext.formats.labelled import read_corpus
 from capstext.outputs.scores import Scores
 from capstext.portable.folder import export
-from capstext.scoring.scorer import scorer_of
+from capstext.scoring.choice import scorer_of
 from capstext.storage.folder import read_model
 from capstext.training.fitting.batches import Batches
 from capstext.training.fitting.examples import Examples

@@ -5,6 +5,7 @@ from typing import Unpack
 
 from capstext.api.reading import ReadingKeywords, options_of
 from capstext.data.entry import Entry, as_entries
+from capstext.data.read_options import ReadOptions
 from capstext.data.user_types import Labels, TextData
 from capstext.errors import CapstextError, recorded_warnings
 from capstext.runtime.keywords import naming_also
@@ -12,6 +13,8 @@ from capstext.text.html_tables import html_block, html_paragraph, html_table
 from capstext.text.printable import printable
 
 logger = logging.getLogger(__name__)
+
+_OF_A_TARGET = "task", "multi_label", "count", "labels", "numbers"
 
 
 class Overview(Entry):
@@ -55,8 +58,8 @@ def inspect(
     Args:
         data: A path, several paths or a table. With `labels`, texts or token lists.
         labels: A label, or a list of labels or tags, for each example.
-        **reading: `task`, `text_column`, `label_column`, `tag_column`, `label_separator`, `sheet`,
-            `encoding` and `input_format`, as for `capstext.train`.
+        **reading: `task`, `text_column`, `feature_column`, `label_column`, `tag_column`,
+            `label_separator`, `sheet`, `encoding` and `input_format`, as for `capstext.train`.
 
     Returns:
         The fields of `capstext inspect --json`, such as `text_columns`, `labels` and `warnings`,
@@ -68,13 +71,37 @@ def inspect(
         >>> found.text_columns, sorted(found.labels)
         (['text'], ['account', 'billing', 'delivery', 'praise'])
     """
+    from capstext.formats.rereading import rereadable
+
+    options = options_of(reading)
+    if not options.other_label_columns:
+        return _overview(data, labels, options)
+    with rereadable(data) as source:
+        first, *others = (
+            _overview(source, labels, options.of_target(name)) for name in options.label_columns
+        )
+    every = {own.label_columns[0]: own for own in (first, *others)}
+    whole = Overview(first)
+    whole["label_columns"] = list(every)
+    whole["targets"] = Entry(
+        {
+            name: Entry({key: own[key] for key in _OF_A_TARGET if key in own})
+            for name, own in every.items()
+        }
+    )
+    whole["warnings"] = list(dict.fromkeys(each for own in every.values() for each in own.warnings))
+    whole._lines = [line for own in every.values() for line in (*own._lines, "")][:-1]
+    return whole
+
+
+def _overview(data: object, labels: object, options: ReadOptions) -> Overview:
     from capstext.data.overview import overview, overview_lines, warn_of_labels
     from capstext.data.summary import check_labels, count_words
     from capstext.data.unfilled import as_learned
     from capstext.formats.labelled import inspect_data
 
     with recorded_warnings() as warnings:
-        corpus, layouts = inspect_data(data, labels, options_of(reading))
+        corpus, layouts = inspect_data(data, labels, options)
         corpus = as_learned(corpus)
         counts = corpus.label_counts()
         try:

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import TypedDict
 
-from capstext.config import Task
-from capstext.data.read_options import ReadOptions, read_options
+from capstext.data.read_options import ReadOptions, UsersTask, read_options
 from capstext.data.user_types import ColumnName
 
 
 class ReadingKeywords(TypedDict, total=False):
     """The keywords of `capstext.train` that say how to read data."""
 
-    task: Task | None
+    task: UsersTask | None
     text_column: ColumnName | Sequence[ColumnName] | None
-    label_column: ColumnName | None
+    feature_column: ColumnName | Sequence[ColumnName] | None
+    label_column: ColumnName | Sequence[ColumnName] | None
     tag_column: ColumnName | Sequence[ColumnName] | None
     label_separator: str | None
     sheet: str | int | None

@@ -12,10 +12,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from capstext.api.settings import given_settings
-from capstext.config import Task
 from capstext.data.corpus import Corpus
 from capstext.data.descriptions import DescribedPile
-from capstext.data.read_options import ReadOptions, read_options
+from capstext.data.read_options import ReadOptions, UsersTask, read_options
 from capstext.data.units import Example
 from capstext.data.user_types import (
     ColumnName,
@@ -38,7 +37,7 @@ from capstext.storage.folder import check_target, write_model
 from capstext.storage.places import open_model
 
 if TYPE_CHECKING:
-    from capstext.training.job import Job
+    from capstext.training.job import Job, RunOptions
 
 DevData = TextData | tuple[Texts, Labels]
 
@@ -66,9 +65,10 @@ def train(
     resume: bool = False,
     restart: bool = False,
     time_limit: float | None = None,
-    task: Task | None = None,
+    task: UsersTask | None = None,
     text_column: ColumnName | Sequence[ColumnName] | None = None,
-    label_column: ColumnName | None = None,
+    feature_column: ColumnName | Sequence[ColumnName] | None = None,
+    label_column: ColumnName | Sequence[ColumnName] | None = None,
     tag_column: ColumnName | Sequence[ColumnName] | None = None,
     label_separator: str | None = None,
     sheet: str | int | None = None,
@@ -103,9 +103,12 @@ def train(
         resume: Go on from the checkpoint that a stopped run left beside `out`.
         restart: Discard that checkpoint.
         time_limit: Finish in about this many seconds.
-        task: "classify" for labels of whole texts, or "tag" for a tag on each word.
-        text_column: The column of texts or words, by name or by number from 1. Several are joined.
-        label_column: The column of labels, or "a,b" for a column of ones and zeros per label.
+        task: "classify" for labels of whole texts, "regress" for numbers, or "tag" for a tag on
+            each word.
+        text_column: The column of texts or words, by name or by number from 1, or several fields.
+        feature_column: A column that holds a category or a number, or several.
+        label_column: The column of labels, a list of them for several targets, or "a,b" for a
+            column of ones and zeros per label.
         tag_column: The column of tags, several of them, or "all".
         label_separator: What divides a text's several labels, or "none" to keep cells whole.
         sheet: The Excel sheet, or one split of a JSON file.
@@ -138,7 +141,7 @@ def train(
         >>> tagger.predict([["birds", "bark"]])
         [['NOUN', 'VERB']]
     """
-    from capstext.training.job import Job
+    from capstext.training.job import Job, RunOptions
 
     deadline = _deadline_of(time_limit)
     folder = None if out is None else as_path(out)
@@ -157,6 +160,7 @@ def train(
     options = read_options(
         task=task,
         text_column=text_column,
+        feature_column=feature_column,
         label_column=label_column,
         tag_column=tag_column,
         sheet=sheet,
@@ -168,23 +172,38 @@ def train(
 
     init_model = _bundle_of(init)
     teacher_model = _bundle_of(teacher)
-    hints = reading_hints(init_model.manifest) if init_model else None
+    run = RunOptions(device=device, out=folder, deadline=deadline)
+    if teacher_model and teacher_model.targets:
+        raise CapstextError("--teacher takes a model of one target, but this one has several.")
     with shown_if_watched(quiet=quiet) as view:
-        corpus, pile = _read_data(data, labels, descriptions, options, hints, weights)
-        more_texts = _read_unlabelled(unlabelled, corpus, options)
-        if pile:
-            pile = replace(pile, texts=[*pile.texts, *corpus.unit.texts(more_texts)])
-        job = Job(
-            corpus=corpus,
-            settings=settings,
-            pile=pile,
-            unlabelled=[] if pile else more_texts,
-            dev=_read_dev(dev, corpus, options),
-            folds=folds,
-            teacher=teacher_model,
-            init_model=init_model,
-        )
-        bundle = _run(job, folder, device, deadline, resume=resume, restart=restart)
+        if options.other_label_columns or (init_model and init_model.targets):
+            if not (descriptions is None and teacher is None and unlabelled is None):
+                raise CapstextError(
+                    "--teacher, --unlabelled and --descriptions teach one target. Give "
+                    "--label-column once."
+                )
+            jobs = _jobs_of_targets(data, labels, dev, weights, options, init_model)
+            jobs = {
+                name: replace(job, settings=settings, folds=folds) for name, job in jobs.items()
+            }
+        else:
+            hints = reading_hints(init_model.manifest) if init_model else None
+            corpus, pile = _read_data(data, labels, descriptions, options, hints, weights)
+            more_texts = _read_unlabelled(unlabelled, corpus, options)
+            if pile:
+                pile = replace(pile, texts=[*pile.texts, *corpus.unit.texts(more_texts)])
+            job = Job(
+                corpus=corpus,
+                settings=settings,
+                pile=pile,
+                unlabelled=[] if pile else more_texts,
+                dev=_read_dev(dev, corpus, options),
+                folds=folds,
+                teacher=teacher_model,
+                init_model=init_model,
+            )
+            jobs = {"": job}
+        bundle = _run(jobs, run, resume=resume, restart=restart)
         for line in training_summary(bundle):
             view.tell(line)
     return Model(bundle)
@@ -288,27 +307,56 @@ def _read_dev(dev: DevData | None, corpus: Corpus, options: ReadOptions) -> Corp
     return read_corpus(data, labels, options=unweighted, hints=corpus.read_options)
 
 
-def _run(
-    job: "Job",
-    folder: Path | None,
-    device: str,
-    deadline: float | None,
-    *,
-    resume: bool,
-    restart: bool,
-) -> Bundle:
+def _jobs_of_targets(
+    data: TextData,
+    labels: Labels | None,
+    dev: DevData | None,
+    weights: Iterable[float] | None,
+    options: ReadOptions,
+    init_model: Bundle | None,
+) -> "dict[str, Job]":
+    """Read each target's rows. The jobs lack their settings."""
+    from capstext.formats.labelled import as_pair
+    from capstext.formats.targets import read_targets
+    from capstext.training.job import Job
+
+    if init_model and not init_model.targets:
+        raise CapstextError("The --init model has one target. Give --label-column once.")
+    earlier = init_model.targets if init_model else ()
+    hints = {rule.name: reading_hints(model.manifest) for rule, model in earlier}
+    corpora = read_targets(data, labels, options, hints, weights)
+    if len(corpora) < len(hints):
+        raise CapstextError(
+            "--init continues all of the model's targets. Leave out --label-column."
+        )
+    of_dev = {}
+    if dev is not None:
+        as_read = {name: corpus.read_options for name, corpus in corpora.items()}
+        of_dev = read_targets(*as_pair(dev), replace(options, weight_column=None), as_read)
+    networks = {rule.name: model for rule, model in earlier if not rule.link}
+    return {
+        name: Job(corpus=corpus, settings={}, dev=of_dev.get(name), init_model=networks.get(name))
+        for name, corpus in corpora.items()
+    }
+
+
+def _run(jobs: "Mapping[str, Job]", run: "RunOptions", *, resume: bool, restart: bool) -> Bundle:
     """Train, and if there is a folder, keep checkpoints beside it and save the model in it."""
     from capstext.training.checkpoints import discard_checkpoints, read_unfinished_run
-    from capstext.training.job import RunOptions
+    from capstext.training.targets.training import train_targets
     from capstext.training.train import train_model
 
+    folder = run.out
+    first, *others = jobs.values()
     if folder and restart:
         discard_checkpoints(folder)
     if folder and resume:
-        job = replace(job, resumed=read_unfinished_run(folder, job.chosen_settings))
-    bundle = train_model(job, RunOptions(device=device, out=folder, deadline=deadline))
+        resumed = read_unfinished_run(folder, first.chosen_settings)
+        jobs = {name: replace(job, resumed=resumed) for name, job in jobs.items()}
+        first, *others = jobs.values()
+    bundle = train_targets(jobs, run) if others else train_model(first, run)
     if folder:
         write_model(bundle, folder)
         if not bundle.manifest.cut_short:
             discard_checkpoints(folder)
-    return bundle
+    return bundle.without_held_outs()

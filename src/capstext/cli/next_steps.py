@@ -35,6 +35,8 @@ def next_steps(manifest: Manifest, out: Path, data: list[Path], reading: Reading
 
 
 def _leading_score(validation: Validation) -> float:
+    if validation.number:
+        return validation.number.pearson or 0.0
     return validation.weakest.recall if validation.weakest else validation.main_score
 
 

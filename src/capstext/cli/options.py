@@ -8,8 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
-from capstext.config import Config, Task
+from capstext.config import Config
 from capstext.config.effort import Effort
+from capstext.data.read_options import UsersTask
 from capstext.errors import CapstextError
 
 _READING = "Reading the data (found by itself unless given)"
@@ -34,11 +35,16 @@ DataFiles = Annotated[
 ]
 Reading = dict[str, Any]  # the flags below, by the names of their keywords in Python
 _READING_FLAGS = {
-    "task": Annotated[Task | None, _reading("One label per text, or one tag per word.")],
-    "text_column": Annotated[list[str] | None, _reading("Name or number; repeat to join columns.")],
+    "task": Annotated[
+        UsersTask | None, _reading("A label or a number per text, or a tag per word.")
+    ],
+    "text_column": Annotated[
+        list[str] | None, _reading("Name or number; repeat for several fields.")
+    ],
+    "feature_column": Annotated[list[str] | None, _reading("A category or a number; repeatable.")],
     "label_column": Annotated[
-        list[str] | None,  # A list, so that a second one is refused and does not replace the first.
-        _reading("Name or number; a,b for a column per label."),
+        list[str] | None,
+        _reading("Name or number; repeat for several targets; a,b for a column per label."),
     ],
     "tag_column": Annotated[list[str] | None, _reading("Such as xpos, upos,feats or all.")],
     "label_separator": Annotated[str | None, _reading("Between a text's several labels, or none.")],
@@ -66,6 +72,12 @@ Settings = Annotated[
         metavar="KEY=VALUE",
         help="A setting; repeatable. `capstext settings` lists them.",
         rich_help_panel=MODEL_GROUP,
+    ),
+]
+FieldCells = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--field", metavar="COLUMN=TEXT", help="One cell of a row of several columns; repeatable."
     ),
 ]
 Pretokenized = Annotated[
@@ -119,6 +131,16 @@ def check_outside(out: Path, folder: Path) -> None:
 
 def settings_of(given: list[str] | None) -> dict[str, str]:
     return dict(key_and_value(setting, "--set", "epochs=10") for setting in given or ())
+
+
+def cells_of(given: list[str]) -> dict[str, str]:
+    cells = {}
+    for pair in given:
+        name, equals, cell = pair.partition("=")
+        if not equals:
+            raise CapstextError(f"--field takes COLUMN=TEXT, such as subject=Refund, not {pair!r}.")
+        cells[name.strip()] = cell
+    return cells
 
 
 def key_and_value(given: str, option: str, example: str) -> tuple[str, str]:

@@ -10,11 +10,13 @@ import typer
 from capstext.cli.options import (
     Bom,
     EffortOption,
+    FieldCells,
     ModelFolder,
     Paragraphs,
     Pretokenized,
     Reading,
     SentId,
+    cells_of,
     check_outside,
     reads_data,
 )
@@ -22,9 +24,10 @@ from capstext.components.component import PredictionOptions
 from capstext.config.effort import DEFAULT_EFFORT
 from capstext.data.read_options import read_options
 from capstext.errors import CapstextError
-from capstext.formats.inputs import Inputs, inputs_from_text, open_inputs
+from capstext.formats.inputs import Inputs, inputs_from_record, inputs_from_text, open_inputs
 from capstext.formats.sources.source import archive_holding
-from capstext.inference.pipeline import Pipeline, reading_hints
+from capstext.inference.pipeline import Pipeline
+from capstext.inference.rows import record_of
 from capstext.inference.streaming import write_predictions
 from capstext.runtime.garbage import seldom_collecting
 from capstext.writers.pre_annotations import ControlType, TagNames
@@ -39,6 +42,7 @@ def predict(
         typer.Argument(metavar="[FILE...]", help="Files, folders, or - for standard input."),
     ] = None,
     text: Annotated[str | None, typer.Option(help="One text, in place of a file.")] = None,
+    field: FieldCells = None,
     format: Annotated[
         OutputFormat | None,
         typer.Option(help="By default it follows --out, the input and the terminal."),
@@ -90,8 +94,9 @@ def predict(
 ) -> None:
     """Label texts or tag sentences."""
     files = file or []
-    has_both = bool(files) and text is not None
-    has_neither = not files and text is None and sys.stdin.isatty()
+    has_one_row = text is not None or bool(field)
+    has_both = bool(files) and has_one_row
+    has_neither = not files and not has_one_row and sys.stdin.isatty()
     if has_both or has_neither:
         raise CapstextError("Give one input: a FILE, - for standard input, or --text.")
     if out:
@@ -117,7 +122,7 @@ def predict(
     added_columns = pipeline.added_columns(asked)
     options = read_options(**reading)
     task = pipeline.unit.task
-    hints = reading_hints(pipeline.manifest)
+    hints = pipeline.hints
 
     def for_annotators(inputs: Inputs) -> Inputs:
         return inputs.for_annotators(
@@ -145,7 +150,9 @@ def predict(
         job = Labelling(pipeline, open_file, format, asked, reading_choices)
         label_folder(job, files[0], out, scheduler)
         return
-    if text is not None:
+    if field:
+        inputs = inputs_from_record(record_of(text, cells_of(field), pipeline.manifest), hints)
+    elif text is not None:
         inputs = inputs_from_text(
             text,
             task=task,

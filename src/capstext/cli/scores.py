@@ -12,6 +12,7 @@ from capstext.data.entry import Entry
 from capstext.data.labels import Label
 from capstext.inference.scores import EffortFigures, validation_rows
 from capstext.metrics import Evaluation, LabelScores, commonest_confusions, headline
+from capstext.outputs.number import Number
 from capstext.storage.manifest import Validation
 from capstext.text.printable import printable
 
@@ -20,6 +21,14 @@ _MAX_MATRIX_LABELS = 20
 _MAX_MATRIX_HEAD_LENGTH = 80
 _LISTED_CONFUSIONS = 20
 _LISTED_TAGS = 20
+
+
+def under_titles(texts: Mapping[str, str]) -> str:
+    """Put what is said of each target under its name."""
+    titles = {name: printable(name) for name in texts}
+    return "\n\n".join(
+        f"{title}\n{'=' * cell_len(title)}\n{texts[name]}" for name, title in titles.items()
+    )
 
 
 def validation_text(validation: Validation, unit: str) -> str:
@@ -73,6 +82,8 @@ def comparison_text(found: Entry, other: str, unit: str) -> str:
         for each in found.worse_labels
     ]
     head = ["Labels that got worse", "F1", "The other's", "Count"]
+    if found.metric == Number.score_name:
+        return text.rstrip()
     return text + (aligned([head, *worse]) if worse else "No label got worse.")
 
 
@@ -128,6 +139,8 @@ def _label_rows(title: str, scored: Iterable[tuple[Label, LabelScores]]) -> list
 
 
 def _coverage(result: Evaluation) -> str:
+    if not result.coverage:
+        return ""
     rows = [["--min-confidence", "Answered", "Accuracy"]]
     for each in result.coverage:
         accuracy = _percentage(each.accuracy if each.coverage else None)

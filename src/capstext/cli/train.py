@@ -21,23 +21,26 @@ from capstext.cli.options import (
     reads_data,
     settings_of,
 )
-from capstext.cli.scores import efforts_text, validation_text
+from capstext.cli.scores import efforts_text, under_titles, validation_text
 from capstext.cli.settings_help import described
 from capstext.cli.shares import shares_text
 from capstext.config import Config
 from capstext.errors import recorded_warnings
 from capstext.families import AUTO, PRESETS
 from capstext.inference.model import pipeline_of
+from capstext.inference.pipeline import Pipeline
 from capstext.inference.scores import efforts_of
 from capstext.storage.bundle import Bundle
 
 _SCORING = "Scoring"
 _TEACHING = "Learning from another model"
 _LONG_RUNS = "Long runs"
+_PER_TARGET = "candidates", "efforts", "scores"
 EXAMPLES = """\
 Examples:
   capstext train tickets.csv --out model
   capstext train tickets.xlsx --out model --label-column Queue
+  capstext train tickets.csv --out model --label-column queue --label-column priority
   capstext train survey.csv --out model --descriptions labels.csv
   capstext train treebank.conllu --out tagger --tag-column all
   capstext train tickets.csv --out quick --preset fast --vectors none"""
@@ -146,20 +149,33 @@ def train(
         )
     pipeline = pipeline_of(model)
     if as_json:
-        print(
-            json.dumps(
-                _summary(pipeline.bundle) | _shares(pipeline.bundle) | {"warnings": warnings}
-            )
-        )
+        summary = _summary(pipeline.bundle) | _shares(pipeline.bundle)
+        if pipeline.targets:
+            of_each = {name: _summary(own.bundle) for name, own in pipeline.targets.items()}
+            by_name = {
+                key: {name: own[key] for name, own in of_each.items()} for key in _PER_TARGET
+            }
+            summary |= by_name
+        print(json.dumps(summary | {"warnings": warnings}))
         return
-    if validation := pipeline.manifest.validation:
-        print(validation_text(validation, pipeline.unit.rows_name))
-    if pipeline.manifest.blend and (efforts := efforts_of(pipeline.bundle)):
-        print(f"\n{efforts_text(efforts, pipeline.output.score_name, pipeline.unit.example_name)}")
+    if pipeline.targets:
+        print(under_titles({name: _scores_text(own) for name, own in pipeline.targets.items()}))
+    elif scores := _scores_text(pipeline):
+        print(scores)
     if pipeline.bundle.shares:
-        print(shares_text(pipeline.bundle.shares, is_scored=bool(validation)))
+        print(shares_text(pipeline.bundle.shares, is_scored=bool(pipeline.manifest.validation)))
     print(f"\nSaved to {as_argument(out)}. Next:")
     print(next_steps(pipeline.manifest, out, data, reading))
+
+
+def _scores_text(pipeline: Pipeline) -> str:
+    sections = []
+    if validation := pipeline.manifest.validation:
+        sections.append(validation_text(validation, pipeline.unit.rows_name))
+    if pipeline.manifest.blend and (efforts := efforts_of(pipeline.bundle)):
+        unit = pipeline.unit.example_name
+        sections.append(efforts_text(efforts, pipeline.output.score_name, unit))
+    return "\n\n".join(sections)
 
 
 def _summary(bundle: Bundle) -> dict[str, object]:
@@ -168,7 +184,8 @@ def _summary(bundle: Bundle) -> dict[str, object]:
     if not (validation and bundle.evaluation):
         return {"preset": preset, "candidates": {}, "efforts": {}, "scores": None}
     candidates = validation.candidates or {preset: validation.main_score}
-    scores = bundle.evaluation.to_dict() | validation.model_dump(exclude={"candidates"})
+    scores = bundle.evaluation.to_dict() | validation.to_dict()
+    del scores["candidates"]
     efforts = {effort: figures._asdict() for effort, figures in efforts_of(bundle).items()}
     return {"preset": preset, "candidates": candidates, "efforts": efforts, "scores": scores}
 

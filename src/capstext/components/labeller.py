@@ -12,8 +12,8 @@ from capstext.data.units import Example
 from capstext.outputs import output_of
 from capstext.outputs.scores import Checks, HeldOut, Scores
 from capstext.runtime.lazy import lazy
+from capstext.scoring.choice import scorer_of
 from capstext.scoring.encoder_session import WordEncoder
-from capstext.scoring.scorer import scorer_of
 from capstext.storage.manifest import Manifest
 from capstext.storage.network import SavedNetwork
 from capstext.text.words import known_form

@@ -5,17 +5,19 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, zip_longest
-from typing import Self, TypeVar, cast
+from typing import NamedTuple, Self, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from capstext.config import Task
-from capstext.data.labels import Answer, ExampleAnswer, Label, members, sorted_set
+from capstext.data.labels import HIGH, LOW, Answer, ExampleAnswer, Label, members, sorted_set
 from capstext.data.near_copies import Fingerprints, Hashes, hash_of
 from capstext.data.read_options import ReadOptions
 from capstext.data.units import UNITS, Example, Unit, WordsOfText
 from capstext.runtime.lazy import lazy
 from capstext.text.bags import Integers
+from capstext.text.fielded import FieldedText
 from capstext.text.identifiers import masked
 from capstext.text.offsets import RawSentence
 from capstext.text.trees import Tree
@@ -23,10 +25,19 @@ from capstext.text.words import normalise
 
 _Value = TypeVar("_Value")
 
+_STRATA_OF_NUMBERS = 5
+
+
+class UnusedColumns(NamedTuple):
+    """What a table holds that a user may want to add."""
+
+    prose: tuple[str, ...] = ()
+    likely_features: tuple[str, ...] = ()
+
 
 @dataclass(frozen=True)
 class Corpus:
-    """Texts with a label or a tuple of labels each, or token lists with their tag lists.
+    """Texts with a label, a tuple of labels or a number each, or token lists with their tag lists.
 
     A tag of None marks a word that is left out of the loss and the score.
     """
@@ -44,6 +55,7 @@ class Corpus:
     format: str = field(default="", compare=False)  # As --input-format names it.
     # The number that the source has for each label, where it names its numbers.
     label_codes: Mapping[str, int] = field(default_factory=dict, compare=False)
+    unused: UnusedColumns = field(default_factory=UnusedColumns, compare=False)
     # For each sentence, the line or row of each of its words in its own file.
     word_rows: list[list[int]] = field(default_factory=list, compare=False)
     # Of data in several files, each example's file, and the source row before that file's first.
@@ -71,6 +83,16 @@ class Corpus:
     @property
     def has_trees(self) -> bool:
         return any(tree.has_arcs for tree in self.trees)
+
+    @property
+    def has_numbers(self) -> bool:
+        return any(isinstance(answer, float) for answer in self.answers[:1])
+
+    @property
+    def numbers(self) -> NDArray[np.float64]:
+        """Return `answers`, for code that serves only models of numbers."""
+        assert self.has_numbers
+        return np.array(self.answers, float)
 
     @property
     def sentences(self) -> list[list[str]]:
@@ -107,13 +129,27 @@ class Corpus:
         pairs = zip_longest(self.row_answers(), chain(*self.unfilled))
         return [None if unfilled else answer for answer, unfilled in pairs]
 
+    def row_labels(self) -> Sequence[Answer | None]:
+        """Return `row_answers`, with any numbers as two labels: the lower and the higher half."""
+        if not self.has_numbers:
+            return self.row_answers()
+        return [(LOW, HIGH)[half] for half in self._parts_by_rank(2)]
+
+    def _parts_by_rank(self, count: int) -> list[int]:
+        """Divide the numbers into equal parts. The order of the rows settles no tie."""
+        ranks = np.lexsort((self.hashes(), self.numbers)).argsort()
+        parts: list[int] = (ranks * count // len(self)).tolist()
+        return parts
+
     def label_counts(self) -> Counter[Label]:
-        return Counter(label for answer in self.row_answers() for label in members(answer))
+        return Counter(label for answer in self.row_labels() for label in members(answer))
 
     def strata(self) -> list[Label | None]:
         """Return what splits keep in proportion: each text's label, or its rarest."""
         if not self.unit.is_stratified:
             return [None] * len(self)
+        if self.has_numbers:
+            return list(self._parts_by_rank(min(_STRATA_OF_NUMBERS, 1 + len(self) // 20)))
         counts = self.label_counts()
         label_sets = map(members, self.row_answers())
         return [min(labels, key=counts.__getitem__, default=None) for labels in label_sets]
@@ -178,12 +214,16 @@ class Corpus:
         for answer in set(answers):
             if isinstance(answer, tuple):
                 changed[answer] = sorted_set(spellings[label] for label in answer)
+            elif answer is None or isinstance(answer, float):
+                changed[answer] = answer
             else:
-                changed[answer] = None if answer is None else spellings[answer]
+                changed[answer] = spellings[answer]
         return self.with_row_answers([changed[answer] for answer in answers])
 
     def shuffled(self, split: WordsOfText) -> Self:
         """Put each example's words in a random order, the same on every call. Tags move too."""
+        if any(isinstance(example, FieldedText) for example in self.inputs):
+            return replace(self, inputs=[_shuffled_row(text, split) for text in self.texts()])
         word_lists = self.word_lists(split)
         orders = [shuffled_order(words) for words in word_lists]
 
@@ -210,6 +250,14 @@ class Corpus:
 
 def _hashes(texts: Iterable[str]) -> Hashes:
     return np.array([hash_of(" ".join(text.lower().split())) for text in texts], np.uint64)
+
+
+def _shuffled_row(text: str, split: WordsOfText) -> str:
+    """Keep each word in its own field."""
+    row = text if isinstance(text, FieldedText) else FieldedText.of([text])
+    word_lists = map(split, row.fields)
+    fields = [" ".join(words[place] for place in shuffled_order(words)) for words in word_lists]
+    return FieldedText.of(fields, row.features)
 
 
 def shuffled_order(words: list[str]) -> list[int]:

@@ -46,6 +46,9 @@ def score_of(tallies: Integers, worth: float = 1.0) -> Estimate:
     """
     score = _ratio(tallies)
     error = _standard_error(_influences(tallies))
+    if (tallies[:, 0] < 0).any():  # the error that a model of numbers saves, which is no share
+        half_width = _Z * error / math.sqrt(worth)
+        return Estimate(score, score - half_width, min(score + half_width, 1.0))
     count = worth * (score * (1 - score) / error**2 if error else len(tallies))
     shrink = 1 + _Z**2 / count
     centre = (score + _Z**2 / (2 * count)) / shrink
@@ -63,7 +66,9 @@ def difference_of(first: Integers, second: Integers) -> Estimate:
     error = _standard_error(_influences(first) - _influences(second))
     half_width = _Z * math.hypot(error, 1 / len(first))
     return Estimate(
-        difference, max(difference - half_width, -1.0), min(difference + half_width, 1.0)
+        difference,
+        max(difference - half_width, min(difference, -1.0)),
+        min(difference + half_width, max(difference, 1.0)),
     )
 
 

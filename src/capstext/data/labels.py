@@ -10,16 +10,20 @@ from capstext.text.words import normalise
 # Files give text labels. Python lists and data frames keep their integers and booleans.
 Label = str | int
 # What a text or a word is labelled with. If one text of a corpus has a tuple, all of them do.
-Answer = Label | tuple[Label, ...]
+# Likewise if one has a float, which is a number to be estimated.
+Answer = Label | tuple[Label, ...] | float
 # What an example is labelled with: a text's answer, or a list of one for each word of a sentence.
 ExampleAnswer = Answer | list[Label | None] | None
+
+# The two capsules of a model of numbers.
+LOW, HIGH = "low", "high"
 
 
 def members(answer: Answer | None) -> tuple[Label, ...]:
     """Return the labels in an answer, however many it has."""
     if isinstance(answer, tuple):
         return answer
-    return () if answer is None else (answer,)
+    return () if answer is None or isinstance(answer, float) else (answer,)
 
 
 def sorted_set(labels: Iterable[Label]) -> tuple[Label, ...]:

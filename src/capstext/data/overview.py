@@ -4,6 +4,8 @@ import logging
 import re
 from collections import Counter
 
+import numpy as np
+
 from capstext.data.corpus import Corpus
 from capstext.data.labels import ExampleAnswer, Label, members
 from capstext.text.printable import some_of
@@ -33,13 +35,18 @@ def overview(corpus: Corpus, labels: Counter[Label]) -> dict[str, object]:
     read_options = corpus.read_options
     found: dict[str, object] = {
         "format": corpus.format,
-        "task": corpus.task,
+        "task": "regress" if corpus.has_numbers else corpus.task,
         "multi_label": corpus.is_multi_label,
         "text_columns": list(read_options.text_columns),
+        "feature_columns": list(read_options.feature_columns),
         "label_columns": _label_columns(corpus),
+        "unused_text_columns": list(corpus.unused.prose),
+        "likely_feature_columns": list(corpus.unused.likely_features),
         "count": len(corpus),
         "labels": {str(label): count for label, count in labels.most_common()},
     }
+    if corpus.has_numbers:
+        found |= {"labels": {}, "numbers": _spread_of(corpus)}
     if spans := span_counts(corpus):
         found["spans"] = dict(spans.most_common())
     if corpus.task == "tag":
@@ -48,6 +55,11 @@ def overview(corpus: Corpus, labels: Counter[Label]) -> dict[str, object]:
         keys = "text", "labels" if corpus.is_multi_label else "label"
     firsts = zip(corpus.inputs[:_EXAMPLES], corpus.answers, strict=False)
     return found | {"examples": [dict(zip(keys, pair, strict=True)) for pair in firsts]}
+
+
+def _spread_of(corpus: Corpus) -> dict[str, float]:
+    quantiles = np.quantile(corpus.numbers, [0, 0.5, 1]).tolist()
+    return dict(zip(("lowest", "median", "highest"), quantiles, strict=True))
 
 
 def _label_columns(corpus: Corpus) -> list[str]:
@@ -78,14 +90,37 @@ def overview_lines(corpus: Corpus, labels: Counter[Label], words: Counter[str]) 
         activity = f"Multi-label, {labels.total() / examples:.1f} labels a text"
         total = examples
     shares = [f"{label} {n:,} ({n / total:.1%})" for label, n in labels.most_common()]
-    columns = {"Text": corpus.read_options.text_columns, "Label": _label_columns(corpus)}
+    kinds, answers = f"{len(labels)} labels", f"Labels: {some_of(shares, _LABELS_SHOWN)}."
+    if corpus.has_numbers:
+        activity, kinds = (
+            "Estimating numbers",
+            f"{len(np.unique(corpus.numbers)):,} distinct numbers",
+        )
+        answers = "Numbers: from {lowest:g} to {highest:g}, with a median of {median:g}.".format(
+            **_spread_of(corpus)
+        )
+    columns = {
+        "Text": corpus.read_options.text_columns,
+        "Feature": corpus.read_options.feature_columns,
+        "Label": _label_columns(corpus),
+    }
     source = [f"{role} column: {' + '.join(names)}." for role, names in columns.items() if names]
     lines = [" ".join([f"Format: {corpus.format}.", *source])] if corpus.format else []
+    if prose := corpus.unused.prose:
+        lines.append(
+            f"The prose in {some_of(list(map(repr, prose)))} is not read. To read several columns, "
+            "give --text-column once for each."
+        )
+    if features := corpus.unused.likely_features:
+        lines.append(
+            f"--feature-column could add {some_of(list(map(repr, features)))}. Add only what is "
+            "known before the label is."
+        )
     lines += [
         f"{activity}: {examples:,} {corpus.unit.example_name}s of "
         f"{words.total() / examples:.1f} words on average, {len(words):,} distinct words, "
-        f"{len(labels)} labels.",
-        f"Labels: {some_of(shares, _LABELS_SHOWN)}.",
+        f"{kinds}.",
+        answers,
     ]
     if spans := [f"{label} {n:,}".strip() for label, n in span_counts(corpus).most_common()]:
         lines.append(f"Spans: {some_of(spans, _LABELS_SHOWN)}.")
@@ -95,7 +130,10 @@ def overview_lines(corpus: Corpus, labels: Counter[Label], words: Counter[str]) 
 
 def _shown(example: str | list[str], answer: ExampleAnswer) -> str:
     if not isinstance(answer, list):
-        line = f"{', '.join(map(str, members(answer))) or '-'}: {example[: 2 * _EXAMPLE_LENGTH]}"
+        labels = (
+            f"{answer:g}" if isinstance(answer, float) else ", ".join(map(str, members(answer)))
+        )
+        line = f"{labels or '-'}: {example[: 2 * _EXAMPLE_LENGTH]}"
     else:
         pairs = zip(example[:_EXAMPLE_LENGTH], answer, strict=False)
         line = " ".join(f"{word}/{'_' if tag is None else tag}" for word, tag in pairs)
@@ -106,6 +144,8 @@ def warn_of_labels(corpus: Corpus, labels: Counter[Label]) -> None:
     """Warn of labels that are too rare to learn, or that look like some other column."""
     if corpus.read_options.more_tag_columns or corpus.open_columns:
         return  # most combinations of several columns are rare, and do no harm
+    if corpus.has_numbers:
+        return
     names = [str(label)[:200] for label in labels]
     advice = f"Check {corpus.unit.label_flag}."
     is_scattered = len(labels) >= 10 and len(labels) > 0.8 * labels.total()

@@ -2,12 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self, TypeGuard, get_args
+from typing import Literal, Self
 
 from capstext.config import Task
 from capstext.data.labels import Label
 from capstext.data.values import plain
 from capstext.errors import CapstextError
+
+# A model of numbers reads whole texts as a classifier does, so within capstext that is its task.
+UsersTask = Literal["classify", "regress", "tag"]
+_MEANINGS: dict[str | None, tuple[Task | None, bool | None]] = {
+    None: (None, None),
+    "classify": ("classify", False),
+    "regress": ("classify", True),
+    "tag": ("tag", False),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,7 +25,10 @@ class ReadOptions:
 
     task: Task | None = None
     text_columns: tuple[str, ...] = ()
+    feature_columns: tuple[str, ...] = ()
     label_column: str | None = None
+    other_label_columns: tuple[str, ...] = ()  # of further targets, each of which is read by itself
+    numbers: bool | None = None  # whether the labels are numbers to estimate; None lets them show
     tag_column: str | None = None
     more_tag_columns: tuple[str, ...] = ()  # their values join the tag, after spaces
     label_separator: str | None = None
@@ -27,6 +39,18 @@ class ReadOptions:
     label_set: tuple[Label, ...] = ()  # never the user's: every label, if a text has a set of them
     control_type: str | None = None  # never the user's: how Label Studio asked for the labels
     parses: bool = False  # never the user's: whether a treebank's trees are read beside its tags
+    has_ratings: bool = False  # never the user's: whether a model's numbers are a few whole ones
+    reads_rows: bool = False  # never the user's: whether a model needs each of its columns
+    targets: tuple["ReadOptions", ...] = ()  # never the user's: the hints of each of several
+
+    @property
+    def label_columns(self) -> tuple[str, ...]:
+        return (self.label_column, *self.other_label_columns) if self.label_column else ()
+
+    def of_target(self, name: str) -> Self:
+        """Return the options that read one of the label columns."""
+        others = tuple(other for other in self.label_columns if other != name)
+        return replace(self, label_column=name, other_label_columns=others)
 
     @property
     def tag_columns(self) -> tuple[str, ...]:
@@ -50,24 +74,37 @@ def read_options(
     label_separator: str | None = None,
     weight_column: str | int | None = None,
     input_format: str | None = None,
+    feature_column: str | int | Iterable[str | int] | None = None,
 ) -> ReadOptions:
     """Gather the options as a user passes them, in Python or as flags."""
-    if not _is_task(task):
-        raise CapstextError(f"The task must be classify or tag, not {task!r}.")
+    if task not in _MEANINGS:
+        raise CapstextError(f"The task must be classify, regress or tag, not {task!r}.")
+    unit_task, numbers = _MEANINGS[task]
     labels = _names(label_column)
-    if len(labels) > 1:
-        raise CapstextError(
-            f"A model learns one column of labels, but --label-column names {len(labels)}: "
-            f"{', '.join(labels)}. Train a model for each. If each column says whether one label "
-            f"applies, give them as one name: {','.join(labels)}."
-        )
+    features = _names(feature_column)
     tags = [name.strip() for names in _names(tag_column) for name in names.split(",")]
-    if len({name.casefold() for name in tags}) < len(tags):
-        raise CapstextError("--tag-column names a column twice.")
+    for flag, names in (
+        ("--label-column", labels),
+        ("--feature-column", features),
+        ("--tag-column", tags),
+    ):
+        if len({name.casefold() for name in names}) < len(names):
+            raise CapstextError(f"{flag} names a column twice.")
+    if (tags or task == "tag") and len(labels) > 1:
+        raise CapstextError(
+            "A tagger learns several columns with --tag-column, not --label-column."
+        )
+    if tags and numbers:
+        raise CapstextError(
+            "--task regress is for whole texts. Name its column with --label-column."
+        )
     return ReadOptions(
-        task=task,
+        task=unit_task,
+        numbers=numbers,
         text_columns=_names(text_column),
+        feature_columns=features,
         label_column=labels[0] if labels else None,
+        other_label_columns=labels[1:],
         tag_column=tags[0] if tags else None,
         more_tag_columns=tuple(tags[1:]),
         label_separator="\t" if label_separator == "\\t" else label_separator,
@@ -76,10 +113,6 @@ def read_options(
         encoding=encoding,
         input_format=str(input_format).strip().lower().replace("_", "-") if input_format else None,
     )
-
-
-def _is_task(name: str | None) -> TypeGuard[Task | None]:
-    return name is None or name in get_args(Task)
 
 
 def _names(given: str | int | Iterable[str | int] | None) -> tuple[str, ...]:

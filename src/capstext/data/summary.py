@@ -30,6 +30,7 @@ class Summary:
     lengths: Integers  # [examples], in words
     unlabelled: int = 0  # how many more examples a teacher labels
     has_joint_tags: bool = False
+    has_numbers: bool = False
 
     @property
     def examples(self) -> int:
@@ -49,7 +50,7 @@ def summarise(corpus: Corpus, earlier: Collection[Label] = (), unlabelled: int =
     if not words:
         raise CapstextError("The texts hold no words. Check --text-column.")
     has_joint_tags = bool(corpus.read_options.more_tag_columns)
-    return Summary(labels, words, lengths, unlabelled=unlabelled, has_joint_tags=has_joint_tags)
+    return Summary(labels, words, lengths, unlabelled, has_joint_tags, corpus.has_numbers)
 
 
 def count_words(corpus: Corpus) -> tuple[Counter[str], Integers]:
@@ -64,6 +65,11 @@ def count_words(corpus: Corpus) -> tuple[Counter[str], Integers]:
 def check_labels(corpus: Corpus, counts: Counter[Label], earlier: Collection[Label] = ()) -> None:
     """Refuse labels that no model can be trained on."""
     option = corpus.unit.label_flag
+    if corpus.has_numbers and len(set(corpus.row_answers())) < 2:
+        raise CapstextError(
+            f"Every row has the same number, {corpus.answers[0]}, so there is nothing to learn. "
+            f"Check {option}."
+        )
     count = len({*counts, *earlier})
     # One label is enough if some texts have an empty set, from which it can be told.
     if not counts or (count < 2 and () not in corpus.answers):

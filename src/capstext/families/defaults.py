@@ -10,6 +10,7 @@ from capstext.storage.manifest import UNEVEN_RATIO
 
 FEW_EXAMPLES = 2000
 _HOLDOUT_OF_FEW = 0.2
+_SCORED_NUMBERS = 1000  # the ends of their intervals rest on a twentieth of these each
 _SCORED_OF_RARE = 30
 _MAX_SCORED_FOR_RARE = 1500
 
@@ -60,6 +61,8 @@ def scored_examples_default(usual: int) -> DataDefault:
     """Hold out enough texts that the rare labels' cut rests on more than a few."""
 
     def count(config: Config, data: Summary) -> int:
+        if data.has_numbers:
+            return _SCORED_NUMBERS
         commonest = max(data.labels.values())
         rare = sum(each for each in data.labels.values() if UNEVEN_RATIO * each <= commonest)
         has_one_label_each = data.labels.total() == data.examples
@@ -69,7 +72,7 @@ def scored_examples_default(usual: int) -> DataDefault:
 
     return DataDefault(
         f"{usual}; with favour_rare_labels up to {_MAX_SCORED_FOR_RARE:,}, to hold "
-        f"{_SCORED_OF_RARE} of the rare labels' texts",
+        f"{_SCORED_OF_RARE} of the rare labels' texts; {_SCORED_NUMBERS:,} for numbers",
         count,
     )
 

@@ -124,7 +124,11 @@ class FewShotClassifier(_FewShot):
     }
 
     def runtime(self, config: Config) -> Runtime:
-        return super().runtime(config).model_copy(update={"tokenises_whole_text": True})
+        return (
+            super()
+            .runtime(config)
+            .model_copy(update={"tokenises_whole_text": True, "reads_fields_apart": True})
+        )
 
     def layers(self, depth: int) -> Sequence[int]:
         """Add an earlier layer of a deep encoder, whose last ones keep little but the topic."""

@@ -38,6 +38,11 @@ class Guidance:
         return self.hints.task or self.options.task or ("tag" if self.options.tag_column else None)
 
     @property
+    def wants_numbers(self) -> bool | None:
+        """Tell whether the labels are numbers to estimate, or None if they themselves must show."""
+        return bool(self.hints.numbers) if self.hints.task else self.options.numbers
+
+    @property
     def takes_raw_text(self) -> bool:
         """Tell whether plain lines are prose, which a tagger divides into sentences and words."""
         return self.task == "tag" and not self.pretokenized
@@ -61,6 +66,7 @@ class Guidance:
         names: list[str | None] = []
         for each in self.options, self.hints:
             names += [*each.text_columns, each.label_column, each.tag_column, each.weight_column]
+            names += [*each.feature_columns, *each.other_label_columns]
         return [name for name in names if name]
 
     def are_labels(self, values: list[str], pattern: re.Pattern[str]) -> bool:
@@ -74,7 +80,11 @@ class Guidance:
         return hits > 0.7 * len(values)
 
     def refuse_weight_column(self, name: str) -> None:
-        """Refuse --weight-column for training data in a format that has no columns to choose."""
+        """Refuse further columns for training data in a format that has none to choose."""
+        if self.options.feature_columns:
+            raise CapstextError(f"{name} has no column for a feature. Leave out --feature-column.")
+        if self.options.other_label_columns:
+            raise CapstextError(f"{name} has one label for each text. Give --label-column once.")
         if self.options.weight_column:
             raise CapstextError(f"{name} has no column for weights. Leave out --weight-column.")
 

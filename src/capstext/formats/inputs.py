@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -31,6 +31,8 @@ from capstext.formats.tables.conllu import Sentence, Treebank
 from capstext.formats.tables.frames import check_types, read_frame
 from capstext.formats.tables.table import Cells, Item, Row, Table, cell_text, is_blank
 from capstext.formats.tables.trees import tree_to_complete
+from capstext.text.fielded import FieldedText
+from capstext.text.limits import check_size
 from capstext.text.offsets import WordSplitter
 from capstext.text.segmenter import Segmenter, at_spaces
 
@@ -189,6 +191,15 @@ def inputs_from_text(
     table = Table(name="--text", columns=["text"], rows=[(1, [text])], fixed=True)
     chosen = choose_input_columns(table, guidance)
     return replace(_from_table(table, chosen, guidance, segmenter), hints=hints)
+
+
+def inputs_from_record(record: Mapping[str, str], hints: ReadOptions) -> Inputs:
+    """Make one input of a row that has just the model's columns, in its order."""
+    cells = [cell.strip() for cell in record.values()]
+    fields = len(cells) - len(hints.feature_columns)
+    text = FieldedText.of(cells[:fields], cells[fields:])
+    check_size(text, "The text")
+    return Inputs(records=[Input(text, [cells], row=1)], columns=list(record), hints=hints)
 
 
 def _documents(source: Source, table: Table) -> Iterator[Document]:

@@ -27,6 +27,7 @@ from capstext.formats.sources.source import Source, archive_holding, open_source
 from capstext.formats.tables.frames import check_types, read_frame, read_labels, read_values
 from capstext.formats.tables.table import (
     SAMPLE_SIZE,
+    Cells,
     Table,
     cell_text,
     part_holding,
@@ -215,6 +216,8 @@ def _from_lists(inputs: object, answers: object, guidance: Guidance, weights: We
         )
     rows = list(enumerate(zip(texts, labels, strict=True), 1))
     table = Table(name="the data", columns=["", ""], rows=rows, unit="item")
+    if cells := _cells_of(texts, labels, guidance):
+        return _from_cells(cells, labels, guidance, weights)
     check_types(table, [0], [1])
     tokenized = any(isinstance(text, list | tuple) for text in texts)
     tag_lists = any(isinstance(label, list | tuple) for label in labels)
@@ -231,6 +234,32 @@ def _from_lists(inputs: object, answers: object, guidance: Guidance, weights: We
     return corpus if weights is None else with_weights(corpus, weights, range(1, len(texts) + 1))
 
 
+def _cells_of(texts: list[object], labels: list[object], guidance: Guidance) -> list[Cells] | None:
+    """Return each text's fields, if they are given as pairs or the like, and not as its tokens."""
+    rows = [text for text in texts if isinstance(text, list | tuple)]
+    widths = set(map(len, rows))
+    if guidance.task == "tag" or len(rows) < len(texts) or len(widths) != 1 or widths == {1}:
+        return None
+    hints = guidance.hints
+    if hints.task:
+        is_whole = widths == {len(hints.text_columns) + len(hints.feature_columns)}
+        return list(rows) if hints.reads_rows and is_whole else None
+    has_prose = any(" " in cell_text(cell) for row in rows[:SAMPLE_SIZE] for cell in row)
+    has_tags = guidance.task is None and any(isinstance(label, list | tuple) for label in labels)
+    return list(rows) if has_prose and not has_tags else None
+
+
+def _from_cells(
+    cells: list[Cells], labels: list[object], guidance: Guidance, weights: Weights
+) -> Corpus:
+    width = len(cells[0])
+    fields = width - len(guidance.hints.feature_columns)
+    rows = [[*row, label] for row, label in zip(cells, labels, strict=True)]
+    table = Table(name="the data", columns=[""] * (width + 1), rows=enumerate(rows, 1), unit="item")
+    chosen = ChosenColumns("text", list(range(fields)), width, features=tuple(range(fields, width)))
+    return _from_table(table, chosen, guidance, weights, keep_types=True)
+
+
 def _from_table(
     table: Table, chosen: ChosenColumns, guidance: Guidance, weights: Weights, *, keep_types: bool
 ) -> Corpus:
@@ -243,7 +272,9 @@ def _from_table(
         corpus = read_texts(table, chosen, options, guidance, keep_types=keep_types)
     else:
         corpus = read_tagged(table, chosen, options, keep_types=keep_types)
-    corpus = replace(corpus, format=table.format, label_codes=table.label_codes)
+    corpus = replace(
+        corpus, format=table.format, label_codes=table.label_codes, unused=chosen.unused
+    )
     corpus = _with_files(corpus, table)
     if chosen.weight is not None:
         firsts = example_rows(table, chosen, keep_blank=keep_types)

@@ -1,23 +1,17 @@
 """What it takes to compare models: one target, each model's own columns, and the same examples."""
 
 import logging
-import os
-import shutil
-from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Sequence
 from itertools import combinations
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Answer, Label, members, whole_number
 from capstext.data.read_options import ReadOptions
-from capstext.data.values import as_list
 from capstext.errors import CapstextError, recorded_warnings
 from capstext.formats.labelled import read_corpus
-from capstext.inference.pipeline import Pipeline, reading_hints
-from capstext.paths import as_path
+from capstext.formats.rereading import rereadable
+from capstext.inference.pipeline import Pipeline
 from capstext.text.printable import some_of
 from capstext.text.spans import OUTSIDE
 
@@ -56,9 +50,9 @@ def read_for_each(
     models: Sequence[Pipeline], data: object, options: ReadOptions, labels: object = None
 ) -> list[ModelData]:
     """Read the data as each model would alone, from the columns that it was trained on."""
-    hints = [reading_hints(model.manifest) for model in models]
+    hints = [model.hints for model in models]
     readings: dict[ReadOptions, ModelData] = {}
-    with _rereadable(data) as source, _rereadable(labels) as answers:
+    with rereadable(data) as source, rereadable(labels) as answers:
         for layout in dict.fromkeys(hints):
             with recorded_warnings() as warnings:
                 corpus = read_corpus(source, answers, options=options, hints=layout)
@@ -136,20 +130,6 @@ def _describe_target(model: Pipeline) -> str:
     columns = model.manifest.columns
     name = columns.label_column or ", ".join(columns.tag_columns) or "labels"
     return f"{name} ({some_of(model.manifest.labels, 3)})"
-
-
-@contextmanager
-def _rereadable(data: object) -> Iterator[object]:
-    """Keep an iterator's items in a list and a pipe's bytes in a file, as they come only once."""
-    path = as_path(data) if isinstance(data, str | os.PathLike) else None
-    if not (path and os.path.exists(path) and path.is_fifo()):  # noqa: PTH110
-        yield as_list(data) if isinstance(data, Iterator) else data
-        return
-    with TemporaryDirectory() as folder:
-        copy = Path(folder, path.name)
-        with path.open("rb") as source, copy.open("wb") as target:
-            shutil.copyfileobj(source, target)
-        yield copy
 
 
 def _places(corpus: Corpus) -> list[Hashable]:

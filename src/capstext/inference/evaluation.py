@@ -1,17 +1,73 @@
 """Score a model on a user's labelled data, perhaps against another model."""
 
 import logging
+from dataclasses import replace
 
 from capstext.components.component import PredictionOptions
 from capstext.data.entry import Entry
 from capstext.data.intervals import group_numbers
 from capstext.data.read_options import ReadOptions
+from capstext.errors import CapstextError
+from capstext.formats.rereading import rereadable
+from capstext.formats.targets import columns_of_targets
 from capstext.inference.comparable import check_comparable, read_for_each, shared_examples
 from capstext.inference.comparison import compare
 from capstext.inference.pipeline import Pipeline
 from capstext.metrics import Evaluation
+from capstext.text.printable import some_of
 
 logger = logging.getLogger(__name__)
+
+Scored = tuple[Evaluation, Entry | None]  # a model's scores, and how it compares with another
+
+
+def check_one_target(options: ReadOptions) -> None:
+    if options.other_label_columns:
+        raise CapstextError("The model has one target. Give --label-column once.")
+
+
+def evaluate_targets(
+    model: Pipeline,
+    data: object,
+    labels: object = None,
+    *,
+    options: ReadOptions,
+    other: Pipeline | None,
+    min_confidence: float | None,
+    shuffle_words: bool,
+    raw: bool,
+) -> dict[str, Scored]:
+    """Score each of several targets on the rows that have its label."""
+    model.check_options(PredictionOptions(min_confidence=min_confidence))
+    if labels is not None and len(options.label_columns) != 1:
+        raise CapstextError(
+            f"The model has several targets, {some_of(list(model.targets))}. Pass a table that has "
+            "their columns, or name the one that the labels are for with --label-column."
+        )
+    columns = columns_of_targets(options, list(model.targets))
+    rivals = (other.targets or {str(other.hints.label_column): other}) if other else {}
+    if other and not rivals.keys() & columns.keys():
+        raise CapstextError(
+            f"One model predicts {some_of(list(columns))} and the other {some_of(list(rivals))}, "
+            "so they cannot be compared."
+        )
+    results = {}
+    with rereadable(data) as source:
+        for name, column in columns.items():
+            target = model.targets[name]
+            others = tuple(each for each in model.targets if each not in (name, column))
+            own = replace(options, label_column=column, other_label_columns=others)
+            results[name] = evaluate_data(
+                target,
+                source,
+                labels,
+                options=own if labels is None else replace(own, other_label_columns=()),
+                other=rivals.get(name),
+                min_confidence=None if target.manifest.number else min_confidence,
+                shuffle_words=shuffle_words,
+                raw=raw,
+            )
+    return results
 
 
 def evaluate_data(
@@ -24,9 +80,11 @@ def evaluate_data(
     min_confidence: float | None,
     shuffle_words: bool,
     raw: bool,
-) -> tuple[Evaluation, Entry | None]:
+) -> Scored:
     """Return the model's scores and, if there is an `other` model, how the two compare."""
     model.check_options(PredictionOptions(min_confidence=min_confidence))
+    if other and other.targets:
+        other = other.targets.get(str(model.hints.label_column), other)
     models = [model, other] if other else [model]
     check_comparable(models)
     corpora = [each.corpus for each in read_for_each(models, data, options, labels)]

@@ -9,24 +9,26 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from capstext.components.component import PredictionOptions
-from capstext.config import Task
 from capstext.config.effort import DEFAULT_EFFORT, Effort
 from capstext.data.entry import Entries, Entry, as_entries
 from capstext.data.inputs import Input
 from capstext.data.labels import Label
-from capstext.data.read_options import ReadOptions, read_options
+from capstext.data.read_options import ReadOptions, UsersTask, read_options
 from capstext.data.user_types import ColumnName, FilePath, Labels, TextData, Texts
 from capstext.data.values import plain
 from capstext.errors import CapstextError
-from capstext.inference.pipeline import Pipeline, reading_hints
+from capstext.inference.explaining import ExplainedTargets, explain_targets
+from capstext.inference.pipeline import Pipeline
 from capstext.inference.scores import ScoresEntry, leading_scores
 from capstext.outputs.output import Fields
 from capstext.outputs.scores import Prediction
+from capstext.outputs.targets import SeveralTargets
 from capstext.paths import as_path
 from capstext.runtime.keywords import naming_keywords
 from capstext.storage.bundle import Bundle
 from capstext.storage.folder import write_model
 from capstext.text.bags import Floats
+from capstext.text.printable import some_of
 
 if TYPE_CHECKING:
     from capstext.scoring.explanation.results import Explanation
@@ -65,12 +67,17 @@ class Model:
 
     def __repr__(self) -> str:
         manifest = self._pipeline.manifest
-        facts = [f"{len(self.labels):,} labels", f"{self._saved_bytes() / 1e6:,.1f} MB"]
-        if manifest.validation:
+        targets = list(self._pipeline.targets)
+        answers = "numbers" if manifest.number else f"{len(manifest.labels):,} labels"
+        facts = [
+            f"targets {some_of(targets)}" if targets else answers,
+            f"{self._saved_bytes() / 1e6:,.1f} MB",
+        ]
+        if manifest.validation and not targets:
             facts.append(f"held-out {leading_scores(manifest.validation)}")
         if manifest.blend and self._pipeline.effort != DEFAULT_EFFORT:
             facts.append(f"at effort {self._pipeline.effort}")
-        kind = self._pipeline.unit.model_name
+        kind = "regressor" if self.task == "regress" else self._pipeline.unit.model_name
         return f"<capstext {manifest.preset} {kind}: {', '.join(facts)}>"
 
     def _saved_bytes(self) -> int:
@@ -80,18 +87,32 @@ class Model:
         return sum(component.size for part in parts for component in part.components)
 
     @property
-    def task(self) -> Task:
-        """Either "classify" or "tag"."""
-        return self._pipeline.manifest.task
+    def task(self) -> UsersTask:
+        """One of "classify", "regress" and "tag"."""
+        return self._pipeline.output.users_task
 
     @property
-    def labels(self) -> list[Label]:
-        """The labels or tags, in the order of the columns of `predict_proba`."""
-        return list(self._pipeline.manifest.labels)
+    def labels(self) -> Any:
+        """The labels or tags, in the order of the columns of `predict_proba`.
+
+        A model of numbers has none. With several targets, each has its list, by its name.
+        """
+        if targets := self._of_each_target():
+            return Entry({name: target.labels for name, target in targets.items()})
+        manifest = self._pipeline.manifest
+        return [] if manifest.number else list(manifest.labels)
+
+    def _of_each_target(self, effort: Effort | None = None) -> "dict[str, Model]":
+        return {name: Model(own) for name, own in self._pipeline.at(effort).targets.items()}
 
     @property
-    def validation(self) -> ScoresEntry | None:
-        """The held-out scores that training printed, or None if nothing was held out."""
+    def validation(self) -> Entry | None:
+        """The held-out scores that training printed, or None if nothing was held out.
+
+        With several targets, each has its own, by its name.
+        """
+        if targets := self._of_each_target():
+            return Entry({name: target.validation for name, target in targets.items()})
         scores = self._pipeline.manifest.validation
         if not scores:
             return None
@@ -115,7 +136,8 @@ class Model:
             effort: "quick", "balanced" or "best", in place of the one that it was loaded with.
 
         Returns:
-            A label or a list of labels for each text, or a list of tags for each sentence.
+            A label, a list of labels or a number for each text, or a list of tags for each
+            sentence. With several targets, a dictionary of their answers for each text.
 
         Examples:
             >>> model = capstext.load("messages")
@@ -137,7 +159,9 @@ class Model:
         return predictions
 
     @naming_keywords
-    def predict_proba(self, texts: Texts, *, effort: Effort | None = None) -> Floats | list[Floats]:
+    def predict_proba(
+        self, texts: Texts, *, effort: Effort | None = None
+    ) -> Floats | list[Floats] | Entry:
         """Give the probability of every label, in the order of `labels`.
 
         Args:
@@ -145,19 +169,23 @@ class Model:
             effort: As for `predict`.
 
         Returns:
-            An array [texts, labels], or for a tagger a list of arrays [words, tags].
+            An array [texts, labels], or for a tagger a list of arrays [words, tags]. With
+            several targets, an array for each that has labels, by its name.
 
         Examples:
             >>> capstext.load("messages").predict_proba(["I forgot my password"]).shape
             (1, 4)
         """
         pipeline = self._pipeline.at(effort)
+        pipeline.output.check_has_probabilities("predict_proba")
         # The empty arrays give the result its shape when there are no texts.
-        rows = [np.empty((0, len(self.labels)), np.float32)]
+        rows = [np.empty((0, len(pipeline.output.labels)), np.float32)]
         sizes = [np.empty(0, int)]
         for scores in pipeline.paced(pipeline.scorer.score, pipeline.examples(texts)):
             rows.append(pipeline.output.reported_probabilities(scores))
             sizes.append(scores.sizes)
+        if isinstance(pipeline.output, SeveralTargets):
+            return Entry(pipeline.output.by_target(np.concatenate(rows)))
         probabilities: Floats | list[Floats]
         probabilities = pipeline.unit.grouped(np.concatenate(rows), np.concatenate(sizes))
         return probabilities
@@ -228,7 +256,7 @@ class Model:
 
         pipeline = self._pipeline.at(effort)
         options = _checked_options(pipeline, top_k, min_confidence, max_novelty)
-        hints = reading_hints(pipeline.manifest)
+        hints = pipeline.hints
         given = UsersFrame(frame)
         found = frame_examples(given.table, hints)
         predictions = list(_annotated(pipeline, found.examples, options))
@@ -242,7 +270,7 @@ class Model:
         against: Label | None = None,
         token: int | None = None,
         effort: Effort | None = None,
-    ) -> "list[Explanation]":
+    ) -> "list[Explanation] | list[ExplainedTargets]":
         """Say how much each word counted for a prediction, and against another label.
 
         Args:
@@ -252,7 +280,8 @@ class Model:
             effort: As for `predict`.
 
         Returns:
-            An explanation for each input, which a notebook shows shaded.
+            An explanation for each input, which a notebook shows shaded. With several targets, a
+            dictionary of them for each input.
 
         Examples:
             >>> model = capstext.load("messages")
@@ -261,6 +290,8 @@ class Model:
             'password'
         """
         pipeline = self._pipeline.at(effort)
+        if pipeline.targets:
+            return explain_targets(pipeline, pipeline.inputs(texts), against, token)
         return pipeline.explainer.explain(pipeline.inputs(texts), against, token)
 
     @naming_keywords
@@ -272,9 +303,10 @@ class Model:
         against: "Model | FilePath | None" = None,
         shuffle_words: bool = False,
         min_confidence: float | None = None,
-        task: Task | None = None,
+        task: UsersTask | None = None,
         text_column: ColumnName | Sequence[ColumnName] | None = None,
-        label_column: ColumnName | None = None,
+        feature_column: ColumnName | Sequence[ColumnName] | None = None,
+        label_column: ColumnName | Sequence[ColumnName] | None = None,
         tag_column: ColumnName | Sequence[ColumnName] | None = None,
         label_separator: str | None = None,
         sheet: str | int | None = None,
@@ -282,7 +314,7 @@ class Model:
         input_format: str | None = None,
         raw: bool = False,
         effort: Effort | None = None,
-    ) -> ScoresEntry:
+    ) -> Entry:
         """Score the model on labelled data. It looks first for the columns that it learned from.
 
         Args:
@@ -291,9 +323,10 @@ class Model:
             against: Another model or its folder, such as an older one, to compare with.
             shuffle_words: Also score each text with its words in random order.
             min_confidence: Add this threshold to the table `coverage`.
-            task: "classify" or "tag", which must be the model's own.
+            task: "classify", "regress" or "tag", which must be the model's own.
             text_column: The column of texts or words, by name or by number from 1, or several.
-            label_column: The column of labels.
+            feature_column: The columns of the model's features, if they have other names here.
+            label_column: The column of labels. Of several targets, those to score.
             tag_column: The column of tags, or several.
             label_separator: What divides a text's several labels.
             sheet: The Excel sheet, or one split of a JSON file.
@@ -304,7 +337,7 @@ class Model:
 
         Returns:
             The fields of `capstext evaluate --json`, as keys and as attributes. The comparison
-            with another model is in `against`.
+            with another model is in `against`. With several targets, each has its own, by its name.
 
         Examples:
             >>> model = capstext.load("messages")
@@ -312,13 +345,14 @@ class Model:
             >>> model.evaluate(texts, ["account", "billing"]).accuracy
             0.5
         """
-        from capstext.inference.evaluation import evaluate_data
+        from capstext.inference.evaluation import check_one_target, evaluate_data, evaluate_targets
 
         pipeline = self._pipeline.at(effort)
         other = None if against is None else _pipeline_to_compare(against, pipeline, effort)
         options = read_options(
             task=task,
             text_column=text_column,
+            feature_column=feature_column,
             label_column=label_column,
             tag_column=tag_column,
             sheet=sheet,
@@ -326,17 +360,19 @@ class Model:
             label_separator=label_separator,
             input_format=input_format,
         )
-        scores, comparison = evaluate_data(
-            pipeline,
-            data,
-            labels,
-            options=options,
-            other=other,
-            min_confidence=min_confidence,
-            shuffle_words=shuffle_words,
-            raw=raw,
-        )
-        return ScoresEntry.of_evaluation(scores, comparison, pipeline.unit.rows_name)
+        asked: dict[str, Any] = {
+            "options": options,
+            "other": other,
+            "min_confidence": min_confidence,
+            "shuffle_words": shuffle_words,
+            "raw": raw,
+        }
+        entry_of = partial(ScoresEntry.of_evaluation, rows_name=pipeline.unit.rows_name)
+        if pipeline.targets:
+            results = evaluate_targets(pipeline, data, labels, **asked)
+            return Entry({name: entry_of(*own) for name, own in results.items()})
+        check_one_target(options)
+        return entry_of(*evaluate_data(pipeline, data, labels, **asked))
 
     @naming_keywords
     def suggest(self, pool: Texts | FilePath, count: int = 100) -> list[Entry]:

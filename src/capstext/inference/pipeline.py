@@ -17,18 +17,19 @@ from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
 from capstext.data.known_texts import warn_of_overlap
 from capstext.data.read_options import ReadOptions
-from capstext.data.units import UNITS, Example, by_sentence
+from capstext.data.units import UNITS, Example, as_texts, by_sentence
 from capstext.data.values import are_records, as_list, is_table, plain
 from capstext.errors import CapstextError, first_line
 from capstext.inference.pacing import Item, Result, paced
 from capstext.inference.parts import LoadedParts
+from capstext.inference.rows import with_cells_as_rows
+from capstext.inference.targets import LoadedTargets
 from capstext.metrics import Evaluation
 from capstext.outputs import output_of
 from capstext.outputs.output import Fields
 from capstext.outputs.scores import Decisions, HeldOut, Scores
 from capstext.runtime.lazy import lazy
 from capstext.runtime.threads import in_order
-from capstext.scoring.cascade import Cascade
 from capstext.scoring.encoder_session import WordEncoder
 from capstext.scoring.text_vectors import small_blocks
 from capstext.storage.bundle import Bundle
@@ -64,11 +65,13 @@ class Pipeline:
         self.bundle = bundle
         self.threads = threads
         self.effort = effort
+        if bundle.targets and not parts:
+            parts = LoadedTargets(bundle, threads)
         self._parts = parts or LoadedParts(bundle, threads, [transformer] if transformer else [])
         self._at_other_efforts: dict[Effort, Pipeline] = {}
         self._place: str | os.PathLike[str] | None = None  # that it was read from
         # Its own scorer is that of the first network, and the pipeline's is that of the effort.
-        self.labeller = self._parts.first.decoding_by(bundle.manifest.at(effort))
+        self.labeller = self._parts.labeller_at(effort)
         self.scorer = self._parts.scorer_at(effort)
         self.components: dict[str, Component] = {}
         for saved in self._parts.components_at(effort):
@@ -105,7 +108,8 @@ class Pipeline:
         if effort is None:
             return self
         effort = checked_effort(effort)
-        if effort == self.effort or not self.manifest.blend:
+        models = [self.bundle, *(target.model for target in self.bundle.targets)]
+        if effort == self.effort or not any(model.manifest.blend for model in models):
             return self
         if effort not in self._at_other_efforts:
             # If it was opened at the effort "quick", its other parts are read only now.
@@ -116,14 +120,21 @@ class Pipeline:
 
     @lazy
     def explainer(self) -> "Explainer":
-        from capstext.scoring.explanation.cascade_terms import CascadeTerms
-        from capstext.scoring.explanation.explainer import explainer_of
-        from capstext.scoring.explanation.sources import NetworkTerms
+        from capstext.scoring.explanation.choice import explainer_of
 
-        if isinstance(self.scorer, Cascade):
-            return explainer_of(self.manifest, CascadeTerms(self.scorer, self.output, self.threads))
-        terms = NetworkTerms(self.bundle.network, self.scorer, self.output, self.threads)
-        return explainer_of(self.manifest, terms)
+        return explainer_of(self.manifest, self._parts.terms_at(self.effort, self.scorer))
+
+    @lazy
+    def targets(self) -> "dict[str, Pipeline]":
+        """Give a pipeline for each target, if there are several. They share its networks."""
+        return {
+            name: Pipeline(parts.bundle, self.threads, effort=self.effort, parts=parts)
+            for name, parts in self._parts.of_each_target().items()
+        }
+
+    @lazy
+    def hints(self) -> ReadOptions:
+        return model_hints(self.bundle)
 
     @lazy
     def novelty(self) -> "Novelty | None":
@@ -177,7 +188,7 @@ class Pipeline:
             path,
             task=self.unit.task,
             options=options,
-            hints=reading_hints(self.manifest),
+            hints=self.hints,
             pretokenized=pretokenized,
             known_labels=self.output.labels,
             segmenter=self.segmenter,
@@ -186,6 +197,8 @@ class Pipeline:
 
     def _listed(self, given: object) -> object:
         """Take the model's columns out of a data frame or of records."""
+        if self.manifest.has_row_votes and not is_table(given):
+            given = with_cells_as_rows(as_list(given), self.manifest)
         if type(given) is list and given and type(given[0]) in (str, list):
             return given  # the checks below would slow a call for one text
         if isinstance(given, np.ndarray) and given.ndim == 2:
@@ -196,7 +209,7 @@ class Pipeline:
                 return given
         from capstext.formats.inputs import given_examples
 
-        return given_examples(given, reading_hints(self.manifest))
+        return given_examples(given, self.hints)
 
     # Predicting
 
@@ -218,8 +231,11 @@ class Pipeline:
                 "earlier release made or started, that had novelty_texts=0, or that had "
                 "fewer than five distinct texts."
             )
+        if min_confidence:
+            self.output.check_has_probabilities("--min-confidence")
         if top_k:
-            self.output.top(np.empty((0, 1), np.float32), top_k)  # a tagger refuses
+            nothing = np.empty((0, len(self.output.labels)), np.float32)
+            self.output.add_top([], nothing, top_k)  # a tagger refuses
 
     def added_columns(self, options: PredictionOptions) -> list[str]:
         """Name the keys that components add to the labeller's own, in each prediction."""
@@ -292,9 +308,7 @@ class Pipeline:
     def _fields(self, batch: Batch) -> list[Fields]:
         predictions = self.output.fields(batch.decisions, batch.inputs)
         if batch.options.top_k:
-            tops = self.output.top(batch.decisions.probabilities, batch.options.top_k)
-            for prediction, top in zip(predictions, tops, strict=True):
-                prediction["top"] = top
+            self.output.add_top(predictions, batch.decisions.probabilities, batch.options.top_k)
         for name, cells in batch.added_columns.items():
             for prediction, cell in zip(predictions, cells, strict=True):
                 prediction[name] = cell
@@ -302,6 +316,8 @@ class Pipeline:
 
     def embed(self, examples: Iterable[Example]) -> Floats:
         """Return a unit vector for each text or token list, or zeros for an empty one."""
+        if self.manifest.rows:
+            examples = map(self.manifest.rows.reading().joined, as_texts(examples))
         parts = blocks(self.unit.chunks(examples), sentence_length)
         nothing = np.empty((0, self.scorer.embedding_width), np.float32)
         return np.concatenate([nothing, *map(self.scorer.embed, parts)])
@@ -389,4 +405,21 @@ def _is_share(value: object) -> bool:
 def reading_hints(manifest: Manifest) -> ReadOptions:
     """Return the layout of a model's training data, which guides how new data is read."""
     labels = manifest.labels if output_of(manifest).gives_sets else ()
-    return ReadOptions(task=manifest.task, label_set=labels, **manifest.columns.model_dump())
+    return ReadOptions(
+        task=manifest.task,
+        label_set=labels,
+        numbers=manifest.number is not None,
+        has_ratings=manifest.number is not None and manifest.number.is_rating,
+        reads_rows=manifest.has_row_votes,
+        **manifest.columns.model_dump(),
+    )
+
+
+def model_hints(bundle: Bundle) -> ReadOptions:
+    """Do the same for a whole model, which may have several targets."""
+    targets = tuple(
+        replace(reading_hints(model.manifest), label_column=rule.name)
+        for rule, model in bundle.targets
+    )
+    others = tuple(rule.name for rule, _ in bundle.targets)
+    return replace(reading_hints(bundle.manifest), targets=targets, other_label_columns=others)

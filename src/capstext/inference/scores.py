@@ -11,7 +11,7 @@ from capstext.metrics import Evaluation, fold_interval, headline, main_score
 from capstext.storage.bundle import Bundle
 from capstext.storage.manifest import Validation
 from capstext.text.html_tables import html_block, html_paragraph, html_table
-from capstext.text.printable import some_of
+from capstext.text.printable import printable, some_of
 
 _LABEL_LENGTH = 40
 
@@ -44,7 +44,7 @@ class ScoresEntry(Entry):
 
     @classmethod
     def of_validation(cls, scores: Validation, rows_name: str) -> Self:
-        entry = cls(as_entries(scores.model_dump(mode="json")))
+        entry = cls(as_entries(scores.to_dict()))
         entry._summary = validation_summary(scores, rows_name)
         entry._headline = validation_rows(scores)
         return entry
@@ -66,6 +66,8 @@ class ScoresEntry(Entry):
 
 def validation_rows(scores: Validation) -> list[list[str]]:
     """Name and format held-out scores. Those that matter most lead, each with its interval."""
+    if scores.number:
+        return headline(scores)
     main, *others = headline(scores)
     is_accuracy = scores.span_f1 is None and scores.micro_f1 is None
     if is_accuracy and scores.fold_accuracies:
@@ -112,6 +114,12 @@ def efforts_of(bundle: Bundle) -> dict[Effort, EffortFigures]:
 
 def training_summary(bundle: Bundle) -> list[str]:
     """Sum up a new model in a few lines, for a Python caller."""
+    if bundle.targets:
+        return [
+            line if line.startswith(" ") else f"{printable(rule.name)}: {line}"
+            for rule, model in bundle.targets
+            for line in training_summary(model)
+        ]
     manifest = bundle.manifest
     unit = UNITS[manifest.task]
     if manifest.validation:

@@ -3,13 +3,14 @@
 from capstext.data.corpus import Corpus
 from capstext.outputs.joint_tags import JointTags
 from capstext.outputs.label_set import LabelSet
+from capstext.outputs.number import Number
 from capstext.outputs.output import Output
 from capstext.outputs.spans import Spans
 from capstext.outputs.tags import Tags
 from capstext.storage.manifest import Manifest
 
 # The specific come before the general, as training takes the first that suits the data.
-OUTPUTS: tuple[type[Output], ...] = (JointTags, Spans, Tags, LabelSet, Output)
+OUTPUTS: tuple[type[Output], ...] = (JointTags, Spans, Tags, Number, LabelSet, Output)
 
 
 def output_of(manifest: Manifest) -> Output:

@@ -12,6 +12,7 @@ from capstext.config import Task
 from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
 from capstext.data.labels import Answer, Label, members
+from capstext.data.read_options import UsersTask
 from capstext.data.units import Example
 from capstext.errors import CapstextError, nearest_names
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes, Prediction, Scores
@@ -37,11 +38,13 @@ class Output:
 
     name: ClassVar[str] = "label"  # as a saved model records it
     task: ClassVar[Task] = "classify"
+    users_task: UsersTask = "classify"
     objective = "softmax"  # the key of its loss and calibration in training/objectives
     onnx_activation = "Softmax"  # the operator that does what `activate` does
     teacher_temperature = 2.0  # a teacher's near-certainties look alike until they are softened
     is_worth_an_encoder = True  # whether `auto` tries one, for all that it costs
     score_name = "accuracy"  # of the one score by which its models are compared
+    tally_of_a_mistake = 2  # how far it leaves the numerator of `tallies` under their denominator
     gives_sets = False  # whether an answer is any number of labels
     most_labels = MAX_LABELS
     kit_modules: tuple[str, ...] = ()  # of `capstext.text`, which an export needs for decoding
@@ -111,6 +114,9 @@ class Output:
     def reported_probabilities(self, scores: Scores) -> Floats:
         """Return what `predict_proba` gives, [rows, labels]."""
         return self.probabilities(scores)
+
+    def check_has_probabilities(self, option: str) -> None:
+        """Refuse an option that needs them, if this kind of answer has none."""
 
     def agreeing(self, probabilities: Floats, inputs: Sequence[Input]) -> Floats:
         """Take into account the parts of their answers that inputs have already."""
@@ -207,6 +213,10 @@ class Output:
         ]
         width = order.shape[1]
         return [entries[first : first + width] for first in range(0, len(entries), width)]
+
+    def add_top(self, predictions: list[Fields], probabilities: Floats, count: int) -> None:
+        for prediction, top in zip(predictions, self.top(probabilities, count), strict=True):
+            prediction["top"] = top
 
     def kit_settings(self) -> dict[str, object]:
         """Return the settings by which an exported model decodes. The kit's README has each."""

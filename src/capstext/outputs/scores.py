@@ -13,7 +13,7 @@ from capstext.text.bags import Floats, Integers
 # By the name of a column, [rows]: 1 where it is right, 0 where it is wrong, and NaN with no truth.
 Checks = Mapping[str, Floats]
 # A model's answer for a text or a word. It is None where the model abstains.
-Prediction = Label | list[Label] | None
+Prediction = Label | list[Label] | float | None
 
 _Element = TypeVar("_Element", bound=np.generic)
 
@@ -81,6 +81,7 @@ class Decisions(NamedTuple):
     answers: list[Prediction]  # [rows]
     span_confidences: Floats | None = None  # [rows]: of a word's span, or outside any its own
     chosen_sets: list[list[int]] | None = None  # [rows]: where an answer is a set, its numbers
+    targets: Mapping[str, "Decisions"] = {}  # of each, if the model has several
 
     @property
     def label_numbers(self) -> Integers | list[list[int]]:

@@ -20,6 +20,7 @@ _SURE_WORDS = 5
 class Tags(Output):
     name = "tags"
     task = "tag"
+    users_task = "tag"
     teacher_temperature = 1.0
     is_worth_an_encoder = False  # spelling says much, and an encoder knows few languages
 

@@ -27,7 +27,7 @@ def top_phrases(model: ScoredModel) -> dict[Label, list[Phrase]]:
     counts: Counter[tuple[Label, str]] = Counter()
     for explanation in model.explanations(against_runner_up).values():
         text, weight = strongest_phrase(explanation)
-        if weight > 0:
+        if weight > 0 and not isinstance(explanation.label, float):
             weights[explanation.label][text] += weight
             counts[explanation.label, text] += 1
     per_label = 15 if len(weights) <= 10 else 6

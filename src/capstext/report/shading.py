@@ -20,8 +20,8 @@ class Shaded(NamedTuple):
     """
 
     html: Markup
-    blue: Label | None = None
-    orange: Label | None = None
+    blue: Label | float | None = None
+    orange: Label | float | None = None
 
 
 def shaded_rows(model: ScoredModel, answers: Mapping[int, Answer]) -> dict[int, Shaded]:

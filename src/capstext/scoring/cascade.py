@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from capstext.data.units import UNITS, Example
 from capstext.outputs import output_of
 from capstext.outputs.output import Output
 from capstext.outputs.scores import Scores
-from capstext.scoring.encoder_session import WordEncoder
+from capstext.scoring.encoder_session import Memories, WordEncoder
 from capstext.scoring.scorer import Scorer
 from capstext.scoring.stages import doubts_of
 from capstext.storage.manifest import Manifest
@@ -69,11 +69,11 @@ class Cascade:
     def embed(self, inputs: Iterable[Sequence[str]]) -> Floats:
         return self.parts[-1].scorer.embed(inputs)
 
-    def remembering_states(self) -> Self:
+    def remembering_states(self, memories: Memories | None = None) -> Self:
         """Return a cascade for one small block, whose encoders others can ask again for free."""
         other = copy(self)
         other.parts = [
-            part._replace(scorer=part.scorer.remembering_states()) for part in self.parts
+            part._replace(scorer=part.scorer.remembering_states(memories)) for part in self.parts
         ]
         return other
 
@@ -126,4 +126,18 @@ class Cascade:
         return Scores(logits, None, sizes), stages
 
 
-AnyScorer = Scorer | Cascade
+class AnyScorer(Protocol):
+    """What a pipeline scores with: a `Scorer`, or something that joins several."""
+
+    @property
+    def blocks_at_once(self) -> int: ...
+    @property
+    def featuriser(self) -> Featuriser: ...
+    @property
+    def transformer(self) -> WordEncoder | None: ...
+    @property
+    def embedding_width(self) -> int: ...
+    def embed(self, inputs: Iterable[Sequence[str]]) -> Floats: ...
+    def remembering_states(self, memories: Memories | None = None) -> Self: ...
+    def score(self, examples: Iterable[Example]) -> Iterator[Scores]: ...
+    def score_block(self, block: list[Example]) -> Scores: ...

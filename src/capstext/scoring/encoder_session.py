@@ -86,3 +86,7 @@ class RememberingEncoder:
     def forget(self) -> None:
         """Make room for the next block."""
         self._states = {}
+
+
+# By the identity of an encoder, what remembers its states for all the scorers that share it.
+Memories = dict[int, RememberingEncoder]

@@ -17,7 +17,12 @@ from capstext.data.units import Example, as_texts
 from capstext.display.meter import report_pass
 from capstext.outputs.scores import Scores
 from capstext.runtime.threads import in_order
-from capstext.scoring.encoder_session import EncoderSession, RememberingEncoder, WordEncoder
+from capstext.scoring.encoder_session import (
+    EncoderSession,
+    Memories,
+    RememberingEncoder,
+    WordEncoder,
+)
 from capstext.scoring.native_network import native_network_of
 from capstext.scoring.sessions import Session
 from capstext.scoring.word_cache import Rows, Tables, WordCache
@@ -65,12 +70,14 @@ class Scorer:
         self.transformer = transformer or _transformer_of(saved, self.featuriser, threads_per_block)
         self._cache = WordCache(self.featuriser.numbers, self._rows)
 
-    def remembering_states(self) -> Self:
+    def remembering_states(self, memories: Memories | None = None) -> Self:
         """Return a scorer for one small block, whose transformer others can ask again for free."""
-        if self.transformer is None:
+        if self.transformer is None or isinstance(self.transformer, RememberingEncoder):
             return self
         other = copy(self)
         other.transformer = RememberingEncoder(self.transformer)
+        if memories is not None:
+            other.transformer = memories.setdefault(id(self.transformer), other.transformer)
         return other
 
     def in_blocks(self, examples: Iterable[Example]) -> Iterator[list[Example]]:
@@ -246,11 +253,6 @@ class TagScorer(Scorer):
 def _text_scores(parts: list[Floats], numbered: Bags, windows: Windows) -> Scores:
     network, *votes = (mean_per_text(part, windows, numbered.sizes) for part in parts)
     return Scores(network, votes[0] if votes else None, numbered.sizes)
-
-
-def scorer_of(saved: SavedNetwork, threads: int, transformer: WordEncoder | None = None) -> Scorer:
-    kind = TagScorer if saved.manifest.task == "tag" else Scorer
-    return kind(saved, threads, transformer)
 
 
 def _transformer_of(

@@ -72,4 +72,5 @@ class Metrics:
 def _given_labels(fields: Fields, output: Output) -> list[Label]:
     answer, _ = output.summary(fields)
     labels = answer if isinstance(answer, list) else [answer]
-    return [label for label in labels if label is not None]  # None is one that was withheld
+    # None is one that was withheld, and a number is no label.
+    return [label for label in labels if isinstance(label, str | int)]

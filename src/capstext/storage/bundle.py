@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 from capstext.config.effort import Effort
 from capstext.data.descriptions import LabelShare
@@ -12,10 +12,16 @@ from capstext.runtime.lazy import lazy
 from capstext.storage.component_files import ComponentFiles, SavedComponent
 from capstext.storage.manifest import Manifest
 from capstext.storage.network import SavedNetwork
+from capstext.storage.targets import Target
 from capstext.storage.upgrade import class_of_pickle, components_of_pickle
 
 # Pickles of formats 1 and 2 look in this module for classes that it no longer defines.
 __getattr__ = class_of_pickle
+
+
+class SavedTarget(NamedTuple):
+    rule: Target
+    model: "Bundle"  # of a linked target, its source's, with a manifest of its own
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,10 @@ class Bundle:
     fold_models: Sequence["Bundle"] = field(default=(), repr=False)
     # How a new model from descriptions shares its pile out, if it has too little to be scored on.
     shares: Sequence[LabelShare] = field(default=(), repr=False)
+    # The scores behind `evaluation`, at each effort. Only the run that trains it has them.
+    held_outs: Mapping[Effort, Any] | None = field(default=None, repr=False)
+    # If it has several, all of them. The entries above are then those of the first with a network.
+    targets: Sequence[SavedTarget] = field(default=(), repr=False)
 
     def __setstate__(self, state: dict[str, object]) -> None:
         if "components" not in state:
@@ -76,7 +86,13 @@ class Bundle:
     def fingerprint(self) -> str:
         """Tell this model from one with other settings, labels or learned weights."""
         content = self.network.graph + self.manifest.model_dump_json().encode()
+        for rule, model in self.targets:
+            content += (rule.model_dump_json() + model.fingerprint).encode()
         return f"{zlib.crc32(content):08x}"
+
+    def without_held_outs(self) -> Self:
+        targets = (SavedTarget(rule, model.without_held_outs()) for rule, model in self.targets)
+        return replace(self, held_outs=None, targets=tuple(targets))
 
     def with_network(self, network: SavedNetwork) -> Self:
         components = (

@@ -9,6 +9,17 @@ _LISTED_LABELS = 200
 
 
 def model_card(model: Bundle) -> str:
+    if not model.targets:
+        return _card_of_one(model)
+    cards = [
+        f"    Target: {printable(rule.name)}\n\n{_card_of_one(own)}" for rule, own in model.targets
+    ]
+    return f"This model answers {len(cards)} targets, each under its own name.\n\n" + "\n".join(
+        cards
+    )
+
+
+def _card_of_one(model: Bundle) -> str:
     manifest, config = model.manifest, model.manifest.config
     configs = [part.manifest.config for part in model.parts]
     sources = "\n".join(
@@ -34,9 +45,13 @@ def model_card(model: Bundle) -> str:
     # Indented code blocks keep the user's labels and file names from being read as markup.
     listed = sorted(counts, reverse=True)[:_LISTED_LABELS]
     labels = "\n".join(f"    {count:>9,}  {printable(label)}" for count, label in listed)
-    return f"""# A capstext {unit.model_name}
+    kind, answers = unit.model_name, f"{len(counts):,} labels"
+    if scale := manifest.number:
+        kind, answers = "regressor", "numbers for answers"
+        labels = f"    From {scale.lowest:g} to {scale.highest:g}"
+    return f"""# A capstext {kind}
 
-{networks} of the `{manifest.preset}` preset, with {len(counts):,} labels, \
+{networks} of the `{manifest.preset}` preset, with {answers}, \
 trained on {learned}. {scores}
 
 Run `capstext predict FOLDER --text "..."`, or `capstext.load("FOLDER")` in Python.
@@ -60,6 +75,9 @@ Pretrained weights stay under their own licence.
 def _scores_sentence(validation: Validation | None, rows_name: str) -> str:
     if validation is None:
         return "It was not scored: no data was held out."
+    if validation.number:
+        figures = ", ".join(f"{name} {figure}" for name, figure in validation.number.headline())
+        return f"On {validation.count:,} {rows_name} ({validation.method}): {figures}."
     scores = [f"Accuracy {validation.accuracy:.1%}"]
     if validation.micro_f1 is not None:
         scores.append(f"micro F1 {validation.micro_f1:.1%}")

@@ -7,6 +7,7 @@ class Columns(Record):
     """The training file's columns, which are preferred when another file is read."""
 
     text_columns: tuple[str, ...] = ()
+    feature_columns: tuple[str, ...] = ()
     label_column: str | None = None
     tag_column: str | None = None
     more_tag_columns: tuple[str, ...] = ()

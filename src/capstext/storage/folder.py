@@ -2,11 +2,11 @@
 
 import json
 import os
-import re
 import zlib
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
 from functools import partial
+from operator import call
 from pathlib import Path
 
 from safetensors import SafetensorError
@@ -14,28 +14,22 @@ from safetensors import SafetensorError
 from capstext.errors import CapstextError
 from capstext.storage.bundle import Bundle
 from capstext.storage.card import model_card
-from capstext.storage.component_files import ComponentFiles, SavedComponent
 from capstext.storage.deferred import Deferred
-from capstext.storage.manifest import Manifest
-from capstext.storage.network import SavedNetwork
+from capstext.storage.entries import (
+    MANIFEST,
+    PartsReader,
+    bundle_of,
+    checked,
+    entries_of,
+    is_model_file,
+)
 from capstext.storage.partials import is_protected
 from capstext.storage.swap import replace_folder
 from capstext.storage.upgrade import Entries, components_of_folder
 
 FORMAT_VERSION = 3
-MANIFEST = "model.json"
 _CARD = "README.md"
-
-# No name that a model lists can lead out of its folder.
-_FILE_NAME = re.compile(r"[a-z][a-z0-9_]*\.(json|onnx|safetensors)")
-_LATER_PART = "part"
-_LATER_PARTS_FILE = re.compile(rf"{_LATER_PART}\d+_")
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__"}
-
-
-def is_model_file(name: object) -> bool:
-    """Say whether a model may have a file of this name."""
-    return isinstance(name, str) and _FILE_NAME.fullmatch(name) is not None
 
 
 def check_target(folder: Path, replaceable: Set[str] | None = None, kind: str = "model") -> None:
@@ -86,12 +80,7 @@ def _unwritable(folder: Path, cause: str | None) -> CapstextError:
 def write_model(bundle: Bundle, folder: Path) -> None:
     check_target(folder)
     files: dict[str, bytes] = {}
-    header = {"format": "capstext", "format_version": FORMAT_VERSION, **_entries(bundle, "", files)}
-    if bundle.later_parts:
-        header["later_parts"] = [
-            _entries(part, _prefix_of(number), files)
-            for number, part in enumerate(bundle.parts[1:])
-        ]
+    header = {"format": "capstext", "format_version": FORMAT_VERSION, **entries_of(bundle, files)}
     header["crc32"] = {name: zlib.crc32(content) for name, content in files.items()}
     files[_CARD] = model_card(bundle).encode()
     files[MANIFEST] = json.dumps(header, indent=1).encode()
@@ -99,25 +88,6 @@ def write_model(bundle: Bundle, folder: Path) -> None:
         replace_folder(folder.resolve(), files)
     except OSError as error:
         raise _unwritable(folder, error.strerror) from error
-
-
-def _entries(part: Bundle, prefix: str, files: dict[str, bytes]) -> Entries:
-    """Describe one part of a model, and add its files, whose names start with `prefix`."""
-    components = []  # in the order in which they run
-    for component in part.components:
-        contents = component.files
-        for name, content in contents.items():
-            # Such a model would be saved without a word, and could never be loaded.
-            if not is_model_file(name) or name == MANIFEST or prefix + name in files:
-                raise ValueError(f"the component {component.name} cannot have a file {name!r}")
-            files[prefix + name] = content
-        components.append({"name": component.name, "files": list(contents)})
-    manifest = part.manifest
-    return {"components": components, **manifest.model_dump(), "signature": _signature(manifest)}
-
-
-def _prefix_of(later_part: int) -> str:
-    return f"{_LATER_PART}{later_part + 2}_"  # the quick part is the first
 
 
 def read_model(folder: Path, *, defers_parts: bool = False) -> Bundle:
@@ -155,74 +125,41 @@ def _read_model(folder: Path, defers_parts: bool) -> Bundle:
                 f"{folder} has model format {header['format_version']}, and this capstext reads "
                 f"up to {FORMAT_VERSION}. Upgrade capstext to load this newer model."
             )
-        files = {
-            name: _read_checked(folder, name, checksum)
-            for name, checksum in dict(header["crc32"]).items()
-            if is_model_file(name) and not _LATER_PARTS_FILE.match(name)
+        checksums = {
+            name: crc for name, crc in dict(header["crc32"]).items() if is_model_file(name)
         }
-        bundle = _checked(Bundle(_components(header, files)), header)
-        blend = bundle.manifest.blend
-        if not blend:
-            return bundle
-        if len(blend.stages) != 1 + len(header["later_parts"]) or len(blend.stages) < 2:
-            raise ValueError("there must be a stage for each part")
-    if defers_parts:
-        read = partial(_read_deferred_parts, folder.absolute(), header)
-        return Bundle(bundle.components, later_parts=Deferred(read))
-    return Bundle(bundle.components, later_parts=_read_later_parts(folder, header))
+        place = folder.absolute() if defers_parts else folder
+
+        def read(name: str) -> bytes:
+            return _read_checked(place, name, checksums[name])
+
+        def deferred(read_parts: PartsReader) -> Sequence[Bundle]:
+            return Deferred(partial(_read_deferred_parts, place, header, read_parts))
+
+        if header["format_version"] in range(1, FORMAT_VERSION):
+            files = {name: read(name) for name in checksums}
+            return checked(Bundle(components_of_folder(header, files)), header)
+        if header["format_version"] != FORMAT_VERSION:
+            raise ValueError("there is no such format")
+        return bundle_of(header, read, deferred if defers_parts else call)
 
 
-def _read_later_parts(folder: Path, header: Entries) -> tuple[Bundle, ...]:
-    parts = []
-    with _reporting_damage(folder):
-        for number, entries in enumerate(header["later_parts"]):
-            prefix = _prefix_of(number)
-            files = {
-                name.removeprefix(prefix): _read_checked(folder, name, checksum)
-                for name, checksum in dict(header["crc32"]).items()
-                if is_model_file(name) and name.startswith(prefix)
-            }
-            components = _components(entries | {"format_version": FORMAT_VERSION}, files)
-            parts.append(_checked(Bundle(components), header))
-    return tuple(parts)
-
-
-def _read_deferred_parts(folder: Path, header: Entries) -> tuple[Bundle, ...]:
+def _read_deferred_parts(folder: Path, header: Entries, read: PartsReader) -> tuple[Bundle, ...]:
     if (_read_header(folder) or {}).get("crc32") != header["crc32"]:
         raise CapstextError(
             f"Only the quick part of the model in {folder} was loaded, and the folder has been "
             "changed or removed since. Load the model again."
         )
-    return _read_later_parts(folder, header)
-
-
-def _checked(part: Bundle, header: Entries) -> Bundle:
-    if header["signature"] != _signature(part.manifest):
-        raise ValueError("the manifest does not describe these graphs")
-    return part
+    with _reporting_damage(folder):
+        return tuple(read())
 
 
 @contextmanager
 def _reporting_damage(folder: Path) -> Iterator[None]:
     try:
         yield
-    except (KeyError, TypeError, ValueError, RecursionError, SafetensorError) as error:
+    except (LookupError, TypeError, ValueError, RecursionError, SafetensorError) as error:
         raise damaged(folder, f"{MANIFEST} or a file it lists has a wrong entry") from error
-
-
-def _components(header: Entries, files: Mapping[str, bytes]) -> tuple[SavedComponent, ...]:
-    if header["format_version"] in range(1, FORMAT_VERSION):
-        return components_of_folder(header, files)
-    if header["format_version"] != FORMAT_VERSION:
-        raise ValueError("there is no such format")
-    components: list[SavedComponent] = []
-    for entry in header["components"]:
-        contents = {name: files[name] for name in entry["files"]}
-        if entry["name"] == SavedNetwork.name:
-            components.append(SavedNetwork.from_files(Manifest.model_validate(header), contents))
-        else:
-            components.append(ComponentFiles(str(entry["name"]), contents))
-    return tuple(components)
 
 
 def data_files(folder: Path) -> list[str]:
@@ -230,11 +167,6 @@ def data_files(folder: Path) -> list[str]:
     header = _read_header(folder) or {}
     listed = header.get("crc32")
     return sorted(filter(is_model_file, listed)) if isinstance(listed, dict) else []
-
-
-def _signature(manifest: Manifest) -> str:
-    """Sum up what the graphs need. Labels may be renamed by hand, but not added or removed."""
-    return f"{manifest.task}/{len(manifest.labels)}"
 
 
 def _read_header(folder: Path) -> Entries | None:

@@ -1,13 +1,16 @@
 """What a model says of itself in model.json."""
 
 import math
-from typing import Annotated, Self
+from dataclasses import asdict
+from typing import Annotated, Any, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from capstext.config import Config, Record, Task
 from capstext.config.effort import EFFORTS, Effort
+from capstext.number_metrics import NumberScores
 from capstext.storage.columns import Columns
+from capstext.storage.rows import NumberScale, RowRule
 from capstext.text.spans import Scheme
 from capstext.text.splitting import WordStyle
 from capstext.text.windows import WINDOW_WORDS
@@ -28,6 +31,9 @@ class Calibration(Record):
     prior: _Weight = 0.0  # of the logarithms of the labels' frequencies, which are added too
     # The answer is the label whose probability, over its frequency to this power, is highest.
     rarity: Annotated[float, Field(ge=0, le=1)] = 0.0
+    # For numbers, what is added to one to give its interval's ends, in deviations. With nothing
+    # held out, the interval is as wide as that of the numbers themselves.
+    errors: tuple[_Weight, _Weight] = (-1.645, 1.645)
 
 
 class MultiLabel(Record):
@@ -51,6 +57,7 @@ class Runtime(Record):
     window_words: PositiveInt = WINDOW_WORDS
     shares_parts: bool = False  # whether the head builds joint tags' scores from their parts
     runs_natively: bool = False  # whether the native code can stand in for the graphs
+    reads_fields_apart: bool = False  # or else it reads a row's fields as one text
 
 
 class Epoch(Record):
@@ -90,13 +97,23 @@ class Validation(Record):
     refitted: bool = False  # whether the saved weights then learned from those examples too
     candidates: dict[str, float] | None = None  # the main scores of fast and few-shot, each alone
     weakest: WeakestLabel | None = None
+    number: NumberScores | None = None  # with it, the scores of labels mean nothing
 
     @property
     def main_score(self) -> float:
         """Return span F1 or micro F1 where accuracy says little."""
+        if self.number:
+            return self.number.error_saved
         if self.span_f1 is not None:
             return self.span_f1
         return self.accuracy if self.micro_f1 is None else self.micro_f1
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what users see."""
+        if not self.number:
+            return self.model_dump(mode="json", exclude={"number"})
+        facts = self.model_dump(mode="json", include={"method", "count", "refitted", "candidates"})
+        return facts | asdict(self.number)
 
 
 class Described(Record):
@@ -144,6 +161,8 @@ class Manifest(Record):
     label_counts: tuple[int, ...]
     label_weights: tuple[PositiveFloat, ...] = ()  # they multiply the probabilities
     multi_label: MultiLabel | None = None
+    number: NumberScale | None = None
+    rows: RowRule | None = None
     scheme: Scheme | None = None  # of tags that mark spans
     columns: Columns = Columns()
     open_columns: tuple[str, ...] = ()  # the tag columns that other components fill
@@ -158,6 +177,10 @@ class Manifest(Record):
     @property
     def preset(self) -> str:
         return AUTO if self.blend else self.config.preset
+
+    @property
+    def has_row_votes(self) -> bool:
+        return self.rows is not None and self.rows.has_votes
 
     @property
     def has_uneven_labels(self) -> bool:
@@ -223,6 +246,8 @@ class Manifest(Record):
     def _check_labels(self) -> Self:
         if len(self.labels) != len(self.label_counts):
             raise ValueError("there must be one count per label")
+        if (self.output == "number") != (self.number is not None):
+            raise ValueError("only a model of numbers has their scale")
         per_label = [self.label_weights]
         if self.multi_label:
             per_label += [self.multi_label.offsets, self.multi_label.thresholds]

@@ -39,8 +39,11 @@ class SavedNetwork:
     encoder_json: str | None = field(default=None, repr=False)  # what transformers rebuilds it from
 
     @classmethod
-    def from_files(cls, manifest: Manifest, files: Mapping[str, bytes]) -> Self:
-        arrays = unpacked(files["weights.safetensors"])
+    def from_files(
+        cls, manifest: Manifest, files: Mapping[str, bytes], borrowed: Arrays | None = None
+    ) -> Self:
+        """`borrowed` weights are saved with another network."""
+        arrays = {**unpacked(files["weights.safetensors"]), **(borrowed or {})}
         vocabulary = _VOCABULARY.validate_python(json.loads(files["vocabulary.json"]))
         for kind, table in _NAMED_TABLES.items():
             # Row 0 of a table is for whatever has no name.

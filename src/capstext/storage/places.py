@@ -6,7 +6,8 @@ from capstext.errors import CapstextError
 from capstext.hub import HUB_PREFIX, Repository
 from capstext.paths import as_path
 from capstext.storage.bundle import Bundle
-from capstext.storage.folder import MANIFEST, data_files, read_model
+from capstext.storage.entries import MANIFEST
+from capstext.storage.folder import data_files, read_model
 
 _ADVICE = "A local model is named without hf: before it."
 

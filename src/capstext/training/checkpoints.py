@@ -45,6 +45,8 @@ class _Header(BaseModel):
     given: tuple[str, ...] = ()  # the settings that the user chose
     # How the weights read word pieces. The releases that did not record it read each word apart.
     tokenises_whole_text: bool = False
+    # Whether the run chose how to read its rows. The releases that did not took them as they stood.
+    chooses_rows: bool = False
     facts: dict[str, object] = {}  # how far the work had come
 
 
@@ -75,6 +77,7 @@ class UnfinishedRun:
     # that run nor this one was given. A resumed run keeps them, as a newer release may have others.
     defaults: Mapping[tuple[str, str, bool], Mapping[str, object]]
     tokenises_whole_text: Mapping[tuple[str, str], bool]  # by preset and architecture
+    chooses_rows: bool
 
 
 def read_unfinished_run(out: Path, given: Collection[str]) -> UnfinishedRun:
@@ -84,9 +87,11 @@ def read_unfinished_run(out: Path, given: Collection[str]) -> UnfinishedRun:
     defaults = {}
     tokenises_whole_text = {}
     encoders = {}
+    chooses_rows = True
     for file in files:
         header, config = _read_header(file)
         data_hashes.add(header.data_hash)
+        chooses_rows &= header.chooses_rows
         if config is not None:
             # The vectors and the encoder are stored by the names that loading gave them.
             settled = {*given, *header.given, "vectors", "encoder"}
@@ -102,6 +107,7 @@ def read_unfinished_run(out: Path, given: Collection[str]) -> UnfinishedRun:
         data_hashes=frozenset(data_hashes),
         defaults=defaults,
         tokenises_whole_text=tokenises_whole_text,
+        chooses_rows=chooses_rows,
     )
 
 
@@ -129,6 +135,7 @@ class Checkpoints:
     manifest: Manifest
     given: tuple[str, ...]  # the settings that the user chose
     resume: bool
+    chooses_rows: bool = True
 
     @classmethod
     def beside(
@@ -140,11 +147,17 @@ class Checkpoints:
         given: tuple[str, ...],
         resume: bool,
         title: str,
+        chooses_rows: bool = True,
     ) -> Self:
         """Find a run's checkpoints. To `resume`, at least one of any that exist must suit it."""
         folder = checkpoint_folder(out) / title
         checkpoints = cls(
-            folder=folder, data_hash=data_hash, manifest=manifest, given=given, resume=resume
+            folder=folder,
+            data_hash=data_hash,
+            manifest=manifest,
+            given=given,
+            resume=resume,
+            chooses_rows=chooses_rows,
         )
         files = list(checkpoints.folder.glob("*.safetensors"))
         if resume and not files:
@@ -218,6 +231,7 @@ class Checkpoint:
             config=self._run.manifest.config.model_dump(),
             given=self._run.given,
             tokenises_whole_text=self._run.manifest.runtime.tokenises_whole_text,
+            chooses_rows=self._run.chooses_rows,
             facts=facts.model_dump(),
         )
         metadata = {"capstext": json.dumps(header.model_dump())}

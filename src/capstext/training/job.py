@@ -8,6 +8,7 @@ from capstext.data.corpus import Corpus
 from capstext.data.descriptions import DescribedPile
 from capstext.data.units import Example
 from capstext.storage.bundle import Bundle
+from capstext.storage.rows import RowRule
 from capstext.training.checkpoints import UnfinishedRun
 
 Settings = Mapping[str, object]  # by their flat names, and not yet checked
@@ -26,6 +27,7 @@ class Job:
     pile: DescribedPile | None = None  # with it, the corpus may be empty
     init_model: Bundle | None = None
     resumed: UnfinishedRun | None = None
+    rows: RowRule | None = None  # how rows are read, where that has been chosen already
 
     @property
     def fold_teachers(self) -> Sequence[Bundle]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from capstext.config.effort import DEFAULT_EFFORT
 from capstext.data.copy_groups import exact_groups
 from capstext.families.loading import load_sources
 from capstext.families.sources import Sources
@@ -42,6 +43,7 @@ from capstext.training.objectives import objective_of
 from capstext.training.planning.fits import PlannedFit
 from capstext.training.planning.plan import Plan
 from capstext.training.processes import run_fits
+from capstext.training.rows.network_texts import network_corpus
 from capstext.training.schedule import end_of_first_part, kept_lengths
 from capstext.training.validation import MIN_TRUSTED, validation_of, warn_of_weak_scores
 
@@ -111,6 +113,7 @@ def start(
             given=job.chosen_settings,
             resume=job.resumed is not None,
             title=options.subfolder or title,
+            chooses_rows=job.resumed is None or job.resumed.chooses_rows,
         )
     context = FitContext(
         manifest=manifest,
@@ -160,6 +163,7 @@ def _all_pieces(run: TrainingRun) -> tuple[Integers, Integers]:
     texts = last.train.unanswered(
         [*last.train.inputs, *(last.scored.inputs if last.scored else [])]
     )
+    texts = network_corpus(texts, context.manifest)
     return Batches(Examples.of(texts, featuriser), featuriser, context.device).all_pieces()
 
 
@@ -221,6 +225,7 @@ def finish(run: TrainingRun) -> Bundle:
     model = Bundle(
         components=(*before, *model.components, *train_last_components(run, model)),
         evaluation=output_of(model.manifest).evaluate(held_out) if held_out else None,
+        held_outs={DEFAULT_EFFORT: held_out} if held_out else None,
         fold_models=tuple(calibrated.fold_models.values()),
     )
     model = with_parser(run, model, held_out)

@@ -33,6 +33,8 @@ def validation_of(
     output = output_of(manifest)
     held_out = HeldOut.join(parts)
     result = output.evaluate(held_out)
+    if result.number:
+        return Validation.model_validate(vars(result) | {"method": method, "refitted": refitted})
     folds = [output.evaluate(part).accuracy for part in parts] if len(parts) > 1 else []
     # Two or three folds that the user did not ask for say too little of the spread, so they get
     # Wilson's interval alone, as a single part does.
@@ -75,8 +77,15 @@ def warn_of_weak_scores(manifest: Manifest) -> None:
         logger.warning("No examples were held out, so the model is neither scored nor calibrated.")
         return
     if result.count < MIN_TRUSTED:
-        advice = "" if result.fold_accuracies else " --folds 5 would score every example."
+        advice = "" if "fold" in result.method else " --folds 5 would score every example."
         logger.warning("The scores rest on only %d examples.%s", result.count, advice)
+    if result.number:
+        if result.number.error_saved <= 0:
+            logger.warning(
+                "The model is no better than always giving the median. Check the columns, or add "
+                "examples."
+            )
+        return
     # Where most words are outside any span, or rare labels weigh more, accuracy says little.
     favours_some = manifest.label_weights or manifest.at(DEFAULT_EFFORT).calibration.rarity
     is_telling = not (result.span_f1 or result.micro_f1 or favours_some)

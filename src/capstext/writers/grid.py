@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from capstext.config import Task
+from capstext.data.read_options import ReadOptions
 from capstext.formats.cells.labels import separator_to_write
 from capstext.formats.inputs import Inputs
 from capstext.formats.tables.table import Cells
@@ -22,7 +23,6 @@ class Grid:
         self._inputs = inputs
         self._task = task
         self._added_columns = added_columns
-        self._label_separator = separator_to_write(inputs.hints)
         self._has_header = False
         self._sentence_count = 0
 
@@ -43,15 +43,18 @@ class Grid:
         predicted = self._label_names(first) if self._task == "classify" else self._tag_names()
         predicted += self._added_columns
         taken = {name.casefold() for name in own}
-        while taken.intersection(predicted):
+        while taken.intersection(map(str.casefold, predicted)):
             predicted = [f"new_{name}" for name in predicted]
         return [*own, *predicted]
 
     def _label_names(self, first: Fields) -> list[str]:
-        plural = "s" if self._inputs.hints.label_set else ""
-        names = [f"predicted_label{plural}", f"confidence{plural}"]
-        for rank in range(1, len(first.get("top", ())) + 1):
-            names += [f"label_{rank}", f"confidence_{rank}"]
+        hints = self._inputs.hints
+        if not hints.targets:
+            return _answer_names(hints, "", first)
+        names = []
+        for target in hints.targets:
+            column = str(target.label_column)
+            names += _answer_names(target, column, first.get(column, {}))
         return names
 
     def _tag_names(self) -> list[str]:
@@ -66,9 +69,10 @@ class Grid:
     def _predicted_rows(self, prediction: Fields) -> list[Cells]:
         """Return the cells that go beside each of one input's rows."""
         if self._task == "classify":
-            cells = self._label_cells(prediction)
-            for guess in prediction.get("top", ()):
-                cells += self._label_cells(guess)
+            hints = self._inputs.hints
+            cells = [] if hints.targets else _answer_cells(hints, prediction)
+            for target in hints.targets:
+                cells += _answer_cells(target, prediction[str(target.label_column)])
             cells += map(prediction.get, self._added_columns)
             return [cells]
         confidences = [round(confidence, 6) for confidence in prediction["confidences"]]
@@ -83,12 +87,6 @@ class Grid:
             cells.append(_spaced(value) if isinstance(value, list) else value)
         return [cells]
 
-    def _label_cells(self, guess: Fields) -> list[object]:
-        if "labels" not in guess:
-            return [guess["label"], round(guess["confidence"], 6)]
-        labels = self._label_separator.join(map(str, guess["labels"]))
-        return [labels, _spaced(guess["confidences"])]
-
 
 class CsvText(Renderer):
     def __init__(self, grid: Grid, separator: str) -> None:
@@ -100,6 +98,32 @@ class CsvText(Renderer):
 
     def end(self) -> str:
         return self([])  # The header, if no chunk came.
+
+
+def _answer_names(hints: ReadOptions, target: str, first: Fields) -> list[str]:
+    """Name the columns of one answer. `target` is empty unless the model has several."""
+    prefix = f"{target}_" if target else ""
+    if hints.numbers:
+        rating = [f"{prefix}label" if target else "predicted_label"] if hints.has_ratings else []
+        return [f"predicted_{target or 'value'}", f"{prefix}low", f"{prefix}high", *rating]
+    plural = "s" if hints.label_set else ""
+    names = [f"predicted_{target or f'label{plural}'}", f"{prefix}confidence{plural}"]
+    for rank in range(1, len(first.get("top", ())) + 1):
+        names += [f"{prefix}label_{rank}", f"{prefix}confidence_{rank}"]
+    return names
+
+
+def _answer_cells(hints: ReadOptions, answer: Fields) -> list[object]:
+    if hints.numbers:
+        return [answer[key] for key in ("value", "low", "high", "label") if key in answer]
+    cells: list[object] = []
+    for guess in answer, *answer.get("top", ()):
+        if "labels" in guess:
+            labels = separator_to_write(hints).join(map(str, guess["labels"]))
+            cells += [labels, _spaced(guess["confidences"])]
+        else:
+            cells += [guess["label"], round(guess["confidence"], 6)]
+    return cells
 
 
 def _spaced(items: Iterable[object]) -> str:

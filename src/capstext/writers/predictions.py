@@ -22,7 +22,7 @@ from capstext.writers.json_lines import JsonLines, json_lines
 from capstext.writers.pre_annotations import TagNames, TaskList
 from capstext.writers.rendering import Chunk, Renderer, emit_text
 from capstext.writers.spreadsheet import excel_sheet
-from capstext.writers.terminal import LabelTable, TagTable
+from capstext.writers.terminal import AnswerTable, LabelTable, TagTable
 
 OutputFormat = Literal["table", "jsonl", "csv", "conllu", "label-studio"]
 
@@ -90,6 +90,8 @@ def open_writer(
         render: Renderer
         if format == "csv":
             render = CsvText(Grid(inputs, task, added_columns), "\t" if suffix == ".tsv" else ",")
+        elif format == "table" and (inputs.hints.targets or inputs.hints.numbers):
+            render = AnswerTable(inputs.hints, added_columns)
         elif format == "table":
             render = TagTable(added_columns) if task == "tag" else LabelTable(added_columns)
         elif format == "label-studio":

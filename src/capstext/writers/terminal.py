@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 
+from capstext.data.read_options import ReadOptions
+from capstext.number_metrics import shown
 from capstext.outputs.output import Fields
 from capstext.text.printable import printable
 from capstext.writers.rendering import Chunk, Renderer, labels_of, values_by_word
@@ -47,6 +49,42 @@ class LabelTable(Renderer):
             if other["label"] not in labels_of(prediction):
                 name = "  " + printable(str(other["label"]))
                 yield f"{name:<{self._label_width + 2}}{other['confidence']:10.3f}\n"
+
+
+class AnswerTable(Renderer):
+    """A line for each text, with its number and interval, or with the answer to each target."""
+
+    def __init__(self, hints: ReadOptions, added_columns: Sequence[str]) -> None:
+        self._targets = [str(target.label_column) for target in hints.targets]
+        self._added_columns = added_columns
+        self._widths: list[int] = []  # They grow as longer answers come.
+
+    def __call__(self, chunk: Chunk) -> str:
+        rows = [self._cells(record.text, prediction) for record, prediction in chunk]
+        if not self._widths:
+            titles = map(printable, [*(self._targets or ["value"]), *self._added_columns, "text"])
+            rows.insert(0, list(titles))
+            self._widths = [0] * len(rows[0])
+        for row in rows:
+            self._widths = list(map(max, self._widths, map(len, row)))
+        return "".join("  ".join(map(str.ljust, row, self._widths)).rstrip() + "\n" for row in rows)
+
+    def _cells(self, text: str, prediction: Fields) -> list[str]:
+        answers = [prediction[name] for name in self._targets] or [prediction]
+        added = [_shown(prediction.get(key)) for key in self._added_columns]
+        return [*map(_in_brief, answers), *added, printable(shortened(text))]
+
+
+def _in_brief(answer: Fields) -> str:
+    if "value" in answer:
+        if answer["value"] is None:
+            return "-"
+        return f"{shown(answer['value'])} ({shown(answer['low'])} to {shown(answer['high'])})"
+    labels = labels_of(answer)
+    others = [each for each in answer.get("top", ()) if each["label"] not in labels]
+    parts = [f"{', '.join(map(str, labels)) or '-'} {_confidences(answer)}"]
+    parts += [f"{each['label']} {each['confidence']:.3f}" for each in others]
+    return printable("; ".join(parts))
 
 
 class TagTable(Renderer):

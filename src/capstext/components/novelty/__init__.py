@@ -1,9 +1,12 @@
 """The component that says how unlike the training texts a text is, and turns odd ones away."""
 
+from collections.abc import Callable
+
 from capstext.components.component import Batch, Component, PredictionOptions
 from capstext.components.labeller import Labeller
 from capstext.components.novelty.groups import GroupIndex
 from capstext.components.novelty.text_index import TextIndex
+from capstext.data.units import as_texts
 from capstext.outputs.output import rounded
 from capstext.runtime.lazy import lazy
 from capstext.storage.arrays import packed, unpacked
@@ -27,14 +30,16 @@ def read(saved: ComponentFiles) -> GroupIndex | TextIndex:
 def load(saved: ComponentFiles, labeller: Labeller) -> "Novelty":
     if _FILE not in saved.files:  # it is read only when it is asked for
         raise ValueError(f"{NAME} has no {_FILE}")
-    return Novelty(saved)
+    rule = labeller.manifest.rows
+    return Novelty(saved, rule.reading().main_text if rule else str)
 
 
 class Novelty(Component):
     """It does nothing unless `max_novelty` is given."""
 
-    def __init__(self, saved: ComponentFiles) -> None:
+    def __init__(self, saved: ComponentFiles, text_in: Callable[[str], str]) -> None:
         self._saved = saved
+        self.text_in = text_in  # of a row, the part that is judged
 
     @lazy
     def index(self) -> GroupIndex | TextIndex:
@@ -48,7 +53,7 @@ class Novelty(Component):
         if limit is None:
             return
         scorer = batch.scorer
-        texts = list(map(str, batch.examples))
+        texts = list(map(self.text_in, as_texts(batch.examples)))
         shares = rounded(self.index.novelty_of(texts, scorer.featuriser, scorer.transformer))
         batch.added_columns[NAME] = shares
         batch.withheld.update(number for number, share in enumerate(shares) if share > limit)

@@ -1,5 +1,6 @@
 """Find the columns that options or a model name, and those left to choose from."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 from capstext.errors import CapstextError, nearest_name
@@ -7,6 +8,7 @@ from capstext.formats.columns.column import Column
 from capstext.formats.guidance import Guidance
 from capstext.formats.parsing.names import KNOWN_NAMES, TEXT_NAMES, name_key
 from capstext.formats.tables.table import Cells, Table, is_blank
+from capstext.text.printable import some_of
 
 _COLUMNS_LISTED = 100
 
@@ -31,6 +33,10 @@ class Candidates:
         asked = options.tag_column or options.label_column
         self.label = self._find(asked) if asked else None
         self.more_tags: list[Column] = []
+        self.other_labels = list(filter(None, map(self._find, options.other_label_columns)))
+        self.features = [
+            self._require(name, "--feature-column") for name in options.feature_columns
+        ]
         self.weight: Column | None = None
         self.has_answers = False  # Whether one of the columns is known to hold labels or tags.
 
@@ -48,6 +54,9 @@ class Candidates:
             self.weight = self._require(options.weight_column, "--weight-column")
             if self.weight in (*self.texts, self.label, *self.more_tags):
                 raise self.error("the weights need a column of their own", "--weight-column")
+        for name in options.other_label_columns:
+            if self._find(name) is self.label and self.label:
+                raise self.error("each target needs a column of its own", "--label-column")
         if self.questions and not self.label:
             self.label = self._question()
 
@@ -92,7 +101,14 @@ class Candidates:
         return [c for c in self.free() if not c.lists and c.words >= 2 and not c.is_id]
 
     def free(self, *taken: Column) -> list[Column]:
-        used = (*taken, self.label, self.weight, *self.more_tags)
+        used = (
+            *taken,
+            self.label,
+            self.weight,
+            *self.more_tags,
+            *self.other_labels,
+            *self.features,
+        )
         return [c for c in self.candidates if c not in used]
 
     def hinted_texts(self) -> list[Column]:
@@ -101,6 +117,14 @@ class Candidates:
         # A column number holds only if this file has its text in the same place.
         longest = max(c.words for c in self.columns)
         return [c for c in columns if c.key or len(columns) > 1 or c.words == longest]
+
+    def models_columns(self, names: Sequence[str], flag: str) -> list[Column]:
+        """Return the columns that a model cannot do without."""
+        found = [self.hinted(name) for name in names]
+        if missing := [name for name, column in zip(names, found, strict=True) if not column]:
+            cause = f"the model reads a column {missing[0]!r}, which is missing"
+            raise self.error(cause, f"{flag}, once for each of {some_of(names, 30)}")
+        return list(filter(None, found))
 
     def hinted(self, name: str | None, *taken: Column) -> Column | None:
         column = self._find(name) if name else None

@@ -8,6 +8,7 @@ from capstext.formats.columns.answers import label_column, optional_label_column
 from capstext.formats.columns.candidates import Candidates
 from capstext.formats.columns.chosen import ChosenColumns, RowKind
 from capstext.formats.columns.column import Column
+from capstext.formats.columns.fields import unused_columns, usual_fields
 from capstext.formats.columns.texts import text_columns
 from capstext.formats.columns.word_rows import word_rows
 from capstext.formats.guidance import Guidance
@@ -35,7 +36,9 @@ def choose_example_columns(table: Table, sample: list[Cells], guidance: Guidance
             more_tags=tuple(column.index for column in given.more_tags),
             weight=given.weight.index if given.weight else None,
         )
+        chosen = _with_features(chosen, given)
         _announce(table, sample, chosen)
+        chosen = replace(chosen, unused=unused_columns(given, chosen))
     return replace(chosen, is_task_guessed=guidance.task is None)
 
 
@@ -49,11 +52,38 @@ def choose_input_columns(table: Table, guidance: Guidance) -> ChosenColumns | No
     sample = table.sample()
     if not any(sample):
         return None
-    chosen, _ = _choose_texts(Candidates(table, sample, guidance))
+    given = Candidates(table, sample, guidance)
+    chosen = _with_features(_choose_texts(given)[0], given)
     if guidance.keeps_unlabelled:
         chosen = _with_any_labels(chosen, table, guidance)
     _announce(table, sample, chosen)
     return chosen
+
+
+def _with_features(chosen: ChosenColumns, given: Candidates) -> ChosenColumns:
+    """Add the feature columns that an option or the model names, and check the count of fields."""
+    hints, features = given.guidance.hints, given.features
+    if hints.task and features and len(features) != len(hints.feature_columns):
+        cause = f"the model has {len(hints.feature_columns)} feature column(s), not {len(features)}"
+        raise given.error(cause, "--feature-column")
+    if (
+        hints.reads_rows
+        and len(chosen.texts) not in (1, len(hints.text_columns))
+        and len(hints.text_columns) > 1
+    ):
+        cause = (
+            f"the model reads {len(hints.text_columns)} columns of text, not {len(chosen.texts)}"
+        )
+        raise given.error(cause, "--text-column")
+    is_bare = len(given.columns) == 1 and not given.hinted_texts()
+    if not features and not is_bare:
+        features = given.models_columns(hints.feature_columns, "--feature-column")
+    if features and chosen.row != "text":
+        raise CapstextError("--feature-column is for labels of whole texts, and not for a tagger.")
+    others = {*chosen.texts, *chosen.tags, chosen.weight, *(c.index for c in given.other_labels)}
+    if len({c.index for c in features} - others) < len(features):
+        raise given.error("each feature needs a column of its own", "--feature-column")
+    return replace(chosen, features=tuple(column.index for column in features))
 
 
 def _with_any_labels(chosen: ChosenColumns, table: Table, guidance: Guidance) -> ChosenColumns:
@@ -71,6 +101,8 @@ def _with_any_labels(chosen: ChosenColumns, table: Table, guidance: Guidance) ->
 def _announce(table: Table, sample: list[Cells], chosen: ChosenColumns) -> None:
     texts, answers = ("text", "labels") if chosen.row == "text" else ("words", "tags")
     parts = [f"{texts} from column {' + '.join(map(table.reference, chosen.texts))}"]
+    if chosen.features:
+        parts.append(f"features from column {' + '.join(map(table.reference, chosen.features))}")
     if chosen.label is not None:
         parts.append(f"{answers} from column {' + '.join(map(table.reference, chosen.tags))}")
     logger.info("%s: %s.", table.name, ", ".join(parts))
@@ -94,7 +126,7 @@ def _choose_texts(given: Candidates) -> tuple[ChosenColumns, list[Column]]:
             return ChosenColumns("sentence", [tokens[0].index], None, has_token_lists=True), lists
         if words := word_rows(given):
             return words, []
-    texts = given.texts or text_columns(given)
+    texts = given.texts or usual_fields(given) or text_columns(given)
     places = [c.index for c in texts]
     beside = [given.label] if given.label and given.label.lists else given.columns
     aligned = [c for c in beside if c not in texts and c.is_aligned_with(texts[0])]

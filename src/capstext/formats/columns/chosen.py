@@ -1,8 +1,9 @@
 """What a table's rows are, and which of its columns are read."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Literal
 
+from capstext.data.corpus import UnusedColumns
 from capstext.data.read_options import ReadOptions
 from capstext.formats.tables.table import Table
 
@@ -19,7 +20,9 @@ class ChosenColumns:
     sentence_ids: tuple[int, ...] = ()  # A sentence ends where any of these columns changes.
     word_number: int | None = None  # A sentence starts where this column is 1.
     more_tags: tuple[int, ...] = ()
+    features: tuple[int, ...] = ()
     weight: int | None = None
+    unused: UnusedColumns = field(default_factory=UnusedColumns)
     has_spans: bool = False  # The tags are given as spans,
     has_token_lists: bool = False  # which count in words if these are lists, or else in characters.
     ends_at_stops: bool = False  # Nothing but its punctuation says where a sentence ends.
@@ -36,7 +39,11 @@ class ChosenColumns:
         if self.row == "text":
             control = table.control_types.get(label) if label else None
             return ReadOptions(
-                task="classify", text_columns=texts, label_column=label, control_type=control
+                task="classify",
+                text_columns=texts,
+                feature_columns=tuple(map(table.reference, self.features)),
+                label_column=label,
+                control_type=control,
             )
         more = tuple(map(table.reference, self.more_tags))
         if self.row == "word" and label == str(len(table.columns)) and not more:

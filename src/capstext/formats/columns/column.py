@@ -57,6 +57,7 @@ class Column:
         self.key = name_key(name)
         self.leaf = name_key(name.rpartition(".")[2])  # The last step of a path.
         self.name_words = set(name_words(name))
+        self.last_word = next(reversed(name_words(name)), "")
         self.given = [cells[index] for cells in rows]  # The cells as the file has them,
         self.cells = list(map(cell_text, self.given))  # and as text.
         pairs = zip(self.given, self.cells, strict=True)

@@ -58,7 +58,7 @@ def _listed(table: Table, names: str | None) -> list[int] | None:
 def _recognised(table: Table, sample: list[Cells], guidance: Guidance) -> list[int]:
     """Return all the indicator columns, if no other column could be the labels."""
     rows = [cells for cells in sample if not is_blank(cells)]
-    texts = set(map(name_key, guidance.options.text_columns))
+    texts = set(map(name_key, guidance.options.text_columns + guidance.options.feature_columns))
     columns = [Column(place, name, rows) for place, name in enumerate(table.columns)]
     weight = guidance.options.weight_column or ""
     columns = [

@@ -10,6 +10,10 @@ logger = logging.getLogger(__name__)
 
 
 def text_columns(given: Candidates) -> list[Column]:
+    hints = given.guidance.hints
+    is_bare = len(given.columns) == 1 and not given.hinted_texts()  # a list of texts
+    if hints.reads_rows and len(hints.text_columns) > 1 and not is_bare:
+        return _models_fields(given)
     if hinted := given.hinted_texts():
         trained = given.guidance.hints.text_columns
         if len(hinted) < len(trained):
@@ -49,6 +53,18 @@ def text_columns(given: Candidates) -> list[Column]:
             _check_holds_text(given, candidates[0])
             return candidates
     raise given.error("cannot tell which column holds the text", "--text-column")
+
+
+def _models_fields(given: Candidates) -> list[Column]:
+    """Find a model's several fields by name, or by order where either file has no header."""
+    names = given.guidance.hints.text_columns
+    if all(map(str.isdecimal, names)) or not any(c.key for c in given.columns):
+        prose = [c for c in given.prose() if not c.holds_no_words()]
+        if len(prose) == len(names):
+            return prose
+        if len(given.columns) == len(names) + len(given.guidance.hints.feature_columns):
+            return given.columns[: len(names)]
+    return given.models_columns(names, "--text-column")
 
 
 def _check_holds_text(given: Candidates, column: Column) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -20,9 +21,11 @@ from capstext.formats.cells.labels import (
 from capstext.formats.cells.literals import cell_list, cell_value
 from capstext.formats.cells.objects import are_zeros_and_ones, scores_in
 from capstext.formats.columns.chosen import ChosenColumns
+from capstext.formats.examples.numbers import as_numbers, hint_at_ratings
 from capstext.formats.examples.rows import counted, no_rows, no_texts, row_text
 from capstext.formats.guidance import Guidance
 from capstext.formats.tables.table import SAMPLE_SIZE, Table, cell_text, is_blank
+from capstext.text.fielded import has_text
 
 logger = logging.getLogger(__name__)
 
@@ -48,6 +51,9 @@ def read_texts(
         if keep_types or not is_blank(cells)
     ]
     answers = _answers(table, rows, keep_types)
+    numbers = as_numbers(answers, guidance, lambda position: table.where(rows[position][0]))
+    if numbers is not None:
+        return _corpus_of(table, rows, numbers, replace(read_options, numbers=True), guidance)
     given = [answer for answer in answers if answer is not None]
     read_options = replace(read_options, label_separator=_label_separator(table, given, guidance))
     separator = (
@@ -57,15 +63,36 @@ def read_texts(
     if has_sets and any(isinstance(answer, tuple) for answer in given):
         _check_lists(table.name, rows, is_task_guessed=chosen.is_task_guessed)
 
+    def settled(answer: Answer | None) -> Answer | None:
+        if answer is None:
+            return None
+        return as_set(answer, separator) if has_sets else next(iter(members(answer)), None)
+
+    corpus = _corpus_of(table, rows, list(map(settled, answers)), read_options, guidance)
+    spellings = usual_spellings(table.name, corpus.text_answers)
+    if has_sets:
+        corpus = replace(
+            corpus, read_options=replace(read_options, label_set=tuple(spellings.values()))
+        )
+    else:
+        hint_at_ratings(read_options.label_column, spellings, guidance)
+    return corpus.respelled(spellings)
+
+
+def _corpus_of(
+    table: Table,
+    rows: list[_TextRow],
+    answers: Sequence[Answer | None],
+    read_options: ReadOptions,
+    guidance: Guidance,
+) -> Corpus:
     texts: list[str] = []
     labels: list[Answer | None] = []
     corpus = Corpus("classify", texts, labels, read_options, place=table.unit)
     without_text = []
     without_label = []
     for (number, text, _), answer in zip(rows, answers, strict=True):
-        if answer is not None:
-            answer = as_set(answer, separator) if has_sets else next(iter(members(answer)), None)
-        if not text:
+        if not has_text(text):
             without_text.append(number)
         elif answer is None and not guidance.keeps_unlabelled:
             without_label.append(number)
@@ -73,17 +100,17 @@ def read_texts(
             texts.append(text)
             labels.append(answer)
             corpus.source_rows.append(number)
+    is_one_of_several = bool(guidance.options.other_label_columns)
+    if not corpus.inputs and is_one_of_several:
+        raise CapstextError(
+            f"{table.name} has no text with a label in {read_options.label_column!r}."
+        )
     if not corpus.inputs:
         raise no_texts(table.name) if guidance.keeps_unlabelled else no_rows(table.name)
     _warn_of_left_out(table, without_text, "with a blank text")
-    _warn_of_left_out(table, without_label, "without a label")
-
-    spellings = usual_spellings(table.name, corpus.text_answers)
-    if has_sets:
-        corpus = replace(
-            corpus, read_options=replace(read_options, label_set=tuple(spellings.values()))
-        )
-    return corpus.respelled(spellings)
+    if not is_one_of_several:  # there, a blank cell leaves just that target unlabelled
+        _warn_of_left_out(table, without_label, "without a label")
+    return corpus
 
 
 def _warn_of_left_out(table: Table, numbers: list[int], reason: str) -> None:

@@ -4,8 +4,11 @@ from dataclasses import replace
 
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Label, whole_number
+from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.cells.labels import NO_SEPARATOR, as_set, find_separator, usual_spellings
+from capstext.formats.examples.numbers import as_numbers
+from capstext.formats.guidance import Guidance
 from capstext.text.trees import Tree
 
 _NAME = "The files"
@@ -38,6 +41,8 @@ def joined(parts: dict[str, Corpus]) -> Corpus:
         raw_sentences=[raw for part in corpora for raw in part.raw_sentences or [None] * len(part)],
         format=", ".join(dict.fromkeys(part.format for part in corpora)),
     )
+    if any(part.has_numbers for part in corpora):
+        return _numbers_alike(whole)
     if whole.task == "classify":
         return _classes_alike(whole, corpora)
     return _with_trees(whole, corpora) if any(part.trees for part in corpora) else whole
@@ -48,6 +53,17 @@ def _with_trees(whole: Corpus, corpora: list[Corpus]) -> Corpus:
     for part in corpora:
         trees += part.trees or [Tree.blank(len(words)) for words in part.sentences]
     return replace(whole, trees=trees, read_options=replace(whole.read_options, parses=True))
+
+
+def _numbers_alike(whole: Corpus) -> Corpus:
+    """Take the whole numbers of one file as numbers too, where another file has decimals."""
+    guidance = Guidance(options=ReadOptions(numbers=True), hints=ReadOptions())
+    numbers = as_numbers(whole.row_answers(), guidance, lambda row: whole.files[row][0])
+    assert numbers is not None
+    numbered = replace(
+        whole, answers=numbers, read_options=replace(whole.read_options, numbers=True)
+    )
+    return numbered.select(row for row, number in enumerate(numbers) if number is not None)
 
 
 def _classes_alike(whole: Corpus, corpora: list[Corpus]) -> Corpus:

@@ -7,17 +7,21 @@ from capstext.formats.cells.literals import cell_list
 from capstext.formats.columns.chosen import ChosenColumns
 from capstext.formats.columns.column import SENTENCE_STOPS
 from capstext.formats.tables.table import Cells, Table, cell_text, is_blank
+from capstext.text.fielded import FieldedText
 from capstext.text.limits import MAX_TEXT_BYTES, check_size
 
 _CLOSERS = frozenset({")", "]", "”", "’", "''", "」", "』", "）", "-RRB-"})
 
 
 def row_text(table: Table, chosen: ChosenColumns, number: int, cells: Cells) -> str:
-    if len(chosen.texts) == 1:
+    if len(chosen.texts) == 1 and not chosen.features:
         cell = cells[chosen.texts[0]]
         text = cell.strip() if type(cell) is str else cell_text(cell)
     else:
-        text = "\n".join(filter(None, (cell_text(cells[column]) for column in chosen.texts)))
+        text = FieldedText.of(
+            [cell_text(cells[column]) for column in chosen.texts],
+            [cell_text(cells[column]) for column in chosen.features],
+        )
     if len(text) * 4 > MAX_TEXT_BYTES:  # Spares short texts the cost of naming their place.
         check_size(text, table.where(number))
     return text

@@ -16,6 +16,21 @@ TEXT_NAMES = _names(
     "texte texto testo tekst satz frase"
 )
 
+# The columns of prose that are read together, where a table has several.
+FIELD_NAMES = (TEXT_NAMES - {"input"}) | _names(
+    "subject title summary heading abstract details premise hypothesis passage paragraph claim "
+    "evidence betreff titel beschreibung nachricht objet titre asunto título titulo descripción "
+    "mensaje oggetto titolo"
+)
+# Prose that is written once the answer is known, or that is made from another column.
+NO_FIELD_WORDS = _names(
+    "agent annotator annotation answer closing internal note notes reply resolution response "
+    "reviewer solution status clean cleaned lemmatized masked normalized preprocessed processed "
+    "selected stemmed tokenized translated translation corrected error"
+)
+
+RATING_NAMES = _names("rating ratings rate stars star score grade satisfaction csat nps bewertung")
+
 LABEL_NAMES = _names(
     "label labels class category categories intent sentiment target topic polarity emotion tag "
     "tags y kategorie klasse catégorie categoría categoria classe clase etiqueta étiquette"

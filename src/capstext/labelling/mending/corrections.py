@@ -84,7 +84,7 @@ def corrected(corpus: Corpus, corrections: list[Correction]) -> Corpus:
             answers[example] = new
         else:
             tags = answers[example]
-            assert isinstance(tags, list) and not isinstance(new, tuple)
+            assert isinstance(tags, list) and not isinstance(new, tuple | float)
             tags[token] = new
     return replace(corpus, answers=answers)
 

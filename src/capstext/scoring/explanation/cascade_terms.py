@@ -8,8 +8,10 @@ from capstext.data.units import Example
 from capstext.outputs.output import Output
 from capstext.outputs.scores import Scores
 from capstext.scoring.cascade import Cascade
+from capstext.scoring.explanation.choice import network_terms
 from capstext.scoring.explanation.occlusion import Occlusion
 from capstext.scoring.explanation.rescorers import SentenceRescorer, TextRescorer
+from capstext.scoring.explanation.row_terms import RowTerms
 from capstext.scoring.explanation.sources import NetworkTerms, PlacedWords, placed, text_starts
 from capstext.scoring.explanation.terms import Terms, label_pairs
 from capstext.scoring.text_vectors import small_blocks
@@ -27,7 +29,7 @@ class CascadeTerms:
     def __init__(self, cascade: Cascade, output: Output, threads: int) -> None:
         self._cascade = cascade
         self._output = output
-        self._parts = [NetworkTerms(*part, threads) for part in cascade.parts]
+        self._parts = [network_terms(*part, threads) for part in cascade.parts]
         self.method = self._parts[0].method  # the parts have the same kind of head
         self.max_length = self._parts[0].max_length
         self.reach = max(part.reach for part in self._parts)
@@ -89,8 +91,8 @@ class CascadeTerms:
         word_terms = np.zeros((len(words.starts), 2))
         for weight, part, source in zip(rule.weights, stage.parts, self._parts, strict=False):
             terms, own_words = source.routing_with(part.scorer).of_texts(texts, labels)
-            assert source.routing and terms.biases is not None
-            factor = weight * source.routing.logits_per_length
+            assert terms.biases is not None
+            factor = weight * source.logits_per_unit
             totals += factor * terms.scores
             biases += factor * terms.biases
             within = words.starts.searchsorted(own_words.starts, side="right") - 1
@@ -101,6 +103,8 @@ class CascadeTerms:
     def _by_occlusion(
         self, stage: Cascade, texts: list[str], words: PlacedWords, pairs: Integers
     ) -> Terms:
+        if isinstance(first := self._parts[0], RowTerms):
+            return first.by_occlusion(stage, self._output, texts, words, pairs)
         rescorer = TextRescorer(stage, texts, words)
         return Occlusion(self._output, rescorer).of_texts(rescorer.numbered, {}, pairs)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from html import escape
 
-from capstext.scoring.explanation.words import Word
+from capstext.scoring.explanation.words import AnyWord, FieldWord
 from capstext.text.printable import printable
 
 _BLUE = 96, 165, 250
@@ -24,12 +24,16 @@ def full_colour_figure(figures: Sequence[float], method: str) -> float:
 
 
 def shaded_parts(
-    words: Sequence[Word], field: str, method: str
-) -> Iterator[tuple[str, Word | None, str | None]]:
-    """Give each word's text, the word and any colour, and the spaces between the words."""
+    words: Sequence[AnyWord], field: str, method: str
+) -> Iterator[tuple[str, AnyWord | None, str | None]]:
+    """Give each word's text, the word and any colour, and the spaces and columns' names between."""
     full_colour = full_colour_figure([getattr(word, field) for word in words], method)
-    end = None
+    end = column = None
     for word in words:
+        if isinstance(word, FieldWord) and word.field != column:
+            column = word.field
+            yield f"{'' if end is None else '  '}[{printable(column)}]", None, None
+            end = -1
         if end is not None and end != word.start:
             yield " ", None, None
         end = word.end
@@ -44,7 +48,7 @@ def colour(strength: float) -> str:
     return bytes(round(255 - abs(strength) * (255 - part)) for part in full).hex()
 
 
-def shaded_html(words: Sequence[Word], field: str, method: str, token: int | None) -> str:
+def shaded_html(words: Sequence[AnyWord], field: str, method: str, token: int | None) -> str:
     """Shade the words, and underline the one at `token`."""
     target = None if token is None else words[token]
     parts = []

@@ -157,11 +157,6 @@ class TagExplainer(Explainer):
         return [int(token) % size for size in sizes]
 
 
-def explainer_of(manifest: Manifest, source: TermSource) -> Explainer:
-    kind = TagExplainer if manifest.task == "tag" else Explainer
-    return kind(manifest, source)
-
-
 def _pair_array(pairs: Pairs | None, rows: list[int]) -> Integers:
     """Return these inputs' pairs as an array, [rows, 2]."""
     if pairs is None:

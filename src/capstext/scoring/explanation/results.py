@@ -1,5 +1,6 @@
 """What `explain` gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from heapq import nlargest
 from html import escape
@@ -7,7 +8,7 @@ from typing import Any, Literal
 
 from capstext.data.labels import Label
 from capstext.scoring.explanation.display import shaded_html
-from capstext.scoring.explanation.words import Word
+from capstext.scoring.explanation.words import AnyWord
 from capstext.text.printable import printable
 
 Method = Literal["routing", "occlusion"]
@@ -21,6 +22,7 @@ class Explanation:
 
     By routing, `bias` plus the contributions is `score`, and `margin_bias` plus the contrasts is
     `margin`. By occlusion, `score` is a probability, and the words' figures do not add up to it.
+    For a number, `label` and `score` are that number, and `against` is the usual one.
 
     Attributes:
         method: "routing" or "occlusion".
@@ -33,7 +35,8 @@ class Explanation:
         margin_bias: The part of `margin` that is owed to no word. None by occlusion.
         text: The input.
         words: Each word's `text`, its `start` and `end` in the input, its `contribution` to
-            `score`, and its `contrast`, which is to `margin`.
+            `score`, and its `contrast`, which is to `margin`. In a row of several columns, each
+            also has its `field`, and a feature's cell is one more word.
         token: For a tagger, the place in `words` of the word that was tagged.
 
     Examples:
@@ -47,15 +50,15 @@ class Explanation:
     """
 
     method: Method
-    label: Label
+    label: Label | float
     confidence: float
     score: float
     bias: float | None
-    against: Label
+    against: Label | float
     margin: float
     margin_bias: float | None
     text: str
-    words: list[Word]
+    words: Sequence[AnyWord]
     token: int | None = None
 
     def __getitem__(self, field: str) -> Any:

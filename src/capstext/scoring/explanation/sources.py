@@ -51,6 +51,12 @@ class NetworkTerms:
         self._offsets = scorer.featuriser.offsets()
         self._occlusion = Occlusion(output, scorer, max_length=self.max_length, reach=self.reach)
 
+    @property
+    def logits_per_unit(self) -> float:
+        """Say what takes routing's terms to logits."""
+        assert self.routing
+        return self.routing.logits_per_length
+
     def routing_with(self, scorer: Scorer) -> Self:
         """Return a copy whose routing uses another scorer of the same network."""
         assert self.routing

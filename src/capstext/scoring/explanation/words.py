@@ -20,6 +20,20 @@ class Word(NamedTuple):
     contrast: float  # to its `margin`
 
 
+class FieldWord(NamedTuple):
+    """A word of a row of several columns, or the cell of a feature."""
+
+    text: str
+    start: int
+    end: int
+    contribution: float
+    contrast: float
+    field: str  # its column's name
+
+
+AnyWord = Word | FieldWord
+
+
 def make_words(*columns: Iterable[str | float]) -> list[Word]:
     """Build words from a column per field, at twice the speed of calling `Word`."""
     return list(map(tuple.__new__, repeat(Word), zip(*columns, strict=True)))

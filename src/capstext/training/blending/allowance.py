@@ -57,7 +57,7 @@ def covering_order(corpus: Corpus, rows: Sequence[int]) -> list[int]:
     The rows of one label keep their order.
     """
     counts = corpus.label_counts()
-    answers = iter(corpus.row_answers())
+    answers = iter(corpus.row_labels())
     labels_of_rows = [
         {label for _ in range(size) for label in members(next(answers))}
         for size in corpus.row_counts().tolist()

@@ -98,7 +98,9 @@ def _budget(quick: Plan, parts: list[LaterPart], deadline: float | None) -> floa
 
 def _sample(quick: Plan, parts: list[LaterPart], budget: float) -> Sample | None:
     pieces_in = piece_counter(parts[-1].pretrained.sources)
-    return sample_within(budget, quick.fits, pieces_in, quick.manifest.config.seed)
+    as_read = quick.manifest.rows.reading().joined if quick.manifest.rows else str
+    seed = quick.manifest.config.seed
+    return sample_within(budget, quick.fits, lambda text: pieces_in(as_read(text)), seed)
 
 
 def _sample_as_before(quick: Plan, parts: list[LaterPart]) -> Sample | None:

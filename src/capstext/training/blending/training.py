@@ -203,6 +203,7 @@ def _scored_whole(
         quick.with_manifest(manifest),
         evaluation=output_of(manifest.at(DEFAULT_EFFORT)).evaluate(held_outs[DEFAULT_EFFORT]),
         rates=_rates(weighed, results),
+        held_outs=held_outs,
     )
 
 

@@ -175,5 +175,6 @@ def _loss(weighed: Weighed, judged: Marks) -> float:
 
 
 def _mistakes(weighed: Weighed, judged: Marks) -> float:
-    right, items = output_of(weighed.manifest.at("best")).tallies(weighed.best)[judged].sum(0)
-    return float(items - right) / 2
+    output = output_of(weighed.manifest.at("best"))
+    right, items = output.tallies(weighed.best)[judged].sum(0)
+    return float(items - right) / output.tally_of_a_mistake

@@ -16,6 +16,7 @@ from capstext.training.fitting.ngram_votes import feature_limit, fit_votes
 from capstext.training.identifiers import without_identifiers
 from capstext.training.objectives import objective_of
 from capstext.training.objectives.targets import Targets
+from capstext.training.rows.network_texts import network_corpus
 
 
 class Features(NamedTuple):
@@ -35,7 +36,7 @@ def learn_features(
         masks_identifiers=config.mask_identifiers,
     )
     if teacher_targets:
-        corpus = teacher_targets.corpus
+        corpus = network_corpus(teacher_targets.corpus, context.manifest)
         targets = Targets.of_probabilities(teacher_targets.soft_targets)
     else:
         if config.augment != "none":

@@ -12,9 +12,12 @@ from capstext.inference.pipeline import Pipeline
 from capstext.nn.networks import Network
 from capstext.outputs.scores import HeldOut
 from capstext.scoring.word_inputs import with_featuriser
+from capstext.storage.arrays import Arrays
 from capstext.storage.bundle import Bundle
 from capstext.storage.manifest import Manifest
 from capstext.storage.network import SavedNetwork
+from capstext.text.featuriser import Featuriser
+from capstext.text.row_votes import RowVotes
 from capstext.text.words import known_form
 from capstext.training.checkpoints import Checkpoint
 from capstext.training.components import WITH_EACH_NETWORK
@@ -31,6 +34,8 @@ from capstext.training.identifiers import without_identifiers
 from capstext.training.objectives import objective_of
 from capstext.training.planning.fits import PlannedFit
 from capstext.training.progress import Progress
+from capstext.training.rows.network_texts import network_corpus
+from capstext.training.rows.votes import fit_row_votes
 from capstext.training.schedule import Deadline
 
 
@@ -94,8 +99,11 @@ def fit_network(
     manifest, config = context.manifest, context.manifest.config
     is_new = context.init_model is None
     lesson = context.pile.lesson(planned.train) if context.pile else None
-    features = learn_features(lesson.corpus if lesson else planned.train, teacher_targets, context)
-    inputs = _inputs(features, planned.dev, context)
+    taught = network_corpus(lesson.corpus if lesson else planned.train, manifest)
+    features = learn_features(taught, teacher_targets, context)
+    inputs = _inputs(features, planned.dev and network_corpus(planned.dev, manifest), context)
+    if manifest.has_row_votes:
+        features = features._replace(votes=_row_votes(planned.train, features.featuriser, context))
     network = new_network(context, features.featuriser)
     context.pretrained.prepare(
         network,
@@ -124,6 +132,20 @@ def fit_network(
     manifest = manifest.changed(history=history, cut_short=loop.is_cut_short)
     del loop  # the optimiser's state is twice the size of the weights
     return _saved(network.cpu(), manifest, features, planned.train, teacher_targets, context)
+
+
+def _row_votes(corpus: Corpus, featuriser: Featuriser, context: FitContext) -> Arrays:
+    manifest, earlier = context.manifest, context.init_model
+    assert manifest.rows
+    votes = fit_row_votes(
+        corpus,
+        objective_of(manifest).vote_targets(corpus),
+        manifest.rows.reading(),
+        featuriser,
+        context.pretrained.states,
+        RowVotes.from_arrays(earlier.network.arrays) if earlier else None,
+    )
+    return votes.arrays()
 
 
 def _inputs(features: Features, dev: Corpus | None, context: FitContext) -> FitInputs:

@@ -51,6 +51,7 @@ class Loop:
         self._network = network
         self._config = manifest.config
         self._objective = objective_of(manifest)
+        self._has_row_votes = manifest.has_row_votes
         self._family = family_of(manifest.config.preset, manifest.task)
         self._train = train
         self._dev = dev
@@ -220,7 +221,8 @@ class Loop:
     def _catch_up(self) -> None:
         """Go past a time limit while the model is of no use."""
         config = self._config
-        if config.ngram_votes or config.linear_votes:  # votes are of use without any training
+        # Votes are of use without any training.
+        if config.ngram_votes or config.linear_votes or self._has_row_votes:
             return
         for _ in range(_EXTRA_ROUNDS):
             if beats_commonest_answer(self._network, self._train, self._objective, self._random):

@@ -18,6 +18,7 @@ from capstext.training.describing.pile import Lesson
 from capstext.training.fitting.batches import Batches
 from capstext.training.fitting.frozen import fit_linear_votes, standardise, take_lesson
 from capstext.training.fitting.state_cache import StateCache
+from capstext.training.sharing import shared_encoders
 
 _MAX_KEPT_NUMBERS = 1_000_000_000  # of a transformer's outputs, which then take 2 GB
 
@@ -76,7 +77,15 @@ class FrozenEncoder(PretrainedParts):
 
     @classmethod
     def of(cls, sources: Sources) -> Self:
-        return cls(sources, StateCache(sources))
+        new = cls(sources, StateCache(sources))
+        shared = shared_encoders.get()
+        found = new if shared is None else shared.setdefault(str(sources.name), new)
+        assert isinstance(found, cls)
+        return found
+
+    def release(self) -> None:
+        if shared_encoders.get() is None:  # or else the next model will want the states
+            super().release()
 
     def prepare(
         self,

@@ -8,12 +8,14 @@ from capstext.training.objectives.objective import Objective
 from capstext.training.objectives.sequences import Sequences
 from capstext.training.objectives.sigmoids import Sigmoids
 from capstext.training.objectives.softmax import Softmax
+from capstext.training.objectives.squares import Squares
 
 # An output's `objective` is one of these names.
 OBJECTIVES: Mapping[str, type[Objective]] = {
     "softmax": Softmax,
     "sequences": Sequences,
     "sigmoid": Sigmoids,
+    "squares": Squares,
 }
 
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
+import numpy as np
 from torch import Tensor
 
 from capstext.data.corpus import Corpus
@@ -12,7 +13,7 @@ from capstext.outputs.scores import HeldOut
 from capstext.storage.manifest import Manifest
 from capstext.text.bags import Floats
 from capstext.text.sequences import Doubles
-from capstext.training.objectives.targets import Targets
+from capstext.training.objectives.targets import Targets, memberships
 
 # From logits, [rows, labels], to their negative log-likelihood and its slope at each.
 LogitLoss = Callable[[Doubles], tuple[float, Doubles]]
@@ -27,6 +28,11 @@ class Objective(ABC):
 
     @abstractmethod
     def targets(self, corpus: Corpus) -> Targets: ...
+
+    def vote_targets(self, corpus: Corpus) -> Floats:
+        """Return what the row votes are fitted to, [rows, labels]: 1 for a label, and else -1."""
+        marks = memberships(corpus.row_answers(), self.manifest.labels)
+        return np.where(marks, 1, -1).astype(np.float32)
 
     @abstractmethod
     def summed_loss(self, scores: Tensor, targets: Tensor) -> Tensor: ...

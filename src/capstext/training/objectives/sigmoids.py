@@ -58,7 +58,9 @@ class Sigmoids(Objective):
 
     def with_usual_calibration(self) -> Manifest:
         config = self.manifest.config
-        if config.linear_votes:
+        if self.manifest.has_row_votes:
+            usual = Calibration(network=0.4, ngrams=2.0)
+        elif config.linear_votes:
             usual = Calibration(network=0.7, ngrams=15.0)
         elif config.ngram_votes:
             usual = Calibration(network=0.7)

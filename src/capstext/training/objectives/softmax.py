@@ -21,6 +21,8 @@ from capstext.text.bags import Floats, Integers
 from capstext.text.sequences import Doubles
 from capstext.training.objectives.calibration import (
     MAX_SCORES,
+    WEIGHT_DEVIATION,
+    deviation_of_weights,
     imagined_words,
     log_loss,
     most_probable_weights,
@@ -70,6 +72,8 @@ class Softmax(Objective):
 
     def _usual_calibration(self) -> Calibration:
         manifest = self.manifest
+        if manifest.has_row_votes:
+            return Calibration(network=0.3, ngrams=1.2 + 0.9 * float(np.log(len(manifest.labels))))
         usual = usual_calibration(manifest.config, len(manifest.labels))
         if not manifest.described:
             return usual
@@ -84,7 +88,8 @@ class Softmax(Objective):
     def calibrated(self, held_out: HeldOut) -> Manifest:
         targets = number_answers(held_out.truth, self.manifest.labels)
         usual = self._usual_calibration()
-        manifest = self.manifest.changed(calibration=fit_calibration(held_out, targets, usual))
+        calibration = fit_calibration(held_out, targets, usual, deviation_of_weights(self.manifest))
+        manifest = self.manifest.changed(calibration=calibration)
         if not output_of(manifest).favours_rare_labels:
             return manifest
         return with_rarity(with_prior(manifest, held_out), held_out)
@@ -116,7 +121,9 @@ def usual_calibration(config: Config, labels: int) -> Calibration:
     return Calibration()
 
 
-def fit_calibration(held_out: HeldOut, targets: Integers, usual: Calibration) -> Calibration:
+def fit_calibration(
+    held_out: HeldOut, targets: Integers, usual: Calibration, deviation: float = WEIGHT_DEVIATION
+) -> Calibration:
     """Fit the most probable weights of the network's scores, and of any votes.
 
     A negative target is that of a row without an answer, or with a label that the model lacks.
@@ -140,7 +147,9 @@ def fit_calibration(held_out: HeldOut, targets: Integers, usual: Calibration) ->
         return float(of_known + of_unknown - imagined * log_probabilities.mean())
 
     if scores.votes is None:
-        (network,) = most_probable_weights(loss, [usual.network], len(rows))
+        (network,) = most_probable_weights(loss, [usual.network], len(rows), deviation)
         return Calibration(network=network)
-    network, ngrams = most_probable_weights(loss, [usual.network, usual.ngrams], len(rows))
+    network, ngrams = most_probable_weights(
+        loss, [usual.network, usual.ngrams], len(rows), deviation
+    )
     return Calibration(network=network, ngrams=ngrams)

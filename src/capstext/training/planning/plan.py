@@ -11,7 +11,7 @@ from capstext.data.copy_groups import Grouping, copy_groups
 from capstext.data.known_texts import are_near_copies
 from capstext.data.labels import label_number
 from capstext.data.splits import make_folds
-from capstext.data.summary import Summary, check_label_count, summarise
+from capstext.data.summary import check_label_count, summarise
 from capstext.errors import CapstextError
 from capstext.families import family_of
 from capstext.families.family import Family
@@ -67,7 +67,7 @@ def make_plan(job: Job, data: TrainingData, config: Config) -> Plan:
     if config.teacher_copies is not None and not job.teacher:
         raise CapstextError("teacher_copies needs --teacher.")
     family.check_size(data.summary)
-    config = _with_defaults(config, family, job, data.summary)
+    config = _with_defaults(config, family, job, data)
     if config.max_length:
         warn_of_cuts(data.summary.lengths, config.max_length)
     manifest = data.draft.changed(
@@ -115,7 +115,7 @@ def plan_later_part(
     summary = summarise(corpus, first.manifest.labels)
     draft = first.data.draft_after(earlier.manifest if earlier else None)
     data = replace(first.data, corpus=corpus, summary=summary, draft=draft)
-    config = _with_defaults(config, family, job, summary)
+    config = _with_defaults(config, family, job, data)
     manifest = draft.changed(
         config=config,
         runtime=_runtime(config, family, data, job),
@@ -126,8 +126,11 @@ def plan_later_part(
     )
 
 
-def _with_defaults(config: Config, family: Family, job: Job, summary: Summary) -> Config:
+def _with_defaults(config: Config, family: Family, job: Job, data: TrainingData) -> Config:
     """Add the defaults that follow the data. A resumed run keeps those that it began with."""
+    summary = data.summary
+    if data.draft.has_row_votes:  # they stand in for the preset's own
+        config = config.model_copy(update={"ngram_votes": False, "linear_votes": False})
     if job.teacher:
         summary = replace(summary, unlabelled=len(job.unlabelled))
     kept = FIXED_BY_INIT if job.init_model else ()
@@ -179,6 +182,7 @@ def _class_weights(config: Config, draft: Manifest) -> tuple[float, ...]:
     """Return how much an error on each label costs, if the user said."""
     if config.class_weights is None:
         return ()
+    output_of(draft).check_has_probabilities("class_weights")
     if output_of(draft).gives_sets:
         raise CapstextError(
             "class_weights is for one label per text. Where a text may have several, each label "

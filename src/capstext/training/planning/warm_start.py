@@ -69,6 +69,8 @@ def _kind_of(label: Label, model: Manifest) -> Label:
 def inherited(draft: Manifest, earlier: Manifest) -> Manifest:
     """Keep what new data may not show: which columns the tags belong in, and the calibration."""
     kept = {"tag_column", "more_tag_columns"}
+    if earlier.has_row_votes:  # its fields keep their names
+        kept |= {"text_columns", "feature_columns"}
     given = draft.columns.model_dump(exclude=kept, exclude_defaults=True)
     columns = earlier.columns.model_copy(update=given)
     return draft.changed(columns=columns, calibration=earlier.calibration)

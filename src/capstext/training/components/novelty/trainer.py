@@ -54,7 +54,10 @@ def train_novelty(context: ComponentContext) -> ComponentFiles | None:
         rows = rows[~are_copies(corpus, init_model.network.arrays["text_hashes"])[rows]]
     index = earlier
     if len(rows):
-        index = _learn(corpus.select(rows.tolist()), network, context.states, earlier) or earlier
+        chosen = corpus.select(rows.tolist())
+        if rule := network.manifest.rows:
+            chosen = replace(chosen, inputs=list(map(rule.reading().main_text, chosen.texts())))
+        index = _learn(chosen, network, context.states, earlier) or earlier
     return novelty_files.save(index) if index else None
 
 

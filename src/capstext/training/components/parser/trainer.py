@@ -22,7 +22,8 @@ from capstext.data.corpus import Corpus
 from capstext.families.defaults import round_within
 from capstext.nn.parser import ParserNetwork
 from capstext.outputs.scores import HeldOut
-from capstext.scoring.scorer import Scorer, scorer_of
+from capstext.scoring.choice import scorer_of
+from capstext.scoring.scorer import Scorer
 from capstext.storage.component_files import ComponentFiles
 from capstext.storage.manifest import Manifest
 from capstext.training.checkpoints import Checkpoint, Checkpoints, digest

@@ -1,0 +1,84 @@
+"""Tell labels that are numbers to be estimated from labels that are classes."""
+
+import logging
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+from capstext.data.labels import Answer
+from capstext.errors import CapstextError
+from capstext.formats.guidance import Guidance
+from capstext.formats.parsing.names import RATING_NAMES, name_words
+from capstext.text.cell_numbers import has_decimal_commas, is_missing, number_in
+
+logger = logging.getLogger(__name__)
+
+_MOSTLY = 0.9
+_MIN_RATINGS = 3
+_TWO_WHOLE_NUMBERS = re.compile(r"(0|[1-9]\d*),(0|[1-9]\d*)")
+
+
+def as_numbers(
+    answers: Sequence[Answer | None], guidance: Guidance, where: Callable[[int], str]
+) -> list[float | None] | None:
+    """Read the answers as numbers, or return None if they are classes.
+
+    `where` names the place of an answer, by its position.
+    """
+    is_wanted = guidance.wants_numbers
+    if is_wanted is False or (is_wanted is None and guidance.keeps_unlabelled):
+        return None
+    cells = ["" if answer is None or is_missing(str(answer)) else str(answer) for answer in answers]
+    distinct = set(filter(None, cells))
+    decimal_comma = has_decimal_commas(distinct)
+    found = {cell: number_in(cell, decimal_comma=decimal_comma) for cell in distinct}
+    numbers = {cell: number for cell, number in found.items() if number is not None}
+    are_mostly_numbers = sum(cell in numbers for cell in cells) > _MOSTLY * sum(map(bool, cells))
+    if is_wanted is None and not (are_mostly_numbers and _are_decimals(numbers, guidance)):
+        return None
+    # Of several targets, those that are plainly classes stay so.
+    if guidance.options.other_label_columns and not (are_mostly_numbers or guidance.hints.task):
+        return None
+    for position, cell in enumerate(cells):
+        if cell and cell not in numbers:
+            advice = (
+                "" if guidance.hints.task else " If the labels are classes, pass --task classify."
+            )
+            raise CapstextError(
+                f"{where(position)}: {cell[:60]!r} is not a number. Mend it, or leave the cell "
+                f"blank.{advice}"
+            )
+    return [numbers.get(cell) for cell in cells]
+
+
+def _are_decimals(numbers: dict[str, float], guidance: Guidance) -> bool:
+    """Tell measurements from codes such as 1.1 and 1.10, and from sets of labels such as 3,17."""
+    if guidance.options.label_separator or guidance.hints.label_set:
+        return False
+    fractional = {cell: number for cell, number in numbers.items() if not number.is_integer()}
+    if not fractional or len(set(numbers.values())) < _MIN_RATINGS:
+        return False
+    if any(re.fullmatch(r"0\d.*", cell) for cell in numbers):
+        return False
+    # A file that pads some numbers and not others is spelling codes.
+    if any(f"{cell}0" in fractional for cell in fractional):
+        return False
+    matches = list(map(_TWO_WHOLE_NUMBERS.fullmatch, fractional))
+    pairs = [match.groups() for match in matches if match]
+    if len(pairs) < len(matches) or all(second == "5" for _, second in pairs):
+        return True
+    alone = {cell for cell in numbers if cell.isdecimal()}
+    is_no_set = any(first == second for first, second in pairs)
+    return is_no_set or 2 * sum(second in alone for _, second in pairs) < len(pairs)
+
+
+def hint_at_ratings(column: str | None, labels: Iterable[object], guidance: Guidance) -> None:
+    """Say that whole numbers could be estimated, if their column's name suggests a rating."""
+    names = list(map(str, labels))
+    is_named = bool(RATING_NAMES.intersection(name_words(column or "")))
+    are_ratings = len(names) >= _MIN_RATINGS and all(number_in(name) is not None for name in names)
+    if guidance.wants_numbers is None and is_named and are_ratings:
+        logger.info(
+            "%r looks like a rating, but its whole numbers are read as classes. With "
+            "--task regress, a near miss counts for less than a far one.",
+            column,
+        )
