@@ -1,0 +1,1 @@
+"""Several fields, pairs, numbers and several targets, beside sentence-transformers."""
