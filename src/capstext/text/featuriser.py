@@ -90,4 +90,5 @@ class Featuriser:
             tokenizer=lookup if isinstance(lookup, PieceLookup) else None,
             feeds_transformer=has_encoder,
             tokenises_whole_text=has_encoder and self.tokenises_whole_text,
+            remembered=lookup.cut_chunks if isinstance(lookup, PieceLookup) else {},
         )

@@ -37,6 +37,7 @@ class PieceLookup:
         steps = self.tokenizer.normalizer, self.tokenizer.pre_tokenizer
         step_names = [type(step).__name__ for step in steps]
         self._is_bert = step_names == ["BertNormalizer", "BertPreTokenizer"]
+        self.cut_chunks: dict[str, list[str]] = {}  # which its splitters fill
         self._tokenize = self.tokenizer.model.tokenize
         self.rows = np.arange(1, self.tokenizer.get_vocab_size() + 1) if rows is None else rows
 

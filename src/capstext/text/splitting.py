@@ -4,12 +4,21 @@ What stands between two spaces is a chunk.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, dropwhile, pairwise
 from typing import Literal, Self
 
 from .chunk_pieces import Tokenizer, words_with_pieces
-from .words import WORD, characters, clip, is_unspaced, normalise, simplify, split_chunk
+from .words import (
+    LONGEST_WORD,
+    WORD,
+    characters,
+    clip,
+    is_unspaced,
+    normalise,
+    simplify,
+    split_chunk,
+)
 
 # A text is cut into words. A tagger's tokens stay whole, or get lower case and zeros for digits.
 WordStyle = Literal["words", "tokens", "simplified tokens"]
@@ -17,6 +26,8 @@ WordStyle = Literal["words", "tokens", "simplified tokens"]
 # A chunk holds no white space, so these can be marks.
 GLUED = "\n"  # starts a word that had no space before it
 _OPENS_TEXT = "\r"  # starts a text's first chunk
+
+_MAX_REMEMBERED = 30_000  # chunks, which take about 20 MB
 
 
 class PiecedWord(str):
@@ -37,6 +48,8 @@ class Splitter:
     tokenizer: Tokenizer | None = None  # if the model uses word pieces
     feeds_transformer: bool = False  # which reads letter case, and where the spaces were
     tokenises_whole_text: bool = False  # for a transformer, rather than each word apart
+    # The words of chunks that any splitter with this tokeniser has cut, if they share a store.
+    remembered: dict[str, list[str]] = field(default_factory=dict, compare=False)
 
     def words_of(self, chunk: str) -> list[str]:
         """Return the words of a chunk or a token.
@@ -83,6 +96,15 @@ class Splitter:
         return [_in_place(word, place) for place, word in enumerate(words)]
 
     def _pieced_words(self, chunk: str) -> list[str]:
+        """Each fit of a run cuts the same texts, and asking the tokeniser is slow."""
+        words = self.remembered.get(chunk)
+        if words is None:
+            words = self._new_pieced_words(chunk)
+            if len(chunk) <= LONGEST_WORD and len(self.remembered) < _MAX_REMEMBERED:
+                self.remembered[chunk] = words
+        return words
+
+    def _new_pieced_words(self, chunk: str) -> list[str]:
         opens_text = chunk.startswith(_OPENS_TEXT)
         found = self._words_with_pieces(chunk.removeprefix(_OPENS_TEXT), opens_text=opens_text)
         return [
