@@ -21,8 +21,8 @@ from capstext.training.objectives.targets import number_answers
 Weights = tuple[float, float]
 
 # What held-out data tends to choose.
-USUAL_CALIBRATION = 0.65, 0.75
-USUAL_TAG_WEIGHTS = 0.5, 0.5
+USUAL_CALIBRATION = 0.55, 0.55
+USUAL_TAG_WEIGHTS = 0.4, 0.35
 
 
 class Trial(NamedTuple):
