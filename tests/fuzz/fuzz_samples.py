@@ -21,7 +21,7 @@ from capstext.formats.labelled import read_corpus
 from capstext.formats.readers import FORMATS
 from capstext.formats.readers.lines import PLAIN
 from capstext.formats.tools import TOOLS
-from capstext.labelling.mending.corrections import read_corrections
+from capstext.labelling.mending.corrections import corrections_in, sheet_lines
 from capstext.vectors.sources import read_vectors
 
 TESTS = Path(__file__).parents[1]
@@ -114,7 +114,9 @@ def samples_by_reader(folder):
         'row,text,label\n2,"We saw ""0"", é",b\n3,"We saw ""1"", é",\n'
     )
     corpus = read_corpus(data / "a.csv")
-    found["corrections"].append((folder / "sheet.csv", lambda x, _: read_corrections(x, corpus)))
+    found["corrections"].append(
+        (folder / "sheet.csv", lambda x, _: corrections_in(x, sheet_lines(x, corpus), corpus))
+    )
     write_spacy_folder(folder / "spacy")
     for name, content in vector_samples().items():
         (folder / name).write_bytes(content)

@@ -10,6 +10,7 @@ from capstext.api.reading import ReadingKeywords, options_of
 from capstext.api.settings import given_settings
 from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
+from capstext.data.read_options import ReadOptions
 from capstext.data.user_types import Labels, TextData
 from capstext.display.notices import shown_if_watched
 from capstext.errors import naming_missing_packages
@@ -33,7 +34,8 @@ def audit(
 ) -> "Audit":
     """List the examples whose label is probably wrong, worst first.
 
-    Each is judged by a model that was trained without it.
+    Each is judged by a model that was trained without it. With `tag_column="all"` a treebank's
+    arcs are judged too, and with "head" they alone.
 
     Args:
         data: A path, several paths or a table. With `labels`, texts or token lists.
@@ -59,11 +61,13 @@ def audit(
         >>> doubts[0].text, doubts[0].suggested
         ('fine film, take 2', 'good')
     """
-    from capstext.labelling.audit import audit_corpus
+    from capstext.labelling.arc_labels import for_audit
+    from capstext.labelling.audit import audit_as_asked
 
     settings = given_settings(set, preset=preset, seed=seed)
     with shown_if_watched(quiet=quiet):
-        return audit_corpus(_read(data, labels, reading), settings)
+        options = options_of(reading)
+        return audit_as_asked(_read(data, labels, for_audit(options)), options, settings)
 
 
 @naming_also(ReadingKeywords.__optional_keys__)
@@ -106,10 +110,10 @@ def curve(
 
     settings = given_settings(set, preset=preset, seed=seed)
     with shown_if_watched(quiet=quiet):
-        return curve_of(_read(data, labels, reading), settings)
+        return curve_of(_read(data, labels, options_of(reading)), settings)
 
 
-def _read(data: TextData, labels: Labels | None, reading: ReadingKeywords) -> Corpus:
+def _read(data: TextData, labels: Labels | None, options: ReadOptions) -> Corpus:
     from capstext.formats.labelled import read_corpus
 
-    return read_corpus(data, labels, options=options_of(reading))
+    return read_corpus(data, labels, options=options)

@@ -25,6 +25,7 @@ from capstext.errors import CapstextError
 from capstext.families.settings import gather_settings
 from capstext.formats.cells.labels import separator_to_write
 from capstext.formats.examples.rows import counted
+from capstext.labelling.arc_labels import ARC, KIND, for_audit
 from capstext.labelling.listing import ListFormat, Listing, sheet_rows
 from capstext.storage.atomic_write import check_writable
 from capstext.text.printable import printable, some_of
@@ -79,11 +80,11 @@ def audit(
         _apply(data, options, apply, out, bom=bom, changes_only=changes_only)
         return
     listing = _listing(out, format, data, bom)
-    corpus = with_open_columns_apart(read_corpus(data, options=options))
-    from capstext.labelling.audit import audit_corpus
+    corpus = with_open_columns_apart(read_corpus(data, options=for_audit(options)))
+    from capstext.labelling.audit import audit_as_asked
 
     given = gather_settings(None, settings_of(settings), preset=preset, seed=seed)
-    _write(audit_corpus(corpus, given), corpus, listing)
+    _write(audit_as_asked(corpus, options, given), corpus, listing)
 
 
 def _listing(out: Path | None, format: str | None, sources: list[Path], bom: bool) -> Listing:
@@ -98,16 +99,15 @@ def _listing(out: Path | None, format: str | None, sources: list[Path], bom: boo
 def _apply(
     data: list[Path], options: ReadOptions, sheet: Path, out: Path, *, bom: bool, changes_only: bool
 ) -> None:
-    from capstext.formats.labelled import read_corpus
+    from capstext.labelling.mending.arcs import read_mending
     from capstext.labelling.mending.copies import write_mended
-    from capstext.labelling.mending.corrections import change_entries, read_corrections
+    from capstext.labelling.mending.corrections import change_entries
 
     listing = _listing(out, None, [*data, sheet], bom) if changes_only else None
     check_writable(out, [*data, sheet])
     if bom and out.suffix.lower() not in (".csv", ".tsv"):
         raise CapstextError("--bom is for CSV and TSV. End --out in .csv, or leave it out.")
-    corpus = with_open_columns_apart(read_corpus(data, options=options))
-    corrections = read_corrections(sheet, corpus)
+    options, corpus, corrections = read_mending(data, options, sheet)
     count = counted(len(corrections), "label")
     if listing is None:
         write_mended(data, options, corpus, corrections, out, bom)
@@ -123,9 +123,8 @@ def _apply(
 
 
 def _write(found: "Audit", corpus: Corpus, listing: Listing) -> None:
-    count = f"{len(found):,} of the {found.checked:,} {corpus.unit.rows_name} checked"
     conflicts = _conflict_lines(found, corpus.place_name)
-    notes = [f"{count} may have a wrong label.", *_pair_lines(found), *conflicts]
+    notes = [*_count_lines(found, corpus), *_pair_lines(found), *conflicts]
     if listing.format == "table":
         doubts = (_doubt_text(doubt, corpus.place_name) for doubt in found)
         listing.write_text("".join(doubts) + "\n".join(notes) + "\n")
@@ -135,7 +134,8 @@ def _write(found: "Audit", corpus: Corpus, listing: Listing) -> None:
     else:
         place = ["file", "row", "text"] if corpus.files else ["row", "text"]
         word = ["token", "word"] if corpus.word_rows else []
-        columns = [*place, *word, "label", "suggested", "score", "reason"]
+        kind = [KIND] if found.checked_arcs else []
+        columns = [*place, *word, *kind, "label", "suggested", "score", "reason"]
         listing.write_sheet(
             sheet_rows(found, columns, separator_to_write(corpus.read_options)), "audit"
         )
@@ -146,6 +146,17 @@ def _write(found: "Audit", corpus: Corpus, listing: Listing) -> None:
         )
     for line in "\n".join(notes).split("\n"):
         say(line)
+
+
+def _count_lines(found: "Audit", corpus: Corpus) -> list[str]:
+    arcs = sum(doubt.get(KIND) == ARC for doubt in found)
+    lines = []
+    if found.checked or not found.checked_arcs:
+        count = f"{len(found) - arcs:,} of the {found.checked:,} {corpus.unit.rows_name} checked"
+        lines.append(f"{count} may have a wrong label.")
+    if found.checked_arcs:
+        lines.append(f"{arcs:,} of the {found.checked_arcs:,} arcs checked may be wrong.")
+    return lines
 
 
 def _doubt_text(doubt: Entry, place_name: str) -> str:

@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING
 
 from capstext.data.columns import closed_columns
 from capstext.data.corpus import Corpus
+from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.families import family_of
 from capstext.inference.pipeline import Pipeline
+from capstext.labelling.arc_labels import KIND, TAG, wants_only_arcs
+from capstext.labelling.auditing.arcs import doubt_arcs
 from capstext.labelling.auditing.auditor import find_doubts
 from capstext.labelling.auditing.evidence import ScoredFold, evidence_of
 from capstext.labelling.auditing.gathering import gather_evidence
@@ -19,11 +22,36 @@ from capstext.training.job import Settings
 if TYPE_CHECKING:
     from capstext.training.fitting.pretrained import PretrainedParts
 
-__all__ = ["Audit", "audit_corpus", "audit_scored"]
+__all__ = ["Audit", "audit_as_asked", "audit_corpus", "audit_scored"]
 
 logger = logging.getLogger(__name__)
 
 _WEAK_AGREEMENT = 0.6
+_WEAK_ARC_AGREEMENT = 0.5
+
+
+def audit_as_asked(corpus: Corpus, options: ReadOptions, settings: Settings) -> Audit:
+    """Judge the labels, a treebank's arcs, or both, as the user's `options` name them."""
+    is_only_arcs = wants_only_arcs(options)
+    if is_only_arcs and not corpus.has_trees:
+        raise CapstextError("The data has no trees to audit. Give --tag-column a column of tags.")
+    found = Audit() if is_only_arcs else audit_corpus(corpus, settings)
+    is_parser_off = str(settings.get("parser_epochs")) == "0"
+    if not is_only_arcs and (is_parser_off or not corpus.has_trees):
+        return found
+    arcs = doubt_arcs(corpus, settings)
+    if arcs.agreement < _WEAK_ARC_AGREEMENT:
+        logger.warning(
+            "Parsers trained on the rest of the data agree with only %.0f%% of the arcs, so this "
+            "audit says little of them. Add trees.",
+            100 * arcs.agreement,
+        )
+    for doubt in found:
+        doubt[KIND] = TAG
+    found += arcs.entries
+    found.sort(key=lambda doubt: -doubt.score)
+    found.checked_arcs = arcs.checked
+    return found
 
 
 def audit_corpus(

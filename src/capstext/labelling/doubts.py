@@ -14,6 +14,7 @@ class Audit(Entries):
         pairs: The labels that the data does not tell apart.
         checked: How many texts or words were judged.
         agreement: The share of them whose own label scored highest.
+        checked_arcs: How many of a treebank's arcs were judged.
 
     Examples:
         >>> import capstext
@@ -26,6 +27,7 @@ class Audit(Entries):
 
     checked = 0
     agreement = 0.0
+    checked_arcs = 0
     conflicts: Sequence[Entry] = ()
     pairs: Sequence[Entry] = ()
 
@@ -44,8 +46,8 @@ class Audit(Entries):
 
     def _summary(self) -> str:
         return (
-            f"{len(self):,} of {self.checked:,} labels doubted, conflicts {len(self.conflicts):,}, "
-            f"pairs {len(self.pairs):,}"
+            f"{len(self):,} of {self.checked + self.checked_arcs:,} labels doubted, "
+            f"conflicts {len(self.conflicts):,}, pairs {len(self.pairs):,}"
         )
 
 

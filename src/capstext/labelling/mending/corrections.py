@@ -27,6 +27,7 @@ from capstext.text.spans import OUTSIDE, Scheme, find_scheme, is_span_tag, may_f
 logger = logging.getLogger(__name__)
 
 Place = tuple[int, int | None]  # an example's number, and that of its word
+Line = tuple[str, dict[str, object]]  # where it stands in the sheet, and its cells by their column
 
 
 class Correction(NamedTuple):
@@ -36,15 +37,15 @@ class Correction(NamedTuple):
     new: Answer | None  # None takes the label away
 
 
-def read_corrections(path: Path, corpus: Corpus) -> list[Correction]:
+def corrections_in(path: Path, sheet: Sequence[Line], corpus: Corpus) -> list[Correction]:
     """List the lines of a sheet whose label is not the corpus's."""
     is_joint = bool(corpus.read_options.more_tag_columns)
     scheme = find_scheme(corpus.tag_lists) if corpus.word_rows and not is_joint else None
-    finder = _Finder(corpus)
+    finder = Finder(corpus)
     speller = _Speller(corpus)
     wanted: dict[Place, Answer | None] = {}
     lines: dict[Place, str] = {}
-    for where, line in _lines(path, "token" if corpus.word_rows else "text"):
+    for where, line in sheet:
         example, token = finder.find(where, line)
         cells: Sequence[object] = [line["label"]]
         if scheme and token is not None:
@@ -67,14 +68,16 @@ def read_corrections(path: Path, corpus: Corpus) -> list[Correction]:
         old = corpus.text_answers[example] if token is None else corpus.tag_lists[example][token]
         if answer != old:
             corrections.append(Correction(example, token, old, answer))
-    if not corrections:
-        raise CapstextError(
-            f"{path} changes no label. Put the right ones in its column named label, save it, and "
-            "run this again."
-        )
     if scheme:
         _check_sequences(corpus, corrections, lines, scheme)
     return corrections
+
+
+def no_change(path: Path) -> CapstextError:
+    return CapstextError(
+        f"{path} changes no label. Put the right ones in its column named label, save it, and "
+        "run this again."
+    )
 
 
 def corrected(corpus: Corpus, corrections: list[Correction]) -> Corpus:
@@ -150,7 +153,8 @@ def _check_sequences(
         )
 
 
-def _lines(path: Path, also: str) -> list[tuple[str, dict[str, object]]]:
+def sheet_lines(path: Path, corpus: Corpus) -> list[Line]:
+    also = "token" if corpus.word_rows else "text"
     options = ReadOptions(task="classify", text_columns=("text",), label_column="label")
     guidance = Guidance(options=options, hints=options, needs_labels=False)  # which refuses no file
     with ExitStack() as files:
@@ -167,7 +171,7 @@ def _lines(path: Path, also: str) -> list[tuple[str, dict[str, object]]]:
         return [(table.where(n), dict(zip(names, cells, strict=False))) for n, cells in rows]
 
 
-class _Finder:
+class Finder:
     """Finds the example that a line of the sheet is about, and checks that it still is there."""
 
     def __init__(self, corpus: Corpus) -> None:

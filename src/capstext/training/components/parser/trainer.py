@@ -26,6 +26,7 @@ from capstext.scoring.choice import scorer_of
 from capstext.scoring.scorer import Scorer
 from capstext.storage.component_files import ComponentFiles
 from capstext.storage.manifest import Manifest
+from capstext.text.parsing import SentenceParser
 from capstext.training.checkpoints import Checkpoint, Checkpoints, digest
 from capstext.training.components.context import ComponentContext
 from capstext.training.components.parser.examples import ParserExamples
@@ -120,6 +121,33 @@ def train_parser(context: ComponentContext, run: ParserRun) -> TrainedParser | N
     elif loop.position.all_steps < _STEPS_TO_TAG or not examples.reads_every_sentence:
         tables.tag_weights = None  # nothing shows that it tags well enough
     return TrainedParser(_saved(loop.averaged, tables, config), scores, held_out, loop.is_cut_short)
+
+
+@torch.inference_mode(False)
+def train_plain_parser(
+    corpus: Corpus, manifest: Manifest, epochs: int, title: str
+) -> SentenceParser:
+    """Train a parser that only judges other sentences: it has no tagger, encoder or checkpoint."""
+    config = manifest.config
+    words = words_of(corpus, masks_identifiers=config.mask_identifiers)
+    vocabulary = learn_vocabulary(corpus, words, None)
+    examples = ParserExamples(corpus, words, None, vocabulary, manifest.labels)
+    loop = ParserLoop(
+        _new_network(vocabulary, examples, manifest, None),
+        Position(trees_hash=digest(corpus.trees), epochs=epochs),
+        seed=config.seed,
+        title=title,
+        checkpoint=None,
+        deadline=None,
+    )
+    loop.run(examples, until=1)
+    tables = ParserTables(
+        **vocabulary._asdict(),
+        calibration=USUAL_CALIBRATION,
+        tag_weights=None,
+        masks_identifiers=config.mask_identifiers,
+    )
+    return files.read(_saved(loop.averaged, tables, config))
 
 
 def _kept(earlier: ComponentFiles, context: ComponentContext) -> TrainedParser:
