@@ -3,11 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import ClassVar, Self
 
 import msgpack
+import numpy as np
+from spacy.attrs import DEP, HEAD, SENT_START
 from spacy.language import Language
 from spacy.parts_of_speech import IDS as UNIVERSAL_TAGS
 from spacy.scorer import Scorer, get_ner_prf
@@ -16,6 +19,7 @@ from spacy.training import Example
 from spacy.util import minibatch
 from spacy.vocab import Vocab
 
+from capstext.components.parser import HEADS, RELATIONS
 from capstext.config import Task
 from capstext.config.effort import DEFAULT_EFFORT, checked_effort
 from capstext.errors import CapstextError
@@ -25,9 +29,12 @@ from capstext.paths import as_path
 from capstext.runtime.keywords import naming_keywords
 from capstext.storage.entries import is_model_file
 from capstext.storage.folder import write_model
+from capstext.text.segmenter import Segmenter
+from capstext.text.trees import ROOT
 
 _UNNAMED = "ENTITY"  # the label of a span whose tags name no type
 _SCORED_ATTRIBUTES = "tag", "pos", "lemma", "morph"
+_ROOT_RELATION, _SPACE_RELATION = "ROOT", "dep"  # as spaCy's own parser names them
 
 
 class _Component(ABC):
@@ -153,23 +160,47 @@ class _Tagger(_Component):
         for attribute in _SCORED_ATTRIBUTES:
             if probe.has_annotation(attribute.upper()):
                 scores |= Scorer.score_token_attr(examples, attribute, getter=_attribute_number)
+        if self._loaded().parser:
+            scores |= Scorer.score_deps(
+                examples, "dep", getter=_relation, ignore_labels=("p", "punct")
+            )
         return scores
 
     def _annotate(self, docs: list[Doc]) -> None:
         model = self._loaded()
+        if model.parser:
+            _mark_sentences(docs, model.segmenter)
         sentences = [words for doc in docs for words in _sentences_of(doc)]
         texts = [[token.text for token in words] for words in sentences]
-        tagged = zip(sentences, model.annotate(model.inputs(texts)), strict=True)
+        tagged = list(zip(sentences, model.annotate(model.inputs(texts)), strict=True))
         if model.manifest.scheme:
             _set_entities(docs, tagged)
         else:
             _set_tags(model, tagged)
+        if model.parser:
+            _set_trees(tagged)
 
 
 def _attribute_number(token: Token, attribute: str) -> int:
     """Return the number by which spaCy knows the attribute's value."""
     value = getattr(token, attribute)
     return int(value.key if attribute == "morph" else value)
+
+
+def _relation(token: Token, attribute: str) -> str:
+    return token.dep_.lower()
+
+
+def _mark_sentences(docs: list[Doc], segmenter: Segmenter) -> None:
+    """Split the documents that no earlier component has, since each tree becomes a sentence."""
+    for doc in docs:
+        if not len(doc) or doc.has_annotation("SENT_START"):
+            continue
+        (sentences,) = segmenter.sentences([doc.text], wrapped=True)
+        starts = {sentence.start for sentence in sentences[1:]}
+        starts.update(token.idx for token in doc[2:] if token.nbor(-1).text.count("\n") > 1)
+        marks = [1 if token.idx in starts or not token.i else -1 for token in doc]
+        _set_attributes(doc, {SENT_START: marks})
 
 
 def _sentences_of(doc: Doc) -> Iterator[list[Token]]:
@@ -203,6 +234,44 @@ def _set_tags(model: Pipeline, tagged: Iterable[tuple[list[Token], Fields]]) -> 
             _set_columns(token, {name.casefold(): cells[place] for name, cells in columns.items()})
             if are_universal and "columns" not in prediction:
                 token.pos_ = tags[place]
+
+
+def _set_trees(tagged: list[tuple[list[Token], Fields]]) -> None:
+    """Set each document's arcs at once, since spaCy checks its whole tree at each `token.head`."""
+    for doc, sentences in groupby(tagged, lambda pair: pair[0][0].doc):
+        arcs: dict[int, tuple[int, str]] = {}  # by a token's place: its head's, and the relation
+        for words, prediction in sentences:
+            for word, head, relation in zip(
+                words, prediction[HEADS], prediction[RELATIONS], strict=True
+            ):
+                is_root = head == ROOT
+                arcs[word.i] = (
+                    (word.i, _ROOT_RELATION) if is_root else (words[head - 1].i, relation)
+                )
+        arcs |= _arcs_of_spaces(doc)
+        distances = [arcs[place][0] - place for place in range(len(doc))]
+        relations = [doc.vocab.strings.add(arcs[place][1]) for place in range(len(doc))]
+        _set_attributes(doc, {HEAD: distances, DEP: relations})
+
+
+def _set_attributes(doc: Doc, columns: dict[int, list[int]]) -> None:
+    """spaCy's arrays hold a negative number as one that has wrapped around."""
+    rows = [[value % 2**64 for value in row] for row in zip(*columns.values(), strict=True)]
+    doc.from_array(list(columns), np.array(rows, np.uint64))  # type: ignore[arg-type]
+
+
+def _arcs_of_spaces(doc: Doc) -> dict[int, tuple[int, str]]:
+    """Hang white space on the word before it, or where it starts a sentence, on the first word."""
+    arcs = {}
+    head = next(token for token in doc if not token.is_space)
+    for sentence in doc.sents:
+        head = next((token for token in sentence if not token.is_space), head)
+        for token in sentence:
+            if token.is_space:
+                arcs[token.i] = head.i, _SPACE_RELATION
+            else:
+                head = token
+    return arcs
 
 
 def _set_columns(token: Token, values: dict[str, str]) -> None:
@@ -254,13 +323,25 @@ def make_classifier(
 @Language.factory(
     "capstext_tagger",
     default_config={"model": None, "effort": DEFAULT_EFFORT},
-    assigns=["token.tag", "token.pos", "token.morph", "token.lemma", "doc.ents"],
+    assigns=[
+        "token.tag",
+        "token.pos",
+        "token.morph",
+        "token.lemma",
+        "token.head",
+        "token.dep",
+        "token.is_sent_start",
+        "doc.sents",
+        "doc.ents",
+    ],
     default_score_weights={"tag_acc": 0.5, "ents_f": 0.5},  # a model gives one of the two
 )
 def make_tagger(
     nlp: Language, name: str, model: str | None, effort: str = DEFAULT_EFFORT
 ) -> _Tagger:
     """Make the component that fills `tag_`, `pos_`, `morph` and `lemma_`, or else `doc.ents`.
+
+    A model with a parser also fills `head` and `dep_`, and finds the sentences if none are marked.
 
     Args:
         nlp: The pipeline, which spaCy passes.

@@ -1,6 +1,7 @@
 import pytest
 import toy
 import toy_treebank
+import toy_trees
 from typer.testing import CliRunner
 
 import capstext
@@ -23,6 +24,14 @@ def folder(treebank):
 @pytest.fixture(scope="session")
 def model(folder):
     return capstext.load(folder)
+
+
+@pytest.fixture(scope="session")
+def parser_folder(tmp_path_factory):
+    path = tmp_path_factory.mktemp("parser") / "train.conllu"
+    path.write_text(toy_trees.treebank(150))
+    capstext.train(path, tag_column="all", set=toy_trees.SETTINGS, out=path.with_name("model"))
+    return path.with_name("model")
 
 
 @pytest.fixture(scope="session")

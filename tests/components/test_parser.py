@@ -39,13 +39,6 @@ def without_arcs(number, cells):
 
 
 @pytest.fixture(scope="module")
-def parser_folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("parser")
-    trained(folder, TRAIN, SETTINGS, out=folder / "model")
-    return folder / "model"
-
-
-@pytest.fixture(scope="module")
 def parser(parser_folder):
     return capstext.load(parser_folder)
 

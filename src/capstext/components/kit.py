@@ -13,3 +13,5 @@ class KitPart:
     module: str
     tables: Callable[[ComponentFiles], bytes | None]  # None if this model has nothing to export
     fills_open_column: bool = False  # if so, the kit's script calls the module's `column_filler`
+    imports: tuple[str, ...] = ()  # what the module needs of `text/`, beyond what every export has
+    files: Callable[[ComponentFiles], dict[str, bytes]] | None = None  # any more, by their names

@@ -68,7 +68,8 @@ def _contents(bundle: Bundle, effort: Effort) -> dict[str, bytes]:
     contents = {name: files(__package__).joinpath("kit", name).read_bytes() for name in _KIT_FILES}
     contents["labels.json"] = _as_json(bundle.manifest.labels)
 
-    tables, column_modules = _component_tables(bundle)
+    tables, column_modules, further_files = _component_files(bundle)
+    contents |= further_files
     if bundle.manifest.blend:
         tables[_STAGES_MODULE] = _as_json(stage_settings(bundle, effort))
     contents |= {f"{module}.json": content for module, content in tables.items()}
@@ -79,7 +80,7 @@ def _contents(bundle: Bundle, effort: Effort) -> dict[str, bytes]:
         contents |= {prefix + name: content for name, content in _graph_files(network).items()}
         modules = [*_modules_of(network), *tables]
         for name in modules:
-            contents[f"{name}.py"] = files("capstext.text").joinpath(f"{name}.py").read_bytes()
+            contents[f"{name}.py"] = _source_of(name)
         settings[prefix + _SETTINGS] = {"modules": modules, **network_settings(network)}
 
     settings[_SETTINGS] |= {
@@ -108,21 +109,29 @@ def _modules_of(network: SavedNetwork) -> list[str]:
     return [*modules, *output_of(network.manifest).kit_modules]
 
 
-def _component_tables(bundle: Bundle) -> tuple[dict[str, bytes], dict[str, str]]:
-    """Return the components' tables by their modules, and the module of each open column."""
+def _component_files(bundle: Bundle) -> tuple[dict[str, bytes], dict[str, str], dict[str, bytes]]:
+    """Return the components' tables by module, each open column's module, and their other files."""
+    further_files: dict[str, bytes] = {}
     tables: dict[str, bytes] = {}
     column_modules: dict[str, str] = {}
     for name, kit_part in kit_parts().items():
         # As in prediction, the last part's own component replaces the quick part's.
         saved = bundle.parts[-1].component(name) or bundle.component(name)
         content = kit_part.tables(saved) if saved else None
-        if content is None:
+        if saved is None or content is None:
             continue
         tables[kit_part.module] = content
+        further_files |= {f"{module}.py": _source_of(module) for module in kit_part.imports}
+        if kit_part.files:
+            further_files |= kit_part.files(saved)
         if kit_part.fills_open_column:
             (column,) = bundle.manifest.open_columns
             column_modules[column] = kit_part.module
-    return tables, column_modules
+    return tables, column_modules, further_files
+
+
+def _source_of(module: str) -> bytes:
+    return files("capstext.text").joinpath(f"{module}.py").read_bytes()
 
 
 def _as_json(value: object) -> bytes:

@@ -21,7 +21,8 @@ def portable_graph(saved: SavedNetwork) -> bytes:
     """Build one graph that scores one text or sentence."""
     graph = Graph()
     manifest = saved.manifest
-    (word_rows,) = graph.include(saved.word_graph, _word_inputs(graph, saved))
+    word_inputs = _word_inputs(graph, saved)
+    (word_rows,) = graph.include(saved.word_graph, word_inputs)
 
     # The network reads a table of words, of which word 0 is padding, and a batch of their numbers.
     table = word_rows.op("Pad", [1, 0, 0, 0, 0, 0])  # [1 + words, rows per word, width]
@@ -38,13 +39,19 @@ def portable_graph(saved: SavedNetwork) -> bytes:
         logits = scores * graph.constant(output.weight_by_best_tag()).op("Gather", best_tags)
     else:
         logits = scores * manifest.calibration.network
+    network_logits = logits
     if votes:
         logits += votes[0] * manifest.calibration.ngrams
     if manifest.offsets:
         logits += manifest.offsets
     probabilities = logits.op(output.onnx_activation)
     shape: Shape = ["rows", len(manifest.labels)]
-    return graph.finish(probabilities=(probabilities, shape), logits=(logits, shape))
+    outputs = {"probabilities": (probabilities, shape), "logits": (logits, shape)}
+    if manifest.columns.parses:  # what the parser shares with the tagger
+        outputs["network_logits"] = network_logits, shape
+        if saved.encoder_graph:
+            outputs["states"] = word_inputs["pretrained"], ["rows", "dimensions"]
+    return graph.finish(**outputs)
 
 
 def _word_inputs(graph: Graph, saved: SavedNetwork) -> dict[str, Value]:

@@ -12,6 +12,7 @@ from capstext.report.doubts import Doubts, doubts_of
 from capstext.report.lemmas import WrongLemmas, wrong_lemmas
 from capstext.report.scored_model import ScoredModel
 from capstext.report.thresholds import Thresholds, given_answers, thresholds_of
+from capstext.report.trees import Trees, trees_of
 from capstext.scoring.explanation.results import Method
 from capstext.storage.manifest import Manifest
 
@@ -35,6 +36,7 @@ class Findings:
     confusions: Confusions | None  # sets of labels have none
     column_confusions: list[Confusions]
     wrong_lemmas: WrongLemmas | None
+    trees: Trees | None
     thresholds: Thresholds
     calibration_plot: str  # a data URL
     training_plot: str
@@ -54,6 +56,8 @@ def findings_of(model: ScoredModel) -> Findings:
     right_answers = cases.right_answers(model, set(confusions.labels if confusions else ()))
     given = given_answers(model)
     audit = audit_scored(model.pipeline, model.corpus, model.held_out)
+    trees = trees_of(model)
+    scores = trees.scores.added_to(model.scores) if trees and trees.scores else model.scores
     return Findings(
         name=model.name,
         manifest=model.manifest,
@@ -62,14 +66,15 @@ def findings_of(model: ScoredModel) -> Findings:
         gives_sets=model.pipeline.output.gives_sets,
         finds_spans=model.finds_spans,
         method=model.pipeline.explainer.method,
-        scores=model.scores,
-        headline=headline(model.scores),
+        scores=scores,
+        headline=headline(scores),
         shuffled_scores=model.shuffled_scores,
         labels=tables.label_rows(model, errors),
         spans=tables.span_rows(model, errors),
         confusions=confusions,
         column_confusions=of_columns(model, errors),
         wrong_lemmas=wrong_lemmas(model),
+        trees=trees,
         thresholds=thresholds_of(given),
         calibration_plot=plots.calibration_plot(given),
         training_plot=plots.training_plot(model.manifest.history),

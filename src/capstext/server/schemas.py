@@ -79,6 +79,9 @@ class TagPrediction(BaseModel):
     text: str = ""
     offsets: list[tuple[int, int]] = Field([], description="Each word's place in a raw `text`.")
     spans: list[Span] = []
+    heads: list[int] = Field([], description="From a parser: each word's, from 1. 0 is the root.")
+    relations: list[str] = []
+    arc_confidences: list[float] = []
 
 
 class Predictions(BaseModel):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from capstext.components.component import Batch, Component, PredictionOptions
+from capstext.components.kit import KitPart
 from capstext.components.labeller import Labeller
 from capstext.components.parser import files
 from capstext.data.units import Example, by_sentence
@@ -16,6 +17,13 @@ from capstext.text.trees import Tree
 
 # The keys of a prediction.
 HEADS, RELATIONS, CONFIDENCES = "heads", "relations", "arc_confidences"
+
+KIT_PART = KitPart(
+    module="parsing",
+    tables=lambda saved: saved.files[files.TABLES],
+    imports=("identifiers", "trees"),
+    files=files.exported_files,
+)
 
 
 def load(saved: ComponentFiles, labeller: Labeller) -> "Parser":

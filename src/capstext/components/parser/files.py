@@ -1,7 +1,9 @@
 """A parser's files."""
 
+import io
 from typing import Annotated, Self
 
+import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
 from capstext.scoring.sessions import Session
@@ -60,6 +62,14 @@ def read_tables(saved: ComponentFiles) -> ParserTables:
 
 def read_weights(saved: ComponentFiles) -> Arrays:
     return unpacked(saved.files[WEIGHTS])
+
+
+def exported_files(saved: ComponentFiles) -> dict[str, bytes]:
+    """Return the graphs, and the one table that prediction needs, in a form that NumPy reads."""
+    table = io.BytesIO()
+    np.save(table, read_weights(saved)[FEATURE_TABLE])
+    graphs = {name: saved.files[name] for name in (ARC_GRAPH, RELATION_GRAPH)}
+    return graphs | {"parser_features.npy": table.getvalue()}
 
 
 def read(saved: ComponentFiles) -> SentenceParser:

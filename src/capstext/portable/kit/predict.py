@@ -14,6 +14,7 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from functools import lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
@@ -40,7 +41,10 @@ PADDING = -1
 
 
 class Answer(TypedDict, total=False):
-    """A text gets a `label`, or several `labels`. A sentence gets `tokens` and their `tags`."""
+    """A text gets a `label`, or several `labels`. A sentence gets `tokens` and their `tags`.
+
+    A parser adds their `heads`, which count from 1 with 0 for the root, and their `relations`.
+    """
 
     label: Label
     confidence: float
@@ -49,6 +53,9 @@ class Answer(TypedDict, total=False):
     tags: Sequence[Label]
     columns: dict[str, list[str]]
     confidences: list[float]
+    heads: list[int]
+    relations: list[str]
+    arc_confidences: list[float]
 
 
 class Rules:
@@ -87,6 +94,8 @@ class Exported:
         if "stages" in self.settings["modules"]:
             self.scorer = Stages(folder, self.rules)
             self.settings |= self.scorer.settings["answers"]
+        elif "parsing" in self.settings["modules"]:
+            self.scorer = ParsingPart(folder)
         else:
             self.scorer = Part(folder)
 
@@ -108,7 +117,10 @@ class Exported:
         """Answer a line, or a tagger's list of words, which may then hold spaces."""
         chunks = self.chunks(line) if isinstance(line, str) else line
         if self.settings["task"] == "tag":
-            return self._tag(chunks)
+            answer = self._tag(chunks)
+            if isinstance(self.scorer, ParsingPart):
+                answer.update(self.scorer.tree(chunks))
+            return answer
         return self._classify(chunks)
 
     def chunks(self, line: str) -> list[str]:
@@ -235,6 +247,8 @@ class Part:
     def __init__(self, folder: Path, prefix: str = "") -> None:
         self.settings = _read_json(folder / f"{prefix}preprocessing.json")
         self.session = onnxruntime.InferenceSession(folder / f"{prefix}model.onnx")
+        self.output_names = [output.name for output in self.session.get_outputs()]
+        self._run = lru_cache(1)(self._outputs)  # a parser asks for more of the same run
         self.rules = Rules(folder, self.settings["modules"])
 
         tokenizer = _read_tokenizer(folder / f"{prefix}tokenizer.json")
@@ -260,15 +274,16 @@ class Part:
     def logits(self, chunks: list[str]) -> Floats | None:
         """Return [1 or words, labels], or None if there are no words."""
         words = self.words(chunks)
-        if not words:
-            return None
+        return self._in_windows(words, "logits") if words else None
+
+    def _in_windows(self, words: list[str], output: str) -> Floats:
         text = self.rules.bags.Bags.of(np.arange(len(words)), np.array([len(words)]))
         windows = self.rules.windows.cut_windows(text, self.settings["window_words"])
         is_tagger = self.settings["task"] == "tag"
         reach = self.settings["reach"] if is_tagger else 0
         read, before = self.rules.windows.with_context(text, windows, reach)
         of_windows = [
-            self._run(words[start : start + size])
+            self._run(tuple(words[start : start + size]))[output]
             for start, size in zip(read.starts, read.sizes, strict=True)
         ]
         if is_tagger:
@@ -276,9 +291,45 @@ class Part:
             return np.concatenate([rows[first : first + size] for rows, first, size in own])
         return np.asarray(np.average(of_windows, axis=0, weights=windows.sizes), np.float32)
 
-    def _run(self, words: list[str]) -> Floats:
-        logits: Floats = self.session.run(["logits"], self.inputs.of(words))[0]
-        return logits
+    def _outputs(self, words: tuple[str, ...]) -> dict[str, Floats]:
+        values = self.session.run(None, self.inputs.of(list(words)))
+        return dict(zip(self.output_names, values, strict=True))
+
+
+class ParsingPart(Part):
+    """A tagger with a parser, which reads any transformer's states and may weigh in on the tags."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        arcs, relations = (
+            partial(onnxruntime.InferenceSession(folder / name).run, None)
+            for name in ("parser_arcs.onnx", "parser_relations.onnx")
+        )
+        table, tables = np.load(folder / "parser_features.npy"), _read_json(folder / "parsing.json")
+        self._parser = self.rules.parsing.SentenceParser(table, arcs, relations, **tables)
+        self._read = lru_cache(1)(self._reading)  # once, for the tags and the tree
+
+    def logits(self, chunks: list[str]) -> Floats | None:
+        logits = super().logits(chunks)
+        if logits is None or not self._parser.tag_weights:
+            return logits
+        of_network = self._in_windows(self.words(chunks), "network_logits")
+        joined: Floats = self._parser.with_own_tags(of_network, self._read(tuple(chunks)))
+        return logits - of_network + joined
+
+    def tree(self, chunks: list[str]) -> Answer:
+        parses = self._parser.trees(self._read(tuple(chunks)))
+        return {
+            "heads": parses.heads.tolist(),
+            "relations": parses.relations,
+            "arc_confidences": parses.confidences.tolist(),
+        }
+
+    def _reading(self, chunks: tuple[str, ...]) -> Any:
+        states = None
+        if chunks and "states" in self.output_names:
+            states = self._run(tuple(self.words(list(chunks))))["states"]
+        return self._parser.read([chunks], states)
 
 
 class GraphInputs:

@@ -6,9 +6,10 @@
 //              /explain that it stands for. A tagger's word may also have `columns`
 //   first      from the choices that are shown to the one to explain at once
 //   tokens     a tagger's words, which differ from the text where several make one token
+//   arcs       a parser's, one for each word, as `drawTree` takes them
 //   shadings   from a choice and its explanation to what `showShadings` takes
 
-const OTHER_LABELS = 4;
+const OTHER_LABELS = 4, UNSURE_ARC = 0.5;
 
 function presentation(prediction, model) {
   return prediction.tags ? ofTags(prediction) : prediction.labels ? ofLabelSet(prediction, model) : ofLabel(prediction);
@@ -57,7 +58,7 @@ function ofLabelSet({ labels, confidences, top }, model) {
   };
 }
 
-function ofTags({ tokens, tags, confidences, columns, spans }) {
+function ofTags({ tokens, tags, confidences, columns, spans, heads, relations, arc_confidences }) {
   // With every column under each word, a sentence would fill several screens.
   const names = Object.keys(columns ?? {});
   const main = names.find((name) => name.toLowerCase() !== "lemma") ?? names[0];
@@ -66,6 +67,12 @@ function ofTags({ tokens, tags, confidences, columns, spans }) {
     verdict: [spans ? counted(spans.length, "span") : counted(tokens.length, "word")],
     tokens,
     spans,
+    arcs: heads?.map((head, token) => ({
+      word: token + 1,
+      head,
+      relation: shortened(relations[token]),
+      kind: arc_confidences[token] < UNSURE_ARC ? "unsure" : "",
+    })),
     facts: main ? `Under each word is its ${main}.` : "",
     hint: "Choose a word to see why it has its tag. The least certain is chosen first.",
     choices: tokens.map((word, token) => ({

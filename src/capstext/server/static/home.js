@@ -44,7 +44,7 @@ function showNovelty(novelty) {
 }
 
 // A long text's words come a part at a time, and one choice of each part is explained at once.
-function showAnswer({ verdict, spans = [], facts, hint, choices, tokens, first, direction = "ltr" }, choose) {
+function showAnswer({ verdict, spans = [], arcs, facts, hint, choices, tokens, first, direction = "ltr" }, choose) {
   byId("verdict").replaceChildren(...verdict);
   byId("facts").textContent = facts;
   choiceBox.dir = direction;
@@ -54,6 +54,11 @@ function showAnswer({ verdict, spans = [], facts, hint, choices, tokens, first, 
     const part = choices.slice(start, start + size);
     const spansHere = spans.filter((span) => span.token_end > start && span.token_start < start + size);
     byId("spans").replaceChildren(...spansHere.map(spanItem));
+    byId("parse").hidden = !arcs;
+    if (arcs) {
+      const words = part.map(({ name, details: [tag] }) => ({ text: name, tag: shortened(tag) }));
+      drawTree(byId("tree"), { words, above: arcs.slice(start, start + size), before: start });
+    }
     byId("hint").textContent = hint;
     choiceBox.replaceChildren(...part.map((choice) => choiceButton(choice, choose)));
     choose(first(part));
