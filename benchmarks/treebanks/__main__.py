@@ -11,8 +11,8 @@ from benchmarks.reporting import RESULTS, add_work_option, environment
 from benchmarks.treebanks import accuracy, costs, multext
 from benchmarks.treebanks.models import TREEBANKS, Models
 
-# A tokeniser's speed does not depend on how long it was trained.
-_TIMED_PEERS = {"wo": "udpipe:epochs=3", "zh": "udpipe:epochs=12"}
+# Its networks and tables have their default sizes, so more training would not make it quicker.
+_TIMED_PEER = "udpipe:epochs=1,tagger=1,parser=1"
 
 
 def figures(models: Models, options: argparse.Namespace) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -22,8 +22,8 @@ def figures(models: Models, options: argparse.Namespace) -> Iterator[tuple[str, 
                 name = f"{language} {options.split}, {system}"
                 yield name, accuracy.score(models, language, system, options.split)
     if "speed" in options.parts:
-        for language, peer in _TIMED_PEERS.items():
-            yield f"{language} speed", costs.annotation(models, language, peer)
+        for language in options.sets:
+            yield f"{language} speed", costs.annotation(models, language, _TIMED_PEER)
     if "training" in options.parts:
         yield "training", costs.training(models)
     if "memory" in options.parts:

@@ -7,9 +7,10 @@ from typing import Any
 
 from udtools import Validator, udeval
 
+from benchmarks.treebanks import multext
 from benchmarks.treebanks.models import CAPSTEXT, Models
 
-METRICS = "Words", "Sentences", "UPOS", "XPOS", "UFeats", "Lemmas"
+METRICS = "Words", "Sentences", "UPOS", "XPOS", "UFeats", "Lemmas", "UAS", "LAS"
 
 
 def score(models: Models, language: str, system: str, split: str) -> dict[str, Any]:
@@ -18,13 +19,16 @@ def score(models: Models, language: str, system: str, split: str) -> dict[str, A
     if system.startswith("udpipe"):
         from benchmarks.peers.udpipe import Annotator
 
-        Annotator(model).annotate(raw, out)
+        Annotator(model, parses="parser=" in system).annotate(raw, out)
         return _f1(gold, out)
     subprocess.run([*CAPSTEXT, "predict", model, raw, "--out", out], check=True)
-    is_valid = Validator(lang="ud", level=1, output=None).validate_files([str(out)]).passed()
+    level = 1 if language in multext.LANGUAGES else 2  # that corpus has no trees
+    is_valid = Validator(lang="ud", level=level, output=None).validate_files([str(out)]).passed()
     scores = _f1(gold, out)
     subprocess.run([*CAPSTEXT, "predict", model, gold, "--out", out], check=True)
-    return scores | {"UPOS, gold words": _f1(gold, out)["UPOS"], "valid": is_valid}
+    of_gold_words = _f1(gold, out)
+    scores |= {f"{name}, gold words": of_gold_words[name] for name in ("UPOS", "LAS")}
+    return scores | {f"valid at level {level}": is_valid}
 
 
 def _f1(gold: Path, predicted: Path) -> dict[str, Any]:
