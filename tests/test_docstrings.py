@@ -18,7 +18,9 @@ from capstext.labelling.audit import Audit
 from capstext.metrics import Evaluation
 from capstext.scoring.explanation.results import Explanation
 
-NAMES = {"capstext": capstext, "CapsuleClassifier": capstext.sklearn.CapsuleClassifier}
+NAMES = {"capstext": capstext} | {
+    name: getattr(capstext.sklearn, name) for name in capstext.sklearn.__all__
+}
 
 
 def defined_in(owner):

@@ -27,7 +27,7 @@ from capstext.config import Config
 from capstext.metrics import Evaluation
 from capstext.scoring.explanation.results import Explanation
 from capstext.server import schemas
-from capstext.sklearn import CapsuleClassifier
+from capstext.sklearn import CapsuleClassifier, CapsuleRegressor
 from capstext.storage.folder import FORMAT_VERSION
 
 SAVED = Path(__file__).parent / "saved"
@@ -56,6 +56,8 @@ def python_interface():
     }
     functions |= {f"nn.{name}": getattr(capstext.nn, name) for name in capstext.nn.__all__}
     functions |= {"estimator": CapsuleClassifier, "estimator.fit": CapsuleClassifier.fit}
+    functions |= {"regressor": CapsuleRegressor, "regressor.fit": CapsuleRegressor.fit}
+    functions["regressor.predict_interval"] = CapsuleRegressor.predict_interval
     for name in public_names(capstext.Model):
         if callable(getattr(capstext.Model, name)):
             functions[f"model.{name}"] = getattr(capstext.Model, name)

@@ -4,17 +4,20 @@ import numpy as np
 import pandas as pd
 import pytest
 import toy
+import toy_rows
 from joblib import Parallel, delayed
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer
+from sklearn.utils import estimator_checks
 
 import capstext
-from capstext.sklearn import CapsuleClassifier
+from capstext.sklearn import CapsuleClassifier, CapsuleRegressor
 
 QUICK = CapsuleClassifier(vectors="none", set=toy.QUICK | {"refit": False})
+OF_ROWS = {"vectors": "none", "set": toy_rows.SETTINGS}
 
 
 def test_a_grid_search_over_a_pipeline_on_a_frame():
@@ -43,7 +46,7 @@ def test_classes_come_back_as_they_were_given(names):
     assert estimator.predict_proba(["soup"]).argmax() == sorted(names).index(names[0])
 
 
-def test_columns_are_joined_and_the_model_keeps_the_names(tmp_path):
+def test_a_blank_cell_is_allowed_and_the_model_keeps_the_names(tmp_path):
     texts, labels = toy.texts(90)
     estimator = clone(QUICK).set_params(set=toy.QUICK | {"class_weights": {"weather": 2}})
     estimator.fit(pd.DataFrame({"subject": ["hello", None] * 45, "body": texts}), labels)
@@ -117,3 +120,59 @@ def test_a_model_of_several_parts_keeps_uneven_classes(names, encoders, tmp_path
     )
     for effort in "quick", "balanced":
         assert capstext.load(tmp_path, effort=effort).validation["weakest"]["label"] in names
+
+
+@pytest.mark.parametrize("kind", [CapsuleClassifier, CapsuleRegressor])
+def test_the_checks_of_scikit_learn_that_need_no_numeric_input(kind):
+    for check in (
+        estimator_checks.check_estimator_cloneable,
+        estimator_checks.check_estimator_repr,
+        estimator_checks.check_valid_tag_types,
+        estimator_checks.check_mixin_order,
+        estimator_checks.check_no_attributes_set_in_init,
+        estimator_checks.check_parameters_default_constructible,
+        estimator_checks.check_get_params_invariance,
+        estimator_checks.check_set_params,
+        estimator_checks.check_estimators_unfitted,
+    ):
+        check(kind.__name__, kind())
+
+
+def test_a_frame_gives_fields_and_features():
+    frame, new = (pd.DataFrame(toy_rows.tickets(240, seed)) for seed in (0, 1))
+    columns = ["tier", "subject", "body"]
+    estimator = CapsuleClassifier(feature_columns=["tier"], **OF_ROWS)
+    estimator = pickle.loads(pickle.dumps(estimator.fit(frame[columns], frame.priority == "high")))
+    # That needs the subject's topic, and not the body's, together with the tier.
+    assert estimator.score(new[columns], new.priority == "high") > 0.9
+    expected = estimator.model_.predict_proba(new)
+    for given in new[columns].to_numpy(), new[columns[::-1]].to_dict("records"):
+        np.testing.assert_allclose(estimator.predict_proba(given), expected, atol=1e-6)
+    with pytest.raises(capstext.CapstextError, match="tier"):
+        estimator.predict(new.body)
+    with pytest.raises(capstext.CapstextError, match="Did you mean 'tier'"):
+        clone(estimator).set_params(feature_columns="teir").fit(frame[columns], frame.priority)
+    with pytest.raises(capstext.CapstextError, match=r"'rating' .* feature_columns"):
+        clone(estimator).fit(frame[[*columns, "rating"]], frame.priority)
+
+
+def test_the_regressor_gives_numbers_and_intervals():
+    frame, new = (pd.DataFrame(toy_rows.tickets(200, seed)) for seed in (0, 1))
+    estimator = CapsuleRegressor(**OF_ROWS).fit(frame.body, frame.rating.round().astype(int))
+    assert is_regressor(estimator) and estimator.score(new.body, new.rating) > 0.8
+    values, (lows, highs) = estimator.predict(new.body), estimator.predict_interval(new.body).T
+    assert (lows <= values).all() and (values <= highs).all() and (highs - lows).mean() < 2.5
+    assert np.mean((lows <= new.rating.round()) & (new.rating.round() <= highs)) > 0.75
+    assert estimator.predict([]).shape == (0,)
+    with pytest.raises(ValueError, match="NaN"):
+        clone(estimator).fit(["a", "b"], [1, np.nan])
+
+
+def test_the_regressor_learns_several_targets_from_an_array():
+    frame = pd.DataFrame(toy_rows.tickets(160))
+    frame["seats"] = np.arange(160) % 17
+    X = frame[["body", "seats"]].to_numpy()
+    y = np.column_stack([frame.rating, 1000 + 10 * frame.seats])
+    estimator = CapsuleRegressor(feature_columns=-1, **OF_ROWS).fit(X, y)
+    assert (np.abs(estimator.predict(X) - y).mean(0) < [0.5, 10]).all()
+    assert estimator.predict_interval(X[:3]).shape == (3, 2, 2)
