@@ -24,10 +24,13 @@ from capstext.data.entry import Entry
 from capstext.data.read_options import read_options
 from capstext.display.stream import say
 from capstext.errors import CapstextError
+from capstext.formats.examples.sheet_columns import answer_title
 from capstext.inference.pipeline import Pipeline, reading_hints
-from capstext.inference.suggestion import MAX_COUNT, choose, entry_of
+from capstext.inference.suggestion import MAX_COUNT, choose
+from capstext.inference.suggestion_entries import entry_of
 from capstext.labelling.label_sheet import text_rows, word_rows
 from capstext.labelling.listing import Listing
+from capstext.number_metrics import shown
 from capstext.text.printable import printable
 from capstext.writers.predictions import open_writer
 from capstext.writers.terminal import shortened
@@ -90,6 +93,8 @@ def suggest(
         listing.write_sheet(text_rows(entries, inputs.hints), "to label")
     if out and listing.format in ("csv", "conllu"):
         job = "Correct the tags in" if is_tagger else "Fill in the label column of"
+        if model.targets:
+            job = "Fill in the targets' own columns, at the end of"
         say(f"{job} {out}, and then give it to train after the earlier data.")
 
 
@@ -98,9 +103,11 @@ def _table(entries: list[Entry], example_name: str) -> str:
     columns = {
         "file": [entry.get("file", "") for entry in entries],
         "row": [str(entry.row) for entry in entries],
-        "suggested": list(map(_suggested_labels, entries)),
-        "confidence": [f"{entry.confidence:.3f}" for entry in entries],
     }
+    for name in entries[0].get("targets") or [None]:
+        answers = [entry.targets[name] if name else entry for entry in entries]
+        for figure, cells in _answer_columns(answers).items():
+            columns[answer_title(figure, name) if name else figure] = cells
     filled = [[title, *cells] for title, cells in columns.items() if any(cells)]
     rows = [list(cells) for cells in zip(*filled, strict=True)]
     texts = [example_name, *(shortened(entry.text) for entry in entries)]
@@ -108,12 +115,22 @@ def _table(entries: list[Entry], example_name: str) -> str:
     return "".join(f"{start}  {printable(text)}\n" for start, text in lines)
 
 
+def _answer_columns(answers: list[Entry]) -> dict[str, list[str]]:
+    if "low" in answers[0]:
+        figures = "suggested", "low", "high"
+        return {figure: [shown(answer[figure]) for answer in answers] for figure in figures}
+    return {
+        "suggested": list(map(_suggested_labels, answers)),
+        "confidence": [f"{answer.confidence:.3f}" for answer in answers],
+    }
+
+
 def _suggested_labels(entry: Entry) -> str:
     if "tokens" in entry:  # A sentence's tags are too many for one line.
         return ""
     if isinstance(entry.suggested, list):
         return ", ".join(map(str, entry.suggested))
-    return str(entry.suggested)
+    return "" if entry.suggested is None else str(entry.suggested)
 
 
 def _leaves_format_open(out: Path | None) -> bool:

@@ -384,7 +384,9 @@ class Model:
 
         Returns:
             A dictionary for each, whose keys are also attributes: `text`, `suggested`,
-            `confidence`, its `row` as a person counts, and its `index` in the pool, from 0.
+            `confidence`, its `row` as a person counts, and its `index` in the pool, from 0. A
+            number has `low` and `high` in place of a confidence, and `targets` has those figures
+            for each of several. A row of several columns has their cells in `columns`.
 
         Examples:
             >>> pool = ["I forgot my password", "Is the shop open?", "My parcel is late"]
@@ -392,7 +394,8 @@ class Model:
             >>> [each.text == pool[each.index] for each in chosen]
             [True, True]
         """
-        from capstext.inference.suggestion import choose, entry_of
+        from capstext.inference.suggestion import choose
+        from capstext.inference.suggestion_entries import entry_of
 
         pipeline = self._pipeline
         with ExitStack() as files:

@@ -13,12 +13,12 @@ import numpy as np
 
 from capstext.data.checks import blocks
 from capstext.data.corpus import Corpus
-from capstext.data.entry import Entry
 from capstext.data.inputs import Input, input_blocks
 from capstext.data.known_texts import are_copies, labelled_hashes
-from capstext.data.units import Example
+from capstext.data.units import Example, as_texts
 from capstext.data.values import plain
 from capstext.errors import CapstextError
+from capstext.formats.cells.formulas import guarded
 from capstext.inference.coverage import coverage_of
 from capstext.inference.pipeline import Pipeline
 from capstext.outputs.output import Fields
@@ -30,8 +30,11 @@ from capstext.scoring.text_vectors import (
     small_blocks,
     text_vectors,
     unit_parts,
+    unit_rows,
 )
 from capstext.text.bags import Floats
+from capstext.text.fielded import FieldedText
+from capstext.text.row_reading import field_weights
 
 logger = logging.getLogger(__name__)
 
@@ -39,6 +42,7 @@ MAX_COUNT = 5000
 _SHORTLIST = 6  # times as many as are chosen
 _CHOSEN_AT_ONCE = 500  # the memory for choosing grows with the square of this
 _FAMILIARITY_POWER = 40  # a text's worth falls by an eighth at a novelty of 0.95, and to nil at 1
+_FAMILIAR_WORTH = 1 / 3  # of a text whose novelty is 0, to a model of numbers
 # An encoder reads this much text in about two minutes, but always twice as many texts as are asked.
 _SAMPLED_BYTES = 200_000
 _MIN_SAMPLED_PER_CHOSEN = 2
@@ -65,12 +69,14 @@ class _Candidate(NamedTuple):
     source: Input
     vector: Floats
     novelty: float
+    read: str = ""
 
 
 class _PoolText(NamedTuple):
     key: int  # a hash, which its copies share
     place: int
     source: Input
+    read: str  # what the model reads of it
 
 
 def choose(pipeline: Pipeline, pool: Iterable[Input], count: int) -> list[Suggestion]:
@@ -108,24 +114,7 @@ def choose(pipeline: Pipeline, pool: Iterable[Input], count: int) -> list[Sugges
     return suggestions
 
 
-def entry_of(pipeline: Pipeline, suggestion: Suggestion) -> Entry:
-    """Describe a suggestion, as `suggest` prints it."""
-    source = suggestion.source
-    suggested, confidence = pipeline.output.summary(suggestion.fields)
-    entry = Entry(file=suggestion.file) if suggestion.file else Entry()
-    entry.update(
-        row=suggestion.row,
-        text=_text_of(source),
-        suggested=suggested,
-        confidence=confidence,
-        index=suggestion.place,
-    )
-    if source.tokens:
-        entry["tokens"] = source.tokens
-    return entry
-
-
-def _text_of(source: Input) -> str:
+def text_of(source: Input) -> str:
     return source.text or " ".join(source.tokens)
 
 
@@ -144,21 +133,34 @@ def _where(chosen: _Candidate, parts: list[tuple[int, str]]) -> tuple[str | None
 
 
 def _new_texts(pipeline: Pipeline, pool: Iterable[Input]) -> Iterator[_PoolText]:
-    """Leave out blank texts, and those whose labels the model was trained on."""
-    unit = pipeline.unit
-    known = labelled_hashes(pipeline.bundle.network.arrays)
+    """Leave out blank texts, and those that the model has learned any label of."""
+    unit, bundle, rule = pipeline.unit, pipeline.bundle, pipeline.manifest.rows
+    reading = rule.reading() if rule else None
+    models = [target.model for target in bundle.targets] or [bundle]
+    known = np.concatenate([labelled_hashes(model.network.arrays) for model in models])
     first = 0
     for block in input_blocks(pool):
-        texts = list(unit.texts(map(unit.example_in, block)))
+        texts = read = list(unit.texts(map(unit.example_in, block)))
         corpus = Corpus("classify", texts, [])
+        in_a_sheet = Corpus("classify", list(map(_as_in_a_sheet, texts)), [])
+        is_known = are_copies(corpus, known) | are_copies(in_a_sheet, known)
+        if reading:  # messages that differ only in what is left out are copies
+            read = [" ".join(reading.joined(text).split()) for text in texts]
+            features = (reading.row_of(text).features for text in texts)
+            rows = [FieldedText.of([own], cells) for own, cells in zip(read, features, strict=True)]
+            corpus = Corpus("classify", rows, [])
         hashes = corpus.hashes()
-        # A sheet in CSV has an apostrophe before what a spreadsheet would take for a formula.
-        guarded = Corpus("classify", [f"'{text}" for text in texts], [])
-        is_known = are_copies(corpus, known) | are_copies(guarded, known)
         for row in np.flatnonzero(~is_known).tolist():
-            if texts[row].strip():
-                yield _PoolText(int(hashes[row]), first + row, block[row])
+            if read[row].strip():
+                yield _PoolText(int(hashes[row]), first + row, block[row], read[row])
         first += len(block)
+
+
+def _as_in_a_sheet(text: str) -> str:
+    """A sheet in CSV has an apostrophe before what a spreadsheet would take for a formula."""
+    if isinstance(text, FieldedText):
+        return FieldedText.of(list(map(guarded, text.cells)))
+    return f"'{text}"
 
 
 def _sample(texts: Iterable[_PoolText], min_count: int, seed: int) -> list[_PoolText]:
@@ -176,7 +178,7 @@ def _sample(texts: Iterable[_PoolText], min_count: int, seed: int) -> list[_Pool
         rank = (text.key ^ seed) * _MIXER % 2**64
         if text.key in kept_keys or rank <= highest_dropped:
             continue
-        size = len(_text_of(text.source).encode(errors="replace"))
+        size = len(text.read.encode(errors="replace"))
         heapq.heappush(heap, (rank, size, text))
         kept_keys.add(text.key)
         kept_bytes += size
@@ -212,12 +214,17 @@ def _shortlist(
     """Keep the distinct texts that are worth most on their own, the best first, and a sample."""
     unit = pipeline.unit
     featuriser = pipeline.scorer.featuriser
+    reading = pipeline.manifest.rows.reading() if pipeline.manifest.rows else None
 
     def example_in(text: _PoolText) -> Example:
         return unit.example_in(text.source)
 
     def words_of(block: list[_PoolText]) -> Words:
-        return Words.of(unit.chunks(map(example_in, block)), featuriser)
+        """Give each field of a row its own bag."""
+        examples = list(map(example_in, block))
+        if reading:
+            examples = [field for row in as_texts(examples) for field in reading.fields_of(row)]
+        return Words.of(unit.chunks(examples), featuriser)
 
     if pipeline.novelty:
         counts = pipeline.novelty.index.counts
@@ -232,12 +239,22 @@ def _shortlist(
         words = words_of(block)
         scorer = pipeline.scorer.remembering_states()
         vectors = text_vectors(words, featuriser, scorer.transformer, counts)
+        sizes = words.texts.sizes.reshape(len(block), -1)  # [rows, fields]
+        if sizes.shape[1] > 1:
+            weighed = vectors.reshape(*sizes.shape, -1) * field_weights(sizes)[:, :, None]
+            vectors = unit_rows(weighed.sum(1))
         worths, novelty = _worths(pipeline, scorer, list(map(example_in, block)))
-        for row in np.flatnonzero(words.texts.sizes).tolist():
+        for row in np.flatnonzero(sizes.sum(1)).tolist():
             worth = float(worths[row])
-            candidate = _Candidate(worth, *block[row], vectors[row], float(novelty[row]))
-            best.offer(candidate, worth)
-            survey.offer(candidate, candidate.key * _MIXER % 2**64)
+            key, place, source, read = block[row]
+            candidate = _Candidate(
+                worth, key, place, source, vectors[row], float(novelty[row]), read
+            )
+            lot = candidate.key * _MIXER % 2**64
+            # With no doubt to go by, the shortlist is a weighted draw, so that it spans the pool.
+            drawn = math.log((lot + 1) / 2**64) / max(worth, 1e-9)
+            best.offer(candidate, worth if _has_doubts(pipeline) else drawn)
+            survey.offer(candidate, lot)
     return best.listed(), survey.listed()
 
 
@@ -264,19 +281,31 @@ class _Highest:
         return [candidate for _, candidate in highest]
 
 
+def _has_doubts(pipeline: Pipeline) -> bool:
+    """Tell whether the model is more torn about some texts than others. Numbers are all alike."""
+    return pipeline.output.users_task != "regress"
+
+
 def _worths(
     pipeline: Pipeline, scorer: AnyScorer, examples: list[Example]
 ) -> tuple[Floats, Floats]:
-    """Return each example's worth and novelty. It is worth its doubt, unless it is very novel."""
+    """Return each example's worth and novelty. It is worth its doubt, unless it is very novel.
+
+    Where the model has no doubt to go by, a text is worth more the more novel it is, up to a point.
+    """
     output = pipeline.output
-    scores = Scores.join(scorer.score(examples))
-    uncertainty = output.uncertainty(output.probabilities(scores), scores.sizes)
+    worths = np.ones(len(examples), np.float32)
+    if _has_doubts(pipeline):
+        scores = Scores.join(scorer.score(examples))
+        worths = output.uncertainty(output.probabilities(scores), scores.sizes)
     if not pipeline.novelty:
-        return uncertainty, np.zeros_like(uncertainty)
-    texts = list(pipeline.unit.texts(examples))
+        return worths, np.zeros_like(worths)
+    texts = list(map(pipeline.novelty.text_in, pipeline.unit.texts(examples)))
     novelty = pipeline.novelty.index.novelty_of(texts, scorer.featuriser, scorer.transformer)
+    if not _has_doubts(pipeline):
+        worths = _FAMILIAR_WORTH + (1 - _FAMILIAR_WORTH) * novelty
     # The thousandth keeps an order among texts that are all off topic.
-    return uncertainty * (1.001 - novelty**_FAMILIARITY_POWER), novelty
+    return worths * (1.001 - novelty**_FAMILIARITY_POWER), novelty
 
 
 def _of_uncovered_themes(
@@ -286,7 +315,7 @@ def _of_uncovered_themes(
     if not survey:
         return []
     # Form letters that differ in their numbers alone are one text, which makes no theme.
-    survey = list({_NUMBER.sub("0", _text_of(each.source)): each for each in survey}.values())
+    survey = list({_NUMBER.sub("0", each.read): each for each in survey}.values())
     vectors = np.stack([candidate.vector for candidate in survey])
     novelty = np.array([candidate.novelty for candidate in survey], np.float32)
     places = np.flatnonzero(coverage_of(pipeline, vectors, novelty).is_of_missing_theme())

@@ -36,6 +36,10 @@ _BARE_LIST = re.compile(r"""[\[{]([^\[\]{}"':]*)[\]}]""")
 _TextRow = tuple[int, str, object]  # A row's number, its text, and the cell of its labels.
 
 
+class UnlabelledTargetError(CapstextError):
+    """A table has the column of one of several targets, but every cell is blank."""
+
+
 def read_texts(
     table: Table,
     chosen: ChosenColumns,
@@ -102,7 +106,7 @@ def _corpus_of(
             corpus.source_rows.append(number)
     is_one_of_several = bool(guidance.options.other_label_columns)
     if not corpus.inputs and is_one_of_several:
-        raise CapstextError(
+        raise UnlabelledTargetError(
             f"{table.name} has no text with a label in {read_options.label_column!r}."
         )
     if not corpus.inputs:
