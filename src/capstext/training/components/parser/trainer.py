@@ -49,6 +49,9 @@ logger = logging.getLogger(__name__)
 _TITLE = "Parser"
 _TRIED_AT = 0.4  # the share of its schedule after which the held-out rows join
 _WORDS_TO_READ = 2_000_000
+_WORDS_TO_READ_WITH_ENCODER = 1_000_000  # its states leave less to learn
+# The finished parser is surer than the one that was tried, by more than it is better.
+_FINISHED_CAUTION = 0.87
 _FEWEST_EPOCHS, _MOST_EPOCHS = 15, 100
 _WORDS_PER_EPOCH_OF_TINY = 20  # a few sentences are learned by heart long before the most epochs
 _EPOCHS_PER_NETWORK_EPOCH = 4
@@ -118,6 +121,8 @@ def train_parser(context: ComponentContext, run: ParserRun) -> TrainedParser | N
         trial = try_parser(files.read(tried), scorer, first.scored)
         tables, held_out = _fitted(tables, trial, manifest, run)
         scores = trial.scores
+        if is_tried_early and run.are_scores_fresh:
+            tables = _more_cautious(tables)
     elif loop.position.all_steps < _STEPS_TO_TAG or not examples.reads_every_sentence:
         tables.tag_weights = None  # nothing shows that it tags well enough
     return TrainedParser(_saved(loop.averaged, tables, config), scores, held_out, loop.is_cut_short)
@@ -191,6 +196,15 @@ def _fitted(
     return tables, with_parsers_tags(run.held_out, trial.tag_scores, tables.tag_weights, manifest)
 
 
+def _more_cautious(tables: ParserTables) -> ParserTables:
+    power, factor = tables.calibration
+    cautious = tables.model_copy(update={"calibration": (_FINISHED_CAUTION * power, factor)})
+    if tables.tag_weights:
+        of_tagger, own = tables.tag_weights
+        cautious.tag_weights = of_tagger, _FINISHED_CAUTION * own
+    return cautious
+
+
 def _can_try(fit: PlannedFit) -> bool:
     return fit.train.has_trees and fit.scored is not None and fit.scored.has_trees
 
@@ -223,7 +237,8 @@ def _epochs(examples: ParserExamples, config: Config, run: ParserRun) -> int:
     if config.parser_epochs:
         return config.parser_epochs
     words = examples.words_per_epoch
-    wanted = min(_WORDS_TO_READ / words, words / _WORDS_PER_EPOCH_OF_TINY)
+    to_read = _WORDS_TO_READ if examples.states is None else _WORDS_TO_READ_WITH_ENCODER
+    wanted = min(to_read / words, words / _WORDS_PER_EPOCH_OF_TINY)
     epochs = round_within(wanted, _FEWEST_EPOCHS, _MOST_EPOCHS)
     if run.given_epochs:
         return min(epochs, _EPOCHS_PER_NETWORK_EPOCH * run.given_epochs)
