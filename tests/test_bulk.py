@@ -7,6 +7,7 @@ import commands
 import pytest
 import several_parts
 import toy
+import toy_rows
 from processes import cluster, running, wait_for
 
 import capstext
@@ -65,6 +66,17 @@ def test_a_change_of_effort_or_of_any_part_labels_again(dask, joined_classifier,
     for file in (tmp_path / "model").glob("part*"):  # quick neither reads nor sends them
         file.unlink()
     check(other, "quick")
+
+
+def test_every_target_and_field_reaches_the_workers(dask, encoded_targets_model, tmp_path):
+    (tmp_path / "in").mkdir()
+    toy_rows.write(tmp_path / "in" / "a.csv", rows := toy_rows.tickets(5, seed=1))
+    encoded_targets_model.save(tmp_path / "model")
+    for effort in "quick", "best":
+        places = tmp_path / "model", tmp_path / "in", "--out", tmp_path / "out"
+        commands.run("predict", *places, "--scheduler", dask.address, "--effort", effort)
+        lines = (tmp_path / "out" / "a.csv.jsonl").read_text().splitlines()
+        assert list(map(json.loads, lines)) == encoded_targets_model.annotate(rows, effort=effort)
 
 
 def test_it_survives_a_kill_and_a_lost_worker(dask, classifier_folder, tmp_path):

@@ -48,10 +48,11 @@ class Labelling:
 
 def label_folder(job: Labelling, source: Path, out: Path, address: str) -> None:
     """Label each file, skipping outputs that are up to date. Each appears whole or not at all."""
+    job_hash = _job_hash(job)
     if job.pipeline.effort == "quick":  # so that no encoder is read, or sent to the workers
         job = replace(job, pipeline=Pipeline(job.pipeline.bundle.quick_part, job.pipeline.threads))
     targets = _targets(source, out, job)
-    ledger = _Ledger(out, _job_hash(job))
+    ledger = _Ledger(out, job_hash)
     waiting = {
         path: target for path, target in targets.items() if not ledger.is_up_to_date(path, target)
     }
@@ -111,11 +112,9 @@ def _targets(source: Path, out: Path, job: Labelling) -> dict[Path, Path]:
 
 
 def _job_hash(job: Labelling) -> int:
-    facts: tuple[object, ...]
-    facts = job.pipeline.bundle.fingerprint, job.format, job.options, job.reading
-    if job.pipeline.manifest.blend:
-        later_parts = job.pipeline.bundle.later_parts
-        facts += (job.pipeline.effort, *(part.fingerprint for part in later_parts))
+    bundle = job.pipeline.bundle
+    effort = job.pipeline.effort if bundle.has_efforts else None
+    facts = bundle.folder_checksum, effort, job.format, job.options, job.reading
     return zlib.crc32(repr(facts).encode())
 
 

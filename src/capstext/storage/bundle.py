@@ -42,6 +42,8 @@ class Bundle:
     held_outs: Mapping[Effort, Any] | None = field(default=None, repr=False)
     # If it has several, all of them. The entries above are then those of the first with a network.
     targets: Sequence[SavedTarget] = field(default=(), repr=False)
+    # Of the whole folder that it was read from, if any. That covers the parts not yet read.
+    folder_checksum: str = field(default="", repr=False, compare=False)
 
     def __setstate__(self, state: dict[str, object]) -> None:
         if "components" not in state:
@@ -60,11 +62,18 @@ class Bundle:
         return self.network.manifest
 
     @property
+    def has_efforts(self) -> bool:
+        """Say whether it, or any of its targets, has several parts."""
+        return bool(self.manifest.blend) or any(model.has_efforts for _, model in self.targets)
+
+    @property
     def quick_part(self) -> "Bundle":
         """Return the model that answers at the effort "quick", without the other parts."""
-        if not self.manifest.blend:
+        if not self.has_efforts:
             return self
-        return Bundle(self.components).with_manifest(self.manifest.at("quick").changed(blend=None))
+        targets = tuple(SavedTarget(rule, model.quick_part) for rule, model in self.targets)
+        manifest = self.manifest.at("quick").changed(blend=None)
+        return Bundle(self.components, targets=targets).with_manifest(manifest)
 
     @property
     def parts(self) -> list["Bundle"]:

@@ -5,6 +5,7 @@ import os
 import zlib
 from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from operator import call
 from pathlib import Path
@@ -138,10 +139,13 @@ def _read_model(folder: Path, defers_parts: bool) -> Bundle:
 
         if header["format_version"] in range(1, FORMAT_VERSION):
             files = {name: read(name) for name in checksums}
-            return checked(Bundle(components_of_folder(header, files)), header)
-        if header["format_version"] != FORMAT_VERSION:
+            bundle = checked(Bundle(components_of_folder(header, files)), header)
+        elif header["format_version"] == FORMAT_VERSION:
+            bundle = bundle_of(header, read, deferred if defers_parts else call)
+        else:
             raise ValueError("there is no such format")
-        return bundle_of(header, read, deferred if defers_parts else call)
+        # The header holds every part's manifest, and every file's own checksum.
+        return replace(bundle, folder_checksum=f"{zlib.crc32(json.dumps(header).encode()):08x}")
 
 
 def _read_deferred_parts(folder: Path, header: Entries, read: PartsReader) -> tuple[Bundle, ...]:
