@@ -22,7 +22,7 @@ from capstext.data.values import are_records, as_list, is_table, plain
 from capstext.errors import CapstextError, first_line
 from capstext.inference.pacing import Item, Result, paced
 from capstext.inference.parts import LoadedParts
-from capstext.inference.rows import with_cells_as_rows
+from capstext.inference.rows import with_cells_as_rows, with_clean_rows
 from capstext.inference.targets import LoadedTargets
 from capstext.metrics import Evaluation
 from capstext.outputs import output_of
@@ -108,8 +108,7 @@ class Pipeline:
         if effort is None:
             return self
         effort = checked_effort(effort)
-        models = [self.bundle, *(target.model for target in self.bundle.targets)]
-        if effort == self.effort or not any(model.manifest.blend for model in models):
+        if effort == self.effort or not self.bundle.has_efforts:
             return self
         if effort not in self._at_other_efforts:
             # If it was opened at the effort "quick", its other parts are read only now.
@@ -368,6 +367,7 @@ class Pipeline:
         With a `title`, the progress is shown.
         """
         if shuffled:
+            corpus = with_clean_rows(corpus, self.manifest)  # no quote is known once it is shuffled
             corpus = corpus.shuffled(self.scorer.featuriser.words_read)
         score, examples = self.scorer.score, corpus.inputs
         scores = Scores.join(self.paced(score, examples, title) if title else score(examples))

@@ -1,10 +1,13 @@
 """Rows that a caller gives as bare cells, and not as a table."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
+from capstext.data.corpus import Corpus
 from capstext.data.values import plain
 from capstext.errors import CapstextError, nearest_name
 from capstext.storage.manifest import Manifest
+from capstext.text.fielded import FieldedText
 from capstext.text.printable import some_of
 
 
@@ -23,6 +26,16 @@ def with_cells_as_rows(given: list[object], manifest: Manifest) -> list[object]:
             )
         records.append(dict(zip(columns, cells, strict=True)))
     return records
+
+
+def with_clean_rows(corpus: Corpus, manifest: Manifest) -> Corpus:
+    """Leave out of each row what the model does."""
+    if not (manifest.rows and manifest.rows.cleaning):
+        return corpus
+    reading = manifest.rows.reading()
+    rows = map(reading.row_of, corpus.texts())
+    cleaned = [FieldedText.of(reading.fields_of(row), row.features) for row in rows]
+    return replace(corpus, inputs=list(cleaned))
 
 
 def record_of(text: str | None, cells: Mapping[str, str], manifest: Manifest) -> dict[str, str]:

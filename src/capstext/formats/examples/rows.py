@@ -1,5 +1,6 @@
 """Take texts, tokens and sentences from rows, once the columns are chosen."""
 
+import re
 from collections.abc import Iterator
 
 from capstext.errors import CapstextError, NoLabelsError
@@ -11,6 +12,7 @@ from capstext.text.fielded import FieldedText
 from capstext.text.limits import MAX_TEXT_BYTES, check_size
 
 _CLOSERS = frozenset({")", "]", "”", "’", "''", "」", "』", "）", "-RRB-"})
+_LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 def row_text(table: Table, chosen: ChosenColumns, number: int, cells: Cells) -> str:
@@ -20,11 +22,17 @@ def row_text(table: Table, chosen: ChosenColumns, number: int, cells: Cells) -> 
     else:
         text = FieldedText.of(
             [cell_text(cells[column]) for column in chosen.texts],
-            [cell_text(cells[column]) for column in chosen.features],
+            [feature_text(cells[column]) for column in chosen.features],
         )
     if len(text) * 4 > MAX_TEXT_BYTES:  # Spares short texts the cost of naming their place.
         check_size(text, table.where(number))
     return text
+
+
+def feature_text(cell: object) -> str:
+    """Write a feature's cell. A model of decimal commas would read the float 1.234 as 1,234."""
+    text = cell_text(cell)
+    return f"{text}0" if isinstance(cell, float) and _LIKE_THOUSANDS.fullmatch(text) else text
 
 
 def listed_tokens(chosen: ChosenColumns, cells: Cells) -> list[str] | None:
