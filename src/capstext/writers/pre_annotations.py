@@ -12,6 +12,8 @@ from capstext.errors import CapstextError
 from capstext.formats.cells.objects import TAXONOMY_JOINT
 from capstext.formats.inputs import Inputs
 from capstext.outputs.output import Fields
+from capstext.text.fielded import FieldedText
+from capstext.text.printable import some_of
 from capstext.writers.json_lines import safe_json
 from capstext.writers.rendering import Chunk, Renderer, labels_of
 from capstext.writers.spreadsheet import distinct_names
@@ -32,6 +34,7 @@ class TaskList(Renderer):
     """Label Studio imports one JSON array, which is written a task to a line."""
 
     def __init__(self, inputs: Inputs, names: TagNames) -> None:
+        _check_names(inputs.hints, names)
         self._inputs = inputs
         self._names = names
         self._is_open = False
@@ -49,30 +52,59 @@ class TaskList(Renderer):
         return "\n]\n" if self._is_open else "[]\n"
 
 
+def _check_names(hints: ReadOptions, names: TagNames) -> None:
+    if hints.targets and (names.control or names.control_type):
+        targets = some_of([str(target.label_column) for target in hints.targets])
+        raise CapstextError(
+            "--from-name and --control-type are for one tag, but the model has several targets. "
+            f"Name the project's tags after them: {targets}."
+        )
+    if hints.numbers and not hints.targets and names.control_type and not hints.has_ratings:
+        raise CapstextError(
+            "The model gives decimals, which Label Studio shows in a <Number>. "
+            "Leave out --control-type."
+        )
+
+
 def _task(inputs: Inputs, names: TagNames, record: Input, prediction: Fields) -> dict[str, object]:
     """Return a task whose data is the input's row, with the prediction on its text."""
-    control = names.control or _trained_control(inputs.hints)
-    link = {"from_name": control, "to_name": names.text or inputs.text_tag or "text"}
-    if "tokens" in prediction:
-        kind = "labels"
-        text, values = _spans(record, prediction)
-    else:
-        in_input = inputs.control_types.get(control)
-        kind = names.control_type or in_input or inputs.hints.control_type or "choices"
-        labels = list(map(str, labels_of(prediction)))
-        text = record.text
-        values = [_value(kind, labels)] if labels else []
-    result = [
-        {"id": f"r{number}", **link, "type": kind, "value": value}
-        for number, value in enumerate(values, 1)
-    ]
-    scores = prediction.get("confidences", [prediction.get("confidence")])
-    score = round(fmean(scores), 6) if scores else 0.0
+    text, to_name = record.text, names.text or inputs.text_tag or "text"
+    if isinstance(text, FieldedText):
+        text = "\n".join(filter(None, text.fields))
+    answers = [(target, prediction[str(target.label_column)]) for target in inputs.hints.targets]
+    result: list[dict[str, object]] = []
+    scores = []
+    for hints, answer in answers or [(inputs.hints, prediction)]:
+        control = names.control or _trained_control(hints)
+        if answers:  # they need names that differ, even if those are only the columns' numbers
+            control = str(hints.label_column)
+        if "tokens" in answer:
+            kind = "labels"
+            text, values = _spans(record, answer)
+        else:
+            known = names.control_type or inputs.control_types.get(control) or hints.control_type
+            kind, values = _of_whole_text(answer, known)
+        link = {"from_name": control, "to_name": to_name, "type": kind}
+        numbered = enumerate(values, len(result) + 1)
+        result += [{"id": f"r{number}", **link, "value": value} for number, value in numbered]
+        if not hints.numbers:
+            confidences = answer.get("confidences", [answer.get("confidence")])
+            scores.append(round(fmean(confidences), 6) if confidences else 0.0)
     data = {} if inputs.row_per_word else _data(inputs, record)
-    return {
-        "data": data | {inputs.text_column or "text": text},
-        "predictions": [{"model_version": "capstext", "score": score, "result": result}],
-    }
+    if inputs.text_column or not isinstance(record.text, FieldedText):
+        data[inputs.text_column or "text"] = text
+    else:  # one of several fields may have this name
+        data.setdefault("text", text)
+    score = {"score": min(scores)} if scores else {}
+    return {"data": data, "predictions": [{"model_version": "capstext", **score, "result": result}]}
+
+
+def _of_whole_text(answer: Fields, control_type: str | None) -> tuple[str, list[dict[str, object]]]:
+    """Return the kind of control that shows an answer, and its value unless that was withheld."""
+    if "value" in answer and not (control_type and "label" in answer):
+        return "number", [] if answer["value"] is None else [{"number": answer["value"]}]
+    kind, labels = control_type or "choices", list(map(str, labels_of(answer)))
+    return kind, [_value(kind, labels)] if labels else []
 
 
 def _trained_control(hints: ReadOptions) -> str:
