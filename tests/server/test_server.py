@@ -106,7 +106,7 @@ def test_a_large_faulty_body_gets_a_short_refusal(words, body, cause):
     for route, schema in ("predict", PredictRequest), ("explain", ExplainRequest):
         with pytest.raises(ValidationError) as caught:
             schema.model_validate(json.loads(content))
-        assert caught.value.error_count() <= 2  # time and memory grow with this count
+        assert caught.value.error_count() <= 3  # time and memory grow with this count
         response = words.post(route, content=content, headers=JSON)
         assert response.status_code == 422 and cause in response.json()["detail"]
         assert len(response.content) < 1100
@@ -121,7 +121,7 @@ def test_a_tagger_explains_one_long_text_but_not_many(words):
 
 
 def test_the_options_that_are_listed_are_those_that_work(texts, words):
-    values = {"top_k": 1, "min_confidence": 0.5, "max_novelty": 1, "token": 0}
+    values = {"top_k": 1, "min_confidence": 0.5, "max_novelty": 1, "token": 0, "target": "a"}
     for client in texts, words:
         health = client.get("/health").json()
         described = client.get("/openapi.json").json()["components"]["schemas"]

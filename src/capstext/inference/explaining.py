@@ -7,7 +7,7 @@ from capstext.data.inputs import Input
 from capstext.data.labels import label_number
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline
-from capstext.text.printable import printable
+from capstext.text.printable import printable, some_of
 
 
 class ExplainedTargets(Entry):
@@ -24,18 +24,30 @@ class ExplainedTargets(Entry):
 
 
 def explain_targets(
-    pipeline: Pipeline, inputs: list[Input], against: object, token: object
+    pipeline: Pipeline, inputs: list[Input], against: object, token: object, only: str | None = None
 ) -> list[ExplainedTargets]:
     """`against` applies to the targets that have such a label."""
-    having = [name for name, own in pipeline.targets.items() if _has_label(own, against)]
+    targets = targets_named(pipeline, only)
+    having = [name for name, own in targets.items() if _has_label(own, against)]
     if against is not None and not having:
-        raise CapstextError(f"None of the model's targets has a label {against!r}.")
+        whose = "None of the model's targets has a" if only is None else f"{only!r} has no"
+        raise CapstextError(f"{whose} label {against!r}.")
     columns = [
         target.explainer.explain(inputs, against if name in having else None, token)
-        for name, target in pipeline.targets.items()
+        for name, target in targets.items()
     ]
     rows = zip(*columns, strict=True)
-    return [ExplainedTargets(zip(pipeline.targets, row, strict=True)) for row in rows]
+    return [ExplainedTargets(zip(targets, row, strict=True)) for row in rows]
+
+
+def targets_named(pipeline: Pipeline, name: str | None) -> dict[str, Pipeline]:
+    """Return the target of this name, or for None all of a model's several."""
+    if name is None:
+        return pipeline.targets
+    if name not in pipeline.targets:
+        known = some_of(list(pipeline.targets)) or "only one, which needs no name"
+        raise CapstextError(f"The model has no target {name!r}. It has {known}.")
+    return {name: pipeline.targets[name]}
 
 
 def _has_label(target: Pipeline, label: object) -> bool:

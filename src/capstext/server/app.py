@@ -1,24 +1,24 @@
 """The routes."""
 
 import re
+from collections.abc import Sized
 from json import JSONDecodeError
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import PlainTextResponse
 
-from capstext.config.effort import EFFORTS
 from capstext.errors import CapstextError
-from capstext.inference.pipeline import Pipeline
 from capstext.server import limits, schemas
 from capstext.server.batching import Batchers
+from capstext.server.health import health_of
 from capstext.server.metrics import Metrics
-from capstext.server.options import described_for, options_of
+from capstext.server.openapi import described_for
 from capstext.server.pages import add_pages
 from capstext.server.responses import json_response, refusal
 from capstext.server.served import Served
+from capstext.server.texts import texts_for
 from capstext.server.work import Explaining, Predicting, Text, count_characters
-from capstext.storage.manifest import Manifest
 from capstext.version import __version__
 
 _CAUSES = {
@@ -51,7 +51,7 @@ def create_app(served: Served, max_requests: int) -> FastAPI:
         _check_count(request.texts)
         model = await served.at(request.effort)
         work = Predicting(model, request.top_k, request.min_confidence, request.max_novelty)
-        predictions = await predicting.of(model).run(work, request.texts)
+        predictions = await predicting.of(model).run(work, texts_for(model, request.texts))
         metrics.count_answers(predictions, model.output)
         return json_response({"predictions": predictions})
 
@@ -60,15 +60,16 @@ def create_app(served: Served, max_requests: int) -> FastAPI:
         """Say for each text how much each word counted."""
         _check_count(request.texts)
         model = await served.at(request.effort)
-        _check_explainable(model, request.texts)
-        work = Explaining(model, request.against, request.token)
-        explanations = await explaining.of(model).run(work, request.texts)
+        texts = texts_for(model, request.texts)
+        work = Explaining(model, request.against, request.token, request.target)
+        _check_explainable(work, texts)
+        explanations = await explaining.of(model).run(work, texts)
         return json_response({"explanations": explanations})
 
     @app.get("/health", response_model=schemas.Health)
     async def health() -> Response:
         """Say that the server is up, and which model it serves."""
-        return json_response(_health(served))
+        return json_response(health_of(served))
 
     @app.get("/metrics", response_class=PlainTextResponse)
     def counts() -> Response:
@@ -83,41 +84,16 @@ def create_app(served: Served, max_requests: int) -> FastAPI:
     return app
 
 
-def _health(served: Served) -> dict[str, object]:
-    model = served.model
-    health: dict[str, object] = {
-        "status": "ok",
-        "model": served.folder.absolute().name,
-        "fingerprint": model.bundle.fingerprint,
-        "task": model.unit.task,
-        "labels": model.output.labels,
-        "options": options_of(model),
-    }
-    if model.manifest.blend:
-        health["effort"] = model.effort
-        health["efforts"] = {each: _of_effort(model.bundle.manifest.at(each)) for each in EFFORTS}
-    return health | _thresholds(model.manifest)
-
-
-def _of_effort(manifest: Manifest) -> dict[str, object]:
-    score = manifest.validation.main_score if manifest.validation else None
-    return {"score": score} | _thresholds(manifest)
-
-
-def _thresholds(manifest: Manifest) -> dict[str, object]:
-    return {"thresholds": manifest.multi_label.thresholds} if manifest.multi_label else {}
-
-
-def _check_count(texts: list[Text]) -> None:
+def _check_count(texts: Sized) -> None:
     if len(texts) > limits.MAX_TEXTS:
         raise HTTPException(413, f"A request takes at most {limits.MAX_TEXTS:,} texts.")
 
 
-def _check_explainable(model: Pipeline, texts: list[Text]) -> None:
+def _check_explainable(work: Explaining, texts: list[Text]) -> None:
     limit = limits.MAX_EXPLAINED_CHARACTERS
     # A tagger blanks only the words near the one that it explains, so a lone text may be long.
-    is_lone_sentence = model.unit.task == "tag" and len(texts) == 1
-    if model.explainer.method == "occlusion" and not is_lone_sentence:
+    is_lone_sentence = work.model.unit.task == "tag" and len(texts) == 1
+    if any(each.method == "occlusion" for each in work.explainers) and not is_lone_sentence:
         limit = limits.MAX_OCCLUDED_CHARACTERS
     if sum(map(count_characters, texts)) > limit:
         raise HTTPException(413, f"This model explains at most {limit:,} characters at once.")

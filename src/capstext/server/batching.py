@@ -44,7 +44,7 @@ class Batchers:
         }
 
     def of(self, model: Pipeline) -> "Batcher":
-        return self._by_effort[model.effort] if model.manifest.blend else self._of_one_part
+        return self._by_effort[model.effort] if model.bundle.has_efforts else self._of_one_part
 
 
 class Batcher:

@@ -3,16 +3,18 @@
 import collections
 import os
 import time
+from collections.abc import Callable
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, compress
+from typing import Any
 
 import prometheus_client as prometheus
 from prometheus_client.multiprocess import MultiProcessCollector
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from capstext.data.labels import Label
 from capstext.outputs.output import Fields, Output
+from capstext.outputs.targets import SeveralTargets
 from capstext.text.printable import printable
 
 _ROUTES = "/predict", "/explain", "/health"  # any other path would make a series of its own
@@ -32,15 +34,47 @@ class Metrics:
         self._seconds = cache(seconds.labels)
         self._labels = cache(labels.labels)
         self._inputs = counter("inputs", "Texts or sentences predicted.")
-        self._turned_away = counter("turned_away", "Those given no label.")
+        self._turned_away = counter("turned_away", "Those given no answer.")
+        self._target_labels = counter("target_labels", "Labels by target.", ["target", "label"])
+        self._target_turned_away = counter("target_turned_away", "Withheld answers.", ["target"])
+        self._numbers = prometheus.Summary(
+            "numbers", "Numbers given.", ["target"], namespace="capstext", registry=self._registry
+        )
 
     def count_answers(self, predictions: list[Fields], output: Output) -> None:
-        """Count the inputs, and each one's label, labels or tags."""
-        labels_by_input = [_given_labels(fields, output) for fields in predictions]
-        self._inputs.inc(len(labels_by_input))
-        self._turned_away.inc(labels_by_input.count([]))
-        for label, count in collections.Counter(chain(*labels_by_input)).items():
-            self._labels(printable(str(output.label_in(label)))).inc(count)
+        """Count the inputs, and each one's label, labels, tags or number."""
+        self._inputs.inc(len(predictions))
+        if not isinstance(output, SeveralTargets):
+            name = printable(output.manifest.columns.label_column or "value")
+            self._turned_away.inc(
+                self._count_given(predictions, output, name, self._labels).count(False)
+            )
+            return
+        by_target = []
+        for target, own in output.outputs.items():
+            name, answers = printable(target), [fields[target] for fields in predictions]
+            series = partial(self._target_labels.labels, name)
+            by_target.append(self._count_given(answers, own, name, series))
+            self._target_turned_away.labels(name).inc(by_target[-1].count(False))
+        self._turned_away.inc(sum(not any(row) for row in zip(*by_target, strict=True)))
+
+    def _count_given(
+        self,
+        predictions: list[Fields],
+        output: Output,
+        target: str,
+        series_of_label: Callable[[str], prometheus.Counter],
+    ) -> list[bool]:
+        """Count one target's answers, and say which inputs have any."""
+        given = [_given(fields, output) for fields in predictions]
+        if output.manifest.number:
+            numbers = self._numbers.labels(target)
+            for fields in compress(predictions, given):
+                numbers.observe(fields["value"])
+        else:
+            for label, count in collections.Counter(chain(*given)).items():
+                series_of_label(printable(str(output.label_in(label)))).inc(count)
+        return list(map(bool, given))
 
     def middleware(self, app: ASGIApp) -> ASGIApp:
         """Wrap an application, so that each of its answers is counted and timed."""
@@ -69,8 +103,7 @@ class Metrics:
         )
 
 
-def _given_labels(fields: Fields, output: Output) -> list[Label]:
+def _given(fields: Fields, output: Output) -> list[Any]:
+    """List an input's labels, its tags or its number, but for any that were withheld."""
     answer, _ = output.summary(fields)
-    labels = answer if isinstance(answer, list) else [answer]
-    # None is one that was withheld, and a number is no label.
-    return [label for label in labels if isinstance(label, str | int)]
+    return [each for each in (answer if isinstance(answer, list) else [answer]) if each is not None]

@@ -1,11 +1,11 @@
 """The bodies of requests and answers, as OpenAPI describes them."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from capstext.config import Task
 from capstext.config.effort import Effort
+from capstext.data.read_options import UsersTask
 from capstext.scoring.explanation.results import Method
 
 Label = str | bool | int
@@ -16,8 +16,8 @@ class _Request(BaseModel):
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    texts: list[str | Annotated[list[str], Field(fail_fast=True)]] = Field(
-        description="Texts; for a tagger also token lists.", fail_fast=True
+    texts: list[str | Annotated[list[str], Field(fail_fast=True)] | dict[str, Any]] = Field(
+        description="Texts or records; for a tagger, sentences or token lists.", fail_fast=True
     )
     effort: Effort | None = Field(None, description="How much of the model reads each text.")
 
@@ -42,6 +42,7 @@ class PredictRequest(_Request):
 class ExplainRequest(_Request):
     against: Label | None = Field(None, description="The label to contrast with.")
     token: int | None = Field(None, description="A tagger's word, from 0.")
+    target: str | None = Field(None, description="Explain only this one of the targets.")
 
 
 class Choice(BaseModel):
@@ -71,6 +72,14 @@ class SetPrediction(BaseModel):
     novelty: float | None = None
 
 
+class NumberPrediction(BaseModel):
+    value: float | None
+    low: float | None = Field(description="Where its 90% interval starts.")
+    high: float | None
+    label: int | None = Field(None, description="For whole-number ratings, the nearest.")
+    novelty: float | None = None
+
+
 class TagPrediction(BaseModel):
     tokens: list[str]
     tags: list[Label | None]
@@ -85,7 +94,7 @@ class TagPrediction(BaseModel):
 
 
 class Predictions(BaseModel):
-    predictions: list[LabelPrediction | SetPrediction | TagPrediction]
+    predictions: list[LabelPrediction | SetPrediction | NumberPrediction | TagPrediction]
 
 
 class Word(BaseModel):
@@ -94,13 +103,16 @@ class Word(BaseModel):
     end: int
     contribution: float
     contrast: float
+    field: str = Field("", description="Its column, if the model reads several.")
 
 
-class Explanation(Choice):
+class Explanation(BaseModel):
+    label: Label | float
+    confidence: float
     method: Method
     score: float
     bias: float | None
-    against: Label
+    against: Label | float
     margin: float
     margin_bias: float | None
     text: str
@@ -113,24 +125,54 @@ class Explanations(BaseModel):
 
 
 class EffortFacts(BaseModel):
-    score: float | None = Field(description="The main score on held-out data, from 0 to 1.")
+    score: float | None = Field(description="The main score on held-out data, at most 1.")
     thresholds: list[float] = []
 
 
-class Health(BaseModel):
-    status: str
-    model: str = Field(description="The name of the model's folder.")
-    fingerprint: str = Field(description="It changes when the model does.")
-    task: Task
-    labels: list[Label]
-    options: list[str] = Field(description="The optional fields of requests that it takes.")
+class NumberFacts(BaseModel):
+    """These are of the training data."""
+
+    lowest: float
+    median: float
+    highest: float
+    is_rating: bool
+
+
+class AnswerFacts(BaseModel):
+    task: UsersTask
+    labels: list[Label] = Field(description="There are none for numbers, or for several targets.")
     thresholds: list[float] = Field(
         [], description="For a multi-label model, the confidence at which each label is given."
     )
+    number: NumberFacts | None = None
+    efforts: dict[Effort, EffortFacts] = {}
+
+
+class TargetFacts(AnswerFacts):
+    parent: str | None = Field(None, description="The target with which its answers agree.")
+
+
+class FeatureFacts(BaseModel):
+    kind: Literal["category", "number"]
+    values: list[str] = Field([], description="The known categories, the commonest first.")
+
+
+class Health(AnswerFacts):
+    status: str
+    model: str = Field(description="The name of the model's folder.")
+    fingerprint: str = Field(description="It changes when the model does.")
+    options: list[str] = Field(description="The optional fields of requests that it takes.")
     effort: Effort | None = Field(
         None, description="For a model of several parts, that of requests that name none."
     )
-    efforts: dict[Effort, EffortFacts] = {}
+    columns: list[str] = Field(
+        [], description="What a record holds: the fields, then the features."
+    )
+    fields: list[str] = []
+    features: dict[str, FeatureFacts] = {}
+    main_field: str | None = Field(None, description="The field that a bare text is read as.")
+    left_out: list[str] = Field([], description="The parts of an e-mail that it does not read.")
+    targets: dict[str, TargetFacts] = Field({}, description="Each one, if there are several.")
 
 
 class Refusal(BaseModel):

@@ -33,7 +33,7 @@ class Served:
     async def at(self, effort: Effort | None) -> Pipeline:
         """Return the model at a request's effort."""
         model = self.model
-        if effort in (None, model.effort) or not model.manifest.blend:
+        if effort in (None, model.effort) or not model.bundle.has_efforts:
             return model
         # The first such request may have the encoders read from disk, which must hold up no other.
         return await asyncio.to_thread(model.at, effort)

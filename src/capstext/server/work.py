@@ -5,8 +5,10 @@ from typing import Protocol
 
 from capstext.components.component import PredictionOptions
 from capstext.data.labels import Label
+from capstext.inference.explaining import explain_targets, targets_named
 from capstext.inference.pipeline import Pipeline
 from capstext.outputs.output import Fields
+from capstext.scoring.explanation.explainer import Explainer
 
 Text = str | list[str]  # a tagger also takes a list of tokens
 
@@ -43,17 +45,27 @@ class Explaining:
     model: Pipeline
     against: Label | None
     token: int | None
+    target: str | None  # the only one to explain, of a model's several
+
+    @property
+    def explainers(self) -> list[Explainer]:
+        targets = targets_named(self.model, self.target)
+        return [each.explainer for each in targets.values() or [self.model]]
 
     def cost(self, text: Text) -> int:
-        return self.model.explainer.words_read(_estimated_words(text))
+        return sum(each.words_read(_estimated_words(text)) for each in self.explainers)
 
     def answer(self, texts: list[Text]) -> list[Fields]:
         inputs = self.model.inputs(texts)
+        if self.model.targets:
+            rows = explain_targets(self.model, inputs, self.against, self.token, self.target)
+            return [row.to_dict() for row in rows]
         explanations = self.model.explainer.explain(inputs, self.against, self.token)
         return [explanation.to_dict() for explanation in explanations]
 
 
 def count_characters(text: Text) -> int:
+    """A row is one text, which holds all its cells."""
     return len(text if isinstance(text, str) else " ".join(text))
 
 

@@ -10,9 +10,29 @@
 //   shadings   from a choice and its explanation to what `showShadings` takes
 
 const OTHER_LABELS = 4, UNSURE_ARC = 0.5;
+const DEVIATIONS_IN_AN_INTERVAL = 3.3; // of 90%, if errors are normal
 
 function presentation(prediction, model) {
+  if (model.number) return ofNumber(prediction);
   return prediction.tags ? ofTags(prediction) : prediction.labels ? ofLabelSet(prediction, model) : ofLabel(prediction);
+}
+
+// There is nothing to choose, since a number has no rival.
+function ofNumber({ value, low, high, label }) {
+  return {
+    verdict: [rounded(value), label === undefined ? "" : `, which rounds to ${label}`],
+    facts: `Its 90% interval is ${rounded(low)} to ${rounded(high)}.`,
+    hint: "",
+    choices: [],
+    first: () => ({ options: {} }),
+    shadings: (_, found) => [{
+      title: [`Why ${rounded(value)}, where ${rounded(found.against)} is usual`],
+      figure: (word) => word.contribution,
+      unit: (high - low) / DEVIATIONS_IN_AN_INTERVAL || 1,
+      blue: ["for a higher number"],
+      orange: ["for a lower one"],
+    }],
+  };
 }
 
 function ofLabel({ label, confidence, top }) {

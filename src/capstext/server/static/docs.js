@@ -1,6 +1,6 @@
 // The page on which to try the API: a form for each route of the OpenAPI description.
 
-const SAMPLE = { texts: ["Where is my parcel?"] };
+const MAX_EDITOR_ROWS = 16;
 const MAX_SHOWN_CHARACTERS = 50_000; // laying out a longer reply would hold up the browser
 
 function routeForm(method, path, { description, requestBody, responses }, schemas) {
@@ -15,7 +15,8 @@ function routeForm(method, path, { description, requestBody, responses }, schema
   if (requestBody) {
     const name = requestBody.content["application/json"].schema.$ref.split("/").at(-1);
     part(".fields").append(...fieldList(schemas[name]));
-    editor.value = JSON.stringify(SAMPLE, null, 2);
+    editor.value = JSON.stringify({ texts: schemas[name].properties.texts.examples[0] }, null, 2);
+    editor.rows = Math.min(editor.value.split("\n").length, MAX_EDITOR_ROWS);
   }
   editor.oninput = () => (part(".command").textContent = command(route, body()));
   editor.oninput();
@@ -44,9 +45,10 @@ function fieldList({ properties, required }) {
   });
 }
 
-function typeName({ anyOf, enum: values, type, items, minimum, maximum }) {
+function typeName({ anyOf, enum: values, type, items, properties, minimum, maximum }) {
   if (anyOf) return anyOf.filter((each) => each.type !== "null").map(typeName).join(" or ");
   if (values) return values.map((value) => JSON.stringify(value)).join(" or ");
+  if (properties) return `object with ${Object.keys(properties).join(", ")}`;
   if (items) return `list of ${items.anyOf ? `(${typeName(items)})` : typeName(items)}`;
   return type + (minimum === undefined ? "" : ` from ${minimum}`) + (maximum === undefined ? "" : ` to ${maximum}`);
 }

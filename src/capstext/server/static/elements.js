@@ -3,6 +3,9 @@
 const byId = (id) => document.getElementById(id);
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const thousands = (count) => count.toLocaleString("en");
+// About three digits, and all those before the point.
+const rounded = (number) =>
+  number.toLocaleString("en", Math.abs(number) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
 const counted = (count, noun) => `${thousands(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 function element(name, className, ...children) {

@@ -5,19 +5,57 @@ const TOO_LARGE = 413, UNSUITABLE = 422;
 const NO_WORDS = "There are no words to read. Type a sentence first.";
 
 const form = document.querySelector("form"), choiceBox = byId("choices"), run = jobRunner(form);
-const effortChooser = form.querySelector("select");
+const effortChooser = form.querySelector("#effort select");
+const targetBox = byId("targets");
+let chosenTarget; // it outlasts a new text
 
-async function answer(text, signal) {
+async function answer(signal) {
   byId("answer").hidden = byId("explanation").hidden = true;
-  if (!/[^\p{White_Space}\p{Cc}\p{Cf}]/u.test(text)) throw new Error(NO_WORDS);
-  const model = await fetchModel(signal);
-  showEfforts(model);
+  if (entered() === undefined) throw new Error(NO_WORDS);
+  const model = await showModel(signal), text = entered();
+  if (text === undefined) throw new Error(NO_WORDS); // a reload has changed the columns
   const effort = model.efforts && effortChooser.value, request = { texts: [text], effort };
   const { predictions: [prediction] } = await ask("predict", { ...request, ...extrasOf(model) }, signal);
-  const shown = presentation(prediction, { ...model, ...model.efforts?.[effort] });
-  if (!shown.choices.length) throw new Error(NO_WORDS);
-  showNovelty(prediction.novelty);
-  showAnswer(shown, (choice) => run((signal) => explain(request, shown, choice, signal)));
+  const presented = (own, facts) => presentation(own, { ...facts, ...facts.efforts?.[effort] });
+  const show = (shown, target) =>
+    showAnswer(shown, (choice) => run((signal) => explain({ ...request, target }, shown, choice, signal)));
+  showNovelty(typeof prediction.novelty === "number" ? prediction.novelty : undefined);
+  targetBox.hidden = !model.targets;
+  if (model.targets) {
+    const targets = Object.entries(model.targets);
+    showTargets(new Map(targets.map(([name, facts]) => [name, presented(prediction[name], facts)])), show);
+    return;
+  }
+  const shown = presented(prediction, model);
+  if (shown.tokens?.length === 0) throw new Error(NO_WORDS);
+  show(shown);
+}
+
+async function showModel(signal) {
+  const model = await fetchModel(signal);
+  showEfforts(model);
+  showColumns(model);
+  return model;
+}
+
+// Each target's answer is on a button, under its name. The chosen one's is explained below.
+function showTargets(answers, show) {
+  const buttons = new Map([...answers].map(([name, { verdict }]) => {
+    const copy = verdict.map((part) => part.cloneNode?.(true) ?? part);
+    const button = element("button", "", element("small", "", named(shortened(name))), element("span", "", ...copy));
+    button.onclick = () => choose(name);
+    return [name, button];
+  }));
+
+  function choose(name) {
+    const shown = answers.get((chosenTarget = name));
+    for (const [each, button] of buttons) button.ariaPressed = each === name;
+    makeTabStop(targetBox, buttons.get(name));
+    show({ ...shown, verdict: [named(name), ": ", ...shown.verdict] }, name);
+  }
+
+  targetBox.replaceChildren(...buttons.values());
+  choose(answers.has(chosenTarget) ? chosenTarget : [...answers.keys()][0]);
 }
 
 // Only a model of several parts has any. The user's choice outlasts a reload of the model.
@@ -83,11 +121,12 @@ async function explain(request, { tokens, shadings }, choice, signal) {
   makeTabStop(choiceBox, choice.button);
   byId("columns").replaceChildren(...(choice.columns ?? []).map(([name, value]) =>
     element("div", "", element("dt", "faint", name), element("dd", "", named(value)))));
-  const { explanations: [found] } = await ask("explain", { ...request, ...choice.options }, signal).catch((error) => {
+  const { explanations: [explained] } = await ask("explain", { ...request, ...choice.options }, signal).catch((error) => {
     if (!signal.aborted) byId("explanation").hidden = true; // it is of another choice
     if ([TOO_LARGE, UNSUITABLE].includes(error.status)) withdrawChoices();
     throw error;
   });
+  const found = request.target === undefined ? explained : explained[request.target];
   if (!found.words.length) {
     byId("answer").hidden = true;
     throw new Error(NO_WORDS);
@@ -96,7 +135,7 @@ async function explain(request, { tokens, shadings }, choice, signal) {
   showShadings(found, shadings(choice, found));
   byId("explanation").hidden = false;
   byId("spoken").textContent = [...document.querySelectorAll("h2, #novelty.wrong, h3")].map((title) => title.textContent).join(". ");
-  for (const part of [byId("explanation"), hasFocus ? choice.button : byId("verdict")]) part.scrollIntoView({ block: "nearest" });
+  for (const part of [byId("explanation"), (hasFocus && choice.button) || byId(request.target === undefined ? "verdict" : "targets")]) part.scrollIntoView({ block: "nearest" });
 }
 
 // The server refuses to explain this text, and would for any other choice.
@@ -105,15 +144,15 @@ function withdrawChoices() {
   for (const button of choiceBox.children) Object.assign(button, { disabled: true, ariaPressed: null });
 }
 
-moveByArrows(choiceBox);
+for (const box of [targetBox, choiceBox]) moveByArrows(box);
 form.onsubmit = (event) => {
   event.preventDefault();
-  run((signal) => answer(byId("text").value, signal));
+  run(answer);
 };
-byId("text").onkeydown = (event) => {
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+form.onkeydown = (event) => {
+  if (!event.target.matches("textarea") || event.key !== "Enter" || event.shiftKey || event.isComposing) return;
   event.preventDefault();
   form.requestSubmit();
 };
-effortChooser.onchange = () => byId("text").value && form.requestSubmit();
-run(async (signal) => showEfforts(await fetchModel(signal)));
+effortChooser.onchange = () => entered() && form.requestSubmit();
+run(showModel);

@@ -5,10 +5,15 @@ const PAGE_TITLE = document.title;
 // Returns what /health says. A reload of the server may have changed that since the last call.
 async function fetchModel(signal) {
   const model = await ask("health", undefined, signal);
-  const isTagger = model.task === "tag";
-  const kind = isTagger ? "tagger" : model.thresholds ? "multi-label classifier" : "classifier";
   byId("model").textContent = model.model;
-  byId("kind").textContent = `${kind}, ${counted(model.labels.length, isTagger ? "tag" : "label")}`;
+  byId("kind").textContent = kindOf(model);
   document.title = `${model.model} – ${PAGE_TITLE}`;
   return model;
+}
+
+function kindOf({ task, labels, thresholds, number, targets }) {
+  if (targets) return counted(Object.keys(targets).length, "target");
+  if (number) return `numbers from ${rounded(number.lowest)} to ${rounded(number.highest)}`;
+  if (task === "tag") return `tagger, ${counted(labels.length, "tag")}`;
+  return `${thresholds ? "multi-label " : ""}classifier, ${counted(labels.length, "label")}`;
 }
