@@ -43,7 +43,8 @@ class Activity(NamedTuple):
 @torch.no_grad()
 def activity(network: Network, pipeline: Pipeline, words: list[str], token: int | None) -> Activity:
     """Run the network on its own words. A tagger's routing is that of the word at `token`."""
-    scorer, unit, featuriser = pipeline.scorer, pipeline.unit, pipeline.scorer.featuriser
+    scorer = pipeline.labeller.scorer  # the network's own, where the pipeline's may ask others too
+    unit, featuriser = pipeline.unit, scorer.featuriser
     corpus = Corpus(unit.task, [], []).unanswered([unit.example_of(words)])
     examples = Examples.of(corpus, featuriser)
     batches = Batches(examples, featuriser, torch.device("cpu"))

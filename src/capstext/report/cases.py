@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from capstext.data.labels import Answer, Label
-from capstext.report import excerpts
 from capstext.report.scored_model import Faults, LabelPair, ScoredModel, round_robin
 from capstext.report.shading import Shaded, shaded_rows
 
@@ -98,9 +97,7 @@ def _cases(model: ScoredModel, rows: Iterable[int]) -> list[Case]:
             guess=model.guesses[row],
             confidence=float(model.confidences[row]),
             text=text,
-            whole=excerpts.whole(
-                model.corpus, model.example_numbers[row], model.tokens[row], text.html
-            ),
+            whole=model.whole(row, text.html),
         )
         for row, text in texts.items()
     ]

@@ -1,12 +1,16 @@
 """A row's text as HTML of a bounded size, and its place in the data."""
 
+import re
 from collections.abc import Sequence
+from itertools import groupby
 
 from markupsafe import Markup
 
 from capstext.data.corpus import Corpus
 from capstext.scoring.explanation.display import full_colour_figure
 from capstext.scoring.explanation.results import Explanation
+from capstext.scoring.explanation.words import AnyWord, FieldWord
+from capstext.text.fielded import FieldedText
 from capstext.text.printable import printable
 
 _TEXT_REACH, _SENTENCE_REACH = 40, 12  # words on each side of the one that matters most
@@ -14,28 +18,48 @@ _LONGEST_WORD, LONGEST_TEXT = 60, 400  # in characters
 _LONGEST_WHOLE_TEXT = 2000
 _FAINTEST = 0.05  # of the full colour
 _MARK = Markup('<mark style="--strength:{:.2f}" data-figure="{:+.3f}">{}</mark>')
+_CELL = Markup('<span class="cell"><bdi class="column">{}</bdi> <span dir="auto">{}</span></span>')
+_CUT = re.compile(r'(^|"auto">)…|…($|</span>)')  # an ellipsis at either end of a text or a cell
 
 
 def shortened(text: str, limit: int = _LONGEST_WORD) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-def word_count(length: int, token: int | None) -> int:
-    """Count the words of the shaded excerpt from an example of this length."""
+def word_count(length: int, token: int | None, fields: int) -> int:
+    """Count the most words in the shaded excerpt from an example of this length."""
     reach = _TEXT_REACH if token is None else _SENTENCE_REACH
-    return min(length, 2 * reach + 1)
+    return min(length, fields * (2 * reach + 1))
 
 
-def shaded(explanation: Explanation, figures: Sequence[float]) -> Markup:
-    """Shade the words by their figures, around a tagger's word or else the strongest."""
-    words, token = explanation.words, explanation.token
-    magnitudes = list(map(abs, figures))
-    largest = max(magnitudes, default=0)
+def shaded(explanation: Explanation, figures: Sequence[float], unit: float = 1.0) -> Markup:
+    """Shade the words by their figures, which for a number are judged against its `unit`.
+
+    Each of a row's columns has an excerpt of its own, so that a long one hides no other.
+    """
+    full_colour = unit * full_colour_figure([each / unit for each in figures], explanation.method)
+    pairs = zip(explanation.words, figures, strict=True)
+    cells = []
+    for column, group in groupby(pairs, lambda pair: column_of(pair[0])):
+        words, own = zip(*group, strict=True)
+        html = _shaded_words(words, own, explanation.token, full_colour)
+        cells.append(html if column is None else _cell(column, html))
+    return Markup(" ").join(cells)
+
+
+def column_of(word: AnyWord) -> str | None:
+    return word.field if isinstance(word, FieldWord) else None
+
+
+def _shaded_words(
+    words: Sequence[AnyWord], figures: Sequence[float], token: int | None, full_colour: float
+) -> Markup:
+    """Show those around a tagger's word, or else around the strongest."""
     if token is None:
-        places = _around(magnitudes.index(largest) if words else 0, _TEXT_REACH, len(words))
+        magnitudes = list(map(abs, figures))
+        places = _around(magnitudes.index(max(magnitudes)), _TEXT_REACH, len(words))
     else:
         places = _around(token, _SENTENCE_REACH, len(words))
-    full_colour = full_colour_figure(figures, explanation.method)
     parts: list[str] = []
     for n in places:
         if n > places.start and words[n - 1].end < words[n].start:
@@ -57,8 +81,7 @@ def place(corpus: Corpus, example: int, token: int | None) -> str:
 def plain(corpus: Corpus, example: int, token: int | None) -> Markup:
     """Show the start of a text, or the words around a tagger's word, without shading."""
     if token is None:
-        start = " ".join(str(corpus.inputs[example]).split(maxsplit=LONGEST_TEXT))
-        return Markup.escape(printable(shortened(start, LONGEST_TEXT)))
+        return _start(corpus, example, LONGEST_TEXT)
     words = corpus.inputs[example]
     places = _around(token, _SENTENCE_REACH, len(words))
     parts = (_word(words[n], is_target=n == token) for n in places)
@@ -67,11 +90,32 @@ def plain(corpus: Corpus, example: int, token: int | None) -> Markup:
 
 def whole(corpus: Corpus, example: int, token: int | None, excerpt: Markup) -> str:
     """Give the text that an excerpt was cut from, as the cut may hide what it is about."""
-    is_cut = excerpt.startswith("…") or excerpt.endswith("…")
-    if token is not None or not is_cut:  # a tagged word needs only its neighbours
+    if token is not None or not _CUT.search(excerpt):  # a tagged word needs only its neighbours
         return ""
-    text = shortened(str(corpus.inputs[example]).strip(), _LONGEST_WHOLE_TEXT)
-    return " ".join(text.split())
+    return at_length(corpus, example)
+
+
+def at_length(corpus: Corpus, example: int) -> Markup:
+    return _start(corpus, example, _LONGEST_WHOLE_TEXT)
+
+
+def _start(corpus: Corpus, example: int, limit: int) -> Markup:
+    """Show the start of a text, or of each of a row's filled cells under its column's name."""
+
+    def start_of(text: str) -> Markup:
+        spaced = " ".join(text.split(maxsplit=limit))
+        return Markup.escape(printable(shortened(spaced, limit)))
+
+    row = corpus.inputs[example]
+    if not isinstance(row, FieldedText):
+        return start_of(str(row))
+    columns = *corpus.read_options.text_columns, *corpus.read_options.feature_columns
+    cells = zip(columns, row.cells, strict=True)
+    return Markup(" ").join(_cell(column, start_of(cell)) for column, cell in cells if cell)
+
+
+def _cell(column: str, html: Markup) -> Markup:
+    return _CELL.format(printable(shortened(column)), html)
 
 
 def _word(text: str, *, is_target: bool) -> Markup:

@@ -39,7 +39,7 @@ class Findings:
     trees: Trees | None
     thresholds: Thresholds
     calibration_plot: str  # a data URL
-    training_plot: str
+    training_plot: str | None
     error_count: int
     errors: list[cases.Case]  # those that are listed
     right_answers: list[cases.Case]
@@ -50,7 +50,8 @@ class Findings:
     samples: list[heatmaps.Sample]
 
 
-def findings_of(model: ScoredModel) -> Findings:
+def findings_of(model: ScoredModel, *, has_network: bool) -> Findings:
+    """A target that follows from another has no network to draw."""
     errors = cases.errors(model)
     confusions = of_labels(model, errors)
     right_answers = cases.right_answers(model, set(confusions.labels if confusions else ()))
@@ -77,7 +78,7 @@ def findings_of(model: ScoredModel) -> Findings:
         trees=trees,
         thresholds=thresholds_of(given),
         calibration_plot=plots.calibration_plot(given),
-        training_plot=plots.training_plot(model.manifest.history),
+        training_plot=plots.training_plot(model.manifest.history) if has_network else None,
         error_count=len(model.errors),
         errors=errors,
         right_answers=right_answers,
@@ -85,5 +86,5 @@ def findings_of(model: ScoredModel) -> Findings:
         doubts=doubts_of(audit, model.corpus),
         least_confident=cases.least_confident(model),
         phrases=phrases.top_phrases(model),
-        samples=heatmaps.samples(model),
+        samples=heatmaps.samples(model) if has_network else [],
     )

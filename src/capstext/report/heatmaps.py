@@ -7,11 +7,13 @@ import numpy as np
 
 from capstext.data.corpus import shuffled_order
 from capstext.data.labels import Answer, Label
+from capstext.data.units import Example
 from capstext.inference.pipeline import Pipeline
 from capstext.nn.networks import Network
 from capstext.report.activity import Responses, Routing, activity
 from capstext.report.excerpts import shortened
 from capstext.report.scored_model import ScoredModel, round_robin
+from capstext.storage.manifest import Manifest
 from capstext.text.bags import Floats
 from capstext.training.fitting.networks import restore_network
 
@@ -37,6 +39,7 @@ class Sample(NamedTuple):
     """Each list holds the input in its own order, and then shuffled."""
 
     label: Answer
+    column: str | None  # that the words are from, if the network reads a row's fields apart
     words: list[list[str]]
     tokens: list[int | None]
     classes: list[HeatMap]
@@ -47,7 +50,7 @@ class Sample(NamedTuple):
 def samples(model: ScoredModel) -> list[Sample]:
     """Draw the model's network, or of several parts the quick one."""
     pipeline = model.pipeline.at("quick")
-    network = restore_network(pipeline.bundle.network, pipeline.scorer.featuriser)
+    network = restore_network(pipeline.bundle.network, pipeline.labeller.scorer.featuriser)
     drawn = (_sample(model, pipeline, network, row) for row in _sample_rows(model))
     return [sample for sample in drawn if sample]
 
@@ -62,7 +65,10 @@ def _sample_rows(model: ScoredModel) -> list[int]:
 
 def _sample(model: ScoredModel, pipeline: Pipeline, network: Network, row: int) -> Sample | None:
     """Draw one row, unless the network has neither capsules nor convolutions."""
-    words, token = _excerpt(model, pipeline, row)
+    column, example = _as_read(pipeline.manifest, model.corpus.inputs[model.example_numbers[row]])
+    words, token = _excerpt(pipeline, example, model.tokens[row])
+    if not words:
+        return None
     order = shuffled_order(words)
     versions = [words, [words[n] for n in order]]
     tokens = [token, None if token is None else order.index(token)]
@@ -77,6 +83,7 @@ def _sample(model: ScoredModel, pipeline: Pipeline, network: Network, row: int) 
     labels = model.manifest.labels
     return Sample(
         label=model.guesses[row],
+        column=column,
         words=[list(map(shortened, version)) for version in versions],
         tokens=tokens,
         classes=_class_maps(routings, labels) if routings else [],
@@ -85,11 +92,24 @@ def _sample(model: ScoredModel, pipeline: Pipeline, network: Network, row: int) 
     )
 
 
-def _excerpt(model: ScoredModel, pipeline: Pipeline, row: int) -> tuple[list[str], int | None]:
+def _as_read(manifest: Manifest, example: Example) -> tuple[str | None, Example]:
+    """Give the cleaned text that the network reads. Of fields that it reads apart, the longest."""
+    rule = manifest.rows
+    if not (rule and isinstance(example, str)):
+        return None, example
+    reading = rule.reading()
+    if reading.fields == 1 or not manifest.runtime.reads_fields_apart:
+        return None, reading.joined(example)
+    names = (rule.fields[field] for field in reading.order_of(reading.row_of(example)))
+    fields = zip(names, reading.fields_of(example), strict=True)
+    return max(fields, key=lambda field: len(field[1].split()))
+
+
+def _excerpt(
+    pipeline: Pipeline, example: Example, token: int | None
+) -> tuple[list[str], int | None]:
     """Return as many of a row's words as can be drawn, and a tagged word's place among them."""
-    example = model.corpus.inputs[model.example_numbers[row]]
-    words = pipeline.unit.words(example, pipeline.scorer.featuriser.words_read)
-    token = model.tokens[row]
+    words = pipeline.unit.words(example, pipeline.labeller.scorer.featuriser.words_read)
     if token is None:
         return words[:_MAX_WORDS], None
     start = max(token - _MAX_WORDS + 1, 0)

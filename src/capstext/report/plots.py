@@ -8,15 +8,20 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
+from numpy.typing import NDArray
 
 from capstext.data.entry import Entry
 from capstext.labelling.curve_plot import curve_figure
 from capstext.metrics import CALIBRATION_BINS, confidence_bins
 from capstext.report.thresholds import Given
 from capstext.storage.manifest import Epoch
+from capstext.storage.rows import NumberScale
+from capstext.text.number_scale import Doubles
 
 _BLUE, _ORANGE, _GREY = "#2563eb", "#c2570c", "#cbd5e1"
 _SIZE = 4.4, 3.2
+_MAX_POINTS = 1500
+_JITTER = 0.15
 
 
 def calibration_plot(given: Given) -> str:
@@ -38,6 +43,31 @@ def calibration_plot(given: Given) -> str:
     for axis in axes.xaxis, axes.yaxis:
         axis.set_major_formatter(PercentFormatter(1))
     figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize="x-small")
+    return _data_url(figure)
+
+
+def number_plot(
+    truth: Doubles, values: Doubles, are_covered: NDArray[np.bool_], scale: NumberScale
+) -> str:
+    """Plot predicted numbers against true ones, for an even sample of the rows."""
+    rows = np.arange(0, len(truth), -(-len(truth) // _MAX_POINTS))
+    across, up, are_covered = truth[rows], values[rows], are_covered[rows]
+    if scale.is_rating:  # the points would lie on top of each other
+        across = across + np.random.default_rng(0).uniform(-_JITTER, _JITTER, len(rows))
+    figure = Figure((4.4, 4), layout="constrained")
+    axes = figure.add_subplot()
+    ends = [min(across.min(), up.min()), max(across.max(), up.max())]
+    axes.plot(ends, ends, color="grey", linestyle=":", label="exact")
+    for shown, marker, colour, title in (
+        (are_covered, ".", _BLUE, "within its interval"),
+        (~are_covered, "x", _ORANGE, "outside it"),
+    ):
+        axes.plot(across[shown], up[shown], marker, color=colour, ms=4, alpha=0.6, label=title)
+    if scale.log_shift is not None and ends[0] >= 0:
+        for set_scale in axes.set_xscale, axes.set_yscale:
+            set_scale("symlog", linthresh=max(ends[0], scale.log_shift) or 1)
+    axes.set(xlabel="true", ylabel="predicted")
+    figure.legend(loc="outside upper center", ncols=3, frameon=False, fontsize="small")
     return _data_url(figure)
 
 

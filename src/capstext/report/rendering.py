@@ -1,6 +1,7 @@
 """Fill the templates, and put their style and script into the same file."""
 
 import hashlib
+import math
 import re
 from base64 import b64encode
 from importlib.resources import files
@@ -9,7 +10,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from capstext import web
+from capstext.number_metrics import shown
 from capstext.report.label_names import LabelNames
+from capstext.storage.rows import NumberScale
 from capstext.text.printable import printable
 
 
@@ -40,6 +43,13 @@ def _breakable(name: str) -> Markup:
     return Markup("<wbr>").join(re.split(r"(?<=[_|/])(?=[^\W_])", name))
 
 
+def _number(value: float, scale: NumberScale) -> str:
+    """Write a number to a hundredth or less of the usual ones' range, and a whole one as it is."""
+    usual_range = (scale.median - scale.lowest) or (scale.highest - scale.lowest)
+    decimals = max(2 - math.floor(math.log10(usual_range)), 0)
+    return f"{value:,.{0 if float(value).is_integer() else decimals}f}"
+
+
 def _environment(names: LabelNames) -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),
@@ -52,6 +62,8 @@ def _environment(names: LabelNames) -> Environment:
     environment.filters |= {
         "percent": lambda share: "–" if share is None else f"{share:.1%}",
         "points": lambda change: f"{100 * change:+.1f}",
+        "error": shown,
+        "number": _number,
         "thousands": "{:,}".format,
         "label_text": names.text,
         "breakable": _breakable,

@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import count
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
+from markupsafe import Markup
 
 from capstext.data.corpus import Corpus
 from capstext.data.labels import Answer, Label, members
 from capstext.errors import recorded_warnings
 from capstext.inference.pipeline import Pipeline
 from capstext.labelling.audit import explained_words
+from capstext.outputs.number import Number
 from capstext.report import excerpts
 from capstext.scoring.explanation.results import Explanation
 
@@ -33,8 +35,8 @@ class Faults(NamedTuple):
         )
 
 
-class ScoredModel:
-    """A model with its answer for each row. A row is a text, or a tagger's word that has a tag."""
+class Scored:
+    """A model with its scores. A row is a text, or a tagger's word that has a tag."""
 
     def __init__(
         self, name: str, pipeline: Pipeline, corpus: Corpus, reading_warnings: Sequence[str] = ()
@@ -50,25 +52,27 @@ class ScoredModel:
         self.held_out = pipeline.held_out(self.corpus)
         self.scores = output.evaluate(self.held_out)
         self.shuffled_scores = output.evaluate(pipeline.held_out(self.corpus, shuffled=True))
-        self.finds_spans = self.scores.span_f1 is not None
 
         # Each of the following has an item for each row.
-        outcomes = output.outcomes(self.held_out)
-        self.corpus_rows = outcomes.rows  # which also count the words that have no tag
-        self.truth = outcomes.truth
-        self.guesses = outcomes.guesses
-        self.confidences = outcomes.confidences
-        self.is_right = outcomes.right
-        self.label_sets = outcomes.sets  # empty unless the output `gives_sets`
+        # These numbers also count the words that have no tag.
+        self.corpus_rows = np.flatnonzero([answer is not None for answer in self.held_out.truth])
         row_counts = self.corpus.row_counts()
-        self.example_numbers = np.arange(len(self.corpus)).repeat(row_counts)[outcomes.rows]
+        self.example_numbers = np.arange(len(self.corpus)).repeat(row_counts)[self.corpus_rows]
         tokens = self.corpus.unit.places(row_counts)
-        self.tokens = [tokens[row] for row in outcomes.rows]  # a word's place in its sentence
+        self.tokens = [tokens[row] for row in self.corpus_rows]  # a word's place in its sentence
         self.lengths = self.held_out.scores.sizes[self.example_numbers]  # in words
 
-        surest_first = np.argsort(-self.confidences, kind="stable")
-        wrong_rows: list[int] = surest_first[~self.is_right[surest_first]].tolist()
-        self.errors = {row: Faults.of(self.truth[row], self.guesses[row]) for row in wrong_rows}
+    def plain(self, row: int) -> Markup:
+        return excerpts.plain(self.corpus, self.example_numbers[row], self.tokens[row])
+
+    def whole(self, row: int, excerpt: Markup) -> str:
+        """Give a row's text, if its excerpt was cut or lacks what the model leaves out."""
+        example, rows = self.example_numbers[row], self.manifest.rows
+        if rows and rows.cleaning:
+            reading, text = rows.reading(), cast(str, self.corpus.inputs[example])
+            if sorted(reading.fields_of(text)) != sorted(reading.row_of(text).fields):
+                return excerpts.at_length(self.corpus, example)
+        return excerpts.whole(self.corpus, example, self.tokens[row], excerpt)
 
     def place(self, row: int) -> str:
         """Say where a row stands in the user's data."""
@@ -97,6 +101,43 @@ class ScoredModel:
             if cost <= words_left:
                 words_left -= cost
                 yield row
+
+
+class ScoredModel(Scored):
+    """A model of labels, with its answer for each row."""
+
+    def __init__(
+        self, name: str, pipeline: Pipeline, corpus: Corpus, reading_warnings: Sequence[str] = ()
+    ) -> None:
+        super().__init__(name, pipeline, corpus, reading_warnings)
+        self.finds_spans = self.scores.span_f1 is not None
+        outcomes = pipeline.output.outcomes(self.held_out)
+        self.truth = outcomes.truth
+        self.guesses = outcomes.guesses
+        self.confidences = outcomes.confidences
+        self.is_right = outcomes.right
+        self.label_sets = outcomes.sets  # empty unless the output `gives_sets`
+
+        surest_first = np.argsort(-self.confidences, kind="stable")
+        wrong_rows: list[int] = surest_first[~self.is_right[surest_first]].tolist()
+        self.errors = {row: Faults.of(self.truth[row], self.guesses[row]) for row in wrong_rows}
+
+
+class ScoredNumbers(Scored):
+    """A model of numbers, with its number and interval for each row."""
+
+    def __init__(
+        self, name: str, pipeline: Pipeline, corpus: Corpus, reading_warnings: Sequence[str] = ()
+    ) -> None:
+        super().__init__(name, pipeline, corpus, reading_warnings)
+        output = pipeline.output
+        assert isinstance(output, Number)
+        assert self.scores.number
+        self.scale = output.scale
+        self.number_scores = self.scores.number
+        self.truth, self.values = output.values(self.held_out)
+        self.lows, self.highs = output.intervals(self.values)
+        self.errors = np.abs(self.truth - self.values)
 
 
 def round_robin(

@@ -40,16 +40,15 @@ def shaded_rows(model: ScoredModel, answers: Mapping[int, Answer]) -> dict[int, 
         if row in explanations:
             texts[row] = _shaded(explanations[row], *at_issue[row])
         else:
-            html = excerpts.plain(model.corpus, model.example_numbers[row], model.tokens[row])
-            texts[row] = Shaded(html)
+            texts[row] = Shaded(model.plain(row))
     return texts
 
 
 def _fitting(model: ScoredModel, rows: Iterable[int]) -> Iterator[int]:
     """Yield rows until their excerpts hold as many words as a list may shade."""
-    words = 0
+    words, fields = 0, len(model.manifest.rows.fields) if model.manifest.rows else 1
     for row in rows:
-        words += excerpts.word_count(model.lengths[row], model.tokens[row])
+        words += excerpts.word_count(model.lengths[row], model.tokens[row], fields)
         if words > _MAX_WORDS:
             return
         yield row
