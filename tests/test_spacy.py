@@ -5,6 +5,7 @@ import pytest
 import several_parts
 import spacy
 import toy
+import toy_rows
 from spacy.training import Example
 
 import capstext
@@ -37,6 +38,41 @@ def test_batches_bytes_and_pickles_agree(classifier, classifier_folder):
     for copy in empty.from_bytes(nlp.to_bytes()), pickle.loads(pickle.dumps(nlp)):
         for doc, row in zip(copy.pipe(texts), classifier.predict_proba(texts), strict=True):
             assert doc.cats == pytest.approx(dict(zip(classifier.labels, row, strict=True)))
+
+
+def test_every_column_is_read_and_every_target_is_given(targets_model, tmp_path, caplog):
+    targets_model.save(tmp_path)
+    nlp, rows = pipeline(classifier=tmp_path), toy_rows.tickets(4, seed=1)
+    examples = []
+    for row, answer in zip(rows, targets_model.annotate(rows), strict=True):
+        doc, truth = nlp.make_doc(row["body"]), nlp.make_doc(row["body"])
+        doc._.capstext_row = {"subject": row["subject"], "tier": row["tier"]}
+        truth._.capstext_numbers = {"rating": {"value": answer["rating"]["value"] + 2}}
+        examples.append(Example(doc.copy(), truth))
+        nlp(doc)
+        assert doc._.capstext_numbers == {"rating": answer["rating"]}
+        for name in "area", "topic", "priority":
+            label, confidence = answer[name].values()
+            assert doc.cats[f"{name}:{label}"] == pytest.approx(confidence, abs=1e-5)
+        truth.cats = {key: round(share) for key, share in doc.cats.items()}
+    assert list(doc.cats) == nlp.pipe_labels["capstext_classifier"]
+    scores = nlp.evaluate(examples)
+    assert scores["mean_error"] == {"rating": pytest.approx(2)}
+    assert scores["cats_f_per_type"][f"priority:{label}"]["f"] == 1
+
+    assert "blank unless" not in caplog.text
+    nlp("a bare text")
+    assert "subject, tier, which stay blank unless" in caplog.text
+    doc._.capstext_row = {"subject": "goal"}
+    with pytest.raises(capstext.CapstextError, match="'tier'"):
+        nlp(doc)
+
+
+def test_a_number_is_no_category(number_model, tmp_path):
+    number_model.save(tmp_path)
+    doc = pipeline(classifier=tmp_path)("superb")
+    assert not doc.cats
+    assert doc._.capstext_numbers == {"rating": number_model.annotate(["superb"])[0]}
 
 
 def test_spans_become_entities(tmp_path):

@@ -1,12 +1,14 @@
 """spaCy components, which spaCy finds by entry point: `nlp.add_pipe("capstext_tagger", ...)`."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
+from statistics import fmean
 from tempfile import TemporaryDirectory
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import msgpack
 import numpy as np
@@ -24,17 +26,25 @@ from capstext.config import Task
 from capstext.config.effort import DEFAULT_EFFORT, checked_effort
 from capstext.errors import CapstextError
 from capstext.inference.pipeline import Pipeline
-from capstext.outputs.output import Fields
+from capstext.inference.records import InputColumns
+from capstext.outputs.output import Fields, Output
+from capstext.outputs.targets import SeveralTargets
 from capstext.paths import as_path
 from capstext.runtime.keywords import naming_keywords
 from capstext.storage.entries import is_model_file
 from capstext.storage.folder import write_model
+from capstext.text.printable import some_of
 from capstext.text.segmenter import Segmenter
 from capstext.text.trees import ROOT
+
+logger = logging.getLogger(__name__)
 
 _UNNAMED = "ENTITY"  # the label of a span whose tags name no type
 _SCORED_ATTRIBUTES = "tag", "pos", "lemma", "morph"
 _ROOT_RELATION, _SPACE_RELATION = "ROOT", "dep"  # as spaCy's own parser names them
+
+Doc.set_extension("capstext_row", default=None, force=True)
+Doc.set_extension("capstext_numbers", default=None, force=True)
 
 
 class _Component(ABC):
@@ -100,7 +110,9 @@ class _Component(ABC):
                 Path(folder, name).write_bytes(files[name])
             self.from_disk(folder)
             # Read the parts that this effort does without, which saving needs, before they go.
-            list(self._loaded().bundle.later_parts)
+            bundle = self._loaded().bundle
+            for model in bundle, *(target.model for target in bundle.targets):
+                list(model.later_parts)
         return self
 
     def _loaded(self) -> Pipeline:
@@ -115,19 +127,94 @@ class _Component(ABC):
 
 class _Classifier(_Component):
     task = "classify"
+    _has_warned = False
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Return the keys of `doc.cats`."""
+        targets = _targets_of(self._model) if self._model else []
+        return tuple(key for target in targets for key in target.cats)
 
     def score(self, examples: Iterable[Example], **_: object) -> Mapping[str, object]:
-        """Give the scores of spaCy's own text categorisers."""
-        is_multi_label = self._loaded().output.gives_sets
-        return Scorer.score_cats(examples, "cats", labels=self.labels, multi_label=is_multi_label)
+        """Give the scores of spaCy's own text categorisers, and each number's mean error."""
+        examples, targets = list(examples), _targets_of(self._loaded())
+        of_labels = [
+            Scorer.score_cats(examples, "cats", labels=cats, multi_label=output.gives_sets)
+            for _, output, _, cats in targets
+            if cats
+        ]
+        scores: dict[str, object] = of_labels[0] if len(of_labels) == 1 else {}
+        if len(of_labels) > 1:
+            by_label = (item for each in of_labels for item in each["cats_f_per_type"].items())
+            scores["cats_f_per_type"] = dict(by_label)
+            scores["cats_score"] = fmean(each["cats_score"] for each in of_labels)
+        if numbers := [target.name for target in targets if not target.cats]:
+            scores["mean_error"] = {name: _mean_error(examples, name) for name in numbers}
+        return scores
 
     def _annotate(self, docs: list[Doc]) -> None:
         model = self._loaded()
-        labels = self.labels
-        blocks = model.decide(model.examples([doc.text for doc in docs]))
-        rows = (row for block in blocks for row in block.probabilities.tolist())
-        for doc, row in zip(docs, rows, strict=True):
-            doc.cats.update(zip(labels, row, strict=True))
+        targets, done = _targets_of(model), 0
+        for block in model.decide(model.examples(self._rows_of(docs))):
+            own = docs[done : done + len(block.sizes)]
+            done += len(own)
+            for name, output, key, cats in targets:
+                decisions = block if key is None else block.targets[key]
+                if cats:
+                    for doc, row in zip(own, decisions.probabilities.tolist(), strict=True):
+                        doc.cats.update(zip(cats, row, strict=True))
+                else:
+                    for doc, fields in zip(own, output.fields(decisions, ()), strict=True):
+                        doc._.capstext_numbers = {**(doc._.capstext_numbers or {}), name: fields}
+
+    def _rows_of(self, docs: list[Doc]) -> list[str]:
+        """Read each document's text as the main field, beside the cells of its `_.capstext_row`."""
+        manifest = self._loaded().manifest
+        columns = InputColumns.of(manifest)
+        if not manifest.rows or len(columns.names) == 1:
+            return [doc.text for doc in docs]
+        main = columns.fields[manifest.rows.main_field]
+        if not self._has_warned and any(doc._.capstext_row is None for doc in docs):
+            self._has_warned = True
+            logger.warning(
+                "A document's text is read as the column %r. The model also reads %s, which stay "
+                "blank unless doc._.capstext_row holds them.",
+                main,
+                some_of([name for name in columns.names if name != main]),
+            )
+        return [
+            doc.text
+            if doc._.capstext_row is None
+            else columns.row_of(*columns.cells_in([{**doc._.capstext_row, main: doc.text}]))
+            for doc in docs
+        ]
+
+
+class _Target(NamedTuple):
+    name: str
+    output: Output
+    key: str | None  # in the decisions of a model of several
+    cats: tuple[str, ...]  # its labels' keys in `doc.cats`. A number has none.
+
+
+def _targets_of(model: Pipeline) -> list[_Target]:
+    def cats_of(output: Output, prefix: str) -> tuple[str, ...]:
+        return () if output.manifest.number else tuple(f"{prefix}{each}" for each in output.labels)
+
+    if isinstance(model.output, SeveralTargets):
+        outputs = model.output.outputs.items()
+        return [_Target(name, own, name, cats_of(own, f"{name}:")) for name, own in outputs]
+    name = model.manifest.columns.label_column or "value"
+    return [_Target(name, model.output, None, cats_of(model.output, ""))]
+
+
+def _mean_error(examples: list[Example], name: str) -> float | None:
+    errors = [
+        abs(example.predicted._.capstext_numbers[name]["value"] - truth["value"])
+        for example in examples
+        if (truth := (example.reference._.capstext_numbers or {}).get(name))
+    ]
+    return fmean(errors) if errors else None
 
 
 class _Tagger(_Component):
@@ -295,13 +382,17 @@ def _fine_tag(values: dict[str, str]) -> str | None:
 @Language.factory(
     "capstext_classifier",
     default_config={"model": None, "effort": DEFAULT_EFFORT},
-    assigns=["doc.cats"],
+    assigns=["doc.cats", "doc._.capstext_numbers"],
     default_score_weights={"cats_score": 1.0},
 )
 def make_classifier(
     nlp: Language, name: str, model: str | None, effort: str = DEFAULT_EFFORT
 ) -> _Classifier:
     """Make the component that fills `doc.cats` with each label's probability.
+
+    With several targets, each key is `target:label`. A number and its interval go into
+    `doc._.capstext_numbers`, under the name of their column. For a model of several columns, the
+    document is the main field, and `doc._.capstext_row` is a dict of the others.
 
     Args:
         nlp: The pipeline, which spaCy passes.
