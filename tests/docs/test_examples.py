@@ -9,6 +9,7 @@ from pathlib import Path
 import openpyxl
 import pytest
 import toy
+import toy_rows
 from commands import run
 from manual import GUIDES, ROOT
 from page_runner import PageRunner
@@ -64,11 +65,23 @@ def test_readme(tickets, studies):
     assert len(list(Path("results/records").iterdir())) == 6  # three networks of each paper
 
 
-def test_classify_tickets(tickets):
-    PageRunner().follow(GUIDE["classify-tickets"])
-    rows = csv.DictReader(Path("routed.csv").read_text().splitlines())
-    *ordinary, off_topic = [row["predicted_label"] for row in rows]
-    assert off_topic == "" and sum(label != "" for label in ordinary) > 100
+def test_classify_tickets():
+    with (ROOT / "examples/tickets.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    toy_rows.write(Path("tickets.csv"), rows[:260])
+    toy_rows.write(Path("test.csv"), rows[260:])
+    columns = "id", "subject", "body", "customer_tier"
+    toy_rows.write(Path("inbox.csv"), [{key: row[key] for key in columns} for row in rows[260:]])
+    printed = PageRunner().follow(GUIDE["classify-tickets"])
+    with Path("routed.csv").open(newline="") as file:
+        routed = list(csv.DictReader(file))
+    for target in "queue", "priority":
+        answers = [row[f"predicted_{target}"] for row in routed]
+        given = [
+            answer == row[target] for answer, row in zip(answers, rows[260:], strict=True) if answer
+        ]
+        assert "" in answers and len(given) >= 10 and sum(given) > 0.8 * len(given)
+    assert "plus [customer_tier]" in printed["explain"]
     assert "<table" in Path("report.html").read_text("utf-8")
 
 

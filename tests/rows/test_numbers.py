@@ -43,6 +43,7 @@ def test_numbers_are_read_as_people_write_them(cells, numbers):
     [
         (["1.5", "2", "3.25"], "regress"),
         (["1,5", "2", "3,5"], "regress"),
+        (["4.5", "4.50", "3", "1.25"], "regress"),
         (["1,25", "2", "3,75", "N/A", ""], "regress"),
         (["1", "2", "3"], "classify"),
         (["1.0", "2.0", "3.0"], "classify"),

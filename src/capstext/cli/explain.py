@@ -17,6 +17,7 @@ from capstext.cli.options import (
 from capstext.cli.scores import aligned, under_titles
 from capstext.config.effort import DEFAULT_EFFORT
 from capstext.errors import CapstextError
+from capstext.formats.inputs import inputs_from_record
 from capstext.inference.explaining import explain_targets
 from capstext.inference.pipeline import Pipeline
 from capstext.inference.rows import record_of
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 
 _LISTED_WORDS = 12
 _MEANINGS = {
-    "routing": "By routing: each word's exact share of the capsule's length and n-gram votes.",
+    "routing": "By routing: each word's exact share of the label's score.",
     "occlusion": "By occlusion: how far the probability falls without each word.",
 }
 _MEANINGS_OF_NUMBERS = {
@@ -60,7 +61,7 @@ def explain(
     pipeline = Pipeline.open(folder, effort=effort)
     if field:
         record = record_of(text, cells_of(field), pipeline.manifest)
-        inputs = pipeline.inputs([record])
+        inputs = list(inputs_from_record(record, pipeline.hints))
     else:
         inputs = pipeline.unit.inputs([text], at_spaces if pretokenized else pipeline.split)
     if not pipeline.targets:

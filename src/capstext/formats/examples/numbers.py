@@ -59,8 +59,9 @@ def _are_decimals(numbers: dict[str, float], guidance: Guidance) -> bool:
         return False
     if any(re.fullmatch(r"0\d.*", cell) for cell in numbers):
         return False
-    # A file that pads some numbers and not others is spelling codes.
-    if any(f"{cell}0" in fractional for cell in fractional):
+    # Codes go on from 1.9 to 1.10 and 1.20, while a typist may pad any number, as in 4.50.
+    padded = {cell[-1] for cell in fractional if f"{cell}0" in fractional}
+    if padded and padded <= {"1", "2"}:
         return False
     matches = list(map(_TWO_WHOLE_NUMBERS.fullmatch, fractional))
     pairs = [match.groups() for match in matches if match]
