@@ -160,3 +160,19 @@ def test_a_saved_model_is_the_same_and_a_worse_one_is_seen_to_be(number_model, t
     assert (loaded.task, loaded.annotate(NEW[:5])) == ("regress", number_model.annotate(NEW[:5]))
     worse = toy_rows.train(toy_rows.tickets(12), text_column="body", label_column="rating")
     assert loaded.evaluate(NEW, against=worse).against.interval[0] > 0
+
+
+def test_intervals_are_wide_only_where_the_errors_are():
+    def noisy_at_the_top(rows):
+        draw = random.Random(len(rows))
+        noises = (draw.gauss(0, 1.5 * ("superb" in row["body"])) for row in rows)
+        numbers = [3 * row["rating"] + 2 * noise for row, noise in zip(rows, noises, strict=True)]
+        return [row["body"] for row in rows], numbers
+
+    model = toy_rows.train(
+        *noisy_at_the_top(toy_rows.tickets(900)), settings={"holdout": 0.6, "epochs": 1}
+    )
+    top, middle = model.annotate(
+        ["we saw a superb goal again today", "we saw a poor goal again today"]
+    )
+    assert top.high - top.low > 1.5 * (middle.high - middle.low)

@@ -20,7 +20,7 @@ from capstext.outputs.scores import Decisions, HeldOut, Prediction, Scores
 from capstext.storage.manifest import Manifest
 from capstext.storage.rows import NumberScale
 from capstext.text.bags import Floats, Integers
-from capstext.text.number_scale import Doubles, from_deviations, in_deviations
+from capstext.text.number_scale import Doubles, from_deviations, intervals
 
 INTERVAL = 0.9  # the share of true numbers that lie from `low` to `high`
 
@@ -43,6 +43,8 @@ class Number(Output):
         super().__init__(manifest)
         assert manifest.number
         self.scale = manifest.number
+        calibration = manifest.calibration
+        self._errors = calibration.errors_by_estimate or ((0.0, *calibration.errors),)
         spread = self.scale.highest - self.scale.lowest
         self._decimals = _DIGITS - int(np.floor(np.log10(spread)))
 
@@ -65,7 +67,7 @@ class Number(Output):
     def kit_settings(self) -> dict[str, object]:
         return super().kit_settings() | {
             "number": self.scale.model_dump(),
-            "errors": self.manifest.calibration.errors,
+            "errors": self._errors,
         }
 
     def frequencies(self) -> NDArray[np.float64]:
@@ -97,10 +99,7 @@ class Number(Output):
         self.check_has_probabilities("--top-k")
 
     def intervals(self, values: Doubles | Floats) -> tuple[Doubles, Doubles]:
-        deviations = in_deviations(np.asarray(values, float), self.scale)
-        under, over = self.manifest.calibration.errors
-        lows, highs = (from_deviations(deviations + error, self.scale) for error in (under, over))
-        return lows, highs
+        return intervals(np.asarray(values, float), self.scale, self._errors)
 
     def fields(self, decisions: Decisions, inputs: Sequence[Input]) -> list[Fields]:
         lows, highs = map(self._rounded, self.intervals(decisions.probabilities[:, 1]))

@@ -34,6 +34,8 @@ class Calibration(Record):
     # For numbers, what is added to one to give its interval's ends, in deviations. With nothing
     # held out, the interval is as wide as that of the numbers themselves.
     errors: tuple[_Weight, _Weight] = (-1.645, 1.645)
+    # With enough held-out rows, those two for each of several estimates, which leads its row.
+    errors_by_estimate: tuple[tuple[_Weight, _Weight, _Weight], ...] = ()
 
 
 class MultiLabel(Record):

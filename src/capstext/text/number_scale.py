@@ -1,5 +1,6 @@
 """Between a user's numbers and the deviations from their mean that a model learns."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -37,3 +38,18 @@ def from_deviations(deviations: Doubles, scale: Scale) -> Doubles:
     if scale.log_shift is not None:
         numbers = np.exp(numbers.clip(max=_LARGEST_LOG)) - scale.log_shift
     return numbers.clip(scale.lowest, scale.highest)
+
+
+def intervals(
+    numbers: Doubles, scale: Scale, errors: Sequence[Sequence[float]]
+) -> tuple[Doubles, Doubles]:
+    """Return each estimate's low and high.
+
+    Each row of `errors` has an estimate, and what is added to it for either end, in deviations.
+    Between two rows, those change evenly.
+    """
+    deviations = in_deviations(numbers, scale)
+    estimates, under, over = np.array(errors).T
+    lows = from_deviations(deviations + np.interp(deviations, estimates, under), scale)
+    highs = from_deviations(deviations + np.interp(deviations, estimates, over), scale)
+    return lows, highs

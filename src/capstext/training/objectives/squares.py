@@ -23,6 +23,8 @@ _USUAL = Calibration(network=0.2, ngrams=0.85)
 _SIDES = np.array([-0.5, 0.5])  # of `low` and `high`, whose difference is the number
 _FARTHEST = 6.0  # deviations; a mistyped number is not to be all that is learned
 _LEAST_SQUARE = 1e-6
+_ROWS_OF_A_PART = 150  # of the scale, which has bounds of its own
+_MAX_PARTS = 5
 
 
 class Squares(Objective):
@@ -79,8 +81,16 @@ class Squares(Objective):
     def with_decision_rule(self, held_out: HeldOut) -> Manifest:
         """Find the errors between which most of the held-out ones lie."""
         values = output_of(self.manifest).probabilities(held_out.scores)[:, 1]
-        errors = self._deviations(held_out.truth) - self._deviations(values.tolist())
-        calibration = self.manifest.calibration.model_copy(update={"errors": _bounds_of(errors)})
+        estimates = self._deviations(values.tolist())
+        errors = self._deviations(held_out.truth) - estimates
+        # Errors differ along the scale: near its ends, say, they can fall to one side only.
+        count = min(max(len(errors) // _ROWS_OF_A_PART, 1), _MAX_PARTS)
+        by_estimate = [
+            (float(np.median(estimates[rows])), *_bounds_of(errors[rows]))
+            for rows in np.array_split(estimates.argsort(kind="stable"), count)
+        ]
+        bounds = {"errors": _bounds_of(errors), "errors_by_estimate": tuple(by_estimate)}
+        calibration = self.manifest.calibration.model_copy(update=bounds)
         return self.manifest.changed(calibration=calibration)
 
     def _deviations(self, numbers: Sequence[Answer | None]) -> Doubles:
