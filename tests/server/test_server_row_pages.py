@@ -1,7 +1,9 @@
 """The server's pages, with models of several columns, of numbers and of several targets."""
 
 import json
+import re
 
+import pytest
 import toy_rows
 from browsing import ask, figures, settled, visiting
 from playwright.sync_api import expect
@@ -15,6 +17,10 @@ def enter(page, row):
         page.get_by_label(name).fill(row[name])
     page.get_by_label("body").press("Enter")
     settled(page)
+
+
+def numbers(page):
+    return list(map(float, re.findall(r"[\d.]+", page.inner_text("#verdict"))))
 
 
 def columns(page):
@@ -42,9 +48,7 @@ def test_each_target_is_answered_and_explained(browser, targets_model, tmp_path)
 
         buttons.nth(3).click()
         settled(page)
-        value, low, high = (f"{number:.3g}" for number in answer["rating"].values())
-        assert page.inner_text("#verdict") == f"rating: {value}"
-        assert f"{low} to {high}" in page.inner_text("#facts")
+        assert numbers(page) == pytest.approx(list(answer["rating"].values()), abs=0.006)
         terms = figures(page.locator(".words"))
         assert min(terms, key=terms.get) == "awful"
 
@@ -67,7 +71,8 @@ def test_a_numeric_feature_and_a_rating(chromium, tmp_path):
         page.get_by_label("size").press("Enter")
         settled(page)
         (answer,) = model.annotate([("bread", 52.5)])
-        assert page.inner_text("#verdict") == f"{answer.value:.3g}, which rounds to {answer.label}"
+        assert numbers(page) == pytest.approx([answer.value, answer.low, answer.high], abs=0.006)
+        assert f"rating is {answer.label}." in page.inner_text("#facts")
         assert columns(page) == ["<b>body", "size"]
 
 

@@ -19,14 +19,16 @@ function presentation(prediction, model) {
 
 // There is nothing to choose, since a number has no rival.
 function ofNumber({ value, low, high, label }) {
+  const shown = (number) => rounded(number, high - low);
   return {
-    verdict: [rounded(value), label === undefined ? "" : `, which rounds to ${label}`],
-    facts: `Its 90% interval is ${rounded(low)} to ${rounded(high)}.`,
+    verdict: [`${shown(value)} (${shown(low)} to ${shown(high)})`],
+    facts: "Such an interval holds the true number 9 times in 10."
+      + (label === undefined ? "" : ` The nearest rating is ${label}.`),
     hint: "",
     choices: [],
     first: () => ({ options: {} }),
     shadings: (_, found) => [{
-      title: [`Why ${rounded(value)}, where ${rounded(found.against)} is usual`],
+      title: [`Why ${shown(value)}, where ${shown(found.against)} is usual`],
       figure: (word) => word.contribution,
       unit: (high - low) / DEVIATIONS_IN_AN_INTERVAL || 1,
       blue: ["for a higher number"],

@@ -3,10 +3,13 @@
 const byId = (id) => document.getElementById(id);
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const thousands = (count) => count.toLocaleString("en");
-// About three digits, and all those before the point.
-const rounded = (number) =>
-  number.toLocaleString("en", Math.abs(number) < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
 const counted = (count, noun) => `${thousands(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+// Writes a number with the decimals that show a hundredth of `range`.
+function rounded(number, range) {
+  const decimals = 2 - Math.floor(Math.log10(range || Math.abs(number) || 1));
+  return number.toLocaleString("en", { maximumFractionDigits: Math.min(Math.max(decimals, 0), 20) });
+}
 
 function element(name, className, ...children) {
   const made = document.createElement(name);

@@ -13,7 +13,10 @@ async function fetchModel(signal) {
 
 function kindOf({ task, labels, thresholds, number, targets }) {
   if (targets) return counted(Object.keys(targets).length, "target");
-  if (number) return `numbers from ${rounded(number.lowest)} to ${rounded(number.highest)}`;
+  if (number) {
+    const ends = [number.lowest, number.highest].map((end) => rounded(end, number.highest - number.lowest));
+    return `numbers from ${ends.join(" to ")}`;
+  }
   if (task === "tag") return `tagger, ${counted(labels.length, "tag")}`;
   return `${thresholds ? "multi-label " : ""}classifier, ${counted(labels.length, "label")}`;
 }
