@@ -30,6 +30,8 @@ _LONE_ARCS_SHARE = 0.3  # of the arcs' loss; it keeps the first step of inferenc
 _AVERAGED_SHARE = 0.1
 _STEPS_BETWEEN_AVERAGES = 8
 
+_MOST_THREADS = 4  # its products are too small for more
+
 
 class Position(BaseModel):
     """What a checkpoint says of itself."""
@@ -82,6 +84,14 @@ class ParserLoop:
 
     def run(self, examples: ParserExamples, until: float) -> None:
         """Train up to the epoch's end that is nearest to this share of the schedule."""
+        threads = torch.get_num_threads()
+        torch.set_num_threads(min(threads, _MOST_THREADS))
+        try:
+            self._run(examples, until)
+        finally:
+            torch.set_num_threads(threads)
+
+    def _run(self, examples: ParserExamples, until: float) -> None:
         position = self.position
         last_epoch = max(round(until * position.epochs), 1)
         while position.epoch < last_epoch and not (self.is_cut_short and self._done >= until):
