@@ -44,13 +44,14 @@ def audit(
         seed: The seed of every random choice.
         set: Settings of those models, by name.
         quiet: Show only warnings, and no progress in a notebook or on a terminal.
-        **reading: `task`, `text_column`, `label_column`, `tag_column`, `label_separator`, `sheet`,
-            `encoding` and `input_format`, as for `capstext.train`.
+        **reading: `task`, `text_column`, `feature_column`, `label_column`, `tag_column`,
+            `label_separator`, `sheet`, `encoding` and `input_format`, as for `capstext.train`.
 
     Returns:
         A list whose items have the fields of `capstext audit`, such as `row`, `label` and
         `suggested`, as attributes and as keys. The list also has `conflicts`, for copies with
-        different labels, and `pairs`, for labels that look alike.
+        different labels, and `pairs`, for labels that look alike. With several targets, each
+        item names its `target`.
 
     Examples:
         >>> import capstext
@@ -61,12 +62,16 @@ def audit(
         >>> doubts[0].text, doubts[0].suggested
         ('fine film, take 2', 'good')
     """
+    from capstext.formats.targets import read_targets
     from capstext.labelling.arc_labels import for_audit
     from capstext.labelling.audit import audit_as_asked
+    from capstext.labelling.targets import audit_targets
 
     settings = given_settings(set, preset=preset, seed=seed)
     with shown_if_watched(quiet=quiet):
         options = options_of(reading)
+        if options.other_label_columns:
+            return audit_targets(read_targets(data, labels, options, {}), settings)
         return audit_as_asked(_read(data, labels, for_audit(options)), options, settings)
 
 
@@ -91,11 +96,12 @@ def curve(
         seed: The seed of every random choice.
         set: Settings of those models, by name.
         quiet: Show only warnings, and no progress in a notebook or on a terminal.
-        **reading: `task`, `text_column`, `label_column`, `tag_column`, `label_separator`, `sheet`,
-            `encoding` and `input_format`, as for `capstext.train`.
+        **reading: `task`, `text_column`, `feature_column`, `label_column`, `tag_column`,
+            `label_separator`, `sheet`, `encoding` and `input_format`, as for `capstext.train`.
 
     Returns:
         The fields of `capstext curve`, such as `points` and `advice`, as attributes and as keys.
+        With several targets, each has its own, by its name.
 
     Examples:
         >>> import capstext
@@ -106,11 +112,16 @@ def curve(
         >>> found.metric, found.points[-1].score
         ('accuracy', 1.0)
     """
+    from capstext.formats.targets import read_targets
     from capstext.labelling.curve import curve_of
+    from capstext.labelling.targets import curves_of
 
     settings = given_settings(set, preset=preset, seed=seed)
     with shown_if_watched(quiet=quiet):
-        return curve_of(_read(data, labels, options_of(reading)), settings)
+        options = options_of(reading)
+        if options.other_label_columns:
+            return curves_of(read_targets(data, labels, options, {}), settings)
+        return curve_of(_read(data, labels, options), settings)
 
 
 def _read(data: TextData, labels: Labels | None, options: ReadOptions) -> Corpus:

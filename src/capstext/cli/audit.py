@@ -1,5 +1,6 @@
 """`capstext audit`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,7 +26,9 @@ from capstext.errors import CapstextError
 from capstext.families.settings import gather_settings
 from capstext.formats.cells.labels import separator_to_write
 from capstext.formats.examples.rows import counted
+from capstext.formats.tables.table import Cells
 from capstext.labelling.arc_labels import ARC, KIND, for_audit
+from capstext.labelling.doubts import TARGET, rows_of
 from capstext.labelling.listing import ListFormat, Listing, sheet_rows
 from capstext.storage.atomic_write import check_writable
 from capstext.text.printable import printable, some_of
@@ -66,6 +69,7 @@ def audit(
 ) -> None:
     """List the labels that are probably wrong."""
     from capstext.formats.labelled import read_corpus
+    from capstext.formats.targets import read_targets
 
     has_auditing_options = bool(format or preset or settings) or seed is not None
     if apply and (has_auditing_options or not out):
@@ -80,11 +84,17 @@ def audit(
         _apply(data, options, apply, out, bom=bom, changes_only=changes_only)
         return
     listing = _listing(out, format, data, bom)
+    given = gather_settings(None, settings_of(settings), preset=preset, seed=seed)
+    if options.other_label_columns:
+        corpora = read_targets(data, None, options, {})
+        from capstext.labelling.targets import audit_targets
+
+        _write(audit_targets(corpora, given), corpora, listing)
+        return
     corpus = with_open_columns_apart(read_corpus(data, options=for_audit(options)))
     from capstext.labelling.audit import audit_as_asked
 
-    given = gather_settings(None, settings_of(settings), preset=preset, seed=seed)
-    _write(audit_as_asked(corpus, options, given), corpus, listing)
+    _write(audit_as_asked(corpus, options, given), {"": corpus}, listing)
 
 
 def _listing(out: Path | None, format: str | None, sources: list[Path], bom: bool) -> Listing:
@@ -102,27 +112,43 @@ def _apply(
     from capstext.labelling.mending.arcs import read_mending
     from capstext.labelling.mending.copies import write_mended
     from capstext.labelling.mending.corrections import change_entries
+    from capstext.labelling.mending.targets import read_mendings
 
     listing = _listing(out, None, [*data, sheet], bom) if changes_only else None
     check_writable(out, [*data, sheet])
     if bom and out.suffix.lower() not in (".csv", ".tsv"):
         raise CapstextError("--bom is for CSV and TSV. End --out in .csv, or leave it out.")
-    options, corpus, corrections = read_mending(data, options, sheet)
-    count = counted(len(corrections), "label")
+    if options.other_label_columns:
+        mendings = read_mendings(data, options, sheet)
+    else:
+        mendings = [read_mending(data, options, sheet)]
+    count = counted(sum(len(mending.corrections) for mending in mendings), "label")
     if listing is None:
-        write_mended(data, options, corpus, corrections, out, bom)
+        write_mended(data, mendings, out, bom)
         print(f"Wrote {printable(str(out))}, with {count} changed.")
         return
-    entries = change_entries(corpus, corrections)
+    entries, corpora = [], {}
+    for _, corpus, corrections in mendings:
+        name = corpus.read_options.label_column or "" if len(mendings) > 1 else ""
+        target = {TARGET: name} if name else {}
+        entries += [Entry(target, **each) for each in change_entries(corpus, corrections)]
+        corpora[name] = corpus
     if listing.format == "jsonl":
         listing.write_json(entries)
     else:
-        rows = sheet_rows(entries, list(entries[0]), separator_to_write(corpus.read_options))
-        listing.write_sheet(rows, "changes")
+        listing.write_sheet(_sheet(entries, list(entries[0]), corpora), "changes")
     print(f"Wrote {printable(str(out))}, which lists {count} to change.")
 
 
-def _write(found: "Audit", corpus: Corpus, listing: Listing) -> None:
+def _sheet(entries: list[Entry], columns: list[str], corpora: Mapping[str, Corpus]) -> list[Cells]:
+    """Join a list of labels as its own target does. The name of an only target is blank."""
+    joints = {name: separator_to_write(corpus.read_options) for name, corpus in corpora.items()}
+    rows = (sheet_rows([entry], columns, joints[entry.get(TARGET, "")])[1] for entry in entries)
+    return [columns, *rows]
+
+
+def _write(found: "Audit", corpora: Mapping[str, Corpus], listing: Listing) -> None:
+    corpus = next(iter(corpora.values()))
     conflicts = _conflict_lines(found, corpus.place_name)
     notes = [*_count_lines(found, corpus), *_pair_lines(found), *conflicts]
     if listing.format == "table":
@@ -135,10 +161,9 @@ def _write(found: "Audit", corpus: Corpus, listing: Listing) -> None:
         place = ["file", "row", "text"] if corpus.files else ["row", "text"]
         word = ["token", "word"] if corpus.word_rows else []
         kind = [KIND] if found.checked_arcs else []
-        columns = [*place, *word, *kind, "label", "suggested", "score", "reason"]
-        listing.write_sheet(
-            sheet_rows(found, columns, separator_to_write(corpus.read_options)), "audit"
-        )
+        target = [TARGET] if found.targets else []
+        columns = [*place, *word, *kind, *target, "label", "suggested", "score", "reason"]
+        listing.write_sheet(_sheet(found, columns, corpora), "audit")
     if found and listing.out:
         notes.append(
             f"Put the right labels in the label column of {listing.out}. Then run this command "
@@ -149,6 +174,12 @@ def _write(found: "Audit", corpus: Corpus, listing: Listing) -> None:
 
 
 def _count_lines(found: "Audit", corpus: Corpus) -> list[str]:
+    if found.targets:
+        counts = ((name, own.doubted, own.checked) for name, own in found.targets.items())
+        return [
+            printable(f"{name}: {doubted:,} of the {checked:,} labels checked may be wrong.")
+            for name, doubted, checked in counts
+        ]
     arcs = sum(doubt.get(KIND) == ARC for doubt in found)
     lines = []
     if found.checked or not found.checked_arcs:
@@ -161,7 +192,7 @@ def _count_lines(found: "Audit", corpus: Corpus) -> list[str]:
 
 def _doubt_text(doubt: Entry, place_name: str) -> str:
     file = f"{doubt.file}, " if "file" in doubt else ""
-    change = f"{_names(doubt.label)} -> {_names(doubt.suggested)}"
+    change = f"{_of_target(doubt)}{_names(doubt.label)} -> {_names(doubt.suggested)}"
     place = f"{file}{place_name} {doubt.row}"
     lines = f"{place}: {change} ({doubt.score:.2f})", _excerpt(doubt), doubt.reason
     return "\n  ".join(map(printable, lines)) + "\n\n"
@@ -179,7 +210,10 @@ def _excerpt(entry: Entry) -> str:
 
 def _pair_lines(found: "Audit") -> list[str]:
     rows = [
-        [" and ".join(map(str, pair.labels)), f"{pair.confused:,} of {pair.count:,} confused"]
+        [
+            _of_target(pair) + " and ".join(map(str, pair.labels)),
+            f"{pair.confused:,} of {pair.count:,} confused",
+        ]
         for pair in found.pairs
     ]
     title = "Labels that the data does not tell apart. Merge them, or add clearer examples:"
@@ -187,8 +221,6 @@ def _pair_lines(found: "Audit") -> list[str]:
 
 
 def _conflict_lines(found: "Audit", place_name: str) -> list[str]:
-    from capstext.labelling.doubts import rows_of
-
     if not found.conflicts:
         return []
     lines = ["Copies with conflicting labels:"]
@@ -196,10 +228,14 @@ def _conflict_lines(found: "Audit", place_name: str) -> list[str]:
         labels = " / ".join(dict.fromkeys(map(_names, conflict.labels)))
         text = conflict.get("word", _excerpt(conflict))
         places = f"{place_name.capitalize()}s {some_of(rows_of(conflict))}"
-        lines.append(printable(f"  {places} ({labels}): {text}"))
+        lines.append(printable(f"  {places} ({_of_target(conflict)}{labels}): {text}"))
     if len(found.conflicts) > _SHOWN_CONFLICTS:
         lines.append(f"  and {len(found.conflicts) - _SHOWN_CONFLICTS:,} more")
     return lines
+
+
+def _of_target(entry: Entry) -> str:
+    return f"{entry[TARGET]} " if TARGET in entry else ""
 
 
 def _names(answer: object) -> str:

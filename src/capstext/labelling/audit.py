@@ -14,9 +14,11 @@ from capstext.labelling.auditing.arcs import doubt_arcs
 from capstext.labelling.auditing.auditor import find_doubts
 from capstext.labelling.auditing.evidence import ScoredFold, evidence_of
 from capstext.labelling.auditing.gathering import gather_evidence
+from capstext.labelling.auditing.numbers import without_wild_numbers
 from capstext.labelling.doubts import Audit
 from capstext.labelling.judge import judge_for
 from capstext.outputs.scores import HeldOut
+from capstext.storage.rows import RowRule
 from capstext.training.job import Settings
 
 if TYPE_CHECKING:
@@ -28,6 +30,7 @@ logger = logging.getLogger(__name__)
 
 _WEAK_AGREEMENT = 0.6
 _WEAK_ARC_AGREEMENT = 0.5
+_WEAK_ERROR_SAVED = 0.1
 
 
 def audit_as_asked(corpus: Corpus, options: ReadOptions, settings: Settings) -> Audit:
@@ -55,7 +58,10 @@ def audit_as_asked(corpus: Corpus, options: ReadOptions, settings: Settings) -> 
 
 
 def audit_corpus(
-    corpus: Corpus, settings: Settings | None = None, pretrained: "PretrainedParts | None" = None
+    corpus: Corpus,
+    settings: Settings | None = None,
+    pretrained: "PretrainedParts | None" = None,
+    rows: RowRule | None = None,
 ) -> Audit:
     """Judge each example by a model that was trained without it."""
     names = corpus.read_options.tag_columns
@@ -63,13 +69,23 @@ def audit_corpus(
         raise CapstextError(
             f"The column {names[0]} cannot be audited. Give --tag-column a column of tags."
         )
-    judge = judge_for(corpus, settings or {}, pretrained)
-    found = find_doubts(judge.corpus, judge.plan.manifest, gather_evidence(judge))
-    if found.checked and found.agreement < _WEAK_AGREEMENT:
+    learned = without_wild_numbers(corpus) if corpus.has_numbers else corpus
+    judge = judge_for(learned, settings or {}, pretrained, rows)
+    judged = corpus if corpus.has_numbers else judge.corpus
+    found = find_doubts(judged, judge.plan.manifest, gather_evidence(judge))
+    of_target = f" in {corpus.read_options.label_column!r}" if rows else ""  # one of several
+    if corpus.has_numbers and found.agreement < _WEAK_ERROR_SAVED:
         logger.warning(
-            "Models trained on the rest of the data agree with only %.0f%% of the labels, so this "
-            "audit says little. Add examples, or merge labels that are alike.",
+            "Models trained on the rest of the data estimate the numbers%s hardly better than "
+            "their median does, so this audit finds only extreme ones. Add examples.",
+            of_target,
+        )
+    elif not corpus.has_numbers and found.checked and found.agreement < _WEAK_AGREEMENT:
+        logger.warning(
+            "Models trained on the rest of the data agree with only %.0f%% of the labels%s, so "
+            "this audit says little. Add examples, or merge labels that are alike.",
             100 * found.agreement,
+            of_target,
         )
     return found
 

@@ -13,6 +13,7 @@ from capstext.data.intervals import Estimate, by_group, difference_of, group_num
 from capstext.data.labels import Label
 from capstext.errors import CapstextError
 from capstext.labelling.judge import FOLDS, folds_of, judge_for
+from capstext.storage.rows import RowRule
 from capstext.text.bags import Integers
 from capstext.text.html_tables import html_block, html_paragraph, html_table
 from capstext.training.job import Settings
@@ -43,7 +44,10 @@ class Curve(Entry):
 
 
 def curve_of(
-    corpus: Corpus, settings: Settings | None = None, pretrained: "PretrainedParts | None" = None
+    corpus: Corpus,
+    settings: Settings | None = None,
+    pretrained: "PretrainedParts | None" = None,
+    rows: RowRule | None = None,
 ) -> Entry:
     """Train on an eighth, a quarter, half and all of the data, and score on the same examples."""
     name = corpus.unit.example_name
@@ -52,7 +56,7 @@ def curve_of(
             f"A curve needs at least {_MIN_EXAMPLES} {name}s, and the data has {len(corpus)}. "
             "With so few, more labels will certainly help."
         )
-    judge = judge_for(corpus, settings or {}, pretrained)
+    judge = judge_for(corpus, settings or {}, pretrained, rows)
     from capstext.labelling.trials import trial_of
 
     corpus = judge.corpus

@@ -1,9 +1,11 @@
 """What an audit finds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from capstext.data.entry import Entries, Entry, entries_table
 from capstext.text.html_tables import html_block, html_paragraph
+
+TARGET = "target"  # the field that says which of several targets an entry is about
 
 
 class Audit(Entries):
@@ -13,8 +15,10 @@ class Audit(Entries):
         conflicts: The texts whose copies have different labels.
         pairs: The labels that the data does not tell apart.
         checked: How many texts or words were judged.
-        agreement: The share of them whose own label scored highest.
+        agreement: The share of them whose own label scored highest. For numbers, the share of the
+            median's error that the models save. Of several targets, the lowest.
         checked_arcs: How many of a treebank's arcs were judged.
+        targets: Of several, each one's `doubted`, `checked` and `agreement`, by its name.
 
     Examples:
         >>> import capstext
@@ -28,6 +32,7 @@ class Audit(Entries):
     checked = 0
     agreement = 0.0
     checked_arcs = 0
+    targets: Mapping[str, Entry] = {}
     conflicts: Sequence[Entry] = ()
     pairs: Sequence[Entry] = ()
 

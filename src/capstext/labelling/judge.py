@@ -10,10 +10,11 @@ from capstext.data.corpus import Corpus
 from capstext.data.splits import Split, make_folds
 from capstext.data.summary import summarise
 from capstext.errors import CapstextError
+from capstext.storage.rows import RowRule
 from capstext.training.blending.allowance import Allowance
 from capstext.training.job import Job, RunOptions, Settings
 from capstext.training.planning.fits import PlannedFit
-from capstext.training.planning.plan import Plan, make_plan, plan_later_part
+from capstext.training.planning.plan import Plan, make_plan, plan_later_part, with_one_kind_of_votes
 from capstext.training.planning.training_data import prepare_data
 from capstext.training.recipes import SeveralParts, choose_recipe, configs_of
 
@@ -53,7 +54,8 @@ class Judge:
         ]
         summary = summarise(fits[0].train, plan.manifest.labels)
         # Stopping early would need dev data, and the scored fold may not serve as that.
-        config = plan.family.resolve(self.config, summary).model_copy(update={"patience": 0})
+        config = plan.family.resolve(with_one_kind_of_votes(self.config, plan.manifest), summary)
+        config = config.model_copy(update={"patience": 0})
         plan = replace(
             plan,
             data=replace(plan.data, summary=summary),
@@ -84,8 +86,10 @@ class Panel:
 
         budget = piece_budget([self.pretrained], self.corpus, None)
         pieces_in = piece_counter(self.pretrained.sources)
+        rule = self.plan.manifest.rows
+        as_read = rule.reading().joined if rule else str
         texts = dict(enumerate(self.corpus.texts()))
-        return Allowance(budget, texts, lambda text: max(pieces_in(text), _MIN_PIECES))
+        return Allowance(budget, texts, lambda text: max(pieces_in(as_read(text)), _MIN_PIECES))
 
     def quick(self) -> Judge:
         from capstext.training import steps
@@ -100,13 +104,17 @@ class Panel:
 
 
 def judge_for(
-    corpus: Corpus, settings: Settings, pretrained: "PretrainedParts | None" = None
+    corpus: Corpus,
+    settings: Settings,
+    pretrained: "PretrainedParts | None" = None,
+    rows: RowRule | None = None,
 ) -> Judge | Panel:
     """Take the kind of model that `train` would make with these settings.
 
-    `pretrained` stands in for what it would load: for `auto`, its last encoder.
+    `pretrained` stands in for what it would load: for `auto`, its last encoder. `rows` is the
+    rule that several targets share.
     """
-    job = Job(corpus=corpus, settings=settings)
+    job = Job(corpus=corpus, settings=settings, rows=rows)
     data = prepare_data(job)
     recipe = choose_recipe(job, data)
     config = configs_of(recipe)[0]

@@ -15,6 +15,7 @@ from capstext.labelling.auditing.conflicts import (
 from capstext.labelling.auditing.entities import Entities
 from capstext.labelling.auditing.evidence import Evidence
 from capstext.labelling.auditing.noise import Marks, Reals, cut_of
+from capstext.labelling.auditing.numbers import doubt_numbers, errors_of
 from capstext.labelling.auditing.reasons import Reasons
 from capstext.labelling.auditing.rows import AuditedRows
 from capstext.labelling.doubts import Audit
@@ -29,6 +30,8 @@ _DECIMALS = 4
 
 
 def find_doubts(corpus: Corpus, manifest: Manifest, evidence: Evidence) -> Audit:
+    if manifest.number:
+        return doubt_numbers(corpus, manifest, evidence)
     rows, entities = _audited(corpus, manifest, evidence.logits)
     if not len(rows):
         return Audit()
@@ -84,7 +87,12 @@ def find_doubts(corpus: Corpus, manifest: Manifest, evidence: Evidence) -> Audit
 
 
 def expected_mistakes(corpus: Corpus, manifest: Manifest, logits: Reals) -> Reals:
-    """Add up the chances that each example's labels are wrong, [examples]."""
+    """Add up the chances that each example's labels are wrong, [examples].
+
+    For a number, the size of its error stands in for that.
+    """
+    if manifest.number:
+        return np.abs(errors_of(corpus, manifest, logits))
     rows, _ = _audited(corpus, manifest, logits)
     chances = rows.noise.judge(rows.logits, rows.given).chances
     return np.asarray(np.bincount(rows.examples, chances, len(corpus)), float)

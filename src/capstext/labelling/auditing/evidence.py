@@ -89,9 +89,11 @@ def _ask(model: Pipeline, questions: list[Question], corpus: Corpus) -> list[lis
     inputs = model.inputs([corpus.inputs[question.example] for question in questions])
     tokens = [question.token for question in questions]
     pairs = [(question.label, question.rival) for question in questions]
+    # The terms of a number always speak for `high`, its second label.
+    signs = [-1 if model.manifest.number and not label else 1 for label, _ in pairs]
     return [
-        weightiest((word.text, word.contrast) for word in explanation.words)
-        for explanation in model.explainer.at(inputs, tokens, pairs)
+        weightiest((word.text, sign * word.contrast) for word in explanation.words)
+        for sign, explanation in zip(signs, model.explainer.at(inputs, tokens, pairs), strict=True)
     ]
 
 

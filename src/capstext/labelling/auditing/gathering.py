@@ -15,6 +15,7 @@ from capstext.labelling.judge import Judge, Panel, among, folds_of
 from capstext.scoring.word_inputs import new_featuriser
 from capstext.training.blending.allowance import SCORED_SHARE, covering_order, has_every_label
 from capstext.training.recipes import FAST, FEW_SHOT
+from capstext.training.rows.network_texts import network_corpus
 
 logger = logging.getLogger(__name__)
 
@@ -58,11 +59,14 @@ def gather_evidence(judge: Judge | Panel) -> Evidence:
 def _evidence(judge: Judge, folds: list[Split], taught: int, title: str = "") -> Evidence:
     """Score all of the judge's corpus, having learned from only its first `taught` examples."""
     manifest, states = judge.plan.manifest, judge.pretrained.states
-    if states and manifest.output == "label":  # there is a closed form for this
+    # There is a closed form for one label on one text.
+    if states and manifest.output == "label" and not manifest.has_row_votes:
         numbers = {label: number for number, label in enumerate(manifest.labels)}
         targets = np.array([numbers[members(answer)[0]] for answer in judge.corpus.text_answers])
         featuriser = new_featuriser(manifest, judge.pretrained.sources.pretrained)
-        return leave_one_out(judge.corpus, targets, featuriser, states, taught)
+        return leave_one_out(
+            network_corpus(judge.corpus, manifest), targets, featuriser, states, taught
+        )
     splits = [([row for row in kept if row < taught], held) for kept, held in folds if held]
     return _out_of_fold(judge, splits, title)
 

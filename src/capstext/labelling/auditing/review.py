@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize, nnls
 
 from capstext.data.corpus import Corpus
 from capstext.labelling.auditing.evidence import Evidence, Question, Review
 from capstext.labelling.auditing.noise import USUAL_LOG_ODDS, Marks, Noise, Reals, sample_of
 from capstext.labelling.auditing.rows import AuditedRows
+from capstext.outputs.number import deviations_in
 from capstext.storage.manifest import Manifest
 from capstext.text.bags import spans, starts_of
+from capstext.text.number_scale import in_deviations
 
 # What the data tends to choose for the quick part's logits and the encoder's, for the labels' log
 # frequencies and for a constant, and how far it is expected to stray from that.
@@ -36,17 +38,22 @@ def with_review(
     rows = spans(starts_of(counts)[read], counts[read])
     fair_rows = rows[: counts[read[:fair]].sum()]
     drawn = corpus.select(read[:fair])
-    of_quick = AuditedRows(drawn, manifest, quick.logits[fair_rows])
-    if not len(of_quick):
-        return quick
-    log_frequencies = np.array(manifest.log_frequencies)
-    opinions = of_quick.logits, encoder.logits[of_quick.numbers]
-    quick_weight, encoder_weight, prior, offset = _weights(
-        of_quick.noise, opinions, log_frequencies, of_quick.given
-    )
     logits = quick.logits.copy()
-    logits[rows] = quick_weight * logits[rows] + encoder_weight * encoder.logits
-    logits[rows] += prior * log_frequencies + offset
+    if manifest.number:
+        of_fair = logits[fair_rows], encoder.logits[:fair]
+        quick_weight, encoder_weight = _weights_of_numbers(drawn, manifest, of_fair)
+        logits[rows] = quick_weight * logits[rows] + encoder_weight * encoder.logits
+    else:
+        of_quick = AuditedRows(drawn, manifest, logits[fair_rows])
+        if not len(of_quick):
+            return quick
+        log_frequencies = np.array(manifest.log_frequencies)
+        opinions = of_quick.logits, encoder.logits[of_quick.numbers]
+        quick_weight, encoder_weight, prior, offset = _weights(
+            of_quick.noise, opinions, log_frequencies, of_quick.given
+        )
+        logits[rows] = quick_weight * logits[rows] + encoder_weight * encoder.logits
+        logits[rows] += prior * log_frequencies + offset
 
     places = {example: place for place, example in enumerate(read)}
 
@@ -62,6 +69,18 @@ def with_review(
     all_rows = np.arange(len(logits))
     review = Review(logits, np.isin(all_rows, rows), np.isin(all_rows, fair_rows))
     return Evidence(quick.logits, words_for, review)
+
+
+def _weights_of_numbers(
+    corpus: Corpus, manifest: Manifest, opinions: Sequence[Reals]
+) -> list[float]:
+    """Fit the first two of `_USUAL_WEIGHTS` by least squares, leaning towards those."""
+    assert manifest.number
+    estimates = np.column_stack([deviations_in(logits.astype(float)) for logits in opinions])
+    wanted = in_deviations(corpus.numbers, manifest.number)
+    leaning = np.eye(2) / _DEVIATION
+    weights, _ = nnls(np.vstack([estimates, leaning]), [*wanted, *leaning @ _USUAL_WEIGHTS[:2]])
+    return list(map(float, weights))
 
 
 def _weights(

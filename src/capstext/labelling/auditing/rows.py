@@ -11,9 +11,25 @@ from capstext.labelling.auditing.label_sets import LabelSetNoise
 from capstext.labelling.auditing.noise import Marks, Noise, Reals
 from capstext.outputs import output_of
 from capstext.storage.manifest import Manifest
+from capstext.text.fielded import FieldedText
 
 # By an output's `objective`. Any other has one label for each row.
 _NOISE_MODELS: Mapping[str, type[Noise]] = {"sigmoid": LabelSetNoise}
+
+
+def place_of(corpus: Corpus, example: int, token: int | None = None) -> Entry:
+    """Say where a row stands: its file if there are several, its row, its text and its word."""
+    file, source_row = corpus.where(example, token)
+    (text,) = corpus.unit.texts([corpus.inputs[example]])
+    place = Entry(file=file) if file else Entry()
+    place.update(row=source_row, text=text)
+    if isinstance(text, FieldedText):
+        names = *corpus.read_options.text_columns, *corpus.read_options.feature_columns
+        if len(names) == len(text.cells):  # a further file may have other columns
+            place["columns"] = Entry(zip(names, text.cells, strict=True))
+    if token is not None:
+        place.update(word=corpus.sentences[example][token], token=token)
+    return place
 
 
 class AuditedRows:
@@ -51,15 +67,7 @@ class AuditedRows:
         return None if token is None else self.corpus.sentences[self.examples[row]][token]
 
     def place(self, row: int) -> Entry:
-        """Say where a row stands: its file if there are several, its row, its text and its word."""
-        example, token = self.examples[row], self.tokens[row]
-        file, source_row = self.corpus.where(example, token)
-        (text,) = self.corpus.unit.texts([self.corpus.inputs[example]])
-        place = Entry(file=file) if file else Entry()
-        place.update(row=source_row, text=text)
-        if token is not None:
-            place.update(word=self.word(row), token=token)
-        return place
+        return place_of(self.corpus, self.examples[row], self.tokens[row])
 
     def labels_in(self, marks: Marks) -> list[Label]:
         """Name the labels that one row's marks, [labels], stand for."""

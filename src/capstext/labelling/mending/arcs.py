@@ -4,7 +4,6 @@ import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from capstext.data.columns import BLANK, cells_of, closed_columns, with_open_columns_apart
 from capstext.data.corpus import Corpus
@@ -18,10 +17,12 @@ from capstext.labelling.mending.corrections import (
     Correction,
     Finder,
     Line,
+    Mending,
     corrections_in,
     no_change,
     sheet_lines,
 )
+from capstext.labelling.mending.targets import check_targets
 from capstext.text.printable import some_of
 from capstext.text.trees import ROOT, find_cycle
 
@@ -30,19 +31,13 @@ logger = logging.getLogger(__name__)
 _Cells = dict[tuple[int, int], dict[str, str]]  # by example and token: new cells by their column
 
 
-class Mending(NamedTuple):
-    """Corrections, with the corpus that they count in and the options that read it."""
-
-    options: ReadOptions
-    corpus: Corpus
-    corrections: list[Correction]
-
-
 def read_mending(data: Sequence[Path], options: ReadOptions, sheet: Path) -> Mending:
     """Read the data, and a sheet of its labels, its arcs or both."""
     options = for_audit(options)
     corpus = with_open_columns_apart(read_corpus(list(data), options=options))
     lines = sheet_lines(sheet, corpus)
+    if not corpus.word_rows:
+        check_targets(sheet, lines, [corpus.read_options.label_column or "label"])
     corrections = corrections_in(sheet, [each for each in lines if not _is_arc(each)], corpus)
     arcs = _changed_arcs(sheet, [each for each in lines if _is_arc(each)], corpus)
     if not arcs and not corrections:

@@ -18,7 +18,13 @@ from capstext.formats.tables.table import cell_text
 from capstext.labelling.mending.changes import CannotMend, LabelChange, TagChange, label_key
 from capstext.labelling.mending.counting import likeliest
 from capstext.labelling.mending.draft import Draft
-from capstext.labelling.mending.labels import new_labels, placed, typed_like, with_labels
+from capstext.labelling.mending.labels import (
+    new_labels,
+    placed,
+    typed_like,
+    with_labels,
+    with_number,
+)
 from capstext.labelling.mending.literals import respelled
 from capstext.labelling.mending.spans import (
     NewSpans,
@@ -32,6 +38,7 @@ from capstext.labelling.mending.spans import (
     with_token_numbers,
 )
 from capstext.labelling.mending.text import Splice, spliced
+from capstext.text.cell_numbers import has_decimal_commas
 
 _NO_TAG = "_"
 _SPAN_TAG = re.compile(r"\S.*?(?=\s+(?:O(?:\s|$)|[BIESLUM]-)|\s*$)")  # As in B-Product Name.
@@ -78,6 +85,8 @@ class CellMender:
         draft.revise(row, self.field, lambda value: self.relabelled(value, change))
 
     def relabelled(self, value: object, change: LabelChange) -> object:
+        if isinstance(change.new, float) and isinstance(value, str):
+            return with_number(value, change.new, decimal_comma=self._has_decimal_commas)
         if change.new is None and isinstance(change.old, tuple) and not isinstance(value, str):
             return None  # An empty list would say that no label applies.
         new = with_labels(value, new_labels(change), self.separator)
@@ -193,6 +202,10 @@ class CellMender:
         place = draft.place(self.field) or 0
         values = ((row, cell_value(cells[place])) for row, cells in draft.rows.items())
         return next((row for row, value in values if value and isinstance(value, CONTAINERS)), None)
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        return has_decimal_commas(map(cell_text, self.draft.values(self.field)))
 
     @cached_property
     def _has_spans(self) -> bool:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from capstext.data.labels import Answer, Label, whole_number
+import numpy as np
+
+from capstext.data.labels import Answer, Label, members, whole_number
 from capstext.formats.readers.format import Dialect
 from capstext.formats.sources.source import Source
 from capstext.formats.tables.table import Table
@@ -54,6 +56,13 @@ class Original:
     dialect: Dialect
     table: Table
     rows: dict[int, Sequence[Any]]  # but for empty lines; each format has its own kind of cell
+
+
+def spelled(answer: Answer | None) -> list[str]:
+    """List an answer's labels, or its one number, as a file would hold them."""
+    if isinstance(answer, float):
+        return [np.format_float_positional(answer, trim="-")]
+    return [str(label) for label in members(answer)]
 
 
 def label_key(label: object) -> str:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from capstext.data.columns import with_open_columns_apart
 from capstext.data.corpus import Corpus
-from capstext.data.labels import ExampleAnswer, members
+from capstext.data.labels import ExampleAnswer
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.cells.formulas import unguarded
 from capstext.formats.labelled import read_corpus
-from capstext.labelling.mending.changes import CannotMend, label_key
+from capstext.labelling.mending.changes import CannotMend, label_key, spelled
 from capstext.text.spans import spans_of
 
 # A text and its labels, or words and their tags.
@@ -80,7 +80,7 @@ def _agree(expected: LabelledExample, found: LabelledExample) -> bool:
 
 
 def _keys(answer: ExampleAnswer) -> list[str]:
-    labels = answer if isinstance(answer, list) else members(answer)
+    labels = answer if isinstance(answer, list) else spelled(answer)
     return [label_key(unguarded(str(label))) for label in labels]
 
 

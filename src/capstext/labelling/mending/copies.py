@@ -29,7 +29,7 @@ from capstext.labelling.mending.changes import (
     TagChange,
 )
 from capstext.labelling.mending.check import check_copy, quietly
-from capstext.labelling.mending.corrections import Correction, corrected
+from capstext.labelling.mending.corrections import Mending, corrected
 from capstext.labelling.mending.files import edits_for, open_original, rewritten
 from capstext.labelling.mending.folders import changed_files, in_joined_rows, members_of
 from capstext.labelling.mending.packing import (
@@ -46,24 +46,36 @@ _FORMAT_NAMES = {suffix: each.name for each in FORMATS for suffix in each.suffix
 
 
 def write_mended(
-    paths: Sequence[Path],
-    options: ReadOptions,
-    corpus: Corpus,
-    corrections: list[Correction],
-    out: Path,
-    bom: bool = False,
+    paths: Sequence[Path], mendings: Sequence[Mending], out: Path, bom: bool = False
 ) -> None:
-    """Write `out` only once the copy has been read back, and has just the corrections."""
-    wanted = corrected(corpus, corrections)
+    """Write `out` only once the copy has been read back, and has just the corrections.
+
+    There is a mending for each target. Each is made in the copy that the one before it left.
+    """
+    options = mendings[0].options
+
+    def of_target(mending: Mending) -> ReadOptions:
+        """A conversion changes how a copy is read, but not where its labels are."""
+        label, others = mending.options.label_column, mending.options.other_label_columns
+        return replace(options, label_column=label, other_label_columns=others)
+
     try:
         with TemporaryDirectory() as scratch, quietly():
-            draft = Path(scratch, out.name)
-            if len(paths) > 1:
-                copies = _copy_several(paths, options, corpus, wanted, draft)
-            else:
-                copies = [draft]
-                options = _copy(paths[0], options, corpus, _changes(corpus, wanted), draft, bom)
-            check_copy(copies, wanted, options)
+            for step, mending in enumerate(each for each in mendings if each.corrections):
+                draft = Path(scratch, str(step), out.name)
+                draft.parent.mkdir()
+                corpus, options = mending.corpus, of_target(mending)
+                if step:  # its rows may have other numbers now
+                    corpus = read_corpus(list(paths), options=options, hints=corpus.read_options)
+                wanted = corrected(corpus, mending.corrections)
+                if len(paths) > 1:
+                    paths = _copy_several(paths, options, corpus, wanted, draft)
+                else:
+                    options = _copy(paths[0], options, corpus, _changes(corpus, wanted), draft, bom)
+                    paths = [draft]
+            for mending in mendings:
+                wanted = corrected(mending.corpus, mending.corrections)
+                check_copy(paths, wanted, of_target(mending))
             _publish(draft, out)
     except CannotMend as cause:
         raise _refusal(out, str(cause)) from None

@@ -1,6 +1,7 @@
 """Read the sheet that `audit` wrote, once a person has changed labels in it."""
 
 import logging
+import math
 import re
 import unicodedata
 from collections import defaultdict
@@ -21,10 +22,13 @@ from capstext.formats.guidance import Guidance
 from capstext.formats.layout import read
 from capstext.formats.sources.source import open_source
 from capstext.formats.tables.table import Table, cell_text, is_blank
+from capstext.text.cell_numbers import has_decimal_commas, is_missing, number_in
 from capstext.text.printable import some_of
 from capstext.text.spans import OUTSIDE, Scheme, find_scheme, is_span_tag, may_follow
 
 logger = logging.getLogger(__name__)
+
+_KEPT_PRECISION = 1e-9
 
 Place = tuple[int, int | None]  # an example's number, and that of its word
 Line = tuple[str, dict[str, object]]  # where it stands in the sheet, and its cells by their column
@@ -37,12 +41,20 @@ class Correction(NamedTuple):
     new: Answer | None  # None takes the label away
 
 
+class Mending(NamedTuple):
+    """Corrections, with the corpus that they count in and the options that read it."""
+
+    options: ReadOptions
+    corpus: Corpus
+    corrections: list[Correction]
+
+
 def corrections_in(path: Path, sheet: Sequence[Line], corpus: Corpus) -> list[Correction]:
     """List the lines of a sheet whose label is not the corpus's."""
     is_joint = bool(corpus.read_options.more_tag_columns)
     scheme = find_scheme(corpus.tag_lists) if corpus.word_rows and not is_joint else None
     finder = Finder(corpus)
-    speller = _Speller(corpus)
+    speller = _Speller(corpus, sheet)
     wanted: dict[Place, Answer | None] = {}
     lines: dict[Place, str] = {}
     for where, line in sheet:
@@ -66,11 +78,17 @@ def corrections_in(path: Path, sheet: Sequence[Line], corpus: Corpus) -> list[Co
     corrections = []
     for (example, token), answer in wanted.items():
         old = corpus.text_answers[example] if token is None else corpus.tag_lists[example][token]
-        if answer != old:
+        if not _are_same(answer, old):
             corrections.append(Correction(example, token, old, answer))
     if scheme:
         _check_sequences(corpus, corrections, lines, scheme)
     return corrections
+
+
+def _are_same(typed: Answer | None, old: Answer | None) -> bool:
+    if isinstance(typed, float) and isinstance(old, float):  # a spreadsheet drops the last digits
+        return math.isclose(typed, old, rel_tol=_KEPT_PRECISION)
+    return typed == old
 
 
 def no_change(path: Path) -> CapstextError:
@@ -204,7 +222,9 @@ class Finder:
 class _Speller:
     """Reads a typed answer, in the data's own spelling of each label."""
 
-    def __init__(self, corpus: Corpus) -> None:
+    def __init__(self, corpus: Corpus, sheet: Sequence[Line]) -> None:
+        self._has_numbers = corpus.has_numbers
+        self._decimal_comma = has_decimal_commas(cell_text(line["label"]) for _, line in sheet)
         self._separator = (
             separator_to_write(corpus.read_options) if corpus.read_options.label_set else None
         )
@@ -217,6 +237,8 @@ class _Speller:
         self.new: list[Label] = []
 
     def answer(self, where: str, cell: object) -> Answer | None:
+        if self._has_numbers:
+            return self._number(where, unguarded(cell_text(cell)))
         is_set = self._separator is not None
         answer = read_answer(cell, keep_types=False) if is_set else cell_text(cell) or None
         if answer is None or (self._is_tags and answer == "_" and "_" not in self._exact):
@@ -228,6 +250,14 @@ class _Speller:
             return label
         typed = find_separator("The sheet", [answer], self._exact) or self._separator
         return sorted_set(map(self._label, as_set(answer, typed)))
+
+    def _number(self, where: str, typed: str) -> float | None:
+        number = number_in(typed, decimal_comma=self._decimal_comma)
+        if number is None and not is_missing(typed):
+            raise CapstextError(
+                f"{where}: {typed[:60]!r} is not a number. Mend it, or leave the cell blank."
+            )
+        return number
 
     def _check_spaces(self, where: str, tag: str) -> None:
         """Refuse a tag that would spill into the next column, or onto the next word."""

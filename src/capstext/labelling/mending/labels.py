@@ -15,17 +15,21 @@ from capstext.formats.cells.objects import (
     scores_in,
 )
 from capstext.formats.tables.records import Record
-from capstext.labelling.mending.changes import CannotMend, LabelChange, label_key
+from capstext.labelling.mending.changes import CannotMend, LabelChange, label_key, spelled
+from capstext.text.cell_numbers import number_in
 
+_NUMBER = re.compile(r"[-+−]?[.,]?\d([\d.,'’\s]*\d)?([eE][-+]?\d+)?")
 _BARE_LIST = re.compile(r"""(\s*[\[{])([^\[\]{}"':]*)([\]}]\s*)""")
 
 
 def new_labels(change: LabelChange) -> list[str]:
-    return [str(label) for label in members(change.new)]
+    return spelled(change.new)
 
 
 def holds_old_answer(value: object, change: LabelChange, separator: str | None = None) -> bool:
     found = as_set(read_answer(value, keep_types=False) or (), separator)
+    if isinstance(change.old, float):
+        return [number_in(str(each)) for each in found] == [change.old]
     return set(map(label_key, found)) == set(map(label_key, members(change.old)))
 
 
@@ -45,6 +49,17 @@ def with_labels(value: object, labels: list[str], separator: str | None = None) 
         for place, label in placed(names, labels)
     ]
     return type(value)(kept)
+
+
+def with_number(cell: str, number: float, *, decimal_comma: bool) -> str:
+    """Keep what stands around a cell's number, such as a currency's sign."""
+    (digits,) = spelled(number)
+    if decimal_comma:
+        digits = digits.replace(".", ",")
+        if number_in(digits) != number:  # 1,234 would be read as a thousand, but not 1,2340
+            digits += "0"
+    kept = _NUMBER.sub(digits, cell, 1)
+    return kept if number_in(kept.strip(), decimal_comma=decimal_comma) == number else digits
 
 
 def placed(old: Sequence[str], new: Sequence[str]) -> list[tuple[int | None, str]]:

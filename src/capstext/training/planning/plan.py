@@ -126,11 +126,17 @@ def plan_later_part(
     )
 
 
+def with_one_kind_of_votes(config: Config, draft: Manifest) -> Config:
+    """Turn the preset's own votes off, where row votes stand in for them."""
+    if not draft.has_row_votes:
+        return config
+    return config.model_copy(update={"ngram_votes": False, "linear_votes": False})
+
+
 def _with_defaults(config: Config, family: Family, job: Job, data: TrainingData) -> Config:
     """Add the defaults that follow the data. A resumed run keeps those that it began with."""
     summary = data.summary
-    if data.draft.has_row_votes:  # they stand in for the preset's own
-        config = config.model_copy(update={"ngram_votes": False, "linear_votes": False})
+    config = with_one_kind_of_votes(config, data.draft)
     if job.teacher:
         summary = replace(summary, unlabelled=len(job.unlabelled))
     kept = FIXED_BY_INIT if job.init_model else ()
