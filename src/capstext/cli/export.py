@@ -22,7 +22,9 @@ def export(
     bundle = open_model(folder, defers_parts=effort == "quick")
 
     from capstext.portable.folder import export as write
+    from capstext.portable.rows import needs_records
 
     write(bundle, out, effort)
     script = printable(shlex.quote(str(out.absolute() / "predict.py")))
-    print(f"Exported. Its README.md describes it. Next:\n  python {script} < texts.txt")
+    inputs = "rows.csv" if needs_records(bundle.manifest) else "texts.txt"
+    print(f"Exported. Its README.md describes it. Next:\n  python {script} < {inputs}")

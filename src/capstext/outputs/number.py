@@ -68,6 +68,7 @@ class Number(Output):
         return super().kit_settings() | {
             "number": self.scale.model_dump(),
             "errors": self._errors,
+            "decimals": self._decimals,
         }
 
     def frequencies(self) -> NDArray[np.float64]:

@@ -16,12 +16,17 @@ from capstext.scoring.sessions import is_widened
 from capstext.storage.network import SavedNetwork
 from capstext.text.pretrained import STEPS_PER_DEVIATION
 
+_STATES: Shape = ["words", "dimensions"]
 
-def portable_graph(saved: SavedNetwork) -> bytes:
-    """Build one graph that scores one text or sentence."""
+
+def portable_graph(saved: SavedNetwork, *, takes_states: bool = False) -> bytes:
+    """Build one graph that scores one text or sentence.
+
+    With `takes_states` it lacks the transformer, and takes what `encoder_graph` gives.
+    """
     graph = Graph()
     manifest = saved.manifest
-    word_inputs = _word_inputs(graph, saved)
+    word_inputs = _word_inputs(graph, saved, takes_states)
     (word_rows,) = graph.include(saved.word_graph, word_inputs)
 
     # The network reads a table of words, of which word 0 is padding, and a batch of their numbers.
@@ -40,7 +45,7 @@ def portable_graph(saved: SavedNetwork) -> bytes:
     else:
         logits = scores * manifest.calibration.network
     network_logits = logits
-    if votes:
+    if votes and not manifest.has_row_votes:
         logits += votes[0] * manifest.calibration.ngrams
     if manifest.offsets:
         logits += manifest.offsets
@@ -51,13 +56,24 @@ def portable_graph(saved: SavedNetwork) -> bytes:
         outputs["network_logits"] = network_logits, shape
         if saved.encoder_graph:
             outputs["states"] = word_inputs["pretrained"], ["rows", "dimensions"]
+    reads_vectors = manifest.runtime.reads_fields_apart or not saved.encoder_graph
+    if manifest.has_row_votes and reads_vectors and "pretrained" in word_inputs:
+        outputs["vectors"] = word_inputs["pretrained"], _STATES
     return graph.finish(**outputs)
 
 
-def _word_inputs(graph: Graph, saved: SavedNetwork) -> dict[str, Value]:
+def encoder_graph(saved: SavedNetwork) -> bytes:
+    """Build a graph of the transformer alone, for several networks to share."""
+    graph = Graph()
+    return graph.finish(states=(_in_context(graph, saved), _STATES))
+
+
+def _word_inputs(graph: Graph, saved: SavedNetwork, takes_states: bool) -> dict[str, Value]:
     """Look up what the word graph takes, each [words, width], by the names of its inputs."""
     inputs = {}
-    if saved.encoder_graph:
+    if takes_states:
+        inputs["pretrained"] = graph.input("states", _STATES)
+    elif saved.encoder_graph:
         inputs["pretrained"] = _in_context(graph, saved)
     elif "pretrained.table" in saved.arrays:
         rows = _rows(graph, "pretrained")

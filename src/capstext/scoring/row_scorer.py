@@ -35,11 +35,7 @@ class ReadRows(NamedTuple):
         try:
             return reading.encoded_features(rows)
         except NotANumberError as error:
-            name, cell = error.args
-            raise CapstextError(
-                f"The column {name!r} held numbers in training, but here it has {cell[:60]!r}. "
-                "Give a number, or leave the cell blank."
-            ) from None
+            raise CapstextError(f"{error} Give a number, or leave the cell blank.") from None
 
 
 class RowScorer(Scorer):

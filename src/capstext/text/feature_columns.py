@@ -24,6 +24,10 @@ class FeatureColumn(Protocol):
 class NotANumberError(ValueError):
     """Its arguments are the name of a column of numbers, and a cell that is none."""
 
+    def __str__(self) -> str:
+        name, cell = self.args
+        return f"The column {name!r} held numbers in training, but here it has {cell[:60]!r}."
+
 
 def category_of(cell: str, *, decimal_comma: bool = False) -> str:
     """Return what all the spellings of a category have in common. `2.0` is `2`."""

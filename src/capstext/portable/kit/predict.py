@@ -6,16 +6,19 @@
 Each line is a text, or for a tagger a sentence with spaces between its words. If the tagger
 has learned to divide words where entities end, it does so, unless you pass --pretokenized.
 
+A classifier also takes records, with --csv or --jsonl. One of several columns takes only those.
+
 The rules for text are in the other modules of the exported folder, which are capstext's own.
 """
 
+import csv
 import importlib
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypedDict
@@ -36,18 +39,29 @@ Label = str | int | float | bool
 Floats = NDArray[np.float32]
 Json = dict[str, Any]
 Rows = list[list[int]]  # for each word, its rows of a table
+Example = str | list[str]  # a text, which may remember a row's cells, or its chunks
+# A text; a record; or a list, of a row's cells if the model has several columns, or else of words.
+Given = str | Mapping[str, object] | list[str]
+
+_Matrix = tuple[tuple[int, ...], ...]
 
 PADDING = -1
+_REMEMBERED_WINDOWS = 16
+DELIMITERS = ",", ";", "\t", "|"
 
 
 class Answer(TypedDict, total=False):
     """A text gets a `label`, or several `labels`. A sentence gets `tokens` and their `tags`.
 
-    A parser adds their `heads`, which count from 1 with 0 for the root, and their `relations`.
+    A number is a `value` from `low` to `high`. A parser adds the words' `heads`, which count
+    from 1 with 0 for the root, and their `relations`.
     """
 
-    label: Label
+    label: Label | None
     confidence: float
+    value: float
+    low: float
+    high: float
     labels: list[Label]
     tokens: list[str]
     tags: Sequence[Label]
@@ -82,22 +96,31 @@ class Rules:
         return module
 
 
-class Exported:
-    """The model in an exported folder."""
+def load(folder: Path) -> "Exported | SeveralTargets":
+    """Open the model in an exported folder."""
+    has_several = "targets" in _read_json(folder / "preprocessing.json")
+    return SeveralTargets(folder) if has_several else Exported(folder)
 
-    def __init__(self, folder: Path) -> None:
-        self.settings = _read_json(folder / "preprocessing.json")
-        self.labels: list[Label] = _read_json(folder / "labels.json")
+
+class Exported:
+    """A model of one target. The names of its files start with `prefix`."""
+
+    def __init__(self, folder: Path, prefix: str = "", encoders: "Encoders | None" = None) -> None:
+        self.settings = _read_json(folder / f"{prefix}preprocessing.json")
+        if "targets" in self.settings:
+            raise ValueError("This model has several targets. Open it with load(folder).")
+        self.labels: list[Label] = _read_json(folder / f"{prefix}labels.json")
         self.rules = Rules(folder, self.settings["modules"])
 
         self.scorer: Part | Stages
         if "stages" in self.settings["modules"]:
-            self.scorer = Stages(folder, self.rules)
+            self.scorer = Stages(folder, self.rules, prefix, encoders)
             self.settings |= self.scorer.settings["answers"]
         elif "parsing" in self.settings["modules"]:
             self.scorer = ParsingPart(folder)
         else:
-            self.scorer = Part(folder)
+            self.scorer = _part_in(folder, prefix, encoders)
+        self.decoder = Decoder(self.labels, self.settings, self.rules)
 
         self.transitions = None
         if self.settings["scheme"]:
@@ -113,15 +136,16 @@ class Exported:
             for column, name in self.settings["column_modules"].items()
         }
 
-    def predict(self, line: str | list[str]) -> Answer:
-        """Answer a line, or a tagger's list of words, which may then hold spaces."""
-        chunks = self.chunks(line) if isinstance(line, str) else line
-        if self.settings["task"] == "tag":
-            answer = self._tag(chunks)
-            if isinstance(self.scorer, ParsingPart):
-                answer.update(self.scorer.tree(chunks))
-            return answer
-        return self._classify(chunks)
+    def predict(self, given: Given) -> Answer:
+        """Answer a text or a record; or a tagger's line, or its words, which may hold spaces."""
+        if self.settings["task"] != "tag":
+            logits = self.scorer.logits(_text_in(given, self.settings, self.rules))
+            return self.decoder.answer(self.decoder.probabilities(logits), is_empty=logits is None)
+        chunks = self.chunks(given) if isinstance(given, str) else list(given)
+        answer = self._tag(chunks)
+        if isinstance(self.scorer, ParsingPart):
+            answer.update(self.scorer.tree(chunks))
+        return answer
 
     def chunks(self, line: str) -> list[str]:
         """Split a line at its spaces, and wherever the model has learned that entities end."""
@@ -130,33 +154,10 @@ class Exported:
         tokens = self.rules.words.visible(line).split()
         return [piece for token in tokens for piece in self.divider.pieces(token)]
 
-    def probabilities(self, chunks: list[str]) -> Floats | None:
+    def probabilities(self, example: Example) -> Floats | None:
         """Return [1 or words, labels], or None if there are no words."""
-        logits = self.scorer.logits(chunks)
+        logits = self.scorer.logits(example)
         return None if logits is None else _activated(logits, self.settings)
-
-    def _classify(self, chunks: list[str]) -> Answer:
-        rows = self.probabilities(chunks)
-        if self.settings["thresholds"]:
-            return {"labels": [], "confidences": []} if rows is None else self._label_set(rows[0])
-        frequencies = np.array(self.settings["frequencies"], np.float32)
-        probabilities = frequencies if rows is None else rows[0]
-        best = np.argmax(self._boosted(probabilities))
-        return {"label": self.labels[best], "confidence": float(probabilities[best])}
-
-    def _boosted(self, probabilities: Floats) -> Floats:
-        return probabilities * np.array(self.settings["boosts"] or 1, np.float32)
-
-    def _label_set(self, probabilities: Floats) -> Answer:
-        likeliest_first = np.argsort(-probabilities, kind="stable")
-        is_given = probabilities >= self.settings["thresholds"]
-        if not self.settings["may_be_empty"]:
-            is_given[likeliest_first[0]] = True
-        given = [number for number in likeliest_first if is_given[number]]
-        return {
-            "labels": [self.labels[number] for number in given],
-            "confidences": probabilities[given].tolist(),
-        }
 
     def _tag(self, tokens: list[str]) -> Answer:
         labels, confidences = self._labels_of_words(tokens)
@@ -178,7 +179,7 @@ class Exported:
             return [], []
         if self.transitions:
             sizes = np.array([len(tokens)])
-            best = self.transitions.likeliest(self._boosted(probabilities), sizes)
+            best = self.transitions.likeliest(probabilities * self.decoder.boosts, sizes)
             lattice = self.rules.sequences.Lattice(self.transitions, probabilities, sizes)
             confidences = lattice.marginals[np.arange(len(tokens)), best]
         else:
@@ -200,27 +201,156 @@ class Exported:
         return rows
 
 
+class Decoder:
+    """Takes a whole text's logits to its answer."""
+
+    def __init__(self, labels: list[Label], settings: Json, rules: Rules) -> None:
+        self.labels = labels
+        self.boosts = np.array(settings["boosts"] or 1, np.float32)
+        self._settings = settings
+        self._rules = rules
+        self._scale = SimpleNamespace(**settings["number"]) if "number" in settings else None
+
+    def probabilities(self, logits: Floats | None) -> NDArray[np.floating]:
+        """Return one for each label. For a number they are 0 and that number."""
+        if logits is None:
+            return np.array(self._settings["frequencies"], float)
+        if self._scale:
+            lead = np.asarray(logits[:, 1] - logits[:, 0], float)
+            return np.append(0, self._rules.number_scale.from_deviations(lead, self._scale))
+        return np.asarray(_activated(logits, self._settings)[0])
+
+    def best(self, probabilities: NDArray[np.floating]) -> int:
+        return int(np.argmax(probabilities * self.boosts))
+
+    def answer(self, probabilities: NDArray[np.floating], *, is_empty: bool) -> Answer:
+        if self._scale:
+            return self._number(probabilities[1:], self._scale)
+        if self._settings["thresholds"]:
+            return {"labels": [], "confidences": []} if is_empty else self._label_set(probabilities)
+        best = self.best(probabilities)
+        return {"label": self.labels[best], "confidence": float(probabilities[best])}
+
+    def _label_set(self, probabilities: NDArray[np.floating]) -> Answer:
+        likeliest_first = np.argsort(-probabilities, kind="stable")
+        is_given = probabilities >= self._settings["thresholds"]
+        if not self._settings["may_be_empty"]:
+            is_given[likeliest_first[0]] = True
+        given = [number for number in likeliest_first if is_given[number]]
+        return {
+            "labels": [self.labels[number] for number in given],
+            "confidences": probabilities[given].tolist(),
+        }
+
+    def _number(self, number: NDArray[np.floating], scale: SimpleNamespace) -> Answer:
+        ends = self._rules.number_scale.intervals(number, scale, self._settings["errors"])
+        figures = np.append(number, ends)
+        value, low, high = figures.round(self._settings["decimals"]).tolist()
+        answer: Answer = {"value": value, "low": low, "high": high}
+        if scale.is_rating:
+            answer["label"] = round(value)
+        return answer
+
+
+class SeveralTargets:
+    """A model with an answer for each target. An encoder that they share reads a text once."""
+
+    def __init__(self, folder: Path) -> None:
+        self.settings = _read_json(folder / "preprocessing.json")
+        self.rules = Rules(folder, self.settings["modules"])
+        self._targets = {target["name"]: target for target in self.settings["targets"]}
+        self._reading = self.settings["rows"] and _reading_of(self.settings["rows"], self.rules)
+        encoders: Encoders = {}
+        self._networks = {
+            name: Exported(folder, target["prefix"], encoders)
+            for name, target in self._targets.items()
+            if not target["link"]
+        }
+        self._decoders = {
+            name: Decoder(target["labels"], target["answers"], self.rules)
+            if target["link"]
+            else self._networks[name].decoder
+            for name, target in self._targets.items()
+        }
+        linked = (name for name in self._targets if name not in self._networks)
+        self._link_tables = {name: self._link_table(name) for name in linked}
+        children = (name for name, target in self._targets.items() if target["parent"])
+        self._children = sorted(children, key=self._ancestors)
+
+    def predict(self, given: Given) -> dict[str, Answer]:
+        """Answer a text or a record."""
+        text = _text_in(given, self.settings, self.rules)
+        logits = {name: network.scorer.logits(text) for name, network in self._networks.items()}
+        found = {name: self._decoders[name].probabilities(own) for name, own in logits.items()}
+        for name in self._link_tables:
+            found[name] = self._following(name, text, found)
+
+        withheld = set()
+        for name in self._children:
+            parent, decoder = self._targets[name]["parent"], self._decoders[name]
+            own = parent["children"][self._decoders[parent["name"]].best(found[parent["name"]])]
+            allowed = self.rules.links.allowed_table([own], len(decoder.labels))
+            (found[name],) = self.rules.links.within_parents(
+                found[name][None], allowed, decoder.boosts
+            )
+            if parent["name"] in withheld or decoder.best(found[name]) not in own:
+                withheld.add(name)
+
+        is_empty = next(iter(logits.values())) is None
+        answers = {
+            name: decoder.answer(found[name], is_empty=is_empty)
+            for name, decoder in self._decoders.items()
+        }
+        for name in withheld:
+            answers[name]["label"] = None
+        return answers
+
+    def _link_table(self, name: str) -> Floats:
+        """Give each label's probability by the source's label and the feature's value."""
+        link, rules = self._targets[name]["link"], self.rules.links
+        sources, labels = (len(self._decoders[each].labels) for each in (link["source"], name))
+        values = 0
+        if link["feature"] is not None:
+            values = len(self._reading.features[link["feature"]].values)
+        table: Floats = rules.chances(rules.count_table(link["counts"], sources, values, labels))[0]
+        return table
+
+    def _following(self, name: str, text: str, found: Mapping[str, NDArray[np.floating]]) -> Floats:
+        link, table = self._targets[name]["link"], self._link_tables[name]
+        value = 0
+        if link["feature"] is not None:
+            marks = self._reading.encoded_features([text])[link["feature"]]
+            (value,) = self.rules.links.value_numbers(marks[:, : table.shape[1] - 1])
+        return np.asarray(found[link["source"]] @ table[:, value], np.float32)
+
+    def _ancestors(self, name: str) -> int:
+        parent = self._targets[name]["parent"]
+        return 1 + self._ancestors(parent["name"]) if parent else 0
+
+
 class Stages:
     """A model of several parts, of which each reads only what the cheaper ones doubt."""
 
-    def __init__(self, folder: Path, rules: Rules) -> None:
-        self.settings = _read_json(folder / "stages.json")
+    def __init__(
+        self, folder: Path, rules: Rules, prefix: str, encoders: "Encoders | None"
+    ) -> None:
+        self.settings = _read_json(folder / f"{prefix}stages.json")
         self._rules = rules
         self._stages = [SimpleNamespace(**stage) for stage in self.settings["stages"]]
-        self._parts = [Part(folder, stage.prefix) for stage in self._stages]
+        self._parts = [_part_in(folder, prefix + stage.prefix, encoders) for stage in self._stages]
         self._known_words = frozenset(self.settings["known_words"])
         self._log_frequencies = np.array(self.settings["log_frequencies"], np.float32)
         self._scales = np.array(self.settings["scales"], np.float32)
         self._offsets = np.array(self.settings["offsets"], np.float32)
 
-    def logits(self, chunks: list[str]) -> Floats | None:
+    def logits(self, example: Example) -> Floats | None:
         """Return [1 or words, labels], or None if the first part finds no words."""
         unseen = None
         if self._parts[0].settings["task"] == "tag":
-            unseen = self._rules.stages.unseen_words(chunks, self._known_words)
+            unseen = self._rules.stages.unseen_words(example, self._known_words)
         of_parts: list[Floats] = []
         for stage, part in zip(self._stages, self._parts, strict=True):
-            own = part.logits(chunks)
+            own = part.logits(example)
             if own is not None:
                 of_parts.append(own - np.array(stage.log_label_weights, np.float32))
             elif of_parts:  # this part's tokeniser drops every word
@@ -236,22 +366,51 @@ class Stages:
 
     def _doubt(self, logits: Floats, unseen: NDArray[np.bool_] | None) -> np.float32:
         rules, answers = self._rules.stages, self.settings["answers"]
+        if "number" in answers:  # no part can tell which of its numbers are good
+            return np.float32(1)
         errors_of = rules.set_errors if answers["thresholds"] else rules.label_errors
         errors = errors_of(_activated(logits, answers)).sum(keepdims=True)
         return np.float32(rules.doubts_from(errors, np.array([len(logits)]), unseen)[0])
 
 
+class Encoder:
+    """A transformer that several targets share. It remembers the states of one row's fields."""
+
+    def __init__(self, folder: Path, prefix: str) -> None:
+        self.tokenizer = _read_tokenizer(folder / f"{prefix}tokenizer.json")
+        self._session = onnxruntime.InferenceSession(folder / f"{prefix}model.onnx")
+        self.states = lru_cache(_REMEMBERED_WINDOWS)(self._states)
+
+    def _states(self, pieces: _Matrix, places: _Matrix) -> Floats:
+        inputs = {"pieces": np.array(pieces, np.int64), "places": np.array(places, np.int64)}
+        states: Floats = self._session.run(None, inputs)[0]
+        return states
+
+
+Encoders = dict[str, Encoder]  # by their prefixes
+
+
+def _part_in(folder: Path, prefix: str, encoders: Encoders | None) -> "Part":
+    reads_rows = _read_json(folder / f"{prefix}preprocessing.json")["rows"]
+    return (RowPart if reads_rows else Part)(folder, prefix, encoders)
+
+
 class Part:
     """One graph, and its way of reading words. The names of its files start with `prefix`."""
 
-    def __init__(self, folder: Path, prefix: str = "") -> None:
+    def __init__(self, folder: Path, prefix: str = "", encoders: Encoders | None = None) -> None:
         self.settings = _read_json(folder / f"{prefix}preprocessing.json")
         self.session = onnxruntime.InferenceSession(folder / f"{prefix}model.onnx")
         self.output_names = [output.name for output in self.session.get_outputs()]
-        self._run = lru_cache(1)(self._outputs)  # a parser asks for more of the same run
+        self._run = lru_cache(_REMEMBERED_WINDOWS)(self._outputs)  # for a parser, and row votes
         self.rules = Rules(folder, self.settings["modules"])
 
         tokenizer = _read_tokenizer(folder / f"{prefix}tokenizer.json")
+        self._encoder = None
+        if name := self.settings["encoder"]:
+            encoders = {} if encoders is None else encoders
+            self._encoder = encoders[name] = encoders.get(name) or Encoder(folder, name)
+            tokenizer = self._encoder.tokenizer
         self.splitter = self.rules.splitting.Splitter(
             self.settings["word_style"],
             tokenizer,
@@ -263,17 +422,19 @@ class Part:
 
     def words(self, chunks: list[str]) -> list[str]:
         """Return the words that the graph reads."""
+        return self.all_words(chunks)[: self.settings["max_length"]]
+
+    def all_words(self, chunks: list[str]) -> list[str]:
         if "identifiers" in self.settings["modules"]:
             normalised = list(map(self.rules.words.normalise, chunks))
             chunks = self.rules.identifiers.masked_words(normalised)
         if self.splitter.tokenises_whole_text:
             chunks = self.rules.splitting.with_opening_marked(chunks)
-        words = [word for chunk in chunks for word in self.splitter.words_of(chunk)]
-        return words[: self.settings["max_length"]]
+        return [word for chunk in chunks for word in self.splitter.words_of(chunk)]
 
-    def logits(self, chunks: list[str]) -> Floats | None:
+    def logits(self, example: Example) -> Floats | None:
         """Return [1 or words, labels], or None if there are no words."""
-        words = self.words(chunks)
+        words = self.words(example.split() if isinstance(example, str) else example)
         return self._in_windows(words, "logits") if words else None
 
     def _in_windows(self, words: list[str], output: str) -> Floats:
@@ -292,8 +453,76 @@ class Part:
         return np.asarray(np.average(of_windows, axis=0, weights=windows.sizes), np.float32)
 
     def _outputs(self, words: tuple[str, ...]) -> dict[str, Floats]:
-        values = self.session.run(None, self.inputs.of(list(words)))
-        return dict(zip(self.output_names, values, strict=True))
+        inputs: dict[str, NDArray[Any]] = self.inputs.of(list(words))
+        if self._encoder:
+            own = (tuple(map(tuple, inputs.pop(name).tolist())) for name in ("pieces", "places"))
+            inputs["states"] = self._encoder.states(*own)
+        return dict(zip(self.output_names, self.session.run(None, inputs), strict=True))
+
+
+class RowPart(Part):
+    """A graph that reads a row's cleaned fields, and any row votes, which are added to it."""
+
+    def __init__(self, folder: Path, prefix: str = "", encoders: Encoders | None = None) -> None:
+        super().__init__(folder, prefix, encoders)
+        self._rule = self.settings["rows"]
+        self._reading = _reading_of(self._rule, self.rules)
+        self._votes: Any = None
+        if self._rule["has_votes"]:
+            with np.load(folder / f"{prefix}row_votes.npz") as arrays:
+                self._votes = self.rules.row_votes.RowVotes.from_arrays(arrays)
+
+    def logits(self, example: Example) -> Floats | None:
+        """Return [1, labels], or None if the row has neither words nor features."""
+        row = self._as_row(example)
+        fields = self._reading.fields_of(row)
+        if not self._votes:
+            return super().logits("\n".join(fields))
+        texts = fields if self._rule["reads_fields_apart"] else ["\n".join(fields)]
+        of_texts = [self.words(text.split()) for text in texts]
+        if not any(of_texts) and not any(row.features):
+            return None
+        features = self._reading.encoded_features([row])
+        votes = self._votes.scores(self._field_words(fields), len(fields), features)
+
+        offsets = np.array([self._rule["offsets"]], np.float32)
+        logits: Floats = self._rule["vote_weight"] * votes + offsets
+        (weights,) = self.rules.row_reading.field_weights(np.array([list(map(len, of_texts))]))
+        for words, weight in zip(of_texts, weights, strict=True):
+            if words:
+                logits += weight * (self._in_windows(words, "logits") - offsets)
+        return logits
+
+    def _as_row(self, example: Example) -> Any:
+        """Each part has its own copy of the rules, whose classes differ from the others'."""
+        text = example if isinstance(example, str) else " ".join(example)
+        if hasattr(text, "fields") and hasattr(text, "features"):
+            text = self.rules.fielded.FieldedText.of(text.fields, text.features)
+        return self._reading.row_of(text)
+
+    def _field_words(self, fields: list[str]) -> Any:
+        rules = self.rules.field_features
+        of_fields = [self.all_words(field.split()) for field in fields]
+        read = [words[: rules.MAX_FIELD_WORDS] for words in of_fields]
+        sizes = np.array(list(map(len, read)))
+        vectors = None
+        if "vectors" in self.output_names:
+            # A row without words still needs the width of a vector.
+            filled = list(filter(None, of_fields)) or [self.all_words(["a"])]
+            parts = [self._vectors(words)[: rules.MAX_FIELD_WORDS] for words in filled]
+            vectors = np.concatenate(parts)[: sizes.sum()]
+        texts = self.rules.bags.Bags.of(np.arange(1, sizes.sum() + 1), sizes)
+        return rules.FieldWords(["a", *chain(*read)], texts, vectors)
+
+    def _vectors(self, words: list[str]) -> Floats:
+        """Return each word's pretrained vector or state, [words, dimensions]."""
+        text = self.rules.bags.Bags.of(np.arange(len(words)), np.array([len(words)]))
+        most = self.settings["window_words"]
+        if self.settings["max_length"] and not self.settings["window_pieces"]:
+            most = min(most, self.settings["max_length"])  # the graph may take no more
+        _, starts, sizes = self.rules.windows.cut_windows(text, most)
+        windows = (tuple(words[start : start + n]) for start, n in zip(starts, sizes, strict=True))
+        return np.concatenate([self._run(window)["vectors"] for window in windows])
 
 
 class ParsingPart(Part):
@@ -309,7 +538,8 @@ class ParsingPart(Part):
         self._parser = self.rules.parsing.SentenceParser(table, arcs, relations, **tables)
         self._read = lru_cache(1)(self._reading)  # once, for the tags and the tree
 
-    def logits(self, chunks: list[str]) -> Floats | None:
+    def logits(self, example: Example) -> Floats | None:
+        chunks = example.split() if isinstance(example, str) else example
         logits = super().logits(chunks)
         if logits is None or not self._parser.tag_weights:
             return logits
@@ -402,6 +632,50 @@ class GraphInputs:
         return list(names.spelling(word))
 
 
+def _reading_of(rule: Json, rules: Rules) -> Any:
+    return rules.row_reading.RowReading(
+        fields=len(rule["fields"]),
+        main_field=rule["main_field"],
+        is_symmetric=rule["is_symmetric"],
+        features=[SimpleNamespace(**feature) for feature in rule["features"]],
+        cleaner=rule["cleaning"] and rules.cleaning.Cleaner(**rule["cleaning"]),
+    )
+
+
+def _text_in(given: Given, settings: Json, rules: Rules) -> str:
+    """Take a classifier's columns out of a record, as a text that remembers them."""
+    if isinstance(given, str):
+        return given
+    columns = [*settings["fields"], *settings["features"]]
+    cells: Sequence[object]
+    if isinstance(given, Mapping):
+        by_key = {_key(name): cell for name, cell in given.items()}
+        if missing := [name for name in columns if _key(name) not in by_key]:
+            raise ValueError(f"The model reads a column {missing[0]!r}, which is missing.")
+        cells = [given.get(name, by_key[_key(name)]) for name in columns]
+    elif not settings["needs_records"]:
+        return " ".join(given)
+    elif len(given) != len(columns):
+        raise ValueError(f"A row must have a cell for each of these: {', '.join(columns)}.")
+    else:
+        cells = given
+    texts, fields = list(map(_cell_text, cells)), len(settings["fields"])
+    row: str = rules.fielded.FieldedText.of(texts[:fields], texts[fields:])
+    return row
+
+
+def _key(name: object) -> str:
+    """Return what `Customer Tier` and `customer_tier` have in common."""
+    return "".join(filter(str.isalnum, str(name).casefold())) or str(name)
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, list | tuple):
+        return " ".join(map(_cell_text, cell))
+    is_blank = cell is None or (isinstance(cell, float) and np.isnan(cell))
+    return "" if is_blank else str(cell).strip()
+
+
 def _activated(logits: Floats, settings: Json) -> Floats:
     """Turn logits into probabilities, [rows, labels]: by the sigmoid for sets, or the softmax."""
     if settings["thresholds"]:
@@ -430,12 +704,43 @@ def _padded(rows: Rows) -> NDArray[np.int64]:
     return np.array([each + [PADDING] * (longest - len(each)) for each in rows], np.int64)
 
 
+def _csv_records(lines: Iterator[str], columns: list[str]) -> Iterator[Given]:
+    """Read a table under its header. A model that knows only numbers of columns takes none."""
+    first = next(lines, "")
+    delimiter = max(DELIMITERS, key=lambda sign: len(next(csv.reader([first], delimiter=sign), [])))
+    csv.field_size_limit(2**31 - 1)
+    rows = filter(None, csv.reader(chain([first], lines), delimiter=delimiter))
+    header = None if all(map(str.isdecimal, columns)) else next(rows, [])
+    for cells in rows:
+        names = header or [str(number) for number in range(1, len(cells) + 1)]
+        yield dict(zip(names, [*cells, *[""] * len(names)], strict=False))
+
+
+def _inputs(stream: Iterable[bytes], settings: Json, flags: list[str]) -> Iterator[Given]:
+    lines: Iterator[str] = (line.decode("utf-8-sig") for line in stream)
+    has_records = "--csv" in flags or "--jsonl" in flags
+    if has_records and settings["task"] == "tag":
+        raise ValueError("A tagger takes a sentence on each line, and no records.")
+    if not (has_records or settings.get("needs_records")):
+        return lines
+    first = next(lines, "")
+    lines = chain([first], lines)
+    if "--jsonl" in flags or (not has_records and first.lstrip().startswith(("{", "["))):
+        return (json.loads(line) for line in lines if line.strip())
+    return _csv_records(lines, [*settings["fields"], *settings["features"]])
+
+
 def main() -> None:
-    model = Exported(Path(__file__).parent)
-    if "--pretokenized" in sys.argv[1:]:
+    model, flags = load(Path(__file__).parent), sys.argv[1:]
+    if "--pretokenized" in flags and isinstance(model, Exported):
         model.divider = None
-    for line in sys.stdin.buffer:
-        print(json.dumps(model.predict(line.decode("utf-8-sig"))), flush=True)
+    done = 0
+    try:
+        for given in _inputs(sys.stdin.buffer, model.settings, flags):
+            print(json.dumps(model.predict(given)), flush=True)
+            done += 1
+    except (ValueError, csv.Error) as error:
+        sys.exit(f"Input {done + 1}: {error}")
 
 
 if __name__ == "__main__":
