@@ -12,7 +12,7 @@ from capstext.data.user_types import ColumnName, FilePath, Texts
 from capstext.display.notices import shown_if_watched
 from capstext.errors import naming_missing_packages
 from capstext.inference.model import Model, pipeline_of
-from capstext.inference.pipeline import Pipeline, reading_hints
+from capstext.inference.pipeline import Pipeline
 from capstext.paths import as_path
 from capstext.runtime.keywords import naming_keywords
 
@@ -60,7 +60,7 @@ def themes(
         if isinstance(texts, str | os.PathLike):
             inputs = files.enter_context(open_pile(as_path(texts), options, pipeline))
         else:
-            hints = reading_hints(pipeline.manifest) if pipeline else ReadOptions(task="classify")
+            hints = pipeline.hints if pipeline else ReadOptions(task="classify")
             inputs = (
                 Input(text, []) for text in checked_texts(given_examples(texts, hints, options))
             )

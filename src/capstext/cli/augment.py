@@ -6,6 +6,7 @@ import typer
 
 from capstext.cli import options
 from capstext.data.read_options import read_options
+from capstext.errors import CapstextError
 from capstext.families.settings import create_config, gather_settings
 from capstext.text.printable import printable
 
@@ -33,7 +34,10 @@ def augment(
         chosen["augment"] = "neighbours"
     if chosen["augment"] == "wordnet":
         chosen.setdefault("vectors", "none")
-    corpus = read_corpus(data, options=read_options(**reading))
+    asked = read_options(**reading)
+    if asked.other_label_columns:
+        raise CapstextError("The preview is of one target's rows. Give --label-column once.")
+    corpus = read_corpus(data, options=asked)
     shown = preview(corpus, create_config(corpus.task, chosen), word or [], count)
 
     print(f"{shown.changed_share:.1%} of the words are replaced. Some copies:")

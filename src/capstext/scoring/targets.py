@@ -49,7 +49,7 @@ class LinkTables:
 class TargetsScorer:
     """It stands in for a `Scorer`, and its scores are all the targets' probabilities.
 
-    What reads texts for anything but their scores, such as novelty, is the first network's.
+    What reads texts for novelty is the first network's.
     """
 
     def __init__(self, output: SeveralTargets, scorers: Mapping[str, AnyScorer]) -> None:
@@ -85,10 +85,15 @@ class TargetsScorer:
 
     @property
     def embedding_width(self) -> int:
-        return self._first.embedding_width
+        return sum(scorer.embedding_width for scorer in self._scorers.values())
 
     def embed(self, inputs: Iterable[Sequence[str]]) -> Floats:
-        return self._first.embed(inputs)
+        """Lay every network's vector end to end, since each is shaped by its own target."""
+        rows = [np.empty((0, self.embedding_width), np.float32)]
+        for block in small_blocks(inputs, list):
+            scorers = self.remembering_states()._scorers.values()
+            rows.append(np.hstack([scorer.embed(block) for scorer in scorers]))
+        return np.concatenate(rows) / np.float32(len(self._scorers) ** 0.5)
 
     def remembering_states(self, memories: Memories | None = None) -> Self:
         shared: Memories = {} if memories is None else memories

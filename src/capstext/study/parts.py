@@ -5,7 +5,7 @@ import json
 import logging
 import random
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from pathlib import Path
@@ -71,14 +71,28 @@ def read_own(entry: DataEntry, folder: Path) -> DataSet:
         input_format=entry.input_format,
     )
     train = read_corpus(path, options=options)
+    if train.has_numbers:
+        raise CapstextError(
+            f"A study compares accuracies, but the labels of {path} are numbers. If they are "
+            'classes, give this data set task = "classify".'
+        )
     held_out = {
         role: read_corpus(folder / as_path(file), options=options, hints=train.read_options)
         for role, file in (("dev", entry.dev), ("test", entry.test))
         if file
     }
+    train, held_out = _as_one_text(train), {n: _as_one_text(c) for n, c in held_out.items()}
     for role, corpus in held_out.items():
         warn_of_overlap(corpus, known_texts(train), role)
     return DataSet(train, held_out.get("dev"), held_out.get("test"))
+
+
+def _as_one_text(corpus: Corpus) -> Corpus:
+    """Join any fields. The row votes would otherwise stand in for those that a study varies."""
+    if len(corpus.read_options.text_columns) < 2:
+        return corpus
+    options = replace(corpus.read_options, text_columns=())
+    return replace(corpus, inputs=list(map(str, corpus.texts())), read_options=options)
 
 
 def fold_splits(corpus: Corpus, count: int, *, named: bool) -> list[Split]:

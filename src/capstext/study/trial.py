@@ -34,6 +34,7 @@ from capstext.training.job import Job, RunOptions
 from capstext.training.planning.plan import make_plan
 from capstext.training.planning.training_data import prepare_data
 from capstext.training.recipes import choose_recipe, configs_of
+from capstext.training.rows.network_texts import network_corpus
 
 Results = dict[str, object]  # fields of a record
 
@@ -179,10 +180,11 @@ def _score(bundle: Bundle, corpus: Corpus, probes: Trial | None = None) -> PartS
     seconds = time.perf_counter() - started
     result = output.evaluate(scored)
     shuffled_accuracy = mistyped_accuracy = None
+    read = network_corpus(corpus, pipeline.manifest)  # a probe would hide where a quote starts
     if probes and probes.shuffle_words:
         shuffled_accuracy = output.evaluate(pipeline.held_out(corpus, shuffled=True)).accuracy
     if probes and probes.mistype_words:
-        mistyped_accuracy = output.evaluate(pipeline.held_out(mistyped(corpus))).accuracy
+        mistyped_accuracy = output.evaluate(pipeline.held_out(mistyped(read))).accuracy
     return PartScores(
         count=result.count,
         accuracy=result.accuracy,
@@ -194,5 +196,5 @@ def _score(bundle: Bundle, corpus: Corpus, probes: Trial | None = None) -> PartS
         shuffled_accuracy=shuffled_accuracy,
         mistyped_accuracy=mistyped_accuracy,
         micro_f1=result.micro_f1,
-        rankings=rankings(pipeline, corpus.texts()) if probes and probes.rank_words else None,
+        rankings=rankings(pipeline, read.texts()) if probes and probes.rank_words else None,
     )

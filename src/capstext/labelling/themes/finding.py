@@ -1,7 +1,8 @@
 """Find a pile's themes, or those that a model's labels do not cover."""
 
 import logging
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,6 +50,8 @@ class Themes(NamedTuple):
 def open_pile(path: Path, options: ReadOptions, model: Pipeline | None) -> Inputs:
     if model and model.unit.task == "classify":
         return model.open_inputs(path, options)
+    if options.feature_columns:
+        raise CapstextError("Themes are found in the text alone. Leave out --feature-column.")
     return open_inputs(path, task="classify", options=options, hints=None, pretokenized=False)
 
 
@@ -65,16 +68,17 @@ def find_themes(
             "This model cannot tell what its labels cover. That takes a classifier that measures "
             "novelty, as those of the default preset, fast and few-shot do."
         )
-    pile = draw_pile(inputs, _MAX_CHARACTERS_BY_MODEL if model else _MAX_CHARACTERS)
+    as_read = _reader_of(model)
+    pile = draw_pile(inputs, _MAX_CHARACTERS_BY_MODEL if model else _MAX_CHARACTERS, as_read)
     if pile.size < pile.total:
         logger.warning(
             "The themes and their counts are those of a random sample: %s of the %s texts.",
             f"{pile.size:,}",
             f"{pile.total:,}",
         )
-    texts = without_stock_sentences(openings(pile.texts))
+    texts = without_stock_sentences(openings(list(map(as_read, pile.texts))))
     if model:
-        points, groups = _missing_themes(model, openings(pile.texts), count)
+        points, groups = _missing_themes(model, pile.texts, count)
     else:
         points = reduced(sentence_vectors(texts, encoder))
         groups = _members(cluster(points, count), np.arange(len(points)))
@@ -82,6 +86,19 @@ def find_themes(
     entries = [_entry(pile, phrases, _most_typical_first(points, group)) for group in groups]
     entries.sort(key=lambda entry: (-entry["count"], entry["rows"]))
     return Themes(entries, pile.size, pile.total)
+
+
+def _reader_of(model: Pipeline | None) -> Callable[[str], str]:
+    """Give what takes a row to the text that the model reads: its cleaned fields alone."""
+    if not (model and model.manifest.rows):
+        return str
+    reading = model.manifest.rows.reading()
+    return lambda row: _closed_up(reading.joined(row))
+
+
+def _closed_up(cleaned: str) -> str:
+    """Drop the spaces that stand for what was left out, which could fill a text's opening."""
+    return re.sub(" +", " ", cleaned)
 
 
 def sentence_vectors(texts: list[str], encoder: str | None) -> Floats:
@@ -118,12 +135,14 @@ def _as_the_model_sees(model: Pipeline, texts: list[str]) -> tuple[Floats, Float
     assert model.novelty
     index, featuriser = model.novelty.index, model.scorer.featuriser
     progress = Progress("Reading the texts", len(texts), "text")
+    as_read, text_in = _reader_of(model), model.novelty.text_in
     vectors, novelty = [], []
     for block in small_blocks(texts, str):
         encoder = model.scorer.remembering_states().transformer
-        words = Words.of(map(str.split, block), featuriser)
+        words = Words.of(map(str.split, openings(list(map(as_read, block)))), featuriser)
+        judged = openings([_closed_up(text_in(row)) for row in block])
         vectors.append(text_vectors(words, featuriser, encoder, index.counts))
-        novelty.append(index.novelty_of(block, featuriser, encoder))
+        novelty.append(index.novelty_of(judged, featuriser, encoder))
         progress.report("", sum(map(len, novelty)))
     return np.concatenate(vectors), np.concatenate(novelty)
 

@@ -3,11 +3,12 @@
 import random
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from capstext.data.inputs import Input
 from capstext.errors import CapstextError
+from capstext.text.fielded import has_text
 from capstext.text.words import visible
 
 _MAX_TEXTS = 5000
@@ -34,13 +35,15 @@ class Pile(NamedTuple):
         return sum(map(len, self.occurrences))
 
 
-def draw_pile(inputs: Iterable[Input], max_characters: int) -> Pile:
+def draw_pile(
+    inputs: Iterable[Input], max_characters: int, as_read: Callable[[str], str] = str
+) -> Pile:
     """Read the inputs once, and keep a random sample with about this much text to be read."""
     draw = random.Random(0)
     sample: list[tuple[Occurrence, str]] = []
     total = 0
     for index, source in enumerate(inputs):
-        if not visible(source.text).strip():
+        if not visible(source.text).strip() or not has_text(source.text):
             continue
         total += 1
         item = Occurrence(index, source.row or index + 1), source.text
@@ -55,7 +58,7 @@ def draw_pile(inputs: Iterable[Input], max_characters: int) -> Pile:
     occurrences: dict[str, list[Occurrence]] = {}
     for occurrence, text in sample:
         if text not in occurrences:
-            max_characters -= len(text[:_READ_CHARACTERS])
+            max_characters -= len(as_read(text)[:_READ_CHARACTERS])
             if max_characters < 0:
                 break
         occurrences.setdefault(text, []).append(occurrence)

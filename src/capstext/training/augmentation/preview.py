@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 from capstext.config import Config
@@ -10,6 +11,7 @@ from capstext.data.summary import Summary, count_words
 from capstext.families import family_of
 from capstext.families.loading import load_sources
 from capstext.training.augmentation.copies import changed_examples, replacements
+from capstext.training.rows.rule import choose_rule
 
 
 class Preview(NamedTuple):
@@ -19,6 +21,8 @@ class Preview(NamedTuple):
 
 
 def preview(corpus: Corpus, config: Config, asked: list[str], count: int) -> Preview:
+    if rule := choose_rule([corpus]):  # only the cleaned fields are augmented, and no feature
+        corpus = replace(corpus, inputs=list(map(rule.reading().joined, corpus.texts())))
     words, lengths = count_words(corpus)
     asked = [word.lower() for word in asked]
     data = Summary(corpus.label_counts(), words + Counter(asked), lengths)
