@@ -8,7 +8,7 @@ import numpy as np
 from capstext.data.corpus import Corpus
 from capstext.data.entry import Entry
 from capstext.labelling.auditing.evidence import Evidence, Question
-from capstext.labelling.auditing.noise import Reals
+from capstext.labelling.auditing.noise import ALL_ROWS, Reals, Rows
 from capstext.labelling.auditing.rows import place_of
 from capstext.labelling.doubts import Audit
 from capstext.outputs.number import INTERVAL, Number, deviations_in
@@ -19,6 +19,8 @@ _FAR = 2.0  # times as far from the model's number as the interval reaches
 _SCORE_OF_FAR = 1 / 3  # where a list of labels ends
 _LEAST_ERROR = 0.5  # in deviations. However narrow the interval, a smaller one is no mistake.
 _MIN_ERRORS = 40  # from which an interval is taken
+_ROWS_OF_A_PART = 150  # of the scale, which has bounds of its own
+_MAX_PARTS = 5
 # An interval reaches this many times the quartiles' distance at most, which is half as much again
 # as for normal errors. Many wrong numbers would otherwise widen it until it held them.
 _MAX_REACH = 1.83
@@ -44,25 +46,29 @@ def without_wild_numbers(corpus: Corpus) -> Corpus:
 def errors_of(corpus: Corpus, manifest: Manifest, logits: Reals) -> Doubles:
     """Return how far each given number is above the model's, in deviations."""
     assert manifest.number
+    return in_deviations(corpus.numbers, manifest.number) - _estimates_in(logits, manifest)
+
+
+def _estimates_in(logits: Reals, manifest: Manifest) -> Doubles:
+    """Return the model's numbers in deviations, within the range that it answers in."""
+    assert manifest.number
     values = from_deviations(deviations_in(logits.astype(float)), manifest.number)
-    return in_deviations(corpus.numbers, manifest.number) - in_deviations(values, manifest.number)
+    return in_deviations(values, manifest.number)
 
 
 def doubt_numbers(corpus: Corpus, manifest: Manifest, evidence: Evidence) -> Audit:
     output, review = Number(manifest), evidence.review
     logits = review.logits if review else evidence.logits
-    errors = errors_of(corpus, manifest, logits)
-    # Each row's interval, in deviations from the model's number, [rows, 2].
-    bounds = np.tile(
-        _bounds_of(errors_of(corpus, manifest, evidence.logits), manifest), (len(corpus), 1)
-    )
+    bounds = _bounds(corpus, manifest, evidence.logits, ALL_ROWS)
     if review and review.is_fair.sum() >= _MIN_ERRORS:
-        bounds[review.is_reviewed] = _bounds_of(errors[review.is_fair], manifest)
+        better = _bounds(corpus, manifest, logits, review.is_fair)
+        bounds[review.is_reviewed] = better[review.is_reviewed]
+    estimates, errors = _estimates_in(logits, manifest), errors_of(corpus, manifest, logits)
     reaches = np.where(errors < 0, -bounds[:, 0], bounds[:, 1])
     distances = np.abs(errors) / reaches.clip(_LEAST_ERROR / _FAR)
 
-    values = from_deviations(deviations_in(logits.astype(float)), output.scale)
-    ends = from_deviations(in_deviations(values, output.scale)[:, None] + bounds, output.scale)
+    values = from_deviations(estimates, output.scale)
+    ends = from_deviations(estimates[:, None] + bounds, output.scale)
     suggested = values.round() if output.scale.is_rating else values
     is_doubted = (distances >= _FAR) & (suggested != corpus.numbers)
     doubted = [row for row in np.argsort(-distances, kind="stable").tolist() if is_doubted[row]]
@@ -99,9 +105,22 @@ def doubt_numbers(corpus: Corpus, manifest: Manifest, evidence: Evidence) -> Aud
     return audit
 
 
-def _bounds_of(errors: Doubles, manifest: Manifest) -> tuple[float, float]:
+def _bounds(corpus: Corpus, manifest: Manifest, logits: Reals, fair: Rows) -> Doubles:
+    """Return each row's interval, in deviations from its estimate: [rows, 2].
+
+    It follows the errors of the `fair` rows whose estimates are near, as in a trained model.
+    """
+    estimates, errors = _estimates_in(logits, manifest), errors_of(corpus, manifest, logits)[fair]
     if len(errors) < _MIN_ERRORS:
-        return manifest.calibration.errors
+        return np.tile(manifest.calibration.errors, (len(corpus), 1))
+    count = min(max(len(errors) // _ROWS_OF_A_PART, 1), _MAX_PARTS)
+    parts = np.array_split(estimates[fair].argsort(kind="stable"), count)
+    middles = [np.median(estimates[fair][rows]) for rows in parts]
+    sides = zip(*(_bounds_of(errors[rows]) for rows in parts), strict=True)
+    return np.column_stack([np.interp(estimates, middles, side) for side in sides])
+
+
+def _bounds_of(errors: Doubles) -> tuple[float, float]:
     tail = (1 - INTERVAL) / 2
     under, first, third, over = np.quantile(errors, [tail, 0.25, 0.75, 1 - tail]).tolist()
     most = _MAX_REACH * (third - first)
