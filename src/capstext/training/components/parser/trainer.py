@@ -50,7 +50,7 @@ _TITLE = "Parser"
 _TRIED_AT = 0.4  # the share of its schedule after which the held-out rows join
 _WORDS_TO_READ = 2_000_000
 # The finished parser is surer than the one that was tried, by more than it is better.
-_FINISHED_CAUTION = 0.87
+_CAUTION_OF_ARCS, _CAUTION_OF_TAGS = 0.83, 0.9
 _FEWEST_EPOCHS, _MOST_EPOCHS = 15, 100
 _WORDS_PER_EPOCH_OF_TINY = 20  # a few sentences are learned by heart long before the most epochs
 _EPOCHS_PER_NETWORK_EPOCH = 4
@@ -196,11 +196,12 @@ def _fitted(
 
 
 def _more_cautious(tables: ParserTables) -> ParserTables:
+    cautious = tables.model_copy()
     power, factor = tables.calibration
-    cautious = tables.model_copy(update={"calibration": (_FINISHED_CAUTION * power, factor)})
+    cautious.calibration = _CAUTION_OF_ARCS * power, _CAUTION_OF_ARCS * factor
     if tables.tag_weights:
         of_tagger, own = tables.tag_weights
-        cautious.tag_weights = of_tagger, _FINISHED_CAUTION * own
+        cautious.tag_weights = _CAUTION_OF_TAGS * of_tagger, _CAUTION_OF_TAGS * own
     return cautious
 
 

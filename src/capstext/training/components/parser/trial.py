@@ -22,7 +22,7 @@ Weights = tuple[float, float]
 
 # What held-out data tends to choose.
 USUAL_CALIBRATION = 0.55, 0.55
-USUAL_TAG_WEIGHTS = 0.4, 0.35
+USUAL_TAG_WEIGHTS = 0.35, 0.4
 
 
 class Trial(NamedTuple):
