@@ -147,4 +147,5 @@ def _target_columns(corpus: Corpus) -> str:
 def _answer_key(corpus: Corpus, example: int) -> tuple[frozenset[str], ...]:
     """Ignore letter case, since a reading spells each label as most of its own rows do."""
     answers: list[Answer | None] = corpus.unit.flat([corpus.answers[example]])
-    return tuple(frozenset(str(label).casefold() for label in members(each)) for each in answers)
+    parts = ([each] if isinstance(each, float) else members(each) for each in answers)
+    return tuple(frozenset(str(label).casefold() for label in labels) for labels in parts)
