@@ -91,9 +91,32 @@ def test_targets_of_several_parts(folder, encoded_targets_model, effort):
     assert f"<dd>{error:#.3g}</dd>" in page and page.count(f"at the effort {effort}<") == 2
 
 
+def test_each_targets_training_data_is_judged(chromium, folder):
+    rows = toy_rows.tickets(80, seed=3)
+    rows[0]["rating"] = 45.5
+    rows.append(rows[1] | {"topic": "goal" if rows[1]["topic"] == "bread" else "bread"})
+    train = toy_rows.write(folder / "train.csv", rows)
+    data = toy_rows.write(folder / "few.csv", toy_rows.tickets(8, seed=2))
+    settings = {"preset": "fast", "vectors": "none", "epochs": 1}
+    with opened(chromium, written([folder / "encoded"], data, train, settings).as_uri()) as page:
+        copies = page.locator("#training .conflicts li")
+        assert copies.locator(".column").all_inner_texts() == ["subject", "body"]
+        assert page.inner_text("#training-2 h2").startswith("rating: Training data")
+        assert "labelled 45.5" in page.locator("#training-2 .doubts li").first.inner_text()
+        assert len(cells(page.locator("#training-2 .curve"))) > 1
+
+
 def test_a_model_of_another_target_is_refused(folder):
     with pytest.raises(CapstextError, match="'fields' predicts priority"):
         build_page([folder / "encoded", folder / "fields"], folder / "data.csv", ReadOptions())
+
+
+def test_numbers_of_different_columns_are_not_compared(folder):
+    rows = [row | {"double": 2 * row["rating"]} for row in toy_rows.tickets(30)]
+    data = toy_rows.write(folder / "double.csv", rows)
+    toy_rows.train(data, text_column="body", label_column="double", out=folder / "double")
+    with pytest.raises(CapstextError, match="different columns"):
+        build_page([folder / "number", folder / "double"], data, ReadOptions())
 
 
 def test_the_interval_of_a_change_is_students_and_copies_count_once():

@@ -9,7 +9,7 @@ from capstext.data.entry import Entry
 from capstext.data.labels import Answer, Label
 from capstext.labelling.doubts import Audit, rows_of
 from capstext.report import excerpts
-from capstext.text.printable import some_of
+from capstext.text.printable import printable, some_of
 
 _MAX_DOUBTS = 300
 _MAX_CONFLICTS = 50
@@ -30,7 +30,7 @@ class Doubt(NamedTuple):
 class Conflict(NamedTuple):
     """Copies of one text that have different labels."""
 
-    text: str
+    text: Markup
     places: str
     labels: list[Answer]
 
@@ -62,8 +62,8 @@ def _doubt(entry: Entry, corpus: Corpus) -> Doubt:
 
 
 def _conflict(entry: Entry, corpus: Corpus) -> Conflict:
-    text = excerpts.shortened(entry.text, excerpts.LONGEST_TEXT)
-    word = f"“{excerpts.shortened(entry.word)}” in: " if "word" in entry else ""
+    text = excerpts.start(corpus, entry.text)
+    word = f"“{printable(excerpts.shortened(entry.word))}” in: " if "word" in entry else ""
     labels = list(dict.fromkeys(map(_answer, entry.labels)))[:_MAX_COPIES]
     places = f"{corpus.place_name}s {some_of(rows_of(entry), _MAX_COPIES)}"
     return Conflict(word + text, places, labels)

@@ -7,6 +7,7 @@ from itertools import groupby
 from markupsafe import Markup
 
 from capstext.data.corpus import Corpus
+from capstext.data.units import Example
 from capstext.scoring.explanation.display import full_colour_figure
 from capstext.scoring.explanation.results import Explanation
 from capstext.scoring.explanation.words import AnyWord, FieldWord
@@ -81,7 +82,7 @@ def place(corpus: Corpus, example: int, token: int | None) -> str:
 def plain(corpus: Corpus, example: int, token: int | None) -> Markup:
     """Show the start of a text, or the words around a tagger's word, without shading."""
     if token is None:
-        return _start(corpus, example, LONGEST_TEXT)
+        return start(corpus, corpus.inputs[example])
     words = corpus.inputs[example]
     places = _around(token, _SENTENCE_REACH, len(words))
     parts = (_word(words[n], is_target=n == token) for n in places)
@@ -96,17 +97,16 @@ def whole(corpus: Corpus, example: int, token: int | None, excerpt: Markup) -> s
 
 
 def at_length(corpus: Corpus, example: int) -> Markup:
-    return _start(corpus, example, _LONGEST_WHOLE_TEXT)
+    return start(corpus, corpus.inputs[example], _LONGEST_WHOLE_TEXT)
 
 
-def _start(corpus: Corpus, example: int, limit: int) -> Markup:
+def start(corpus: Corpus, row: Example, limit: int = LONGEST_TEXT) -> Markup:
     """Show the start of a text, or of each of a row's filled cells under its column's name."""
 
     def start_of(text: str) -> Markup:
         spaced = " ".join(text.split(maxsplit=limit))
         return Markup.escape(printable(shortened(spaced, limit)))
 
-    row = corpus.inputs[example]
     if not isinstance(row, FieldedText):
         return start_of(str(row))
     columns = *corpus.read_options.text_columns, *corpus.read_options.feature_columns

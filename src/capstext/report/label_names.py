@@ -28,6 +28,8 @@ class LabelNames:
 
     def text(self, answer: Answer) -> str:
         """Write a label or a set of them. Any other text stays as it is."""
+        if isinstance(answer, float):
+            return f"{answer:,.15g}"
         names = [self._names.get(str(label), label) for label in members(answer)]
         return some_of(names, _MAX_MEMBERS) or "(none)"
 

@@ -46,8 +46,8 @@ class Band(NamedTuple):
     least: float
     most: float
     rows: int
-    mean_value: float
-    mean_truth: float
+    usual_value: float  # the mean, or the median if the model learns logarithms
+    usual_truth: float
     mean_error: float
     coverage: float
 
@@ -150,13 +150,17 @@ def _bands(model: ScoredNumbers) -> list[Band]:
     """Go by the predicted numbers. By the true ones, even the best model would look biased."""
     are_covered = _are_covered(model)
     order = np.argsort(model.values, kind="stable")
+
+    def usual(numbers: Doubles) -> float:
+        return float(numbers.mean() if model.scale.log_shift is None else np.median(numbers))
+
     return [
         Band(
             least=model.values[rows[0]],
             most=model.values[rows[-1]],
             rows=len(rows),
-            mean_value=model.values[rows].mean(),
-            mean_truth=model.truth[rows].mean(),
+            usual_value=usual(model.values[rows]),
+            usual_truth=usual(model.truth[rows]),
             mean_error=model.errors[rows].mean(),
             coverage=are_covered[rows].mean(),
         )
