@@ -26,10 +26,11 @@ def steps_behind(tensor):
 
 
 @pytest.mark.parametrize(
-    ("width", "kinds", "kind_size", "dilations"), [(64, 4, 16, (1, 2)), (48, 4, 12, (16, 3, 1))]
+    ("width", "kinds", "kind_size", "dilations", "iterations"),
+    [(64, 4, 16, (1, 2), 1), (48, 4, 12, (16, 3, 1), 1), (32, 8, 8, (1,), 2)],
 )
 def test_scores_and_gradients_are_torchs(
-    width, kinds, kind_size, dilations, instructions, monkeypatch
+    width, kinds, kind_size, dilations, iterations, instructions, monkeypatch
 ):
     torch.manual_seed(0)
     config = Config(
@@ -38,7 +39,7 @@ def test_scores_and_gradients_are_torchs(
         dilations=dilations,
         primary_capsules=kinds,
         primary_dimensions=kind_size,
-        routing_iterations=1,
+        routing_iterations=iterations,
     )
     encoder = ConvolutionEncoder(width, config)
     network = Network(Embedder(112, 0, config), encoder, TextCapsuleHead(encoder, 3, config))
@@ -53,7 +54,8 @@ def test_scores_and_gradients_are_torchs(
     steps, found = results(deepcopy(network))
     monkeypatch.setattr(native, "is_on", False)
     plain_steps, expected = results(network)
-    assert steps - plain_steps >= {"_LinearBackward", "_ResidualBackward", "_PoolingBackward"}
+    assert steps - plain_steps >= {"_LinearBackward", "_ResidualBackward"}
+    assert ("_PoolingBackward" in steps) == (iterations == 1)
     torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-5)
 
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from capstext.config import Config
 from capstext.nn import native_layers
 from capstext.nn.capsules import ClassCapsules, PrimaryCapsules
+from capstext.nn.functional import squash
 from capstext.nn.onnx.graph import Value
 from capstext.nn.onnx.layers import GraphInputs, linear
 from capstext.nn.onnx.routing import agreements, route_texts, route_words
@@ -74,17 +75,33 @@ class TextCapsuleHead(CapsuleHead):
         self.attention = nn.Linear(encoder.features, config.primary_capsules)
 
     def routing_inputs(self, states: Tensor, mask: Tensor) -> RoutingInputs:
+        kinds, size = self.primary.capsules, self.primary.dimensions
+        if native_layers.can_run(states, self.primary.convolution):
+            rows = self._capsules_and_logits(states)
+            raw, logits, _ = rows.tensor_split([kinds * size, kinds * size + kinds], -1)
+            capsules = squash(torch.unflatten(raw, 2, (kinds, size)))
+        else:
+            logits, capsules = self.attention(states), self.primary(states)
         # Padding gets an activation of exactly zero, so routing needs no mask of its own.
-        attention = self.attention(states).masked_fill(~mask[..., None], -math.inf)
-        capsules = self.primary(states)  # [batch, positions, I, K]
-        return RoutingInputs(self.classes, capsules, attention.softmax(1) * self.gain)
+        attention = logits.masked_fill(~mask[..., None], -math.inf).softmax(1)
+        return RoutingInputs(self.classes, capsules, attention * self.gain)
 
     def _totals(self, states: Tensor, mask: Tensor) -> Tensor:
-        if self.classes.iterations > 1 or not native_layers.can_pool(states, self.primary):
+        kinds, size = self.primary.capsules, self.primary.dimensions
+        is_native = native_layers.can_run(states, self.primary.convolution)
+        if self.classes.iterations > 1 or not (is_native and native_layers.can_pool(size)):
             return super()._totals(states, mask)
         # One pass couples every position equally, so the positions can be summed first.
-        pooled = native_layers.pooled_capsules(states, mask.sum(1), self.primary, self.attention)
+        rows = self._capsules_and_logits(states)
+        pooled = native_layers.pooled_capsules(rows, mask.sum(1), kinds, size)
         return self.classes.totals(pooled * self.gain)
+
+    def _capsules_and_logits(self, states: Tensor) -> Tensor:
+        """Read the states once for both, which saves most where they are a transformer's."""
+        primary, attention = self.primary.convolution, self.attention
+        assert primary.bias is not None
+        weights = [primary.weight[..., 0], attention.weight]
+        return native_layers.joint_linear(states, weights, [primary.bias, attention.bias])
 
     def attention_weights(self, states: Tensor, mask: Tensor) -> Tensor:
         """Average over the kinds of capsule."""

@@ -10,10 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
-from torch.nn.functional import pad
 
 from capstext import native
-from capstext.nn.capsules import PrimaryCapsules
 from capstext.nn.kernels.backends import is_traced
 from capstext.text.bags import Floats
 
@@ -46,20 +44,23 @@ def residual_convolution(
     return _residual(vectors, layer.weight, layer.bias, sizes, dropout, step)
 
 
-def can_pool(states: Tensor, primary: PrimaryCapsules) -> bool:
-    return primary.dimensions % 4 == 0 and can_run(states, primary.convolution)
+def joint_linear(values: Tensor, weights: list[Tensor], biases: list[Tensor]) -> Tensor:
+    """Apply several layers in one product. Zeros follow their outputs, to fill whole panels."""
+    spare = -sum(map(len, biases)) % _PANEL
+    weight = torch.cat([*weights, values.new_zeros(spare, values.shape[-1])])
+    return _linear(values, weight, torch.cat([*biases, values.new_zeros(spare)]))
 
 
-def pooled_capsules(
-    states: Tensor, sizes: Tensor, primary: PrimaryCapsules, attention: nn.Linear
-) -> Tensor:
-    """Sum each kind of primary capsule over a text's positions by its attention, [batch, I, K]."""
-    convolution, spare = primary.convolution, -primary.capsules % _PANEL
-    assert convolution.bias is not None
-    weight = torch.cat([convolution.weight[..., 0], attention.weight])
-    bias = torch.cat([convolution.bias, attention.bias])
-    rows = _linear(states, pad(weight, (0, 0, 0, spare)), pad(bias, (0, spare)))
-    return _pooling(rows, sizes, primary.capsules, primary.dimensions)
+def can_pool(kind_size: int) -> bool:
+    return kind_size % 4 == 0
+
+
+def pooled_capsules(rows: Tensor, sizes: Tensor, kinds: int, kind_size: int) -> Tensor:
+    """Sum each kind of capsule, squashed, over a text's positions by its attention: [batch, I, K].
+
+    `rows` are from `joint_linear`, with the capsules and then the attention's logits.
+    """
+    return _pooling(rows, sizes, kinds, kind_size)
 
 
 class _Linear(torch.autograd.Function):
