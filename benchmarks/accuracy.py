@@ -65,7 +65,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument(
         "--systems",
         nargs="+",
-        default=["capstext", "fast", *PEER_TASKS],
+        default=["capstext", "fast", *(name for name in PEER_TASKS if name != "setfit-default")],
         help=f"{', '.join(PEER_TASKS)}, or {', '.join(VARIANTS)} with any :KEY=VALUE,KEY=VALUE",
     )
     parser.add_argument("--seeds", type=int, default=3, help="how many (default: 3)")

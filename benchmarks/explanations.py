@@ -1,4 +1,4 @@
-"""On SST-2: do the words that `explain` ranks first matter, and what do it and a report cost?"""
+"""On SST-2: do the words that `explain` ranks first matter, and what does a report cost?"""
 
 import argparse
 import csv
@@ -13,7 +13,7 @@ from typing import Any
 import capstext
 from benchmarks.datasets import SETS, add_data_option
 from benchmarks.reporting import RESULTS, environment
-from benchmarks.speed.figures import Figure, Spread, in_turn, seconds, table
+from benchmarks.speed.figures import Figure, Spread, seconds, table
 from capstext.inference.pipeline import Pipeline
 from capstext.study.faithfulness import LEAVING_OUT, rankings
 
@@ -30,7 +30,6 @@ def main() -> None:
             capstext.train(train.inputs, train.labels, preset="fast", seed=1, out=folder)
         figures = [
             *_deletion(folder, scored.inputs),
-            _cost(folder, train.inputs, scored.inputs, options.repeats),
             *_report(folder, rows[:REPORTED]),
         ]
     records = [figure.record() for figure in figures]
@@ -49,17 +48,6 @@ def _deletion(folder: Path, texts: list[str]) -> list[Figure]:
         figure("three random words", chance, at_least=4),
         figure("occlusion's top three", occlusion, at_least=0.8),
     ]
-
-
-def _cost(folder: Path, warm_up: list[str], texts: list[str], repeats: int) -> Figure:
-    def microseconds(method: str) -> float:
-        call = getattr(capstext.load(folder, threads=1), method)
-        call(warm_up)
-        return 1e6 * seconds(lambda: call(texts)) / len(texts)
-
-    probes = {method: partial(microseconds, method) for method in ("explain", "predict")}
-    ours, peer = in_turn(probes, repeats).values()
-    return Figure("Explaining", "µs/sentence", ours, "predicting", peer, at_most=3)
 
 
 def _report(folder: Path, rows: list[tuple[str, Any]]) -> list[Figure]:
@@ -91,7 +79,6 @@ def _parse() -> argparse.Namespace:
     add_data_option(parser)
     parser.add_argument("--split", choices=["dev", "test"], default="test")
     parser.add_argument("--model", type=Path, help="default: train one with the defaults")
-    parser.add_argument("--repeats", type=int, default=9, help="of the timing (default: 9)")
     parser.add_argument("--out", type=Path, help="default: in benchmarks/results")
     return parser.parse_args()
 

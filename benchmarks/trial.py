@@ -18,11 +18,11 @@ from benchmarks.datasets import RARE_SHARE, SETS, Examples
 from benchmarks.reporting import environment, megabytes_of_max_rss
 
 PEER_TASKS = {
-    "fasttext": ("classify",),
+    **dict.fromkeys(["fasttext", "fasttext-10"], ("classify", "few labels")),
     "svm": ("classify", "few labels", "label sets"),
     "crfsuite": ("tag", "spans"),
     **dict.fromkeys(["logistic-minilm", "logistic-e5-small", "logistic-e5-base"], ("few labels",)),
-    **dict.fromkeys(["setfit", "model2vec"], ("few labels",)),
+    **dict.fromkeys(["setfit-short", "setfit-default", "model2vec"], ("few labels",)),
 }
 VARIANTS = {
     "capstext": {},
@@ -228,9 +228,9 @@ def _folder(trial: Trial, work: Path) -> Path:
 
 def _train(trial: Trial, train: Examples, **more: Any) -> Any:
     if trial.system in PEER_TASKS:
-        name, *encoder = trial.system.split("-", 1)
+        name, *variant = trial.system.split("-", 1)
         return importlib.import_module(f"benchmarks.peers.{name}").train(
-            train, trial.seed, *encoder
+            train, trial.seed, *variant
         )
     import capstext  # only here, so that it does not count towards a peer's memory
 

@@ -9,6 +9,13 @@ from benchmarks.datasets import Examples
 
 Setting = TypeVar("Setting")
 
+# Sentence encoders, each with the prefix that its model card asks for.
+ENCODERS = {
+    "minilm": ("sentence-transformers/all-MiniLM-L6-v2", ""),
+    "e5-small": ("intfloat/e5-small-v2", "query: "),
+    "e5-base": ("intfloat/e5-base-v2", "query: "),
+}
+
 
 class Model(Protocol):
     """The part of a capstext model that every peer also offers."""

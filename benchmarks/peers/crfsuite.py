@@ -2,6 +2,7 @@
 
 import itertools
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 import pycrfsuite
@@ -19,7 +20,11 @@ class Crf:
         self._tagger.open_inmemory(weights)
 
     def predict(self, sentences: list[list[str]]) -> list[list[str]]:
-        return [self._tagger.tag(_features(tokens)) for tokens in sentences]
+        return self.tag(map(features, sentences))
+
+    def tag(self, sentences: Iterable[list[list[str]]]) -> list[list[str]]:
+        """Tag sentences whose features are made already. This much is CRFsuite's own work."""
+        return list(map(self._tagger.tag, sentences))
 
     def save(self, folder: Path) -> None:
         (folder / "model.crfsuite").write_bytes(self._weights)
@@ -34,7 +39,7 @@ def fit(examples: Examples, penalties: tuple[float, float] = _L1_AND_L2[0]) -> C
     settings = {"c1": l1, "c2": l2, "max_iterations": 100, "feature.possible_transitions": True}
     trainer = pycrfsuite.Trainer(params=settings, verbose=False)
     for tokens, tags in zip(examples.inputs, examples.labels, strict=True):
-        trainer.append(_features(tokens), tags)
+        trainer.append(features(tokens), tags)
     with tempfile.TemporaryDirectory() as folder:
         trainer.train(str(Path(folder, "model.crfsuite")))
         return load(Path(folder))
@@ -44,7 +49,7 @@ def load(folder: Path) -> Crf:
     return Crf((folder / "model.crfsuite").read_bytes())
 
 
-def _features(tokens: list[str]) -> list[list[str]]:
+def features(tokens: list[str]) -> list[list[str]]:
     words = ["<s>", "<s>", *(token.lower() for token in tokens), "</s>", "</s>"]
     shapes = ["<s>", "<s>", *map(_shape, tokens), "</s>", "</s>"]
     return [

@@ -1,4 +1,4 @@
-"""fastText with word bigrams."""
+"""fastText with word bigrams, in its default 100 dimensions or its classification recipe's 10."""
 
 import itertools
 import tempfile
@@ -17,6 +17,8 @@ _PREFIX = "__label__"
 # fastText only splits at spaces, so it is given words, punctuation and Chinese characters apart.
 _TOKEN = regex.compile(r"\p{Han}|[^\W\p{Han}]+|\S")
 _RATES_AND_EPOCHS = list(itertools.product((0.1, 0.5, 1.0), (5, 15, 50)))
+_FEW_ROWS_A_LABEL = 20
+_WITH_FEW_ROWS = [(1.0, 100), (1.0, 300)]  # in 50 epochs it takes too few steps
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,15 @@ class FastText:
         self.model.save_model(str(folder / "model.bin"))
 
 
-def train(examples: Examples, seed: int) -> Model:
-    return tune_and_refit(partial(fit, seed=seed), _RATES_AND_EPOCHS, examples, seed)
+def train(examples: Examples, seed: int, dimensions: str = "100") -> Model:
+    fit_one = partial(fit, dimensions=int(dimensions), seed=seed)
+    has_few = len(examples) < _FEW_ROWS_A_LABEL * len(set(examples.labels))
+    return tune_and_refit(fit_one, _WITH_FEW_ROWS if has_few else _RATES_AND_EPOCHS, examples, seed)
 
 
-def fit(examples: Examples, rate_and_epochs: tuple[float, int], seed: int = 1) -> FastText:
+def fit(
+    examples: Examples, rate_and_epochs: tuple[float, int], dimensions: int, seed: int = 1
+) -> FastText:
     rate, epochs = rate_and_epochs
     pairs = zip(examples.inputs, examples.labels, strict=True)
     with tempfile.TemporaryDirectory() as folder:
@@ -44,6 +50,7 @@ def fit(examples: Examples, rate_and_epochs: tuple[float, int], seed: int = 1) -
         path.write_text("".join(lines), encoding="utf-8")
         model = fasttext.train_supervised(
             str(path),
+            dim=dimensions,
             lr=rate,
             epoch=epochs,
             wordNgrams=2,

@@ -12,13 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.datasets import Examples
-
-# Each with the prefix that its model card asks for.
-ENCODERS = {
-    "minilm": ("sentence-transformers/all-MiniLM-L6-v2", ""),
-    "e5-small": ("intfloat/e5-small-v2", "query: "),
-    "e5-base": ("intfloat/e5-base-v2", "query: "),
-}
+from benchmarks.peers import ENCODERS
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,15 @@ from setfit import SetFitModel, Trainer, TrainingArguments
 
 from benchmarks.datasets import Examples
 
-# By default it trains on every pair of texts, which for 770 is over half a million.
-_STEPS, _PAIRS_PER_STEP = 150, 32
+# Each has an encoder, and what it changes of the default training. That is on every pair of texts,
+# which for 770 is over half a million, and takes days on a core.
+_RECIPES: dict[str, tuple[str, dict[str, int]]] = {
+    "default": ("sentence-transformers/paraphrase-mpnet-base-v2", {}),
+    "short": (
+        "sentence-transformers/all-MiniLM-L6-v2",
+        {"max_steps": 150, "batch_size": 32, "num_iterations": 20},
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -25,18 +32,13 @@ class SetFit:
         self.model.save_pretrained(str(folder))
 
 
-def train(examples: Examples, seed: int) -> SetFit:
-    model = SetFitModel.from_pretrained("sentence-transformers/all-MiniLM-L6-v2", device="cpu")
+def train(examples: Examples, seed: int, recipe: str) -> SetFit:
+    encoder, changes = _RECIPES[recipe]
+    model = SetFitModel.from_pretrained(encoder, device="cpu")
     data = Dataset.from_dict({"text": examples.inputs, "label": examples.labels})
     with tempfile.TemporaryDirectory() as folder:
         options = TrainingArguments(
-            folder,
-            max_steps=_STEPS,
-            batch_size=_PAIRS_PER_STEP,
-            num_iterations=20,
-            seed=seed,
-            save_strategy="no",
-            report_to="none",
+            folder, seed=seed, save_strategy="no", report_to="none", **changes
         )
         Trainer(model, options, train_dataset=data).train()
     return SetFit(model)

@@ -6,11 +6,18 @@ from ufal import udpipe
 
 
 def train(
-    treebank: Path, out: Path, epochs: int = 100, models: int = 1, tagger: int = 20, parser: int = 0
+    treebank: Path,
+    out: Path,
+    epochs: int = 100,
+    models: int = 1,
+    tagger: int = 20,
+    parser: int = 0,
+    dimension: int = 24,
 ) -> None:
     """Train the tokeniser for `epochs`, and the `tagger` and any `parser` for so many iterations.
 
-    Of two `models`, one gives the tags and one the lemmas.
+    Of two `models`, one gives the tags and one the lemmas. For Chinese, UDPipe's manual asks for a
+    tokeniser of `dimension` 64.
     """
     reader = udpipe.InputFormat.newConlluInputFormat()
     reader.setText(treebank.read_text("utf-8"))
@@ -18,7 +25,7 @@ def train(
     while reader.nextSentence(sentence := udpipe.Sentence()):
         sentences.append(sentence)
     options = (
-        f"epochs={epochs}",
+        f"epochs={epochs};dimension={dimension}",
         f"models={models};iterations={tagger}",
         f"iterations={parser}" if parser else "none",
     )

@@ -21,11 +21,14 @@ class Spread:
         return cls(statistics.median(values), min(values), max(values))
 
 
+clock = time.perf_counter  # --cpu-time replaces it
+
+
 def seconds(action: Callable[[], object]) -> float:
     gc.collect()  # so that no system pays for the garbage of the one before it
-    started = time.perf_counter()
+    started = clock()
     action()
-    return time.perf_counter() - started
+    return clock() - started
 
 
 def in_turn(probes: Mapping[str, Callable[[], float]], repeats: int) -> dict[str, Spread]:

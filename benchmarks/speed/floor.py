@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from benchmarks.peers.minilm import one_thread_session
+from benchmarks.peers.int8_encoder import one_thread_session
 from benchmarks.speed.figures import seconds
 
 _GEMM_SIZE = 512

@@ -9,7 +9,7 @@ from typing import Any
 
 import capstext
 from benchmarks.datasets import SETS, Examples
-from benchmarks.peers import Model, crfsuite, fasttext, minilm, spacy, svm
+from benchmarks.peers import Model, crfsuite, fasttext, int8_encoder, model2vec, spacy, svm
 from benchmarks.speed.floor import flops_per_word
 
 
@@ -46,15 +46,34 @@ def _fit_few_shot(examples: Examples) -> Model:
     return capstext.train(few.inputs * 2, few.labels * 2, preset="few-shot", seed=1, set=settings)
 
 
+def _fit_fasttext(dimensions: int, examples: Examples) -> Model:
+    return fasttext.fit(examples, (0.5, 5), dimensions)
+
+
+def _fit_default(examples: Examples) -> Model:
+    """Its training is whole, since that decides how many texts each part answers."""
+    return capstext.train(examples.inputs, examples.labels, seed=1)
+
+
+def _fit_encoder(encoder: str, examples: Examples) -> Model:
+    return int8_encoder.fit(examples.first_of_each(1), encoder)
+
+
 # Training is brief, because its length does not change the speed of prediction.
 SYSTEMS = {
     "capstext": System(_fit_capstext, capstext.load),
+    "default": System(_fit_default, capstext.load),
     "student": System(_fit_student, capstext.load),
     "few-shot": System(_fit_few_shot, capstext.load),
     "10-labels": System(partial(_fit_invented_labels, 10), capstext.load),
     "1000-labels": System(partial(_fit_invented_labels, 1000), capstext.load),
-    "fastText": System(partial(fasttext.fit, rate_and_epochs=(0.5, 5)), fasttext.load),
-    "MiniLM": System(lambda all_: minilm.fit(all_.take(range(500))), minilm.load),
+    "fastText-10": System(partial(_fit_fasttext, 10), fasttext.load),
+    "fastText-100": System(partial(_fit_fasttext, 100), fasttext.load),
+    "MiniLM": System(partial(_fit_encoder, "minilm"), int8_encoder.load),
+    "e5-small": System(partial(_fit_encoder, "e5-small"), int8_encoder.load),
+    "e5-base": System(partial(_fit_encoder, "e5-base"), int8_encoder.load),
+    "model2vec": System(model2vec.untrained, model2vec.load),
+    "SVM": System(svm.fit, svm.load),
     "TF-IDF": System(svm.fit_words_only, svm.load),
     "CRFsuite": System(crfsuite.fit, crfsuite.load),
     "spaCy": System(spacy.fit, spacy.load),
@@ -67,6 +86,12 @@ class Workbench:
     work: Path
     repeats: int
     flops_per_second: float
+    earlier_source: Path | None = None
+
+    @property
+    def long_repeats(self) -> int:
+        """Say how often to take a measure that lasts many seconds."""
+        return max(self.repeats // 3, 1)
 
     def training_part(self, data_set: str) -> Examples:
         return SETS[data_set].read(self.data / SETS[data_set].train)
