@@ -80,7 +80,7 @@ def _draw(points: dict[str, Point], out: Path) -> None:
     axes = figure.add_subplot(xscale="log", xlabel="texts a second, on one thread")
     axes.set_ylabel("test accuracy, %")
     efforts, peers = ([points[name] for name in names] for names in (EFFORTS, PEERS))
-    axes.plot(*zip(*efforts, strict=True), "o-", color=blue, label="capstext, by --effort")
+    axes.plot(*zip(*efforts, strict=True), "o", color=blue, label="capstext, by --effort")
     axes.plot(*zip(*peers, strict=True), "s", color=grey, label="peers")
     for name, point in points.items():
         is_above = name in EFFORTS or PEERS[name].is_named_above
@@ -93,7 +93,7 @@ def _draw(points: dict[str, Point], out: Path) -> None:
             color=blue if name in EFFORTS else grey,
             fontsize=9,
         )
-    axes.margins(0.12, 0.1)
+    axes.margins(0.16, 0.1)
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.grid(alpha=0.3)
     axes.legend(frameon=False, loc="lower left")

@@ -1,7 +1,7 @@
 """Features read from a word's own characters, which need no pretrained vectors.
 
 Saved models list features by name, so the names made here are part of the model format.
-capstext's native/c/words.c makes the same ones.
+capstext's native/c/features.c makes the same ones.
 """
 
 from collections.abc import Callable, Sequence
