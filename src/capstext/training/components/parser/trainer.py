@@ -49,6 +49,7 @@ logger = logging.getLogger(__name__)
 _TITLE = "Parser"
 _TRIED_AT = 0.4  # the share of its schedule after which the held-out rows join
 _WORDS_TO_READ = 2_000_000
+_WORDS_TO_READ_WITH_ENCODER = 1_000_000  # its states leave less to learn
 # The finished parser is surer than the one that was tried, by more than it is better.
 _CAUTION_OF_ARCS, _CAUTION_OF_TAGS = 0.83, 0.9
 _FEWEST_EPOCHS, _MOST_EPOCHS = 15, 100
@@ -237,7 +238,8 @@ def _epochs(examples: ParserExamples, config: Config, run: ParserRun) -> int:
     if config.parser_epochs:
         return config.parser_epochs
     words = examples.words_per_epoch
-    wanted = min(_WORDS_TO_READ / words, words / _WORDS_PER_EPOCH_OF_TINY)
+    to_read = _WORDS_TO_READ if examples.states is None else _WORDS_TO_READ_WITH_ENCODER
+    wanted = min(to_read / words, words / _WORDS_PER_EPOCH_OF_TINY)
     epochs = round_within(wanted, _FEWEST_EPOCHS, _MOST_EPOCHS)
     if run.given_epochs:
         return min(epochs, _EPOCHS_PER_NETWORK_EPOCH * run.given_epochs)
