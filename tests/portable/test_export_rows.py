@@ -90,13 +90,14 @@ def test_pairs_with_vectors_sets_of_labels_ratings_and_a_numeric_feature(tmp_pat
 
 @pytest.mark.parametrize("effort", ["quick", "balanced", "best"])
 def test_targets_share_one_encoder(encoded_targets_model, effort, tmp_path):
-    assert_same_answers(encoded_targets_model, TICKETS, tmp_path, effort)
+    encoded_targets_model.save(tmp_path / "model")
+    assert_same_answers(capstext.load(tmp_path / "model"), TICKETS, tmp_path / "kit", effort)
     models = [target.model for target in pipeline_of(encoded_targets_model).bundle.targets]
     weights = [model.parts[-1].network.encoder_weights for model in models]
     assert all(weights)
     largest = max(weights[0].values(), key=lambda array: array.nbytes).tobytes()
-    holders = [name for name, content in toy.read_files(tmp_path).items() if largest in content]
-    assert len(holders) == (effort != "quick")
+    holders = sum(largest in content for content in toy.read_files(tmp_path / "kit").values())
+    assert holders == (effort != "quick")
 
 
 def test_the_script_reads_csv_and_json_lines(targets_model, email_model, tmp_path):

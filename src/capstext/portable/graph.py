@@ -125,7 +125,8 @@ def _in_context(graph: Graph, saved: SavedNetwork) -> Value:
         "vectors": _look_up(saved.arrays["pretrained.table"], pieces) * scales,
         "mask": pieces.op("GreaterOrEqual", 0).op("Cast", to=TensorProto.INT64),
     }
-    for name, weight in saved.encoder_weights.items():
+    # In one order, so that targets with the same transformer get the same bytes.
+    for name, weight in sorted(saved.encoder_weights.items()):
         inputs[name] = graph.constant(weight)
         if is_widened(name, weight):
             inputs[name] = inputs[name].op("Cast", to=TensorProto.FLOAT)
