@@ -15,7 +15,7 @@ from tools.write_reference import pages
 FOREIGN_OPTIONS = {
     *("--help", "--version", "--index-url", "--no-deps", "--private", "--preload"),
     *("--nworkers", "--nthreads", "--multext", "--seeds", "--sets", "--split", "--systems"),
-    *("--seconds", "--first", "--picture"),
+    *("--seconds", "--first", "--picture", "--csv", "--jsonl"),
 }
 
 

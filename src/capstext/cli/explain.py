@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from capstext.cli.fields import record_of
 from capstext.cli.options import (
     AsJson,
     EffortOption,
@@ -20,7 +21,6 @@ from capstext.errors import CapstextError
 from capstext.formats.inputs import inputs_from_record
 from capstext.inference.explaining import explain_targets
 from capstext.inference.pipeline import Pipeline
-from capstext.inference.rows import record_of
 from capstext.number_metrics import shown
 from capstext.text.printable import printable
 from capstext.text.segmenter import at_spaces

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from capstext.cli.fields import record_of
 from capstext.cli.options import (
     Bom,
     EffortOption,
@@ -27,7 +28,6 @@ from capstext.errors import CapstextError
 from capstext.formats.inputs import Inputs, inputs_from_record, inputs_from_text, open_inputs
 from capstext.formats.sources.source import archive_holding
 from capstext.inference.pipeline import Pipeline
-from capstext.inference.rows import record_of
 from capstext.inference.streaming import write_predictions
 from capstext.runtime.garbage import seldom_collecting
 from capstext.writers.pre_annotations import ControlType, TagNames

@@ -367,9 +367,6 @@ class Pipeline:
         With a `title`, the progress is shown.
         """
         if shuffled:
-            if self.manifest.rows:  # once it is shuffled, a quote could no longer be found
-                cleaned = map(self.manifest.rows.reading().cleaned, corpus.texts())
-                corpus = replace(corpus, inputs=list(cleaned))
             corpus = with_clean_rows(corpus, self.manifest)  # no quote is known once it is shuffled
             corpus = corpus.shuffled(self.scorer.featuriser.words_read)
         score, examples = self.scorer.score, corpus.inputs

@@ -43,9 +43,6 @@ class RowReading:
         fields = [row.fields[field] for field in self.order_of(row)]
         return list(map(self.cleaner, fields)) if self.cleaner else fields
 
-    def cleaned(self, text: str) -> FieldedText:
-        return FieldedText.of(self.fields_of(text), self.row_of(text).features)
-
     def joined(self, text: str) -> str:
         return "\n".join(self.fields_of(text))
 

@@ -114,7 +114,7 @@ def _likeliest_weights(grams: Floats, targets: Doubles) -> tuple[Doubles, float]
     usual = np.full(len(grams), -np.log(len(grams)))
 
     def strays(logs: Doubles) -> Doubles:
-        return (logs - usual) / _PRIOR_DEVIATION
+        return np.asarray((logs - usual) / _PRIOR_DEVIATION)
 
     def cost_and_gradient(logs: Doubles) -> tuple[float, Doubles]:
         weights = np.exp(logs)
