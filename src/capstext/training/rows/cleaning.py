@@ -20,7 +20,6 @@ _MIN_CHANGED_SHARE = 0.05
 _MIN_RECURRING_SHARE = 0.02
 _MAX_SENTENCES = 200
 _CHANCE = 0.001  # a sentence that goes with some answer beyond this is no stock sentence
-_SIGNAL_TO_NOISE = 3.0  # usual for the words of a text
 _NOTHING = Cleaning()
 
 
@@ -109,4 +108,4 @@ def _fields_by_row(sample: Corpus, rule: RowRule, cleaning: Cleaning) -> list[li
 def _errors(sample: Corpus, rule: RowRule, cleaning: Cleaning) -> Doubles:
     texts = ["\n".join(fields) for fields in _fields_by_row(sample, rule, cleaning)]
     (design,) = word_designs(texts, 1, [Block("grams")]).values()
-    return held_out_errors(_SIGNAL_TO_NOISE * design.gram(), targets_of(sample))
+    return held_out_errors(design.gram(), targets_of(sample))

@@ -26,6 +26,7 @@ _LOG_WEIGHT_BOUNDS = -9, 6
 _MAX_EVALUATIONS = 14
 _NEGLIGIBLE_WEIGHT = 0.004
 _NO_VARIANCE = 1e-6
+_PENALTIES = 0.1, 0.3, 1.0, 3.0, 10.0  # for features of length 1
 _TOLERANCE = 2e-3
 _MAX_ITERATIONS = 150
 
@@ -101,10 +102,18 @@ def solve(
 
 
 def held_out_errors(gram: Floats, targets: Floats) -> Doubles:
-    """Return each row's squared error when it alone is left out of the fit, [rows]."""
-    inverse, _ = _inverse_and_log_determinant(gram + np.eye(len(gram)))
-    errors = inverse @ (targets - targets.mean(0)) / inverse.diagonal()[:, None]
-    return np.asarray(np.square(errors).sum(1))
+    """Return each row's squared error when it alone is left out, [rows], at the best penalty.
+
+    One penalty for all would favour features that are diluted, wherever the targets are noisy.
+    """
+    sizes, axes = np.linalg.eigh(gram.astype(float))
+    along_axes = axes.T @ (targets - targets.mean(0))
+    candidates = []
+    for penalty in _PENALTIES:
+        inverses = 1 / (sizes.clip(0) + penalty)
+        errors = (axes * inverses) @ along_axes / (np.square(axes) @ inverses)[:, None]
+        candidates.append(np.square(errors).sum(1))
+    return np.asarray(min(candidates, key=np.sum))
 
 
 def _likeliest_weights(grams: Floats, targets: Doubles) -> tuple[Doubles, float]:
