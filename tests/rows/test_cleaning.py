@@ -49,11 +49,19 @@ def test_trimmings_become_spaces(trimming, line_end):
         "Hello\nThanks,\nbut the card that you sent me is still blocked",
         "Hello\nThanks\nWhy is it blocked?",
         "See below\n---------- Forwarded message ---------\nFrom: A\nDate: Monday\n\nIt is blocked",
+        "See below\n\nBegin forwarded message:\n\n> From: A\n> It is blocked",
+        "Where is my money?\nSent from my savings account on Monday\nIt never arrived",
+        "Hello\nThanks!\nIt is blocked again.",
         "I paid 5 -- no, 6 > 5",
     ],
 )
 def test_a_message_is_kept_whole(text):
     assert clean(text) == text
+
+
+def test_a_message_that_is_forwarded_below_a_signature_is_kept():
+    text = f"See\nSent from my iPhone\n\nBegin forwarded message:\n{MESSAGE}\n-- \nThe Buyer"
+    assert " ".join(clean(text).split()) == f"See Begin forwarded message: {MESSAGE}"
 
 
 def test_an_answer_between_quotes_is_kept():

@@ -6,6 +6,7 @@ these rules, so a change to what they match needs a new rule beside the old one.
 
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 import regex
 
@@ -28,8 +29,16 @@ _EARLIER_MESSAGE = regex.compile(
     regex.MULTILINE | regex.IGNORECASE,
 )
 _FORWARDED = regex.compile(r"forwarded message|weitergeleitete|transféré|reenviado", regex.I)
+_FORWARD_MARK = regex.compile(
+    r"^[ \t]{0,8}(?:-{3,12} ?(?:Forwarded message|Weitergeleitete Nachricht|Message transféré"
+    r"|Mensaje reenviado)|Begin forwarded message:|Anfang der weitergeleiteten Nachricht:"
+    r"|Début du message réexpédié|Inicio del mensaje reenviado:)",
+    regex.MULTILINE | regex.IGNORECASE,
+)
+_DEVICES = r"phone|ipad|android|galaxy|samsung|huawei|xiaomi|pixel|blackberry|mobile|tablet|device"
 _SIGNATURE_MARK = regex.compile(
-    r"^(?:(?:--|_{2,80}+)[ \t]*+\r?$|(?:Sent from my|Get Outlook for) [^\n]{1,40}$)",
+    r"^(?:(?:--|_{2,80}+)[ \t]*+\r?$"
+    rf"|(?:Sent from my (?=[^\n]{{0,40}}(?i:{_DEVICES}))|Get Outlook for )[^\n]{{1,40}}$)",
     regex.MULTILINE,
 )
 _SIGN_OFF = regex.compile(
@@ -40,6 +49,7 @@ _SIGN_OFF = regex.compile(
     r"[,.!]?[ \t]*+\r?$",
     regex.MULTILINE | regex.IGNORECASE,
 )
+_END_OF_A_STATEMENT = regex.compile(r"\s\p{Ll}{2,}[.!]\s*+$")
 _NAME_WORDS = 4  # at most, on the line after a sign-off
 _SIGNATURE_LINES = 8
 _SIGNATURE_LINE_WORDS = 8
@@ -71,7 +81,7 @@ class Cleaner:
         if self._quotes:
             text = _blanked(text, _quotes_in(text))
         if self._signatures:
-            text = _blanked(text, _signature_in(text))
+            text = _blanked(text, _signatures_in(text))
         if self._sentences:
             text = _blanked(text, self._stock_sentences_in(text))
         return text
@@ -123,25 +133,36 @@ def _quotes_in(text: str) -> Iterator[tuple[int, int]]:
             end = attribution.start()
             break
         yield attribution.span()
-    yield from (line.span() for line in _QUOTED_LINE.finditer(text, 0, end))
+    forward = _FORWARD_MARK.search(text, 0, end)  # Apple's mail marks its lines as quoted
+    last = forward.start() if forward else end
+    yield from (line.span() for line in _QUOTED_LINE.finditer(text, 0, last))
     yield end, len(text)
 
 
-def _signature_in(text: str) -> Iterator[tuple[int, int]]:
+def _signatures_in(text: str) -> Iterator[tuple[int, int]]:
+    """A forwarded message has its own, and is no part of the one above it."""
+    forwards = (mark.start() for mark in _FORWARD_MARK.finditer(text))
+    for start, end in pairwise([0, *forwards, len(text)]):
+        message = text[start:end].rstrip()
+        yield start + _start_of_signature(message), start + len(message)
+
+
+def _start_of_signature(text: str) -> int:
     mark = _SIGNATURE_MARK.search(text)
     end = len(text[: mark.start() if mark else None].rstrip())
     for sign_off in _SIGN_OFF.finditer(text, max(end - _SIGNATURE_CHARACTERS, 0), end):
         if _is_signature(text[sign_off.end() : end]):
-            end = sign_off.start()
-            break
-    yield end, len(text)
+            return sign_off.start()
+    return end
 
 
 def _is_signature(after_sign_off: str) -> bool:
     """Tell a name and an address from more of the message."""
-    lengths = [len(line.split()) for line in after_sign_off.splitlines() if line.strip()]
+    lines = list(filter(str.strip, after_sign_off.splitlines()))
+    lengths = [len(line.split()) for line in lines]
     return not lengths or (
         lengths[0] <= _NAME_WORDS
+        and not _END_OF_A_STATEMENT.search(lines[0])
         and len(lengths) <= _SIGNATURE_LINES
         and max(lengths) <= _SIGNATURE_LINE_WORDS
         and "?" not in after_sign_off
