@@ -12,25 +12,20 @@ from capstext.data.labels import Label
 from capstext.data.read_options import ReadOptions
 from capstext.data.values import are_records, as_list, is_table
 from capstext.errors import CapstextError, NoLabelsError
-from capstext.formats.cells.objects import marks_in
-from capstext.formats.columns.chosen import ChosenColumns
 from capstext.formats.detection import arrange, detect
-from capstext.formats.examples.classified import read_texts
 from capstext.formats.examples.further_files import read_beside
 from capstext.formats.examples.joined import joined
 from capstext.formats.examples.rows import no_texts
-from capstext.formats.examples.tagged import read_tagged, read_treebank
-from capstext.formats.examples.weights import example_rows, with_column_weights, with_weights
+from capstext.formats.examples.table import Weights, read_table
+from capstext.formats.examples.tagged import read_treebank
+from capstext.formats.examples.weights import with_weights
 from capstext.formats.guidance import Guidance
 from capstext.formats.layout import Layout, read
+from capstext.formats.lists import read_lists
 from capstext.formats.sources.source import Source, archive_holding, open_source
-from capstext.formats.tables.frames import check_types, read_frame, read_labels, read_values
+from capstext.formats.tables.frames import read_frame, read_values
 from capstext.formats.tables.table import (
-    SAMPLE_SIZE,
-    Cells,
     Table,
-    cell_text,
-    part_holding,
 )
 from capstext.paths import as_path
 
@@ -38,7 +33,6 @@ NO_OPTIONS = ReadOptions()
 
 PathLike = str | os.PathLike[str]
 Layouts = dict[str, dict[str, str | int]]  # The facts of each file, by its name.
-Weights = Sequence[object] | None  # As the caller gave them, one for each example.
 
 
 def read_corpus(
@@ -68,7 +62,7 @@ def read_corpus(
         raise CapstextError("Pass weights or weight_column, not both.")
     given_weights = None if weights is None else read_values(weights, "the weights")
     if labels is not None:
-        return _from_lists(source, labels, guidance, given_weights)
+        return read_lists(source, labels, guidance, given_weights)
     if _is_path(source):
         return _from_file(source, guidance, given_weights)
     if not is_table(source):
@@ -76,7 +70,7 @@ def read_corpus(
         if _are_paths(source):
             return _from_files(source, guidance, given_weights)
         if described and not are_records(source):
-            return _from_lists(source, [None] * len(source), guidance, given_weights)
+            return read_lists(source, [None] * len(source), guidance, given_weights)
         if not are_records(source):
             raise NoLabelsError(
                 "The labels are missing. Pass texts and labels as two lists, a data frame, "
@@ -86,7 +80,7 @@ def read_corpus(
     assert isinstance(found.data, Table)
     if not found.columns:
         raise no_texts(found.data.name)
-    return _from_table(found.data, found.columns, guidance, given_weights, keep_types=True)
+    return read_table(found.data, found.columns, guidance, given_weights, keep_types=True)
 
 
 def inspect_data(source: object, labels: object, options: ReadOptions) -> tuple[Corpus, Layouts]:
@@ -156,7 +150,7 @@ def read_examples(source: Source, layout: Layout, weights: Weights = None) -> Co
     if not layout.columns:
         raise no_texts(source.name)
     if isinstance(data, Table):
-        return _from_table(data, layout.columns, source.guidance, weights, keep_types=False)
+        return read_table(data, layout.columns, source.guidance, weights, keep_types=False)
     data.sentences = list(data.sentences)
     corpus = read_treebank(data, layout.columns, with_trees=source.guidance.wants_trees)
     if weights is None:
@@ -199,103 +193,3 @@ def _guided_by(first: ReadOptions, guidance: Guidance) -> Guidance:
         hints = ReadOptions(label_column=first.label_column, text_columns=first.text_columns)
     # A few new rows are too few to show their separator, unless the labels are known.
     return replace(guidance, hints=replace(hints, label_set=first.label_set))
-
-
-def _from_lists(inputs: object, answers: object, guidance: Guidance, weights: Weights) -> Corpus:
-    if is_table(inputs):
-        raise CapstextError(
-            "Pass a data frame alone and name its label_column, or pass one of its "
-            "columns as the texts."
-        )
-    guidance.refuse_weight_column("A list of texts")
-    texts = read_values(inputs, "the texts")
-    labels = read_labels(answers)
-    if len(texts) != len(labels):
-        raise CapstextError(
-            f"There are {len(texts)} texts but {len(labels)} labels. Give one label per text."
-        )
-    rows = list(enumerate(zip(texts, labels, strict=True), 1))
-    table = Table(name="the data", columns=["", ""], rows=rows, unit="item")
-    if cells := _cells_of(texts, labels, guidance):
-        return _from_cells(cells, labels, guidance, weights)
-    check_types(table, [0], [1])
-    tokenized = any(isinstance(text, list | tuple) for text in texts)
-    tag_lists = any(isinstance(label, list | tuple) for label in labels)
-    # An array of one column, such as frame[["text"]].values, holds whole texts and not tokens.
-    if all(isinstance(text, list) and len(text) == 1 for text in texts):
-        tokenized = not any(" " in cell_text(text) for text in texts)
-    spans = any(marks_in(label) for label in labels[:SAMPLE_SIZE])
-    if guidance.task == "tag" or (guidance.task is None and (spans or (tokenized and tag_lists))):
-        chosen = ChosenColumns("sentence", [0], 1, has_spans=spans, has_token_lists=tokenized)
-        corpus = read_tagged(table, chosen, ReadOptions(task="tag"), keep_types=True)
-    else:
-        chosen = ChosenColumns("text", [0], 1, is_task_guessed=guidance.task is None)
-        corpus = read_texts(table, chosen, ReadOptions(task="classify"), guidance, keep_types=True)
-    return corpus if weights is None else with_weights(corpus, weights, range(1, len(texts) + 1))
-
-
-def _cells_of(texts: list[object], labels: list[object], guidance: Guidance) -> list[Cells] | None:
-    """Return each text's fields, if they are given as pairs or the like, and not as its tokens."""
-    rows = [text for text in texts if isinstance(text, list | tuple)]
-    widths = set(map(len, rows))
-    if guidance.task == "tag" or len(rows) < len(texts) or len(widths) != 1 or widths == {1}:
-        return None
-    hints = guidance.hints
-    if hints.task:
-        is_whole = widths == {len(hints.text_columns) + len(hints.feature_columns)}
-        return list(rows) if hints.reads_rows and is_whole else None
-    has_prose = any(" " in cell_text(cell) for row in rows[:SAMPLE_SIZE] for cell in row)
-    has_tags = guidance.task is None and any(isinstance(label, list | tuple) for label in labels)
-    return list(rows) if has_prose and not has_tags else None
-
-
-def _from_cells(
-    cells: list[Cells], labels: list[object], guidance: Guidance, weights: Weights
-) -> Corpus:
-    width = len(cells[0])
-    fields = width - len(guidance.hints.feature_columns)
-    rows = [[*row, label] for row, label in zip(cells, labels, strict=True)]
-    table = Table(name="the data", columns=[""] * (width + 1), rows=enumerate(rows, 1), unit="item")
-    chosen = ChosenColumns("text", list(range(fields)), width, features=tuple(range(fields, width)))
-    return _from_table(table, chosen, guidance, weights, keep_types=True)
-
-
-def _from_table(
-    table: Table, chosen: ChosenColumns, guidance: Guidance, weights: Weights, *, keep_types: bool
-) -> Corpus:
-    """`keep_types` is for Python's data, in which the label 1 stays a number."""
-    table.rows = list(table.rows)
-    options = chosen.as_options(table)
-    if keep_types:
-        check_types(table, chosen.texts, chosen.tags)
-    if chosen.row == "text":
-        corpus = read_texts(table, chosen, options, guidance, keep_types=keep_types)
-    else:
-        corpus = read_tagged(table, chosen, options, keep_types=keep_types)
-    corpus = replace(
-        corpus, format=table.format, label_codes=table.label_codes, unused=chosen.unused
-    )
-    corpus = _with_files(corpus, table)
-    if chosen.weight is not None:
-        firsts = example_rows(table, chosen, keep_blank=keep_types)
-        return with_column_weights(corpus, table, chosen.weight, firsts)
-    if weights is not None:
-        firsts = example_rows(table, chosen, keep_blank=keep_types)
-        return with_weights(corpus, weights, [number for number, _ in firsts])
-    return corpus
-
-
-def _with_files(corpus: Corpus, table: Table) -> Corpus:
-    """Say which file each example is in, if the table was joined from several."""
-    parts = table.parts
-    if table.unit == "file":
-        parts = [(number - 1, str(cells[0])) for number, cells in table.rows]
-    if not parts:
-        return corpus
-    files = []
-    for row in [rows[0] for rows in corpus.word_rows] or corpus.source_rows:
-        before, name = part_holding(parts, row)
-        files.append((name, before))
-    sentences = zip(corpus.word_rows, files, strict=False)
-    word_rows = [[row - before for row in rows] for rows, (_, before) in sentences]
-    return replace(corpus, files=files, word_rows=word_rows)
