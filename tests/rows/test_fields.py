@@ -8,6 +8,11 @@ import toy_rows
 
 import capstext
 from capstext import CapstextError
+from capstext.data.corpus import Corpus
+from capstext.data.read_options import ReadOptions
+from capstext.inference.model import pipeline_of
+from capstext.training.rows.features import feature_of
+from capstext.training.rows.probe import sample_of
 
 NEW = toy_rows.tickets(100, seed=1)
 NEW_PAIRS = toy_rows.pairs(100, seed=1)
@@ -35,6 +40,7 @@ def folder(fields_model, tmp_path_factory):
         ("Ticket Subject,Ticket Description", ["Ticket Subject", "Ticket Description"], []),
         ("text,comment", ["text"], ["comment"]),
         ("text,clean_text", ["text"], ["clean_text"]),
+        ("text,rationale_text", ["text"], ["rationale_text"]),
         ("body,resolution", ["body"], ["resolution"]),
     ],
 )
@@ -174,3 +180,65 @@ def test_a_model_of_fields_goes_on_learning(pair_model):
     continued = capstext.train(toy_rows.pairs(30, seed=2), init=pair_model, set={"epochs": 1})
     assert continued.evaluate(NEW_PAIRS).accuracy > 0.9
     assert continued.annotate(swapped(NEW_PAIRS)) == continued.annotate(NEW_PAIRS)
+
+
+@pytest.mark.parametrize("label_column", ["queue", ["area", "queue"]])
+def test_prose_that_spells_out_the_label_is_no_field(label_column):
+    rows = [
+        {
+            "body": row["body"],
+            "queue_description": f"Questions about {row['topic']}",
+            "queue": row["topic"],
+            "area": row["area"],
+        }
+        for row in NEW
+    ]
+    found = capstext.inspect(rows, label_column=label_column)
+    assert (found.text_columns, found.unused_text_columns) == (["body"], ["queue_description"])
+
+
+def test_a_long_label_is_no_field_beside_an_id(tmp_path):
+    topics = [f"all about the {thing}" for thing in toy_rows.THINGS[:25]]
+    lines = (f"{n},{row['body']},{topics[n % 25]}\n" for n, row in enumerate(NEW))
+    (path := tmp_path / "data.csv").write_text("".join(lines))
+    found = capstext.inspect(path)
+    assert (found.text_columns, found.label_columns) == (["2"], ["3"])
+
+
+@pytest.mark.parametrize("label_column", ["topic", ["area", "topic"]])
+def test_a_label_cannot_be_given_as_a_field(label_column):
+    with pytest.raises(CapstextError, match="text_column"):
+        capstext.inspect(NEW, text_column=["body", "topic"], label_column=label_column)
+
+
+def test_pairs_without_a_header_are_predicted_with_spaces_after_the_commas(tmp_path):
+    cells = [(row["sentence1"], row["sentence2"]) for row in NEW_PAIRS]
+    model = toy_rows.train(cells, [row["label"] for row in NEW_PAIRS], settings={"epochs": 1})
+    (path := tmp_path / "new.csv").write_text("".join(f"{a}, {b}\n" for a, b in cells))
+    with pipeline_of(model).open_inputs(path, ReadOptions()) as inputs:
+        assert [each.text.fields for each in inputs] == cells
+
+
+@pytest.mark.parametrize(
+    "spelling", ["buyer{}@example.com", "45265144518509{:02}", "4526 5144 5185 09{:02}"]
+)
+def test_a_model_lists_no_address_or_card_of_a_feature(spelling, caplog):
+    feature = feature_of("payer", [spelling.format(n % 20) for n in range(60)] + ["n/a"] * 2)
+    assert (feature.values, feature.knots) == (("n/a",), ())
+    assert "'payer'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "is_number"),
+    [("Product Code", 500, False), ("area", 990, False), ("created", 1700000000, True)],
+)
+def test_codes_are_categories_and_not_amounts(name, first, is_number):
+    feature = feature_of(name, [f"{first + n % 20:04}" for n in range(60)])
+    assert (bool(feature.knots), len(feature.values)) == (is_number, 0 if is_number else 20)
+
+
+def test_one_huge_text_does_not_fill_the_sample_that_the_rules_are_chosen_on():
+    texts, labels = toy.texts(40)
+    huge = [f"{n} " + "word " * 110_000 for n in range(4)]
+    sample = sample_of(Corpus("classify", [*huge, *texts], [*labels[:4], *labels]))
+    assert set(sample.inputs) == set(texts)

@@ -30,6 +30,7 @@ def inspected(tmp_path, labels, column="label", **options):
         (["1,5", "1,234", "1.234,5", "2.000"], [1.5, 1.234, 1234.5, 2000]),
         (["1,234", "1,234.5", "1.234", "1,234,567"], [1234, 1234.5, 1.234, 1234567]),
         (["$3.50", "-$2", "12 %", "4 €", "1 234.5"], [3.5, -2, 12, 4, 1234.5]),
+        (["1.234", "1.234.567", "９５０"], [1234, 1234567, 950]),
         (["inf", "1.2.3", "3 stars", "1e999", "1_0", ""], [None] * 6),
     ],
 )
@@ -48,6 +49,8 @@ def test_numbers_are_read_as_people_write_them(cells, numbers):
         (["1", "2", "3"], "classify"),
         (["1.0", "2.0", "3.0"], "classify"),
         (["1.1", "1.10", "2.3"], "classify"),
+        (["3.8", "3.9", "3.10", "3.11"], "classify"),
+        (["3.90", "3.10", "3.11"], "regress"),
         (["01.1", "01.2", "02.1"], "classify"),
         (["1", "2", "3", "1,2", "2,3"], "classify"),
     ],
@@ -59,6 +62,29 @@ def test_decimals_are_numbers_but_codes_and_sets_are_not(tmp_path, labels, task)
 def test_the_task_overrules_the_labels(tmp_path):
     assert len(inspected(tmp_path, ["1.5", "2", "3.25"], task="classify").labels) == 3
     assert inspected(tmp_path, ["1", "2", "3"], task="regress").numbers.median == 2
+
+
+@pytest.mark.parametrize("column", ["Fix Version", "category", "diagnosis_code"])
+def test_decimals_under_the_name_of_a_code_are_classes(tmp_path, column):
+    labels = ["1.1", "1.2", "2.3"]
+    assert inspected(tmp_path, labels, column).task == "classify"
+    assert inspected(tmp_path, labels, column, task="regress").task == "regress"
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+@pytest.mark.parametrize(("first", "count"), [("0,5", 40), ("n/a", 39)])
+def test_pairs_without_a_header_may_have_decimal_commas(tmp_path, separator, first, count):
+    scores = [first, *(f"{n % 5},{n % 7}" for n in range(1, 40))]
+    rows = zip(toy_rows.pairs(40), scores, strict=True)
+    lines = (separator.join([row["sentence1"], row["sentence2"], score]) for row, score in rows)
+    (path := tmp_path / "data.csv").write_text("\n".join(lines))
+    found = capstext.inspect(path)
+    assert (found.task, found.text_columns, found.count) == ("regress", ["1", "2"], count)
+
+
+def test_a_classifier_is_not_asked_for_numbers(fields_model):
+    with pytest.raises(CapstextError, match="task"):
+        fields_model.evaluate(NEW, label_column="rating", task="regress")
 
 
 def test_whole_numbers_get_a_hint_only_under_the_name_of_a_rating(tmp_path, caplog):
@@ -145,6 +171,7 @@ def test_the_words_add_up_to_the_number(number_model):
         lambda model: model.predict(["good"], min_confidence=0.5),
         lambda model: model.annotate(["good"], top_k=2),
         lambda model: model.explain(["good"], against="3"),
+        lambda model: model.evaluate(NEW, task="classify"),
         lambda model: toy_rows.train(*toy.texts(30), teacher=model),
         lambda model: toy_rows.train(["a b", "b c", "c d"], [1.5, 1.5, 1.5], task="regress"),
     ],

@@ -17,6 +17,7 @@ _THOUSANDS = {
     mark: regex.compile(rf"[-+]?[1-9][0-9]{{0,2}}([{mark}][0-9]{{3}})+([{other}][0-9]+)?")
     for mark, other in (",.", ".,")
 }
+_PLAIN_SIGNS = {ord("−"): ord("-")} | {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _LONGEST = 40  # characters
 _LARGEST = 1e30  # sums of squares must fit in a float
 
@@ -29,7 +30,7 @@ def number_in(cell: str, *, decimal_comma: bool = False) -> float | None:
     """Read a number, or return None. `decimal_comma` settles what 1,234 and 1.234 mean."""
     if len(cell) > _LONGEST:
         return None
-    text = _DECORATION.sub("", cell.replace("−", "-"))
+    text = _undecorated(cell)
     has_both = "," in text and "." in text
     for mark in ",.":
         is_sure = has_both or text.count(mark) > 1 or decimal_comma == (mark == ".")
@@ -45,7 +46,14 @@ def number_in(cell: str, *, decimal_comma: bool = False) -> float | None:
 def has_decimal_commas(cells: Iterable[str]) -> bool:
     """Say whether some cell of a column shows that its commas are not between thousands."""
     for cell in cells:
-        text = _DECORATION.sub("", cell[:_LONGEST].replace("−", "-"))
+        text = _undecorated(cell[:_LONGEST])
         if "," in text and not _THOUSANDS[","].fullmatch(text):
             return True
+        if text.count(".") > 1 and _THOUSANDS["."].fullmatch(text):
+            return True
     return False
+
+
+def _undecorated(cell: str) -> str:
+    """Drop units and spaces, and write full-width digits and the true minus sign in ASCII."""
+    return _DECORATION.sub("", cell.translate(_PLAIN_SIGNS))

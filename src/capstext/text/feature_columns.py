@@ -1,5 +1,6 @@
 """From the cells of a feature column to the numbers that the row votes weigh."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Protocol
 
@@ -34,7 +35,7 @@ def category_of(cell: str, *, decimal_comma: bool = False) -> str:
     number = number_in(cell, decimal_comma=decimal_comma)
     if number is not None:
         return f"{number:.15g}"
-    return " ".join(normalise(cell).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", normalise(cell)).casefold().split())
 
 
 def encoded(column: FeatureColumn, cells: Sequence[str]) -> Floats:

@@ -57,6 +57,9 @@ class Candidates:
         for name in options.other_label_columns:
             if self._find(name) is self.label and self.label:
                 raise self.error("each target needs a column of its own", "--label-column")
+        is_read = any(column in self.texts for column in (self.label, *self.other_labels))
+        if is_read and (len(self.texts) > 1 or self.other_labels):
+            raise self.error("a column of labels cannot also be read as text", "--text-column")
         if self.questions and not self.label:
             self.label = self._question()
 

@@ -3,6 +3,8 @@
 import re
 
 from capstext.data.corpus import UnusedColumns
+from capstext.errors import NoLabelsError
+from capstext.formats.columns.answers import label_column
 from capstext.formats.columns.candidates import Candidates
 from capstext.formats.columns.chosen import ChosenColumns
 from capstext.formats.columns.column import Column
@@ -15,7 +17,7 @@ _MAX_CATEGORIES = 20
 
 
 def usual_fields(given: Candidates) -> list[Column]:
-    """List the columns of prose that have usual names, or none unless there are several."""
+    """List the columns of prose that have usual names, or none if the table has only one."""
     if given.guidance.task == "tag" or given.guidance.hints.text_columns:
         return []
     if not (given.has_answers or given.guidance.keeps_unlabelled) or given.table.text_tag:
@@ -33,7 +35,32 @@ def usual_fields(given: Candidates) -> list[Column]:
     others = [c for c in given.free(*fields) if c.values and not c.is_id]
     if given.has_answers and not (given.label or others):
         return []  # one of them is the label
-    return fields if len(fields) > 1 else []
+    if len(fields) < 2:
+        return []
+    return _without_answers(given, fields) if given.has_answers else fields
+
+
+def _without_answers(given: Candidates, fields: list[Column]) -> list[Column]:
+    """Leave out prose that is the label itself, or that spells it out."""
+    if not any(field.repeats for field in fields):
+        return fields
+    chosen = ChosenColumns("text", [field.index for field in fields], None)
+    try:
+        label = label_column(given, chosen, given.free(*fields))
+    except NoLabelsError:
+        return []
+    has_decimals = label.numeric and not all(map(str.isdecimal, label.values))
+    if not (given.label or label.names_answers() or label.repeats or has_decimals):
+        return []  # all that is left is an id or the like
+    targets = [label, *given.other_labels]
+    return [c for c in fields if not any(_spells_out(c, target) for target in targets)]
+
+
+def _spells_out(field: Column, target: Column) -> bool:
+    """Tell whether each label always has the same cell, as in a column that describes it."""
+    pairs = {pair for pair in zip(target.cells, field.cells, strict=True) if all(pair)}
+    labels = {label for label, _ in pairs}
+    return target.repeats and field.repeats and field.distinct > 1 and len(pairs) == len(labels) > 1
 
 
 def _is_named_as_a_field(column: Column) -> bool:

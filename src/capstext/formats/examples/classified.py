@@ -55,7 +55,9 @@ def read_texts(
         if keep_types or not is_blank(cells)
     ]
     answers = _answers(table, rows, keep_types)
-    numbers = as_numbers(answers, guidance, lambda position: table.where(rows[position][0]))
+    numbers = as_numbers(
+        answers, guidance, lambda place: table.where(rows[place][0]), read_options.label_column
+    )
     if numbers is not None:
         return _corpus_of(table, rows, numbers, replace(read_options, numbers=True), guidance)
     given = [answer for answer in answers if answer is not None]

@@ -2,12 +2,12 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from capstext.data.labels import Answer
 from capstext.errors import CapstextError
 from capstext.formats.guidance import Guidance
-from capstext.formats.parsing.names import RATING_NAMES, name_words
+from capstext.formats.parsing.names import RATING_NAMES, name_words, names_codes
 from capstext.text.cell_numbers import has_decimal_commas, is_missing, number_in
 
 logger = logging.getLogger(__name__)
@@ -18,14 +18,20 @@ _TWO_WHOLE_NUMBERS = re.compile(r"(0|[1-9]\d*),(0|[1-9]\d*)")
 
 
 def as_numbers(
-    answers: Sequence[Answer | None], guidance: Guidance, where: Callable[[int], str]
+    answers: Sequence[Answer | None],
+    guidance: Guidance,
+    where: Callable[[int], str],
+    column: str | None = None,
 ) -> list[float | None] | None:
     """Read the answers as numbers, or return None if they are classes.
 
     `where` names the place of an answer, by its position.
     """
+    _check_models_task(guidance)
     is_wanted = guidance.wants_numbers
-    if is_wanted is False or (is_wanted is None and guidance.keeps_unlabelled):
+    if is_wanted is None and (guidance.keeps_unlabelled or names_codes(column or "")):
+        return None
+    if is_wanted is False:
         return None
     cells = ["" if answer is None or is_missing(str(answer)) else str(answer) for answer in answers]
     distinct = set(filter(None, cells))
@@ -50,6 +56,14 @@ def as_numbers(
     return [numbers.get(cell) for cell in cells]
 
 
+def _check_models_task(guidance: Guidance) -> None:
+    asked = guidance.options.numbers
+    is_for_one_target = not guidance.options.other_label_columns
+    if asked is not None and asked != guidance.wants_numbers and is_for_one_target:
+        answers = "labels" if asked else "numbers"
+        raise CapstextError(f"The model's answers are {answers}. Leave out --task.")
+
+
 def _are_decimals(numbers: dict[str, float], guidance: Guidance) -> bool:
     """Tell measurements from codes such as 1.1 and 1.10, and from sets of labels such as 3,17."""
     if guidance.options.label_separator or guidance.hints.label_set:
@@ -63,6 +77,8 @@ def _are_decimals(numbers: dict[str, float], guidance: Guidance) -> bool:
     padded = {cell[-1] for cell in fractional if f"{cell}0" in fractional}
     if padded and padded <= {"1", "2"}:
         return False
+    if _count_past_nine(fractional):
+        return False
     matches = list(map(_TWO_WHOLE_NUMBERS.fullmatch, fractional))
     pairs = [match.groups() for match in matches if match]
     if len(pairs) < len(matches) or all(second == "5" for _, second in pairs):
@@ -70,6 +86,14 @@ def _are_decimals(numbers: dict[str, float], guidance: Guidance) -> bool:
     alone = {cell for cell in numbers if cell.isdecimal()}
     is_no_set = any(first == second for first, second in pairs)
     return is_no_set or 2 * sum(second in alone for _, second in pairs) < len(pairs)
+
+
+def _count_past_nine(cells: Collection[str]) -> bool:
+    """Tell versions such as 3.9 and 3.10 from numbers, which are padded all alike or not at all."""
+    padded = {cell for cell in cells if cell.endswith("0")}
+    return bool(padded) and all(
+        cell.endswith(".10") and f"{cell[:-2]}9" in cells for cell in padded
+    )
 
 
 def hint_at_ratings(column: str | None, labels: Iterable[object], guidance: Guidance) -> None:

@@ -28,6 +28,7 @@ from capstext.formats.tables.table import (
     is_blank,
     peek,
 )
+from capstext.text.cell_numbers import is_missing
 
 logger = logging.getLogger(__name__)
 
@@ -265,7 +266,7 @@ def _differs_from_data(cells: list[str], below: list[list[str]]) -> bool:
     for column, cell in enumerate(cells):
         values = [row[column] for row in below if len(row) > column and row[column]]
         if cell and values:
-            if all(map(is_number, values)):
+            if all(map(is_number, values)) and not is_missing(cell):
                 return True
             words = mean(map(word_count, values))
             names_text = words >= 2 and TEXT_NAMES.intersection(name_words(cell)[-1:])

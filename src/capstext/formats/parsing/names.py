@@ -26,10 +26,17 @@ FIELD_NAMES = (TEXT_NAMES - {"input"}) | _names(
 NO_FIELD_WORDS = _names(
     "agent annotator annotation answer closing internal note notes reply resolution response "
     "reviewer solution status clean cleaned lemmatized masked normalized preprocessed processed "
-    "selected stemmed tokenized translated translation corrected error"
+    "selected stemmed tokenized translated translation corrected error annotations answers close "
+    "closed closure explanation fix justification moderator rationale replies resolved responses"
 )
 
 RATING_NAMES = _names("rating ratings rate stars star score grade satisfaction csat nps bewertung")
+
+# The last words of the names of columns whose numbers name something, and measure nothing.
+CODE_WORDS = _names(
+    "id code zip zipcode postcode plz phone telephone mobile sku version release section chapter "
+    "icd icd9 category class topic intent queue"
+)
 
 LABEL_NAMES = _names(
     "label labels class category categories intent sentiment target topic polarity emotion tag "
@@ -54,6 +61,11 @@ def name_words(name: str) -> list[str]:
 
 def name_key(name: str) -> str:
     return "".join(name_words(name)) or name.strip()
+
+
+def names_codes(name: str) -> bool:
+    """Tell `Product Code` and `version` from `code_length`."""
+    return not CODE_WORDS.isdisjoint(name_words(name)[-1:])
 
 
 def is_number(text: str) -> bool:

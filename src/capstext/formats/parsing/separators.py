@@ -19,6 +19,8 @@ QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 MAX_QUOTED_LINES = 1000
 ENDS_A_SENTENCE = re.compile(r"^(and|or) |[.!?…][\"'”’)]*$")
 THOUSANDS = re.compile(r"(?<![\d,])\d{1,3}(,\d{3})+(?![\d,])")
+# A number with a decimal comma, which fills a cell between other separators.
+_DECIMAL_CELL = re.compile(r"(?<=[;\t|])-?\d+,\d+(?=[;\t|]|$)|^-?\d+,\d+(?=[;\t|])")
 
 
 Fields = Sequence[str]  # The cells of one row.
@@ -59,7 +61,7 @@ def separator_fit(
         rows.extend(cells for _, cells in split_rows(head, separator, "") if not is_blank(cells))
     widths = [len(cells) for cells in rows]
     fit = max((widths.count(w) / len(widths) for w in set(widths) if w > 1), default=0)
-    lines = (THOUSANDS.sub("", line) for line in head)
+    lines = (THOUSANDS.sub("", _DECIMAL_CELL.sub("0", line)) for line in head)
     tight = sum(s.count(separator) > s.count(separator + " ") for s in lines) * 2 > len(rows)
     top = [cells for cells in rows[:TITLE_ROWS] if len(cells) > 1]
     is_regular_table = is_table and fit >= 0.9

@@ -89,6 +89,9 @@ def _has_columns_and_is_no_prose(source: Source) -> bool:
         return False
     if _has_known_header(source) or options.text_columns or options.label_column:
         return True
+    hints = source.guidance.hints
+    if hints.reads_rows and sum(map(str.isdecimal, hints.text_columns)) > 1:
+        return True  # The model knows its fields only by their places.
     if best.is_tabbed:
         return source.is_table or not _is_prose_with_tabs(best, source.guidance)
     rows = [cells for cells in best.rows if len(cells) > 1]

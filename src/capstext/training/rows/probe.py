@@ -15,6 +15,7 @@ from capstext.training.rows.design import Design, designs_of, learn_scales
 from capstext.training.rows.ridge import TUNED_ROWS
 
 _MAX_CHARACTERS = 500_000
+_LONG_TEXT = 50_000  # characters
 _MAX_GRAMS = 100_000
 _read = partial(field_words, featuriser=Featuriser("words", masks_identifiers=True), states=None)
 
@@ -22,7 +23,10 @@ _read = partial(field_words, featuriser=Featuriser("words", masks_identifiers=Tr
 def sample_of(corpus: Corpus) -> Corpus:
     """Take distinct texts, by their hashes, so that the order of the rows does not matter."""
     _, rows = np.unique(corpus.hashes(), return_index=True)
-    characters = np.cumsum([len(corpus.inputs[row]) for row in rows[:TUNED_ROWS]])
+    rows = rows[:TUNED_ROWS]
+    sizes = np.array([len(corpus.inputs[row]) for row in rows])
+    order = (sizes > _LONG_TEXT).argsort(kind="stable")  # or one could fill the sample alone
+    rows, characters = rows[order], sizes[order].cumsum()
     count = max(int(characters.searchsorted(_MAX_CHARACTERS)), 1)
     return corpus.select(rows[:count].tolist())
 

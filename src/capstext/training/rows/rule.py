@@ -1,30 +1,22 @@
 """Decide from the data how a model is to read its rows."""
 
 import logging
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from capstext.data.corpus import Corpus
-from capstext.errors import CapstextError
-from capstext.storage.rows import Feature, RowRule
-from capstext.text.cell_numbers import has_decimal_commas, is_missing, number_in
-from capstext.text.feature_columns import category_of
+from capstext.storage.rows import RowRule
 from capstext.text.fielded import FieldedText
-from capstext.text.printable import some_of
 from capstext.training.rows.cleaning import choose_cleaning
 from capstext.training.rows.design import blocks_for
+from capstext.training.rows.features import feature_of
 from capstext.training.rows.probe import sample_of, targets_of, word_designs
 from capstext.training.rows.ridge import tune
 
 logger = logging.getLogger(__name__)
 
-_MAX_CATEGORIES = 1000
-_FEW_NUMBERS = 10  # up to so many, each is a category too
-_KNOTS = 9
-_MOSTLY_NUMBERS = 0.9
 _LIKE_LENGTHS = 1.4  # the ratio up to which two fields may be the same kind of thing
 _EVIDENCE_OF_ORDER = 5.0  # in nats, which the blocks that know the order may gain by chance
 
@@ -41,7 +33,7 @@ def choose_rule(corpora: Sequence[Corpus]) -> RowRule | None:
         [list(map(len, row.fields)) for row in rows if len(row.fields) == len(fields)] or [[0]], 0
     )
     features = (
-        _feature_of(name, [row.features[place] for row in rows if row.features])
+        feature_of(name, [row.features[place] for row in rows if row.features])
         for place, name in enumerate(options.feature_columns)
     )
     rule = RowRule(fields=fields, main_field=int(lengths.argmax()), features=tuple(features))
@@ -76,33 +68,3 @@ def _shows_order(corpus: Corpus, rule: RowRule) -> bool:
     symmetric = {block: design for block, design in designs.items() if block.scope == "all"}
     targets = targets_of(sample)
     return tune(symmetric, targets).surprise - tune(designs, targets).surprise > _EVIDENCE_OF_ORDER
-
-
-def _feature_of(name: str, cells: list[str]) -> Feature:
-    filled = [cell for cell in cells if not is_missing(cell)]
-    decimal_comma = has_decimal_commas(filled)
-    found = {cell: number_in(cell, decimal_comma=decimal_comma) for cell in set(filled)}
-    numbers = [number for cell in filled if (number := found[cell]) is not None]
-    distinct = sorted(set(numbers))
-    are_many = len(distinct) > _FEW_NUMBERS
-    if are_many and _MOSTLY_NUMBERS * len(filled) < len(numbers) < len(filled):
-        odd = sorted(cell[:40] for cell, number in found.items() if number is None)
-        raise CapstextError(
-            f"The feature column {name!r} holds numbers, but also {some_of(list(map(repr, odd)))}. "
-            "Mend those cells, or leave them blank."
-        )
-    knots: Sequence[float] = ()
-    if len(numbers) == len(filled) and len(distinct) > 1:
-        quantiles = np.quantile(numbers, np.linspace(0, 1, _KNOTS))
-        knots = np.unique(quantiles).tolist() if are_many else distinct
-    counts = Counter(category_of(cell, decimal_comma=decimal_comma) for cell in cells)
-    # A value that one row has teaches nothing, and may be a person's name.
-    values = sorted((value for value in counts if counts[value] > 1), key=lambda v: (-counts[v], v))
-    if knots and are_many:
-        values = []
-    elif not knots and (len(counts) < 2 or not values):
-        logger.warning(
-            "The feature column %r has no two values that recur, so it adds nothing.", name
-        )
-    kept = tuple(values[:_MAX_CATEGORIES])
-    return Feature(name=name, values=kept, knots=tuple(knots), decimal_comma=decimal_comma)
