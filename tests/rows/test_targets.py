@@ -9,7 +9,9 @@ import toy_rows
 
 import capstext
 from capstext import CapstextError
+from capstext.data.corpus import Corpus
 from capstext.inference.model import pipeline_of
+from capstext.training.targets.relations import find_cause
 
 NEW = toy_rows.tickets(100, seed=1)
 # Their subjects name several topics, so the model is torn.
@@ -153,3 +155,60 @@ def test_all_targets_go_on_learning(targets_model):
     scores = continued.evaluate(NEW)
     assert list(scores) == TARGETS
     assert scores.priority.accuracy > 0.9
+
+
+@pytest.mark.parametrize("area", ["food", "sport"])
+def test_a_few_new_rows_do_not_undo_the_relations(targets_model, area):
+    few = [row for row in toy_rows.tickets(12, seed=2) if row["area"] == area]
+    continued = capstext.train(few, init=targets_model, set={"epochs": 1, "fade_labels": True})
+    before, after = (pipeline_of(model).bundle.targets for model in (targets_model, continued))
+    assert [rule.parent for rule, _ in after] == [rule.parent for rule, _ in before]
+    assert continued.labels == targets_model.labels
+    for row, found in zip(NEW, continued.predict(NEW), strict=True):
+        if found["topic"] == row["topic"]:
+            assert (found["area"], found["priority"]) == (row["area"], row["priority"])
+
+
+def test_new_rows_overrule_a_relation_that_has_changed(targets_model):
+    def changed(rows):
+        return [row | {"priority": "low" if row["area"] == "food" else "high"} for row in rows]
+
+    rows = changed(toy_rows.tickets(60, seed=2))
+    continued = capstext.train(rows, init=targets_model, set={"epochs": 1})
+    assert continued.evaluate(changed(NEW)).priority.accuracy > 0.9
+
+
+def test_rows_of_no_weight_take_no_part_in_a_relation():
+    weights = [float(row["topic"] != "goal") for row in NEW]
+    model = toy_rows.train(NEW, label_column=["area", "topic"], weights=weights)
+    assert {each["topic"] for each in model.predict(NEW)} == {"bread", "cheese", "tennis"}
+
+
+def test_two_targets_are_not_each_others_parent():
+    rows = [
+        row | {"a": row["topic"].replace("goal", ""), "b": row["topic"].replace("tennis", "")}
+        for row in NEW
+    ]
+    model = toy_rows.train(rows, label_column=["a", "b"])
+    assert model.predict([row for row in NEW if row["topic"] == "bread"][:1]) == [
+        {"a": "bread", "b": "bread"}
+    ]
+
+
+def test_a_target_does_not_follow_if_a_rare_label_would_be_lost():
+    topics = [row["topic"] for row in toy_rows.tickets(400)]
+
+    def corpus(labels):
+        return Corpus("classify", ["text"] * 400, labels, source_rows=list(range(400)))
+
+    areas = [toy_rows.AREAS[topic] for topic in topics]
+    sources = {"topic": corpus(topics)}
+    assert find_cause(corpus(["odd"] * 2 + areas[2:]), sources, None)
+    assert not find_cause(corpus(["spam"] * 8 + areas[8:]), sources, None)
+
+
+def test_novelty_does_not_overwrite_a_target_of_that_name():
+    rows = [row | {"novelty": row["topic"]} for row in NEW]
+    model = toy_rows.train(rows, label_column=["novelty", "area"], settings={"epochs": 1})
+    with pytest.raises(CapstextError, match="max_novelty"):
+        model.predict(rows, max_novelty=0.9)

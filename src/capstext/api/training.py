@@ -12,10 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from capstext.api.settings import given_settings
-from capstext.data.corpus import Corpus
-from capstext.data.descriptions import DescribedPile
-from capstext.data.read_options import ReadOptions, UsersTask, read_options
-from capstext.data.units import Example
+from capstext.data.read_options import UsersTask, read_options
 from capstext.data.user_types import (
     ColumnName,
     FilePath,
@@ -26,9 +23,8 @@ from capstext.data.user_types import (
 )
 from capstext.data.values import plain
 from capstext.display.notices import shown_if_watched
-from capstext.errors import CapstextError, NoLabelsError, naming_missing_packages
+from capstext.errors import CapstextError, naming_missing_packages
 from capstext.inference.model import Model, pipeline_of
-from capstext.inference.pipeline import reading_hints
 from capstext.inference.scores import training_summary
 from capstext.paths import as_path
 from capstext.runtime.keywords import naming_keywords
@@ -141,7 +137,8 @@ def train(
         >>> tagger.predict([["birds", "bark"]])
         [['NOUN', 'VERB']]
     """
-    from capstext.training.job import Job, RunOptions
+    from capstext.api.jobs import read_job, read_jobs_of_targets
+    from capstext.training.job import RunOptions
 
     deadline = _deadline_of(time_limit)
     folder = None if out is None else as_path(out)
@@ -182,28 +179,14 @@ def train(
                     "--teacher, --unlabelled and --descriptions teach one target. Give "
                     "--label-column once."
                 )
-            jobs = _jobs_of_targets(data, labels, dev, weights, options, init_model)
-            jobs = {
-                name: replace(job, settings=settings, folds=folds) for name, job in jobs.items()
-            }
+            jobs = read_jobs_of_targets(data, labels, dev, weights, options, init_model)
         else:
-            hints = reading_hints(init_model.manifest) if init_model else None
-            corpus, pile = _read_data(data, labels, descriptions, options, hints, weights)
-            more_texts = _read_unlabelled(unlabelled, corpus, options)
-            if pile:
-                pile = replace(pile, texts=[*pile.texts, *corpus.unit.texts(more_texts)])
-            job = Job(
-                corpus=corpus,
-                settings=settings,
-                pile=pile,
-                unlabelled=[] if pile else more_texts,
-                dev=_read_dev(dev, corpus, options),
-                folds=folds,
-                teacher=teacher_model,
-                init_model=init_model,
+            job = read_job(
+                data, labels, dev, weights, options, init_model, descriptions, unlabelled
             )
-            jobs = {"": job}
-        bundle = _run(jobs, run, resume=resume, restart=restart)
+            jobs = {"": replace(job, teacher=teacher_model)}
+        jobs = {name: replace(job, settings=settings, folds=folds) for name, job in jobs.items()}
+        bundle = _run(jobs, run, init_model, resume=resume, restart=restart)
         for line in training_summary(bundle):
             view.tell(line)
     return Model(bundle)
@@ -260,87 +243,14 @@ def _bundle_of(model: FilePath | Model | None) -> Bundle | None:
     return pipeline_of(model).bundle if isinstance(model, Model) else open_model(model)
 
 
-def _read_data(
-    data: TextData,
-    labels: Labels | None,
-    descriptions: LabelDescriptions | None,
-    options: ReadOptions,
-    hints: ReadOptions | None,
-    weights: Iterable[float] | None,
-) -> tuple[Corpus, DescribedPile | None]:
-    from capstext.formats.descriptions import read_descriptions
-    from capstext.formats.labelled import read_corpus
-    from capstext.formats.partly_labelled import read_partly_labelled
-
-    if descriptions is not None:
-        described = read_descriptions(descriptions)
-        return read_partly_labelled(data, labels, described, options=options, weights=weights)
-    try:
-        return read_corpus(data, labels, options=options, hints=hints, weights=weights), None
-    except NoLabelsError as error:
-        if "tag" in (options.task, hints and hints.task):
-            raise
-        raise NoLabelsError(
-            f"{error} If the texts have no labels yet, say what each label means with "
-            "--descriptions. capstext themes finds what they are about."
-        ) from None
-
-
-def _read_unlabelled(
-    source: FilePath | Texts | None, corpus: Corpus, options: ReadOptions
-) -> list[Example]:
-    if source is None:
-        return []
-    from capstext.formats.unlabelled import read_unlabelled
-    from capstext.training.components.segmenter.trainer import learn_segmenter
-
-    return read_unlabelled(source, corpus, options, learn_segmenter(corpus))
-
-
-def _read_dev(dev: DevData | None, corpus: Corpus, options: ReadOptions) -> Corpus | None:
-    if dev is None:
-        return None
-    from capstext.formats.labelled import as_pair, read_corpus
-
-    data, labels = as_pair(dev)
-    unweighted = replace(options, weight_column=None)
-    return read_corpus(data, labels, options=unweighted, hints=corpus.read_options)
-
-
-def _jobs_of_targets(
-    data: TextData,
-    labels: Labels | None,
-    dev: DevData | None,
-    weights: Iterable[float] | None,
-    options: ReadOptions,
+def _run(
+    jobs: "Mapping[str, Job]",
+    run: "RunOptions",
     init_model: Bundle | None,
-) -> "dict[str, Job]":
-    """Read each target's rows. The jobs lack their settings."""
-    from capstext.formats.labelled import as_pair
-    from capstext.formats.targets import read_targets
-    from capstext.training.job import Job
-
-    if init_model and not init_model.targets:
-        raise CapstextError("The --init model has one target. Give --label-column once.")
-    earlier = init_model.targets if init_model else ()
-    hints = {rule.name: reading_hints(model.manifest) for rule, model in earlier}
-    corpora = read_targets(data, labels, options, hints, weights)
-    if len(corpora) < len(hints):
-        raise CapstextError(
-            "--init continues all of the model's targets. Leave out --label-column."
-        )
-    of_dev = {}
-    if dev is not None:
-        as_read = {name: corpus.read_options for name, corpus in corpora.items()}
-        of_dev = read_targets(*as_pair(dev), replace(options, weight_column=None), as_read)
-    networks = {rule.name: model for rule, model in earlier if not rule.link}
-    return {
-        name: Job(corpus=corpus, settings={}, dev=of_dev.get(name), init_model=networks.get(name))
-        for name, corpus in corpora.items()
-    }
-
-
-def _run(jobs: "Mapping[str, Job]", run: "RunOptions", *, resume: bool, restart: bool) -> Bundle:
+    *,
+    resume: bool,
+    restart: bool,
+) -> Bundle:
     """Train, and if there is a folder, keep checkpoints beside it and save the model in it."""
     from capstext.training.checkpoints import discard_checkpoints, read_unfinished_run
     from capstext.training.targets.training import train_targets
@@ -354,7 +264,10 @@ def _run(jobs: "Mapping[str, Job]", run: "RunOptions", *, resume: bool, restart:
         resumed = read_unfinished_run(folder, first.chosen_settings)
         jobs = {name: replace(job, resumed=resumed) for name, job in jobs.items()}
         first, *others = jobs.values()
-    bundle = train_targets(jobs, run) if others else train_model(first, run)
+    if others:
+        bundle = train_targets(jobs, run, init_model.targets if init_model else ())
+    else:
+        bundle = train_model(first, run)
     if folder:
         write_model(bundle, folder)
         if not bundle.manifest.cut_short:

@@ -230,6 +230,12 @@ class Pipeline:
                 "earlier release made or started, that had novelty_texts=0, or that had "
                 "fewer than five distinct texts."
             )
+        names = {rule.name for rule, _ in self.bundle.targets}
+        if taken := names and names.intersection(self.added_columns(options)):
+            raise CapstextError(
+                f"--max-novelty adds the key {min(taken)!r}, which is the name of a target here. "
+                "Rename that column, and train again."
+            )
         if min_confidence:
             self.output.check_has_probabilities("--min-confidence")
         if top_k:

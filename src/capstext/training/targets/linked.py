@@ -26,7 +26,7 @@ def linked_target(
     name: str, job: Job, cause: Cause, source_job: Job, source: Bundle
 ) -> SavedTarget:
     """Its bundle is the source's, with a manifest of its own."""
-    manifest = _manifest_of(job.corpus, source.manifest)
+    manifest = _manifest_of(job.corpus, cause, source.manifest)
     source_output = output_of(source.manifest)
     rows = joint_rows(
         source_output.adopted(source_job.corpus), job.corpus, manifest.rows, cause.feature
@@ -34,7 +34,7 @@ def linked_target(
     source_labels = source.manifest.labels
     entries = [
         (source_labels.index(row.source), row.value, manifest.labels.index(row.label), count)
-        for row, count in Counter(rows).items()
+        for row, count in (Counter(rows) + cause.earlier_rows).items()
     ]
     link = Link(source=cause.source, feature=cause.feature, counts=tuple(sorted(entries)))
     tables = LinkTables(link, manifest.rows, len(source_labels), len(manifest.labels))
@@ -61,9 +61,10 @@ def linked_target(
     return SavedTarget(Target(name=name, link=link), model)
 
 
-def _manifest_of(corpus: Corpus, source: Manifest) -> Manifest:
-    counts = corpus.label_counts()
-    labels = sorted(counts, key=label_order)
+def _manifest_of(corpus: Corpus, cause: Cause, source: Manifest) -> Manifest:
+    earlier = Counter(row.label for row in cause.earlier_rows.elements())
+    counts = corpus.label_counts() + earlier
+    labels = sorted(counts, key=lambda label: (label not in earlier, label_order(label)))
     own = Columns.model_validate(corpus.read_options, from_attributes=True)
     of_labels = own.model_dump(include={"label_column", "label_separator", "control_type"})
     return source.changed(

@@ -17,19 +17,21 @@ _MAX_OF_GUESSING = 0.1  # of the errors that always giving the commonest label w
 _MIN_SHARED = 0.9  # of a linked target's rows, which its source must have labels for
 _MAX_VALUES = 50
 _MIN_ROWS = 10
+_MIN_ROWS_OF_A_LABEL = 5  # from which it is more than a few slips
 _MIN_SHARE_OF_A_CHILD = 0.2  # of its rows, that a second parent must have
 _MAX_SHARED_CHILDREN = 0.25  # of the rows, such as those of an `other` under every parent
-
-
-class Cause(NamedTuple):
-    source: str
-    feature: int | None
 
 
 class JointRow(NamedTuple):
     source: Label
     value: int
     label: Label
+
+
+class Cause(NamedTuple):
+    source: str
+    feature: int | None
+    earlier_rows: Counter[JointRow]  # that an --init model was trained on
 
 
 def labels_by_place(corpus: Corpus) -> dict[Place, Label]:
@@ -67,7 +69,7 @@ def find_cause(target: Corpus, sources: Mapping[str, Corpus], rule: RowRule | No
             has_every_label = {row.label for row in rows} == target.label_counts().keys()
             is_covered = has_every_label and len(rows) >= _MIN_SHARED * len(target)
             if is_covered and _is_settled([((row.source, row.value), row.label) for row in rows]):
-                return Cause(name, feature)
+                return Cause(name, feature, Counter())
     return None
 
 
@@ -81,7 +83,10 @@ def _is_settled(pairs: Sequence[tuple[Hashable, Label]]) -> bool:
     if overall.total() < max(_MIN_ROWS, 0.75 * len(pairs)):
         return False
     exceptions = sum(counts.total() - max(counts.values()) for counts in telling)
-    return _are_few(exceptions, overall)
+    # A rare label that is the usual one under no key, such as spam, could never be given.
+    usual = {counts.most_common(1)[0][0] for counts in by_key.values()}
+    is_lost = any(overall[label] >= _MIN_ROWS_OF_A_LABEL for label in overall.keys() - usual)
+    return _are_few(exceptions, overall) and not is_lost
 
 
 def _are_few(exceptions: int, labels: Counter[Label]) -> bool:
@@ -94,9 +99,8 @@ def _are_few(exceptions: int, labels: Counter[Label]) -> bool:
 def find_children(parent: Corpus, child: Corpus) -> set[tuple[Label, Label]] | None:
     """Return the pairs of a parent and its child, if the one target divides the other."""
     rows = joint_rows(child, parent, None, None)
-    if len(rows) < _MIN_ROWS or len(parent.label_counts()) >= len(
-        child.label_counts()
-    ) + _childless(parent, rows):
+    divided = {row.label for row in rows}  # the parent's other labels have no children
+    if len(rows) < _MIN_ROWS or len(divided) >= len(child.label_counts()):
         return None
     pairs = Counter((row.label, row.source) for row in rows)
     sizes = Counter(row.source for row in rows)
@@ -125,8 +129,3 @@ def find_children(parent: Corpus, child: Corpus) -> set[tuple[Label, Label]] | N
     # A child that no row shows with a parent may stand under any.
     free = child.label_counts().keys() - sizes.keys()
     return allowed | {(above, kind) for above in parent.label_counts() for kind in free}
-
-
-def _childless(parent: Corpus, rows: Sequence[JointRow]) -> int:
-    """Count the parent's labels that are never divided further."""
-    return len(parent.label_counts().keys() - {row.label for row in rows})

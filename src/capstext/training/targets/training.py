@@ -1,9 +1,12 @@
 """Train a network for each target that needs one, and put the targets together."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from capstext.data.corpus import Corpus
 from capstext.data.summary import check_labels
 from capstext.errors import CapstextError
 from capstext.outputs import output_of
@@ -15,6 +18,7 @@ from capstext.training.job import Job, RunOptions
 from capstext.training.rows.rule import choose_rule
 from capstext.training.schedule import end_of_first_part
 from capstext.training.sharing import sharing_encoders
+from capstext.training.targets.continued import kept_cause, kept_children
 from capstext.training.targets.linked import linked_target
 from capstext.training.targets.relations import Cause, find_cause, find_children
 from capstext.training.train import train_model
@@ -22,13 +26,16 @@ from capstext.training.train import train_model
 logger = logging.getLogger(__name__)
 
 
-def train_targets(jobs: Mapping[str, Job], options: RunOptions) -> Bundle:
+def train_targets(
+    jobs: Mapping[str, Job], options: RunOptions, init_targets: Sequence[SavedTarget] = ()
+) -> Bundle:
     """Each job has the rows that are labelled for its target. `resumed` is of the whole run."""
-    for name, job in jobs.items():
-        _check_target(name, job)
+    earlier = {target.rule.name: target for target in init_targets}
+    jobs = {name: _checked(name, job, earlier.get(name)) for name, job in jobs.items()}
+    corpora = {name: job.corpus for name, job in jobs.items()}
     continued = [job.init_model.manifest.rows for job in jobs.values() if job.init_model]
-    rule = continued[0] if continued else choose_rule([job.corpus for job in jobs.values()])
-    causes = _causes(jobs, rule)
+    rule = continued[0] if continued else choose_rule(list(corpora.values()))
+    causes = _causes(corpora, rule, earlier)
 
     targets: dict[str, SavedTarget] = {}
     trained = [name for name in jobs if name not in causes]
@@ -47,31 +54,39 @@ def train_targets(jobs: Mapping[str, Job], options: RunOptions) -> Bundle:
     is_cut_short = any(model.manifest.cut_short for _, model in targets.values())
     leader = targets[trained[0]].model
     leader = leader.with_manifest(leader.manifest.changed(cut_short=is_cut_short))
-    in_order = (_with_parent(targets[name], targets, jobs) for name in jobs)
-    return replace(leader, targets=tuple(in_order))
+    for name in jobs:
+        targets[name] = _with_parent(targets[name], targets, corpora, earlier)
+    return replace(leader, targets=tuple(targets[name] for name in jobs))
 
 
-def _check_target(name: str, job: Job) -> None:
-    """Find what is wrong with any target before the first is trained."""
+def _checked(name: str, job: Job, earlier: SavedTarget | None) -> Job:
+    """Find what is wrong with any target before the first is trained. Keep the rows that count."""
     if job.settings.get("class_weights") not in (None, "balanced"):
         raise CapstextError("With several targets, class_weights can only be balanced.")
+    corpus = job.corpus
+    if 0 in corpus.weights:
+        corpus = corpus.select(np.flatnonzero(corpus.weights).tolist())
     try:
-        known = job.init_model.manifest.labels if job.init_model else ()
-        check_labels(job.corpus, job.corpus.label_counts(), known)
+        if earlier:
+            corpus = output_of(earlier.model.manifest).adopted(corpus)
+        known = earlier.model.manifest.labels if earlier else ()
+        check_labels(corpus, corpus.label_counts(), known)
     except CapstextError as error:
         raise CapstextError(f"{name!r}: {error}") from None
+    return replace(job, corpus=corpus)
 
 
-def _causes(jobs: Mapping[str, Job], rule: RowRule | None) -> dict[str, Cause]:
+def _causes(
+    corpora: Mapping[str, Corpus], rule: RowRule | None, earlier: Mapping[str, SavedTarget]
+) -> dict[str, Cause]:
     """Go from the target with most labels, which no other could settle, to that with fewest."""
     causes = {}
-    sources: dict[str, Job] = {}
-    for name in sorted(jobs, key=lambda name: -len(jobs[name].corpus.label_counts())):
-        job = jobs[name]
-        corpora = {source: each.corpus for source, each in sources.items()}
-        cause = None if job.init_model else find_cause(job.corpus, corpora, rule)
+    sources = {name: corpora[name] for name, target in earlier.items() if not target.rule.link}
+    others = [name for name in corpora if name not in sources]
+    for name in sorted(others, key=lambda name: -len(corpora[name].label_counts())):
+        cause = kept_cause(name, corpora, earlier) or find_cause(corpora[name], sources, rule)
         if not cause:
-            sources[name] = job
+            sources[name] = corpora[name]
             continue
         causes[name] = cause
         given = [cause.source]
@@ -93,21 +108,25 @@ def _train_one(job: Job, options: RunOptions, number: int) -> Bundle:
 
 
 def _with_parent(
-    child: SavedTarget, targets: Mapping[str, SavedTarget], jobs: Mapping[str, Job]
+    child: SavedTarget,
+    targets: Mapping[str, SavedTarget],
+    corpora: Mapping[str, Corpus],
+    earlier: Mapping[str, SavedTarget],
 ) -> SavedTarget:
     """Find the nearest parent, which is the one with most labels."""
     labels = child.model.manifest.labels
-    corpus = output_of(child.model.manifest).adopted(jobs[child.rule.name].corpus)
+    corpus = corpora[child.rule.name]
     for name in sorted(targets, key=lambda name: -len(targets[name].model.manifest.labels)):
         parent = targets[name].model.manifest
-        if name == child.rule.name:
+        if child.rule.name in _lineage(name, targets):
             continue
-        pairs = find_children(output_of(parent).adopted(jobs[name].corpus), corpus)
+        kept = kept_children(name, child.rule.name, corpora, earlier)
+        pairs = kept or find_children(corpora[name], corpus)
         if pairs:
             logger.info(
                 "%r is the parent of %r, so their answers always agree.", name, child.rule.name
             )
-            unseen = [label for label in labels if label not in corpus.label_counts()]
+            unseen = set(labels) - {label for _, label in pairs}
             children = tuple(
                 tuple(
                     n
@@ -119,3 +138,9 @@ def _with_parent(
             rule = child.rule.model_copy(update={"parent": Parent(name=name, children=children)})
             return child._replace(rule=rule)
     return child
+
+
+def _lineage(name: str, targets: Mapping[str, SavedTarget]) -> list[str]:
+    """List a target, and the ancestors that have been found so far."""
+    parent = targets[name].rule.parent
+    return [name, *_lineage(parent.name, targets)] if parent else [name]
