@@ -203,3 +203,10 @@ def test_intervals_are_wide_only_where_the_errors_are():
         ["we saw a superb goal again today", "we saw a poor goal again today"]
     )
     assert top.high - top.low > 1.5 * (middle.high - middle.low)
+
+
+def test_a_stray_number_does_not_spoil_the_others():
+    rows = toy_rows.tickets(160)
+    numbers = [-9999, *(row["rating"] for row in rows[1:])]
+    model = toy_rows.train([row["body"] for row in rows], numbers)
+    assert np.abs(model.predict([row["body"] for row in NEW]) - TRUTH).mean() < 0.8

@@ -26,6 +26,8 @@ INTERVAL = 0.9  # the share of true numbers that lie from `low` to `high`
 
 _WIDEST_RATINGS = 10  # from the lowest to the highest
 _LONG_TAIL = 1.5  # the skewness from which logarithms are tried
+_STRAY_SHARE = 0.02  # of the numbers, at either end
+_SWAMPED = 5  # times, by which those few may widen the deviation
 _DIGITS = 6  # that users see of a deviation
 _TALLY_UNITS = 1000  # to the median's mean error
 
@@ -175,6 +177,7 @@ def _scale_of(numbers: Doubles) -> NumberScale:
         shift = 0.0 if lowest else float(np.quantile(numbers[numbers > 0], 0.05))
         if abs(_skewness(np.log(numbers + shift))) < _skewness(numbers) / 2:
             learned, log_shift = np.log(numbers + shift), shift
+    learned = _without_strays(learned)
     return NumberScale(
         mean=learned.mean(),
         deviation=learned.std() or 1.0,
@@ -184,6 +187,14 @@ def _scale_of(numbers: Doubles) -> NumberScale:
         highest=highest,
         is_rating=is_rating,
     )
+
+
+def _without_strays(numbers: Doubles) -> Doubles:
+    """Pull in a few far numbers, such as 9999 for "unknown", that would set the scale alone."""
+    low = np.quantile(numbers, _STRAY_SHARE, method="lower")
+    high = np.quantile(numbers, 1 - _STRAY_SHARE, method="higher")
+    usual: Doubles = numbers.clip(low, high)
+    return usual if 0 < _SWAMPED * usual.std() < numbers.std() else numbers
 
 
 def _skewness(numbers: Doubles) -> float:
