@@ -212,3 +212,12 @@ def test_novelty_does_not_overwrite_a_target_of_that_name():
     model = toy_rows.train(rows, label_column=["novelty", "area"], settings={"epochs": 1})
     with pytest.raises(CapstextError, match="max_novelty"):
         model.predict(rows, max_novelty=0.9)
+
+
+def test_the_first_of_several_files_may_leave_a_target_blank(tmp_path):
+    old = toy_rows.write(tmp_path / "old.csv", [row | {"topic": ""} for row in NEW[:40]])
+    new = toy_rows.write(tmp_path / "new.csv", NEW[40:])
+    model = toy_rows.train([old, new], label_column=["area", "topic"], settings={"epochs": 1})
+    area, topic = pipeline_of(model).bundle.targets
+    assert (area.model.manifest.examples, topic.model.manifest.examples) == (100, 60)
+    assert topic.rule.parent.name == "area"

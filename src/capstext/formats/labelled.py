@@ -13,6 +13,7 @@ from capstext.data.read_options import ReadOptions
 from capstext.data.values import are_records, as_list, is_table
 from capstext.errors import CapstextError, NoLabelsError
 from capstext.formats.detection import arrange, detect
+from capstext.formats.examples.classified import UnlabelledTargetError
 from capstext.formats.examples.further_files import read_beside
 from capstext.formats.examples.joined import joined
 from capstext.formats.examples.rows import no_texts
@@ -171,13 +172,26 @@ def _joined_files(
 ) -> Corpus:
     if len({as_path(path).resolve() for path in paths}) < len(paths):
         raise CapstextError("One file is named twice. Name each once.")
-    first = read_file(as_path(paths[0]), guidance)
+    first, paths = _first_with_labels(paths, guidance, read_file)
     if len(paths) == 1:
         return first
     guidance = _guided_by(first.read_options, guidance)
     others = [read_beside(first, as_path(path), guidance, read_file) for path in paths[1:]]
     names = [os.fspath(path) for path in paths]
     return joined(dict(zip(names, [first, *others], strict=True)))
+
+
+def _first_with_labels(
+    paths: Sequence[PathLike], guidance: Guidance, read_file: Callable[[Path, Guidance], Corpus]
+) -> tuple[Corpus, Sequence[PathLike]]:
+    """Read a file to guide the others, and put it first. One of several targets may be blank."""
+    for place, path in enumerate(paths):
+        try:
+            return read_file(as_path(path), guidance), [*paths[place:], *paths[:place]]
+        except UnlabelledTargetError:
+            if place == len(paths) - 1:
+                raise
+    raise AssertionError("there is at least one path")
 
 
 def _guided_by(first: ReadOptions, guidance: Guidance) -> Guidance:
