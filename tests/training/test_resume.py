@@ -16,7 +16,6 @@ from processes import running, wait_for
 import capstext
 from capstext import CapstextError
 from capstext.families import family_of
-from capstext.families.family import Family
 from capstext.training import checkpoints
 from capstext.training.fitting.optimiser import AdamW
 from capstext.training.schedule import Deadline
@@ -159,8 +158,14 @@ def test_a_run_that_read_each_word_apart_finishes_so(
     texts = [f"({text.replace(' ', '/', 1)})" for text in texts]
     settings = {"encoder": encoders[encoder], "epochs": 2, "batch_size": 8, "holdout": 0}
     options = {"data": texts, "labels": labels, "preset": preset, "set": settings}
+    family = type(family_of(preset, "classify"))
+    runtime = family.runtime
+
+    def with_words_apart(self, config):
+        return runtime(self, config).model_copy(update={"tokenises_whole_text": False})
+
     with monkeypatch.context() as release:
-        release.setattr(type(family_of(preset, "classify")), "runtime", Family.runtime)
+        release.setattr(family, "runtime", with_words_apart)
         capstext.train(**options, out=tmp_path / "whole")
         steps.update(done=0, stop=3)
         with pytest.raises(Stopped):
