@@ -1,9 +1,13 @@
 """ONNX Runtime's telemetry is off before the runtime starts, unless the user has chosen."""
 
 import os
+from pathlib import Path
 
 import pytest
 import toy
+
+# The native code runs a fast model without the runtime.
+WITH_A_GRAPH = Path(__file__).parents[1] / "saved/format-1/accurate"
 
 # It stops before the import, so that no test ever starts the runtime with telemetry on.
 WATCH = """
@@ -21,9 +25,9 @@ def programs(classifier_folder, tmp_path_factory):
     kit = tmp_path_factory.mktemp("export") / "kit"
     toy.run("export", classifier_folder, "--out", kit, check=True)
     return {
-        "library": f"import capstext; capstext.load({str(classifier_folder)!r}).explain(['a'])",
+        "library": f"import capstext; capstext.load({str(WITH_A_GRAPH)!r})",
         "kit": f"runpy.run_path({str(kit / 'predict.py')!r})",
-        "benchmarks": "import benchmarks.peers.minilm",
+        "benchmarks": "import benchmarks.peers.int8_encoder",
     }
 
 

@@ -131,7 +131,7 @@ def test_having_no_features_is_learned_beside_lemmas(treebank):
 
 def test_all_means_the_columns_that_are_filled(tmp_path, treebank, command, caplog):
     rows = [line.split("\t") for line in NEW.split("\n")]
-    for name, blank in ("a", {4, 5}), ("b", {2, 3, 4, 5}):
+    for name, blank in ("a", {4, 5}), ("b", {2, 3, 4, 5, 6, 7}):
         lines = ("\t".join("_" if n in blank else x for n, x in enumerate(row)) for row in rows)
         (tmp_path / f"{name}.conllu").write_text("\n".join(lines))
     (tmp_path / "c.tsv").write_text("Form\tLemma\tUPOS\ndogs\tdog\tNOUN\nrun\trun\tVERB\n")

@@ -54,11 +54,11 @@ def test_a_model_works_in_a_child_forked_while_it_predicts():
 FIRST_USE = """
 import os, signal, sys, threading, time, warnings
 import capstext
-from capstext.scoring.explanation import explainer
+from capstext.scoring.explanation import choice
 
 warnings.simplefilter("ignore", DeprecationWarning)
-model, has_begun, make = capstext.load(sys.argv[1]), threading.Event(), explainer.explainer_of
-explainer.explainer_of = lambda *given: (has_begun.set(), time.sleep(0.3), make(*given))[-1]
+model, has_begun, make = capstext.load(sys.argv[1]), threading.Event(), choice.explainer_of
+choice.explainer_of = lambda *given: (has_begun.set(), time.sleep(0.3), make(*given))[-1]
 threading.Thread(target=model.explain, args=[["soup"]]).start()
 has_begun.wait()
 if not os.fork():

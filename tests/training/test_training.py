@@ -79,7 +79,7 @@ def test_two_rows_are_enough_to_train(caplog):
         (toy.texts(9), {"folds": 10}, "^folds must be between 2"),
         (toy.texts(9), {"folds": 3, "dev": toy.texts(3)}, "Choose one"),
         (toy.texts(9), {"arch": "tree"}, "arch cannot be 'tree'"),
-        (toy.texts(9), {"task": "parse"}, "classify or tag"),
+        (toy.texts(9), {"task": "parse"}, "classify, regress or tag"),
         (toy.texts(9), {"set": {"epoch": 1}}, "no setting 'epoch'.*epochs"),
         (toy.texts(9), {"set": {"dropout": 1}}, "dropout cannot be 1"),
         (toy.texts(9), {"device": "cuda:99"}, 'device="cpu"'),

@@ -16,7 +16,6 @@ from capstext.formats.targets import read_targets
 from capstext.formats.unlabelled import read_unlabelled
 from capstext.inference.pipeline import reading_hints
 from capstext.storage.bundle import Bundle
-from capstext.training.components.segmenter.trainer import learn_segmenter
 from capstext.training.job import Job
 
 
@@ -101,6 +100,9 @@ def _read_unlabelled(
 ) -> list[Example]:
     if source is None:
         return []
+    # It imports torch, which a mistake in the plan must not wait for.
+    from capstext.training.components.segmenter.trainer import learn_segmenter
+
     return read_unlabelled(source, corpus, options, learn_segmenter(corpus))
 
 

@@ -40,7 +40,7 @@ EXAMPLES = """\
 Examples:
   capstext train tickets.csv --out model
   capstext train tickets.xlsx --out model --label-column Queue
-  capstext train tickets.csv --out model --label-column queue --label-column priority
+  capstext train tickets.csv --out model --label-column team --label-column sla
   capstext train survey.csv --out model --descriptions labels.csv
   capstext train treebank.conllu --out tagger --tag-column all
   capstext train tickets.csv --out quick --preset fast --vectors none"""
