@@ -1,8 +1,10 @@
-"""Write the manual's pages of commands and of settings from the source. `make docs` runs this."""
+"""Write the manual's page of commands and settings from the source. `make docs` runs this."""
 
 import inspect
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, get_args, get_origin
+from typing import Literal, NamedTuple, get_args, get_origin
 
 import typer
 from typer.core import TyperCommand, TyperOption
@@ -14,65 +16,87 @@ from capstext.families import FAMILIES, PRESETS
 from capstext.families.defaults import Defaults
 from capstext.families.family import Family
 
-REFERENCE = Path(__file__).parents[1] / "docs" / "reference"
+PAGE = Path(__file__).parents[1] / "docs" / "reference" / "commands.md"
 
-_COMMANDS_TOP = """# Commands
+Row = tuple[str, str]  # how an argument or option is typed, and what it means
 
-<!-- `make docs` writes this page from the commands' help. -->
+_SHARED_BY = 4  # an option that this many commands have is described once
+
+_TOP = """# Commands and settings
+
+<!-- `make docs` writes this page from the commands' help, `Config` and the presets' defaults. -->
 
 `capstext COMMAND --help` prints the same, and `capstext --version` the release. A mistake in data
 or options gives a message and exit status 1 or 2. [Data formats](data.md) describes the inputs,
-[Models and training](models.md) what `train` does, and [Predictions and scores](results.md) and
-[Mending labels](mending.md) the outputs."""
+[Models and training](models.md) what `train` does, and [Results](results.md) the outputs."""
+
+_SHARED_TOP = """## Shared options
+
+Each command below says which of these it takes."""
 
 _READING_TOP = """## Reading options
 
-capstext finds each of these by itself unless it is given. [Columns](data.md#columns) has the
-rules."""
+These override what capstext [finds by itself](data.md#columns). Columns and sheets are given by
+name, or by number from 1. In Python the options are keywords, such as `text_column`."""
 
-_SETTINGS_TOP = """# Settings
+_SETTINGS_TOP = """Give a setting as `--set epochs=5`, in the TOML file of `--config`, or in Python
+as `set={"epochs": 5}`. `--set` overrides the file, and an option such as `--seed` overrides both.
+A key of another [preset](models.md) or task is refused, and any other that the model never reads
+gets a warning. A saved model's `model.json` lists the values used.
 
-<!-- `make docs` writes this page from `Config` and the presets' defaults. -->
-
-`--set KEY=VALUE`, `--config FILE.toml` and `set=` in Python take these keys, which
-`capstext settings` lists too. `--set` overrides the file, and an option such as `--seed` overrides
-both. A key of another [preset](models.md) or task is
-refused, and any other that the model never reads gets a warning. A saved model's `model.json` lists
-the values used. The settings are listed by the part that they shape, and the last four tables give
-each preset's own defaults, which override those of the first tables."""
+The last four tables give each preset's own defaults, which override those before them. Each part
+of an `auto` model has the defaults of its preset, `fast` or `few-shot`."""
 
 
-def pages() -> dict[Path, str]:
-    return {REFERENCE / "commands.md": commands_page(), REFERENCE / "settings.md": settings_page()}
+class _Command(NamedTuple):
+    command: TyperCommand
+    rows: list[Row]  # of its arguments and options, but for the reading options
+    reading_rows: list[Row]
 
 
-def commands_page() -> str:
-    commands = typer.main.get_command(app).commands
-    overview = [[f"[`{name}`](#{name})", command.help] for name, command in commands.items()]
-    blocks = [_COMMANDS_TOP, _table(["Command", "What it does"], overview)]
+def page() -> str:
+    commands = _commands()
+    uses = Counter(row for each in commands.values() for row in each.rows)
+    shared = [row for row, count in uses.items() if count >= _SHARED_BY and row[0].startswith("`-")]
+    overview = [[f"[`{name}`](#{name})", each.command.help] for name, each in commands.items()]
 
-    reading_rows = {}
+    blocks = [_TOP, _table(["Command", "What it does"], overview)]
+    blocks += [_SHARED_TOP, _table(["Option", "Meaning"], shared)]
+    blocks += [_READING_TOP, _table(["Option", "Meaning"], commands["train"].reading_rows)]
+    for name, each in commands.items():
+        blocks += _command_section(name, each, shared)
+        if name == "settings":
+            blocks += _settings_sections()
+    return "\n\n".join(blocks) + "\n"
+
+
+def _commands() -> dict[str, _Command]:
+    by_name = typer.main.get_command(app).commands
+    commands = {}
     for registered in app.registered_commands:
         name = registered.callback.__name__
         signature = inspect.signature(registered.callback).parameters
-        command = commands[name]
-        own_rows = []
-        reads_data = False
-        for parameter in command.params:
+        rows, reading_rows = [], []
+        for parameter in by_name[name].params:
+            is_reading = (parameter.rich_help_panel or "").startswith("Reading")
             row = _parameter_row(parameter, signature[parameter.name])
-            if (parameter.rich_help_panel or "").startswith("Reading"):
-                reading_rows[parameter.name] = row
-                reads_data = True
-            else:
-                own_rows.append(row)
-        blocks += [f"## `{name}`", command.help, f"```\n{_usage(name, command)}\n```"]
-        if own_rows:
-            blocks.append(_table(["Argument or option", "Meaning"], own_rows))
-        if reads_data:
-            blocks.append("It also takes the [reading options](#reading-options).")
+            (reading_rows if is_reading else rows).append(row)
+        commands[name] = _Command(by_name[name], rows, reading_rows)
+    return commands
 
-    blocks += [_READING_TOP, _table(["Option", "Meaning"], list(reading_rows.values()))]
-    return "\n\n".join(blocks) + "\n"
+
+def _command_section(name: str, described: _Command, shared: list[Row]) -> list[str]:
+    command, rows, reading_rows = described
+    blocks = [f"## `{name}`", command.help, f"```\n{_usage(name, command)}\n```"]
+    if own := [row for row in rows if row not in shared]:
+        blocks.append(_table(["Argument or option", "Meaning"], own))
+
+    others = [f"`{row[0].split()[0].strip('`,')}`" for row in rows if row in shared]
+    if reading_rows:
+        others.append("the [reading options](#reading-options)")
+    if others:
+        blocks.append(f"Also: {', '.join(others)}.")
+    return blocks
 
 
 def _usage(name: str, command: TyperCommand) -> str:
@@ -85,17 +109,17 @@ def _usage(name: str, command: TyperCommand) -> str:
     return " ".join(words)
 
 
-def _parameter_row(parameter: TyperOption, declared: inspect.Parameter) -> list[str]:
+def _parameter_row(parameter: TyperOption, declared: inspect.Parameter) -> Row:
     if parameter.param_type_name == "argument":
-        return [f"`{parameter.metavar}`", _as_text(parameter.help)]
+        return f"`{parameter.metavar}`", _as_text(parameter.help)
     if parameter.is_flag:
         names = *parameter.opts, *parameter.secondary_opts  # a flag may have an opposite
-        return [", ".join(f"`{name}`" for name in names), _as_text(parameter.help)]
+        return ", ".join(f"`{name}`" for name in names), _as_text(parameter.help)
     value = parameter.metavar or "|".join(_choices(declared.annotation)) or parameter.name.upper()
     meaning = _as_text(parameter.help)
     if parameter.default is not None and not parameter.required:
         meaning += f" The default is {parameter.default}."
-    return [f"`{parameter.opts[0]} {value}`", meaning]
+    return f"`{parameter.opts[0]} {value}`", meaning
 
 
 def _choices(annotation: object) -> list[str]:
@@ -110,17 +134,17 @@ def _as_text(help_text: str) -> str:
     return help_text.replace("<", "&lt;")
 
 
-def settings_page() -> str:
+def _settings_sections() -> list[str]:
     blocks = [_SETTINGS_TOP]
     for heading, names in setting_sections().items():
         rows = []
         for name in names:
             description = Config.model_fields[name].description
             rows.append([f"`{name}`", shown_default(default_of(name)), description])
-        blocks += [f"## {heading}", _table(["Key", "Default", "Meaning"], rows)]
+        blocks += [f"### {heading}", _table(["Key", "Default", "Meaning"], rows)]
     for preset in PRESETS:
-        blocks += [f"## Where `{preset}` differs", _preset_table(preset)]
-    return "\n\n".join(blocks) + "\n"
+        blocks += [f"### Where `{preset}` differs", _preset_table(preset)]
+    return blocks
 
 
 def _preset_table(preset: str) -> str:
@@ -149,13 +173,12 @@ def _own_default(family: Family, name: str) -> str:
     )
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
-    def line(cells: list[str]) -> str:
+def _table(header: list[str], rows: Sequence[Sequence[str]]) -> str:
+    def line(cells: Sequence[str]) -> str:
         return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
 
     return "\n".join([line(header), "|---" * len(header) + "|", *map(line, rows)])
 
 
 if __name__ == "__main__":
-    for path, text in pages().items():
-        path.write_text(text, "utf-8")
+    PAGE.write_text(page(), "utf-8")

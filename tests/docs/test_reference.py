@@ -1,4 +1,4 @@
-"""The generated pages are current, and the written ones name only what exists."""
+"""The generated page is current, and the written ones name only what exists."""
 
 import inspect
 import re
@@ -9,7 +9,7 @@ from manual import PAGES, ROOT, name_of
 
 import capstext
 from capstext.cli.app import app
-from tools.write_reference import pages
+from tools import write_reference
 
 # Options of the other programs that the manual runs, and of the benchmarks.
 FOREIGN_OPTIONS = {
@@ -20,9 +20,8 @@ FOREIGN_OPTIONS = {
 }
 
 
-def test_the_generated_pages_are_current():
-    for path, text in pages().items():
-        assert path.read_text("utf-8") == text, "run `make docs`"
+def test_the_generated_page_is_current():
+    assert write_reference.PAGE.read_text("utf-8") == write_reference.page(), "run `make docs`"
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if p.name != "CHANGELOG.md"], ids=name_of)
