@@ -16,7 +16,7 @@ FOREIGN_OPTIONS = {
     *("--help", "--version", "--index-url", "--no-deps", "--private", "--preload"),
     *("--nworkers", "--nthreads", "--multext", "--seeds", "--sets", "--split", "--systems"),
     *("--seconds", "--first", "--picture", "--csv", "--jsonl"),
-    *("--cpu-time", "--repeats", "--earlier", "--work", "--time"),
+    *("--cpu-time", "--repeats", "--earlier", "--work", "--time", "--parts"),
 }
 
 
