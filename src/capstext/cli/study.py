@@ -25,7 +25,8 @@ def study(
         typer.Option(metavar="KEY=VALUES", help="Run a part, such as seed=1,2; repeatable."),
     ] = None,
     data_folder: Annotated[
-        Path | None, typer.Option(help="Read the papers' data sets here, and download nothing.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Read the papers' data sets here, and download nothing."),
     ] = None,
     device: Device = "cpu",
     settings: Settings = None,
