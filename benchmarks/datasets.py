@@ -231,6 +231,16 @@ SETS = {
     "trec-300": DataSet(
         "few labels", 87.5, "trec/TREC.train", None, "trec/TREC.test", "cp1252", per_label=50
     ),
+    # SetFit's own examples and paper take eight rows of each label.
+    "sst2-16": DataSet(
+        "few labels",
+        None,
+        *(f"sst2/stsa.binary.{x}" for x in ("train", "dev", "test")),
+        per_label=8,
+    ),
+    "trec-48": DataSet(
+        "few labels", None, "trec/TREC.train", None, "trec/TREC.test", "cp1252", per_label=8
+    ),
     "mr": DataSet("classify", 80.0, "mr/rt-polarity.all", encoding="cp1252"),
     "trec": DataSet("classify", 92.0, "trec/TREC.train", test="trec/TREC.test", encoding="cp1252"),
     "sst2": DataSet(

@@ -1,10 +1,13 @@
 """SetFit: contrastive tuning of a sentence encoder, and then logistic regression."""
 
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
 from datasets import Dataset
 from setfit import SetFitModel, Trainer, TrainingArguments
 
@@ -40,5 +43,18 @@ def train(examples: Examples, seed: int, recipe: str) -> SetFit:
         options = TrainingArguments(
             folder, seed=seed, save_strategy="no", report_to="none", **changes
         )
-        Trainer(model, options, train_dataset=data).train()
+        trainer = Trainer(model, options, train_dataset=data)
+        with _mixed_precision(model.model_body) if recipe == "default" else nullcontext():
+            trainer.train_embeddings(examples.inputs, examples.labels)
+        trainer.train_classifier(examples.inputs, examples.labels)
     return SetFit(model)
+
+
+@contextmanager
+def _mixed_precision(encoder: Any) -> Iterator[None]:
+    """Do what SetFit's `use_amp` does on a GPU. With bfloat16 a step takes a third of the time."""
+    encoder.forward = torch.autocast("cpu", torch.bfloat16)(encoder.forward)
+    try:
+        yield
+    finally:
+        del encoder.forward
