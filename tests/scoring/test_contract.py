@@ -124,7 +124,7 @@ def test_the_graph_matches_torch(case, monkeypatch):
     network = restore_network(bundle.network, scorer.featuriser)
     if encoder := StoredTransformer.inside(bundle.network):
         network.reader = encoder.module()
-        monkeypatch.setattr("capstext.nn.transformer.has_bfloat16", lambda device: False)
+        monkeypatch.setattr("capstext.nn.precision.has_bfloat16", lambda device: False)
     labels = [["X"] * len(p) if isinstance(p, list) else "X" for p in case.probes]
     examples = Examples.of(read_corpus(case.probes, labels), scorer.featuriser)
     batches = Batches(examples, scorer.featuriser, torch.device("cpu"))

@@ -69,7 +69,8 @@ class PrimaryCapsules(nn.Module):
                 f"The input must be [batch, {shortest} or more positions, "
                 f"{convolution.in_channels}], not {list(features.shape)}."
             )
-        channels = convolve(features, convolution, self.padding)
+        # Under autocast, only the product is rounded.
+        channels = convolve(features, convolution, self.padding).to(features.dtype)
         return squash(torch.unflatten(channels, 2, (self.capsules, self.dimensions)))
 
 

@@ -13,6 +13,8 @@ def convolve(values: Tensor, layer: nn.Conv1d, ends: tuple[int, int]) -> Tensor:
     (width,) = layer.kernel_size
     (stride,) = layer.stride
     (dilation,) = layer.dilation
+    if values.is_cpu and torch.is_autocast_enabled("cpu"):  # before the windows multiply its size
+        values = values.bfloat16()
     if any(ends):
         values = nn.functional.pad(values, (0, 0, *ends))
     if width == 1:

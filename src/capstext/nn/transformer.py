@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from capstext.errors import missing_extra
 from capstext.nn.dropout import PooledDropout
 from capstext.nn.onnx.graph import OPSET
+from capstext.nn.precision import mixed_precision
 
 if TYPE_CHECKING:
     from transformers import PreTrainedModel
@@ -78,7 +79,7 @@ class Transformer(nn.Module):
     def forward_autocast(self, vectors: Tensor, mask: Tensor) -> Tensor:
         """Do as `forward`, in bfloat16 where that is quicker."""
         device = vectors.device
-        with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
+        with mixed_precision(device):
             return self.forward(vectors, mask)
 
     def encode_words(self, pieces: PieceInputs) -> Tensor:
@@ -122,13 +123,3 @@ class Transformer(nn.Module):
         for part in graph, *graph.node, *graph.input, *graph.output, *graph.value_info:
             part.ClearField("metadata_props")
         return bytes(model.SerializeToString())
-
-
-def has_bfloat16(device: torch.device) -> bool:
-    """Say whether the hardware multiplies them itself; emulation is slower than float32."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    if device.type != "cpu" or not hasattr(torch.cpu, "get_capabilities"):  # older releases lack it
-        return False
-    capabilities = torch.cpu.get_capabilities()
-    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))

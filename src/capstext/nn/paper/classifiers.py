@@ -11,8 +11,15 @@ from capstext.nn.convolution import convolve
 from capstext.nn.dropout import PooledDropout
 from capstext.nn.onnx.graph import Value
 from capstext.nn.onnx.layers import GraphInputs, linear, lstm_states
-from capstext.nn.paper.layers import Convolution, LengthHead, convolutions_to_onnx, primary_to_onnx
+from capstext.nn.paper.layers import (
+    Convolution,
+    FixedLengthConvolution,
+    LengthHead,
+    convolutions_to_onnx,
+    primary_to_onnx,
+)
 from capstext.nn.parts import Encoder, EncoderOutput, Head
+from capstext.nn.precision import mixed_precision
 
 _BRANCH_STRIDE = 3
 _JOINT_STRIDE = 2
@@ -42,7 +49,7 @@ class Branches(Encoder, nn.ModuleList):
             computed = min(words, positions)
             zeros = computed + convolution.width - 1 - words
             start = convolution(nn.functional.pad(vectors, (0, 0, 0, zeros)))
-            rest = convolution.bias.relu().expand(batch, positions - computed, -1)
+            rest = convolution.bias.relu().to(start.dtype).expand(batch, positions - computed, -1)
             outputs.append(torch.cat([start, rest], 1))
         return outputs
 
@@ -74,8 +81,7 @@ class StagedEncoder(Encoder):
         if config.depth >= 2:
             width = min(config.kernel_widths or ())
             self.second.extend(
-                Convolution(filters, filters, width, stride=_BRANCH_STRIDE, same=True)
-                for _ in self.first
+                FixedLengthConvolution(filters, width, stride=_BRANCH_STRIDE) for _ in self.first
             )
             self.positions = [math.ceil(count / _BRANCH_STRIDE) for count in self.positions]
         if self.joins:
@@ -85,6 +91,10 @@ class StagedEncoder(Encoder):
             self.positions = [math.ceil(count / _JOINT_STRIDE) for count in self.positions]
 
     def forward(self, vectors: Tensor, mask: Tensor) -> list[Tensor]:
+        with mixed_precision(vectors.device, enabled=self.training):
+            return [stream.to(vectors.dtype) for stream in self._stages(vectors, mask)]
+
+    def _stages(self, vectors: Tensor, mask: Tensor) -> list[Tensor]:
         streams = self.first(vectors, mask)
         if self.second:
             streams = [layer(stream) for layer, stream in zip(self.second, streams, strict=True)]
@@ -110,9 +120,9 @@ def _last_stage(config: Config) -> nn.Sequential:
     if config.depth < 3:
         return nn.Sequential(dropout)
     return nn.Sequential(
-        Convolution(filters, filters, _JOINT_WIDTH, stride=_JOINT_STRIDE, same=True),
+        FixedLengthConvolution(filters, _JOINT_WIDTH, stride=_JOINT_STRIDE),
         dropout,
-        Convolution(filters, filters, _JOINT_WIDTH, same=True),
+        FixedLengthConvolution(filters, _JOINT_WIDTH),
     )
 
 
@@ -149,7 +159,8 @@ class SentenceCapsuleHead(LengthHead):
                 layer.convolution.weight *= _PRIMARY_SPREAD / spread
 
     def capsules(self, streams: list[Tensor], mask: Tensor) -> Tensor:
-        parts = [layer(stream) for layer, stream in zip(self.primary, streams, strict=True)]
+        with mixed_precision(mask.device, enabled=self.training):
+            parts = [layer(stream) for layer, stream in zip(self.primary, streams, strict=True)]
         return torch.cat(parts, 1).flatten(1, 2)
 
     def to_onnx(self, streams: list[Value], inputs: GraphInputs) -> Value:

@@ -60,20 +60,35 @@ class WordTable(nn.Module):
 
 
 class Convolution(nn.Conv1d):
-    """A convolution and its ReLU, from [batch, positions, features] to [batch, outputs, filters].
+    """An unpadded convolution and its ReLU.
 
-    With `same` there are ceil(positions / stride) outputs. Otherwise nothing is padded.
+    It takes [batch, positions, features] to [batch, outputs, filters].
     """
 
-    def __init__(
-        self, features: int, filters: int, width: int, *, stride: int = 1, same: bool = False
-    ) -> None:
+    def __init__(self, features: int, filters: int, width: int, *, stride: int = 1) -> None:
         super().__init__(features, filters, width, stride)
         self.width = width
-        self.ends = ((width - 1) // 2, width // 2) if same else (0, 0)
+        self.ends = 0, 0
 
     def forward(self, values: Tensor) -> Tensor:
         return convolve(values, self, self.ends).relu()
+
+
+class FixedLengthConvolution(Convolution):
+    """One with ceil(positions / stride) outputs, for inputs that always have the same length.
+
+    With so few shapes torch's own convolution is the quicker, if the channels come last.
+    """
+
+    def __init__(self, filters: int, width: int, *, stride: int = 1) -> None:
+        super().__init__(filters, filters, width, stride=stride)
+        self.ends = (width - 1) // 2, width // 2
+
+    def forward(self, values: Tensor) -> Tensor:
+        padded = nn.functional.pad(values, (0, 0, *self.ends))
+        rows = padded.transpose(1, 2)[:, :, None]  # [batch, features, 1, positions]
+        outputs = nn.functional.conv2d(rows, self.weight[:, :, None], self.bias, (1, *self.stride))
+        return outputs[:, :, 0].transpose(1, 2).relu()
 
 
 def convolutions_to_onnx(values: Value, layers: nn.Module) -> Value:

@@ -11,7 +11,8 @@ from capstext.families import family_of
 from capstext.families.sources import StoredTransformer
 from capstext.inference.parts import LoadedParts
 from capstext.inference.pipeline import Pipeline
-from capstext.nn.transformer import Transformer, has_bfloat16
+from capstext.nn.precision import has_bfloat16
+from capstext.nn.transformer import Transformer
 from capstext.outputs.scores import Scores
 from capstext.scoring.encoder_session import EncoderSession, RememberingEncoder
 from capstext.scoring.text_vectors import small_blocks
