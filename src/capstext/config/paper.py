@@ -77,6 +77,10 @@ class PaperTaggerSettings(PaperSettings):
     window: Annotated[int, OnInit.FIXED] = Field(
         default=11, ge=1, le=65, description="The odd number of words from which one is tagged."
     )
+    keep_last_epoch: bool = Field(
+        default=False,
+        description="Whether early stopping keeps the last epoch's weights, and not the best's.",
+    )
 
     @property
     def window_positions(self) -> int:

@@ -241,7 +241,8 @@ class PaperTagger(_Paper):
             encoder="paper.taggers:WindowEncoder",
             head="paper.taggers:WindowDenseHead",
             settings=_FILTER_SETTINGS | {"depth", "window"},
-            defaults={"dropout": 0.3},
+            # As the authors' release stops. Its dev loss turns up while its accuracy still rises.
+            defaults={"dropout": 0.3, "patience": 3, "keep_last_epoch": True},
         ),
         "lstm": Architecture(
             encoder="encoders:LstmEncoder",

@@ -107,7 +107,11 @@ class WindowDenseHead(Head):
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         channels = self.convolution(states).transpose(1, 2)
         pooled = nn.functional.max_pool1d(channels, POOL_WIDTH, 1).transpose(1, 2)
-        scores: Tensor = self.dense(_slices(pooled, mask, self.positions).flatten(1))
+        first, _, second, _, dropout, last = self.dense
+        # The authors' release drops out after the pooling, and after both hidden layers.
+        hidden = dropout(_slices(pooled, mask, self.positions).flatten(1))
+        hidden = dropout(first(hidden).relu())
+        scores: Tensor = last(dropout(second(hidden).relu()))
         return scores
 
     def to_onnx(self, states: Value, inputs: GraphInputs) -> Value:

@@ -184,6 +184,7 @@ class Loop:
                 grace=self._family.grace_epochs(config, rows, position.phase_length),
                 by_loss=self._family.stops_by_loss,
             )
+            is_best = is_best or config.keep_last_epoch
             epoch = epoch.model_copy(update={"best": is_best})
             is_out_of_patience = epochs_without_gain == config.patience
             if is_best:
