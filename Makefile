@@ -1,6 +1,8 @@
 PYTHON ?= python3
 # Where torch's CPU builds are. With `TORCH_INDEX=`, the usual build is installed.
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+# A folder of the public data sets. Without one, `make papers` downloads those that it needs.
+CAPSTEXT_DATA ?= ../shared/data
 BIN := .venv/bin
 OLDEST := .venv/oldest/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
@@ -15,10 +17,14 @@ QUICK := tests/data tests/formats tests/writers tests/text tests/vectors \
 # Compiling every module of the tests' libraries takes minutes, so Python keeps those that it uses.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo quick test types pytest oldest install docs
+.PHONY: demo papers quick test types pytest oldest install docs
 
 demo: .venv/.base
 	$(BIN)/capstext demo
+
+papers: .venv/.base
+	$(BIN)/capstext study studies/papers.toml --out results \
+		$(if $(wildcard $(CAPSTEXT_DATA)),--data-folder '$(CAPSTEXT_DATA)')
 
 quick: .venv/.test
 	$(BIN)/ruff check .

@@ -8,7 +8,8 @@ from threading import Thread
 import pytest
 
 from capstext import CapstextError
-from capstext.study.downloads import PublishedFile, find_file, published
+from capstext.downloads import PublishedFile
+from capstext.study.downloads import find_file, published
 
 CONTENT = b"1 a fine film\n"
 

@@ -85,5 +85,5 @@ def test_wordnet_gives_synonyms(wordnet):
 
 
 def test_a_missing_wordnet_names_the_fix(tmp_path):
-    with pytest.raises(capstext.CapstextError, match="wordnet-base"):
+    with pytest.raises(capstext.CapstextError, match="Cannot read WordNet"):
         read_synonyms(str(tmp_path), {"film"})

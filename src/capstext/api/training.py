@@ -87,7 +87,8 @@ def train(
         folds: Score by cross-validation with this many folds, in place of `dev`.
         preset: "fast", "few-shot", "accurate" or "paper". The default, "auto", chooses.
         arch: The network, such as "capsule" or "cnn".
-        vectors: Pretrained word vectors: a file, "hf:OWNER/NAME", or "none" to download nothing.
+        vectors: Pretrained word vectors: a file, a name such as "fasttext-gd", "hf:OWNER/NAME",
+            or "none" to download nothing.
         seed: The seed of every random choice.
         device: "cpu", "cuda", "cuda:1" and so on, or "auto".
         config: A TOML file of settings.

@@ -26,7 +26,7 @@ def study(
     ] = None,
     data_folder: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Read the papers' data sets here, and download nothing."),
+        typer.Option(metavar="DIR", help="Read named data sets here, and download none."),
     ] = None,
     device: Device = "cpu",
     settings: Settings = None,

@@ -13,7 +13,8 @@ class VectorSettings(SettingGroup):
     vectors: Annotated[str | None, OnInit.FIXED] = Field(
         default=None,
         min_length=1,
-        description="Pretrained vectors: a file, a spaCy folder, hf:OWNER/NAME, or none.",
+        description="Pretrained vectors: a file, a spaCy folder, a name such as fasttext-gd, "
+        "hf:OWNER/NAME, or none.",
     )
 
 

@@ -87,7 +87,7 @@ class _Paper(Family):
     def load(self, config: Config, words: Counter[str], data: Summary) -> Sources:
         if config.vectors in (None, "none"):
             logger.info(
-                "The paper used %s vectors, which differ from these. --vectors FILE reads them.",
+                "The paper used other vectors than these. --vectors %s downloads them.",
                 self.published_vectors,
             )
         return super().load(config, words, data)
@@ -149,7 +149,7 @@ def _usual_length(data: Summary) -> int:
 
 class PaperClassifier(_Paper):
     task = "classify"
-    published_vectors = "word2vec's Google News"
+    published_vectors = "word2vec-google-news"
     setting_groups = (VectorSettings, PaperClassifierSettings)
     architectures = {
         "capsule": Architecture(
@@ -228,7 +228,7 @@ class PaperClassifier(_Paper):
 
 class PaperTagger(_Paper):
     task = "tag"
-    published_vectors = "fastText's"
+    published_vectors = "fasttext-es or fasttext-gd"
     stops_by_loss = True
     setting_groups = (VectorSettings, PaperTaggerSettings)
     architectures = {

@@ -4,19 +4,13 @@ import csv
 import logging
 from importlib.resources import files
 from pathlib import Path
-from typing import NamedTuple
 
 import pooch
 
+from capstext.downloads import PublishedFile, cache_folder, download
 from capstext.errors import CapstextError
 
 logger = logging.getLogger(__name__)
-
-
-class PublishedFile(NamedTuple):
-    name: str  # such as trec/TREC.train
-    address: str
-    sha256: str | None
 
 
 def published(name: str) -> PublishedFile:
@@ -47,14 +41,10 @@ def _in_folder(file: PublishedFile, folder: Path) -> Path:
 
 
 def _download(file: PublishedFile) -> Path:
-    target = Path(pooch.os_cache("capstext")) / file.name
-    if not target.exists():
-        logger.info("Downloading %s", file.address)
-    pooch.get_logger().setLevel(logging.WARNING)
     try:
-        return Path(pooch.retrieve(file.address, file.sha256, target.name, target.parent))
-    except (OSError, ValueError) as error:  # a network error is an OSError; a wrong hash the other
+        return download(file, cache_folder())
+    except CapstextError as error:
         raise CapstextError(
-            f"Cannot download {file.address}: {error}\n"
+            f"{error}\n"
             f"To work offline, save it as FOLDER/{file.name} and pass --data-folder FOLDER."
         ) from error

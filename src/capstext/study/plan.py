@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
+from operator import contains
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,11 +24,16 @@ from capstext.study.parts import Parts, cut_parts, fold_splits, is_named, read_o
 from capstext.study.records import TrialRecord
 from capstext.study.spec import LEAKS, NO_LEAK, DataEntry, Leak, Settings, Spec
 from capstext.study.trial import Trial, TrialJob
+from capstext.vectors.published import published_vectors
 
 MAX_TRIALS = 20_000
 
 System = tuple[tuple[str, str], ...]  # the variant and each key of the grid, with its value
 GroupKey = tuple[str, float, System]  # a data set, a fraction and a system
+
+
+def system_name(system: System) -> str:
+    return ", ".join(value for _, value in system)
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,7 @@ class StudyOptions:
 def plan(spec: Spec, folder: Path, options: StudyOptions) -> list[PlannedRun]:
     """List the runs, a seed at a time. Paths in the spec start from `folder`."""
     axes = _axes(spec, options)
+    _check_published(spec)
     entries, fractions, folds, seeds = (axes.pop(k) for k in ("data", "fraction", "fold", "seed"))
     # Folds are left out, since a set with its own test data has none.
     count = math.prod(map(len, (entries, fractions, seeds, *axes.values(), *spec.tune.values())))
@@ -84,6 +91,20 @@ def plan(spec: Spec, folder: Path, options: StudyOptions) -> list[PlannedRun]:
 def _check_count(trials: int) -> None:
     if trials > MAX_TRIALS:
         raise CapstextError(f"The study has over {MAX_TRIALS:,} trials. Run parts with --only.")
+
+
+def _check_published(spec: Spec) -> None:
+    axes = [list(spec.variants)] if spec.variants else []
+    axes += [list(map(_as_text, values)) for values in spec.grid.values()]
+    for entry in spec.data:
+        for name in entry.published:
+            values = name.split(", ") if name else []
+            if len(values) != len(axes) or not all(map(contains, axes, values)):
+                example = ", ".join(axis[0] for axis in axes)
+                raise CapstextError(
+                    f"{entry.name} has a published figure for {name!r}, which is no system of "
+                    f"the study. One is {example!r}."
+                )
 
 
 def _axes(spec: Spec, options: StudyOptions) -> dict[str, dict[str, Any]]:
@@ -269,14 +290,16 @@ class _DataSetPlanner:
         return self._data[percent]
 
     def _with_full_paths(self, settings: Settings) -> Settings:
-        """Make the paths in the spec start from its folder. Names on the Hub stay as they are."""
+        """Make the paths in the spec start from its folder. Names of downloads stay as they are."""
         resolved = dict(settings)
         for key in "vectors", "wordnet", "encoder":
             value = settings.get(key)
             if not isinstance(value, str) or value == "none" or value.startswith(HUB_PREFIX):
                 continue
             path = self._folder / as_path(value)
-            if key != "encoder" or path.is_dir():  # an encoder's name needs no prefix
+            # Neither an encoder's name nor that of published vectors has a prefix.
+            may_be_name = key == "encoder" or (key == "vectors" and published_vectors(value))
+            if path.exists() or not may_be_name:
                 resolved[key] = str(path)
         return resolved
 

@@ -20,7 +20,7 @@ from capstext.study.curves import write_curves
 from capstext.study.plan import PlannedRun, StudyOptions, plan
 from capstext.study.records import TrialRecord, code_version, read_records, write_record
 from capstext.study.result_table import ResultTable
-from capstext.study.spec import read_spec
+from capstext.study.spec import Spec, read_spec
 from capstext.study.trial import TrialJob, run_trial
 from capstext.study.tuning import best_tuned, tuning_runs
 from capstext.training.devices import find_device
@@ -62,7 +62,7 @@ def run_study(
             failures = run_missing(tried)
             runs = best_tuned(runs, tried, records)
         failures += run_missing(runs)
-        accuracy = _write_tables(runs, records, folder)
+        accuracy = _write_tables(spec, runs, records, folder)
     except OSError as error:
         raise CapstextError(f"Cannot write the study to {out}: {error}.") from error
     return StudyOutcome(accuracy, "test" if spec.score_test else "dev", folder, failures)
@@ -142,7 +142,7 @@ def _run_locally(jobs: Sequence[TrialJob], processes: int) -> Generator[TrialRec
 
 
 def _write_tables(
-    runs: Sequence[PlannedRun], records: dict[str, TrialRecord], folder: Path
+    spec: Spec, runs: Sequence[PlannedRun], records: dict[str, TrialRecord], folder: Path
 ) -> ResultTable | None:
     for stem in _OUTPUT_STEMS:  # if every trial failed, nothing would replace an earlier run's
         for suffix in "md", "csv", "tex", "png", "svg":
@@ -150,7 +150,8 @@ def _write_tables(
     by_name = {"data": tables.data_table(runs)}
     groups = tables.grouped(runs, records)
     if groups:
-        by_name["accuracy"] = tables.accuracy_table(groups)
+        published = {entry.name: entry.published for entry in spec.data}
+        by_name["accuracy"] = tables.accuracy_table(groups, published)
         by_name["scores"] = tables.score_table(groups)
         by_name["differences"] = tables.difference_table(groups)
         if runs[0].job.trial.rank_words:

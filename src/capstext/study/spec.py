@@ -44,6 +44,7 @@ class DataEntry(_Strict):
     dev: str | None = None
     test: str | None = None
     settings: Settings = {}
+    published: dict[str, float] = {}  # a system's accuracy in percent, to print beside ours
     task: Task | None = None
     text_column: str | int | tuple[str | int, ...] | None = None
     label_column: str | int | None = None

@@ -1,7 +1,7 @@
 """A study's tables. Accuracies and their differences are in percent."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from capstext.data.corpus import Corpus
 from capstext.data.summary import count_words
 from capstext.study.faithfulness import LEAVING_OUT
-from capstext.study.plan import GroupKey, PlannedRun
+from capstext.study.plan import GroupKey, PlannedRun, system_name
 from capstext.study.records import PartScores, TrialRecord
 from capstext.study.result_table import Cell, ResultTable
 from capstext.study.statistics import Spread, interval_over_examples, interval_over_runs, spread
@@ -59,20 +59,27 @@ def accuracy(results: Sequence[FinishedRun]) -> Spread:
     return spread([100 * result.scores.accuracy for result in results])
 
 
-def accuracy_table(groups: Groups) -> ResultTable:
-    """Lay out a row per system and a column per data set, as papers print it."""
+def accuracy_table(groups: Groups, published: Mapping[str, Mapping[str, float]]) -> ResultTable:
+    """Lay out a row per system and a column per data set, as papers print it.
+
+    `published` has, for each data set, any figures of others by the system's name.
+    """
     sets = dict.fromkeys((name, fraction) for name, fraction, _ in groups)
     systems = list(dict.fromkeys(system for _, _, system in groups))
     are_whole = all(fraction == 100 for _, fraction in sets)
-    names = [name if are_whole else f"{name} {fraction:g}%" for name, fraction in sets]
-    rows: list[list[Cell]] = []
-    for system in systems:
-        row: list[Cell] = list(dict(system).values())
-        for name, fraction in sets:
-            results = groups.get((name, fraction, system))
-            row.append(accuracy(results) if results else None)
-        rows.append(row)
-    return ResultTable([*dict(systems[0]), *names], rows)
+    columns: dict[str, list[Cell]] = {}
+    for name, fraction in sets:
+        found = (groups.get((name, fraction, system)) for system in systems)
+        title = name if are_whole else f"{name} {fraction:g}%"
+        columns[title] = [accuracy(results) if results else None for results in found]
+        if published[name] and fraction == 100:
+            figures = published[name]
+            columns[f"{title}, published"] = [figures.get(system_name(each)) for each in systems]
+    rows: list[list[Cell]] = [
+        [*dict(system).values(), *cells]
+        for system, *cells in zip(systems, *columns.values(), strict=True)
+    ]
+    return ResultTable([*dict(systems[0]), *columns], rows)
 
 
 def score_table(groups: Groups) -> ResultTable:

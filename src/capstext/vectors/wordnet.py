@@ -6,14 +6,15 @@ from pathlib import Path
 
 from capstext.errors import CapstextError
 from capstext.paths import as_path
+from capstext.vectors.published import fetch_wordnet
 
 _PARTS_OF_SPEECH = "noun", "verb", "adj", "adv"
-_USUAL_FOLDER = "/usr/share/wordnet"
+_USUAL_FOLDER = Path("/usr/share/wordnet")
 
 
 def read_synonyms(folder: str | None, words: Container[str]) -> dict[str, list[str]]:
     """Read the one-word synonyms of those `words` that WordNet lists, commoner senses first."""
-    path = as_path(folder or os.environ.get("WNSEARCHDIR") or _USUAL_FOLDER)
+    path = _find(folder or os.environ.get("WNSEARCHDIR"))
     if (path / "dict").is_dir():
         path /= "dict"
     senses: dict[str, list[tuple[int, list[str]]]] = {}  # each sense's rank, and its words
@@ -27,8 +28,8 @@ def read_synonyms(folder: str | None, words: Container[str]) -> dict[str, list[s
                     senses.setdefault(headword, []).extend(enumerate(members))
     except (OSError, ValueError, LookupError) as error:
         raise CapstextError(
-            f"Cannot read WordNet in {path}: {error}. Install it (Debian: wordnet-base), or name "
-            "the folder that holds index.noun and data.noun with --set wordnet=FOLDER."
+            f"Cannot read WordNet in {path}: {error}. Name the folder that holds index.noun and "
+            "data.noun with --set wordnet=FOLDER."
         ) from error
     synonyms = {}
     for word, ranked in senses.items():
@@ -36,6 +37,12 @@ def read_synonyms(folder: str | None, words: Container[str]) -> dict[str, list[s
         others = dict.fromkeys(other for _, members in ranked for other in members)
         synonyms[word] = [other for other in others if other != word and other.isalpha()]
     return synonyms
+
+
+def _find(folder: str | None) -> Path:
+    if folder:
+        return as_path(folder)
+    return _USUAL_FOLDER if _USUAL_FOLDER.is_dir() else fetch_wordnet()
 
 
 def _entries(path: Path) -> list[list[str]]:
