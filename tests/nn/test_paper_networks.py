@@ -122,3 +122,48 @@ def test_sentence_lengths_choose_the_kernels_and_outliers_are_cut(
     config = read_model(tmp_path).manifest.config
     assert config.kernel_widths == widths and config.max_length < 150
     assert f"1 of 300 texts are cut to their first {config.max_length} words" in caplog.text
+
+
+def test_the_cnn_tagger_drops_out_before_each_dense_layer():
+    network = network_of("tag", 17, arch="cnn", dropout=0.5)
+    zeros = {}
+    for layer in network.head.dense:
+        if isinstance(layer, torch.nn.Linear):
+            torch.nn.init.constant_(layer.weight, 1)  # so that no ReLU gives a zero
+            layer.register_forward_pre_hook(
+                lambda layer, inputs: zeros.update({layer: (inputs[0] == 0).float().mean().item()})
+            )
+    torch.nn.init.constant_(network.head.convolution.bias, 10)
+    network.train()(inputs_of([40, 30]))
+    assert list(zeros.values()) == pytest.approx([0.5] * 3, abs=0.05)
+
+
+@pytest.mark.parametrize("keeps_last", [False, True])
+def test_early_stopping_keeps_the_best_epoch_or_the_last(tmp_path, keeps_last):
+    sentences, tags = toy.sentences(40)
+    contrary = sentences, [own[::-1] for own in tags]  # learning can only raise its loss
+    settings = {"width": 16, "patience": 2, "epochs": 30, "learning_rate": 0.01}
+    settings["keep_last_epoch"] = keeps_last
+    capstext.train(
+        sentences, tags, dev=contrary, preset="paper", arch="cnn", set=settings, out=tmp_path / "m"
+    )
+    manifest = read_model(tmp_path / "m").manifest
+    kept = manifest.history[-1 if keeps_last else -3]
+    assert len(manifest.history) < 30
+    assert manifest.history[-1].dev_accuracy != manifest.history[-3].dev_accuracy
+    assert manifest.validation.accuracy == pytest.approx(kept.dev_accuracy)
+
+
+def test_mixed_precision_gives_nearly_the_same_gradients(monkeypatch):
+    torch.manual_seed(0)
+    network, inputs = network_of("classify", 2, **LONG, dropout=0).train(), inputs_of([20, 3])
+    network.scale_to(inputs)
+    gradients = []
+    for is_mixed in False, True:
+        monkeypatch.setattr("capstext.nn.precision.has_bfloat16", lambda _, on=is_mixed: on)
+        scores = network.train()(inputs)
+        found = torch.autograd.grad(scores[:, 0].sum(), list(network.parameters()))
+        gradients.append(torch.cat([each.flatten() for each in found]))
+        assert scores.dtype == torch.float32
+    assert not torch.equal(*gradients)
+    assert torch.cosine_similarity(*gradients, dim=0) > 0.98

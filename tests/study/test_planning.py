@@ -14,6 +14,7 @@ from capstext.study.records import read_records
 from capstext.study.result_table import ResultTable
 from capstext.study.spec import read_spec
 from capstext.study.statistics import Spread, interval_over_examples, interval_over_runs
+from capstext.vectors.published import published_vectors
 
 STUDIES = Path(__file__).parents[2] / "studies"
 
@@ -40,6 +41,7 @@ def test_subsets_are_nested_and_the_same_for_every_system(spec):
         ('data = "data.csv"\n[grid]\nwidht = [1]', "no setting 'widht'"),
         ('data = "data.csv"\n[grid]\nwidth = [0]', "width=0: width cannot be 0"),
         ("data = data.csv", "as a TOML file"),
+        ('data = { train = "data.csv", published = { cnn = 80 } }', "'cnn', which is no system"),
         ('data = "data.csv"\n[grid]\nwidth = [8]\n[tune]\nwidth = [8, 9]', "width is tuned"),
         ('data = "data.csv"\n[variants]\nbest = { leak = "epoch" }', 'name must have "leak"'),
         ('data = "data.csv"\n[variants]\nleaky = { leak = [] }', "leak cannot be"),
@@ -68,6 +70,16 @@ def test_a_named_set_takes_no_files(tmp_path):
     (path := tmp_path / "s.toml").write_text('data = { name = "trec", test = "mine.csv" }')
     with pytest.raises(CapstextError, match="Leave out test"):
         plan(read_spec(path), tmp_path, StudyOptions(data_folder=tmp_path))
+
+
+def test_the_papers_specs_name_only_vectors_that_are_downloaded():
+    named = set()
+    for spec in map(read_spec, STUDIES.glob("*.toml")):
+        tables = spec.settings, *spec.variants.values(), *(entry.settings for entry in spec.data)
+        named |= {table.get("vectors", "none") for table in tables}
+        named |= set(spec.grid.get("vectors", ()))
+    others = {name for name in named if not published_vectors(name)}
+    assert others == {"none", "hf:FacebookAI/xlm-roberta-base"}
 
 
 def test_the_papers_specs_and_records_can_be_read():

@@ -10,6 +10,7 @@ from statistics import fmean, stdev
 
 import pytest
 import toy
+from commands import run
 from processes import cluster, running, wait_for
 
 import capstext
@@ -112,3 +113,14 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_tables(spec, finished, tmp
         assert len(records_in(own)) < TRIALS
         assert study.wait(180) == 0
     assert lasting_tables(own) == lasting_tables(finished)
+
+
+def test_published_figures_stand_beside_ours(spec, finished, tmp_path):
+    shutil.copytree(finished / "records", tmp_path / "records")
+    shutil.copy(spec.parent / "data.csv", tmp_path)
+    text = spec.read_text().replace('"data.csv"', '"data.csv", published = { cnn = 81.25 }')
+    (tmp_path / "toy.toml").write_text(text)
+    run("study", tmp_path / "toy.toml", "--out", tmp_path)
+    rows = csv.DictReader((tmp_path / "toy/accuracy.csv").read_text("utf-8-sig").splitlines())
+    published = {row["arch"]: row["toy 100%, published"] for row in rows}
+    assert published == {"capsule": "", "cnn": "81.25"}

@@ -228,7 +228,7 @@ class PaperClassifier(_Paper):
 
 class PaperTagger(_Paper):
     task = "tag"
-    published_vectors = "fasttext-es or fasttext-gd"
+    published_vectors = "fasttext-LANGUAGE"
     stops_by_loss = True
     setting_groups = (VectorSettings, PaperTaggerSettings)
     architectures = {

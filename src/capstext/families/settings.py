@@ -118,6 +118,8 @@ def _unused_beside_other_settings(config: Config) -> dict[str, str]:
         causes["extra_words"] = "without a file of vectors"
     if config.vectors == "none":
         causes["spelling"] = causes["learn_vectors"] = "without vectors, where it is always on"
+    if not config.patience:
+        causes["keep_last_epoch"] = "without patience"
     if config.freeze_encoder:
         causes["encoder_learning_rate"] = "with freeze_encoder"
     return causes

@@ -53,7 +53,7 @@ _FLAGS: dict[str, str | None] = {
     "token": None,
     "top-k": None,
     "unlabelled": None,
-    "vectors": r"none|FILE|hf:\S*\w",
+    "vectors": r"none|FILE|hf:\S*\w|(?:word2vec|fasttext)-[\w-]*\w",
     "weight-column": None,
 }
 _SWITCHES = {"restart", "resume"}
