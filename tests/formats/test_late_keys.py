@@ -6,9 +6,14 @@ import tracemalloc
 import pytest
 
 from capstext.data.read_options import ReadOptions
+from capstext.errors import CapstextError
 from capstext.formats.inputs import open_inputs
 from capstext.formats.labelled import read_corpus
 from capstext.formats.tables.table import SAMPLE_SIZE
+
+NONE = ReadOptions()
+OF_ROWS = ReadOptions(text_columns=("subject", "body"), feature_columns=("tier",), reads_rows=True)
+TICKET = {"subject": "Help me", "body": "It never came", "tier": "plus"}
 
 
 def late_file(make, count, last, wrap=lambda record: record, name="a.jsonl"):
@@ -62,3 +67,41 @@ def test_the_parts_of_a_table_may_each_have_late_keys_of_their_own(make, tmp_pat
     assert inputs.columns == ["text", "refund_id", "agent"]
     lasts = [record.rows[0] for record in inputs if record.text == "last"]
     assert lasts == [["last", "refund_id", None], ["last", None, "agent"]]
+
+
+def inputs_in(path, hints, options=NONE):
+    return open_inputs(path, task="classify", options=options, hints=hints, pretokenized=False)
+
+
+def with_late_record(make, early, late):
+    return make("late.jsonl", "\n".join(map(json.dumps, [early] * 1100 + [late])))
+
+
+@pytest.mark.parametrize("key", TICKET)
+def test_a_column_of_the_model_may_first_appear_late(make, key):
+    early = {name: cell for name, cell in TICKET.items() if name != key}
+    *others, last = inputs_in(with_late_record(make, early, TICKET), OF_ROWS)
+    assert len(others) == 1100 and [*last.text.fields, *last.text.features] == [*TICKET.values()]
+
+
+@pytest.mark.parametrize("early", [{}, {"user": {"id": 1}}])
+def test_so_may_a_nested_one_that_an_option_names(make, early):
+    row = {"text": "It never came", "label": "late"}
+    path = with_late_record(make, row | early, row | {"user": {"tier": "plus"}})
+    options = ReadOptions(feature_columns=("user.tier",))
+    *others, last = inputs_in(path, ReadOptions(feature_columns=("tier",)), options)
+    assert len(others) == 1100 and list(last.text.features) == ["plus"]
+    assert list(read_corpus(path, options=options).inputs[-1].features) == ["plus"]
+
+
+def test_one_that_never_appears_is_refused_before_any_answer(make):
+    early = {"subject": "Help me", "body": "It never came"}
+    with pytest.raises(CapstextError, match="'tier', which is missing"):
+        inputs_in(with_late_record(make, early, early), OF_ROWS)
+
+
+@pytest.mark.parametrize("record", [TICKET, {"text": "It never came"}])
+def test_records_that_lack_nothing_still_stream(make, record):
+    path = make("broken.jsonl", f"{json.dumps(record)}\n" * 3000 + "{")
+    with inputs_in(path, OF_ROWS) as inputs:
+        assert "It never came" in next(iter(inputs.records)).text

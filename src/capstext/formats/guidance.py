@@ -69,6 +69,14 @@ class Guidance:
             names += [*each.feature_columns, *each.other_label_columns]
         return [name for name in names if name]
 
+    @property
+    def needed_columns(self) -> list[str]:
+        """List the columns of text and features without which a row cannot be predicted."""
+        options, hints = self.options, self.hints
+        texts = options.text_columns or (hints.text_columns if hints.reads_rows else ())
+        features = options.feature_columns or hints.feature_columns
+        return [name for name in (*texts, *features) if not name.isdecimal()]
+
     def are_labels(self, values: list[str], pattern: re.Pattern[str]) -> bool:
         """Tell whether most values are the model's labels or, with none known, look like labels."""
         if self.known_labels:

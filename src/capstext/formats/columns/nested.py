@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import tee
 
 from capstext.data.values import plain
 from capstext.formats.cells.literals import cell_value
@@ -45,11 +46,11 @@ def nested_paths(table: Table, guidance: Guidance) -> NestedPaths | None:
     rows = [cells for cells in table.sample() if not is_blank(cells)]
     places = range(len(table.columns))
     nested = [place for place in places if any(_may_nest(cells[place]) for cells in rows)]
-    if not nested:
-        return None
-    columns = [Column(place, name, rows) for place, name in enumerate(table.columns)]
+    opened = []
+    if nested:
+        columns = [Column(place, name, rows) for place, name in enumerate(table.columns)]
+        opened = [] if _is_enough(table, columns, guidance) else _to_open(table, columns, guidance)
     names = [table.columns[place] or str(place + 1) for place in places]
-    opened = [] if _is_enough(table, columns, guidance) else _to_open(table, columns, guidance)
     paths: dict[str, tuple[int, _Path]] = {}
     for place in opened:
         filled = [cells[place] for cells in rows if cell_text(cells[place])][:_ROWS_SEARCHED]
@@ -58,14 +59,24 @@ def nested_paths(table: Table, guidance: Guidance) -> NestedPaths | None:
             paths[".".join((names[place], *path))] = place, path
     for asked in guidance.column_names:
         dotted = re.sub(r"\[(\d+)\]", r".\1", asked).replace("[]", "")
-        for place in nested:
+        is_needed = guidance.needs_labels or asked in guidance.needed_columns
+        for place in places if is_needed and asked not in table.columns else nested:
             prefix = f"{names[place]}."
             if dotted.startswith(prefix) and dotted not in paths:
                 path = tuple(dotted.removeprefix(prefix).split("."))
-                if any(_at(cells[place], path) is not None for cells in rows):
+                is_in_sample = any(_at(cells[place], path) is not None for cells in rows)
+                if is_in_sample or (is_needed and _is_in_any_row(table, place, path)):
                     paths[asked] = place, path
+    if not nested and not paths:
+        return None
     new = {name: path for name, path in paths.items() if name not in table.columns}
     return NestedPaths(new, frozenset(table.columns[place] for place in opened))
+
+
+def _is_in_any_row(table: Table, place: int, path: _Path) -> bool:
+    """Read on until a row has a value at this path. The rows stay in the stream."""
+    table.rows, ahead = tee(table.rows)
+    return any(cells and _at(cells[place], path) is not None for _, cells in ahead)
 
 
 def _may_nest(cell: object) -> bool:

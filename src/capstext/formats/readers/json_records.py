@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from capstext.data.values import too_deep
 from capstext.errors import CapstextError
+from capstext.formats.guidance import Guidance
 from capstext.formats.parsing.names import (
     KNOWN_NAMES,
     TAG_NAMES,
@@ -19,7 +20,7 @@ from capstext.formats.readers.folder import are_splits
 from capstext.formats.readers.format import Dialect, Format
 from capstext.formats.sources.source import JSON_SUFFIXES, Source
 from capstext.formats.tables.records import Record, table_from_records
-from capstext.formats.tables.table import Item, Table
+from capstext.formats.tables.table import SAMPLE_SIZE, Item, Table, peek
 from capstext.text.printable import some_of
 
 _WRAPPERS = ("data", "rows", "records", "examples", "common_examples", "items", "results")
@@ -44,9 +45,31 @@ class _JsonLines(Dialect):
     def read(self, source: Source) -> Table:
         lines = enumerate(source.lines(), 1)
         records = ((n, _parse(line, source.name, n)) for n, line in lines if line.strip())
-        if self.streams:
-            return table_from_records(source.name, records, "line", every_key=self.every_key)
-        return table_from_records(source.name, list(records), "line")
+        if not self.streams:
+            return table_from_records(source.name, list(records), "line")
+        head, stream = peek(records)
+        every_key = self.every_key or _awaits_a_key(head, source.guidance)
+        return table_from_records(source.name, stream, "line", every_key=every_key)
+
+
+def _awaits_a_key(head: Sequence[tuple[int, object]], guidance: Guidance) -> bool:
+    """Tell whether the first records lack a needed column, which a later one may still have."""
+    needed = set(map(name_key, guidance.needed_columns))
+    if not needed or len(head) < SAMPLE_SIZE:
+        return False
+    names = {name for _, record in head for name in _key_names(record)}
+    present = needed.intersection(map(name_key, names))
+    # Records with none of a model's columns may be bare texts, which stream as they are.
+    is_asked = guidance.options.text_columns or guidance.options.feature_columns
+    return present != needed and bool(present or is_asked)
+
+
+def _key_names(value: object, prefix: str = "", depth: int = 6) -> Iterator[str]:
+    """Yield each key of nested objects, by itself and with its path."""
+    if isinstance(value, dict) and depth:
+        for key, inner in value.items():
+            yield from (key, prefix + key)
+            yield from _key_names(inner, f"{prefix}{key}.", depth - 1)
 
 
 @dataclass(frozen=True)
