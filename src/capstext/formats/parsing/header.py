@@ -75,7 +75,11 @@ def find_header(name: str, rows: Iterable[Row], asked: Collection[str]) -> Heade
     if more:
         return Header(_merged(grid[top], grid[top + 1], asked), filled[top + more][0], comments)
     if position is None:
-        return Header(_no_names(grid), 0, comments)
+        last_title = _last_title_row(filled)
+        if last_title:
+            title = grid[0][0][:40]
+            logger.warning("%s: %r is taken for a title, and left out.", name, title)
+        return Header(_no_names(grid), last_title, comments)
     return Header(grid[position], filled[position][0], comments)
 
 
@@ -129,6 +133,23 @@ def _above_numbered_words(rows: list[tuple[int, list[str]]]) -> int:
     unnumbered = [place for place, (_, cells) in enumerate(rows) if not cells[0].isdecimal()]
     is_top = unnumbered in ([0], [0, 1]) and len(rows) > 10
     return rows[unnumbered[-1]][0] if is_top and rows[len(unnumbered)][1][0] == "1" else 0
+
+
+def _last_title_row(rows: list[tuple[int, list[str]]]) -> int:
+    """Return the last line of a title above texts that have no header, or else 0.
+
+    A title fills only its first cell, as no row under it does.
+    """
+    are_lone = [bool(cells[0]) and not any(cells[1:]) for _, cells in rows]
+    count = sum(are_lone)
+    below = [cells for _, cells in rows[count:]]
+    if not 0 < count <= min(TITLE_ROWS, len(below) // 3) or not all(are_lone[:count]):
+        return 0
+    are_prose = [mean(map(word_count, cells)) >= 3 for cells in zip(*below, strict=False)]
+    number, last = rows[count - 1]
+    # A text whose label is blank also fills only its first cell, but it has the others.
+    is_set_apart = len(last) == 1 or rows[count][0] > number + 1 + last[0].count("\n")
+    return number if any(are_prose if is_set_apart else are_prose[1:]) else 0
 
 
 def _count_more_headers(
