@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import toy
 import toy_rows
+from commands import run
 
 import capstext
 from capstext import CapstextError
@@ -221,3 +222,26 @@ def test_the_first_of_several_files_may_leave_a_target_blank(tmp_path):
     area, topic = pipeline_of(model).bundle.targets
     assert (area.model.manifest.examples, topic.model.manifest.examples) == (100, 60)
     assert topic.rule.parent.name == "area"
+
+
+@pytest.mark.parametrize(
+    ("blank", "counts"), [("area", [30, None]), ("topic", [14, 14]), ("rating", [30, 30])]
+)
+def test_a_dev_file_may_leave_a_target_blank(blank, counts, caplog):
+    dev = [row | {blank: ""} for row in NEW[70:]]
+    targets, settings = ["topic", "area", "rating"], {"epochs": 1, "holdout": 0.2}
+    model = toy_rows.train(NEW[:70], label_column=targets, dev=dev, settings=settings)
+    scores = model.validation
+    assert [scores.get(name) and scores[name].count for name in ("topic", "area")] == counts
+    assert scores.rating.count == (14 if blank == "rating" else 30)
+    assert f"no text with a label in '{blank}'" in caplog.text
+
+
+def test_a_target_that_is_blank_throughout_is_not_scored(targets_model, folder, tmp_path):
+    rows = [row | {"topic": ""} for row in NEW[:20]]
+    assert list(targets_model.evaluate(rows)) == ["area", "priority", "rating"]
+    data = toy_rows.write(tmp_path / "test.csv", rows)
+    run("report", folder, "--data", data, "--out", page := tmp_path / "report.html")
+    assert "priority" in page.read_text("utf-8")
+    with pytest.raises(CapstextError, match="no text with a label"):
+        targets_model.evaluate([row | dict.fromkeys(TARGETS, "") for row in rows])

@@ -12,7 +12,7 @@ from capstext.errors import CapstextError, NoLabelsError
 from capstext.formats.descriptions import read_descriptions
 from capstext.formats.labelled import as_pair, read_corpus
 from capstext.formats.partly_labelled import read_partly_labelled
-from capstext.formats.targets import read_targets
+from capstext.formats.targets import read_dev_targets, read_targets
 from capstext.formats.unlabelled import read_unlabelled
 from capstext.inference.pipeline import reading_hints
 from capstext.storage.bundle import Bundle
@@ -65,7 +65,7 @@ def read_jobs_of_targets(
     of_dev = {}
     if dev is not None:
         as_read = {name: corpus.read_options for name, corpus in corpora.items()}
-        of_dev = read_targets(*as_pair(dev), replace(options, weight_column=None), as_read)
+        of_dev = read_dev_targets(*as_pair(dev), replace(options, weight_column=None), as_read)
     networks = {rule.name: model for rule, model in earlier if not rule.link}
     return {
         name: Job(corpus=corpus, settings={}, dev=of_dev.get(name), init_model=networks.get(name))

@@ -9,7 +9,7 @@ from capstext.data.intervals import group_numbers
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.rereading import rereadable
-from capstext.formats.targets import columns_of_targets
+from capstext.formats.targets import columns_of_targets, for_labelled_targets
 from capstext.inference.comparable import check_comparable, read_for_each, shared_examples
 from capstext.inference.comparison import compare
 from capstext.inference.pipeline import Pipeline
@@ -51,13 +51,13 @@ def evaluate_targets(
             f"One model predicts {some_of(list(columns))} and the other {some_of(list(rivals))}, "
             "so they cannot be compared."
         )
-    results = {}
     with rereadable(data) as source:
-        for name, column in columns.items():
-            target = model.targets[name]
+
+        def score(name: str) -> Scored:
+            target, column = model.targets[name], columns[name]
             others = tuple(each for each in model.targets if each not in (name, column))
             own = replace(options, label_column=column, other_label_columns=others)
-            results[name] = evaluate_data(
+            return evaluate_data(
                 target,
                 source,
                 labels,
@@ -67,7 +67,8 @@ def evaluate_targets(
                 shuffle_words=shuffle_words,
                 raw=raw,
             )
-    return results
+
+        return for_labelled_targets(columns, score, "That target is not scored.")
 
 
 def evaluate_data(

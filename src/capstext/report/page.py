@@ -11,6 +11,7 @@ from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError, recorded_warnings
 from capstext.formats.labelled import read_corpus
 from capstext.formats.rereading import rereadable
+from capstext.formats.targets import for_labelled_targets
 from capstext.inference.comparable import check_comparable, read_for_each, shared_examples
 from capstext.inference.pipeline import Pipeline, reading_hints
 from capstext.report.comparison import Comparison, compare_models
@@ -63,7 +64,13 @@ def build_page(
         check_comparable(list(target.pipelines.values()))
     with rereadable(data) as source, rereadable(train) as training_source:
         training = _TrainingFile(train.name, training_source, settings or {}) if train else None
-        findings = [_findings(target, source, training) for target in targets]
+        by_name = {target.name or "": target for target in targets}
+
+        def findings_of(name: str) -> TargetFindings:
+            return _findings(by_name[name], source, training)
+
+        found = for_labelled_targets(by_name, findings_of, "That target is not in the report.")
+    findings = list(found.values())
     unit = pipelines[0].unit
     return render(
         LabelNames(label for each in findings for label in each.labels),

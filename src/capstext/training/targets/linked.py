@@ -41,7 +41,13 @@ def linked_target(
 
     validations: dict[Effort, Validation] = {}
     evaluation: Evaluation | None = None
-    for effort, of_source in (source.held_outs or {}).items():
+    held_outs = source.held_outs or {}
+    # A --dev file may have labels for only one of the two, and both must be of the same rows.
+    if not source_job.dev:
+        job = replace(job, dev=None)
+    elif not job.dev:
+        held_outs = {}
+    for effort, of_source in held_outs.items():
         at_effort = source.manifest.at(effort)
         scored, held_out = _held_out(job, source_job, at_effort, of_source, tables, manifest)
         own = at_effort.validation
