@@ -12,8 +12,13 @@ COMMIT = "c" * 40
 
 
 @pytest.fixture
-def hub(classifier_folder, tmp_path):
-    files, asked, refusals = toy.read_files(classifier_folder), [], []
+def files(classifier_folder):
+    return toy.read_files(classifier_folder)
+
+
+@pytest.fixture
+def hub(files, tmp_path):
+    asked, refusals = [], []
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
@@ -48,11 +53,11 @@ def hub(classifier_folder, tmp_path):
         environment["HF_ENDPOINT"] = f"http://127.0.0.1:{server.server_port}"
         environment["HF_HOME"] = str(tmp_path)
 
-        def predict(place, *first_replies, **variables):
+        def predict(place, *first_replies, effort="balanced", **variables):
             asked.clear()
             refusals[:] = first_replies
             options = {"env": environment | variables, "cwd": tmp_path}
-            return toy.run("predict", place, "--text", "soup", **options), asked
+            return toy.run("predict", place, "--text", "soup", "--effort", effort, **options), asked
 
         yield predict
         server.shutdown()
@@ -63,6 +68,15 @@ def test_a_model_is_downloaded_once(hub):
     assert '"food"' in result.stdout and f"/me/topics/resolve/{COMMIT}/graph.onnx" in asked
     result, asked = hub("hf:me/topics")
     assert '"food"' in result.stdout and not asked
+
+
+def test_the_encoders_are_downloaded_only_once_needed(hub, files, joined_classifier, tmp_path):
+    joined_classifier.save(tmp_path / "parts")
+    files.update(toy.read_files(tmp_path / "parts"))
+    for effort, needs_encoders in ("quick", False), ("best", True):
+        result, asked = hub("hf:me/topics", effort=effort)
+        assert '"label"' in result.stdout
+        assert any("/part2_" in path for path in asked) == needs_encoders
 
 
 def test_a_mistyped_path_stays_a_local_error(hub):

@@ -3,7 +3,7 @@
 import json
 import os
 import zlib
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -31,6 +31,8 @@ from capstext.storage.upgrade import Entries, components_of_folder
 FORMAT_VERSION = 3
 _CARD = "README.md"
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini", "__pycache__"}
+
+Fetcher = Callable[[str], object]
 
 
 def check_target(folder: Path, replaceable: Set[str] | None = None, kind: str = "model") -> None:
@@ -91,15 +93,16 @@ def write_model(bundle: Bundle, folder: Path) -> None:
         raise _unwritable(folder, error.strerror) from error
 
 
-def read_model(folder: Path, *, defers_parts: bool = False) -> Bundle:
+def read_model(folder: Path, *, defers_parts: bool = False, fetch: Fetcher | None = None) -> Bundle:
     """Read the model whole. If it is replaced meanwhile, read the new one.
 
     With `defers_parts`, the files of all but the quick part are read only when they are needed.
+    `fetch` brings a file into the folder, just before it is read.
     """
     while True:
         before = _identity(folder)
         try:
-            return _read_model(folder, defers_parts)
+            return _read_model(folder, defers_parts, fetch)
         except CapstextError:
             if _identity(folder) == before:
                 raise
@@ -113,7 +116,7 @@ def _identity(folder: Path) -> tuple[int, int] | None:
     return None
 
 
-def _read_model(folder: Path, defers_parts: bool) -> Bundle:
+def _read_model(folder: Path, defers_parts: bool, fetch: Fetcher | None) -> Bundle:
     header = _read_header(folder)
     if header is None:
         raise CapstextError(
@@ -132,6 +135,8 @@ def _read_model(folder: Path, defers_parts: bool) -> Bundle:
         place = folder.absolute() if defers_parts else folder
 
         def read(name: str) -> bytes:
+            if fetch:
+                fetch(name)
             return _read_checked(place, name, checksums[name])
 
         def deferred(read_parts: PartsReader) -> Sequence[Bundle]:

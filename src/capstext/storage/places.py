@@ -7,7 +7,7 @@ from capstext.hub import HUB_PREFIX, Repository
 from capstext.paths import as_path
 from capstext.storage.bundle import Bundle
 from capstext.storage.entries import MANIFEST
-from capstext.storage.folder import data_files, read_model
+from capstext.storage.folder import read_model
 
 _ADVICE = "A local model is named without hf: before it."
 
@@ -22,7 +22,5 @@ def open_model(place: str | os.PathLike[str], *, defers_parts: bool = False) -> 
     manifest = repository.fetch(MANIFEST)
     if manifest is None:
         raise CapstextError(f"{source} is not a capstext model: it has no {MANIFEST}.")
-    repository = repository.pinned_to(manifest.parent)
-    for name in data_files(manifest.parent):
-        repository.fetch(name)
-    return read_model(manifest.parent, defers_parts=defers_parts)
+    fetch = repository.pinned_to(manifest.parent).fetch
+    return read_model(manifest.parent, defers_parts=defers_parts, fetch=fetch)
