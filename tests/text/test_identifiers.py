@@ -15,10 +15,13 @@ from hypothesis import strategies as st
 
 import capstext
 from capstext import native
+from capstext.inference.model import pipeline_of
+from capstext.text.feature_names import character_ngrams
 from capstext.text.featuriser import Featuriser
 from capstext.text.identifiers import masked
 from capstext.text.masking import masked_inputs, masked_texts
 from capstext.text.sentences import split_tokens
+from capstext.training.identifiers import forgetting_identifiers
 
 SECRETS = {
     "4000123456785185": ["4000123456785185", "5185"],
@@ -147,8 +150,27 @@ def test_they_are_kept_if_asked_and_struck_out_when_training_continues(tmp_path,
     capstext.train(*texts_with_secrets(30), vectors="none", set=settings, out=tmp_path / "first")
     assert {"4000123456785185", "zebulon"} <= set(secrets_in(tmp_path / "first"))
     capstext.train(*toy.texts(30), init=tmp_path / "first", out=tmp_path / "second")
-    assert {"4000123456785185", "83652", "x7k9qp"}.isdisjoint(secrets_in(tmp_path / "second"))
+    assert secrets_in(tmp_path / "second") == []
     assert "may still list parts" in caplog.text
+
+
+def test_a_continued_tagger_lists_no_affix_of_an_identifier(tmp_path):
+    sentences = [["we", "saw", secret, "today"] for secret in SECRETS if " " not in secret] * 5
+    tags = [["O", "O", "B-ID", "O"]] * len(sentences)
+    settings = toy.QUICK | {"epochs": 1, "mask_identifiers": False}
+    first = capstext.train(sentences, tags, vectors="none", set=settings, out=tmp_path / "first")
+    assert {"5185", "3652", "k9qp"} <= set(secrets_in(tmp_path / "first"))
+    new = [["we", "saw", "it", "today"]] * len(tags)
+    capstext.train(new, tags, init=first, set={"epochs": 1}, out=tmp_path / "second")
+    assert secrets_in(tmp_path / "second") == []
+
+
+def test_striking_them_out_leaves_the_ordinary_words():
+    settings = toy.QUICK | {"epochs": 1, "mask_identifiers": False}
+    model = capstext.train(*texts_with_secrets(60), vectors="none", set=settings)
+    names = forgetting_identifiers(pipeline_of(model).bundle).network.vocabulary["ngrams"]
+    words = {word for text in toy.texts(60)[0] for word in text.split()}
+    assert {name for word in words for name in character_ngrams(word)} <= set(names)
 
 
 def test_the_shape_still_decides_a_label_and_explanations_show_the_real_words():
