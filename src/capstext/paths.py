@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from itertools import chain, count
 from pathlib import Path
 
 from capstext.errors import CapstextError
@@ -23,3 +24,9 @@ def as_path(given: object) -> Path:
     looks_like_home = os.path.expanduser(path) != str(path)  # noqa: PTH111
     looks_like_hub = expanded.startswith(".") and ":" in expanded
     return path.absolute() if looks_like_home or looks_like_hub else path
+
+
+def unused_name(path: Path) -> Path:
+    """Return the path if nothing is there, or else the first free one of name-2, name-3 ..."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+    return next(each for each in chain([path], numbered) if not os.path.lexists(each))

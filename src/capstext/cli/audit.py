@@ -29,6 +29,7 @@ from capstext.formats.examples.rows import counted
 from capstext.formats.tables.table import Cells
 from capstext.labelling.arc_labels import ARC, KIND, for_audit
 from capstext.labelling.doubts import TARGET, rows_of
+from capstext.labelling.filled_sheets import keep_filled_sheet
 from capstext.labelling.listing import ListFormat, Listing, sheet_rows
 from capstext.storage.atomic_write import check_writable
 from capstext.text.printable import printable, some_of
@@ -163,6 +164,7 @@ def _write(found: "Audit", corpora: Mapping[str, Corpus], listing: Listing) -> N
         kind = [KIND] if found.checked_arcs else []
         target = [TARGET] if found.targets else []
         columns = [*place, *word, *kind, *target, "label", "suggested", "score", "reason"]
+        keep_filled_sheet(listing)
         listing.write_sheet(_sheet(found, columns, corpora), "audit")
     if found and listing.out:
         notes.append(

@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 from capstext.cli.options import Reading
+from capstext.paths import unused_name
 from capstext.storage.manifest import Manifest, Validation
 from capstext.text.printable import printable
 
@@ -20,7 +21,8 @@ def next_steps(manifest: Manifest, out: Path, data: list[Path], reading: Reading
     if manifest.described and manifest.described.pile:
         # `audit` would find no labels in these files. Of several, the first is the pile.
         flags = _flags(reading | {"label_column": None})
-        step = " ".join(["suggest", folder, as_argument(data[0]), *flags, "--out next.xlsx"])
+        sheet = unused_name(Path("next.xlsx"))
+        step = " ".join(["suggest", folder, as_argument(data[0]), *flags, f"--out {sheet}"])
         reason = "choose texts to label"
     elif not validation or validation.count < _TRUSTED_COUNT:
         step = f"evaluate {folder} TEST_FILE"

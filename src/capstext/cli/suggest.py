@@ -28,6 +28,7 @@ from capstext.formats.examples.sheet_columns import answer_title
 from capstext.inference.pipeline import Pipeline, reading_hints
 from capstext.inference.suggestion import MAX_COUNT, choose
 from capstext.inference.suggestion_entries import entry_of
+from capstext.labelling.filled_sheets import keep_filled_sheet
 from capstext.labelling.label_sheet import text_rows, word_rows
 from capstext.labelling.listing import Listing
 from capstext.number_metrics import shown
@@ -76,6 +77,7 @@ def suggest(
     with model.open_inputs(pool, read_options(**reading), pretokenized, paragraphs) as inputs:
         choices = choose(model, inputs, count)
     entries = [entry_of(model, choice) for choice in choices]
+    keep_filled_sheet(listing)
     if listing.format == "conllu":
         inputs.first_id = sent_id
         with open_writer(inputs, task="tag", format="conllu", out=listing.out) as writer:

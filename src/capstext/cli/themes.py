@@ -11,6 +11,7 @@ from capstext.data.read_options import read_options
 from capstext.display.stream import say
 from capstext.formats.tables.table import Cells
 from capstext.inference.pipeline import Pipeline
+from capstext.labelling.filled_sheets import keep_filled_sheet
 from capstext.labelling.listing import ListFormat, Listing
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ def themes(
 
     with open_pile(file, read_options(**reading), pipeline) as inputs:
         found = find_themes(inputs, pipeline, count, encoder)
+    keep_filled_sheet(listing)
     if listing.format == "table":
         listing.write_text(_table(found, is_of_model=model is not None))
     elif listing.format == "jsonl":
