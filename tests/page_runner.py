@@ -38,6 +38,7 @@ class PageRunner:
     def follow(self, page):
         with self._servers:
             for block in tokens_of(page):
+                assert block.type != "code_block", "an indented example would not be run"
                 if block.type == "fence" and block.info not in ILLUSTRATIONS:
                     # A block of any other kind fails here, so none is passed over unseen.
                     getattr(self, f"_{block.info}_block")(block.content)
