@@ -16,7 +16,9 @@ def inputs_in(path, hints):
     return open_inputs(path, task="classify", options=NONE, hints=hints, pretokenized=False)
 
 
-@pytest.mark.parametrize("title", ["To check\n", "To check{0}\n", "To check\nMay 2024\n\n"])
+@pytest.mark.parametrize(
+    "title", ["To check\n", "To check{0}\n", "To check{0}\n{0}\n", "To check\nMay 2024\n\n"]
+)
 @pytest.mark.parametrize(("name", "separator"), [("pairs.csv", ","), ("pairs.tsv", "\t")])
 def test_a_title_above_pairs_without_a_header_is_no_row(make, title, name, separator, caplog):
     path = make(name, title.format(separator) + "\n".join(map(separator.join, PAIRS)))

@@ -136,7 +136,7 @@ def _above_numbered_words(rows: list[tuple[int, list[str]]]) -> int:
 
 
 def _last_title_row(rows: list[tuple[int, list[str]]]) -> int:
-    """Return the last line of a title above texts that have no header, or else 0.
+    """Return the last line of a title and any gap, above texts without a header, or else 0.
 
     A title fills only its first cell, as no row under it does.
     """
@@ -148,8 +148,9 @@ def _last_title_row(rows: list[tuple[int, list[str]]]) -> int:
     are_prose = [mean(map(word_count, cells)) >= 3 for cells in zip(*below, strict=False)]
     number, last = rows[count - 1]
     # A text whose label is blank also fills only its first cell, but it has the others.
-    is_set_apart = len(last) == 1 or rows[count][0] > number + 1 + last[0].count("\n")
-    return number if any(are_prose if is_set_apart else are_prose[1:]) else 0
+    above_data = rows[count][0] - 1
+    is_set_apart = len(last) == 1 or above_data > number + last[0].count("\n")
+    return above_data if any(are_prose if is_set_apart else are_prose[1:]) else 0
 
 
 def _count_more_headers(
