@@ -26,11 +26,16 @@ def steps_behind(tensor):
 
 
 @pytest.mark.parametrize(
-    ("width", "kinds", "kind_size", "dilations", "iterations"),
-    [(64, 4, 16, (1, 2), 1), (48, 4, 12, (16, 3, 1), 1), (32, 8, 8, (1,), 2)],
+    ("width", "kinds", "kind_size", "labels", "dilations", "iterations"),
+    [
+        (64, 4, 16, 3, (1, 2), 1),
+        (48, 4, 12, 16, (16, 3, 1), 1),
+        (32, 8, 8, 3, (1,), 2),
+        (32, 4, 4, 37, (), 3),
+    ],
 )
 def test_scores_and_gradients_are_torchs(
-    width, kinds, kind_size, dilations, iterations, instructions, monkeypatch
+    width, kinds, kind_size, labels, dilations, iterations, instructions, monkeypatch
 ):
     torch.manual_seed(0)
     config = Config(
@@ -42,9 +47,11 @@ def test_scores_and_gradients_are_torchs(
         routing_iterations=iterations,
     )
     encoder = ConvolutionEncoder(width, config)
-    network = Network(Embedder(112, 0, config), encoder, TextCapsuleHead(encoder, 3, config))
+    head = TextCapsuleHead(encoder, labels, config)
+    head.classes.backend = "torch"
+    network = Network(Embedder(112, 0, config), encoder, head)
     mask = torch.arange(110) < torch.tensor([[110], [1], [7]])
-    inputs, pulls = WordInputs(mask, torch.randn(3, 110, 112), None, None), torch.randn(3, 3)
+    inputs, pulls = WordInputs(mask, torch.randn(3, 110, 112), None, None), torch.randn(3, labels)
 
     def results(own):  # a copy draws the same dropout
         scores = own(inputs)
@@ -54,8 +61,8 @@ def test_scores_and_gradients_are_torchs(
     steps, found = results(deepcopy(network))
     monkeypatch.setattr(native, "is_on", False)
     plain_steps, expected = results(network)
-    assert steps - plain_steps >= {"_LinearBackward", "_ResidualBackward"}
-    assert ("_PoolingBackward" in steps) == (iterations == 1)
+    assert steps - plain_steps >= {"_LinearBackward", "_RoutingBackward"}
+    assert ("_ResidualBackward" in steps) == bool(dilations)
     torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-5)
 
 
@@ -68,4 +75,6 @@ def test_a_text_longer_than_its_batch_is_refused(size):
             (2, 16, 1), sizes, weights, normed, rows[0, :2], rows, rows[0], rows, rows, rows
         )
     with pytest.raises(ValueError, match="layer's sizes"):
-        native.core.forward_pooling((2, 16, 1, 4), sizes, rows, rows[0, :2], rows[0, :4])
+        native.core.forward_head(
+            (2, 16, 1, 4, 1, 1, 2, 0.5), sizes, rows, rows[0, :4], rows[0, :1], rows[0, :1]
+        )

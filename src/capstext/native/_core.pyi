@@ -9,6 +9,8 @@ _BagArrays = tuple[_Array, ...]  # int32 ids, and int64 sizes and starts
 _BagBytes = tuple[bytearray, bytearray, bytearray]  # the same
 # Width, dilations, I, K, J, D, routing iterations, whether it tags, and the scores' scale.
 _Shape = tuple[int, bytes, int, int, int, int, int, bool, float]
+# The positions, the columns, I, K, J, D, routing iterations, and the attention's gain.
+_HeadShape = tuple[int, int, int, int, int, int, int, float]
 
 _Chunks = Callable[[str], bytes]  # the int32 numbers for what the native code leaves to Python
 _Word = TypeVar("_Word", bound=tuple[object, ...])
@@ -53,6 +55,7 @@ def softmax(logits: _Array, shape: tuple[int, ...], /) -> None: ...
 def add_product(
     left: _Array, is_transposed: bool, right: _Array, shape: tuple[int, int, int], out: _Array, /
 ) -> None: ...
+def transpose_each(matrices: _Array, shape: tuple[int, ...], out: _Array, /) -> None: ...
 
 # The shape is the positions, the width and the dilation. See `Residual` in c/network.h.
 def forward_residual(
@@ -83,18 +86,25 @@ def backward_residual(
     /,
 ) -> None: ...
 
-# The shape is the positions, the columns, I and K. See `Pooling` in c/network.h.
-def forward_pooling(
-    shape: tuple[int, ...], sizes: _Array, rows: _Array, attention: _Array, pooled: _Array, /
-) -> None: ...
-def backward_pooling(
-    shape: tuple[int, ...],
+# The forward pass returns what the backward one needs. See `Head` in c/network.h.
+def forward_head(
+    shape: _HeadShape,
     sizes: _Array,
     rows: _Array,
-    attention: _Array,
-    pooled: _Array,
-    of_pooled: _Array,
+    weights: _Array,
+    bias: _Array,
+    lengths: _Array,
+    /,
+) -> bytearray: ...
+def backward_head(
+    shape: _HeadShape,
+    sizes: _Array,
+    rows: _Array,
+    kept: bytearray,
+    of_lengths: _Array,
     of_rows: _Array,
+    of_weights: _Array,
+    of_bias: _Array,
     /,
 ) -> None: ...
 def may_hold_identifiers(texts: list[str], /) -> list[int]: ...

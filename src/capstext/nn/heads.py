@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from capstext.config import Config
 from capstext.nn import native_layers
 from capstext.nn.capsules import ClassCapsules, PrimaryCapsules
-from capstext.nn.functional import squash
 from capstext.nn.onnx.graph import Value
 from capstext.nn.onnx.layers import GraphInputs, linear
 from capstext.nn.onnx.routing import agreements, route_texts, route_words
@@ -47,13 +46,14 @@ class CapsuleHead(Head):
         raise NotImplementedError
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
-        lengths: Tensor = torch.linalg.vector_norm(self._totals(states, mask), dim=-1)
-        return lengths * self.log_scale.exp()
+        return self._lengths(states, mask) * self.log_scale.exp()
 
-    def _totals(self, states: Tensor, mask: Tensor) -> Tensor:
-        """Return the class capsules before their squash, [rows, labels, D]."""
+    def _lengths(self, states: Tensor, mask: Tensor) -> Tensor:
+        """Measure the class capsules before their squash, [rows, labels]."""
         classes, capsules, activation = self.routing_inputs(states, mask)
-        return classes.totals(capsules, activation=activation)
+        totals = classes.totals(capsules, activation=activation)
+        lengths: Tensor = torch.linalg.vector_norm(totals, dim=-1)
+        return lengths
 
     def _raw_capsules(self, states: Value) -> Value:
         """Return the primary capsules before their squash, [..., I * K]."""
@@ -75,33 +75,20 @@ class TextCapsuleHead(CapsuleHead):
         self.attention = nn.Linear(encoder.features, config.primary_capsules)
 
     def routing_inputs(self, states: Tensor, mask: Tensor) -> RoutingInputs:
-        kinds, size = self.primary.capsules, self.primary.dimensions
-        if native_layers.can_run(states, self.primary.convolution):
-            rows = self._capsules_and_logits(states)
-            raw, logits, _ = rows.tensor_split([kinds * size, kinds * size + kinds], -1)
-            capsules = squash(torch.unflatten(raw, 2, (kinds, size)))
-        else:
-            logits, capsules = self.attention(states), self.primary(states)
+        logits = self.attention(states)
         # Padding gets an activation of exactly zero, so routing needs no mask of its own.
         attention = logits.masked_fill(~mask[..., None], -math.inf).softmax(1)
-        return RoutingInputs(self.classes, capsules, attention * self.gain)
+        return RoutingInputs(self.classes, self.primary(states), attention * self.gain)
 
-    def _totals(self, states: Tensor, mask: Tensor) -> Tensor:
-        kinds, size = self.primary.capsules, self.primary.dimensions
-        is_native = native_layers.can_run(states, self.primary.convolution)
-        if self.classes.iterations > 1 or not (is_native and native_layers.can_pool(size)):
-            return super()._totals(states, mask)
-        # One pass couples every position equally, so the positions can be summed first.
-        rows = self._capsules_and_logits(states)
-        pooled = native_layers.pooled_capsules(rows, mask.sum(1), kinds, size)
-        return self.classes.totals(pooled * self.gain)
-
-    def _capsules_and_logits(self, states: Tensor) -> Tensor:
-        """Read the states once for both, which saves most where they are a transformer's."""
+    def _lengths(self, states: Tensor, mask: Tensor) -> Tensor:
         primary, attention = self.primary.convolution, self.attention
+        if not (native_layers.can_run(states, primary) and native_layers.can_route(self.classes)):
+            return super()._lengths(states, mask)
+        # The states are read once for both, which saves most where they are a transformer's.
         assert primary.bias is not None
         weights = [primary.weight[..., 0], attention.weight]
-        return native_layers.joint_linear(states, weights, [primary.bias, attention.bias])
+        rows = native_layers.joint_linear(states, weights, [primary.bias, attention.bias])
+        return native_layers.routed_lengths(rows, mask.sum(1), self.classes, self.gain)
 
     def attention_weights(self, states: Tensor, mask: Tensor) -> Tensor:
         """Average over the kinds of capsule."""

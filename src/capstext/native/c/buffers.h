@@ -52,10 +52,11 @@ static inline PyObject *finish(Py_buffer *buffers, int count) {
 
 /* These are in training.c. */
 PyObject *add_product(PyObject *module, PyObject *arguments);
+PyObject *transpose_each(PyObject *module, PyObject *arguments);
 PyObject *forward_residual(PyObject *module, PyObject *arguments);
 PyObject *backward_residual(PyObject *module, PyObject *arguments);
-PyObject *forward_pooling(PyObject *module, PyObject *arguments);
-PyObject *backward_pooling(PyObject *module, PyObject *arguments);
+PyObject *forward_head(PyObject *module, PyObject *arguments);
+PyObject *backward_head(PyObject *module, PyObject *arguments);
 
 /* This is in explanations.c. */
 PyObject *make_words(PyObject *module, PyObject *arguments);

@@ -1,8 +1,10 @@
 /* From windows of word numbers to scores. Each instruction set's file compiles this once. */
 #ifdef __clang__
 #define UNROLLED _Pragma("unroll")
+#define EACH_LANE UNROLLED
 #else
 #define UNROLLED _Pragma("GCC unroll 8")
+#define EACH_LANE _Pragma("GCC unroll 16")
 #endif
 
 #include "layers.h"
@@ -13,6 +15,8 @@
 #include "routing.h"
 #include "sums.h"
 #include "training.h"
+
+#include "head.h"
 
 /* Returns the next windows from `first` that fit in a group, and counts their positions. */
 static Bags next_group(Bags windows, Size first, Size *positions) {
@@ -49,6 +53,6 @@ static int score(const Network *n, const float *table, Bags windows, Results out
     return 1;
 }
 
-#define KERNELS(name)                                                         \
-    {name, sum_floats, sum_bytes, normalise, softmax, dense, score, multiply, \
-     residual_forward, residual_backward, pooling_forward, pooling_backward}
+#define KERNELS(name)                                                                    \
+    {name, sum_floats, sum_bytes, normalise, softmax, dense, score, multiply, transpose, \
+     residual_forward, residual_backward, head_forward, head_backward}

@@ -67,13 +67,31 @@ typedef struct {
     float *slopes; /* [texts, positions, width], of the ReLU and the dropout together */
 } Residual;
 
-/* The same batch's capsules in training, as each kind's attention pools them once squashed. */
+/* A text's capsule head in training, on the same batch. */
 typedef struct {
-    Size texts, positions, columns, kinds, kind_size;
-    const int64_t *sizes; /* [texts] */
-    const float *rows;    /* [texts, positions, columns]: [I, K], and then I logits of attention */
-    float *attention;     /* [texts, positions * I], kept from the forward pass */
-} Pooling;
+    Size texts, positions, columns;
+    Size kinds, kind_size, labels, label_size, iterations; /* I, K, J, D */
+    Size inputs, classes;                                  /* I * K, and D * padded J */
+    float gain;                                            /* of the attention */
+    const int64_t *sizes;                                  /* [texts] */
+    const float *rows; /* [texts, positions, columns]: [I, K], and then I logits of attention */
+    /* The forward pass leaves these for the backward one. */
+    float *weights;   /* [inputs + 1, classes], of which the last row is the bias */
+    float *capsules;  /* [texts, positions, inputs], squashed */
+    float *strengths; /* [texts, positions * I], each text's as [I, its size] */
+    float *pooled;    /* [texts, inputs + 1] */
+    float *totals;    /* [iterations, texts, classes] */
+    float *penalty;   /* [padded J]: 0, and far below any logit past the last label */
+    /* The rest are working memory, for one text or for one of its kinds. `of_` marks a gradient. */
+    float *outputs, *of_outputs; /* [classes]: the sum of the earlier rounds' squashed totals */
+    float *wanted, *of_wanted;   /* [K, padded J]: those, taken back through the matrices */
+    float *shares, *of_logits;   /* [positions, padded J]: the couplings times the strengths */
+    float *coupled, *of_coupled; /* [K, padded J]: the capsules, summed by those */
+    float *of_capsules, *pulls;  /* [positions, inputs] and [I, positions] */
+    float *of_pooled;            /* [inputs] */
+    float *of_totals;            /* [texts, classes] */
+    float *of_weights;           /* like the weights */
+} Head;
 
 /* Bag n holds ids[starts[n]:][:sizes[n]]. */
 typedef struct {
@@ -94,13 +112,15 @@ typedef struct {
     int (*score)(const Network *network, const float *table, Bags windows, Results results);
     void (*multiply)(const float *a, int is_transposed, const float *b, Size rows, Size depth,
                      Size columns, float *out);
+    void (*transpose)(Size rows, Size columns, const float *from, Size from_row, float *to,
+                      Size to_row);
     void (*residual_forward)(const Residual *layer, const float *bias, const float *inputs,
                              const float *dropout, float *outputs);
     void (*residual_backward)(const Residual *layer, const float *of_outputs, float *of_sums,
                               float *of_inputs, float *of_weights, float *of_bias);
-    void (*pooling_forward)(const Pooling *pooling, float *pooled);
-    void (*pooling_backward)(const Pooling *pooling, const float *pooled, const float *of_pooled,
-                             float *of_rows);
+    void (*head_forward)(const Head *head, const float *weights, const float *bias, float *lengths);
+    void (*head_backward)(const Head *head, const float *of_lengths, float *of_rows,
+                          float *of_weights, float *of_bias);
 } Kernels;
 
 extern const Kernels portable_kernels, avx2_kernels, avx512_kernels;

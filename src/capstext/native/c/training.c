@@ -1,4 +1,4 @@
-/* The kernels of training.h, as Python calls them. */
+/* The kernels of training.h and head.h, as Python calls them. */
 #include "buffers.h"
 
 PyObject *add_product(PyObject *module, PyObject *arguments) {
@@ -15,6 +15,20 @@ PyObject *add_product(PyObject *module, PyObject *arguments) {
         Py_END_ALLOW_THREADS
     }
     return finish(b, 3);
+}
+
+PyObject *transpose_each(PyObject *module, PyObject *arguments) {
+    Py_buffer b[2], *matrices = b, *out = b + 1;
+    Size count, rows, columns;
+    if (!PyArg_ParseTuple(arguments, "y*(nnn)w*", matrices, &count, &rows, &columns, out))
+        return NULL;
+    const int fits = 0 < rows && rows <= INT32_MAX && 0 < columns && columns <= INT32_MAX;
+    if (check(fits, "the arrays") && holds(matrices, count, rows * columns) &&
+        holds(out, count, rows * columns))
+        for (Size at = 0; at < count * rows * columns; at += rows * columns)
+            kernels->transpose(rows, columns, (float *)matrices->buf + at, columns,
+                               (float *)out->buf + at, rows);
+    return finish(b, 2);
 }
 
 static int are_sizes(const int64_t *sizes, Size texts, Size positions) {
@@ -83,38 +97,97 @@ PyObject *backward_residual(PyObject *module, PyObject *arguments) {
     return finish(b, SHARED + 5);
 }
 
-/* Both passes of pooling take the shape first, and then these arrays. */
-enum { ROWS = 1, ATTENTION, POOLED };
+/* Both passes of the head take the shape and the sizes first, and then the rows. */
+enum { ROWS = 1 };
+#define HEAD_FORMAT "(nnnnnnnf)y*y*"
+#define HEAD_PLACES(h, b)                                                                    \
+    &h.positions, &h.columns, &h.kinds, &h.kind_size, &h.labels, &h.label_size, &h.iterations, \
+        &h.gain, b, b + 1
 
-static int read_pooling(Pooling *p, const Py_buffer *b) {
-    p->texts = b[SIZES].len / sizeof(int64_t);
-    p->sizes = b[SIZES].buf, p->rows = b[ROWS].buf, p->attention = b[ATTENTION].buf;
-    const int fits = is_width(p->columns) && 0 < p->kinds && p->kinds <= LARGEST &&
-                     0 < p->kind_size && p->kind_size <= LARGEST && p->kind_size % 4 == 0 &&
-                     p->kinds * (p->kind_size + 1) <= p->columns;
-    return check(fits && are_sizes(p->sizes, p->texts, p->positions), "the layer's sizes") &&
-           holds(b + ATTENTION, p->positions, p->texts * p->kinds) &&
-           holds(b + ROWS, p->texts * p->positions, p->columns) &&
-           holds(b + POOLED, p->texts, p->kinds * p->kind_size);
+static int is_size(Size size) { return 0 < size && size <= LARGEST; }
+
+/* The weights, the bias and the lengths are those of the pass, or their gradients. */
+static int read_head(Head *h, const Py_buffer *b, const Py_buffer *weights, const Py_buffer *bias,
+                     const Py_buffer *lengths) {
+    h->texts = b[SIZES].len / sizeof(int64_t);
+    h->sizes = b[SIZES].buf, h->rows = b[ROWS].buf;
+    const int fits = is_width(h->columns) && is_size(h->kinds) && is_size(h->kind_size) &&
+                     h->kind_size % 4 == 0 && h->kinds * (h->kind_size + 1) <= h->columns &&
+                     is_size(h->labels) && is_size(h->label_size) && is_size(h->iterations) &&
+                     are_sizes(h->sizes, h->texts, h->positions);
+    if (!check(fits, "the layer's sizes")) return 0;
+    h->inputs = h->kinds * h->kind_size, h->classes = h->label_size * padded(h->labels);
+    return holds(b + ROWS, h->positions, h->texts * h->columns) &&
+           holds(weights, h->inputs, h->labels * h->label_size) &&
+           holds(bias, h->labels, h->label_size) && holds(lengths, h->texts, h->labels);
 }
 
-PyObject *forward_pooling(PyObject *module, PyObject *arguments) {
-    Py_buffer b[4];
-    Pooling p;
-    if (!PyArg_ParseTuple(arguments, "(nnnn)y*y*w*w*", &p.positions, &p.columns, &p.kinds,
-                          &p.kind_size, b, b + 1, b + 2, b + 3))
-        return NULL;
-    if (read_pooling(&p, b)) kernels->pooling_forward(&p, b[POOLED].buf);
-    return finish(b, 4);
+/* Lays the head's own arrays out in a block, if there is one. Returns the bytes that they need. */
+static Size lay_out(Head *h, char *block) {
+    const Size labels = padded(h->labels), line = PANEL * sizeof(float);
+    const Size weights = (h->inputs + 1) * h->classes, of_labels = h->kind_size * labels;
+    const struct {
+        float **array;
+        Size size;
+    } parts[] = {
+        {&h->weights, weights},
+        {&h->capsules, h->texts * h->positions * h->inputs},
+        {&h->strengths, h->texts * h->positions * h->kinds},
+        {&h->pooled, h->texts * (h->inputs + 1)},
+        {&h->totals, h->iterations * h->texts * h->classes},
+        {&h->penalty, labels},
+        {&h->outputs, h->classes},
+        {&h->of_outputs, h->classes},
+        {&h->wanted, of_labels},
+        {&h->of_wanted, of_labels},
+        {&h->shares, h->positions * labels},
+        {&h->of_logits, h->positions * labels},
+        {&h->coupled, of_labels},
+        {&h->of_coupled, of_labels},
+        {&h->of_capsules, h->positions * h->inputs},
+        {&h->pulls, h->positions * h->kinds},
+        {&h->of_pooled, h->inputs},
+        {&h->of_totals, h->texts * h->classes},
+        {&h->of_weights, weights},
+    };
+    Size floats = 0;
+    for (size_t part = 0; part < sizeof parts / sizeof *parts; floats += padded(parts[part++].size))
+        if (block) *parts[part].array = (float *)(block + line - (uintptr_t)block % line) + floats;
+    return line + floats * sizeof(float);
 }
 
-PyObject *backward_pooling(PyObject *module, PyObject *arguments) {
-    Py_buffer b[6], *of_pooled = b + 4, *of_rows = b + 5;
-    Pooling p;
-    if (!PyArg_ParseTuple(arguments, "(nnnn)y*y*y*y*y*w*", &p.positions, &p.columns, &p.kinds,
-                          &p.kind_size, b, b + 1, b + 2, b + 3, of_pooled, of_rows))
+PyObject *forward_head(PyObject *module, PyObject *arguments) {
+    Py_buffer b[5], *weights = b + 2, *bias = b + 3, *lengths = b + 4;
+    Head h;
+    if (!PyArg_ParseTuple(arguments, HEAD_FORMAT "y*y*w*", HEAD_PLACES(h, b), weights, bias,
+                          lengths))
         return NULL;
-    if (read_pooling(&p, b) && is_like(of_pooled, b + POOLED) && is_like(of_rows, b + ROWS))
-        kernels->pooling_backward(&p, b[POOLED].buf, of_pooled->buf, of_rows->buf);
-    return finish(b, 6);
+    PyObject *kept = NULL;
+    if (read_head(&h, b, weights, bias, lengths))
+        kept = PyByteArray_FromStringAndSize(NULL, lay_out(&h, NULL));
+    if (kept) {
+        lay_out(&h, PyByteArray_AS_STRING(kept));
+        Py_BEGIN_ALLOW_THREADS
+        kernels->head_forward(&h, weights->buf, bias->buf, lengths->buf);
+        Py_END_ALLOW_THREADS
+    }
+    Py_XDECREF(finish(b, 5));
+    return kept;
+}
+
+PyObject *backward_head(PyObject *module, PyObject *arguments) {
+    Py_buffer b[7], *kept = b + 2, *of_lengths = b + 3, *of_rows = b + 4, *of_weights = b + 5;
+    Py_buffer *of_bias = b + 6;
+    Head h;
+    if (!PyArg_ParseTuple(arguments, HEAD_FORMAT "w*y*w*w*w*", HEAD_PLACES(h, b), kept, of_lengths,
+                          of_rows, of_weights, of_bias))
+        return NULL;
+    if (read_head(&h, b, of_weights, of_bias, of_lengths) && is_like(of_rows, b + ROWS) &&
+        check(kept->len == lay_out(&h, NULL), "the arrays")) {
+        lay_out(&h, kept->buf);
+        Py_BEGIN_ALLOW_THREADS
+        kernels->head_backward(&h, of_lengths->buf, of_rows->buf, of_weights->buf, of_bias->buf);
+        Py_END_ALLOW_THREADS
+    }
+    return finish(b, 7);
 }

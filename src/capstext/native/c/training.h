@@ -13,6 +13,41 @@ static void multiply(const float *a, int is_transposed, const float *b, Size row
     }
 }
 
+/* Each step exchanges the corners of ever larger squares. */
+INLINE void transpose_square(const float *from, Size from_row, float *to, Size to_row) {
+    Lanes rows[LANES];
+    Bits places;
+    EACH_LANE for (int r = 0; r < LANES; r++) rows[r] = load(from + r * from_row), places[r] = r;
+    UNROLLED for (int step = 0; step < __builtin_ctz(LANES); step++) {
+        const int side = 1 << step;
+        const Bits is_right = (places & side) != 0;
+        EACH_LANE for (int r = 0; r < LANES; r++) {
+            if (r & side) continue;
+            const Bits upper = (Bits)rows[r], lower = (Bits)rows[r + side];
+            rows[r] = (Lanes)((upper & ~is_right) | ((Bits)swapped((Lanes)lower, side) & is_right));
+            rows[r + side] =
+                (Lanes)((lower & is_right) | ((Bits)swapped((Lanes)upper, side) & ~is_right));
+        }
+    }
+    EACH_LANE for (int r = 0; r < LANES; r++) store(to + r * to_row, rows[r]);
+}
+
+/* Copies a matrix [rows, columns] into one [columns, rows]. Each has its own step between rows. */
+static void transpose(Size rows, Size columns, const float *from, Size from_row, float *to,
+                      Size to_row) {
+    if (rows < LANES || columns < LANES) {
+        for (Size r = 0; r < rows; r++)
+            for (Size c = 0; c < columns; c++) to[c * to_row + r] = from[r * from_row + c];
+        return;
+    }
+    for (Size next_row = 0; next_row < rows; next_row += LANES)
+        for (Size next_column = 0; next_column < columns; next_column += LANES) {
+            /* The last squares overlap those before them. */
+            const Size r = less(next_row, rows - LANES), c = less(next_column, columns - LANES);
+            transpose_square(from + r * from_row + c, from_row, to + c * to_row + r, to_row);
+        }
+}
+
 /* Adds up the three taps of `size` rows, which have `step` rows of zeros at each end. */
 static void add_taps(const Residual *layer, const float *rows, Size size, Rows start, Rows out) {
     const Size width = layer->width;
@@ -87,66 +122,4 @@ static void residual_backward(const Residual *layer, const float *of_outputs, fl
             multiply(normed + (tap - 1) * gap, 1, own, width, size, width,
                      of_weights + tap * width * width);
     }
-}
-
-typedef float Quad __attribute__((vector_size(16), aligned(4)));
-
-/* `size` is a multiple of four. */
-INLINE float dot_quads(const float *a, const float *b, Size size) {
-    Quad sum = {0};
-    for (Size k = 0; k < size; k += 4) sum += *(const Quad *)(a + k) * *(const Quad *)(b + k);
-    return (sum[0] + sum[2]) + (sum[1] + sum[3]);
-}
-
-/* Sets `out` to a * x + b * y. */
-INLINE void combine(float a, const float *x, float b, const float *y, Size size, float *out) {
-    for (Size k = 0; k < size; k += 4)
-        *(Quad *)(out + k) = a * *(const Quad *)(x + k) + b * *(const Quad *)(y + k);
-}
-
-static void pooling_forward(const Pooling *p, float *pooled) {
-    const Size size = p->kind_size, capsules = p->kinds * size;
-    clear(pooled, p->texts * capsules);
-    for (Size text = 0; text < p->texts; text++, pooled += capsules) {
-        const Size count = p->sizes[text];
-        const float *rows = p->rows + text * p->positions * p->columns;
-        float *attention = p->attention + text * p->positions * p->kinds;
-        for (Size i = 0; i < p->kinds; i++)
-            for (Size t = 0; t < count; t++)
-                attention[i * count + t] = rows[t * p->columns + capsules + i];
-        if (count) softmax(attention, p->kinds, count);
-        for (Size t = 0; t < count; t++)
-            for (Size i = 0; i < p->kinds; i++) {
-                const float *raw = rows + t * p->columns + i * size;
-                const float squared = dot_quads(raw, raw, size);
-                const float weight =
-                    attention[i * count + t] * sqrtf(squared + 1e-12f) / (1 + squared);
-                combine(1, pooled + i * size, weight, raw, size, pooled + i * size);
-            }
-    }
-}
-
-static void pooling_backward(const Pooling *p, const float *pooled, const float *of_pooled,
-                             float *of_rows) {
-    const Size size = p->kind_size, capsules = p->kinds * size;
-    clear(of_rows, p->texts * p->positions * p->columns);
-    for (Size text = 0; text < p->texts; text++)
-        for (Size i = 0; i < p->kinds; i++, pooled += size, of_pooled += size) {
-            const Size count = p->sizes[text];
-            const float *attention = p->attention + text * p->positions * p->kinds + i * count;
-            const float mean_pull = dot_quads(pooled, of_pooled, size);
-            for (Size t = 0; t < count; t++) {
-                const Size row = (text * p->positions + t) * p->columns;
-                const float *raw = p->rows + row + i * size;
-                const float squared = dot_quads(raw, raw, size),
-                            pull = dot_quads(raw, of_pooled, size);
-                const float length = sqrtf(squared + 1e-12f), damping = 1 / (1 + squared);
-                const float factor = length * damping;
-                /* This is twice the derivative of the factor by the squared length. */
-                const float slope = (1 / length - 2 * factor) * damping;
-                combine(attention[t] * factor, of_pooled, attention[t] * pull * slope, raw, size,
-                        of_rows + row + i * size);
-                of_rows[row + capsules + i] = attention[t] * (factor * pull - mean_pull);
-            }
-        }
 }
