@@ -30,6 +30,7 @@ from capstext.families import AUTO, PRESETS
 from capstext.inference.model import pipeline_of
 from capstext.inference.pipeline import Pipeline
 from capstext.inference.scores import efforts_of
+from capstext.runtime.garbage import seldom_collecting
 from capstext.storage.bundle import Bundle
 
 _SCORING = "Scoring"
@@ -124,7 +125,7 @@ def train(
     reading: Reading,
 ) -> None:
     """Train a model on labelled files, or on descriptions of the labels."""
-    with recorded_warnings() as warnings:
+    with seldom_collecting(), recorded_warnings() as warnings:
         model = capstext.train(
             data,
             out=out,

@@ -35,7 +35,8 @@ _ROBERTA_SPELLING = {"[CLS]": "<s>", "[SEP]": "</s>", "[MASK]": "<mask>", "[PAD]
 _BERT_SPELLING = {roberta: bert for bert, roberta in _ROBERTA_SPELLING.items()}
 _OTHER_SPELLING = _ROBERTA_SPELLING | _BERT_SPELLING
 
-_ROWS_AT_ONCE = 8192
+_SAMPLED_ROWS = 8192
+_ROWS_AT_ONCE = 128  # which stay in the cache while they are rounded
 
 
 class _Encoder:
@@ -45,6 +46,7 @@ class _Encoder:
         self.name = name
         tokenizer_json, _ = read_tokenizer(folder / "tokenizer.json")
         self.lookup = PieceLookup(tokenizer_json)
+        self.row_of_piece: dict[str, int] = self.lookup.tokenizer.get_vocab()
         config = json.loads((folder / "config.json").read_bytes())
         is_plain = (
             config.get("model_type") in LAYOUTS
@@ -62,15 +64,15 @@ class _Encoder:
         prefix_ids = self.lookup.tokenizer.encode(prefix, add_special_tokens=False).ids
         self.prefix = self.table[prefix_ids]  # [its pieces, width]
         # The usual size of a row. Tables are divided by it, so that they can share one rounding.
-        self.scale = float(np.abs(self.table[:_ROWS_AT_ONCE]).max(1).mean())
+        self.scale = float(np.abs(self.table[:_SAMPLED_ROWS]).max(1).mean())
 
     def rows_for(self, first: "_Encoder") -> list[int]:
         """Find its own row for each of the first encoder's pieces."""
-        own_rows = self.lookup.tokenizer.get_vocab()
+        own_rows = self.row_of_piece
         # MPNet reads RoBERTa's special pieces, though its vocabulary also keeps BERT's.
         prefers_roberta = self is not first and "<s>" in own_rows
         rows = [0] * len(first.lookup.rows)
-        for piece, number in first.lookup.tokenizer.get_vocab().items():
+        for piece, number in first.row_of_piece.items():
             if prefers_roberta and piece in _OTHER_SPELLING:
                 spelling = _ROBERTA_SPELLING.get(piece, piece)
             elif piece in own_rows:
@@ -153,17 +155,19 @@ def _joined(
 def _quantised(encoders: list[_Encoder]) -> tuple[NDArray[np.int8], Floats]:
     """Lay the input tables side by side as int8, after a zero row. Each row has its own scale."""
     rows = np.array([encoder.rows_for(encoders[0]) for encoder in encoders])  # [encoders, pieces]
-    tables, scales = [], []
-    for block in np.array_split(rows, rows.shape[1] // _ROWS_AT_ONCE + 1, axis=1):
+    width = sum(encoder.table.shape[1] for encoder in encoders)
+    table = np.zeros((1 + rows.shape[1], width), np.int8)
+    scales = np.zeros(len(table), np.float32)
+    for first in range(0, rows.shape[1], _ROWS_AT_ONCE):
         parts = [
-            encoder.table[own_rows] / encoder.scale
-            for encoder, own_rows in zip(encoders, block, strict=True)
+            encoder.table[own_rows[first : first + _ROWS_AT_ONCE]] / encoder.scale
+            for encoder, own_rows in zip(encoders, rows, strict=True)
         ]
         vectors = np.hstack(parts)  # [pieces of the block, all widths]
-        row_scales = np.abs(vectors).max(1).clip(1e-12) / 127
-        tables.append((vectors / row_scales[:, None]).round().astype(np.int8))
-        scales.append(row_scales)
-    return np.pad(np.vstack(tables), ((1, 0), (0, 0))), np.pad(np.hstack(scales), (1, 0))
+        block = slice(1 + first, 1 + first + _ROWS_AT_ONCE)
+        scales[block] = np.abs(vectors).max(1).clip(1e-12) / 127
+        table[block] = np.rint(vectors / scales[block, None])
+    return table, scales
 
 
 def _weight_reader(path: Path) -> Tensors:

@@ -9,7 +9,7 @@ _OBJECTS_PER_COLLECTION = 200_000
 
 @contextmanager
 def seldom_collecting() -> Iterator[None]:
-    """Keep Python from searching each block's many records for cycles, which they do not have."""
+    """Keep Python from searching for cycles so often, among records and newly imported modules."""
     usual = gc.get_threshold()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     try:

@@ -3,7 +3,6 @@
 from array import array
 from collections.abc import Sequence
 from itertools import chain
-from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -18,9 +17,6 @@ from capstext.text.sums import sum_rows
 from capstext.text.word_lookup import WordLookup
 from capstext.text.words import LONGEST_WORD
 
-if TYPE_CHECKING:
-    from tokenizers import Tokenizer
-
 # The table is stored as int8, with this many steps to a dimension's standard deviation.
 STEPS_PER_DEVIATION = 24
 
@@ -31,9 +27,9 @@ class PieceLookup:
     def __init__(self, tokenizer_json: str, rows: Integers | None = None) -> None:
         """Wrap a table. `rows` [pieces] gives each piece's row, or 0; by default, id plus one."""
         self.tokenizer_json = tokenizer_json
-        earlier = _lookups.get(tokenizer_json)
-        self.tokenizer: Tokenizer = earlier.tokenizer if earlier else _parsed(tokenizer_json)
-        _lookups[tokenizer_json] = self
+        self._parsed = _in_use.get(tokenizer_json) or _Parsed(tokenizer_json)
+        _in_use[tokenizer_json] = self._parsed
+        self.tokenizer = self._parsed.tokenizer
         steps = self.tokenizer.normalizer, self.tokenizer.pre_tokenizer
         step_names = [type(step).__name__ for step in steps]
         self._is_bert = step_names == ["BertNormalizer", "BertPreTokenizer"]
@@ -83,17 +79,19 @@ class PieceLookup:
         return piece_ids(self.tokenizer, word)
 
 
-# Parsing stops every other thread, so a model that replaces another takes over its tokeniser.
-_lookups: WeakValueDictionary[str, PieceLookup] = WeakValueDictionary()
+class _Parsed:
+    """A tokeniser, in a form that can be weakly referred to."""
+
+    def __init__(self, tokenizer_json: str) -> None:
+        from tokenizers import Tokenizer
+
+        self.tokenizer: Tokenizer = Tokenizer.from_str(tokenizer_json)
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
 
 
-def _parsed(tokenizer_json: str) -> "Tokenizer":
-    from tokenizers import Tokenizer
-
-    tokenizer = Tokenizer.from_str(tokenizer_json)
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    return tokenizer
+# Parsing is slow and stops every other thread, so all that are alive share their tokeniser.
+_in_use: WeakValueDictionary[str, _Parsed] = WeakValueDictionary()
 
 
 class Pretrained:

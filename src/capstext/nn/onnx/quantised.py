@@ -16,6 +16,7 @@ _LARGEST_WEIGHT = 63
 _LARGEST_INPUT = 127
 _ZERO = 128  # the unsigned byte that stands for 0
 _MIXED_FEATURES = 32
+_OUTPUTS_AT_ONCE = 64  # whose weights stay in the cache while they are rounded
 
 
 def _rotation(width: int) -> NDArray[np.float32]:
@@ -46,11 +47,22 @@ class Quantised:
     def times(self, name: str, weight: NDArray[np.float32]) -> Value:
         """Multiply by a matrix, [outputs, width], which is saved under this name."""
         graph = self.steps.graph
-        rotation = _rotation(weight.shape[1])
-        weight = (weight.reshape(-1, len(rotation)) @ rotation).reshape(weight.shape)
-        scales = np.abs(weight).max(1).clip(1e-12) / _LARGEST_WEIGHT
-        weight_steps = np.rint(weight / scales[:, None]).astype(np.int8)
-        stored = graph.stored(name, weight_steps.T.copy())
+        weight_steps, scales = _in_steps(weight)
+        stored = graph.stored(name, weight_steps)
         sums = self.steps.op("MatMulInteger", stored, graph.constant(np.array(_ZERO, np.uint8)))
         products: Value = sums.op("Cast", to=TensorProto.FLOAT) * scales * self.scales
         return products
+
+
+def _in_steps(weight: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+    """Mix and round a matrix, [outputs, width]. Return it as [width, outputs], and its scales."""
+    rotation = _rotation(weight.shape[1])
+    steps = np.empty(weight.T.shape, np.int8)
+    scales = np.empty(len(weight), np.float32)
+    for first in range(0, len(weight), _OUTPUTS_AT_ONCE):
+        block = slice(first, first + _OUTPUTS_AT_ONCE)
+        mixed = (weight[block].reshape(-1, len(rotation)) @ rotation).reshape(-1, len(steps))
+        scales[block] = np.abs(mixed).max(1).clip(1e-12) / _LARGEST_WEIGHT
+        mixed /= scales[block, None]
+        steps[:, block] = np.rint(mixed, out=mixed).astype(np.int8).T
+    return steps, scales
