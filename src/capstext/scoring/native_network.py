@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from capstext import native
+from capstext.native.alignment import aligned_empty
 from capstext.storage.arrays import Array, Arrays
 from capstext.storage.network import SavedNetwork
 from capstext.text.bags import Bags, Floats
@@ -14,7 +15,6 @@ from capstext.text.tag_parts import PART_SCALE, first_values, parts_of
 
 _PANEL = 16  # as in native/c/network.h, which describes the layout
 _MAX_LABELS = 1 << 14  # as in native/c/module.c
-_CACHE_LINE = 64
 _JOINT_WORDS = 1024  # at once, so that their states stay in the processor's cache
 _JOINT = "head.parts"
 # From a convolution's three taps to the six matrices of Winograd's F(4, 3): see native/c/encoder.h.
@@ -214,11 +214,8 @@ def _packed(weight: Array, bias: Array) -> Floats:
 
 
 def _aligned(parts: list[Floats]) -> Floats:
-    """Join arrays from the start of a cache line, so that no load spans two lines."""
-    size = sum(map(len, parts))
-    room = np.empty(size + _PANEL, np.float32)
-    start = (-room.ctypes.data % _CACHE_LINE) // room.itemsize
-    return np.concatenate(parts, out=room[start : start + size])
+    """Join arrays from the start of a cache line."""
+    return np.concatenate(parts, out=aligned_empty((sum(map(len, parts)),), np.dtype(np.float32)))
 
 
 def _dense(rows: Floats, weights: Floats, outputs: int) -> Floats:

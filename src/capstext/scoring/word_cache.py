@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
+from capstext.native.alignment import aligned_empty
 from capstext.runtime.threads import fork_watchers
 from capstext.storage.arrays import Array
 from capstext.text.bags import Bags
@@ -111,7 +112,8 @@ class WordCache:
 
 
 def _enlarged(tables: Tables, filled: int, room: int) -> Tables:
-    larger = {name: np.empty((room, *rows.shape[1:]), rows.dtype) for name, rows in tables.items()}
+    larger = {}
     for name, rows in tables.items():
+        larger[name] = aligned_empty((room, *rows.shape[1:]), rows.dtype)
         larger[name][:filled] = rows[:filled]
     return larger

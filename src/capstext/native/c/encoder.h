@@ -13,21 +13,22 @@ typedef struct {
     const int32_t *next, *end;
 } Upcoming;
 
-INLINE void fetch_words(const Network *n, Upcoming *words, Size count) {
-    const Size word = WORD_ROWS * n->width;
+INLINE void fetch_words(Size width, Upcoming *words, Size count) {
+    const Size word = WORD_ROWS * width;
     for (; count && words->next < words->end; count--, words->next++)
-        for (Size c = 0; c < word; c += PANEL)
+        EACH_LANE for (Size c = 0; c < word; c += PANEL)
             __builtin_prefetch(words->table + *words->next * word + c, 0, 2);
 }
 
 /* Gives each position its embedding plus the first convolution, by adding up its words' rows. */
-static void embed(const Network *n, const float *table, const int32_t *ids, Size size, float *out) {
-    const Size width = n->width, word = WORD_ROWS * width, step = n->steps[0];
+INLINE void embed(const Network *n, Size width, const float *table, const int32_t *ids, Size size,
+                  float *out) {
+    const Size word = WORD_ROWS * width, step = n->steps[0];
     for (Size t = 0; t < size; t++, out += width) {
         const float *own = table + ids[t] * word; /* word 0 is padding, all zeros */
         const float *left = table + (t >= step ? ids[t - step] : 0) * word + width;
         const float *right = table + (t + step < size ? ids[t + step] : 0) * word + 3 * width;
-        for (Size c = 0; c < width; c += LANES) {
+        UNROLLED for (Size c = 0; c < width; c += LANES) {
             Lanes sum = load(left + c) + load(own + 2 * width + c) + load(right + c);
             store(out + c, larger(sum, splat(0)) + load(own + c));
         }
@@ -46,7 +47,7 @@ INLINE void mix_inputs(const Scratch *s, Size width, Size step, Run run, float *
         const Size t = run.first + (r - 1) * step;
         rows[r] = (t >= run.start) & (t < run.end) ? s->normed + t * width : s->zeros;
     }
-    for (Size c = 0; c < width; c += LANES) {
+    UNROLLED for (Size c = 0; c < width; c += LANES) {
         Lanes x[RUN_INPUTS];
         UNROLLED for (int r = 0; r < RUN_INPUTS; r++) x[r] = load(rows[r] + c);
         const Lanes even_at_one = x[4] - 4 * x[2], odd_at_one = x[3] - 4 * x[1];
@@ -68,7 +69,7 @@ INLINE void add_outputs(const Scratch *s, Size width, Size step, Run run, const 
         const Size t = run.first + r * step;
         rows[r] = t < run.end ? s->encoded + t * width : s->spare;
     }
-    for (Size c = 0; c < width; c += LANES) {
+    UNROLLED for (Size c = 0; c < width; c += LANES) {
         Lanes m[RUN_INPUTS];
         UNROLLED for (int r = 0; r < RUN_INPUTS; r++) m[r] = load(products + c + r * apart);
         const Lanes even_at_one = m[1] + m[2], odd_at_one = m[1] - m[2];
@@ -84,22 +85,22 @@ INLINE void add_outputs(const Scratch *s, Size width, Size step, Run run, const 
     }
 }
 
-static void convolve_runs(const Network *n, const Scratch *s, Size layer, const Run *runs,
-                          Size count, Upcoming *upcoming) {
-    const Size width = n->width, step = n->steps[layer], apart = RUNS_AT_ONCE * width;
+INLINE void convolve_runs(const Network *n, Size width, const Scratch *s, Size layer,
+                          const Run *runs, Size count, Upcoming *upcoming) {
+    const Size step = n->steps[layer], apart = RUNS_AT_ONCE * width;
     for (Size r = 0; r < count; r++)
         mix_inputs(s, width, step, runs[r], s->mixed + r * width, apart);
     for (Size m = 0; m < RUN_INPUTS; m++)
         for (Size r = 0; r < count; r += TILE_ROWS) {
             const Size at = m * apart + r * width, rows = less(count - r, TILE_ROWS);
-            fetch_words(n, upcoming, (rows * RUN_OUTPUTS + RUN_INPUTS - 1) / RUN_INPUTS);
+            fetch_words(width, upcoming, (rows * RUN_OUTPUTS + RUN_INPUTS - 1) / RUN_INPUTS);
             dense(n->convolutions[layer][m], s->mixed + at, rows, s->products + at);
         }
     for (Size r = 0; r < count; r++)
         add_outputs(s, width, step, runs[r], s->products + r * width, apart);
 }
 
-static void convolve(const Network *n, const Scratch *s, Size layer, Bags group,
+INLINE void convolve(const Network *n, Size width, const Scratch *s, Size layer, Bags group,
                      Upcoming *upcoming) {
     const Size step = n->steps[layer];
     Run runs[RUNS_AT_ONCE];
@@ -110,24 +111,25 @@ static void convolve(const Network *n, const Scratch *s, Size layer, Bags group,
             for (Size first = block; first < less(block + step, end); first++) {
                 runs[count++] = (Run){first, start, end};
                 if (count < RUNS_AT_ONCE) continue;
-                convolve_runs(n, s, layer, runs, count, upcoming);
+                convolve_runs(n, width, s, layer, runs, count, upcoming);
                 count = 0;
             }
     }
-    if (count) convolve_runs(n, s, layer, runs, count, upcoming);
+    if (count) convolve_runs(n, width, s, layer, runs, count, upcoming);
 }
 
 /* Encodes a group's windows, end to end. */
-static void encode(const Network *n, const Scratch *s, const float *table, Bags group) {
+INLINE void encode(const Network *n, Size width, const Scratch *s, const float *table, Bags group) {
     Size positions = 0;
     for (Size w = 0; w < group.count; positions += group.sizes[w++])
-        embed(n, table, group.ids + group.starts[w], group.sizes[w],
-              s->encoded + positions * n->width);
+        embed(n, width, table, group.ids + group.starts[w], group.sizes[w],
+              s->encoded + positions * width);
     const Size end = group.starts[group.count - 1] + group.sizes[group.count - 1];
     Upcoming upcoming = {table, group.ids + end,
                          group.ids + less(end + GROUP_POSITIONS, group.id_count)};
     for (Size layer = 1; layer < n->layers; layer++) {
-        normalise(s->encoded, positions, n->width, s->normed);
-        convolve(n, s, layer, group, &upcoming);
+        for (Size at = 0; at < positions * width; at += width)
+            normalise_row(s->encoded + at, width, s->normed + at);
+        convolve(n, width, s, layer, group, &upcoming);
     }
 }

@@ -7,6 +7,14 @@
 #define EACH_LANE _Pragma("GCC unroll 16")
 #endif
 
+/* The lengths of the loops within one position: its width, and its capsules' columns and places. */
+typedef struct {
+    Size width, columns, places;
+} Sizes;
+
+/* Those of a classifier of few labels, whose loops are so short that constant lengths pay. */
+static const Sizes NARROW = {64, 64, 4};
+
 #include "layers.h"
 #include "scratch.h"
 
@@ -28,23 +36,35 @@ static Bags next_group(Bags windows, Size first, Size *positions) {
     return group;
 }
 
+/* Takes a group as far as its primary capsules, and a classifier's as far as their pooling. */
+INLINE void read_group(const Network *n, Sizes sizes, const Scratch *s, const float *table,
+                       Bags group, Size positions) {
+    encode(n, sizes.width, s, table, group);
+    make_capsules(n, sizes, s, positions);
+    if (n->is_tagger) return;
+    score_positions(n, sizes, s, positions);
+    for (Size text = 0, start = 0; text < group.count; start += group.sizes[text++])
+        attend(n, sizes, s, start, group.sizes[text], s->pooled + text * sizes.columns);
+}
+
 static int score(const Network *n, const float *table, Bags windows, Results out) {
     Scratch s;
     void *block = allocate(n, windows, &s);
     if (!block) return 0;
+    const Sizes sizes = {n->width, n->primary.outputs, n->places};
+    const int is_narrow = !memcmp(&sizes, &NARROW, sizeof sizes);
     for (Size done = 0, positions; done < windows.count;) {
         const Bags group = next_group(windows, done, &positions);
-        encode(n, &s, table, group);
+        if (is_narrow) read_group(n, NARROW, &s, table, group, positions);
+        else read_group(n, sizes, &s, table, group, positions);
         if (out.states) {
             memcpy(out.states, s.encoded, positions * n->width * sizeof(float));
             out.states += positions * n->width;
         }
-        make_capsules(n, &s, positions);
         if (n->is_tagger) {
             route_words(n, &s, positions, out.scores);
             out.scores += positions * n->labels;
         } else {
-            score_positions(n, &s, positions);
             route_texts(n, &s, group, &out);
         }
         done += group.count;

@@ -80,14 +80,15 @@ static void dense(Dense layer, const float *rows, Size count, float *out) {
 INLINE float normalise_row(const float *row, Size width, float *normed) {
     const float share = 1.0f / width;
     Lanes sum = splat(0), squares = splat(0);
-    for (Size c = 0; c < width; c += LANES) sum += load(row + c);
+    UNROLLED for (Size c = 0; c < width; c += LANES) sum += load(row + c);
     const float mean = total(sum) * share;
-    for (Size c = 0; c < width; c += LANES) {
+    UNROLLED for (Size c = 0; c < width; c += LANES) {
         const Lanes centred = load(row + c) - mean;
         squares += centred * centred;
     }
     const float gain = 1 / sqrtf(total(squares) * share + 1e-5f);
-    for (Size c = 0; c < width; c += LANES) store(normed + c, (load(row + c) - mean) * gain);
+    UNROLLED for (Size c = 0; c < width; c += LANES)
+        store(normed + c, (load(row + c) - mean) * gain);
     return gain;
 }
 

@@ -5,7 +5,7 @@
  */
 
 /* Returns how many columns, in whole vectors, it takes to meet every kind. */
-INLINE Size stripe_of(const Network *n) { return more(n->places, LANES); }
+INLINE Size stripe_of(Sizes sizes) { return more(sizes.places, LANES); }
 
 /* Gives each lane the sum of all the lanes of its kind. */
 INLINE Lanes sum_by_kind(Size places, Lanes lanes) {
@@ -14,41 +14,45 @@ INLINE Lanes sum_by_kind(Size places, Lanes lanes) {
     return lanes;
 }
 
-static void make_capsules(const Network *n, const Scratch *s, Size positions) {
-    const Size columns = n->primary.outputs, stripe = stripe_of(n), places = n->places;
+INLINE void make_capsules(const Network *n, Sizes sizes, const Scratch *s, Size positions) {
+    const Size columns = sizes.columns, stripe = stripe_of(sizes), places = sizes.places;
     dense(n->primary, s->encoded, positions, s->capsules);
     float *row = s->capsules;
     for (Size t = 0; t < positions; t++, row += columns)
         for (Size first = 0; first < stripe; first += LANES) {
             Lanes squares = splat(0);
-            for (Size c = first; c < columns; c += stripe) squares += load(row + c) * load(row + c);
+            UNROLLED for (Size c = first; c < columns; c += stripe)
+                squares += load(row + c) * load(row + c);
             const Lanes factor = squashing(sum_by_kind(places, squares));
-            for (Size c = first; c < columns; c += stripe) store(row + c, load(row + c) * factor);
+            UNROLLED for (Size c = first; c < columns; c += stripe)
+                store(row + c, load(row + c) * factor);
         }
 }
 
 /* Writes the logits of each kind's attention to `strengths`. Row r of the weights holds, at
  * feature c, the weight for the kind of column c XOR r; a swap then brings that product home.
  */
-static void score_positions(const Network *n, const Scratch *s, Size positions) {
-    const Size width = n->width, stripe = stripe_of(n), places = n->places;
-    const float *state = s->encoded;
+INLINE void score_positions(const Network *n, Sizes sizes, const Scratch *s, Size positions) {
+    const Size width = sizes.width, stripe = stripe_of(sizes), places = sizes.places;
+    const float *state = s->encoded, *attention = n->attention;
+    float *strengths = s->strengths;
     for (Size t = 0; t < positions; t++, state += width)
         for (Size first = 0; first < stripe; first += LANES) {
             Lanes logits = splat(0);
-            for (Size r = 0; r < places; r++) {
+            UNROLLED for (Size r = 0; r < places; r++) {
                 Lanes sum = splat(0);
-                for (Size c = first ^ (r & -LANES); c < width; c += stripe)
-                    sum += load(state + c) * load(n->attention + r * width + c);
+                UNROLLED for (Size c = first ^ (r & -LANES); c < width; c += stripe)
+                    sum += load(state + c) * load(attention + r * width + c);
                 logits += swapped(sum, r & (LANES - 1));
             }
-            store(s->strengths + t * PANEL + first, sum_by_kind(places, logits));
+            store(strengths + t * PANEL + first, sum_by_kind(places, logits));
         }
 }
 
 /* Turns a text's attention logits into strengths, and pools its capsules with equal couplings. */
-static void attend(const Network *n, const Scratch *s, Size start, Size size, float *pooled) {
-    const Size columns = n->primary.outputs, stripe = stripe_of(n);
+INLINE void attend(const Network *n, Sizes sizes, const Scratch *s, Size start, Size size,
+                   float *pooled) {
+    const Size columns = sizes.columns, stripe = stripe_of(sizes);
     const float *capsules = s->capsules + start * columns;
     for (Size first = 0; first < stripe; first += LANES) {
         float *own = s->strengths + start * PANEL + first;

@@ -170,10 +170,8 @@ static void score_pooled(const Network *n, const Scratch *s, Size texts, float *
     }
 }
 
-/* Scores texts whose capsules stand end to end, and moves the results on past them. */
+/* Scores texts whose capsules are made and pooled, and moves the results on past them. */
 static void route_texts(const Network *n, const Scratch *s, Bags texts, Results *out) {
-    for (Size text = 0, start = 0; text < texts.count; start += texts.sizes[text++])
-        attend(n, s, start, texts.sizes[text], s->pooled + text * n->classes.inputs);
     if (n->iterations == 1 && !out->terms) {
         score_pooled(n, s, texts.count, out->scores);
         out->scores += texts.count * n->labels;
