@@ -13,8 +13,14 @@ from pathlib import Path
 from benchmarks.datasets import Examples
 from benchmarks.speed.figures import Figure, in_turn
 from benchmarks.speed.workbench import Workbench
-from capstext.inference.model import pipeline_of
-from capstext.scoring.cascade import Cascade
+from capstext.data.corpus import Corpus
+from capstext.families.auto import encoders_for
+from capstext.families.few_shot import FewShotClassifier
+from capstext.families.frozen import load_frozen
+from capstext.scoring.encoder_session import EncoderSession
+from capstext.scoring.text_vectors import Words
+from capstext.text.featuriser import Featuriser
+from capstext.text.pieces import EncoderPieces
 
 
 def fast(bench: Workbench) -> list[Figure]:
@@ -34,24 +40,30 @@ def default(bench: Workbench) -> list[Figure]:
     examples = bench.training_part("banking77-770")
     probes = {
         "training": partial(_training_seconds, examples, "auto"),
-        "reading": partial(_reading_seconds, bench, examples.inputs),
+        "reading": partial(_reading_seconds, examples),
     }
     training, reading = in_turn(probes, bench.long_repeats).values()
     title = "Training the default on Banking77's 770 rows"
     return [Figure(title, "CPU s", training, "its encoders' one reading", reading, at_most=1.6)]
 
 
-def _reading_seconds(bench: Workbench, texts: list[str]) -> float:
-    """Time only the transformers, once they are loaded and the texts are cut into pieces."""
-    cascade = pipeline_of(bench.load("default", "banking77-770")).scorer
-    assert isinstance(cascade, Cascade)
-    seconds = 0.0
-    for part in cascade.parts:
-        if part.scorer.transformer:
-            words, tables = part.scorer.look_up(map(str.split, texts))
-            started = time.process_time()
-            part.scorer.transformer(tables["pieces"][words.ids], words.sizes)
-            seconds += time.process_time() - started
+def _reading_seconds(examples: Examples) -> float:
+    """Time only the transformers, once they are loaded and the texts are cut into pieces.
+
+    They are all that the training runs, whether or not the model then keeps each.
+    """
+    family, seconds = FewShotClassifier(), 0.0
+    for name in encoders_for(Corpus("classify", examples.inputs, examples.labels)):
+        sources = load_frozen(name, family.layers, in_int8=family.in_int8)
+        assert sources.encoder and isinstance(sources.pretrained, EncoderPieces)
+        graph, weights = sources.encoder.graph, sources.encoder.weights
+        encoder = EncoderSession(graph, weights, sources.pretrained, threads=1)
+        encoder.load()
+        featuriser = Featuriser("words", sources.pretrained, tokenises_whole_text=True)
+        words = Words.of(map(str.split, examples.inputs), featuriser)
+        started = time.process_time()
+        words.states(featuriser, encoder)
+        seconds += time.process_time() - started
     return seconds
 
 
