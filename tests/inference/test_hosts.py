@@ -97,6 +97,9 @@ def test_models_share_a_tokeniser_only_while_one_of_them_lives():
     folder = next(each for each in SAVED if each.name == "accurate")
     lookups = [pipeline_of(capstext.load(folder)).scorer.featuriser.pieces.lookup for _ in "ab"]
     assert lookups[0].tokenizer is lookups[1].tokenizer
+    del lookups[1]  # the older one alone is enough
+    lookups.append(pipeline_of(capstext.load(folder)).scorer.featuriser.pieces.lookup)
+    assert lookups[0].tokenizer is lookups[1].tokenizer
     watched = list(map(weakref.ref, lookups))
     del lookups
     assert [each() for each in watched] == [None, None]
