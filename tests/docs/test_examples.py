@@ -39,9 +39,7 @@ def tickets():
 @pytest.fixture
 def studies(monkeypatch):
     """Copy the real specs, and put toy files in place of the downloads of TREC and Gaelic."""
-    shutil.copytree(
-        ROOT / "studies", "studies", ignore=shutil.ignore_patterns("results", "vectors")
-    )
+    shutil.copytree(ROOT / "studies", "studies", ignore=shutil.ignore_patterns("results"))
     questions = "".join(f"{label} {text}\n" for text, label in zip(*toy.texts(30), strict=True))
     sentences = "\n\n".join(
         "\n".join(f"{word} _ _ {tag}" for word, tag in zip(words, tags, strict=True))
@@ -63,6 +61,7 @@ def test_readme(tickets, studies):
     printed = PageRunner().follow(ROOT / "README.md")
     assert json.loads(printed["predict"])["label"] in toy.CUES
     assert len(list(Path("results/records").iterdir())) == 6  # three networks of each paper
+    assert "89.34" in printed["study"]
 
 
 def test_classify_tickets():
@@ -203,8 +202,8 @@ def test_annotate_a_treebank():
 def test_reproduce_papers(studies):
     toy.write_csv(Path("reviews.csv"), *toy.texts(60))
     toy.write_csv(Path("test.csv"), *toy.texts(30, seed=1))
-    for name in "GoogleNews-vectors-negative300.bin.gz", "cc.gd.300.vec.gz":
-        toy.write_vectors(Path(name))  # the content decides the format
+    for name in "word2vec-google-news", "fasttext-gd":
+        toy.write_vectors(Path(name))  # a file of that name wins over the download
     PageRunner().follow(GUIDE["reproduce-papers"])
     assert "trec" in Path("results/fentaw-table-3/accuracy.md").read_text("utf-8")
     assert "lstm" in Path("results/zupon-table-4/accuracy.md").read_text("utf-8")
