@@ -47,7 +47,7 @@ class Parts:
 def is_named(entry: DataEntry) -> bool:
     """Tell one of the published data sets from the user's own files."""
     named = entry.train is None and entry.name in NAMES
-    unread = entry.model_fields_set - {"name", "settings"}
+    unread = entry.model_fields_set - {"name", "settings", "published"}
     if named and unread:
         raise CapstextError(
             f"{entry.name} is a named data set, with its own files and columns. Leave out "
