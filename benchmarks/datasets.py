@@ -219,28 +219,26 @@ def _ten_of_each(name: str, target: float, pool: str) -> DataSet:
     return DataSet("few labels", target, *files, pool=pool)
 
 
+def _sst2_with(per_label: int, target: float | None = None) -> DataSet:
+    files = (f"sst2/stsa.binary.{part}" for part in ("train", "dev", "test"))
+    return DataSet("few labels", target, *files, per_label=per_label)
+
+
+def _trec_with(per_label: int, target: float | None = None) -> DataSet:
+    files = "trec/TREC.train", None, "trec/TREC.test"
+    return DataSet("few labels", target, *files, "cp1252", per_label=per_label)
+
+
 SETS = {
     "banking77-770": _ten_of_each("banking77", 87.5, "banking77/train.csv"),
     "hwu64-640": _ten_of_each("hwu64", 85.5, "few-shot/hwu64/train"),
-    "sst2-200": DataSet(
-        "few labels",
-        88.5,
-        *(f"sst2/stsa.binary.{x}" for x in ("train", "dev", "test")),
-        per_label=100,
-    ),
-    "trec-300": DataSet(
-        "few labels", 87.5, "trec/TREC.train", None, "trec/TREC.test", "cp1252", per_label=50
-    ),
-    # SetFit's own examples and paper take eight rows of each label.
-    "sst2-16": DataSet(
-        "few labels",
-        None,
-        *(f"sst2/stsa.binary.{x}" for x in ("train", "dev", "test")),
-        per_label=8,
-    ),
-    "trec-48": DataSet(
-        "few labels", None, "trec/TREC.train", None, "trec/TREC.test", "cp1252", per_label=8
-    ),
+    "sst2-200": _sst2_with(100, 88.5),
+    "trec-300": _trec_with(50, 87.5),
+    # Few enough for SetFit's default training on a CPU. Its own examples take eight of each label.
+    "sst2-16": _sst2_with(8),
+    "sst2-64": _sst2_with(32),
+    "trec-48": _trec_with(8),
+    "trec-96": _trec_with(16),
     "mr": DataSet("classify", 80.0, "mr/rt-polarity.all", encoding="cp1252"),
     "trec": DataSet("classify", 92.0, "trec/TREC.train", test="trec/TREC.test", encoding="cp1252"),
     "sst2": DataSet(
