@@ -20,8 +20,6 @@ PAGE = Path(__file__).parents[1] / "docs" / "reference" / "commands.md"
 
 Row = tuple[str, str]  # how an argument or option is typed, and what it means
 
-_SHARED_BY = 4  # an option that this many commands have is described once
-
 _TOP = """# Commands and settings
 
 <!-- `make docs` writes this page from the commands' help, `Config` and the presets' defaults. -->
@@ -30,7 +28,7 @@ _TOP = """# Commands and settings
 or options gives a message and exit status 1 or 2. [Data formats](data.md) describes the inputs,
 [Models and training](models.md) what `train` does, and [Results](results.md) the outputs."""
 
-_SHARED_TOP = """## Shared options
+_SHARED_TOP = """## Shared arguments and options
 
 Each command below says which of these it takes."""
 
@@ -44,8 +42,9 @@ as `set={"epochs": 5}`. `--set` overrides the file, and an option such as `--see
 A key of another [preset](models.md) or task is refused, and any other that the model never reads
 gets a warning. A saved model's `model.json` lists the values used.
 
-The last four tables give each preset's own defaults, which override those before them. Each part
-of an `auto` model has the defaults of its preset, `fast` or `few-shot`."""
+The last four tables give each preset's own defaults, which override those before them. Many follow
+the data: "16; 32 from 1,000 texts" means 16, but 32 with that many training texts or more. Each
+part of an `auto` model has the defaults of its preset, `fast` or `few-shot`."""
 
 
 class _Command(NamedTuple):
@@ -57,17 +56,25 @@ class _Command(NamedTuple):
 def page() -> str:
     commands = _commands()
     uses = Counter(row for each in commands.values() for row in each.rows)
-    shared = [row for row, count in uses.items() if count >= _SHARED_BY and row[0].startswith("`-")]
+    shared = sorted((row for row, count in uses.items() if count > 1), key=_arguments_first)
     overview = [[f"[`{name}`](#{name})", each.command.help] for name, each in commands.items()]
 
     blocks = [_TOP, _table(["Command", "What it does"], overview)]
-    blocks += [_SHARED_TOP, _table(["Option", "Meaning"], shared)]
+    blocks += [_SHARED_TOP, _table(["Name", "Meaning"], shared)]
     blocks += [_READING_TOP, _table(["Option", "Meaning"], commands["train"].reading_rows)]
     for name, each in commands.items():
         blocks += _command_section(name, each, shared)
         if name == "settings":
             blocks += _settings_sections()
     return "\n\n".join(blocks) + "\n"
+
+
+def _is_option(row: Row) -> bool:
+    return row[0].startswith("`-")
+
+
+def _arguments_first(row: Row) -> tuple[bool, str]:
+    return _is_option(row), row[0]
 
 
 def _commands() -> dict[str, _Command]:
@@ -87,11 +94,12 @@ def _commands() -> dict[str, _Command]:
 
 def _command_section(name: str, described: _Command, shared: list[Row]) -> list[str]:
     command, rows, reading_rows = described
-    blocks = [f"## `{name}`", command.help, f"```\n{_usage(name, command)}\n```"]
+    blocks = [f"## `{name}`", f"```\n{_usage(name, command)}\n```"]
     if own := [row for row in rows if row not in shared]:
-        blocks.append(_table(["Argument or option", "Meaning"], own))
+        blocks.append(_table(["Name", "Meaning"], own))
 
-    others = [f"`{row[0].split()[0].strip('`,')}`" for row in rows if row in shared]
+    shared_options = [row for row in rows if row in shared and _is_option(row)]
+    others = [f"`{row[0].split()[0].strip('`,')}`" for row in shared_options]
     if reading_rows:
         others.append("the [reading options](#reading-options)")
     if others:
