@@ -25,8 +25,7 @@ from capstext.storage.swap import replace_folder
 
 _FORMAT = "capstext export"
 _SETTINGS = "preprocessing.json"
-_KIT_FILES = ("README.md", "predict.py")
-# The modules of capstext.text that predict.py calls, with those that they import.
+# The modules of capstext.text that the kit calls, with those that they import.
 _COMMON_MODULES = (
     "bags",
     "chunk_pieces",
@@ -40,10 +39,17 @@ _COMMON_MODULES = (
 _MASKING_MODULE = "identifiers"
 _STAGES_MODULE = "stages"
 _LINKS_MODULE = "links"
-# What an export may hold, beside its `modules`, if it is from before exports listed their files.
-_UNLISTED_FILES = (
-    *(_SETTINGS, *_KIT_FILES, "model.onnx", "labels.json", "vocabulary.json", "tokenizer.json"),
-    *("lemmas.json", "lemmas.py", "divisions.json"),
+# An export of release 0.2 does not list its files, which are among these.
+_FILES_OF_0_2 = (
+    _SETTINGS,
+    "README.md",
+    "predict.py",
+    "model.onnx",
+    "labels.json",
+    "vocabulary.json",
+    "tokenizer.json",
+    "lemmas.json",
+    "lemmas.py",
 )
 
 
@@ -64,9 +70,7 @@ def _files_of_export_in(folder: Path) -> set[str]:
         settings = json.loads((folder / _SETTINGS).read_bytes())
         if settings["format"] != _FORMAT:
             return set()
-        if "files" in settings:
-            return set(settings["files"])
-        return {*_UNLISTED_FILES, *(f"{name}.py" for name in settings.get("modules", ()))}
+        return set(settings.get("files", _FILES_OF_0_2))
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         return set()
 
@@ -93,8 +97,7 @@ class _Folder:
     def __init__(self, effort: Effort, *, shares_encoders: bool) -> None:
         self._effort = effort
         self._shares_encoders = shares_encoders
-        kit = files(__package__).joinpath("kit")
-        self.contents = {name: kit.joinpath(name).read_bytes() for name in _KIT_FILES}
+        self.contents = _kit_files()
         self.settings: dict[str, dict[str, object]] = {}  # of each part, by the name of their file
         self._encoders: dict[tuple[bytes, str], str] = {}  # prefixes, by graph and tokeniser
 
@@ -191,6 +194,12 @@ def _component_files(bundle: Bundle) -> tuple[dict[str, bytes], dict[str, str], 
             (column,) = bundle.manifest.open_columns
             column_modules[column] = kit_part.module
     return tables, column_modules, further_files
+
+
+def _kit_files() -> dict[str, bytes]:
+    """Return the script, its modules and its README, which every export has."""
+    kit = files(__package__).joinpath("kit").iterdir()
+    return {file.name: file.read_bytes() for file in kit if file.name.endswith((".py", ".md"))}
 
 
 def _source_of(module: str) -> bytes:
