@@ -14,8 +14,10 @@ import capstext
 from capstext.data.inputs import Input
 from capstext.data.read_options import ReadOptions
 from capstext.formats.labelled import read_corpus
-from capstext.inference import suggestion
 from capstext.inference.model import pipeline_of
+from capstext.inference.suggestion.choice import choose
+from capstext.inference.suggestion.shortlist import Candidate
+from capstext.inference.suggestion.variety import covering
 from capstext.labelling.label_sheet import word_rows
 from capstext.labelling.listing import Listing
 
@@ -45,10 +47,8 @@ def test_near_copies_do_not_fill_the_choice(classifier):
     assert len({" ".join(each.text.split()[2:4]) for each in found}) > 1
     # How torn the model is by each cue varies with the processor, so here the worths are given.
     vectors = np.eye(3, dtype="f4").repeat(5, 0) + np.random.default_rng(0).normal(0, 0.05, (15, 3))
-    copies = [
-        suggestion._Candidate(1 - n / 30, n, n, None, row, 0) for n, row in enumerate(vectors)
-    ]
-    assert [pick // 5 for pick in suggestion._covering(copies, 3)] == [0, 1, 2]
+    copies = [Candidate(1 - n / 30, n, n, None, row, 0) for n, row in enumerate(vectors)]
+    assert [pick // 5 for pick in covering(copies, 3)] == [0, 1, 2]
 
 
 def test_a_small_or_known_pool_says_so(classifier, caplog):
@@ -73,7 +73,7 @@ def test_most_of_a_pool_is_let_go_as_it_is_read(classifier):
         alive[each.text], peak = each.rows[0], max(peak, len(alive))
         return each
 
-    assert len(suggestion.choose(pipeline_of(classifier), map(watched, large_pool(20_000)), 5)) == 5
+    assert len(choose(pipeline_of(classifier), map(watched, large_pool(20_000)), 5)) == 5
     assert 0 < peak < 10_000
 
 
@@ -81,9 +81,9 @@ def test_an_encoder_reads_a_sample_of_the_whole_pool(few_shot_classifier, monkey
     encoder, windows = (model := pipeline_of(few_shot_classifier)).scorer.transformer, []
     read = encoder.states
     monkeypatch.setattr(encoder, "states", lambda x, mask: windows.append(len(x)) or read(x, mask))
-    monkeypatch.setattr(suggestion, "_SAMPLED_BYTES", 10_000)
+    monkeypatch.setattr("capstext.inference.suggestion.pool._SAMPLED_BYTES", 10_000)
     pool = list(large_pool(3000))
-    found, backward = (suggestion.choose(model, each, 20) for each in (pool, pool[::-1]))
+    found, backward = (choose(model, each, 20) for each in (pool, pool[::-1]))
     assert sum(windows) < 400 and max(each.place for each in found) > 2000
     assert len({x.source.text for x in found} & {x.source.text for x in backward}) > 15
 

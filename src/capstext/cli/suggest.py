@@ -26,8 +26,8 @@ from capstext.display.stream import say
 from capstext.errors import CapstextError
 from capstext.formats.examples.sheet_columns import answer_title
 from capstext.inference.pipeline import Pipeline, reading_hints
-from capstext.inference.suggestion import MAX_COUNT, choose
-from capstext.inference.suggestion_entries import entry_of
+from capstext.inference.suggestion.choice import MAX_COUNT, choose
+from capstext.inference.suggestion.entries import entry_of
 from capstext.labelling.filled_sheets import keep_filled_sheet
 from capstext.labelling.label_sheet import text_rows, word_rows
 from capstext.labelling.listing import Listing

@@ -394,8 +394,8 @@ class Model:
             >>> [each.text == pool[each.index] for each in chosen]
             [True, True]
         """
-        from capstext.inference.suggestion import choose
-        from capstext.inference.suggestion_entries import entry_of
+        from capstext.inference.suggestion.choice import choose
+        from capstext.inference.suggestion.entries import entry_of
 
         pipeline = self._pipeline
         with ExitStack() as files:

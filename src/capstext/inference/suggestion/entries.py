@@ -2,7 +2,7 @@
 
 from capstext.data.entry import Entry
 from capstext.inference.pipeline import Pipeline
-from capstext.inference.suggestion import Suggestion, text_of
+from capstext.inference.suggestion.choice import Suggestion, text_of
 from capstext.outputs.number import Number
 from capstext.outputs.output import Fields, Output
 from capstext.outputs.targets import SeveralTargets

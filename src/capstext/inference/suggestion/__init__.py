@@ -1,0 +1,1 @@
+"""`suggest`: from a pool of unlabelled texts to those that are most worth labelling."""
