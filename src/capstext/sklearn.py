@@ -1,28 +1,25 @@
 """The scikit-learn estimators."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from capstext.api.estimator_columns import ColumnRoles, columns_in, joined_texts
+from capstext.api.estimator_labels import as_targets, names_of, with_labels
 from capstext.api.settings import given_settings
 from capstext.api.training import train
 from capstext.data.labels import Label, label_number
 from capstext.data.user_types import ColumnName, FilePath, Labels, Texts
-from capstext.data.values import as_list, columns_of, is_table, plain
+from capstext.data.values import is_table
 from capstext.families.settings import validated
 from capstext.inference.model import Model, pipeline_of
 from capstext.runtime.keywords import naming_also, naming_keywords
-from capstext.storage.bundle import Bundle
-from capstext.storage.manifest import Validation
 from capstext.training.label_names import NamedNumber
 
 __all__ = ["CapsuleClassifier", "CapsuleRegressor"]
@@ -169,7 +166,7 @@ class CapsuleClassifier(ClassifierMixin, _CapsuleEstimator):  # type: ignore[mis
             >>> estimator.fit(["a fine film", "a dull film"] * 10, [1, 0] * 10).classes_
             array([0, 1])
         """
-        targets = _as_targets(y)
+        targets = as_targets(y)
         check_classification_targets(targets)
         is_multi_label = type_of_target(targets) == "multilabel-indicator"
         # Classes go in by number, since capstext would merge those that differ only in case.
@@ -177,11 +174,11 @@ class CapsuleClassifier(ClassifierMixin, _CapsuleEstimator):  # type: ignore[mis
         if is_multi_label:
             indicators = targets.toarray() if hasattr(targets, "toarray") else np.asarray(targets)
             classes = np.arange(indicators.shape[1])
-            names = _names_of(classes)
+            names = names_of(classes)
             answers = [np.flatnonzero(row).tolist() for row in indicators]
         else:
             classes, numbers = np.unique(column_or_1d(targets, warn=True), return_inverse=True)
-            names = _names_of(classes)
+            names = names_of(classes)
             answers = [NamedNumber.of(number, names[number]) for number in numbers.tolist()]
 
         settings = given_settings(self.set, preset=self.preset, arch=self.arch)
@@ -205,7 +202,7 @@ class CapsuleClassifier(ClassifierMixin, _CapsuleEstimator):  # type: ignore[mis
         self._several = is_multi_label
         self.classes_ = classes
         labels = tuple(names[number] for number in self._columns)
-        self.model_ = _renamed(numbered_model, labels, class_weights)
+        self.model_ = with_labels(numbered_model, labels, class_weights)
         return self
 
     @naming_keywords
@@ -313,7 +310,7 @@ class CapsuleRegressor(RegressorMixin, _CapsuleEstimator):  # type: ignore[misc]
         """
         if y is None:
             raise ValueError("CapsuleRegressor requires y to be passed, but the target y is None")
-        numbers = check_array(_as_targets(y), ensure_2d=False, dtype=float, input_name="y")
+        numbers = check_array(as_targets(y), ensure_2d=False, dtype=float, input_name="y")
         names = ["value"]
         if numbers.ndim > 1:
             names = list(columns_in(y if is_table(y) else numbers.astype(object)))
@@ -373,50 +370,7 @@ class CapsuleRegressor(RegressorMixin, _CapsuleEstimator):  # type: ignore[misc]
         return tags
 
 
-def _names_of(classes: NDArray[np.generic]) -> list[Label]:
-    return [each if isinstance(each, int | str) else str(each) for each in classes.tolist()]
-
-
-def _renamed(model: Model, labels: tuple[Label, ...], class_weights: object) -> Model:
-    """Put the user's labels in place of the numbers that a model was trained on."""
-    names = dict(zip(model.labels, labels, strict=True))
-
-    def renamed_scores(scores: Validation) -> Validation:
-        if not scores.weakest:
-            return scores
-        weakest = scores.weakest.model_copy(update={"label": names[scores.weakest.label]})
-        return scores.model_copy(update={"weakest": weakest})
-
-    def renamed_part(part: Bundle) -> Bundle:
-        manifest, blend = part.manifest, part.manifest.blend
-        if blend:
-            scores = {effort: renamed_scores(each) for effort, each in blend.validations.items()}
-            blend = blend.model_copy(update={"validations": scores})
-        renamed = manifest.changed(
-            labels=labels,
-            config=manifest.config.model_copy(update={"class_weights": class_weights}),
-            validation=manifest.validation and renamed_scores(manifest.validation),
-            blend=blend,
-        )
-        return part.with_manifest(renamed)
-
-    bundle = pipeline_of(model).bundle
-    later_parts = tuple(map(renamed_part, bundle.later_parts))
-    return Model(replace(renamed_part(bundle), later_parts=later_parts))
-
-
 def _frame_columns(X: object) -> list[object] | None:
     if hasattr(X, "shape") and hasattr(X, "columns"):
         return list(X.columns)
     return None
-
-
-def _as_targets(y: object) -> ArrayLike | sparse.sparray:
-    """Convert the frames and columns that scikit-learn does not know to arrays."""
-    is_pandas = hasattr(y, "iloc")
-    if y is None or is_pandas or sparse.issparse(y) or isinstance(y, np.ndarray):
-        return y
-    if is_table(y):
-        return np.array(list(columns_of(y).values())).T
-    labels = as_list(y, "the labels")
-    return [plain(label) if hasattr(label, "as_py") else label for label in labels]
