@@ -4,7 +4,7 @@ import pytest
 import toy
 
 from capstext.formats.labelled import read_corpus
-from capstext.training import steps
+from capstext.training import fit_queue, steps
 from capstext.training.job import Job, RunOptions
 from capstext.training.planning.plan import make_plan
 from capstext.training.planning.training_data import prepare_data
@@ -26,9 +26,9 @@ def test_scores_come_by_source_row_and_no_fit_runs_twice(tmp_path, monkeypatch):
     texts, labels = toy.texts(30)
     lines = ["text,label", "", *map(",".join, zip(texts, labels, strict=True))]
     (tmp_path / "data.csv").write_text("\n".join(lines))
-    fitted, fit = [], steps.fit_and_score
+    fitted, fit = [], fit_queue.fit_and_score
     monkeypatch.setattr(
-        steps, "fit_and_score", lambda one, *rest: fitted.append(one.name) or fit(one, *rest)
+        fit_queue, "fit_and_score", lambda one, *rest: fitted.append(one.name) or fit(one, *rest)
     )
     settings = {"vectors": "none", "epochs": 1}
     job = Job(corpus=read_corpus(tmp_path / "data.csv"), settings=settings, folds=2)

@@ -14,7 +14,7 @@ from capstext import CapstextError
 from capstext.config import Config
 from capstext.inference.model import Model
 from capstext.storage.folder import read_model
-from capstext.training import steps
+from capstext.training import fit_queue
 from capstext.training.objectives.softmax import usual_calibration
 
 
@@ -163,7 +163,7 @@ def test_untagged_words_are_left_out_of_the_loss_and_the_score():
 def test_the_same_seed_gives_the_same_model_in_turn_or_side_by_side(
     make, tmp_path, monkeypatch, caplog
 ):
-    monkeypatch.setattr(steps, "_WORDS_WORTH_A_PROCESS", 0)
+    monkeypatch.setattr(fit_queue, "_WORDS_WORTH_A_PROCESS", 0)
     caplog.set_level(logging.DEBUG, "capstext")
     state, usual_threads = torch.get_rng_state(), torch.get_num_threads()
     try:

@@ -30,7 +30,7 @@ from capstext.training.recipes import (
 from capstext.training.schedule import end_of_first_part
 
 if TYPE_CHECKING:
-    from capstext.training.steps import TrainingRun
+    from capstext.training.run import TrainingRun
 
 logger = logging.getLogger(__name__)
 

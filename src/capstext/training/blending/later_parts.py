@@ -17,7 +17,8 @@ from capstext.training.fitting.pretrained import FrozenEncoder, PretrainedParts
 from capstext.training.job import RunOptions
 from capstext.training.planning.plan import Plan, plan_later_part
 from capstext.training.recipes import FEW_SHOT, continued_part
-from capstext.training.steps import TrainingRun
+from capstext.training.resuming import has_begun
+from capstext.training.run import TrainingRun
 
 logger = logging.getLogger(__name__)
 
@@ -117,7 +118,7 @@ def _sample_as_before(quick: Plan, parts: list[LaterPart]) -> Sample | None:
 
 def _has_begun(quick: Plan, part: LaterPart, sample: Sample) -> bool:
     plan = plan_later_part(quick, part.config, sample.fits, part.earlier)
-    return steps.has_begun(plan, part.pretrained.sources)
+    return has_begun(plan, part.pretrained.sources)
 
 
 def _say_what_is_read(sample: Sample, quick: Plan) -> None:

@@ -20,6 +20,7 @@ from capstext.text.stages import Marks
 from capstext.training import steps
 from capstext.training.blending.budget import cost_of
 from capstext.training.blending.later_parts import LaterRuns, load_later_parts, start_later_parts
+from capstext.training.blending.reading_ahead import encoding_meanwhile
 from capstext.training.blending.weighing import (
     ScoredPart,
     Weighed,
@@ -32,7 +33,8 @@ from capstext.training.blending.weights import QUICK_STAGE, usual_stage
 from capstext.training.job import RunOptions
 from capstext.training.planning.warm_start import allowed_calibration
 from capstext.training.recipes import FAST, FEW_SHOT
-from capstext.training.steps import Calibrated, TrainingRun
+from capstext.training.run import TrainingRun
+from capstext.training.steps import Calibrated
 from capstext.training.validation import MIN_TRUSTED, validation_of
 
 logger = logging.getLogger(__name__)
@@ -59,9 +61,9 @@ def train_parts(quick: TrainingRun, few_shot: Config, options: RunOptions) -> Bu
 
     # One core would be idle for much of a fit, so the encoders read meanwhile.
     *smaller, largest = later.runs
-    with steps.encoding_meanwhile(largest):
+    with encoding_meanwhile(largest):
         quick_model, quick_result = _quick_part(quick)
-    with steps.encoding_meanwhile(*smaller):
+    with encoding_meanwhile(*smaller):
         fitted = [steps.fit_for_scores(largest)]
     fitted[:0] = map(steps.fit_for_scores, smaller)
     results = [quick_result, *map(steps.calibrate, later.runs, fitted)]
