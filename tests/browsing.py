@@ -13,6 +13,7 @@ from capstext.server.app import create_app
 from capstext.server.served import Served
 
 WIDTH, HEIGHT = 390, 700  # a phone's screen
+MARKUP = "<img/src=x onerror=alert(1)> {{7*7}} 今天 שלום"  # a page must show this as text
 
 
 @contextmanager
@@ -113,6 +114,10 @@ def shown_figure(mark):
     content = mark.evaluate("mark => getComputedStyle(mark, '::after').content")
     # Firefox leaves the attribute's name in the computed style.
     return content.replace("attr(data-figure)", mark.get_attribute("data-figure"))
+
+
+def couplings_of(sample):
+    return [table.locator("td[style]") for table in sample.locator(".couplings").all()]
 
 
 def strengths(locator):
