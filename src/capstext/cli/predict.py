@@ -94,27 +94,16 @@ def predict(
 ) -> None:
     """Label texts or tag sentences."""
     files = file or []
-    has_one_row = text is not None or bool(field)
-    has_both = bool(files) and has_one_row
-    has_neither = not files and not has_one_row and sys.stdin.isatty()
-    if has_both or has_neither:
-        raise CapstextError("Give one input: a FILE, - for standard input, or --text.")
+    _check_one_input(files, has_one_row=text is not None or bool(field))
     if out:
         check_outside(out, folder)
     _check_files(files, out)
     names = None
     if from_name or to_name or control_type:
         names = TagNames(from_name, to_name, control_type)
-    is_plain = format not in ("table", "label-studio") and not (bom or names)
-    if scheduler and not (len(files) == 1 and out and str(files[0]) != "-" and is_plain):
-        raise CapstextError(
-            "--scheduler takes a folder of files and an --out folder, and writes jsonl, csv or "
-            "conllu, without --bom."
-        )
-    if scheduler and sent_id:
-        raise CapstextError(
-            "With --scheduler, --sent-id would give every file the same ids. Leave one of them out."
-        )
+    if scheduler:
+        is_plain = format not in ("table", "label-studio") and not (bom or names)
+        _check_for_cluster(files, out, sent_id, is_plain=is_plain)
     with seldom_collecting():
         pipeline = Pipeline.open(folder, threads, effort)
     asked = PredictionOptions(top_k, min_confidence, max_novelty)
@@ -187,6 +176,27 @@ def predict(
             writer,
             is_piped=not files or not all(file.is_file() or file.is_dir() for file in files),
             shares_screen=out is None and sys.stdout.isatty(),
+        )
+
+
+def _check_one_input(files: list[Path], *, has_one_row: bool) -> None:
+    has_both = bool(files) and has_one_row
+    has_neither = not files and not has_one_row and sys.stdin.isatty()
+    if has_both or has_neither:
+        raise CapstextError("Give one input: a FILE, - for standard input, or --text.")
+
+
+def _check_for_cluster(
+    files: list[Path], out: Path | None, sent_id: str | None, *, is_plain: bool
+) -> None:
+    if not (len(files) == 1 and out and str(files[0]) != "-" and is_plain):
+        raise CapstextError(
+            "--scheduler takes a folder of files and an --out folder, and writes jsonl, csv or "
+            "conllu, without --bom."
+        )
+    if sent_id:
+        raise CapstextError(
+            "With --scheduler, --sent-id would give every file the same ids. Leave one of them out."
         )
 
 

@@ -82,7 +82,9 @@ def _strongest_phrase(explanation: Explanation, weights: list[float]) -> tuple[W
         return not any(map(str.isalnum, explanation.text[words[n].end : words[n + 1].start]))
 
     while last - first + 1 < _LONGEST_PHRASE:
-        beside = [first - 1] * is_joined_to_next(first - 1) + [last + 1] * is_joined_to_next(last)
+        beside = [first - 1] if is_joined_to_next(first - 1) else []
+        if is_joined_to_next(last):
+            beside.append(last + 1)
         best = max(beside, key=weights.__getitem__, default=None)
         if best is None or weights[best] < top / 2:
             break

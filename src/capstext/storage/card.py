@@ -2,7 +2,7 @@
 
 from capstext.data.units import UNITS
 from capstext.storage.bundle import Bundle
-from capstext.storage.manifest import Validation
+from capstext.storage.manifest import Manifest, Validation
 from capstext.text.printable import printable
 
 _LISTED_LABELS = 200
@@ -22,6 +22,7 @@ def model_card(model: Bundle) -> str:
 def _card_of_one(model: Bundle) -> str:
     manifest, config = model.manifest, model.manifest.config
     configs = [part.manifest.config for part in model.parts]
+    # Indented code blocks keep the user's labels and file names from being read as markup.
     sources = "\n".join(
         f"    {printable(each.encoder or each.vectors or 'none')}" for each in configs
     )
@@ -35,30 +36,19 @@ def _card_of_one(model: Bundle) -> str:
     identifiers = "E-mail addresses, long numbers and codes may be among them."
     if config.mask_identifiers:
         identifiers = "E-mail addresses, long numbers and codes were read by their shape."
-    learned = f"{manifest.examples:,} {unit.rows_name}"
-    if described := manifest.described:
-        learned = (
-            f"their descriptions, {described.pile:,} unlabelled texts and {described.rows:,} "
-            "labelled ones"
-        )
-    counts = list(zip(manifest.label_counts, map(str, manifest.labels), strict=True))
-    # Indented code blocks keep the user's labels and file names from being read as markup.
-    listed = sorted(counts, reverse=True)[:_LISTED_LABELS]
-    labels = "\n".join(f"    {count:>9,}  {printable(label)}" for count, label in listed)
-    kind, answers = unit.model_name, f"{len(counts):,} labels"
-    if scale := manifest.number:
+    kind, answers = unit.model_name, f"{len(manifest.labels):,} labels"
+    if manifest.number:
         kind, answers = "regressor", "numbers for answers"
-        labels = f"    From {scale.lowest:g} to {scale.highest:g}"
     return f"""# A capstext {kind}
 
 {networks} of the `{manifest.preset}` preset, with {answers}, \
-trained on {learned}. {scores}
+trained on {_learned_from(manifest)}. {scores}
 
 Run `capstext predict FOLDER --text "..."`, or `capstext.load("FOLDER")` in Python.
 
 ## Labels
 
-{labels}
+{_label_lines(manifest)}
 
 ## Pretrained vectors or encoder
 
@@ -70,6 +60,23 @@ The JSON files may list words of the training data, such as names. {identifiers}
 The weights hold which words stood side by side, and can confirm that a guessed text was trained on.
 Pretrained weights stay under their own licence.
 """
+
+
+def _learned_from(manifest: Manifest) -> str:
+    if described := manifest.described:
+        return (
+            f"their descriptions, {described.pile:,} unlabelled texts and {described.rows:,} "
+            "labelled ones"
+        )
+    return f"{manifest.examples:,} {UNITS[manifest.task].rows_name}"
+
+
+def _label_lines(manifest: Manifest) -> str:
+    if scale := manifest.number:
+        return f"    From {scale.lowest:g} to {scale.highest:g}"
+    counts = zip(manifest.label_counts, map(str, manifest.labels), strict=True)
+    listed = sorted(counts, reverse=True)[:_LISTED_LABELS]
+    return "\n".join(f"    {count:>9,}  {printable(label)}" for count, label in listed)
 
 
 def _scores_sentence(validation: Validation | None, rows_name: str) -> str:

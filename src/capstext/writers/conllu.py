@@ -39,22 +39,18 @@ class ConlluText(Renderer):
     def __call__(self, chunk: Chunk) -> str:
         blocks = []
         for record, prediction in chunk:
-            if record.tokens:  # The format has no way to write an empty sentence.
-                if isinstance(record.sentence, Sentence):
-                    sentence = record.sentence
-                    if self.first_id:
-                        set_id(sentence, next(self._ids))
-                else:
-                    sentence = _new_sentence(next(self._ids), record)
-                self._fill(sentence, prediction)
-                if self._waiting and _starts_next_file(sentence, self._waiting):
-                    _respell_last_space(self._waiting)
-                blocks.append(self.end())
-                may_end_file = record.sentence or (record.place and record.place.document)
-                if may_end_file and _lines_without_space(sentence):
-                    self._waiting = sentence
-                else:
-                    blocks.append(_text(sentence))
+            if not record.tokens:  # The format has no way to write an empty sentence.
+                continue
+            sentence = self._sentence_of(record)
+            self._fill(sentence, prediction)
+            if self._waiting and _starts_next_file(sentence, self._waiting):
+                _respell_last_space(self._waiting)
+            blocks.append(self.end())
+            may_end_file = record.sentence or (record.place and record.place.document)
+            if may_end_file and _lines_without_space(sentence):
+                self._waiting = sentence
+            else:
+                blocks.append(_text(sentence))
         return "".join(blocks)
 
     def end(self) -> str:
@@ -62,6 +58,14 @@ class ConlluText(Renderer):
         text = _text(self._waiting) if self._waiting else ""
         self._waiting = None
         return text
+
+    def _sentence_of(self, record: Input) -> Sentence:
+        """Return the input's own sentence, if it was read from CoNLL-U, or else a new one."""
+        if not isinstance(record.sentence, Sentence):
+            return _new_sentence(next(self._ids), record)
+        if self.first_id:
+            set_id(record.sentence, next(self._ids))
+        return record.sentence
 
     def _fill(self, sentence: Sentence, prediction: Fields) -> None:
         given = prediction["columns"].values() if "columns" in prediction else [prediction["tags"]]

@@ -10,11 +10,14 @@ from datetime import date, datetime
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from capstext.errors import CapstextError
 from capstext.formats.cells.formulas import guarded
 from capstext.formats.tables.table import Cells
+
+if TYPE_CHECKING:
+    from xlsxwriter import Workbook
 
 EXCEL_ROWS = 1_048_576
 EXCEL_COLUMNS = 16_384
@@ -64,52 +67,61 @@ def excel_sheet(
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import XlsxFileError
 
-    row = 0
-
-    def too_big(what: str) -> CapstextError:
-        return CapstextError(f"{name}: {what}. Write to a .csv or .jsonl file instead.")
-
-    def write_cell(column: int, cell: object) -> None:
-        if isinstance(cell, int | float) and abs(cell) < 1e15:
-            sheet.write(row, column, cell)
-        elif isinstance(cell, date) and cell.year >= 1900:
-            sheet.write_datetime(row, column, cell, moment if isinstance(cell, datetime) else day)
-        else:
-            write_text(column, _as_text(cell))
-
-    def write_text(column: int, text: str) -> None:
-        if _excel_length(text) > EXCEL_CELL_LENGTH:
-            limit = f"{EXCEL_CELL_LENGTH:,} characters a cell, where an emoji counts as two"
-            raise too_big(f"row {row + 1} is over Excel's {limit}")
-        if text.startswith("<r>") and text.endswith("</r>"):
-            # XlsxWriter would copy such a string into the file as its own markup.
-            sheet.write_rich_string(row, column, text[0], text[1], text[2:])
-        elif text:
-            sheet.write_string(row, column, text.encode(errors="backslashreplace").decode())
-
-    def append(rows: Iterable[Cells]) -> None:
-        nonlocal row
-        for cells in rows:
-            if row == EXCEL_ROWS or len(cells) > EXCEL_COLUMNS:
-                raise too_big(f"Excel holds {EXCEL_ROWS:,} rows of {EXCEL_COLUMNS:,} cells at most")
-            for column, cell in enumerate(cells):
-                write_cell(column, cell)
-            row += 1
-
     with TemporaryDirectory() as scratch:
         settings = {"constant_memory": True, "tmpdir": scratch, "remove_timezone": True}
         # XlsxWriter leaves a file that fails half open, to complain again when it is collected.
         whole = Path(scratch, "book.xlsx")
         try:
             with Workbook(whole, settings) as book:
-                sheet = book.add_worksheet(title)
-                for column, width in enumerate(widths):
-                    sheet.set_column(column, column, width)
-                sheet.freeze_panes(1, 0)
-                day = book.add_format({"num_format": "yyyy-mm-dd"})
-                moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
-                yield append
+                yield _Sheet(book, name, title, widths).append
         except XlsxFileError as error:
-            raise too_big(f"cannot finish the workbook ({error})") from None
+            raise _too_big(name, f"cannot finish the workbook ({error})") from None
         with whole.open("rb") as finished:
             shutil.copyfileobj(finished, file)
+
+
+class _Sheet:
+    """A worksheet under a frozen header. `name` is that of its file, for messages."""
+
+    def __init__(self, book: "Workbook", name: str, title: str, widths: Sequence[int]) -> None:
+        self._name = name
+        self._row = 0
+        self._sheet = book.add_worksheet(title)
+        for column, width in enumerate(widths):
+            self._sheet.set_column(column, column, width)
+        self._sheet.freeze_panes(1, 0)
+        self._day = book.add_format({"num_format": "yyyy-mm-dd"})
+        self._moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+
+    def append(self, rows: Iterable[Cells]) -> None:
+        for cells in rows:
+            if self._row == EXCEL_ROWS or len(cells) > EXCEL_COLUMNS:
+                limit = f"{EXCEL_ROWS:,} rows of {EXCEL_COLUMNS:,} cells"
+                raise _too_big(self._name, f"Excel holds {limit} at most")
+            for column, cell in enumerate(cells):
+                self._write_cell(column, cell)
+            self._row += 1
+
+    def _write_cell(self, column: int, cell: object) -> None:
+        if isinstance(cell, int | float) and abs(cell) < 1e15:
+            self._sheet.write(self._row, column, cell)
+        elif isinstance(cell, date) and cell.year >= 1900:
+            style = self._moment if isinstance(cell, datetime) else self._day
+            self._sheet.write_datetime(self._row, column, cell, style)
+        else:
+            self._write_text(column, _as_text(cell))
+
+    def _write_text(self, column: int, text: str) -> None:
+        if _excel_length(text) > EXCEL_CELL_LENGTH:
+            limit = f"{EXCEL_CELL_LENGTH:,} characters a cell, where an emoji counts as two"
+            raise _too_big(self._name, f"row {self._row + 1} is over Excel's {limit}")
+        if text.startswith("<r>") and text.endswith("</r>"):
+            # XlsxWriter would copy such a string into the file as its own markup.
+            self._sheet.write_rich_string(self._row, column, text[0], text[1], text[2:])
+        elif text:
+            escaped = text.encode(errors="backslashreplace").decode()
+            self._sheet.write_string(self._row, column, escaped)
+
+
+def _too_big(name: str, what: str) -> CapstextError:
+    return CapstextError(f"{name}: {what}. Write to a .csv or .jsonl file instead.")

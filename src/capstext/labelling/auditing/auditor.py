@@ -13,8 +13,8 @@ from capstext.labelling.auditing.conflicts import (
     describe_conflicts,
 )
 from capstext.labelling.auditing.entities import Entities
-from capstext.labelling.auditing.evidence import Evidence
-from capstext.labelling.auditing.noise import Marks, Reals, cut_of
+from capstext.labelling.auditing.evidence import Evidence, Review
+from capstext.labelling.auditing.noise import Judgement, Marks, Reals, cut_of
 from capstext.labelling.auditing.numbers import doubt_numbers, errors_of
 from capstext.labelling.auditing.reasons import Reasons
 from capstext.labelling.auditing.rows import AuditedRows
@@ -38,13 +38,8 @@ def find_doubts(corpus: Corpus, manifest: Manifest, evidence: Evidence) -> Audit
 
     judgement = rows.noise.judge(rows.logits, rows.given)
     if review := evidence.review:
-        # Each kind of logits has a scale of its own. Rows that were chosen for being doubtful would
-        # show too many mistakes, so the fair ones alone settle that of the reviewed rows.
         rows, entities = _audited(corpus, manifest, review.logits)
-        better = rows.noise.judge(rows.logits, rows.given, review.is_fair[rows.numbers])
-        is_reviewed = review.is_reviewed[rows.numbers]
-        judgement.chances[is_reviewed] = better.chances[is_reviewed]
-        judgement.suggested[is_reviewed] = better.suggested[is_reviewed]
+        _adopt_review(judgement, rows, review)
     is_checked = _are_checkable(rows, manifest)
     chances = np.where(is_checked, judgement.chances, 0)
     suggested = judgement.suggested
@@ -105,6 +100,16 @@ def _audited(
         return AuditedRows(corpus, manifest, logits), None
     entities = Entities(corpus, list(map(str, manifest.labels)), manifest.scheme, logits)
     return AuditedRows(corpus, manifest, entities.logits), entities
+
+
+def _adopt_review(judgement: Judgement, rows: AuditedRows, review: Review) -> None:
+    """Judge the reviewed rows anew, by the logits of the review, which `rows` hold."""
+    # Each kind of logits has a scale of its own. Rows that were chosen for being doubtful would
+    # show too many mistakes, so the fair ones alone settle that of the reviewed rows.
+    better = rows.noise.judge(rows.logits, rows.given, review.is_fair[rows.numbers])
+    is_reviewed = review.is_reviewed[rows.numbers]
+    judgement.chances[is_reviewed] = better.chances[is_reviewed]
+    judgement.suggested[is_reviewed] = better.suggested[is_reviewed]
 
 
 def _are_checkable(rows: AuditedRows, manifest: Manifest) -> NDArray[np.bool_]:

@@ -35,17 +35,10 @@ def rewrite(original: Original, edits: Edits) -> bytes:
             if name == "cats":
                 message["cats"][row - 1] = value or {}
             elif name in ("pos", "tag"):
-                for place, before, tag in zip(places, old, value, strict=True):
-                    if tag != before:
-                        attributes.put_tag(place, name.upper(), tag)
+                attributes.change_tags(places, name.upper(), old, value)
             elif name == "ents":
-                tags = zip(
-                    places, _entity_tags(old, words), _entity_tags(value, words), strict=True
-                )
-                for place, before, tag in tags:
-                    if tag != before:
-                        attributes.put_entity_tag(place, tag)
-                attributes.close_gaps(places)
+                before, after = _entity_tags(old, words), _entity_tags(value, words)
+                attributes.change_entities(places, before, after)
             else:
                 raise CannotMend(f"a DocBin's span group, such as {name!r}, cannot be changed")
     attributes.save()
@@ -75,14 +68,30 @@ class _Attributes:
         self._columns = {name: columns[number] for name, number in IDS.items() if number in columns}
         self._values = np.frombuffer(message["tokens"], "uint64").reshape(-1, len(columns)).copy()
 
-    def put_tag(self, token: int, name: str, tag: str) -> None:
+    def change_tags(self, words: list[int], name: str, old: list[str], new: list[str]) -> None:
+        for word, before, tag in zip(words, old, new, strict=True):
+            if tag != before:
+                self._put_tag(word, name, tag)
+
+    def change_entities(
+        self, words: list[int], old: list[str | None], new: list[str | None]
+    ) -> None:
+        for word, before, tag in zip(words, old, new, strict=True):
+            if tag != before:
+                self._put_entity_tag(word, tag)
+        self._close_gaps(words)
+
+    def save(self) -> None:
+        self._message["tokens"] = self._values.tobytes()
+
+    def _put_tag(self, token: int, name: str, tag: str) -> None:
         from spacy.parts_of_speech import IDS
 
         if name == "POS" and tag != "_" and tag not in IDS:
             raise CannotMend(f"spaCy allows only universal parts of speech, and not {tag!r}")
         self._put_string(token, name, "" if tag == "_" else tag)
 
-    def put_entity_tag(self, token: int, tag: str | None) -> None:
+    def _put_entity_tag(self, token: int, tag: str | None) -> None:
         role, _, label = (tag or "").partition("-")
         roles = {"": _MISSING, "B": _BEGINS, "I": _INSIDE, OUTSIDE: _OUTSIDE}
         self._values[token, self._columns["ENT_IOB"]] = roles[role]
@@ -91,7 +100,7 @@ class _Attributes:
             if not label and link in self._columns:
                 self._put_string(token, link, "")
 
-    def close_gaps(self, words: list[int]) -> None:
+    def _close_gaps(self, words: list[int]) -> None:
         """Put each token of white space in the entity that goes on after it, or else in none."""
         role, label = self._columns["ENT_IOB"], self._columns["ENT_TYPE"]
         for before, after in pairwise(words):
@@ -101,9 +110,6 @@ class _Attributes:
             else:
                 spaces[spaces[:, role] == _INSIDE, role] = _OUTSIDE
                 spaces[spaces[:, role] == _OUTSIDE, label] = 0
-
-    def save(self) -> None:
-        self._message["tokens"] = self._values.tobytes()
 
     def _put_string(self, token: int, name: str, text: str) -> None:
         from spacy.strings import get_string_id

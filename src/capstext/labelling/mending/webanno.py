@@ -32,24 +32,23 @@ def rewrite(original: Original, edits: Edits) -> bytes:
         words = list(lines.values())
         for place, new in cells.items():
             old = original.rows[row][place]
-            if all(isinstance(each, list) for each in (*old, *new)):
-                tokens = original.rows[row][columns.index("tokens")]
-                before, after = _by_words(old, tokens), _by_words(new, tokens)
-                if has_links and before.keys() - after.keys():
-                    raise CannotMend(
-                        "it has relations, so only the types of its spans can be changed"
-                    )
-                _redraw_spans(words, _layer_of(columns, place), before, after, span_numbers)
-                for (start, end), label in after.items():
-                    if label != before.get((start, end)):
-                        for word in words[start:end]:
-                            _put_value(word, place + _SHIFT, label)
-            else:
-                for word, old_tag, tag in zip(words, old, new, strict=True):
-                    if tag != old_tag:
-                        _put_value(word, place + _SHIFT, tag)
+            if not all(isinstance(each, list) for each in (*old, *new)):
+                _change_tags(words, place + _SHIFT, old, new)
+                continue
+            tokens = original.rows[row][columns.index("tokens")]
+            before, after = _by_words(old, tokens), _by_words(new, tokens)
+            if has_links and before.keys() - after.keys():
+                raise CannotMend("it has relations, so only the types of its spans can be changed")
+            _redraw_spans(words, _layer_of(columns, place), before, after, span_numbers)
+            _relabel_spans(words, place + _SHIFT, before, after)
         changed |= {number: "\t".join(line) for number, line in lines.items()}
     return file.with_lines(changed)
+
+
+def _change_tags(words: list[Line], feature: int, old: list[str], new: list[str]) -> None:
+    for word, old_tag, tag in zip(words, old, new, strict=True):
+        if tag != old_tag:
+            _put_value(word, feature, tag)
 
 
 def _layer_of(columns: list[str], place: int) -> list[int]:
@@ -68,6 +67,13 @@ def _redraw_spans(
         if (start, end) not in before:
             number = f"[{next(numbers)}]" if end - start > 1 else ""
             _put_notes(words[start:end], features, _NO_VALUE + number)
+
+
+def _relabel_spans(words: list[Line], feature: int, before: Spans, after: Spans) -> None:
+    for (start, end), label in after.items():
+        if label != before.get((start, end)):
+            for word in words[start:end]:
+                _put_value(word, feature, label)
 
 
 def _sentence(file: TextFile, first: int) -> dict[int, Line]:
