@@ -42,7 +42,7 @@ class Summary:
         return any(OUTSIDE in str(tag).split(" ") for tag in self.labels)
 
 
-def summarise(corpus: Corpus, earlier: Collection[Label] = (), unlabelled: int = 0) -> Summary:
+def summarise(corpus: Corpus, earlier: Collection[Label] = ()) -> Summary:
     """Count and check a corpus. `earlier` are the labels of a model that it continues."""
     labels = corpus.label_counts()
     check_labels(corpus, labels, earlier)
@@ -50,7 +50,9 @@ def summarise(corpus: Corpus, earlier: Collection[Label] = (), unlabelled: int =
     if not words:
         raise CapstextError("The texts hold no words. Check --text-column.")
     has_joint_tags = bool(corpus.read_options.more_tag_columns)
-    return Summary(labels, words, lengths, unlabelled, has_joint_tags, corpus.has_numbers)
+    return Summary(
+        labels, words, lengths, has_joint_tags=has_joint_tags, has_numbers=corpus.has_numbers
+    )
 
 
 def count_words(corpus: Corpus) -> tuple[Counter[str], Integers]:

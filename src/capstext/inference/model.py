@@ -102,8 +102,8 @@ class Model:
         manifest = self._pipeline.manifest
         return [] if manifest.number else list(manifest.labels)
 
-    def _of_each_target(self, effort: Effort | None = None) -> "dict[str, Model]":
-        return {name: Model(own) for name, own in self._pipeline.at(effort).targets.items()}
+    def _of_each_target(self) -> "dict[str, Model]":
+        return {name: Model(own) for name, own in self._pipeline.targets.items()}
 
     @property
     def validation(self) -> Entry | None:

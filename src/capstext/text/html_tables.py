@@ -5,6 +5,7 @@ from html import escape
 
 from capstext.text.printable import printable
 
+_SHOWN_ROWS = 30
 _CELL_LENGTH = 200
 _LISTED_ITEMS = 12
 
@@ -22,13 +23,13 @@ def html_paragraph(text: str) -> str:
     return f"<p>{html_text(text)}</p>"
 
 
-def html_table(head: Sequence[str], rows: Sequence[Sequence[object]], most: int = 30) -> str:
-    """Lay out the first `most` rows, and count the rest."""
+def html_table(head: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    """Lay out the first rows, and count the rest."""
     titles = "".join(f'<th style="text-align:start">{html_text(title)}</th>' for title in head)
-    body = "".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in rows[:most])
+    body = "".join(f"<tr>{''.join(map(_cell, row))}</tr>" for row in rows[:_SHOWN_ROWS])
     table = f"<table><thead><tr>{titles}</tr></thead><tbody>{body}</tbody></table>"
-    if len(rows) > most:
-        table += html_paragraph(f"and {len(rows) - most:,} more")
+    if len(rows) > _SHOWN_ROWS:
+        table += html_paragraph(f"and {len(rows) - _SHOWN_ROWS:,} more")
     return table
 
 

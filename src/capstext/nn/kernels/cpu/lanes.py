@@ -40,9 +40,9 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, VECTOR)
 
 
-def pointer_to(builder, address, element=FLOAT):
+def pointer_to(builder, address):
     in_bytes = builder.mul(address, INDEX(FLOAT_BYTES))
-    return builder.inttoptr(in_bytes, element.as_pointer())
+    return builder.inttoptr(in_bytes, FLOAT.as_pointer())
 
 
 def emit_load(builder, pointer):
