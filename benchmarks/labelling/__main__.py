@@ -5,18 +5,16 @@ name a new file with --out.
 """
 
 import argparse
-import json
-import sys
 from collections.abc import Callable, Sequence
 from itertools import product
 from pathlib import Path
-from statistics import fmean, stdev
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from benchmarks.datasets import add_data_option
 from benchmarks.labelling import costs, next_labels, off_topic, wrong_labels
 from benchmarks.labelling.encodings import Bench
-from benchmarks.reporting import RESULTS, add_work_option, environment, markdown_table
+from benchmarks.reporting import RESULTS, add_work_option
+from benchmarks.trial_log import TrialLog, table
 
 _INTENTS = "banking77-770", "hwu64-640"
 
@@ -66,32 +64,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = _parse(arguments)
     out = options.out or RESULTS / f"labelling-{options.split}.jsonl"
     bench = Bench(options.data, options.work, options.split)
-    lines = out.read_text().splitlines() if out.exists() else []
-    done = {tuple(record["trial"]): record["figures"] for record in map(json.loads, lines)}
+    done = TrialLog(out)
     for title in options.parts:
         part, cells = PARTS[title], {}
         seeds = range(1, min(options.seeds, part.most_seeds or options.seeds) + 1)
         for name, variant, seed in product(part.sets, part.variants, seeds):
             if (trial := (title, name, variant, seed)) not in done:
-                done[trial] = part.measure(bench, name, variant, seed)
+                figures = part.measure(bench, name, variant, seed)
                 bench.save()
-                with out.open("a") as file:
-                    record = {"trial": trial, "figures": done[trial], **environment()}
-                    file.write(json.dumps(record) + "\n")
-                print(trial, done[trial], file=sys.stderr)
+                done.add(trial, figures)
             cells.setdefault((name, variant), []).append(done[trial])
         print(f"{title}: mean ± deviation of {len(seeds)} seed(s)\n\n{table(cells)}\n")
-
-
-def table(cells: dict[tuple[str, str], list[dict[str, Any]]]) -> str:
-    def cell(runs: list[dict[str, Any]], key: str) -> str:
-        values = [run[key] for run in runs if key in run]
-        spread = f" ± {stdev(values):.1f}" if len(set(values)) > 1 else ""
-        return f"{fmean(values):.1f}{spread}" if values else ""
-
-    keys = list(dict.fromkeys(key for runs in cells.values() for key in runs[0]))
-    rows = ([*place, *(cell(runs, key) for key in keys)] for place, runs in cells.items())
-    return markdown_table(["Set", "Variant", *keys], rows)
 
 
 def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:

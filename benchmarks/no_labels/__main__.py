@@ -5,20 +5,18 @@ name a new file with --out.
 """
 
 import argparse
-import json
 import logging
-import sys
 from collections.abc import Callable, Sequence
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.datasets import add_data_option
-from benchmarks.labelling.__main__ import table
 from benchmarks.no_labels import costs, entailment, learning, themes
 from benchmarks.no_labels.sets import TASKS
 from benchmarks.no_labels.workbench import Workbench
-from benchmarks.reporting import RESULTS, add_work_option, environment
+from benchmarks.reporting import RESULTS, add_work_option
+from benchmarks.trial_log import TrialLog, table
 
 _MAIN_SETS = "banking77", "hwu64", "sst2", "ag-news"
 _AG_NEWS = "world", "sports", "business", "science and technology"
@@ -73,20 +71,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
     logging.getLogger("capstext").setLevel(logging.ERROR)
     out = options.out or RESULTS / f"no-labels-{options.split}.jsonl"
     bench = Workbench(options.data, options.work, options.split)
-    lines = out.read_text().splitlines() if out.exists() else []
-    done = {tuple(record["trial"]): record["figures"] for record in map(json.loads, lines)}
+    done = TrialLog(out)
     for title in options.parts:
         part, cells = PARTS[title], {}
         for name, variant in part.trials:
             if name not in options.sets:
                 continue
             if (trial := (title, name, variant)) not in done:
-                done[trial] = part.measure(bench, name, variant)
+                figures = part.measure(bench, name, variant)
                 bench.save()
-                with out.open("a") as file:
-                    record = {"trial": trial, "figures": done[trial], **environment()}
-                    file.write(json.dumps(record) + "\n")
-                print(trial, done[trial], file=sys.stderr)
+                done.add(trial, figures)
             cells[name, variant] = [done[trial]]
         print(f"{title}\n\n{table(cells)}\n")
 
