@@ -8,6 +8,7 @@ import capstext
 from capstext.data.entry import Entry
 from capstext.data.intervals import Estimate, difference_of, score_of
 from capstext.formats.labelled import read_corpus
+from capstext.inference.evaluation import evaluate_corpus
 from capstext.inference.model import pipeline_of
 from capstext.labelling.curve import _advice
 from capstext.training.blending import budget
@@ -95,6 +96,8 @@ def test_tallies_add_up_to_each_kinds_main_score(classifier, tagger, multi_label
     for model, inputs, answers, name in cases:
         inputs = [x[::-1] if number % 3 == 0 else x for number, x in enumerate(inputs)]
         pipeline = pipeline_of(model)
-        result, scored = pipeline.evaluate(read_corpus(inputs, answers), None, shuffle_words=False)
+        result, scored = evaluate_corpus(
+            pipeline, read_corpus(inputs, answers), None, shuffle_words=False
+        )
         score = score_of(pipeline.output.tallies(scored)).value
         assert 0 < score < 1 and score == pytest.approx(getattr(result, name))

@@ -17,14 +17,13 @@ from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
 from capstext.data.known_texts import warn_of_overlap
 from capstext.data.read_options import ReadOptions
-from capstext.data.units import UNITS, Example, as_texts, by_sentence
+from capstext.data.units import UNITS, Example, as_texts
 from capstext.data.values import are_records, as_list, is_table, plain
 from capstext.errors import CapstextError, first_line
 from capstext.inference.pacing import Item, Result, paced
 from capstext.inference.parts import LoadedParts
 from capstext.inference.rows import with_cells_as_rows, with_clean_rows
 from capstext.inference.targets import LoadedTargets
-from capstext.metrics import Evaluation
 from capstext.outputs import output_of
 from capstext.outputs.output import Fields
 from capstext.outputs.scores import Decisions, HeldOut, Scores
@@ -329,36 +328,6 @@ class Pipeline:
 
     # Scoring labelled data
 
-    def evaluate(
-        self,
-        corpus: Corpus,
-        min_confidence: float | None,
-        *,
-        shuffle_words: bool,
-        raw: bool = False,
-    ) -> tuple[Evaluation, HeldOut]:
-        """Score labelled examples as they were read, and return the scores behind that too."""
-        from_raw_text = self._raw_scores(corpus) if raw else None
-        corpus = self.to_score(corpus)
-        held_out = self.held_out(corpus, title="Scoring")
-        result = replace(self.output.evaluate(held_out, min_confidence), raw=from_raw_text)
-        result = self.with_tree_scores(result, corpus)
-        if shuffle_words:
-            of_shuffled = self.held_out(corpus, shuffled=True, title="Scoring, shuffled")
-            shuffled = self.output.evaluate(of_shuffled)
-            result = replace(result, shuffled_accuracy=shuffled.accuracy)
-        return result, held_out
-
-    def with_tree_scores(self, result: Evaluation, corpus: Corpus) -> Evaluation:
-        """Add the parser's scores, if there is one and the corpus has trees."""
-        from capstext.components.parser.scores import tree_scores
-        from capstext.text.parsing import Parses
-
-        if not (self.parser and corpus.has_trees):
-            return result
-        parses = Parses.join(self.paced(self.parser.parse, corpus.inputs, "Parsing"))
-        return tree_scores(corpus.trees, parses).added_to(result)
-
     def to_score(self, corpus: Corpus) -> Corpus:
         """Spell a corpus's labels as the model does, and warn of what would bend its scores."""
         from capstext.components.segmenter.span_reach import with_unreachable_relabelled
@@ -381,17 +350,6 @@ class Pipeline:
         for component in self.components.values():
             checks |= component.evaluate(corpus, scores)
         return self.labeller.held_out(corpus, scores, checks)
-
-    def _raw_scores(self, corpus: Corpus) -> dict[str, float]:
-        from capstext.components.segmenter.raw_scores import raw_scores
-
-        def tag(sentences: Iterable[list[str]]) -> Iterator[list[str]]:
-            for decisions in self.decide(sentences):
-                yield from by_sentence(list(map(str, decisions.answers)), decisions.sizes)
-
-        return raw_scores(
-            corpus, self.segmenter, tag, self.manifest.columns.tag_columns, self.parser
-        )
 
 
 @contextmanager
