@@ -54,6 +54,22 @@ def test_a_days_work_takes_few_lines_which_say_the_time_left(monkeypatch, capsys
         assert float(hours) == pytest.approx(24 - int(done.replace(",", "")) / 60, abs=0.06)
 
 
+@pytest.mark.parametrize(
+    ("first_done", "first_seconds"), [(0.125, 16), (6, 2)], ids=["slow start", "resumed"]
+)
+def test_the_first_estimate_is_of_the_steady_pace(first_done, first_seconds, monkeypatch, capsys):
+    now = 0
+    monkeypatch.setattr(time, "monotonic", lambda: now)
+    log, stage, estimates = Log(), Stage("Fit", "epoch"), []
+    for done in first_done, 7, 8:
+        now = first_seconds + 9 * (done - first_done)
+        stage.update(done, 10, "")
+        log.advance(stage)
+        estimates.append(stage.seconds_left())
+    assert estimates == [None, pytest.approx(27), pytest.approx(18)]
+    assert "7/10, 27 s left" in capsys.readouterr().err.splitlines()[0]
+
+
 @needs_a_terminal
 def test_python_shows_its_work_on_a_terminal_and_nowhere_else(training, capsys, caplog):
     with terminal() as shown:

@@ -7,7 +7,6 @@ a record that `is_hidden` takes its bar away.
 
 import logging
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -45,7 +44,7 @@ class Notices(logging.Handler):
             return
         started = getattr(record, "started", None)
         if not stage or not done or done < stage.done or started not in (None, stage.started):
-            stage = self._stages[title] = Stage(title, unit, started=started or time.monotonic())
+            stage = self._stages[title] = Stage(title, unit, started=started)
         stage.update(done, total, record.getMessage())
         self.view.advance(stage)
 

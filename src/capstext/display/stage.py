@@ -1,7 +1,7 @@
 """A stage of long work, and how long the rest of it will take."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 
 @dataclass
@@ -11,8 +11,9 @@ class Stage:
     done: float = 0
     total: int | None = None  # if it is known
     note: str = ""
-    started: float = field(default_factory=time.monotonic)
-    # When the first work was done, and how much. It may include loading, or a checkpoint's epochs.
+    started: float | None = None  # when it began, if it has had a steady pace ever since
+    # When the first work was done, and how much. It may include imports and compiling, which can
+    # take longer than all the rest, or a checkpoint's epochs.
     _first: tuple[float, float] | None = None
 
     def update(self, done: float, total: int | None, note: str) -> None:
@@ -27,7 +28,11 @@ class Stage:
     def seconds_left(self) -> float | None:
         if not (self.total and self._first) or self.is_finished:
             return None
-        since, done_before = self._first if self.done > self._first[1] else (self.started, 0)
+        since, done_before = self._first
+        if self.done <= done_before:
+            if self.started is None:
+                return None  # the next report will show the pace
+            since, done_before = self.started, 0
         return (time.monotonic() - since) * (self.total - self.done) / (self.done - done_before)
 
     def status(self) -> str:

@@ -72,7 +72,9 @@ class Log(View):
             say(message if self._lines_left else self._last_line)
 
     def advance(self, stage: Stage) -> None:
-        if stage.done and not stage.is_finished and time.monotonic() > self._due:
+        # Lines are few, so one waits for the time left, if that can be known at all.
+        is_telling = stage.seconds_left() is not None if stage.total else stage.done > 0
+        if is_telling and time.monotonic() > self._due:
             self._gap *= 2
             self._due = time.monotonic() + self._gap
             self.tell(f"{stage.title}: {stage.status()}")
