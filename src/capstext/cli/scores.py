@@ -1,5 +1,6 @@
 """Scores as text for people to read."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from heapq import nlargest
@@ -10,6 +11,7 @@ from capstext.config.effort import DEFAULT_EFFORT, Effort
 from capstext.data.columns import BLANK
 from capstext.data.entry import Entry
 from capstext.data.labels import Label
+from capstext.inference.new_entities import NewEntities
 from capstext.inference.scores import EffortFigures, validation_rows
 from capstext.metrics import Evaluation, LabelScores, commonest_confusions, headline
 from capstext.outputs.number import Number
@@ -17,6 +19,7 @@ from capstext.storage.manifest import Validation
 from capstext.text.printable import printable
 
 _GAP = "  "  # before each column of a table
+_NOTE_WIDTH = 78
 _MAX_MATRIX_LABELS = 20
 _MAX_MATRIX_HEAD_LENGTH = 80
 _LISTED_CONFUSIONS = 20
@@ -36,12 +39,19 @@ def validation_text(validation: Validation, unit: str) -> str:
     return f"Scores on {validation.count:,} {unit} ({validation.method})\n{aligned(rows)}"
 
 
-def efforts_text(efforts: Mapping[Effort, EffortFigures], score_name: str, unit: str) -> str:
+def efforts_text(
+    efforts: Mapping[Effort, EffortFigures], score_name: str, unit: str, new: NewEntities | None
+) -> str:
     rows = [["--effort", capitalised(score_name), f"{unit.capitalize()}s a second on one core"]]
     for effort, (score, rate) in efforts.items():
         name = f"{effort} (the default)" if effort == DEFAULT_EFFORT else effort
         rows.append([name, f"{score:.1%}", f"{rate:,.10g}"])
-    return aligned(rows)
+    if not new:
+        return aligned(rows)
+    # The efforts become the columns, since there may be many kinds of entity.
+    names, scores, rates = map(list, zip(*rows, strict=True))
+    notes = textwrap.fill(" ".join(new.notes), _NOTE_WIDTH)
+    return f"{aligned([names, scores, *new.rows, rates])}\n{textwrap.indent(notes, _GAP)}"
 
 
 def evaluation_text(result: Evaluation, unit: str) -> str:

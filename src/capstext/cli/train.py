@@ -29,7 +29,7 @@ from capstext.errors import recorded_warnings
 from capstext.families import AUTO, PRESETS
 from capstext.inference.model import pipeline_of
 from capstext.inference.pipeline import Pipeline
-from capstext.inference.scores import efforts_of
+from capstext.inference.scores import efforts_of, new_entities_of
 from capstext.runtime.garbage import seldom_collecting
 from capstext.storage.bundle import Bundle
 
@@ -174,8 +174,8 @@ def _scores_text(pipeline: Pipeline) -> str:
     if validation := pipeline.manifest.validation:
         sections.append(validation_text(validation, pipeline.unit.rows_name))
     if pipeline.manifest.blend and (efforts := efforts_of(pipeline.bundle)):
-        unit = pipeline.unit.example_name
-        sections.append(efforts_text(efforts, pipeline.output.score_name, unit))
+        unit, new = pipeline.unit.example_name, new_entities_of(pipeline.bundle.manifest)
+        sections.append(efforts_text(efforts, pipeline.output.score_name, unit, new))
     return "\n\n".join(sections)
 
 
@@ -188,6 +188,9 @@ def _summary(bundle: Bundle) -> dict[str, object]:
     scores = bundle.evaluation.to_dict() | validation.to_dict()
     del scores["candidates"]
     efforts = {effort: figures._asdict() for effort, figures in efforts_of(bundle).items()}
+    for effort, figures in efforts.items():
+        if (own := bundle.manifest.at(effort).validation) and own.new_spans:
+            figures["new_spans"] = own.to_dict()["new_spans"]
     return {"preset": preset, "candidates": candidates, "efforts": efforts, "scores": scores}
 
 

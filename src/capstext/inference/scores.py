@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from statistics import fmean
 from typing import Any, NamedTuple, Self
 
-from capstext.config.effort import DEFAULT_EFFORT, Effort
+from capstext.config.effort import DEFAULT_EFFORT, EFFORTS, Effort
 from capstext.data.entry import Entry, as_entries
 from capstext.data.units import UNITS
+from capstext.inference.new_entities import NewEntities, new_entities
 from capstext.metrics import Evaluation, fold_interval, headline, main_score
 from capstext.storage.bundle import Bundle
-from capstext.storage.manifest import Validation
+from capstext.storage.manifest import Manifest, Validation
 from capstext.text.html_tables import html_block, html_paragraph, html_table
 from capstext.text.printable import printable, some_of
 
@@ -112,6 +113,12 @@ def efforts_of(bundle: Bundle) -> dict[Effort, EffortFigures]:
     return efforts
 
 
+def new_entities_of(manifest: Manifest) -> NewEntities | None:
+    """Compare a model's efforts on new entities, in the order of `EFFORTS`."""
+    validations = manifest.blend.validations if manifest.blend else {}
+    return new_entities([validations[effort] for effort in EFFORTS if validations])
+
+
 def training_summary(bundle: Bundle) -> list[str]:
     """Sum up a new model in a few lines, for a Python caller."""
     if bundle.targets:
@@ -133,6 +140,11 @@ def training_summary(bundle: Bundle) -> list[str]:
         default = " (the default)" if effort == DEFAULT_EFFORT else ""
         speed = f"{rate:,.10g} {unit.example_name}s a second on one core"
         lines.append(f'  effort="{effort}"{default}: {score:.1%}, at {speed}')
+    if new := new_entities_of(manifest):
+        for title, *cells in new.rows:
+            figures = (f"{effort} {cell}" for effort, cell in zip(EFFORTS, cells, strict=True))
+            lines.append(f"  {title}: {', '.join(figures)}")
+        lines += [f"  {note}" for note in new.notes]
     return lines
 
 

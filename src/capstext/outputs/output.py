@@ -17,7 +17,7 @@ from capstext.data.units import Example
 from capstext.errors import CapstextError, nearest_names
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes, Prediction, Scores
 from capstext.outputs.spellings import spelled_as
-from capstext.storage.manifest import Manifest
+from capstext.storage.manifest import Manifest, NewSpans
 from capstext.text.bags import Floats, Integers
 from capstext.text.limits import MAX_LABELS
 from capstext.text.printable import some_of
@@ -269,18 +269,26 @@ class Output:
 
     def tallies(self, held_out: HeldOut) -> Integers:
         """Return each input's part of the main score's numerator and denominator, [inputs, 2]."""
-        outcomes = self.outcomes(held_out)
-        guesses: list[Answer | None] = [None] * len(held_out.truth)
-        for row, guess in zip(outcomes.rows.tolist(), outcomes.guesses, strict=True):
-            guesses[row] = guess
         true_items = self.scored_items(held_out.truth, held_out.scores.sizes)
-        guessed_items = self.scored_items(guesses, held_out.scores.sizes)
+        guessed_items = self.scored_items(self.guesses(held_out), held_out.scores.sizes)
         return np.array(
             [
                 (2 * len(true & guessed), len(true) + len(guessed))
                 for true, guessed in zip(true_items, guessed_items, strict=True)
             ]
         )
+
+    def guesses(self, held_out: HeldOut) -> list[Answer | None]:
+        """Return the answer for each row, or None for one that has no truth."""
+        outcomes = self.outcomes(held_out)
+        guesses: list[Answer | None] = [None] * len(held_out.truth)
+        for row, guess in zip(outcomes.rows.tolist(), outcomes.guesses, strict=True):
+            guesses[row] = guess
+        return guesses
+
+    def new_spans(self, held_out: HeldOut) -> dict[str, NewSpans] | None:
+        """Count the true spans that have an unseen word, by kind, if the answers mark spans."""
+        return None
 
     # Taking new labelled data
 

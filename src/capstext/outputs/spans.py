@@ -1,5 +1,6 @@
 """Tags that mark spans of words, such as entities."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,8 +15,8 @@ from capstext.outputs.output import NO_ANSWER, Fields, ManifestEntries, rounded
 from capstext.outputs.scores import Decisions, HeldOut, Outcomes, Scores
 from capstext.outputs.tags import Tags
 from capstext.runtime.lazy import lazy
-from capstext.storage.manifest import Manifest
-from capstext.text.bags import Floats, Integers, spans
+from capstext.storage.manifest import Manifest, NewSpans
+from capstext.text.bags import Floats, Integers, spans, starts_of
 from capstext.text.sequences import Lattice, Transitions, tags_before
 from capstext.text.spans import OUTSIDE, Span, find_scheme, span_label, spans_of
 
@@ -135,6 +136,21 @@ class Spans(Tags):
     def scored_items(self, answers: Sequence[Answer | None], sizes: Integers) -> list[set[Span]]:
         tags = [OUTSIDE if tag is None else str(tag) for tag in answers]
         return [set(spans_of(sentence)) for sentence in by_sentence(tags, sizes)]
+
+    def new_spans(self, held_out: HeldOut) -> dict[str, NewSpans] | None:
+        sizes, unseen = held_out.scores.sizes, held_out.unseen
+        if unseen is None:
+            return None
+        true_spans = self.scored_items(held_out.truth, sizes)
+        guessed_spans = self.scored_items(self.guesses(held_out), sizes)
+        counts, found = Counter[str](), Counter[str]()
+        for first, true, guessed in zip(starts_of(sizes), true_spans, guessed_spans, strict=True):
+            for span in true:
+                if unseen[first + span.start : first + span.end].any():
+                    counts[span.label] += 1
+                    found[span.label] += span in guessed
+        kinds = set(filter(None, (span_label(str(tag)) for tag in self.labels)))
+        return {kind: NewSpans(count=counts[kind], found=found[kind]) for kind in sorted(kinds)}
 
     def measure(
         self, outcomes: Outcomes, held_out: HeldOut, min_confidence: float | None

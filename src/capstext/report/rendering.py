@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from capstext import web
+from capstext.inference.scores import new_entities_of
 from capstext.number_metrics import shown
 from capstext.report.label_names import LabelNames
 from capstext.storage.rows import NumberScale
@@ -68,6 +69,7 @@ def _environment(names: LabelNames) -> Environment:
         "label_text": names.text,
         "breakable": _breakable,
         "label_numbers": names.numbers,
+        "new_entities": new_entities_of,
         "strength": "--strength:{:.2f}".format,
     }
     return environment

@@ -78,6 +78,13 @@ class WeakestLabel(Record):
     count: int
 
 
+class NewSpans(Record):
+    """Of one kind, the held-out spans with a word that training never showed."""
+
+    count: NonNegativeInt
+    found: NonNegativeInt  # with the right ends and kind
+
+
 class Validation(Record):
     """How the design scored on examples that it was not trained on."""
 
@@ -90,6 +97,7 @@ class Validation(Record):
     unseen_accuracy: float | None = None
     micro_f1: float | None = None
     span_f1: float | None = None
+    new_spans: dict[str, NewSpans] | None = None  # for every kind that the model knows
     per_column: dict[str, float] | None = None
     uas: float | None = None
     las: float | None = None

@@ -47,7 +47,8 @@ def validation_of(
         estimate = score_of(output.tallies(held_out), worth)
         facts["f1_interval"] = estimate.low, estimate.high
     weakest = _weakest_label(result) if manifest.has_uneven_labels else None
-    return Validation.model_validate(vars(result) | facts | {"weakest": weakest})
+    shortfalls = {"weakest": weakest, "new_spans": output.new_spans(held_out)}
+    return Validation.model_validate(vars(result) | facts | shortfalls)
 
 
 def _weakest_label(result: Evaluation) -> WeakestLabel:
