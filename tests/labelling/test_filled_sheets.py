@@ -35,6 +35,33 @@ def test_suggest_keeps_each_sheet_that_was_filled_in(classifier_folder, caplog):
         assert openpyxl.load_workbook(copy).active["E2"].value == label and copy in caplog.text
 
 
+def type_label(path, label):
+    """Type over the label of an audit's first row."""
+    if path.suffix == ".xlsx":
+        book = openpyxl.load_workbook(path)
+        book.active["C2"] = label
+        book.save(path)
+    else:
+        path.write_text(path.read_text().replace("sport", label, 1))
+
+
+@pytest.mark.parametrize(
+    ("name", "typed"), [("a.xlsx", "weather"), ("a.csv", ""), ("a.jsonl", "food")]
+)
+def test_an_audit_keeps_its_sheet_whatever_was_typed_in_it(name, typed):
+    texts, labels = toy.topical_texts(45)
+    toy.write_csv(Path("data.csv"), texts, ["sport", *labels[1:]])  # the first is about food
+    settings = toy.QUICK | {"vectors": "none", "epochs": 2}
+    command = "audit", "data.csv", "--out", name, *toy.set_flags(settings)
+    run(*command)
+    run(*command)
+    assert copies() == []
+    type_label(Path(name), typed)
+    edited = Path(name).read_bytes()
+    run(*command)
+    assert [Path(copy).read_bytes() for copy in copies()] == [edited]
+
+
 def test_a_taggers_drafts_are_always_kept(tagger_folder):
     Path("pool.txt").write_text("\n".join(map(" ".join, toy.sentences(9, seed=4)[0])))
     for name in ["next.conllu", "next.csv"] * 2:
@@ -46,7 +73,6 @@ def test_a_taggers_drafts_are_always_kept(tagger_folder):
     ("sheet", "as_written", "filled"),
     [
         ("theme,count,examples,label\nsoup,9,hot soup,{}\n", "", "food"),
-        ("row,text,label,suggested,score,reason\n2,hot soup,{},food,1,soup\n", "sport", "food"),
         ("row,text,suggested_topic,topic_confidence,topic\n2,hot soup,food,1,{}\n", "", "food"),
     ],
 )

@@ -157,6 +157,7 @@ def _write(found: "Audit", corpora: Mapping[str, Corpus], listing: Listing) -> N
         listing.write_text("".join(doubts) + "\n".join(notes) + "\n")
         return
     if listing.format == "jsonl":
+        keep_filled_sheet(listing, found)
         listing.write_json(found)
     else:
         place = ["file", "row", "text"] if corpus.files else ["row", "text"]
@@ -164,8 +165,9 @@ def _write(found: "Audit", corpora: Mapping[str, Corpus], listing: Listing) -> N
         kind = [KIND] if found.checked_arcs else []
         target = [TARGET] if found.targets else []
         columns = [*place, *word, *kind, *target, "label", "suggested", "score", "reason"]
-        keep_filled_sheet(listing)
-        listing.write_sheet(_sheet(found, columns, corpora), "audit")
+        sheet = _sheet(found, columns, corpora)
+        keep_filled_sheet(listing, (dict(zip(columns, row, strict=True)) for row in sheet[1:]))
+        listing.write_sheet(sheet, "audit")
     if found and listing.out:
         notes.append(
             f"Put the right labels in the label column of {listing.out}. Then run this command "
