@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from capstext.data.labels import Answer
+from capstext.data.labels import Answer, members
 from capstext.errors import CapstextError
 from capstext.formats.guidance import Guidance
 from capstext.formats.parsing.names import RATING_NAMES, name_words, names_codes
@@ -33,6 +33,7 @@ def as_numbers(
         return None
     if is_wanted is False:
         return None
+    answers = _out_of_lists(answers)
     cells = ["" if answer is None or is_missing(str(answer)) else str(answer) for answer in answers]
     distinct = set(filter(None, cells))
     decimal_comma = has_decimal_commas(distinct)
@@ -54,6 +55,13 @@ def as_numbers(
                 f"blank.{advice}"
             )
     return [numbers.get(cell) for cell in cells]
+
+
+def _out_of_lists(answers: Sequence[Answer | None]) -> Sequence[Answer | None]:
+    """Take each answer out of its list, if none has several. Tools export single ones so."""
+    if any(len(members(answer)) > 1 for answer in answers):
+        return answers
+    return [next(iter(each), None) if isinstance(each, tuple) else each for each in answers]
 
 
 def _check_models_task(guidance: Guidance) -> None:
