@@ -22,7 +22,8 @@ def tasks(model, rows, folder, *options):
 def test_each_target_has_its_own_control(targets_model, tmp_path):
     found = tasks(targets_model, ROWS, tmp_path, "--to-name", "body")
     for task, row, answer in zip(found, ROWS, targets_model.annotate(ROWS), strict=True):
-        assert task["data"].items() >= {name: str(cell) for name, cell in row.items()}.items()
+        keys = [f"input_{name}" if name in answer else name for name in row]
+        assert [task["data"][key] for key in keys] == list(map(str, row.values()))
         assert task["data"]["text"] == f"{row['subject']}\n{row['body']}"
         results = task["predictions"][0]["result"]
         assert len({each["id"] for each in results}) == 4

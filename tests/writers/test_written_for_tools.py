@@ -15,6 +15,7 @@ ANSWERS = {
     "choices": [["a"], ["b"]],
     "taxonomy": [[["shop", "late"]], [["bank"]]],
     "rating": [2, 5],
+    "number": [0, 1],
 }
 
 
@@ -40,6 +41,13 @@ def test_pre_annotations_are_of_the_training_exports_kind(control_type, tmp_path
     result = first_result(model, "--text", "some words")
     assert (result["from_name"], result["type"]) == ("q", control_type)
     assert result["value"] in [{control_type: answer} for answer in ANSWERS[control_type]]
+
+
+def test_an_exports_ratings_can_be_learned_as_numbers(tmp_path):
+    export = label_studio_export(tmp_path / "export.json", "rating")
+    run("train", export, "--task", "regress", "--out", model := tmp_path / "model", *TINY)
+    assert 2 <= capstext.load(model).predict(["some words"])[0] <= 5
+    assert first_result(model, "--text", "some words")["type"] == "rating"
 
 
 def test_pre_annotations_follow_the_input_or_the_option(tmp_path):

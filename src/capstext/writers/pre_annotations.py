@@ -1,17 +1,19 @@
 """Write predictions as the tasks that Label Studio imports as pre-annotations."""
 
 import json
+import math
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
 from capstext.data.inputs import Input
-from capstext.data.labels import whole_number
 from capstext.data.read_options import ReadOptions
+from capstext.data.values import plain
 from capstext.errors import CapstextError
 from capstext.formats.cells.objects import TAXONOMY_JOINT
 from capstext.formats.inputs import Inputs
 from capstext.outputs.output import Fields
+from capstext.text.cell_numbers import number_in
 from capstext.text.fielded import FieldedText
 from capstext.text.printable import some_of
 from capstext.writers.json_lines import safe_json
@@ -74,10 +76,12 @@ def _task(inputs: Inputs, names: TagNames, record: Input, prediction: Fields) ->
     answers = [(target, prediction[str(target.label_column)]) for target in inputs.hints.targets]
     result: list[dict[str, object]] = []
     scores = []
+    controls = set()
     for hints, answer in answers or [(inputs.hints, prediction)]:
         control = names.control or _trained_control(hints)
         if answers:  # they need names that differ, even if those are only the columns' numbers
             control = str(hints.label_column)
+        controls.add(control)
         if "tokens" in answer:
             kind = "labels"
             text, values = _spans(record, answer)
@@ -90,7 +94,7 @@ def _task(inputs: Inputs, names: TagNames, record: Input, prediction: Fields) ->
         if not hints.numbers:
             confidences = answer.get("confidences", [answer.get("confidence")])
             scores.append(round(fmean(confidences), 6) if confidences else 0.0)
-    data = {} if inputs.row_per_word else _data(inputs, record)
+    data = {} if inputs.row_per_word else _data(inputs, record, controls)
     if inputs.text_column or not isinstance(record.text, FieldedText):
         data[inputs.text_column or "text"] = text
     else:  # one of several fields may have this name
@@ -101,7 +105,7 @@ def _task(inputs: Inputs, names: TagNames, record: Input, prediction: Fields) ->
 
 def _of_whole_text(answer: Fields, control_type: str | None) -> tuple[str, list[dict[str, object]]]:
     """Return the kind of control that shows an answer, and its value unless that was withheld."""
-    if "value" in answer and not (control_type and "label" in answer):
+    if "value" in answer and (control_type in (None, "number") or "label" not in answer):
         return "number", [] if answer["value"] is None else [{"number": answer["value"]}]
     kind, labels = control_type or "choices", list(map(str, labels_of(answer)))
     return kind, [_value(kind, labels)] if labels else []
@@ -116,21 +120,39 @@ def _trained_control(hints: ReadOptions) -> str:
 def _value(control_type: str, labels: list[str]) -> dict[str, object]:
     if control_type == "taxonomy":
         return {"taxonomy": [label.split(TAXONOMY_JOINT) for label in labels]}
-    if control_type != "rating":
+    if control_type == "choices":
         return {"choices": labels}
-    stars = whole_number(labels[0])
-    if len(labels) > 1 or not stars.isdecimal():
-        raise CapstextError(
-            f"A Label Studio rating is one whole number, but the model gives {', '.join(labels)}. "
-            "Pass --control-type choices, and name a <Choices> with --from-name."
-        )
-    return {"rating": int(stars)}
+    number = number_in(labels[0]) if len(labels) == 1 else None
+    if control_type == "number" and number is not None:
+        return {"number": plain(number)}
+    if number is not None and number >= 0 and number.is_integer():
+        return {"rating": int(number)}
+    wanted = "one number" if control_type == "number" else "one whole number"
+    raise CapstextError(
+        f"A Label Studio {control_type} is {wanted}, but the model gives {', '.join(labels)}. "
+        "Pass --control-type choices, and name a <Choices> with --from-name."
+    )
 
 
-def _data(inputs: Inputs, record: Input) -> dict[str, object]:
-    keys = distinct_names(inputs.columns)
+def _data(inputs: Inputs, record: Input, controls: set[str]) -> dict[str, object]:
+    """Give each cell a key that is not a control's name.
+
+    Label Studio's CSV export would put such a cell in place of what the annotator answered.
+    """
+    # The tasks of a project keep their keys, since its configuration may show them.
+    taken = set() if inputs.text_tag else controls - {inputs.text_column}
+    keys = distinct_names([f"input_{name}" if name in taken else name for name in inputs.columns])
     cells = zip(inputs.columns, keys, record.rows[0], strict=False)
-    return {key: cell for name, key, cell in cells if name}
+    return {key: _finite(cell) for name, key, cell in cells if name}
+
+
+def _finite(value: object) -> object:
+    """Put null for NaN and infinity, which Python writes but JSON lacks."""
+    if isinstance(value, dict):
+        return {key: _finite(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_finite, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _spans(record: Input, prediction: Fields) -> tuple[str, list[dict[str, object]]]:

@@ -11,7 +11,7 @@ NAME_KEYS = ("choices", "label", "labels", "name", "value", "class", "category",
 SCORE_KEYS = ("score", "confidence", "probability", "prob")
 # An object with any of the first keys, or with only the second, describes one label.
 _NEVER_LABELS = frozenset({"label", "labels", "id", *SCORE_KEYS})
-_RARELY_LABELS = frozenset({*NAME_KEYS, "target", "y", "sentiment"})
+_RARELY_LABELS = frozenset({*NAME_KEYS, "number", "target", "y", "sentiment"})
 _OFFSET_KEYS = (
     ("start", "end"),
     ("startoffset", "endoffset"),
@@ -76,7 +76,7 @@ def labels_in(value: object) -> list[object] | None:
         paths = value.get("taxonomy")
         if isinstance(paths, list):
             return [TAXONOMY_JOINT.join(map(str, p)) if isinstance(p, list) else p for p in paths]
-        key = next((key for key in NAME_KEYS if key in value), None)
+        key = answer_key_in(value)
         return None if key is None or "start" in value or _mark(value) else labels_in(value[key])
     if not isinstance(value, list | tuple | set | frozenset):
         return [plain(value)]
@@ -87,6 +87,13 @@ def labels_in(value: object) -> list[object] | None:
             return None
         labels += found
     return labels
+
+
+def answer_key_in(value: dict[str, object]) -> str | None:
+    """Return the key under which an object has its label, if it has one."""
+    if value.keys() == {"number"}:  # Label Studio's. Beside other keys, it is more often an id.
+        return "number"
+    return next((key for key in NAME_KEYS if key in value), None)
 
 
 def are_zeros_and_ones(lists: Iterable[Iterable[object]]) -> bool:

@@ -13,7 +13,7 @@ from capstext.formats.tools.label_studio_flat import flat_texts, read_flat, refu
 from capstext.formats.tools.tool import Tool
 from capstext.formats.tools.votes import Votes
 
-_CLASS_TYPES = ("choices", "taxonomy", "rating")
+_CLASS_TYPES = ("choices", "taxonomy", "rating", "number")
 
 
 def _is_flat(table: Table) -> bool:
@@ -111,7 +111,7 @@ def _read(table: Table, guidance: Guidance) -> Table:
     if not questions:
         refuse_html_spans(table.name, (result.get("value") for result in results))
         raise CapstextError(
-            f"{table.name} has no annotation with choices or with spans of text. "
+            f"{table.name} has no annotation with choices, a number or spans of text. "
             "Predictions, drafts and skipped tasks are not read as labels."
         )
     of_spans = {name for name, answer in given if marks_in(answer)}

@@ -75,9 +75,9 @@ def _control_types(table: Table) -> dict[str, str]:
 
 
 def _control_type(cell: object) -> str | None:
-    """Name the control of a rating or a taxonomy. Choices are written as plain labels."""
+    """Name the control of a rating, a number or a taxonomy. Choices are written as plain labels."""
     first = (cell_list(cell) or [cell_value(cell)])[0]
-    if isinstance(first, dict) and set(first) in ({"rating"}, {"taxonomy"}):
+    if isinstance(first, dict) and set(first) in ({"rating"}, {"number"}, {"taxonomy"}):
         return str(next(iter(first)))
     return None
 

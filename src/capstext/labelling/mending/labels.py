@@ -8,9 +8,9 @@ from capstext.data.labels import members
 from capstext.data.values import plain
 from capstext.formats.cells.labels import CONTAINERS, as_set, read_answer
 from capstext.formats.cells.objects import (
-    NAME_KEYS,
     SCORE_KEYS,
     TAXONOMY_JOINT,
+    answer_key_in,
     labels_in,
     scores_in,
 )
@@ -118,7 +118,7 @@ def _in_object(value: dict[str, object], labels: list[str]) -> dict[str, object]
     if isinstance(paths, list):
         old = [str(label) for label in labels_in({"taxonomy": paths}) or ()]
         return value | {"taxonomy": [x.split(TAXONOMY_JOINT) for _, x in placed(old, labels)]}
-    key = next((key for key in NAME_KEYS if key in value), None)
+    key = answer_key_in(value)
     if key is None:
         raise CannotMend("a label is in an object of an unknown shape")
     return value | {key: with_labels(value[key], labels)}
