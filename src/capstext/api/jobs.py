@@ -14,7 +14,7 @@ from capstext.formats.labelled import as_pair, read_corpus
 from capstext.formats.partly_labelled import read_partly_labelled
 from capstext.formats.targets import read_dev_targets, read_targets
 from capstext.formats.unlabelled import read_unlabelled
-from capstext.inference.pipeline import reading_hints
+from capstext.inference.hints import reading_hints
 from capstext.storage.bundle import Bundle
 from capstext.training.job import Job
 

@@ -25,7 +25,8 @@ from capstext.data.read_options import read_options
 from capstext.display.stream import say
 from capstext.errors import CapstextError
 from capstext.formats.examples.sheet_columns import answer_title
-from capstext.inference.pipeline import Pipeline, reading_hints
+from capstext.inference.hints import reading_hints
+from capstext.inference.pipeline import Pipeline
 from capstext.inference.suggestion.choice import MAX_COUNT, choose
 from capstext.inference.suggestion.entries import entry_of
 from capstext.labelling.filled_sheets import keep_filled_sheet

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -20,11 +19,11 @@ from capstext.data.read_options import ReadOptions
 from capstext.data.units import UNITS, Example, as_texts
 from capstext.data.values import are_records, as_list, is_table, plain
 from capstext.errors import CapstextError, first_line
+from capstext.inference.hints import model_hints
 from capstext.inference.pacing import Item, Result, paced
 from capstext.inference.parts import LoadedParts
 from capstext.inference.rows import with_cells_as_rows, with_clean_rows
 from capstext.inference.targets import LoadedTargets
-from capstext.outputs import output_of
 from capstext.outputs.output import Fields
 from capstext.outputs.scores import Decisions, HeldOut, Scores
 from capstext.runtime.lazy import lazy
@@ -34,7 +33,6 @@ from capstext.scoring.text_vectors import small_blocks
 from capstext.storage.bundle import Bundle
 from capstext.storage.component_files import ComponentFiles
 from capstext.storage.folder import damaged
-from capstext.storage.manifest import Manifest
 from capstext.storage.network import SavedNetwork
 from capstext.storage.places import open_model
 from capstext.text.bags import Floats
@@ -364,26 +362,3 @@ def _reporting_misfit(place: str | os.PathLike[str]) -> Iterator[None]:
 
 def _is_share(value: object) -> bool:
     return isinstance(value, int | float) and 0 <= value <= 1
-
-
-def reading_hints(manifest: Manifest) -> ReadOptions:
-    """Return the layout of a model's training data, which guides how new data is read."""
-    labels = manifest.labels if output_of(manifest).gives_sets else ()
-    return ReadOptions(
-        task=manifest.task,
-        label_set=labels,
-        numbers=manifest.number is not None,
-        has_ratings=manifest.number is not None and manifest.number.is_rating,
-        reads_rows=manifest.has_row_votes,
-        **manifest.columns.model_dump(),
-    )
-
-
-def model_hints(bundle: Bundle) -> ReadOptions:
-    """Do the same for a whole model, which may have several targets."""
-    targets = tuple(
-        replace(reading_hints(model.manifest), label_column=rule.name)
-        for rule, model in bundle.targets
-    )
-    others = tuple(rule.name for rule, _ in bundle.targets)
-    return replace(reading_hints(bundle.manifest), targets=targets, other_label_columns=others)

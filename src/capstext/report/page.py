@@ -13,7 +13,8 @@ from capstext.formats.labelled import read_corpus
 from capstext.formats.rereading import rereadable
 from capstext.formats.targets import for_labelled_targets
 from capstext.inference.comparable import check_comparable, read_for_each, shared_examples
-from capstext.inference.pipeline import Pipeline, reading_hints
+from capstext.inference.hints import reading_hints
+from capstext.inference.pipeline import Pipeline
 from capstext.report.comparison import Comparison, compare_models
 from capstext.report.findings import Findings, findings_of
 from capstext.report.label_names import LabelNames
