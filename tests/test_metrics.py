@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 
 from capstext import metrics
+from capstext.data.intervals import fold_interval
 
 
 @given(st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from("bcde")), min_size=1))
@@ -28,10 +29,10 @@ def test_calibration_error_worked_by_hand():
 
 def test_the_fold_interval_is_students_or_wilsons_whichever_is_wider():
     spread = 4.303 * 0.1 / 3**0.5
-    assert metrics.fold_interval([0.5, 0.6, 0.7], 3000, 4.303) == pytest.approx(
+    assert fold_interval([0.5, 0.6, 0.7], 3000, 4.303) == pytest.approx(
         (0.6 - spread, 0.6 + spread)
     )
-    assert metrics.fold_interval([1.0, 1.0], 20, 12.7) == pytest.approx((0.8389, 1), abs=1e-4)
+    assert fold_interval([1.0, 1.0], 20, 12.7) == pytest.approx((0.8389, 1), abs=1e-4)
 
 
 def test_numbers_are_listed_in_numeric_order():

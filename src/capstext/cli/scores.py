@@ -11,9 +11,10 @@ from capstext.config.effort import DEFAULT_EFFORT, Effort
 from capstext.data.columns import BLANK
 from capstext.data.entry import Entry
 from capstext.data.labels import Label
+from capstext.inference.headline import commonest_confusions, headline
 from capstext.inference.new_entities import NewEntities
 from capstext.inference.scores import EffortFigures, validation_rows
-from capstext.metrics import Evaluation, LabelScores, commonest_confusions, headline
+from capstext.metrics import Evaluation, LabelScores
 from capstext.outputs.number import Number
 from capstext.storage.manifest import Validation
 from capstext.text.printable import printable

@@ -7,6 +7,7 @@ copies are added up first, by `by_group`.
 
 import math
 from collections.abc import Sequence
+from statistics import fmean, stdev
 from typing import NamedTuple
 
 import numpy as np
@@ -84,3 +85,19 @@ def _influences(tallies: Integers) -> NDArray[np.float64]:
 
 def _standard_error(influences: NDArray[np.float64]) -> float:
     return math.sqrt(influences @ influences)
+
+
+def fold_interval(accuracies: Sequence[float], count: int, t: float) -> tuple[float, float]:
+    """Return an interval for the mean accuracy of folds that hold `count` examples in all.
+
+    `t` is Student's 97.5% quantile for the folds. Folds that happen to agree would make his
+    interval too narrow, so it is widened to Wilson's interval where that reaches further.
+    """
+    mean = fmean(accuracies)
+    spread = t * stdev(accuracies) / math.sqrt(len(accuracies))
+    shrink = 1 + _Z * _Z / count
+    centre = (mean + _Z * _Z / (2 * count)) / shrink
+    wilson = _Z * math.sqrt(mean * (1 - mean) / count + (_Z / (2 * count)) ** 2) / shrink
+    low = min(mean - spread, centre - wilson)
+    high = max(mean + spread, centre + wilson)
+    return max(low, 0.0), min(high, 1.0)

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple, Self
 
 from capstext.config.effort import DEFAULT_EFFORT, EFFORTS, Effort
 from capstext.data.entry import Entry, as_entries
+from capstext.data.intervals import fold_interval
 from capstext.data.units import UNITS
+from capstext.inference.headline import headline, main_score
 from capstext.inference.new_entities import NewEntities, new_entities
-from capstext.metrics import Evaluation, fold_interval, headline, main_score
+from capstext.metrics import Evaluation
 from capstext.storage.bundle import Bundle
 from capstext.storage.manifest import Manifest, Validation
 from capstext.text.html_tables import html_block, html_paragraph, html_table

@@ -12,7 +12,8 @@ from scipy.special import betainc
 from capstext.data.intervals import Estimate, by_group, difference_of, group_numbers
 from capstext.data.labels import Answer, Label
 from capstext.inference.comparison import scores_by_label
-from capstext.metrics import LabelScores, headline
+from capstext.inference.headline import headline
+from capstext.metrics import LabelScores
 from capstext.report.scored_model import ScoredModel
 from capstext.report.shading import Shaded, shaded_rows
 from capstext.report.tables import MAX_LABEL_ROWS

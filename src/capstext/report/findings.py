@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from capstext.config.effort import Effort
 from capstext.data.labels import Answer, Label
+from capstext.inference.headline import headline
 from capstext.labelling.audit import audit_scored
-from capstext.metrics import Evaluation, headline
+from capstext.metrics import Evaluation
 from capstext.report import cases, heatmaps, phrases, plots, tables
 from capstext.report.confusions import Confusions, of_columns, of_labels
 from capstext.report.doubts import Doubts, doubts_of

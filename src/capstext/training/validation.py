@@ -8,8 +8,8 @@ from scipy.special import stdtrit
 from capstext.config.effort import DEFAULT_EFFORT
 from capstext.data.copy_groups import copy_groups
 from capstext.data.corpus import Corpus
-from capstext.data.intervals import score_of
-from capstext.metrics import Evaluation, fold_interval
+from capstext.data.intervals import fold_interval, score_of
+from capstext.metrics import Evaluation
 from capstext.outputs import output_of
 from capstext.outputs.scores import HeldOut
 from capstext.storage.manifest import Manifest, Validation, WeakestLabel
