@@ -130,7 +130,6 @@ def _findings(target: ReportedTarget, data: object, train: _TrainingFile | None)
         with recorded_warnings() as training_warnings:
             training = training_data(train.name, training_corpus, train.settings)
         data_warnings += training_warnings
-    prefix = "" if target.name is None else f"{target.name}: "
     return TargetFindings(
         name=target.name,
         rules=target.rules,
@@ -139,11 +138,17 @@ def _findings(target: ReportedTarget, data: object, train: _TrainingFile | None)
         training=training,
         labels=labels,
         data_warnings=data_warnings,
-        model_warnings={
-            prefix + each.name: each.warnings + [_CUT_SHORT] * each.manifest.cut_short
-            for each in scored
-        },
+        model_warnings=_model_warnings(target, scored),
     )
+
+
+def _model_warnings(target: ReportedTarget, models: Sequence[Scored]) -> dict[str, list[str]]:
+    prefix = "" if target.name is None else f"{target.name}: "
+    warnings = {}
+    for model in models:
+        cut_short = [_CUT_SHORT] if model.manifest.cut_short else []
+        warnings[prefix + model.name] = model.warnings + cut_short
+    return warnings
 
 
 def _open(folders: Sequence[Path], effort: Effort) -> list[Pipeline]:
