@@ -129,6 +129,7 @@ def test_excel_limits_leave_the_old_file(make, tmp_path, monkeypatch, content, l
         (".", "Cannot write"),
         ("b.conllu", "classifier"),
         ("b.xls", "xlsx"),
+        ("b.csv.gz", "End the name"),
     ],
 )
 def test_refused_targets(make, tmp_path, out, message):
@@ -208,7 +209,7 @@ def test_new_conllu_has_composed_accents():
 
 def test_no_part_of_the_input_is_replaced(make, tmp_path):
     part = make("parts/a.csv", "text\nso good\n")
-    archive = Path(shutil.make_archive(tmp_path / "b", "zip", part.parent))
+    archive = Path(shutil.make_archive(tmp_path / "b", "tar", part.parent))
     for source, out in (part.parent, part), (archive / "a.csv", archive):
         with pytest.raises(CapstextError, match="input file"):
             predict(source, out)

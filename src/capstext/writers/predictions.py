@@ -33,7 +33,8 @@ SUFFIX_FORMATS: dict[str, OutputFormat] = {
     ".jsonl": "jsonl",
     ".conllu": "conllu",
 }
-UNWRITABLE_SUFFIXES = (".xls", ".xlsm", ".ods", ".parquet")
+# These promise a format or a compression that no writer gives.
+UNWRITABLE_SUFFIXES = (".xls", ".xlsm", ".ods", ".parquet", ".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
 @dataclass(frozen=True)
