@@ -92,3 +92,14 @@ def test_gits_line_ends_do_no_damage(tmp_path):
     assert (saved / "tokenizer.json").read_bytes().count(b"\r\n") > 100
     found, wanted = (capstext.load(x).predict_proba(["soup"]) for x in (saved, original))
     assert found.tolist() == wanted.tolist()
+
+
+def test_a_card_is_kept_beside_the_folder_if_it_was_edited(classifier, tmp_path, caplog):
+    folder = tmp_path / "model"
+    classifier.save(folder)
+    classifier.save(folder)
+    assert list(tmp_path.iterdir()) == [folder]
+    (folder / "README.md").write_text("For the billing team only.")
+    classifier.save(folder)
+    assert (tmp_path / "model-README.md").read_text() == "For the billing team only."
+    assert "model-README.md" in caplog.text and "billing" not in (folder / "README.md").read_text()

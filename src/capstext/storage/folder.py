@@ -1,6 +1,7 @@
 """Write a model to a folder, and read it back."""
 
 import json
+import logging
 import os
 import zlib
 from collections.abc import Callable, Iterator, Sequence, Set
@@ -13,6 +14,7 @@ from pathlib import Path
 from safetensors import SafetensorError
 
 from capstext.errors import CapstextError
+from capstext.paths import unused_name
 from capstext.storage.bundle import Bundle
 from capstext.storage.card import model_card
 from capstext.storage.deferred import Deferred
@@ -27,6 +29,8 @@ from capstext.storage.entries import (
 from capstext.storage.partials import is_protected
 from capstext.storage.swap import replace_folder
 from capstext.storage.upgrade import Entries, components_of_folder
+
+logger = logging.getLogger(__name__)
 
 FORMAT_VERSION = 3
 _CARD = "README.md"
@@ -86,11 +90,25 @@ def write_model(bundle: Bundle, folder: Path) -> None:
     header = {"format": "capstext", "format_version": FORMAT_VERSION, **entries_of(bundle, files)}
     header["crc32"] = {name: zlib.crc32(content) for name, content in files.items()}
     files[_CARD] = model_card(bundle).encode()
+    header["card_crc32"] = zlib.crc32(files[_CARD])
     files[MANIFEST] = json.dumps(header, indent=1).encode()
     try:
+        _keep_edited_card(folder.resolve())
         replace_folder(folder.resolve(), files)
     except OSError as error:
         raise _unwritable(folder, error.strerror) from error
+
+
+def _keep_edited_card(folder: Path) -> None:
+    """Copy a card that someone has written in, as for the Hub, before its folder is replaced."""
+    as_saved = (_read_header(folder) or {}).get("card_crc32")
+    if as_saved is None or not (folder / _CARD).is_file():
+        return
+    card = (folder / _CARD).read_bytes()
+    if zlib.crc32(card.replace(b"\r\n", b"\n")) != as_saved:
+        copy = unused_name(folder.with_name(f"{folder.name}-{_CARD}"))
+        copy.write_bytes(card)
+        logger.warning("The earlier model's %s was edited, so it is kept as %s.", _CARD, copy)
 
 
 def read_model(folder: Path, *, defers_parts: bool = False, fetch: Fetcher | None = None) -> Bundle:
