@@ -154,3 +154,9 @@ def test_entities_follow_the_effort_which_a_saved_pipeline_may_change(joined_tag
 def test_a_wrong_effort_is_refused_at_once(classifier_folder):
     with pytest.raises(capstext.CapstextError, match=r"^effort takes quick, balanced or best"):
         pipeline({"effort": "fast"}, classifier=classifier_folder)
+
+
+@pytest.mark.parametrize("kind", ["Classifier", "Tagger"])
+def test_a_pickle_of_release_0_2_finds_its_component(kind):
+    component = spacy.blank("en").add_pipe(f"capstext_{kind.lower()}")
+    assert pickle.loads(f"ccapstext.spacy\n_{kind}\n.".encode()) is type(component)
