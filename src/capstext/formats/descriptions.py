@@ -17,7 +17,7 @@ from capstext.formats.cells.formulas import unguarded
 from capstext.formats.cells.labels import read_label
 from capstext.formats.detection import detect_file
 from capstext.formats.guidance import Guidance
-from capstext.formats.parsing.header import TITLE_ROWS
+from capstext.formats.parsing.margins import TITLE_ROWS
 from capstext.formats.parsing.names import (
     ID_NAMES,
     LABEL_NAMES,

@@ -4,11 +4,19 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import pairwise, zip_longest
 from statistics import mean
 
 from capstext.errors import CapstextError
+from capstext.formats.guidance import Guidance
+from capstext.formats.parsing.margins import (
+    TITLE_ROWS,
+    Footers,
+    count_titles,
+    is_dated_title,
+    left_out,
+)
 from capstext.formats.parsing.names import (
     TEXT_NAMES,
     count_known_names,
@@ -33,7 +41,7 @@ from capstext.text.cell_numbers import is_missing
 logger = logging.getLogger(__name__)
 
 
-TITLE_ROWS = 12
+_RULE = re.compile(r"[-=:+ ]{3,}")  # What Markdown and SQL consoles draw under a header.
 _NAME = re.compile(r"[^\W\d][\w-]*( \w+)?")  # One or two words, without a sentence's punctuation.
 _ENOUGH_TEXTS = 8
 
@@ -43,6 +51,9 @@ class Header:
     names: list[str]  # Those of a table without a header are all empty.
     last_row: int = 0  # The number of the last row above the data.
     comment_column: int | None = None  # A `#` in this column makes a row a comment.
+    # Whether a row that may be a footer is kept, unless it surely is one.
+    keeps_rows: bool = field(default=True, compare=False)
+    warnings: tuple[str, ...] = ()  # About titles, for whoever reads the table by this header.
 
     def describe(self) -> dict[str, str | int]:
         return {"header_row": self.last_row if any(self.names) else "none"}
@@ -51,19 +62,44 @@ class Header:
         """`may_overflow` says that a separator in an unquoted text would make one more cell."""
         head, rows = peek(_without_comments(rows, self.comment_column))
         table = Table(name=name, columns=self.names, rows=(), unit=unit, from_grid=True)
+        for warning in self.warnings:
+            logger.warning("%s: %s", name, warning)
+        sample = [row for row in head if row[0] > self.last_row]
         overflow = None
         if may_overflow:
-            sample = [cells for number, cells in _filled(head) if number > self.last_row]
-            overflow = Overflow(self.names, sample)
-        table.rows = _fit(table, (row for row in rows if row[0] > self.last_row), overflow)
+            overflow = Overflow(self.names, [cells for _, cells in _filled(sample)])
+        below = (row for row in rows if row[0] > self.last_row)
+        data = Footers(table, sample, keeps_rows=self.keeps_rows).left_out_of(below)
+        table.rows = _fit(table, data, overflow)
         return table
 
 
-def find_header(name: str, rows: Iterable[Row], asked: Collection[str]) -> Header:
-    """Find the header of rows that may start with a title. `asked` are the names in options."""
+def find_header(name: str, rows: Iterable[Row], guidance: Guidance) -> Header:
+    """Find the header of rows that may start with a title."""
     comments, filled = _first_rows(rows)
-    if not filled:
-        return Header([""], 0, comments)
+    header = _header_of(name, filled, guidance.column_names) if filled else Header([""])
+    if len(header.names) > 1:
+        header = _moved_down(header, [row for row in filled if row[0] > header.last_row], guidance)
+    return replace(header, comment_column=comments, keeps_rows=not guidance.needs_labels)
+
+
+def _moved_down(header: Header, below: list[tuple[int, list[str]]], guidance: Guidance) -> Header:
+    """Pass a rule under the header. If no known name shows where the data starts, pass titles."""
+    if any(header.names) and below and all(map(_RULE.fullmatch, filter(None, below[0][1]))):
+        return replace(header, last_row=below[0][0])
+    if count_known_names(header.names, guidance.column_names):
+        return header
+    count, warnings = count_titles(below, keeps_rows=not guidance.needs_labels)
+    header = replace(header, warnings=(*header.warnings, *warnings))
+    if not count:
+        return header
+    grid = [cells for _, cells in below[count:]]
+    if not any(header.names) and _header_position(grid, ()) == 0:
+        return Header(grid[0], below[count][0], warnings=header.warnings[:1])
+    return replace(header, last_row=below[count][0] - 1)
+
+
+def _header_of(name: str, filled: list[tuple[int, list[str]]], asked: Collection[str]) -> Header:
     grid = [cells for _, cells in filled]
     position = _header_position(grid, asked)
     top = position or 0
@@ -71,16 +107,42 @@ def find_header(name: str, rows: Iterable[Row], asked: Collection[str]) -> Heade
     if more:
         logger.info("%s: the header has %d rows.", name, more + 1)
     if _is_numbering(grid[0]):
-        return Header([""] * len(grid[0]), filled[0][0], comments)
+        return Header([""] * len(grid[0]), filled[0][0])
     if more:
-        return Header(_merged(grid[top], grid[top + 1], asked), filled[top + more][0], comments)
-    if position is None:
-        last_title = _last_title_row(filled)
-        if last_title:
-            title = grid[0][0][:40]
-            logger.warning("%s: %r is taken for a title, and left out.", name, title)
-        return Header(_no_names(grid), last_title, comments)
-    return Header(grid[position], filled[position][0], comments)
+        return Header(_merged(grid[top], grid[top + 1], asked), filled[top + more][0])
+    if position is not None:
+        unnamed = [""] if _has_row_names(grid[position], grid[position + 1 :]) else []
+        return Header(unnamed + grid[position], filled[position][0])
+    if position := _lone_name_under_title(filled, asked):
+        return Header(grid[position], filled[position][0])
+    return _without_names(grid, _last_title_row(filled))
+
+
+def _without_names(grid: list[list[str]], last_title_row: int) -> Header:
+    warnings = (left_out(grid[0], "a title"),) if last_title_row else ()
+    return Header(_no_names(grid), last_title_row, warnings=warnings)
+
+
+def _has_row_names(names: list[str], below: list[list[str]]) -> bool:
+    """Tell whether each row starts with a number that the header has no cell for, as R writes."""
+    are_numbered = all(len(cells) == len(names) + 1 and cells[0].isdecimal() for cells in below)
+    are_distinct = len({cells[0] for cells in below if cells[-1]}) == len(below) > 1
+    return are_numbered and are_distinct and all(word_count(name) <= 3 for name in names)
+
+
+def _lone_name_under_title(rows: list[tuple[int, list[str]]], asked: Collection[str]) -> int | None:
+    """Find the name of a single column of prose. Unless a title is set apart, it may be a text."""
+    if len(rows) < 3 or any(len(cells) > 1 for _, cells in rows):
+        return None
+    texts = [cells[0] for _, cells in rows]
+    keys = {"text", *(name_key(name) for name in asked if not name.isdecimal())}
+    places = [place for place, text in enumerate(texts) if name_key(text[:80]) in keys]
+    if len(places) != 1 or not 0 < places[0] <= min(3, len(rows) // 2 - 1):
+        return None
+    (place,) = places
+    has_gap = rows[place][0] > rows[place - 1][0] + texts[place - 1].count("\n") + 1
+    is_set_apart = has_gap or all(text.startswith("#") for text in texts[:place])
+    return place if is_set_apart and mean(map(word_count, texts[place + 1 :])) >= 3 else None
 
 
 def find_header_of_words(rows: Iterable[Row], asked: Collection[str]) -> Header:
@@ -89,7 +151,9 @@ def find_header_of_words(rows: Iterable[Row], asked: Collection[str]) -> Header:
     grid = [cells for _, cells in filled]
     position = _header_position(grid, asked)
     if position is None or count_known_names(grid[position], asked) < 2:
-        return Header(_no_names(grid), _above_numbered_words(filled), comments)
+        if last_row := _above_numbered_words(filled):
+            return Header(_no_names(grid), last_row, comments)
+        return replace(_without_names(grid, _title_above_words(filled)), comment_column=comments)
     return Header(grid[position], filled[position][0], comments)
 
 
@@ -133,6 +197,16 @@ def _above_numbered_words(rows: list[tuple[int, list[str]]]) -> int:
     unnumbered = [place for place, (_, cells) in enumerate(rows) if not cells[0].isdecimal()]
     is_top = unnumbered in ([0], [0, 1]) and len(rows) > 10
     return rows[unnumbered[-1]][0] if is_top and rows[len(unnumbered)][1][0] == "1" else 0
+
+
+def _title_above_words(rows: list[tuple[int, list[str]]]) -> int:
+    """Return the first line if it stands apart and has too many words for a row, or else 0."""
+    if len(rows) < 3:
+        return 0
+    (number, cells), (next_number, _) = rows[:2]
+    widths = {len(each) for _, each in rows[1:]}
+    is_unlike = len(cells) not in widths and word_count(" ".join(cells)) > max(widths) > 1
+    return number if is_unlike and next_number > number + 1 else 0
 
 
 def _last_title_row(rows: list[tuple[int, list[str]]]) -> int:
@@ -202,9 +276,7 @@ def _fit(table: Table, rows: Iterable[Row], overflow: Overflow | None) -> Iterat
             cells = SparseRow(dict(enumerate(cells)), width, "")
         elif cells and len(cells) != width:
             cells = [*cells[:width], *[""] * (width - len(cells))]
-        # Files that were joined repeat their header.
-        if width == 1 or cells != table.columns or not any(cells):
-            yield number, cells
+        yield number, cells
 
 
 def _header_position(rows: list[list[str]], asked: Collection[str]) -> int | None:
@@ -218,12 +290,19 @@ def _header_position(rows: list[list[str]], asked: Collection[str]) -> int | Non
     if position is not None:
         return position
     for position, cells in enumerate(rows[:TITLE_ROWS]):
-        if sizes[position] >= max(2, usual_size - 1):
-            return position if _differs_from_data(cells, rows[position + 1 :]) else None
+        below = rows[position + 1 :]
+        if sizes[position] >= max(2, usual_size - 1) and not _is_title(cells, below, usual_size):
+            return position if _differs_from_data(cells, below) else None
     if rows and usual_size == 1:
         only_cell = max(rows[0])  # the others are empty
         return 0 if _names_a_lone_column(only_cell) else None
     return None
+
+
+def _is_title(cells: list[str], below: list[list[str]], usual_size: int) -> bool:
+    """Tell a title that holds the separator from a header, which names each column."""
+    is_narrow = len(cells) < usual_size and not _has_row_names(cells, below)
+    return (is_narrow or is_dated_title(cells)) and not _recurs(cells, below)
 
 
 def _row_of_known_names(

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from capstext.errors import CapstextError
-from capstext.formats.parsing.header import TITLE_ROWS
+from capstext.formats.parsing.margins import TITLE_ROWS
 from capstext.formats.parsing.names import count_known_names, word_count
 from capstext.formats.tables.table import is_blank
 from capstext.text.limits import MAX_TEXT_BYTES

@@ -60,7 +60,7 @@ def _detect(has_columns: Callable[[Source], bool], source: Source) -> Delimited:
     else:
         dialect = Delimited(None)
     rows = dialect.rows(source.lines_ahead(), source.name)
-    return replace(dialect, header=find_header(source.name, rows, source.guidance.column_names))
+    return replace(dialect, header=find_header(source.name, rows, source.guidance))
 
 
 def _has_known_header(source: Source) -> bool:

@@ -8,7 +8,8 @@ from xml.etree.ElementTree import ParseError
 
 from capstext.data.values import plain
 from capstext.errors import CapstextError, nearest_name
-from capstext.formats.parsing.header import TITLE_ROWS, Header, find_header
+from capstext.formats.parsing.header import Header, find_header
+from capstext.formats.parsing.margins import TITLE_ROWS
 from capstext.formats.parsing.names import count_known_names
 from capstext.formats.parsing.sheets import without_gaps
 from capstext.formats.readers.format import Dialect, Format
@@ -90,7 +91,7 @@ def _detect(source: Source) -> _Sheet:
     else:
         sheet = _find_sheet(source.name, book.sheets, asked)
     book.keep_only(sheet)
-    return _Sheet(sheet, find_header(source.name, book.rows(sheet), source.guidance.column_names))
+    return _Sheet(sheet, find_header(source.name, book.rows(sheet), source.guidance))
 
 
 def _likeliest_sheet(source: Source, book: _Workbook) -> str:
