@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from capstext.data.labels import Label, whole_number
+from capstext.data.labels import Label
 
 # What is said of each label. With nothing, the label's name speaks for it.
 Descriptions = Mapping[Label, tuple[str, ...]]
@@ -24,8 +24,3 @@ class LabelShare(NamedTuple):
     label: Label
     texts: int
     examples: list[str]
-
-
-def label_key(label: Label) -> str:
-    """Return what a label's spellings share, in one file and another."""
-    return whole_number(" ".join(str(label).casefold().split()))

@@ -1,6 +1,7 @@
 """Labels, and sets of them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from capstext.errors import CapstextError, nearest_name
@@ -34,6 +35,12 @@ def whole_number(label: str) -> str:
     """Spell 4.0 as 4, since a column of numbers with a gap in it is often saved the first way."""
     match = re.fullmatch(r"(-?\d+)[.,]0{1,2}", label)
     return match[1] if match else label
+
+
+def label_key(label: object) -> str:
+    """Return what a label's spellings share: case, width, spacing and a final full stop aside."""
+    plain = unicodedata.normalize("NFKC", normalise(str(label))).casefold()
+    return whole_number(re.sub(r"(?<=[^\W\d])\.$", "", " ".join(plain.split())))
 
 
 def label_number(label: object, labels: Sequence[Label]) -> int:

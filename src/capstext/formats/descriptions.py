@@ -6,10 +6,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
-from capstext.data.descriptions import Descriptions, label_key
-from capstext.data.labels import Label
+from capstext.data.descriptions import Descriptions
+from capstext.data.labels import Label, label_key
 from capstext.data.read_options import ReadOptions
 from capstext.data.values import are_records, as_list, is_table, plain
 from capstext.errors import CapstextError
@@ -17,7 +18,7 @@ from capstext.formats.cells.formulas import unguarded
 from capstext.formats.cells.labels import read_label
 from capstext.formats.detection import detect_file
 from capstext.formats.guidance import Guidance
-from capstext.formats.parsing.margins import TITLE_ROWS
+from capstext.formats.parsing.margins import TITLE_ROWS, left_out
 from capstext.formats.parsing.names import (
     ID_NAMES,
     LABEL_NAMES,
@@ -40,7 +41,8 @@ _DESCRIPTION_WORDS = frozenset(
     | {"keywords", "example", "examples", "beschreibung", "descripción", "descrição"}
 )
 _LABEL_AND_DESCRIPTION = re.compile(r"(.{1,60}?)(?::\s+| [-–—=] |\t|[,;](?=\S))(.*)")
-_BULLET = re.compile(r"^[-*•]\s+")
+_BULLET = re.compile(r"^([-*•]|\d{1,3}[.)])\s+")
+_EMPHASIS = re.compile(r"^(\*\*|`)(.+?)\1")
 
 _Entry = tuple[Label | None, list[str]]  # a row's label, and what the row says of it
 
@@ -113,10 +115,14 @@ def _from_file(path: Path) -> Iterable[_Entry]:
         table = replace(layout, dialect=layout.dialect.without_header()).read(source)
         if not isinstance(table, Table):
             raise CapstextError(f"{source.name} is a treebank, not a table of labels.")
-        rows = _filled_rows(table)
+        table.rows = list(table.rows)
+    rows = _filled_rows(table)
     columns = table.columns
     if table.from_grid or (table.fixed and len(columns) == 1):
         columns, rows = _split_at_header(rows, len(columns))
+        if not any(columns) and (count := _count_titles(table)):
+            logger.warning("%s: %s", table.name, left_out(rows[0], "a title"))
+            rows = rows[count:]
     elif len(rows) == 1 and not _is_header(columns):  # one JSON object, with the labels as keys
         return map(_given_entry, columns, rows[0])
     if len(columns) == 1:
@@ -128,17 +134,40 @@ def _filled_rows(table: Table) -> list[Cells]:
     return [cells for _, cells in table.rows if not is_blank(cells)]
 
 
+def _count_titles(table: Table) -> int:
+    """Count the top lines of a list that alone start with `#`, end in `:`, or stand apart."""
+    filled = [(n, cell_text(cells)) for n, cells in table.rows if not is_blank(cells)]
+    if len(filled) < 3:
+        return 0
+    lines = [line.strip() for _, line in filled]
+    count = sum(line.startswith("# ") for line in lines)
+    if 0 < count < len(lines) and all(line.startswith("# ") for line in lines[:count]):
+        return count
+    gaps = [below > above + 1 for (above, _), (below, _) in pairwise(filled)]
+    is_lone = sum(map(bool, _filled_rows(table)[0])) == 1
+    is_described = [bool(_LABEL_AND_DESCRIPTION.fullmatch(line)) for line in lines]
+    # Among bare names, the first may as well be a label.
+    are_described = len(table.columns) > 1 or (all(is_described[1:]) and not is_described[0])
+    stands_apart = is_lone and are_described and gaps[0] and not any(gaps[1:])
+    introduces = [line for line in lines if line.endswith(":")] == lines[:1]
+    return int(introduces or (stands_apart and word_count(lines[0]) > 1))
+
+
 def _split_at_header(rows: list[Cells], width: int) -> tuple[list[str], list[Cells]]:
     """Return the columns' names, which are empty without a header, and the rows under those."""
+    is_past_titles = False
     for place, cells in enumerate(rows[:TITLE_ROWS]):
         names = list(map(cell_text, cells))
         filled = [name for name in names if name]
         # Under a title, a lone word such as `theme` is likelier to be a label.
         is_sure = place == 0 or len(filled) > 1 or name_key(filled[0]) in ("label", "labels")
+        if is_past_titles:  # or the title holds the separator
+            names_both = any(map(_names_labels, names)) and any(map(_names_description, names))
+            is_sure = place == 1 and names_both
         if is_sure and _is_header(filled):
-            return names, rows[place + 1 :]
-        if len(filled) > 1 and not filled[0].endswith(":"):  # no title, nor `Exported:,today`
-            break
+            # Files that were joined repeat their header.
+            return names, [row for row in rows[place + 1 :] if row != cells or len(filled) == 1]
+        is_past_titles |= len(filled) > 1 and not filled[0].endswith(":")  # as `Exported:,today` is
     return [""] * width, rows
 
 
@@ -163,7 +192,7 @@ def _names_description(name: str) -> bool:
 def _from_lines(lines: list[str]) -> Iterator[_Entry]:
     """Read a list as people type it: `refund`, or `- refund: wants money back`."""
     for line in lines:
-        line = _BULLET.sub("", line)
+        line = _EMPHASIS.sub(r"\2", _BULLET.sub("", line))
         match = _LABEL_AND_DESCRIPTION.fullmatch(line)
         label, description = match.groups() if match else (line, "")
         yield read_label(unguarded(label), keep_types=False), [description.strip()]

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from capstext.data.corpus import Corpus
-from capstext.data.descriptions import DescribedPile, Descriptions, label_key
+from capstext.data.descriptions import DescribedPile, Descriptions
+from capstext.data.labels import label_key
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.labelled import read_corpus

@@ -1,11 +1,11 @@
-"""Turn cells into labels, merges their spellings and splits cells with several."""
+"""Turn cells into labels, merge their spellings and split cells with several."""
 
 import logging
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from capstext.data.labels import Answer, Label, members
+from capstext.data.labels import Answer, Label, label_key, members
 from capstext.data.read_options import ReadOptions
 from capstext.formats.cells.literals import cell_value
 from capstext.formats.cells.objects import labels_in
@@ -16,12 +16,15 @@ logger = logging.getLogger(__name__)
 NO_SEPARATOR = "none"
 CONTAINERS = (list, tuple, set, frozenset, dict)
 _USUAL_SEPARATORS = ",;|#"
+# What a spreadsheet shows where a formula found nothing, and what a database dumps for NULL.
+_NO_LABELS = frozenset({"", "#N/A", "#NV", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "\\N"})
 
 
 def read_label(cell: object, keep_types: bool) -> Label | None:
     if keep_types and isinstance(cell, int):
         return cell
-    return unicodedata.normalize("NFC", cell_text(cell)) or None
+    text = cell_text(cell)
+    return None if text in _NO_LABELS else unicodedata.normalize("NFC", text)
 
 
 def read_answer(cell: object, keep_types: bool) -> Answer | None:
@@ -76,12 +79,11 @@ def _parts(cell: str, separator: str) -> list[str]:
 
 
 def usual_spellings(name: str, answers: Sequence[Answer]) -> dict[Label, Label]:
-    """Map labels that differ only in case to their most frequent spelling."""
+    """Map labels that differ only in how they were typed to their most frequent spelling."""
     usual: dict[str, Label] = {}
     merged: dict[Label, Label] = {}
     for label, _ in Counter(label for each in answers for label in members(each)).most_common():
-        key = " ".join(str(label).casefold().split())
-        merged[label] = usual.setdefault(key, label)
+        merged[label] = usual.setdefault(label_key(label), label)
         if merged[label] != label:
             logger.info("%s: merged the label %r into %r.", name, label, merged[label])
     return merged

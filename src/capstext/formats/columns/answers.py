@@ -2,7 +2,7 @@
 
 import logging
 
-from capstext.data.descriptions import label_key
+from capstext.data.labels import label_key
 from capstext.errors import CapstextError, NoLabelsError
 from capstext.formats.columns.candidates import Candidates
 from capstext.formats.columns.chosen import ChosenColumns

@@ -5,6 +5,7 @@ import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 
 from capstext.data.columns import open_place
 from capstext.data.corpus import Corpus
@@ -126,6 +127,15 @@ def _joint_tag(name: str, cells: Sequence[object], open_column: int | None) -> s
     return "_" if set(values) == {"_"} else " ".join(values)
 
 
+def _warn_of_case(name: str, corpus: Corpus) -> None:
+    """Name a tag such as `noun` beside `NOUN`. They stay apart, since a tag set may mean both."""
+    tags = {str(tag) for tag in set(chain.from_iterable(corpus.tag_lists)) - {None}}
+    capitals = {tag for tag in tags if len(tag) > 2 and tag.isupper()}
+    typed = (tag for tag in tags - capitals if tag.islower() or tag.istitle())
+    if twin := min((tag for tag in typed if tag.upper() in capitals), default=None):
+        logger.warning("%s: %r and %r are different tags.", name, twin, twin.upper())
+
+
 def _tagged(
     name: str,
     sentences: Iterable[_Sentence],
@@ -175,6 +185,7 @@ def _tagged(
             "or add a column named sentence_id.",
             name,
         )
+    _warn_of_case(name, corpus)
     if blank:
         logger.warning("%s: left out %s.", name, counted(blank, "blank word"))
     if untagged:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from capstext.data.columns import closed_columns
-from capstext.data.labels import Label
+from capstext.data.labels import Label, label_key
 from capstext.errors import CapstextError
 from capstext.formats.cells.labels import CONTAINERS, NO_SEPARATOR
 from capstext.formats.cells.literals import cell_list, cell_value
@@ -15,7 +15,7 @@ from capstext.formats.cells.objects import Mark, marks_in
 from capstext.formats.columns.indicators import TRUE
 from capstext.formats.examples.span_offsets import Counting, is_ambiguous
 from capstext.formats.tables.table import cell_text
-from capstext.labelling.mending.changes import CannotMend, LabelChange, TagChange, label_key
+from capstext.labelling.mending.changes import CannotMend, LabelChange, TagChange
 from capstext.labelling.mending.counting import likeliest
 from capstext.labelling.mending.draft import Draft
 from capstext.labelling.mending.labels import (

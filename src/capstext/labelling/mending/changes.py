@@ -1,13 +1,12 @@
 """What is to change in one file: first as answers, and then as the cells that hold them."""
 
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from capstext.data.labels import Answer, Label, members, whole_number
+from capstext.data.labels import Answer, Label, members
 from capstext.formats.readers.format import Dialect
 from capstext.formats.sources.source import Source
 from capstext.formats.tables.table import Table
@@ -63,8 +62,3 @@ def spelled(answer: Answer | None) -> list[str]:
     if isinstance(answer, float):
         return [np.format_float_positional(answer, trim="-")]
     return [str(label) for label in members(answer)]
-
-
-def label_key(label: object) -> str:
-    """Return what the spellings of a label have in common."""
-    return whole_number(" ".join(unicodedata.normalize("NFC", str(label)).casefold().split()))

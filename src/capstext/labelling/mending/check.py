@@ -8,12 +8,12 @@ from pathlib import Path
 
 from capstext.data.columns import with_open_columns_apart
 from capstext.data.corpus import Corpus
-from capstext.data.labels import ExampleAnswer
+from capstext.data.labels import ExampleAnswer, label_key
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
 from capstext.formats.cells.formulas import unguarded
 from capstext.formats.labelled import read_corpus
-from capstext.labelling.mending.changes import CannotMend, label_key, spelled
+from capstext.labelling.mending.changes import CannotMend, spelled
 from capstext.text.spans import spans_of
 
 # A text and its labels, or words and their tags.

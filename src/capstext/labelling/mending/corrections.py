@@ -3,7 +3,6 @@
 import logging
 import math
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from capstext.data.corpus import Corpus
-from capstext.data.labels import Answer, Label, sorted_set, whole_number
+from capstext.data.labels import Answer, Label, label_key, sorted_set, whole_number
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError, nearest_names
 from capstext.formats.cells.formulas import unguarded
@@ -275,5 +274,4 @@ class _Speller:
 
 def _key(text: str) -> str:
     """Undo what may happen to a cell in a spreadsheet, such as an apostrophe before a formula."""
-    text = unicodedata.normalize("NFC", text)
-    return whole_number(" ".join(text.casefold().split()).lstrip("' "))
+    return label_key(label_key(text).lstrip("' "))

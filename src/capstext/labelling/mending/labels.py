@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from capstext.data.labels import members
+from capstext.data.labels import label_key, members
 from capstext.data.values import plain
 from capstext.formats.cells.labels import CONTAINERS, as_set, read_answer
 from capstext.formats.cells.objects import (
@@ -15,7 +15,7 @@ from capstext.formats.cells.objects import (
     scores_in,
 )
 from capstext.formats.tables.records import Record
-from capstext.labelling.mending.changes import CannotMend, LabelChange, label_key, spelled
+from capstext.labelling.mending.changes import CannotMend, LabelChange, spelled
 from capstext.text.cell_numbers import number_in
 
 _NUMBER = re.compile(r"[-+−]?[.,]?\d([\d.,'’\s]*\d)?([eE][-+]?\d+)?")

@@ -7,14 +7,14 @@ the others stay. So do predictions, suggestions, drafts and skipped tasks.
 from collections.abc import Callable
 from functools import cached_property
 
-from capstext.data.labels import members
+from capstext.data.labels import label_key, members
 from capstext.formats.cells.literals import cell_list
 from capstext.formats.cells.objects import labels_in
 from capstext.formats.examples.span_offsets import Counting
 from capstext.formats.tables.records import Record
 from capstext.formats.tables.table import cell_text
 from capstext.labelling.mending.cells import CellMender, check_relations
-from capstext.labelling.mending.changes import CannotMend, LabelChange, TagChange, label_key
+from capstext.labelling.mending.changes import CannotMend, LabelChange, TagChange
 from capstext.labelling.mending.draft import Draft
 from capstext.labelling.mending.labels import holds_old_answer, new_labels, placed, with_labels
 from capstext.labelling.mending.spans import (
