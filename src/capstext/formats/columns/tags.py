@@ -9,7 +9,7 @@ from capstext.errors import CapstextError
 from capstext.formats.columns.column import Column
 from capstext.formats.guidance import Guidance
 from capstext.formats.parsing.names import LABEL_NAMES, TAG_NAMES
-from capstext.formats.tables.conllu import MORPHOLOGY_COLUMNS
+from capstext.formats.tables.conllu import HEAD, MORPHOLOGY_COLUMNS, UNIVERSAL_TAGS, UPOS
 
 logger = logging.getLogger(__name__)
 
@@ -47,10 +47,20 @@ def likeliest_tags(columns: list[Column]) -> Column | None:
         or [c for c in given if c.named(TAG_NAMES) or c.key in TAG_NAMES]
         or [c for c in given if c.named(LABEL_NAMES)]
         or [c for c in columns if c.named(TAG_NAMES)]
+        or _upos_of_a_treebank(columns)
         or _without_remarks([c for c in columns if len(c.values) * 2 > len(c.cells)])
         or columns
     )
     return likeliest[-1] if likeliest else None
+
+
+def _upos_of_a_treebank(columns: list[Column]) -> list[Column]:
+    """Know CoNLL-U that was pasted into a sheet by its universal tags, and its numbered heads."""
+    by_place = {c.index: c for c in columns if not c.key}
+    upos, head = by_place.get(UPOS), by_place.get(HEAD)
+    if not (upos and head and all(cell.isdecimal() or cell == BLANK for cell in head.values)):
+        return []
+    return [upos] if UNIVERSAL_TAGS.issuperset(upos.values) else []
 
 
 def _without_remarks(columns: list[Column]) -> list[Column]:

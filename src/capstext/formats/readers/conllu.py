@@ -5,10 +5,15 @@ from dataclasses import dataclass
 
 from capstext.formats.readers.format import Dialect, Format
 from capstext.formats.sources.source import Source
-from capstext.formats.tables.conllu import COLUMNS, HEAD, NODE_ID, UPOS, Treebank, read_sentences
-
-UNIVERSAL_TAGS = frozenset(
-    "ADJ ADP ADV AUX CCONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SYM VERB X _".split()  # noqa: SIM905
+from capstext.formats.tables.conllu import (
+    COLUMNS,
+    HEAD,
+    NODE_ID,
+    UNIVERSAL_TAGS,
+    UPOS,
+    Treebank,
+    is_comment,
+    read_sentences,
 )
 
 
@@ -19,11 +24,15 @@ def _declared_columns(source: Source) -> list[str] | None:
 
 
 def _node_rows(source: Source) -> list[list[str]]:
-    return [line.split("\t") for line in source.filled if not line.startswith("#")]
+    lines = (line for line in source.filled if not is_comment(line))
+    return [line.split("\t" if "\t" in line else None) for line in lines]
 
 
 def _is_conllu(source: Source) -> bool:
     rows = _node_rows(source)[:3]
+    is_spaced = not any("\t" in line for line in source.filled)
+    if is_spaced and not all(len(row) > UPOS and row[UPOS] in UNIVERSAL_TAGS for row in rows):
+        rows = []  # Sentences may start with a number too.
     return bool(_declared_columns(source)) or (bool(rows) and all(map(_is_node, rows)))
 
 
