@@ -93,6 +93,7 @@ def test_a_doubtful_title_is_not_learned_but_is_predicted(make, caplog):
     "rows",
     [
         [("Where is the order of 2024", "rare"), *TICKETS],
+        [("Transfer was declined", "rare"), *((f"{t} {t}", t[-9:].strip()) for t in TICKET_TEXTS)],
         [("Since 2024", TICKETS[0][1]), *TICKETS],
         [*TICKETS, ("Please delete all my data", "tier 2 data protection")],
         [*TICKETS, (), ("Please delete my data", "tier 2"), ("Forget me now", "tier 2")],

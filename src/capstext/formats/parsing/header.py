@@ -80,7 +80,19 @@ def find_header(name: str, rows: Iterable[Row], guidance: Guidance) -> Header:
     header = _header_of(name, filled, guidance.column_names) if filled else Header([""])
     if len(header.names) > 1:
         header = _moved_down(header, [row for row in filled if row[0] > header.last_row], guidance)
+    elif len(filled) > 1:
+        _refuse_undivided(name, filled[0][1][0], guidance)
     return replace(header, comment_column=comments, keeps_rows=not guidance.needs_labels)
+
+
+def _refuse_undivided(name: str, first: str, guidance: Guidance) -> None:
+    """Refuse a CSV that a spreadsheet opened with another separator, and saved as one column."""
+    names = re.split(r"[,;](?! )", first)
+    if count_known_names(names, guidance.column_names) > 1:
+        raise CapstextError(
+            f"{name} has all its columns in one: {first[:60]!r}. Use the file as it was exported, "
+            "or divide the column with a spreadsheet's Text to Columns."
+        )
 
 
 def _moved_down(header: Header, below: list[tuple[int, list[str]]], guidance: Guidance) -> Header:
@@ -115,7 +127,7 @@ def _header_of(name: str, filled: list[tuple[int, list[str]]], asked: Collection
         return Header(unnamed + grid[position], filled[position][0])
     if position := _lone_name_under_title(filled, asked):
         return Header(grid[position], filled[position][0])
-    return _without_names(grid, _last_title_row(filled))
+    return _without_names(grid, _last_title_row(filled) or _title_above_words(filled))
 
 
 def _without_names(grid: list[list[str]], last_title_row: int) -> Header:
@@ -363,21 +375,26 @@ def _names_prose(cells: list[str], below: list[list[str]]) -> bool:
 def _differs_from_data(cells: list[str], below: list[list[str]]) -> bool:
     if _recurs(cells, below) or any(is_number(cell) for cell in cells):
         return False
-    heads_prose = heads_classes = is_odd_one_out = False
+    heads_prose = heads_classes = is_odd_one_out = has_text_name = False
     for column, cell in enumerate(cells):
         values = [row[column] for row in below if len(row) > column and row[column]]
         if cell and values:
             if all(map(is_number, values)) and not is_missing(cell):
                 return True
             words = mean(map(word_count, values))
-            names_text = words >= 2 and TEXT_NAMES.intersection(name_words(cell)[-1:])
+            names_text = words >= 2 and not TEXT_NAMES.isdisjoint(name_words(cell)[-1:])
+            has_text_name |= names_text
             if names_text or word_count(cell) * 2 <= words:
                 heads_prose = True
-            if len(set(values)) * 2 <= len(values):
+            counts = list(Counter(values).values())
+            # Where many labels occur once, one more is no sign of a header.
+            if len(counts) * 2 <= len(values) and counts.count(1) <= max(1, len(values) / 20):
                 heads_classes = True
             # Every value of the column recurs, but for this one.
-            if len(values) >= 6 and min(Counter(values).values()) >= 3:
+            if len(values) >= 6 and min(counts) >= 3:
                 is_odd_one_out = True
-    short = all(word_count(cell) <= 3 for cell in cells)
+    # Beside nothing but a rare label, three words are likelier a text than a name.
+    most_words = 2 if len(cells) == 2 and not (heads_classes or has_text_name) else 3
+    short = all(word_count(cell) <= most_words for cell in cells)
     brief = heads_classes and all(word_count(cell) <= 6 for cell in cells)
     return (short and (is_odd_one_out or heads_prose)) or (heads_prose and brief)

@@ -91,15 +91,22 @@ def _csv_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[tuple
 
     def feed() -> Iterator[str]:
         for line in lines:
+            if '\\"' in line and not record:
+                line = _without_backslashes(line, separator)
             record.append(line + "\n")
             yield record[-1]
 
     number = 1
+    width = 0
     try:
         for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True):
             if len(record) > 1 or (cells and cells[-1].endswith("\n")):
                 # Loose quoting is harmless within a line, but across lines it swallows rows.
                 list(csv.reader(record, delimiter=separator, skipinitialspace=True, strict=True))
+            if len(cells) > 1:
+                width = len(cells)
+            elif cells and width and '"' in cells[0]:
+                cells = _quoted_whole(cells[0], separator, width) or cells
             yield number, cells if cells != [""] else ()
             number += len(record)
             record.clear()
@@ -108,6 +115,29 @@ def _csv_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[tuple
             f"{name}, line {number}: a double quote opens a cell and is not closed. "
             'Close it, and write a quote inside the cell as "".'
         ) from None
+
+
+def _without_backslashes(line: str, separator: str) -> str:
+    """Double the quotes that Spark and MySQL escape, unless the line is valid CSV as it is."""
+    if _strict_cells(line, separator):
+        return line
+    doubled = re.sub(r'\\(["\\])', lambda match: '""' if match[1] == '"' else match[1], line)
+    return doubled if _strict_cells(doubled, separator) else line
+
+
+def _quoted_whole(cell: str, separator: str, width: int) -> list[str] | None:
+    """Split a row that Excel, expecting another separator, saved again as one quoted cell."""
+    cells = _strict_cells(cell, separator)
+    is_prose = f"{separator} " in QUOTED.sub("", cell)
+    return cells if len(cells) == width and not is_prose else None
+
+
+def _strict_cells(line: str, separator: str) -> list[str]:
+    """Split one row, or return no cells if its quoting is faulty."""
+    try:
+        return next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return []
 
 
 def _tab_rows(lines: Iterable[str]) -> Iterator[tuple[int, Fields]]:

@@ -161,6 +161,7 @@ def _are_surely_labels(source: Source, first: _FirstWords) -> bool:
 class _LabelFirst(Dialect):
     # If any are known, a first word that is neither one of them nor a code stays in its text.
     known_labels: frozenset[str]
+    title: str | None = None  # A first line that starts with a word, above lines of codes.
 
     def read(self, source: Source) -> Table:
         return _table(source, ["label", "text"], map(self._split, source.lines()))
@@ -171,13 +172,17 @@ class _LabelFirst(Dialect):
             cells = [line.strip(), ""]
         known = self.known_labels
         is_label = not known or cells[0] in known or CODE.fullmatch(cells[0])
-        return cells if is_label else ["", line.strip()]
+        return cells if is_label and line.strip() != self.title else ["", line.strip()]
 
 
 def _detect_label_first(source: Source) -> _LabelFirst:
     logger.info("%s: each line's first word is its label.", source.name)
     guidance = source.guidance
-    return _LabelFirst(frozenset() if guidance.options.label_column else guidance.known_labels)
+    if guidance.options.label_column:
+        return _LabelFirst(frozenset())
+    worded = [line for line in source.filled if not CODE.fullmatch(line.split()[0])]
+    has_title = worded and worded == source.filled[:1] and not guidance.known_labels
+    return _LabelFirst(guidance.known_labels, worded[0] if has_title else None)
 
 
 @dataclass(frozen=True)

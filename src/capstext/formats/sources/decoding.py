@@ -164,6 +164,16 @@ def _codec(encoding: str) -> codecs.IncrementalDecoder:
         ) from None
 
 
+def without_seams(lines: Iterator[str]) -> Iterator[str]:
+    """Drop what joining files leaves: each one's byte-order mark, and the Ctrl-Z of `copy`."""
+    for line in lines:
+        if type(line) is Unended:
+            if last := line.removeprefix("\ufeff").removesuffix("\x1a"):
+                yield Unended(last)
+        else:
+            yield line.removeprefix("\ufeff")
+
+
 def without_fence(lines: Iterator[str]) -> Iterator[str]:
     """Blank the Markdown fence around data that was copied from a page, keeping line numbers."""
     first = list(islice(lines, 1))

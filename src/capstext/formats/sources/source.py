@@ -17,7 +17,7 @@ from capstext.formats.guidance import Guidance
 from capstext.formats.parsing.separators import SeparatorFit, best_separator_fit, separator_fit
 from capstext.formats.sources import containers
 from capstext.formats.sources.containers import Allowance, Tree
-from capstext.formats.sources.decoding import Decoder, without_fence
+from capstext.formats.sources.decoding import Decoder, without_fence, without_seams
 from capstext.formats.tables.table import SAMPLE_SIZE, Item
 from capstext.text.printable import some_of
 
@@ -91,7 +91,11 @@ class Source:
         lines = self.decoder.lines(self.stream, long_lines=self.suffix == ".json")
         # Plain lines to predict each give an output, whatever they hold.
         is_data = self.guidance.needs_labels or self.suffix in (*TABLE_SUFFIXES, *JSON_SUFFIXES)
-        return without_fence(lines) if is_data else lines
+        if is_data:
+            return without_fence(without_seams(lines))
+        # Offsets into raw text count every character.
+        is_raw = self.guidance.takes_raw_text and not self.suffix.startswith(".conll")
+        return lines if is_raw else without_seams(lines)
 
     def seekable(self) -> io.BufferedIOBase:
         """Return the bytes as a stream that can seek, as a pipe cannot and a packed file hardly."""

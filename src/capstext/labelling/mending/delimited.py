@@ -31,11 +31,14 @@ def _fields(text: str, start: int, cells: Sequence[str], separator: str) -> Iter
     """Find a row's fields. The cells that were read show whether a quote is only a character."""
     rest = rf"[^{re.escape(separator)}\r\n]*"
     bare, quoted = re.compile(rest), re.compile(rf' *"(?:[^"]|"")*+"{rest}')
+    escaped = re.compile(rf' *"(?:[^"\\]|\\.)*+"{rest}')
     for cell in cells:
         field = bare.match(text, start)
         assert field
         if field[0].lstrip(" ") != cell.lstrip(" "):
             field = quoted.match(text, start) or field
+            if '\\"' in field[0] and '"' in cell and '\\"' not in cell:
+                field = escaped.match(text, start) or field
         yield Splice(start, field.end(), field[0])
         if not text.startswith(separator, field.end()):
             return

@@ -49,8 +49,8 @@ class TextFile:
             raise CannotMend(f"some of its characters have two spellings in {self._codec}")
         ends = list(LINE_END.finditer(self.text))
         self.newline = ends[0][0] if ends else "\n"
-        first = len(BOM) if self.text.startswith(BOM) else 0
-        self._starts = [first, *(end.end() for end in ends)]
+        starts = [0, *(end.end() for end in ends)]
+        self._starts = [start + self.text.startswith(BOM, start) for start in starts]
         self._ends = [*(end.start() for end in ends), len(self.text)]
 
     @property

@@ -1,0 +1,147 @@
+"""Files as spreadsheets, editors, databases and `cat` leave them."""
+
+import csv
+import io
+import json
+
+import pytest
+import toy
+from mending import mend_bytes
+
+from capstext.data.read_options import ReadOptions
+from capstext.errors import CapstextError
+from capstext.formats.inputs import open_inputs
+from capstext.formats.labelled import read_corpus
+
+BOM = "\ufeff"
+HEADER = [("text", "label")]
+ROWS = [('She said "no, thanks" and left', "food"), *zip(*toy.texts(12), strict=True)]
+SENTENCES = [
+    [("Ann", "PROPN"), ("said", "VERB"), (",", "PUNCT"), ('"', "PUNCT"), ("no", "INTJ")],
+    [("Dogs", "NOUN"), ("bark", "VERB"), ("loudly", "ADV")],
+] * 2
+COLUMNS = "ID FORM LEMMA UPOS XPOS FEATS HEAD DEPREL DEPS MISC"
+
+
+def table(rows, separator=",", **dialect):
+    buffer = io.StringIO()
+    csv.writer(buffer, delimiter=separator, lineterminator="\n", **dialect).writerows(rows)
+    return buffer.getvalue()
+
+
+def pairs(path):
+    corpus = read_corpus(path)
+    return list(zip(corpus.inputs, corpus.answers, strict=True))
+
+
+def inputs(path, task):
+    return list(open_inputs(path, task=task, options=ReadOptions(), hints=None, pretokenized=False))
+
+
+RECORDS = "".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in ROWS)
+ESCAPED = table(HEADER + ROWS * 2, quoting=csv.QUOTE_ALL, doublequote=False, escapechar="\\")
+TWICE_THE_ROWS = {
+    "cat.csv": (BOM + table(HEADER + ROWS, quoting=csv.QUOTE_ALL)) * 2,
+    "cat-headless.csv": (BOM + table(ROWS)) * 2,
+    "cat.tsv": table(HEADER + ROWS, "\t").encode("utf-16") * 2,
+    "cat.jsonl": (BOM + RECORDS) * 2,
+    "copy.csv": table(HEADER + ROWS) * 2 + "\x1a",
+    "spark.csv": ESCAPED,
+    "saved-again.csv": table(zip(table(HEADER + ROWS * 2).splitlines()), ";"),
+}
+
+
+@pytest.mark.parametrize("name", TWICE_THE_ROWS)
+def test_a_table_reads_as_the_clean_one(make, name):
+    path = make(name, TWICE_THE_ROWS[name])
+    assert pairs(path) == ROWS * 2
+    assert [each.text for each in inputs(path, "classify")] == [text for text, _ in ROWS * 2]
+
+
+@pytest.mark.parametrize("name", ["cat-headless.csv", "spark.csv"])
+def test_such_a_table_is_mended_in_one_cell(tmp_path, name):
+    content = TWICE_THE_ROWS[name]
+    before, text, after = content.rpartition("and left")
+    mended = mend_bytes(tmp_path, name, content, {len(ROWS): "new"})
+    assert mended == before + text + after.replace("food", "new", 1)
+
+
+def test_backslashes_in_valid_csv_are_text(make):
+    rows = [("it is in C:\\temp, or in D:\\", "a"), ('grep \\"x\\", it said', "b")]
+    assert pairs(make("a.csv", table(HEADER + rows))) == rows
+
+
+def test_a_table_whose_columns_are_all_in_one_is_refused(make):
+    path = make("a.csv", table(zip(table(HEADER + ROWS).splitlines())))
+    with pytest.raises(CapstextError, match="all its columns in one"):
+        inputs(path, "classify")
+
+
+def test_a_title_above_coded_lines_is_no_example(make):
+    coded = [(text, str(number % 2)) for number, (text, _) in enumerate(ROWS)]
+    lines = "".join(f"{label} {text}\n" for text, label in coded)
+    assert pairs(make("a.txt", "Support tickets, March 2026\n" + lines)) == coded
+
+
+@pytest.mark.parametrize(
+    ("usual", "typed"), [("bill", "bill."), ("bill", "bill\u200b"), ("b", "\uff42"), ("4", "4.0")]
+)
+def test_slips_in_typing_make_no_new_label(make, usual, typed):
+    rows = [("some text", label) for label in (usual, typed, usual, "...", ".")]
+    assert read_corpus(make("a.csv", table(HEADER + rows))).answers == [*[usual] * 3, "...", "."]
+
+
+def test_a_failed_lookup_is_no_label(make, caplog):
+    rows = [*HEADER, ("not found", "#N/A"), ("not known", "\\N"), *ROWS]
+    assert pairs(make("a.csv", table(rows))) == ROWS
+    assert "2 rows without a label" in caplog.text
+
+
+def treebank_rows():
+    for sentence in SENTENCES:
+        yield ["# text = " + " ".join(word for word, _ in sentence)]
+        for number, (word, tag) in enumerate(sentence, 1):
+            yield [str(number), word, word.lower(), tag, "_", "_", str(number - 1), "obj", "_", "_"]
+        yield []
+
+
+CONLLU = "".join("\t".join(row) + "\n" for row in treebank_rows())
+PADDED = [row + [""] * (10 - len(row)) for row in treebank_rows()]
+TREEBANKS = {
+    "excel.conllu": table(PADDED, "\t"),
+    "excel.txt": table(PADDED, "\t").encode("utf-16"),
+    "excel.csv": table(PADDED),
+    "header.conllu": COLUMNS.replace(" ", "\t") + "\n" + CONLLU,
+    "empty-cells.conllu": CONLLU.replace("\t_", "\t"),
+    "spaces-in-cells.conllu": CONLLU.replace("\tDogs\t", "\tDogs \t"),
+    "spaces.txt": CONLLU.replace("\t", "  "),
+    "no-blank-lines.conllu": CONLLU.replace("\n\n", "\n"),
+    "cat.conllu": CONLLU.replace("\n\n#", f"\n\n{BOM}#"),
+}
+
+
+@pytest.mark.parametrize("name", TREEBANKS)
+def test_a_treebank_reads_as_the_clean_one(make, name):
+    path = make(name, TREEBANKS[name])
+    assert [list(zip(*pair, strict=True)) for pair in pairs(path)] == SENTENCES
+    words = [[word for word, _ in sentence] for sentence in SENTENCES]
+    assert [each.tokens for each in inputs(path, "tag")] == words
+
+
+@pytest.mark.parametrize("name", ["excel.conllu", "no-blank-lines.conllu"])
+def test_each_sentence_keeps_its_own_comments(make, name):
+    def lines(path):
+        return [each.sentence.lines for each in inputs(path, "tag")]
+
+    assert lines(make(name, TREEBANKS[name])) == lines(make("clean.conllu", CONLLU))
+
+
+def test_a_blank_line_inside_a_sentence_is_named(make, caplog):
+    read_corpus(make("a.conllu", CONLLU.replace("\n3\t", "\n\n3\t", 1)))
+    assert "line 5: a sentence starts at word 3" in caplog.text
+
+
+def test_a_tag_typed_in_another_case_is_kept_and_named(make, caplog):
+    corpus = read_corpus(make("a.conllu", CONLLU.replace("NOUN", "noun", 1)))
+    assert corpus.answers[1][0] == "noun"
+    assert "'noun' and 'NOUN'" in caplog.text
