@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise, zip_longest
@@ -10,23 +9,20 @@ from statistics import mean
 
 from capstext.errors import CapstextError
 from capstext.formats.guidance import Guidance
+from capstext.formats.parsing.header_row import has_row_names, header_position, recurs
 from capstext.formats.parsing.margins import (
     TITLE_ROWS,
     Footers,
     count_titles,
-    is_dated_title,
     left_out,
 )
 from capstext.formats.parsing.names import (
-    TEXT_NAMES,
     count_known_names,
-    is_number,
     name_key,
-    name_words,
     word_count,
 )
 from capstext.formats.parsing.overflow import Overflow
-from capstext.formats.parsing.subheaders import count_subheaders, qualtrics_header
+from capstext.formats.parsing.subheaders import count_subheaders
 from capstext.formats.tables.table import (
     WIDE,
     Row,
@@ -36,14 +32,11 @@ from capstext.formats.tables.table import (
     is_blank,
     peek,
 )
-from capstext.text.cell_numbers import is_missing
 
 logger = logging.getLogger(__name__)
 
 
 _RULE = re.compile(r"[-=:+ ]{3,}")  # What Markdown and SQL consoles draw under a header.
-_NAME = re.compile(r"[^\W\d][\w-]*( \w+)?")  # One or two words, without a sentence's punctuation.
-_ENOUGH_TEXTS = 8
 
 
 @dataclass(frozen=True)
@@ -106,14 +99,14 @@ def _moved_down(header: Header, below: list[tuple[int, list[str]]], guidance: Gu
     if not count:
         return header
     grid = [cells for _, cells in below[count:]]
-    if not any(header.names) and _header_position(grid, ()) == 0:
+    if not any(header.names) and header_position(grid, ()) == 0:
         return Header(grid[0], below[count][0], warnings=header.warnings[:1])
     return replace(header, last_row=below[count][0] - 1)
 
 
 def _header_of(name: str, filled: list[tuple[int, list[str]]], asked: Collection[str]) -> Header:
     grid = [cells for _, cells in filled]
-    position = _header_position(grid, asked)
+    position = header_position(grid, asked)
     top = position or 0
     more = _count_more_headers(grid[top], grid[top + 1 :], position, asked)
     if more:
@@ -123,7 +116,7 @@ def _header_of(name: str, filled: list[tuple[int, list[str]]], asked: Collection
     if more:
         return Header(_merged(grid[top], grid[top + 1], asked), filled[top + more][0])
     if position is not None:
-        unnamed = [""] if _has_row_names(grid[position], grid[position + 1 :]) else []
+        unnamed = [""] if has_row_names(grid[position], grid[position + 1 :]) else []
         return Header(unnamed + grid[position], filled[position][0])
     if position := _lone_name_under_title(filled, asked):
         return Header(grid[position], filled[position][0])
@@ -133,13 +126,6 @@ def _header_of(name: str, filled: list[tuple[int, list[str]]], asked: Collection
 def _without_names(grid: list[list[str]], last_title_row: int) -> Header:
     warnings = (left_out(grid[0], "a title"),) if last_title_row else ()
     return Header(_no_names(grid), last_title_row, warnings=warnings)
-
-
-def _has_row_names(names: list[str], below: list[list[str]]) -> bool:
-    """Tell whether each row starts with a number that the header has no cell for, as R writes."""
-    are_numbered = all(len(cells) == len(names) + 1 and cells[0].isdecimal() for cells in below)
-    are_distinct = len({cells[0] for cells in below if cells[-1]}) == len(below) > 1
-    return are_numbered and are_distinct and all(word_count(name) <= 3 for name in names)
 
 
 def _lone_name_under_title(rows: list[tuple[int, list[str]]], asked: Collection[str]) -> int | None:
@@ -161,7 +147,7 @@ def find_header_of_words(rows: Iterable[Row], asked: Collection[str]) -> Header:
     """In a column file a column's name is also an ordinary word, so a header takes two of them."""
     comments, filled = _first_rows(rows)
     grid = [cells for _, cells in filled]
-    position = _header_position(grid, asked)
+    position = header_position(grid, asked)
     if position is None or count_known_names(grid[position], asked) < 2:
         if last_row := _above_numbered_words(filled):
             return Header(_no_names(grid), last_row, comments)
@@ -247,11 +233,11 @@ def _count_more_headers(
     if position is None:
         if not count:
             return 0
-        is_header = _header_position([top, *below[count:]], asked) == 0
+        is_header = header_position([top, *below[count:]], asked) == 0
         return count if is_header or count_subheaders([], [top, *below[count:]]) else 0
     if below and count_known_names(below[0], asked) > max(1, count_known_names(top, asked)):
         names_again = all(word_count(cell) <= 2 for cell in below[0])
-        if names_again and not _recurs(below[0], below[1:]):
+        if names_again and not recurs(below[0], below[1:]):
             return 1
     return count
 
@@ -289,112 +275,3 @@ def _fit(table: Table, rows: Iterable[Row], overflow: Overflow | None) -> Iterat
         elif cells and len(cells) != width:
             cells = [*cells[:width], *[""] * (width - len(cells))]
         yield number, cells
-
-
-def _header_position(rows: list[list[str]], asked: Collection[str]) -> int | None:
-    """Find the header by its names, or else as a first full row that is unlike the others."""
-    position = qualtrics_header(rows[:TITLE_ROWS])
-    if position is not None:
-        return position
-    sizes = [sum(map(bool, cells)) for cells in rows]  # each row's count of filled cells
-    usual_size = max(set(sizes), key=sizes.count, default=0)
-    position = _row_of_known_names(rows, sizes, usual_size, asked)
-    if position is not None:
-        return position
-    for position, cells in enumerate(rows[:TITLE_ROWS]):
-        below = rows[position + 1 :]
-        if sizes[position] >= max(2, usual_size - 1) and not _is_title(cells, below, usual_size):
-            return position if _differs_from_data(cells, below) else None
-    if rows and usual_size == 1:
-        only_cell = max(rows[0])  # the others are empty
-        return 0 if _names_a_lone_column(only_cell) else None
-    return None
-
-
-def _is_title(cells: list[str], below: list[list[str]], usual_size: int) -> bool:
-    """Tell a title that holds the separator from a header, which names each column."""
-    is_narrow = len(cells) < usual_size and not _has_row_names(cells, below)
-    return (is_narrow or is_dated_title(cells)) and not _recurs(cells, below)
-
-
-def _row_of_known_names(
-    rows: list[list[str]], sizes: list[int], usual_size: int, asked: Collection[str]
-) -> int | None:
-    for position, cells in enumerate(rows[:TITLE_ROWS]):
-        known = count_known_names(cells, asked)
-        has_several = known > 1
-        # A header may leave one column without a name, if its other names vouch for it.
-        least_size = usual_size - 1 if has_several else usual_size
-        if not known or sizes[position] < least_size:
-            continue
-        if has_several and known == sizes[position]:
-            return position
-        is_under_title = all(size < sizes[position] for size in sizes[:position])
-        if (has_several or is_under_title) and not _recurs(cells, rows[position + 1 :]):
-            return position
-    return None
-
-
-def _names_a_lone_column(cell: str) -> bool:
-    """Only a name of two words, such as `review_text`, is surely not the first text."""
-    words = name_words(cell)
-    if len(words) != 2 or word_count(cell) > 3 or not cell[-1].isalnum():
-        return False
-    return "text" in words or (" " not in cell and not TEXT_NAMES.isdisjoint(words))
-
-
-def _recurs(cells: list[str], below: list[list[str]]) -> bool:
-    """Tell whether the row holds a value of its column, as data does and a header does not.
-
-    A column of labels may be named after one of them, so a name above the texts overrules that.
-    """
-    return not _names_prose(cells, below) and any(
-        mine and mine.casefold() == theirs.casefold()
-        for row in below
-        if row != cells
-        for mine, theirs in zip(cells, row, strict=False)
-    )
-
-
-def _names_prose(cells: list[str], below: list[list[str]]) -> bool:
-    """Tell whether one of the cells is a name, which no text of its column could be taken for."""
-    if not all(map(_NAME.fullmatch, filter(None, cells))):
-        return False
-    for column, cell in enumerate(cells):
-        lengths = [word_count(row[column]) for row in below if len(row) > column and row[column]]
-        if not cell or not lengths or mean(lengths) < 3:
-            continue
-        if name_key(cell) in TEXT_NAMES:
-            return True
-        is_shortest = min(lengths) > word_count(cell) and mean(lengths) >= 3 * word_count(cell)
-        if is_shortest and len(lengths) >= _ENOUGH_TEXTS:
-            return True
-    return False
-
-
-def _differs_from_data(cells: list[str], below: list[list[str]]) -> bool:
-    if _recurs(cells, below) or any(is_number(cell) for cell in cells):
-        return False
-    heads_prose = heads_classes = is_odd_one_out = has_text_name = False
-    for column, cell in enumerate(cells):
-        values = [row[column] for row in below if len(row) > column and row[column]]
-        if cell and values:
-            if all(map(is_number, values)) and not is_missing(cell):
-                return True
-            words = mean(map(word_count, values))
-            names_text = words >= 2 and not TEXT_NAMES.isdisjoint(name_words(cell)[-1:])
-            has_text_name |= names_text
-            if names_text or word_count(cell) * 2 <= words:
-                heads_prose = True
-            counts = list(Counter(values).values())
-            # Where many labels occur once, one more is no sign of a header.
-            if len(counts) * 2 <= len(values) and counts.count(1) <= max(1, len(values) / 20):
-                heads_classes = True
-            # Every value of the column recurs, but for this one.
-            if len(values) >= 6 and min(counts) >= 3:
-                is_odd_one_out = True
-    # Beside nothing but a rare label, three words are likelier a text than a name.
-    most_words = 2 if len(cells) == 2 and not (heads_classes or has_text_name) else 3
-    short = all(word_count(cell) <= most_words for cell in cells)
-    brief = heads_classes and all(word_count(cell) <= 6 for cell in cells)
-    return (short and (is_odd_one_out or heads_prose)) or (heads_prose and brief)
