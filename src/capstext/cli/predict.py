@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -23,7 +24,7 @@ from capstext.cli.options import (
 )
 from capstext.components.component import PredictionOptions
 from capstext.config.effort import DEFAULT_EFFORT
-from capstext.data.read_options import read_options
+from capstext.data.read_options import ReadOptions, read_options
 from capstext.errors import CapstextError
 from capstext.formats.inputs import Inputs, inputs_from_record, inputs_from_text, open_inputs
 from capstext.formats.sources.source import archive_holding
@@ -110,58 +111,30 @@ def predict(
     pipeline.check_options(asked)
     added_columns = pipeline.added_columns(asked)
     options = read_options(**reading)
-    task = pipeline.unit.task
-    hints = pipeline.hints
-
-    def for_annotators(inputs: Inputs) -> Inputs:
-        return inputs.for_annotators(
-            keep_existing=keep_existing, confidence=confidence, first_id=sent_id
-        )
-
-    def open_file(path: Path | list[Path] | Literal["-"]) -> Inputs:
-        inputs = open_inputs(
-            path,
-            task=task,
-            options=options,
-            hints=hints,
-            pretokenized=pretokenized,
-            known_labels=pipeline.output.labels,
-            segmenter=pipeline.segmenter,
-            paragraphs=paragraphs,
-            every_key=writes_columns(format, out),
-        )
-        return for_annotators(inputs)
-
+    reader = _InputReader(
+        pipeline=pipeline,
+        options=options,
+        pretokenized=pretokenized,
+        paragraphs=paragraphs,
+        every_key=writes_columns(format, out),
+        keep_existing=keep_existing,
+        confidence=confidence,
+        first_id=sent_id,
+    )
     if scheduler and out:
         from capstext.bulk import Labelling, label_folder
 
         reading_choices = repr((options, pretokenized, paragraphs, keep_existing, confidence))
-        job = Labelling(pipeline, open_file, format, asked, reading_choices)
+        job = Labelling(pipeline, reader.open_file, format, asked, reading_choices)
         label_folder(job, files[0], out, scheduler)
         return
-    if field:
-        inputs = inputs_from_record(record_of(text, cells_of(field), pipeline.manifest), hints)
-    elif text is not None:
-        inputs = inputs_from_text(
-            text,
-            task=task,
-            hints=hints,
-            pretokenized=pretokenized,
-            segmenter=pipeline.segmenter,
-            paragraphs=paragraphs,
-        )
-        inputs = for_annotators(inputs)
-        inputs.asked_columns = options.tag_columns
-    elif len(files) > 1:
-        inputs = open_file(files)
-    else:
-        inputs = open_file(files[0] if files else "-")
+    inputs = reader.given(files, text, field)
     with (
         seldom_collecting(),
         inputs,
         open_writer(
             inputs,
-            task=task,
+            task=pipeline.unit.task,
             format=format,
             out=out,
             bom=bom,
@@ -176,6 +149,62 @@ def predict(
             writer,
             is_piped=not files or not all(file.is_file() or file.is_dir() for file in files),
             shares_screen=out is None and sys.stdout.isatty(),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class _InputReader:
+    """Reads inputs for a model, as the command's options say."""
+
+    pipeline: Pipeline
+    options: ReadOptions
+    pretokenized: bool
+    paragraphs: bool | None
+    every_key: bool
+    keep_existing: bool
+    confidence: bool
+    first_id: str | None
+
+    def given(self, files: list[Path], text: str | None, fields: list[str] | None) -> Inputs:
+        if fields:
+            record = record_of(text, cells_of(fields), self.pipeline.manifest)
+            return inputs_from_record(record, self.pipeline.hints)
+        if text is not None:
+            return self._of_text(text)
+        if len(files) > 1:
+            return self.open_file(files)
+        return self.open_file(files[0] if files else "-")
+
+    def open_file(self, path: Path | list[Path] | Literal["-"]) -> Inputs:
+        inputs = open_inputs(
+            path,
+            task=self.pipeline.unit.task,
+            options=self.options,
+            hints=self.pipeline.hints,
+            pretokenized=self.pretokenized,
+            known_labels=self.pipeline.output.labels,
+            segmenter=self.pipeline.segmenter,
+            paragraphs=self.paragraphs,
+            every_key=self.every_key,
+        )
+        return self._for_annotators(inputs)
+
+    def _of_text(self, text: str) -> Inputs:
+        inputs = inputs_from_text(
+            text,
+            task=self.pipeline.unit.task,
+            hints=self.pipeline.hints,
+            pretokenized=self.pretokenized,
+            segmenter=self.pipeline.segmenter,
+            paragraphs=self.paragraphs,
+        )
+        inputs = self._for_annotators(inputs)
+        inputs.asked_columns = self.options.tag_columns
+        return inputs
+
+    def _for_annotators(self, inputs: Inputs) -> Inputs:
+        return inputs.for_annotators(
+            keep_existing=self.keep_existing, confidence=self.confidence, first_id=self.first_id
         )
 
 
