@@ -25,3 +25,8 @@ class LinearVoteSettings(SettingGroup):
         description="Whether the mean of a text's word states votes too, helped by the labels' "
         "names.",
     )
+    aligned_votes: Annotated[bool, OnInit.FIXED] = Field(
+        default=False,
+        description="Whether those votes weigh the encoder's layers, and a text's first words, by "
+        "how well they tell the labels apart.",
+    )

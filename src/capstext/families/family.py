@@ -180,7 +180,9 @@ class Family:
         else:
             head = head_for_labels(labels)
 
-        votes = LinearVotes(vector_widths, labels) if config.linear_votes else None
+        votes = None
+        if config.linear_votes:
+            votes = LinearVotes(vector_widths, labels, aligned=config.aligned_votes)
         return Network(embedder, encoder, head, transformer, votes)
 
     def lr_factor(self, config: Config, step: int, steps: int) -> float:

@@ -32,6 +32,7 @@ from capstext.text.spans import OUTSIDE, are_span_tags, spans_of
 MAX_WORDS = 500_000  # whose states take about 4 GB: in the cache, and again in a fit's order
 _MIN_STEPS = 200
 _DEEP_LAYERS = 12
+_FEW_EXAMPLES = 500
 
 
 class EncoderByLanguage(NamedTuple):
@@ -111,6 +112,10 @@ class FewShotClassifier(_FewShot):
     defaults = {
         **_SHARED,
         "linear_votes": True,
+        # With more, the head and the discriminant find the same for themselves.
+        "aligned_votes": DataDefault(
+            f"true under {_FEW_EXAMPLES} examples", lambda _, data: data.examples < _FEW_EXAMPLES
+        ),
         "dilations": (),
         "primary_capsules": 8,
         "primary_dimensions": 8,

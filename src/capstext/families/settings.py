@@ -120,6 +120,8 @@ def _unused_beside_other_settings(config: Config) -> dict[str, str]:
         causes["spelling"] = causes["learn_vectors"] = "without vectors, where it is always on"
     if not config.patience:
         causes["keep_last_epoch"] = "without patience"
+    if not config.linear_votes:
+        causes["aligned_votes"] = "without linear_votes"
     if config.freeze_encoder:
         causes["encoder_learning_rate"] = "with freeze_encoder"
     return causes

@@ -1,4 +1,4 @@
-"""Direct votes for the labels, from the mean of a text's word states.
+"""Direct votes for the labels, from a weighted mean of a text's word states.
 
 This is linear discriminant analysis with shrinkage. It has a closed form, and with two or three
 examples of a label it is far steadier than anything trained by gradients.
@@ -15,10 +15,16 @@ from capstext.scoring.discriminant import SHRINKAGE
 
 _EPSILON = 1e-12
 _KEPT_AXES = 512
+# A text's opening is its first words, with weights that fall from this number to 1. They often say
+# what kind of text it is, such as which question, and a plain mean drowns them.
+OPENING_WORDS = 4
 
 
 class LinearVotes(nn.Module):
-    """Labels score the centred mean, in which each encoder layer's part has the same length."""
+    """Labels score the centred mean, in which each encoder layer's part has a fixed length.
+
+    Unless they are `aligned`, the mean is a plain one and the parts are equal.
+    """
 
     centre: Tensor  # [dimensions]
     means: Tensor  # [labels, dimensions]
@@ -26,9 +32,13 @@ class LinearVotes(nn.Module):
     weight: Tensor  # [labels, dimensions]
     scatter_table: Tensor  # [axes, dimensions]: the main axes of the scatter, for `--init`
     parts: Tensor  # [dimensions, parts], 1 where a dimension belongs to a part
+    shares: Tensor  # [parts], of the squared length of the whole
+    opening: Tensor  # [1]: the weight of a text's opening, against the plain mean
 
-    def __init__(self, widths: Sequence[int], labels: int) -> None:
+    def __init__(self, widths: Sequence[int], labels: int, *, aligned: bool = False) -> None:
         super().__init__()
+        self.widths = widths
+        self.aligned = aligned
         size = sum(widths)
         self.register_buffer("means", torch.zeros(labels, size))
         self.register_buffer("weight", torch.zeros(labels, size))
@@ -37,6 +47,13 @@ class LinearVotes(nn.Module):
         self.register_buffer("counts", torch.zeros(labels, 1))
         parts = torch.eye(len(widths)).repeat_interleave(torch.tensor(widths), dim=0)
         self.register_buffer("parts", parts, persistent=False)
+        equal_shares = torch.full((len(widths),), 1 / len(widths))
+        self.register_buffer("shares", equal_shares, persistent=aligned)
+        self.register_buffer("opening", torch.zeros(1), persistent=aligned)
+
+    @property
+    def is_new(self) -> bool:
+        return not self.counts.any()
 
     @property
     def bias(self) -> Tensor:
@@ -47,7 +64,7 @@ class LinearVotes(nn.Module):
     def directions(self, means: Tensor) -> Tensor:
         """Turn texts' mean states, [texts, dimensions], into unit vectors."""
         centred = means - self.centre
-        squares = centred.square() @ self.parts * self.parts.shape[1] + _EPSILON  # [texts, parts]
+        squares = centred.square() @ self.parts / self.shares + _EPSILON  # [texts, parts]
         return centred * (squares.rsqrt() @ self.parts.T)
 
     def forward(self, means: Tensor) -> Tensor:
@@ -59,7 +76,7 @@ class LinearVotes(nn.Module):
         `names` [labels, dimensions] are those of the labels' own names, each of which counts as one
         more example where `is_named`. What was learned before is kept, and added to.
         """
-        if not self.counts.any():
+        if self.is_new:
             self.centre.copy_(means.mean(0))
         directions = self.directions(means)  # [texts, dimensions]
         counts = targets.sum(0)[:, None]  # [labels, 1]
@@ -124,10 +141,19 @@ class LinearVotes(nn.Module):
 
     def _centred_and_scales(self, inputs: GraphInputs) -> tuple[Value, Value]:
         """Return each word's part of the centred mean, and the mean's scales, [batch, 1, ...]."""
-        centred = (inputs.vectors - self.centre) * (inputs.mask / inputs.mask.sum(1))
+        centred = (inputs.vectors - self.centre) * self._word_weights(inputs.mask)
         mean = centred.sum(1)
-        squares = mean * mean @ (self.parts * self.parts.shape[1]) + _EPSILON
+        squares = mean * mean @ (self.parts / self.shares) + _EPSILON
         return centred, squares.op("Sqrt").op("Reciprocal") @ self.parts.T
+
+    def _word_weights(self, mask: Value) -> Value:
+        """Return each word's weight in the mean, [batch, positions, 1]."""
+        even = mask / mask.sum(1)
+        if not self.opening:
+            return even
+        places = mask.op("CumSum", 1)  # the first word's is 1
+        falling = (places * -1.0 + (OPENING_WORDS + 1.0)).op("Relu") * mask
+        return even * (1 - self.opening) + falling / falling.sum(1) * self.opening
 
 
 def main_axes(residues: Tensor) -> Tensor:

@@ -123,6 +123,13 @@ class Batches:
         sums = np.stack([states.sum(0, np.float32) for states in self.states])
         return np.asarray(sums / self.examples.windows.sizes[:, None], np.float32)
 
+    def opening_states(self, words: int) -> Floats:
+        """Return the mean of each window's first states, weighted from `words` down to 1."""
+        assert self.states is not None
+        falling = np.arange(words, 0, -1, dtype=np.float32)
+        firsts = (states[:words] for states in self.states)
+        return np.stack([falling[: len(x)] @ x / falling[: len(x)].sum() for x in firsts])
+
     def spaced_states(self, most: int) -> NDArray[np.floating]:
         """Return the kept states of at most so many words, at even distances."""
         assert self.states is not None

@@ -115,7 +115,8 @@ class Softmax(Objective):
 def usual_calibration(config: Config, labels: int) -> Calibration:
     """Return what held-out data tends to choose, which is used as it is when there is none."""
     if config.linear_votes:
-        return Calibration(network=0.7, ngrams=LINEAR_VOTE_WEIGHT)
+        network = 0.4 if config.aligned_votes else 0.7
+        return Calibration(network=network, ngrams=LINEAR_VOTE_WEIGHT)
     if config.ngram_votes:
         return Calibration(network=0.6, ngrams=0.6 + 0.5 * float(np.log(labels)))
     return Calibration()

@@ -127,10 +127,13 @@ def plan_later_part(
 
 
 def with_one_kind_of_votes(config: Config, draft: Manifest) -> Config:
-    """Turn the preset's own votes off, where row votes stand in for them."""
-    if not draft.has_row_votes:
-        return config
-    return config.model_copy(update={"ngram_votes": False, "linear_votes": False})
+    """Turn the preset's own votes off, where row votes or those of descriptions stand in."""
+    if draft.has_row_votes:
+        unused = ("ngram_votes", "linear_votes", "aligned_votes")
+        return config.model_copy(update=dict.fromkeys(unused, False))
+    if draft.described:
+        return config.model_copy(update={"aligned_votes": False})
+    return config
 
 
 def _with_defaults(config: Config, family: Family, job: Job, data: TrainingData) -> Config:
