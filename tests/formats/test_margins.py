@@ -178,3 +178,79 @@ def test_a_title_above_a_column_file(make, gap):
     path = make("a.conll", "My corpus, March 2026\n\n" + sentence * 4)
     inputs = open_inputs(path, task="tag", options=NONE, hints=None, pretokenized=False)
     assert [each.tokens for each in inputs] == [["Dogs", "bark", "loudly"]] * 4
+
+
+HOURS = [(text, n + 0.25) for n, text in enumerate(TICKET_TEXTS)]
+RARE = ("Please delete all my data", "tier 2 data protection")
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [RARE, *TICKETS],
+        [("Invoice 2024", "rare"), *TICKETS],
+        [("This is the wrong size", "rare"), (), *TICKETS],
+        [*TICKETS, (), ("Please delete my data", "rare")],
+        [*TICKETS, (), RARE],
+        [*TICKETS, ("Total refund please", "rare")],
+        [*HOURS, ("Average", 7.5)],
+        [*HOURS, (), ("It took weeks and weeks", 900.5)],
+        [("Order of 2024", 900.5), *HOURS],
+    ],
+    ids=range(9),
+)
+@pytest.mark.parametrize("header", ["", "Anfrage,Team\n"])
+def test_a_row_that_is_written_as_the_others_are_is_kept(make, header, rows):
+    path = make("a.csv", header + lines(rows))
+    assert learned(path) == [row for row in rows if row]
+    assert predicted(path) == [row[0] for row in rows if row]
+
+
+@pytest.mark.parametrize("between", ["Total,16\n", "\nAdded in May\n"])
+def test_a_row_with_a_new_label_is_kept_under_a_total_or_a_note(make, between):
+    assert learned(make("a.csv", HEADER + lines() + between + lines([RARE]))) == [*TICKETS, RARE]
+
+
+def test_a_rare_label_may_end_the_first_of_joined_exports(make):
+    path = make("a.csv", HEADER + lines([*TICKETS, RARE]) + HEADER + lines())
+    assert learned(path) == [*TICKETS, RARE, *TICKETS]
+    assert predicted(path) == [*TICKET_TEXTS, RARE[0], *TICKET_TEXTS]
+
+
+def test_a_first_text_of_dashes_is_no_rule(make):
+    assert predicted(make("a.csv", HEADER + "---,\n" + lines())) == ["---", *TICKET_TEXTS]
+
+
+def test_labels_may_be_named_as_the_columns_are(make):
+    rows = [("question", text, "answer") for text in TICKET_TEXTS]
+    assert predicted(make("a.csv", "kind,question,answer\n" + lines(rows))) == TICKET_TEXTS
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Tickets, 2026\n",
+        "Tickets,2026\n",
+        "Handling times, 2026-04-01\n",
+        "Handling times, March 2026\n",
+        "Hours that each ticket took, 2026\n\n",
+        "Handling times, week 13\n\n",
+        "Handling times, all of the queues\n",
+    ],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_title_above_numbers_without_a_header_is_no_row(make, title, order):
+    path = make("a.csv", title + lines(row[::order] for row in HOURS))
+    assert learned(path) == HOURS
+    assert predicted(path) == TICKET_TEXTS
+
+
+def test_joined_files_of_one_column_are_one_table(make, caplog):
+    column = "\n".join(["text", *TICKET_TEXTS, "Text", ""])
+    assert predicted(make("a.csv", column * 3)) == [*TICKET_TEXTS, "Text"] * 3
+    assert caplog.text.count("repeated header") == 1
+
+
+def test_among_short_answers_the_columns_name_may_be_one(make):
+    answers = ["phone", "text", "by post please", "mail", "text"]
+    assert predicted(make("a.csv", "\n".join(["text", *answers]))) == answers

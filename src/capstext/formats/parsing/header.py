@@ -25,7 +25,9 @@ from capstext.formats.parsing.overflow import Overflow
 from capstext.formats.parsing.subheaders import count_subheaders
 from capstext.formats.tables.table import (
     WIDE,
+    Cells,
     Row,
+    SpacedCells,
     SparseRow,
     Table,
     cell_text,
@@ -90,7 +92,7 @@ def _refuse_undivided(name: str, first: str, guidance: Guidance) -> None:
 
 def _moved_down(header: Header, below: list[tuple[int, list[str]]], guidance: Guidance) -> Header:
     """Pass a rule under the header. If no known name shows where the data starts, pass titles."""
-    if any(header.names) and below and all(map(_RULE.fullmatch, filter(None, below[0][1]))):
+    if any(header.names) and below and _is_rule(below[0][1], header.names):
         return replace(header, last_row=below[0][0])
     if count_known_names(header.names, guidance.column_names):
         return header
@@ -102,6 +104,13 @@ def _moved_down(header: Header, below: list[tuple[int, list[str]]], guidance: Gu
     if not any(header.names) and header_position(grid, ()) == 0:
         return Header(grid[0], below[count][0], warnings=header.warnings[:1])
     return replace(header, last_row=below[count][0] - 1)
+
+
+def _is_rule(cells: list[str], names: list[str]) -> bool:
+    """A rule runs under every name, so a text of dashes beside a blank cell is none."""
+    filled = list(filter(None, cells))
+    is_whole = len(cells) == 1 or len(filled) >= sum(map(bool, names))
+    return is_whole and all(map(_RULE.fullmatch, filled))
 
 
 def _header_of(name: str, filled: list[tuple[int, list[str]]], asked: Collection[str]) -> Header:
@@ -164,7 +173,12 @@ def _first_rows(rows: Iterable[Row]) -> tuple[int | None, list[tuple[int, list[s
 
 
 def _filled(rows: list[Row]) -> list[tuple[int, list[str]]]:
-    return [(number, list(map(cell_text, cells))) for number, cells in rows if not is_blank(cells)]
+    return [(number, _texts(cells)) for number, cells in rows if not is_blank(cells)]
+
+
+def _texts(cells: Cells) -> list[str]:
+    texts = map(cell_text, cells)
+    return SpacedCells(texts) if isinstance(cells, SpacedCells) else list(texts)
 
 
 def _without_comments(rows: Iterable[Row], column: int | None) -> Iterable[Row]:

@@ -1,8 +1,9 @@
 """Tell the titles above a table's data, and the totals and footers under it, from the data.
 
 Such a line may have as many cells as a row, so only a row that is unlike the others is suspected,
-and then its signs are counted. To lose a row that is to be predicted is worse than to answer a
-title, so that takes two signs, and training takes one. A suspect is always named in a warning.
+and then its signs are counted. To lose a row is worse than to keep a title, so a line that is
+written as the rows are needs two signs in its own cells. Any other needs one sign in training, and
+two if it is to be predicted. A suspect is always named in a warning.
 """
 
 import logging
@@ -17,7 +18,7 @@ from statistics import fmean
 from capstext.formats.parsing.names import word_count
 from capstext.formats.parsing.repeated_headers import RepeatedHeader
 from capstext.formats.parsing.subheaders import is_typed
-from capstext.formats.tables.table import WIDE, Cells, Row, Table, cell_text, is_blank
+from capstext.formats.tables.table import WIDE, Cells, Row, SpacedCells, Table, cell_text, is_blank
 from capstext.text.cell_numbers import is_missing, number_in
 
 logger = logging.getLogger(__name__)
@@ -44,6 +45,9 @@ class _Sign(Enum):
     HEADER = auto()  # The header comes again under it.
 
 
+_AROUND = frozenset({_Sign.GAP, _Sign.HEADER})  # The signs that a real row may have by chance.
+
+
 class _Column:
     """What one column's values are like. The `inner` ones are far from the table's ends."""
 
@@ -55,6 +59,18 @@ class _Column:
         self.has_rare_classes = not all(map(self.knows, inner))
         self.has_numbers = sum(map(_is_number_or_date, inner)) > _MOSTLY * len(inner)
         self.has_prose = bool(inner) and fmean(map(word_count, inner)) >= _PROSE_WORDS
+        self._inner = inner
+
+    @cached_property
+    def _numbers(self) -> list[float]:
+        return [abs(number) for number in map(number_in, self._inner) if number is not None]
+
+    def is_dwarfed_by(self, cell: str) -> bool:
+        """Tell whether a cell is far beyond the column's numbers, as their sum or a year is."""
+        if not (self.has_numbers and self._numbers):
+            return False
+        number = number_in(cell)
+        return is_typed(cell) if number is None else abs(number) > 2 * max(self._numbers)
 
     def knows(self, cell: str) -> bool:
         return self._counts[cell.casefold()] > 1
@@ -97,6 +113,29 @@ class _Body:
         places = range(max(map(len, self._inner), default=0))
         return [_Column(values(self._grid, n), values(self._inner, n)) for n in places]
 
+    @cached_property
+    def _has_spaces(self) -> bool:
+        inner = self._rows[self._inside]
+        return 2 * sum(isinstance(cells, SpacedCells) for _, cells in inner) > len(inner)
+
+    @cached_property
+    def _fewest_cells(self) -> int:
+        return min((sum(map(bool, cells)) for cells in self._inner), default=0)
+
+    def is_regular(self, row: Row) -> bool:
+        """Tell whether a line is written as the rows are, whatever its cells say."""
+        cells = _texts(row[1])
+        if isinstance(row[1], SpacedCells) and not self._has_spaces:
+            return False
+        is_caption = cells[0].endswith(":") and word_count(cells[0]) <= 2  # as `Exported on:`
+        fits = sum(map(bool, cells)) >= self._fewest_cells and not any(cells[len(self._columns) :])
+        return fits and not is_caption
+
+    def are_enough(self, row: Row, signs: set[_Sign], *, keeps_rows: bool) -> bool:
+        if self.is_regular(row):
+            return len(signs if _Sign.TOTAL in signs else signs - _AROUND) >= 2
+        return len(signs) >= (2 if keeps_rows else 1)
+
     def sets_apart(self, above: Row, below: Row) -> bool:
         return _has_gap((above, below)) and not self._has_gaps
 
@@ -108,18 +147,24 @@ class _Body:
         if self._has_usual_classes(cells):
             return None
         filled = self._filled(cells)
-        clashes = sum(column.clashes_with(cell) for column, cell in filled)
+        is_total, is_regular = _is_total(cells), self.is_regular(row)
+        # Any row may have an outlier, so that counts only with another ground for doubt.
+        doubted = [(c, x) for c, x in filled if is_total or not is_regular or _YEAR.search(x)]
+        outliers = [(column, cell) for column, cell in doubted if column.is_dwarfed_by(cell)]
+        clashes = len(outliers) + sum(column.clashes_with(cell) for column, cell in filled)
         signs = {_Sign.CLASH} if clashes else set()
-        if _is_total(cells):
+        if is_total:
             return signs | {_Sign.TOTAL}
         # A row's own id or date outweighs an odd label.
         numbers = sum(
-            c.has_numbers and not c.has_classes and _is_number_or_date(x) for c, x in filled
+            c.has_numbers and not c.has_classes and _is_number_or_date(x)
+            for c, x in filled
+            if (c, x) not in outliers
         )
         if numbers >= max(clashes, 1):
             return None
         if is_dated_title(cells):
-            has_new_class = any(column.has_classes for column, _ in filled)
+            has_new_class = not is_regular and any(column.has_classes for column, _ in filled)
             signs |= {_Sign.DATED, _Sign.CLASH} if has_new_class else {_Sign.DATED}
         return signs if signs or self._stands_out(cells) else None
 
@@ -159,10 +204,12 @@ def count_titles(rows: Sequence[Row], *, keeps_rows: bool) -> tuple[int, list[st
             break
         if body.sets_apart(row, below):
             signs.add(_Sign.GAP)
-        seen |= signs
         suspects += 1
-        if signs and _are_enough(seen, keeps_rows):  # All above a title is title too.
-            count = suspects
+        if not body.is_regular(row):  # The lines of a title bear each other out.
+            seen |= signs
+            signs = seen if signs else signs
+        if body.are_enough(row, signs, keeps_rows=keeps_rows):
+            count = suspects  # All above a title is title too.
     warnings = [left_out(rows[0][1], "a title")] if count else []
     doubtful = [cells for _, cells in rows[count:suspects] if not _is_lone(_texts(cells))]
     return count, warnings + [_kept(cells, "a title") for cells in doubtful[:1]]
@@ -174,7 +221,7 @@ class Footers:
     def __init__(self, table: Table, head: list[Row], *, keeps_rows: bool) -> None:
         """`head` is the first rows under the table's header."""
         self._table = table
-        self._is_header = RepeatedHeader(table).is_in
+        self._is_header = RepeatedHeader(table, head).is_in
         first_file = takewhile(lambda row: not self._is_header(row), head)
         self._sample = [row for row in first_file if not is_blank(row[1])]
         self._body = _Body(self._sample)
@@ -209,14 +256,26 @@ class Footers:
                 continue
             # A long file may have labels at its end that its first rows lack.
             body = _Body([each for each in self._sample if each[0] < filled[0][0]] + filled)
-            signs = list(map(body.signs, filled[place:]))
-            if signs[0] is None or None in signs:
+            if None in map(body.signs, filled[place:]):
                 continue
-            is_sure = _are_enough(signs[0] | gap | given, self._keeps_rows)
+            is_sure = self._is_sure(body, row, gap | given)
             self._warn(row, is_left_out=is_sure)
             if is_sure:  # A blank line takes its place, since a sentence may end there.
-                return [each for each in last if each[0] <= above[0]] + [(row[0], ())]
+                kept = [each for each in last if each[0] <= above[0]] + [(row[0], ())]
+                return kept + self._rows_under_footer(body, filled[place + 1 :])
         return last
+
+    def _is_sure(self, body: _Body, row: Row, around: set[_Sign]) -> bool:
+        signs = around.union(body.signs(row) or ())
+        return body.are_enough(row, signs, keeps_rows=self._keeps_rows)
+
+    def _rows_under_footer(self, body: _Body, suspects: list[Row]) -> list[Row]:
+        """Keep those that may be rows with new labels, which were added under a note or a total."""
+        regular = filter(body.is_regular, suspects)
+        rows = [row for row in regular if not self._is_sure(body, row, {_Sign.GAP})]
+        for row in rows[:1]:
+            self._warn(row, is_left_out=False)
+        return rows
 
     def _warn(self, row: Row, *, is_left_out: bool) -> None:
         if is_left_out not in self._warned:
@@ -242,10 +301,6 @@ def _kept(cells: Cells, kind: str) -> str:
 
 def _shown(cells: Cells) -> str:
     return ", ".join(filter(None, _texts(cells)))[:60]
-
-
-def _are_enough(signs: set[_Sign], keeps_rows: bool) -> bool:
-    return len(signs) >= (2 if keeps_rows else 1)
 
 
 def _texts(cells: Cells) -> list[str]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from capstext.errors import CapstextError
 from capstext.formats.parsing.margins import TITLE_ROWS
 from capstext.formats.parsing.names import count_known_names, word_count
-from capstext.formats.tables.table import is_blank
+from capstext.formats.tables.table import SpacedCells, is_blank
 from capstext.text.limits import MAX_TEXT_BYTES
 
 INSIDE_QUOTES = re.compile(r'(?:[^"]|"")*+')
@@ -88,16 +88,17 @@ def split_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[tupl
 def _csv_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[tuple[int, Fields]]:
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_TEXT_BYTES))
     record: list[str] = []
+    width = 0
+    spaced = f"{separator} "
 
     def feed() -> Iterator[str]:
         for line in lines:
             if '\\"' in line and not record:
-                line = _without_backslashes(line, separator)
+                line = _without_backslashes(line, separator, width)
             record.append(line + "\n")
             yield record[-1]
 
     number = 1
-    width = 0
     try:
         for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True):
             if len(record) > 1 or (cells and cells[-1].endswith("\n")):
@@ -105,6 +106,8 @@ def _csv_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[tuple
                 list(csv.reader(record, delimiter=separator, skipinitialspace=True, strict=True))
             if len(cells) > 1:
                 width = len(cells)
+                if record[0].count(spaced) == width - 1 and '"' not in record[0]:
+                    cells = SpacedCells(cells)
             elif cells and width and '"' in cells[0]:
                 cells = _quoted_whole(cells[0], separator, width) or cells
             yield number, cells if cells != [""] else ()
@@ -117,12 +120,16 @@ def _csv_rows(lines: Iterable[str], separator: str, name: str) -> Iterator[tuple
         ) from None
 
 
-def _without_backslashes(line: str, separator: str) -> str:
+def _without_backslashes(line: str, separator: str, width: int) -> str:
     """Double the quotes that Spark and MySQL escape, unless the line is valid CSV as it is."""
     if _strict_cells(line, separator):
         return line
     doubled = re.sub(r'\\(["\\])', lambda match: '""' if match[1] == '"' else match[1], line)
-    return doubled if _strict_cells(doubled, separator) else line
+    count = len(_strict_cells(doubled, separator))
+    if _strict_cells(line + '"', separator):  # It may be valid, with a cell that goes on below.
+        is_row = count > 1 and width in (0, count) and f'\\""{separator} ' not in line
+        return doubled if is_row else line
+    return doubled if count else line
 
 
 def _quoted_whole(cell: str, separator: str, width: int) -> list[str] | None:

@@ -30,6 +30,8 @@ OPENERS = frozenset({"the", "this", "it", "i", "my", "we", "you", "what", "how",
 NOT_CODED = re.compile(
     r"\d+ ((?i:stars?|out of|times?|(minute|hour|day|week|month|year)s?)\b|/)|[A-Z]+ [A-Z\W]+$"
 )
+# A rare label, such as `other` or `X`, starts a line in another way than a title does.
+_TITLE_START = re.compile(r"#+ |(?![a-z])[^\W\d_]{2,}[,:]? ")
 LABEL_FIX = "pass --label-column 1."
 
 
@@ -181,8 +183,9 @@ def _detect_label_first(source: Source) -> _LabelFirst:
     if guidance.options.label_column:
         return _LabelFirst(frozenset())
     worded = [line for line in source.filled if not CODE.fullmatch(line.split()[0])]
-    has_title = worded and worded == source.filled[:1] and not guidance.known_labels
-    return _LabelFirst(guidance.known_labels, worded[0] if has_title else None)
+    is_alone = worded and worded == source.filled[:1] and not guidance.known_labels
+    title = worded[0] if is_alone and _TITLE_START.match(worded[0]) else None
+    return _LabelFirst(guidance.known_labels, title)
 
 
 @dataclass(frozen=True)

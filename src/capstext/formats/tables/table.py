@@ -73,6 +73,10 @@ class Table:
         return name if name and self.columns.count(name) == 1 else str(column + 1)
 
 
+class SpacedCells(list[str]):
+    """The cells of a line that has a space after each separator, as prose has."""
+
+
 class SparseRow(Sequence[object]):
     """A row of a wide table, whose memory follows its filled cells."""
 
