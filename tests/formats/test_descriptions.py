@@ -132,3 +132,22 @@ def test_lists_with_and_without_labels(make):
 def test_a_file_without_texts_is_refused(make):
     with pytest.raises(CapstextError, match="no text"):
         read(make("a.csv", "id,text\n"))
+
+
+@pytest.mark.parametrize(
+    ("content", "labels"),
+    [
+        ("1. reminder: sent once\n2. reminder: sent twice\n", ["1. reminder", "2. reminder"]),
+        ("1. FC Union: the club\ntickets: seats and prices\n", ["1. FC Union", "tickets"]),
+        ("other:\nrefund: wants money back\nlate: has not come\n", ["other", "refund", "late"]),
+    ],
+)
+def test_no_label_is_lost_as_a_lists_number_or_title(make, content, labels):
+    assert list(read_descriptions(make("a.txt", content))) == labels
+
+
+def test_rows_may_have_the_numbers_of_a_numbered_list(make):
+    descriptions = read_descriptions(make("a.txt", "1. refund: wants money\n2. late: not here\n"))
+    survey = make("a.csv", "text,Code\nPay me back,1. refund\nStill waiting for it,2. late\n")
+    rows, _ = read_partly_labelled(survey, None, descriptions, options=ReadOptions())
+    assert rows.answers == ["refund", "late"]

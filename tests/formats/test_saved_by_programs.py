@@ -145,3 +145,34 @@ def test_a_tag_typed_in_another_case_is_kept_and_named(make, caplog):
     corpus = read_corpus(make("a.conllu", CONLLU.replace("NOUN", "noun", 1)))
     assert corpus.answers[1][0] == "noun"
     assert "'noun' and 'NOUN'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["1.1", "1.10", "250", "250.0", "250.00"],
+        ["C", "C.", "m2", "m²"],
+        ["N/A", "NA", "None", "#NV", "#CA"],
+    ],
+)
+def test_labels_that_only_look_alike_stay_apart(make, labels):
+    path = make("a.csv", table([("text", "category"), *(("some text", x) for x in labels * 2)]))
+    assert read_corpus(path).answers == labels * 2
+
+
+def test_a_test_files_spelling_finds_the_models_label(make, classifier):
+    texts, labels = toy.texts(12)
+    typed = make("a.csv", table(HEADER + list(zip(texts, (f"{x}." for x in labels), strict=True))))
+    assert classifier.evaluate(typed).accuracy == classifier.evaluate(texts, labels).accuracy > 0
+
+
+@pytest.mark.parametrize("text", ['open "C:\\"\nand wait', 'type \\", then\nwait'])
+def test_a_backslash_in_a_text_of_several_lines_is_text(make, text):
+    rows = [*ROWS, (text, "food"), *ROWS]
+    assert pairs(make("a.csv", table(HEADER + rows))) == rows
+
+
+@pytest.mark.parametrize("rare", ["other", "X", "card_payment?"])
+def test_a_rare_label_may_start_coded_lines(make, rare):
+    coded = [("some text", rare), *((text, str(n % 2)) for n, (text, _) in enumerate(ROWS))]
+    assert pairs(make("a.txt", "".join(f"{label} {text}\n" for text, label in coded))) == coded

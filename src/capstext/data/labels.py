@@ -19,6 +19,9 @@ ExampleAnswer = Answer | list[Label | None] | None
 # The two capsules of a model of numbers.
 LOW, HIGH = "low", "high"
 
+_WIDTH_FORMS = re.compile("[\uff00-\uffef]+")  # NFKC elsewhere would also merge m² with m2.
+_FINAL_STOP = re.compile(r"(?<=[^\W\d]{2})\.$")  # After one letter, it may be part of a code.
+
 
 def members(answer: Answer | None) -> tuple[Label, ...]:
     """Return the labels in an answer, however many it has."""
@@ -39,8 +42,8 @@ def whole_number(label: str) -> str:
 
 def label_key(label: object) -> str:
     """Return what a label's spellings share: case, width, spacing and a final full stop aside."""
-    plain = unicodedata.normalize("NFKC", normalise(str(label))).casefold()
-    return whole_number(re.sub(r"(?<=[^\W\d])\.$", "", " ".join(plain.split())))
+    narrow = _WIDTH_FORMS.sub(lambda run: unicodedata.normalize("NFKC", run[0]), str(label))
+    return whole_number(_FINAL_STOP.sub("", " ".join(normalise(narrow).casefold().split())))
 
 
 def label_number(label: object, labels: Sequence[Label]) -> int:

@@ -15,7 +15,7 @@ from capstext.data.read_options import ReadOptions
 from capstext.data.values import are_records, as_list, is_table, plain
 from capstext.errors import CapstextError
 from capstext.formats.cells.formulas import unguarded
-from capstext.formats.cells.labels import read_label
+from capstext.formats.cells.labels import read_label, unnumbered
 from capstext.formats.detection import detect_file
 from capstext.formats.guidance import Guidance
 from capstext.formats.parsing.margins import TITLE_ROWS, left_out
@@ -40,8 +40,8 @@ _DESCRIPTION_WORDS = frozenset(
     {"description", "descriptions", "desc", "definition", "meaning", "explanation", "text"}
     | {"keywords", "example", "examples", "beschreibung", "descripción", "descrição"}
 )
-_LABEL_AND_DESCRIPTION = re.compile(r"(.{1,60}?)(?::\s+| [-–—=] |\t|[,;](?=\S))(.*)")
-_BULLET = re.compile(r"^([-*•]|\d{1,3}[.)])\s+")
+_LABEL_AND_DESCRIPTION = re.compile(r"(.{1,60}?)(?::\s+|:$| [-–—=] |\t|[,;](?=\S))(.*)")
+_BULLET = re.compile(r"^[-*•]\s+")
 _EMPHASIS = re.compile(r"^(\*\*|`)(.+?)\1")
 
 _Entry = tuple[Label | None, list[str]]  # a row's label, and what the row says of it
@@ -150,6 +150,8 @@ def _count_titles(table: Table) -> int:
     are_described = len(table.columns) > 1 or (all(is_described[1:]) and not is_described[0])
     stands_apart = is_lone and are_described and gaps[0] and not any(gaps[1:])
     introduces = [line for line in lines if line.endswith(":")] == lines[:1]
+    if word_count(lines[0]) == 1 and lines[0].islower():  # a label, of which nothing is said
+        return 0
     return int(introduces or (stands_apart and word_count(lines[0]) > 1))
 
 
@@ -189,13 +191,21 @@ def _names_description(name: str) -> bool:
     return bool(words) and words[-1] in _DESCRIPTION_WORDS and qualifiers.issuperset(words[:-1])
 
 
-def _from_lines(lines: list[str]) -> Iterator[_Entry]:
+def _from_lines(lines: list[str]) -> list[_Entry]:
     """Read a list as people type it: `refund`, or `- refund: wants money back`."""
-    for line in lines:
-        line = _EMPHASIS.sub(r"\2", _BULLET.sub("", line))
-        match = _LABEL_AND_DESCRIPTION.fullmatch(line)
-        label, description = match.groups() if match else (line, "")
-        yield read_label(unguarded(label), keep_types=False), [description.strip()]
+    lines = [_BULLET.sub("", line) for line in lines]
+    entries = [_entry_of(unnumbered(line)) for line in lines]
+    # In `1. reminder` and `2. reminder`, or on only some lines, numbers are part of the names.
+    are_distinct = len({label for label, _ in entries}) == len(entries)
+    is_numbered = are_distinct and all(unnumbered(line) != line for line in lines)
+    return entries if is_numbered else list(map(_entry_of, lines))
+
+
+def _entry_of(line: str) -> _Entry:
+    line = _EMPHASIS.sub(r"\2", line)
+    match = _LABEL_AND_DESCRIPTION.fullmatch(line)
+    label, description = match.groups() if match else (line, "")
+    return read_label(unguarded(label), keep_types=False), [description.strip()]
 
 
 def _from_columns(

@@ -10,6 +10,7 @@ from capstext.data.descriptions import DescribedPile, Descriptions
 from capstext.data.labels import label_key
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
+from capstext.formats.cells.labels import unnumbered
 from capstext.formats.labelled import read_corpus
 from capstext.text.printable import some_of
 
@@ -50,6 +51,9 @@ def read_partly_labelled(
 def spelled_as_described(rows: Corpus, descriptions: Descriptions) -> Corpus:
     described = {label_key(label): label for label in descriptions}
     labels = rows.label_counts()
+    for label in labels:  # A numbered list has lost its numbers, which the rows may have.
+        if (name := label_key(unnumbered(label))) in described:
+            described.setdefault(label_key(label), described[name])
     if others := [label for label in labels if label_key(label) not in described]:
         logger.info("These labels have rows, but no description: %s.", some_of(others))
     return rows.respelled({label: described.get(label_key(label), label) for label in labels})

@@ -11,7 +11,7 @@ from capstext import metrics, native
 from capstext.config import Task
 from capstext.data.corpus import Corpus
 from capstext.data.inputs import Input
-from capstext.data.labels import Answer, Label, members
+from capstext.data.labels import Answer, Label, label_key, members
 from capstext.data.read_options import UsersTask
 from capstext.data.units import Example
 from capstext.errors import CapstextError, nearest_names
@@ -22,7 +22,6 @@ from capstext.text.bags import Floats, Integers
 from capstext.text.limits import MAX_LABELS
 from capstext.text.printable import some_of
 from capstext.text.stages import label_errors
-from capstext.text.words import normalise
 
 logger = logging.getLogger(__name__)
 
@@ -303,7 +302,7 @@ class Output:
 
     def spelling_key(self, label: Label) -> str:
         """Return what all the spellings of a label have in common."""
-        return normalise(str(label)).casefold()
+        return label_key(label)
 
     def to_score(self, corpus: Corpus) -> Corpus:
         """Adopt data that is to be scored, and warn of labels that the model lacks."""

@@ -10,6 +10,7 @@ def spelled_as(
     corpus: Corpus, labels: Sequence[Label], spelling_key: Callable[[Label], str]
 ) -> Corpus:
     """Respell a corpus with a model's labels. A label that is none of them stays as it is."""
+    by_name = {str(label): label for label in labels}
     by_key = {spelling_key(label): label for label in labels}
     by_value = {label: label for label in labels}  # 1 finds True
     by_number = {whole_number(str(label)): label for label in labels}  # 4.0 finds 4
@@ -17,6 +18,8 @@ def spelled_as(
     codes = corpus.label_codes if by_value.keys().isdisjoint(corpus.label_codes) else {}
 
     def spelling_of(label: Label) -> Label:
+        if str(label) in by_name:
+            return by_name[str(label)]
         key = spelling_key(label)
         if key in by_key:
             return by_key[key]

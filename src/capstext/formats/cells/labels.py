@@ -1,11 +1,12 @@
 """Turn cells into labels, merge their spellings and split cells with several."""
 
 import logging
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from capstext.data.labels import Answer, Label, label_key, members
+from capstext.data.labels import Answer, Label, label_key, members, whole_number
 from capstext.data.read_options import ReadOptions
 from capstext.formats.cells.literals import cell_value
 from capstext.formats.cells.objects import labels_in
@@ -17,7 +18,8 @@ NO_SEPARATOR = "none"
 CONTAINERS = (list, tuple, set, frozenset, dict)
 _USUAL_SEPARATORS = ",;|#"
 # What a spreadsheet shows where a formula found nothing, and what a database dumps for NULL.
-_NO_LABELS = frozenset({"", "#N/A", "#NV", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "\\N"})
+_NO_LABELS = frozenset({"", "#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "\\N"})
+_DOTTED_CODE = re.compile(r"\d+\.(?!50?$)\d*[1-9]\d*")  # 250.1, but no half such as 4.5
 
 
 def read_label(cell: object, keep_types: bool) -> Label | None:
@@ -25,6 +27,11 @@ def read_label(cell: object, keep_types: bool) -> Label | None:
         return cell
     text = cell_text(cell)
     return None if text in _NO_LABELS else unicodedata.normalize("NFC", text)
+
+
+def unnumbered(label: Label) -> str:
+    """Drop the number of an item in a list, as in `1. Billing`."""
+    return re.sub(r"^\d{1,3}[.)]\s+", "", str(label))
 
 
 def read_answer(cell: object, keep_types: bool) -> Answer | None:
@@ -82,8 +89,12 @@ def usual_spellings(name: str, answers: Sequence[Answer]) -> dict[Label, Label]:
     """Map labels that differ only in how they were typed to their most frequent spelling."""
     usual: dict[str, Label] = {}
     merged: dict[Label, Label] = {}
-    for label, _ in Counter(label for each in answers for label in members(each)).most_common():
-        merged[label] = usual.setdefault(label_key(label), label)
+    counts = Counter(label for each in answers for label in members(each))
+    # Among codes, such as those of diagnoses or versions, 250, 250.0 and 250.00 all differ.
+    has_codes = any(_DOTTED_CODE.fullmatch(str(label)) for label in counts)
+    for label, _ in counts.most_common():
+        is_code = has_codes and whole_number(str(label)) != str(label)
+        merged[label] = usual.setdefault(str(label) if is_code else label_key(label), label)
         if merged[label] != label:
             logger.info("%s: merged the label %r into %r.", name, label, merged[label])
     return merged

@@ -4,6 +4,7 @@ import logging
 
 from capstext.data.labels import label_key
 from capstext.errors import CapstextError, NoLabelsError
+from capstext.formats.cells.labels import unnumbered
 from capstext.formats.columns.candidates import Candidates
 from capstext.formats.columns.chosen import ChosenColumns
 from capstext.formats.columns.column import Column
@@ -88,7 +89,8 @@ def optional_label_column(given: Candidates, free: list[Column]) -> Column | Non
     known = set(map(label_key, given.guidance.known_labels))
 
     def known_share(column: Column) -> float:
-        return sum(label_key(value) in known for value in column.values) / len(column.values)
+        keys = ({label_key(value), label_key(unnumbered(value))} for value in column.values)
+        return sum(not known.isdisjoint(each) for each in keys) / len(column.values)
 
     columns = [c for c in free if not c.is_predicted and not c.is_id]
     if plainly := [c for c in columns if c.key in ("label", "labels")]:

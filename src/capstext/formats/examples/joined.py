@@ -76,7 +76,7 @@ def _classes_alike(whole: Corpus, corpora: list[Corpus]) -> Corpus:
         whole = replace(whole, answers=[as_set(answer, separator) for answer in whole.text_answers])
     numbers: dict[str, Label] = {}
     same: dict[Label, Label] = {}
-    for part in corpora:  # 4.0 in one file is 4 in another, but within a file they are two.
+    for part in corpora:  # 4.0 in one file is 4 in another, even among codes.
         own = [label for label in part.label_counts() if label not in same]
         same |= {label: numbers.get(whole_number(str(label)), label) for label in own}
         numbers = {whole_number(str(label)): label for label in own} | numbers
