@@ -4,9 +4,10 @@ import csv
 import io
 import json
 
+import openpyxl
 import pytest
 import toy
-from mending import mend_bytes
+from mending import mend, mend_bytes
 
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
@@ -40,7 +41,13 @@ def inputs(path, task):
 
 RECORDS = "".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in ROWS)
 ESCAPED = table(HEADER + ROWS * 2, quoting=csv.QUOTE_ALL, doublequote=False, escapechar="\\")
+OBJECTS = [{"text": text, "label": label} for text, label in ROWS]
 TWICE_THE_ROWS = {
+    "lines.json": (json.dumps(OBJECTS) + "\n") * 2,
+    "lines.jsonl": "".join(json.dumps([each]) + "\n" for each in OBJECTS * 2),
+    "lines-of-pairs.json": (json.dumps(ROWS) + "\n") * 2,
+    "cat.json": (BOM + json.dumps(OBJECTS)) * 2,
+    "cat-indented.json": (json.dumps(OBJECTS, indent=1) + "\n") * 2,
     "cat.csv": (BOM + table(HEADER + ROWS, quoting=csv.QUOTE_ALL)) * 2,
     "cat-headless.csv": (BOM + table(ROWS)) * 2,
     "cat.tsv": table(HEADER + ROWS, "\t").encode("utf-16") * 2,
@@ -58,7 +65,9 @@ def test_a_table_reads_as_the_clean_one(make, name):
     assert [each.text for each in inputs(path, "classify")] == [text for text, _ in ROWS * 2]
 
 
-@pytest.mark.parametrize("name", ["cat-headless.csv", "spark.csv"])
+@pytest.mark.parametrize(
+    "name", ["cat-headless.csv", "spark.csv", "lines.json", "cat.json", "cat-indented.json"]
+)
 def test_such_a_table_is_mended_in_one_cell(tmp_path, name):
     content = TWICE_THE_ROWS[name]
     before, text, after = content.rpartition("and left")
@@ -176,3 +185,68 @@ def test_a_backslash_in_a_text_of_several_lines_is_text(make, text):
 def test_a_rare_label_may_start_coded_lines(make, rare):
     coded = [("some text", rare), *((text, str(n % 2)) for n, (text, _) in enumerate(ROWS))]
     assert pairs(make("a.txt", "".join(f"{label} {text}\n" for text, label in coded))) == coded
+
+
+@pytest.mark.parametrize("key", ["text", "word", "orth"])
+def test_lines_that_list_words_are_still_sentences(make, key):
+    lines = (json.dumps([{key: word, "tag": tag} for word, tag in each]) for each in SENTENCES)
+    corpus = read_corpus(make("a.jsonl", "\n".join(lines)))
+    assert [
+        list(zip(*pair, strict=True)) for pair in zip(corpus.inputs, corpus.answers, strict=True)
+    ] == SENTENCES
+
+
+@pytest.mark.parametrize(
+    ("name", "line"),
+    [("a.csv", '{},="{}"'), ("a.csv", '"=""{}""","=""{}"""'), ("a.tsv", '{}\t="{}"')],
+)
+def test_cells_that_are_saved_as_formulas_keep_their_zeros(tmp_path, name, line):
+    rows = [(text, f"0{number % 3}") for number, (text, _) in enumerate(ROWS[1:])]
+
+    def saved(rows):
+        return "".join(line.format(*row) + "\n" for row in HEADER + rows)
+
+    mended = mend_bytes(tmp_path, name, saved(rows), {0: "02"})
+    assert pairs(tmp_path / name) == rows
+    assert mended == saved([(rows[0][0], "02"), *rows[1:]])
+
+
+GROUPED = sorted(ROWS[1:], key=lambda row: row[1])  # four rows of each label
+
+
+def with_merged_labels(top, label_column="B"):
+    book = openpyxl.Workbook()
+    sheet = book.active
+    for number, (text, label) in enumerate([*top, *GROUPED], 1):
+        sheet[f"A{number}"], sheet[f"{label_column}{number}"] = text, label
+    for first in range(len(top) + 1, len(top) + len(GROUPED), 4):
+        sheet.merge_cells(f"{label_column}{first}:{label_column}{first + 3}")
+    return book
+
+
+@pytest.mark.parametrize("top", [[], HEADER, [("Tickets", None), (None, None), *HEADER]])
+def test_each_row_of_a_merged_cell_has_its_label(tmp_path, top, caplog):
+    book = with_merged_labels(top)
+    if len(top) > 1:
+        book.active.merge_cells("A1:B2")
+    book.save(path := tmp_path / "a.xlsx")
+    assert pairs(path) == GROUPED
+    assert "without a label" not in caplog.text
+
+
+def test_merged_cells_are_found_in_a_sheet_with_wide_gaps(tmp_path):
+    book = with_merged_labels(HEADER, label_column="M")
+    book.active["ZZ90000"] = " "
+    book.save(path := tmp_path / "a.xlsx")
+    assert pairs(path) == GROUPED
+
+
+@pytest.mark.parametrize("examples", [[0], [6], [3, 4, 11]])
+def test_one_row_of_a_merged_cell_is_mended_alone(tmp_path, examples):
+    book = with_merged_labels(HEADER)
+    book.save(path := tmp_path / "a.xlsx")
+    sheet = openpyxl.load_workbook(
+        out := mend(tmp_path, path, dict.fromkeys(examples, "new"))
+    ).active
+    assert pairs(out) == [(x, "new" if n in examples else y) for n, (x, y) in enumerate(GROUPED)]
+    assert len(sheet.merged_cells.ranges) == 3 - len(examples)

@@ -14,6 +14,7 @@ from capstext.errors import CapstextError
 
 _CELL = re.compile(rb"""(<(?:\w+:)?c\s(?:[^<>]*?\s)?r=["'])([A-Z]{1,3})(\d{1,9})(?=["'])""")
 _ROW = re.compile(rb"""(<(?:\w+:)?row\s(?:[^<>]*?\s)?r=["'])(\d{1,9})(?=["'])""")
+_MERGE = re.compile(rb"""<(\w+:|)mergeCell\s+ref=["']([A-Z]+)(\d+):[A-Z]+(\d+)["']\s*/>""")
 _FAR_COLUMN = re.compile(rb"""r=["'][A-Z][A-Z]""")
 _EMPTY_ODS_CELLS = re.compile(rb'(<table:table-cell [^<>]*?columns-repeated=")\d{3,}("[^<>]*/>)')
 _EMPTY_ODS_ROWS = re.compile(
@@ -80,6 +81,15 @@ def _closed(name: str, sheet: bytes) -> tuple[bytes, RowNumbers] | None:
     new = {each: xl_col_to_name(columns[place] - 1).encode() for each, place in places.items()}
     sheet = _CELL.sub(lambda m: b"%s%s%d" % (m[1], new[m[2]], rows[int(m[3])]), sheet)
     sheet = _ROW.sub(lambda m: b"%s%d" % (m[1], rows.get(int(m[2]), 1)), sheet)
+
+    def moved_merge(merge: re.Match[bytes]) -> bytes:
+        """Move its first column. Its rows keep their own numbers, by which they are found."""
+        prefix, own, top, bottom = merge.groups()
+        if own not in new:
+            return b""
+        return b'<%smergeCell ref="%s%s:%s%s"/>' % (prefix, new[own], top, new[own], bottom)
+
+    sheet = _MERGE.sub(moved_merge, sheet)
     sheet = re.sub(rb"<(\w+:)?dimension [^<>]*/>", b"", sheet)
     # The empty row that is left of a gap takes the number before the row under it.
     numbered = {now - 1: own - 1 for own, now in rows.items()}

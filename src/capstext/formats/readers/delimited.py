@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
 
+from capstext.formats.cells.formulas import shown_text
 from capstext.formats.guidance import CODE, Guidance
 from capstext.formats.parsing.header import Header, find_header
 from capstext.formats.parsing.names import count_known_names, word_count
-from capstext.formats.parsing.separators import QUOTED, SeparatorFit, split_rows
+from capstext.formats.parsing.separators import QUOTED, Fields, SeparatorFit, split_rows
 from capstext.formats.readers.format import Dialect, Format
 from capstext.formats.sources.source import Source
 from capstext.formats.tables.table import Row, Table
@@ -36,6 +37,10 @@ class Delimited(Dialect):
         return self.header.table(source.name, rows, "line", may_overflow=True)
 
     def rows(self, lines: Iterable[str], name: str) -> Iterator[Row]:
+        for number, cells in self._split(lines, name):
+            yield number, list(map(shown_text, cells)) if '="' in "".join(cells) else cells
+
+    def _split(self, lines: Iterable[str], name: str) -> Iterator[tuple[int, Fields]]:
         if self.separator is None:
             return ((n, ["\t".join(cells)]) for n, cells in split_rows(lines, "\t", name))
         if self.is_declared:

@@ -10,6 +10,7 @@ from capstext.data.values import plain
 from capstext.errors import CapstextError, nearest_name
 from capstext.formats.parsing.header import Header, find_header
 from capstext.formats.parsing.margins import TITLE_ROWS
+from capstext.formats.parsing.merged_cells import Merge, with_merged_cells
 from capstext.formats.parsing.names import count_known_names
 from capstext.formats.parsing.sheets import without_gaps
 from capstext.formats.readers.format import Dialect, Format
@@ -30,6 +31,7 @@ class _Workbook:
 
         self._name = source.name
         self._grids: dict[str, list[Cells]] = {}
+        self.merges: dict[str, list[Merge]] = {}  # of each loaded sheet, those of several rows
         with self._reading():
             stream, self._moved_rows = without_gaps(source.name, source.seekable())
             self._book = CalamineWorkbook.from_filelike(stream)
@@ -40,9 +42,20 @@ class _Workbook:
     def grid(self, sheet: str) -> list[Cells]:
         if sheet not in self._grids:
             with self._reading():
-                loaded = self._book.get_sheet_by_name(sheet, load_merged_cells=False)
-                self._grids[sheet] = list(loaded.to_python(skip_empty_area=False))
+                self._load(sheet)
         return self._grids[sheet]
+
+    def _load(self, sheet: str) -> None:
+        from python_calamine import MergedCellsNotSupported
+
+        try:
+            loaded = self._book.get_sheet_by_name(sheet, load_merged_cells=True)
+            ranges = loaded.merged_cell_ranges
+        except MergedCellsNotSupported:  # in .ods
+            loaded, ranges = self._book.get_sheet_by_name(sheet, load_merged_cells=False), []
+        self._grids[sheet] = list(loaded.to_python(skip_empty_area=False))
+        merges = (Merge(top + 1, bottom + 1, left) for (top, left), (bottom, _) in ranges)
+        self.merges[sheet] = [each for each in merges if each.last_row > each.first_row]
 
     def rows(self, sheet: str) -> Iterator[Row]:
         """Stream a sheet's rows under their own numbers."""
@@ -72,7 +85,10 @@ class _Sheet(Dialect):
     header: Header
 
     def read(self, source: Source) -> Table:
-        rows = source.once(_Workbook).rows(self.name)
+        book = source.once(_Workbook)
+        rows = book.rows(self.name)
+        if merges := [x for x in book.merges[self.name] if x.first_row > self.header.last_row]:
+            rows = with_merged_cells(rows, merges)
         table = self.header.table(source.name, rows, "row", may_overflow=False)
         return replace(table, sheet=self.name)
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from capstext.data.values import too_deep
@@ -15,6 +15,7 @@ from capstext.formats.parsing.names import (
     WORD_NAMES,
     name_key,
     name_words,
+    word_count,
 )
 from capstext.formats.readers.folder import are_splits
 from capstext.formats.readers.format import Dialect, Format
@@ -27,6 +28,8 @@ _WRAPPERS = ("data", "rows", "records", "examples", "common_examples", "items", 
 # Label Studio may save one task or one annotation in a file, whose lists are then not records.
 _TASK = (("data", "annotations"), ("data", "completions"), ("task", "result"))
 _DECODER = json.JSONDecoder(strict=False)
+_SEAM = re.compile(r"[\s\ufeff]*")  # What stands between files that were joined.
+_LINES_JUDGED = 5
 
 
 def _matches(source: Source) -> bool:
@@ -78,7 +81,7 @@ class _JsonDocument(Dialect):
 
     def read(self, source: Source) -> Table:
         text = "\n".join(source.lines())
-        document = _parse(text, source.name, 1) if source.filled else []
+        document = _parse_joined(text, source.name) if source.filled else []
         records = _records(document, source.name, self.chosen_list)
         return table_from_records(source.name, list(enumerate(records, 1)), "record")
 
@@ -86,9 +89,35 @@ class _JsonDocument(Dialect):
 def _detect(source: Source) -> Dialect:
     first = "".join(source.filled[:1])
     is_braced = first.startswith("{") and first.endswith("}")
-    if len(source.filled) > 1 and (is_braced or _is_json(first)):
+    has_lines = len(source.filled) > 1 and (is_braced or _is_json(first))
+    if has_lines and not _are_lists_of_texts(source.filled[:_LINES_JUDGED]):
         return _JsonLines()
     return _JsonDocument(source.guidance.options.sheet)
+
+
+def _are_lists_of_texts(lines: list[str]) -> bool:
+    """Tell arrays of records, joined one to a line, from sentences that list their words."""
+    if not all(line.startswith("[") and _is_json(line) for line in lines):
+        return False
+    records = [record for line in lines for record in json.loads(line)]
+    if all(isinstance(record, dict) for record in records):
+        keys = {name_key(key) for record in records for key in record}
+        if not keys.isdisjoint({*WORD_NAMES, "role"}):  # With roles, a line is one conversation.
+            return False
+        texts = list(map(_text_of, records))
+    elif all(map(_is_row, records)):
+        texts = [max(map(str, row), key=word_count) for row in records]
+    else:
+        return False
+    return 2 * sum(word_count(text) >= 2 for text in texts) > len(texts) + 1
+
+
+def _text_of(record: Record) -> str:
+    """Return the string of a record that is named as a text, or else its longest."""
+    inner = (value for value in record.values() if isinstance(value, dict))
+    pairs = [pair for each in (record, *inner) for pair in each.items() if isinstance(pair[1], str)]
+    named = [text for key, text in pairs if name_key(key) in TEXT_NAMES]
+    return max(named or [text for _, text in pairs], key=word_count, default="")
 
 
 def _detect_stream(source: Source) -> Dialect:
@@ -195,9 +224,27 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _parse(text: str, name: str, first_line: int) -> object:
+def _parse_joined(text: str, name: str) -> object:
+    """Parse a document. Arrays that follow one another, as in joined files, make one."""
+    return _parse(text, name, 1, _decode_arrays if text.lstrip()[:1] == "[" else _DECODER.decode)
+
+
+def _decode_arrays(text: str) -> object:
+    items: list[object] = []
+    position = 0
+    while (seam := _SEAM.match(text, position)) and seam.end() < len(text):
+        if text[seam.end()] != "[":
+            raise json.JSONDecodeError("Extra data", text, seam.end())
+        array, position = _DECODER.raw_decode(text, seam.end())
+        items += array
+    return items
+
+
+def _parse(
+    text: str, name: str, first_line: int, decode: Callable[[str], object] = _DECODER.decode
+) -> object:
     try:
-        return _DECODER.decode(text)
+        return decode(text)
     except RecursionError:
         raise too_deep(f"{name}, line {first_line}") from None
     except ValueError as error:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
+from capstext.formats.cells.formulas import TEXT_FORMULA
 from capstext.formats.readers.delimited import Delimited
 from capstext.labelling.mending.changes import Edits, Original
 from capstext.labelling.mending.text import LINE_END, Splice, text_of
@@ -50,6 +51,10 @@ def _spelled(value: object, old: str, separator: str) -> str:
     if isinstance(value, list | dict):
         value = json.dumps(value, ensure_ascii=False)
     text = "" if value is None else str(value)
+    if text and TEXT_FORMULA.fullmatch(old) and {'"', "\n", separator}.isdisjoint(text):
+        return f'="{text}"'
+    if text and old.startswith('"=""'):
+        text = '="' + text.replace('"', '""') + '"'
     if line_end := LINE_END.search(old):
         text = text.replace("\n", line_end[0])
     # The reader skips the spaces after a comma, but not those after a tab.

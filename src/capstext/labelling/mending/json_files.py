@@ -67,6 +67,8 @@ def _finders(document: Node, count: int, columns: list[str]) -> Iterator[RecordF
 
     if count == 1:
         yield listed([document])
+    if isinstance(document.value, list) and len(document.value) < count:
+        yield listed(_items_of_joined(document, count))
     level = [document]
     for _ in range(_MAX_WRAPPERS + 1):
         for node in level:
@@ -75,6 +77,15 @@ def _finders(document: Node, count: int, columns: list[str]) -> Iterator[RecordF
         if level == [document] and isinstance(document.value, dict):
             yield from _frame_finders(document, count)
         level = [child for node in level for child in node.members.values()]
+
+
+def _items_of_joined(array: Node, count: int) -> list[Node]:
+    """List the records of an array, and of those that follow it."""
+    items = list(array.items)
+    while len(items) < count:
+        array = Node.at(array.text, array.end)
+        items += array.items
+    return items
 
 
 def _frame_finders(document: Node, count: int) -> Iterator[RecordFinder]:

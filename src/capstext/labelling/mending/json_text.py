@@ -9,7 +9,7 @@ from typing import Any
 from capstext.labelling.mending.text import Splice, spliced
 
 _DECODER = json.JSONDecoder(strict=False)
-_BETWEEN_VALUES = re.compile(r"[\s,:]*")
+_BETWEEN_VALUES = re.compile(r"[\s,:\ufeff]*")
 _SPACED = re.compile(r'[,:]\s+["\d\[{]')
 
 

@@ -12,6 +12,7 @@ import zipfile
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
+from capstext.formats.tables.table import is_blank
 from capstext.labelling.mending.changes import CannotMend, Edits, Original
 from capstext.labelling.mending.packing import zip_with
 from capstext.labelling.mending.text import Splice, spliced
@@ -24,6 +25,11 @@ _CELL = re.compile(r"<(\w+:|)c\b(?P<attributes>[^>]*?)(?:/>|>(?P<body>.*?)</\1c>
 _FORMULA = re.compile(r"<(\w+:|)f[\s>/]")
 _RESULT = re.compile(r"<(\w+:|)v>[^<]")
 _REFERENCE = re.compile(r"""\sr=["']([A-Z]*)(\d+)["']""")
+_MERGES = re.compile(r"<(\w+:|)mergeCells\b[^>]*(?<!/)>(?P<body>.*?)</\1mergeCells>", re.S)
+_MERGE = re.compile(
+    r"""<(\w+:|)mergeCell\s+ref=["'](?P<first>\w+):[A-Z]+(?P<last_row>\d+)["']"""
+    r"\s*(?:/>|></\1mergeCell>)"
+)
 _TYPE = re.compile(r"""\st=["'](\w+)["']""")
 
 
@@ -33,6 +39,7 @@ def rewrite(original: Original, edits: Edits) -> bytes:
         raise CannotMend("of workbooks, only .xlsx and .xlsm can be changed in place")
     part = _sheet_part(book, original.table.sheet)
     sheet = book.read(part).decode()
+    sheet, edits = _unmerged(sheet, original, edits)
     splices: list[Splice] = []
     number = 0
     for row in _ROW.finditer(sheet):
@@ -45,6 +52,30 @@ def rewrite(original: Original, edits: Edits) -> bytes:
     if any(_FORMULA.search(book.read(name).decode()) for name in sheets):
         changed[_WORKBOOK] = _recalculating(book.read(_WORKBOOK).decode()).encode()
     return zip_with(original.data, changed)
+
+
+def _unmerged(sheet: str, original: Original, edits: Edits) -> tuple[str, Edits]:
+    """Undo each merge of rows in which a cell changes, and give its other rows their value."""
+    from xlsxwriter.utility import xl_cell_to_rowcol
+
+    merges = _MERGES.search(sheet)
+    if not merges:
+        return sheet, edits
+    edits = {row: dict(cells) for row, cells in edits.items()}
+    last_row = max(original.rows)
+    kept = []
+    for merge in _MERGE.finditer(merges["body"]):
+        above, place = xl_cell_to_rowcol(merge["first"])
+        rows = range(above + 1, min(int(merge["last_row"]), last_row) + 1)
+        if len(rows) < 2 or not any(place in edits.get(row, ()) for row in rows):
+            kept.append(merge[0])
+            continue
+        for row in rows[1:]:
+            if not is_blank(cells := original.rows.get(row, ())):
+                edits.setdefault(row, {}).setdefault(place, cells[place])
+    tag = f"{merges[1]}mergeCells"
+    listed = f'<{tag} count="{len(kept)}">{"".join(kept)}</{tag}>' if kept else ""
+    return spliced(sheet, [Splice(*merges.span(), listed)]), edits
 
 
 def check_results(original: Original) -> None:
