@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from capstext.errors import CapstextError
 from capstext.storage.partials import is_protected, partial_beside
+from capstext.storage.permissions import keep_private
 
 
 def check_writable(out: Path, sources: Iterable[Path]) -> None:
@@ -42,7 +43,9 @@ def _check_unprotected(out: Path, target: Path) -> None:
 
 
 @contextmanager
-def atomic_write(out: Path, source: Path | None) -> Iterator[BinaryIO]:
+def atomic_write(
+    out: Path, source: Path | None, *, as_private_as: Iterable[Path] = ()
+) -> Iterator[BinaryIO]:
     """Replace `out` only if the block succeeds. It may not be its own `source`."""
     try:
         if out.exists() and not out.is_file():
@@ -58,6 +61,7 @@ def atomic_write(out: Path, source: Path | None) -> Iterator[BinaryIO]:
             with partial.open("wb") as file:
                 if target.exists():
                     shutil.copymode(target, partial)
+                keep_private(partial, as_private_as)
                 yield file
             partial.replace(target)
     except BrokenPipeError:

@@ -15,6 +15,7 @@ from safetensors import SafetensorError
 
 from capstext.errors import CapstextError
 from capstext.paths import unused_name
+from capstext.storage.atomic_write import atomic_write
 from capstext.storage.bundle import Bundle
 from capstext.storage.card import model_card
 from capstext.storage.deferred import Deferred
@@ -107,7 +108,8 @@ def _keep_edited_card(folder: Path) -> None:
     card = (folder / _CARD).read_bytes()
     if zlib.crc32(card.replace(b"\r\n", b"\n")) != as_saved:
         copy = unused_name(folder.with_name(f"{folder.name}-{_CARD}"))
-        copy.write_bytes(card)
+        with atomic_write(copy, None, as_private_as=[folder, folder / _CARD]) as file:
+            file.write(card)
         logger.warning("The earlier model's %s was edited, so it is kept as %s.", _CARD, copy)
 
 

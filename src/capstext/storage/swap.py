@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from capstext.storage.partials import partial_beside
+from capstext.storage.permissions import keep_private
 
 _CURRENT_FOLDER = -100  # AT_FDCWD
 _EXCHANGE = 2  # RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
@@ -16,8 +17,12 @@ _EXCHANGE = 2  # RENAME_EXCHANGE on Linux, RENAME_SWAP on macOS
 def replace_folder(target: Path, files: Mapping[str, bytes]) -> None:
     """Write the files into a folder beside `target`, and then put that folder in its place."""
     with partial_beside(target, Path.mkdir) as staging:
+        earlier = {path.name: path for path in target.glob("*") if path.is_file()}
+        keep_private(staging, filter(Path.exists, [target]))
         for name, content in files.items():
+            replaced = [earlier[name]] if name in earlier else earlier.values()
             with (staging / name).open("wb") as file:
+                keep_private(staging / name, replaced)
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())

@@ -40,6 +40,7 @@ from capstext.labelling.mending.packing import (
 )
 from capstext.labelling.mending.text import BOM, TextFile
 from capstext.storage.atomic_write import atomic_write
+from capstext.storage.permissions import keep_private
 
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz")
 _FORMAT_NAMES = {suffix: each.name for each in FORMATS for suffix in each.suffixes}
@@ -119,6 +120,21 @@ def _copy(
     bom: bool = False,
 ) -> ReadOptions:
     """Write one input's copy in the format that `out` names. Return the options that read it."""
+    options = _write_copy(path, options, corpus, changes, out, bom)
+    if out.is_file():  # of a file, of one in an archive, or of all those in a folder
+        held = next(each for each in (path, *path.parents) if each.exists())
+        keep_private(out, filter(Path.exists, [held, *held.rglob("*")]))
+    return options
+
+
+def _write_copy(
+    path: Path,
+    options: ReadOptions,
+    corpus: Corpus,
+    changes: Mapping[int, Change],
+    out: Path,
+    bom: bool,
+) -> ReadOptions:
     suffix = _format_suffix(out)
     if not path.is_dir() and not any(each.is_file() for each in (path, *path.parents)):
         raise CannotMend("data from a pipe cannot be read again; save it as a file")
@@ -185,6 +201,7 @@ def _copy_tree(
         out.write_bytes(compressed(archive_with(packed, changed), compression))
         return
     _copy_folder(path, out)
+    moved = [path / name for name, data in files.items() if data is None]
     for name, data in files.items():
         file = out / name
         checksums = file.with_name(f".{file.name}.crc")
@@ -193,15 +210,22 @@ def _copy_tree(
             continue
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(data)
+        if not (path / name).exists():  # a text that has moved to its new label's folder
+            keep_private(file, [*moved, *(each.parent for each in moved)])
         if checksums.is_file():
             checksums.write_bytes(hadoop_checksums(checksums.read_bytes(), data))
 
 
 def _copy_folder(folder: Path, out: Path) -> None:
     """Copy the contents, hidden files too, but not a read-only original's permissions."""
-    shutil.copytree(folder, out, copy_function=shutil.copyfile, ignore_dangling_symlinks=True)
+    shutil.copytree(folder, out, copy_function=_copy_file, ignore_dangling_symlinks=True)
     for inner, _, _ in os.walk(out):
         Path(inner).chmod(Path(inner).stat().st_mode | stat.S_IRWXU)
+
+
+def _copy_file(path: str | Path, copy: str | Path) -> None:
+    shutil.copyfile(path, copy)
+    keep_private(Path(copy), [Path(path)])
 
 
 def _copy_several(
@@ -231,7 +255,7 @@ def _copy_several(
         first += len(part)
         copy.parent.mkdir(parents=True, exist_ok=True)
         if not own and path.is_file():
-            shutil.copyfile(path, copy)
+            _copy_file(path, copy)
         else:
             _copy(path, used, part, own, copy)
     return copies
@@ -239,7 +263,7 @@ def _copy_several(
 
 def _publish(draft: Path, out: Path) -> None:
     if draft.is_file():
-        with atomic_write(out, None) as file, draft.open("rb") as finished:
+        with atomic_write(out, None, as_private_as=[draft]) as file, draft.open("rb") as finished:
             shutil.copyfileobj(finished, file)
         return
     if out.exists():
