@@ -87,12 +87,15 @@ def test_a_workbook_goes_out_and_comes_back(tmp_path):
     run("audit", data, "--out", sheet := tmp_path / "doubts.xlsx", *quick)
     book = openpyxl.load_workbook(sheet)
     header, first = ([cell.value for cell in row] for row in book.active[1:2])
-    assert header == ["row", "text", "label", "suggested", "score", "reason"]
+    assert header == ["row", "text", "label", "suggested", "score", "reason", "was"]
     assert first[:4] == [10, texts[8], "food", "weather"] and book.active["B2"].data_type == "s"
     book.active["C2"] = "weather"
     book.save(sheet)
     run("audit", data, "--apply", sheet, "--out", out := tmp_path / "mended.xlsx")
     assert (read_corpus(out).inputs, read_corpus(out).answers) == (texts, labels)
+    toy.write_csv(data, texts, [*labels[:8], "sport", *labels[9:]])
+    with pytest.raises(capstext.CapstextError, match="row 10 is no longer 'food'"):
+        run("audit", data, "--apply", sheet, "--out", out)
 
 
 def test_a_treebank_changes_in_one_cell(tmp_path):
@@ -155,3 +158,48 @@ def test_a_new_tag_stays_in_its_cell(tmp_path):
         applied(data, [(1, "Ann )", "B LOC", 0)], "new.conll", header=header)
     out = applied(data, [(2, "Ann )", "'-RRB-", 1)], "new.conll", header=header)
     assert out.read_bytes() == text.replace(b"P O", b"P -RRB-")
+
+
+AUDITED = "row", "text", "label", "was"
+
+
+@pytest.mark.parametrize(
+    ("old", "newer", "typed"), [("a", "b", "c"), ("1.5", "2.5", "3.5"), ("a|b", "b", "a")]
+)
+def test_an_old_sheet_undoes_no_newer_label(make, old, newer, typed):
+    def table(*labels):
+        return "text,label\n" + "".join(f"text number {n},{x}\n" for n, x in enumerate(labels))
+
+    data = make("data.csv", table(newer, old, typed))
+    rows = [(n + 2, f"text number {n}", x, old) for n, x in enumerate([old, typed, typed])]
+    assert applied(data, rows, header=AUDITED).read_text() == table(newer, typed, typed)
+    with pytest.raises(capstext.CapstextError, match="line 2: the data's label in row 2"):
+        applied(data, [(2, "text number 0", typed, old)], header=AUDITED)
+
+
+def test_an_old_sheet_undoes_no_newer_entity(make):
+    text = "New B-LOC\nYork I-LOC\nwon O\n\nAnn B-ORG\nLee I-ORG\nran O\n"
+    data, header = make("a.conll", text), (*AUDITED, "token", "word")
+    city = 1, "New York won", "B-ORG I-ORG", "B-LOC I-LOC", 0, "New York"
+    rows = [city, (5, "Ann Lee ran", "B-LOC I-LOC", "B-LOC I-LOC", 0, "Ann Lee")]
+    assert applied(data, rows, "b.conll", header=header).read_text() == text.replace("LOC", "ORG")
+    rows = [(5, "Ann Lee ran", "O", "B-LOC I-LOC", 0, "Ann Lee")]
+    with pytest.raises(capstext.CapstextError, match="row 5 is no longer"):
+        applied(data, rows, "b.conll", header=header)
+
+
+def test_an_old_sheet_undoes_no_newer_arc(make):
+    arcs = ("Dogs", 2, "nsubj"), ("bark", 0, "root"), ("loudly", 2, "obj")
+    text = "".join(f"{n}\t{w}\t_\tX\t_\t_\t{h}\t{r}\t_\t_\n" for n, (w, h, r) in enumerate(arcs, 1))
+    data, sheet = make("a.conllu", text + "\n"), "row,text,token,kind,label,was\n"
+    sheet += "3,Dogs bark loudly,2,arc,2 advmod,2 obj\n1,Dogs bark loudly,0,arc,{},2 obj\n"
+    command = "audit", data, "--tag-column", "head", "--out", (out := data.with_name("b.conllu"))
+    run(*command, "--apply", make("sheet.csv", sheet.format("2 obj")))
+    assert out.read_text() == data.read_text().replace("obj", "advmod")
+    with pytest.raises(capstext.CapstextError, match="row 1 is no longer"):
+        run(*command, "--apply", make("sheet.csv", sheet.format("2 obl")))
+
+
+def test_an_audits_sheet_without_its_old_labels_gets_a_warning(tickets, caplog):
+    applied(tickets, [(5, "same text here", "spam", "ham")], header=(*AUDITED[:3], "suggested"))
+    assert "no column named was" in caplog.text

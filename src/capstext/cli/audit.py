@@ -28,7 +28,7 @@ from capstext.formats.cells.labels import separator_to_write
 from capstext.formats.examples.rows import counted
 from capstext.formats.tables.table import Cells
 from capstext.labelling.arc_labels import ARC, KIND, for_audit
-from capstext.labelling.doubts import TARGET, rows_of
+from capstext.labelling.doubts import TARGET, WAS, rows_of
 from capstext.labelling.filled_sheets import keep_filled_sheet
 from capstext.labelling.listing import ListFormat, Listing, sheet_rows
 from capstext.storage.atomic_write import check_writable
@@ -156,18 +156,18 @@ def _write(found: "Audit", corpora: Mapping[str, Corpus], listing: Listing) -> N
         doubts = (_doubt_text(doubt, corpus.place_name) for doubt in found)
         listing.write_text("".join(doubts) + "\n".join(notes) + "\n")
         return
+    keep_filled_sheet(listing)
+    # --apply tells by this copy which labels a person has changed, and which the data has.
+    entries = [Entry(doubt, **{WAS: doubt.label}) for doubt in found]
     if listing.format == "jsonl":
-        keep_filled_sheet(listing, found)
-        listing.write_json(found)
+        listing.write_json(entries)
     else:
         place = ["file", "row", "text"] if corpus.files else ["row", "text"]
         word = ["token", "word"] if corpus.word_rows else []
         kind = [KIND] if found.checked_arcs else []
         target = [TARGET] if found.targets else []
-        columns = [*place, *word, *kind, *target, "label", "suggested", "score", "reason"]
-        sheet = _sheet(found, columns, corpora)
-        keep_filled_sheet(listing, (dict(zip(columns, row, strict=True)) for row in sheet[1:]))
-        listing.write_sheet(sheet, "audit")
+        columns = [*place, *word, *kind, *target, "label", "suggested", "score", "reason", WAS]
+        listing.write_sheet(_sheet(entries, columns, corpora), "audit")
     if found and listing.out:
         notes.append(
             f"Put the right labels in the label column of {listing.out}. Then run this command "

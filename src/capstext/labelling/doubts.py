@@ -6,6 +6,7 @@ from capstext.data.entry import Entries, Entry, entries_table
 from capstext.text.html_tables import html_block, html_paragraph
 
 TARGET = "target"  # the field that says which of several targets an entry is about
+WAS = "was"  # the column in which a list keeps each label as the data had it
 
 
 class Audit(Entries):

@@ -2,42 +2,31 @@
 
 import logging
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
-from capstext.data.labels import whole_number
 from capstext.data.read_options import ReadOptions
 from capstext.errors import CapstextError
-from capstext.formats.cells.formulas import unguarded
 from capstext.formats.detection import detect
 from capstext.formats.examples.further_files import WORD_SHEET_COLUMNS
-from capstext.formats.examples.sheet_columns import FILE, LABEL, ROW, SUGGESTED, target_title
+from capstext.formats.examples.sheet_columns import LABEL, SUGGESTED, target_title
 from capstext.formats.guidance import Guidance
 from capstext.formats.layout import read
 from capstext.formats.sources.source import open_source
 from capstext.formats.tables.records import records_of
 from capstext.formats.tables.table import Table, cell_text
-from capstext.labelling.arc_labels import KIND
-from capstext.labelling.doubts import TARGET
+from capstext.labelling.doubts import WAS
 from capstext.labelling.listing import Listing
 from capstext.paths import unused_name
 
 logger = logging.getLogger(__name__)
 
-Row = Mapping[str, object]
-_LabelledPlace = tuple[str, ...]
 
-
-def keep_filled_sheet(listing: Listing, doubts: Iterable[Row] = ()) -> None:
-    """Copy the file that the listing will replace, if it may hold a person's labels.
-
-    `doubts` are the rows that an audit is about to write, with the labels that the data has.
-    """
+def keep_filled_sheet(listing: Listing) -> None:
+    """Copy the file that the listing will replace, if it may hold a person's labels."""
     out = listing.out
-    if not (out and listing.format != "table" and out.is_file()):
-        return
-    if not _may_hold_work(out, set(map(_labelled_place, doubts))):
+    if not (out and listing.format != "table" and out.is_file() and _may_hold_work(out)):
         return
     copy = unused_name(out.with_stem(f"{out.stem}-old"))
     try:
@@ -50,7 +39,7 @@ def keep_filled_sheet(listing: Listing, doubts: Iterable[Row] = ()) -> None:
     logger.warning("The earlier %s may hold your labels, so it is kept as %s.", out, copy)
 
 
-def _may_hold_work(path: Path, unchanged: set[_LabelledPlace]) -> bool:
+def _may_hold_work(path: Path) -> bool:
     try:
         with ExitStack() as files:
             source = open_source(path, Guidance(hints=ReadOptions()), files)
@@ -58,20 +47,15 @@ def _may_hold_work(path: Path, unchanged: set[_LabelledPlace]) -> bool:
             # A tagger's drafts come filled in, so nothing shows whether they were corrected.
             if not isinstance(sheet, Table) or set(WORD_SHEET_COLUMNS) <= set(sheet.columns):
                 return True
-            return any(_is_filled(row, unchanged) for _, row in records_of(sheet))
+            return any(_is_filled(row) for _, row in records_of(sheet))
     except CapstextError:
         return path.stat().st_size > 0
 
 
-def _labelled_place(row: Row) -> _LabelledPlace:
-    cells = (row.get(name) for name in (FILE, ROW, "token", KIND, TARGET, LABEL))
-    return tuple(whole_number(unguarded(cell_text(cell))) for cell in cells)
-
-
-def _is_filled(row: Row, unchanged: set[_LabelledPlace]) -> bool:
+def _is_filled(row: Mapping[str, object]) -> bool:
     if "reason" in row and "score" in row:
         # An audit's rows come filled in, and a person may type any label over one, or none.
-        return _labelled_place(row) not in unchanged
+        return WAS not in row or cell_text(row.get(LABEL)) != cell_text(row[WAS])
     prefix = f"{SUGGESTED}_"
     targets = [target_title(name.removeprefix(prefix)) for name in row if name.startswith(prefix)]
     return any(cell_text(row.get(name)) for name in (LABEL, *targets))

@@ -12,13 +12,16 @@ from capstext.errors import CapstextError, nearest_names
 from capstext.formats.labelled import read_corpus
 from capstext.formats.tables.table import cell_text
 from capstext.labelling.arc_labels import ARC, ARC_COLUMNS, KIND, arc_label, for_audit, read_arc
+from capstext.labelling.doubts import WAS
 from capstext.labelling.mending.check import quietly
 from capstext.labelling.mending.corrections import (
     Correction,
     Finder,
     Line,
     Mending,
+    changed_twice,
     corrections_in,
+    is_untouched,
     no_change,
     sheet_lines,
 )
@@ -79,6 +82,8 @@ def _changed_arcs(sheet: Path, lines: Sequence[Line], corpus: Corpus) -> _Cells:
     for where, line in lines:
         example, token = finder.find(where, line)
         assert token is not None
+        if is_untouched(line):
+            continue
         tree, typed = corpus.trees[example], cell_text(line.get("label"))
         arc = read_arc(typed)
         if arc is None or arc[0] > len(tree.heads):
@@ -88,7 +93,10 @@ def _changed_arcs(sheet: Path, lines: Sequence[Line], corpus: Corpus) -> _Cells:
             )
         if wanted[example].setdefault(token, arc) != arc:
             raise CapstextError(f"{where} and a line above give row {line['row']} two arcs.")
-        if arc != (tree.heads[token], tree.relations[token]):
+        now = tree.heads[token], tree.relations[token]
+        if arc != now:
+            if (was := cell_text(line.get(WAS))) and read_arc(was) != now:
+                raise changed_twice(where, line)
             changed[example, token] = dict(zip(ARC_COLUMNS, arc_label(*arc).split(), strict=True))
             first_lines.setdefault(example, where)
     for example, where in first_lines.items():

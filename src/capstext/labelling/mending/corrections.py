@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from capstext.formats.guidance import Guidance
 from capstext.formats.layout import read
 from capstext.formats.sources.source import open_source
 from capstext.formats.tables.table import Table, cell_text, is_blank
+from capstext.labelling.doubts import WAS
 from capstext.text.cell_numbers import has_decimal_commas, is_missing, number_in
 from capstext.text.printable import some_of
 from capstext.text.spans import OUTSIDE, Scheme, find_scheme, is_span_tag, may_follow
@@ -49,21 +51,26 @@ class Mending(NamedTuple):
 
 
 def corrections_in(path: Path, sheet: Sequence[Line], corpus: Corpus) -> list[Correction]:
-    """List the lines of a sheet whose label is not the corpus's."""
+    """List the lines of a sheet whose label was changed, and is not the corpus's."""
     is_joint = bool(corpus.read_options.more_tag_columns)
     scheme = find_scheme(corpus.tag_lists) if corpus.word_rows and not is_joint else None
     finder = Finder(corpus)
     speller = _Speller(corpus, sheet)
+    audited = _Speller(corpus, sheet)  # apart, since an old label is not to be reported as new
     wanted: dict[Place, Answer | None] = {}
     lines: dict[Place, str] = {}
     for where, line in sheet:
         example, token = finder.find(where, line)
-        cells: Sequence[object] = [line["label"]]
-        if scheme and token is not None:
-            cells = _entity_tags(where, line, corpus, (example, token), scheme)
-        for offset, cell in enumerate(cells):
+        if is_untouched(line):
+            continue
+        cells_in = partial(_cells, where, line, corpus, (example, token), scheme)
+        for offset, cell in enumerate(cells_in("label")):
             place = example, None if token is None else token + offset
             answer = speller.answer(where, cell)
+            was = audited.answer(where, cells_in(WAS)[offset]) if WAS in line else None
+            now = _answer_at(corpus, place)
+            if was is not None and not (_are_same(now, was) or _are_same(now, answer)):
+                raise changed_twice(where, line)
             lines[place] = where
             if wanted.setdefault(place, answer) != answer:
                 raise CapstextError(f"{where} and a line above give row {line['row']} two labels.")
@@ -76,12 +83,30 @@ def corrections_in(path: Path, sheet: Sequence[Line], corpus: Corpus) -> list[Co
         )
     corrections = []
     for (example, token), answer in wanted.items():
-        old = corpus.text_answers[example] if token is None else corpus.tag_lists[example][token]
+        old = _answer_at(corpus, (example, token))
         if not _are_same(answer, old):
             corrections.append(Correction(example, token, old, answer))
     if scheme:
         _check_sequences(corpus, corrections, lines, scheme)
     return corrections
+
+
+def is_untouched(line: dict[str, object]) -> bool:
+    """Tell whether a line has the label that was audited. It must not undo a newer one."""
+    return WAS in line and cell_text(line["label"]) == cell_text(line[WAS])
+
+
+def changed_twice(where: str, line: dict[str, object]) -> CapstextError:
+    return CapstextError(
+        f"{where}: the data's label in row {cell_text(line['row'])[:20]} is no longer "
+        f"{cell_text(line[WAS])[:60]!r}, as it was when audited. Delete this line to keep the "
+        f"data's label, or copy that label into the column {WAS} to replace it."
+    )
+
+
+def _answer_at(corpus: Corpus, place: Place) -> Answer | None:
+    example, token = place
+    return corpus.text_answers[example] if token is None else corpus.tag_lists[example][token]
 
 
 def _are_same(typed: Answer | None, old: Answer | None) -> bool:
@@ -120,17 +145,24 @@ def change_entries(corpus: Corpus, corrections: list[Correction]) -> list[dict[s
         if token is not None:
             entry |= {"token": token, "word": corpus.inputs[example][token]}
         answers = (list(each) if isinstance(each, tuple) else each for each in (old, new))
-        entries.append(entry | dict(zip(("was", "label"), answers, strict=True)))
+        entries.append(entry | dict(zip((WAS, "label"), answers, strict=True)))
     return entries
 
 
-def _entity_tags(
-    where: str, line: dict[str, object], corpus: Corpus, place: tuple[int, int], scheme: Scheme
-) -> list[str]:
-    """Read the tags of a line that may be about several words. A lone O stands for them all."""
+def _cells(
+    where: str,
+    line: dict[str, object],
+    corpus: Corpus,
+    place: Place,
+    scheme: Scheme | None,
+    column: str,
+) -> Sequence[object]:
+    """List a line's answer in one column, or for an entity each word's tag. One O is for all."""
     example, token = place
+    if not scheme or token is None:
+        return [line.get(column)]
     words = corpus.inputs[example][token:]
-    typed = cell_text(line["label"])
+    typed = cell_text(line.get(column))
     shown = _key(cell_text(line.get("word")))
     counts = (n for n in range(1, len(words) + 1) if _key(" ".join(words[:n])) == shown)
     count = next(counts, 1) if " " in shown else 1
@@ -184,6 +216,13 @@ def sheet_lines(path: Path, corpus: Corpus) -> list[Line]:
                 f"{path} has no column named {missing[0] if missing else 'row'}. Name the sheet "
                 "that audit wrote for this data, with its columns kept."
             )
+        if "suggested" in names and WAS not in names:
+            logger.warning(
+                "%s has no column named %s, so each of its labels replaces the data's, even one "
+                "that was changed since the audit. --changes-only lists the changes.",
+                path,
+                WAS,
+            )
         rows = ((number, cells) for number, cells in table.rows if not is_blank(cells))
         return [(table.where(n), dict(zip(names, cells, strict=False))) for n, cells in rows]
 
@@ -223,7 +262,8 @@ class _Speller:
 
     def __init__(self, corpus: Corpus, sheet: Sequence[Line]) -> None:
         self._has_numbers = corpus.has_numbers
-        self._decimal_comma = has_decimal_commas(cell_text(line["label"]) for _, line in sheet)
+        cells = (line.get(column) for _, line in sheet for column in ("label", WAS))
+        self._decimal_comma = has_decimal_commas(map(cell_text, cells))
         self._separator = (
             separator_to_write(corpus.read_options) if corpus.read_options.label_set else None
         )
