@@ -24,11 +24,16 @@ SCORES = {"quick": 0.7, "balanced": 0.8, "best": 0.9}  # held out, as the toy mo
 TEXTS = several_parts.unclear_texts(24)
 
 
-def saved(model, folder, **blend_entries):
+def saved(model, folder, found=None, **blend_entries):
     bundle = pipeline_of(model).bundle
     facts = {"method": "held-out data", "count": 50, "macro_f1": 0.5}
     facts |= {"calibration_error": 0.1, "majority_baseline": 0.3}
     validations = {effort: facts | {"accuracy": score} for effort, score in SCORES.items()}
+    for effort, count in (found or {}).items():
+        validations[effort]["new_spans"] = {
+            "<b>PER": {"count": 20, "found": count},
+            "LOC": {"count": 3, "found": 3},
+        }
     entries = bundle.manifest.blend.model_dump() | blend_entries | {"validations": validations}
     blend = bundle.manifest.blend.model_validate(entries)
     Model(bundle.with_manifest(bundle.manifest.changed(blend=blend))).save(folder)
@@ -111,6 +116,7 @@ def test_the_page_answers_and_explains_at_the_chosen_effort(chromium, folder, mo
         chooser = page.get_by_label("Effort")
         expect(chooser).to_have_value("best")
         assert chooser.locator("option").first.inner_text() == "quick (70.0% held out)"
+        assert page.inner_text("#new-entities") == ""
         ask(page, text)
         for effort in "best", "quick":
             chooser.select_option(effort)
@@ -156,11 +162,14 @@ def test_the_report_is_of_one_effort(chromium, folder, model, effort, tmp_path):
 def test_an_entity_model_of_several_parts_is_reported_and_explained(chromium, encoders, tmp_path):
     sentences, tags = several_parts.entities(12, seed=3)
     model = several_parts.joined(several_parts.entities(60), [encoders["roberta"]], sentences)
-    folder = saved(model, tmp_path / "model")
+    folder = saved(model, tmp_path / "model", found={"quick": 0, "balanced": 15, "best": 18})
     data = toy.write_columns(tmp_path / "data.conll", sentences, tags)
     with opened(chromium, written([folder], data).as_uri()) as page:
         recall = cells(page.locator(".thresholds"))[0][3]
         assert recall == f"{model.evaluate(data).span_recall:.1%}"
     with visiting(chromium, folder) as page:
+        lines = page.locator("#new-entities div")
+        expect(lines.first).to_contain_text("<b>PER: quick 0.0%, balanced 75.0%, best 90.0%")
+        expect(lines.nth(1)).to_contain_text("Too few")
         ask(page, "they see the Zorblax . " * 100)
         assert page.inner_text(".problem") == "" and page.is_visible("#explanation")

@@ -19,20 +19,29 @@ class NewEntities(NamedTuple):
     notes: list[str]
 
 
+def new_recalls(validation: Validation) -> dict[str, float | None]:
+    """Give the share of each kind that was found, or None where too few were new to tell."""
+    return {
+        kind: new.found / new.count if new.count >= _MIN_TELLING_ENTITIES else None
+        for kind, new in (validation.new_spans or {}).items()
+    }
+
+
 def new_entities(efforts: Sequence[Validation]) -> NewEntities | None:
     """Tabulate the share that each effort found, if the model finds entities.
 
     The kinds stay apart: codes are all new and easy, and would hide the few new names.
     """
-    of_efforts = [each.new_spans for each in efforts if each.new_spans]
-    if not of_efforts:
+    counts = next((each.new_spans for each in efforts if each.new_spans), None)
+    if not counts:
         return None
+    of_efforts = list(filter(None, map(new_recalls, efforts)))
     rows, rare = [], []
-    for kind, new in of_efforts[0].items():
-        if new.count < _MIN_TELLING_ENTITIES:
+    for kind, new in counts.items():
+        if of_efforts[0][kind] is None:
             rare.append(kind)
             continue
-        shares = (f"{each[kind].found / new.count:.1%}" for each in of_efforts)
+        shares = (f"{each[kind]:.1%}" for each in of_efforts)
         rows.append([f"Recall of {new.count:,} new {printable(kind)}", *shares])
     notes = ["An entity is new if it has a word that training never showed."]
     if rare:

@@ -1,6 +1,7 @@
 """What /health says of the model."""
 
 from capstext.config.effort import EFFORTS
+from capstext.inference.new_entities import new_recalls
 from capstext.inference.pipeline import Pipeline
 from capstext.inference.records import InputColumns
 from capstext.server.options import options_of
@@ -70,8 +71,11 @@ def _of_answer(model: Pipeline) -> Facts:
 
 
 def _of_effort(manifest: Manifest) -> Facts:
-    score = manifest.validation.main_score if manifest.validation else None
-    return {"score": score} | _thresholds(manifest)
+    validation = manifest.validation
+    facts: Facts = {"score": validation.main_score if validation else None}
+    if validation and validation.new_spans:
+        facts["new_recall"] = new_recalls(validation)
+    return facts | _thresholds(manifest)
 
 
 def _thresholds(manifest: Manifest) -> Facts:

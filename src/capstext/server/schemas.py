@@ -126,6 +126,11 @@ class Explanations(BaseModel):
 
 class EffortFacts(BaseModel):
     score: float | None = Field(description="The main score on held-out data, at most 1.")
+    new_recall: dict[str, float | None] = Field(
+        {},
+        description="By kind, the recall of held-out entities with a word that training never "
+        "showed. It is null where too few were new to tell.",
+    )
     thresholds: list[float] = []
 
 

@@ -64,6 +64,23 @@ function showEfforts({ effort, efforts = {} }) {
   byId("effort").hidden = !effort;
   effortChooser.replaceChildren(...Object.entries(efforts).map(([name, { score }]) =>
     new Option(score === null ? name : `${name} (${percent(score)} held out)`, name, false, name === chosen)));
+  byId("new-entities").replaceChildren(...newEntityLines(efforts));
+}
+
+// Held-out texts mostly repeat the training data's names, so the scores alone flatter the quick part.
+function newEntityLines(efforts) {
+  const recalls = Object.entries(efforts).map(([name, { new_recall = {} }]) => [name, new_recall]);
+  const kinds = Object.entries(recalls[0]?.[1] ?? {});
+  const lines = kinds.filter(([, recall]) => recall !== null).map(([kind]) => [
+    "Recall of new ", named(shortened(kind)), ": ",
+    recalls.map(([name, ofKind]) => `${name} ${percent(ofKind[kind])}`).join(", "),
+  ]);
+  if (lines.length < kinds.length) {
+    const which = lines.length ? "entities of other kinds" : "held-out entities";
+    lines.push([`Too few ${which} were new to compare the efforts on. Quick may miss many more new names.`]);
+  }
+  if (lines.length) lines.push(["An entity is new if it has a word that training never showed."]);
+  return lines.map((parts) => element("div", "", ...parts));
 }
 
 // A limit of 1 has the novelty measured, and turns nothing away.
