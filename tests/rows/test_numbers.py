@@ -53,10 +53,21 @@ def test_numbers_are_read_as_people_write_them(cells, numbers):
         (["3.90", "3.10", "3.11"], "regress"),
         (["01.1", "01.2", "02.1"], "classify"),
         (["1", "2", "3", "1,2", "2,3"], "classify"),
+        (["1", "4", "27", "3,17", "8,20"], "classify"),
+        ([*"123456789", "4,25", "8,30", "7,9,25"], "classify"),
+        (["1", "8", "40", "7,5", "2,25"], "regress"),
     ],
 )
 def test_decimals_are_numbers_but_codes_and_sets_are_not(tmp_path, labels, task):
     assert inspected(tmp_path, labels).task == task
+
+
+@pytest.mark.parametrize("first", ["3,7,10", "3;7", "[3, 7]"])
+def test_a_first_row_with_several_label_numbers_is_no_header(tmp_path, first):
+    labels = [first, *(str(n % 3) for n in range(11))]
+    lines = map("\t".join, zip(toy.texts(12)[0], labels, strict=True))
+    (path := tmp_path / "data.tsv").write_text("\n".join(lines))
+    assert capstext.inspect(path).count == 12
 
 
 def test_the_task_overrules_the_labels(tmp_path):

@@ -15,6 +15,7 @@ logger = logging.getLogger(__name__)
 _MOSTLY = 0.9
 _MIN_RATINGS = 3
 _TWO_WHOLE_NUMBERS = re.compile(r"(0|[1-9]\d*),(0|[1-9]\d*)")
+_MORE_WHOLE_NUMBERS = re.compile(r"\d+(,\d+){2,}")
 
 
 def as_numbers(
@@ -42,6 +43,8 @@ def as_numbers(
     are_mostly_numbers = sum(cell in numbers for cell in cells) > _MOSTLY * sum(map(bool, cells))
     if is_wanted is None and not (are_mostly_numbers and _are_decimals(numbers, guidance)):
         return None
+    if is_wanted is None and any(map(_MORE_WHOLE_NUMBERS.fullmatch, distinct - numbers.keys())):
+        return None  # beside 3,7,10, even 3,7 is a set of labels
     # Of several targets, those that are plainly classes stay so.
     if guidance.options.other_label_columns and not (are_mostly_numbers or guidance.hints.task):
         return None
@@ -92,8 +95,18 @@ def _are_decimals(numbers: dict[str, float], guidance: Guidance) -> bool:
     if len(pairs) < len(matches) or all(second == "5" for _, second in pairs):
         return True
     alone = {cell for cell in numbers if cell.isdecimal()}
+    if _are_sorted_sets(pairs, alone):
+        return False
     is_no_set = any(first == second for first, second in pairs)
     return is_no_set or 2 * sum(second in alone for _, second in pairs) < len(pairs)
+
+
+def _are_sorted_sets(pairs: Sequence[Sequence[str]], alone: Collection[str]) -> bool:
+    """Beside as many lone labels, rising pairs in their range, as 3,17 and 8,20, are sets."""
+    if len(alone) < len(pairs):
+        return False
+    highest = max(map(int, alone))
+    return all(int(first) < int(second) <= highest for first, second in pairs)
 
 
 def _count_past_nine(cells: Collection[str]) -> bool:

@@ -21,6 +21,7 @@ from capstext.formats.parsing.subheaders import qualtrics_header
 from capstext.text.cell_numbers import is_missing
 
 _NAME = re.compile(r"[^\W\d][\w-]*( \w+)?")  # One or two words, without a sentence's punctuation.
+_LABEL_NUMBERS = re.compile(r"\[?\d+([,;| ]+\d+)+\]?")  # A set of labels, such as 3,7,10.
 _ENOUGH_TEXTS = 8
 
 
@@ -106,7 +107,7 @@ def _names_prose(cells: list[str], below: list[list[str]]) -> bool:
 
 
 def _differs_from_data(cells: list[str], below: list[list[str]]) -> bool:
-    if recurs(cells, below) or any(is_number(cell) for cell in cells):
+    if recurs(cells, below) or any(is_number(x) or _LABEL_NUMBERS.fullmatch(x) for x in cells):
         return False
     heads_prose = heads_classes = is_odd_one_out = has_text_name = False
     for column, cell in enumerate(cells):
